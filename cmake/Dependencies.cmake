@@ -1,0 +1,23 @@
+# Third-party libraries, all from the distribution. scripts/setup names the Debian packages.
+
+find_package(PkgConfig REQUIRED)
+find_package(Threads REQUIRED)
+find_package(OpenSSL 3 REQUIRED)
+find_package(Boost 1.81 REQUIRED)
+find_package(CURL REQUIRED)
+find_package(SQLite3 REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(CLI11 REQUIRED)
+pkg_check_modules(GRPC REQUIRED IMPORTED_TARGET grpc++)
+pkg_check_modules(SECCOMP REQUIRED IMPORTED_TARGET libseccomp)
+pkg_check_modules(CAP REQUIRED IMPORTED_TARGET libcap)
+pkg_check_modules(SYSTEMD REQUIRED IMPORTED_TARGET libsystemd)
+find_program(PROTOC protoc REQUIRED)
+find_program(GRPC_CPP_PLUGIN grpc_cpp_plugin REQUIRED)
+
+# Abseil and Protobuf are linked by name and not by path, so that the static sandy-init gets the
+# archives while every other program gets the shared libraries.
+pkg_check_modules(ABSL REQUIRED absl_statusor absl_strings absl_str_format absl_time)
+pkg_check_modules(PROTOBUF REQUIRED protobuf)
+add_library(sandy_third_party INTERFACE)
+target_link_libraries(sandy_third_party INTERFACE ${ABSL_LIBRARIES} ${PROTOBUF_LIBRARIES} Threads::Threads)

@@ -1,0 +1,21 @@
+# Warnings, hardening and build speed.
+
+set(CMAKE_CXX_FLAGS_RELEASE "-O2 -D_FORTIFY_SOURCE=2")
+add_compile_definitions(_GNU_SOURCE _GLIBCXX_ASSERTIONS)
+add_compile_options(
+  -Wall -Wextra -Wshadow -Wformat=2 -Werror -Wno-missing-field-initializers
+  -fstack-protector-strong -fstack-clash-protection)
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  # GCC 12 reports these falsely inside std::string and std::optional when optimising.
+  add_compile_options(-Wno-restrict -Wno-maybe-uninitialized)
+endif()
+add_link_options(-Wl,-z,relro,-z,now,-z,noexecstack -Wl,--as-needed)
+
+include(CheckPIESupported)
+check_pie_supported()
+
+find_program(CCACHE ccache)
+if(CCACHE)
+  set(CMAKE_CXX_COMPILER_LAUNCHER
+    ${CMAKE_COMMAND} -E env CCACHE_BASEDIR=${PROJECT_SOURCE_DIR} CCACHE_NOHASHDIR=1 ${CCACHE})
+endif()

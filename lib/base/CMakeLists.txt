@@ -1,0 +1,7 @@
+add_library(sandy_base STATIC channel.cc file.cc names.cc status.cc text.cc time.cc version.cc)
+target_link_libraries(sandy_base PUBLIC sandy_third_party)
+set_source_files_properties(version.cc PROPERTIES COMPILE_DEFINITIONS SANDY_VERSION="${PROJECT_VERSION}")
+
+# Apart from the rest, so that sandy-spawn and sandy-init link no OpenSSL.
+add_library(sandy_crypto STATIC crypto.cc)
+target_link_libraries(sandy_crypto PUBLIC sandy_base PRIVATE OpenSSL::Crypto)

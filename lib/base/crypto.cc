@@ -1,0 +1,67 @@
+#include "lib/base/crypto.h"
+
+#include <cstdio>
+#include <cstdlib>
+
+#include <absl/strings/escaping.h>
+#include <absl/strings/str_cat.h>
+#include <openssl/evp.h>
+#include <openssl/rand.h>
+#include <openssl/sha.h>
+
+namespace sandy {
+namespace {
+
+void Require(bool ok) {
+  if (ok) return;
+  std::fputs("fatal: OpenSSL cannot hash or give random bytes\n", stderr);
+  std::abort();
+}
+
+unsigned char* Bytes(std::string& data) { return reinterpret_cast<unsigned char*>(data.data()); }
+
+}  // namespace
+
+Sha256::Sha256() : context_(EVP_MD_CTX_new(), EVP_MD_CTX_free) {
+  Require(context_ && EVP_DigestInit_ex(context_.get(), EVP_sha256(), nullptr) == 1);
+}
+
+void Sha256::Update(absl::string_view data) {
+  Require(EVP_DigestUpdate(context_.get(), data.data(), data.size()) == 1);
+}
+
+void Sha256::UpdateField(absl::string_view data) {
+  Update(absl::StrCat(data.size(), ":"));
+  Update(data);
+}
+
+std::string Sha256::FinishHex() {
+  std::string digest(SHA256_DIGEST_LENGTH, '\0');
+  Require(EVP_DigestFinal_ex(context_.get(), Bytes(digest), nullptr) == 1);
+  return absl::BytesToHexString(digest);
+}
+
+std::string Sha256Hex(absl::string_view data) {
+  Sha256 hash;
+  hash.Update(data);
+  return hash.FinishHex();
+}
+
+std::string RandomBytes(size_t count) {
+  std::string bytes(count, '\0');
+  Require(RAND_bytes(Bytes(bytes), static_cast<int>(count)) == 1);
+  return bytes;
+}
+
+std::string RandomHex(size_t byte_count) { return absl::BytesToHexString(RandomBytes(byte_count)); }
+
+std::string RandomUuid() {
+  std::string bytes = RandomBytes(16);
+  bytes[6] = static_cast<char>((bytes[6] & 0x0F) | 0x40);  // Version 4.
+  bytes[8] = static_cast<char>((bytes[8] & 0x3F) | 0x80);  // The RFC 4122 variant.
+  const std::string hex = absl::BytesToHexString(bytes);
+  return absl::StrCat(hex.substr(0, 8), "-", hex.substr(8, 4), "-", hex.substr(12, 4), "-",
+                      hex.substr(16, 4), "-", hex.substr(20));
+}
+
+}  // namespace sandy

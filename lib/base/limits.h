@@ -1,0 +1,29 @@
+// Fixed limits that clients and the daemon share. Clients check them to refuse quickly; the daemon
+// checks them again because it trusts no client. docs/reference.md states them for users.
+#pragma once
+
+#include <cstddef>
+
+namespace sandy {
+
+inline constexpr size_t kKiB = 1024;
+inline constexpr size_t kMiB = 1024 * kKiB;
+
+// A session's scripts/ folder, as sent with each run.
+inline constexpr size_t kMaxScriptBytes = 1 * kMiB;
+inline constexpr size_t kMaxSnapshotBytes = 8 * kMiB;
+inline constexpr size_t kMaxSnapshotFiles = 1000;
+inline constexpr size_t kMaxScriptPathBytes = 255;
+inline constexpr size_t kMaxScriptPathDepth = 16;
+
+// A script's arguments, together.
+inline constexpr size_t kMaxArguments = 256;
+inline constexpr size_t kMaxArgumentBytes = 64 * kKiB;
+
+// One gRPC message, or one line of JSON-RPC.
+inline constexpr size_t kMaxMessageBytes = 10 * kMiB;
+
+// What a run may print, on stdout and stderr together, before it is stopped.
+inline constexpr size_t kMaxOutputBytes = 16 * kMiB;
+
+}  // namespace sandy

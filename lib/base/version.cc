@@ -1,0 +1,7 @@
+#include "lib/base/version.h"
+
+namespace sandy {
+
+absl::string_view Version() { return SANDY_VERSION; }
+
+}  // namespace sandy
