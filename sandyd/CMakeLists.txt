@@ -1,1 +1,3 @@
 add_subdirectory(gateway)
+add_subdirectory(guest)
+add_subdirectory(spawn)

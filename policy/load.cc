@@ -1,0 +1,54 @@
+#include "policy/load.h"
+
+#include <filesystem>
+#include <vector>
+
+#include <absl/strings/match.h>
+
+#include "lib/base/file.h"
+#include "lib/base/limits.h"
+#include "lib/base/text.h"
+#include "lib/base/trusted_path.h"
+#include "policy/parse.h"
+
+namespace sandy::policy {
+namespace {
+
+constexpr size_t kMaxPolicyBytes = 1 * kMiB;
+
+absl::Status AddFile(PolicyParser& parser, const std::string& path) {
+  const absl::StatusOr<UniqueFd> trusted = OpenTrusted(path);
+  // The text of an untrusted file is still parsed, so that one `policy check` of a draft shows its
+  // mistakes too. It is never used.
+  const absl::StatusOr<UniqueFd> draft = Open(path, O_RDONLY | O_NONBLOCK);
+  if (!trusted.ok() && !draft.ok()) return Annotate(draft.status(), "cannot read the policy");
+  const absl::StatusOr<std::string> text =
+      ReadAll(trusted.ok() ? trusted->get() : draft->get(), kMaxPolicyBytes);
+  RETURN_IF_ERROR(Annotate(text.status(), "cannot read the policy " + path));
+  RETURN_IF_ERROR(parser.Add(path, *text));
+  return Annotate(trusted.status(), "refusing the policy " + path);
+}
+
+}  // namespace
+
+absl::StatusOr<Policy> LoadPolicy(const std::string& path) {
+  PolicyParser parser;
+  RETURN_IF_ERROR(AddFile(parser, path));
+
+  const std::filesystem::path folder = std::filesystem::path(path).parent_path() / "policy.d";
+  const absl::StatusOr<UniqueFd> folder_fd = OpenTrusted(folder);
+  if (absl::IsNotFound(folder_fd.status())) return std::move(parser).Finish();
+  RETURN_IF_ERROR(Annotate(folder_fd.status(), "refusing " + folder.string()));
+  const absl::StatusOr<std::vector<std::string>> names = ListDirectory(folder_fd->get());
+  RETURN_IF_ERROR(Annotate(names.status(), folder.string()));
+  for (const std::string& name : *names) {
+    if (absl::EndsWith(name, ".txtpb") && !absl::StartsWith(name, ".")) {
+      RETURN_IF_ERROR(AddFile(parser, folder / name));
+    } else {
+      parser.Warn(Printable((folder / name).string()) + ": ignored, as it is not named *.txtpb");
+    }
+  }
+  return std::move(parser).Finish();
+}
+
+}  // namespace sandy::policy

@@ -1,0 +1,234 @@
+#include "policy/parse.h"
+
+#include <algorithm>
+#include <array>
+#include <vector>
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/match.h>
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_split.h>
+#include <absl/strings/strip.h>
+#include <google/protobuf/io/tokenizer.h>
+#include <google/protobuf/text_format.h>
+
+#include "lib/base/text.h"
+#include "policy/aws.h"
+#include "policy/endpoint.h"
+
+namespace sandy::policy {
+namespace {
+
+namespace pb = google::protobuf;
+
+// A message in a policy file, able to say where its fields stand.
+class Place {
+ public:
+  Place(std::string file, const pb::TextFormat::ParseInfoTree& tree)
+      : file_(std::move(file)), tree_(&tree), type_(v1::Policy::descriptor()) {}
+
+  // `index` is -1 for a field that is not repeated.
+  Place Enter(const std::string& field, int index = -1) const {
+    const pb::FieldDescriptor* descriptor = type_->FindFieldByName(field);
+    Place inner = *this;
+    inner.tree_ = tree_ == nullptr ? nullptr : tree_->GetTreeForNested(descriptor, index);
+    inner.type_ = descriptor->message_type();
+    inner.path_ = path_ + field + ".";
+    inner.start_ = Locate(field, index);
+    return inner;
+  }
+
+  std::string Describe(const std::string& field, int index, absl::string_view problem) const {
+    const pb::TextFormat::ParseLocation at = Locate(field, index);
+    return absl::StrCat(file_, ":", at.line + 1, ":", at.column + 1, ": ", path_, field, ": ",
+                        problem);
+  }
+
+  absl::Status Error(const std::string& field, int index, absl::string_view problem) const {
+    return absl::InvalidArgumentError(Describe(field, index, problem));
+  }
+
+ private:
+  // An absent field stands where its message starts. The entries of a list in brackets share one
+  // location, so a later one may have none of its own.
+  pb::TextFormat::ParseLocation Locate(const std::string& field, int index) const {
+    if (tree_ == nullptr) return start_;
+    const pb::FieldDescriptor* descriptor = type_->FindFieldByName(field);
+    const int first = descriptor->is_repeated() ? 0 : -1;
+    for (int i = std::max(index, first); i >= first; --i) {
+      if (const auto at = tree_->GetLocation(descriptor, i); at.line >= 0) return at;
+    }
+    return start_;
+  }
+
+  std::string file_;
+  const pb::TextFormat::ParseInfoTree* tree_;
+  const pb::Descriptor* type_;
+  std::string path_;
+  pb::TextFormat::ParseLocation start_{0, 0};
+};
+
+class FirstSyntaxError : public pb::io::ErrorCollector {
+ public:
+  void AddError(int line, int column, const std::string& message) override {
+    if (!message_.empty()) return;
+    line_ = std::max(line, 0);
+    column_ = std::max(column, 0);
+    message_ = message;
+  }
+
+  // Protobuf reports some faults at the token after the one at fault, and without the field's name.
+  // So the position is moved back over blank space and comments, and that line is quoted.
+  std::string Describe(const std::string& file, absl::string_view text) const {
+    const std::vector<absl::string_view> lines = absl::StrSplit(text, '\n');
+    size_t line = std::min<size_t>(line_, lines.size() - 1);
+    size_t column = column_;
+    const auto has_code = [](absl::string_view part) {
+      part = absl::StripAsciiWhitespace(part);
+      return !part.empty() && part[0] != '#';
+    };
+    if (absl::StartsWith(message_, "Unknown enumeration value")) {
+      while (line > 0 && !has_code(lines[line].substr(0, column))) column = lines[--line].size();
+    }
+    return absl::StrCat(file, ":", line + 1, ":", column + 1, ": ", Printable(message_), " In: ",
+                        Printable(Utf8Prefix(absl::StripAsciiWhitespace(lines[line]), 200)));
+  }
+
+ private:
+  int line_ = 0;
+  int column_ = 0;
+  std::string message_;
+};
+
+bool IsName(absl::string_view name) {
+  return !name.empty() && name.size() <= 256 && Printable(name) == name &&
+         absl::StripAsciiWhitespace(name) == name && name.find_first_of(",:*") == std::string::npos;
+}
+
+absl::Status CheckNames(const pb::RepeatedPtrField<std::string>& names, const Place& place,
+                        const std::string& field) {
+  for (int i = 0; i < names.size(); ++i) {
+    if (IsName(names[i])) continue;
+    return place.Error(field, i, Quote(names[i]) + " is not a name or an id; write one in each entry");
+  }
+  return absl::OkStatus();
+}
+
+struct LimitRule {
+  const char* field;
+  uint32_t least;
+  uint32_t most;
+  uint32_t fallback;
+};
+
+// The lower bounds are what Node needs to start. The defaults are stated in policy.proto.
+constexpr std::array kLimitRules = {
+    LimitRule{"memory_mb", 32, 1024 * 1024, 1024},
+    LimitRule{"cpu_percent", 1, 100 * 1024, 100},
+    LimitRule{"pids", 16, 32768, 128},
+    LimitRule{"timeout_seconds", 1, 24 * 3600, 900},
+    LimitRule{"concurrent_runs", 1, 256, 8},
+    LimitRule{"wait_seconds", 0, 3600, 45},
+    LimitRule{"output_mb", 1, 1024 * 1024, 4096},
+    LimitRule{"requests", 1, 100'000'000, 100'000},
+};
+
+absl::Status CompleteLimits(v1::Limits& limits, const Place& place) {
+  const pb::Reflection& reflection = *v1::Limits::GetReflection();
+  for (const LimitRule& rule : kLimitRules) {
+    const pb::FieldDescriptor* field = v1::Limits::descriptor()->FindFieldByName(rule.field);
+    if (!reflection.HasField(limits, field)) reflection.SetUInt32(&limits, field, rule.fallback);
+    const uint32_t value = reflection.GetUInt32(limits, field);
+    if (value < rule.least || value > rule.most) {
+      return place.Error(rule.field, -1,
+                         absl::StrCat(value, " is not between ", rule.least, " and ", rule.most));
+    }
+  }
+  return absl::OkStatus();
+}
+
+absl::Status CheckActions(const pb::RepeatedPtrField<std::string>& patterns, const Place& place,
+                          const std::string& field) {
+  for (int i = 0; i < patterns.size(); ++i) {
+    if (IsActionPattern(patterns[i])) continue;
+    return place.Error(field, i,
+                       Quote(patterns[i]) +
+                           " is not of the form \"service:Operation\", such as \"s3:Get*\"");
+  }
+  return absl::OkStatus();
+}
+
+absl::Status CheckAws(const v1::AwsGrant& aws, const Place& place) {
+  if (!v1::Access_IsValid(aws.access())) return place.Error("access", -1, "use READ_ONLY or FULL");
+  RETURN_IF_ERROR(CheckActions(aws.allow_actions(), place, "allow_actions"));
+  RETURN_IF_ERROR(CheckActions(aws.deny_actions(), place, "deny_actions"));
+  if (aws.endpoint_override().empty()) return absl::OkStatus();
+  const absl::Status endpoint = Endpoint::Parse(aws.endpoint_override()).status();
+  return endpoint.ok() ? endpoint : place.Error("endpoint_override", -1, endpoint.message());
+}
+
+absl::Status CompleteGrant(v1::Grant& grant, const Place& place) {
+  if (!IsName(grant.name())) return place.Error("name", -1, "every grant needs a plain name");
+  RETURN_IF_ERROR(CheckNames(grant.users(), place, "users"));
+  RETURN_IF_ERROR(CheckNames(grant.groups(), place, "groups"));
+  for (int i = 0; i < grant.backends_size(); ++i) {
+    if (grant.backends(i) == v1::BACKEND_UNSPECIFIED || !v1::Backend_IsValid(grant.backends(i))) {
+      return place.Error("backends", i, "use NATIVE, DOCKER or MICROVM");
+    }
+  }
+  RETURN_IF_ERROR(CompleteLimits(*grant.mutable_limits(), place.Enter("limits")));
+  return CheckAws(grant.aws(), place.Enter("aws"));
+}
+
+std::vector<std::string> Doubts(const v1::Grant& grant, const Place& place) {
+  constexpr absl::string_view kUnused = "not used by this release, so it opens nothing";
+  std::vector<std::string> doubts;
+  const auto doubt = [&](bool condition, const std::string& field, absl::string_view problem) {
+    if (condition) doubts.push_back(place.Describe(field, -1, problem));
+  };
+  doubt(grant.users().empty() && grant.groups().empty(), "users", "the grant names nobody");
+  doubt(grant.backends().empty(), "backends", "the grant can run nothing; add `backends: NATIVE`");
+  doubt(!grant.kubernetes().empty(), "kubernetes", kUnused);
+  doubt(!grant.egress().empty(), "egress", kUnused);
+  doubt(grant.has_mcp(), "mcp", kUnused);
+  return doubts;
+}
+
+}  // namespace
+
+absl::Status PolicyParser::Add(const std::string& file, absl::string_view text) {
+  absl::ConsumePrefix(&text, "\xEF\xBB\xBF");
+  if (absl::StrContains(text, '\0')) {
+    return absl::InvalidArgumentError(file + ":1:1: the file is not UTF-8 text; save it as UTF-8");
+  }
+
+  v1::Policy part;
+  FirstSyntaxError error;
+  pb::TextFormat::ParseInfoTree tree;
+  pb::TextFormat::Parser parser;
+  parser.RecordErrorsTo(&error);
+  parser.WriteLocationsTo(&tree);
+  if (!parser.ParseFromString(std::string(text), &part)) {
+    return absl::InvalidArgumentError(error.Describe(file, text));
+  }
+
+  const Place top(file, tree);
+  RETURN_IF_ERROR(CheckNames(part.operators(), top, "operators"));
+  v1::Policy& whole = policy_.proto_;
+  for (int i = 0; i < part.grant_size(); ++i) {
+    v1::Grant& grant = *part.mutable_grant(i);
+    const Place place = top.Enter("grant", i);
+    RETURN_IF_ERROR(CompleteGrant(grant, place));
+    for (const v1::Grant& earlier : whole.grant()) {
+      if (earlier.name() != grant.name()) continue;
+      return place.Error("name", -1, "an earlier grant is also named " + Quote(grant.name()));
+    }
+    for (std::string& doubt : Doubts(grant, place)) Warn(std::move(doubt));
+    *whole.add_grant() = grant;
+  }
+  part.clear_grant();
+  whole.MergeFrom(part);
+  return absl::OkStatus();
+}
+
+}  // namespace sandy::policy

@@ -1,0 +1,26 @@
+# sandy-init is static, so that it needs nothing from the image that it supervises.
+add_executable(sandy-init init/boundary.cc init/folder_size.cc init/main.cc)
+target_link_libraries(sandy-init PRIVATE sandy_guest_proto)
+target_link_options(sandy-init PRIVATE -static)
+set_target_properties(sandy-init PROPERTIES
+  RUNTIME_OUTPUT_DIRECTORY ${SANDY_LIBEXEC_DIR} POSITION_INDEPENDENT_CODE OFF)
+
+# The TypeScript that runs in jails, with its types stripped. scripts/lint checks the types.
+file(GLOB guest_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}
+  runtime/*.ts builder/*.ts module/*.ts)
+list(FILTER guest_sources EXCLUDE REGEX "\\.d\\.ts$")
+set(guest_outputs)
+foreach(source ${guest_sources})
+  string(REGEX REPLACE "\\.ts$" ".js" output ${SANDY_SHARE_DIR}/guest/${source})
+  add_custom_command(
+    OUTPUT ${output}
+    COMMAND ${SANDY_NODE} --no-warnings ${PROJECT_SOURCE_DIR}/cmake/strip-types.mjs
+            ${CMAKE_CURRENT_SOURCE_DIR}/${source} ${output}
+    DEPENDS ${source} ${PROJECT_SOURCE_DIR}/cmake/strip-types.mjs)
+  list(APPEND guest_outputs ${output})
+endforeach()
+add_custom_target(sandy_guest_programs ALL DEPENDS ${guest_outputs})
+
+foreach(file module/index.ts module/package.json runtime/untyped-packages.d.ts)
+  configure_file(${file} ${SANDY_SHARE_DIR}/guest/${file} COPYONLY)
+endforeach()

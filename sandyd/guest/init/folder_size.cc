@@ -1,0 +1,28 @@
+#include "sandyd/guest/init/folder_size.h"
+
+#include <fts.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <memory>
+
+#include "lib/base/process.h"
+
+namespace sandy::init {
+
+uint64_t FolderBytes(const std::string& path) {
+  // Even an empty file uses an inode, so a flood of those counts too.
+  constexpr uint64_t kLeastBytes = 4096;
+  const std::vector<std::string> roots = {path};
+  const std::unique_ptr<FTS, int (*)(FTS*)> walk(
+      fts_open(ToArgv(roots).data(), FTS_PHYSICAL | FTS_NOCHDIR, nullptr), fts_close);
+  uint64_t bytes = 0;
+  while (const FTSENT* entry = walk ? fts_read(walk.get()) : nullptr) {
+    if (entry->fts_info == FTS_F || entry->fts_info == FTS_D) {
+      bytes += std::max<uint64_t>(entry->fts_statp->st_blocks * S_BLKSIZE, kLeastBytes);
+    }
+  }
+  return bytes;
+}
+
+}  // namespace sandy::init

@@ -1,0 +1,122 @@
+// sandy-init is pid 1 of a sandbox. It checks the boundary, binds the sandbox's only ways out and
+// hands them over, starts Node, and exits with Node's status, which ends all else in the sandbox.
+
+#include <netinet/in.h>
+#include <poll.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+
+#include <algorithm>
+#include <array>
+#include <csignal>
+#include <optional>
+
+#include "lib/base/channel.h"
+#include "lib/base/file.h"
+#include "lib/base/limits.h"
+#include "lib/base/log.h"
+#include "lib/base/process.h"
+#include "lib/base/time.h"
+#include "sandy/internal/guest.pb.h"
+#include "sandyd/guest/init/boundary.h"
+#include "sandyd/guest/init/folder_size.h"
+#include "sandyd/guest/layout.h"
+
+namespace sandy::init {
+namespace {
+
+constexpr int kNoBoundaryExit = 4;
+constexpr absl::Duration kSizeCheckInterval = absl::Milliseconds(250);
+
+absl::StatusOr<UniqueFd> Bind(const guest::Listener& listener) {
+  const int type = listener.datagram() ? SOCK_DGRAM : SOCK_STREAM;
+  ASSIGN_OR_RETURN(UniqueFd fd, OwnFd(socket(AF_INET, type | SOCK_CLOEXEC, 0), "make a socket"));
+  const sockaddr_in address = {.sin_family = AF_INET,
+                               .sin_port = htons(static_cast<uint16_t>(listener.port())),
+                               .sin_addr = {htonl(INADDR_LOOPBACK)}};
+  RETURN_IF_ERROR(
+      Sys(bind(fd.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address), "bind"));
+  if (!listener.datagram()) RETURN_IF_ERROR(Sys(listen(fd.get(), SOMAXCONN), "listen"));
+  return fd;
+}
+
+absl::StatusOr<Process> Launch(const Channel& daemon) {
+  guest::ToInit request;
+  RETURN_IF_ERROR(daemon.Receive(request, absl::InfiniteFuture()));
+  const guest::Launch& launch = request.launch();
+  if (launch.argv().empty()) return absl::InternalError("expected a program to launch");
+
+  std::vector<UniqueFd> listeners;
+  std::vector<int> fds;
+  for (const guest::Listener& listener : launch.listeners()) {
+    ASSIGN_OR_RETURN(listeners.emplace_back(), Bind(listener));
+    fds.push_back(listeners.back().get());
+  }
+  const UniqueFd program_channel(guest::kProgramChannelFd);
+  ASSIGN_OR_RETURN(
+      Process program,
+      Process::Spawn({launch.argv().begin(), launch.argv().end()},
+                     {launch.env().begin(), launch.env().end()},
+                     {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO, program_channel.get()}));
+  guest::FromInit reply;
+  reply.mutable_ready();
+  RETURN_IF_ERROR(daemon.Send(reply, absl::InfiniteFuture(), fds));
+  return program;
+}
+
+// Gives the most that the output folder may hold, if there is one.
+absl::StatusOr<std::optional<uint64_t>> AcceptClaim(const Channel& daemon) {
+  guest::ToInit request;
+  RETURN_IF_ERROR(daemon.Receive(request, absl::InfiniteFuture()));
+  if (!request.has_claim()) return absl::InternalError("expected a claim");
+  const guest::Claim& claim = request.claim();
+  RETURN_IF_ERROR(CheckWorkspace(claim.has_output()));
+
+  // A folder that is too big already may not grow, but a script can still read or tidy it.
+  std::optional<uint64_t> most;
+  if (claim.has_output()) {
+    most = std::max(claim.max_output_bytes(), FolderBytes(guest::Inside(guest::kOutput)));
+  }
+  guest::FromInit reply;
+  reply.mutable_claimed();
+  RETURN_IF_ERROR(daemon.Send(reply, absl::InfiniteFuture()));
+  return most;
+}
+
+absl::StatusOr<int> Run(const Channel& daemon) {
+  RETURN_IF_ERROR(CheckBoundary());
+  // The script will share this uid. This keeps it out of our memory and descriptors.
+  RETURN_IF_ERROR(Sys(prctl(PR_SET_DUMPABLE, 0), "forbid tracing"));
+  ASSIGN_OR_RETURN(const Process program, Launch(daemon));
+  ASSIGN_OR_RETURN(const std::optional<uint64_t> most_output, AcceptClaim(daemon));
+
+  absl::Duration pause = most_output ? kSizeCheckInterval : absl::InfiniteDuration();
+  while (absl::IsDeadlineExceeded(WaitFor(program.pidfd(), POLLIN, After(pause)))) {
+    const absl::Time start = absl::Now();
+    if (FolderBytes(guest::Inside(guest::kOutput)) > *most_output) {
+      guest::FromInit notice;
+      notice.mutable_output_full();
+      RETURN_IF_ERROR(daemon.Send(notice, absl::InfiniteFuture()));
+      program.Kill();
+      break;
+    }
+    // Measuring a big tree takes at most a tenth of the script's time.
+    pause = std::max(kSizeCheckInterval, 9 * (absl::Now() - start));
+  }
+  return program.Wait();
+}
+
+}  // namespace
+}  // namespace sandy::init
+
+int main() {
+  const sandy::Channel daemon(sandy::UniqueFd(sandy::guest::kInitChannelFd), 1 * sandy::kMiB);
+  const absl::StatusOr<int> exit_code = sandy::init::Run(daemon);
+  if (exit_code.ok()) return *exit_code;
+
+  sandy::LogIfError(exit_code.status(), "refusing to run");
+  sandy::guest::FromInit reply;
+  reply.set_failure(sandy::Message(exit_code.status()));
+  daemon.Send(reply, absl::Now()).IgnoreError();  // Outside a sandbox nobody is listening.
+  return sandy::init::kNoBoundaryExit;
+}

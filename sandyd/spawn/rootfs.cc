@@ -1,0 +1,104 @@
+#include "sandyd/spawn/rootfs.h"
+
+#include <sys/stat.h>
+#include <sys/syscall.h>
+
+#include <array>
+
+#include "lib/base/file.h"
+#include "sandyd/spawn/mounts.h"
+
+namespace sandy::spawn {
+namespace {
+
+absl::StatusOr<UniqueFd> MakeMount(const jail::Mount& mount, int source, uint32_t id) {
+  switch (mount.kind()) {
+    case jail::Mount::READ_ONLY:
+      return CloneMount(source, MOUNT_ATTR_RDONLY | MOUNT_ATTR_NODEV);
+    case jail::Mount::WRITABLE:
+      return CloneMount(source, kDataOnly);
+    case jail::Mount::DEVICE:
+      // A device can still be written through a read-only mount; its times and mode cannot.
+      return CloneMount(source, MOUNT_ATTR_RDONLY | MOUNT_ATTR_NOEXEC);
+    case jail::Mount::TMPFS:
+      return NewFileSystem("tmpfs",
+                           {{"size", std::to_string(mount.size_bytes())},
+                            {"nr_inodes", "65536"},
+                            {"mode", "0700"},
+                            {"uid", std::to_string(id)},
+                            {"gid", std::to_string(id)}},
+                           kDataOnly);
+    case jail::Mount::PROC:
+      return NewFileSystem("proc", {{"subset", "pid"}, {"hidepid", "invisible"}},
+                           kDataOnly | MOUNT_ATTR_RDONLY);
+    default:
+      return absl::InternalError("unknown kind of mount");
+  }
+}
+
+// Makes a folder or an empty file, to match what will cover it.
+absl::StatusOr<UniqueFd> MakeTarget(int root, const std::string& path, int mount) {
+  struct stat info = {};
+  RETURN_IF_ERROR(Sys(fstat(mount, &info), "fstat"));
+  if (S_ISDIR(info.st_mode)) return MakeDirectories(root, path, 0755);
+  RETURN_IF_ERROR(MakeDirectories(root, DirName(path), 0755).status());
+  RETURN_IF_ERROR(OpenWithoutLinks(root, "./" + path, O_WRONLY | O_CREAT | O_EXCL, 0444).status());
+  return OpenWithoutLinks(root, "./" + path, O_PATH);
+}
+
+absl::Status LinkStandardStreams(int root) {
+  ASSIGN_OR_RETURN(const UniqueFd dev, MakeDirectories(root, "dev", 0755));
+  constexpr std::array<std::pair<const char*, const char*>, 3> kLinks = {
+      {{"stdin", "/proc/self/fd/0"}, {"stdout", "/proc/self/fd/1"}, {"stderr", "/proc/self/fd/2"}}};
+  for (const auto& [name, target] : kLinks) {
+    RETURN_IF_ERROR(Sys(symlinkat(target, dev.get(), name), "link a standard stream"));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Populate(int root, const jail::JailSpec& spec, const std::vector<UniqueFd>& mounts) {
+  RETURN_IF_ERROR(WriteFiles(root, spec.files()));
+  RETURN_IF_ERROR(LinkStandardStreams(root));
+  for (const std::string& path : spec.mount_points()) {
+    RETURN_IF_ERROR(MakeDirectories(root, path, 0755).status());
+  }
+  for (int i = 0; i < spec.mounts_size(); ++i) {
+    const std::string& path = spec.mounts(i).target();
+    ASSIGN_OR_RETURN(const UniqueFd target, MakeTarget(root, path, mounts[i].get()));
+    RETURN_IF_ERROR(Annotate(PlaceMount(mounts[i].get(), target.get()), "mount /" + path));
+  }
+  return MakeReadOnly(root);
+}
+
+}  // namespace
+
+absl::StatusOr<std::vector<UniqueFd>> MakeMounts(const jail::JailSpec& spec,
+                                                 const std::vector<UniqueFd>& fds) {
+  std::vector<UniqueFd> mounts;
+  for (const jail::Mount& mount : spec.mounts()) {
+    absl::StatusOr<UniqueFd> made = MakeMount(mount, fds[mount.source_fd()].get(), spec.id());
+    RETURN_IF_ERROR(Annotate(made.status(), "mount /" + mount.target()));
+    mounts.push_back(*std::move(made));
+  }
+  return mounts;
+}
+
+absl::Status EnterRoot(const jail::JailSpec& spec, const std::vector<UniqueFd>& mounts) {
+  ASSIGN_OR_RETURN(const UniqueFd root, NewFileSystem("tmpfs", {{"mode", "0755"}}, kDataOnly));
+  // A mount takes others only once it is attached. Any folder of this private namespace will do.
+  ASSIGN_OR_RETURN(const UniqueFd stage, Open("/proc", O_PATH | O_DIRECTORY));
+  RETURN_IF_ERROR(PlaceMount(root.get(), stage.get()));
+  RETURN_IF_ERROR(Populate(root.get(), spec, mounts));
+
+  // pivot_root(".", ".") stacks the old root on the new, from where it is unmounted.
+  RETURN_IF_ERROR(Sys(fchdir(root.get()), "enter the new root"));
+  RETURN_IF_ERROR(Sys(syscall(SYS_pivot_root, ".", "."), "pivot_root"));
+  RETURN_IF_ERROR(Sys(umount2(".", MNT_DETACH), "drop the host's mounts"));
+
+  // With no link followed, /proc/self/fd cannot lead the working directory back to the host.
+  ASSIGN_OR_RETURN(const UniqueFd directory,
+                   OpenWithoutLinks(AT_FDCWD, "/" + spec.working_directory(), O_PATH | O_DIRECTORY));
+  return Sys(fchdir(directory.get()), "enter the working directory");
+}
+
+}  // namespace sandy::spawn
