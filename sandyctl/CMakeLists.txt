@@ -1,0 +1,7 @@
+# How output is presented, apart from the commands so that unit tests can link it.
+add_library(sandyctl_output STATIC format.cc relay.cc)
+target_link_libraries(sandyctl_output PUBLIC sandy_client)
+
+add_executable(sandyctl
+  attend.cc audit.cc check.cc command.cc image.cc main.cc policy.cc print.cc run.cc session.cc)
+target_link_libraries(sandyctl PRIVATE sandyctl_output sandy_policy CLI11::CLI11)

@@ -1,0 +1,14 @@
+# checks.cc includes each health check as a string literal.
+foreach(check baseline connect)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS checks/${check}.ts)
+  file(READ checks/${check}.ts source)
+  file(CONFIGURE OUTPUT checks/${check}.ts.inc CONTENT "R\"script(@source@)script\"\n" @ONLY)
+endforeach()
+
+add_library(sandy_client STATIC
+  checks.cc daemon.cc image.cc imds.cc json.cc process.cc renewer.cc run.cc run_report.cc run_stream.cc
+  session_folder.cc sessions.cc snapshot.cc terminal_filter.cc transcript.cc)
+target_include_directories(sandy_client PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+target_link_libraries(sandy_client
+  PUBLIC sandy_api_proto nlohmann_json::nlohmann_json
+  PRIVATE sandy_api_grpc sandy_crypto CURL::libcurl)

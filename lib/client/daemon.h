@@ -1,0 +1,57 @@
+#pragma once
+
+#include <functional>
+#include <stop_token>
+#include <string>
+
+#include "lib/base/status.h"
+#include "sandy/v1/sandy.pb.h"
+
+namespace sandy::client {
+
+// sandyd's API, without gRPC's types. Every call makes its own connection, so this holds no state,
+// any thread may use it, and a restarted daemon just works. A daemon that cannot be reached, or a
+// connection that breaks, is UNAVAILABLE.
+class Daemon {
+ public:
+  template <typename Event>
+  using Listener = std::function<void(const Event&)>;
+
+  // Uses `socket_flag` unless it is empty, then SANDY_SOCKET, then the default. Connects to
+  // nothing.
+  explicit Daemon(const std::string& socket_flag);
+
+  const std::string& socket_path() const { return socket_path_; }
+
+  absl::StatusOr<v1::DaemonStatus> GetStatus() const;
+
+  absl::StatusOr<v1::Session> CreateSession(const v1::CreateSessionRequest& request) const;
+  absl::StatusOr<v1::SessionDetail> GetSession(const v1::SessionRequest& request) const;
+  absl::StatusOr<v1::ListSessionsResponse> ListSessions(
+      const v1::ListSessionsRequest& request) const;
+  absl::StatusOr<v1::KillSessionResponse> KillSession(const v1::SessionRequest& request) const;
+  absl::StatusOr<v1::Session> DeleteSession(const v1::SessionRequest& request) const;
+
+  // A stream's listener runs on the calling thread. `hang_up` breaks the stream, with CANCELLED.
+  absl::Status StartRun(const v1::StartRunRequest& request, const Listener<v1::RunEvent>& listener,
+                        const std::stop_token& hang_up) const;
+  absl::Status CancelRun(const std::string& run_id) const;
+  absl::Status RenewCredentials(const v1::RenewCredentialsRequest& request) const;
+
+  absl::StatusOr<v1::Image> CreateImage(bool force, const Listener<std::string>& progress,
+                                        const std::stop_token& hang_up) const;
+  absl::StatusOr<v1::DeleteImageResponse> DeleteImage() const;
+  absl::StatusOr<v1::Image> GetImage() const;
+
+  absl::Status ListAudit(const v1::ListAuditRequest& request,
+                         const Listener<v1::AuditRecords>& listener,
+                         const std::stop_token& hang_up) const;
+  absl::StatusOr<v1::AuditVerdict> VerifyAudit() const;
+
+  absl::StatusOr<v1::PolicyView> GetPolicy(bool all) const;
+
+ private:
+  std::string socket_path_;
+};
+
+}  // namespace sandy::client

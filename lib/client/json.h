@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string>
+
+#include <nlohmann/json_fwd.hpp>
+
+namespace sandy::client {
+
+// Keeps members in the order written, so that a reader meets the important ones first.
+using Json = nlohmann::ordered_json;
+
+// One line of valid UTF-8, whatever bytes the strings hold.
+std::string DumpJson(const Json& value);
+
+// The member `key` of `object` if it is a string, and otherwise empty.
+std::string StringMember(const Json& object, const char* key);
+
+}  // namespace sandy::client

@@ -1,0 +1,49 @@
+// Running a script, from the user's files to the report. Nothing is written, and no session is
+// left behind, for a request that is found to be bad.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <stop_token>
+#include <string>
+#include <vector>
+
+#include "lib/client/daemon.h"
+#include "lib/client/run_report.h"
+#include "lib/client/sessions.h"
+#include "lib/client/snapshot.h"
+#include "lib/client/transcript.h"
+
+namespace sandy::client {
+
+// An empty or zero field takes its default.
+struct RunOptions {
+  std::vector<std::string> args;
+  std::string region;
+  uint16_t imds_port = 0;  // By default the run has no AWS credentials.
+  std::string backend;
+  uint64_t timeout_ms = 0;
+
+  // Cancels the run. The report still has the output so far.
+  std::stop_token cancel;
+
+  // Each is optional, and is called on the thread that runs the script.
+  std::function<void(const Session&)> on_accepted;
+  Transcript::ProgressListener on_progress;
+  // Takes the output as it comes, in place of the report and `on_progress`.
+  std::function<void(const v1::Output&)> on_output;
+};
+
+// Runs `script`, a name under the session's scripts folder or a path that points into it. With
+// `content`, that is written there and is what runs, whatever parallel calls write.
+RunReport RunInSession(const Daemon& daemon, const std::string& session, const std::string& script,
+                       const std::optional<std::string>& content, const RunOptions& options);
+
+enum class Lifetime { kKept, kTemporary };
+
+// Copies `snapshot` into a new session, and runs it there.
+RunReport RunInNewSession(const Daemon& daemon, const Snapshot& snapshot, Lifetime lifetime,
+                          const RunOptions& options);
+
+}  // namespace sandy::client

@@ -1,0 +1,85 @@
+#include "lib/client/run_report.h"
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/str_cat.h>
+#include <nlohmann/json.hpp>
+
+#include "lib/client/terminal_filter.h"
+
+namespace sandy::client {
+namespace {
+
+struct Ending {
+  v1::RunResult::Outcome outcome;
+  int exit_code;
+};
+
+Ending EndingFor(absl::StatusCode code) {
+  switch (code) {
+    case absl::StatusCode::kOk:
+      return {v1::RunResult::OK, 0};
+    case absl::StatusCode::kInvalidArgument:
+    case absl::StatusCode::kNotFound:
+    case absl::StatusCode::kAlreadyExists:
+    case absl::StatusCode::kOutOfRange:
+      return {v1::RunResult::BAD_REQUEST, 2};
+    case absl::StatusCode::kPermissionDenied:
+      return {v1::RunResult::REFUSED, 3};
+    case absl::StatusCode::kUnavailable:
+      return {v1::RunResult::NO_BOUNDARY, 4};
+    case absl::StatusCode::kCancelled:
+      return {v1::RunResult::CANCELLED, 137};
+    default:
+      return {v1::RunResult::FAILED, 1};
+  }
+}
+
+}  // namespace
+
+int ExitCode(const absl::Status& status) { return EndingFor(status.code()).exit_code; }
+
+RunReport NotStarted(const absl::Status& error) {
+  const Ending ending = EndingFor(error.code());
+  RunReport report = {.start_error = error};
+  report.result.set_outcome(ending.outcome);
+  report.result.set_exit_code(ending.exit_code);
+  report.result.set_detail(StripEscapes(error.message()));
+  report.output = ReasonLine(report.result);
+  return report;
+}
+
+std::string OutcomeName(v1::RunResult::Outcome outcome) {
+  return absl::AsciiStrToLower(v1::RunResult::Outcome_Name(outcome));
+}
+
+std::string ReasonLine(const v1::RunResult& result) {
+  const bool exited =
+      result.outcome() == v1::RunResult::OK || result.outcome() == v1::RunResult::SCRIPT_ERROR;
+  if (exited && result.detail().empty()) return "";
+  return absl::StrCat("[sandy] ", OutcomeName(result.outcome()),
+                      result.detail().empty() ? "" : ": ",
+                      absl::StripTrailingAsciiWhitespace(StripEscapes(result.detail())), "\n");
+}
+
+Json ToJson(const v1::RunResult& result) {
+  Json json = {{"exitCode", result.exit_code()}, {"outcome", OutcomeName(result.outcome())}};
+  if (!result.detail().empty()) json["detail"] = result.detail();
+  for (const v1::Refusal& refusal : result.refusals()) {
+    json["refused"].push_back(
+        {{"action", refusal.action()}, {"reason", refusal.reason()}, {"count", refusal.count()}});
+  }
+  return json;
+}
+
+Json ToJson(const RunReport& report) {
+  Json json = ToJson(report.result);
+  json["output"] = report.output;
+  if (!report.output_file.empty()) json["outputFile"] = report.output_file;
+  if (!report.session_name.empty()) json["sessionName"] = report.session_name;
+  if (!report.run_id.empty()) json["runId"] = report.run_id;
+  if (!report.region.empty()) json["region"] = report.region;
+  if (!report.warnings.empty()) json["warnings"] = report.warnings;
+  return json;
+}
+
+}  // namespace sandy::client

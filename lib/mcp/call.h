@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <mutex>
+#include <stop_token>
+#include <string>
+
+#include <absl/time/time.h>
+
+namespace sandy::mcp {
+
+// A tool call in flight. Any thread may use it.
+class Call {
+ public:
+  // Sends one progress notification. Empty if the client asked for none.
+  using Notifier = std::function<void(uint64_t progress, const std::string& message)>;
+
+  explicit Call(Notifier notifier);
+
+  // For tools.
+  std::stop_token stop_token() const { return stop_.get_token(); }
+  void Progress(absl::string_view message);
+
+  // Reports progress if the call has long been quiet, so that the client does not give up on it.
+  void Heartbeat(absl::Time now);
+
+  // Asks the tool to end. The call is still answered.
+  void Stop() { stop_.request_stop(); }
+  // The same, at the client's word: nothing more is sent for the call.
+  void Cancel();
+
+  // Ends progress. False if the call was cancelled, and must not be answered.
+  bool Close();
+
+ private:
+  std::stop_source stop_;
+  const absl::Time started_;
+
+  std::mutex mutex_;  // Held while notifying, so that counts rise and none follows the answer.
+  Notifier notifier_;
+  uint64_t sent_ = 0;
+  absl::Time last_sent_;
+  bool cancelled_ = false;
+};
+
+}  // namespace sandy::mcp

@@ -1,0 +1,73 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "lib/mcp/call_pool.h"
+#include "lib/mcp/framer.h"
+#include "lib/mcp/tool.h"
+
+namespace sandy::mcp {
+
+// What a server offers.
+struct Service {
+  std::string name;
+  std::string version;
+  std::string instructions;
+  std::vector<Tool> tools;
+};
+
+// One client's conversation, in any revision, apart from its transport. `initialize` selects a
+// revision with a handshake; a request that carries its revision in `_meta` is served statelessly.
+//
+// One thread calls the methods. Destruction stops the calls in flight and waits for their answers.
+class Server {
+ public:
+  // Sends one message. Worker threads call it too.
+  using Sender = std::function<void(const Json& message)>;
+
+  Server(Service service, Sender send) : service_(std::move(service)), send_(std::move(send)) {}
+
+  void Receive(const Frame& frame);
+
+  // Call about once a second while not idle.
+  void Heartbeat(absl::Time now) { calls_.Heartbeat(now); }
+  bool idle() { return calls_.idle(); }
+
+ private:
+  // Takes the response to one message, exactly once; null if it has none.
+  using Reply = std::function<void(Json response)>;
+
+  struct Request {
+    const Json& id;
+    const std::string& method;
+    const Json& params;
+  };
+
+  void ReceiveBatch(const Json& batch);
+  // Each returns the response, or nothing if a worker will pass it to `reply`.
+  std::optional<Json> Handle(const Json& message, const Reply& reply);
+  std::optional<Json> Route(const Request& request, const Reply& reply);
+  std::optional<Json> Dispatch(const Request& request, Revision revision, const Reply& reply);
+  std::optional<Json> CallTool(const Request& request, Revision revision, const Reply& reply);
+
+  Json Initialize(const Request& request);
+  Json Discover(const Request& request, Revision revision) const;
+  Json ListTools(const Request& request, Revision revision) const;
+  Call::Notifier ProgressNotifier(const Request& request, Revision revision) const;
+
+  Json Identity() const;
+  Json Result(const Json& id, Revision revision, Json result) const;
+  // For a message whose id may be missing or unusable.
+  Json Reject(const Json& id, int code, absl::string_view message) const;
+
+  const Service service_;
+  const Sender send_;
+  std::optional<Revision> negotiated_;
+  std::optional<Revision> latest_;  // Of the last request that had one.
+  CallPool calls_;                  // Last, as its workers use the rest.
+};
+
+}  // namespace sandy::mcp

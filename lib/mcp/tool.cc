@@ -1,0 +1,35 @@
+#include "lib/mcp/tool.h"
+
+namespace sandy::mcp {
+
+ToolResult ToolResult::Of(Json object, bool is_error) {
+  std::string text = Serialize(object);
+  return {std::move(text), std::move(object), is_error};
+}
+
+ToolResult ToolResult::Error(const absl::Status& error) {
+  return {Message(error), {{"error", Message(error)}}, true};
+}
+
+Json ToJson(const Tool& tool, Revision revision) {
+  Json json = {{"name", tool.name},
+               {"description", tool.description},
+               {"inputSchema", InputSchema(tool.parameters)}};
+  if (HasTitles(revision)) json["title"] = tool.title;
+  if (HasAnnotations(revision)) {
+    json["annotations"] = {{"readOnlyHint", tool.hints.read_only},
+                           {"destructiveHint", tool.hints.destructive},
+                           {"idempotentHint", tool.hints.idempotent},
+                           {"openWorldHint", tool.hints.open_world}};
+  }
+  return json;
+}
+
+Json ToJson(const ToolResult& result, Revision revision) {
+  Json json = {{"content", Json::array({{{"type", "text"}, {"text", result.text}}})}};
+  if (HasStructuredContent(revision)) json["structuredContent"] = result.structured;
+  if (result.is_error) json["isError"] = true;
+  return json;
+}
+
+}  // namespace sandy::mcp

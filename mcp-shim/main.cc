@@ -1,0 +1,45 @@
+#include <iostream>
+
+#include <CLI/CLI.hpp>
+#include <absl/strings/str_cat.h>
+
+#include "lib/base/version.h"
+#include "lib/client/process.h"
+#include "lib/mcp/stdio_transport.h"
+#include "mcp-shim/service.h"
+
+namespace sandy::shim {
+namespace {
+
+// For a client that pipes in its requests and closes stdin at once.
+constexpr absl::Duration kEndOfInputGrace = absl::Seconds(3);
+// For runs to be cancelled and temporary sessions deleted after a signal.
+constexpr absl::Duration kInterruptGrace = absl::Seconds(5);
+
+absl::Status Serve(const std::string& socket) {
+  RETURN_IF_ERROR(client::PrepareProcess());
+  ASSIGN_OR_RETURN(const auto interrupts, client::Interrupts::Watch(kInterruptGrace));
+  return mcp::ServeStdio(MakeService(client::Daemon(socket)), kEndOfInputGrace,
+                         interrupts->token());
+}
+
+}  // namespace
+}  // namespace sandy::shim
+
+int main(int argc, char** argv) {
+  CLI::App app("Serves Sandy's tools to an MCP client, on stdin and stdout.", "sandy-mcp");
+  app.set_version_flag("-V,--version", absl::StrCat("sandy-mcp ", sandy::Version()));
+  std::string socket;
+  app.add_option("--socket", socket,
+                 "sandyd's socket (default: $SANDY_SOCKET, then /run/sandy/sandyd.sock)")
+      ->type_name("PATH");
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? 0 : 2;
+  }
+
+  const absl::Status status = sandy::shim::Serve(socket);
+  if (!status.ok()) std::cerr << "error: " << status.message() << '\n';
+  return status.ok() ? 0 : 1;
+}

@@ -1,0 +1,77 @@
+#include "sandyctl/attend.h"
+
+#include <absl/strings/str_cat.h>
+#include <nlohmann/json.hpp>
+
+#include "lib/base/text.h"
+#include "lib/client/process.h"
+#include "sandyctl/print.h"
+#include "sandyctl/relay.h"
+
+namespace sandy::ctl {
+namespace {
+
+// Longer than a cancelled run is given to deliver its result.
+constexpr absl::Duration kInterruptGrace = absl::Seconds(15);
+
+std::string Epilogue(const client::RunReport& report) {
+  std::string text;
+  for (const std::string& warning : report.warnings) {
+    absl::StrAppend(&text, "[sandy] warning: ", Printable(warning), "\n");
+  }
+  for (const v1::Refusal& refusal : report.result.refusals()) {
+    absl::StrAppend(&text, "[sandy] refused ", Printable(refusal.action()),
+                    refusal.count() > 1 ? absl::StrCat(" (", refusal.count(), " times)") : "", ": ",
+                    Printable(refusal.reason()), "\n");
+  }
+  return text + client::ReasonLine(report.result);
+}
+
+}  // namespace
+
+void AwsFlags::Declare(Command& command) {
+  command
+      .Number("--imds-port", UINT16_MAX, imds_port,
+              "Read AWS credentials from the IMDS server on this local port")
+      .Text("--region", "REGION", region, "The AWS region (default: us-west-2)");
+}
+
+client::RunOptions AwsFlags::ToOptions() const {
+  return {.region = region, .imds_port = static_cast<uint16_t>(imds_port)};
+}
+
+absl::StatusOr<int> Attend(const Context& context, client::RunOptions options,
+                           const std::function<client::RunReport(const client::RunOptions&)>& run) {
+  ASSIGN_OR_RETURN(const auto interrupts, client::Interrupts::Watch(kInterruptGrace));
+  std::stop_source cancel;
+  const std::stop_callback on_interrupt(interrupts->token(), [&cancel] { cancel.request_stop(); });
+  options.cancel = cancel.get_token();
+
+  if (context.json) {
+    const client::RunReport report = run(options);
+    if (!report.start_error.ok()) Note("error: " + Message(report.start_error));
+    return FinishJson(client::ToJson(report), report.result.exit_code());
+  }
+
+  Relay relay(STDOUT_FILENO, STDERR_FILENO);
+  absl::Status written;
+  options.on_output = [&](const v1::Output& output) {
+    if (output.stream() == v1::Output::STDERR) {
+      relay.AddStderr(output.data());
+    } else if (written.ok()) {
+      written = relay.AddStdout(output.data());
+      if (!written.ok()) cancel.request_stop();
+    }
+  };
+  const client::RunReport report = run(options);
+  RETURN_IF_ERROR(report.start_error);
+
+  const std::string epilogue = Epilogue(report);
+  written.Update(relay.Finish(!epilogue.empty() || !written.ok()));
+  relay.AddStderr(epilogue);
+  if (written.ok()) return report.result.exit_code();
+  Note("error: the output is incomplete: stdout: " + Message(written));
+  return report.result.exit_code() != 0 ? report.result.exit_code() : 1;
+}
+
+}  // namespace sandy::ctl

@@ -1,0 +1,24 @@
+// What `run` and `check` share: the options for reaching AWS, and seeing a run through.
+#pragma once
+
+#include <functional>
+
+#include "lib/client/run.h"
+#include "sandyctl/command.h"
+
+namespace sandy::ctl {
+
+struct AwsFlags {
+  void Declare(Command& command);
+  client::RunOptions ToOptions() const;
+
+  uint32_t imds_port = 0;
+  std::string region;
+};
+
+// Calls `run`, with signals set to cancel it, shows its output and how it ended, and returns its
+// exit status.
+absl::StatusOr<int> Attend(const Context& context, client::RunOptions options,
+                           const std::function<client::RunReport(const client::RunOptions&)>& run);
+
+}  // namespace sandy::ctl

@@ -1,0 +1,15 @@
+// Each of these is in the file of its name, and adds one command to the root.
+#pragma once
+
+#include "sandyctl/command.h"
+
+namespace sandy::ctl {
+
+void AddAuditCommand(Command& root);
+void AddCheckCommand(Command& root);
+void AddImageCommand(Command& root);
+void AddPolicyCommand(Command& root);
+void AddRunCommand(Command& root);
+void AddSessionCommand(Command& root);
+
+}  // namespace sandy::ctl

@@ -1,0 +1,18 @@
+#include "lib/client/process.h"
+#include "sandyctl/commands.h"
+#include "sandyctl/print.h"
+
+int main(int argc, char** argv) {
+  namespace ctl = sandy::ctl;
+  if (const absl::Status ready = sandy::client::PrepareProcess(); !ready.ok()) {
+    return ctl::PrintError(ready, /*json=*/false, /*as_run=*/false);
+  }
+  return ctl::RunCommandLine({argv + 1, argv + argc}, [](ctl::Command& root) {
+    ctl::AddRunCommand(root);
+    ctl::AddSessionCommand(root);
+    ctl::AddCheckCommand(root);
+    ctl::AddImageCommand(root);
+    ctl::AddAuditCommand(root);
+    ctl::AddPolicyCommand(root);
+  });
+}

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <string>
+
+#include "lib/base/status.h"
+#include "lib/client/terminal_filter.h"
+
+namespace sandy::ctl {
+
+// Passes a script's output on as it comes: stdout to `out`, and stderr and progress lines to `err`.
+// A terminal gets no escapes; anything else gets the bytes untouched.
+class Relay {
+ public:
+  Relay(int out, int err);
+
+  // An error means that `out` takes no more. Trouble with `err` loses nothing of the result.
+  absl::Status AddStdout(absl::string_view bytes);
+  void AddStderr(absl::string_view bytes) { Write(err_, bytes).IgnoreError(); }
+
+  // Writes what was held back. An unfinished line is ended on a terminal, and on `err` if
+  // `message_follows`.
+  absl::Status Finish(bool message_follows);
+
+ private:
+  struct Sink {
+    int fd;
+    bool terminal;
+    bool mid_line = false;
+    client::TerminalFilter filter;
+  };
+  enum class Line { kUndecided, kPlain, kProgress };
+
+  static absl::Status Write(Sink& sink, absl::string_view bytes);
+
+  Sink out_;
+  Sink err_;
+  Line line_ = Line::kUndecided;
+  std::string held_;  // The start of an undecided line: a prefix of the progress mark.
+};
+
+}  // namespace sandy::ctl

@@ -1,0 +1,179 @@
+#include <memory>
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/str_cat.h>
+#include <nlohmann/json.hpp>
+
+#include "lib/base/text.h"
+#include "lib/base/time.h"
+#include "lib/client/run_report.h"
+#include "lib/client/sessions.h"
+#include "sandyctl/commands.h"
+#include "sandyctl/format.h"
+#include "sandyctl/print.h"
+
+namespace sandy::ctl {
+namespace {
+
+using client::Json;
+
+struct Flags {
+  std::string name;
+  std::string user;
+  bool all = false;
+};
+
+std::string StateName(const v1::Run& run) {
+  return absl::AsciiStrToLower(v1::Run::State_Name(run.state()));
+}
+
+std::string StateName(const v1::Session& session) {
+  if (session.has_active_run()) return StateName(session.active_run());
+  return session.waiting_runs() > 0 ? "waiting" : "idle";
+}
+
+std::string Memory(const v1::Run& run) {
+  return run.memory_bytes() == 0 ? "" : FormatBytes(run.memory_bytes());
+}
+
+std::string Age(int64_t since_ms) { return FormatAge(absl::Milliseconds(NowMs() - since_ms)); }
+
+Json ToJson(const v1::Session& session) {
+  Json json = {{"name", session.name()},
+               {"user", session.user()},
+               {"uid", session.uid()},
+               {"state", StateName(session)},
+               {"directory", session.directory()},
+               {"scriptsPath", session.directory() + "/scripts"},
+               {"outputPath", session.directory() + "/output"},
+               {"createdAt", FormatUnixMillis(session.created_at_ms())},
+               {"waitingRuns", session.waiting_runs()}};
+  if (session.has_active_run()) {
+    json["runId"] = session.active_run().id();
+    json["script"] = session.active_run().script();
+    json["memoryBytes"] = session.active_run().memory_bytes();
+  }
+  return json;
+}
+
+Json ToJson(const v1::Run& run) {
+  Json json = {{"runId", run.id()},
+               {"script", run.script()},
+               {"scriptSha256", run.script_sha256()},
+               {"region", run.region()},
+               {"backend", run.backend()},
+               {"state", StateName(run)},
+               {"createdAt", FormatUnixMillis(run.created_at_ms())}};
+  if (run.has_result()) {
+    json["finishedAt"] = FormatUnixMillis(run.finished_at_ms());
+    json.update(client::ToJson(run.result()));
+  }
+  return json;
+}
+
+absl::StatusOr<int> Create(const Context& context, const Flags& flags) {
+  ASSIGN_OR_RETURN(const client::Session session,
+                   client::CreateSession(context.daemon, flags.name));
+  if (context.json) return FinishJson(ToJson(session.record));
+  return Finish(absl::StrCat("sandy: session: ", session.record.name(),
+                             "\nsandy: scripts: ", Printable(session.folder.scripts_path()), "\n"));
+}
+
+absl::StatusOr<int> List(const Context& context, const Flags& flags) {
+  v1::ListSessionsRequest request;
+  request.set_all(flags.all);
+  request.set_user(ToValidUtf8(flags.user));
+  ASSIGN_OR_RETURN(const v1::ListSessionsResponse reply, context.daemon.ListSessions(request));
+  if (context.json) {
+    Json sessions = Json::array();
+    for (const v1::Session& session : reply.sessions()) sessions.push_back(ToJson(session));
+    return FinishJson(sessions);
+  }
+  std::vector<Row> rows = {{"NAME", "OWNER", "STATE", "AGE", "SCRIPT", "MEMORY"}};
+  for (const v1::Session& session : reply.sessions()) {
+    rows.push_back({session.name(), session.user(), StateName(session),
+                    Age(session.created_at_ms()), session.active_run().script(),
+                    Memory(session.active_run())});
+  }
+  return Finish(FormatTable(std::move(rows)));
+}
+
+absl::StatusOr<int> Show(const Context& context, const Flags& flags) {
+  ASSIGN_OR_RETURN(const v1::SessionRequest request, client::NameSession(flags.name, flags.user));
+  ASSIGN_OR_RETURN(const v1::SessionDetail detail, context.daemon.GetSession(request));
+  const v1::Session& session = detail.session();
+  if (context.json) {
+    Json json = ToJson(session);
+    json["runs"] = Json::array();
+    for (const v1::Run& run : detail.runs()) json["runs"].push_back(ToJson(run));
+    return FinishJson(json);
+  }
+  const std::string summary = FormatTable({{"name:", session.name()},
+                                           {"owner:", session.user()},
+                                           {"state:", StateName(session)},
+                                           {"created:", FormatUnixMillis(session.created_at_ms())},
+                                           {"scripts:", session.directory() + "/scripts"},
+                                           {"output:", session.directory() + "/output"}});
+  if (detail.runs().empty()) return Finish(summary);
+  std::vector<Row> runs = {{"RUN", "SCRIPT", "REGION", "AGE", "STATE", "EXIT", "MEMORY"}};
+  for (const v1::Run& run : detail.runs()) {
+    runs.push_back({run.id(), run.script(), run.region(), Age(run.created_at_ms()),
+                    run.has_result() ? client::OutcomeName(run.result().outcome()) : StateName(run),
+                    run.has_result() ? absl::StrCat(run.result().exit_code()) : "", Memory(run)});
+  }
+  return Finish(absl::StrCat(summary, "\n", FormatTable(std::move(runs))));
+}
+
+absl::StatusOr<int> Kill(const Context& context, const Flags& flags) {
+  ASSIGN_OR_RETURN(const v1::SessionRequest request, client::NameSession(flags.name, flags.user));
+  ASSIGN_OR_RETURN(const v1::KillSessionResponse reply, context.daemon.KillSession(request));
+  if (context.json) return FinishJson({{"name", flags.name}, {"killedRuns", reply.killed_runs()}});
+  return Finish(absl::StrCat("sandy: killed ", reply.killed_runs(),
+                             reply.killed_runs() == 1 ? " run" : " runs", " in ", flags.name,
+                             "\n"));
+}
+
+absl::StatusOr<int> Delete(const Context& context, const Flags& flags) {
+  ASSIGN_OR_RETURN(const client::DeletedSession deleted,
+                   client::DeleteSession(context.daemon, flags.name, flags.user));
+  if (context.json) {
+    Json json = ToJson(deleted.record);
+    json["filesRemoved"] = deleted.files_removed;
+    return FinishJson(json);
+  }
+  return Finish(absl::StrCat("sandy: deleted ", flags.name,
+                             deleted.files_removed ? " and " : "; removed no files from ",
+                             Printable(deleted.record.directory()), "\n"));
+}
+
+}  // namespace
+
+void AddSessionCommand(Command& root) {
+  const auto flags = std::make_shared<Flags>();
+  using Handler = absl::StatusOr<int> (*)(const Context&, const Flags&);
+  const auto with_flags = [flags](Handler handler) {
+    return Behaviour{[flags, handler](const Context& context) { return handler(context, *flags); }};
+  };
+
+  Command session = root.Add("session", "Create, list, show, kill or delete sessions");
+  session.Add("create", "Create a session in .sandy/ under the working directory")
+      .Text("name", "NAME", flags->name, "Such as calm-otter-ridge (default: a generated one)")
+      .Does(with_flags(Create));
+  session.Add("list", "List your sessions")
+      .Flag("--all", flags->all, "Everyone's (root and operators)")
+      .Text("--user", "USER", flags->user, "This user's, by name or uid (root and operators)")
+      .Does(with_flags(List));
+
+  const auto add_named = [&](const char* name, const char* help, Handler handler) {
+    session.Add(name, help)
+        .RequiredText("name", "NAME", flags->name, "The session")
+        .Text("--user", "USER", flags->user, "Its owner, by name or uid (root and operators)")
+        .Does(with_flags(handler));
+  };
+  add_named("show", "Show a session and its latest runs", Show);
+  add_named("kill", "End a session's runs, and keep its files", Kill);
+  add_named("delete", "End a session's runs, forget it, and remove its files if it is yours",
+            Delete);
+}
+
+}  // namespace sandy::ctl
