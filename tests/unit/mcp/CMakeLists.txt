@@ -1,0 +1,1 @@
+sandy_unit_test(mcp_test SOURCES framing_test.cc server_test.cc DEPS sandy_mcp)
