@@ -1,0 +1,17 @@
+# Parsing and decisions over plain values, with no I/O.
+add_library(sandy_gateway_logic STATIC
+  address.cc dns.cc http1.cc http_parser.cc message.cc uri.cc
+  aws/call.cc aws/catalog.cc aws/errors.cc aws/imds.cc aws/naming.cc aws/routing.cc aws/screen.cc
+  aws/sigv4.cc)
+target_link_libraries(sandy_gateway_logic PUBLIC sandy_crypto PRIVATE Boost::headers OpenSSL::Crypto)
+
+# Sockets, TLS and the channel to sandyd.
+add_library(sandy_gateway_server STATIC
+  async.cc connections.cc daemon_link.cc exchange.cc gateway.cc listener.cc origin.cc run.cc
+  stream.cc tls.cc)
+target_link_libraries(sandy_gateway_server
+  PUBLIC sandy_gateway_logic sandy_gateway_proto Boost::headers OpenSSL::SSL)
+
+add_executable(sandy-gateway main.cc)
+target_link_libraries(sandy-gateway PRIVATE sandy_gateway_server)
+set_target_properties(sandy-gateway PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${SANDY_LIBEXEC_DIR})

@@ -1,0 +1,21 @@
+// Errors of the gateway's own, in the shape that a service's SDK client parses.
+#pragma once
+
+#include <string>
+
+#include "sandyd/gateway/aws/catalog.h"
+#include "sandyd/gateway/message.h"
+
+namespace sandy::gateway {
+
+// `code` becomes the exception's name, and holds only letters, digits and dots.
+Response ErrorResponse(Protocol protocol, int status, absl::string_view code,
+                       absl::string_view message);
+
+// A 403 under the protocol's usual code for a denial, which no SDK retries.
+Response RefusalResponse(Protocol protocol, absl::string_view message);
+
+// The code of a service's error, or an empty one if it has none that ErrorResponse could take.
+std::string ErrorCode(const Response& response);
+
+}  // namespace sandy::gateway

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <cstddef>
+
+namespace sandy::gateway {
+
+// A number of bytes that may be held at once. What is taken also counts against the parent.
+class Budget {
+ public:
+  explicit Budget(size_t bytes, Budget* parent = nullptr) : left_(bytes), parent_(parent) {}
+  Budget(const Budget&) = delete;
+  Budget& operator=(const Budget&) = delete;
+  // Gives back to the parent all that was taken.
+  ~Budget() {
+    for (Budget* above = parent_; above != nullptr; above = above->parent_) {
+      above->left_ += taken_;
+      above->taken_ -= taken_;
+    }
+  }
+
+  // Takes `bytes` from this budget and all above it, or else from none.
+  [[nodiscard]] bool Take(size_t bytes) {
+    if (bytes > left_ || (parent_ != nullptr && !parent_->Take(bytes))) return false;
+    left_ -= bytes;
+    taken_ += bytes;
+    return true;
+  }
+
+  size_t left() const { return left_; }
+
+ private:
+  size_t left_;
+  size_t taken_ = 0;
+  Budget* parent_;
+};
+
+}  // namespace sandy::gateway

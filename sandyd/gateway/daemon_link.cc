@@ -1,0 +1,114 @@
+#include "sandyd/gateway/daemon_link.h"
+
+#include <poll.h>
+#include <sys/socket.h>
+
+#include <boost/asio/redirect_error.hpp>
+#include <boost/asio/use_awaitable.hpp>
+
+#include "lib/base/file.h"
+#include "lib/base/limits.h"
+#include "lib/base/text.h"
+
+namespace sandy::gateway {
+namespace {
+
+constexpr size_t kMaxFrameBytes = 1 * kMiB;
+constexpr size_t kMaxStringBytes = 2048;
+
+void Bound(std::string* text) {
+  *text = std::string(Utf8Prefix(ToValidUtf8(*text), kMaxStringBytes));
+}
+
+}  // namespace
+
+DaemonLink::DaemonLink(const Executor& executor, UniqueFd socket)
+    : channel_(std::move(socket), kMaxFrameBytes), readiness_(executor, channel_.fd()) {}
+
+DaemonLink::~DaemonLink() { readiness_.release(); }
+
+Task<absl::Status> DaemonLink::Receive(Handler handler) {
+  while (true) {
+    boost::system::error_code error;
+    co_await readiness_.async_wait(asio::posix::descriptor_base::wait_read,
+                                   asio::redirect_error(asio::use_awaitable, error));
+    if (error) co_return absl::InternalError("wait for sandyd: " + error.message());
+    // A wake-up can be stale, and Receive would then stop the whole loop.
+    if (!WaitFor(channel_.fd(), POLLIN, absl::InfinitePast()).ok()) continue;
+
+    ToGateway message;
+    std::vector<UniqueFd> fds;
+    CO_RETURN_IF_ERROR(channel_.Receive(message, absl::InfiniteFuture(), &fds));
+    if (!message.has_verdict()) {
+      CO_RETURN_IF_ERROR(handler(message, std::move(fds)));
+    } else if (const auto asked = questions_.extract(message.verdict().id())) {
+      asked.mapped()->verdict = message.verdict();
+      asked.mapped()->answered.Notify();
+    }
+  }
+}
+
+void DaemonLink::SendReady(const std::string& ca_pem) {
+  FromGateway message;
+  message.mutable_ready()->set_ca_pem(ca_pem);
+  Send(message);
+}
+
+void DaemonLink::SendRunClosed(const std::string& run_id) {
+  FromGateway message;
+  message.mutable_run_closed()->set_run_id(run_id);
+  Send(message);
+}
+
+void DaemonLink::Notify(Intent intent) { SendIntent(std::move(intent)); }
+
+Task<Verdict> DaemonLink::Ask(Intent intent) {
+  Question question(readiness_.get_executor());
+  questions_[SendIntent(std::move(intent))] = &question;
+  while (!question.verdict) co_await question.answered.Wait();
+  co_return *std::move(question.verdict);
+}
+
+void DaemonLink::Complete(Completion completion) {
+  Bound(completion.mutable_error());
+  FromGateway message;
+  *message.mutable_completion() = std::move(completion);
+  Send(message);
+}
+
+uint64_t DaemonLink::SendIntent(Intent intent) {
+  intent.set_id(++last_id_);
+  for (std::string* text : {intent.mutable_host(), intent.mutable_method(), intent.mutable_path(),
+                            intent.mutable_service(), intent.mutable_operation(),
+                            intent.mutable_region(), intent.mutable_refusal()}) {
+    Bound(text);
+  }
+  FromGateway message;
+  *message.mutable_intent() = std::move(intent);
+  Send(message);
+  return last_id_;
+}
+
+// The queue is bounded: a connection waits for each verdict, and a run's notices are counted.
+void DaemonLink::Send(const FromGateway& message) {
+  const bool flushing = !outbox_.empty();
+  outbox_ += Channel::Frame(message);
+  if (!flushing) Flush();
+}
+
+void DaemonLink::Flush() {
+  const ssize_t sent =
+      send(channel_.fd(), outbox_.data(), outbox_.size(), MSG_DONTWAIT | MSG_NOSIGNAL);
+  if (sent < 0 && errno != EAGAIN && errno != EINTR) {
+    channel_.Shutdown();  // Ends Receive, and with it the process.
+    return;
+  }
+  if (sent > 0) outbox_.erase(0, sent);
+  if (outbox_.empty()) return;
+  readiness_.async_wait(asio::posix::descriptor_base::wait_write,
+                        [this](const boost::system::error_code& error) {
+                          if (!error) Flush();
+                        });
+}
+
+}  // namespace sandy::gateway

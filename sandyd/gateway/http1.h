@@ -1,0 +1,28 @@
+// Between HTTP/1.1 heads and plain messages. What is forwarded is always written anew from the
+// parsed values, so the upstream reads exactly what was checked.
+#pragma once
+
+#include <string>
+
+#include "lib/base/status.h"
+#include "sandyd/gateway/http_parser.h"
+#include "sandyd/gateway/message.h"
+
+namespace sandy::gateway {
+
+// Accepts only the plain shape of request that SDKs send, addressed to `server_name`.
+absl::StatusOr<Request> ToRequest(const Head& head, absl::string_view server_name);
+
+// Without the headers that concern one connection or that ask a server to change the method.
+Headers EndToEndHeaders(const Headers& headers);
+
+std::string FormatRequestHead(const Request& request);
+std::string FormatResponseHead(int status, const Headers& headers);
+
+// A whole response with its length. `close` announces that the connection ends after it.
+std::string FormatResponse(Response response, absl::string_view request_method, bool close);
+
+// `data` as one chunk, or as none if it is empty; and after it the end of the body, if `last`.
+std::string FormatChunk(absl::string_view data, bool last);
+
+}  // namespace sandy::gateway

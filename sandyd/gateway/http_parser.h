@@ -1,0 +1,51 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "lib/base/status.h"
+#include "sandyd/gateway/message.h"
+
+namespace sandy::gateway {
+
+// The start of an HTTP/1 message, as it arrived.
+struct Head {
+  std::string method;  // Of a request.
+  std::string target;  // Of a request.
+  int status = 0;      // Of a response.
+  int version = 0;     // 10 or 11.
+  Headers headers;
+  std::optional<uint64_t> content_length;
+  bool chunked = false;
+  bool keep_alive = false;
+};
+
+// Parses one HTTP/1 message from bytes that the caller reads. Trailers are dropped. Malformed or
+// ambiguously framed input is INVALID_ARGUMENT.
+class HttpParser {
+ public:
+  enum class Kind { kRequest, kResponse, kResponseToHead };
+
+  explicit HttpParser(Kind kind);
+  ~HttpParser();
+
+  // Takes what it can from the front of `input`, and appends body bytes to `body`. The call that
+  // completes the head takes nothing more.
+  absl::Status Feed(std::string& input, std::string& body);
+
+  // The peer closed. That completes a response without a length; all else is cut short (ABORTED).
+  absl::Status FeedEnd();
+
+  bool head_done() const;
+  bool done() const;
+  const Head& head() const;
+
+  class Impl;
+
+ private:
+  std::unique_ptr<Impl> impl_;
+};
+
+}  // namespace sandy::gateway

@@ -1,0 +1,32 @@
+// What one sandbox can make the gateway hold or wait for. docs/gateway.md states these for users.
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+
+#include "lib/base/limits.h"
+
+namespace sandy::gateway {
+
+inline constexpr size_t kMaxHeadBytes = 32 * kKiB;
+inline constexpr size_t kMaxHeaders = 128;
+
+// Bodies that are held whole: requests to be named and hashed, and errors to be screened.
+inline constexpr size_t kMaxHeldRequestBytes = 16 * kMiB;
+inline constexpr size_t kMaxHeldErrorBytes = 1 * kMiB;
+inline constexpr size_t kMaxHeldBytesPerRun = 32 * kMiB;
+inline constexpr size_t kMaxHeldBytes = 96 * kMiB;
+
+inline constexpr size_t kMaxHttpsConnectionsPerRun = 128;
+inline constexpr size_t kMaxImdsConnectionsPerRun = 32;
+
+// Distinct refused lookups and connections that a run reports.
+inline constexpr size_t kMaxNoticesPerRun = 256;
+
+inline constexpr std::chrono::seconds kHandshakeTimeout{30};
+inline constexpr std::chrono::seconds kIdleTimeout{120};   // Until a request's head is complete.
+inline constexpr std::chrono::seconds kStallTimeout{300};  // With no byte moving in an exchange.
+inline constexpr std::chrono::seconds kResolveTimeout{15};
+inline constexpr std::chrono::seconds kConnectTimeout{5};  // For each address.
+
+}  // namespace sandy::gateway

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+
+#include <boost/asio/ip/tcp.hpp>
+
+#include "sandyd/gateway/async.h"
+#include "sandyd/gateway/http_parser.h"
+#include "sandyd/gateway/tls.h"
+
+namespace sandy::gateway {
+
+using Tcp = asio::ip::tcp;
+
+// A TCP connection, in TLS after a handshake, on which every wait has a deadline. One that passes
+// is DEADLINE_EXCEEDED and closes the connection. One operation runs at a time.
+class Stream {
+ public:
+  explicit Stream(Tcp::socket socket);
+  ~Stream();
+
+  Task<absl::Status> Connect(Tcp::endpoint address);
+  // As the server or as the client, whichever `session` was made for.
+  Task<absl::Status> Handshake(Owned<SSL> session);
+
+  Task<absl::Status> ReadHead(HttpParser& parser, Clock::duration timeout);
+  // Replaces `piece` with the next part of the body, which is empty only if the parser is done.
+  Task<absl::Status> ReadBody(HttpParser& parser, std::string& piece);
+  Task<absl::Status> Write(absl::string_view data);
+
+  // Discards input for a while. Closing with input unread would reset the connection, and the peer
+  // could lose the answer that it has been sent.
+  Task<void> Linger();
+
+  // Whether the connection is open and the peer has sent nothing that is still unread.
+  bool IsQuiet();
+
+  // Calls `gone` if the peer closes while nothing reads, until StopWatching.
+  void WatchForClose(std::function<void()> gone);
+  void StopWatching();
+
+  // Fails the operation in progress and all later ones.
+  void Close();
+
+ private:
+  struct Layers;
+
+  // Appends to `input_`. OUT_OF_RANGE at the orderly end of the input.
+  Task<absl::Status> Fill(Clock::time_point deadline);
+
+  std::unique_ptr<Layers> layers_;
+  std::string input_;
+  std::shared_ptr<std::function<void()>> on_close_;
+};
+
+}  // namespace sandy::gateway

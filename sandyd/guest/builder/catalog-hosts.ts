@@ -1,0 +1,95 @@
+// Finds a client's host names by running its endpoint rules over every region and variant.
+//
+// In a pattern, a whole label may be {region}, and the first may be {account} or {bucket}. No other
+// part of a name is ever left open, so a name that a customer chooses (a load balancer, a database,
+// an API Gateway stage) matches nothing. The line's last word is the region to sign for: a name,
+// {region} for the one in the host, or * for any.
+
+import type { Client, EndpointParameters } from "./catalog-sdk.js";
+
+const ACCOUNT = "111122223333";
+const BUCKET = "probe";
+const REGION = /^[a-z]{2,3}(-[a-z]+)+-\d+$/;
+
+const VARIANTS = [false, true].flatMap((UseFIPS) =>
+  [false, true].map((UseDualStack) => ({ UseFIPS, UseDualStack })),
+);
+
+// Inputs that lead some clients to further hosts.
+const PROBES: Record<string, (region: string) => EndpointParameters[]> = {
+  dynamodb: () => [{ AccountId: ACCOUNT, AccountIdEndpointMode: "preferred" }],
+  kinesis: (region) => [{ StreamARN: `arn:aws:kinesis:${region}:${ACCOUNT}:stream/probe` }],
+  s3: (region) => [
+    { Bucket: BUCKET },
+    { Bucket: BUCKET, Accelerate: true },
+    { Bucket: `arn:aws:s3:${region}:${ACCOUNT}:accesspoint/${BUCKET}` },
+  ],
+  "s3-control": () => [{ AccountId: ACCOUNT }],
+  sts: () => [{ UseGlobalEndpoint: true }],
+};
+
+// Hosts that take a signature for the bucket's region, whichever that is.
+const ANY_REGION = /^(\{bucket\}\.)?s3(-accelerate(\.dualstack)?)?\.amazonaws\.com$/;
+
+function toPattern(host: string): string {
+  const [first = "", ...rest] = host.split(".");
+  const isBucket = first === BUCKET || first === `${BUCKET}-${ACCOUNT}`;
+  return [
+    isBucket ? "{bucket}" : first === ACCOUNT ? "{account}" : first,
+    ...rest.map((label) => (REGION.test(label) ? "{region}" : label)),
+  ].join(".");
+}
+
+/** The host and the signing region, unless the rules refuse or ask for another kind of signature. */
+function resolveHost(client: Client, parameters: EndpointParameters, region: string) {
+  let endpoint;
+  try {
+    endpoint = client.resolveEndpoint({ ...parameters, Region: region });
+  } catch (error) {
+    if (error instanceof Error && error.name === "EndpointError") return undefined;
+    throw error;
+  }
+  const scheme = endpoint.properties?.authSchemes?.[0] ?? { name: "sigv4" };
+  const signingRegion = scheme.signingRegion ?? region;
+  const usable =
+    scheme.name === "sigv4" &&
+    (scheme.signingName ?? client.signingName) === client.signingName &&
+    REGION.test(signingRegion);
+  return usable ? { host: endpoint.url.hostname, signingRegion } : undefined;
+}
+
+/** Timestream tells its clients at run time which of its cells to call. */
+function discoveredHosts(pattern: string): string[] {
+  if (!pattern.startsWith("query.timestream.")) return [];
+  return Array.from({ length: 9 }, (_, i) => pattern.replace("query.", `query-cell${i + 1}.`));
+}
+
+/** The distinct ways in which the client's operations choose a host. */
+function hostChoices(client: Client) {
+  const choices = client.operations
+    .filter(({ hostPrefix }) => !hostPrefix.includes("{"))
+    .map(({ hostPrefix, endpointParameters }) => ({ hostPrefix, endpointParameters }));
+  return new Map(choices.map((choice) => [JSON.stringify(choice), choice])).values();
+}
+
+export function hostLines(client: Client, regions: string[]): string[] {
+  const patterns = new Map<string, string>();
+  const add = (host: string, signingRegion: string) => {
+    const pattern = toPattern(host);
+    const region = host.includes(`.${signingRegion}.`) ? "{region}" : signingRegion;
+    const open = ANY_REGION.test(pattern) || (patterns.get(pattern) ?? region) !== region;
+    patterns.set(pattern, open ? "*" : region);
+  };
+  for (const { hostPrefix, endpointParameters } of hostChoices(client)) {
+    for (const region of regions) {
+      const probes = [{}, ...(PROBES[client.name]?.(region) ?? [])];
+      for (const input of probes.flatMap((probe) => VARIANTS.map((one) => ({ ...probe, ...one })))) {
+        const found = resolveHost(client, { ...endpointParameters, ...input }, region);
+        if (found !== undefined) add(hostPrefix + found.host, found.signingRegion);
+      }
+    }
+  }
+  return [...patterns].flatMap(([pattern, region]) =>
+    [pattern, ...discoveredHosts(pattern)].map((host) => `host ${host} ${region}`),
+  );
+}
