@@ -32,7 +32,7 @@ struct Flags {
 
 // A damaged line is shown, and not skipped: it is what an investigator most needs to see.
 Json ParseRecord(const std::string& line) {
-  Json record = Json::parse(line, nullptr, /*allow_exceptions=*/false);
+  Json record = client::ParseJson(line);
   return record.is_object() ? record : Json{{"unreadable", line}};
 }
 
@@ -50,7 +50,7 @@ Row ToRow(Json record) {
   for (const char* key : kOmitted) record.erase(key);
   Row row;
   for (const char* key : kColumns) {
-    row.push_back(record.contains(key) && record[key] != "" ? Word(record[key]) : "");
+    row.push_back(record.contains(key) ? Word(record[key]) : "");
     record.erase(key);
   }
   std::vector<std::string> details;

@@ -49,6 +49,11 @@ Command Command::Add(const std::string& name, const std::string& help) {
   return {*app_.add_subcommand(name, help), behaviours_};
 }
 
+Command& Command::Alias(const std::string& name) {
+  app_.alias(name);
+  return *this;
+}
+
 Command& Command::Flag(const std::string& name, bool& target, const std::string& help) {
   app_.add_flag(name, target, help);
   return *this;

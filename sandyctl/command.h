@@ -41,6 +41,7 @@ class Command {
 
   Command Add(const std::string& name, const std::string& help);
 
+  Command& Alias(const std::string& name);
   Command& Flag(const std::string& name, bool& target, const std::string& help);
   // A `name` without dashes is positional. An empty value is refused, so that an unset shell
   // variable never selects the default.

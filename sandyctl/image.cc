@@ -52,6 +52,7 @@ absl::StatusOr<int> Show(const Context& context) {
 void AddImageCommand(Command& root) {
   const auto force = std::make_shared<bool>();
   Command image = root.Add("image", "Build, delete or describe the image that all sandboxes share");
+  image.Alias("snapshot");
   image.Add("create", "Build the image, unless a current one exists")
       .Flag("--force", *force, "Rebuild a current image (needs manage_images)")
       .Does({[force](const Context& context) { return Create(context, *force); }});

@@ -2,6 +2,7 @@
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/str_cat.h>
+#include <absl/strings/str_join.h>
 #include <nlohmann/json.hpp>
 
 #include "lib/base/text.h"
@@ -71,6 +72,24 @@ Json ToJson(const v1::Run& run) {
   return json;
 }
 
+// Whose session the command means. Empty for the caller.
+absl::StatusOr<std::string> Owner(const Context& context, const Flags& flags) {
+  if (!flags.all || !flags.user.empty()) return flags.user;
+  RETURN_IF_ERROR(SessionName::Parse(flags.name).status());
+  v1::ListSessionsRequest request;
+  request.set_all(true);
+  ASSIGN_OR_RETURN(const v1::ListSessionsResponse reply, context.daemon.ListSessions(request));
+  std::vector<uint32_t> owners;
+  for (const v1::Session& session : reply.sessions()) {
+    if (session.name() == flags.name) owners.push_back(session.uid());
+  }
+  if (owners.empty()) return absl::NotFoundError("no user has a session named " + flags.name);
+  if (owners.size() == 1) return absl::StrCat(owners.front());
+  return absl::InvalidArgumentError(absl::StrCat("uids ", absl::StrJoin(owners, ", "),
+                                                 " each have a session named ", flags.name,
+                                                 "; choose one with --user"));
+}
+
 absl::StatusOr<int> Create(const Context& context, const Flags& flags) {
   ASSIGN_OR_RETURN(const client::Session session,
                    client::CreateSession(context.daemon, flags.name));
@@ -99,7 +118,8 @@ absl::StatusOr<int> List(const Context& context, const Flags& flags) {
 }
 
 absl::StatusOr<int> Show(const Context& context, const Flags& flags) {
-  ASSIGN_OR_RETURN(const v1::SessionRequest request, client::NameSession(flags.name, flags.user));
+  ASSIGN_OR_RETURN(const std::string owner, Owner(context, flags));
+  ASSIGN_OR_RETURN(const v1::SessionRequest request, client::NameSession(flags.name, owner));
   ASSIGN_OR_RETURN(const v1::SessionDetail detail, context.daemon.GetSession(request));
   const v1::Session& session = detail.session();
   if (context.json) {
@@ -125,7 +145,8 @@ absl::StatusOr<int> Show(const Context& context, const Flags& flags) {
 }
 
 absl::StatusOr<int> Kill(const Context& context, const Flags& flags) {
-  ASSIGN_OR_RETURN(const v1::SessionRequest request, client::NameSession(flags.name, flags.user));
+  ASSIGN_OR_RETURN(const std::string owner, Owner(context, flags));
+  ASSIGN_OR_RETURN(const v1::SessionRequest request, client::NameSession(flags.name, owner));
   ASSIGN_OR_RETURN(const v1::KillSessionResponse reply, context.daemon.KillSession(request));
   if (context.json) return FinishJson({{"name", flags.name}, {"killedRuns", reply.killed_runs()}});
   return Finish(absl::StrCat("sandy: killed ", reply.killed_runs(),
@@ -134,8 +155,9 @@ absl::StatusOr<int> Kill(const Context& context, const Flags& flags) {
 }
 
 absl::StatusOr<int> Delete(const Context& context, const Flags& flags) {
+  ASSIGN_OR_RETURN(const std::string owner, Owner(context, flags));
   ASSIGN_OR_RETURN(const client::DeletedSession deleted,
-                   client::DeleteSession(context.daemon, flags.name, flags.user));
+                   client::DeleteSession(context.daemon, flags.name, owner));
   if (context.json) {
     Json json = ToJson(deleted.record);
     json["filesRemoved"] = deleted.files_removed;
@@ -167,6 +189,7 @@ void AddSessionCommand(Command& root) {
   const auto add_named = [&](const char* name, const char* help, Handler handler) {
     session.Add(name, help)
         .RequiredText("name", "NAME", flags->name, "The session")
+        .Flag("--all", flags->all, "Look for it among everyone's (root and operators)")
         .Text("--user", "USER", flags->user, "Its owner, by name or uid (root and operators)")
         .Does(with_flags(handler));
   };

@@ -38,7 +38,7 @@ int CheckStop(void* stop, curl_off_t, curl_off_t, curl_off_t, curl_off_t) {
 
 // A broker's own account of a failure, such as an expired login. Nothing else of a body is quoted.
 std::string Explanation(const std::string& body) {
-  const Json answer = Json::parse(body, nullptr, /*allow_exceptions=*/false);
+  const Json answer = ParseJson(body);
   const auto error = answer.find("Error");
   const std::string message = StringMember(error != answer.end() ? *error : answer, "Message");
   return message.empty() ? "" : " " + Quote(message);
@@ -103,7 +103,7 @@ absl::StatusOr<v1::AwsCredentials> Read(uint16_t port, const std::stop_token& st
 }  // namespace
 
 absl::StatusOr<v1::AwsCredentials> ParseImdsCredentials(const std::string& body) {
-  const Json answer = Json::parse(body, nullptr, /*allow_exceptions=*/false);
+  const Json answer = ParseJson(body);
   v1::AwsCredentials credentials;
   credentials.set_access_key_id(StringMember(answer, "AccessKeyId"));
   credentials.set_secret_access_key(StringMember(answer, "SecretAccessKey"));

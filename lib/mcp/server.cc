@@ -186,7 +186,8 @@ Json Server::Discover(const Request& request, Revision revision) const {
 
 Json Server::ListTools(const Request& request, Revision revision) const {
   const Json& cursor = Member(request.params, "cursor");
-  if (!cursor.is_null() && cursor != "") {
+  const bool blank = cursor.is_string() && cursor.get_ref<const std::string&>().empty();
+  if (!cursor.is_null() && !blank) {
     return ErrorMessage(request.id, kInvalidParams, "invalid cursor: the list has only one page");
   }
   Json tools = Json::array();

@@ -31,6 +31,8 @@ TEST(ParseImdsCredentials, RefusesBadAnswersWithoutQuotingThem) {
       {R"(["hush"])", "no usable credentials"},
       {R"({"AccessKeyId": 1, "SecretAccessKey": "hush"})", "no usable credentials"},
       {Answer(R"(, "Token": "a\r\nX-Injected: 1")"), "no usable credentials"},
+      {Answer(R"(, "a": )" + std::string(30'000, '[') + std::string(30'000, ']') + R"(, "b": 1)"),
+       "no usable credentials"},
       {Answer(R"(, "Expiration": "soon")"), "RFC 3339"},
       {Answer(R"(, "Expiration": "2001-01-01T00:00:00Z")"), "expired at 2001"},
       {R"({"Code": "Failure", "Message": "log in again"})", "log in again"},
