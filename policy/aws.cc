@@ -54,11 +54,11 @@ Decision DecideAws(const v1::Grant& grant, absl::string_view service, absl::stri
   if (aws.access() == v1::FULL) return {true, "access: FULL"};
   const bool read_only = aws.access() == v1::READ_ONLY;
   if (read_only && IsPlainRead(action)) return {true, "access: READ_ONLY"};
-  return refuse(absl::StrCat(
-      grant_name,
-      read_only ? " is READ_ONLY, and this is not a known read that returns no secret"
-                : " does not list it",
-      ". An operator can allow it with: aws { allow_actions: \"", action, "\" }"));
+  return refuse(
+      absl::StrCat(grant_name,
+                   read_only ? " is READ_ONLY, and this is not a known read that returns no secret"
+                             : " does not list it",
+                   ". An operator can allow it with: aws { allow_actions: \"", action, "\" }"));
 }
 
 bool IsActionPattern(absl::string_view pattern) {

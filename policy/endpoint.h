@@ -7,7 +7,8 @@
 
 namespace sandy::policy {
 
-// An address that a policy spells out: "http://127.0.0.1:5000", "https://[::1]", "https://a.example".
+// An address that a policy spells out: "http://127.0.0.1:5000", "https://[::1]",
+// "https://a.example".
 struct Endpoint {
   static absl::StatusOr<Endpoint> Parse(absl::string_view url);
 

@@ -109,7 +109,8 @@ absl::Status CheckNames(const pb::RepeatedPtrField<std::string>& names, const Pl
                         const std::string& field) {
   for (int i = 0; i < names.size(); ++i) {
     if (IsName(names[i])) continue;
-    return place.Error(field, i, Quote(names[i]) + " is not a name or an id; write one in each entry");
+    return place.Error(field, i,
+                       Quote(names[i]) + " is not a name or an id; write one in each entry");
   }
   return absl::OkStatus();
 }
@@ -151,9 +152,9 @@ absl::Status CheckActions(const pb::RepeatedPtrField<std::string>& patterns, con
                           const std::string& field) {
   for (int i = 0; i < patterns.size(); ++i) {
     if (IsActionPattern(patterns[i])) continue;
-    return place.Error(field, i,
-                       Quote(patterns[i]) +
-                           " is not of the form \"service:Operation\", such as \"s3:Get*\"");
+    return place.Error(
+        field, i,
+        Quote(patterns[i]) + " is not of the form \"service:Operation\", such as \"s3:Get*\"");
   }
   return absl::OkStatus();
 }

@@ -29,3 +29,4 @@ sandy_proto_library(sandy_api_grpc sandy/v1/sandy GRPC DEPS sandy_api_proto PkgC
 sandy_proto_library(sandy_gateway_proto sandy/internal/gateway)
 sandy_proto_library(sandy_guest_proto sandy/internal/guest)
 sandy_proto_library(sandy_jail_proto sandy/internal/jail)
+sandy_proto_library(sandy_image_proto sandy/internal/image)

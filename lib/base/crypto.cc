@@ -47,6 +47,15 @@ std::string Sha256Hex(absl::string_view data) {
   return hash.FinishHex();
 }
 
+std::string Sha256OfFiles(const std::map<std::string, std::string>& files) {
+  Sha256 hash;
+  for (const auto& [path, content] : files) {
+    hash.UpdateField(path);
+    hash.UpdateField(content);
+  }
+  return hash.FinishHex();
+}
+
 std::string RandomBytes(size_t count) {
   std::string bytes(count, '\0');
   Require(RAND_bytes(Bytes(bytes), static_cast<int>(count)) == 1);

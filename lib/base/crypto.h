@@ -1,6 +1,7 @@
 // Hashes and randomness. These abort if OpenSSL fails, as no caller can go on without them.
 #pragma once
 
+#include <map>
 #include <memory>
 #include <string>
 
@@ -24,6 +25,9 @@ class Sha256 {
 };
 
 std::string Sha256Hex(absl::string_view data);
+
+// Of each path and content in turn, as fields.
+std::string Sha256OfFiles(const std::map<std::string, std::string>& files);
 
 std::string RandomBytes(size_t count);
 std::string RandomHex(size_t byte_count);

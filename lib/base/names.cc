@@ -74,7 +74,7 @@ absl::StatusOr<ScriptPath> ScriptPath::Parse(absl::string_view text) {
 absl::StatusOr<Region> Region::Parse(absl::string_view text) {
   if (text.size() <= kMaxNameBytes) {
     const std::vector<absl::string_view> words = absl::StrSplit(text, '-');
-    if (words.size() >= 3 && words[0].size() >= 2 && words[0].size() <= 3 &&
+    if (words.size() >= 3 && words[0].size() >= 2 && words[0].size() <= 4 &&
         std::all_of(words.begin(), words.end() - 1, IsLetters) && IsDigits(words.back())) {
       return Region(text);
     }

@@ -14,8 +14,8 @@ namespace sandy {
 // and reaps it.
 class Process {
  public:
-  // Runs argv[0] in a new session with default signal handling. `fds` become its descriptors 0, 1, 2
-  // and so on, and it gets no others. No code of ours runs between the fork and the exec.
+  // Runs argv[0] in a new session with default signal handling. `fds` become its descriptors 0, 1,
+  // 2 and so on, and it gets no others. No code of ours runs between the fork and the exec.
   static absl::StatusOr<Process> Spawn(const std::vector<std::string>& argv,
                                        const std::vector<std::string>& env,
                                        const std::vector<int>& fds);

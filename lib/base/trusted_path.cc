@@ -46,7 +46,7 @@ void PushComponents(const fs::path& path, std::deque<std::string>& pending) {
 
 // Checking by name is free of races here: each step is taken inside a folder that has just been
 // shown to be beyond anyone else's reach.
-absl::StatusOr<UniqueFd> OpenTrusted(const std::string& path) {
+absl::StatusOr<UniqueFd> OpenTrusted(const std::string& path, std::optional<mode_t> create_mode) {
   std::error_code error;
   std::deque<std::string> pending;
   PushComponents(fs::absolute(path, error), pending);
@@ -57,6 +57,9 @@ absl::StatusOr<UniqueFd> OpenTrusted(const std::string& path) {
   for (int links = 0; !pending.empty();) {
     const fs::path next = (current / pending.front()).lexically_normal();
     pending.pop_front();
+    if (create_mode && mkdir(next.c_str(), *create_mode) == 0) {
+      RETURN_IF_ERROR(Sys(chmod(next.c_str(), *create_mode), path));  // Whatever the umask.
+    }
     ASSIGN_OR_RETURN(const struct stat info, CheckEntry(next, pending.empty()));
     if (!S_ISLNK(info.st_mode)) {
       current = next;

@@ -41,8 +41,9 @@ absl::StatusOr<UniqueFd> OpenAsUser(const jail::UserFolder& folder, int link) {
   RETURN_IF_ERROR(Sys(fstat(fd->get(), &info), "fstat"));
   if (info.st_uid != folder.uid()) return bad("belongs to another user");
   if (info.st_dev != folder.device() || info.st_ino != folder.inode()) {
-    return bad("is not the one that the client saw: it was replaced, or the client is in a "
-               "container whose paths differ from the daemon's");
+    return bad(
+        "is not the one that the client saw: it was replaced, or the client is in a "
+        "container whose paths differ from the daemon's");
   }
   return fd;
 }

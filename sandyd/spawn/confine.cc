@@ -28,7 +28,8 @@ absl::Status CheckSpec(const jail::JailSpec& spec, size_t fd_count) {
       !spec.cgroup_procs_fd().empty() && spec.program_fd_size() > STDERR_FILENO &&
       spec.program_fd_size() <= kMaxProgramFds && std::ranges::all_of(spec.program_fd(), sent) &&
       std::ranges::all_of(spec.cgroup_procs_fd(), sent) &&
-      std::ranges::all_of(spec.mounts(), [&](const auto& mount) { return sent(mount.source_fd()); });
+      std::ranges::all_of(spec.mounts(),
+                          [&](const auto& mount) { return sent(mount.source_fd()); });
   return complete ? absl::OkStatus() : absl::InternalError("the jail's spec is incomplete");
 }
 
@@ -76,7 +77,8 @@ absl::Status Execute(const jail::JailSpec& spec) {
 
 // The whole confinement. The process is already pid 1 of a new pid namespace. Returns only to fail.
 absl::Status Confine(const jail::JailSpec& spec, const std::vector<UniqueFd>& fds, int link) {
-  // First, so that all that follows is charged to the jail, and the cgroup namespace is rooted there.
+  // First, so that all that follows is charged to the jail, and the cgroup namespace is rooted
+  // there.
   RETURN_IF_ERROR(JoinCgroups(spec, fds));
   // A mount can be cloned only from the namespace that it is in, so this precedes leaving it.
   ASSIGN_OR_RETURN(const std::vector<UniqueFd> mounts, MakeMounts(spec, fds));

@@ -6,8 +6,8 @@
 namespace sandy::spawn {
 
 // Lets the process write only beneath the spec's writable paths, and make only files and folders
-// there. This doubles what the mount flags and seccomp already enforce, so a kernel with no Landlock
-// is no error; any other failure is.
+// there. This doubles what the mount flags and seccomp already enforce, so a kernel with no
+// Landlock is no error; any other failure is.
 absl::Status RestrictFiles(const jail::JailSpec& spec);
 
 }  // namespace sandy::spawn

@@ -1,5 +1,5 @@
-// Mounts as descriptors. Each is made detached, given its flags, and only then put in place, so it is
-// never visible with weaker ones. Every mount is nosuid and private.
+// Mounts as descriptors. Each is made detached, given its flags, and only then put in place, so it
+// is never visible with weaker ones. Every mount is nosuid and private.
 #pragma once
 
 #include <sys/mount.h>

@@ -96,8 +96,9 @@ absl::Status EnterRoot(const jail::JailSpec& spec, const std::vector<UniqueFd>& 
   RETURN_IF_ERROR(Sys(umount2(".", MNT_DETACH), "drop the host's mounts"));
 
   // With no link followed, /proc/self/fd cannot lead the working directory back to the host.
-  ASSIGN_OR_RETURN(const UniqueFd directory,
-                   OpenWithoutLinks(AT_FDCWD, "/" + spec.working_directory(), O_PATH | O_DIRECTORY));
+  ASSIGN_OR_RETURN(
+      const UniqueFd directory,
+      OpenWithoutLinks(AT_FDCWD, "/" + spec.working_directory(), O_PATH | O_DIRECTORY));
   return Sys(fchdir(directory.get()), "enter the working directory");
 }
 

@@ -135,8 +135,8 @@ void AllowThreadsAndReading(Filter& filter) {
   filter.Allow("openat", {Without(2, O_ACCMODE | O_CREAT | O_TRUNC)});
 }
 
-// A file in the output folder belongs to the user on the host, where the folder is not nosuid. So no
-// call may set the setuid or setgid bit. Nor is there any symlink, mknod, chown or xattr call.
+// A file in the output folder belongs to the user on the host, where the folder is not nosuid. So
+// no call may set the setuid or setgid bit. Nor is there any symlink, mknod, chown or xattr call.
 void AllowFilesAndProcesses(Filter& filter) {
   filter.Allow(kFilesAndProcesses);
   filter.Allow("clone", {Without(0, kNamespaces)});

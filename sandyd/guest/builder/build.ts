@@ -29,7 +29,7 @@ async function install(): Promise<void> {
   await runNode("npm ci", ["/npm/bin/npm-cli.js", "ci", ...flags], (line) => {
     if (/^npm http fetch GET 200 \S+\.tgz/.test(line)) {
       if (++fetched % 25 === 0) console.log(`downloaded ${fetched} packages`);
-    } else if (/^(npm error|added )|attempt \d+ failed/.test(line)) {
+    } else if (!/^npm (http|warn|notice) |^$/.test(line) || /attempt \d+ failed/.test(line)) {
       console.log(line);
     }
   });

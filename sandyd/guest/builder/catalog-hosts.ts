@@ -9,7 +9,7 @@ import type { Client, EndpointParameters } from "./catalog-sdk.js";
 
 const ACCOUNT = "111122223333";
 const BUCKET = "probe";
-const REGION = /^[a-z]{2,3}(-[a-z]+)+-\d+$/;
+const REGION = /^[a-z]{2,4}(-[a-z]+)+-\d+$/;
 
 const VARIANTS = [false, true].flatMap((UseFIPS) =>
   [false, true].map((UseDualStack) => ({ UseFIPS, UseDualStack })),

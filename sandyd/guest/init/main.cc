@@ -53,11 +53,10 @@ absl::StatusOr<Process> Launch(const Channel& daemon) {
     fds.push_back(listeners.back().get());
   }
   const UniqueFd program_channel(guest::kProgramChannelFd);
-  ASSIGN_OR_RETURN(
-      Process program,
-      Process::Spawn({launch.argv().begin(), launch.argv().end()},
-                     {launch.env().begin(), launch.env().end()},
-                     {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO, program_channel.get()}));
+  ASSIGN_OR_RETURN(Process program, Process::Spawn({launch.argv().begin(), launch.argv().end()},
+                                                   {launch.env().begin(), launch.env().end()},
+                                                   {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO,
+                                                    program_channel.get()}));
   guest::FromInit reply;
   reply.mutable_ready();
   RETURN_IF_ERROR(daemon.Send(reply, absl::InfiniteFuture(), fds));

@@ -1,0 +1,3 @@
+add_library(sandyd_audit STATIC chain.cc log.cc)
+target_link_libraries(sandyd_audit PUBLIC sandy_base PRIVATE sandy_crypto
+  nlohmann_json::nlohmann_json)

@@ -1,0 +1,36 @@
+// The format of the log, which docs/audit.md specifies. Pure functions.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include <absl/time/time.h>
+
+#include "lib/base/status.h"
+#include "sandyd/audit/record.h"
+
+namespace sandy::audit {
+
+struct Link {
+  std::string line;  // With no newline.
+  Head head;
+};
+
+// The record that follows `previous`.
+Link Extend(const Head& previous, absl::Time at, const std::string& type, const Subject& subject,
+            const Fields& data);
+
+struct Parsed {
+  Head head;
+  std::string prev;
+  Subject subject;
+};
+
+// Reads a line's envelope, without checking its hash.
+std::optional<Parsed> Parse(absl::string_view line);
+
+// Gives the line's head if it is intact and follows `previous`; otherwise DATA_LOSS, saying how
+// not.
+absl::StatusOr<Head> Follow(const Head& previous, absl::string_view line);
+
+}  // namespace sandy::audit

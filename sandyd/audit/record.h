@@ -1,0 +1,31 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <cstdint>
+#include <string>
+#include <utility>
+#include <variant>
+#include <vector>
+
+namespace sandy::audit {
+
+// Whom and what a record is about. Empty fields are left out.
+struct Subject {
+  uid_t uid;
+  std::string user;
+  std::string session;
+  std::string run;
+  std::string script_sha256;
+};
+
+// A record's `data`, in order. Empty strings are left out.
+using Fields = std::vector<std::pair<const char*, std::variant<std::string, int64_t>>>;
+
+// The end of a chain.
+struct Head {
+  uint64_t seq = 0;
+  std::string hash = std::string(64, '0');
+};
+
+}  // namespace sandy::audit

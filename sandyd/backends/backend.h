@@ -1,0 +1,79 @@
+// The seam between runs and the technologies that confine them.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "lib/base/channel.h"
+#include "policy/caller.h"
+#include "sandy/internal/guest.pb.h"
+#include "sandy/v1/sandy.pb.h"
+#include "sandyd/image/image.h"
+#include "sandyd/installation.h"
+#include "sandyd/jails/cgroup.h"
+
+namespace sandy {
+
+// All that is needed to prepare a sandbox. It holds no secret and nothing of a user's.
+struct SandboxSpec {
+  std::shared_ptr<const Image> image;
+  ResourceLimits limits;
+  uint64_t max_output_bytes;
+  guest::Launch launch;
+  FileSet files;  // Besides the image and the guest programs.
+};
+
+// A host folder, and the user with whose rights it is to be opened.
+struct UserFolder {
+  v1::OutputFolder folder;
+  policy::Caller owner;
+};
+
+struct SandboxExit {
+  int exit_code;  // Or 128 plus a signal.
+  bool out_of_memory;
+  bool output_full;
+};
+
+// A boundary that has been checked from inside, with its program started and waiting. It is claimed
+// once. The destructor ends everything in it. For one thread at a time.
+class Sandbox {
+ public:
+  virtual ~Sandbox() = default;
+
+  // The sandbox's only ways out, in the order of the spec's listeners.
+  virtual std::vector<UniqueFd> TakeListeners() = 0;
+
+  // Puts `scripts` in place, and mounts `output` unless it is null. Comes before any user code.
+  virtual absl::Status Claim(const FileSet& scripts, const UserFolder* output) = 0;
+
+  // The line to the Node program.
+  virtual const Channel& program() const = 0;
+
+  // Non-blocking. What was written stays readable after the sandbox has ended.
+  virtual int stdout_fd() const = 0;
+  virtual int stderr_fd() const = 0;
+
+  // Readable once the sandbox has ended.
+  virtual int exit_fd() const = 0;
+
+  virtual uint64_t MemoryBytes() const = 0;
+
+  // Kills whatever still runs, and returns when no process is left. Call once.
+  virtual absl::StatusOr<SandboxExit> End() = 0;
+};
+
+class Backend {
+ public:
+  virtual ~Backend() = default;
+
+  // What it builds sandboxes from on this host, or why it cannot.
+  virtual absl::StatusOr<std::string> Describe() const = 0;
+
+  // UNAVAILABLE if the boundary cannot be built, or fails its check. There is no fallback.
+  virtual absl::StatusOr<std::unique_ptr<Sandbox>> Prepare(const SandboxSpec& spec) = 0;
+};
+
+}  // namespace sandy

@@ -1,0 +1,195 @@
+#include "sandyd/backends/native.h"
+
+#include <absl/strings/str_cat.h>
+
+#include "lib/base/file.h"
+#include "lib/base/limits.h"
+#include "lib/base/text.h"
+#include "lib/base/time.h"
+#include "sandyd/guest/layout.h"
+
+namespace sandy {
+namespace {
+
+constexpr size_t kMaxInitMessageBytes = 16 * kKiB;
+constexpr size_t kMaxProgramMessageBytes = 64 * kMiB;
+constexpr uint64_t kMaxTmpfsBytes = 256 * kMiB;
+constexpr absl::Duration kPatience = absl::Seconds(30);
+
+// sandyd's ends of what a sandbox is given.
+struct Ends {
+  UniqueFd stdout_pipe;
+  UniqueFd stderr_pipe;
+  UniqueFd init;
+  UniqueFd program;
+};
+
+class NativeSandbox final : public Sandbox {
+ public:
+  NativeSandbox(const SandboxSpec& spec, std::unique_ptr<Jail> jail, Ends ends)
+      : image_(spec.image),
+        max_output_bytes_(spec.max_output_bytes),
+        jail_(std::move(jail)),
+        stdout_(std::move(ends.stdout_pipe)),
+        stderr_(std::move(ends.stderr_pipe)),
+        init_(std::move(ends.init), kMaxInitMessageBytes),
+        program_(std::move(ends.program), kMaxProgramMessageBytes) {}
+
+  absl::Status Launch(const guest::Launch& launch) {
+    guest::ToInit request;
+    *request.mutable_launch() = launch;
+    RETURN_IF_ERROR(AskInit(request, guest::FromInit::kReady, &listeners_));
+    if (std::ssize(listeners_) == launch.listeners_size()) return absl::OkStatus();
+    return absl::UnavailableError("sandy-init passed out the wrong number of sockets");
+  }
+
+  std::vector<UniqueFd> TakeListeners() override { return std::move(listeners_); }
+
+  absl::Status Claim(const FileSet& scripts, const UserFolder* output) override {
+    jail::Attach attach;
+    attach.set_snapshot_target(guest::kScripts);
+    for (const auto& [path, content] : scripts) {
+      jail::File& file = *attach.add_snapshot();
+      file.set_path(path);
+      file.set_content(content);
+    }
+    if (output != nullptr) Describe(*output, *attach.mutable_folder());
+    const absl::Status attached = jail_->Request(attach);
+    if (absl::IsInvalidArgument(attached)) return attached;
+    RETURN_IF_ERROR(WithCode(absl::StatusCode::kUnavailable,
+                             Annotate(attached, "cannot attach the run's folders")));
+
+    guest::ToInit request;
+    request.mutable_claim()->set_has_output(output != nullptr);
+    request.mutable_claim()->set_max_output_bytes(max_output_bytes_);
+    return AskInit(request, guest::FromInit::kClaimed, nullptr);
+  }
+
+  const Channel& program() const override { return program_; }
+  int stdout_fd() const override { return stdout_.get(); }
+  int stderr_fd() const override { return stderr_.get(); }
+  int exit_fd() const override { return jail_->exit_fd(); }
+  uint64_t MemoryBytes() const override { return jail_->cgroup().MemoryBytes(); }
+
+  absl::StatusOr<SandboxExit> End() override {
+    jail_->Kill();
+    ASSIGN_OR_RETURN(const int exit_code, jail_->Wait());
+    guest::FromInit notice;
+    const bool output_full = init_.Receive(notice, absl::Now()).ok() && notice.has_output_full();
+    return SandboxExit{exit_code, jail_->cgroup().RanOutOfMemory(), output_full};
+  }
+
+ private:
+  static void Describe(const UserFolder& output, jail::UserFolder& folder) {
+    folder.set_target(guest::kOutput);
+    folder.set_path(output.folder.path());
+    folder.set_device(output.folder.device());
+    folder.set_inode(output.folder.inode());
+    folder.set_uid(output.owner.uid());
+    folder.set_gid(output.owner.gid());
+    for (const policy::Group& group : output.owner.groups()) folder.add_groups(group.gid);
+  }
+
+  absl::Status AskInit(const guest::ToInit& request, guest::FromInit::MessageCase expected,
+                       std::vector<UniqueFd>* fds) const {
+    // If sandy-init has given up, the send fails, and its reason is waiting to be read.
+    init_.Send(request, After(kPatience)).IgnoreError();
+    guest::FromInit reply;
+    const absl::Status received = init_.Receive(reply, After(kPatience), fds);
+    if (received.ok() && reply.message_case() == expected) return absl::OkStatus();
+    return absl::UnavailableError(
+        absl::StrCat("the sandbox failed its own check, so nothing ran: ",
+                     received.ok() ? Printable(reply.failure()) : Message(received),
+                     ". An operator should look at sandyd's log and the grant's limits"));
+  }
+
+  const std::shared_ptr<const Image> image_;
+  const uint64_t max_output_bytes_;
+  const std::unique_ptr<Jail> jail_;
+  const UniqueFd stdout_;
+  const UniqueFd stderr_;
+  const Channel init_;
+  const Channel program_;
+  std::vector<UniqueFd> listeners_;
+};
+
+absl::Status PlanFiles(const Installation& installation, const SandboxSpec& spec, uid_t uid,
+                       JailPlan& plan) {
+  RETURN_IF_ERROR(BindImageRoot(spec.image->Root(), plan));
+  RETURN_IF_ERROR(plan.Bind(installation.init, guest::kInit));
+  RETURN_IF_ERROR(plan.AddProcAndDevices());
+  for (const char* path : {"tmp", guest::kHome}) plan.AddTmpfs(path, kMaxTmpfsBytes);
+  for (const FileSet* files : {&installation.runtime_files, &spec.files}) {
+    for (const auto& [path, content] : *files) plan.AddFile(path, content);
+  }
+  plan.AddFile("etc/passwd", absl::StrCat("sandy:x:", uid, ":", uid, "::/", guest::kHome, ":\n"));
+  plan.AddFile("etc/hosts", "127.0.0.1 localhost sandy\n");
+  plan.AddFile("etc/nsswitch.conf", "passwd: files\nhosts: files dns\n");
+  plan.AddFile("etc/resolv.conf", "nameserver 127.0.0.1\n");
+
+  jail::JailSpec& jail = plan.spec();
+  jail.add_mount_points(guest::kScripts);
+  jail.add_mount_points(guest::kOutput);
+  // A Landlock rule on output/ would be hidden by the mount that later covers it. All else in the
+  // workspace is on read-only mounts.
+  jail.add_writable_paths(guest::kWorkspace);
+  jail.set_working_directory(guest::kWorkspace);
+  jail.set_max_file_bytes(spec.max_output_bytes);
+  return absl::OkStatus();
+}
+
+absl::StatusOr<Ends> PlanDescriptors(uid_t uid, JailPlan& plan) {
+  Ends ends;
+  for (UniqueFd* end : {&ends.stdout_pipe, &ends.stderr_pipe}) {
+    ASSIGN_OR_RETURN(FdPair pipe, MakePipe());
+    RETURN_IF_ERROR(Sys(fcntl(pipe.first.get(), F_SETFL, O_NONBLOCK), "fcntl"));
+    RETURN_IF_ERROR(Sys(fchown(pipe.second.get(), uid, uid), "fchown"));  // For /dev/stdout.
+    *end = std::move(pipe.first);
+    plan.PassFd(std::move(pipe.second));
+  }
+  for (UniqueFd* end : {&ends.init, &ends.program}) {
+    ASSIGN_OR_RETURN(FdPair sockets, MakeSocketPair());
+    *end = std::move(sockets.first);
+    plan.PassFd(std::move(sockets.second));
+  }
+  return ends;
+}
+
+class NativeBackend final : public Backend {
+ public:
+  NativeBackend(const Installation& installation, Jailer& jailer)
+      : installation_(installation), jailer_(jailer) {}
+
+  absl::StatusOr<std::string> Describe() const override { return jailer_.Describe(); }
+
+  absl::StatusOr<std::unique_ptr<Sandbox>> Prepare(const SandboxSpec& spec) override {
+    absl::StatusOr<std::unique_ptr<Sandbox>> sandbox = Build(spec);
+    RETURN_IF_ERROR(WithCode(absl::StatusCode::kUnavailable, sandbox.status()));
+    return sandbox;
+  }
+
+ private:
+  absl::StatusOr<std::unique_ptr<Sandbox>> Build(const SandboxSpec& spec) {
+    ASSIGN_OR_RETURN(UidPool::Lease uid, jailer_.AcquireUid());
+    JailPlan plan(jail::JailSpec::GUEST, {guest::Inside(guest::kInit)}, {});
+    RETURN_IF_ERROR(Annotate(PlanFiles(installation_, spec, *uid, plan),
+                             "the image or installation is damaged; delete and create the image"));
+    ASSIGN_OR_RETURN(Ends ends, PlanDescriptors(*uid, plan));
+    ASSIGN_OR_RETURN(std::unique_ptr<Jail> jail,
+                     jailer_.Start(std::move(uid), std::move(plan), spec.limits));
+    auto sandbox = std::make_unique<NativeSandbox>(spec, std::move(jail), std::move(ends));
+    RETURN_IF_ERROR(sandbox->Launch(spec.launch));
+    return sandbox;
+  }
+
+  const Installation& installation_;
+  Jailer& jailer_;
+};
+
+}  // namespace
+
+std::unique_ptr<Backend> MakeNativeBackend(const Installation& installation, Jailer& jailer) {
+  return std::make_unique<NativeBackend>(installation, jailer);
+}
+
+}  // namespace sandy

@@ -1,0 +1,78 @@
+#include "sandyd/daemon.h"
+
+#include <sys/file.h>
+
+#include <filesystem>
+
+#include "lib/base/crypto.h"
+#include "lib/base/log.h"
+#include "lib/base/trusted_path.h"
+#include "lib/base/version.h"
+#include "policy/load.h"
+
+namespace sandy {
+namespace {
+
+namespace fs = std::filesystem;
+
+audit::Subject Itself() { return {0, "root"}; }
+
+absl::StatusOr<UniqueFd> LockStateFolder(const std::string& path) {
+  ASSIGN_OR_RETURN(UniqueFd folder, OpenTrusted(path, /*create_mode=*/0700));
+  if (flock(folder.get(), LOCK_EX | LOCK_NB) < 0) {
+    return absl::AlreadyExistsError(
+        "another sandyd is using it; stop that one, or choose another "
+        "with --state-dir");
+  }
+  return folder;
+}
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<Daemon>> Daemon::Open(const std::string& state_folder,
+                                                     const std::string& policy_path) {
+  absl::StatusOr<policy::Policy> policy = policy::LoadPolicy(policy_path);
+  RETURN_IF_ERROR(WithCode(absl::StatusCode::kPermissionDenied, policy.status()));
+  for (const std::string& warning : policy->warnings()) Log("warning: " + warning);
+  std::error_code error;
+  auto daemon = std::make_unique<Daemon>(fs::absolute(policy_path, error), *std::move(policy));
+  Daemon& d = *daemon;
+  ASSIGN_OR_RETURN(d.installation, Installation::Find());
+
+  absl::StatusOr<UniqueFd> lock = LockStateFolder(state_folder);
+  RETURN_IF_ERROR(Annotate(lock.status(), "cannot use the state folder " + state_folder));
+  d.state_lock = *std::move(lock);
+  const fs::path state = fs::canonical(state_folder, error);
+  if (error) return ErrnoError(state_folder, error.value());
+
+  // Leftover jails are killed before anything that they could still write is swept.
+  ASSIGN_OR_RETURN(d.jailer,
+                   Jailer::Create(d.installation.spawn, Sha256Hex(state.string()).substr(0, 16)));
+  LogIfError(d.jailer->Describe().status(), "warning");
+  ASSIGN_OR_RETURN(d.store, Store::Open(state / "sandy.db"));
+  ASSIGN_OR_RETURN(d.audit, audit::Log::Open(state));
+  ASSIGN_OR_RETURN(d.shelf, ImageShelf::Open(state / "images"));
+  d.images = std::make_unique<ImageManager>(d.installation, *d.jailer, *d.shelf, *d.audit);
+  d.backends = std::make_unique<Backends>(d.installation, *d.jailer);
+  d.gateways = std::make_unique<GatewayPool>(d.installation, *d.jailer);
+  d.runs = std::make_unique<RunManager>(state / "runs", *d.store, *d.audit, *d.images, *d.backends,
+                                        *d.gateways);
+  d.sessions = std::make_unique<SessionManager>(*d.store, *d.audit, *d.runs);
+
+  const audit::Fields start = {{"version", std::string(Version())},
+                               {"policySha256", Sha256Hex(policy::ToText(d.policy.proto()))}};
+  RETURN_IF_ERROR(d.audit->Append("daemon_start", Itself(), start).status());
+  RETURN_IF_ERROR(d.audit->Sync());
+  RETURN_IF_ERROR(d.runs->Recover());
+  return daemon;
+}
+
+void Daemon::Stop() const {
+  images->Stop();
+  runs->Stop();
+  absl::Status recorded = audit->Append("daemon_stop", Itself()).status();
+  recorded.Update(audit->Sync());
+  LogIfError(recorded, "record the stop");
+}
+
+}  // namespace sandy

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "policy/policy.h"
+#include "sandyd/sessions/manager.h"
+
+namespace sandy {
+
+// Owns the daemon's parts, in the order in which they depend on each other.
+struct Daemon {
+  // Takes the state folder for itself, and mends what a crash left there.
+  static absl::StatusOr<std::unique_ptr<Daemon>> Open(const std::string& state_folder,
+                                                      const std::string& policy_path);
+
+  // Ends all runs and builds, and records the stop.
+  void Stop() const;
+
+  std::string policy_path;
+  policy::Policy policy;
+  Installation installation;
+  UniqueFd state_lock;
+  std::unique_ptr<audit::Log> audit;
+  std::unique_ptr<Store> store;
+  std::unique_ptr<Jailer> jailer;
+  std::unique_ptr<ImageShelf> shelf;
+  std::unique_ptr<ImageManager> images;
+  std::unique_ptr<Backends> backends;
+  std::unique_ptr<GatewayPool> gateways;
+  std::unique_ptr<RunManager> runs;
+  std::unique_ptr<SessionManager> sessions;
+};
+
+}  // namespace sandy

@@ -1,0 +1,177 @@
+#include "sandyd/egress/gateway_link.h"
+
+#include <poll.h>
+
+#include <array>
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/str_cat.h>
+
+#include "lib/base/file.h"
+#include "lib/base/limits.h"
+#include "lib/base/log.h"
+#include "sandyd/jails/host_trust.h"
+#include "sandyd/jails/libraries.h"
+
+namespace sandy {
+namespace {
+
+constexpr ResourceLimits kGatewayLimits = {
+    .memory_bytes = 512 * kMiB, .cpu_percent = 200, .pids = 32};
+constexpr size_t kMaxMessageFromGateway = 32 * kKiB;
+constexpr absl::Duration kPatience = absl::Seconds(20);
+// With the longest run that a grant can allow, this stays within the three days of its CA.
+constexpr absl::Duration kMaxAgeForNewRuns = absl::Hours(24);
+
+// The gateway's root holds its own code, the resolver's settings and two files of data.
+absl::StatusOr<JailPlan> PlanJail(const Installation& installation, const Image& image) {
+  JailPlan plan(jail::JailSpec::GATEWAY,
+                {"/sandy-gateway", "--catalog", "/aws-catalog", "--ca-bundle", "/etc/ca.pem"},
+                {kLibraryPathEnv});
+  ASSIGN_OR_RETURN(auto files, FindLibraries(installation.gateway));
+  files["sandy-gateway"] = installation.gateway;
+  files["aws-catalog"] = image.AwsCatalog();
+  for (const auto& [inside, source] : files) RETURN_IF_ERROR(plan.Bind(source, inside));
+  ASSIGN_OR_RETURN(const std::string cas, ReadFile(HostCaBundle(), 4 * kMiB));
+  plan.AddFile("etc/ca.pem", cas);
+  plan.AddHostResolver();
+  return plan;
+}
+
+// Gives false at the end of the pipe.
+bool CopyToLog(int pipe) {
+  std::array<char, 2048> buffer;
+  const ssize_t count = read(pipe, buffer.data(), buffer.size());
+  if (count <= 0) return false;
+  Log(absl::StrCat("gateway: ",
+                   absl::StripAsciiWhitespace({buffer.data(), static_cast<size_t>(count)})));
+  return true;
+}
+
+}  // namespace
+
+absl::StatusOr<std::shared_ptr<GatewayLink>> GatewayLink::Start(
+    const Installation& installation, Jailer& jailer, std::shared_ptr<const Image> image) {
+  ASSIGN_OR_RETURN(JailPlan plan, PlanJail(installation, *image));
+  ASSIGN_OR_RETURN(FdPair log, MakePipe());
+  ASSIGN_OR_RETURN(UniqueFd errors, Duplicate(log.second.get()));
+  ASSIGN_OR_RETURN(FdPair link, MakeSocketPair());
+  plan.PassFd(std::move(log.second));
+  plan.PassFd(std::move(errors));
+  plan.PassFd(std::move(link.second));
+  ASSIGN_OR_RETURN(UidPool::Lease uid, jailer.AcquireUid());
+  ASSIGN_OR_RETURN(std::unique_ptr<Jail> jail,
+                   jailer.Start(std::move(uid), std::move(plan), kGatewayLimits));
+
+  Channel channel(std::move(link.first), kMaxMessageFromGateway);
+  gateway::FromGateway first;
+  if (!channel.Receive(first, After(kPatience)).ok() || !first.has_ready()) {
+    jail.reset();
+    CopyToLog(log.first.get());
+    return absl::InternalError("it did not report ready; sandyd's log has its last words");
+  }
+  return std::make_shared<GatewayLink>(std::move(image), std::move(jail), std::move(channel),
+                                       std::move(log.first), first.ready().ca_pem());
+}
+
+GatewayLink::GatewayLink(std::shared_ptr<const Image> image, std::unique_ptr<Jail> jail,
+                         Channel channel, UniqueFd log, std::string ca_pem)
+    : image_(std::move(image)),
+      jail_(std::move(jail)),
+      channel_(std::move(channel)),
+      log_(std::move(log)),
+      ca_pem_(std::move(ca_pem)),
+      listener_([this] { Listen(); }) {}
+
+GatewayLink::~GatewayLink() { channel_.Shutdown(); }
+
+bool GatewayLink::Suits(const Image& image) const {
+  const std::lock_guard lock(mutex_);
+  return !lost_ && image.folder == image_->folder && absl::Now() - started_ < kMaxAgeForNewRuns;
+}
+
+absl::Status GatewayLink::OpenRun(const gateway::OpenRun& run,
+                                  const std::vector<UniqueFd>& listeners, TrafficJudge& judge) {
+  {
+    const std::lock_guard lock(mutex_);
+    if (lost_) return absl::InternalError("the gateway has stopped; run the script again");
+    runs_[run.run_id()] = &judge;
+  }
+  std::vector<int> fds;
+  fds.reserve(listeners.size());
+  for (const UniqueFd& listener : listeners) fds.push_back(listener.get());
+  gateway::ToGateway message;
+  *message.mutable_open_run() = run;
+  return Send(message, fds);
+}
+
+absl::Status GatewayLink::Renew(const std::string& run_id,
+                                const gateway::Credentials& credentials) {
+  gateway::ToGateway message;
+  message.mutable_renew()->set_run_id(run_id);
+  *message.mutable_renew()->mutable_credentials() = credentials;
+  return Send(message);
+}
+
+void GatewayLink::CloseRun(const std::string& run_id) {
+  gateway::ToGateway message;
+  message.mutable_close_run()->set_run_id(run_id);
+  Send(message).IgnoreError();  // A failure ends the link, which the wait below sees.
+
+  std::unique_lock lock(mutex_);
+  const auto done = [&] { return lost_ || !runs_.contains(run_id); };
+  if (!closed_.wait_for(lock, absl::ToChronoSeconds(kPatience), done)) {
+    channel_.Shutdown();
+    closed_.wait(lock, done);
+  }
+}
+
+absl::Status GatewayLink::Send(const gateway::ToGateway& message, const std::vector<int>& fds) {
+  const std::lock_guard lock(send_mutex_);
+  const absl::Status sent = channel_.Send(message, After(kPatience), fds);
+  if (!sent.ok()) channel_.Shutdown();
+  return WithCode(absl::StatusCode::kInternal, Annotate(sent, "the gateway"));
+}
+
+void GatewayLink::Listen() {
+  std::array<pollfd, 2> events = {{{log_.get(), POLLIN}, {channel_.fd(), POLLIN}}};
+  while (TEMP_FAILURE_RETRY(poll(events.data(), events.size(), -1)) > 0) {
+    if (events[0].revents != 0 && !CopyToLog(log_.get())) events[0].fd = -1;
+    if (events[1].revents == 0) continue;
+    gateway::FromGateway message;
+    absl::Status status = channel_.Receive(message, After(kPatience));
+    if (status.ok()) status = Handle(message);
+    if (status.ok()) continue;
+    if (!absl::IsAborted(status)) LogIfError(status, "ending a gateway");
+    break;
+  }
+  jail_->Kill();
+  const std::lock_guard lock(mutex_);
+  lost_ = true;
+  for (const auto& [id, judge] : std::exchange(runs_, {})) judge->GatewayLost();
+  closed_.notify_all();
+}
+
+absl::Status GatewayLink::Handle(const gateway::FromGateway& message) {
+  const std::string& run_id = message.has_intent()       ? message.intent().run_id()
+                              : message.has_completion() ? message.completion().run_id()
+                                                         : message.run_closed().run_id();
+  std::unique_lock lock(mutex_);
+  const auto run = runs_.find(run_id);
+  if (run == runs_.end()) return absl::InternalError("it spoke of a run that it does not serve");
+  if (message.has_completion()) {
+    run->second->Completed(message.completion());
+  } else if (message.has_run_closed()) {
+    runs_.erase(run);
+    closed_.notify_all();
+  } else {
+    gateway::ToGateway reply;
+    *reply.mutable_verdict() = run->second->Judge(message.intent());
+    reply.mutable_verdict()->set_id(message.intent().id());
+    lock.unlock();
+    if (message.intent().kind() == gateway::Intent::REQUEST) return Send(reply);
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace sandy

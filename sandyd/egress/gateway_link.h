@@ -1,0 +1,72 @@
+#pragma once
+
+#include <condition_variable>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <thread>
+#include <vector>
+
+#include "lib/base/time.h"
+#include "sandy/internal/gateway.pb.h"
+#include "sandyd/image/image.h"
+#include "sandyd/installation.h"
+#include "sandyd/jails/jail.h"
+
+namespace sandy {
+
+// Decides and records one run's traffic. Called on the link's thread, one call at a time.
+class TrafficJudge {
+ public:
+  virtual ~TrafficJudge() = default;
+  virtual gateway::Verdict Judge(const gateway::Intent& intent) = 0;
+  virtual void Completed(const gateway::Completion& completion) = 0;
+  virtual void GatewayLost() = 0;
+};
+
+// sandyd's side of one sandy-gateway, which lives as long as this does. The gateway parses what
+// scripts and servers send, so nothing that it says is trusted beyond its own user's runs.
+class GatewayLink {
+ public:
+  static absl::StatusOr<std::shared_ptr<GatewayLink>> Start(const Installation& installation,
+                                                            Jailer& jailer,
+                                                            std::shared_ptr<const Image> image);
+
+  GatewayLink(std::shared_ptr<const Image> image, std::unique_ptr<Jail> jail, Channel channel,
+              UniqueFd log, std::string ca_pem);
+  ~GatewayLink();
+
+  const std::string& ca_pem() const { return ca_pem_; }
+
+  // Whether a new run on `image` may use this gateway.
+  bool Suits(const Image& image) const;
+
+  // `judge` is in use until CloseRun returns, which must be called even if this fails.
+  absl::Status OpenRun(const gateway::OpenRun& run, const std::vector<UniqueFd>& listeners,
+                       TrafficJudge& judge);
+  absl::Status Renew(const std::string& run_id, const gateway::Credentials& credentials);
+  // On return the gateway has dropped the run's sockets and credentials, or has been killed.
+  void CloseRun(const std::string& run_id);
+
+ private:
+  absl::Status Send(const gateway::ToGateway& message, const std::vector<int>& fds = {});
+  void Listen();
+  absl::Status Handle(const gateway::FromGateway& message);
+
+  const std::shared_ptr<const Image> image_;
+  const std::unique_ptr<Jail> jail_;
+  const Channel channel_;
+  const UniqueFd log_;
+  const std::string ca_pem_;
+  const absl::Time started_ = absl::Now();
+
+  std::mutex send_mutex_;
+  mutable std::mutex mutex_;
+  std::condition_variable closed_;
+  std::map<std::string, TrafficJudge*> runs_;
+  bool lost_ = false;
+  std::jthread listener_;
+};
+
+}  // namespace sandy

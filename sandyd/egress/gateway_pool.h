@@ -1,0 +1,33 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <mutex>
+
+#include "sandyd/egress/gateway_link.h"
+
+namespace sandy {
+
+// Each user's runs share a gateway, which lives for as long as any of them holds it. No gateway
+// ever serves two users.
+class GatewayPool {
+ public:
+  GatewayPool(const Installation& installation, Jailer& jailer)
+      : installation_(installation), jailer_(jailer) {}
+
+  absl::StatusOr<std::shared_ptr<GatewayLink>> Acquire(uid_t user,
+                                                       const std::shared_ptr<const Image>& image);
+
+ private:
+  struct Slot {
+    std::mutex mutex;  // Held while a gateway starts, so only this user waits.
+    std::weak_ptr<GatewayLink> gateway;
+  };
+
+  const Installation& installation_;
+  Jailer& jailer_;
+  std::mutex mutex_;
+  std::map<uid_t, Slot> slots_;
+};
+
+}  // namespace sandy

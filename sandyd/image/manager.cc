@@ -1,0 +1,134 @@
+#include "sandyd/image/manager.h"
+
+#include <absl/strings/str_cat.h>
+
+#include "lib/base/crypto.h"
+#include "lib/base/log.h"
+#include "lib/base/time.h"
+
+namespace sandy {
+namespace {
+
+constexpr auto kHeartbeat = std::chrono::seconds(5);
+constexpr size_t kMaxLines = 2000;
+
+}  // namespace
+
+ImageManager::ImageManager(const Installation& installation, Jailer& jailer, ImageShelf& shelf,
+                           audit::Log& audit)
+    : installation_(installation),
+      recipe_(Sha256OfFiles(installation.recipe_files)),
+      jailer_(jailer),
+      shelf_(shelf),
+      audit_(audit) {}
+
+ImageManager::~ImageManager() { Stop(); }
+
+absl::StatusOr<std::shared_ptr<const Image>> ImageManager::Acquire() const {
+  std::shared_ptr<const Image> image = shelf_.Current();
+  if (image && image->manifest.recipe() == recipe_) return image;
+  return absl::FailedPreconditionError(absl::StrCat(
+      image ? "the sandbox image is from another release of Sandy" : "there is no sandbox image",
+      building_ ? "; wait for the build that is under way" : "; build it",
+      R"( with `sandyctl image create`, or the tool sandy_image with action "create")"));
+}
+
+v1::Image ImageManager::Describe() const {
+  v1::Image view;
+  view.set_building(building_);
+  const std::shared_ptr<const Image> image = shelf_.Current();
+  if (!image) {
+    view.set_state(v1::Image::MISSING);
+    return view;
+  }
+  const image::Manifest& manifest = image->manifest;
+  view.set_state(manifest.recipe() == recipe_ ? v1::Image::READY : v1::Image::OUTDATED);
+  view.set_id(manifest.id());
+  view.set_created_at_ms(manifest.created_at_ms());
+  view.set_node_version(manifest.node_version());
+  view.set_files(manifest.files());
+  view.set_bytes(manifest.bytes());
+  return view;
+}
+
+absl::StatusOr<v1::Image> ImageManager::Create(
+    const audit::Subject& who, bool force, const std::function<bool(const std::string&)>& report) {
+  ASSIGN_OR_RETURN(const std::shared_ptr<Build> build, JoinOrStart(who, force));
+  for (size_t shown = 0; build;) {
+    std::unique_lock lock(mutex_);
+    changed_.wait_for(lock, kHeartbeat,
+                      [&] { return shown < build->lines.size() || build->result; });
+    std::string line;
+    if (shown < build->lines.size()) {
+      line = build->lines[shown++];
+    } else if (build->result) {
+      RETURN_IF_ERROR(*build->result);
+      break;
+    } else {
+      line = absl::StrCat("working (", absl::ToInt64Seconds(absl::Now() - build->started), " s)");
+    }
+    lock.unlock();
+    if (!report(line)) return absl::CancelledError("the caller left; the build goes on");
+  }
+  return Describe();
+}
+
+absl::StatusOr<bool> ImageManager::Delete(const audit::Subject& who) {
+  const std::lock_guard lock(mutex_);
+  if (build_) return absl::AbortedError("the image is being built; delete it when that has ended");
+  std::shared_ptr<const Image> image = shelf_.Current();
+  const bool existed = image != nullptr;
+  if (existed) {
+    RETURN_IF_ERROR(audit_.Append("image_delete", who, {{"id", image->manifest.id()}}).status());
+    RETURN_IF_ERROR(shelf_.Withdraw());
+    image.reset();
+  }
+  shelf_.Sweep();
+  return existed;
+}
+
+// Null if the image is ready as it is.
+absl::StatusOr<std::shared_ptr<ImageManager::Build>> ImageManager::JoinOrStart(
+    const audit::Subject& who, bool force) {
+  const std::lock_guard lock(mutex_);
+  if (!force && Acquire().ok()) return nullptr;
+  if (build_) return build_;
+  if (stopping_) return absl::UnavailableError("sandyd is stopping");
+  RETURN_IF_ERROR(audit_.Append("image_build", who, {{"recipe", recipe_}}).status());
+  build_ = std::make_shared<Build>(Build{.started = absl::Now()});
+  building_ = true;
+  builder_ = std::jthread([this, who, build = build_] { RunBuild(who, *build); });
+  return build_;
+}
+
+void ImageManager::RunBuild(const audit::Subject& who, Build& build) {
+  const absl::StatusOr<std::string> id = BuildAndPublish([&](const std::string& line) {
+    const std::lock_guard lock(mutex_);
+    if (build.lines.size() < kMaxLines) build.lines.push_back(line);
+    changed_.notify_all();
+  });
+  shelf_.Sweep();
+  const audit::Fields outcome = {{"outcome", id.ok() ? "ok" : "failed"},
+                                 {"id", id.value_or("")},
+                                 {"error", Message(id.status())}};
+  LogIfError(audit_.Append("image_create", who, outcome).status(), "image");
+
+  const std::lock_guard lock(mutex_);
+  const bool no_boundary = absl::IsUnavailable(id.status());
+  build.result =
+      WithCode(no_boundary ? absl::StatusCode::kUnavailable : absl::StatusCode::kInternal,
+               Annotate(id.status(), "cannot build the image"));
+  build_.reset();
+  building_ = false;
+  changed_.notify_all();
+}
+
+absl::StatusOr<std::string> ImageManager::BuildAndPublish(const Progress& progress) {
+  ASSIGN_OR_RETURN(const std::string staging, shelf_.MakeStaging());
+  ASSIGN_OR_RETURN(const image::Manifest manifest,
+                   BuildImage(installation_, jailer_, staging, progress, stopping_));
+  RETURN_IF_ERROR(shelf_.Publish(staging + "/image", manifest));
+  return manifest.id();
+}
+
+}  // namespace sandy

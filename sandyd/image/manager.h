@@ -1,0 +1,66 @@
+#pragma once
+
+#include <atomic>
+#include <condition_variable>
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <thread>
+#include <vector>
+
+#include "sandy/v1/sandy.pb.h"
+#include "sandyd/audit/log.h"
+#include "sandyd/image/builder.h"
+#include "sandyd/image/shelf.h"
+
+namespace sandy {
+
+// The one shared image, and the one build of it that may be under way. Thread-safe.
+class ImageManager {
+ public:
+  ImageManager(const Installation& installation, Jailer& jailer, ImageShelf& shelf,
+               audit::Log& audit);
+  ~ImageManager();
+
+  // The image for a run. FAILED_PRECONDITION, with the remedy, if none is ready.
+  absl::StatusOr<std::shared_ptr<const Image>> Acquire() const;
+
+  v1::Image Describe() const;
+
+  // Starts a build if one is needed, and follows it for as long as `report` returns true.
+  absl::StatusOr<v1::Image> Create(const audit::Subject& who, bool force,
+                                   const std::function<bool(const std::string&)>& report);
+
+  // Gives whether there was an image. Runs that hold it finish on it.
+  absl::StatusOr<bool> Delete(const audit::Subject& who);
+
+  // Ends any build, and refuses new ones.
+  void Stop() { stopping_ = true; }
+
+ private:
+  struct Build {
+    absl::Time started;
+    std::vector<std::string> lines;
+    std::optional<absl::Status> result;
+  };
+
+  absl::StatusOr<std::shared_ptr<Build>> JoinOrStart(const audit::Subject& who, bool force);
+  void RunBuild(const audit::Subject& who, Build& build);
+  absl::StatusOr<std::string> BuildAndPublish(const Progress& progress);
+
+  const Installation& installation_;
+  const std::string recipe_;
+  Jailer& jailer_;
+  ImageShelf& shelf_;
+  audit::Log& audit_;
+
+  std::atomic<bool> stopping_ = false;
+  std::atomic<bool> building_ = false;
+  std::mutex mutex_;  // Guards build_ and what it points to, and is held throughout a delete.
+  std::condition_variable changed_;
+  std::shared_ptr<Build> build_;
+  std::jthread builder_;
+};
+
+}  // namespace sandy

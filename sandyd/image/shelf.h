@@ -1,0 +1,41 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <mutex>
+#include <string>
+
+#include "sandyd/image/image.h"
+
+namespace sandy {
+
+// The images on disk: a folder for each, named by its id, and the symlink `current`. Thread-safe.
+class ImageShelf {
+ public:
+  // Also removes whatever a crash left behind.
+  static absl::StatusOr<std::unique_ptr<ImageShelf>> Open(const std::string& folder);
+
+  explicit ImageShelf(std::string folder) : folder_(std::move(folder)) {}
+
+  // Null if there is none.
+  std::shared_ptr<const Image> Current() const;
+
+  // An empty folder on the shelf's file system, for one build at a time.
+  absl::StatusOr<std::string> MakeStaging() const;
+
+  // Makes the sealed tree `built` the current image, in one step.
+  absl::Status Publish(const std::string& built, const image::Manifest& manifest);
+
+  absl::Status Withdraw();
+
+  // Removes staging, and every image that is neither current nor still held. Not during a build.
+  void Sweep();
+
+ private:
+  const std::string folder_;
+  mutable std::mutex mutex_;
+  std::shared_ptr<const Image> current_;
+  std::multimap<std::string, std::weak_ptr<const Image>> retired_;
+};
+
+}  // namespace sandy

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "lib/base/status.h"
+
+namespace sandy {
+
+// Files by their path in a jail.
+using FileSet = std::map<std::string, std::string>;
+
+// The rest of Sandy, found relative to sandyd itself: ../libexec/sandy and ../share/sandy.
+struct Installation {
+  static absl::StatusOr<Installation> Find();
+
+  std::string spawn;
+  std::string init;
+  std::string gateway;
+  std::string node;  // A symlink to the Node that new images are built from.
+
+  // Read once, so that a running daemon is not affected by an upgrade on disk.
+  FileSet runtime_files;  // For sandboxes: the runner, the checker and the `sandy` module.
+  FileSet recipe_files;   // For the image's builder: its programs and the lockfile.
+};
+
+}  // namespace sandy

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "lib/base/fd.h"
+#include "lib/base/status.h"
+
+namespace sandy {
+
+struct ResourceLimits {
+  uint64_t memory_bytes;
+  uint32_t cpu_percent;
+  uint32_t pids;
+};
+
+// A cgroup that sandyd made, in version 1 or 2. The destructor kills what is in it and removes it.
+class Cgroup {
+ public:
+  // The daemon's own parent for jails, emptied of whatever an earlier daemon of this name left.
+  static absl::StatusOr<std::unique_ptr<Cgroup>> CreateRoot(const std::string& name);
+
+  // In version 2 the three are one folder.
+  struct Folders {
+    std::string memory;
+    std::string cpu;
+    std::string pids;
+  };
+  Cgroup(int version, Folders folders) : version_(version), folders_(std::move(folders)) {}
+  Cgroup(const Cgroup&) = delete;
+  Cgroup& operator=(const Cgroup&) = delete;
+  ~Cgroup();
+
+  absl::StatusOr<std::unique_ptr<Cgroup>> CreateChild(const std::string& name,
+                                                      const ResourceLimits& limits) const;
+
+  // A process with one thread joins by writing "0" to each.
+  absl::StatusOr<std::vector<UniqueFd>> OpenForJoining() const;
+
+  uint64_t MemoryBytes() const;
+  bool RanOutOfMemory() const;
+  int version() const { return version_; }
+
+ private:
+  std::set<std::string> DistinctFolders() const;
+  absl::Status Make() const;
+  absl::Status Limit(const ResourceLimits& limits) const;
+
+  const int version_;
+  const Folders folders_;
+};
+
+}  // namespace sandy

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "lib/base/fd.h"
+#include "lib/base/status.h"
+#include "sandy/internal/jail.pb.h"
+
+namespace sandy {
+
+// A JailSpec under construction, with the descriptors that it refers to. Host paths given here are
+// the daemon's own, never a user's. Paths in the jail are relative to its root.
+class JailPlan {
+ public:
+  JailPlan(jail::JailSpec::Profile profile, const std::vector<std::string>& argv,
+           const std::vector<std::string>& env);
+
+  void AddFile(const std::string& path, const std::string& content);
+  absl::Status Bind(const std::string& host_path, const std::string& path,
+                    jail::Mount::Kind kind = jail::Mount::READ_ONLY);
+  void AddTmpfs(const std::string& path, uint64_t size_bytes);
+
+  // /proc, and the harmless devices.
+  absl::Status AddProcAndDevices();
+
+  // Copies of the host's resolver settings, for a jail on the host's network.
+  void AddHostResolver();
+
+  // The program's next descriptor, after stdin, which Jailer makes empty.
+  void PassFd(UniqueFd fd) { spec_.add_program_fd(Hold(std::move(fd))); }
+
+  // Keeps `fd` to send with the spec, and gives its index.
+  uint32_t Hold(UniqueFd fd);
+
+  jail::JailSpec& spec() { return spec_; }
+  std::vector<int> RawFds() const;
+
+ private:
+  jail::JailSpec spec_;
+  std::vector<UniqueFd> fds_;
+};
+
+}  // namespace sandy

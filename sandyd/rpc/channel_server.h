@@ -1,0 +1,32 @@
+#pragma once
+
+#include <memory>
+
+#include "lib/base/fd.h"
+#include "lib/base/status.h"
+
+namespace grpc {
+class Service;
+}
+
+namespace sandy {
+
+// A gRPC server with no port of its own, which serves the connections that it is handed. gRPC
+// cannot tell who is on a Unix socket, so sandyd keeps one of these for each identity.
+class ChannelServer {
+ public:
+  static absl::StatusOr<std::unique_ptr<ChannelServer>> Start(
+      std::shared_ptr<grpc::Service> service);
+
+  // A server that has no service and reads no message. It answers every call with
+  // PERMISSION_DENIED, and says how to get a grant.
+  static absl::StatusOr<std::unique_ptr<ChannelServer>> StartRefusing();
+
+  // Gives calls in progress a moment to finish, then cancels them and waits.
+  virtual ~ChannelServer() = default;
+
+  // `connection` must be non-blocking.
+  virtual void Serve(UniqueFd connection) = 0;
+};
+
+}  // namespace sandy

@@ -1,0 +1,103 @@
+#include "sandyd/rpc/front_door.h"
+
+#include <poll.h>
+#include <sys/socket.h>
+
+#include <algorithm>
+#include <vector>
+
+#include "lib/base/file.h"
+#include "lib/base/log.h"
+#include "lib/base/time.h"
+#include "sandyd/rpc/accounts.h"
+#include "sandyd/rpc/service.h"
+
+namespace sandy {
+namespace {
+
+constexpr int kMaxConnectionsPerUser = 512;
+// Callers with no grant get just enough to be told so.
+constexpr int kMaxConnectionsPerStranger = 8;
+constexpr absl::Duration kStrangerTime = absl::Seconds(5);
+constexpr absl::Duration kIdleServerTime = absl::Seconds(60);
+constexpr absl::Duration kTick = absl::Seconds(1);
+constexpr int kAcceptsPerTurn = 32;
+
+}  // namespace
+
+absl::Status FrontDoor::Run(int listener, int stop_fd) {
+  ASSIGN_OR_RETURN(refusing_, ChannelServer::StartRefusing());
+  while (true) {
+    std::vector<pollfd> events = {{stop_fd, POLLIN},
+                                  {absl::Now() < accept_again_ ? -1 : listener, POLLIN}};
+    for (const Connection& connection : connections_) {
+      events.push_back({connection.duplicate.get(), POLLRDHUP});
+    }
+    const int timeout = PollTimeout(After(kTick));
+    RETURN_IF_ERROR(Sys(TEMP_FAILURE_RETRY(poll(events.data(), events.size(), timeout)), "poll"));
+    if (events[0].revents != 0) return absl::OkStatus();
+
+    const absl::Time now = absl::Now();
+    auto event = events.begin() + 2;
+    connections_.remove_if([&](const Connection& connection) {
+      if (connection.identity != nullptr) connection.identity->last_connected = now;
+      const bool overstayed =
+          connection.identity == nullptr && now - connection.opened > kStrangerTime;
+      if ((event++)->revents == 0 && !overstayed) return false;
+      shutdown(connection.duplicate.get(), SHUT_RDWR);
+      return true;
+    });
+    DropIdle();
+    if (events[1].revents != 0) AcceptWaiting(listener);
+  }
+}
+
+void FrontDoor::AcceptWaiting(int listener) {
+  for (int i = 0; i < kAcceptsPerTurn; ++i) {
+    UniqueFd socket(accept4(listener, nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC));
+    if (socket.valid()) {
+      LogIfError(Route(std::move(socket)), "dropping a connection");
+    } else if (errno == EAGAIN) {
+      return;
+    } else if (errno != ECONNABORTED) {
+      // Out of descriptors, most likely. The caller waits in the backlog until some are free.
+      LogIfError(ErrnoError("accept"), "pausing");
+      accept_again_ = After(kTick);
+      return;
+    }
+  }
+}
+
+absl::Status FrontDoor::Route(UniqueFd socket) {
+  ASSIGN_OR_RETURN(const policy::Caller caller, IdentifyPeer(socket.get()));
+  const bool admitted = gate_.Admit(caller).ok();
+  if (std::ranges::count(connections_, caller.uid(), &Connection::uid) >=
+      (admitted ? kMaxConnectionsPerUser : kMaxConnectionsPerStranger)) {
+    return absl::OkStatus();  // Closed in silence, so that a flood cannot fill the log.
+  }
+  Identity* identity = nullptr;
+  if (admitted) {
+    ASSIGN_OR_RETURN(identity, IdentityOf(caller));
+  }
+  ASSIGN_OR_RETURN(UniqueFd duplicate, Duplicate(socket.get()));
+  connections_.push_back({std::move(duplicate), caller.uid(), identity, absl::Now()});
+  (admitted ? identity->server : refusing_)->Serve(std::move(socket));
+  return absl::OkStatus();
+}
+
+absl::StatusOr<FrontDoor::Identity*> FrontDoor::IdentityOf(const policy::Caller& caller) {
+  const auto known = std::ranges::find(identities_, caller, &Identity::caller);
+  if (known != identities_.end()) return &*known;
+  ASSIGN_OR_RETURN(std::unique_ptr<ChannelServer> server,
+                   ChannelServer::Start(MakeService(daemon_, gate_, caller)));
+  return &identities_.emplace_back(Identity{caller, std::move(server), absl::Now()});
+}
+
+void FrontDoor::DropIdle() {
+  identities_.remove_if([this](const Identity& identity) {
+    return absl::Now() - identity.last_connected > kIdleServerTime &&
+           std::ranges::count(connections_, &identity, &Connection::identity) == 0;
+  });
+}
+
+}  // namespace sandy

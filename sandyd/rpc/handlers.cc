@@ -1,0 +1,110 @@
+#include "sandyd/rpc/handlers.h"
+
+#include <algorithm>
+#include <deque>
+
+#include <absl/strings/str_cat.h>
+
+#include "lib/base/limits.h"
+#include "lib/base/text.h"
+#include "lib/base/version.h"
+
+namespace sandy::handlers {
+namespace {
+
+constexpr uint32_t kMaxAuditLimit = 10'000;
+constexpr size_t kAuditBatchBytes = 256 * kKiB;
+
+}  // namespace
+
+v1::DaemonStatus GetStatus(const Daemon& daemon, const Call& call) {
+  v1::DaemonStatus status;
+  status.set_version(std::string(Version()));
+  status.set_uid(call.caller.uid());
+  status.set_user(call.caller.Label());
+  if (call.grant != nullptr) status.set_grant(call.grant->name());
+  status.set_is_operator(call.is_operator);
+  *status.mutable_image() = daemon.images->Describe();
+  for (const v1::Backend kind : {v1::NATIVE, v1::DOCKER, v1::MICROVM}) {
+    const absl::StatusOr<Backend*> backend = daemon.backends->Get(kind);
+    v1::BackendStatus& entry = *status.add_backends();
+    entry.set_name(policy::BackendName(kind));
+    entry.set_granted(call.grant != nullptr &&
+                      std::ranges::count(call.grant->backends(), kind) > 0);
+    entry.set_usable(backend.ok());
+    entry.set_detail(backend.ok() ? (*backend)->Describe().value_or("")
+                                  : Message(backend.status()));
+  }
+  return status;
+}
+
+absl::Status StartRun(const Daemon& daemon, const Call& call, const v1::StartRunRequest& request,
+                      const RunFollower& follower) {
+  ASSIGN_OR_RETURN(const std::shared_ptr<Run> run,
+                   daemon.runs->Start(call.caller, *call.grant, request));
+  absl::Status followed = RunManager::Follow(*run, follower);
+  if (!followed.ok()) {
+    daemon.runs->Cancel(run->owner(), run->id(), "the client that started the run left")
+        .IgnoreError();
+  }
+  return followed;
+}
+
+absl::Status ListAudit(const Daemon& daemon, const Call& call, const v1::ListAuditRequest& request,
+                       const std::function<bool(const v1::AuditRecords&)>& send) {
+  ASSIGN_OR_RETURN(const std::optional<uid_t> uid, call.Scope(request.user(), request.all()));
+  if (request.limit() > kMaxAuditLimit) {
+    return absl::OutOfRangeError(absl::StrCat("the limit can be at most ", kMaxAuditLimit,
+                                              "; leave it out to list every record"));
+  }
+  v1::AuditRecords batch;
+  size_t batch_bytes = 0;
+  const auto emit = [&](const std::string& line) {
+    batch.add_lines(ToValidUtf8(line));
+    batch_bytes += line.size();
+    if (batch_bytes < kAuditBatchBytes) return true;
+    batch_bytes = 0;
+    return send(std::exchange(batch, {}));
+  };
+  std::deque<std::string> newest;
+  const auto keep = [&](const std::string& line) {
+    newest.push_back(line);
+    if (newest.size() > request.limit()) newest.pop_front();
+    return true;
+  };
+  const audit::Filter filter = {uid, request.session(), request.run_id()};
+  RETURN_IF_ERROR(request.limit() == 0 ? daemon.audit->Scan(filter, emit)
+                                       : daemon.audit->Scan(filter, keep));
+  if (std::ranges::all_of(newest, emit) && !batch.lines().empty()) send(batch);
+  return absl::OkStatus();
+}
+
+absl::StatusOr<v1::AuditVerdict> VerifyAudit(const Daemon& daemon) {
+  ASSIGN_OR_RETURN(const audit::Verdict verdict, daemon.audit->Verify());
+  v1::AuditVerdict reply;
+  reply.set_ok(verdict.problem.empty());
+  reply.set_records(verdict.verified.seq);
+  reply.set_head(verdict.verified.hash);
+  reply.set_problem(verdict.problem);
+  return reply;
+}
+
+absl::StatusOr<v1::PolicyView> GetPolicy(const Daemon& daemon, const Call& call, bool all) {
+  RETURN_IF_ERROR(call.Scope("", all).status());
+  v1::Policy shown;
+  if (all || call.grant == nullptr) {
+    shown = daemon.policy.proto();
+  } else {
+    // Who else shares the grant is none of the caller's business.
+    v1::Grant& grant = *shown.add_grant() = *call.grant;
+    grant.clear_groups();
+    grant.clear_users();
+    grant.add_users(call.caller.Label());
+  }
+  v1::PolicyView view;
+  view.set_path(ToValidUtf8(daemon.policy_path));
+  view.set_text(policy::ToText(shown));
+  return view;
+}
+
+}  // namespace sandy::handlers

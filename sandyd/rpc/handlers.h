@@ -1,0 +1,24 @@
+// The RPCs that are more than one call to a manager. Each has passed the gate.
+#pragma once
+
+#include <functional>
+
+#include "sandyd/daemon.h"
+#include "sandyd/rpc/gate.h"
+
+namespace sandy::handlers {
+
+v1::DaemonStatus GetStatus(const Daemon& daemon, const Call& call);
+
+// Cancels the run if the follower leaves.
+absl::Status StartRun(const Daemon& daemon, const Call& call, const v1::StartRunRequest& request,
+                      const RunFollower& follower);
+
+absl::Status ListAudit(const Daemon& daemon, const Call& call, const v1::ListAuditRequest& request,
+                       const std::function<bool(const v1::AuditRecords&)>& send);
+
+absl::StatusOr<v1::AuditVerdict> VerifyAudit(const Daemon& daemon);
+
+absl::StatusOr<v1::PolicyView> GetPolicy(const Daemon& daemon, const Call& call, bool all);
+
+}  // namespace sandy::handlers

@@ -1,0 +1,78 @@
+#include "sandyd/rpc/listener.h"
+
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/un.h>
+
+#include <absl/cleanup/cleanup.h>
+#include <absl/strings/str_cat.h>
+#include <systemd/sd-daemon.h>
+
+#include "lib/base/file.h"
+#include "lib/base/trusted_path.h"
+
+namespace sandy {
+namespace {
+
+absl::StatusOr<UniqueFd> NewSocket() {
+  return OwnFd(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0), "make a socket");
+}
+
+absl::StatusOr<UniqueFd> TakeFromSystemd(int count) {
+  UniqueFd socket(SD_LISTEN_FDS_START);
+  if (count != 1 || sd_is_socket_unix(socket.get(), SOCK_STREAM, 1, nullptr, 0) <= 0) {
+    return absl::InvalidArgumentError("systemd must pass exactly one listening Unix stream socket");
+  }
+  RETURN_IF_ERROR(Sys(fcntl(socket.get(), F_SETFL, O_NONBLOCK), "fcntl"));
+  return socket;
+}
+
+// Removes the socket of a daemon that died, and nothing else.
+absl::Status ClearStale(const sockaddr_un& address) {
+  struct stat info = {};
+  if (lstat(address.sun_path, &info) < 0) return absl::OkStatus();
+  if (!S_ISSOCK(info.st_mode)) return absl::AlreadyExistsError("it exists, and is not a socket");
+  ASSIGN_OR_RETURN(const UniqueFd probe, NewSocket());
+  if (connect(probe.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) == 0 ||
+      errno != ECONNREFUSED) {
+    return absl::AlreadyExistsError("another daemon listens there; choose another with --socket");
+  }
+  return Sys(unlink(address.sun_path), "remove the stale socket");
+}
+
+absl::StatusOr<UniqueFd> Bind(const std::string& path) {
+  sockaddr_un address = {.sun_family = AF_UNIX};
+  if (path.empty() || path.size() >= sizeof address.sun_path) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("a socket's path must have 1 to ", sizeof address.sun_path - 1, " bytes"));
+  }
+  path.copy(address.sun_path, path.size());
+  if (const std::string folder = DirName(path);
+      !folder.empty() && access(folder.c_str(), F_OK) < 0) {
+    RETURN_IF_ERROR(OpenTrusted(folder, /*create_mode=*/0755).status());
+  }
+  RETURN_IF_ERROR(ClearStale(address));
+
+  // The mode comes from the umask, because a chmod afterwards would go by name.
+  ASSIGN_OR_RETURN(UniqueFd socket, NewSocket());
+  const absl::Cleanup restore_umask = [before = umask(0111)] { umask(before); };
+  RETURN_IF_ERROR(
+      Sys(bind(socket.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address), "bind"));
+  RETURN_IF_ERROR(Sys(listen(socket.get(), SOMAXCONN), "listen"));
+  return socket;
+}
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<Listener>> Listener::Open(const std::string& path) {
+  const int passed = sd_listen_fds(/*unset_environment=*/1);
+  absl::StatusOr<UniqueFd> socket = passed > 0 ? TakeFromSystemd(passed) : Bind(path);
+  RETURN_IF_ERROR(Annotate(socket.status(), "cannot listen on " + path));
+  return std::make_unique<Listener>(*std::move(socket), passed > 0 ? "" : path);
+}
+
+Listener::~Listener() {
+  if (!own_path_.empty()) unlink(own_path_.c_str());
+}
+
+}  // namespace sandy

@@ -1,0 +1,194 @@
+#include "sandyd/rpc/service.h"
+
+#include "lib/base/text.h"
+#include "sandy/v1/sandy.grpc.pb.h"
+#include "sandyd/rpc/handlers.h"
+
+namespace sandy {
+namespace {
+
+using Context = grpc::ServerContext;
+template <typename Message>
+using Writer = grpc::ServerWriter<Message>;
+
+// gRPC carries the message in a header, and clients refuse large headers.
+constexpr size_t kMaxErrorBytes = 2000;
+
+RunFollower FollowerOf(Context* context, Writer<v1::RunEvent>* writer) {
+  return {[writer](const v1::RunEvent& event) { return writer->Write(event); },
+          [context] { return context->IsCancelled(); }};
+}
+
+class Service final : public v1::Sandy::Service {
+ public:
+  Service(const Daemon& daemon, Gate& gate, policy::Caller caller)
+      : daemon_(daemon), gate_(gate), caller_(std::move(caller)) {}
+
+  grpc::Status GetStatus(Context*, const v1::GetStatusRequest*, v1::DaemonStatus* reply) override {
+    return Answer(__func__, Need::kGrantOrOperator, reply,
+                  [&](const Call& call) { return handlers::GetStatus(daemon_, call); });
+  }
+
+  grpc::Status CreateSession(Context*, const v1::CreateSessionRequest* request,
+                             v1::Session* reply) override {
+    return Answer(__func__, Need::kGrant, reply,
+                  [&](const Call&) { return daemon_.sessions->Create(caller_, *request); });
+  }
+
+  grpc::Status GetSession(Context*, const v1::SessionRequest* request,
+                          v1::SessionDetail* reply) override {
+    return OnSession(__func__, *request, [&](uid_t owner, const SessionName& name) {
+      ASSIGN_OR_RETURN(*reply, daemon_.sessions->Show(owner, name));
+      return absl::OkStatus();
+    });
+  }
+
+  grpc::Status ListSessions(Context*, const v1::ListSessionsRequest* request,
+                            v1::ListSessionsResponse* reply) override {
+    return Pass(__func__, Need::kGrantOrOperator, [&](const Call& call) {
+      ASSIGN_OR_RETURN(const auto owner, call.Scope(request->user(), request->all()));
+      ASSIGN_OR_RETURN(*reply, daemon_.sessions->List(owner));
+      return absl::OkStatus();
+    });
+  }
+
+  grpc::Status KillSession(Context*, const v1::SessionRequest* request,
+                           v1::KillSessionResponse* reply) override {
+    return OnSession(__func__, *request, [&](uid_t owner, const SessionName& name) {
+      ASSIGN_OR_RETURN(const size_t killed, daemon_.sessions->Kill(caller_, owner, name));
+      reply->set_killed_runs(killed);
+      return absl::OkStatus();
+    });
+  }
+
+  grpc::Status DeleteSession(Context*, const v1::SessionRequest* request,
+                             v1::Session* reply) override {
+    return OnSession(__func__, *request, [&](uid_t owner, const SessionName& name) {
+      ASSIGN_OR_RETURN(*reply, daemon_.sessions->Delete(caller_, owner, name));
+      return absl::OkStatus();
+    });
+  }
+
+  grpc::Status StartRun(Context* context, const v1::StartRunRequest* request,
+                        Writer<v1::RunEvent>* writer) override {
+    return Pass(__func__, Need::kGrant, [&](const Call& call) {
+      return handlers::StartRun(daemon_, call, *request, FollowerOf(context, writer));
+    });
+  }
+
+  grpc::Status AttachRun(Context* context, const v1::RunRequest* request,
+                         Writer<v1::RunEvent>* writer) override {
+    return Pass(__func__, Need::kGrant, [&](const Call&) {
+      return daemon_.runs->Attach(caller_.uid(), request->run_id(), FollowerOf(context, writer));
+    });
+  }
+
+  grpc::Status CancelRun(Context*, const v1::RunRequest* request,
+                         v1::CancelRunResponse* reply) override {
+    return Pass(__func__, Need::kGrant, [&](const Call&) {
+      ASSIGN_OR_RETURN(const bool was_active, daemon_.runs->Cancel(caller_.uid(), request->run_id(),
+                                                                   "the run was cancelled"));
+      reply->set_was_active(was_active);
+      return absl::OkStatus();
+    });
+  }
+
+  grpc::Status RenewCredentials(Context*, const v1::RenewCredentialsRequest* request,
+                                v1::RenewCredentialsResponse*) override {
+    return Pass(__func__, Need::kGrant, [&](const Call& call) {
+      return daemon_.runs->Renew(caller_.uid(), *call.grant, *request);
+    });
+  }
+
+  grpc::Status CreateImage(Context*, const v1::CreateImageRequest* request,
+                           Writer<v1::ImageEvent>* writer) override {
+    const Need need = request->force() ? Need::kManageImages : Need::kGrantOrOperator;
+    return Pass(__func__, need, [&](const Call& call) {
+      v1::ImageEvent event;
+      const auto report = [&](const std::string& line) {
+        event.set_progress(line);
+        return writer->Write(event);
+      };
+      ASSIGN_OR_RETURN(*event.mutable_image(),
+                       daemon_.images->Create(call.Subject(), request->force(), report));
+      writer->Write(event);
+      return absl::OkStatus();
+    });
+  }
+
+  grpc::Status DeleteImage(Context*, const v1::DeleteImageRequest*,
+                           v1::DeleteImageResponse* reply) override {
+    return Pass(__func__, Need::kManageImages, [&](const Call& call) {
+      ASSIGN_OR_RETURN(const bool existed, daemon_.images->Delete(call.Subject()));
+      reply->set_existed(existed);
+      return absl::OkStatus();
+    });
+  }
+
+  grpc::Status GetImage(Context*, const v1::GetImageRequest*, v1::Image* reply) override {
+    return Answer(__func__, Need::kGrantOrOperator, reply,
+                  [&](const Call&) { return daemon_.images->Describe(); });
+  }
+
+  grpc::Status ListAudit(Context*, const v1::ListAuditRequest* request,
+                         Writer<v1::AuditRecords>* writer) override {
+    return Pass(__func__, Need::kGrantOrOperator, [&](const Call& call) {
+      return handlers::ListAudit(daemon_, call, *request, [&](const v1::AuditRecords& batch) {
+        return writer->Write(batch);
+      });
+    });
+  }
+
+  grpc::Status VerifyAudit(Context*, const v1::VerifyAuditRequest*,
+                           v1::AuditVerdict* reply) override {
+    return Answer(__func__, Need::kGrantOrOperator, reply,
+                  [&](const Call&) { return handlers::VerifyAudit(daemon_); });
+  }
+
+  grpc::Status GetPolicy(Context*, const v1::GetPolicyRequest* request,
+                         v1::PolicyView* reply) override {
+    return Answer(__func__, Need::kGrantOrOperator, reply, [&](const Call& call) {
+      return handlers::GetPolicy(daemon_, call, request->all());
+    });
+  }
+
+ private:
+  grpc::Status Pass(const char* rpc, Need need,
+                    const std::function<absl::Status(const Call&)>& handler) {
+    const absl::Status status = gate_.Pass(caller_, rpc, need, handler);
+    // The two libraries number their codes alike.
+    return {static_cast<grpc::StatusCode>(status.raw_code()),
+            ToValidUtf8(Utf8Prefix(status.message(), kMaxErrorBytes))};
+  }
+
+  // For a handler that gives the reply, or a status in its place.
+  template <typename Reply, typename Handler>
+  grpc::Status Answer(const char* rpc, Need need, Reply* reply, const Handler& handler) {
+    return Pass(rpc, need, [&](const Call& call) {
+      ASSIGN_OR_RETURN(*reply, absl::StatusOr<Reply>(handler(call)));
+      return absl::OkStatus();
+    });
+  }
+
+  grpc::Status OnSession(const char* rpc, const v1::SessionRequest& request,
+                         const std::function<absl::Status(uid_t, const SessionName&)>& handler) {
+    return Pass(rpc, Need::kGrantOrOperator, [&](const Call& call) {
+      ASSIGN_OR_RETURN(const auto owner, call.Scope(request.user(), /*all=*/false));
+      ASSIGN_OR_RETURN(const SessionName name, SessionName::Parse(request.name()));
+      return handler(*owner, name);
+    });
+  }
+
+  const Daemon& daemon_;
+  Gate& gate_;
+  const policy::Caller caller_;
+};
+
+}  // namespace
+
+std::shared_ptr<grpc::Service> MakeService(const Daemon& daemon, Gate& gate,
+                                           policy::Caller caller) {
+  return std::make_shared<Service>(daemon, gate, std::move(caller));
+}
+
+}  // namespace sandy

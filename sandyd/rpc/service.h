@@ -1,0 +1,17 @@
+#pragma once
+
+#include <memory>
+
+#include "sandyd/daemon.h"
+#include "sandyd/rpc/gate.h"
+
+namespace grpc {
+class Service;
+}
+
+namespace sandy {
+
+// The API as one caller sees it. The identity is fixed here, so no request can change it.
+std::shared_ptr<grpc::Service> MakeService(const Daemon& daemon, Gate& gate, policy::Caller caller);
+
+}  // namespace sandy

@@ -1,0 +1,52 @@
+#include "sandyd/runs/executor.h"
+
+#include <absl/cleanup/cleanup.h>
+
+#include "sandyd/runs/result.h"
+#include "sandyd/runs/specs.h"
+#include "sandyd/runs/supervisor.h"
+#include "sandyd/runs/traffic.h"
+#include "sandyd/runs/type_check.h"
+
+namespace sandy {
+namespace {
+
+absl::StatusOr<v1::RunResult> TryExecute(Run& run, const RunOrder& order, const RunMeans& means,
+                                         RunTraffic& traffic) {
+  // Prepare. The script's sandbox starts Node while the check runs, and holds nothing of the
+  // user's.
+  ASSIGN_OR_RETURN(TypeCheck check, TypeCheck::Start(means.backend, means.image, order));
+  ASSIGN_OR_RETURN(const std::shared_ptr<GatewayLink> gateway,
+                   means.gateways.Acquire(run.owner(), means.image));
+  ASSIGN_OR_RETURN(
+      const std::unique_ptr<Sandbox> sandbox,
+      means.backend.Prepare(ScriptSpec(means.image, order.grant.limits(), gateway->ca_pem())));
+  ASSIGN_OR_RETURN(guest::CheckReply checked, std::move(check).Await(run));
+  if (!checked.diagnostics().empty()) {
+    run.Print(v1::Output::STDOUT, checked.diagnostics());
+    return MakeResult(v1::RunResult::TYPE_ERROR, "the script has type errors, so it did not run");
+  }
+
+  // Claim: first the folders, then the network, and last the code.
+  RETURN_IF_ERROR(order.workspace->Enter(*sandbox));
+  ASSIGN_OR_RETURN(const gateway::OpenRun open, GatewayRun(run.id(), order, run.TakeCredentials()));
+  const absl::Cleanup close_run = [&] { gateway->CloseRun(run.id()); };
+  RETURN_IF_ERROR(gateway->OpenRun(open, sandbox->TakeListeners(), traffic));
+  if (const auto stopped = run.stop_reason()) return *stopped;
+  return Supervise(run, order, ScriptJob(order, std::move(*checked.mutable_program())), *sandbox,
+                   *gateway);
+}
+
+}  // namespace
+
+v1::RunResult Execute(Run& run, const RunOrder& order, const RunMeans& means) {
+  run.SetState(v1::Run::PREPARING);
+  RunTraffic traffic(run, order.grant, means.audit);
+  absl::StatusOr<v1::RunResult> done = TryExecute(run, order, means, traffic);
+  v1::RunResult result =
+      done.ok() ? *std::move(done) : run.stop_reason().value_or(ResultOfError(done.status()));
+  *result.mutable_refusals() = traffic.refusals();
+  return result;
+}
+
+}  // namespace sandy

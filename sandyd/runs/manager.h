@@ -1,0 +1,75 @@
+#pragma once
+
+#include <functional>
+#include <future>
+#include <list>
+#include <memory>
+#include <mutex>
+#include <string>
+
+#include "sandyd/backends/registry.h"
+#include "sandyd/image/manager.h"
+#include "sandyd/runs/executor.h"
+#include "sandyd/runs/queue.h"
+#include "sandyd/store/store.h"
+
+namespace sandy {
+
+// A client that follows a run.
+struct RunFollower {
+  std::function<bool(const v1::RunEvent&)> send;  // False once the client has left.
+  std::function<bool()> has_left;
+};
+
+// Owns every run, each on a thread of its own, from acceptance to its record. Thread-safe.
+class RunManager {
+ public:
+  RunManager(std::string output_folder, Store& store, audit::Log& audit, ImageManager& images,
+             const Backends& backends, GatewayPool& gateways);
+  ~RunManager() { Stop(); }
+
+  // At start-up: runs that an earlier daemon did not finish are recorded as interrupted.
+  absl::Status Recover();
+
+  // Interrupts every run, waits for them, and refuses new ones.
+  void Stop();
+
+  absl::StatusOr<std::shared_ptr<Run>> Start(const policy::Caller& caller, const v1::Grant& grant,
+                                             const v1::StartRunRequest& request);
+
+  // Both give CANCELLED if the follower leaves before the end.
+  static absl::Status Follow(const Run& run, const RunFollower& follower);
+  absl::Status Attach(uid_t owner, const std::string& id, const RunFollower& follower);
+
+  // Gives whether the run was still going.
+  absl::StatusOr<bool> Cancel(uid_t owner, const std::string& id, const std::string& why);
+
+  absl::Status Renew(uid_t owner, const v1::Grant& grant,
+                     const v1::RenewCredentialsRequest& request);
+
+  RunQueue& queue() { return queue_; }
+
+  // Removes the output of a run that has been deleted from the store.
+  void Forget(const std::string& id) const;
+
+ private:
+  absl::Status Admit(Run& run, const RunOrder& order, const Image& image);
+  void Drive(Run& run, const RunOrder& order, const RunMeans& means);
+  // Writes the run's last audit record and its final state, and gives that state.
+  v1::Run Record(int64_t session_id, const audit::Subject& subject, v1::Run view,
+                 v1::RunResult result);
+  std::string OutputPath(const std::string& id) const { return output_folder_ + "/" + id; }
+
+  const std::string output_folder_;
+  Store& store_;
+  audit::Log& audit_;
+  ImageManager& images_;
+  const Backends& backends_;
+  GatewayPool& gateways_;
+  RunQueue queue_;
+
+  std::mutex threads_mutex_;
+  std::list<std::future<void>> threads_;  // Each joins when destroyed.
+};
+
+}  // namespace sandy

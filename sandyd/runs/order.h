@@ -1,0 +1,35 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include <absl/time/time.h>
+
+#include "lib/base/names.h"
+#include "policy/caller.h"
+#include "sandy/v1/policy.pb.h"
+#include "sandy/v1/sandy.pb.h"
+#include "sandyd/backends/workspace.h"
+
+namespace sandy {
+
+// A request to run a script, once it is known to be well formed, within limits and granted.
+struct RunOrder {
+  static absl::StatusOr<RunOrder> Parse(const v1::StartRunRequest& request,
+                                        const policy::Caller& caller, const v1::Grant& grant);
+
+  SessionName session;
+  ScriptPath script;
+  std::vector<std::string> args;
+  std::unique_ptr<Workspace> workspace;
+  Region region;
+  absl::Duration timeout;
+  v1::Backend backend;
+  v1::Grant grant;
+};
+
+// Refuses credentials that the grant has no use for, or that could not stand in an HTTP header.
+absl::Status CheckCredentials(const v1::AwsCredentials& credentials, const v1::Grant& grant);
+
+}  // namespace sandy

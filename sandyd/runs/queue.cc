@@ -1,0 +1,121 @@
+#include "sandyd/runs/queue.h"
+
+#include <algorithm>
+
+#include <absl/strings/str_cat.h>
+
+#include "sandyd/runs/result.h"
+
+namespace sandy {
+
+absl::Status RunQueue::Join(std::shared_ptr<Run> run, const v1::Limits& limits) {
+  const std::lock_guard lock(mutex_);
+  if (closed_) return absl::UnavailableError("sandyd is stopping");
+  if (closed_sessions_.contains(run->session_id())) {
+    return absl::NotFoundError("the session is being deleted");
+  }
+  const size_t unfinished = std::ranges::count_if(
+      entries_, [&](const Entry& entry) { return entry.run->owner() == run->owner(); });
+  if (unfinished >= limits.concurrent_runs() + kMaxWaitingPerUser) {
+    return absl::ResourceExhaustedError(absl::StrCat(
+        "you have ", unfinished, " runs going or waiting, which is the limit; let some finish"));
+  }
+  entries_.push_back({std::move(run)});
+  return absl::OkStatus();
+}
+
+void RunQueue::AwaitTurn(Run& run, const v1::Limits& limits) {
+  std::unique_lock lock(mutex_);
+  const bool in_time = changed_.wait_for(lock, std::chrono::seconds(limits.wait_seconds()), [&] {
+    return run.stop_reason() || Obstacle(run, limits).empty();
+  });
+  if (!in_time) {
+    run.Stop(MakeResult(v1::RunResult::BUSY, absl::StrCat("the run waited ", limits.wait_seconds(),
+                                                          " s for its turn, and did not start: ",
+                                                          Obstacle(run, limits))));
+  }
+  for (Entry& entry : entries_) {
+    if (entry.run.get() == &run) entry.has_turn = !run.stop_reason();
+  }
+}
+
+std::string RunQueue::Obstacle(const Run& run, const v1::Limits& limits) const {
+  for (const Entry& earlier : entries_) {
+    if (earlier.run.get() == &run) break;
+    if (earlier.run->session_id() != run.session_id()) continue;
+    return absl::StrCat("the session is busy with ", earlier.run->View().script(),
+                        "; try again, use another session, or end it with `sandyctl session kill ",
+                        run.subject().session, "`");
+  }
+  const size_t running = std::ranges::count_if(entries_, [&](const Entry& entry) {
+    return entry.has_turn && entry.run->owner() == run.owner();
+  });
+  if (running < limits.concurrent_runs()) return "";
+  return absl::StrCat("you have ", running,
+                      " runs going, which is your grant's concurrent_runs; try again later");
+}
+
+void RunQueue::Leave(const Run& run) {
+  const std::lock_guard lock(mutex_);
+  entries_.remove_if([&](const Entry& entry) { return entry.run.get() == &run; });
+  changed_.notify_all();
+}
+
+void RunQueue::Stop(Run& run, const v1::RunResult& reason) {
+  const std::lock_guard lock(mutex_);
+  run.Stop(reason);
+  changed_.notify_all();
+}
+
+template <typename Predicate>
+size_t RunQueue::StopWhere(std::unique_lock<std::mutex>& lock, const v1::RunResult& reason,
+                           Predicate matches) {
+  std::set<std::shared_ptr<Run>> stopped;
+  for (const Entry& entry : entries_) {
+    if (!matches(*entry.run)) continue;
+    entry.run->Stop(reason);
+    stopped.insert(entry.run);
+  }
+  changed_.notify_all();
+  changed_.wait(lock, [&] {
+    return std::ranges::none_of(entries_,
+                                [&](const Entry& entry) { return stopped.contains(entry.run); });
+  });
+  return stopped.size();
+}
+
+size_t RunQueue::StopSession(int64_t session_id, const v1::RunResult& reason, bool close) {
+  std::unique_lock lock(mutex_);
+  if (close) closed_sessions_.insert(session_id);
+  return StopWhere(lock, reason, [&](const Run& run) { return run.session_id() == session_id; });
+}
+
+size_t RunQueue::StopAll(const v1::RunResult& reason) {
+  std::unique_lock lock(mutex_);
+  closed_ = true;
+  return StopWhere(lock, reason, [](const Run&) { return true; });
+}
+
+void RunQueue::Reopen(int64_t session_id) {
+  const std::lock_guard lock(mutex_);
+  closed_sessions_.extract(session_id);
+}
+
+std::shared_ptr<Run> RunQueue::Find(uid_t owner, const std::string& id) const {
+  const std::lock_guard lock(mutex_);
+  for (const Entry& entry : entries_) {
+    if (entry.run->owner() == owner && entry.run->id() == id) return entry.run;
+  }
+  return nullptr;
+}
+
+std::vector<std::shared_ptr<Run>> RunQueue::InSession(int64_t session_id) const {
+  const std::lock_guard lock(mutex_);
+  std::vector<std::shared_ptr<Run>> runs;
+  for (const Entry& entry : entries_) {
+    if (entry.run->session_id() == session_id) runs.push_back(entry.run);
+  }
+  return runs;
+}
+
+}  // namespace sandy

@@ -1,0 +1,74 @@
+#pragma once
+
+#include <condition_variable>
+#include <mutex>
+#include <optional>
+#include <string>
+
+#include <absl/time/time.h>
+
+#include "lib/base/fd.h"
+#include "lib/base/status.h"
+#include "sandy/v1/sandy.pb.h"
+#include "sandyd/audit/record.h"
+
+namespace sandy {
+
+// What a run's own thread shares with the clients that follow and steer it. Thread-safe.
+class Run {
+ public:
+  Run(int64_t session_id, audit::Subject subject, v1::Run view, UniqueFd output, UniqueFd wake);
+
+  int64_t session_id() const { return session_id_; }
+  const audit::Subject& subject() const { return subject_; }
+  const std::string& id() const { return subject_.run; }
+  uid_t owner() const { return subject_.uid; }
+
+  // ---- For clients
+
+  v1::Run View() const;
+
+  // Asks the run to end with this result. The first request counts.
+  void Stop(v1::RunResult reason);
+
+  void SetCredentials(const v1::AwsCredentials& credentials);
+
+  // Gives a count of changes to the output and state, once it exceeds `seen` or `most` has passed.
+  uint64_t WaitForChange(uint64_t seen, absl::Duration most) const;
+
+  int output_fd() const { return output_.get(); }
+
+  // ---- For the run's own thread
+
+  // Readable after Stop or SetCredentials, until Acknowledge.
+  int wake_fd() const { return wake_.get(); }
+  void Acknowledge() const;
+
+  std::optional<v1::RunResult> stop_reason() const;
+  std::optional<v1::AwsCredentials> TakeCredentials();
+
+  // Stops the run if it has printed too much, or its output cannot be kept.
+  void Print(v1::Output::Stream stream, absl::string_view data);
+
+  void SetState(v1::Run::State state);
+  void SetMemory(uint64_t bytes);
+  void Finish(v1::Run final_view);
+
+ private:
+  void Changed();
+
+  const int64_t session_id_;
+  const audit::Subject subject_;
+  const UniqueFd output_;
+  const UniqueFd wake_;
+  size_t printed_ = 0;  // Only the run's own thread prints.
+
+  mutable std::mutex mutex_;
+  mutable std::condition_variable changed_;
+  uint64_t changes_ = 0;
+  v1::Run view_;
+  std::optional<v1::RunResult> stop_reason_;
+  std::optional<v1::AwsCredentials> credentials_;
+};
+
+}  // namespace sandy

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "sandyd/egress/gateway_link.h"
+#include "sandyd/runs/order.h"
+#include "sandyd/runs/run.h"
+
+namespace sandy {
+
+// Gives a claimed sandbox its job, and keeps its output until it ends, is stopped or runs out of
+// time. On return no process is left in it, and all that it printed is in the run.
+absl::StatusOr<v1::RunResult> Supervise(Run& run, const RunOrder& order, const guest::Job& job,
+                                        Sandbox& sandbox, GatewayLink& gateway);
+
+}  // namespace sandy

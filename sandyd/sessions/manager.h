@@ -1,0 +1,37 @@
+#pragma once
+
+#include <optional>
+
+#include "policy/caller.h"
+#include "sandyd/audit/log.h"
+#include "sandyd/runs/manager.h"
+#include "sandyd/store/store.h"
+
+namespace sandy {
+
+// Sessions are records. Their folders are the user's, and the daemon never touches them.
+class SessionManager {
+ public:
+  SessionManager(Store& store, audit::Log& audit, RunManager& runs)
+      : store_(store), audit_(audit), runs_(runs) {}
+
+  absl::StatusOr<v1::Session> Create(const policy::Caller& caller,
+                                     const v1::CreateSessionRequest& request);
+  absl::StatusOr<v1::SessionDetail> Show(uid_t owner, const SessionName& name);
+  // Everyone's, if there is no `owner`.
+  absl::StatusOr<v1::ListSessionsResponse> List(std::optional<uid_t> owner);
+  absl::StatusOr<size_t> Kill(const policy::Caller& by, uid_t owner, const SessionName& name);
+  absl::StatusOr<v1::Session> Delete(const policy::Caller& by, uid_t owner,
+                                     const SessionName& name);
+
+ private:
+  absl::StatusOr<v1::Session> Add(const policy::Caller& caller, const SessionName& name,
+                                  const std::string& parent);
+  v1::Session WithActivity(const StoredSession& session) const;
+
+  Store& store_;
+  audit::Log& audit_;
+  RunManager& runs_;
+};
+
+}  // namespace sandy
