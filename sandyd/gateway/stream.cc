@@ -4,6 +4,7 @@
 
 #include <array>
 #include <optional>
+#include <tuple>
 
 #include <absl/strings/str_cat.h>
 #include <boost/asio/redirect_error.hpp>
@@ -39,7 +40,7 @@ absl::Status ToStatus(const error_code& error) {
 // A head and its body are separate writes, and the second must not wait for an acknowledgement.
 void SendAtOnce(Tcp::socket& socket) {
   error_code not_open;
-  socket.set_option(Tcp::no_delay(true), not_open);
+  std::ignore = socket.set_option(Tcp::no_delay(true), not_open);
 }
 
 bool HasEvent(Tcp::socket& socket, short event) {
@@ -168,7 +169,7 @@ void Stream::WatchForClose(std::function<void()> gone) {
 void Stream::StopWatching() {
   on_close_.reset();
   error_code closed_already;
-  layers_->tcp.socket().cancel(closed_already);
+  std::ignore = layers_->tcp.socket().cancel(closed_already);
 }
 
 void Stream::Close() { layers_->tcp.close(); }

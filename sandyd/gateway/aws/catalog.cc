@@ -95,8 +95,9 @@ absl::StatusOr<Catalog> Catalog::Parse(absl::string_view text) {
 bool Catalog::AddLine(const std::vector<absl::string_view>& words) {
   if (words[0] == "api" && words.size() == 6) {
     std::optional<Api> api = ParseApi(words);
-    if (api) apis_.push_back(*std::move(api));
-    return api.has_value();
+    if (!api) return false;
+    apis_.push_back(*std::move(api));
+    return true;
   }
   if (apis_.empty()) return false;
   if (words[0] == "host" && words.size() == 3) return AddHost(words[1], words[2]);
@@ -108,8 +109,9 @@ bool Catalog::AddLine(const std::vector<absl::string_view>& words) {
   }
   if (words[0] == "route" && words.size() >= 4) {
     std::optional<Route> route = ParseRoute(words);
-    if (route) apis_.back().routes.push_back(*std::move(route));
-    return route.has_value();
+    if (!route) return false;
+    apis_.back().routes.push_back(*std::move(route));
+    return true;
   }
   return false;
 }

@@ -56,7 +56,7 @@ class Catalog {
   static absl::StatusOr<Catalog> Parse(absl::string_view text);
 
   // Endpoints point into the catalogue, and a copy's would point into the original.
-  Catalog(Catalog&&) = default;
+  Catalog(Catalog&&) noexcept = default;
 
   // `host` is in lower case. Nothing unless it is an AWS API endpoint.
   std::optional<Endpoint> Find(absl::string_view host) const;

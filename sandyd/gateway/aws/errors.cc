@@ -37,8 +37,8 @@ std::string CborString(absl::string_view text) {
 }
 
 std::string XmlError(Protocol protocol, absl::string_view code, absl::string_view message) {
-  const std::string error = absl::StrCat("<Error><Code>", code, "</Code><Message>",
-                                         XmlText(message), "</Message></Error>");
+  std::string error = absl::StrCat("<Error><Code>", code, "</Code><Message>", XmlText(message),
+                                   "</Message></Error>");
   if (protocol == Protocol::kS3) return error;
   if (protocol == Protocol::kEc2) return "<Response><Errors>" + error + "</Errors></Response>";
   return "<ErrorResponse>" + error + "</ErrorResponse>";
