@@ -1,6 +1,7 @@
 #include <array>
 #include <memory>
 
+#include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_join.h>
 #include <nlohmann/json.hpp>
@@ -16,6 +17,7 @@ namespace {
 using client::Json;
 
 constexpr uint32_t kMaxLimit = 10'000;
+constexpr size_t kShortHash = 12;
 
 // The members of a record that have a column, in order.
 constexpr std::array kColumns = {"seq", "at", "user", "session", "run", "type"};
@@ -56,7 +58,10 @@ Row ToRow(Json record) {
   std::vector<std::string> details;
   const auto add = [&details](const Json& fields) {
     for (const auto& field : fields.items()) {
-      details.push_back(absl::StrCat(field.key(), "=", Word(field.value())));
+      const bool is_hash = field.key() == "image" || absl::EndsWith(field.key(), "Sha256");
+      details.push_back(
+          absl::StrCat(field.key(), "=",
+                       Word(field.value()).substr(0, is_hash ? kShortHash : std::string::npos)));
     }
   };
   if (record.contains("data") && record["data"].is_object()) {

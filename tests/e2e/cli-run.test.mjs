@@ -129,24 +129,35 @@ describe("an interrupted run", () => {
     assert.equal(code, 137);
     assert.equal((await desk.lastRun(sessionOf(stderr))).outcome, "cancelled");
   });
+
+  test("keeps its output when sandyd dies", async () => {
+    const desk = new Desk(daemon);
+    const run = desk.startCtl(script(desk, ENDLESS));
+    await waitFor("the script to start", () => run.stderr.includes("[--> started"));
+    await daemon.stop("SIGKILL");
+    const { code, stdout, stderr } = await run.done;
+    await daemon.start();
+    assert.deepEqual([code, stdout], [137, "so far\n"]);
+    assert.match(stderr, /^\[sandy\] interrupted: lost the connection/m);
+  });
 });
 
+// An IMDS server whose last answer is up to `credentials(response)`.
+async function serveImds(t, credentials) {
+  const server = createServer((request, response) => {
+    if (request.method === "PUT") response.end("token");
+    else if (request.headers["x-aws-ec2-metadata-token"] !== "token") response.writeHead(401).end();
+    else if (request.url.endsWith("/")) response.end("role\n");
+    else credentials(response);
+  });
+  t.after(() => server.close().closeAllConnections());
+  return String(await listen(server));
+}
+
+const lasting = (ms) =>
+  JSON.stringify({ AccessKeyId: "ASIATEST", SecretAccessKey: "hush", Token: "t", Expiration: new Date(Date.now() + ms) });
+
 describe("credentials", () => {
-  // An IMDS server whose last answer is up to `credentials(response)`.
-  async function serveImds(t, credentials) {
-    const server = createServer((request, response) => {
-      if (request.method === "PUT") response.end("token");
-      else if (request.headers["x-aws-ec2-metadata-token"] !== "token") response.writeHead(401).end();
-      else if (request.url.endsWith("/")) response.end("role\n");
-      else credentials(response);
-    });
-    t.after(() => server.close().closeAllConnections());
-    return String(await listen(server));
-  }
-
-  const lasting = (ms) =>
-    JSON.stringify({ AccessKeyId: "ASIATEST", SecretAccessKey: "hush", Token: "t", Expiration: new Date(Date.now() + ms) });
-
   test("a dead or broken IMDS server is named, and nothing starts", async (t) => {
     const desk = new Desk(daemon);
     const expiredLogin = JSON.stringify({ Error: { Code: "InternalError", Message: "run aws sso login" } });

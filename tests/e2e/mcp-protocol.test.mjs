@@ -15,6 +15,9 @@ const REVISION_KEY = "io.modelcontextprotocol/protocolVersion";
 const STATELESS_META = { [REVISION_KEY]: "2026-07-28", "io.modelcontextprotocol/clientCapabilities": {} };
 
 const ping = (id) => ({ jsonrpc: "2.0", id, method: "ping" });
+const toolCall = (params) => ({ jsonrpc: "2.0", id: 7, method: "tools/call", params });
+// The id comes last, as the official clients write it.
+const withParams = (params) => `{"jsonrpc":"2.0","method":"ping","params":${params},"id":7}`;
 
 describe("revisions with a handshake", () => {
   for (const revision of HANDSHAKE_REVISIONS) {
@@ -127,10 +130,7 @@ test("tools are declared in the form that every client accepts", async (t) => {
 test("malformed input gets its error, and the server stays up", async (t) => {
   const shim = new Shim(t, new Desk(stopped));
   await shim.initialize("2025-06-18");
-  // The id comes last, as the official clients write it.
-  const withParams = (params) => `{"jsonrpc":"2.0","method":"ping","params":${params},"id":7}`;
   const padded = (bytes) => withParams(`{"pad":"${"x".repeat(bytes - withParams('{"pad":""}').length)}"}`);
-  const call = (params) => ({ jsonrpc: "2.0", id: 7, method: "tools/call", params });
   const cases = [
     ["{not json", -32700, null],
     [`${withParams("{}")} trailing`, -32700, null],
@@ -150,8 +150,8 @@ test("malformed input gets its error, and the server stays up", async (t) => {
     [withParams("[]"), -32602, 7],
     [{ jsonrpc: "2.0", id: 7, method: "no/such" }, -32601, 7],
     [{ jsonrpc: "2.0", id: 7, method: "tools/list", params: { cursor: "nope" } }, -32602, 7],
-    [call({ name: "no_such_tool" }), -32602, 7],
-    [call({ name: "sandy_run", arguments: [] }), -32602, 7],
+    [toolCall({ name: "no_such_tool" }), -32602, 7],
+    [toolCall({ name: "sandy_run", arguments: [] }), -32602, 7],
   ];
   for (const [index, [input, code, id]] of cases.entries()) {
     shim.send(input);
