@@ -14,6 +14,8 @@ const access = (level) => `aws { access: ${level} endpoint_override: "${moto.url
 const daemon = await startDaemon({ after }, { policy: grant(ALICE, access("READ_ONLY")) + grant(BOB, access("FULL")) });
 const [reader, writer] = [daemon.user(ALICE), daemon.user(BOB)];
 
+const holds = (listing) => /kept|10\.9\.0\.0/.test(JSON.stringify(listing));
+
 test("READ_ONLY reads in every protocol and changes nothing, where FULL does", async () => {
   const { Vpc } = await moto.call("ec2", "CreateVpc", { CidrBlock: "10.9.0.0/16" });
   await moto.call("iam", "CreateUser", { UserName: "kept" });
@@ -40,7 +42,6 @@ test("READ_ONLY reads in every protocol and changes nothing, where FULL does", a
     await see("s3:DeleteBucket", new S3().deleteBucket({ Bucket: "kept" }));
     await see("scheduler:DeleteScheduleGroup", new Scheduler().deleteScheduleGroup({ Name: "kept" }));
     await see("route53:DeleteHostedZone", new Route53().deleteHostedZone({ Id: "${HostedZone.Id}" }));`;
-  const holds = (listing) => /kept|10\.9\.0\.0/.test(JSON.stringify(listing));
   const askMoto = async () =>
     [
       await moto.call("ec2", "DescribeVpcs"),

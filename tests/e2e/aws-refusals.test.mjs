@@ -173,8 +173,9 @@ test("every client of the image reaches the gateway and understands its refusal"
     async function oneCommand(sdk: any, input: Record<string, string> = {}): Promise<unknown> {
       const Client: any = Object.values(sdk).find((value) => Object.getPrototypeOf(value) === sdk.__Client);
       const client = new Client({ requestHandler: new NodeHttpHandler(), token: { token: "none" } });
-      const name = Object.keys(sdk).find((key) => /^List.*Command$/.test(key))
-        ?? Object.keys(sdk).find((key) => /^[A-Z].*Command$/.test(key));
+      // Timestream's other commands hide the error of the endpoint discovery that precedes them.
+      const [name] = [/^DescribeEndpointsCommand$/, /^List.*Command$/, /^[A-Z].*Command$/]
+        .flatMap((pattern) => Object.keys(sdk).filter((key) => pattern.test(key)));
       return client.send(new sdk[name!](input)).catch((error: Error) => {
         const missing = error.message.match(/HTTP label: (\\w+)|^(AccountId) is required/);
         const key = missing?.[1] ?? missing?.[2];

@@ -36,6 +36,7 @@ function serve(handler) {
   upstream.requests.length = 0;
 }
 
+const mismatch = (text) => `<Error><Code>SignatureDoesNotMatch</Code><Message>Expected ${text}</Message></Error>`;
 const keyOf = ({ url }) => decodeURIComponent(url.slice(1).split("?")[0]);
 
 /** The Authorization header that the SDK's own signer gives an S3 request, as it arrived. */
@@ -112,13 +113,12 @@ test("1 GB comes down and 256 MB go up in bounded memory", async (t) => {
 });
 
 test("an error that quotes the real credentials is withheld, and others are not", async () => {
-  const error = (text) => `<Error><Code>SignatureDoesNotMatch</Code><Message>Expected ${text}</Message></Error>`;
   const echoes = {
-    plain: (token) => error(token),
-    hex: (token) => error(Buffer.from(token).toString("hex").replace(/../g, "$& ")),
-    escaped: (token) => error(token.replace(/./g, (c) => `&#${c.charCodeAt(0)};`)),
-    gzip: (token) => gzipSync(error(token)),
-    innocent: () => error("better"),
+    plain: (token) => mismatch(token),
+    hex: (token) => mismatch(Buffer.from(token).toString("hex").replace(/../g, "$& ")),
+    escaped: (token) => mismatch(token.replace(/./g, (c) => `&#${c.charCodeAt(0)};`)),
+    gzip: (token) => gzipSync(mismatch(token)),
+    innocent: () => mismatch("better"),
   };
   serve((request, response) => {
     const token = request.headers["x-amz-security-token"];
