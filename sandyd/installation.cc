@@ -5,35 +5,44 @@
 
 #include "lib/base/file.h"
 #include "lib/base/limits.h"
+#include "lib/base/log.h"
+#include "lib/base/trusted_path.h"
 
 namespace sandy {
 namespace {
 
-absl::Status AddFolder(const std::string& folder, const std::string& target, FileSet& files) {
+absl::Status AddFolder(const Installation& installation, const std::filesystem::path& folder,
+                       const std::filesystem::path& target, FileSet& files) {
   ASSIGN_OR_RETURN(const UniqueFd fd, Open(folder, O_PATH | O_DIRECTORY));
   ASSIGN_OR_RETURN(const std::vector<std::string> names, ListDirectory(fd.get()));
   for (const std::string& name : names) {
-    ASSIGN_OR_RETURN(files[std::filesystem::path(target) / name],
-                     ReadFile(std::filesystem::path(folder) / name, 4 * kMiB));
+    RETURN_IF_ERROR(installation.CheckTrust(folder / name));
+    ASSIGN_OR_RETURN(files[target / name], ReadFile(folder / name, 4 * kMiB));
   }
   return absl::OkStatus();
 }
 
-absl::StatusOr<Installation> FindIn(const std::string& prefix) {
+absl::StatusOr<Installation> FindBeside(const std::filesystem::path& self) {
+  const std::string prefix = self.parent_path().parent_path();
   const std::string libexec = prefix + "/libexec/sandy/";
-  Installation found = {.spawn = libexec + "sandy-spawn",
+  const absl::Status own_trust = OpenTrusted(self).status();
+  LogIfError(own_trust, "warning: install Sandy with `cmake --install` before others rely on it");
+  Installation found = {.sealed = own_trust.ok(),
+                        .spawn = libexec + "sandy-spawn",
                         .init = libexec + "sandy-init",
                         .gateway = libexec + "sandy-gateway",
                         .node = libexec + "node"};
   for (const std::string& helper : {found.spawn, found.init, found.gateway}) {
     RETURN_IF_ERROR(Sys(access(helper.c_str(), X_OK), helper));
+    RETURN_IF_ERROR(found.CheckTrust(helper));
   }
-  const std::string share = prefix + "/share/sandy/";
-  RETURN_IF_ERROR(AddFolder(share + "guest/runtime", "sandy/runtime", found.runtime_files));
-  RETURN_IF_ERROR(
-      AddFolder(share + "guest/module", "workspace/node_modules/sandy", found.runtime_files));
-  RETURN_IF_ERROR(AddFolder(share + "guest/builder", "sandy/builder", found.recipe_files));
-  RETURN_IF_ERROR(AddFolder(share + "packages", "sandy/packages", found.recipe_files));
+  const auto add = [&](const char* folder, const char* target, FileSet& files) {
+    return AddFolder(found, prefix + "/share/sandy/" + folder, target, files);
+  };
+  RETURN_IF_ERROR(add("guest/runtime", "sandy/runtime", found.runtime_files));
+  RETURN_IF_ERROR(add("guest/module", "workspace/node_modules/sandy", found.runtime_files));
+  RETURN_IF_ERROR(add("guest/builder", "sandy/builder", found.recipe_files));
+  RETURN_IF_ERROR(add("packages", "sandy/packages", found.recipe_files));
 
   const std::string es_modules = R"({"type":"module"})";
   found.runtime_files["sandy/package.json"] = es_modules;
@@ -48,9 +57,13 @@ absl::StatusOr<Installation> Installation::Find() {
   std::error_code error;
   const std::filesystem::path self = std::filesystem::read_symlink("/proc/self/exe", error);
   if (error) return ErrnoError("/proc/self/exe", error.value());
-  absl::StatusOr<Installation> found = FindIn(self.parent_path().parent_path());
-  RETURN_IF_ERROR(Annotate(found.status(), "the installation is incomplete; run scripts/setup"));
+  absl::StatusOr<Installation> found = FindBeside(self);
+  RETURN_IF_ERROR(Annotate(found.status(), "Sandy's installation cannot be used"));
   return found;
+}
+
+absl::Status Installation::CheckTrust(const std::string& path) const {
+  return sealed ? OpenTrusted(path).status() : absl::OkStatus();
 }
 
 }  // namespace sandy

@@ -14,6 +14,11 @@ using FileSet = std::map<std::string, std::string>;
 struct Installation {
   static absl::StatusOr<Installation> Find();
 
+  // An error if anyone but root could change `path`, though only root could change sandyd itself.
+  // In a user's own checkout there is nothing to protect: that user can replace sandyd.
+  absl::Status CheckTrust(const std::string& path) const;
+
+  bool sealed;  // Only root can change sandyd.
   std::string spawn;
   std::string init;
   std::string gateway;

@@ -32,12 +32,15 @@ absl::StatusOr<Head> ReadSavedHead(const std::string& path) {
 }
 
 // Visits the file's lines by its name, so that a log that was swapped for another is the one read.
-absl::Status ForEachLine(const std::string& path,
+absl::Status ForEachLine(const std::string& path, const Abandoned& abandoned,
                          const std::function<bool(const std::string&)>& visit) {
   std::ifstream file(path);
   if (!file) return ErrnoError(path);
   // A last line with no newline is still being written.
+  uint64_t count = 0;
   for (std::string line; std::getline(file, line) && !file.eof();) {
+    if (++count % 256 == 0 && abandoned && abandoned())
+      return absl::CancelledError("the caller left");
     if (!visit(line)) break;
   }
   return file.bad() ? absl::InternalError("cannot read " + path) : absl::OkStatus();
@@ -104,9 +107,9 @@ absl::Status Log::Sync() {
   return ReplaceFile(folder_ + kHeadName, absl::StrCat(reached.seq, " ", reached.hash, "\n"), 0600);
 }
 
-absl::Status Log::Scan(const Filter& filter,
-                       const std::function<bool(const std::string&)>& visit) const {
-  return ForEachLine(folder_ + kLogName, [&](const std::string& line) {
+absl::Status Log::Scan(const Filter& filter, const std::function<bool(const std::string&)>& visit,
+                       const Abandoned& abandoned) const {
+  return ForEachLine(folder_ + kLogName, abandoned, [&](const std::string& line) {
     const std::optional<Parsed> record = Parse(line);
     const bool matches = record && (!filter.uid || record->subject.uid == *filter.uid) &&
                          (filter.session.empty() || record->subject.session == filter.session) &&
@@ -115,22 +118,23 @@ absl::Status Log::Scan(const Filter& filter,
   });
 }
 
-absl::StatusOr<Verdict> Log::Verify() const {
+absl::StatusOr<Verdict> Log::Verify(const Abandoned& abandoned) const {
   const Head expected = head();
   Verdict verdict;
-  const absl::Status read = ForEachLine(folder_ + kLogName, [&](const std::string& line) {
-    absl::StatusOr<Head> next = Follow(verdict.verified, line);
-    if (next.ok() && next->seq == expected.seq && next->hash != expected.hash) {
-      next = absl::DataLossError("the chain is whole, but is not the one that sandyd wrote");
-    }
-    if (!next.ok()) {
-      verdict.problem =
-          absl::StrCat("line ", verdict.verified.seq + 1, ": ", next.status().message());
-      return false;
-    }
-    verdict.verified = *std::move(next);
-    return true;
-  });
+  const absl::Status read =
+      ForEachLine(folder_ + kLogName, abandoned, [&](const std::string& line) {
+        absl::StatusOr<Head> next = Follow(verdict.verified, line);
+        if (next.ok() && next->seq == expected.seq && next->hash != expected.hash) {
+          next = absl::DataLossError("the chain is whole, but is not the one that sandyd wrote");
+        }
+        if (!next.ok()) {
+          verdict.problem =
+              absl::StrCat("line ", verdict.verified.seq + 1, ": ", next.status().message());
+          return false;
+        }
+        verdict.verified = *std::move(next);
+        return true;
+      });
   if (!absl::IsNotFound(read)) RETURN_IF_ERROR(read);
   if (verdict.problem.empty() && verdict.verified.seq < expected.seq) {
     verdict.problem = absl::StrCat("the log was cut short: it ends at seq ", verdict.verified.seq,

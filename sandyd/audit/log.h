@@ -18,6 +18,9 @@ struct Filter {
   std::string run;
 };
 
+// Asked now and then during a long read, which ends as CANCELLED if it gives true.
+using Abandoned = std::function<bool()>;
+
 struct Verdict {
   Head verified;        // The last good record.
   std::string problem;  // Empty if the whole log is good.
@@ -40,10 +43,10 @@ class Log {
   absl::Status Sync();
 
   // Visits matching lines, oldest first, for as long as `visit` returns true.
-  absl::Status Scan(const Filter& filter,
-                    const std::function<bool(const std::string&)>& visit) const;
+  absl::Status Scan(const Filter& filter, const std::function<bool(const std::string&)>& visit,
+                    const Abandoned& abandoned = nullptr) const;
 
-  absl::StatusOr<Verdict> Verify() const;
+  absl::StatusOr<Verdict> Verify(const Abandoned& abandoned = nullptr) const;
 
  private:
   Head head() const;

@@ -33,10 +33,13 @@ constexpr size_t kMaxLineBytes = 500;
 constexpr size_t kLinesInError = 8;
 
 // Copies Node with its loader and libraries, so that the image needs nothing from the host.
-absl::Status CopyNode(const fs::path& node, const fs::path& root) {
+absl::Status CopyNode(const Installation& installation, const fs::path& node,
+                      const fs::path& root) {
+  RETURN_IF_ERROR(installation.CheckTrust(installation.node));
   ASSIGN_OR_RETURN(auto files, FindLibraries(node));
   files[guest::kNode] = node;
   for (const auto& [inside, source] : files) {
+    RETURN_IF_ERROR(installation.CheckTrust(source));
     std::error_code error;
     fs::create_directories((root / inside).parent_path(), error);
     if (!error) fs::copy_file(source, root / inside, error);
@@ -89,6 +92,7 @@ absl::Status RunBuilder(const Installation& installation, Jailer& jailer, const 
   plan.spec().set_max_file_bytes(1024 * kMiB);
   RETURN_IF_ERROR(BindImageRoot(root, plan));
   ASSIGN_OR_RETURN(const std::string npm, FindNpm(prefix));
+  RETURN_IF_ERROR(installation.CheckTrust(npm));
   RETURN_IF_ERROR(plan.Bind(npm, "npm"));
   RETURN_IF_ERROR(plan.Bind(work, "build", jail::Mount::WRITABLE));
   RETURN_IF_ERROR(plan.AddProcAndDevices());
@@ -136,7 +140,7 @@ absl::StatusOr<image::Manifest> BuildImage(const Installation& installation, Jai
   const fs::path work = fs::path(staging) / "work";
 
   progress("copying Node and its libraries");
-  RETURN_IF_ERROR(CopyNode(node, image / "root"));
+  RETURN_IF_ERROR(CopyNode(installation, node, image / "root"));
   RETURN_IF_ERROR(RunBuilder(installation, jailer, node.parent_path().parent_path(), image / "root",
                              work, progress, abandon));
   progress("sealing the image");

@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 #include <sys/syscall.h>
 
+#include <algorithm>
 #include <csignal>
 #include <filesystem>
 
@@ -86,8 +87,20 @@ absl::StatusOr<std::string> PrepareV2Parent(const Hierarchy& hierarchy) {
     if (mkdir(leaf.c_str(), 0755) < 0 && errno != EEXIST) return ErrnoError(leaf);
     RETURN_IF_ERROR(Set(leaf, "cgroup.procs", 0));
   }
-  RETURN_IF_ERROR(Set(parent, "cgroup.subtree_control", kControllers));
+  RETURN_IF_ERROR(
+      Annotate(Set(parent, "cgroup.subtree_control", kControllers),
+               "in a container, start sandyd in a cgroup that no other process shares"));
   return parent;
+}
+
+// Version 1 refuses a CPU quota above an ancestor's, which would bind anyway.
+uint64_t WithinAncestors(uint64_t quota_us, std::filesystem::path folder) {
+  for (folder = folder.parent_path(); folder.has_filename(); folder = folder.parent_path()) {
+    const uint64_t quota = Get(folder, "cpu.cfs_quota_us");  // Zero if unlimited.
+    const uint64_t period = Get(folder, "cpu.cfs_period_us");
+    if (quota > 0 && period > 0) quota_us = std::min(quota_us, quota * kCpuPeriodUs / period);
+  }
+  return quota_us;
 }
 
 }  // namespace
@@ -178,7 +191,7 @@ absl::Status Cgroup::Limit(const ResourceLimits& limits) const {
       unless_absent(Set(folders_.memory, "memory.memsw.limit_in_bytes", limits.memory_bytes)));
   RETURN_IF_ERROR(Set(folders_.memory, "memory.swappiness", 0));
   RETURN_IF_ERROR(Set(folders_.cpu, "cpu.cfs_period_us", kCpuPeriodUs));
-  return Set(folders_.cpu, "cpu.cfs_quota_us", quota_us);
+  return Set(folders_.cpu, "cpu.cfs_quota_us", WithinAncestors(quota_us, folders_.cpu));
 }
 
 }  // namespace sandy

@@ -44,7 +44,7 @@ absl::StatusOr<std::set<gid_t>> PeerGroups(int socket) {
 
 }  // namespace
 
-absl::StatusOr<policy::Caller> IdentifyPeer(int socket) {
+absl::StatusOr<PeerIds> ReadPeer(int socket) {
   ucred peer = {};
   socklen_t size = sizeof peer;
   RETURN_IF_ERROR(Sys(getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &size), "SO_PEERCRED"));
@@ -53,9 +53,12 @@ absl::StatusOr<policy::Caller> IdentifyPeer(int socket) {
   }
   ASSIGN_OR_RETURN(std::set<gid_t> gids, PeerGroups(socket));
   gids.insert(peer.gid);
+  return PeerIds{peer.uid, peer.gid, std::move(gids)};
+}
 
+absl::StatusOr<policy::Caller> NameCaller(const PeerIds& peer) {
   std::vector<policy::Group> groups;
-  for (const gid_t gid : gids) {
+  for (const gid_t gid : peer.groups) {
     ASSIGN_OR_RETURN(auto name, Lookup<std::string>(getgrgid_r, gid, &group::gr_name));
     groups.push_back({gid, std::move(name)});
   }

@@ -9,7 +9,6 @@
 #include "lib/base/file.h"
 #include "lib/base/log.h"
 #include "lib/base/time.h"
-#include "sandyd/rpc/accounts.h"
 #include "sandyd/rpc/service.h"
 
 namespace sandy {
@@ -18,6 +17,7 @@ namespace {
 constexpr int kMaxConnectionsPerUser = 512;
 // Callers with no grant get just enough to be told so.
 constexpr int kMaxConnectionsPerStranger = 8;
+constexpr int kMaxStrangers = 256;
 constexpr absl::Duration kStrangerTime = absl::Seconds(5);
 constexpr absl::Duration kIdleServerTime = absl::Seconds(60);
 constexpr absl::Duration kTick = absl::Seconds(1);
@@ -68,11 +68,24 @@ void FrontDoor::AcceptWaiting(int listener) {
   }
 }
 
+absl::StatusOr<policy::Caller> FrontDoor::Identify(int socket) {
+  ASSIGN_OR_RETURN(const PeerIds peer, ReadPeer(socket));
+  if (absl::Now() > names_expire_) {
+    named_.clear();
+    names_expire_ = After(kTick);
+  }
+  if (const auto known = named_.find(peer); known != named_.end()) return known->second;
+  ASSIGN_OR_RETURN(policy::Caller caller, NameCaller(peer));
+  return named_.emplace(peer, std::move(caller)).first->second;
+}
+
 absl::Status FrontDoor::Route(UniqueFd socket) {
-  ASSIGN_OR_RETURN(const policy::Caller caller, IdentifyPeer(socket.get()));
+  ASSIGN_OR_RETURN(const policy::Caller caller, Identify(socket.get()));
   const bool admitted = gate_.Admit(caller).ok();
-  if (std::ranges::count(connections_, caller.uid(), &Connection::uid) >=
-      (admitted ? kMaxConnectionsPerUser : kMaxConnectionsPerStranger)) {
+  const auto own = std::ranges::count(connections_, caller.uid(), &Connection::uid);
+  const auto strangers = std::ranges::count(connections_, nullptr, &Connection::identity);
+  if (admitted ? own >= kMaxConnectionsPerUser
+               : own >= kMaxConnectionsPerStranger || strangers >= kMaxStrangers) {
     return absl::OkStatus();  // Closed in silence, so that a flood cannot fill the log.
   }
   Identity* identity = nullptr;
@@ -93,10 +106,12 @@ absl::StatusOr<FrontDoor::Identity*> FrontDoor::IdentityOf(const policy::Caller&
   return &identities_.emplace_back(Identity{caller, std::move(server), absl::Now()});
 }
 
+// A server waits for its calls when it is destroyed, and this thread must not.
 void FrontDoor::DropIdle() {
   identities_.remove_if([this](const Identity& identity) {
     return absl::Now() - identity.last_connected > kIdleServerTime &&
-           std::ranges::count(connections_, &identity, &Connection::identity) == 0;
+           std::ranges::count(connections_, &identity, &Connection::identity) == 0 &&
+           !gate_.HasCallsInProgress(identity.caller.uid());
   });
 }
 

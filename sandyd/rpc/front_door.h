@@ -1,9 +1,11 @@
 #pragma once
 
 #include <list>
+#include <map>
 #include <memory>
 
 #include "sandyd/daemon.h"
+#include "sandyd/rpc/accounts.h"
 #include "sandyd/rpc/channel_server.h"
 #include "sandyd/rpc/gate.h"
 
@@ -34,6 +36,7 @@ class FrontDoor {
   };
 
   void AcceptWaiting(int listener);
+  absl::StatusOr<policy::Caller> Identify(int socket);
   absl::Status Route(UniqueFd socket);
   absl::StatusOr<Identity*> IdentityOf(const policy::Caller& caller);
   void DropIdle();
@@ -43,6 +46,9 @@ class FrontDoor {
   std::unique_ptr<ChannelServer> refusing_;
   std::list<Identity> identities_;
   std::list<Connection> connections_;
+  // Kept for a moment, so that a loop of connections does not cost a directory lookup each.
+  std::map<PeerIds, policy::Caller> named_;
+  absl::Time names_expire_ = absl::InfinitePast();
   absl::Time accept_again_ = absl::InfinitePast();
 };
 

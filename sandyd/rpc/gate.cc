@@ -15,6 +15,8 @@ namespace {
 constexpr int kMaxCallsPerUser = 400;
 // Anyone can connect, so anyone could otherwise fill the audit log's disk.
 constexpr int kMaxRefusalRecordsPerMinute = 30;
+// Callers with no grant share one allowance, as one person may command thousands of uids.
+constexpr auto kStrangers = static_cast<uid_t>(-1);
 
 }  // namespace
 
@@ -33,15 +35,21 @@ absl::StatusOr<std::optional<uid_t>> Call::Scope(const std::string& user, bool a
 
 absl::Status Gate::Admit(const policy::Caller& caller) {
   absl::Status status = Authorize(caller, Need::kGrantOrOperator).status();
-  RecordRefusal(caller, "connect", status);
+  RecordRefusal(caller, kStrangers, "connect", status);
   return status;
 }
 
 absl::Status Gate::Pass(const policy::Caller& caller, const char* rpc, Need need,
                         const std::function<absl::Status(const Call&)>& handler) {
   absl::Status status = Handle(caller, need, handler);
-  RecordRefusal(caller, rpc, status);
+  RecordRefusal(caller, caller.uid(), rpc, status);
   return status;
+}
+
+bool Gate::HasCallsInProgress(uid_t uid) {
+  const std::lock_guard lock(mutex_);
+  const auto usage = usage_.find(uid);
+  return usage != usage_.end() && usage->second.calls > 0;
 }
 
 absl::StatusOr<Call> Gate::Authorize(const policy::Caller& caller, Need need) const {
@@ -80,11 +88,11 @@ absl::Status Gate::Handle(const policy::Caller& caller, Need need,
   return handler(call);
 }
 
-void Gate::RecordRefusal(const policy::Caller& caller, const char* rpc,
+void Gate::RecordRefusal(const policy::Caller& caller, uid_t budget, const char* rpc,
                          const absl::Status& status) {
   if (!absl::IsPermissionDenied(status) && !absl::IsResourceExhausted(status)) return;
   std::unique_lock lock(mutex_);
-  Usage& usage = usage_[caller.uid()];
+  Usage& usage = usage_[budget];
   if (const absl::Time now = absl::Now(); now - usage.minute_start > absl::Minutes(1)) {
     usage.minute_start = now;
     usage.refusals_this_minute = 0;
@@ -95,7 +103,7 @@ void Gate::RecordRefusal(const policy::Caller& caller, const char* rpc,
   const audit::Fields data = {
       {"rpc", rpc},
       {"reason", Message(status)},
-      {"note", last ? "this user's further refusals in this minute are not recorded" : ""}};
+      {"note", last ? "further such refusals in this minute are not recorded" : ""}};
   LogIfError(audit_.Append("rpc_refused", {caller.uid(), caller.Label()}, data).status(), rpc);
 }
 

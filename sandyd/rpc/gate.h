@@ -41,6 +41,8 @@ class Gate {
   absl::Status Pass(const policy::Caller& caller, const char* rpc, Need need,
                     const std::function<absl::Status(const Call&)>& handler);
 
+  bool HasCallsInProgress(uid_t uid);
+
  private:
   struct Usage {
     int calls = 0;
@@ -51,7 +53,8 @@ class Gate {
   absl::StatusOr<Call> Authorize(const policy::Caller& caller, Need need) const;
   absl::Status Handle(const policy::Caller& caller, Need need,
                       const std::function<absl::Status(const Call&)>& handler);
-  void RecordRefusal(const policy::Caller& caller, const char* rpc, const absl::Status& status);
+  void RecordRefusal(const policy::Caller& caller, uid_t budget, const char* rpc,
+                     const absl::Status& status);
 
   const policy::Policy& policy_;
   audit::Log& audit_;

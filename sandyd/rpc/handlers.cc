@@ -51,7 +51,8 @@ absl::Status StartRun(const Daemon& daemon, const Call& call, const v1::StartRun
 }
 
 absl::Status ListAudit(const Daemon& daemon, const Call& call, const v1::ListAuditRequest& request,
-                       const std::function<bool(const v1::AuditRecords&)>& send) {
+                       const std::function<bool(const v1::AuditRecords&)>& send,
+                       const audit::Abandoned& abandoned) {
   ASSIGN_OR_RETURN(const std::optional<uid_t> uid, call.Scope(request.user(), request.all()));
   if (request.limit() > kMaxAuditLimit) {
     return absl::OutOfRangeError(absl::StrCat("the limit can be at most ", kMaxAuditLimit,
@@ -73,14 +74,15 @@ absl::Status ListAudit(const Daemon& daemon, const Call& call, const v1::ListAud
     return true;
   };
   const audit::Filter filter = {uid, request.session(), request.run_id()};
-  RETURN_IF_ERROR(request.limit() == 0 ? daemon.audit->Scan(filter, emit)
-                                       : daemon.audit->Scan(filter, keep));
+  RETURN_IF_ERROR(request.limit() == 0 ? daemon.audit->Scan(filter, emit, abandoned)
+                                       : daemon.audit->Scan(filter, keep, abandoned));
   if (std::ranges::all_of(newest, emit) && !batch.lines().empty()) send(batch);
   return absl::OkStatus();
 }
 
-absl::StatusOr<v1::AuditVerdict> VerifyAudit(const Daemon& daemon) {
-  ASSIGN_OR_RETURN(const audit::Verdict verdict, daemon.audit->Verify());
+absl::StatusOr<v1::AuditVerdict> VerifyAudit(const Daemon& daemon,
+                                             const audit::Abandoned& abandoned) {
+  ASSIGN_OR_RETURN(const audit::Verdict verdict, daemon.audit->Verify(abandoned));
   v1::AuditVerdict reply;
   reply.set_ok(verdict.problem.empty());
   reply.set_records(verdict.verified.seq);

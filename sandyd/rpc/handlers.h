@@ -15,9 +15,11 @@ absl::Status StartRun(const Daemon& daemon, const Call& call, const v1::StartRun
                       const RunFollower& follower);
 
 absl::Status ListAudit(const Daemon& daemon, const Call& call, const v1::ListAuditRequest& request,
-                       const std::function<bool(const v1::AuditRecords&)>& send);
+                       const std::function<bool(const v1::AuditRecords&)>& send,
+                       const audit::Abandoned& abandoned);
 
-absl::StatusOr<v1::AuditVerdict> VerifyAudit(const Daemon& daemon);
+absl::StatusOr<v1::AuditVerdict> VerifyAudit(const Daemon& daemon,
+                                             const audit::Abandoned& abandoned);
 
 absl::StatusOr<v1::PolicyView> GetPolicy(const Daemon& daemon, const Call& call, bool all);
 

@@ -14,9 +14,12 @@ using Writer = grpc::ServerWriter<Message>;
 // gRPC carries the message in a header, and clients refuse large headers.
 constexpr size_t kMaxErrorBytes = 2000;
 
+std::function<bool()> HasLeft(Context* context) {
+  return [context] { return context->IsCancelled(); };
+}
+
 RunFollower FollowerOf(Context* context, Writer<v1::RunEvent>* writer) {
-  return {[writer](const v1::RunEvent& event) { return writer->Write(event); },
-          [context] { return context->IsCancelled(); }};
+  return {[writer](const v1::RunEvent& event) { return writer->Write(event); }, HasLeft(context)};
 }
 
 class Service final : public v1::Sandy::Service {
@@ -130,19 +133,19 @@ class Service final : public v1::Sandy::Service {
                   [&](const Call&) { return daemon_.images->Describe(); });
   }
 
-  grpc::Status ListAudit(Context*, const v1::ListAuditRequest* request,
+  grpc::Status ListAudit(Context* context, const v1::ListAuditRequest* request,
                          Writer<v1::AuditRecords>* writer) override {
     return Pass(__func__, Need::kGrantOrOperator, [&](const Call& call) {
-      return handlers::ListAudit(daemon_, call, *request, [&](const v1::AuditRecords& batch) {
-        return writer->Write(batch);
-      });
+      return handlers::ListAudit(
+          daemon_, call, *request,
+          [&](const v1::AuditRecords& batch) { return writer->Write(batch); }, HasLeft(context));
     });
   }
 
-  grpc::Status VerifyAudit(Context*, const v1::VerifyAuditRequest*,
+  grpc::Status VerifyAudit(Context* context, const v1::VerifyAuditRequest*,
                            v1::AuditVerdict* reply) override {
     return Answer(__func__, Need::kGrantOrOperator, reply,
-                  [&](const Call&) { return handlers::VerifyAudit(daemon_); });
+                  [&](const Call&) { return handlers::VerifyAudit(daemon_, HasLeft(context)); });
   }
 
   grpc::Status GetPolicy(Context*, const v1::GetPolicyRequest* request,

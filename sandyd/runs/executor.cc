@@ -42,9 +42,10 @@ absl::StatusOr<v1::RunResult> TryExecute(Run& run, const RunOrder& order, const 
 v1::RunResult Execute(Run& run, const RunOrder& order, const RunMeans& means) {
   run.SetState(v1::Run::PREPARING);
   RunTraffic traffic(run, order.grant, means.audit);
-  absl::StatusOr<v1::RunResult> done = TryExecute(run, order, means, traffic);
+  const absl::StatusOr<v1::RunResult> done = TryExecute(run, order, means, traffic);
+  // Asked last, because closing the run's traffic can still find a reason to fail it.
   v1::RunResult result =
-      done.ok() ? *std::move(done) : run.stop_reason().value_or(ResultOfError(done.status()));
+      run.stop_reason().value_or(done.ok() ? *done : ResultOfError(done.status()));
   *result.mutable_refusals() = traffic.refusals();
   return result;
 }

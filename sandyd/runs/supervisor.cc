@@ -89,9 +89,10 @@ absl::Status Watch(Run& run, const RunOrder& order, absl::Time deadline, Sandbox
 
 v1::RunResult Interpret(const SandboxExit& exit, bool heap_exhausted, const v1::Limits& limits) {
   if (exit.output_full) {
-    return MakeResult(v1::RunResult::LIMIT_EXCEEDED,
-                      absl::StrCat("the output folder grew past ", limits.output_mb(),
-                                   " MB, which is the grant's limits.output_mb"));
+    return MakeResult(
+        v1::RunResult::LIMIT_EXCEEDED,
+        absl::StrCat("the output folder grew past ", limits.output_mb(),
+                     " MB, which is the grant's limits.output_mb, or was made unreadable"));
   }
   if ((exit.out_of_memory && exit.exit_code != 0) ||
       (heap_exhausted && exit.exit_code > kSignalled)) {
@@ -118,8 +119,7 @@ absl::StatusOr<v1::RunResult> Supervise(Run& run, const RunOrder& order, const g
   while (pump.Step()) {
   }
   RETURN_IF_ERROR(watched);
-  return run.stop_reason().value_or(
-      Interpret(exit, pump.saw_heap_exhaustion(), order.grant.limits()));
+  return Interpret(exit, pump.saw_heap_exhaustion(), order.grant.limits());
 }
 
 }  // namespace sandy

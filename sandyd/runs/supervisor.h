@@ -7,7 +7,8 @@
 namespace sandy {
 
 // Gives a claimed sandbox its job, and keeps its output until it ends, is stopped or runs out of
-// time. On return no process is left in it, and all that it printed is in the run.
+// time. On return no process is left in it, and all that it printed is in the run. If the run was
+// stopped, its stop reason outranks the result.
 absl::StatusOr<v1::RunResult> Supervise(Run& run, const RunOrder& order, const guest::Job& job,
                                         Sandbox& sandbox, GatewayLink& gateway);
 

@@ -83,6 +83,12 @@ void RunTraffic::Completed(const gateway::Completion& completion) {
 }
 
 void RunTraffic::GatewayLost() {
+  gateway::Completion unknown;
+  unknown.set_error("the gateway stopped, so the outcome is unknown");
+  while (!in_flight_.empty()) {
+    unknown.set_id(in_flight_.begin()->first);
+    Completed(unknown);
+  }
   run_.Stop(MakeResult(v1::RunResult::FAILED,
                        "the gateway stopped, so the run lost its network; run the script again"));
 }

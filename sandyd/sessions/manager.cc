@@ -1,8 +1,10 @@
 #include "sandyd/sessions/manager.h"
 
+#include <algorithm>
 #include <filesystem>
 
 #include <absl/cleanup/cleanup.h>
+#include <absl/strings/ascii.h>
 #include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
 
@@ -34,9 +36,10 @@ absl::StatusOr<v1::Session> SessionManager::Create(const policy::Caller& caller,
                                                    const v1::CreateSessionRequest& request) {
   const std::string& parent = request.parent_directory();
   if (!absl::StartsWith(parent, "/") || parent.size() > kMaxParentBytes ||
-      absl::StrContains(parent, '\0')) {
-    return absl::InvalidArgumentError(absl::StrCat(
-        Quote(parent), " is not an absolute path of at most ", kMaxParentBytes, " bytes"));
+      std::ranges::any_of(parent, absl::ascii_iscntrl)) {
+    return absl::InvalidArgumentError(
+        absl::StrCat(Quote(parent), " is not an absolute path of at most ", kMaxParentBytes,
+                     " bytes with no control character"));
   }
   ASSIGN_OR_RETURN(const int64_t count, store_.CountSessions(caller.uid()));
   if (count >= kMaxSessionsPerUser) {

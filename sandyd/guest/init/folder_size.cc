@@ -10,16 +10,19 @@
 
 namespace sandy::init {
 
-uint64_t FolderBytes(const std::string& path) {
+uint64_t FolderBytes(const std::string& path, uint64_t unknown_bytes) {
   // Even an empty file uses an inode, so a flood of those counts too.
   constexpr uint64_t kLeastBytes = 4096;
   const std::vector<std::string> roots = {path};
   const std::unique_ptr<FTS, int (*)(FTS*)> walk(
       fts_open(ToArgv(roots).data(), FTS_PHYSICAL | FTS_NOCHDIR, nullptr), fts_close);
+  if (!walk) return unknown_bytes;
   uint64_t bytes = 0;
-  while (const FTSENT* entry = walk ? fts_read(walk.get()) : nullptr) {
+  while (const FTSENT* entry = fts_read(walk.get())) {
     if (entry->fts_info == FTS_F || entry->fts_info == FTS_D) {
       bytes += std::max<uint64_t>(entry->fts_statp->st_blocks * S_BLKSIZE, kLeastBytes);
+    } else if (entry->fts_errno == EACCES || entry->fts_errno == ENAMETOOLONG) {
+      bytes += unknown_bytes;
     }
   }
   return bytes;

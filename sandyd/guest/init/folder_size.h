@@ -5,7 +5,8 @@
 
 namespace sandy::init {
 
-// Roughly the disk space that a tree takes. What cannot be read is passed over.
-uint64_t FolderBytes(const std::string& path);
+// Roughly the disk space that a tree takes. Whatever cannot be looked into counts as
+// `unknown_bytes`, so that making a folder unreadable hides nothing.
+uint64_t FolderBytes(const std::string& path, uint64_t unknown_bytes);
 
 }  // namespace sandy::init

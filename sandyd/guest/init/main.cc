@@ -63,23 +63,44 @@ absl::StatusOr<Process> Launch(const Channel& daemon) {
   return program;
 }
 
-// Gives the most that the output folder may hold, if there is one.
-absl::StatusOr<std::optional<uint64_t>> AcceptClaim(const Channel& daemon) {
+// A folder that is too big already may not grow, but a script can still read or tidy it.
+class OutputQuota {
+ public:
+  explicit OutputQuota(uint64_t limit) : limit_(limit), most_(std::max(limit, Measure())) {}
+  bool Exceeded() const { return Measure() > most_; }
+
+ private:
+  uint64_t Measure() const { return FolderBytes(guest::Inside(guest::kOutput), limit_); }
+
+  uint64_t limit_;
+  uint64_t most_;
+};
+
+// Gives the output folder's quota, if there is such a folder.
+absl::StatusOr<std::optional<OutputQuota>> AcceptClaim(const Channel& daemon) {
   guest::ToInit request;
   RETURN_IF_ERROR(daemon.Receive(request, absl::InfiniteFuture()));
   if (!request.has_claim()) return absl::InternalError("expected a claim");
   const guest::Claim& claim = request.claim();
   RETURN_IF_ERROR(CheckWorkspace(claim.has_output()));
-
-  // A folder that is too big already may not grow, but a script can still read or tidy it.
-  std::optional<uint64_t> most;
-  if (claim.has_output()) {
-    most = std::max(claim.max_output_bytes(), FolderBytes(guest::Inside(guest::kOutput)));
-  }
+  std::optional<OutputQuota> quota;
+  if (claim.has_output()) quota.emplace(claim.max_output_bytes());
   guest::FromInit reply;
   reply.mutable_claimed();
   RETURN_IF_ERROR(daemon.Send(reply, absl::InfiniteFuture()));
-  return most;
+  return quota;
+}
+
+// Gives false as soon as the quota is exceeded, and true if the program ends within it.
+bool StaysWithin(const OutputQuota& quota, const Process& program) {
+  for (absl::Duration pause = kSizeCheckInterval;;) {
+    const bool ended = WaitFor(program.pidfd(), POLLIN, After(pause)).ok();
+    const absl::Time start = absl::Now();
+    if (quota.Exceeded()) return false;
+    if (ended) return true;
+    // Measuring a big tree takes at most a tenth of the script's time.
+    pause = std::max(kSizeCheckInterval, 9 * (absl::Now() - start));
+  }
 }
 
 absl::StatusOr<int> Run(const Channel& daemon) {
@@ -87,20 +108,12 @@ absl::StatusOr<int> Run(const Channel& daemon) {
   // The script will share this uid. This keeps it out of our memory and descriptors.
   RETURN_IF_ERROR(Sys(prctl(PR_SET_DUMPABLE, 0), "forbid tracing"));
   ASSIGN_OR_RETURN(const Process program, Launch(daemon));
-  ASSIGN_OR_RETURN(const std::optional<uint64_t> most_output, AcceptClaim(daemon));
-
-  absl::Duration pause = most_output ? kSizeCheckInterval : absl::InfiniteDuration();
-  while (absl::IsDeadlineExceeded(WaitFor(program.pidfd(), POLLIN, After(pause)))) {
-    const absl::Time start = absl::Now();
-    if (FolderBytes(guest::Inside(guest::kOutput)) > *most_output) {
-      guest::FromInit notice;
-      notice.mutable_output_full();
-      RETURN_IF_ERROR(daemon.Send(notice, absl::InfiniteFuture()));
-      program.Kill();
-      break;
-    }
-    // Measuring a big tree takes at most a tenth of the script's time.
-    pause = std::max(kSizeCheckInterval, 9 * (absl::Now() - start));
+  ASSIGN_OR_RETURN(const std::optional<OutputQuota> quota, AcceptClaim(daemon));
+  if (quota && !StaysWithin(*quota, program)) {
+    program.Kill();
+    guest::FromInit notice;
+    notice.mutable_output_full();
+    RETURN_IF_ERROR(daemon.Send(notice, absl::InfiniteFuture()));
   }
   return program.Wait();
 }
