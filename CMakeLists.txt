@@ -29,5 +29,7 @@ add_subdirectory(mcp-shim)
 add_subdirectory(sandyctl)
 add_subdirectory(sandyd)
 
+include(cmake/Install.cmake)
+
 enable_testing()
 add_subdirectory(tests EXCLUDE_FROM_ALL)

@@ -1,0 +1,25 @@
+// The quickstart's stand-in for an AWS account: moto with a few instances, and an IMDS server that
+// serves its keys. Prints "ready MOTO_URL IMDS_PORT", and runs until it is told to stop.
+import { once } from "node:events";
+import { startImds } from "../../tests/support/imds.mjs";
+import { startMoto } from "../../tests/support/moto.mjs";
+
+const stopping = Promise.race([once(process, "SIGTERM"), once(process, "SIGINT")]);
+const cleanUps = [];
+const scope = { after: (cleanUp) => cleanUps.push(cleanUp) };
+
+const moto = await startMoto(scope, process.argv[2]);
+const launch = async (name, InstanceType) => {
+  const TagSpecifications = [{ ResourceType: "instance", Tags: [{ Key: "Name", Value: name }] }];
+  const input = { ImageId: "ami-12345678", MinCount: 1, MaxCount: 1, InstanceType, TagSpecifications };
+  return (await moto.call("ec2", "RunInstances", input)).Instances[0].InstanceId;
+};
+await launch("web-1", "t3.small");
+await launch("web-2", "t3.small");
+await launch("database", "r6i.large");
+await moto.call("ec2", "StopInstances", { InstanceIds: [await launch("nightly-batch", "c6i.xlarge")] });
+const imds = await startImds(scope, () => moto.credentials);
+
+console.log(`ready ${moto.url} ${imds.port}`);
+await stopping;
+await Promise.all(cleanUps.map((cleanUp) => cleanUp()));
