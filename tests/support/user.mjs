@@ -35,7 +35,7 @@ export class User {
   /** Writes a file, and its folders, as this user would. */
   write(path, content) {
     const first = mkdirSync(dirname(path), { recursive: true });
-    for (let dir = dirname(path); first && dir.length >= first.length; dir = dirname(dir)) {
+    for (let dir = dirname(path); dir.startsWith(first ?? path); dir = dirname(dir)) {
       chownSync(dir, this.uid, this.uid);
     }
     writeFileSync(path, content);

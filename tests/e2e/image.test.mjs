@@ -1,0 +1,85 @@
+// Making and deleting the image, on daemons that do not share the tests' one.
+import assert from "node:assert/strict";
+import { readFileSync, readdirSync, writeFileSync } from "node:fs";
+import { createServer } from "node:http";
+import { join } from "node:path";
+import { test } from "node:test";
+import { ALICE, BOB, Daemon, grant, startDaemon } from "../support/daemon.mjs";
+import { jailCgroups, processes, startAndWait } from "../support/host.mjs";
+import { IMAGES } from "../support/paths.mjs";
+import { listen, run, waitFor } from "../support/process.mjs";
+
+const policy = grant(ALICE, "manage_images: true") + grant(BOB);
+const state = async (user) => (await user.ctl("image", "show", "--json")).json.state;
+
+test("a failed build says why and leaves nothing, and npm runs jailed", async (t) => {
+  const held = [];
+  let holding = true;
+  const registry = createServer((_, response) => (holding ? held.push(response) : response.writeHead(404).end()));
+  const env = { npm_config_registry: `http://127.0.0.1:${await listen(registry)}`, no_proxy: "127.0.0.1" };
+  t.after(() => registry.close().closeAllConnections());
+  const daemon = await startDaemon(t, { policy, images: null, env });
+  const bob = daemon.user(BOB);
+
+  const missing = await bob.run("");
+  assert.equal(missing.exitCode, 1);
+  assert.match(missing.detail, /no sandbox image.*sandyctl image create/);
+
+  const building = bob.ctl("image", "create");
+  await waitFor("npm to ask the registry", () => held.length > 0);
+  const npm = processes(daemon).find(({ command }) => command.startsWith("npm"));
+  assert.deepEqual([npm.field("CapBnd"), npm.field("Seccomp")], ["0".repeat(16), "2"]);
+  assert.ok(parseInt(npm.field("Uid")) >= 0x71000000);
+  holding = false;
+  for (const response of held) response.writeHead(404).end();
+
+  const { code, stderr } = await building;
+  assert.equal(code, 1);
+  assert.match(stderr, /cannot build the image[^]*404[^]*npm settings/);
+  assert.deepEqual(readdirSync(join(daemon.stateDir, "images")), []);
+  assert.deepEqual(jailCgroups(daemon), []);
+});
+
+test("an outdated image is refused, anyone may replace it, and deleting needs manage_images", async (t) => {
+  const daemon = new Daemon({ policy, images: null });
+  t.after(() => daemon.destroy());
+  const images = join(daemon.stateDir, "images");
+  await run("cp", ["--archive", "--link", IMAGES, images]);
+  // The manifest holds the id, and then the recipe's digest.
+  const manifest = join(images, "current/manifest");
+  const text = readFileSync(manifest, "latin1");
+  const [id, recipe] = text.match(/[0-9a-f]{64}/g);
+  await run("rm", [manifest]);
+  writeFileSync(manifest, text.replace(recipe, "0".repeat(64)), "latin1");
+  await daemon.start();
+  const [alice, bob] = [daemon.user(ALICE), daemon.user(BOB)];
+  assert.equal(await state(bob), "outdated");
+  assert.match((await bob.run("")).detail, /another release/);
+
+  // Two callers share one build, and the same lockfile gives the same image.
+  const builds = await Promise.all([bob, alice].map((user) => user.ctl("image", "create", "--json")));
+  assert.deepEqual(builds.map(({ json }) => json.id), [id, id]);
+  assert.match(builds[0].stderr, /downloaded \d+ packages/);
+  assert.equal(daemon.audit().filter(({ type }) => type === "image_build").length, 1);
+
+  for (const command of [["delete"], ["create", "--force"]]) {
+    const refused = await bob.ctl("image", ...command);
+    assert.equal(refused.code, 3);
+    assert.match(refused.stderr, /manage_images: true/);
+  }
+
+  // A run that holds the image can still load from it after it is deleted.
+  const { session, running } = await startAndWait(
+    bob,
+    `import { existsSync } from "node:fs"; console.log("started");
+     while (!existsSync("output/go")) await new Promise((resolve) => setTimeout(resolve, 20));
+     console.log((await import("yaml")).parse("6"));`,
+  );
+  assert.equal((await alice.ctl("image", "delete")).code, 0);
+  assert.equal(await state(bob), "missing");
+  bob.write(join(session.outputPath, "go"), "");
+  assert.equal((await running.done).stdout, "started\n6\n");
+  await daemon.stop();
+  await daemon.start();
+  assert.deepEqual(readdirSync(images), []);
+});

@@ -1,0 +1,66 @@
+// The scripts that a new user runs.
+import assert from "node:assert/strict";
+import { createHash } from "node:crypto";
+import { existsSync, globSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { createServer } from "node:http";
+import { join } from "node:path";
+import { test } from "node:test";
+import { REPO } from "../support/paths.mjs";
+import { listen, run } from "../support/process.mjs";
+
+test("the quickstart runs the example, shows its evidence, and leaves nothing behind", async () => {
+  const folders = globSync("/var/tmp/sandy-quickstart-*");
+  const { code, stdout, stderr } = await run(join(REPO, "scripts/quickstart"), []);
+  assert.equal(code, 0, stderr);
+  assert.match(stderr, /downloaded \d+ packages/);
+  assert.match(stdout, /│ nightly-batch +│ c6i\.xlarge +│ stopped/);
+  assert.match(stdout, /^\{"id":"i-\w+","name":"database"/m);
+  assert.match(stdout, /request .*ec2:DescribeInstances/);
+  const { command } = JSON.parse(stdout.slice(stdout.lastIndexOf("\n{\n"))).mcpServers.sandy;
+  assert.ok(existsSync(command));
+  assert.deepEqual(globSync("/var/tmp/sandy-quickstart-*"), folders);
+  assert.equal((await run("pgrep", ["-f", "sandy-quickstart-|demo-account.mjs"])).stdout, "");
+});
+
+test("the quickstart refuses bad options before it does anything", async () => {
+  for (const args of [["--imds-port"], ["--imds-port", "abc"], ["--imds-port=0"], ["--what"]]) {
+    const { code, stderr } = await run(join(REPO, "scripts/quickstart"), args);
+    assert.equal(code, 2);
+    assert.match(stderr, /^(error: .*\n)?usage:/);
+  }
+});
+
+test("with no Node 24 and no conda client, the official release is taken if its checksum matches", async (t) => {
+  const scratch = mkdtempSync("/var/tmp/sandy-test-");
+  t.after(() => rmSync(scratch, { recursive: true }));
+  const release = `node-v24.1.2-linux-${process.arch}`;
+  mkdirSync(join(scratch, release, "lib/node_modules/npm"), { recursive: true });
+  mkdirSync(join(scratch, release, "bin"));
+  writeFileSync(join(scratch, release, "bin/node"), "#!/bin/sh\necho v24.1.2\n", { mode: 0o755 });
+  await run("tar", ["-czf", "archive", release], { cwd: scratch });
+  const archive = readFileSync(join(scratch, "archive"));
+  const sums = `${createHash("sha256").update(archive).digest("hex")}  ${release}.tar.gz\n`;
+
+  const files = { "/latest-v24.x/SHASUMS256.txt": sums };
+  const mirror = createServer(({ url }, response) => response.writeHead(url in files ? 200 : 404).end(files[url]));
+  t.after(() => mirror.close());
+  // A PATH with only the tools that the download needs.
+  const tools = join(scratch, "tools");
+  mkdirSync(tools);
+  const link = 'for tool in bash chmod curl dirname find grep gzip mkdir mktemp realpath rm setpriv sha256sum tar uname; do ln -s "$(command -v $tool)" "$0"; done';
+  await run("sh", ["-c", link, tools]);
+  const env = { PATH: tools, SANDY_NODE_MIRROR: `http://127.0.0.1:${await listen(mirror)}` };
+  const prefix = join(scratch, "node");
+  const script = 'source scripts/lib/common.sh && source scripts/lib/node.sh && find_node "$0"';
+  const find = () => run("bash", ["-c", script, prefix], { cwd: REPO, env });
+
+  files[`/latest-v24.x/${release}.tar.gz`] = Buffer.concat([archive, Buffer.from("x")]);
+  const tampered = await find();
+  assert.equal(tampered.code, 1);
+  assert.match(tampered.stderr, /does not match its checksum/);
+  assert.ok(!existsSync(prefix));
+
+  files[`/latest-v24.x/${release}.tar.gz`] = archive;
+  assert.equal((await find()).stdout, `${prefix}/bin/node\n`);
+  assert.equal((await find()).stderr, "", "the second time it is found, not fetched");
+});

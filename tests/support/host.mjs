@@ -1,0 +1,55 @@
+// What a daemon holds on the host, read from /proc and /sys.
+import { createHash } from "node:crypto";
+import { globSync, readFileSync, readdirSync, realpathSync } from "node:fs";
+import { waitFor } from "./process.mjs";
+
+function attempt(read, fallback) {
+  try {
+    return read();
+  } catch {
+    return fallback; // The process or cgroup has just gone.
+  }
+}
+
+const text = (path) => attempt(() => readFileSync(path, "utf8"), "");
+
+function instance(daemon) {
+  return `sandy-${createHash("sha256").update(realpathSync(daemon.stateDir)).digest("hex").slice(0, 16)}`;
+}
+
+/** The daemon's own cgroup in each hierarchy. */
+export const rootCgroups = (daemon) => globSync(`/sys/fs/cgroup/**/${instance(daemon)}`);
+
+export function jailCgroups(daemon) {
+  return rootCgroups(daemon).flatMap((root) => globSync(`${root}/[0-9]*`));
+}
+
+/** Every process in one of the daemon's jails, and each child of the daemon itself. */
+export function processes(daemon) {
+  const name = instance(daemon);
+  return readdirSync("/proc")
+    .filter((pid) => /^\d+$/.test(pid))
+    .map((pid) => {
+      const status = text(`/proc/${pid}/status`);
+      const field = (key) => status.match(new RegExp(`^${key}:\\s*(.*)$`, "m"))?.[1];
+      return { pid: Number(pid), field, command: text(`/proc/${pid}/cmdline`).replaceAll("\0", " ") };
+    })
+    .filter(({ pid, field }) => text(`/proc/${pid}/cgroup`).includes(name) || Number(field("PPid")) === daemon.pid);
+}
+
+export const descriptors = (daemon) => readdirSync(`/proc/${daemon.pid}/fd`).length;
+export const mounts = () => text("/proc/self/mountinfo");
+export const isAlive = (pid) => /^State:\s*[^Z]/m.test(text(`/proc/${pid}/status`));
+
+export const FOREVER = 'console.log("started"); setInterval(() => {}, 1000);';
+
+/** Starts a script that prints "started" and then waits, in a new session. Returns once it has. */
+export async function startAndWait(user, source = FOREVER, ...flags) {
+  const session = await user.session({ "main.ts": source });
+  const running = user.startScript(session, "main.ts", ...flags);
+  await waitFor("the script to start", () => {
+    if (running.ended) throw new Error(`it ended: ${running.stdout}${running.stderr}`);
+    return running.stdout.includes("started");
+  });
+  return { session, running };
+}

@@ -1,0 +1,61 @@
+// The gRPC API with no client in between, for what sandyctl would never send.
+import { statSync } from "node:fs";
+import { connect, createServer } from "node:net";
+import { join } from "node:path";
+import grpc from "@grpc/grpc-js";
+import { loadSync } from "@grpc/proto-loader";
+import { REPO } from "./paths.mjs";
+import { listen } from "./process.mjs";
+
+const options = { enums: String, longs: Number, defaults: true };
+const definition = loadSync(join(REPO, "proto/sandy/v1/sandy.proto"), options);
+const { Sandy } = grpc.loadPackageDefinition(definition).sandy.v1;
+
+export const { status } = grpc;
+
+/** Opens the daemon's socket as `user`: the kernel notes the ids in force during connect(2). */
+export function connectAs(user) {
+  const groups = process.getgroups();
+  process.setgroups(user.groups);
+  process.setegid(user.uid);
+  process.seteuid(user.uid);
+  try {
+    return connect(user.daemon.socket);
+  } finally {
+    process.seteuid(0);
+    process.setegid(0);
+    process.setgroups(groups);
+  }
+}
+
+/** Gives `call(name, request)`, which resolves to the reply, or for a stream to all its messages. */
+export async function rpcAs(scope, user) {
+  const relay = createServer((near) => {
+    const far = connectAs(user);
+    near.on("error", () => far.destroy()).pipe(far.on("error", () => near.destroy())).pipe(near);
+  });
+  const client = new Sandy(`127.0.0.1:${await listen(relay)}`, grpc.credentials.createInsecure(), {
+    "grpc.enable_http_proxy": 0,
+  });
+  scope.after(() => (client.close(), relay.close()));
+  return (name, request = {}) =>
+    client[name].responseStream
+      ? client[name](request).toArray()
+      : new Promise((resolve, reject) => {
+          client[name](request, (error, reply) => (error ? reject(error) : resolve(reply)));
+        });
+}
+
+/** A well-formed StartRun request, with `changes` applied. */
+export function runRequest(session, source, changes = {}) {
+  const { dev, ino } = statSync(session.outputPath);
+  return {
+    session: session.name,
+    script: "main.ts",
+    files: [{ path: "main.ts", content: Buffer.from(source) }],
+    output: { path: session.outputPath, device: dev, inode: ino },
+    ...changes,
+  };
+}
+
+export const printed = (events) => events.map((event) => event.output?.data ?? "").join("");

@@ -1,0 +1,149 @@
+#include "policy/parse.h"
+
+#include <random>
+
+#include <absl/strings/str_replace.h>
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include "lib/base/file.h"
+#include "policy/endpoint.h"
+
+namespace sandy::policy {
+namespace {
+
+using testing::ContainsRegex;
+using testing::HasSubstr;
+
+absl::StatusOr<Policy> Parse(const std::string& text) {
+  PolicyParser parser;
+  RETURN_IF_ERROR(parser.Add("p.txtpb", text));
+  return std::move(parser).Finish();
+}
+
+std::string GrantOf(const Policy& policy, const Caller& caller) {
+  const v1::Grant* grant = policy.GrantFor(caller);
+  return grant == nullptr ? "none" : grant->name();
+}
+
+constexpr const char* kSample = R"(operators: "wheel"
+grant {
+  name: "strict"
+  users: "svc-agent"  users: "2101"
+  backends: NATIVE
+  limits { memory_mb: 256 }
+  aws { access: READ_ONLY  deny_actions: "s3:Get*"  endpoint_override: "http://127.0.0.1:5000" }
+}
+grant { name: "team"  groups: "sandy"  groups: "900"  backends: NATIVE }
+)";
+
+TEST(Policy, GivesTheFirstGrantThatNamesTheCaller) {
+  const Policy policy = Parse(kSample).value();
+  EXPECT_EQ(GrantOf(policy, Caller(5, 5, "svc-agent", {{7, "sandy"}})), "strict");
+  EXPECT_EQ(GrantOf(policy, Caller(2101, 1, std::nullopt, {})), "strict");
+  EXPECT_EQ(GrantOf(policy, Caller(5, 5, "ann", {{5, "ann"}, {7, "sandy"}})), "team");
+  EXPECT_EQ(GrantOf(policy, Caller(5, 900, std::nullopt, {{900, std::nullopt}})), "team");
+  EXPECT_EQ(GrantOf(policy, Caller(5, 5, "2101", {{5, "900"}})), "none") << "digits mean an id";
+  EXPECT_EQ(GrantOf(policy, Caller(900, 5, "sandy", {})), "none") << "a user is not a group";
+}
+
+TEST(Policy, RootOperatesButHasNoGrant) {
+  const Caller root(0, 0, "root", {{0, "root"}});
+  for (const char* text : {"", kSample}) {
+    EXPECT_TRUE(Parse(text)->IsOperator(root));
+    EXPECT_EQ(GrantOf(*Parse(text), root), "none");
+  }
+  EXPECT_TRUE(Parse(kSample)->IsOperator(Caller(5, 5, "ann", {{10, "wheel"}})));
+  EXPECT_FALSE(Parse(kSample)->IsOperator(Caller(5, 0, "wheel", {{0, "root"}})));
+}
+
+TEST(Policy, FillsInEveryLimit) {
+  const v1::Limits limits = Parse(kSample)->proto().grant(0).limits();
+  EXPECT_EQ(limits.ShortDebugString(),
+            "memory_mb: 256 cpu_percent: 100 pids: 128 timeout_seconds: 900 concurrent_runs: 8 "
+            "wait_seconds: 45 output_mb: 4096 requests: 100000");
+  std::vector<const google::protobuf::FieldDescriptor*> set;
+  v1::Limits::GetReflection()->ListFields(limits, &set);
+  EXPECT_EQ(std::ssize(set), v1::Limits::descriptor()->field_count());
+}
+
+TEST(Policy, ErrorsGiveFileLineAndField) {
+  const std::vector<std::pair<std::string, std::string>> cases = {
+      {"grant {\n name: \"a\"\n usrs: \"b\"\n}", R"(^p.txtpb:3:[0-9]+: .*"usrs")"},
+      {"grant {\n name: \"a\"\n aws {\n  access: READONLY  # why\n\n }\n}", "^p.txtpb:4:.*access"},
+      {"grant {\n name: \"a\"\n users: 2101\n}", "^p.txtpb:3:.*users"},
+      {"grant {\n name: \"a\"\n limits { pids: -1 }\n}", "^p.txtpb:3:.*pids"},
+      {"grant {\n name: \"a\"\n limits {\n memory_mb: 0 } }",
+       "^p.txtpb:4:2: grant.limits.memory_mb: 0"},
+      {"\ngrant { users: \"b\" }", "^p.txtpb:2:1: grant.name: "},
+      {"grant { name: \"a\" }\ngrant { name: \"a\" }", "^p.txtpb:2:9: grant.name: an earlier"},
+      {"grant { name: \"a\"\n users: \"b\"\n users: \"c, d\" }", "^p.txtpb:3:2: grant.users: "},
+      {"grant { name: \"a\"\n users: [\"b\", \"*\"] }", "^p.txtpb:2:2: grant.users: "},
+      {"grant { name: \"a\"\n backends: 9 }", "^p.txtpb:2:2: grant.backends: "},
+      {"grant { name: \"a\" aws {\n access: 7 } }", "^p.txtpb:2:2: grant.aws.access: "},
+      {"grant { name: \"a\" aws {\n deny_actions: \"GetObject\" } }",
+       ":2:2: grant.aws.deny_actions"},
+      {"grant { name: \"a\" aws {\n endpoint_override: \"h:1\" } }",
+       ":2:2: grant.aws.endpoint_over"},
+      {"operators: \"\"", "^p.txtpb:1:1: operators: "},
+      {std::string("g\0r\0", 4), "not UTF-8"}};
+  for (const auto& [text, expected] : cases) {
+    EXPECT_THAT(Message(Parse(text).status()), ContainsRegex(expected)) << text;
+  }
+}
+
+TEST(Policy, ReadsAFileSavedOnWindows) {
+  const std::string saved = "\xEF\xBB\xBF" + absl::StrReplaceAll(kSample, {{"\n", "\r\n"}});
+  EXPECT_EQ(ToText(Parse(saved).value().proto()), ToText(Parse(kSample)->proto()));
+}
+
+TEST(Policy, WarnsOfAGrantThatCanRunNothing) {
+  EXPECT_THAT(Parse(kSample)->warnings(), testing::IsEmpty());
+  EXPECT_THAT(Parse(R"(grant { name: "a" users: "b" })")->warnings(),
+              testing::ElementsAre(HasSubstr("p.txtpb:1:1: grant.backends: ")));
+}
+
+TEST(Policy, DamagedTextIsRefusedWithAPlaceOrPrintsBackTheSame) {
+  std::mt19937 random(3);
+  int accepted = 0;
+  for (int i = 0; i < 3000; ++i) {
+    std::string text = kSample;
+    text.replace(random() % text.size(), random() % 4, random() % 2,
+                 "{}[]\":#*9 \n"[random() % 11]);
+    const absl::StatusOr<Policy> policy = Parse(text);
+    if (!policy.ok()) {
+      ASSERT_THAT(Message(policy.status()), ContainsRegex("^p.txtpb:[1-9][0-9]*:[1-9][0-9]*: "));
+      continue;
+    }
+    ++accepted;
+    ASSERT_EQ(ToText(Parse(ToText(policy->proto())).value().proto()), ToText(policy->proto()));
+  }
+  EXPECT_GT(accepted, 300);
+}
+
+TEST(Policy, TheDefaultGivesTheSandyGroupReadOnlyAws) {
+  const Policy policy =
+      Parse(ReadFile(SANDY_SOURCE_DIR "/policy/default.txtpb", 4096).value()).value();
+  const v1::Grant* grant = policy.GrantFor(Caller(5, 5, "ann", {{7, "sandy"}}));
+  ASSERT_NE(grant, nullptr);
+  EXPECT_EQ(grant->aws().ShortDebugString(), "access: READ_ONLY");
+  EXPECT_THAT(policy.warnings(), testing::IsEmpty());
+}
+
+TEST(Endpoint, IsASchemeAHostAndAPort) {
+  const auto parsed = [](const char* url) {
+    const absl::StatusOr<Endpoint> at = Endpoint::Parse(url);
+    return at.ok() ? (at->tls ? "tls " : "") + at->host + " " + std::to_string(at->port) : "bad";
+  };
+  EXPECT_EQ(parsed("http://127.0.0.1:5000"), "127.0.0.1 5000");
+  EXPECT_EQ(parsed("https://Moto.Test/"), "tls moto.test 443");
+  EXPECT_EQ(parsed("http://[::1]:81"), "::1 81");
+  for (const char* url :
+       {"", "h:1", "ftp://h", "http://", "http://h:0", "http://h:65536", "http://h:", "http://u@h",
+        "http://h/p", "http://[h]", "http://[::1", "http://h:+1"}) {
+    EXPECT_EQ(parsed(url), "bad") << url;
+  }
+}
+
+}  // namespace
+}  // namespace sandy::policy
