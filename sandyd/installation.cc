@@ -17,6 +17,10 @@ absl::Status AddFolder(const Installation& installation, const std::filesystem::
   ASSIGN_OR_RETURN(const std::vector<std::string> names, ListDirectory(fd.get()));
   for (const std::string& name : names) {
     RETURN_IF_ERROR(installation.CheckTrust(folder / name));
+    if (std::error_code error; std::filesystem::is_directory(folder / name, error)) {
+      RETURN_IF_ERROR(AddFolder(installation, folder / name, target / name, files));
+      continue;
+    }
     ASSIGN_OR_RETURN(files[target / name], ReadFile(folder / name, 4 * kMiB));
   }
   return absl::OkStatus();
@@ -40,7 +44,7 @@ absl::StatusOr<Installation> FindBeside(const std::filesystem::path& self) {
     return AddFolder(found, prefix + "/share/sandy/" + folder, target, files);
   };
   RETURN_IF_ERROR(add("guest/runtime", "sandy/runtime", found.runtime_files));
-  RETURN_IF_ERROR(add("guest/module", "workspace/node_modules/sandy", found.runtime_files));
+  RETURN_IF_ERROR(add("guest/modules", "workspace/node_modules", found.runtime_files));
   RETURN_IF_ERROR(add("guest/builder", "sandy/builder", found.recipe_files));
   RETURN_IF_ERROR(add("packages", "sandy/packages", found.recipe_files));
 

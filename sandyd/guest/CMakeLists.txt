@@ -6,8 +6,8 @@ set_target_properties(sandy-init PROPERTIES
   RUNTIME_OUTPUT_DIRECTORY ${SANDY_LIBEXEC_DIR} POSITION_INDEPENDENT_CODE OFF)
 
 # The TypeScript that runs in jails, with its types stripped. scripts/lint checks the types.
-file(GLOB guest_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}
-  runtime/*.ts builder/*.ts module/*.ts)
+file(GLOB_RECURSE guest_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}
+  runtime/*.ts builder/*.ts modules/*.ts)
 list(FILTER guest_sources EXCLUDE REGEX "\\.d\\.ts$")
 set(guest_outputs)
 foreach(source ${guest_sources})
@@ -21,6 +21,9 @@ foreach(source ${guest_sources})
 endforeach()
 add_custom_target(sandy_guest_programs ALL DEPENDS ${guest_outputs})
 
-foreach(file module/index.ts module/package.json runtime/untyped-packages.d.ts)
+# The checker reads the types of Sandy's own modules from their source.
+file(GLOB_RECURSE guest_data CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}
+  modules/* runtime/*.d.ts)
+foreach(file ${guest_data})
   configure_file(${file} ${SANDY_SHARE_DIR}/guest/${file} COPYONLY)
 endforeach()
