@@ -6,13 +6,18 @@
 #include <vector>
 
 #include <absl/strings/ascii.h>
+#include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_split.h>
 
+#include "lib/base/text.h"
 #include "policy/aws_actions.h"
+#include "policy/wildcard.h"
 
 namespace sandy::policy {
 namespace {
+
+constexpr absl::string_view kAssumeRole = "sts:AssumeRole";
 
 bool IsWord(absl::string_view word, bool wildcards) {
   return !word.empty() && std::ranges::all_of(word, [wildcards](char c) {
@@ -28,37 +33,87 @@ const std::string* FirstMatch(const google::protobuf::RepeatedPtrField<std::stri
   return nullptr;
 }
 
+// Has exactly an ARN's six parts, so that a `*` in one part of a pattern cannot reach into another.
+bool IsRoleArn(absl::string_view arn) {
+  return absl::StartsWith(arn, "arn:") && std::ranges::count(arn, ':') == 5 &&
+         std::ranges::all_of(arn, [](char c) {
+           return absl::ascii_isalnum(c) || absl::StrContains(":/+=,.@_-", c);
+         });
+}
+
+std::string Remedy(absl::string_view field, absl::string_view value) {
+  return absl::StrCat(". An operator can allow it with: aws { ", field, ": \"", value, "\" }");
+}
+
+Decision Refuse(absl::string_view action, absl::string_view why) {
+  return {false, absl::StrCat("Sandy refused ", action, ": ", why)};
+}
+
+std::string NameOf(const v1::Grant& grant) { return absl::StrCat("grant \"", grant.name(), "\""); }
+
+Decision DecideAssumeRole(const v1::Grant& grant, const std::string& role_arn) {
+  if (!IsRoleArn(role_arn)) {
+    return Refuse(kAssumeRole,
+                  absl::StrCat("it is allowed only for a role that the grant lists, and ",
+                               Quote(role_arn), " is not a role's ARN",
+                               Remedy("assume_roles", "arn:aws:iam::ACCOUNT:role/NAME")));
+  }
+  for (const std::string& pattern : grant.aws().assume_roles()) {
+    if (MatchesWildcard(pattern, role_arn)) {
+      return {true, absl::StrCat("assume_roles: \"", pattern, "\"")};
+    }
+  }
+  return Refuse(kAssumeRole, absl::StrCat(NameOf(grant), " does not list this role",
+                                          Remedy("assume_roles", role_arn)));
+}
+
+absl::string_view WhyNotARead(AwsLevel level) {
+  switch (level) {
+    case AwsLevel::kSecret:
+      return "this read can return a secret";
+    case AwsLevel::kConsuming:
+      return "this read consumes what it returns";
+    case AwsLevel::kWrite:
+      return "this is a write";
+    default:
+      return "this operation's access level is unknown";
+  }
+}
+
 }  // namespace
 
-Decision DecideAws(const v1::Grant& grant, absl::string_view service, absl::string_view operation) {
+Decision DecideAws(const v1::Grant& grant, const AwsAccessTable& table, absl::string_view service,
+                   absl::string_view operation, absl::string_view role_arn) {
   // Even FULL needs a name: without one, neither deny_actions nor the credentials rule can apply.
   if (!IsWord(service, /*wildcards=*/false) || !IsWord(operation, /*wildcards=*/false)) {
     return {false, "Sandy refused this request because it cannot tell which AWS operation it is"};
   }
   const std::string action = absl::StrCat(service, ":", operation);
-  const std::string grant_name = absl::StrCat("grant \"", grant.name(), "\"");
-  const auto refuse = [&action](absl::string_view why) {
-    return Decision{false, absl::StrCat("Sandy refused ", action, ": ", why)};
-  };
   const v1::AwsGrant& aws = grant.aws();
 
   if (const std::string* rule = FirstMatch(aws.deny_actions(), action)) {
-    return refuse(absl::StrCat(grant_name, " has deny_actions: \"", *rule, "\""));
+    return Refuse(action, absl::StrCat(NameOf(grant), " has deny_actions: \"", *rule, "\""));
   }
-  if (ReturnsCredentials(action)) {
-    return refuse("it would put real credentials inside the sandbox, which no grant allows");
+  // The gateway keeps the keys from this one reply, so they never reach the sandbox.
+  if (absl::EqualsIgnoreCase(action, kAssumeRole)) {
+    return DecideAssumeRole(grant, std::string(role_arn));
+  }
+  const AwsLevel level = CorrectedLevel(table, action);
+  if (level == AwsLevel::kCredentials) {
+    return Refuse(action,
+                  "it would put real credentials inside the sandbox, which no grant allows");
   }
   if (const std::string* rule = FirstMatch(aws.allow_actions(), action)) {
     return {true, absl::StrCat("allow_actions: \"", *rule, "\"")};
   }
   if (aws.access() == v1::FULL) return {true, "access: FULL"};
-  const bool read_only = aws.access() == v1::READ_ONLY;
-  if (read_only && IsPlainRead(action)) return {true, "access: READ_ONLY"};
-  return refuse(
-      absl::StrCat(grant_name,
-                   read_only ? " is READ_ONLY, and this is not a known read that returns no secret"
-                             : " does not list it",
-                   ". An operator can allow it with: aws { allow_actions: \"", action, "\" }"));
+  const std::string remedy = Remedy("allow_actions", action);
+  if (aws.access() != v1::READ_ONLY) {
+    return Refuse(action, absl::StrCat(NameOf(grant), " does not list it", remedy));
+  }
+  if (level == AwsLevel::kRead) return {true, "access: READ_ONLY"};
+  return Refuse(action,
+                absl::StrCat(NameOf(grant), " is READ_ONLY, and ", WhyNotARead(level), remedy));
 }
 
 bool IsActionPattern(absl::string_view pattern) {

@@ -1,21 +1,17 @@
 #pragma once
 
-#include <string>
-
 #include <absl/strings/string_view.h>
 
+#include "policy/aws_access.h"
+#include "policy/decision.h"
 #include "sandy/v1/policy.pb.h"
 
 namespace sandy::policy {
 
-struct Decision {
-  bool allowed;
-  // The rule that decided. A refusal also gives the policy line that would allow the action.
-  std::string reason;
-};
-
-// Decides one AWS request. An empty `operation` means that the gateway could not name it.
-Decision DecideAws(const v1::Grant& grant, absl::string_view service, absl::string_view operation);
+// Decides one AWS request. Names match in any letter case, and an empty `operation` means that the
+// gateway could not name it. `role_arn` is the role that sts:AssumeRole asks for, else empty.
+Decision DecideAws(const v1::Grant& grant, const AwsAccessTable& table, absl::string_view service,
+                   absl::string_view operation, absl::string_view role_arn);
 
 // "*", or "service:Operation" in which either part may hold `*`.
 bool IsActionPattern(absl::string_view pattern);

@@ -10,53 +10,66 @@ namespace sandy::policy {
 namespace {
 
 // clang-format off
-constexpr auto kReturnCredentials = std::to_array<const char*>({
-    "sts:Assume*", "sts:Get*Token", "sts:Get*Credentials",
+// The table finds every reply that has a field for access keys. These give tokens, passwords and
+// sign-in links that stand for the caller just as well.
+constexpr auto kCredentials = std::to_array<const char*>({
+    "sts:Assume*", "sts:Get*Token", "sts:Get*Credentials", "sts:Issue*",
     "iam:CreateAccessKey", "iam:CreateServiceSpecificCredential", "iam:ResetServiceSpecificCredential",
-    "*:GetAuthorizationToken", "*:GetAccessToken", "*:GetSessionEndpoint", "*:CreatePresigned*",
-    "*:GetRoleCredentials", "*:GetCredentialsForIdentity", "*:GetOpenIdToken*",
-    "*:CreateTokenWithIAM", "*:AssumeRoleForPodIdentity",
-    "s3:CreateSession", "s3express:CreateSession", "s3:GetDataAccess",
-    "lakeformation:Assume*", "lakeformation:GetTemporary*",
-    "codepipeline:Get*JobDetails", "codepipeline:PollForJobs",
+    "*:GetAuthorizationToken", "*:GetAccessToken", "*:GetIdentityCenterAuthToken",
+    "*:GetSessionEndpoint", "*:CreatePresigned*", "*:CreateTokenWithIAM",
+    "cognito-identity:GetOpenIdToken*", "bedrock-agentcore:GetWorkloadAccessToken*",
     "redshift:GetClusterCredentials*", "redshift-serverless:GetCredentials",
-    "bedrock-agentcore:GetWorkloadAccessToken*", "elasticmapreduce:GetClusterSessionCredentials",
+    "elasticmapreduce:GetClusterSessionCredentials",
     "emr-containers:GetManagedEndpointSessionCredentials",
 });
 
-// AWS names an operation Describe* or List* only if it reads. Get* is not so dependable (it covers
-// GetSecretValue and GetPasswordData), so those are listed one family at a time.
-constexpr auto kReads = std::to_array<const char*>({
-    "*:Describe*", "*:List*",
-    "sts:GetCallerIdentity", "sts:GetAccessKeyInfo",
-    "s3:GetObject", "s3:GetObjectAcl", "s3:GetObjectAttributes", "s3:GetObjectTagging",
-    "s3:GetObjectRetention", "s3:GetObjectLegalHold", "s3:GetObjectLockConfiguration",
-    "s3:GetBucket*", "s3:GetPublicAccessBlock", "s3:HeadBucket", "s3:HeadObject",
-    "iam:GetAccount*", "iam:GetAccessKeyLastUsed", "iam:GetGroup*", "iam:GetInstanceProfile",
-    "iam:GetLoginProfile", "iam:GetPolicy*", "iam:GetRole*", "iam:GetUser*",
-    "ec2:GetConsoleOutput", "ec2:GetEbs*", "ec2:GetManagedPrefixList*",
-    "cloudwatch:GetMetricData", "cloudwatch:GetMetricStatistics", "cloudwatch:GetDashboard",
-    "logs:FilterLogEvents", "logs:GetLogEvents", "logs:GetQueryResults",
-    "cloudtrail:LookupEvents", "cloudtrail:GetTrail*", "cloudtrail:GetEventSelectors",
-    "ce:GetCost*", "ce:GetDimensionValues", "ce:GetTags", "ce:GetAnomalies",
-    "ce:GetReservation*", "ce:GetSavingsPlans*", "ce:GetUsageForecast",
-    "dynamodb:GetItem", "dynamodb:BatchGetItem", "dynamodb:Query", "dynamodb:Scan",
-    "lambda:GetFunctionConfiguration", "lambda:GetPolicy", "lambda:GetAccountSettings",
-    "route53:GetHostedZone*", "route53:GetHealthCheck*",
-    "sqs:GetQueueAttributes", "sqs:GetQueueUrl", "sns:GetTopicAttributes",
-    "kms:GetKeyPolicy", "kms:GetKeyRotationStatus", "tag:GetResources", "tag:GetTag*",
+// They take a message or a task, which its real consumer then does not get.
+constexpr auto kConsuming = std::to_array<const char*>({
+    "sqs:ReceiveMessage", "kinesis:Receive*", "states:GetActivityTask", "*:PollFor*",
 });
 
-// Named like reads, but the reply has a field for a password, key or token.
-constexpr auto kReadsOfSecrets = std::to_array<const char*>({
-    "*:ListApiKeys", "cognito-idp:List*Secrets", "amplify:ListApps", "amplify:ListBranches",
-    "cloudhsm:DescribeClusters", "codepipeline:ListWebhooks",
-    "cognito-idp:DescribeUserPoolClient", "cognito-idp:DescribeIdentityProvider",
-    "dataexchange:ListJobs", "dataexchange:ListRevisionAssets",
-    "directconnect:DescribeVirtualInterfaces", "directconnect:DescribeRouterConfiguration",
-    "ds:DescribeDirectories", "ec2:DescribeVpnConnections", "geo:DescribeKey",
-    "iot:ListTopicRuleDestinations", "quicksight:DescribeAssetBundle*Job",
-    "storagegateway:DescribeChapCredentials",
+constexpr auto kSecrets = std::to_array<const char*>({
+    // The secret is in a field with a bland name, such as Value.
+    "ssm:GetParameter*", "kms:Decrypt", "kms:GenerateDataKey", "kms:GenerateDataKeyPair",
+    "apigateway:GetApiKey*", "apigateway:GetUsagePlanKey*", "appsync:ListApiKeys", "geo:DescribeKey",
+    "wafv2:GetDecryptedAPIKey", "quicksight:GetIdentityContext",
+    // It is inside a document or a map of settings.
+    "cognito-idp:DescribeIdentityProvider", "cognito-idp:GetIdentityProviderByIdentifier",
+    "directconnect:DescribeRouterConfiguration", "ec2:GetVpnConnectionDeviceSampleConfiguration",
+    "glue:GetConnection", "glue:GetConnections",
+    // Cloud Control reads any type of resource, those above included.
+    "cloudformation:GetResource", "cloudformation:ListResources",
+    // They make a presigned URL, which works for whoever holds it.
+    "amplify:GetArtifactUrl", "auditmanager:GetAssessmentReportUrl", "*:GetResourceDashboard",
+    "emr-serverless:GetDashboardForJobRun", "glue:GetDashboardUrl",
+    "elasticbeanstalk:RetrieveEnvironmentInfo", "sagemaker:CreateHubContentPresignedUrls",
+    "wafv2:GenerateMobileSdkReleaseUrl",
+});
+
+// Published as reads.
+constexpr auto kWrites = std::to_array<const char*>({
+    // They write to a bucket or send a message.
+    "config:DeliverConfigSnapshot", "ec2:StartDeclarativePoliciesReport",
+    "elasticbeanstalk:RequestEnvironmentInfo", "cognito-idp:GetUserAttributeVerificationCode",
+    // They run the account's own code.
+    "iot:TestInvokeAuthorizer", "transfer:TestIdentityProvider",
+    // They change a resource's state.
+    "bedrock-agentcore:CompleteResourceTokenAuth", "dms:TestConnection", "ds:VerifyTrust",
+    "kms:GetParametersForImport",
+});
+
+constexpr auto kReads = std::to_array<const char*>({
+    // Everyday inventory, whose reply has a secret's field only because it shares a shape with the
+    // request that sets the secret.
+    "rds:DescribeDBClusters", "rds:DescribeDBInstances", "rds:DescribeTenantDatabases",
+    "redshift:DescribeClusters", "dms:DescribeEndpoints", "elasticmapreduce:DescribeCluster",
+    "elasticloadbalancing:DescribeListeners", "elasticloadbalancing:DescribeRules",
+    "ec2:DescribeVerifiedAccessTrustProviders", "fsx:Describe*", "datasync:DescribeLocationFsx*",
+    "iam:ListVirtualMFADevices", "securityhub:GetFindings", "codebuild:BatchGetProjects",
+    "glue:GetJob", "glue:GetJobs", "glue:BatchGetJobs",
+    // Published as writes, and they change nothing.
+    "glue:DescribeConnectionType", "glue:ListConnectionTypes", "quicksight:Describe*Permissions",
+    "secretsmanager:ValidateResourcePolicy",
 });
 // clang-format on
 
@@ -67,10 +80,17 @@ bool MatchesAny(std::span<const char* const> patterns, absl::string_view action)
 
 }  // namespace
 
-bool ReturnsCredentials(absl::string_view action) { return MatchesAny(kReturnCredentials, action); }
-
-bool IsPlainRead(absl::string_view action) {
-  return MatchesAny(kReads, action) && !MatchesAny(kReadsOfSecrets, action);
+AwsLevel CorrectedLevel(const AwsAccessTable& table, absl::string_view action) {
+  const AwsLevel level = table.Level(action);
+  if (level == AwsLevel::kCredentials || MatchesAny(kCredentials, action)) {
+    return AwsLevel::kCredentials;
+  }
+  if (MatchesAny(kConsuming, action)) return AwsLevel::kConsuming;
+  if (MatchesAny(kSecrets, action)) return AwsLevel::kSecret;
+  if (MatchesAny(kWrites, action)) return AwsLevel::kWrite;
+  // A wildcard must not vouch for an operation that nobody has classified.
+  if (level != AwsLevel::kUnknown && MatchesAny(kReads, action)) return AwsLevel::kRead;
+  return level;
 }
 
 }  // namespace sandy::policy

@@ -1,14 +1,13 @@
-// What Sandy knows about AWS actions. Both take "service:Operation".
+// Sandy's corrections to the image's access table.
 #pragma once
 
 #include <absl/strings/string_view.h>
 
+#include "policy/aws_access.h"
+
 namespace sandy::policy {
 
-// The reply holds keys or a token that work against AWS from anywhere.
-bool ReturnsCredentials(absl::string_view action);
-
-// Known to change nothing, consume nothing and return no secret. False when in doubt.
-bool IsPlainRead(absl::string_view action);
+// What "service:Operation" does: the table's level, unless a correction names it.
+AwsLevel CorrectedLevel(const AwsAccessTable& table, absl::string_view action);
 
 }  // namespace sandy::policy

@@ -43,6 +43,6 @@ async function install(): Promise<void> {
 mkdirSync(OUT);
 await install();
 console.log("cataloguing the AWS APIs");
-const catalog = [join(import.meta.dirname, "catalog.js"), MODULES, `${OUT}/aws-catalog`];
+const catalog = [join(import.meta.dirname, "catalog.js"), MODULES, OUT];
 await runNode("the AWS catalogue", catalog, console.log);
 writeFileSync(`${OUT}/node-version`, process.version);

@@ -15,6 +15,12 @@ export interface Member {
   traits: { httpQuery?: string; httpQueryParams?: unknown; httpHeader?: string };
 }
 
+/** A string or blob, at any depth of a reply. */
+export interface ReplyField {
+  name: string;
+  sensitive: boolean;
+}
+
 export interface Operation {
   name: string;
   http: [method: string, uri: string] | undefined;
@@ -22,6 +28,7 @@ export interface Operation {
   /** What the operation always passes to the endpoint rules. */
   endpointParameters: EndpointParameters;
   members(): Member[];
+  replyFields(): ReplyField[];
 }
 
 export interface Client {
@@ -50,16 +57,31 @@ interface CommandClass {
   getEndpointParameterInstructions(): Record<string, { type: string; value?: unknown }>;
 }
 
+interface Schema {
+  getSchema(): unknown;
+  getMergedTraits(): Member["traits"] & { sensitive?: unknown };
+  getValueSchema(): Schema;
+  structIterator(): Iterable<[string, Schema]>;
+  isBlobSchema(): boolean;
+  isListSchema(): boolean;
+  isMapSchema(): boolean;
+  isStringSchema(): boolean;
+  isStructSchema(): boolean;
+}
+
 interface SchemaLibrary {
-  NormalizedSchema: {
-    of(schema: unknown): {
-      structIterator(): Iterable<[string, { getMergedTraits(): Member["traits"] }]>;
-    };
-  };
+  NormalizedSchema: { of(schema: unknown): Schema };
 }
 
 type OperationTraits = { http?: [string, string]; endpoint?: [string] } | number;
-type OperationSchema = [kind: 9, space: string, name: string, traits: OperationTraits, () => unknown];
+type OperationSchema = [
+  kind: 9,
+  space: string,
+  name: string,
+  traits: OperationTraits,
+  input: () => unknown,
+  output: () => unknown,
+];
 
 // In a structure's schema, the required members come first and this element counts them.
 const REQUIRED_COUNT = 6;
@@ -78,10 +100,21 @@ function readMembers(library: SchemaLibrary, input: unknown): Member[] {
   }));
 }
 
+function* readFields(schema: Schema, name: string, seen: Set<unknown>): Generator<ReplyField> {
+  if (schema.isListSchema() || schema.isMapSchema()) {
+    yield* readFields(schema.getValueSchema(), name, seen);
+  } else if (schema.isStringSchema() || schema.isBlobSchema()) {
+    yield { name, sensitive: Boolean(schema.getMergedTraits().sensitive) };
+  } else if (schema.isStructSchema() && !seen.has(schema.getSchema())) {
+    seen.add(schema.getSchema());
+    for (const [member, inner] of schema.structIterator()) yield* readFields(inner, member, seen);
+  }
+}
+
 function readOperation(
   library: SchemaLibrary,
   exports: Record<string, unknown>,
-  [, , name, traits, input]: OperationSchema,
+  [, , name, traits, input, output]: OperationSchema,
 ): Operation {
   const command = exports[`${name}Command`] as CommandClass;
   const fixed = Object.entries(command.getEndpointParameterInstructions())
@@ -94,6 +127,7 @@ function readOperation(
     hostPrefix: endpoint?.[0] ?? "",
     endpointParameters: Object.fromEntries(fixed),
     members: () => readMembers(library, input()),
+    replyFields: () => [...readFields(library.NormalizedSchema.of(output()), "", new Set())],
   };
 }
 

@@ -1,9 +1,9 @@
 // Writes the gateway's catalogue of AWS endpoints and operations, read from the installed SDK
-// clients themselves. Nothing is sent anywhere.
+// clients themselves, and the access table (see access.ts). Nothing is sent anywhere.
 //
-//   node catalog.js NODE_MODULES_DIR OUTPUT_FILE
+//   node catalog.js NODE_MODULES_DIR OUTPUT_DIR
 //
-// The file is lines of words with single spaces between them. An `api` line starts each client:
+// The catalogue is lines of words with single spaces between them. An `api` line starts each client:
 //
 //   sandy-catalog 1
 //   api IAM_PREFIX SIGNING_NAME PROTOCOL TARGET raw|escaped    (how the path is signed)
@@ -16,6 +16,7 @@ import { readdirSync, writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { join, resolve } from "node:path";
 
+import { AccessTable } from "./access.js";
 import { hostLines } from "./catalog-hosts.js";
 import { routeLines } from "./catalog-routes.js";
 import { type Client, loadClient, loadRegions } from "./catalog-sdk.js";
@@ -38,6 +39,10 @@ const IAM_PREFIXES: Record<string, string> = {
   tagging: "tag",
 };
 
+function iamPrefix({ signingName }: Client): string {
+  return IAM_PREFIXES[signingName] ?? signingName;
+}
+
 function clientLines(client: Client, regions: string[]): string[] {
   const protocol = client.name === "s3" ? "s3" : PROTOCOLS[client.protocolId];
   if (protocol === undefined) {
@@ -47,11 +52,10 @@ function clientLines(client: Client, regions: string[]): string[] {
   if (hosts.length === 0 || client.operations.length === 0) {
     throw new Error(`client-${client.name} shows no endpoints or no operations`);
   }
-  const prefix = IAM_PREFIXES[client.signingName] ?? client.signingName;
   const path = client.signsRawPath ? "raw" : "escaped";
   const isRest = protocol === "s3" || protocol.startsWith("rest-");
   return [
-    `api ${prefix} ${client.signingName} ${protocol} ${client.target} ${path}`,
+    `api ${iamPrefix(client)} ${client.signingName} ${protocol} ${client.target} ${path}`,
     ...hosts,
     ...(isRest
       ? routeLines(client)
@@ -59,16 +63,22 @@ function clientLines(client: Client, regions: string[]): string[] {
   ];
 }
 
-const [modulesArgument, outputFile] = process.argv.slice(2);
-if (modulesArgument === undefined || outputFile === undefined) {
-  console.error("usage: node catalog.js NODE_MODULES_DIR OUTPUT_FILE");
+const [modulesArgument, output] = process.argv.slice(2);
+if (modulesArgument === undefined || output === undefined) {
+  console.error("usage: node catalog.js NODE_MODULES_DIR OUTPUT_DIR");
   process.exit(2);
 }
 const modules = resolve(modulesArgument);
 const require = createRequire(`${modules}/`);
 const regions = loadRegions(require, modules);
-const lines = readdirSync(join(modules, "@aws-sdk"))
+const clients = readdirSync(join(modules, "@aws-sdk"))
   .filter((folder) => folder.startsWith("client-"))
   .toSorted()
-  .flatMap((folder) => clientLines(loadClient(require, folder), regions));
-writeFileSync(outputFile, ["sandy-catalog 1", ...lines, "end", ""].join("\n"));
+  .map((folder) => loadClient(require, folder));
+
+const lines = clients.flatMap((client) => clientLines(client, regions));
+writeFileSync(join(output, "aws-catalog"), ["sandy-catalog 1", ...lines, "end", ""].join("\n"));
+
+const access = new AccessTable(modules);
+for (const client of clients) access.add(iamPrefix(client), client);
+writeFileSync(join(output, "aws-access"), access.text());

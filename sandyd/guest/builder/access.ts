@@ -1,0 +1,63 @@
+// The access table: one line of `service:Operation level` for every operation of the catalogue.
+// It holds only what follows from data. policy/aws_actions.cc has the corrections.
+
+import { publishedLevels } from "./access-actions.js";
+import type { Client, Operation, ReplyField } from "./catalog-sdk.js";
+
+// From the most lenient to the strictest.
+const LEVELS = ["read", "secret", "write", "unknown", "credentials"] as const;
+type Level = (typeof LEVELS)[number];
+
+const AWS_KEYS = /^(secretAccessKey|sessionToken)$/i;
+
+// How the name of a field that holds a secret ends.
+const SECRET_ENDINGS = [
+  "password(data)?",
+  "passphrase",
+  "secret(string|binary|value|token|toAuthenticate\\w+)?",
+  "(api|auth|mac|preShared|private)key",
+  "(access|auth|authorization|bearer|hec|refresh)token",
+  "(signed|download|upload|embed)url",
+];
+const SECRET = new RegExp(`(${SECRET_ENDINGS.join("|")})$`, "i");
+
+// Page tokens and role names end like this too, so these count only if the schema hides them in logs.
+const SECRET_IF_SENSITIVE = /(token|credentials|seed)$/i;
+const BOOKMARK = /(next|page|pagination|continuation|client|clientRequest)token$/i;
+
+function isSecret({ name, sensitive }: ReplyField): boolean {
+  return SECRET.test(name) || (sensitive && SECRET_IF_SENSITIVE.test(name) && !BOOKMARK.test(name));
+}
+
+function levelOf(operation: Operation, published: string | undefined): Level {
+  const fields = operation.replyFields();
+  if (fields.some(({ name }) => AWS_KEYS.test(name))) return "credentials";
+  if (published === undefined) return "unknown";
+  if (published !== "Read" && published !== "List") return "write";
+  return fields.some(isSecret) ? "secret" : "read";
+}
+
+export class AccessTable {
+  readonly #modules: string;
+  readonly #levels = new Map<string, Level>();
+
+  constructor(modules: string) {
+    this.#modules = modules;
+  }
+
+  /** Where clients share a service and an operation's name, the stricter level stands. */
+  add(service: string, client: Client): void {
+    const published = publishedLevels(this.#modules, service);
+    for (const operation of client.operations) {
+      const action = `${service}:${operation.name}`;
+      const level = levelOf(operation, published(operation));
+      if (LEVELS.indexOf(level) >= LEVELS.indexOf(this.#levels.get(action) ?? "read")) {
+        this.#levels.set(action, level);
+      }
+    }
+  }
+
+  text(): string {
+    return [...this.#levels].map(([action, level]) => `${action} ${level}\n`).toSorted().join("");
+  }
+}
