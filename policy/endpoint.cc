@@ -1,44 +1,43 @@
 #include "policy/endpoint.h"
 
-#include <arpa/inet.h>
-
 #include <algorithm>
+#include <vector>
 
 #include <absl/strings/ascii.h>
+#include <absl/strings/match.h>
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_split.h>
 #include <absl/strings/strip.h>
 
+#include "lib/base/hosts.h"
 #include "policy/policy.h"
 
 namespace sandy::policy {
-namespace {
-
-bool IsHostName(absl::string_view host) {
-  return !host.empty() && host.size() <= 253 && std::ranges::all_of(host, [](char c) {
-    return absl::ascii_isalnum(c) || c == '.' || c == '-';
-  });
-}
-
-bool IsIpv6(absl::string_view host) {
-  in6_addr address = {};
-  return host.find('\0') == absl::string_view::npos &&
-         inet_pton(AF_INET6, std::string(host).c_str(), &address) == 1;
-}
-
-}  // namespace
 
 absl::StatusOr<Endpoint> Endpoint::Parse(absl::string_view url) {
-  const absl::Status invalid = absl::InvalidArgumentError(
+  absl::StatusOr<Endpoint> endpoint = ParseWithPath(url);
+  if (endpoint.ok() && endpoint->path.empty()) return endpoint;
+  return absl::InvalidArgumentError(
       "must be http://HOST[:PORT] or https://HOST[:PORT], with no user name or path");
+}
+
+absl::StatusOr<Endpoint> Endpoint::ParseWithPath(absl::string_view url, bool wildcard) {
+  const absl::Status invalid = absl::InvalidArgumentError(
+      "must be http:// or https://, then HOST[:PORT][/PATH], with no user name, escape or query");
   const bool tls = absl::ConsumePrefix(&url, "https://");
   if (!tls && !absl::ConsumePrefix(&url, "http://")) return invalid;
-  absl::ConsumeSuffix(&url, "/");
+  absl::string_view path = url.substr(std::min(url.find('/'), url.size()));
+  url.remove_suffix(path.size());
+  if (!path.empty() && !IsPlainPath(path)) return invalid;
+  absl::ConsumeSuffix(&path, "/");
 
   const bool bracketed = absl::ConsumePrefix(&url, "[");
-  const absl::string_view host = url.substr(0, url.find(bracketed ? ']' : ':'));
+  const std::string host = absl::AsciiStrToLower(url.substr(0, url.find(bracketed ? ']' : ':')));
   url.remove_prefix(host.size());
-  if (bracketed ? !absl::ConsumePrefix(&url, "]") || !IsIpv6(host) : !IsHostName(host)) {
-    return invalid;
-  }
+  const bool valid_host = bracketed ? absl::ConsumePrefix(&url, "]") &&
+                                          absl::StrContains(host, ':') && ParseAddress(host)
+                                    : IsHostName(host) || (wildcard && IsHostPattern(host));
+  if (!valid_host) return invalid;
 
   uint32_t port = tls ? 443 : 80;
   if (!url.empty()) {
@@ -46,7 +45,25 @@ absl::StatusOr<Endpoint> Endpoint::Parse(absl::string_view url) {
     port = ParseId(url).value_or(0);
     if (port == 0 || port > UINT16_MAX) return invalid;
   }
-  return Endpoint{tls, absl::AsciiStrToLower(host), static_cast<uint16_t>(port)};
+  return Endpoint{tls, host, static_cast<uint16_t>(port), std::string(path)};
+}
+
+absl::StatusOr<Endpoint> Endpoint::ParseHostPort(absl::string_view text) {
+  absl::StatusOr<Endpoint> endpoint = Parse(absl::StrCat("http://", text));
+  if (endpoint.ok() && absl::EndsWith(text, absl::StrCat(":", endpoint->port))) return endpoint;
+  return absl::InvalidArgumentError("must be HOST:PORT, such as 127.0.0.1:9090");
+}
+
+bool IsPlainPath(absl::string_view path) {
+  if (!absl::ConsumePrefix(&path, "/")) return false;
+  if (path.empty()) return true;
+  const std::vector<absl::string_view> segments = absl::StrSplit(absl::StripSuffix(path, "/"), '/');
+  return std::ranges::all_of(segments, [](absl::string_view segment) {
+    return !segment.empty() && segment != "." && segment != ".." &&
+           std::ranges::all_of(segment, [](char c) {
+             return absl::ascii_isalnum(c) || absl::StrContains("-._~:@+=,", c);
+           });
+  });
 }
 
 }  // namespace sandy::policy

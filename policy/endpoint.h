@@ -7,14 +7,25 @@
 
 namespace sandy::policy {
 
-// An address that a policy spells out: "http://127.0.0.1:5000", "https://[::1]",
-// "https://a.example".
+// An HTTP address, as a policy or a kubeconfig writes it.
 struct Endpoint {
+  // "http://127.0.0.1:5000", "https://[::1]", "https://a.example".
   static absl::StatusOr<Endpoint> Parse(absl::string_view url);
+
+  // The same, but a path may follow, and with `wildcard` the host may start with "*.".
+  static absl::StatusOr<Endpoint> ParseWithPath(absl::string_view url, bool wildcard = false);
+
+  // "HOST:PORT", with no scheme.
+  static absl::StatusOr<Endpoint> ParseHostPort(absl::string_view text);
 
   bool tls;
   std::string host;  // Lower case, without brackets.
   uint16_t port;
+  std::string path;  // Empty, or plain segments with no slash at the end.
 };
+
+// "/" and then segments that are not empty, "." or "..", and hold nothing that needs or is an
+// escape.
+bool IsPlainPath(absl::string_view path);
 
 }  // namespace sandy::policy

@@ -13,60 +13,13 @@
 #include <google/protobuf/text_format.h>
 
 #include "lib/base/text.h"
-#include "policy/aws.h"
-#include "policy/endpoint.h"
+#include "policy/destinations.h"
+#include "policy/place.h"
 
 namespace sandy::policy {
 namespace {
 
 namespace pb = google::protobuf;
-
-// A message in a policy file, able to say where its fields stand.
-class Place {
- public:
-  Place(std::string file, const pb::TextFormat::ParseInfoTree& tree)
-      : file_(std::move(file)), tree_(&tree), type_(v1::Policy::descriptor()) {}
-
-  // `index` is -1 for a field that is not repeated.
-  Place Enter(const std::string& field, int index = -1) const {
-    const pb::FieldDescriptor* descriptor = type_->FindFieldByName(field);
-    Place inner = *this;
-    inner.tree_ = tree_ == nullptr ? nullptr : tree_->GetTreeForNested(descriptor, index);
-    inner.type_ = descriptor->message_type();
-    inner.path_ = path_ + field + ".";
-    inner.start_ = Locate(field, index);
-    return inner;
-  }
-
-  std::string Describe(const std::string& field, int index, absl::string_view problem) const {
-    const pb::TextFormat::ParseLocation at = Locate(field, index);
-    return absl::StrCat(file_, ":", at.line + 1, ":", at.column + 1, ": ", path_, field, ": ",
-                        problem);
-  }
-
-  absl::Status Error(const std::string& field, int index, absl::string_view problem) const {
-    return absl::InvalidArgumentError(Describe(field, index, problem));
-  }
-
- private:
-  // An absent field stands where its message starts. The entries of a list in brackets share one
-  // location, so a later one may have none of its own.
-  pb::TextFormat::ParseLocation Locate(const std::string& field, int index) const {
-    if (tree_ == nullptr) return start_;
-    const pb::FieldDescriptor* descriptor = type_->FindFieldByName(field);
-    const int first = descriptor->is_repeated() ? 0 : -1;
-    for (int i = std::max(index, first); i >= first; --i) {
-      if (const auto at = tree_->GetLocation(descriptor, i); at.line >= 0) return at;
-    }
-    return start_;
-  }
-
-  std::string file_;
-  const pb::TextFormat::ParseInfoTree* tree_;
-  const pb::Descriptor* type_;
-  std::string path_;
-  pb::TextFormat::ParseLocation start_{0, 0};
-};
 
 class FirstSyntaxError : public pb::io::ErrorCollector {
  public:
@@ -107,12 +60,7 @@ bool IsName(absl::string_view name) {
 
 absl::Status CheckNames(const pb::RepeatedPtrField<std::string>& names, const Place& place,
                         const std::string& field) {
-  for (int i = 0; i < names.size(); ++i) {
-    if (IsName(names[i])) continue;
-    return place.Error(field, i,
-                       Quote(names[i]) + " is not a name or an id; write one in each entry");
-  }
-  return absl::OkStatus();
+  return place.Each(field, names, IsName, "is not a name or an id; write one in each entry");
 }
 
 struct LimitRule {
@@ -148,26 +96,6 @@ absl::Status CompleteLimits(v1::Limits& limits, const Place& place) {
   return absl::OkStatus();
 }
 
-absl::Status CheckActions(const pb::RepeatedPtrField<std::string>& patterns, const Place& place,
-                          const std::string& field) {
-  for (int i = 0; i < patterns.size(); ++i) {
-    if (IsActionPattern(patterns[i])) continue;
-    return place.Error(
-        field, i,
-        Quote(patterns[i]) + " is not of the form \"service:Operation\", such as \"s3:Get*\"");
-  }
-  return absl::OkStatus();
-}
-
-absl::Status CheckAws(const v1::AwsGrant& aws, const Place& place) {
-  if (!v1::Access_IsValid(aws.access())) return place.Error("access", -1, "use READ_ONLY or FULL");
-  RETURN_IF_ERROR(CheckActions(aws.allow_actions(), place, "allow_actions"));
-  RETURN_IF_ERROR(CheckActions(aws.deny_actions(), place, "deny_actions"));
-  if (aws.endpoint_override().empty()) return absl::OkStatus();
-  const absl::Status endpoint = Endpoint::Parse(aws.endpoint_override()).status();
-  return endpoint.ok() ? endpoint : place.Error("endpoint_override", -1, endpoint.message());
-}
-
 absl::Status CompleteGrant(v1::Grant& grant, const Place& place) {
   if (!IsName(grant.name())) return place.Error("name", -1, "every grant needs a plain name");
   RETURN_IF_ERROR(CheckNames(grant.users(), place, "users"));
@@ -178,20 +106,17 @@ absl::Status CompleteGrant(v1::Grant& grant, const Place& place) {
     }
   }
   RETURN_IF_ERROR(CompleteLimits(*grant.mutable_limits(), place.Enter("limits")));
-  return CheckAws(grant.aws(), place.Enter("aws"));
+  return CompleteDestinations(grant, place);
 }
 
 std::vector<std::string> Doubts(const v1::Grant& grant, const Place& place) {
-  constexpr absl::string_view kUnused = "not used by this release, so it opens nothing";
   std::vector<std::string> doubts;
   const auto doubt = [&](bool condition, const std::string& field, absl::string_view problem) {
     if (condition) doubts.push_back(place.Describe(field, -1, problem));
   };
   doubt(grant.users().empty() && grant.groups().empty(), "users", "the grant names nobody");
   doubt(grant.backends().empty(), "backends", "the grant can run nothing; add `backends: NATIVE`");
-  doubt(!grant.kubernetes().empty(), "kubernetes", kUnused);
-  doubt(!grant.egress().empty(), "egress", kUnused);
-  doubt(grant.has_mcp(), "mcp", kUnused);
+  doubt(grant.has_mcp(), "mcp", "not used by this release, so it opens nothing");
   return doubts;
 }
 
@@ -215,6 +140,7 @@ absl::Status PolicyParser::Add(const std::string& file, absl::string_view text) 
 
   const Place top(file, tree);
   RETURN_IF_ERROR(CheckNames(part.operators(), top, "operators"));
+  RETURN_IF_ERROR(CheckNetwork(part.network(), top.Enter("network")));
   v1::Policy& whole = policy_.proto_;
   for (int i = 0; i < part.grant_size(); ++i) {
     v1::Grant& grant = *part.mutable_grant(i);

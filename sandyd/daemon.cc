@@ -54,7 +54,7 @@ absl::StatusOr<std::unique_ptr<Daemon>> Daemon::Open(const std::string& state_fo
   ASSIGN_OR_RETURN(d.shelf, ImageShelf::Open(state / "images"));
   d.images = std::make_unique<ImageManager>(d.installation, *d.jailer, *d.shelf, *d.audit);
   d.backends = std::make_unique<Backends>(d.installation, *d.jailer);
-  d.gateways = std::make_unique<GatewayPool>(d.installation, *d.jailer);
+  d.gateways = std::make_unique<GatewayPool>(d.installation, *d.jailer, d.policy.proto().network());
   d.runs = std::make_unique<RunManager>(state / "runs", *d.store, *d.audit, *d.images, *d.backends,
                                         *d.gateways);
   d.sessions = std::make_unique<SessionManager>(*d.store, *d.audit, *d.runs);

@@ -71,6 +71,17 @@ absl::StatusOr<ScriptPath> ScriptPath::Parse(absl::string_view text) {
   return ScriptPath(path);
 }
 
+absl::StatusOr<ProfileName> ProfileName::Parse(absl::string_view text) {
+  const auto allowed = [](char c) {
+    return absl::ascii_isalnum(c) || absl::StrContains("_-@+.%:/", c);
+  };
+  if (!text.empty() && text.size() <= 4 * kMaxNameBytes && std::ranges::all_of(text, allowed)) {
+    return ProfileName(text);
+  }
+  return absl::InvalidArgumentError(absl::StrCat(
+      "invalid profile name ", Quote(text), ": use letters, digits and the characters _-@+.%:/"));
+}
+
 absl::StatusOr<Region> Region::Parse(absl::string_view text) {
   if (text.size() <= kMaxNameBytes) {
     const std::vector<absl::string_view> words = absl::StrSplit(text, '-');

@@ -31,6 +31,17 @@ class ScriptPath {
   std::string text_;
 };
 
+// An AWS profile's name, of the characters that the SDK accepts in the header of a config section.
+class ProfileName {
+ public:
+  static absl::StatusOr<ProfileName> Parse(absl::string_view text);
+  const std::string& str() const { return text_; }
+
+ private:
+  explicit ProfileName(absl::string_view text) : text_(text) {}
+  std::string text_;
+};
+
 // An AWS region, such as "eu-central-1".
 class Region {
  public:

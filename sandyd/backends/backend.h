@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -22,7 +23,8 @@ struct SandboxSpec {
   ResourceLimits limits;
   uint64_t max_output_bytes;
   guest::Launch launch;
-  FileSet files;  // Besides the image and the guest programs.
+  FileSet files;                          // Besides the image and the guest programs.
+  std::set<std::string> local_addresses;  // IPv4 addresses that lead to its listeners.
 };
 
 // A host folder, and the user with whose rights it is to be opened.

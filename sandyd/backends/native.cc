@@ -134,6 +134,7 @@ absl::Status PlanFiles(const Installation& installation, const SandboxSpec& spec
   // workspace is on read-only mounts.
   jail.add_writable_paths(guest::kWorkspace);
   jail.set_working_directory(guest::kWorkspace);
+  for (const std::string& address : spec.local_addresses) jail.add_local_addresses(address);
   jail.set_max_file_bytes(spec.max_output_bytes);
   return absl::OkStatus();
 }

@@ -10,8 +10,11 @@
 #include "lib/base/file.h"
 #include "lib/base/limits.h"
 #include "lib/base/log.h"
+#include "lib/base/trusted_path.h"
+#include "sandyd/egress/upstream.h"
 #include "sandyd/jails/host_trust.h"
 #include "sandyd/jails/libraries.h"
+#include "sandyd/secrets/secret_file.h"
 
 namespace sandy {
 namespace {
@@ -24,7 +27,8 @@ constexpr absl::Duration kPatience = absl::Seconds(20);
 constexpr absl::Duration kMaxAgeForNewRuns = absl::Hours(24);
 
 // The gateway's root holds its own code, the resolver's settings and two files of data.
-absl::StatusOr<JailPlan> PlanJail(const Installation& installation, const Image& image) {
+absl::StatusOr<JailPlan> PlanJail(const Installation& installation,
+                                  const v1::NetworkSettings& network, const Image& image) {
   JailPlan plan(jail::JailSpec::GATEWAY,
                 {"/sandy-gateway", "--catalog", "/aws-catalog", "--ca-bundle", "/etc/ca.pem"},
                 {kLibraryPathEnv});
@@ -32,10 +36,31 @@ absl::StatusOr<JailPlan> PlanJail(const Installation& installation, const Image&
   files["sandy-gateway"] = installation.gateway;
   files["aws-catalog"] = image.AwsCatalog();
   for (const auto& [inside, source] : files) RETURN_IF_ERROR(plan.Bind(source, inside));
-  ASSIGN_OR_RETURN(const std::string cas, ReadFile(HostCaBundle(), 4 * kMiB));
+  ASSIGN_OR_RETURN(std::string cas, ReadFile(HostCaBundle(), 4 * kMiB));
+  for (const std::string& path : network.extra_ca_files()) {
+    ASSIGN_OR_RETURN(const UniqueFd file, OpenTrusted(path));
+    ASSIGN_OR_RETURN(const std::string extra, ReadAll(file.get(), 1 * kMiB));
+    absl::StrAppend(&cas, "\n", extra);
+  }
   plan.AddFile("etc/ca.pem", cas);
   plan.AddHostResolver();
   return plan;
+}
+
+absl::StatusOr<gateway::ToGateway> Configuration(const v1::NetworkSettings& network) {
+  gateway::ToGateway message;
+  gateway::Configure& configure = *message.mutable_configure();
+  if (network.proxy().empty()) return message;
+  ASSIGN_OR_RETURN(const policy::Endpoint proxy, policy::Endpoint::Parse(network.proxy()));
+  *configure.mutable_proxy() = ToDirectUpstream(proxy);
+  *configure.mutable_no_proxy() = network.no_proxy();
+  if (!network.proxy_credentials_file().empty()) {
+    const absl::StatusOr<std::string> credentials =
+        ReadSecretLine(network.proxy_credentials_file());
+    RETURN_IF_ERROR(HideFromUser(credentials.status(), "the proxy's credentials"));
+    configure.set_proxy_credentials(*credentials);
+  }
+  return message;
 }
 
 // Gives false at the end of the pipe.
@@ -51,8 +76,10 @@ bool CopyToLog(int pipe) {
 }  // namespace
 
 absl::StatusOr<std::shared_ptr<GatewayLink>> GatewayLink::Start(
-    const Installation& installation, Jailer& jailer, std::shared_ptr<const Image> image) {
-  ASSIGN_OR_RETURN(JailPlan plan, PlanJail(installation, *image));
+    const Installation& installation, Jailer& jailer, const v1::NetworkSettings& network,
+    std::shared_ptr<const Image> image) {
+  ASSIGN_OR_RETURN(JailPlan plan, PlanJail(installation, network, *image));
+  ASSIGN_OR_RETURN(const gateway::ToGateway configuration, Configuration(network));
   ASSIGN_OR_RETURN(FdPair log, MakePipe());
   ASSIGN_OR_RETURN(UniqueFd errors, Duplicate(log.second.get()));
   ASSIGN_OR_RETURN(FdPair link, MakeSocketPair());
@@ -65,7 +92,8 @@ absl::StatusOr<std::shared_ptr<GatewayLink>> GatewayLink::Start(
 
   Channel channel(std::move(link.first), kMaxMessageFromGateway);
   gateway::FromGateway first;
-  if (!channel.Receive(first, After(kPatience)).ok() || !first.has_ready()) {
+  if (!channel.Send(configuration, After(kPatience)).ok() ||
+      !channel.Receive(first, After(kPatience)).ok() || !first.has_ready()) {
     jail.reset();
     CopyToLog(log.first.get());
     return absl::InternalError("it did not report ready; sandyd's log has its last words");
@@ -105,11 +133,9 @@ absl::Status GatewayLink::OpenRun(const gateway::OpenRun& run,
   return Send(message, fds);
 }
 
-absl::Status GatewayLink::Renew(const std::string& run_id,
-                                const gateway::Credentials& credentials) {
+absl::Status GatewayLink::Renew(const gateway::Renew& renewal) {
   gateway::ToGateway message;
-  message.mutable_renew()->set_run_id(run_id);
-  *message.mutable_renew()->mutable_credentials() = credentials;
+  *message.mutable_renew() = renewal;
   return Send(message);
 }
 

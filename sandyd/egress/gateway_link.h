@@ -10,6 +10,7 @@
 
 #include "lib/base/time.h"
 #include "sandy/internal/gateway.pb.h"
+#include "sandy/v1/policy.pb.h"
 #include "sandyd/image/image.h"
 #include "sandyd/installation.h"
 #include "sandyd/jails/jail.h"
@@ -31,6 +32,7 @@ class GatewayLink {
  public:
   static absl::StatusOr<std::shared_ptr<GatewayLink>> Start(const Installation& installation,
                                                             Jailer& jailer,
+                                                            const v1::NetworkSettings& network,
                                                             std::shared_ptr<const Image> image);
 
   GatewayLink(std::shared_ptr<const Image> image, std::unique_ptr<Jail> jail, Channel channel,
@@ -45,7 +47,7 @@ class GatewayLink {
   // `judge` is in use until CloseRun returns, which must be called even if this fails.
   absl::Status OpenRun(const gateway::OpenRun& run, const std::vector<UniqueFd>& listeners,
                        TrafficJudge& judge);
-  absl::Status Renew(const std::string& run_id, const gateway::Credentials& credentials);
+  absl::Status Renew(const gateway::Renew& renewal);
   // On return the gateway has dropped the run's sockets and credentials, or has been killed.
   void CloseRun(const std::string& run_id);
 

@@ -11,7 +11,7 @@ absl::StatusOr<std::shared_ptr<GatewayLink>> GatewayPool::Acquire(
   const std::lock_guard lock(slot.mutex);
   if (auto running = slot.gateway.lock(); running && running->Suits(*image)) return running;
   absl::StatusOr<std::shared_ptr<GatewayLink>> started =
-      GatewayLink::Start(installation_, jailer_, image);
+      GatewayLink::Start(installation_, jailer_, network_, image);
   RETURN_IF_ERROR(WithCode(absl::StatusCode::kUnavailable,
                            Annotate(started.status(), "cannot start the gateway")));
   slot.gateway = *started;

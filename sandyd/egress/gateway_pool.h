@@ -12,8 +12,8 @@ namespace sandy {
 // ever serves two users.
 class GatewayPool {
  public:
-  GatewayPool(const Installation& installation, Jailer& jailer)
-      : installation_(installation), jailer_(jailer) {}
+  GatewayPool(const Installation& installation, Jailer& jailer, const v1::NetworkSettings& network)
+      : installation_(installation), jailer_(jailer), network_(network) {}
 
   absl::StatusOr<std::shared_ptr<GatewayLink>> Acquire(uid_t user,
                                                        const std::shared_ptr<const Image>& image);
@@ -26,6 +26,7 @@ class GatewayPool {
 
   const Installation& installation_;
   Jailer& jailer_;
+  const v1::NetworkSettings& network_;
   std::mutex mutex_;
   std::map<uid_t, Slot> slots_;
 };

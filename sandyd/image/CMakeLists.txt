@@ -1,5 +1,5 @@
 add_library(sandyd_image STATIC builder.cc image.cc manager.cc npm_settings.cc seal.cc shelf.cc)
-target_link_libraries(sandyd_image PUBLIC sandyd_installation sandyd_jails sandyd_audit
+target_link_libraries(sandyd_image PUBLIC sandy_policy sandyd_installation sandyd_jails sandyd_audit
   sandy_image_proto sandy_api_proto PRIVATE sandy_crypto)
 
 foreach(file package.json package-lock.json)

@@ -122,7 +122,7 @@ absl::Status TakeResults(const fs::path& work, const fs::path& image) {
   RETURN_IF_ERROR(SealTree(work / "out").status());
   for (const auto& [from, to] :
        {std::pair("node_modules", "root/node_modules"), std::pair("aws-catalog", "aws-catalog"),
-        std::pair("node-version", "node-version")}) {
+        std::pair("aws-access", "aws-access"), std::pair("node-version", "node-version")}) {
     RETURN_IF_ERROR(Sys(rename((work / "out" / from).c_str(), (image / to).c_str()), from));
   }
   return absl::OkStatus();

@@ -12,6 +12,7 @@ struct Image {
   // Node, its libraries and the packages, laid out as a sandbox sees them.
   std::string Root() const { return folder + "/root"; }
   std::string AwsCatalog() const { return folder + "/aws-catalog"; }
+  std::string AwsAccess() const { return folder + "/aws-access"; }
 
   std::string folder;
   image::Manifest manifest;

@@ -3,6 +3,8 @@
 #include <absl/strings/str_cat.h>
 
 #include "lib/base/crypto.h"
+#include "lib/base/file.h"
+#include "lib/base/limits.h"
 #include "lib/base/log.h"
 #include "lib/base/time.h"
 
@@ -31,6 +33,19 @@ absl::StatusOr<std::shared_ptr<const Image>> ImageManager::Acquire() const {
       image ? "the sandbox image is from another release of Sandy" : "there is no sandbox image",
       building_ ? "; wait for the build that is under way" : "; build it",
       R"( with `sandyctl image create`, or the tool sandy_image with action "create")"));
+}
+
+absl::StatusOr<std::shared_ptr<const policy::AwsAccessTable>> ImageManager::AwsTable(
+    const Image& image) {
+  const std::lock_guard lock(table_mutex_);
+  if (table_image_id_ == image.manifest.id()) return table_;
+  const absl::StatusOr<std::string> text = ReadFile(image.AwsAccess(), 16 * kMiB);
+  auto table = text.ok() ? policy::AwsAccessTable::Parse(*text) : text.status();
+  RETURN_IF_ERROR(WithCode(absl::StatusCode::kInternal,
+                           Annotate(table.status(), "the image is damaged; delete and create it")));
+  table_ = std::make_shared<const policy::AwsAccessTable>(*std::move(table));
+  table_image_id_ = image.manifest.id();
+  return table_;
 }
 
 v1::Image ImageManager::Describe() const {

@@ -9,6 +9,7 @@
 #include <thread>
 #include <vector>
 
+#include "policy/aws.h"
 #include "sandy/v1/sandy.pb.h"
 #include "sandyd/audit/log.h"
 #include "sandyd/image/builder.h"
@@ -25,6 +26,9 @@ class ImageManager {
 
   // The image for a run. FAILED_PRECONDITION, with the remedy, if none is ready.
   absl::StatusOr<std::shared_ptr<const Image>> Acquire() const;
+
+  // What each AWS operation of the image's SDK does.
+  absl::StatusOr<std::shared_ptr<const policy::AwsAccessTable>> AwsTable(const Image& image);
 
   v1::Image Describe() const;
 
@@ -54,6 +58,10 @@ class ImageManager {
   Jailer& jailer_;
   ImageShelf& shelf_;
   audit::Log& audit_;
+
+  std::mutex table_mutex_;
+  std::string table_image_id_;
+  std::shared_ptr<const policy::AwsAccessTable> table_;
 
   std::atomic<bool> stopping_ = false;
   std::atomic<bool> building_ = false;

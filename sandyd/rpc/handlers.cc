@@ -97,11 +97,18 @@ absl::StatusOr<v1::PolicyView> GetPolicy(const Daemon& daemon, const Call& call,
   if (all || call.grant == nullptr) {
     shown = daemon.policy.proto();
   } else {
-    // Who else shares the grant is none of the caller's business.
+    // Who else shares the grant, and where its secrets come from, is none of the caller's business.
     v1::Grant& grant = *shown.add_grant() = *call.grant;
     grant.clear_groups();
     grant.clear_users();
     grant.add_users(call.caller.Label());
+    for (int i = 0; i < grant.aws().credentials_size(); ++i) {
+      grant.mutable_aws()->mutable_credentials(i)->clear_file();
+      grant.mutable_aws()->mutable_credentials(i)->clear_command();
+    }
+    for (v1::EgressGrant& rule : *grant.mutable_egress()) {
+      if (rule.has_inject_header()) rule.mutable_inject_header()->clear_file();
+    }
   }
   v1::PolicyView view;
   view.set_path(ToValidUtf8(daemon.policy_path));

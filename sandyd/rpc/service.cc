@@ -2,6 +2,7 @@
 
 #include "lib/base/text.h"
 #include "sandy/v1/sandy.grpc.pb.h"
+#include "sandyd/rpc/explain.h"
 #include "sandyd/rpc/handlers.h"
 
 namespace sandy {
@@ -98,9 +99,8 @@ class Service final : public v1::Sandy::Service {
 
   grpc::Status RenewCredentials(Context*, const v1::RenewCredentialsRequest* request,
                                 v1::RenewCredentialsResponse*) override {
-    return Pass(__func__, Need::kGrant, [&](const Call& call) {
-      return daemon_.runs->Renew(caller_.uid(), *call.grant, *request);
-    });
+    return Pass(__func__, Need::kGrant,
+                [&](const Call&) { return daemon_.runs->Renew(caller_.uid(), *request); });
   }
 
   grpc::Status CreateImage(Context*, const v1::CreateImageRequest* request,
@@ -152,6 +152,13 @@ class Service final : public v1::Sandy::Service {
                          v1::PolicyView* reply) override {
     return Answer(__func__, Need::kGrantOrOperator, reply, [&](const Call& call) {
       return handlers::GetPolicy(daemon_, call, request->all());
+    });
+  }
+
+  grpc::Status Explain(Context*, const v1::ExplainRequest* request,
+                       v1::Explanation* reply) override {
+    return Answer(__func__, Need::kGrant, reply, [&](const Call& call) {
+      return handlers::Explain(daemon_, *call.grant, *request);
     });
   }
 

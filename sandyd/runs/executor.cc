@@ -2,6 +2,7 @@
 
 #include <absl/cleanup/cleanup.h>
 
+#include "sandyd/runs/operator_renewer.h"
 #include "sandyd/runs/result.h"
 #include "sandyd/runs/specs.h"
 #include "sandyd/runs/supervisor.h"
@@ -18,20 +19,26 @@ absl::StatusOr<v1::RunResult> TryExecute(Run& run, const RunOrder& order, const 
   ASSIGN_OR_RETURN(TypeCheck check, TypeCheck::Start(means.backend, means.image, order));
   ASSIGN_OR_RETURN(const std::shared_ptr<GatewayLink> gateway,
                    means.gateways.Acquire(run.owner(), means.image));
-  ASSIGN_OR_RETURN(
-      const std::unique_ptr<Sandbox> sandbox,
-      means.backend.Prepare(ScriptSpec(means.image, order.grant.limits(), gateway->ca_pem())));
+  ASSIGN_OR_RETURN(const std::unique_ptr<Sandbox> sandbox,
+                   means.backend.Prepare(ScriptSpec(means.image, order.grant, gateway->ca_pem())));
   ASSIGN_OR_RETURN(guest::CheckReply checked, std::move(check).Await(run));
   if (!checked.diagnostics().empty()) {
     run.Print(v1::Output::STDOUT, checked.diagnostics());
     return MakeResult(v1::RunResult::TYPE_ERROR, "the script has type errors, so it did not run");
   }
 
+  ASSIGN_OR_RETURN(gateway::OpenRun open, GatewayRun(run.id(), order));
+  OperatorRenewer renewer(run, means.operator_aws);
+  for (const RunAccess::Account& account : order.access.accounts) {
+    ASSIGN_OR_RETURN(*open.add_identities(),
+                     account.held_by_operator ? renewer.Supply(account) : account.identity);
+  }
+
   // Claim: first the folders, then the network, and last the code.
   RETURN_IF_ERROR(order.workspace->Enter(*sandbox));
-  ASSIGN_OR_RETURN(const gateway::OpenRun open, GatewayRun(run.id(), order, run.TakeCredentials()));
   const absl::Cleanup close_run = [&] { gateway->CloseRun(run.id()); };
   RETURN_IF_ERROR(gateway->OpenRun(open, sandbox->TakeListeners(), traffic));
+  if (const auto renewal = run.TakeRenewal()) RETURN_IF_ERROR(gateway->Renew(*renewal));
   if (const auto stopped = run.stop_reason()) return *stopped;
   return Supervise(run, order, ScriptJob(order, std::move(*checked.mutable_program())), *sandbox,
                    *gateway);
@@ -41,12 +48,13 @@ absl::StatusOr<v1::RunResult> TryExecute(Run& run, const RunOrder& order, const 
 
 v1::RunResult Execute(Run& run, const RunOrder& order, const RunMeans& means) {
   run.SetState(v1::Run::PREPARING);
-  RunTraffic traffic(run, order.grant, means.audit);
+  RunTraffic traffic(run, order, *means.aws_table, means.audit);
   const absl::StatusOr<v1::RunResult> done = TryExecute(run, order, means, traffic);
   // Asked last, because closing the run's traffic can still find a reason to fail it.
   v1::RunResult result =
       run.stop_reason().value_or(done.ok() ? *done : ResultOfError(done.status()));
-  *result.mutable_refusals() = traffic.refusals();
+  result.MergeFrom(traffic.summary());
+  result.set_kubernetes_context(order.access.kubernetes_context);
   return result;
 }
 

@@ -2,10 +2,12 @@
 
 #include <memory>
 
+#include "policy/aws.h"
 #include "sandyd/audit/log.h"
 #include "sandyd/egress/gateway_pool.h"
 #include "sandyd/runs/order.h"
 #include "sandyd/runs/run.h"
+#include "sandyd/secrets/operator_aws.h"
 
 namespace sandy {
 
@@ -13,7 +15,9 @@ namespace sandy {
 struct RunMeans {
   Backend& backend;
   std::shared_ptr<const Image> image;
+  std::shared_ptr<const policy::AwsAccessTable> aws_table;
   GatewayPool& gateways;
+  OperatorAws& operator_aws;
   audit::Log& audit;
 };
 

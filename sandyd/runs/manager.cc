@@ -25,11 +25,19 @@ v1::Run Describe(const RunOrder& order) {
   view.set_session(order.session.str());
   view.set_script(order.script.str());
   view.set_script_sha256(Sha256Hex(order.workspace->scripts().at(order.script.str())));
-  view.set_region(order.region.str());
+  view.set_region(order.access.region.str());
   view.set_backend(policy::BackendName(order.backend));
   view.set_state(v1::Run::WAITING);
   view.set_created_at_ms(NowMs());
   return view;
+}
+
+std::vector<std::string> OwnProfiles(const RunAccess& access) {
+  std::vector<std::string> names;
+  for (const RunAccess::Account& account : access.accounts) {
+    if (!account.held_by_operator) names.push_back(account.identity.profile());
+  }
+  return names;
 }
 
 audit::Subject SubjectOf(const v1::Session& session, const v1::Run& run) {
@@ -87,14 +95,14 @@ absl::StatusOr<std::shared_ptr<Run>> RunManager::Start(const policy::Caller& cal
   ASSIGN_OR_RETURN(const StoredSession session, store_.FindSession(caller.uid(), order.session));
   ASSIGN_OR_RETURN(Backend* const backend, backends_.Get(order.backend));
   ASSIGN_OR_RETURN(std::shared_ptr<const Image> image, images_.Acquire());
+  ASSIGN_OR_RETURN(auto aws_table, images_.AwsTable(*image));
 
   const v1::Run view = Describe(order);
   ASSIGN_OR_RETURN(UniqueFd wake, OwnFd(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), "eventfd"));
   ASSIGN_OR_RETURN(UniqueFd output,
                    Open(OutputPath(view.id()), O_RDWR | O_CREAT | O_EXCL | O_APPEND, 0600));
   auto run = std::make_shared<Run>(session.id, SubjectOf(session.info, view), view,
-                                   std::move(output), std::move(wake));
-  if (request.has_credentials()) run->SetCredentials(request.credentials());
+                                   OwnProfiles(order.access), std::move(output), std::move(wake));
   absl::Cleanup undo = [&] {
     queue_.Leave(*run);
     Forget(run->id());
@@ -114,7 +122,9 @@ absl::StatusOr<std::shared_ptr<Run>> RunManager::Start(const policy::Caller& cal
         [this](std::shared_ptr<Run> owned, RunOrder owned_order, RunMeans means) {  // NOLINT
           Drive(*owned, owned_order, means);
         },
-        run, std::move(order), RunMeans{*backend, std::move(image), gateways_, audit_}));
+        run, std::move(order),
+        RunMeans{*backend, std::move(image), std::move(aws_table), gateways_, operator_aws_,
+                 audit_}));
   } catch (const std::system_error& error) {
     const absl::Status failure = ErrnoError("start a thread for the run", error.code().value());
     run->Finish(Record(session.id, run->subject(), view, ResultOfError(failure)));
@@ -131,6 +141,7 @@ absl::Status RunManager::Admit(Run& run, const RunOrder& order, const Image& ima
           .Append("run_start", run.subject(),
                   {{"script", view.script()},
                    {"region", view.region()},
+                   {"kubeContext", order.access.kubernetes_context},
                    {"backend", view.backend()},
                    {"grant", order.grant.name()},
                    {"image", image.manifest.id()},
@@ -199,13 +210,12 @@ absl::StatusOr<bool> RunManager::Cancel(uid_t owner, const std::string& id,
   return true;
 }
 
-absl::Status RunManager::Renew(uid_t owner, const v1::Grant& grant,
-                               const v1::RenewCredentialsRequest& request) {
-  RETURN_IF_ERROR(CheckCredentials(request.credentials(), grant));
+absl::Status RunManager::Renew(uid_t owner, const v1::RenewCredentialsRequest& request) {
   const std::shared_ptr<Run> run = queue_.Find(owner, request.run_id());
   if (!run) return absl::NotFoundError("that run is not found, or has finished");
+  ASSIGN_OR_RETURN(const gateway::Renew renewal, ParseRenewal(request, run->own_profiles()));
   RETURN_IF_ERROR(audit_.Append("credentials_renew", run->subject()).status());
-  run->SetCredentials(request.credentials());
+  run->Renew(renewal);
   return absl::OkStatus();
 }
 

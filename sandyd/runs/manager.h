@@ -44,8 +44,7 @@ class RunManager {
   // Gives whether the run was still going.
   absl::StatusOr<bool> Cancel(uid_t owner, const std::string& id, const std::string& why);
 
-  absl::Status Renew(uid_t owner, const v1::Grant& grant,
-                     const v1::RenewCredentialsRequest& request);
+  absl::Status Renew(uid_t owner, const v1::RenewCredentialsRequest& request);
 
   RunQueue& queue() { return queue_; }
 
@@ -66,6 +65,7 @@ class RunManager {
   ImageManager& images_;
   const Backends& backends_;
   GatewayPool& gateways_;
+  OperatorAws operator_aws_;
   RunQueue queue_;
 
   std::mutex threads_mutex_;

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <climits>
 
-#include <absl/strings/ascii.h>
 #include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
 
@@ -108,34 +107,18 @@ absl::StatusOr<RunOrder> RunOrder::Parse(const v1::StartRunRequest& request,
   ASSIGN_OR_RETURN(ScriptPath script, ParseScript(request.script(), files));
   RETURN_IF_ERROR(CheckArguments(request));
   RETURN_IF_ERROR(CheckOutputPath(request.output().path()));
-  ASSIGN_OR_RETURN(Region region,
-                   request.region().empty() ? Region::Default() : Region::Parse(request.region()));
+  ASSIGN_OR_RETURN(RunAccess access, RunAccess::Parse(request, grant));
   ASSIGN_OR_RETURN(const v1::Backend backend, ChooseBackend(request.backend(), grant));
   ASSIGN_OR_RETURN(const absl::Duration timeout, ChooseTimeout(request.timeout_ms(), grant));
-  if (request.has_credentials()) RETURN_IF_ERROR(CheckCredentials(request.credentials(), grant));
   return RunOrder{
       std::move(session),
       std::move(script),
       {request.args().begin(), request.args().end()},
       std::make_unique<MountedWorkspace>(std::move(files), UserFolder{request.output(), caller}),
-      std::move(region),
+      std::move(access),
       timeout,
       backend,
       grant};
-}
-
-absl::Status CheckCredentials(const v1::AwsCredentials& credentials, const v1::Grant& grant) {
-  if (!grant.has_aws()) return Refuse(grant, "does not allow AWS", "aws { access: READ_ONLY }");
-  const auto fits = [](const std::string& value, size_t least, size_t most) {
-    return value.size() >= least && value.size() <= most &&
-           std::ranges::all_of(value, absl::ascii_isgraph);
-  };
-  if (fits(credentials.access_key_id(), 1, 256) && fits(credentials.secret_access_key(), 1, 256) &&
-      fits(credentials.session_token(), 0, 16 * kKiB)) {
-    return absl::OkStatus();
-  }
-  return absl::InvalidArgumentError(
-      "the AWS credentials are malformed: a key is empty, too long, or not printable ASCII");
 }
 
 }  // namespace sandy

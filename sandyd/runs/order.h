@@ -11,6 +11,7 @@
 #include "sandy/v1/policy.pb.h"
 #include "sandy/v1/sandy.pb.h"
 #include "sandyd/backends/workspace.h"
+#include "sandyd/runs/access.h"
 
 namespace sandy {
 
@@ -23,13 +24,10 @@ struct RunOrder {
   ScriptPath script;
   std::vector<std::string> args;
   std::unique_ptr<Workspace> workspace;
-  Region region;
+  RunAccess access;
   absl::Duration timeout;
   v1::Backend backend;
   v1::Grant grant;
 };
-
-// Refuses credentials that the grant has no use for, or that could not stand in an HTTP header.
-absl::Status CheckCredentials(const v1::AwsCredentials& credentials, const v1::Grant& grant);
 
 }  // namespace sandy

@@ -2,6 +2,8 @@
 
 #include <sys/eventfd.h>
 
+#include <algorithm>
+
 #include <absl/strings/str_cat.h>
 
 #include "lib/base/limits.h"
@@ -10,9 +12,11 @@
 
 namespace sandy {
 
-Run::Run(int64_t session_id, audit::Subject subject, v1::Run view, UniqueFd output, UniqueFd wake)
+Run::Run(int64_t session_id, audit::Subject subject, v1::Run view,
+         std::vector<std::string> own_profiles, UniqueFd output, UniqueFd wake)
     : session_id_(session_id),
       subject_(std::move(subject)),
+      own_profiles_(std::move(own_profiles)),
       output_(std::move(output)),
       wake_(std::move(wake)),
       view_(std::move(view)) {}
@@ -28,9 +32,17 @@ void Run::Stop(v1::RunResult reason) {
   eventfd_write(wake_fd(), 1);
 }
 
-void Run::SetCredentials(const v1::AwsCredentials& credentials) {
+void Run::Renew(const gateway::Renew& renewal) {
   const std::lock_guard lock(mutex_);
-  credentials_ = credentials;
+  if (!renewal_) renewal_.emplace().set_run_id(id());
+  auto& held = *renewal_->mutable_identities();
+  for (const gateway::AwsIdentity& identity : renewal.identities()) {
+    const auto older = std::find_if(held.begin(), held.end(), [&](const auto& other) {
+      return other.profile() == identity.profile();
+    });
+    (older == held.end() ? *held.Add() : *older) = identity;
+  }
+  if (renewal.has_kubernetes()) *renewal_->mutable_kubernetes() = renewal.kubernetes();
   eventfd_write(wake_fd(), 1);
 }
 
@@ -50,9 +62,9 @@ std::optional<v1::RunResult> Run::stop_reason() const {
   return stop_reason_;
 }
 
-std::optional<v1::AwsCredentials> Run::TakeCredentials() {
+std::optional<gateway::Renew> Run::TakeRenewal() {
   const std::lock_guard lock(mutex_);
-  return std::exchange(credentials_, std::nullopt);
+  return std::exchange(renewal_, std::nullopt);
 }
 
 void Run::Print(v1::Output::Stream stream, absl::string_view data) {
@@ -84,7 +96,7 @@ void Run::SetMemory(uint64_t bytes) {
 void Run::Finish(v1::Run final_view) {
   const std::lock_guard lock(mutex_);
   view_ = std::move(final_view);
-  credentials_.reset();
+  renewal_.reset();
   Changed();
 }
 

@@ -4,11 +4,13 @@
 #include <mutex>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include <absl/time/time.h>
 
 #include "lib/base/fd.h"
 #include "lib/base/status.h"
+#include "sandy/internal/gateway.pb.h"
 #include "sandy/v1/sandy.pb.h"
 #include "sandyd/audit/record.h"
 
@@ -17,7 +19,8 @@ namespace sandy {
 // What a run's own thread shares with the clients that follow and steer it. Thread-safe.
 class Run {
  public:
-  Run(int64_t session_id, audit::Subject subject, v1::Run view, UniqueFd output, UniqueFd wake);
+  Run(int64_t session_id, audit::Subject subject, v1::Run view,
+      std::vector<std::string> own_profiles, UniqueFd output, UniqueFd wake);
 
   int64_t session_id() const { return session_id_; }
   const audit::Subject& subject() const { return subject_; }
@@ -31,7 +34,11 @@ class Run {
   // Asks the run to end with this result. The first request counts.
   void Stop(v1::RunResult reason);
 
-  void SetCredentials(const v1::AwsCredentials& credentials);
+  // The AWS profiles whose credentials the client brought; an empty name for those with none.
+  const std::vector<std::string>& own_profiles() const { return own_profiles_; }
+
+  // Holds new credentials until the run's thread takes them. The newest of each source count.
+  void Renew(const gateway::Renew& renewal);
 
   // Gives a count of changes to the output and state, once it exceeds `seen` or `most` has passed.
   uint64_t WaitForChange(uint64_t seen, absl::Duration most) const;
@@ -40,12 +47,12 @@ class Run {
 
   // ---- For the run's own thread
 
-  // Readable after Stop or SetCredentials, until Acknowledge.
+  // Readable after Stop or Renew, until Acknowledge.
   int wake_fd() const { return wake_.get(); }
   void Acknowledge() const;
 
   std::optional<v1::RunResult> stop_reason() const;
-  std::optional<v1::AwsCredentials> TakeCredentials();
+  std::optional<gateway::Renew> TakeRenewal();
 
   // Stops the run if it has printed too much, or its output cannot be kept.
   void Print(v1::Output::Stream stream, absl::string_view data);
@@ -59,6 +66,7 @@ class Run {
 
   const int64_t session_id_;
   const audit::Subject subject_;
+  const std::vector<std::string> own_profiles_;
   const UniqueFd output_;
   const UniqueFd wake_;
   size_t printed_ = 0;  // Only the run's own thread prints.
@@ -68,7 +76,7 @@ class Run {
   uint64_t changes_ = 0;
   v1::Run view_;
   std::optional<v1::RunResult> stop_reason_;
-  std::optional<v1::AwsCredentials> credentials_;
+  std::optional<gateway::Renew> renewal_;
 };
 
 }  // namespace sandy

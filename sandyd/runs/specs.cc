@@ -1,14 +1,17 @@
 #include "sandyd/runs/specs.h"
 
-#include <array>
+#include <set>
 #include <vector>
 
+#include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
 
+#include "lib/base/hosts.h"
 #include "lib/base/limits.h"
-#include "policy/endpoint.h"
+#include "sandyd/egress/upstream.h"
 #include "sandyd/guest/layout.h"
 #include "sandyd/jails/libraries.h"
+#include "sandyd/runs/home_files.h"
 
 namespace sandy {
 namespace {
@@ -19,9 +22,24 @@ struct Door {
   uint32_t port;
 };
 
-constexpr std::array kDoors = {Door{gateway::OpenRun::DNS, true, guest::kDnsPort},
-                               Door{gateway::OpenRun::HTTPS, false, guest::kHttpsPort},
-                               Door{gateway::OpenRun::IMDS, false, guest::kImdsPort}};
+std::vector<Door> Doors(const v1::Grant& grant) {
+  std::vector<Door> doors = {{gateway::OpenRun::DNS, true, guest::kDnsPort},
+                             {gateway::OpenRun::IMDS, false, guest::kImdsPort}};
+  std::set<uint32_t> ports = {guest::kHttpsPort};
+  for (const v1::EgressGrant& rule : grant.egress()) ports.insert(rule.port());
+  for (const uint32_t port : ports) doors.push_back({gateway::OpenRun::TCP, false, port});
+  return doors;
+}
+
+// A script dials these without asking DNS, so they must be the sandbox's own.
+std::set<std::string> SpeltOutAddresses(const v1::Grant& grant) {
+  std::set<std::string> addresses;
+  for (const v1::EgressGrant& rule : grant.egress()) {
+    if (ParseAddress(rule.host()) && !absl::StartsWith(rule.host(), "127."))
+      addresses.insert(rule.host());
+  }
+  return addresses;
+}
 
 guest::Launch LaunchNode(const std::vector<std::string>& args,
                          const std::vector<std::string>& env) {
@@ -45,8 +63,9 @@ SandboxSpec CheckerSpec(std::shared_ptr<const Image> image) {
       .launch = LaunchNode({"/sandy/runtime/checker.js"}, {"GOMAXPROCS=4", "GOMEMLIMIT=1500MiB"})};
 }
 
-SandboxSpec ScriptSpec(std::shared_ptr<const Image> image, const v1::Limits& limits,
+SandboxSpec ScriptSpec(std::shared_ptr<const Image> image, const v1::Grant& grant,
                        const std::string& gateway_ca_pem) {
+  const v1::Limits& limits = grant.limits();
   const std::string ca = guest::Inside(guest::kGatewayCa);
   // Node's permission model is not the boundary. It turns attempts to start processes, workers and
   // addons into clear errors.
@@ -57,7 +76,7 @@ SandboxSpec ScriptSpec(std::shared_ptr<const Image> image, const v1::Limits& lim
        "AWS_CA_BUNDLE=" + ca, "SSL_CERT_FILE=" + ca,
        absl::StrCat("AWS_EC2_METADATA_SERVICE_ENDPOINT=http://127.0.0.1:", guest::kImdsPort),
        "AWS_EC2_METADATA_SERVICE_ENDPOINT_MODE=IPv4", "AWS_EC2_METADATA_V1_DISABLED=true"});
-  for (const Door& door : kDoors) {
+  for (const Door& door : Doors(grant)) {
     guest::Listener& listener = *launch.add_listeners();
     listener.set_datagram(door.datagram);
     listener.set_port(door.port);
@@ -66,33 +85,30 @@ SandboxSpec ScriptSpec(std::shared_ptr<const Image> image, const v1::Limits& lim
           .limits = {limits.memory_mb() * kMiB, limits.cpu_percent(), limits.pids()},
           .max_output_bytes = limits.output_mb() * kMiB,
           .launch = std::move(launch),
-          .files = {{guest::kGatewayCa, gateway_ca_pem}}};
+          .files = {{guest::kGatewayCa, gateway_ca_pem}},
+          .local_addresses = SpeltOutAddresses(grant)};
 }
 
-absl::StatusOr<gateway::OpenRun> GatewayRun(const std::string& run_id, const RunOrder& order,
-                                            const std::optional<v1::AwsCredentials>& credentials) {
+absl::StatusOr<gateway::OpenRun> GatewayRun(const std::string& run_id, const RunOrder& order) {
+  const v1::Grant& grant = order.grant;
   gateway::OpenRun run;
   run.set_run_id(run_id);
-  for (const Door& door : kDoors) run.add_listeners(door.role);
-  run.set_region(order.region.str());
-  run.set_aws_granted(order.grant.has_aws());
-  if (credentials) *run.mutable_credentials() = ForGateway(*credentials);
-  if (const std::string& url = order.grant.aws().endpoint_override(); !url.empty()) {
+  for (const Door& door : Doors(grant)) run.add_listeners(door.role);
+  run.set_region(order.access.region.str());
+  run.set_aws_granted(grant.has_aws());
+  *run.mutable_aws_private_cidrs() = grant.aws().private_cidrs();
+  if (const std::string& url = grant.aws().endpoint_override(); !url.empty()) {
     ASSIGN_OR_RETURN(const policy::Endpoint endpoint, policy::Endpoint::Parse(url));
-    run.mutable_endpoint_override()->set_tls(endpoint.tls);
-    run.mutable_endpoint_override()->set_host(endpoint.host);
-    run.mutable_endpoint_override()->set_port(endpoint.port);
+    *run.mutable_endpoint_override() = ToDirectUpstream(endpoint);
+  }
+  *run.mutable_kubernetes() = order.access.kubernetes;
+  for (const v1::EgressGrant& rule : grant.egress()) {
+    gateway::Host& host = *run.add_hosts();
+    host.set_pattern(rule.host());
+    host.set_port(rule.port());
+    host.set_opaque(rule.opaque_tcp());
   }
   return run;
-}
-
-gateway::Credentials ForGateway(const v1::AwsCredentials& credentials) {
-  gateway::Credentials converted;
-  converted.set_access_key_id(credentials.access_key_id());
-  converted.set_secret_access_key(credentials.secret_access_key());
-  converted.set_session_token(credentials.session_token());
-  converted.set_expires_at_ms(credentials.expires_at_ms());
-  return converted;
 }
 
 guest::Job ScriptJob(const RunOrder& order, std::string program) {
@@ -100,7 +116,7 @@ guest::Job ScriptJob(const RunOrder& order, std::string program) {
   job.set_script(order.script.str());
   job.set_program(std::move(program));
   job.mutable_args()->Assign(order.args.begin(), order.args.end());
-  job.add_env("AWS_REGION=" + order.region.str());
+  AddClientConfig(order.access, job);
   return job;
 }
 

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <memory>
-#include <optional>
 #include <string>
 
 #include "sandy/internal/gateway.pb.h"
@@ -13,14 +12,11 @@ namespace sandy {
 // The type checker has no network, and limits of its own, so that a small grant can still check.
 SandboxSpec CheckerSpec(std::shared_ptr<const Image> image);
 
-SandboxSpec ScriptSpec(std::shared_ptr<const Image> image, const v1::Limits& limits,
+SandboxSpec ScriptSpec(std::shared_ptr<const Image> image, const v1::Grant& grant,
                        const std::string& gateway_ca_pem);
 
-// Its listeners are those of ScriptSpec.
-absl::StatusOr<gateway::OpenRun> GatewayRun(const std::string& run_id, const RunOrder& order,
-                                            const std::optional<v1::AwsCredentials>& credentials);
-
-gateway::Credentials ForGateway(const v1::AwsCredentials& credentials);
+// Its listeners are those of ScriptSpec. The AWS identities are for the caller to add.
+absl::StatusOr<gateway::OpenRun> GatewayRun(const std::string& run_id, const RunOrder& order);
 
 guest::Job ScriptJob(const RunOrder& order, std::string program);
 

@@ -12,7 +12,6 @@
 #include "lib/base/limits.h"
 #include "lib/base/time.h"
 #include "sandyd/runs/result.h"
-#include "sandyd/runs/specs.h"
 
 namespace sandy {
 namespace {
@@ -62,9 +61,7 @@ absl::Status Watch(Run& run, const RunOrder& order, absl::Time deadline, Sandbox
   absl::Time next_sample = absl::Now();
   while (true) {
     run.Acknowledge();
-    if (const auto renewed = run.TakeCredentials()) {
-      RETURN_IF_ERROR(gateway.Renew(run.id(), ForGateway(*renewed)));
-    }
+    if (const auto renewal = run.TakeRenewal()) RETURN_IF_ERROR(gateway.Renew(*renewal));
     const absl::Time now = absl::Now();
     if (now >= deadline) {
       run.Stop(MakeResult(v1::RunResult::TIMEOUT,

@@ -1,71 +1,104 @@
 #include "sandyd/runs/traffic.h"
 
+#include <absl/strings/ascii.h>
 #include <absl/strings/str_cat.h>
 
+#include "lib/base/hosts.h"
 #include "lib/base/text.h"
+#include "sandyd/egress/upstream.h"
 #include "sandyd/runs/result.h"
+#include "sandyd/runs/rulings.h"
+#include "sandyd/secrets/secret_file.h"
 
 namespace sandy {
 namespace {
 
 constexpr int kMaxRefusalsInResult = 50;
+constexpr int kMaxAccountsInResult = 200;
 constexpr size_t kMaxActionBytes = 300;
-
-std::string NameAction(const gateway::Intent& intent) {
-  std::string name;
-  if (intent.kind() == gateway::Intent::LOOKUP) {
-    name = "resolve " + intent.host();
-  } else if (intent.kind() != gateway::Intent::REQUEST) {
-    name = intent.host().empty() ? "connect" : "connect to " + intent.host();
-  } else if (intent.operation().empty()) {
-    name = absl::StrCat(intent.method(), " ", intent.host(), intent.path());
-  } else {
-    name = absl::StrCat(intent.service(), ":", intent.operation());
-  }
-  return Printable(Utf8Prefix(name, kMaxActionBytes));
-}
 
 }  // namespace
 
 gateway::Verdict RunTraffic::Judge(const gateway::Intent& intent) {
-  const std::string action = NameAction(intent);
-  policy::Decision decision = Decide(intent);
-  const absl::StatusOr<uint64_t> seq =
-      audit_.Append("request", run_.subject(),
-                    {{"action", action},
-                     {"host", intent.host()},
-                     {"method", intent.method()},
-                     {"path", intent.path()},
-                     {"region", intent.region()},
-                     {"decision", decision.allowed ? "allowed" : "refused"},
-                     {"reason", decision.reason}});
+  Ruling ruling = Rule(intent, order_, aws_table_);
+  policy::Decision& decision = ruling.decision;
+  // This also bounds what one run can add to the audit log.
+  if (const uint32_t most = order_.grant.limits().requests(); ++requests_ > most) {
+    decision = {false, absl::StrCat("the script made more than ", most,
+                                    " requests, which is the grant's limits.requests")};
+    run_.Stop(MakeResult(v1::RunResult::LIMIT_EXCEEDED, decision.reason));
+  }
+  gateway::Verdict verdict;
+  if (decision.allowed && intent.has_egress()) {
+    const absl::Status routed = Route(order_.grant.egress(ruling.egress_rule), intent, verdict);
+    if (!routed.ok()) decision = {false, Message(routed)};
+  }
+
+  const std::string action = Printable(Utf8Prefix(ruling.action, kMaxActionBytes));
+  audit::Fields fields = {{"action", action},
+                          {"host", intent.host()},
+                          {"method", intent.method()},
+                          {"path", intent.path()}};
+  fields.insert(fields.end(), ruling.details.begin(), ruling.details.end());
+  fields.emplace_back("decision", decision.allowed ? "allowed" : "refused");
+  fields.emplace_back("reason", decision.reason);
+  const absl::StatusOr<uint64_t> seq = audit_.Append("request", run_.subject(), fields);
   if (!seq.ok()) {
     decision = {false, Message(seq.status())};
     run_.Stop(ResultOfError(seq.status()));
   }
 
-  gateway::Verdict verdict;
-  verdict.set_allowed(decision.allowed);
-  if (decision.allowed) {
-    in_flight_[intent.id()] = {static_cast<int64_t>(*seq), action};
-  } else {
-    verdict.set_reason(decision.reason);
-    NoteRefusal(action, Printable(decision.reason));
+  if (!decision.allowed) {
+    verdict.Clear();
+    verdict.set_reason(Printable(decision.reason));
+    NoteRefusal(action, verdict.reason());
+    return verdict;
   }
+  verdict.set_allowed(true);
+  in_flight_[intent.id()] = {static_cast<int64_t>(*seq), action};
+  if (intent.has_aws()) NoteAccount(intent.aws());
   return verdict;
 }
 
-policy::Decision RunTraffic::Decide(const gateway::Intent& intent) {
-  // This also bounds what one run can add to the audit log.
-  if (const uint32_t most = grant_.limits().requests(); ++requests_ > most) {
-    const std::string detail = absl::StrCat("the script made more than ", most,
-                                            " requests, which is the grant's limits.requests");
-    run_.Stop(MakeResult(v1::RunResult::LIMIT_EXCEEDED, detail));
-    return {false, detail};
+// A secret reaches the gateway only here, with a request that its own rule has allowed.
+absl::Status RunTraffic::Route(const v1::EgressGrant& rule, const gateway::Intent& intent,
+                               gateway::Verdict& verdict) {
+  gateway::Upstream& upstream = *verdict.mutable_upstream();
+  if (rule.connect_to().empty()) {
+    upstream.set_host(intent.host());
+    upstream.set_port(rule.port());
+    upstream.set_any_address(ParseAddress(rule.host()).has_value());
+    *upstream.mutable_private_cidrs() = rule.private_cidrs();
+  } else {
+    ASSIGN_OR_RETURN(const policy::Endpoint to, policy::Endpoint::ParseHostPort(rule.connect_to()));
+    upstream = ToDirectUpstream(to);
   }
-  if (!intent.refusal().empty()) return {false, intent.refusal()};
-  if (intent.kind() != gateway::Intent::REQUEST) return {false, "no grant allows it"};
-  return policy::DecideAws(grant_, intent.service(), intent.operation());
+  upstream.set_tls(intent.egress().tls() && !rule.opaque_tcp());
+  if (!rule.has_inject_header()) return absl::OkStatus();
+
+  const v1::InjectedHeader& header = rule.inject_header();
+  const auto [entry, is_new] = secrets_.try_emplace(header.file());
+  absl::StatusOr<std::string>& secret = entry->second;
+  if (is_new) secret = ReadSecretLine(header.file());
+  if (is_new && !secret.ok())
+    secret = HideFromUser(secret.status(), "the secret for " + rule.host());
+  RETURN_IF_ERROR(secret.status());
+  verdict.set_header_name(absl::AsciiStrToLower(header.name()));
+  verdict.set_header_value(header.prefix() + *secret);
+  verdict.set_secret(*secret);
+  return absl::OkStatus();
+}
+
+void RunTraffic::NoteAccount(const gateway::AwsCall& call) {
+  v1::AccountUse use;
+  use.set_profile(Printable(call.profile()));
+  use.set_role_arn(Printable(call.assumed_role_arn()));
+  use.set_account_id(Printable(call.account_id()));
+  use.set_region(Printable(call.region()));
+  if (summary_.accounts_size() < kMaxAccountsInResult &&
+      accounts_.insert(use.SerializeAsString()).second) {
+    *summary_.add_accounts() = std::move(use);
+  }
 }
 
 void RunTraffic::Completed(const gateway::Completion& completion) {
@@ -94,13 +127,13 @@ void RunTraffic::GatewayLost() {
 }
 
 void RunTraffic::NoteRefusal(const std::string& action, const std::string& reason) {
-  for (v1::Refusal& refusal : refusals_) {
+  for (v1::Refusal& refusal : *summary_.mutable_refusals()) {
     if (refusal.action() != action || refusal.reason() != reason) continue;
     refusal.set_count(refusal.count() + 1);
     return;
   }
-  if (refusals_.size() == kMaxRefusalsInResult) return;
-  v1::Refusal& refusal = *refusals_.Add();
+  if (summary_.refusals_size() == kMaxRefusalsInResult) return;
+  v1::Refusal& refusal = *summary_.add_refusals();
   refusal.set_action(action);
   refusal.set_reason(reason);
   refusal.set_count(1);

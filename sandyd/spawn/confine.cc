@@ -82,7 +82,7 @@ absl::Status Confine(const jail::JailSpec& spec, const std::vector<UniqueFd>& fd
   RETURN_IF_ERROR(JoinCgroups(spec, fds));
   // A mount can be cloned only from the namespace that it is in, so this precedes leaving it.
   ASSIGN_OR_RETURN(const std::vector<UniqueFd> mounts, MakeMounts(spec, fds));
-  RETURN_IF_ERROR(EnterNamespaces(/*private_network=*/spec.profile() == jail::JailSpec::GUEST));
+  RETURN_IF_ERROR(EnterNamespaces(spec));
   // From here on no path leads to the host.
   RETURN_IF_ERROR(EnterRoot(spec, mounts));
   RETURN_IF_ERROR(LowerResourceLimits(spec));

@@ -1,11 +1,12 @@
 #pragma once
 
 #include "lib/base/status.h"
+#include "sandy/internal/jail.pb.h"
 
 namespace sandy::spawn {
 
-// Enters a new session and new mount, IPC, UTS and cgroup namespaces. With `private_network`, also
-// a network namespace that has only loopback. No later mount can propagate to or from the host.
-absl::Status EnterNamespaces(bool private_network);
+// Enters a new session and new mount, IPC, UTS and cgroup namespaces. For a GUEST, also a network
+// namespace that has only loopback. No later mount can propagate to or from the host.
+absl::Status EnterNamespaces(const jail::JailSpec& spec);
 
 }  // namespace sandy::spawn

@@ -52,7 +52,7 @@ test("with no Node 24 and no conda client, the official release is taken if its 
   const env = { PATH: tools, SANDY_NODE_MIRROR: `http://127.0.0.1:${await listen(mirror)}` };
   const prefix = join(scratch, "node");
   const script = 'source scripts/lib/common.sh && source scripts/lib/node.sh && find_node "$0"';
-  const find = () => run("bash", ["-c", script, prefix], { cwd: REPO, env });
+  const find = () => run("bash", ["--norc", "-c", script, prefix], { cwd: REPO, env });
 
   files[`/latest-v24.x/${release}.tar.gz`] = Buffer.concat([archive, Buffer.from("x")]);
   const tampered = await find();

@@ -68,7 +68,8 @@ test("one user can neither see nor touch another's work", async (t) => {
   assert.ok(!running.ended);
   const own = await rpcAs(t, alice);
   const following = own("AttachRun", { runId });
-  await own("RenewCredentials", { runId, credentials });
+  await own("RenewCredentials", { runId, kubernetes: { token: "new" } });
+  await assert.rejects(own("RenewCredentials", { runId, credentials }), /did not start with credentials/);
   assert.deepEqual(await own("CancelRun", { runId }), { wasActive: true });
   for (const events of [await following, await own("AttachRun", { runId })]) {
     assert.deepEqual([printed(events), events.at(-1).finished.result.outcome], ["started\n", "CANCELLED"]);

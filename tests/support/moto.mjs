@@ -5,12 +5,12 @@ const ALLOW_ALL = { Effect: "Allow", Action: "*", Resource: "*" };
 const policy = (statement) => JSON.stringify({ Version: "2012-10-17", Statement: [statement] });
 
 /**
- * A moto server that checks signatures. `credentials` are an administrator's temporary keys, and
+ * A moto server, which by default checks signatures and IAM. `credentials` are an administrator's temporary keys, and
  * `call("ec2", "RunInstances", input)` uses them directly, without Sandy.
  */
-export async function startMoto(scope, region = "us-west-2") {
+export async function startMoto(scope, region = "us-west-2", { checked = true } = {}) {
   // moto lets this many calls through unchecked: the three that make the keys.
-  const env = { PATH: process.env.PATH, INITIAL_NO_AUTH_ACTION_COUNT: "3", AWS_EC2_METADATA_DISABLED: "true" };
+  const env = { PATH: process.env.PATH, INITIAL_NO_AUTH_ACTION_COUNT: checked ? "3" : "inf", AWS_EC2_METADATA_DISABLED: "true" };
   const server = start(MOTO, ["-H", "127.0.0.1", "-p", "0"], { env });
   scope.after(() => server.stop());
   const [url] = await waitFor("moto to listen", () => {

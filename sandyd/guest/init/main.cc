@@ -31,9 +31,10 @@ constexpr absl::Duration kSizeCheckInterval = absl::Milliseconds(250);
 absl::StatusOr<UniqueFd> Bind(const guest::Listener& listener) {
   const int type = listener.datagram() ? SOCK_DGRAM : SOCK_STREAM;
   ASSIGN_OR_RETURN(UniqueFd fd, OwnFd(socket(AF_INET, type | SOCK_CLOEXEC, 0), "make a socket"));
-  const sockaddr_in address = {.sin_family = AF_INET,
-                               .sin_port = htons(static_cast<uint16_t>(listener.port())),
-                               .sin_addr = {htonl(INADDR_LOOPBACK)}};
+  const sockaddr_in address = {
+      .sin_family = AF_INET,
+      .sin_port = htons(static_cast<uint16_t>(listener.port())),
+      .sin_addr = {htonl(listener.datagram() ? INADDR_LOOPBACK : INADDR_ANY)}};
   RETURN_IF_ERROR(
       Sys(bind(fd.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address), "bind"));
   if (!listener.datagram()) RETURN_IF_ERROR(Sys(listen(fd.get(), SOMAXCONN), "listen"));

@@ -1,6 +1,9 @@
 // Waits for a job, then runs its script as Node's main module. Until the job comes, this process holds
 // nothing of any user's.
+import { mkdirSync, writeFileSync } from "node:fs";
 import { registerHooks, runMain, setSourceMapsSupport } from "node:module";
+import { homedir } from "node:os";
+import { dirname, join } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import { type Program, receiveJob } from "./wire.js";
 
@@ -33,9 +36,11 @@ for (const stream of [process.stdout, process.stderr]) {
 setSourceMapsSupport(true, { nodeModules: false, generatedCode: false });
 
 const job = receiveJob();
-for (const entry of job.env) {
-  const equals = entry.indexOf("=");
-  process.env[entry.slice(0, equals)] = entry.slice(equals + 1);
+for (const [name, value] of job.env) process.env[name] = value;
+for (const [name, content] of job.homeFiles) {
+  const path = join(homedir(), name);
+  mkdirSync(dirname(path), { recursive: true });
+  writeFileSync(path, content);
 }
 const script = `/workspace/scripts/${job.script}`;
 process.argv = [process.execPath, script, ...job.args];

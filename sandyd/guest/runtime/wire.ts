@@ -8,11 +8,14 @@ const LENGTH_DELIMITED = 2;
 /** Compiled JavaScript, by the path of its TypeScript source. */
 export type Program = Record<string, string>;
 
+type Pair = [name: string, value: string];
+
 export interface Job {
   script: string;
   program: Program;
   args: string[];
-  env: string[];
+  env: Pair[];
+  homeFiles: Pair[];
 }
 
 function readExactly(count: number): Buffer {
@@ -51,6 +54,11 @@ function encodeField(field: number, value: string): Buffer {
   return Buffer.concat([Buffer.from([...head, length]), bytes]);
 }
 
+function splitPair(entry: string): Pair {
+  const equals = entry.indexOf("=");
+  return [entry.slice(0, equals), entry.slice(equals + 1)];
+}
+
 export function receiveCheckRequest(): string {
   return receive()(1).join("");
 }
@@ -73,6 +81,7 @@ export function receiveJob(): Job {
     script: values(1).join(""),
     program: JSON.parse(values(2).join("")) as Program,
     args: values(3),
-    env: values(4),
+    env: values(4).map(splitPair),
+    homeFiles: values(5).map(splitPair),
   };
 }

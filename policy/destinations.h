@@ -1,0 +1,13 @@
+// Validation of the parts of a policy that say where requests may go.
+#pragma once
+
+#include "policy/place.h"
+
+namespace sandy::policy {
+
+// Checks a grant's aws, kubernetes and egress, and fills in their defaults.
+absl::Status CompleteDestinations(v1::Grant& grant, const Place& place);
+
+absl::Status CheckNetwork(const v1::NetworkSettings& network, const Place& place);
+
+}  // namespace sandy::policy

@@ -1,0 +1,201 @@
+#include "policy/kubernetes.h"
+
+#include <algorithm>
+#include <array>
+#include <vector>
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/match.h>
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_split.h>
+
+#include "lib/base/hosts.h"
+#include "lib/base/text.h"
+#include "policy/endpoint.h"
+#include "policy/wildcard.h"
+
+namespace sandy::policy {
+namespace {
+
+using Patterns = google::protobuf::RepeatedPtrField<std::string>;
+using Pair = std::pair<std::string, std::string>;
+
+constexpr std::array kVerbs = {"get",    "list",  "watch",  "create",
+                               "update", "patch", "delete", "deletecollection",
+                               "head",   "post",  "put"};
+
+bool IsOneOf(const std::string& text, std::initializer_list<const char*> choices) {
+  return std::ranges::find(choices, text) != choices.end();
+}
+
+// To allow, each part is matched by itself, so that "get *" does not cover "get nodes/proxy". To
+// deny, a resource covers its subresources too.
+bool Matches(const std::string& text, const KubernetesAction& action, bool denying) {
+  const KubernetesAction pattern = KubernetesAction::Parse(text).value_or(KubernetesAction{});
+  if (!MatchesWildcard(pattern.verb, action.verb)) return false;
+  if (action.resource.empty()) {
+    return !pattern.path.empty() && MatchesWildcard(pattern.path, action.path);
+  }
+  return MatchesWildcard(pattern.resource, action.resource) &&
+         (pattern.group.empty() || MatchesWildcard(pattern.group, action.group)) &&
+         ((denying && pattern.subresource.empty()) ||
+          MatchesWildcard(pattern.subresource, action.subresource));
+}
+
+const std::string* FirstMatch(const Patterns& patterns, const KubernetesAction& action,
+                              bool denying) {
+  for (const std::string& pattern : patterns) {
+    if (Matches(pattern, action, denying)) return &pattern;
+  }
+  return nullptr;
+}
+
+// What a client needs in order to find its way. It says nothing of any namespace.
+bool IsDiscovery(const KubernetesAction& action) {
+  if (!action.resource.empty() || !IsOneOf(action.verb, {"get", "head"})) return false;
+  const std::vector<std::string> segments = absl::StrSplit(action.path, '/', absl::SkipEmpty());
+  return !segments.empty() &&
+         IsOneOf(segments[0], {"api", "apis", "openapi", "version", "healthz", "livez", "readyz"});
+}
+
+// "Who am I, and what may I do?" is asked with a POST that stores nothing.
+bool IsSelfReview(const KubernetesAction& action) {
+  return action.verb == "create" && action.subresource.empty() &&
+         IsOneOf(action.group, {"authorization.k8s.io", "authentication.k8s.io"}) &&
+         IsOneOf(action.resource,
+                 {"selfsubjectaccessreviews", "selfsubjectrulesreviews", "selfsubjectreviews"});
+}
+
+// Why READ_ONLY refuses the action, or empty.
+absl::string_view NotARead(const KubernetesAction& action) {
+  if (action.resource.empty()) return "this path is not part of discovery";
+  if (!IsOneOf(action.verb, {"get", "list", "watch"})) return "this is a write";
+  if ((action.group.empty() && action.resource == "secrets") ||
+      absl::EndsWith(action.resource, "tokens")) {
+    return "this returns secrets";
+  }
+  // Any other subresource may act on a GET, as proxy and virtual machines' consoles do.
+  if (!IsOneOf(action.subresource, {"", "log", "status", "scale"})) {
+    return "this subresource is not a known read";
+  }
+  return "";
+}
+
+// The object is "[SCHEME:]NAME[:PORT]".
+const std::string* FindProxyRule(const v1::KubernetesGrant& rule, const KubernetesAction& action) {
+  if (action.verb != "get" || !action.group.empty() || action.resource != "services" ||
+      action.subresource != "proxy") {
+    return nullptr;
+  }
+  std::vector<std::string> parts = absl::StrSplit(action.object, ':');
+  if (parts.size() == 3 && IsOneOf(parts[0], {"http", "https"})) parts.erase(parts.begin());
+  if (parts.size() > 2) return nullptr;
+  const std::string service = absl::StrCat(action.in_namespace, "/", parts[0]);
+  for (const std::string& listed : rule.proxy_services()) {
+    if (listed == service ||
+        (parts.size() == 2 && listed == absl::StrCat(service, ":", parts[1]))) {
+      return &listed;
+    }
+  }
+  return nullptr;
+}
+
+bool InListedNamespace(const v1::KubernetesGrant& rule, const std::string& name) {
+  if (rule.namespaces().empty()) return true;
+  return !name.empty() &&
+         std::any_of(rule.namespaces().begin(), rule.namespaces().end(),
+                     [&](const auto& listed) { return MatchesWildcard(listed, name); });
+}
+
+}  // namespace
+
+absl::StatusOr<KubernetesAction> KubernetesAction::Parse(absl::string_view text) {
+  KubernetesAction action;
+  const Pair words = absl::StrSplit(text, absl::MaxSplits(' ', 1));
+  action.verb = words.first;
+  if (absl::StartsWith(words.second, "/")) {
+    action.path = words.second;
+  } else {
+    const Pair slashed = absl::StrSplit(words.second, absl::MaxSplits('/', 1));
+    const Pair dotted = absl::StrSplit(slashed.first, absl::MaxSplits('.', 1));
+    std::tie(action.resource, action.group) = dotted;
+    action.subresource = slashed.second;
+  }
+  const bool plain = std::ranges::all_of(words.second, [](char c) {
+    return absl::ascii_islower(c) || absl::ascii_isdigit(c) || absl::StrContains("-._/*", c);
+  });
+  const bool known_verb = action.verb == "*" || std::ranges::count(kVerbs, action.verb) > 0;
+  if (plain && known_verb && !words.second.empty() && action.Name() == text) return action;
+  return absl::InvalidArgumentError(
+      Quote(text) + " is not of the form \"VERB RESOURCE[.GROUP][/SUBRESOURCE]\" in lower case, " +
+      "such as \"list pods\" or \"patch deployments.apps/scale\"");
+}
+
+std::string KubernetesAction::Name() const {
+  if (resource.empty()) return absl::StrCat(verb, " ", path);
+  return absl::StrCat(verb, " ", resource, group.empty() ? "" : ".", group,
+                      subresource.empty() ? "" : "/", subresource);
+}
+
+absl::StatusOr<const v1::KubernetesGrant*> FindCluster(const v1::Grant& grant,
+                                                       const std::string& server) {
+  const absl::StatusOr<Endpoint> wanted = Endpoint::ParseWithPath(server);
+  RETURN_IF_ERROR(Annotate(wanted.status(), "the Kubernetes server " + Quote(server)));
+  for (const v1::KubernetesGrant& rule : grant.kubernetes()) {
+    ASSIGN_OR_RETURN(const Endpoint listed,
+                     Endpoint::ParseWithPath(rule.server(), /*wildcard=*/true));
+    if (listed.tls == wanted->tls && listed.port == wanted->port && listed.path == wanted->path &&
+        MatchesHost(listed.host, wanted->host)) {
+      return &rule;
+    }
+  }
+  return absl::PermissionDeniedError(absl::StrCat(
+      "grant \"", grant.name(), "\" does not list this cluster; an operator can allow it ",
+      "with: kubernetes { server: \"", server, "\" access: READ_ONLY }"));
+}
+
+Decision DecideKubernetes(const v1::KubernetesGrant& rule, const KubernetesAction& action) {
+  if (action.verb.empty()) {
+    return {false, "Sandy refused this request because it cannot tell what it asks of Kubernetes"};
+  }
+  const auto refuse = [&](const auto&... why) {
+    return Decision{false, absl::StrCat("Sandy refused ", action.Name(), ": ", why...)};
+  };
+  if (const std::string* denied = FirstMatch(rule.deny_actions(), action, /*denying=*/true)) {
+    return refuse("the grant has deny_actions: \"", *denied, "\"");
+  }
+  if (action.subresource == "token") {
+    return refuse("it would put real credentials inside the sandbox, which no grant allows");
+  }
+  if (IsOneOf(action.subresource, {"exec", "attach", "portforward"})) {
+    return refuse("it opens a session that Sandy cannot inspect, which no grant allows");
+  }
+  if (IsDiscovery(action) || IsSelfReview(action)) return {true, "discovery"};
+  if (const std::string* listed = FindProxyRule(rule, action)) {
+    return {true, absl::StrCat("proxy_services: \"", *listed, "\"")};
+  }
+  if (!InListedNamespace(rule, action.in_namespace)) {
+    if (action.in_namespace.empty()) {
+      return refuse("it is cluster-wide, and the grant lists namespaces; name one of them");
+    }
+    return refuse("the grant does not list its namespace. An operator can allow it with: ",
+                  "kubernetes { namespaces: \"", action.in_namespace, "\" }");
+  }
+  if (const std::string* allowed = FirstMatch(rule.allow_actions(), action, /*denying=*/false)) {
+    return {true, absl::StrCat("allow_actions: \"", *allowed, "\"")};
+  }
+  if (rule.access() == v1::FULL) return {true, "access: FULL"};
+  const bool read_only = rule.access() == v1::READ_ONLY;
+  if (read_only && NotARead(action).empty()) return {true, "access: READ_ONLY"};
+  const bool service_proxy =
+      action.verb == "get" && action.resource == "services" && action.subresource == "proxy";
+  return refuse(read_only ? absl::StrCat("the grant is READ_ONLY, and ", NotARead(action))
+                          : "the grant does not list it",
+                ". An operator can allow it with: kubernetes { ",
+                service_proxy
+                    ? absl::StrCat("proxy_services: \"", action.in_namespace, "/", action.object)
+                    : absl::StrCat("allow_actions: \"", action.Name()),
+                "\" }");
+}
+
+}  // namespace sandy::policy

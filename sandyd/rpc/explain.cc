@@ -1,0 +1,113 @@
+#include "sandyd/rpc/explain.h"
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/match.h>
+#include <absl/strings/str_split.h>
+
+#include "lib/base/text.h"
+#include "policy/egress.h"
+#include "policy/endpoint.h"
+#include "policy/kubernetes.h"
+
+namespace sandy::handlers {
+namespace {
+
+using Pair = std::pair<std::string, std::string>;
+
+constexpr size_t kMaxRequestBytes = 8192;
+
+struct Answer {
+  std::string action;
+  policy::Decision decision;
+};
+
+absl::StatusOr<Answer> ExplainUrl(const v1::Grant& grant, const std::string& text) {
+  auto [method, url] = Pair(absl::StrSplit(text, absl::MaxSplits(' ', 1)));
+  if (url.empty()) url = std::exchange(method, "GET");
+  url = url.substr(0, url.find_first_of("?#"));
+  const bool raw_tcp = absl::StartsWith(url, "tcp://");
+  if (raw_tcp) url.replace(0, 3, "http");
+  const absl::StatusOr<policy::Endpoint> to = policy::Endpoint::ParseWithPath(url);
+  RETURN_IF_ERROR(Annotate(to.status(), Quote(url)));
+
+  policy::EgressRequest request = {to->host, to->port, to->tls,
+                                   raw_tcp || policy::IsOpaque(grant, to->host, to->port)};
+  if (!request.opaque) {
+    request.method = absl::AsciiStrToUpper(method);
+    request.path = to->path.empty() ? "/" : to->path;
+  }
+  Answer answer = {request.Name(), policy::DecideEgress(grant, request).decision};
+  if (absl::EndsWith(to->host, ".amazonaws.com") || absl::EndsWith(to->host, ".api.aws")) {
+    answer.decision.reason +=
+        ". If this host is an AWS API endpoint, egress rules do not apply: ask "
+        "about the operation, such as ec2:DescribeInstances";
+  }
+  return answer;
+}
+
+absl::StatusOr<Answer> ExplainAws(const Daemon& daemon, const v1::Grant& grant,
+                                  const v1::ExplainRequest& request) {
+  if (!policy::IsActionPattern(request.action()) || absl::StrContains(request.action(), '*')) {
+    return absl::InvalidArgumentError(Quote(request.action()) +
+                                      " is not one AWS operation, such as ec2:DescribeInstances");
+  }
+  ASSIGN_OR_RETURN(const std::shared_ptr<const Image> image, daemon.images->Acquire());
+  ASSIGN_OR_RETURN(const auto table, daemon.images->AwsTable(*image));
+  const auto [service, operation] = Pair(absl::StrSplit(request.action(), ':'));
+  return Answer{request.action(),
+                policy::DecideAws(grant, *table, service, operation, request.role_arn())};
+}
+
+absl::StatusOr<Answer> ExplainKubernetes(const v1::Grant& grant,
+                                         const v1::ExplainRequest& request) {
+  policy::KubernetesAction action;
+  if (!request.action().empty()) {
+    if (absl::StrContains(request.action(), '*')) {
+      return absl::InvalidArgumentError("name one action, with no wildcard");
+    }
+    ASSIGN_OR_RETURN(action, policy::KubernetesAction::Parse(request.action()));
+    action.in_namespace = request.namespace_();
+    action.object = request.name();
+  }
+  const std::string& server = request.kubernetes_server();
+  if (server.empty() && grant.kubernetes().empty()) {
+    return Answer{request.action(),
+                  {false,
+                   "the grant lists no cluster; an operator can add one with: "
+                   "kubernetes { server: \"https://HOST:6443\" access: READ_ONLY }"}};
+  }
+  const auto rule = server.empty() ? &grant.kubernetes(0) : policy::FindCluster(grant, server);
+  if (absl::IsPermissionDenied(rule.status())) {
+    return Answer{request.action(), {false, Message(rule.status())}};
+  }
+  RETURN_IF_ERROR(rule.status());
+  if (request.action().empty()) return Answer{"", {true, "server: \"" + (*rule)->server() + "\""}};
+  return Answer{action.Name(), policy::DecideKubernetes(**rule, action)};
+}
+
+absl::StatusOr<Answer> Dispatch(const Daemon& daemon, const v1::Grant& grant,
+                                const v1::ExplainRequest& request) {
+  const std::string& action = request.action();
+  if (absl::StrContains(action, "://")) return ExplainUrl(grant, action);
+  if (action.empty() || absl::StrContains(action, ' ')) return ExplainKubernetes(grant, request);
+  if (absl::StrContains(action, ':')) return ExplainAws(daemon, grant, request);
+  return absl::InvalidArgumentError(
+      Quote(action) + R"( is no action; try "ec2:TerminateInstances", "list pods" or a URL)");
+}
+
+}  // namespace
+
+absl::StatusOr<v1::Explanation> Explain(const Daemon& daemon, const v1::Grant& grant,
+                                        const v1::ExplainRequest& request) {
+  if (request.ByteSizeLong() > kMaxRequestBytes)
+    return absl::OutOfRangeError("the question is too long");
+  ASSIGN_OR_RETURN(const Answer answer, Dispatch(daemon, grant, request));
+  v1::Explanation explanation;
+  explanation.set_allowed(answer.decision.allowed);
+  explanation.set_action(Printable(answer.action));
+  explanation.set_grant(grant.name());
+  explanation.set_reason(Printable(answer.decision.reason));
+  return explanation;
+}
+
+}  // namespace sandy::handlers

@@ -1,0 +1,57 @@
+#include "sandyd/runs/operator_renewer.h"
+
+#include <algorithm>
+#include <condition_variable>
+
+#include "lib/base/time.h"
+#include "sandyd/runs/credentials.h"
+
+namespace sandy {
+namespace {
+
+constexpr absl::Duration kLeastPause = absl::Milliseconds(250);
+constexpr absl::Duration kRetryPause = absl::Seconds(5);
+
+// Gives false if it was stopped.
+bool SleepUntil(absl::Time time, const std::stop_token& stop) {
+  std::mutex mutex;
+  std::unique_lock lock(mutex);
+  std::condition_variable_any().wait_until(lock, stop, absl::ToChronoTime(time),
+                                           [] { return false; });
+  return !stop.stop_requested();
+}
+
+}  // namespace
+
+absl::StatusOr<gateway::AwsIdentity> OperatorRenewer::Supply(const RunAccess::Account& account) {
+  const v1::OperatorCredentials& held = *account.held_by_operator;
+  ASSIGN_OR_RETURN(const OperatorAws::Fetched fetched,
+                   source_.Fetch(held, [this] { return run_.stop_reason().has_value(); }));
+  ASSIGN_OR_RETURN(gateway::AwsIdentity identity, ToIdentity(held.name(), fetched.credentials));
+  *identity.mutable_placeholder() = account.identity.placeholder();
+  try {
+    threads_.emplace_back([this, held, due = fetched.stale_at](const std::stop_token& stop) {
+      KeepFresh(stop, held, due);
+    });
+  } catch (const std::system_error& error) {
+    return ErrnoError("start a thread to renew credentials", error.code().value());
+  }
+  return identity;
+}
+
+// A failure is in the daemon's log, and shows in the run once its credentials have expired.
+void OperatorRenewer::KeepFresh(const std::stop_token& stop, const v1::OperatorCredentials& held,
+                                absl::Time due) {
+  while (SleepUntil(std::max(due, After(kLeastPause)), stop)) {
+    const auto fetched = source_.Fetch(held, [&stop] { return stop.stop_requested(); });
+    const auto identity =
+        fetched.ok() ? ToIdentity(held.name(), fetched->credentials) : fetched.status();
+    due = identity.ok() ? fetched->stale_at : After(kRetryPause);
+    if (!identity.ok()) continue;
+    gateway::Renew renewal;
+    *renewal.add_identities() = *identity;
+    run_.Renew(renewal);
+  }
+}
+
+}  // namespace sandy

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <thread>
+#include <vector>
+
+#include "sandyd/runs/access.h"
+#include "sandyd/runs/run.h"
+#include "sandyd/secrets/operator_aws.h"
+
+namespace sandy {
+
+// Supplies a run with the credentials that its grant holds, for as long as this lives.
+class OperatorRenewer {
+ public:
+  OperatorRenewer(Run& run, OperatorAws& source) : run_(run), source_(source) {}
+
+  // Gives the identity with its first credentials, and keeps them fresh from then on.
+  absl::StatusOr<gateway::AwsIdentity> Supply(const RunAccess::Account& account);
+
+ private:
+  void KeepFresh(const std::stop_token& stop, const v1::OperatorCredentials& held, absl::Time due);
+
+  Run& run_;
+  OperatorAws& source_;
+  std::vector<std::jthread> threads_;
+};
+
+}  // namespace sandy

@@ -1,0 +1,124 @@
+#include "sandyd/secrets/operator_aws.h"
+
+#include <poll.h>
+
+#include <algorithm>
+#include <array>
+
+#include <absl/strings/str_cat.h>
+#include <nlohmann/json.hpp>
+
+#include "lib/base/file.h"
+#include "lib/base/limits.h"
+#include "lib/base/process.h"
+#include "lib/base/time.h"
+#include "lib/base/trusted_path.h"
+#include "sandyd/secrets/secret_file.h"
+
+namespace sandy {
+namespace {
+
+constexpr absl::Duration kCommandTime = absl::Seconds(30);
+constexpr absl::Duration kStep = absl::Milliseconds(100);
+constexpr absl::Duration kMaxAge = absl::Minutes(15);
+constexpr size_t kMaxAnswerBytes = 16 * kKiB;
+
+// No error quotes the text, which holds secrets.
+absl::StatusOr<OperatorAws::Fetched> Parse(const std::string& text) {
+  OperatorAws::Fetched fetched;
+  v1::AwsCredentials& credentials = fetched.credentials;
+  std::string expiration;
+  try {
+    const auto json = nlohmann::json::parse(text);
+    const auto optional = [&json](const char* key) {
+      return json.contains(key) && !json[key].is_null() ? json[key].get<std::string>() : "";
+    };
+    credentials.set_access_key_id(json.at("AccessKeyId").get<std::string>());
+    credentials.set_secret_access_key(json.at("SecretAccessKey").get<std::string>());
+    credentials.set_session_token(optional("SessionToken"));
+    credentials.set_account_id(optional("AccountId"));
+    expiration = optional("Expiration");
+  } catch (const nlohmann::json::exception&) {
+    return absl::InvalidArgumentError(
+        "expected JSON with the strings AccessKeyId and SecretAccessKey");
+  }
+  absl::Time expiry = absl::InfiniteFuture();
+  if (!expiration.empty()) {
+    if (!absl::ParseTime(absl::RFC3339_full, expiration, &expiry, nullptr)) {
+      return absl::InvalidArgumentError("Expiration is not an RFC 3339 time");
+    }
+    if (expiry <= absl::Now())
+      return absl::InvalidArgumentError("they expired at " + FormatTimestamp(expiry));
+    credentials.set_expires_at_ms(absl::ToUnixMillis(expiry));
+  }
+  fetched.stale_at = After(std::min(kMaxAge, (expiry - absl::Now()) / 2));
+  return fetched;
+}
+
+absl::StatusOr<std::string> RunCommand(const std::vector<std::string>& command,
+                                       const std::function<bool()>& abandoned) {
+  RETURN_IF_ERROR(OpenTrusted(command[0]).status());
+  ASSIGN_OR_RETURN(const UniqueFd null, Open("/dev/null", O_RDONLY));
+  ASSIGN_OR_RETURN(FdPair output, MakePipe());
+  ASSIGN_OR_RETURN(const Process process,
+                   Process::Spawn(command, {"PATH=/usr/local/bin:/usr/bin:/bin", "HOME=/root"},
+                                  {null.get(), output.second.get(), STDERR_FILENO}));
+  output.second.Reset();
+
+  // First its output, to the end; then its exit.
+  std::string answer;
+  int awaited = output.first.get();
+  for (const absl::Time deadline = After(kCommandTime); absl::Now() < deadline;) {
+    if (abandoned()) return absl::CancelledError("the run was stopped");
+    if (!WaitFor(awaited, POLLIN, After(kStep)).ok()) continue;
+    if (awaited == process.pidfd()) {
+      ASSIGN_OR_RETURN(const int status, process.Wait());
+      if (status == 0) return answer;
+      return absl::InternalError(absl::StrCat(command[0], " exited with status ", status));
+    }
+    std::array<char, 4096> buffer;
+    const ssize_t count = read(awaited, buffer.data(), buffer.size());
+    if (count <= 0) awaited = process.pidfd();
+    if (count > 0) answer.append(buffer.data(), count);
+    if (answer.size() > kMaxAnswerBytes)
+      return absl::OutOfRangeError(command[0] + " printed too much");
+  }
+  return absl::DeadlineExceededError(command[0] + " took over " +
+                                     absl::FormatDuration(kCommandTime));
+}
+
+absl::StatusOr<OperatorAws::Fetched> FetchFromFile(const std::string& path) {
+  ASSIGN_OR_RETURN(const std::string text, ReadSecretFile(path));
+  return Parse(text);
+}
+
+}  // namespace
+
+absl::StatusOr<OperatorAws::Fetched> OperatorAws::Fetch(const v1::OperatorCredentials& source,
+                                                        const std::function<bool()>& abandoned) {
+  absl::StatusOr<Fetched> fetched =
+      source.file().empty() ? FetchByCommand(source, abandoned) : FetchFromFile(source.file());
+  RETURN_IF_ERROR(
+      HideFromUser(fetched.status(), "the grant's credentials \"" + source.name() + "\""));
+  return fetched;
+}
+
+absl::StatusOr<OperatorAws::Fetched> OperatorAws::FetchByCommand(
+    const v1::OperatorCredentials& source, const std::function<bool()>& abandoned) {
+  std::unique_lock map_lock(mutex_);
+  Entry& entry = entries_[source.SerializeAsString()];
+  map_lock.unlock();
+
+  std::unique_lock lock(entry.mutex, std::defer_lock);
+  while (!lock.try_lock_for(absl::ToChronoMilliseconds(kStep))) {
+    if (abandoned()) return absl::CancelledError("the run was stopped");
+  }
+  if (absl::Now() >= entry.last.stale_at) {
+    ASSIGN_OR_RETURN(const std::string answer,
+                     RunCommand({source.command().begin(), source.command().end()}, abandoned));
+    ASSIGN_OR_RETURN(entry.last, Parse(answer));
+  }
+  return entry.last;
+}
+
+}  // namespace sandy

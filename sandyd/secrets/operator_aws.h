@@ -1,0 +1,41 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <mutex>
+#include <string>
+
+#include <absl/time/time.h>
+
+#include "lib/base/status.h"
+#include "sandy/v1/policy.pb.h"
+#include "sandy/v1/sandy.pb.h"
+
+namespace sandy {
+
+// The AWS credentials that grants hold. Thread-safe.
+class OperatorAws {
+ public:
+  struct Fetched {
+    v1::AwsCredentials credentials;
+    absl::Time stale_at = absl::InfinitePast();  // When to fetch again.
+  };
+
+  // A command's answer is shared by all runs until it is stale. CANCELLED once `abandoned` is true.
+  absl::StatusOr<Fetched> Fetch(const v1::OperatorCredentials& source,
+                                const std::function<bool()>& abandoned);
+
+ private:
+  struct Entry {
+    std::timed_mutex mutex;
+    Fetched last;
+  };
+
+  absl::StatusOr<Fetched> FetchByCommand(const v1::OperatorCredentials& source,
+                                         const std::function<bool()>& abandoned);
+
+  std::mutex mutex_;
+  std::map<std::string, Entry> entries_;
+};
+
+}  // namespace sandy

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <string>
+
+#include "lib/base/status.h"
+
+namespace sandy {
+
+// The text of a file that only root can read or change, without blank space around it. It is read
+// at each use, so an operator can rotate it in place.
+absl::StatusOr<std::string> ReadSecretFile(const std::string& path);
+
+// The same, for a secret that goes into a header: one line of printable ASCII.
+absl::StatusOr<std::string> ReadSecretLine(const std::string& path);
+
+// Logs the cause, which may name the operator's paths, and gives a user only `what` failed.
+absl::Status HideFromUser(const absl::Status& cause, const std::string& what);
+
+}  // namespace sandy
