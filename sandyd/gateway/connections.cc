@@ -1,8 +1,9 @@
 #include "sandyd/gateway/connections.h"
 
+#include <absl/strings/ascii.h>
 #include <absl/time/clock.h>
 
-#include "sandyd/gateway/aws/errors.h"
+#include "sandyd/gateway/egress/opaque.h"
 #include "sandyd/gateway/exchange.h"
 #include "sandyd/gateway/http1.h"
 #include "sandyd/gateway/limits.h"
@@ -14,25 +15,45 @@ namespace {
 // A client with requests in its queue reuses a connection at once, and would see a reset.
 constexpr std::chrono::milliseconds kIdleAfter{500};
 
-class HttpsConnection final : public Connection {
+constexpr bool kNeverCrowded = false;
+
+Dialled DialledBy(const Tcp::socket& socket) {
+  boost::system::error_code error;
+  const Tcp::endpoint local = socket.local_endpoint(error);
+  if (error || !local.address().is_v4()) return {};
+  return {.address = local.address().to_v4().to_uint(), .port = local.port()};
+}
+
+std::string HostOf(const Head& head) {
+  const absl::string_view host = head.headers.Get("host");
+  return absl::AsciiStrToLower(host.substr(0, host.find(':')));
+}
+
+class TcpConnection final : public Connection {
  public:
-  HttpsConnection(std::shared_ptr<Run> run, Tcp::socket socket, const bool& crowded)
-      : run_(std::move(run)), client_(std::move(socket)), origin_(*run_), crowded_(crowded) {}
+  TcpConnection(std::shared_ptr<Run> run, Dialled dialled, std::optional<Site> site,
+                Tcp::socket socket, const bool& crowded)
+      : run_(std::move(run)),
+        dialled_(dialled),
+        site_(std::move(site)),
+        client_(std::move(socket)),
+        origin_(*run_),
+        crowded_(crowded) {}
 
   Task<void> Serve() override {
-    const absl::Status secured = co_await Handshake();
-    if (!secured.ok() || !endpoint_) co_return;
-    bool reusable = true;
-    while (reusable) {
-      HttpParser parser(HttpParser::Kind::kRequest);
-      const absl::Status read = co_await client_.ReadHead(parser, kIdleTimeout);
-      idle_since_.reset();
-      if (absl::IsInvalidArgument(read)) co_await RefuseMalformed(read);
-      if (!read.ok()) break;
-      Exchange exchange(*run_, hello_.server_name, *endpoint_, client_, parser, origin_, crowded_);
-      reusable = co_await exchange.Serve();
-      idle_since_ = Clock::now();
+    if (site_) co_return co_await ServeRequests();
+    // This is settled before any read, as the server may be the one to speak first.
+    if (run_->sites().IsOpaque(dialled_)) {
+      const Server server = {.host = run_->sites().HostAt(dialled_), .port = dialled_.port};
+      co_return co_await RelayOpaque(*run_, server, client_, origin_);
     }
+    const absl::StatusOr<bool> tls = co_await client_.StartsWithTls();
+    if (!tls.ok()) co_return;
+    if (*tls) {
+      const absl::Status secured = co_await Handshake();
+      if (!secured.ok() || !site_) co_return;
+    }
+    co_await ServeRequests();
   }
 
   void Close() override {
@@ -46,9 +67,9 @@ class HttpsConnection final : public Connection {
 
  private:
   Task<absl::Status> Handshake() {
-    hello_.admit = [this](const std::string& name) -> absl::Status {
-      ASSIGN_OR_RETURN(endpoint_, run_->FindEndpoint(name));
-      return absl::OkStatus();
+    hello_.admit = [this](const std::string& name) -> absl::StatusOr<std::string> {
+      ASSIGN_OR_RETURN(site_, run_->sites().Admit(dialled_, name, /*tls=*/true));
+      return site_->server.host;
     };
     absl::StatusOr<Owned<SSL>> session = run_->shared().authority.NewSession(hello_);
     CO_RETURN_IF_ERROR(session.status());
@@ -57,22 +78,47 @@ class HttpsConnection final : public Connection {
     if (hello_.refusal.empty() && absl::IsUnavailable(status)) {
       hello_.refusal = "the TLS handshake failed: " + Message(status);
     }
-    if (!hello_.refusal.empty())
-      run_->Notice(Intent::CONNECTION, hello_.server_name, hello_.refusal);
+    if (!hello_.refusal.empty()) Notice(hello_.server_name, hello_.refusal);
     co_return status;
   }
 
-  Task<void> RefuseMalformed(absl::Status why) {
-    run_->Notice(Intent::CONNECTION, hello_.server_name, why.message());
+  Task<void> ServeRequests() {
+    bool reusable = true;
+    while (reusable) {
+      HttpParser parser(HttpParser::Kind::kRequest);
+      const absl::Status read = co_await client_.ReadHead(parser, kIdleTimeout);
+      idle_since_.reset();
+      if (absl::IsInvalidArgument(read)) co_await Refuse(parser.head(), read);
+      if (!read.ok()) break;
+      // Without TLS, the first request says which host the connection is for.
+      if (!site_) {
+        absl::StatusOr<Site> site = run_->sites().Admit(dialled_, HostOf(parser.head()), false);
+        if (!site.ok()) co_return co_await Refuse(parser.head(), site.status());
+        site_ = *std::move(site);
+      }
+      Exchange exchange(*run_, *site_, client_, parser, origin_, crowded_);
+      reusable = co_await exchange.Serve();
+      idle_since_ = Clock::now();
+    }
+  }
+
+  Task<void> Refuse(const Head& head, absl::Status why) {
+    Notice(site_ ? site_->server.host : HostOf(head), why.message());
+    const Site site = site_.value_or(Site());
     const std::string response = FormatResponse(
-        RefusalResponse(endpoint_->api().protocol, why.message()), "", /*close=*/true);
+        NewDestination(*run_, site, head)->Error(403, why.message()), head.method, /*close=*/true);
     const absl::Status written = co_await client_.Write(response);
     if (written.ok()) co_await client_.Linger();
   }
 
+  void Notice(const std::string& host, absl::string_view refusal) {
+    run_->Notice(Intent::CONNECTION, host.empty() ? run_->sites().HostAt(dialled_) : host, refusal);
+  }
+
   std::shared_ptr<Run> run_;
+  Dialled dialled_;
   Hello hello_;
-  std::optional<Endpoint> endpoint_;
+  std::optional<Site> site_;
   Stream client_;
   Origin origin_;
   const bool& crowded_;
@@ -104,9 +150,17 @@ class ImdsConnection final : public Connection {
 
 }  // namespace
 
-std::unique_ptr<Connection> NewHttpsConnection(std::shared_ptr<Run> run, Tcp::socket socket,
-                                               const bool& crowded) {
-  return std::make_unique<HttpsConnection>(std::move(run), std::move(socket), crowded);
+std::unique_ptr<Connection> NewTcpConnection(std::shared_ptr<Run> run, Tcp::socket socket,
+                                             const bool& crowded) {
+  const Dialled dialled = DialledBy(socket);
+  return std::make_unique<TcpConnection>(std::move(run), dialled, std::nullopt, std::move(socket),
+                                         crowded);
+}
+
+std::unique_ptr<Connection> NewAdmittedConnection(std::shared_ptr<Run> run, Site site,
+                                                  Tcp::socket socket) {
+  return std::make_unique<TcpConnection>(std::move(run), Dialled(), std::move(site),
+                                         std::move(socket), kNeverCrowded);
 }
 
 std::unique_ptr<Connection> NewImdsConnection(std::shared_ptr<Run> run, Tcp::socket socket) {

@@ -1,4 +1,4 @@
-// The two kinds of TCP connection from a sandbox.
+// The kinds of connection from a sandbox.
 #pragma once
 
 #include <memory>
@@ -7,9 +7,13 @@
 
 namespace sandy::gateway {
 
-// TLS to one AWS endpoint, carrying any number of requests.
-std::unique_ptr<Connection> NewHttpsConnection(std::shared_ptr<Run> run, Tcp::socket socket,
-                                               const bool& crowded);
+// To one host: any number of requests, with or without TLS; or else opaque bytes.
+std::unique_ptr<Connection> NewTcpConnection(std::shared_ptr<Run> run, Tcp::socket socket,
+                                             const bool& crowded);
+
+// Plain HTTP/1.1 over any connected stream socket, for a site that was admitted elsewhere.
+std::unique_ptr<Connection> NewAdmittedConnection(std::shared_ptr<Run> run, Site site,
+                                                  Tcp::socket socket);
 
 // One request to the metadata service.
 std::unique_ptr<Connection> NewImdsConnection(std::shared_ptr<Run> run, Tcp::socket socket);

@@ -9,15 +9,36 @@
 #include "lib/base/file.h"
 #include "lib/base/limits.h"
 #include "lib/base/text.h"
+#include "sandyd/gateway/limits.h"
 
 namespace sandy::gateway {
 namespace {
 
-constexpr size_t kMaxFrameBytes = 1 * kMiB;
-constexpr size_t kMaxStringBytes = 2048;
+constexpr size_t kMaxFrameBytes = 16 * kMiB;
 
 void Bound(std::string* text) {
-  *text = std::string(Utf8Prefix(ToValidUtf8(*text), kMaxStringBytes));
+  *text = std::string(Utf8Prefix(ToValidUtf8(*text), kMaxIntentStringBytes));
+}
+
+void Bound(std::initializer_list<std::string*> texts) {
+  for (std::string* text : texts) Bound(text);
+}
+
+// What a verdict depends on was refused earlier if this would change it.
+void Bound(Intent& intent) {
+  Bound({intent.mutable_host(), intent.mutable_method(), intent.mutable_path(),
+         intent.mutable_refusal()});
+  if (intent.has_aws()) {
+    AwsCall& call = *intent.mutable_aws();
+    Bound({call.mutable_service(), call.mutable_operation(), call.mutable_region(),
+           call.mutable_profile(), call.mutable_account_id(), call.mutable_assumed_role_arn(),
+           call.mutable_requested_role_arn()});
+  }
+  if (intent.has_kubernetes()) {
+    KubernetesCall& call = *intent.mutable_kubernetes();
+    Bound({call.mutable_verb(), call.mutable_group(), call.mutable_resource(),
+           call.mutable_subresource(), call.mutable_namespace_(), call.mutable_name()});
+  }
 }
 
 }  // namespace
@@ -78,11 +99,7 @@ void DaemonLink::Complete(Completion completion) {
 
 uint64_t DaemonLink::SendIntent(Intent intent) {
   intent.set_id(++last_id_);
-  for (std::string* text : {intent.mutable_host(), intent.mutable_method(), intent.mutable_path(),
-                            intent.mutable_service(), intent.mutable_operation(),
-                            intent.mutable_region(), intent.mutable_refusal()}) {
-    Bound(text);
-  }
+  Bound(intent);
   FromGateway message;
   *message.mutable_intent() = std::move(intent);
   Send(message);

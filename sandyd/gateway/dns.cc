@@ -26,8 +26,8 @@ constexpr char kNoSuchName = 3;
 constexpr absl::string_view kOne = Bytes("\0\1");
 constexpr absl::string_view kZero = Bytes("\0\0");
 constexpr absl::string_view kTypeAClassIn = Bytes("\0\1\0\1");
-// The question's name by pointer, type A, class IN, 60 seconds, and four bytes of address.
-constexpr absl::string_view kLoopbackRecord = Bytes("\xC0\x0C\0\1\0\1\0\0\0\x3C\0\4\x7F\0\0\1");
+// The question's name by pointer, type A, class IN, 60 seconds, and the length of an address.
+constexpr absl::string_view kRecordStart = Bytes("\xC0\x0C\0\1\0\1\0\0\0\x3C\0\4");
 
 }  // namespace
 
@@ -56,18 +56,20 @@ std::optional<DnsQuery> DnsQuery::Parse(absl::string_view packet) {
   return query;
 }
 
-std::string DnsQuery::LoopbackAnswer() const {
-  return Answer(kNoError, absl::EndsWith(question_, kTypeAClassIn));
+std::string DnsQuery::AddressAnswer(uint32_t address) const {
+  if (!absl::EndsWith(question_, kTypeAClassIn)) return Answer(kNoError, "");
+  std::string record(kRecordStart);
+  for (const int shift : {24, 16, 8, 0}) record += static_cast<char>(address >> shift);
+  return Answer(kNoError, record);
 }
 
-std::string DnsQuery::NoSuchNameAnswer() const { return Answer(kNoSuchName, false); }
+std::string DnsQuery::NoSuchNameAnswer() const { return Answer(kNoSuchName, ""); }
 
-std::string DnsQuery::Answer(char code, bool with_address) const {
+std::string DnsQuery::Answer(char code, absl::string_view record) const {
   std::string packet = header_.substr(0, 2);
   packet += static_cast<char>(kAuthoritativeResponse | (header_[2] & kRecursionDesired));
   packet += static_cast<char>(kRecursionAvailable | code);
-  absl::StrAppend(&packet, kOne, with_address ? kOne : kZero, kZero, kZero, question_,
-                  with_address ? kLoopbackRecord : "");
+  absl::StrAppend(&packet, kOne, record.empty() ? kZero : kOne, kZero, kZero, question_, record);
   return packet;
 }
 

@@ -1,6 +1,7 @@
 // The packets of the DNS stub. Nothing here, or anywhere, forwards a sandbox's query.
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
 
@@ -16,13 +17,13 @@ class DnsQuery {
   // In lower case, without the final dot. It may hold any byte.
   const std::string& name() const { return name_; }
 
-  // 127.0.0.1 for an A question, and no record for any other.
-  std::string LoopbackAnswer() const;
+  // `address` for an A question, and no record for any other.
+  std::string AddressAnswer(uint32_t address) const;
   std::string NoSuchNameAnswer() const;
 
  private:
   DnsQuery() = default;
-  std::string Answer(char code, bool with_address) const;
+  std::string Answer(char code, absl::string_view record) const;
 
   std::string header_;
   std::string question_;

@@ -1,10 +1,7 @@
 #include "sandyd/gateway/exchange.h"
 
 #include <absl/strings/str_cat.h>
-#include <absl/time/clock.h>
 
-#include "sandyd/gateway/aws/errors.h"
-#include "sandyd/gateway/aws/naming.h"
 #include "sandyd/gateway/http1.h"
 #include "sandyd/gateway/limits.h"
 
@@ -15,7 +12,7 @@ constexpr int kMaxInterimResponses = 4;
 
 absl::Status TooLarge(size_t limit) {
   return absl::InvalidArgumentError(absl::StrCat("the body exceeds the limit of ", limit / kMiB,
-                                                 " MiB; only S3 objects may be larger"));
+                                                 " MiB for one that Sandy must read whole"));
 }
 
 absl::Status Busy() {
@@ -25,17 +22,22 @@ absl::Status Busy() {
 
 }  // namespace
 
-Exchange::Exchange(Run& run, const std::string& host, const Endpoint& endpoint, Stream& client,
-                   HttpParser& parser, Origin& origin, const bool& crowded)
+std::unique_ptr<Destination> NewDestination(Run& run, const Site& site, const Head& head) {
+  if (site.kind == Site::Kind::kAws) return NewAwsDestination(run, site);
+  if (site.kind == Site::Kind::kKubernetes) return NewKubernetesDestination(run, head);
+  return NewEgressDestination(site, head);
+}
+
+Exchange::Exchange(Run& run, const Site& site, Stream& client, HttpParser& parser, Origin& origin,
+                   const bool& crowded)
     : run_(run),
-      host_(host),
-      endpoint_(endpoint),
+      server_(site.server),
       client_(client),
       parser_(parser),
       origin_(origin),
       crowded_(crowded),
-      held_bytes_(kMaxHeldBytesPerRun, &run.held_bytes()),
-      protocol_(endpoint.api().protocol) {}
+      destination_(NewDestination(run, site, parser.head())),
+      held_bytes_(kMaxHeldBytesPerRun, &run.held_bytes()) {}
 
 Task<bool> Exchange::Serve() {
   const absl::Status inspected = co_await Inspect();
@@ -43,11 +45,11 @@ Task<bool> Exchange::Serve() {
   const Verdict verdict = co_await std::move(question);
 
   absl::Status outcome = inspected;
-  if (verdict.allowed()) outcome = co_await ForwardAndReport(verdict.id(), inspected);
+  if (verdict.allowed()) outcome = co_await ForwardAndReport(verdict, inspected);
   if (!answer_begun_) {
     Response response = verdict.allowed() || absl::IsResourceExhausted(inspected)
                             ? FailureResponse(outcome)
-                            : RefusalResponse(protocol_, verdict.reason());
+                            : destination_->Error(403, verdict.reason());
     Task<absl::Status> answer = Answer(std::move(response));
     outcome = co_await std::move(answer);
   }
@@ -57,11 +59,10 @@ Task<bool> Exchange::Serve() {
 }
 
 Task<absl::Status> Exchange::Inspect() {
-  absl::StatusOr<Request> request = ToRequest(parser_.head(), host_);
+  absl::StatusOr<Request> request = ToRequest(parser_.head(), server_);
   CO_RETURN_IF_ERROR(request.status());
   request_ = *std::move(request);
-  protocol_ = ProtocolOf(endpoint_, request_);
-  body_streams_ = BodyStreams(endpoint_, request_);
+  body_streams_ = !destination_->NeedsBody(request_);
   if (!body_streams_) {
     if (parser_.head().content_length > kMaxHeldRequestBytes) {
       co_return TooLarge(kMaxHeldRequestBytes);
@@ -69,11 +70,7 @@ Task<absl::Status> Exchange::Inspect() {
     CO_RETURN_IF_ERROR(co_await InviteBody());
     CO_RETURN_IF_ERROR(co_await Hold(client_, parser_, kMaxHeldRequestBytes, request_.body));
   }
-  call_ = InspectCall(endpoint_, request_, run_.imds().placeholder());
-  CO_RETURN_IF_ERROR(call_.authorization.status());
-  const auto keys = run_.CurrentKeys();
-  keys_ = keys.value_or(nullptr);
-  co_return keys.status();
+  co_return destination_->Inspect(request_);
 }
 
 Intent Exchange::Describe(const absl::Status& refusal) const {
@@ -81,57 +78,56 @@ Intent Exchange::Describe(const absl::Status& refusal) const {
   Intent intent;
   intent.set_run_id(run_.id());
   intent.set_kind(Intent::REQUEST);
-  intent.set_host(host_);
+  intent.set_host(server_.host);
   intent.set_method(head.method);
-  intent.set_path(head.target.substr(0, head.target.find('?')));
-  intent.set_service(endpoint_.api().service);
-  intent.set_operation(call_.operation);
-  intent.set_region(call_.region);
+  intent.set_path(std::string(head.path()));
   intent.set_refusal(Message(refusal));
+  destination_->Describe(intent);
   return intent;
 }
 
-Task<absl::Status> Exchange::ForwardAndReport(uint64_t intent_id, absl::Status inspected) {
+Task<absl::Status> Exchange::ForwardAndReport(const Verdict& verdict, absl::Status inspected) {
   // The gateway's own refusal stands, whatever the verdict.
   absl::Status outcome = std::move(inspected);
-  if (outcome.ok()) outcome = co_await Forward();
+  if (outcome.ok()) outcome = co_await Forward(verdict);
   origin_.Release(outcome.ok() && request_sent_ && response_->head().keep_alive);
-  completion_.set_id(intent_id);
+  completion_.set_id(verdict.id());
   completion_.set_run_id(run_.id());
   completion_.set_error(Message(outcome));
   run_.shared().daemon.Complete(completion_);
   co_return outcome;
 }
 
-Task<absl::Status> Exchange::Forward() {
-  CO_RETURN_IF_ERROR(co_await origin_.Open(host_));
+Task<absl::Status> Exchange::Forward(const Verdict& verdict) {
+  FrameRequest();
+  absl::StatusOr<Way> way = destination_->Prepare(verdict, request_);
+  CO_RETURN_IF_ERROR(way.status());
+  way_ = *std::move(way);
+  CO_RETURN_IF_ERROR(co_await origin_.Open(way_));
   CO_RETURN_IF_ERROR(co_await SendRequest());
 
-  // A script that gives up on a slow request must not leave its connection's slot taken.
+  // A script that gives up on a slow or endless reply must not leave its connection's slot taken.
   client_.WatchForClose([this] { origin_.Close(); });
-  const absl::Status awaited = co_await AwaitResponse();
+  const absl::Status relayed = co_await RelayResponse();
   client_.StopWatching();
-  CO_RETURN_IF_ERROR(awaited);
+  co_return relayed;
+}
 
-  completion_.set_status(response_->head().status);
-  if (response_->head().status >= 300 && !response_->done()) co_return co_await RelayError();
-  co_return co_await RelayStream();
+void Exchange::FrameRequest() {
+  const Head& head = parser_.head();
+  request_.headers = EndToEndHeaders(request_.headers);
+  request_.headers.Set("host", server_.HostHeader());
+  if (body_streams_ && head.chunked) {
+    request_.headers.Set("transfer-encoding", "chunked");
+  } else if (head.content_length || head.chunked) {
+    request_.headers.Set("content-length",
+                         absl::StrCat(head.content_length.value_or(request_.body.size())));
+  }
 }
 
 // Fails only on the client's account. If the upstream stops reading, its answer may say why.
 Task<absl::Status> Exchange::SendRequest() {
-  const Head& head = parser_.head();
-  const bool chunked = body_streams_ && head.chunked;
-  request_.headers = EndToEndHeaders(request_.headers);
-  request_.headers.Set("host", host_);
-  request_.headers.Set("accept-encoding", "identity");  // Errors must be readable to be screened.
-  if (head.content_length || (head.chunked && !chunked)) {
-    request_.headers.Set("content-length",
-                         absl::StrCat(head.content_length.value_or(request_.body.size())));
-  }
-  if (chunked) request_.headers.Set("transfer-encoding", "chunked");
-  Resign(request_, *call_.authorization, endpoint_.api().signs_raw_path, keys_->keys, absl::Now());
-
+  const bool chunked = parser_.head().chunked;
   Stream& upstream = origin_.stream();
   std::string piece = FormatRequestHead(request_);
   absl::Status sent = co_await upstream.Write(piece);
@@ -149,39 +145,58 @@ Task<absl::Status> Exchange::SendRequest() {
   co_return absl::IsDeadlineExceeded(sent) ? sent : absl::OkStatus();
 }
 
+Task<absl::Status> Exchange::RelayResponse() {
+  CO_RETURN_IF_ERROR(co_await AwaitResponse());
+  completion_.set_status(response_->head().status);
+  const absl::StatusOr<Relay> relay =
+      destination_->ChooseRelay(response_->head(), /*has_body=*/!response_->done());
+  CO_RETURN_IF_ERROR(relay.status());
+  if (*relay == Relay::kHold) co_return co_await RelayHeld();
+  co_return co_await RelayStream(*relay == Relay::kScreenedStream);
+}
+
 Task<absl::Status> Exchange::AwaitResponse() {
   using Kind = HttpParser::Kind;
   const Kind kind = request_.method == "HEAD" ? Kind::kResponseToHead : Kind::kResponse;
   for (int count = 0; count <= kMaxInterimResponses; ++count) {
     response_.emplace(kind);
-    CO_RETURN_IF_ERROR(co_await origin_.stream().ReadHead(*response_, kStallTimeout));
+    CO_RETURN_IF_ERROR(co_await origin_.stream().ReadHead(*response_, way_.patience));
     if (response_->head().status >= 200) co_return absl::OkStatus();
   }
   co_return absl::UnavailableError("it sent only interim responses");
 }
 
-Task<absl::Status> Exchange::RelayError() {
-  Response error;
-  error.status = response_->head().status;
-  error.headers = EndToEndHeaders(response_->head().headers);
-  CO_RETURN_IF_ERROR(co_await Hold(origin_.stream(), *response_, kMaxHeldErrorBytes, error.body));
-  completion_.set_response_bytes(error.body.size());
-  Task<absl::Status> answer = Answer(keys_->screen.SafeError(protocol_, std::move(error)));
+Task<absl::Status> Exchange::RelayHeld() {
+  Response reply;
+  reply.status = response_->head().status;
+  reply.headers = EndToEndHeaders(response_->head().headers);
+  CO_RETURN_IF_ERROR(co_await Hold(origin_.stream(), *response_, kMaxHeldReplyBytes, reply.body));
+  completion_.set_response_bytes(reply.body.size());
+  absl::StatusOr<Response> reviewed = destination_->Review(std::move(reply));
+  CO_RETURN_IF_ERROR(reviewed.status());
+  reviewed->headers = destination_->screen().SafeHeaders(reviewed->headers);
+  Task<absl::Status> answer = Answer(*std::move(reviewed));
   co_return co_await std::move(answer);
 }
 
-Task<absl::Status> Exchange::RelayStream() {
+Task<absl::Status> Exchange::RelayStream(bool screened) {
   const Head& head = response_->head();
-  const bool chunked = !response_->done() && !head.content_length;
-  Headers headers = keys_->screen.SafeHeaders(EndToEndHeaders(head.headers));
+  Headers headers = destination_->screen().SafeHeaders(EndToEndHeaders(head.headers));
+  const bool chunked = !response_->done() && !headers.Has("content-length");
   if (chunked) headers.Add("transfer-encoding", "chunked");
   BeginAnswer();
   if (!keep_client_) headers.Add("connection", "close");
+  StreamScreen screen(destination_->screen());
   std::string piece = FormatResponseHead(head.status, headers);
   absl::Status written = co_await client_.Write(piece);
   while (written.ok() && !response_->done()) {
-    CO_RETURN_IF_ERROR(co_await origin_.stream().ReadBody(*response_, piece));
+    CO_RETURN_IF_ERROR(co_await origin_.stream().ReadBody(*response_, piece, way_.patience));
     completion_.set_response_bytes(completion_.response_bytes() + piece.size());
+    if (screened) {
+      std::optional<std::string> safe = screen.Pass(piece, response_->done());
+      if (!safe) co_return absl::UnavailableError("the reply was cut off, as it shows a secret");
+      piece = *std::move(safe);
+    }
     if (chunked) piece = FormatChunk(piece, response_->done());
     written = co_await client_.Write(piece);
   }
@@ -189,16 +204,14 @@ Task<absl::Status> Exchange::RelayStream() {
 }
 
 Response Exchange::FailureResponse(const absl::Status& failure) const {
-  if (absl::IsResourceExhausted(failure)) {
-    return ErrorResponse(protocol_, 503, "ServiceUnavailable", failure.message());
-  }
+  if (absl::IsPermissionDenied(failure)) return destination_->Error(403, failure.message());
+  if (absl::IsResourceExhausted(failure)) return destination_->Error(503, failure.message());
+  const std::string& dialled = way_.upstream.host();
   const std::string message =
-      absl::StrCat("Sandy got no usable answer from ",
-                   run_.endpoint_override() ? "the policy's endpoint_override for " : "", host_,
-                   ": ", failure.message());
-  return absl::IsDeadlineExceeded(failure)
-             ? ErrorResponse(protocol_, 504, "GatewayTimeout", message)
-             : ErrorResponse(protocol_, 502, "BadGateway", message);
+      absl::StrCat("Sandy got no usable answer from ", server_.host,
+                   dialled.empty() || dialled == server_.host ? "" : " (at " + dialled + ")", ": ",
+                   failure.message());
+  return destination_->Error(absl::IsDeadlineExceeded(failure) ? 504 : 502, message);
 }
 
 Task<absl::Status> Exchange::InviteBody() {

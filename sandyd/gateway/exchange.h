@@ -4,18 +4,21 @@
 #include <optional>
 #include <string>
 
-#include "sandyd/gateway/aws/call.h"
+#include "sandyd/gateway/destination.h"
 #include "sandyd/gateway/origin.h"
 #include "sandyd/gateway/run.h"
 #include "sandyd/gateway/stream.h"
 
 namespace sandy::gateway {
 
-// One request from a sandbox to AWS, from its parsed head to the end of its answer.
+// The arguments must outlive the result.
+std::unique_ptr<Destination> NewDestination(Run& run, const Site& site, const Head& head);
+
+// One request from a sandbox, from its parsed head to the end of its answer.
 class Exchange {
  public:
-  Exchange(Run& run, const std::string& host, const Endpoint& endpoint, Stream& client,
-           HttpParser& parser, Origin& origin, const bool& crowded);
+  Exchange(Run& run, const Site& site, Stream& client, HttpParser& parser, Origin& origin,
+           const bool& crowded);
 
   // Whether the client's connection can carry another request afterwards.
   Task<bool> Serve();
@@ -26,12 +29,14 @@ class Exchange {
   Intent Describe(const absl::Status& refusal) const;
 
   // After it.
-  Task<absl::Status> ForwardAndReport(uint64_t intent_id, absl::Status inspected);
-  Task<absl::Status> Forward();
+  Task<absl::Status> ForwardAndReport(const Verdict& verdict, absl::Status inspected);
+  Task<absl::Status> Forward(const Verdict& verdict);
+  void FrameRequest();
   Task<absl::Status> SendRequest();
+  Task<absl::Status> RelayResponse();
   Task<absl::Status> AwaitResponse();
-  Task<absl::Status> RelayError();
-  Task<absl::Status> RelayStream();
+  Task<absl::Status> RelayHeld();
+  Task<absl::Status> RelayStream(bool screened);
   Response FailureResponse(const absl::Status& failure) const;
 
   Task<absl::Status> InviteBody();
@@ -40,19 +45,17 @@ class Exchange {
   Task<absl::Status> Answer(Response response);
 
   Run& run_;
-  const std::string& host_;
-  const Endpoint& endpoint_;
+  const Server& server_;
   Stream& client_;
   HttpParser& parser_;
   Origin& origin_;
   const bool& crowded_;
 
+  std::unique_ptr<Destination> destination_;
   Budget held_bytes_;
-  Protocol protocol_;
   Request request_;
   bool body_streams_ = false;
-  Call call_;
-  std::shared_ptr<const RealKeys> keys_;
+  Way way_;
   std::optional<HttpParser> response_;
   bool request_sent_ = false;
   bool answer_begun_ = false;

@@ -45,9 +45,11 @@ class Runs {
     if (message.has_renew()) {
       // A renewal may cross the end of its run.
       const auto found = runs_.find(message.renew().run_id());
-      if (found != runs_.end()) found->second.run->SetCredentials(message.renew().credentials());
+      if (found != runs_.end()) found->second.run->RenewCredentials(message.renew());
     } else if (message.has_close_run()) {
       Close(message.close_run().run_id());
+    } else if (message.has_configure()) {
+      shared_.network = message.configure();
     } else {
       return absl::InternalError("sandyd sent an unknown message; are the two of one version?");
     }
@@ -73,9 +75,9 @@ class Runs {
     switch (kind) {
       case OpenRun::DNS:
         return ListenDns(run, std::move(socket));
-      case OpenRun::HTTPS:
-        return ListenTcp(shared_.executor, std::move(socket), kMaxHttpsConnectionsPerRun,
-                         std::bind_front(NewHttpsConnection, run));
+      case OpenRun::TCP:
+        return ListenTcp(shared_.executor, std::move(socket), kMaxConnectionsPerPort,
+                         std::bind_front(NewTcpConnection, run));
       case OpenRun::IMDS:
         return ListenTcp(
             shared_.executor, std::move(socket), kMaxImdsConnectionsPerRun,
@@ -112,10 +114,12 @@ void Serve(const Options& options, UniqueFd channel) {
   if (!authority.ok()) Exit(authority.status());
 
   asio::io_context loop(1);
-  Trust trust(options.ca_bundle_path);
+  const auto trust = std::make_shared<Trust>(Trust::Sources{.bundle_path = options.ca_bundle_path});
+  Configure network;
   DaemonLink daemon(loop.get_executor(), std::move(channel));
   Budget held_bytes(kMaxHeldBytes);
-  const Shared shared = {loop.get_executor(), *catalog, **authority, trust, daemon, held_bytes};
+  const Shared shared = {loop.get_executor(), *catalog, **authority, trust, network, daemon,
+                         held_bytes};
   Runs runs(shared);
   daemon.SendReady((*authority)->ca_pem());
   Spawn(shared.executor, runs.FollowDaemon());

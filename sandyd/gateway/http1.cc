@@ -8,8 +8,6 @@
 #include <absl/strings/ascii.h>
 #include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
-#include <absl/strings/str_split.h>
-#include <absl/strings/strip.h>
 
 #include "lib/base/text.h"
 
@@ -17,16 +15,17 @@ namespace sandy::gateway {
 namespace {
 
 constexpr auto kMethods =
-    std::to_array<absl::string_view>({"GET", "HEAD", "POST", "PUT", "PATCH", "DELETE"});
+    std::to_array<absl::string_view>({"GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"});
 
 constexpr auto kNotForwarded = std::to_array<absl::string_view>(
     {"connection", "expect", "keep-alive", "te", "trailer", "transfer-encoding", "upgrade",
      "http2-settings", "forwarded", "x-http-method", "x-http-method-override", "x-method-override",
-     "x-original-url", "x-rewrite-url"});
+     "x-host", "x-original-host", "x-original-method", "x-original-uri", "x-original-url",
+     "x-rewrite-url"});
 
 absl::Status Bad(absl::string_view message) { return absl::InvalidArgumentError(message); }
 
-bool IsTargetCharacter(char c) { return absl::ascii_isgraph(c) && c != '#' && c != '\\'; }
+bool IsTargetCharacter(char c) { return absl::ascii_isgraph(c) && c != '#'; }
 
 // Some servers read "x_amz_target" as "x-amz-target". S3's metadata names are the user's own.
 bool IsPlainName(absl::string_view name) {
@@ -34,7 +33,7 @@ bool IsPlainName(absl::string_view name) {
          std::ranges::all_of(name, [](char c) { return absl::ascii_isalnum(c) || c == '-'; });
 }
 
-absl::Status CheckHeaders(const Headers& headers, absl::string_view server_name) {
+absl::Status CheckHeaders(const Headers& headers, const Server& server) {
   std::set<absl::string_view> seen;
   for (const auto& [name, value] : headers) {
     if (!seen.insert(name).second) return Bad("the header " + Quote(name) + " appears twice");
@@ -50,9 +49,11 @@ absl::Status CheckHeaders(const Headers& headers, absl::string_view server_name)
   if (headers.Has("expect") && !absl::EqualsIgnoreCase(headers.Get("expect"), "100-continue")) {
     return Bad("Expect may only be 100-continue");
   }
-  if (!absl::EqualsIgnoreCase(absl::StripSuffix(headers.Get("host"), ":443"), server_name)) {
-    return Bad(absl::StrCat("the Host header ", Quote(headers.Get("host")),
-                            " differs from the TLS server name ", Quote(server_name)));
+  const std::string host = absl::AsciiStrToLower(headers.Get("host"));
+  if (host != server.HostHeader() && host != server.HostAndPort()) {
+    return Bad(absl::StrCat("the Host header ", Quote(host), " differs from the ",
+                            server.tls ? "TLS server name" : "host", " and port dialled, ",
+                            Quote(server.HostAndPort())));
   }
   return absl::OkStatus();
 }
@@ -64,23 +65,27 @@ std::string FormatHead(std::string first_line, const Headers& headers) {
 
 }  // namespace
 
-absl::StatusOr<Request> ToRequest(const Head& head, absl::string_view server_name) {
+absl::StatusOr<Request> ToRequest(const Head& head, const Server& server) {
   if (head.version != 11) return Bad("only HTTP/1.1 is supported");
   if (std::ranges::find(kMethods, absl::string_view(head.method)) == kMethods.end()) {
     return Bad("the method " + Quote(head.method) + " is not supported");
   }
-  const std::pair<std::string, std::string> target =
-      absl::StrSplit(head.target, absl::MaxSplits('?', 1));
-  std::optional<Query> query = ParseQuery(target.second);
+  std::optional<Query> query = ParseQuery(head.query());
   if (!absl::StartsWith(head.target, "/") || !std::ranges::all_of(head.target, IsTargetCharacter) ||
-      !PercentDecode(target.first) || !query) {
+      absl::StrContains(head.path(), '\\') || !PercentDecode(head.path()) || !query) {
     return Bad("the request target must be a percent-encoded path that starts with \"/\"");
   }
-  RETURN_IF_ERROR(CheckHeaders(head.headers, server_name));
+  RETURN_IF_ERROR(CheckHeaders(head.headers, server));
   return Request{.method = head.method,
-                 .path = target.first,
+                 .path = std::string(head.path()),
                  .query = *std::move(query),
                  .headers = head.headers};
+}
+
+absl::Status CheckReadHasNoBody(const Head& head) {
+  const bool reads = head.method == "GET" || head.method == "HEAD";
+  if (!reads || (!head.chunked && head.content_length.value_or(0) == 0)) return absl::OkStatus();
+  return Bad("a GET or HEAD request may not have a body");
 }
 
 Headers EndToEndHeaders(const Headers& headers) {
@@ -95,9 +100,10 @@ Headers EndToEndHeaders(const Headers& headers) {
 }
 
 std::string FormatRequestHead(const Request& request) {
+  const std::string query =
+      request.verbatim_query.empty() ? FormatQuery(request.query) : request.verbatim_query;
   return FormatHead(
-      absl::StrCat(request.method, " ", request.path, request.query.empty() ? "" : "?",
-                   FormatQuery(request.query), " HTTP/1.1"),
+      absl::StrCat(request.method, " ", request.path, query.empty() ? "" : "?", query, " HTTP/1.1"),
       request.headers);
 }
 

@@ -10,8 +10,11 @@
 
 namespace sandy::gateway {
 
-// Accepts only the plain shape of request that SDKs send, addressed to `server_name`.
-absl::StatusOr<Request> ToRequest(const Head& head, absl::string_view server_name);
+// Accepts only the plain shape of request that SDKs send, addressed to `server`.
+absl::StatusOr<Request> ToRequest(const Head& head, const Server& server);
+
+// A server that ignores the body of a GET or HEAD would read it as a second, unchecked request.
+absl::Status CheckReadHasNoBody(const Head& head);
 
 // Without the headers that concern one connection or that ask a server to change the method.
 Headers EndToEndHeaders(const Headers& headers);

@@ -20,6 +20,10 @@ struct Head {
   std::optional<uint64_t> content_length;
   bool chunked = false;
   bool keep_alive = false;
+
+  // The parts of the target before and after "?", still percent-encoded.
+  absl::string_view path() const { return absl::string_view(target).substr(0, target.find('?')); }
+  absl::string_view query() const { return absl::ClippedSubstr(target, path().size() + 1); }
 };
 
 // Parses one HTTP/1 message from bytes that the caller reads. Trailers are dropped. Malformed or

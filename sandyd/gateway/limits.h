@@ -11,14 +11,18 @@ namespace sandy::gateway {
 inline constexpr size_t kMaxHeadBytes = 32 * kKiB;
 inline constexpr size_t kMaxHeaders = 128;
 
-// Bodies that are held whole: requests to be named and hashed, and errors to be screened.
+// Bodies that are held whole: requests to be named and hashed, and replies to be screened.
 inline constexpr size_t kMaxHeldRequestBytes = 16 * kMiB;
-inline constexpr size_t kMaxHeldErrorBytes = 1 * kMiB;
+inline constexpr size_t kMaxHeldReplyBytes = 1 * kMiB;
 inline constexpr size_t kMaxHeldBytesPerRun = 32 * kMiB;
 inline constexpr size_t kMaxHeldBytes = 96 * kMiB;
 
-inline constexpr size_t kMaxHttpsConnectionsPerRun = 128;
+inline constexpr size_t kMaxConnectionsPerPort = 128;
 inline constexpr size_t kMaxImdsConnectionsPerRun = 32;
+
+inline constexpr size_t kMaxIntentStringBytes = 2048;
+inline constexpr size_t kMaxAssumedRolesPerRun = 512;
+inline constexpr size_t kMaxNamesPerRun = 4096;  // Those of egress rules that it has resolved.
 
 // Distinct refused lookups and connections that a run reports.
 inline constexpr size_t kMaxNoticesPerRun = 256;
@@ -28,5 +32,7 @@ inline constexpr std::chrono::seconds kIdleTimeout{120};   // Until a request's 
 inline constexpr std::chrono::seconds kStallTimeout{300};  // With no byte moving in an exchange.
 inline constexpr std::chrono::seconds kResolveTimeout{15};
 inline constexpr std::chrono::seconds kConnectTimeout{5};  // For each address.
+// For streams that may rightly be quiet: they end with their run, long before this.
+inline constexpr std::chrono::hours kNoTimeout{24 * 365};
 
 }  // namespace sandy::gateway

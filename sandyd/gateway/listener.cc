@@ -108,9 +108,9 @@ class DnsListener final : public Listener {
 
  private:
   std::string Answer(const DnsQuery& query) {
-    const absl::Status allowed = run_->FindEndpoint(query.name()).status();
-    if (allowed.ok()) return query.LoopbackAnswer();
-    run_->Notice(Intent::LOOKUP, query.name(), allowed.message());
+    const absl::StatusOr<uint32_t> address = run_->sites().Resolve(query.name());
+    if (address.ok()) return query.AddressAnswer(*address);
+    run_->Notice(Intent::LOOKUP, query.name(), address.status().message());
     return query.NoSuchNameAnswer();
   }
 

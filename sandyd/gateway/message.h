@@ -1,6 +1,7 @@
 // Requests and responses as plain values, free of any HTTP version's framing.
 #pragma once
 
+#include <cstdint>
 #include <initializer_list>
 #include <string>
 #include <vector>
@@ -37,12 +38,25 @@ class Headers {
   std::vector<Header> fields_;
 };
 
+// Where a request is addressed.
+struct Server {
+  std::string host;  // A name in lower case, or an address.
+  uint32_t port = 443;
+  bool tls = true;
+
+  std::string HostAndPort() const;
+  // Without the port if that is the scheme's own.
+  std::string HostHeader() const;
+};
+
 struct Request {
   std::string method;
   std::string path;  // Still percent-encoded, as signatures cover that form.
   Query query;
   Headers headers;   // No name appears twice.
   std::string body;  // Empty if the body streams.
+  // If not empty, it is sent in place of `query`: for servers whose reading of one is unknown.
+  std::string verbatim_query;
 };
 
 struct Response {
@@ -53,5 +67,11 @@ struct Response {
 
 // The content type in lower case, without parameters.
 std::string MediaType(const Headers& headers);
+
+// `text`, made printable, as a JSON string.
+std::string JsonString(absl::string_view text);
+
+// "Forbidden", "BadGateway" and so on, for the statuses of the gateway's own errors.
+absl::string_view StatusName(int status);
 
 }  // namespace sandy::gateway

@@ -1,14 +1,19 @@
 #include "sandyd/gateway/origin.h"
 
+#include <ifaddrs.h>
+
+#include <cstring>
+
+#include <absl/strings/escaping.h>
 #include <absl/strings/str_cat.h>
 
 #include "sandyd/gateway/address.h"
+#include "sandyd/gateway/http1.h"
 #include "sandyd/gateway/limits.h"
 
 namespace sandy::gateway {
 namespace {
 
-constexpr uint32_t kHttpsPort = 443;
 constexpr size_t kMaxAddressesTried = 4;
 // The gateway never sends a request twice, so it must not pick a connection that the server is
 // about to close. Five seconds is a common keep-alive time.
@@ -16,18 +21,51 @@ constexpr std::chrono::seconds kReuseWindow{4};
 
 absl::Status Closed() { return absl::AbortedError("the script closed the connection"); }
 
-bool IsPublic(const Tcp::endpoint& endpoint) {
-  const asio::ip::address address = endpoint.address();
-  return address.is_v4() ? IsPublicAddress(address.to_v4().to_bytes())
-                         : IsPublicAddress(address.to_v6().to_bytes());
+// Nothing for a socket address of another family.
+Address AddressIn(const sockaddr* socket_address) {
+  const auto bytes = [](const auto& field) {
+    Address address(sizeof field);
+    std::memcpy(address.data(), &field, sizeof field);
+    return address;
+  };
+  if (socket_address->sa_family == AF_INET) {
+    return bytes(reinterpret_cast<const sockaddr_in*>(socket_address)->sin_addr);
+  }
+  if (socket_address->sa_family == AF_INET6) {
+    return bytes(reinterpret_cast<const sockaddr_in6*>(socket_address)->sin6_addr);
+  }
+  return {};
 }
 
-absl::Status KeepPublic(std::vector<Tcp::endpoint>& addresses) {
+absl::StatusOr<std::vector<Address>> OwnAddresses() {
+  ifaddrs* first = nullptr;
+  RETURN_IF_ERROR(Sys(getifaddrs(&first), "list this host's addresses"));
+  const Owned<ifaddrs> list(first, freeifaddrs);
+  std::vector<Address> own;
+  for (const ifaddrs* entry = first; entry != nullptr; entry = entry->ifa_next) {
+    if (entry->ifa_addr != nullptr) own.push_back(AddressIn(entry->ifa_addr));
+  }
+  return own;
+}
+
+// What is checked here is what is dialled, so a second answer from DNS changes nothing.
+absl::Status KeepAllowed(const Upstream& target, std::vector<Tcp::endpoint>& addresses) {
+  if (target.any_address()) return absl::OkStatus();
+  ASSIGN_OR_RETURN(const std::vector<Address> own, OwnAddresses());
   const std::string first = addresses.front().address().to_string();
-  std::erase_if(addresses, [](const Tcp::endpoint& address) { return !IsPublic(address); });
+  std::erase_if(addresses, [&](const Tcp::endpoint& address) {
+    return !MayDial(target, AddressIn(address.data()), own);
+  });
   if (!addresses.empty()) return absl::OkStatus();
-  return absl::UnavailableError(absl::StrCat(
-      "it resolves to ", first, ", and only an endpoint_override may have a private address"));
+  return absl::PermissionDeniedError(
+      absl::StrCat(target.host(), " resolves to ", first,
+                   ", which is private or this host's own; an operator can allow it with "
+                   "private_cidrs"));
+}
+
+bool IsSame(const Way& a, const Way& b) {
+  return a.upstream.SerializeAsString() == b.upstream.SerializeAsString() &&
+         a.certified_name == b.certified_name && a.trust == b.trust;
 }
 
 }  // namespace
@@ -42,27 +80,64 @@ struct Origin::Lookup {
   Addresses addresses;
 };
 
-Task<absl::Status> Origin::Open(const std::string& host) {
+Task<absl::Status> Origin::Open(const Way& way) {
   if (closed_) co_return Closed();
-  if (stream_ && Clock::now() - released_ < kReuseWindow && stream_->IsQuiet()) {
+  if (stream_ && IsSame(way, way_) && Clock::now() - released_ < kReuseWindow &&
+      stream_->IsQuiet()) {
     co_return absl::OkStatus();
   }
-  Upstream target;
-  target.set_tls(true);
-  target.set_host(host);
-  target.set_port(kHttpsPort);
-  if (run_.endpoint_override()) target = *run_.endpoint_override();
+  way_ = way;
+  if (GoesThroughProxy(run_.shared().network, way.upstream)) {
+    const absl::Status tunnelled = co_await Tunnel(way.upstream);
+    CO_RETURN_IF_ERROR(Annotate(tunnelled, "the proxy"));
+  } else {
+    CO_RETURN_IF_ERROR(co_await Reach(way.upstream));
+  }
+  if (!way.upstream.tls()) co_return absl::OkStatus();
 
-  Addresses addresses;
-  CO_RETURN_IF_ERROR(co_await Resolve(target, addresses));
-  if (!run_.endpoint_override()) CO_RETURN_IF_ERROR(KeepPublic(addresses));
-  CO_RETURN_IF_ERROR(co_await Dial(addresses));
-  if (!target.tls()) co_return absl::OkStatus();
-
-  absl::StatusOr<Owned<SSL>> session = run_.shared().trust.NewSession(target.host());
+  Trust& trust = way.trust ? *way.trust : *run_.shared().trust;
+  absl::StatusOr<Owned<SSL>> session = trust.NewSession(way.certified_name);
   CO_RETURN_IF_ERROR(session.status());
   Task<absl::Status> handshake = stream_->Handshake(*std::move(session));
   co_return co_await std::move(handshake);
+}
+
+Task<absl::Status> Origin::Reach(const Upstream& target) {
+  Addresses addresses;
+  CO_RETURN_IF_ERROR(co_await Resolve(target, addresses));
+  const absl::Status allowed = KeepAllowed(target, addresses);
+  if (absl::IsPermissionDenied(allowed)) {
+    run_.Notice(Intent::CONNECTION, target.host(), allowed.message());
+  }
+  CO_RETURN_IF_ERROR(allowed);
+  co_return co_await Dial(addresses);
+}
+
+Task<absl::Status> Origin::Tunnel(const Upstream& target) {
+  const Configure& network = run_.shared().network;
+  Addresses addresses;
+  CO_RETURN_IF_ERROR(co_await Resolve(network.proxy(), addresses));
+  CO_RETURN_IF_ERROR(co_await Dial(addresses));
+
+  Request request;
+  request.method = "CONNECT";
+  request.path = Server{.host = target.host(), .port = target.port()}.HostAndPort();
+  request.headers.Add("host", request.path);
+  if (!network.proxy_credentials().empty()) {
+    request.headers.Add("proxy-authorization",
+                        "Basic " + absl::Base64Escape(network.proxy_credentials()));
+  }
+  const std::string head = FormatRequestHead(request);
+  CO_RETURN_IF_ERROR(co_await stream_->Write(head));
+  // What follows the head is the tunnel's. Only the status is told: a refusal could quote the
+  // credentials.
+  HttpParser answer(HttpParser::Kind::kResponseToHead);
+  CO_RETURN_IF_ERROR(co_await stream_->ReadHead(answer, kHandshakeTimeout));
+  const int status = answer.head().status;
+  if (status / 100 == 2) co_return absl::OkStatus();
+  co_return absl::UnavailableError(absl::StrCat(
+      "it answered ", status, " to CONNECT",
+      status == 407 ? "; an operator should check the policy's proxy_credentials_file" : ""));
 }
 
 Task<absl::Status> Origin::Resolve(const Upstream& target, Addresses& addresses) {
@@ -70,6 +145,11 @@ Task<absl::Status> Origin::Resolve(const Upstream& target, Addresses& addresses)
   const asio::ip::address literal = asio::ip::make_address(target.host(), is_name);
   if (!is_name) {
     addresses.emplace_back(literal, target.port());
+    co_return absl::OkStatus();
+  }
+  if (target.host() == "localhost") {
+    addresses.emplace_back(asio::ip::address_v4::loopback(), target.port());
+    addresses.emplace_back(asio::ip::address_v6::loopback(), target.port());
     co_return absl::OkStatus();
   }
   lookup_ = std::make_shared<Lookup>(run_.shared().executor);

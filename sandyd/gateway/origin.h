@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "sandyd/gateway/destination.h"
 #include "sandyd/gateway/run.h"
 #include "sandyd/gateway/stream.h"
 
@@ -13,11 +14,11 @@ namespace sandy::gateway {
 // No upstream connection is shared, so none can carry one run's bytes to another.
 class Origin {
  public:
-  explicit Origin(const Run& run) : run_(run) {}
+  explicit Origin(Run& run) : run_(run) {}
 
-  // Makes stream() a verified connection to `host`, which is the same on every call, or to the
-  // run's endpoint override.
-  Task<absl::Status> Open(const std::string& host);
+  // Makes stream() a connection along `way`. One that was kept serves only the very same way.
+  // PERMISSION_DENIED if the address rule forbids it.
+  Task<absl::Status> Open(const Way& way);
   Stream& stream() { return *stream_; }
 
   // Ends the use that Open began. The connection is kept if `reusable`.
@@ -30,10 +31,13 @@ class Origin {
   struct Lookup;
   using Addresses = std::vector<Tcp::endpoint>;
 
+  Task<absl::Status> Reach(const Upstream& target);
+  Task<absl::Status> Tunnel(const Upstream& target);
   Task<absl::Status> Resolve(const Upstream& target, Addresses& addresses);
   Task<absl::Status> Dial(const Addresses& addresses);
 
-  const Run& run_;
+  Run& run_;
+  Way way_;
   std::unique_ptr<Stream> stream_;
   std::shared_ptr<Lookup> lookup_;
   Clock::time_point released_;

@@ -3,70 +3,45 @@
 #include <absl/strings/str_cat.h>
 
 #include "lib/base/text.h"
-#include "lib/base/time.h"
 #include "sandyd/gateway/limits.h"
 
 namespace sandy::gateway {
 
-RealKeys::RealKeys(const Credentials& credentials)
-    : keys{.access_key_id = credentials.access_key_id(),
-           .secret_access_key = credentials.secret_access_key(),
-           .session_token = credentials.session_token()},
-      screen(keys),
-      expiry(credentials.expires_at_ms() == 0 ? absl::InfiniteFuture()
-                                              : absl::FromUnixMillis(credentials.expires_at_ms())) {
-}
-
 Run::Run(const Shared& shared, const OpenRun& open)
     : shared_(shared),
       id_(open.run_id()),
-      aws_granted_(open.aws_granted()),
+      aws_private_cidrs_(open.aws_private_cidrs().begin(), open.aws_private_cidrs().end()),
       imds_(open.region()),
-      held_bytes_(kMaxHeldBytesPerRun, &shared.held_bytes) {
+      held_bytes_(kMaxHeldBytesPerRun, &shared.held_bytes),
+      sites_(shared.catalog, open),
+      identities_(open, imds_.placeholder()),
+      cluster_(std::make_shared<const Cluster>(open.kubernetes(), shared.trust->bundle_path())) {
   if (open.has_endpoint_override()) endpoint_override_ = open.endpoint_override();
-  if (open.has_credentials()) SetCredentials(open.credentials());
 }
 
 Run::~Run() { shared_.daemon.SendRunClosed(id_); }
 
-absl::StatusOr<Endpoint> Run::FindEndpoint(absl::string_view host) const {
-  std::optional<Endpoint> endpoint = shared_.catalog.Find(host);
-  if (!endpoint) {
-    return absl::PermissionDeniedError(
-        "the host is not an AWS API endpoint, and a script can reach nothing else");
-  }
-  if (!aws_granted_) {
-    return absl::PermissionDeniedError(
-        "your grant gives no AWS access; an operator can add aws { access: READ_ONLY } to it");
-  }
-  return *std::move(endpoint);
+Upstream Run::AwsUpstream(const std::string& host) const {
+  if (endpoint_override_) return *endpoint_override_;
+  Upstream upstream;
+  upstream.set_tls(true);
+  upstream.set_host(host);
+  upstream.set_port(Server().port);
+  for (const std::string& range : aws_private_cidrs_) upstream.add_private_cidrs(range);
+  return upstream;
 }
 
-absl::StatusOr<std::shared_ptr<const RealKeys>> Run::CurrentKeys() const {
-  if (!keys_) {
-    return absl::PermissionDeniedError(
-        "this run has no AWS credentials; pass imdsPort (--imds-port)");
-  }
-  if (absl::Now() >= keys_->expiry) {
-    return absl::PermissionDeniedError(absl::StrCat(
-        "credentials expired at ", FormatTimestamp(keys_->expiry),
-        " and were not renewed; log in to AWS again, and keep the IMDS server running"));
-  }
-  // These two go into headers.
-  const std::string sent = keys_->keys.access_key_id + keys_->keys.session_token;
-  if (Printable(sent) != sent) {
-    return absl::PermissionDeniedError(
-        "this run's AWS credentials hold control characters; check the IMDS server");
-  }
-  return keys_;
-}
-
-void Run::SetCredentials(const Credentials& credentials) {
-  keys_ = std::make_shared<const RealKeys>(credentials);
+void Run::RenewCredentials(const Renew& renew) {
+  for (const AwsIdentity& identity : renew.identities()) identities_.Renew(identity);
+  if (!renew.has_kubernetes()) return;
+  Kubernetes settings = cluster_->settings;
+  *settings.mutable_credentials() = renew.kubernetes();
+  cluster_ = std::make_shared<const Cluster>(std::move(settings), shared_.trust->bundle_path());
 }
 
 void Run::Notice(Intent::Kind kind, absl::string_view host, absl::string_view refusal) {
   if (noticed_.size() > kMaxNoticesPerRun) return;
+  host = host.substr(0, kMaxIntentStringBytes);
   if (!noticed_.insert(absl::StrCat(kind, " ", host, " ", refusal)).second) return;
   Intent intent;
   intent.set_run_id(id_);

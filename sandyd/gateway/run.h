@@ -4,12 +4,15 @@
 #include <optional>
 #include <set>
 #include <string>
+#include <vector>
 
 #include "sandyd/gateway/aws/catalog.h"
+#include "sandyd/gateway/aws/identities.h"
 #include "sandyd/gateway/aws/imds.h"
-#include "sandyd/gateway/aws/screen.h"
 #include "sandyd/gateway/budget.h"
 #include "sandyd/gateway/daemon_link.h"
+#include "sandyd/gateway/kubernetes/cluster.h"
+#include "sandyd/gateway/site.h"
 #include "sandyd/gateway/tls.h"
 
 namespace sandy::gateway {
@@ -19,18 +22,10 @@ struct Shared {
   Executor executor;
   const Catalog& catalog;
   Authority& authority;
-  Trust& trust;
+  std::shared_ptr<Trust> trust;
+  Configure& network;
   DaemonLink& daemon;
   Budget& held_bytes;
-};
-
-// Real keys, with the screen for replies to the requests that they signed.
-struct RealKeys {
-  explicit RealKeys(const Credentials& credentials);
-
-  Keys keys;
-  Screen screen;
-  absl::Time expiry;
 };
 
 // The gateway's state for one sandbox. All that serves the sandbox shares ownership of it, so its
@@ -45,15 +40,15 @@ class Run {
   const Shared& shared() const { return shared_; }
   const std::string& id() const { return id_; }
   const Imds& imds() const { return imds_; }
-  const std::optional<Upstream>& endpoint_override() const { return endpoint_override_; }
   Budget& held_bytes() { return held_bytes_; }
+  Sites& sites() { return sites_; }
+  Identities& identities() { return identities_; }
+  const std::shared_ptr<const Cluster>& cluster() const { return cluster_; }
 
-  // What `host` stands for, or why this run may not reach it.
-  absl::StatusOr<Endpoint> FindEndpoint(absl::string_view host) const;
+  // Where requests for the AWS endpoint `host` go.
+  Upstream AwsUpstream(const std::string& host) const;
 
-  // The keys to sign with now, or why there are none.
-  absl::StatusOr<std::shared_ptr<const RealKeys>> CurrentKeys() const;
-  void SetCredentials(const Credentials& credentials);
+  void RenewCredentials(const Renew& renew);
 
   // Reports a refused lookup or connection, once.
   void Notice(Intent::Kind kind, absl::string_view host, absl::string_view refusal);
@@ -61,11 +56,13 @@ class Run {
  private:
   const Shared& shared_;
   std::string id_;
-  bool aws_granted_;
   std::optional<Upstream> endpoint_override_;
+  std::vector<std::string> aws_private_cidrs_;
   Imds imds_;
   Budget held_bytes_;
-  std::shared_ptr<const RealKeys> keys_;
+  Sites sites_;
+  Identities identities_;
+  std::shared_ptr<const Cluster> cluster_;
   std::set<std::string> noticed_;
 };
 

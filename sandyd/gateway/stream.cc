@@ -14,8 +14,6 @@
 #include <boost/beast/core/error.hpp>
 #include <boost/beast/core/tcp_stream.hpp>
 
-#include "sandyd/gateway/limits.h"
-
 namespace sandy::gateway {
 namespace {
 
@@ -23,6 +21,8 @@ using boost::system::error_code;
 
 constexpr size_t kReadBytes = 16 * kKiB;  // One TLS record.
 constexpr std::chrono::seconds kLingerTime{5};
+constexpr std::chrono::milliseconds kWatchInterval{100};
+constexpr char kTlsHandshakeRecord = 0x16;
 
 auto Into(error_code& error) { return asio::redirect_error(asio::use_awaitable, error); }
 
@@ -58,6 +58,29 @@ struct Stream::Layers {
   std::array<char, kReadBytes> buffer;
 };
 
+// A TLS peer sends an alert before it closes. Unread input wakes a wait at once, so from the first
+// of it onwards the socket is polled.
+struct Stream::Watch {
+  Watch(Tcp::socket& watched, std::function<void()> callback)
+      : socket(watched), timer(watched.get_executor()), gone(std::move(callback)) {}
+
+  // This may run after the Stream is gone, but then `weak` has expired.
+  static void Check(const std::weak_ptr<Watch>& weak) {
+    const std::shared_ptr<Watch> watch = weak.lock();
+    if (!watch) return;
+    if (HasEvent(watch->socket, POLLRDHUP)) {
+      watch->gone();
+      return;
+    }
+    watch->timer.expires_after(kWatchInterval);
+    watch->timer.async_wait([weak](const error_code&) { Check(weak); });
+  }
+
+  Tcp::socket& socket;
+  asio::steady_timer timer;
+  std::function<void()> gone;
+};
+
 Stream::Stream(Tcp::socket socket) : layers_(std::make_unique<Layers>(std::move(socket))) {
   SendAtOnce(layers_->tcp.socket());
 }
@@ -72,13 +95,22 @@ Task<absl::Status> Stream::Connect(Tcp::endpoint address) {
   co_return ToStatus(error);
 }
 
+Task<absl::StatusOr<bool>> Stream::StartsWithTls() {
+  const Clock::time_point deadline = Clock::now() + kIdleTimeout;
+  while (input_.empty()) CO_RETURN_IF_ERROR(co_await Fill(deadline));
+  co_return input_.front() == kTlsHandshakeRecord;
+}
+
 Task<absl::Status> Stream::Handshake(Owned<SSL> session) {
   error_code error;
   const auto role = SSL_is_server(session.get()) ? asio::ssl::stream_base::server
                                                  : asio::ssl::stream_base::client;
   auto& tls = layers_->tls.emplace(layers_->tcp, session.release());
   layers_->tcp.expires_after(kHandshakeTimeout);
-  co_await tls.async_handshake(role, Into(error));
+  // Nothing that came before the handshake may later pass for protected input.
+  const std::string early = std::exchange(input_, "");
+  const asio::const_buffer first_bytes = asio::buffer(early);
+  co_await tls.async_handshake(role, first_bytes, Into(error));
   if (const long result = SSL_get_verify_result(tls.native_handle()); result != X509_V_OK) {
     co_return absl::UnavailableError(
         absl::StrCat("its certificate is not trusted: ", X509_verify_cert_error_string(result)));
@@ -110,8 +142,9 @@ Task<absl::Status> Stream::ReadHead(HttpParser& parser, Clock::duration timeout)
   }
 }
 
-Task<absl::Status> Stream::ReadBody(HttpParser& parser, std::string& piece) {
-  const Clock::time_point deadline = Clock::now() + kStallTimeout;
+Task<absl::Status> Stream::ReadBody(HttpParser& parser, std::string& piece,
+                                    Clock::duration timeout) {
+  const Clock::time_point deadline = Clock::now() + timeout;
   piece.clear();
   while (true) {
     CO_RETURN_IF_ERROR(parser.Feed(input_, piece));
@@ -120,6 +153,13 @@ Task<absl::Status> Stream::ReadBody(HttpParser& parser, std::string& piece) {
     if (absl::IsOutOfRange(filled)) co_return parser.FeedEnd();
     CO_RETURN_IF_ERROR(filled);
   }
+}
+
+Task<absl::Status> Stream::ReadSome(std::string& piece, Clock::duration timeout) {
+  const Clock::time_point deadline = Clock::now() + timeout;
+  while (input_.empty()) CO_RETURN_IF_ERROR(co_await Fill(deadline));
+  piece = std::exchange(input_, "");
+  co_return absl::OkStatus();
 }
 
 Task<absl::Status> Stream::Write(absl::string_view data) {
@@ -136,6 +176,11 @@ Task<absl::Status> Stream::Write(absl::string_view data) {
     rest += count;
   }
   co_return ToStatus(error);
+}
+
+void Stream::FinishWriting() {
+  error_code closed_already;
+  std::ignore = layers_->tcp.socket().shutdown(Tcp::socket::shutdown_send, closed_already);
 }
 
 Task<void> Stream::Linger() {
@@ -156,18 +201,14 @@ bool Stream::IsQuiet() {
 }
 
 void Stream::WatchForClose(std::function<void()> gone) {
-  on_close_ = std::make_shared<std::function<void()>>(std::move(gone));
   Tcp::socket& socket = layers_->tcp.socket();
-  // The handler may run after this object is gone, but then `watch` has expired.
+  watch_ = std::make_shared<Watch>(socket, std::move(gone));
   socket.async_wait(Tcp::socket::wait_read,
-                    [&socket, watch = std::weak_ptr(on_close_)](const error_code&) {
-                      const auto callback = watch.lock();
-                      if (callback && HasEvent(socket, POLLRDHUP)) (*callback)();
-                    });
+                    [watch = std::weak_ptr(watch_)](const error_code&) { Watch::Check(watch); });
 }
 
 void Stream::StopWatching() {
-  on_close_.reset();
+  watch_.reset();
   error_code closed_already;
   std::ignore = layers_->tcp.socket().cancel(closed_already);
 }

@@ -8,27 +8,35 @@
 
 #include "sandyd/gateway/async.h"
 #include "sandyd/gateway/http_parser.h"
+#include "sandyd/gateway/limits.h"
 #include "sandyd/gateway/tls.h"
 
 namespace sandy::gateway {
 
 using Tcp = asio::ip::tcp;
 
-// A TCP connection, in TLS after a handshake, on which every wait has a deadline. One that passes
-// is DEADLINE_EXCEEDED and closes the connection. One operation runs at a time.
+// A connected socket, in TLS after a handshake, on which every wait has a deadline. One that passes
+// is DEADLINE_EXCEEDED and closes the connection. One read and one write may run at a time.
 class Stream {
  public:
   explicit Stream(Tcp::socket socket);
   ~Stream();
 
   Task<absl::Status> Connect(Tcp::endpoint address);
+  // Waits for the peer's first byte, which stays unread, and says whether it begins a handshake.
+  Task<absl::StatusOr<bool>> StartsWithTls();
   // As the server or as the client, whichever `session` was made for.
   Task<absl::Status> Handshake(Owned<SSL> session);
 
   Task<absl::Status> ReadHead(HttpParser& parser, Clock::duration timeout);
   // Replaces `piece` with the next part of the body, which is empty only if the parser is done.
-  Task<absl::Status> ReadBody(HttpParser& parser, std::string& piece);
+  Task<absl::Status> ReadBody(HttpParser& parser, std::string& piece,
+                              Clock::duration timeout = kStallTimeout);
+  // Replaces `piece` with whatever comes next. OUT_OF_RANGE at the orderly end of the input.
+  Task<absl::Status> ReadSome(std::string& piece, Clock::duration timeout);
   Task<absl::Status> Write(absl::string_view data);
+  // Tells the peer of a connection without TLS that no more will come. Reading goes on.
+  void FinishWriting();
 
   // Discards input for a while. Closing with input unread would reset the connection, and the peer
   // could lose the answer that it has been sent.
@@ -37,7 +45,7 @@ class Stream {
   // Whether the connection is open and the peer has sent nothing that is still unread.
   bool IsQuiet();
 
-  // Calls `gone` if the peer closes while nothing reads, until StopWatching.
+  // Calls `gone` if the peer closes while nothing reads, until StopWatching. Writing may go on.
   void WatchForClose(std::function<void()> gone);
   void StopWatching();
 
@@ -46,13 +54,14 @@ class Stream {
 
  private:
   struct Layers;
+  struct Watch;
 
   // Appends to `input_`. OUT_OF_RANGE at the orderly end of the input.
   Task<absl::Status> Fill(Clock::time_point deadline);
 
   std::unique_ptr<Layers> layers_;
   std::string input_;
-  std::shared_ptr<std::function<void()>> on_close_;
+  std::shared_ptr<Watch> watch_;
 };
 
 }  // namespace sandy::gateway

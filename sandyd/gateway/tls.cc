@@ -3,6 +3,7 @@
 #include <array>
 #include <cstdint>
 #include <utility>
+#include <vector>
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/str_cat.h>
@@ -12,13 +13,16 @@
 #include <openssl/ssl.h>
 #include <openssl/x509v3.h>
 
+#include "lib/base/hosts.h"
+
 namespace sandy::gateway {
 namespace {
 
 constexpr long kBackdateSeconds = 3600;
 constexpr long kLifetimeSeconds = 3L * 24 * 3600;
 constexpr size_t kMaxCachedLeaves = 512;
-constexpr auto kHttp11 = std::to_array<unsigned char>({8, 'h', 't', 't', 'p', '/', '1', '.', '1'});
+constexpr auto kProtocols =
+    std::to_array<unsigned char>({8, 'h', 't', 't', 'p', '/', '1', '.', '1', 2, 'h', '2'});
 
 absl::Status Check(bool succeeded, absl::string_view operation) {
   if (succeeded) return absl::OkStatus();
@@ -80,16 +84,54 @@ absl::StatusOr<Owned<X509>> Certify(const char* common_name, EVP_PKEY* key, X509
   return owned;
 }
 
+Owned<BIO> Reader(const std::string& text) {
+  return {BIO_new_mem_buf(text.data(), static_cast<int>(text.size())), BIO_free_all};
+}
+
+// OpenSSL would otherwise ask the terminal.
+int NoPassword(char*, int, int, void*) { return -1; }
+
+std::vector<Owned<X509>> ReadCertificates(const std::string& pem) {
+  std::vector<Owned<X509>> certificates;
+  const Owned<BIO> reader = Reader(pem);
+  while (X509* next = PEM_read_bio_X509(reader.get(), nullptr, NoPassword, nullptr)) {
+    certificates.emplace_back(next, X509_free);
+  }
+  if (!certificates.empty()) ERR_clear_error();  // The end of the text counts as one.
+  return certificates;
+}
+
+// As for kubectl, each of them is an anchor, whether or not it is self-signed.
+bool UseRoots(SSL_CTX* context, const std::string& pem) {
+  X509_STORE* store = SSL_CTX_get_cert_store(context);
+  const std::vector<Owned<X509>> roots = ReadCertificates(pem);
+  bool ok = !roots.empty() && X509_STORE_set_flags(store, X509_V_FLAG_PARTIAL_CHAIN);
+  for (const Owned<X509>& root : roots) ok = ok && X509_STORE_add_cert(store, root.get());
+  return ok;
+}
+
+bool UseIdentity(SSL_CTX* context, const std::string& chain_pem, const std::string& key_pem) {
+  const std::vector<Owned<X509>> chain = ReadCertificates(chain_pem);
+  const Owned<EVP_PKEY> key(
+      PEM_read_bio_PrivateKey(Reader(key_pem).get(), nullptr, NoPassword, nullptr), EVP_PKEY_free);
+  bool ok = !chain.empty() && key &&
+            SSL_CTX_use_cert_and_key(context, chain[0].get(), key.get(), nullptr, 1);
+  for (size_t i = 1; i < chain.size(); ++i)
+    ok = ok && SSL_CTX_add1_chain_cert(context, chain[i].get());
+  return ok;
+}
+
+// HTTP/2 is only for clients that offer nothing else.
 int OnProtocols(SSL* session, const unsigned char** chosen, unsigned char* chosen_size,
                 const unsigned char* offered, unsigned offered_size, void*) {
-  if (SSL_select_next_proto(const_cast<unsigned char**>(chosen), chosen_size, kHttp11.data(),
-                            kHttp11.size(), offered, offered_size) == OPENSSL_NPN_NEGOTIATED) {
-    return SSL_TLSEXT_ERR_OK;
+  if (SSL_select_next_proto(const_cast<unsigned char**>(chosen), chosen_size, kProtocols.data(),
+                            kProtocols.size(), offered, offered_size) != OPENSSL_NPN_NEGOTIATED) {
+    HelloOf(session).refusal = "the client offers neither HTTP/1.1 nor HTTP/2";
+    return SSL_TLSEXT_ERR_ALERT_FATAL;
   }
-  HelloOf(session).refusal =
-      "the client does not offer HTTP/1.1, and HTTP/2 is not supported; give the SDK client "
-      "requestHandler: new NodeHttpHandler() from @smithy/node-http-handler";
-  return SSL_TLSEXT_ERR_ALERT_FATAL;
+  HelloOf(session).http2 =
+      absl::string_view(reinterpret_cast<const char*>(*chosen), *chosen_size) == "h2";
+  return SSL_TLSEXT_ERR_OK;
 }
 
 }  // namespace
@@ -142,19 +184,17 @@ int Authority::OnServerName(SSL* session, int*, void* self) {
 }
 
 absl::Status Authority::Present(SSL* session, const Hello& hello) {
-  const std::string& name = hello.server_name;
-  if (name.empty()) {
-    return absl::InvalidArgumentError("TLS without a server name is refused; connect by host name");
-  }
-  // Only a plain DNS name passes this, which the extension's syntax below relies on.
-  RETURN_IF_ERROR(hello.admit(name));
+  ASSIGN_OR_RETURN(const std::string name, hello.admit(hello.server_name));
+  // The extension's syntax below relies on this.
+  if (!IsHostName(name)) return absl::InvalidArgumentError("the server name is malformed");
   if (!leaves_.contains(name)) {
-    ASSIGN_OR_RETURN(Owned<X509> leaf,
-                     Certify("Sandy gateway", leaf_key_.get(), ca_.get(), ca_key_.get(),
-                             {{NID_basic_constraints, "critical,CA:FALSE"},
-                              {NID_ext_key_usage, "serverAuth"},
-                              {NID_authority_key_identifier, "keyid"},
-                              {NID_subject_alt_name, "DNS:" + name}}));
+    ASSIGN_OR_RETURN(
+        Owned<X509> leaf,
+        Certify("Sandy gateway", leaf_key_.get(), ca_.get(), ca_key_.get(),
+                {{NID_basic_constraints, "critical,CA:FALSE"},
+                 {NID_ext_key_usage, "serverAuth"},
+                 {NID_authority_key_identifier, "keyid"},
+                 {NID_subject_alt_name, (ParseAddress(name) ? "IP:" : "DNS:") + name}}));
     if (leaves_.size() >= kMaxCachedLeaves) leaves_.clear();
     leaves_.emplace(name, std::move(leaf));
   }
@@ -162,14 +202,26 @@ absl::Status Authority::Present(SSL* session, const Hello& hello) {
                "present a certificate");
 }
 
-absl::StatusOr<Owned<SSL>> Trust::NewSession(const std::string& host) {
-  if (!context_) {
-    ASSIGN_OR_RETURN(Owned<SSL_CTX> context, NewContext(TLS_client_method()));
-    RETURN_IF_ERROR(Check(SSL_CTX_load_verify_file(context.get(), bundle_path_.c_str()),
+absl::Status Trust::Load() {
+  ASSIGN_OR_RETURN(Owned<SSL_CTX> context, NewContext(TLS_client_method()));
+  if (sources_.roots_pem.empty()) {
+    RETURN_IF_ERROR(Check(SSL_CTX_load_verify_file(context.get(), sources_.bundle_path.c_str()),
                           "load the host's CA certificates (is ca-certificates installed?)"));
-    SSL_CTX_set_verify(context.get(), SSL_VERIFY_PEER, nullptr);
-    context_ = std::move(context);
+  } else {
+    RETURN_IF_ERROR(Check(UseRoots(context.get(), sources_.roots_pem),
+                          "load the kubeconfig's certificate authority"));
   }
+  if (!sources_.certificate_pem.empty()) {
+    RETURN_IF_ERROR(Check(UseIdentity(context.get(), sources_.certificate_pem, sources_.key_pem),
+                          "load the kubeconfig's client certificate and key"));
+  }
+  SSL_CTX_set_verify(context.get(), SSL_VERIFY_PEER, nullptr);
+  context_ = std::move(context);
+  return absl::OkStatus();
+}
+
+absl::StatusOr<Owned<SSL>> Trust::NewSession(const std::string& host) {
+  if (!context_) RETURN_IF_ERROR(Load());
   Owned<SSL> session(SSL_new(context_.get()), SSL_free);
   // An empty name would switch the check off.
   RETURN_IF_ERROR(Check(session && !host.empty(), "start a TLS session"));

@@ -17,9 +17,11 @@ using Owned = std::unique_ptr<T, void (*)(T*)>;
 
 // One sandbox connection's handshake: its rule, and what came of it.
 struct Hello {
-  std::function<absl::Status(const std::string& server_name)> admit;
-  std::string server_name;  // In lower case.
+  // Gives the plain DNS name or IPv4 address to certify.
+  std::function<absl::StatusOr<std::string>(const std::string& server_name)> admit;
+  std::string server_name;  // In lower case. Empty if the client sent none.
   std::string refusal;      // Why the gateway ended the handshake, if it did.
+  bool http2 = false;
 };
 
 // Ends sandboxes' TLS under a private CA, whose key never leaves this process's memory.
@@ -29,7 +31,7 @@ class Authority {
 
   const std::string& ca_pem() const { return ca_pem_; }
 
-  // A server session that offers only HTTP/1.1. `hello` must outlive its handshake.
+  // A server session that prefers HTTP/1.1. `hello` must outlive its handshake.
   absl::StatusOr<Owned<SSL>> NewSession(Hello& hello);
 
   Authority(Owned<EVP_PKEY> ca_key, Owned<X509> ca, Owned<EVP_PKEY> leaf_key,
@@ -47,16 +49,27 @@ class Authority {
   std::map<std::string, Owned<X509>> leaves_;
 };
 
-// The roots that upstreams' certificates must lead to.
+// The roots that upstreams' certificates must lead to, and the certificate to show them, if any.
 class Trust {
  public:
-  explicit Trust(std::string bundle_path) : bundle_path_(std::move(bundle_path)) {}
+  struct Sources {
+    std::string bundle_path;
+    std::string roots_pem;        // If not empty, these take the place of the bundle.
+    std::string certificate_pem;  // The client's, and then its chain.
+    std::string key_pem;
+  };
+
+  explicit Trust(Sources sources) : sources_(std::move(sources)) {}
+
+  const std::string& bundle_path() const { return sources_.bundle_path; }
 
   // A client session whose handshake fails unless the peer proves to be `host`, a name or address.
   absl::StatusOr<Owned<SSL>> NewSession(const std::string& host);
 
  private:
-  std::string bundle_path_;
+  absl::Status Load();
+
+  Sources sources_;
   Owned<SSL_CTX> context_{nullptr, nullptr};  // Made on first use, as parsing the roots is slow.
 };
 

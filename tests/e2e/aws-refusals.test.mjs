@@ -110,7 +110,7 @@ test("only AWS API names resolve, and only under a grant of AWS access", async (
   for (const name of aws) assert.equal(ungranted[name].code, "ENOTFOUND", name);
 });
 
-test("TLS needs an AWS server name and HTTP/1.1, and each request on it is checked", async () => {
+test("TLS needs an AWS server name and HTTP, and each request on it is checked", async () => {
   const run = await startProbe(
     user,
     `import { connect, type ConnectionOptions } from "node:tls";
@@ -122,7 +122,7 @@ test("TLS needs an AWS server name and HTTP/1.1, and each request on it is check
     }
     await see("nameless", send({}));
     await see("foreign", send({ servername: "example.test" }));
-    await see("h2", send({ servername, ALPNProtocols: ["h2"] }));
+    await see("mail", send({ servername, ALPNProtocols: ["imap"] }));
     const host = "Host: " + servername;
     await see("three", send({ servername, ALPNProtocols: ["h2", "http/1.1"] },
       host, "Host: iam.amazonaws.com", host + "\\r\\nContent-Length: 0\\r\\nContent-Length: 0"));`,
@@ -131,10 +131,10 @@ test("TLS needs an AWS server name and HTTP/1.1, and each request on it is check
   const seen = await run.seen();
   assert.match(seen.nameless.code, /UNRECOGNIZED_NAME/);
   assert.match(seen.foreign.code, /UNRECOGNIZED_NAME/);
-  assert.match(seen.h2.code, /NO_APPLICATION_PROTOCOL/);
+  assert.match(seen.mail.code, /NO_APPLICATION_PROTOCOL/);
   assert.match(seen.three.value, /is unsigned.*differs from the TLS server name.*ambiguous HTTP framing/s);
   assert.deepEqual(refusedActions(run.session).slice(0, 3), ["connect", "connect to example.test", "connect to sts.amazonaws.com"]);
-  assert.match(run.running.stderr, /HTTP\/2 is not supported/);
+  assert.match(run.running.stderr, /neither HTTP\/1.1 nor HTTP\/2/);
   assert.equal(upstream.requests.length, 0);
 });
 
@@ -159,7 +159,7 @@ test("a run with no credentials is told so by each protocol's own error", async 
     await see("large upload", new S3().putObject({ Bucket: "photos", Key: "k", Body: Buffer.alloc(20 << 20) }));`,
   );
   assert.equal(Object.keys(seen).length, 8);
-  for (const outcome of Object.values(seen)) assertRefused(outcome, /no AWS credentials; pass imdsPort \(--imds-port\)/);
+  for (const outcome of Object.values(seen)) assertRefused(outcome, /no AWS credentials; pass profile \(--profile\) or imdsPort \(--imds-port\)/);
   assert.equal(upstream.requests.length, 0);
 });
 

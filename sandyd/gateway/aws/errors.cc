@@ -14,14 +14,10 @@ namespace {
 constexpr size_t kMaxMessageBytes = 2048;
 constexpr size_t kMaxCodeBytes = 64;
 
-// These three take Printable text, which holds no control character.
+// These take Printable text, which holds no control character.
 
 std::string XmlText(absl::string_view text) {
   return absl::StrReplaceAll(text, {{"&", "&amp;"}, {"<", "&lt;"}, {">", "&gt;"}});
-}
-
-std::string JsonString(absl::string_view text) {
-  return absl::StrCat("\"", absl::StrReplaceAll(text, {{"\\", "\\\\"}, {"\"", "\\\""}}), "\"");
 }
 
 std::string HeaderText(std::string text) {
@@ -105,6 +101,21 @@ std::string ErrorCode(const Response& response) {
   const bool plain =
       std::ranges::all_of(code, [](char c) { return absl::ascii_isalnum(c) || c == '.'; });
   return plain && code.size() <= kMaxCodeBytes ? std::string(code) : "";
+}
+
+Response SafeError(const Screen& screen, Protocol protocol, Response error) {
+  const bool encoded = IsEncoded(error.headers);
+  error.headers = screen.SafeHeaders(error.headers);
+  if (!encoded && !screen.Reveals(error.body)) return error;
+
+  std::string code = ErrorCode(error);
+  if (code.empty() || screen.Reveals(code)) code = "ErrorWithheld";
+  return ErrorResponse(
+      protocol, error.status, code,
+      absl::StrCat("AWS answered ", error.status, " ", code,
+                   "; Sandy withheld the text because it ",
+                   encoded ? "is compressed, and could quote" : "quotes",
+                   " the real credentials. Check that they are valid and have not expired"));
 }
 
 }  // namespace sandy::gateway

@@ -5,6 +5,7 @@
 
 #include "sandyd/gateway/aws/catalog.h"
 #include "sandyd/gateway/message.h"
+#include "sandyd/gateway/screen.h"
 
 namespace sandy::gateway {
 
@@ -17,5 +18,10 @@ Response RefusalResponse(Protocol protocol, absl::string_view message);
 
 // The code of a service's error, or an empty one if it has none that ErrorResponse could take.
 std::string ErrorCode(const Response& response);
+
+// AWS's authentication errors quote the access key id and the whole canonical request, with its
+// session token. This gives `error` with safe headers; or, if its body is revealing or encoded, a
+// stand-in that has the same status and code.
+Response SafeError(const Screen& screen, Protocol protocol, Response error);
 
 }  // namespace sandy::gateway

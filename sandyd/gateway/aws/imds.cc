@@ -2,7 +2,6 @@
 
 #include <utility>
 
-#include <absl/strings/ascii.h>
 #include <absl/strings/numbers.h>
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_format.h>
@@ -10,6 +9,7 @@
 
 #include "lib/base/crypto.h"
 #include "lib/base/time.h"
+#include "sandyd/gateway/aws/identities.h"
 
 // All JSON here is made of constants, hex and a checked region name, so nothing needs escaping.
 
@@ -39,11 +39,7 @@ Response Error(int status, absl::string_view code, absl::string_view message) {
 }  // namespace
 
 Imds::Imds(std::string region)
-    : region_(std::move(region)),
-      token_(RandomHex(24)),
-      placeholder_{.access_key_id = "ASIASANDY" + absl::AsciiStrToUpper(RandomHex(6)).substr(1),
-                   .secret_access_key = RandomHex(20),
-                   .session_token = "sandy-placeholder-" + RandomHex(16)} {}
+    : region_(std::move(region)), token_(RandomHex(24)), placeholder_(NewPlaceholder()) {}
 
 Response Imds::Answer(const Head& request, absl::Time now) const {
   if (request.target == "/latest/api/token") return IssueToken(request);
@@ -78,7 +74,6 @@ Response Imds::Get(absl::string_view path, absl::Time now) const {
   if (path == "/latest/meta-data/placement/region") return Text(region_);
   if (path == "/latest/meta-data/placement/availability-zone") return Text(region_ + "a");
   if (path == "/latest/dynamic/instance-identity/document") {
-    // The gateway is not told the account.
     return Json(200, absl::StrFormat(R"({"region":"%s","availabilityZone":"%sa",)"
                                      R"("instanceId":"i-0000000000000000","accountId":""})",
                                      region_, region_));

@@ -24,6 +24,8 @@ namespace sandy::gateway {
 namespace {
 
 constexpr absl::string_view kAlgorithm = "AWS4-HMAC-SHA256";
+// What a client of HTTP/2 signs in place of Host.
+constexpr absl::string_view kAuthority = ":authority";
 constexpr absl::string_view kTerminator = "aws4_request";
 
 absl::Status Refuse(absl::string_view message) { return absl::PermissionDeniedError(message); }
@@ -63,8 +65,8 @@ std::string CanonicalRequest(const Request& request, const std::vector<std::stri
       absl::StrCat(request.method, "\n", raw_path ? request.path : CanonicalPath(request.path),
                    "\n", CanonicalQuery(request.query), "\n");
   for (const std::string& name : names) {
-    const auto words =
-        absl::StrSplit(request.headers.Get(name), absl::ByAnyChar(" \t"), absl::SkipEmpty());
+    const auto words = absl::StrSplit(request.headers.Get(name == kAuthority ? "host" : name),
+                                      absl::ByAnyChar(" \t"), absl::SkipEmpty());
     absl::StrAppend(&text, name, ":", absl::StrJoin(words, " "), "\n");
   }
   const absl::string_view declared = request.headers.Get("x-amz-content-sha256");
@@ -123,7 +125,8 @@ absl::StatusOr<Authorization> ParseAuthorization(const Request& request) {
   // Each name once, or a short head could make a huge canonical request.
   const bool ascending = std::ranges::adjacent_find(names, std::greater_equal()) == names.end();
   if (scope.size() != 5 || scope[4] != kTerminator || fields["Signature"].empty() || !ascending ||
-      !std::ranges::binary_search(names, std::string("host"))) {
+      !std::ranges::any_of(names,
+                           [](const auto& name) { return name == "host" || name == kAuthority; })) {
     return Refuse("the Authorization header is not well-formed SigV4");
   }
   return Authorization{.access_key_id = scope[0],
@@ -161,7 +164,7 @@ void Resign(Request& request, const Authorization& original, bool raw_path, cons
   auth.date = timestamp.substr(0, timestamp.find('T'));
   auth.signed_headers.clear();
   for (const Header& header : request.headers) {
-    if (absl::StartsWith(header.name, "x-amz-") ||
+    if (header.name == "host" || absl::StartsWith(header.name, "x-amz-") ||
         std::ranges::binary_search(original.signed_headers, header.name)) {
       auth.signed_headers.push_back(header.name);
     }

@@ -5,6 +5,7 @@
 
 #include "sandyd/gateway/http1.h"
 #include "sandyd/gateway/limits.h"
+#include "tests/unit/gateway/support.h"
 
 namespace sandy::gateway {
 namespace {
@@ -23,7 +24,7 @@ absl::StatusOr<Request> Read(std::string input) {
   std::string body;
   RETURN_IF_ERROR(FeedAll(parser, input, body));
   if (!parser.head_done()) return absl::UnknownError("incomplete");
-  return ToRequest(parser.head(), "h.test");
+  return ToRequest(parser.head(), {"h.test"});
 }
 
 std::string Post(absl::string_view headers) {
@@ -57,6 +58,18 @@ TEST(Http, RefusesOtherFormsOfRequest) {
     const std::string text = absl::StrCat(line, "\r\nHost: h.test\r\n\r\n");
     EXPECT_TRUE(absl::IsInvalidArgument(Read(text).status())) << line;
   }
+}
+
+TEST(Http, HostMustHaveThePortDialled) {
+  const auto agrees = [](const char* host, const Server& server) {
+    return ToRequest(HeadFrom(absl::StrCat("GET / HTTP/1.1\nHost: ", host)), server).ok();
+  };
+  EXPECT_TRUE(agrees("h.test", {"h.test", 80, false}));
+  EXPECT_TRUE(agrees("h.test:9090", {"h.test", 9090, false}));
+  EXPECT_FALSE(agrees("h.test", {"h.test", 9090, false}));
+  EXPECT_FALSE(agrees("h.test", {"h.test", 443, false}));
+  EXPECT_FALSE(agrees("h.test:443", {"h.test", 8443, true}));
+  EXPECT_EQ((Server{"::1", 6443}.HostHeader()), "[::1]:6443");
 }
 
 TEST(Http, HostMustBeTheServerName) {

@@ -1,17 +1,18 @@
-// DNS packets, address rules and byte budgets. Nothing here sends anything.
+// DNS packets, address rules, sites and byte budgets. Nothing here sends anything.
 
-#include <arpa/inet.h>
-
-#include <array>
 #include <random>
 
 #include <absl/strings/match.h>
 #include <absl/strings/str_split.h>
 #include <gtest/gtest.h>
 
+#include "lib/base/hosts.h"
 #include "sandyd/gateway/address.h"
 #include "sandyd/gateway/budget.h"
 #include "sandyd/gateway/dns.h"
+#include "sandyd/gateway/limits.h"
+#include "sandyd/gateway/site.h"
+#include "tests/unit/gateway/support.h"
 
 namespace sandy::gateway {
 namespace {
@@ -29,14 +30,14 @@ std::string Question(absl::string_view name, char type = 1) {
 TEST(Dns, AnswersAnAddressQuestionWithLoopbackInTheCaseItWasAsked) {
   const DnsQuery query = DnsQuery::Parse(Question("Ab/c")).value();
   EXPECT_EQ(query.name(), "ab.c");
-  EXPECT_EQ(query.LoopbackAnswer(),
+  EXPECT_EQ(query.AddressAnswer(0x7F000001),
             "\x12\x34\x85\x80\0\1\0\1\0\0\0\0\2Ab\1c\0\0\1\0\1"
             "\xC0\x0C\0\1\0\1\0\0\0\x3C\0\4\x7F\0\0\1"s);
   EXPECT_EQ(query.NoSuchNameAnswer(), "\x12\x34\x85\x83\0\1\0\0\0\0\0\0\2Ab\1c\0\0\1\0\1"s);
 }
 
 TEST(Dns, AnswersAnIpv6QuestionWithNoRecord) {
-  EXPECT_EQ(DnsQuery::Parse(Question("x", 28)).value().LoopbackAnswer(),
+  EXPECT_EQ(DnsQuery::Parse(Question("x", 28)).value().AddressAnswer(0x7F000001),
             "\x12\x34\x85\x80\0\1\0\0\0\0\0\0\1x\0\0\x1C\0\1"s);
 }
 
@@ -74,13 +75,8 @@ TEST(Dns, ARefusalOfADamagedPacketNeverOutgrowsIt) {
   EXPECT_GT(parsed, 1000);
 }
 
-bool IsPublic(const char* text) {
-  std::array<uint8_t, 16> bytes = {};
-  if (inet_pton(AF_INET, text, bytes.data()) == 1)
-    return IsPublicAddress(std::span(bytes).first(4));
-  EXPECT_EQ(inet_pton(AF_INET6, text, bytes.data()), 1) << text;
-  return IsPublicAddress(bytes);
-}
+Address At(const char* text) { return ParseAddress(text).value(); }
+bool IsPublic(const char* text) { return IsPublicAddress(At(text)); }
 
 TEST(Address, RefusesAllThatCouldBeNearby) {
   for (const char* text : {"0.0.0.0",
@@ -90,6 +86,7 @@ TEST(Address, RefusesAllThatCouldBeNearby) {
                            "100.127.255.255",
                            "127.0.0.1",
                            "127.9.9.9",
+                           "168.63.129.16",
                            "169.254.169.254",
                            "172.16.0.0",
                            "172.31.255.255",
@@ -119,6 +116,104 @@ TEST(Address, AllowsTheNeighboursOfThoseBlocks) {
         "172.15.255.255", "172.32.0.0", "223.255.255.255", "2600:1f14::1", "2001:200::1"}) {
     EXPECT_TRUE(IsPublic(text)) << text;
   }
+}
+
+TEST(Address, OnlyAGrantOpensPrivateAndOwnAddresses) {
+  const std::vector<Address> own = {At("52.94.0.7"), At("10.1.0.5")};
+  Upstream upstream;
+  const auto may = [&](const char* text) { return MayDial(upstream, At(text), own); };
+  EXPECT_TRUE(may("52.94.0.1"));
+  for (const char* text : {"52.94.0.7", "10.1.0.9", "fd00::1"}) EXPECT_FALSE(may(text)) << text;
+
+  for (const char* range : {"nonsense", "10.1.0.0/16", "fd00::/8"})
+    upstream.add_private_cidrs(range);
+  for (const char* text : {"10.1.0.9", "10.1.0.5", "fd00::1"}) EXPECT_TRUE(may(text)) << text;
+  for (const char* text : {"52.94.0.7", "10.2.0.1", "127.0.0.1", "::ffff:10.1.0.9"}) {
+    EXPECT_FALSE(may(text)) << text;
+  }
+
+  upstream.set_any_address(true);
+  EXPECT_TRUE(may("127.0.0.1"));
+}
+
+TEST(Address, TheProxyTakesAllButDirectLoopbackAndExemptHosts) {
+  Configure network;
+  const auto proxied = [&](const char* host, bool direct = false) {
+    Upstream upstream;
+    upstream.set_host(host);
+    upstream.set_direct(direct);
+    return GoesThroughProxy(network, upstream);
+  };
+  EXPECT_FALSE(proxied("a.test"));
+  network.mutable_proxy()->set_host("proxy.test");
+  network.add_no_proxy("*.corp.test");
+  for (const char* host : {"a.test", "xcorp.test", "10.0.0.1"}) EXPECT_TRUE(proxied(host)) << host;
+  for (const char* host : {"a.corp.test", "localhost", "127.0.0.2", "::1"}) {
+    EXPECT_FALSE(proxied(host)) << host;
+  }
+  EXPECT_FALSE(proxied("a.test", /*direct=*/true));
+}
+
+constexpr uint32_t kLoopback = 0x7F000001;
+
+Sites SitesWith(std::initializer_list<std::tuple<const char*, uint32_t, bool>> rules,
+                bool aws = true) {
+  OpenRun open;
+  open.set_aws_granted(aws);
+  for (const auto& [pattern, port, opaque] : rules) {
+    Host& host = *open.add_hosts();
+    host.set_pattern(pattern);
+    host.set_port(port);
+    host.set_opaque(opaque);
+  }
+  return {SmallCatalog(), open};
+}
+
+TEST(Sites, TheNameTheAddressAndThePortMustAgree) {
+  Sites sites = SitesWith({{"db.a.test", 443, true}, {"*.a.test", 443, false}});
+  const uint32_t web = sites.Resolve("web.a.test").value();
+  const uint32_t db = sites.Resolve("db.a.test").value();
+  EXPECT_EQ(sites.Resolve("web.a.test").value(), web);
+  EXPECT_FALSE(sites.Resolve("a.test").ok());
+
+  EXPECT_EQ(sites.Admit({web, 443}, "", true).value().server.host, "web.a.test");
+  EXPECT_TRUE(sites.Admit({web, 443}, "web.a.test", false).ok());
+  EXPECT_FALSE(sites.Admit({web, 443}, "other.a.test", true).ok());
+  EXPECT_FALSE(sites.Admit({web, 80}, "web.a.test", false).ok());
+  EXPECT_FALSE(sites.Admit({kLoopback, 443}, "web.a.test", true).ok());
+  EXPECT_TRUE(sites.IsOpaque({db, 443}));
+  EXPECT_FALSE(sites.IsOpaque({web, 443}));
+}
+
+TEST(Sites, NoEgressRuleCoversAwsOrTheCluster) {
+  for (const bool aws : {true, false}) {
+    Sites sites = SitesWith({{"*.amazonaws.com", 443, true},
+                             {"*.amazonaws.com", 80, false},
+                             {"*.internal", 443, true},
+                             {"localhost", 443, true}},
+                            aws);
+    EXPECT_EQ(sites.Resolve("iam.amazonaws.com").value_or(0), aws ? kLoopback : 0);
+    EXPECT_EQ(sites.Admit({kLoopback, 443}, "iam.amazonaws.com", true).ok(), aws);
+    EXPECT_FALSE(sites.Admit({kLoopback, 80}, "iam.amazonaws.com", false).ok());
+    EXPECT_FALSE(sites.IsOpaque({kLoopback, 443}));
+    const std::string cluster(kKubernetesHost);
+    EXPECT_EQ(sites.Admit({sites.Resolve(cluster).value(), 443}, cluster, true).value().kind,
+              Site::Kind::kKubernetes);
+    EXPECT_TRUE(sites.IsOpaque({sites.Resolve("app.elb.amazonaws.com").value(), 443}));
+  }
+}
+
+TEST(Sites, SpeltAddressesAreTheirOwnAndNamesAreCounted) {
+  Sites sites =
+      SitesWith({{"127.128.0.1", 80, false}, {"localhost", 81, false}, {"*.test", 80, false}});
+  EXPECT_EQ(sites.Admit({0x7F800001, 80}, "", true).value().server.host, "127.128.0.1");
+  EXPECT_EQ(sites.Admit({kLoopback, 81}, "", true).value().server.host, "localhost");
+  EXPECT_FALSE(sites.Admit({kLoopback, 81}, "127.0.0.1", false).ok());
+  for (size_t i = 0; i < kMaxNamesPerRun; ++i) {
+    ASSERT_EQ(sites.Resolve(std::to_string(i) + ".test").value(), 0x7F800002 + i);
+  }
+  EXPECT_FALSE(sites.Resolve("more.test").ok());
+  EXPECT_TRUE(sites.Resolve("0.test").ok());
 }
 
 TEST(Budget, TakesFromEveryLevelOrNoneAndGivesBack) {

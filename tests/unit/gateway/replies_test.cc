@@ -9,8 +9,8 @@
 #include <nlohmann/json.hpp>
 
 #include "sandyd/gateway/aws/errors.h"
+#include "sandyd/gateway/aws/identities.h"
 #include "sandyd/gateway/aws/imds.h"
-#include "sandyd/gateway/aws/screen.h"
 
 namespace sandy::gateway {
 namespace {
@@ -28,6 +28,8 @@ Keys RealLookingKeys() {
   std::mt19937 random(5);
   return {"ASIAQ7ZK3M2XW5RT6YHB", RandomText(random, 30), RandomText(random, 600)};
 }
+
+Screen ScreenFor(const Keys& keys) { return RealKeys(keys, absl::InfiniteFuture()).screen; }
 
 // `text` in each way that a reply might quote it.
 std::vector<std::string> Quotations(const std::string& text) {
@@ -48,7 +50,7 @@ std::vector<std::string> Quotations(const std::string& text) {
 
 TEST(Screen, FindsEachCredentialInEveryQuotation) {
   const Keys keys = RealLookingKeys();
-  const Screen screen(keys);
+  const Screen screen = ScreenFor(keys);
   for (const std::string& secret :
        {keys.access_key_id, keys.secret_access_key, keys.session_token}) {
     for (const std::string& form : Quotations(secret)) {
@@ -59,7 +61,7 @@ TEST(Screen, FindsEachCredentialInEveryQuotation) {
 
 TEST(Screen, FindsPiecesOfTheTokenAndNotOtherText) {
   const Keys keys = RealLookingKeys();
-  const Screen screen(keys);
+  const Screen screen = ScreenFor(keys);
   std::mt19937 random(6);
   for (int round = 0; round < 100; ++round) {
     const std::string piece = keys.session_token.substr(random() % 760, 32);
@@ -72,8 +74,8 @@ TEST(Screen, FindsPiecesOfTheTokenAndNotOtherText) {
 
 TEST(Screen, WithholdsARevealingErrorButKeepsItsStatusAndCode) {
   const Keys keys = RealLookingKeys();
-  const Response safe = Screen(keys).SafeError(
-      Protocol::kS3,
+  const Response safe = SafeError(
+      ScreenFor(keys), Protocol::kS3,
       {400, {}, "<Error><Code>ExpiredToken</Code><Token-0>" + keys.session_token + "</Token-0>"});
   EXPECT_EQ(safe.status, 400);
   EXPECT_EQ(ErrorCode(safe), "ExpiredToken");
@@ -83,22 +85,61 @@ TEST(Screen, WithholdsARevealingErrorButKeepsItsStatusAndCode) {
 
 TEST(Screen, TheCodeAndTheHeadersCannotCarryACredential) {
   const Keys keys = RealLookingKeys();
-  const Screen screen(keys);
+  const Screen screen = ScreenFor(keys);
   const Response coded = {403, {}, "<Code>" + keys.access_key_id + "</Code>"};
-  EXPECT_EQ(ErrorCode(screen.SafeError(Protocol::kQuery, coded)), "ErrorWithheld");
+  EXPECT_EQ(ErrorCode(SafeError(screen, Protocol::kQuery, coded)), "ErrorWithheld");
   const Headers headers = screen.SafeHeaders({{"echo", keys.session_token}, {"etag", "1"}});
   EXPECT_FALSE(headers.Has("echo"));
   EXPECT_TRUE(headers.Has("etag"));
 }
 
 TEST(Screen, PassesAnInnocentErrorUnlessItIsCompressed) {
-  const Screen screen(RealLookingKeys());
+  const Screen screen = ScreenFor(RealLookingKeys());
   Response error = {404, {}, R"({"__type": "a.b#NoSuchThing", "message": "gone"})"};
-  EXPECT_EQ(screen.SafeError(Protocol::kJson, error).body, error.body);
+  EXPECT_EQ(SafeError(screen, Protocol::kJson, error).body, error.body);
   error.headers = {{"content-encoding", "identity"}, {"content-encoding", "gzip"}};
-  const Response safe = screen.SafeError(Protocol::kJson, error);
+  const Response safe = SafeError(screen, Protocol::kJson, error);
   EXPECT_THAT(safe.body, HasSubstr("NoSuchThing; Sandy withheld"));
   EXPECT_FALSE(safe.headers.Has("content-encoding"));
+}
+
+TEST(StreamScreen, PassesNoPartOfASecretWhereverTheBodyIsCut) {
+  std::mt19937 random(7);
+  for (const std::string& secret :
+       {RandomText(random, 30), std::string("p@ss: w0rd!"), std::string("x7!")}) {
+    const Screen screen({secret});
+    std::vector<std::string> forms = {secret, PercentEncode(secret)};
+    if (secret.size() > 8)
+      forms.insert(forms.end(), {absl::BytesToHexString(secret), Quotations(secret)[1],
+                                 absl::Base64Escape(secret)});
+    for (const std::string& form : forms) {
+      const std::string before = std::string(1500, '.') + "\"";
+      const std::string body = before + form + "\"}";
+      for (size_t cut = before.size(); cut < body.size(); ++cut) {
+        StreamScreen stream(screen);
+        const std::optional<std::string> first = stream.Pass(body.substr(0, cut), false);
+        if (!first) continue;
+        ASSERT_EQ(*first, before) << form;
+        ASSERT_FALSE(stream.Pass(body.substr(cut), true)) << form;
+      }
+    }
+  }
+}
+
+TEST(StreamScreen, PassesInnocentBytesUnchangedAndWholeLinesAtOnce) {
+  std::mt19937 random(8);
+  const Screen screen({RandomText(random, 30)});
+  StreamScreen stream(screen);
+  std::string sent;
+  std::string passed;
+  for (int round = 1; round <= 200; ++round) {
+    const bool ends_line = round % 7 == 0;
+    const std::string piece = RandomText(random, random() % 500) + (ends_line ? "\n" : "");
+    sent += piece;
+    passed += stream.Pass(piece, round == 200).value();
+    ASSERT_LE(sent.size() - passed.size(), ends_line ? 0 : 1024);
+  }
+  EXPECT_EQ(passed, sent);
 }
 
 TEST(Errors, TextStaysTextInEveryShape) {

@@ -37,6 +37,16 @@ TEST(Signing, VerifiesAndNamesWhatTheSdkSigned) {
   }
 }
 
+TEST(Signing, HostIsSignedUpstreamWhereTheClientSignedAuthority) {
+  Request request = RequestFrom(absl::StrReplaceAll(
+      kEc2Request, {{"SignedHeaders=", "SignedHeaders=:authority;"}, {";host;", ";"}}));
+  const Authorization claim = ParseAuthorization(request).value();
+  ASSERT_THAT(claim.signed_headers, Not(::testing::Contains("host")));
+  Resign(request, claim, false, FixtureKeys(), absl::UnixEpoch());
+  EXPECT_EQ(Refusal(request), "");
+  EXPECT_THAT(std::string(request.headers.Get("authorization")), HasSubstr(";host;"));
+}
+
 TEST(Signing, SigningThereAndBackGivesTheSdksOwnSignature) {
   const Keys other = {"AKIAOTHER", "other-secret", ""};
   for (const auto& [action, text] : kSdkRequests) {

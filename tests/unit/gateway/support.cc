@@ -56,17 +56,19 @@ end
   return catalog;
 }
 
+Head HeadFrom(absl::string_view text) {
+  std::string input = absl::StrReplaceAll(text, {{"\n", "\r\n"}}) + "\r\n\r\n";
+  std::string no_body;
+  HttpParser parser(HttpParser::Kind::kRequest);
+  const absl::Status parsed = parser.Feed(input, no_body);
+  return (parsed.ok() ? absl::StatusOr<Head>(parser.head()) : parsed).value();
+}
+
 Request RequestFrom(absl::string_view text) {
   const std::pair<std::string, std::string> parts =
       absl::StrSplit(text, absl::MaxSplits("\n\n", 1));
-  std::string input = absl::StrReplaceAll(parts.first, {{"\n", "\r\n"}}) + "\r\n\r\n";
-  std::string no_body;
-  HttpParser parser(HttpParser::Kind::kRequest);
-  Request request = [&]() -> absl::StatusOr<Request> {
-    RETURN_IF_ERROR(parser.Feed(input, no_body));
-    return ToRequest(parser.head(), parser.head().headers.Get("host"));
-  }()
-                                 .value();
+  const Head head = HeadFrom(parts.first);
+  Request request = ToRequest(head, {std::string(head.headers.Get("host"))}).value();
   request.body = parts.second;
   return request;
 }

@@ -1,0 +1,113 @@
+#include "sandyd/gateway/aws/identities.h"
+
+#include <utility>
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/str_cat.h>
+
+#include "lib/base/crypto.h"
+#include "lib/base/text.h"
+#include "lib/base/time.h"
+#include "sandyd/gateway/limits.h"
+
+namespace sandy::gateway {
+namespace {
+
+// Emulators take credentials such as "test", which innocent errors also contain.
+constexpr size_t kMinScreenedSize = 8;
+
+Screen ScreenFor(const Keys& keys) {
+  std::vector<std::string> secrets = {keys.access_key_id, keys.secret_access_key,
+                                      keys.session_token};
+  std::erase_if(secrets, [](const std::string& one) { return one.size() < kMinScreenedSize; });
+  return Screen(secrets);
+}
+
+Keys ToKeys(const Credentials& credentials) {
+  return {.access_key_id = credentials.access_key_id(),
+          .secret_access_key = credentials.secret_access_key(),
+          .session_token = credentials.session_token()};
+}
+
+std::shared_ptr<const RealKeys> ToRealKeys(const Credentials& credentials) {
+  if (credentials.access_key_id().empty()) return nullptr;
+  const int64_t expiry = credentials.expires_at_ms();
+  return std::make_shared<const RealKeys>(
+      ToKeys(credentials), expiry == 0 ? absl::InfiniteFuture() : absl::FromUnixMillis(expiry));
+}
+
+}  // namespace
+
+Keys NewPlaceholder() {
+  return {.access_key_id = "ASIASANDY" + absl::AsciiStrToUpper(RandomHex(6)).substr(1),
+          .secret_access_key = RandomHex(20),
+          .session_token = "sandy-placeholder-" + RandomHex(16)};
+}
+
+RealKeys::RealKeys(Keys real, absl::Time expires)
+    : keys(std::move(real)), screen(ScreenFor(keys)), expiry(expires) {}
+
+absl::Status Identity::CheckUsable(absl::Time now) const {
+  if (!real) {
+    return absl::PermissionDeniedError(
+        "this run has no AWS credentials; pass profile (--profile) or imdsPort (--imds-port)");
+  }
+  if (now >= real->expiry) {
+    return absl::PermissionDeniedError(absl::StrCat(
+        "credentials expired at ", FormatTimestamp(real->expiry),
+        assumed_role_arn.empty()
+            ? " and were not renewed; log in to AWS again for the profile, or keep the server at "
+              "imdsPort running"
+            : "; assume the role again"));
+  }
+  // These two go into headers.
+  const std::string sent = real->keys.access_key_id + real->keys.session_token;
+  if (Printable(sent) != sent) {
+    return absl::PermissionDeniedError(
+        "this run's AWS credentials hold control characters; check the profile or the IMDS server");
+  }
+  return absl::OkStatus();
+}
+
+Identities::Identities(const OpenRun& open, Keys imds_placeholder)
+    : imds_placeholder_(std::move(imds_placeholder)) {
+  for (const AwsIdentity& given : open.identities()) {
+    given_.push_back({.profile = given.profile(),
+                      .account_id = given.account_id(),
+                      .placeholder = ToKeys(given.placeholder()),
+                      .real = ToRealKeys(given.credentials())});
+  }
+}
+
+Identity Identities::Find(absl::string_view access_key_id) const {
+  // An identity with no name has no placeholder of its own.
+  if (!access_key_id.empty()) {
+    for (const Identity& identity : given_) {
+      if (identity.placeholder.access_key_id == access_key_id) return identity;
+    }
+    for (const Identity& identity : assumed_) {
+      if (identity.placeholder.access_key_id == access_key_id) return identity;
+    }
+  }
+  Identity first = given_.empty() ? Identity() : given_.front();
+  first.placeholder = imds_placeholder_;
+  return first;
+}
+
+void Identities::Renew(const AwsIdentity& renewed) {
+  for (Identity& identity : given_) {
+    if (identity.profile != renewed.profile()) continue;
+    identity.real = ToRealKeys(renewed.credentials());
+    if (!renewed.account_id().empty()) identity.account_id = renewed.account_id();
+  }
+}
+
+void Identities::AddAssumed(Identity identity, absl::Time now) {
+  if (assumed_.size() >= kMaxAssumedRolesPerRun) {
+    std::erase_if(assumed_, [&](const Identity& old) { return now >= old.real->expiry; });
+  }
+  if (assumed_.size() >= kMaxAssumedRolesPerRun) assumed_.pop_front();
+  assumed_.push_back(std::move(identity));
+}
+
+}  // namespace sandy::gateway

@@ -1,0 +1,81 @@
+// Requests to a run's cluster: the placeholder token gives way to the user's credentials.
+
+#include "sandyd/gateway/destination.h"
+
+#include <absl/strings/str_cat.h>
+#include <absl/time/clock.h>
+
+#include "sandyd/gateway/kubernetes/naming.h"
+#include "sandyd/gateway/run.h"
+
+namespace sandy::gateway {
+namespace {
+
+class KubernetesDestination final : public Destination {
+ public:
+  // It names even a request that is refused before Inspect, so that the audit says what was tried.
+  KubernetesDestination(const Run& run, const Head& head)
+      : cluster_(run.cluster()), head_(head), name_(NameKubernetesCall(head)) {}
+
+  absl::Status Inspect(const Request& request) override {
+    RETURN_IF_ERROR(cluster_->CheckUsable(request.headers.Get("authorization"), absl::Now()));
+    RETURN_IF_ERROR(name_.status());
+    return CheckKubernetesCall(name_->call, head_);
+  }
+
+  void Describe(Intent& intent) const override {
+    KubernetesCall& call = *intent.mutable_kubernetes();
+    if (!name_.ok()) return;
+    call = name_->call;
+    intent.set_path(name_->path);
+  }
+
+  absl::StatusOr<Way> Prepare(const Verdict&, Request& request) override {
+    const Kubernetes& settings = cluster_->settings;
+    const Upstream& upstream = settings.server();
+    const Server server = {.host = upstream.host(), .port = upstream.port(), .tls = upstream.tls()};
+    request.path = settings.path_prefix() + name_->sent_path;
+    request.query = name_->sent_query;
+    request.headers.Set("host", server.HostHeader());
+    request.headers.Set("accept-encoding", "identity");  // Errors must be readable to be screened.
+    request.headers.Remove("authorization");
+    const std::string& token = settings.credentials().token();
+    if (!token.empty()) request.headers.Add("authorization", "Bearer " + token);
+
+    Way way = {.upstream = upstream, .certified_name = server.host, .trust = cluster_->trust};
+    if (!settings.tls_server_name().empty()) way.certified_name = settings.tls_server_name();
+    if (name_->call.verb() == "watch" || name_->call.subresource() == "log")
+      way.patience = kNoTimeout;
+    return way;
+  }
+
+  const Screen& screen() const override { return cluster_->screen; }
+
+  absl::StatusOr<Relay> ChooseRelay(const Head& reply, bool has_body) const override {
+    return reply.status >= 300 && has_body ? Relay::kHold : Relay::kStream;
+  }
+
+  absl::StatusOr<Response> Review(Response reply) override {
+    if (!IsEncoded(reply.headers) && !screen().Reveals(reply.body)) return reply;
+    return Error(reply.status,
+                 absl::StrCat("the cluster answered ", reply.status,
+                              "; Sandy withheld the text because it could show the real token"));
+  }
+
+  Response Error(int status, absl::string_view message) const override {
+    return KubernetesError(status, message);
+  }
+
+ private:
+  std::shared_ptr<const Cluster> cluster_;
+  const Head& head_;
+  absl::StatusOr<KubernetesName> name_;
+};
+
+}  // namespace
+
+std::unique_ptr<Destination> NewKubernetesDestination(const Run& run, const Head& head) {
+  return std::make_unique<KubernetesDestination>(run, head);
+}
+
+}  // namespace sandy::gateway
