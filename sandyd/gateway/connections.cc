@@ -1,11 +1,14 @@
 #include "sandyd/gateway/connections.h"
 
+#include <functional>
+
 #include <absl/strings/ascii.h>
 #include <absl/time/clock.h>
 
 #include "sandyd/gateway/egress/opaque.h"
 #include "sandyd/gateway/exchange.h"
 #include "sandyd/gateway/http1.h"
+#include "sandyd/gateway/http2/server.h"
 #include "sandyd/gateway/limits.h"
 #include "sandyd/gateway/origin.h"
 
@@ -52,6 +55,10 @@ class TcpConnection final : public Connection {
     if (*tls) {
       const absl::Status secured = co_await Handshake();
       if (!secured.ok() || !site_) co_return;
+    }
+    if (hello_.http2) {
+      const NewInnerConnection inner = std::bind_front(NewAdmittedConnection, run_, *site_);
+      co_return co_await ServeHttp2(client_, run_->held_bytes(), inner);
     }
     co_await ServeRequests();
   }
