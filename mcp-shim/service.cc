@@ -22,23 +22,36 @@ using Type = mcp::Parameter::Type;
 // The largest delay that JavaScript's timers take. The grant sets the real limit.
 constexpr uint64_t kMaxTimeoutMs = INT32_MAX;
 
+mcp::Parameter ProfileParameter() {
+  return {.name = "profile",
+          .description =
+              "An AWS profile of the user's (~/.aws/config), or credentials that the operator "
+              "provides under this name."};
+}
+
 mcp::Parameter ImdsPortParameter() {
   return {.name = "imdsPort",
           .type = Type::kInteger,
           .description =
               "Port of an IMDS server on 127.0.0.1 that has AWS credentials, such as one that "
-              "imds-broker started. Without it, AWS calls fail.",
+              "imds-broker started. An alternative to profile.",
           .maximum = UINT16_MAX};
 }
 
 mcp::Parameter RegionParameter() {
-  return {.name = "region", .description = "AWS region. Default: us-west-2."};
+  return {.name = "region", .description = "AWS region. Default: the profile's, else us-west-2."};
 }
 
 client::RunOptions OptionsFor(const Arguments& arguments, Call& call) {
+  std::vector<std::string> profiles = arguments.Strings("profiles");
+  if (const std::string first = arguments.String("profile"); !first.empty()) {
+    profiles.insert(profiles.begin(), first);
+  }
   return {.args = arguments.Strings("args"),
           .region = arguments.String("region"),
           .imds_port = static_cast<uint16_t>(arguments.Integer("imdsPort")),
+          .profiles = std::move(profiles),
+          .kube_context = arguments.String("kubeContext"),
           .backend = arguments.String("backend"),
           .timeout_ms = arguments.Integer("timeout"),
           .cancel = call.stop_token(),
@@ -132,11 +145,13 @@ Tool CheckTool(const Daemon& daemon) {
           .description =
               "Run a health check in a temporary session. baseline tests the sandbox, its packages "
               "and the output folder. connect calls ec2:DescribeRegions with the credentials from "
-              "imdsPort. Returns {exitCode, outcome, output, region}; exitCode 0 is a pass.",
+              "profile or imdsPort. Returns {exitCode, outcome, output, account, region}; exitCode "
+              "0 is a pass.",
           .parameters = {{.name = "action",
-                          .description = "Which check. connect needs imdsPort.",
+                          .description = "Which check. connect needs profile or imdsPort.",
                           .required = true,
                           .choices = {"baseline", "connect"}},
+                         ProfileParameter(),
                          ImdsPortParameter(),
                          RegionParameter()},
           .hints = {.read_only = true, .destructive = false, .idempotent = true},
@@ -161,8 +176,16 @@ Tool RunTool(const Daemon& daemon) {
                 .required = true},
                {.name = "content",
                 .description = "The script's source, at most 1 MiB. It replaces that file."},
+               ProfileParameter(),
+               {.name = "profiles",
+                .type = Type::kStrings,
+                .description = "Several AWS profiles, at most 64. A client picks one: new "
+                               "EC2Client({ profile })."},
                ImdsPortParameter(),
                RegionParameter(),
+               {.name = "kubeContext",
+                .description = "A context of the user's kubeconfig. Default: the current one, if "
+                               "the grant lists its server."},
                {.name = "args", .type = Type::kStrings, .description = "The script's arguments."},
                {.name = "backend",
                 .description = "The kind of sandbox. Default: the first that the grant lists.",

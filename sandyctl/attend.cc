@@ -15,7 +15,7 @@ namespace {
 constexpr absl::Duration kInterruptGrace = absl::Seconds(15);
 
 std::string Epilogue(const client::RunReport& report) {
-  std::string text;
+  std::string text = client::UsageLine(report.result);
   for (const std::string& warning : report.warnings) {
     absl::StrAppend(&text, "[sandy] warning: ", Printable(warning), "\n");
   }
@@ -31,13 +31,16 @@ std::string Epilogue(const client::RunReport& report) {
 
 void AwsFlags::Declare(Command& command) {
   command
+      .Texts("--profile", "NAME", profiles,
+             "Use this AWS profile. Repeat it for more; the first is the default")
       .Number("--imds-port", UINT16_MAX, imds_port,
               "Read AWS credentials from the IMDS server on this local port")
-      .Text("--region", "REGION", region, "The AWS region (default: us-west-2)");
+      .Text("--region", "REGION", region,
+            "The AWS region (default: the profile's, else us-west-2)");
 }
 
 client::RunOptions AwsFlags::ToOptions() const {
-  return {.region = region, .imds_port = static_cast<uint16_t>(imds_port)};
+  return {.region = region, .imds_port = static_cast<uint16_t>(imds_port), .profiles = profiles};
 }
 
 absl::StatusOr<int> Attend(const Context& context, client::RunOptions options,

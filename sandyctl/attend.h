@@ -12,6 +12,7 @@ struct AwsFlags {
   void Declare(Command& command);
   client::RunOptions ToOptions() const;
 
+  std::vector<std::string> profiles;
   uint32_t imds_port = 0;
   std::string region;
 };

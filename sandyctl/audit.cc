@@ -46,7 +46,29 @@ std::string Word(const Json& value) {
   return plain ? text : client::DumpJson(value);
 }
 
+// A request's record in few words: the decision first, and nothing that is empty or said already.
+Json Abridge(Json data) {
+  const auto text = [&data](const char* key) { return client::StringMember(data, key); };
+  const bool allowed = text("decision") == "allowed";
+  // The host of an allowed request to AWS or a cluster follows from its other fields.
+  const bool host_is_known = absl::StrContains(text("action"), text("host")) ||
+                             (allowed && !(text("server").empty() && text("region").empty()));
+  if (absl::StartsWith(text("action"), text("method") + " ")) data.erase("method");
+  if (absl::EndsWith(text("action"), text("path")) || text("path") == "/") data.erase("path");
+  if (host_is_known) data.erase("host");
+  if (data.contains("port") && data["port"] == 443) data.erase("port");
+
+  Json brief = {{"decision", text("decision")}};
+  for (const auto& field : data.items()) {
+    if (field.value() != "") brief[field.key()] = field.value();
+  }
+  return brief;
+}
+
 Row ToRow(Json record) {
+  if (record.contains("data") && record["data"].contains("decision")) {
+    record["data"] = Abridge(record["data"]);
+  }
   // Every record of a run has its script's hash; once is enough to read.
   if (client::StringMember(record, "type") != "run_start") record.erase("scriptSha256");
   for (const char* key : kOmitted) record.erase(key);

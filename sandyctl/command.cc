@@ -19,8 +19,9 @@ constexpr const char* kFooter =
     "4 no daemon or no sandbox, 124 timeout, 137 killed or out of memory; otherwise the\n"
     "script's own.";
 
+template <typename Target>
 CLI::Option* AddText(CLI::App& app, const std::string& name, const std::string& value_name,
-                     std::string& target, const std::string& help) {
+                     Target& target, const std::string& help) {
   return app.add_option(name, target, help)
       ->type_name(value_name)
       ->check([](const std::string& value) { return value.empty() ? "it is empty" : ""; });
@@ -68,6 +69,13 @@ Command& Command::Text(const std::string& name, const std::string& value_name, s
 Command& Command::RequiredText(const std::string& name, const std::string& value_name,
                                std::string& target, const std::string& help) {
   AddText(app_, name, value_name, target, help)->required();
+  return *this;
+}
+
+Command& Command::Texts(const std::string& name, const std::string& value_name,
+                        std::vector<std::string>& target, const std::string& help) {
+  CLI::Option* option = AddText(app_, name, value_name, target, help);
+  option->allow_extra_args(option->get_positional());
   return *this;
 }
 

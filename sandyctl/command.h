@@ -49,6 +49,9 @@ class Command {
                 const std::string& help);
   Command& RequiredText(const std::string& name, const std::string& value_name, std::string& target,
                         const std::string& help);
+  // An option that may be repeated, or, with no dashes, all the positional arguments.
+  Command& Texts(const std::string& name, const std::string& value_name,
+                 std::vector<std::string>& target, const std::string& help);
   Command& Number(const std::string& name, uint32_t max, uint32_t& target, const std::string& help);
 
   void Does(Behaviour behaviour);

@@ -1,12 +1,15 @@
 #include <memory>
 
 #include <absl/strings/str_cat.h>
+#include <absl/strings/str_join.h>
 #include <nlohmann/json.hpp>
 
 #include "lib/base/text.h"
+#include "lib/client/kubeconfig.h"
 #include "lib/client/terminal_filter.h"
 #include "policy/load.h"
 #include "sandyctl/commands.h"
+#include "sandyctl/format.h"
 #include "sandyctl/print.h"
 
 namespace sandy::ctl {
@@ -16,6 +19,15 @@ struct Flags {
   bool all = false;
   std::string file;
   std::string file_flag;
+};
+
+struct Question {
+  std::vector<std::string> action;
+  std::string role;
+  std::string kube_namespace;
+  std::string name;
+  std::string server;
+  std::string kube_context;
 };
 
 absl::StatusOr<int> Show(const Context& context, const Flags& flags) {
@@ -47,11 +59,51 @@ absl::StatusOr<int> Check(const Context& context, const Flags& flags) {
   return Finish(Printable(path) + ": OK\n");
 }
 
+absl::StatusOr<v1::ExplainRequest> ToRequest(const Question& question) {
+  if (question.action.empty()) {
+    return absl::InvalidArgumentError(
+        "name an action, such as ec2:TerminateInstances, `list pods` or a URL");
+  }
+  if (!question.server.empty() && !question.kube_context.empty()) {
+    return absl::InvalidArgumentError("give --server or --kube-context, and not both");
+  }
+  v1::ExplainRequest request;
+  request.set_action(ToValidUtf8(absl::StrJoin(question.action, " ")));
+  request.set_role_arn(ToValidUtf8(question.role));
+  request.set_namespace_(ToValidUtf8(question.kube_namespace));
+  request.set_name(ToValidUtf8(question.name));
+  request.set_kubernetes_server(ToValidUtf8(question.server));
+  if (!question.kube_context.empty()) {
+    ASSIGN_OR_RETURN(const client::KubeContext context,
+                     client::LoadKubeContext(client::CurrentEnvironment(), question.kube_context));
+    request.set_kubernetes_server(context.cluster.server);
+  }
+  return request;
+}
+
+absl::StatusOr<int> Explain(const Context& context, const Question& question) {
+  ASSIGN_OR_RETURN(const v1::ExplainRequest request, ToRequest(question));
+  ASSIGN_OR_RETURN(const v1::Explanation answer, context.daemon.Explain(request));
+  const int code = answer.allowed() ? 0 : 3;
+  if (context.json) {
+    return FinishJson({{"allowed", answer.allowed()},
+                       {"action", answer.action()},
+                       {"grant", answer.grant()},
+                       {"reason", answer.reason()}},
+                      code);
+  }
+  return Finish(FormatTable({{answer.allowed() ? "ALLOWED:" : "REFUSED:", answer.action()},
+                             {"grant:", answer.grant()},
+                             {"reason:", answer.reason()}}),
+                code);
+}
+
 }  // namespace
 
 void AddPolicyCommand(Command& root) {
   const auto flags = std::make_shared<Flags>();
-  Command policy = root.Add("policy", "Check a policy file, or show the policy in force");
+  Command policy =
+      root.Add("policy", "Check a policy file, or show or explain the policy in force");
   policy.Add("check", "Check a policy file as sandyd would; needs no daemon")
       .Text("file", "FILE", flags->file,
             "Default: the running daemon's, else /etc/sandy/policy.txtpb")
@@ -60,6 +112,18 @@ void AddPolicyCommand(Command& root) {
   policy.Add("show", "Show your grant, with its defaults filled in")
       .Flag("--all", flags->all, "The whole policy (root and operators)")
       .Does({[flags](const Context& context) { return Show(context, *flags); }});
+
+  const auto question = std::make_shared<Question>();
+  policy.Add("explain", "Say what your grant would do with a request; exits 3 if it would refuse")
+      .Texts("action", "ACTION", question->action,
+             "SERVICE:OPERATION, a Kubernetes VERB RESOURCE, or [METHOD] URL")
+      .Text("--role", "ARN", question->role, "The role, for sts:AssumeRole")
+      .Text("-n,--namespace", "NAME", question->kube_namespace,
+            "The Kubernetes namespace (default: cluster-wide)")
+      .Text("--name", "NAME", question->name, "The Kubernetes object")
+      .Text("--server", "URL", question->server, "The API server (default: the grant's first)")
+      .Text("--kube-context", "NAME", question->kube_context, "The API server of this context")
+      .Does({[question](const Context& context) { return Explain(context, *question); }});
 }
 
 }  // namespace sandy::ctl

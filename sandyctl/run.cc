@@ -17,6 +17,7 @@ struct Flags {
   std::string script;
   std::string session;
   AwsFlags aws;
+  std::string kube_context;
   std::string timeout;
   std::string backend;
 };
@@ -34,6 +35,7 @@ absl::StatusOr<uint64_t> TimeoutMs(const std::string& text) {
 absl::StatusOr<int> Run(const Context& context, const Flags& flags) {
   client::RunOptions options = flags.aws.ToOptions();
   options.args = context.trailing;
+  options.kube_context = flags.kube_context;
   options.backend = flags.backend;
   ASSIGN_OR_RETURN(options.timeout_ms, TimeoutMs(flags.timeout));
 
@@ -62,8 +64,10 @@ void AddRunCommand(Command& root) {
                    "With --session, a file in its scripts folder; otherwise any file")
       .Text("--session", "NAME", flags->session, "The session to run in (default: a new one)");
   flags->aws.Declare(run);
-  run.Text("--timeout", "SECONDS", flags->timeout,
-           "Stop the script after this long (default: the grant's limit)")
+  run.Text("--kube-context", "NAME", flags->kube_context,
+           "The kubeconfig's context (default: the current one, if the grant lists it)")
+      .Text("--timeout", "SECONDS", flags->timeout,
+            "Stop the script after this long (default: the grant's limit)")
       .Text("--backend", "NAME", flags->backend,
             "native, docker or microvm (default: the grant's first)")
       .Does({.action = [flags](const Context& context) { return Run(context, *flags); },

@@ -6,9 +6,10 @@ foreach(check baseline connect)
 endforeach()
 
 add_library(sandy_client STATIC
-  checks.cc daemon.cc image.cc imds.cc json.cc process.cc renewer.cc run.cc run_report.cc run_stream.cc
-  session_folder.cc sessions.cc snapshot.cc terminal_filter.cc transcript.cc)
+  access.cc aws_config.cc aws_profile.cc checks.cc daemon.cc environment.cc helper.cc image.cc imds.cc
+  json.cc kube_credentials.cc kubeconfig.cc process.cc renewer.cc run.cc run_report.cc run_stream.cc
+  secrets.cc session_folder.cc sessions.cc snapshot.cc terminal_filter.cc transcript.cc yaml.cc)
 target_include_directories(sandy_client PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(sandy_client
   PUBLIC sandy_api_proto nlohmann_json::nlohmann_json
-  PRIVATE sandy_api_grpc sandy_crypto CURL::libcurl)
+  PRIVATE sandy_api_grpc sandy_crypto CURL::libcurl PkgConfig::YAML)

@@ -15,14 +15,16 @@ constexpr const char* kConnectSource =
 
 RunReport RunCheck(const Daemon& daemon, Check check, const RunOptions& options) {
   const bool connect = check == Check::kConnect;
-  if (connect && options.imds_port == 0) {
+  if (connect && options.imds_port == 0 && options.profiles.empty()) {
     return NotStarted(absl::InvalidArgumentError(
-        "the connect check needs credentials: give the port of an IMDS server as imdsPort or "
-        "--imds-port"));
+        "the connect check needs credentials: give an AWS profile as profile or --profile, or the "
+        "port of an IMDS server as imdsPort or --imds-port"));
   }
   Snapshot snapshot = {.script = connect ? "connect.ts" : "baseline.ts"};
   snapshot.files[snapshot.script] = connect ? kConnectSource : kBaselineSource;
-  return RunInNewSession(daemon, snapshot, Lifetime::kTemporary, options);
+  RunOptions with_profiles = options;
+  with_profiles.args = options.profiles;
+  return RunInNewSession(daemon, snapshot, Lifetime::kTemporary, with_profiles);
 }
 
 }  // namespace sandy::client

@@ -223,4 +223,8 @@ absl::StatusOr<v1::PolicyView> Daemon::GetPolicy(bool all) const {
   return Call(socket_path_, &Stub::GetPolicy, request);
 }
 
+absl::StatusOr<v1::Explanation> Daemon::Explain(const v1::ExplainRequest& request) const {
+  return Call(socket_path_, &Stub::Explain, request);
+}
+
 }  // namespace sandy::client

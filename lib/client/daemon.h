@@ -49,6 +49,7 @@ class Daemon {
   absl::StatusOr<v1::AuditVerdict> VerifyAudit() const;
 
   absl::StatusOr<v1::PolicyView> GetPolicy(bool all) const;
+  absl::StatusOr<v1::Explanation> Explain(const v1::ExplainRequest& request) const;
 
  private:
   std::string socket_path_;

@@ -1,6 +1,5 @@
 #include "lib/client/imds.h"
 
-#include <algorithm>
 #include <memory>
 
 #include <absl/strings/ascii.h>
@@ -10,8 +9,7 @@
 
 #include "lib/base/limits.h"
 #include "lib/base/text.h"
-#include "lib/base/time.h"
-#include "lib/client/json.h"
+#include "lib/client/secrets.h"
 
 namespace sandy::client {
 namespace {
@@ -19,11 +17,6 @@ namespace {
 constexpr long kTimeoutMs = 5000;
 constexpr size_t kMaxAnswerBytes = 64 * kKiB;
 constexpr const char* kRolesPath = "/latest/meta-data/iam/security-credentials/";
-
-// Safe in a header and in a request line.
-bool IsOneWord(absl::string_view text) {
-  return !text.empty() && std::ranges::all_of(text, absl::ascii_isgraph);
-}
 
 size_t Collect(char* data, size_t /*one*/, size_t count, void* target) {
   auto& body = *static_cast<std::string*>(target);
@@ -103,27 +96,9 @@ absl::StatusOr<v1::AwsCredentials> Read(uint16_t port, const std::stop_token& st
 }  // namespace
 
 absl::StatusOr<v1::AwsCredentials> ParseImdsCredentials(const std::string& body) {
-  const Json answer = ParseJson(body);
-  v1::AwsCredentials credentials;
-  credentials.set_access_key_id(StringMember(answer, "AccessKeyId"));
-  credentials.set_secret_access_key(StringMember(answer, "SecretAccessKey"));
-  credentials.set_session_token(StringMember(answer, "Token"));
-  if (!IsOneWord(credentials.access_key_id()) || !IsOneWord(credentials.secret_access_key()) ||
-      !(credentials.session_token().empty() || IsOneWord(credentials.session_token()))) {
-    return absl::AbortedError("its answer holds no usable credentials" + Explanation(body));
-  }
-
-  const std::string expiration = StringMember(answer, "Expiration");
-  if (expiration.empty()) return credentials;
-  absl::Time expiry;
-  if (!absl::ParseTime(absl::RFC3339_full, expiration, &expiry, nullptr)) {
-    return absl::AbortedError("its Expiration is not an RFC 3339 time");
-  }
-  if (expiry <= absl::Now()) {
-    return absl::AbortedError("its credentials expired at " + FormatTimestamp(expiry));
-  }
-  credentials.set_expires_at_ms(absl::ToUnixMillis(expiry));
-  return credentials;
+  absl::StatusOr<v1::AwsCredentials> credentials = ParseAwsKeys(ParseJson(body), "Token");
+  if (credentials.ok()) return credentials;
+  return absl::AbortedError(Message(credentials.status()) + Explanation(body));
 }
 
 absl::StatusOr<v1::AwsCredentials> ReadImdsCredentials(uint16_t port, const std::stop_token& stop) {

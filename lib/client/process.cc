@@ -29,6 +29,8 @@ absl::Status PrepareProcess() {
     if (null.get() > STDERR_FILENO) break;
     std::ignore = null.Release();  // It stands in for a standard descriptor from now on.
   }
+  // If it came ignored, a helper's exit status would be lost.
+  if (std::signal(SIGCHLD, SIG_DFL) == SIG_ERR) return ErrnoError("restore SIGCHLD");
   return std::signal(SIGPIPE, SIG_IGN) == SIG_ERR ? ErrnoError("ignore SIGPIPE") : absl::OkStatus();
 }
 

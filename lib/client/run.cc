@@ -10,7 +10,7 @@
 
 #include "lib/base/limits.h"
 #include "lib/base/text.h"
-#include "lib/client/imds.h"
+#include "lib/client/access.h"
 #include "lib/client/run_stream.h"
 
 namespace sandy::client {
@@ -35,23 +35,13 @@ absl::Status CheckArguments(const std::vector<std::string>& args) {
 
 absl::StatusOr<v1::StartRunRequest> StartRequest(const RunOptions& options) {
   RETURN_IF_ERROR(CheckArguments(options.args));
-  ASSIGN_OR_RETURN(const Region region,
-                   options.region.empty() ? Region::Default() : Region::Parse(options.region));
+  if (!options.region.empty()) RETURN_IF_ERROR(Region::Parse(options.region).status());
   v1::StartRunRequest request;
-  request.set_region(region.str());
+  request.set_region(options.region);
   request.mutable_args()->Add(options.args.begin(), options.args.end());
   request.set_backend(ToValidUtf8(options.backend));
   request.set_timeout_ms(options.timeout_ms);
   return request;
-}
-
-absl::Status AddCredentials(const RunOptions& options, v1::StartRunRequest& request) {
-  absl::StatusOr<v1::AwsCredentials> credentials = v1::AwsCredentials();
-  if (options.imds_port != 0) credentials = ReadImdsCredentials(options.imds_port, options.cancel);
-  if (options.cancel.stop_requested()) return absl::CancelledError("nothing ran");
-  RETURN_IF_ERROR(credentials.status());
-  if (options.imds_port != 0) *request.mutable_credentials() = *std::move(credentials);
-  return absl::OkStatus();
 }
 
 absl::Status AddWorkspace(const Session& session, const Snapshot& snapshot,
@@ -95,11 +85,29 @@ void Shorten(const SessionFolder* folder, RunReport& report) {
   report.output = CutMiddle(report.output, kInlineOutputBytes, Printable(whereabouts));
 }
 
+absl::StatusOr<RunReport> Submit(const Daemon& daemon, const Session& session,
+                                 const RunOptions& options, Access& access,
+                                 v1::StartRunRequest& request) {
+  absl::StatusOr<RunReport> report = FollowRun(daemon, session, request, access.sources, options);
+  // sandyd checks a cluster more closely, and one that nobody asked for must not stop the run. If
+  // the fault lies elsewhere, the second attempt meets it too.
+  if (absl::IsInvalidArgument(report.status()) && request.has_kubernetes() &&
+      options.kube_context.empty()) {
+    DropCluster(report.status(), access, request);
+    report = FollowRun(daemon, session, request, access.sources, options);
+  }
+  if (absl::IsNotFound(report.status()) && !access.own_profiles.empty()) {
+    return absl::NotFoundError(absl::StrCat(report.status().message(), ". ", access.own_profiles));
+  }
+  return report;
+}
+
 absl::StatusOr<RunReport> Run(const Daemon& daemon, const Session& session,
                               const Snapshot& snapshot, Lifetime lifetime,
-                              const RunOptions& options, v1::StartRunRequest& request) {
+                              const RunOptions& options, Access& access,
+                              v1::StartRunRequest& request) {
   RETURN_IF_ERROR(AddWorkspace(session, snapshot, request));
-  ASSIGN_OR_RETURN(RunReport report, FollowRun(daemon, session, request, options));
+  ASSIGN_OR_RETURN(RunReport report, Submit(daemon, session, options, access, request));
   report.warnings.insert(report.warnings.begin(), snapshot.warnings.begin(),
                          snapshot.warnings.end());
   Shorten(lifetime == Lifetime::kKept ? &session.folder : nullptr, report);
@@ -117,9 +125,9 @@ absl::StatusOr<RunReport> TryInSession(const Daemon& daemon, const std::string& 
   ASSIGN_OR_RETURN(const ScriptPath path, NameScript(session.folder, script));
   ASSIGN_OR_RETURN(const UniqueFd scripts, session.folder.OpenScripts());
   ASSIGN_OR_RETURN(const Snapshot snapshot, SnapshotFolder(scripts.get(), path, content));
-  RETURN_IF_ERROR(AddCredentials(options, request));
+  ASSIGN_OR_RETURN(Access access, AddAccess(daemon, options, snapshot, request));
   if (content) RETURN_IF_ERROR(session.folder.WriteScript(path, *content));
-  return Run(daemon, session, snapshot, Lifetime::kKept, options, request);
+  return Run(daemon, session, snapshot, Lifetime::kKept, options, access, request);
 }
 
 absl::Status CopyInto(const SessionFolder& folder, const Snapshot& snapshot) {
@@ -134,11 +142,11 @@ absl::StatusOr<RunReport> TryInNewSession(const Daemon& daemon, const Snapshot& 
                                           Lifetime lifetime, const RunOptions& options,
                                           v1::StartRunRequest& request) {
   ASSIGN_OR_RETURN(request, StartRequest(options));
-  RETURN_IF_ERROR(AddCredentials(options, request));
+  ASSIGN_OR_RETURN(Access access, AddAccess(daemon, options, snapshot, request));
   ASSIGN_OR_RETURN(const Session session, CreateSession(daemon, ""));
   const absl::Status copied = CopyInto(session.folder, snapshot);
   absl::StatusOr<RunReport> report =
-      copied.ok() ? Run(daemon, session, snapshot, lifetime, options, request) : copied;
+      copied.ok() ? Run(daemon, session, snapshot, lifetime, options, access, request) : copied;
   if (report.ok() && lifetime == Lifetime::kKept) return report;
 
   request.clear_session();

@@ -21,7 +21,10 @@ namespace sandy::client {
 struct RunOptions {
   std::vector<std::string> args;
   std::string region;
-  uint16_t imds_port = 0;  // By default the run has no AWS credentials.
+  // At most one of these two. By default the run has only what credentials its grant provides.
+  uint16_t imds_port = 0;
+  std::vector<std::string> profiles;  // The first serves SDK clients that name none.
+  std::string kube_context;           // By default the current one, if it can be used.
   std::string backend;
   uint64_t timeout_ms = 0;
 

@@ -1,9 +1,13 @@
 #include "lib/client/run_report.h"
 
+#include <set>
+
 #include <absl/strings/ascii.h>
 #include <absl/strings/str_cat.h>
+#include <absl/strings/str_join.h>
 #include <nlohmann/json.hpp>
 
+#include "lib/base/text.h"
 #include "lib/client/terminal_filter.h"
 
 namespace sandy::client {
@@ -34,6 +38,22 @@ Ending EndingFor(absl::StatusCode code) {
   }
 }
 
+// The members of `names`, or if they are many their number.
+std::string FewOrCount(const std::set<std::string>& names, absl::string_view plural) {
+  constexpr size_t kFew = 3;
+  return names.size() <= kFew ? absl::StrJoin(names, ", ")
+                              : absl::StrCat(names.size(), " ", plural);
+}
+
+Json ToJson(const v1::AccountUse& use) {
+  Json json = Json::object();
+  if (!use.account_id().empty()) json["account"] = use.account_id();
+  json["region"] = use.region();
+  if (!use.profile().empty()) json["profile"] = use.profile();
+  if (!use.role_arn().empty()) json["role"] = use.role_arn();
+  return json;
+}
+
 }  // namespace
 
 int ExitCode(const absl::Status& status) { return EndingFor(status.code()).exit_code; }
@@ -61,6 +81,26 @@ std::string ReasonLine(const v1::RunResult& result) {
                       absl::StripTrailingAsciiWhitespace(StripEscapes(result.detail())), "\n");
 }
 
+std::string UsageLine(const v1::RunResult& result) {
+  std::set<std::string> accounts;
+  std::set<std::string> regions;
+  for (const v1::AccountUse& use : result.accounts()) {
+    const std::string id = use.account_id().empty() ? "an unknown account" : use.account_id();
+    const bool named = !use.profile().empty() && use.role_arn().empty();
+    accounts.insert(named ? absl::StrCat(id, " (", use.profile(), ")") : id);
+    regions.insert(use.region());
+  }
+  std::vector<std::string> parts;
+  if (!accounts.empty()) {
+    parts.push_back(absl::StrCat("AWS: ", FewOrCount(accounts, "accounts"), " in ",
+                                 FewOrCount(regions, "regions")));
+  }
+  if (!result.kubernetes_context().empty()) {
+    parts.push_back("Kubernetes: " + result.kubernetes_context());
+  }
+  return parts.empty() ? "" : absl::StrCat("[sandy] ", Printable(absl::StrJoin(parts, "; ")), "\n");
+}
+
 Json ToJson(const v1::RunResult& result) {
   Json json = {{"exitCode", result.exit_code()}, {"outcome", OutcomeName(result.outcome())}};
   if (!result.detail().empty()) json["detail"] = result.detail();
@@ -68,6 +108,8 @@ Json ToJson(const v1::RunResult& result) {
     json["refused"].push_back(
         {{"action", refusal.action()}, {"reason", refusal.reason()}, {"count", refusal.count()}});
   }
+  for (const v1::AccountUse& use : result.accounts()) json["accounts"].push_back(ToJson(use));
+  if (!result.kubernetes_context().empty()) json["kubeContext"] = result.kubernetes_context();
   return json;
 }
 
@@ -77,6 +119,7 @@ Json ToJson(const RunReport& report) {
   if (!report.output_file.empty()) json["outputFile"] = report.output_file;
   if (!report.session_name.empty()) json["sessionName"] = report.session_name;
   if (!report.run_id.empty()) json["runId"] = report.run_id;
+  if (!report.account.empty()) json["account"] = report.account;
   if (!report.region.empty()) json["region"] = report.region;
   if (!report.warnings.empty()) json["warnings"] = report.warnings;
   return json;

@@ -18,6 +18,7 @@ struct RunReport {
   std::string output_file;  // The whole output, if `output` was cut.
   std::string session_name;
   std::string run_id;
+  std::string account;  // With `region`, that of SDK clients which name no profile.
   std::string region;
   std::vector<std::string> warnings;
 };
@@ -33,6 +34,9 @@ std::string OutcomeName(v1::RunResult::Outcome outcome);
 
 // A line that says why the run ended; empty if the script just exited.
 std::string ReasonLine(const v1::RunResult& result);
+
+// A short line that names the accounts, regions and cluster that the run used; empty if none.
+std::string UsageLine(const v1::RunResult& result);
 
 Json ToJson(const v1::RunResult& result);
 Json ToJson(const RunReport& report);

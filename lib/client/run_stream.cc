@@ -6,7 +6,6 @@
 
 #include "lib/base/time.h"
 #include "lib/client/process.h"
-#include "lib/client/renewer.h"
 
 namespace sandy::client {
 namespace {
@@ -66,6 +65,17 @@ v1::RunResult BrokenOff(const absl::Status& stream, bool cancelled) {
   return result;
 }
 
+// The account of the credentials that serve SDK clients which name no profile.
+std::string DefaultAccount(const v1::StartRunRequest& request, const v1::RunResult& result) {
+  const bool by_profile = !request.profiles().empty();
+  for (const v1::AccountUse& use : result.accounts()) {
+    if (use.role_arn().empty() && (!by_profile || use.profile() == request.profiles(0).name())) {
+      return use.account_id();
+    }
+  }
+  return (by_profile ? request.profiles(0).credentials() : request.credentials()).account_id();
+}
+
 void Deliver(const v1::Output& output, const RunOptions& options, Transcript& transcript) {
   if (options.on_output) {
     options.on_output(output);
@@ -79,7 +89,9 @@ void Deliver(const v1::Output& output, const RunOptions& options, Transcript& tr
 }  // namespace
 
 absl::StatusOr<RunReport> FollowRun(const Daemon& daemon, const Session& session,
-                                    const v1::StartRunRequest& request, const RunOptions& options) {
+                                    const v1::StartRunRequest& request,
+                                    const std::vector<CredentialSource>& sources,
+                                    const RunOptions& options) {
   RunReport report;
   Transcript transcript(options.on_progress);
   Canceller canceller(daemon, options.cancel);
@@ -90,9 +102,10 @@ absl::StatusOr<RunReport> FollowRun(const Daemon& daemon, const Session& session
     report.run_id = run.id();
     report.region = run.region();
     canceller.SetRunId(run.id());
-    if (const int64_t expiry = request.credentials().expires_at_ms(); expiry != 0) {
-      renewer.emplace(daemon, run.id(), options.imds_port, absl::FromUnixMillis(expiry));
-    }
+    renewer.emplace(sources, [&daemon, id = run.id()](Renewal renewal) {
+      renewal.set_run_id(id);
+      return daemon.RenewCredentials(renewal);
+    });
     if (options.on_accepted) options.on_accepted(session);
   };
   const absl::Status stream = daemon.StartRun(
@@ -109,9 +122,8 @@ absl::StatusOr<RunReport> FollowRun(const Daemon& daemon, const Session& session
   }
   report.result = result ? *std::move(result) : BrokenOff(stream, options.cancel.stop_requested());
   report.output = transcript.Finish() + ReasonLine(report.result);
-  if (const absl::Status renewed = renewer ? renewer->Finish() : absl::OkStatus(); !renewed.ok()) {
-    report.warnings.push_back(Message(renewed));
-  }
+  report.account = DefaultAccount(request, report.result);
+  if (renewer) report.warnings = renewer->Finish();
   return report;
 }
 

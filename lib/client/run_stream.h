@@ -1,5 +1,8 @@
 #pragma once
 
+#include <vector>
+
+#include "lib/client/renewer.h"
 #include "lib/client/run.h"
 
 namespace sandy::client {
@@ -8,6 +11,8 @@ namespace sandy::client {
 // An error means that sandyd never accepted it; after that there is always a report, with all the
 // output that arrived, uncut.
 absl::StatusOr<RunReport> FollowRun(const Daemon& daemon, const Session& session,
-                                    const v1::StartRunRequest& request, const RunOptions& options);
+                                    const v1::StartRunRequest& request,
+                                    const std::vector<CredentialSource>& sources,
+                                    const RunOptions& options);
 
 }  // namespace sandy::client

@@ -1,0 +1,138 @@
+#include "lib/client/aws_profile.h"
+
+#include <algorithm>
+#include <array>
+#include <vector>
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/match.h>
+#include <absl/strings/str_split.h>
+#include <nlohmann/json.hpp>
+
+#include "lib/base/names.h"
+#include "lib/base/text.h"
+#include "lib/client/helper.h"
+#include "lib/client/secrets.h"
+
+namespace sandy::client {
+namespace {
+
+// Settings that outrank any keys in the profile.
+constexpr std::array kRoleSettings = {"role_arn", "web_identity_token_file", "sso_account_id",
+                                      "sso_role_name"};
+constexpr std::array kKeyVariables = {
+    "AWS_ACCESS_KEY_ID",  "AWS_SECRET_ACCESS_KEY",      "AWS_SESSION_TOKEN",
+    "AWS_SECURITY_TOKEN", "AWS_CREDENTIAL_EXPIRATION",  "AWS_ACCOUNT_ID",
+    "AWS_ROLE_ARN",       "AWS_WEB_IDENTITY_TOKEN_FILE"};
+
+// All of them come from one section, so that halves of two pairs are never joined.
+absl::StatusOr<v1::AwsCredentials> StaticKeys(IniSection section) {
+  v1::AwsCredentials credentials;
+  credentials.set_access_key_id(section["aws_access_key_id"]);
+  credentials.set_secret_access_key(section["aws_secret_access_key"]);
+  credentials.set_session_token(section["aws_session_token"].empty()
+                                    ? section["aws_security_token"]
+                                    : section["aws_session_token"]);
+  const auto is_quoted = [](const auto& setting) {
+    return absl::StartsWith(setting.first, "aws_") && setting.second.find_first_of("\"'") == 0;
+  };
+  if (AreUsable(credentials) && std::ranges::none_of(section, is_quoted)) return credentials;
+  return absl::InvalidArgumentError(
+      "it needs aws_access_key_id and aws_secret_access_key in the same file, each one word with "
+      "no quotation marks, and indented alike");
+}
+
+absl::StatusOr<v1::AwsCredentials> Ask(const Helper& helper, const std::stop_token& stop) {
+  ASSIGN_OR_RETURN(const std::string printed, RunHelper(helper, stop));
+  const Json answer = ParseJson(printed);
+  if (!answer.contains("Version") || answer["Version"] != 1) {
+    return absl::AbortedError("its answer is not a JSON object with \"Version\": 1");
+  }
+  return ParseAwsKeys(answer, "SessionToken");
+}
+
+absl::StatusOr<v1::AwsCredentials> AskProcess(const std::string& command,
+                                              const Environment& environment,
+                                              const std::stop_token& stop) {
+  Helper helper = {.environment = environment};
+  ASSIGN_OR_RETURN(helper.argv, SplitCommand(command));
+  helper.argv[0] = ExpandHome(environment, helper.argv[0]);
+  return Ask(helper, stop);
+}
+
+absl::StatusOr<v1::AwsCredentials> AskCli(const std::string& name,
+                                          const AwsProfileSettings& settings,
+                                          const Environment& environment,
+                                          const std::stop_token& stop) {
+  const std::string source = settings.Get("source_profile");
+  Helper helper = {
+      .argv = {"aws", "configure", "export-credentials", "--profile", name, "--format", "process"},
+      .environment = environment,
+      .install_hint =
+          "A profile with neither keys nor a credential_process needs the AWS CLI, version 2.9 or "
+          "later: install it, or add its folder to PATH",
+      .aws_profile = source.empty() ? name : source.substr(0, source.find('\n'))};
+  // The named profile must be what answers, unless it says itself to start from these.
+  if (!absl::EqualsIgnoreCase(settings.Get("credential_source"), "Environment")) {
+    for (const char* variable : kKeyVariables) helper.environment.erase(variable);
+  }
+  return Ask(helper, stop);
+}
+
+absl::StatusOr<v1::AwsCredentials> ReadCredentials(const std::string& name,
+                                                   const AwsProfileSettings& settings,
+                                                   const Environment& environment,
+                                                   const std::stop_token& stop) {
+  const auto has = [&settings](const char* key) { return !settings.Get(key).empty(); };
+  if (std::ranges::any_of(kRoleSettings, has)) return AskCli(name, settings, environment, stop);
+  if (settings.credentials.contains("aws_access_key_id")) return StaticKeys(settings.credentials);
+  if (has("login_session")) return AskCli(name, settings, environment, stop);
+  if (has("credential_process")) {
+    auto credentials = AskProcess(settings.Get("credential_process"), environment, stop);
+    if (!credentials.ok()) return Annotate(credentials.status(), "credential_process");
+    return credentials;
+  }
+  if (settings.config.contains("aws_access_key_id")) return StaticKeys(settings.config);
+  return AskCli(name, settings, environment, stop);
+}
+
+// Empty if neither the credentials nor the profile state one.
+std::string StatedAccount(const v1::AwsCredentials& credentials,
+                          const AwsProfileSettings& settings) {
+  const std::vector<std::string> arn = absl::StrSplit(settings.Get("role_arn"), ':');
+  for (const std::string& id : {credentials.account_id(), arn.size() > 4 ? arn[4] : "",
+                                settings.Get("sso_account_id"), settings.Get("aws_account_id")}) {
+    if (id.size() == 12 && std::ranges::all_of(id, absl::ascii_isdigit)) return id;
+  }
+  return "";
+}
+
+absl::StatusOr<v1::AwsProfile> Resolve(const std::string& name, const AwsProfileSettings& settings,
+                                       const Environment& environment,
+                                       const std::stop_token& stop) {
+  v1::AwsProfile profile;
+  profile.set_name(name);
+  profile.set_region(settings.Get("region"));
+  // Parse would quote it, and with it any secret that is indented below.
+  if (absl::StrContains(profile.region(), '\n')) {
+    return absl::InvalidArgumentError("the line after its region is indented; indent them alike");
+  }
+  if (!profile.region().empty()) RETURN_IF_ERROR(Region::Parse(profile.region()).status());
+  ASSIGN_OR_RETURN(*profile.mutable_credentials(),
+                   ReadCredentials(name, settings, environment, stop));
+  profile.mutable_credentials()->set_account_id(StatedAccount(profile.credentials(), settings));
+  return profile;
+}
+
+}  // namespace
+
+absl::StatusOr<v1::AwsProfile> ResolveProfile(const std::string& name,
+                                              const AwsProfileSettings& settings,
+                                              const Environment& environment,
+                                              const std::stop_token& stop) {
+  absl::StatusOr<v1::AwsProfile> profile = Resolve(name, settings, environment, stop);
+  if (!profile.ok()) return Annotate(profile.status(), "cannot use the AWS profile " + Quote(name));
+  return profile;
+}
+
+}  // namespace sandy::client
