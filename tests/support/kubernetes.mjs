@@ -46,6 +46,7 @@ class Cluster {
       "secure-port": port,
       "endpoint-reconciler-type": "none",
       "kubelet-preferred-address-types": "InternalIP", // Never a node's name, which would be looked up.
+      "watch-cache": false, // With an older etcd, the cache fails a watch that names no resourceVersion.
       "tls-cert-file": "server.pem",
       "tls-private-key-file": "server.pem",
       "client-ca-file": "ca.pem",
