@@ -32,13 +32,11 @@ class AwsDestination final : public Destination {
     call_ = InspectCall(endpoint_, request, claimed.placeholder);
     RETURN_IF_ERROR(call_.authorization.status());
     identity_ = claimed;
+    absl::Status refusal = identity_.CheckUsable(absl::Now());
     if (endpoint_.api().service == "sts" && call_.operation == "AssumeRole") {
-      if (protocol_ != Protocol::kQuery) {
-        return absl::InvalidArgumentError("AssumeRole is supported only in the query protocol");
-      }
-      ASSIGN_OR_RETURN(requested_role_, RequestedRole(request));
+      refusal.Update(ReadRequestedRole(request));
     }
-    return identity_.CheckUsable(absl::Now());
+    return refusal;
   }
 
   void Describe(Intent& intent) const override {
@@ -80,6 +78,14 @@ class AwsDestination final : public Destination {
   }
 
  private:
+  absl::Status ReadRequestedRole(const Request& request) {
+    if (protocol_ != Protocol::kQuery) {
+      return absl::InvalidArgumentError("AssumeRole is supported only in the query protocol");
+    }
+    ASSIGN_OR_RETURN(requested_role_, RequestedRole(request));
+    return absl::OkStatus();
+  }
+
   Run& run_;
   const std::string& host_;
   const Endpoint& endpoint_;
