@@ -1,3 +1,3 @@
 sandy_unit_test(client_test
-  SOURCES credentials_test.cc files_test.cc output_test.cc
+  SOURCES credentials_test.cc files_test.cc kubeconfig_test.cc output_test.cc profiles_test.cc
   DEPS sandy_client sandyctl_output)

@@ -1,8 +1,12 @@
+#include <future>
+
 #include <absl/strings/str_cat.h>
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include "lib/base/time.h"
 #include "lib/client/imds.h"
+#include "lib/client/process.h"
 #include "lib/client/renewer.h"
 
 namespace sandy::client {
@@ -50,6 +54,31 @@ TEST(RenewalDelay, ComesBeforeExpiryAndNeverSpins) {
   EXPECT_EQ(RenewalDelay(absl::Milliseconds(1)), absl::Milliseconds(100));
   EXPECT_EQ(RenewalDelay(absl::Seconds(-9)), absl::Seconds(1));
   EXPECT_EQ(RenewalDelay(absl::InfiniteDuration()), absl::InfiniteDuration());
+}
+
+TEST(Renewer, ASourceThatHangsDelaysNoOtherAndIsReported) {
+  Renewal expired;
+  expired.mutable_kubernetes()->set_expires_at_ms(NowMs());
+  std::promise<void> hanging;
+  const auto hang = [&](const std::stop_token& stop) -> absl::StatusOr<Renewal> {
+    hanging.set_value();
+    SleepUntil(absl::InfiniteFuture(), stop);
+    return absl::CancelledError();
+  };
+  const auto answer = [&](const std::stop_token& /*stop*/) {
+    hanging.get_future().wait();
+    Renewal fresh;
+    fresh.mutable_kubernetes()->set_token("fresh");
+    return fresh;
+  };
+  std::promise<std::string> sent;
+  Renewer renewer({{"slow ones", expired, hang}, {"quick ones", expired, answer}},
+                  [&sent](const Renewal& renewal) {
+                    sent.set_value(renewal.kubernetes().token());
+                    return absl::OkStatus();
+                  });
+  EXPECT_EQ(sent.get_future().get(), "fresh");
+  EXPECT_THAT(renewer.Finish(), ::testing::ElementsAre(HasSubstr("slow ones expired")));
 }
 
 }  // namespace
