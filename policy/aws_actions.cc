@@ -33,6 +33,8 @@ constexpr auto kSecrets = std::to_array<const char*>({
     "ssm:GetParameter*", "kms:Decrypt", "kms:GenerateDataKey", "kms:GenerateDataKeyPair",
     "apigateway:GetApiKey*", "apigateway:GetUsagePlanKey*", "appsync:ListApiKeys", "geo:DescribeKey",
     "wafv2:GetDecryptedAPIKey", "quicksight:GetIdentityContext",
+    "amplify:GetWebhook", "amplify:ListWebhooks", "macie2:GetSensitiveDataOccurrences",
+    "wafv2:GetSampledRequests",
     // It is inside a document or a map of settings.
     "cognito-idp:DescribeIdentityProvider", "cognito-idp:GetIdentityProviderByIdentifier",
     "directconnect:DescribeRouterConfiguration", "ec2:GetVpnConnectionDeviceSampleConfiguration",
@@ -43,7 +45,7 @@ constexpr auto kSecrets = std::to_array<const char*>({
     "amplify:GetArtifactUrl", "auditmanager:GetAssessmentReportUrl", "*:GetResourceDashboard",
     "emr-serverless:GetDashboardForJobRun", "glue:GetDashboardUrl",
     "elasticbeanstalk:RetrieveEnvironmentInfo", "sagemaker:CreateHubContentPresignedUrls",
-    "wafv2:GenerateMobileSdkReleaseUrl",
+    "sagemaker:RenderUiTemplate", "wafv2:GenerateMobileSdkReleaseUrl",
 });
 
 // Published as reads.
@@ -66,7 +68,6 @@ constexpr auto kReads = std::to_array<const char*>({
     "elasticloadbalancing:DescribeListeners", "elasticloadbalancing:DescribeRules",
     "ec2:DescribeVerifiedAccessTrustProviders", "fsx:Describe*", "datasync:DescribeLocationFsx*",
     "iam:ListVirtualMFADevices", "securityhub:GetFindings", "codebuild:BatchGetProjects",
-    "glue:GetJob", "glue:GetJobs", "glue:BatchGetJobs",
     // Published as writes, and they change nothing.
     "glue:DescribeConnectionType", "glue:ListConnectionTypes", "quicksight:Describe*Permissions",
     "secretsmanager:ValidateResourcePolicy",

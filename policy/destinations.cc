@@ -100,6 +100,8 @@ absl::Status CheckKubernetes(const v1::KubernetesGrant& rule, const Place& place
   };
   RETURN_IF_ERROR(place.Each("proxy_services", rule.proxy_services(), is_service,
                              "is not of the form NAMESPACE/SERVICE[:PORT]"));
+  RETURN_IF_ERROR(place.Each("tls_server_names", rule.tls_server_names(), IsHostName,
+                             "is not a host name in lower case"));
   return CheckCidrs(rule.private_cidrs(), place);
 }
 

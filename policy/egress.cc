@@ -6,6 +6,7 @@
 #include <absl/strings/strip.h>
 
 #include "lib/base/hosts.h"
+#include "policy/endpoint.h"
 
 namespace sandy::policy {
 namespace {
@@ -17,6 +18,13 @@ bool Covers(const v1::EgressGrant& rule, const std::string& host, uint32_t port)
 bool IsUnder(absl::string_view path, absl::string_view prefix) {
   return absl::ConsumePrefix(&path, absl::StripSuffix(prefix, "/")) &&
          (path.empty() || path[0] == '/');
+}
+
+bool LeadsToLoopback(const v1::EgressGrant& rule) {
+  const absl::StatusOr<Endpoint> to = Endpoint::ParseHostPort(rule.connect_to());
+  const auto address = ParseAddress(to.ok() ? to->host : rule.host());
+  return address &&
+         (Cidr::Parse("127.0.0.0/8")->Contains(*address) || address == ParseAddress("::1"));
 }
 
 // What keeps a rule for this host and port from allowing the request, or empty.
@@ -37,9 +45,10 @@ std::string Obstacle(const v1::EgressGrant& rule, const EgressRequest& request) 
                    [&](const auto& method) { return method == "*" || method == request.method; })) {
     return lacks("method", "methods", request.method);
   }
-  const bool spelt_out = !rule.connect_to().empty() || ParseAddress(rule.host());
-  if (rule.has_inject_header() && !request.tls && !spelt_out) {
-    return "its rule adds a secret, which is never sent in the clear to a name; use https";
+  if (rule.has_inject_header() && !request.tls && !rule.inject_header().allow_plaintext() &&
+      !LeadsToLoopback(rule)) {
+    return "its rule adds a secret, which is not sent in the clear; use https, or an operator can "
+           "add allow_plaintext: true to its inject_header";
   }
   return "";
 }

@@ -28,18 +28,25 @@ bool IsOneOf(const std::string& text, std::initializer_list<const char*> choices
   return std::ranges::find(choices, text) != choices.end();
 }
 
-// To allow, each part is matched by itself, so that "get *" does not cover "get nodes/proxy". To
-// deny, a resource covers its subresources too.
+// A custom resource's group must have a dot in it, and needs approval to end in k8s.io.
+bool IsBuiltIn(const std::string& group) {
+  return !absl::StrContains(group, '.') || absl::EndsWith(group, ".k8s.io");
+}
+
+// What a pattern leaves unsaid is read narrowly to allow, and widely to deny. So "get *" does not
+// allow "get nodes/proxy", nor "delete services" a custom resource of that name.
 bool Matches(const std::string& text, const KubernetesAction& action, bool denying) {
   const KubernetesAction pattern = KubernetesAction::Parse(text).value_or(KubernetesAction{});
-  if (!MatchesWildcard(pattern.verb, action.verb)) return false;
+  const bool verb = MatchesWildcard(pattern.verb, action.verb) ||
+                    (denying && pattern.verb == "delete" && action.verb == "deletecollection");
   if (action.resource.empty()) {
-    return !pattern.path.empty() && MatchesWildcard(pattern.path, action.path);
+    return verb && !pattern.path.empty() && MatchesWildcard(pattern.path, action.path);
   }
-  return MatchesWildcard(pattern.resource, action.resource) &&
-         (pattern.group.empty() || MatchesWildcard(pattern.group, action.group)) &&
-         ((denying && pattern.subresource.empty()) ||
-          MatchesWildcard(pattern.subresource, action.subresource));
+  const bool group = pattern.group.empty() ? denying || IsBuiltIn(action.group)
+                                           : MatchesWildcard(pattern.group, action.group);
+  const bool subresource = (denying && pattern.subresource.empty()) ||
+                           MatchesWildcard(pattern.subresource, action.subresource);
+  return verb && group && subresource && MatchesWildcard(pattern.resource, action.resource);
 }
 
 const std::string* FirstMatch(const Patterns& patterns, const KubernetesAction& action,
@@ -184,7 +191,9 @@ Decision DecideKubernetes(const v1::KubernetesGrant& rule, const KubernetesActio
   if (const std::string* allowed = FirstMatch(rule.allow_actions(), action, /*denying=*/false)) {
     return {true, absl::StrCat("allow_actions: \"", *allowed, "\"")};
   }
-  if (rule.access() == v1::FULL) return {true, "access: FULL"};
+  // The kubelet runs commands for whoever reaches it, so even FULL must name that proxy.
+  const bool to_kubelet = action.resource == "nodes" && action.subresource == "proxy";
+  if (rule.access() == v1::FULL && !to_kubelet) return {true, "access: FULL"};
   const bool read_only = rule.access() == v1::READ_ONLY;
   if (read_only && NotARead(action).empty()) return {true, "access: READ_ONLY"};
   const bool service_proxy =

@@ -115,6 +115,12 @@ absl::Status AddCluster(const v1::KubernetesCluster& cluster, const v1::Grant& g
         "the Kubernetes context has an invalid namespace or "
         "tls-server-name, or over 512 KiB of CA certificates");
   }
+  if (!tls_name.empty() && tls_name != server.host &&
+      std::count(rule->tls_server_names().begin(), rule->tls_server_names().end(), tls_name) == 0) {
+    return absl::PermissionDeniedError(absl::StrCat(
+        "the context's tls-server-name is not its server's host; an operator can allow it with: ",
+        "kubernetes { tls_server_names: \"", tls_name, "\" }"));
+  }
   gateway::Kubernetes& target = access.kubernetes;
   *target.mutable_server() = ToUpstream(server);
   // Under a wildcard the user chooses the name, and so perhaps its address.

@@ -32,7 +32,9 @@ absl::StatusOr<gateway::AwsIdentity> ToIdentity(const std::string& profile,
   }
   gateway::AwsIdentity identity;
   identity.set_profile(profile);
-  identity.set_account_id(account.empty() ? AccountOfKey(credentials.access_key_id()) : account);
+  // The key outranks the client's word, as AWS will act on the key.
+  const std::string encoded = AccountOfKey(credentials.access_key_id());
+  identity.set_account_id(encoded.empty() ? account : encoded);
   gateway::Credentials& keys = *identity.mutable_credentials();
   keys.set_access_key_id(credentials.access_key_id());
   keys.set_secret_access_key(credentials.secret_access_key());

@@ -71,6 +71,16 @@ TEST(DecideKubernetes, AllowIsNarrowAndDenyIsWide) {
   EXPECT_TRUE(Kube(rules, "list services").allowed);
 }
 
+TEST(DecideKubernetes, ARuleReachesNoFurtherAndNoLessThanItSays) {
+  EXPECT_TRUE(Kube("allow_actions: 'delete services'", "delete services").allowed);
+  EXPECT_FALSE(
+      Kube("allow_actions: 'delete services'", "delete services.serving.knative.dev").allowed);
+  EXPECT_FALSE(Kube("allow_actions: 'delete pods'", "deletecollection pods").allowed);
+  EXPECT_FALSE(Kube("access: FULL deny_actions: 'delete pods'", "deletecollection pods").allowed);
+  EXPECT_FALSE(Kube("access: FULL", "create nodes/proxy").allowed);
+  EXPECT_TRUE(Kube("access: FULL", "create pods/proxy").allowed);
+}
+
 TEST(DecideKubernetes, NamespacesBindEveryRule) {
   const std::string rules = "access: FULL allow_actions: '* *' namespaces: ['shop', 'team-*']";
   EXPECT_TRUE(Kube(rules, "list pods", "team-a").allowed);
@@ -143,6 +153,22 @@ TEST(DecideEgress, TakesTheFirstRuleThatAllowsHostPortMethodAndPath) {
     EXPECT_EQ(RuleFor(grant, refused), -1) << refused.Name();
   }
   EXPECT_EQ(RuleFor(Grant("").value(), {"a.test", 443, true, false, "GET", "/"}), -1);
+}
+
+TEST(DecideEgress, ASecretGoesInTheClearOnlyToLoopbackOrByChoice) {
+  const auto allows = [](const std::string& host, const std::string& rule,
+                         const std::string& header) {
+    const v1::Grant grant = Grant("egress { host: '" + host + "' " + rule +
+                                  " inject_header { name: 'K' file: '/k' " + header + " } }")
+                                .value();
+    return RuleFor(grant, {host, 443, false, false, "GET", "/"}) == 0;
+  };
+  EXPECT_TRUE(allows("a.test", "connect_to: '127.0.0.1:1'", ""));
+  EXPECT_TRUE(allows("a.test", "connect_to: '[::1]:1'", ""));
+  EXPECT_TRUE(allows("a.test", "", "allow_plaintext: true"));
+  EXPECT_FALSE(allows("a.test", "connect_to: 'lb.test:443'", ""));
+  EXPECT_FALSE(allows("127.0.0.1", "connect_to: '10.0.0.1:443'", ""));
+  EXPECT_FALSE(allows("10.0.0.1", "", ""));
 }
 
 TEST(Hosts, AWildcardMatchesOnlyAtALabelBoundary) {

@@ -1,3 +1,3 @@
 sandy_unit_test(sandyd_test
-  SOURCES audit_test.cc image_test.cc jails_test.cc store_test.cc
-  DEPS sandyd_audit sandyd_image sandyd_jails sandyd_store sandy_crypto)
+  SOURCES access_test.cc audit_test.cc image_test.cc jails_test.cc store_test.cc
+  DEPS sandyd_audit sandyd_image sandyd_jails sandyd_runs sandyd_store sandy_crypto)
