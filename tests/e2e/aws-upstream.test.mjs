@@ -183,6 +183,27 @@ test("a silent upstream is dropped when the script gives up, or when its run end
   assert.deepEqual(completions.map(({ data }) => [data.status, data.error !== ""]), [[0, true], [0, true]]);
 });
 
+test("a quiet stream is dropped when the script closes it, even if the TLS alert comes first", async () => {
+  serve((request, response) => response.write("first"));
+  const script = await startProbe(
+    user,
+    `${S3}
+    const body: any = (await s3.getObject({ Bucket: "photos", Key: "k" })).Body;
+    await see("first", new Promise((resolve) => body.on("error", () => {}).once("data", (bytes: Buffer) => resolve(String(bytes)))));
+    await meet("reading");
+    body.socket.end();
+    await meet("closed");`,
+    ...imds.flags,
+  );
+  await waitFor("the first bytes", () => script.running.stdout.includes("reading"));
+  const [{ socket }] = upstream.requests;
+  assert.equal(socket.destroyed, false);
+  script.answer("reading");
+  await waitFor("the stream to close", () => socket.destroyed);
+  script.answer("closed");
+  assert.equal((await script.seen()).first.value, "first");
+});
+
 test("connections beyond the limit wait their turn", async () => {
   const held = [];
   let most = 0;
