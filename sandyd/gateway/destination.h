@@ -47,6 +47,7 @@ class Destination {
 
   // For the secrets that Prepare added. The headers of every reply pass through it.
   virtual const Screen& screen() const = 0;
+  virtual bool AddedCredential() const { return true; }
   virtual absl::StatusOr<Relay> ChooseRelay(const Head& reply, bool has_body) const = 0;
   // What the script gets in place of a held reply.
   virtual absl::StatusOr<Response> Review(Response reply) = 0;

@@ -174,14 +174,14 @@ Task<absl::Status> Exchange::RelayHeld() {
   completion_.set_response_bytes(reply.body.size());
   absl::StatusOr<Response> reviewed = destination_->Review(std::move(reply));
   CO_RETURN_IF_ERROR(reviewed.status());
-  reviewed->headers = destination_->screen().SafeHeaders(reviewed->headers);
+  reviewed->headers = SafeHeaders(reviewed->headers);
   Task<absl::Status> answer = Answer(*std::move(reviewed));
   co_return co_await std::move(answer);
 }
 
 Task<absl::Status> Exchange::RelayStream(bool screened) {
   const Head& head = response_->head();
-  Headers headers = destination_->screen().SafeHeaders(EndToEndHeaders(head.headers));
+  Headers headers = SafeHeaders(EndToEndHeaders(head.headers));
   const bool chunked = !response_->done() && !headers.Has("content-length");
   if (chunked) headers.Add("transfer-encoding", "chunked");
   BeginAnswer();
@@ -201,6 +201,13 @@ Task<absl::Status> Exchange::RelayStream(bool screened) {
     written = co_await client_.Write(piece);
   }
   co_return Annotate(written, "the script stopped reading");
+}
+
+Headers Exchange::SafeHeaders(const Headers& reply) const {
+  Headers safe = destination_->screen().SafeHeaders(reply);
+  // A session that a server opens in return for a credential is a credential too.
+  if (destination_->AddedCredential()) safe.Remove("set-cookie");
+  return safe;
 }
 
 Response Exchange::FailureResponse(const absl::Status& failure) const {

@@ -37,6 +37,7 @@ class Exchange {
   Task<absl::Status> AwaitResponse();
   Task<absl::Status> RelayHeld();
   Task<absl::Status> RelayStream(bool screened);
+  Headers SafeHeaders(const Headers& reply) const;
   Response FailureResponse(const absl::Status& failure) const;
 
   Task<absl::Status> InviteBody();

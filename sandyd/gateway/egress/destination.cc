@@ -42,6 +42,7 @@ class EgressDestination final : public Destination {
   }
 
   const Screen& screen() const override { return screen_; }
+  bool AddedCredential() const override { return injected_; }
 
   absl::StatusOr<Relay> ChooseRelay(const Head& reply, bool has_body) const override {
     if (!injected_ || !has_body) return Relay::kStream;
