@@ -75,7 +75,7 @@ TEST(RequestTranslator, WhateverItAcceptsParsesAsOneRequestWithTheSameBody) {
       "x", "y", "1", "5", "\r\n", "\n", " ", ":", "content-length", "transfer-encoding", "chunked"};
   std::mt19937 random(7);
   const auto text = [&] {
-    std::string made = parts[random() % parts.size()];
+    const std::string& made = parts[random() % parts.size()];
     return random() % 3 == 0 ? made + parts[random() % parts.size()] : made;
   };
   int accepted = 0;
