@@ -28,11 +28,6 @@ const EXCEPTIONS = [
     reason: "its host is chosen by the caller, and only an Object Lambda function has one",
   },
   {
-    actions: /^(kinesis:\w+(Channel|Queue\w*)|s3tables:(GetChannel|PutRows))$/,
-    refusal: /^unknown host \w+\.((control|data)-kinesis|putrows\.s3tables-data)/,
-    reason: "the catalogue lacks the hosts of Kinesis channels and queues, and of S3 Tables rows",
-  },
-  {
     actions: /^sso:(GetRoleCredentials|ListAccountRoles|ListAccounts|Logout)$/,
     refusal: /x-amz-sso_bearer_token/,
     reason: "the SSO portal takes a login's token, which a sandbox never has",

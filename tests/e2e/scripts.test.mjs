@@ -14,7 +14,7 @@ test("subfolders, siblings, JSON, types beside values and top-level await all wo
       import { EC2Client, Instance } from "@aws-sdk/client-ec2";
       import { double, Level, Shape } from "../../lib/index.js";
       import settings from "./settings.json" with { type: "json" };
-      const instances: Instance[] = [];
+      const instances: Instance[] = await Array.fromAsync([]);
       const shape: Shape = { side: settings.side };
       const { late } = await import("./plain.js");
       console.log(EC2Client.name, instances.length, double(shape.side), Level.High, late, import.meta.main);`,

@@ -18,13 +18,19 @@ const VARIANTS = [false, true].flatMap((UseFIPS) =>
 // Inputs that lead some clients to further hosts.
 const PROBES: Record<string, (region: string) => EndpointParameters[]> = {
   dynamodb: () => [{ AccountId: ACCOUNT, AccountIdEndpointMode: "preferred" }],
-  kinesis: (region) => [{ StreamARN: `arn:aws:kinesis:${region}:${ACCOUNT}:stream/probe` }],
+  // The id of a channel or a queue leads its host, as a bucket's name does.
+  kinesis: (region) => [
+    { StreamARN: `arn:aws:kinesis:${region}:${ACCOUNT}:stream/probe` },
+    { ChannelARN: `arn:aws:kinesis:${region}:${ACCOUNT}:channel/${BUCKET}` },
+    { QueueARN: `arn:aws:kinesis:${region}:${ACCOUNT}:queue/${BUCKET}` },
+  ],
   s3: (region) => [
     { Bucket: BUCKET },
     { Bucket: BUCKET, Accelerate: true },
     { Bucket: `arn:aws:s3:${region}:${ACCOUNT}:accesspoint/${BUCKET}` },
   ],
   "s3-control": () => [{ AccountId: ACCOUNT }],
+  s3tables: (region) => [{ TableResourceArn: `arn:aws:s3tables:${region}:${ACCOUNT}:bucket/b/table/t` }],
   sts: () => [{ UseGlobalEndpoint: true }],
 };
 

@@ -47,7 +47,7 @@ function check(api: API, script: string): [diagnostics: string, compiled: Progra
     { compilerOptions: COMPILER_OPTIONS, files: [] },
     { configDirectory: WORKSPACE },
   );
-  const rootFiles = [join(SCRIPTS, script), join(import.meta.dirname, "untyped-packages.d.ts")];
+  const rootFiles = [join(SCRIPTS, script), join(import.meta.dirname, "ambient.d.ts")];
   const [program] = api.createSnapshot({
     createPrograms: [{ rootFiles, compilerOptions: options }],
     fileSystem: createFileSystemLayer(overlay()),
