@@ -60,7 +60,8 @@ Json Abridge(Json data) {
 
   Json brief = {{"decision", text("decision")}};
   for (const auto& field : data.items()) {
-    if (field.value() != "") brief[field.key()] = field.value();
+    const bool blank = field.value().is_string() && text(field.key().c_str()).empty();
+    if (!blank) brief[field.key()] = field.value();
   }
   return brief;
 }

@@ -48,7 +48,7 @@ const Json& Member(const Json& object, const std::string& key) {
 
 bool IsSet(const Json& object, const char* key) {
   const Json& value = Member(object, key);
-  return !value.empty() && value != "";
+  return value.is_string() ? !StringMember(object, key).empty() : !value.empty();
 }
 
 bool IsOn(const Json& object, const char* key) {

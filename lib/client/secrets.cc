@@ -21,7 +21,8 @@ bool AreUsable(const v1::AwsCredentials& credentials) {
 
 absl::StatusOr<int64_t> ParseExpiry(const Json& answer, const char* key) {
   const auto member = answer.find(key);
-  if (member == answer.end() || member->is_null() || *member == "") return 0;
+  if (member == answer.end() || member->is_null()) return 0;
+  if (member->is_string() && StringMember(answer, key).empty()) return 0;
   absl::Time expiry;
   if (!absl::ParseTime(absl::RFC3339_full, StringMember(answer, key), &expiry, nullptr)) {
     return absl::AbortedError(absl::StrCat("its ", key, " is not an RFC 3339 time"));
