@@ -22,7 +22,7 @@ absl::StatusOr<Endpoint> Endpoint::Parse(absl::string_view url) {
 }
 
 absl::StatusOr<Endpoint> Endpoint::ParseWithPath(absl::string_view url, bool wildcard) {
-  const absl::Status invalid = absl::InvalidArgumentError(
+  absl::Status invalid = absl::InvalidArgumentError(
       "must be http:// or https://, then HOST[:PORT][/PATH], with no user name, escape or query");
   const bool tls = absl::ConsumePrefix(&url, "https://");
   if (!tls && !absl::ConsumePrefix(&url, "http://")) return invalid;

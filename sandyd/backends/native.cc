@@ -54,7 +54,7 @@ class NativeSandbox final : public Sandbox {
       file.set_content(content);
     }
     if (output != nullptr) Describe(*output, *attach.mutable_folder());
-    const absl::Status attached = jail_->Request(attach);
+    absl::Status attached = jail_->Request(attach);
     if (absl::IsInvalidArgument(attached)) return attached;
     RETURN_IF_ERROR(WithCode(absl::StatusCode::kUnavailable,
                              Annotate(attached, "cannot attach the run's folders")));

@@ -49,7 +49,7 @@ std::shared_ptr<const Image> ImageShelf::Current() const {
 }
 
 absl::StatusOr<std::string> ImageShelf::MakeStaging() const {
-  const std::string staging = fs::path(folder_) / "staging";
+  std::string staging = fs::path(folder_) / "staging";
   RETURN_IF_ERROR(RemoveTree(staging));
   RETURN_IF_ERROR(Sys(mkdir(staging.c_str(), 0700), staging));
   return staging;

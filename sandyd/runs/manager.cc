@@ -192,7 +192,7 @@ absl::Status RunManager::Follow(const Run& run, const RunFollower& follower) {
 
 absl::Status RunManager::Attach(uid_t owner, const std::string& id, const RunFollower& follower) {
   if (const std::shared_ptr<Run> run = queue_.Find(owner, id)) return Follow(*run, follower);
-  ASSIGN_OR_RETURN(const v1::Run view, store_.FindRun(owner, id));
+  ASSIGN_OR_RETURN(v1::Run view, store_.FindRun(owner, id));
   if (!view.has_result()) return absl::DataLossError("the end of the run could not be recorded");
   ASSIGN_OR_RETURN(const UniqueFd output, Open(OutputPath(view.id()), O_RDONLY));
   return Stream(output.get(), [&] { return view; }, view, follower);

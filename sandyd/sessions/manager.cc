@@ -68,7 +68,7 @@ absl::StatusOr<v1::Session> SessionManager::Add(const policy::Caller& caller,
   session.set_directory(std::filesystem::path(parent) / name.str());
   session.set_created_at_ms(NowMs());
   ASSIGN_OR_RETURN(const int64_t id, store_.AddSession(session));
-  const absl::Status recorded =
+  absl::Status recorded =
       audit_.Append("session_create", SubjectOf(session), {{"directory", session.directory()}})
           .status();
   if (recorded.ok()) return session;
