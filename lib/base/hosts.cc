@@ -39,7 +39,9 @@ bool IsHostName(absl::string_view name) {
   return std::ranges::all_of(labels, IsLabel);
 }
 
-bool IsHostPattern(absl::string_view pattern) { return IsHostName(absl::StripPrefix(pattern, "*.")); }
+bool IsHostPattern(absl::string_view pattern) {
+  return IsHostName(absl::StripPrefix(pattern, "*."));
+}
 
 bool MatchesHost(absl::string_view pattern, absl::string_view host) {
   if (!absl::StartsWith(pattern, "*.")) return pattern == host;
