@@ -90,7 +90,7 @@ describe("Kubernetes", { skip: skipKubernetes }, async () => {
       `access: READ_ONLY allow_actions: ["patch deployments/scale", "get configmaps"]
        deny_actions: "* configmaps" proxy_services: "shop/metrics:80"`,
     ),
-    rule(WILDCARD, "access: READ_ONLY", "https://*.clusters.test"),
+    rule(WILDCARD, 'access: READ_ONLY tls_server_names: "eu.clusters.test"', "https://*.clusters.test"),
     `network { proxy: "${proxy.url}" }`,
   ];
   const daemon = await startDaemon({ after }, { policy: policy.join("") });
