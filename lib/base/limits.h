@@ -26,6 +26,15 @@ inline constexpr size_t kMaxMessageBytes = 10 * kMiB;
 // What a run may print, on stdout and stderr together, before it is stopped.
 inline constexpr size_t kMaxOutputBytes = 16 * kMiB;
 
+// Third-party MCP servers.
+inline constexpr size_t kMaxServers = 64;
+inline constexpr size_t kMaxServerFolders = 16;
+inline constexpr size_t kMaxGoalBytes = 4000;
+inline constexpr size_t kMaxGatherTasks = 100;
+inline constexpr size_t kMaxTaskNameBytes = 128;  // Its id, its server and its tool.
+inline constexpr size_t kMaxToolArgumentBytes = 200 * kKiB;
+inline constexpr size_t kMaxReportClaims = 10'000;
+
 // A search.
 inline constexpr size_t kDefaultSearchHits = 10;
 inline constexpr size_t kMaxSearchHits = 50;

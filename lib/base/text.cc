@@ -1,10 +1,13 @@
 #include "lib/base/text.h"
 
+#include <algorithm>
 #include <array>
 #include <optional>
 
+#include <absl/strings/ascii.h>
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_format.h>
+#include <absl/strings/strip.h>
 
 namespace sandy {
 namespace {
@@ -71,6 +74,20 @@ absl::string_view Utf8Prefix(absl::string_view text, size_t max_bytes) {
 }
 
 std::string Printable(absl::string_view bytes) { return Clean(bytes, /*escape=*/true); }
+
+std::string Displayable(absl::string_view bytes) {
+  bytes = absl::StripAsciiWhitespace(bytes);
+  std::string text;
+  while (!bytes.empty()) {
+    const size_t end = std::min(bytes.find_first_of("\n\t"), bytes.size());
+    const absl::string_view separator = bytes.substr(end, 1);
+    absl::string_view piece = bytes.substr(0, end);
+    if (separator == "\n") absl::ConsumeSuffix(&piece, "\r");
+    absl::StrAppend(&text, Printable(piece), separator);
+    bytes.remove_prefix(end + separator.size());
+  }
+  return text;
+}
 
 std::string Quote(absl::string_view bytes) {
   const absl::string_view shown = Utf8Prefix(bytes, 200);

@@ -16,6 +16,10 @@ absl::string_view Utf8Prefix(absl::string_view text, size_t max_bytes);
 // One line of valid UTF-8, with control and bidirectional-override characters written as escapes.
 std::string Printable(absl::string_view bytes);
 
+// The same for many lines: newlines and tabs stay, CRLF becomes LF, and blank space at either end
+// is dropped. Applying it again changes nothing.
+std::string Displayable(absl::string_view bytes);
+
 // Printable, in double quotes, and cut short if long: for naming bad input in an error.
 std::string Quote(absl::string_view bytes);
 

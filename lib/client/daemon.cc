@@ -144,6 +144,29 @@ absl::StatusOr<v1::SearchResponse> Daemon::Search(const v1::SearchRequest& reque
   return Call(*connections_, &Stub::Search, request);
 }
 
+absl::Status Daemon::Gather(const v1::GatherRequest& request,
+                            const Listener<v1::GatherEvent>& listener,
+                            const std::stop_token& hang_up) const {
+  return Stream(*connections_, &Stub::Gather, request, listener, hang_up);
+}
+
+absl::Status Daemon::InspectServers(const v1::McpConfig& config,
+                                    const Listener<v1::InspectEvent>& listener,
+                                    const std::stop_token& hang_up) const {
+  v1::InspectServersRequest request;
+  *request.mutable_config() = config;
+  return Stream(*connections_, &Stub::InspectServers, request, listener, hang_up);
+}
+
+absl::Status Daemon::RepinTools(const v1::RepinToolsRequest& request) const {
+  return Call(*connections_, &Stub::RepinTools, request, kLongCallTimeout).status();
+}
+
+absl::StatusOr<v1::AuditRecords> Daemon::RecordReport(
+    const v1::RecordReportRequest& request) const {
+  return Call(*connections_, &Stub::RecordReport, request);
+}
+
 absl::StatusOr<v1::Image> Daemon::CreateImage(bool force, const Listener<std::string>& progress,
                                               const std::stop_token& hang_up) const {
   v1::CreateImageRequest request;

@@ -54,6 +54,14 @@ class Daemon {
 
   absl::StatusOr<v1::SearchResponse> Search(const v1::SearchRequest& request) const;
 
+  absl::Status Gather(const v1::GatherRequest& request, const Listener<v1::GatherEvent>& listener,
+                      const std::stop_token& hang_up) const;
+  absl::Status InspectServers(const v1::McpConfig& config,
+                              const Listener<v1::InspectEvent>& listener,
+                              const std::stop_token& hang_up) const;
+  absl::Status RepinTools(const v1::RepinToolsRequest& request) const;
+  absl::StatusOr<v1::AuditRecords> RecordReport(const v1::RecordReportRequest& request) const;
+
   absl::StatusOr<v1::Image> CreateImage(bool force, const Listener<std::string>& progress,
                                         const std::stop_token& hang_up) const;
   absl::StatusOr<v1::DeleteImageResponse> DeleteImage() const;

@@ -99,7 +99,7 @@ class NativeSandbox final : public Sandbox {
       file.set_path(path);
       file.set_content(content);
     }
-    if (output != nullptr) Describe(*output, *attach.mutable_folder());
+    if (output != nullptr) Describe(*output, *attach.add_folders());
     absl::Status attached = jail_->Request(attach);
     if (absl::IsInvalidArgument(attached)) return attached;
     return WithCode(absl::StatusCode::kUnavailable,
@@ -121,6 +121,7 @@ class NativeSandbox final : public Sandbox {
 
   static void Describe(const UserFolder& output, jail::UserFolder& folder) {
     folder.set_target(guest::kOutput);
+    folder.set_label("the output folder");
     folder.set_path(output.folder.path());
     folder.set_device(output.folder.device());
     folder.set_inode(output.folder.inode());

@@ -32,14 +32,14 @@ absl::StatusOr<UniqueFd> OpenAsUser(const jail::UserFolder& folder, int link) {
   RETURN_IF_ERROR(DieWithParent(link));
 
   const auto bad = [&folder](absl::string_view why) {
-    return absl::InvalidArgumentError(absl::StrCat("the output folder ", folder.path(), " ", why));
+    return absl::InvalidArgumentError(absl::StrCat(folder.label(), " ", folder.path(), " ", why));
   };
   if (!absl::StartsWith(folder.path(), "/")) return bad("is not an absolute path");
   absl::StatusOr<UniqueFd> fd = OpenWithoutLinks(AT_FDCWD, folder.path(), O_RDONLY | O_DIRECTORY);
   if (!fd.ok()) return bad("cannot be used: " + Message(fd.status()));
   struct stat info = {};
   RETURN_IF_ERROR(Sys(fstat(fd->get(), &info), "fstat"));
-  if (info.st_uid != folder.uid()) return bad("belongs to another user");
+  if (!folder.read_only() && info.st_uid != folder.uid()) return bad("belongs to another user");
   if (info.st_dev != folder.device() || info.st_ino != folder.inode()) {
     return bad(
         "is not the one that the client saw: it was replaced, or the client is in a "
@@ -69,9 +69,10 @@ absl::StatusOr<UniqueFd> MakeIdMap(const jail::UserFolder& folder, uint32_t id) 
 absl::StatusOr<UniqueFd> MakeUserMount(const jail::UserFolder& folder, uint32_t id) {
   ASSIGN_OR_RETURN(const Child opener,
                    RunChild(0, [&folder](int link) { return OpenAsUser(folder, link); }));
-  if (!opener.result.valid()) return absl::AbortedError("the output folder's opener was killed");
+  if (!opener.result.valid()) return absl::AbortedError("a folder's opener was killed");
   ASSIGN_OR_RETURN(const UniqueFd id_map, MakeIdMap(folder, id));
-  absl::StatusOr<UniqueFd> mount = CloneMount(opener.result.get(), kDataOnly, id_map.get());
+  const uint64_t attributes = kDataOnly | (folder.read_only() ? MOUNT_ATTR_RDONLY : 0);
+  absl::StatusOr<UniqueFd> mount = CloneMount(opener.result.get(), attributes, id_map.get());
   if (mount.ok()) return mount;
   return absl::UnavailableError(absl::StrCat(
       "cannot mount ", folder.path(), " with an id mapping (", mount.status().message(),
@@ -96,8 +97,8 @@ absl::StatusOr<UniqueFd> PlaceInJail(const std::map<std::string, UniqueFd>& moun
 
 absl::Status Attach(const jail::Attach& request, uint32_t id, const Process& jail) {
   std::map<std::string, UniqueFd> mounts;
-  if (request.has_folder()) {
-    ASSIGN_OR_RETURN(mounts[request.folder().target()], MakeUserMount(request.folder(), id));
+  for (const jail::UserFolder& folder : request.folders()) {
+    ASSIGN_OR_RETURN(mounts[folder.target()], MakeUserMount(folder, id));
   }
   ASSIGN_OR_RETURN(mounts[request.snapshot_target()], MakeSnapshot(request));
   ASSIGN_OR_RETURN(const Child placer, RunChild(0, [&](int) { return PlaceInJail(mounts, jail); }));
