@@ -16,7 +16,7 @@ namespace sandy::ctl {
 namespace {
 
 constexpr const char* kFooter =
-    "Exit status: 0 success, 1 failure, 2 bad usage or request, 3 refused by policy,\n"
+    "Exit status: 0 success, 1 failure, 2 bad usage or request, 3 refused by config or policy,\n"
     "4 no daemon or no sandbox, 124 timeout, 137 killed or out of memory; otherwise the\n"
     "script's own.";
 
@@ -104,14 +104,18 @@ int RunCommandLine(std::vector<std::string> arguments,
   // Known apart from parsing, so that a usage error is JSON too.
   const bool json = std::ranges::find(arguments, "--json") != arguments.end();
 
-  CLI::App app("Runs TypeScript against AWS in a sandbox, through sandyd.", "sandyctl");
+  CLI::App app("Runs scripts and MCP servers in sandboxes, and writes reports with sources.",
+               "sandyctl");
   app.require_subcommand(0, 1)->fallthrough();
   // Commands inherit the footer that is set when they are added.
-  app.footer("Every command takes --socket PATH and --json.");
+  app.footer("Every command takes --socket PATH, -c FILE and --json.");
   app.set_version_flag("-V,--version", absl::StrCat("sandyctl ", Version()));
   std::string socket;
   AddText(app, "--socket", "PATH", socket,
           absl::StrCat("sandyd's socket (default: $SANDY_SOCKET, then ", kDefaultSocket, ")"));
+  std::string config;
+  AddText(app, "-c,--config", "FILE", config,
+          "The config of MCP servers and reports (default: $SANDY_CONFIG, then ./sandy.json)");
   app.add_flag("--json")->description("Print the result as JSON")->disable_flag_override();
   Command::Behaviours behaviours;
   Command root(app, behaviours);
@@ -137,7 +141,7 @@ int RunCommandLine(std::vector<std::string> arguments,
   }
   const absl::StatusOr<int> code =
       misuse.empty()
-          ? behaviour.action({client::Daemon(socket), json, trailing})
+          ? behaviour.action({client::Daemon(socket), json, trailing, config})
           : absl::InvalidArgumentError(absl::StrCat(misuse, ". See `", words, " --help`"));
   return code.ok() ? *code : PrintError(code.status(), json, behaviour.reports_as_run);
 }

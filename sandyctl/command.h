@@ -22,6 +22,7 @@ struct Context {
   client::Daemon daemon;
   bool json = false;
   std::vector<std::string> trailing;  // What followed "--".
+  std::string config;                 // The file that -c named; empty if there was no -c.
 };
 
 // Returns the exit status, or an error for the caller to print.
