@@ -10,7 +10,9 @@ void AddCacheCommand(Command& root);
 void AddCheckCommand(Command& root);
 void AddExecCommand(Command& root);
 void AddImageCommand(Command& root);
+void AddImportCommand(Command& root);
 void AddPolicyCommand(Command& root);
+void AddReportCommand(Command& root);
 void AddResourceCommands(Command& root);  // And `prime`.
 void AddRunCommand(Command& root);
 void AddSearchCommand(Command& root);

@@ -14,7 +14,9 @@ int main(int argc, char** argv) {
     ctl::AddSearchCommand(root);
     ctl::AddSessionCommand(root);
     ctl::AddCheckCommand(root);
+    ctl::AddImportCommand(root);
     ctl::AddImageCommand(root);
+    ctl::AddReportCommand(root);
     ctl::AddAuditCommand(root);
     ctl::AddPolicyCommand(root);
     ctl::AddResourceCommands(root);

@@ -1,0 +1,108 @@
+#include <algorithm>
+#include <memory>
+
+#include <absl/strings/str_cat.h>
+#include <nlohmann/json.hpp>
+
+#include "lib/base/text.h"
+#include "lib/report/session.h"
+#include "lib/report/verify.h"
+#include "sandyctl/commands.h"
+#include "sandyctl/format.h"
+#include "sandyctl/print.h"
+
+namespace sandy::ctl {
+namespace {
+
+using client::Json;
+
+constexpr size_t kMaxProblemsShown = 200;
+
+struct Flags {
+  std::string session;
+  std::string output;
+  std::string format;
+  std::string title;
+  std::string file;
+};
+
+absl::StatusOr<int> WriteSession(const Context& context, const Flags& flags) {
+  report::SessionOrder order = {
+      .session = flags.session, .prose = {.title = flags.title}, .path = flags.output};
+  if (!flags.format.empty()) {
+    ASSIGN_OR_RETURN(order.format, report::FormatNamed(flags.format));
+  }
+  ASSIGN_OR_RETURN(const report::SessionReport made, report::ReportSession(context.daemon, order));
+  const int code = made.published.ok() ? 0 : 1;
+  return context.json ? FinishJson(report::ToJson(made), code) : Finish(report::ToText(made), code);
+}
+
+Json ToJson(const report::ReportFile& file, const report::Verdict& verdict) {
+  Json json = {{"ok", verdict.problems.empty()},
+               {"reportId", file.id},
+               {"session", file.session},
+               {"format", report::NameOf(file.format)}};
+  if (verdict.record) {
+    json["recorded"] = {{"user", verdict.record->user()},
+                        {"at", verdict.record->at()},
+                        {"seq", verdict.record->seq()}};
+    json["claims"] = verdict.claims;
+    json["gaps"] = verdict.gaps;
+    json["laterEntries"] = verdict.later_entries;
+  }
+  json["problems"] = Json::array();
+  for (const report::Problem& problem : verdict.problems) {
+    Json& item = json["problems"].emplace_back(Json{{"kind", problem.kind}});
+    if (problem.ref != 0) item["ref"] = problem.ref;
+    item["detail"] = problem.detail;
+  }
+  return json;
+}
+
+std::string ToText(const report::ReportFile& file, const report::Verdict& verdict) {
+  std::vector<Row> rows = {{"report:", file.id}, {"session:", file.session}};
+  if (const auto& record = verdict.record) {
+    rows.push_back({"recorded:", absl::StrCat(record->at(), " by ", record->user(), " (audit seq ",
+                                              record->seq(), ")")});
+    rows.push_back(
+        {"in the log:", absl::StrCat(verdict.claims, " claim(s), ", verdict.gaps, " gap(s)")});
+  }
+  if (verdict.later_entries > 0) {
+    rows.push_back({"note:", absl::StrCat("the session has ", verdict.later_entries,
+                                          " later evidence record(s), which this does not cover")});
+  }
+  std::string text = FormatTable(std::move(rows));
+  const size_t shown = std::min(verdict.problems.size(), kMaxProblemsShown);
+  for (size_t i = 0; i < shown; ++i) absl::StrAppend(&text, "✗ ", verdict.problems[i].detail, "\n");
+  if (shown < verdict.problems.size()) {
+    absl::StrAppend(&text, "✗ and ", verdict.problems.size() - shown, " more; --json has all\n");
+  }
+  return absl::StrCat(text, "RESULT: ", verdict.problems.empty() ? "OK" : "FAILED", "\n");
+}
+
+absl::StatusOr<int> Verify(const Context& context, const Flags& flags) {
+  ASSIGN_OR_RETURN(const report::ReportFile file, report::ReportFile::Read(flags.file));
+  ASSIGN_OR_RETURN(const report::Verdict verdict, report::Verify(context.daemon, file));
+  const int code = verdict.problems.empty() ? 0 : 1;
+  return context.json ? FinishJson(ToJson(file, verdict), code)
+                      : Finish(ToText(file, verdict), code);
+}
+
+}  // namespace
+
+void AddReportCommand(Command& root) {
+  const auto flags = std::make_shared<Flags>();
+  Command report = root.Add("report", "Write a session's report, or verify any report");
+  report.Add("session", "Write a session's hypotheses and evidence, each with its source")
+      .RequiredText("name", "NAME", flags->session, "The session")
+      .Text("-o,--output", "FILE", flags->output,
+            "A .md or .html file (default: report.md in the session's folder)")
+      .Text("--format", "FORMAT", flags->format, "markdown or html")
+      .Text("--title", "TEXT", flags->title, "Default: the investigation in hypotheses.json")
+      .Does(WithFlags(flags, WriteSession));
+  report.Add("verify", "Check a report against the audit log; exits 1 if it does not hold")
+      .RequiredText("file", "FILE", flags->file, "The report, in Markdown or HTML")
+      .Does(WithFlags(flags, Verify));
+}
+
+}  // namespace sandy::ctl
