@@ -42,6 +42,7 @@ struct Server {
   // The config's lists, as far as this entry does not narrow them. Empty for a remote.
   std::vector<std::string> hosts;
   std::vector<std::string> paths;
+  bool has_all_hosts = false;  // It would get any host that the config gained.
 
   std::vector<std::string> capabilities;  // The tools that the manifest says it has.
   std::vector<std::string> allowed_tools;

@@ -51,6 +51,7 @@ void ReadReach(const Field& entry, const Config& config, Server& server) {
   server.hosts = hosts.present() ? ReadHostsWithin(hosts, config.allowed_network,
                                                    "the config's sandbox.allowed_network")
                                  : config.allowed_network;
+  server.has_all_hosts = !hosts.present();
   const Field paths = entry["allowed_paths"];
   server.paths = paths.present() ? ReadPaths(paths) : config.allowed_paths;
   for (const std::string& path : server.paths) {

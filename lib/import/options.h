@@ -1,0 +1,51 @@
+// What the user said on the command line. It is the only source of anything that an import grants.
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "lib/base/status.h"
+
+namespace sandy::importer {
+
+// As typed. docs/import.md describes each.
+struct Flags {
+  std::string source;
+  std::string config;
+  std::string sha256;
+  std::string registry_source;
+  std::string remote;
+  std::string package;
+  std::string pin;
+  std::string name;
+  std::vector<std::string> tools;
+  std::vector<std::string> allow_host;
+  std::vector<std::string> allow_env;
+  std::vector<std::string> env;
+  std::vector<std::string> arguments;
+  bool yes = false;
+  bool apply = false;
+
+  bool operator==(const Flags&) const = default;
+};
+
+using Lists = std::map<std::string, std::vector<std::string>>;
+
+struct Options {
+  // A failure is INVALID_ARGUMENT, and names the flag.
+  static absl::StatusOr<Options> Parse(const Flags& flags);
+
+  Flags flags;
+  std::string kind;    // "package", "remote", or empty if the user has not chosen.
+  std::string choice;  // Which one of that kind, or empty.
+  Lists tools;         // By server. The key is empty for a list that names none.
+  std::vector<std::string> hosts;
+  Lists variables;  // Each that may be read, with the hosts to which it is bound.
+  std::map<std::string, std::string> env;
+};
+
+// The words of "a, b,c", each once.
+std::vector<std::string> SplitTools(absl::string_view list);
+
+}  // namespace sandy::importer

@@ -1,0 +1,136 @@
+#include "lib/import/import.h"
+
+#include <memory>
+
+#include <absl/strings/str_cat.h>
+#include <nlohmann/json.hpp>
+
+#include "lib/base/crypto.h"
+#include "lib/base/text.h"
+#include "lib/config/mcp_config.h"
+#include "lib/import/repin.h"
+#include "sandyctl/commands.h"
+#include "sandyctl/print.h"
+
+namespace sandy::ctl {
+namespace {
+
+using client::Json;
+using importer::ToolChange;
+
+struct ImportFlags {
+  importer::Flags import;
+  bool repin = false;
+};
+
+// With `server`, the others are not started, and their variables need not be set.
+absl::StatusOr<v1::McpConfig> ServersToRepin(const Context& context, const std::string& server) {
+  ASSIGN_OR_RETURN(config::Config config, config::FindAndLoad(context.config));
+  if (!server.empty()) {
+    std::erase_if(config.servers, [&server](const auto& other) { return other.name != server; });
+    if (config.servers.empty()) {
+      return absl::InvalidArgumentError(
+          absl::StrCat(Printable(config.manifest_path), " has no server named ", Quote(server),
+                       "; --repin takes a server's name, or nothing for all of them"));
+    }
+  }
+  return config::ToMcpConfig(config, /*offline=*/false);
+}
+
+// Shows one change, and pins it if the user agrees.
+absl::StatusOr<bool> Offer(const Context& context, const v1::McpConfig& config,
+                           const ToolChange& change, bool yes) {
+  const importer::Ask ask = yes ? importer::Ask() : importer::AskOnTerminal();
+  const std::string name = absl::StrCat(change.server, "/", importer::Visible(change.tool));
+  const std::string shown = absl::StrCat("  ", name, " has changed (- pinned, + now):\n",
+                                         importer::ShowDifference(change.pinned, change.current));
+  // A question carries the difference itself, as stdout may lead somewhere else.
+  if (!ask && !context.json) RETURN_IF_ERROR(Print(shown));
+  const bool accepted = yes || importer::Confirm(ask, shown + "Accept this change?");
+  if (accepted) RETURN_IF_ERROR(importer::Accept(context.daemon, config, change));
+  if (!context.json) {
+    RETURN_IF_ERROR(
+        Print(absl::StrCat("  ", name, accepted ? ": repinned\n" : ": still blocked\n")));
+  }
+  return accepted;
+}
+
+absl::StatusOr<int> Repin(const Context& context, const importer::Flags& flags) {
+  if (flags != importer::Flags{.source = flags.source, .yes = flags.yes} ||
+      !context.trailing.empty()) {
+    return absl::InvalidArgumentError("--repin takes only a server's name and --yes");
+  }
+  ASSIGN_OR_RETURN(const v1::McpConfig config, ServersToRepin(context, flags.source));
+  ASSIGN_OR_RETURN(const importer::Survey survey,
+                   importer::FindChanges(context.daemon, config, Note));
+  if (!context.json) RETURN_IF_ERROR(Print("Sandy repin\n"));
+
+  Json tools = Json::array();
+  size_t blocked = 0;
+  for (const ToolChange& change : survey.changes) {
+    ASSIGN_OR_RETURN(const bool accepted, Offer(context, config, change, flags.yes));
+    blocked += accepted ? 0 : 1;
+    tools.push_back({{"server", change.server},
+                     {"tool", change.tool},
+                     {"repinned", accepted},
+                     {"sha256", Sha256Hex(change.current)},
+                     {"pinned", change.pinned},
+                     {"current", change.current}});
+  }
+  for (const std::string& error : survey.errors) Note("error: " + error);
+  if (blocked > 0) {
+    Note(absl::StrCat("error: ", blocked,
+                      " tool(s) stay blocked; accept on a terminal, or add --yes"));
+  }
+  const int code = blocked == 0 && survey.errors.empty() ? 0 : 1;
+  if (context.json) return FinishJson({{"changes", tools}, {"errors", survey.errors}}, code);
+  return Finish(tools.empty() && code == 0 ? "  No tool has changed since it was pinned.\n" : "",
+                code);
+}
+
+absl::StatusOr<int> Import(const Context& context, const ImportFlags& given) {
+  if (given.repin) return Repin(context, given.import);
+  importer::Flags flags = given.import;
+  if (flags.source.empty()) {
+    return absl::InvalidArgumentError(
+        "name a URL, a file, or - for stdin. See `sandyctl import --help`");
+  }
+  flags.config = context.config;
+  flags.arguments = context.trailing;
+  ASSIGN_OR_RETURN(const importer::Outcome outcome,
+                   importer::Import(flags, importer::AskOnTerminal()));
+  return Finish(context.json ? outcome.json + "\n" : outcome.text);
+}
+
+}  // namespace
+
+void AddImportCommand(Command& root) {
+  const auto given = std::make_shared<ImportFlags>();
+  importer::Flags& flags = given->import;
+  Behaviour behaviour = WithFlags(given, Import);
+  behaviour.takes_trailing = true;
+  root.Add("import", "Add an MCP server to your config. A package's arguments may follow --")
+      .Text("source", "SOURCE", flags.source,
+            "A server.json or a manifest: a URL, a file, or - for stdin. With --repin, a server")
+      .Flag("--apply", flags.apply,
+            "Change the config. Without it, the server is only reviewed and staged")
+      .Flag("-y,--yes", flags.yes,
+            "Download, apply or repin without confirming. It allows no host or secret")
+      .Texts("--tools", "SERVER=A,B", flags.tools, "The tools that may be called")
+      .Text("--registry-source", "package|remote", flags.registry_source,
+            "Run it here in a sandbox, or call someone else's host")
+      .Text("--package", "NAME", flags.package, "Which of several packages")
+      .Text("--remote", "URL", flags.remote, "Which of several remotes")
+      .Text("--pin", "VERSION", flags.pin, "The package's version, in place of the file's")
+      .Text("--name", "NAME", flags.name, "The server's name in your config")
+      .Texts("--allow-host", "HOST[:PORT]", flags.allow_host, "Add a host to allowed_network")
+      .Texts("--allow-env", "NAME[@HOST]", flags.allow_env,
+             "Give it your variable: to a remote as its token; with @HOST, as a placeholder")
+      .Texts("--env", "NAME=VALUE", flags.env, "Set a variable that is no secret")
+      .Text("--sha256", "HEX", flags.sha256, "Refuse a file with any other hash")
+      .Flag("--repin", given->repin,
+            "Show tools that changed since they were pinned, and accept them")
+      .Does(behaviour);
+}
+
+}  // namespace sandy::ctl
