@@ -11,6 +11,7 @@
 #include "policy/aws.h"
 #include "policy/endpoint.h"
 #include "policy/kubernetes.h"
+#include "policy/mcp.h"
 
 namespace sandy::policy {
 namespace {
@@ -148,6 +149,31 @@ absl::Status CompleteEgress(v1::EgressGrant& rule, const Place& place) {
   return CheckHeader(rule.inject_header(), place.Enter("inject_header"));
 }
 
+absl::Status CompleteMcp(v1::McpGrant& mcp, const Place& place) {
+  const auto is_program = [](const std::string& text) {
+    return text == kOwnNode || (absl::StartsWith(text, "/usr/") && IsMadeOf(text, "/*._+-"));
+  };
+  RETURN_IF_ERROR(place.Each("programs", mcp.programs(), is_program,
+                             "is not \"node\" or a path under /usr, such as /usr/bin/python3"));
+  constexpr absl::string_view kFolder =
+      "is not a folder's absolute path, with no wildcard, \"..\" or slash at the end";
+  const auto is_folder = [](const std::string& text) {
+    return IsAbsoluteFolder(text) && !absl::StrContains(text, '*');
+  };
+  RETURN_IF_ERROR(place.Each("read_only_paths", mcp.read_only_paths(), is_folder, kFolder));
+  RETURN_IF_ERROR(place.Each("writable_paths", mcp.writable_paths(), is_folder, kFolder));
+  for (int i = 0; i < mcp.remote_size(); ++i) {
+    v1::EgressGrant& rule = *mcp.mutable_remote(i);
+    const Place inner = place.Enter("remote", i);
+    RETURN_IF_ERROR(inner.Require(!rule.opaque_tcp(), "opaque_tcp", "cannot carry MCP"));
+    if (rule.methods().empty()) {
+      for (const char* method : {"GET", "POST", "DELETE"}) rule.add_methods(method);
+    }
+    RETURN_IF_ERROR(CompleteEgress(rule, inner));
+  }
+  return absl::OkStatus();
+}
+
 }  // namespace
 
 absl::Status CompleteDestinations(v1::Grant& grant, const Place& place) {
@@ -165,7 +191,7 @@ absl::Status CompleteDestinations(v1::Grant& grant, const Place& place) {
                                       kMaxEgressPorts, " different ports"));
     }
   }
-  return absl::OkStatus();
+  return grant.has_mcp() ? CompleteMcp(*grant.mutable_mcp(), place.Enter("mcp")) : absl::OkStatus();
 }
 
 absl::Status CheckNetwork(const v1::NetworkSettings& network, const Place& place) {

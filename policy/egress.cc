@@ -20,13 +20,6 @@ bool IsUnder(absl::string_view path, absl::string_view prefix) {
          (path.empty() || path[0] == '/');
 }
 
-bool LeadsToLoopback(const v1::EgressGrant& rule) {
-  const absl::StatusOr<Endpoint> to = Endpoint::ParseHostPort(rule.connect_to());
-  const auto address = ParseAddress(to.ok() ? to->host : rule.host());
-  return address &&
-         (Cidr::Parse("127.0.0.0/8")->Contains(*address) || address == ParseAddress("::1"));
-}
-
 // What keeps a rule for this host and port from allowing the request, or empty.
 std::string Obstacle(const v1::EgressGrant& rule, const EgressRequest& request) {
   if (rule.opaque_tcp() != request.opaque) return "its rule is for another kind of traffic";
@@ -77,6 +70,13 @@ EgressDecision DecideEgress(const v1::Grant& grant, const EgressRequest& request
         "can allow it with: egress { host: \"", request.host, "\" port: ", request.port, " }");
   }
   return {{false, absl::StrCat("Sandy refused ", request.Name(), ": ", why)}};
+}
+
+bool LeadsToLoopback(const v1::EgressGrant& rule) {
+  const absl::StatusOr<Endpoint> to = Endpoint::ParseHostPort(rule.connect_to());
+  const auto address = ParseAddress(to.ok() ? to->host : rule.host());
+  return address &&
+         (Cidr::Parse("127.0.0.0/8")->Contains(*address) || address == ParseAddress("::1"));
 }
 
 bool IsOpaque(const v1::Grant& grant, const std::string& host, uint32_t port) {

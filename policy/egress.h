@@ -27,6 +27,9 @@ struct EgressDecision {
 
 EgressDecision DecideEgress(const v1::Grant& grant, const EgressRequest& request);
 
+// Whether what is sent in the clear under this rule stays on this host.
+bool LeadsToLoopback(const v1::EgressGrant& rule);
+
 // Whether connections to this host and port are relayed unread: its first rule says.
 bool IsOpaque(const v1::Grant& grant, const std::string& host, uint32_t port);
 

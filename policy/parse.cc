@@ -16,6 +16,7 @@
 
 #include "lib/base/text.h"
 #include "policy/destinations.h"
+#include "policy/egress.h"
 #include "policy/packages.h"
 #include "policy/place.h"
 
@@ -85,6 +86,10 @@ constexpr std::array kLimitRules = {
     LimitRule{"requests", 1, 100'000'000, 100'000},
     LimitRule{"warm_mb", 0, 1024 * 1024, 800},
 };
+constexpr std::array kMcpRules = {
+    LimitRule{"servers", 1, 64, 8},
+    LimitRule{"idle_seconds", 1, 24 * 3600, 300},
+};
 constexpr std::array kWarmRules = {
     LimitRule{"sandboxes", 0, 16, 2},
     LimitRule{"idle_seconds", 1, 24 * 3600, 300},
@@ -140,6 +145,10 @@ absl::Status CompleteGrant(v1::Grant& grant, const Place& place) {
                              "is not a package's name, such as \"yaml\" or \"@aws-sdk/client-*\""));
   RETURN_IF_ERROR(CheckRanges(grant.limits(), kLimitRules, place.Enter("limits")));
   FillDefaults(*grant.mutable_limits(), kLimitRules);
+  if (grant.has_mcp()) {
+    RETURN_IF_ERROR(CheckRanges(grant.mcp(), kMcpRules, place.Enter("mcp")));
+    FillDefaults(*grant.mutable_mcp(), kMcpRules);
+  }
   return CompleteDestinations(grant, place);
 }
 
@@ -150,7 +159,17 @@ std::vector<std::string> Doubts(const v1::Grant& grant, const Place& place) {
   };
   doubt(grant.users().empty() && grant.groups().empty(), "users", "the grant names nobody");
   doubt(grant.backends().empty(), "backends", "the grant can run nothing; add `backends: NATIVE`");
-  doubt(grant.has_mcp(), "mcp", "not used by this release, so it opens nothing");
+  const v1::McpGrant& mcp = grant.mcp();
+  doubt(grant.has_mcp() && mcp.tools().empty(), "mcp", "no tool can be called; add `tools: \"*\"`");
+  for (const std::string& entry : mcp.packages()) {
+    doubt(!IsPackagePattern(entry) && PinnedPackageName(entry).empty(), "mcp",
+          Quote(entry) + " is neither a pattern of packages' names nor \"name@1.2.3\"");
+  }
+  for (const v1::EgressGrant& remote : mcp.remote()) {
+    const EgressRequest post = {remote.host(), remote.port(), true, false, "POST", "/"};
+    doubt(DecideEgress(grant, post).decision.allowed, "mcp",
+          "an egress rule lets scripts POST to " + remote.host() + ", past its tools' allowlist");
+  }
   return doubts;
 }
 

@@ -59,8 +59,10 @@ absl::StatusOr<std::unique_ptr<Daemon>> Daemon::Open(const std::string& state_fo
   d.gateways = std::make_unique<GatewayPool>(d.installation, *d.jailer, d.policy.proto().network());
   d.pool = std::make_unique<WarmPool>(d.policy.proto().warm(), *d.images, *d.gateways);
   d.searches = std::make_unique<Searches>(*d.images, *d.backends, *d.pool, d.store->scripts());
-  d.runs = std::make_unique<RunManager>(state / "runs", *d.store, *d.audit, *d.images, *d.backends,
-                                        *d.pool);
+  ASSIGN_OR_RETURN(d.packages,
+                   PackageShelf::Open(state / "packages", d.installation, *d.jailer, *d.audit));
+  d.servers = std::make_unique<Fleet>(*d.packages, *d.gateways, *d.audit);
+  d.runs = std::make_unique<RunManager>(state / "runs", *d.store, d.hosting(), *d.pool);
   d.sessions = std::make_unique<SessionManager>(*d.store, *d.audit, *d.runs);
 
   const audit::Fields start = {{"version", std::string(Version())},
@@ -74,6 +76,7 @@ absl::StatusOr<std::unique_ptr<Daemon>> Daemon::Open(const std::string& state_fo
 void Daemon::Stop() const {
   images->Stop();
   runs->Stop();
+  servers->Stop();
   absl::Status recorded = audit->Append("daemon_stop", Itself()).status();
   recorded.Update(audit->Sync());
   LogIfError(recorded, "record the stop");

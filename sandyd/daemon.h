@@ -5,6 +5,7 @@
 
 #include "policy/policy.h"
 #include "sandyd/search/searches.h"
+#include "sandyd/servers/toolbox.h"
 #include "sandyd/sessions/manager.h"
 
 namespace sandy {
@@ -15,8 +16,10 @@ struct Daemon {
   static absl::StatusOr<std::unique_ptr<Daemon>> Open(const std::string& state_folder,
                                                       const std::string& policy_path);
 
-  // Ends all runs and builds, and records the stop.
+  // Ends all runs, servers and builds, and records the stop.
   void Stop() const;
+
+  Hosting hosting() const { return {*servers, store->pins(), *audit, *images, *backends}; }
 
   std::string policy_path;
   policy::Policy policy;
@@ -31,6 +34,8 @@ struct Daemon {
   std::unique_ptr<GatewayPool> gateways;
   std::unique_ptr<WarmPool> pool;
   std::unique_ptr<Searches> searches;
+  std::unique_ptr<PackageShelf> packages;
+  std::unique_ptr<Fleet> servers;
   std::unique_ptr<RunManager> runs;
   std::unique_ptr<SessionManager> sessions;
 };

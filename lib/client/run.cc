@@ -56,6 +56,8 @@ absl::StatusOr<v1::StartRunRequest> StartRequest(const RunOptions& options) {
   request.set_region(options.region);
   request.mutable_args()->Add(options.args.begin(), options.args.end());
   request.set_backend(ToValidUtf8(options.backend));
+  if (options.mcp) *request.mutable_mcp() = *options.mcp;
+  request.set_mcp_absence(ToValidUtf8(options.mcp_absence));
   request.set_timeout_ms(options.timeout_ms);
   request.set_detach(options.detach);
   return request;

@@ -30,6 +30,8 @@ struct RunOptions {
   std::string kube_context;           // By default the current one, if it can be used.
   std::string backend;
   uint64_t timeout_ms = 0;
+  std::optional<v1::McpConfig> mcp;  // The servers that the script may call.
+  std::string mcp_absence;           // Or why there are none.
   // Report as soon as sandyd has accepted the run, which then goes on by itself.
   bool detach = false;
 

@@ -77,6 +77,18 @@ Log::Log(std::string folder, UniqueFd file, uint64_t size, Head head)
 
 absl::StatusOr<uint64_t> Log::Append(const std::string& type, const Subject& subject,
                                      const Fields& data) {
+  ASSIGN_OR_RETURN(const Link link, Write(type, subject, data));
+  return link.head.seq;
+}
+
+absl::StatusOr<std::string> Log::AppendAndQuote(const std::string& type, const Subject& subject,
+                                                const Fields& data) {
+  ASSIGN_OR_RETURN(Link link, Write(type, subject, data));
+  return std::move(link.line);
+}
+
+absl::StatusOr<Link> Log::Write(const std::string& type, const Subject& subject,
+                                const Fields& data) {
   const auto failed = [](const absl::Status& cause) {
     return absl::InternalError(absl::StrCat("cannot write the audit log (", cause.message(),
                                             "), and Sandy does nothing unrecorded; an operator "
@@ -96,8 +108,9 @@ absl::StatusOr<uint64_t> Log::Append(const std::string& type, const Subject& sub
     return failed(written);
   }
   size_ += link.line.size();
-  head_ = std::move(link.head);
-  return head_.seq;
+  head_ = link.head;
+  link.line.pop_back();
+  return link;
 }
 
 absl::Status Log::Flush() const { return Sys(fdatasync(file_.get()), "sync the audit log"); }

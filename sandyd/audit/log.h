@@ -8,6 +8,7 @@
 
 #include "lib/base/fd.h"
 #include "lib/base/status.h"
+#include "sandyd/audit/chain.h"
 #include "sandyd/audit/record.h"
 
 namespace sandy::audit {
@@ -38,6 +39,9 @@ class Log {
   // Whoever was about to act must not go on if this fails.
   absl::StatusOr<uint64_t> Append(const std::string& type, const Subject& subject,
                                   const Fields& data = {});
+  // The same, but gives the record as it is stored, without its newline.
+  absl::StatusOr<std::string> AppendAndQuote(const std::string& type, const Subject& subject,
+                                             const Fields& data);
 
   // Makes all records so far survive a crash of the host.
   absl::Status Flush() const;
@@ -52,6 +56,7 @@ class Log {
   absl::StatusOr<Verdict> Verify(const Abandoned& abandoned = nullptr) const;
 
  private:
+  absl::StatusOr<Link> Write(const std::string& type, const Subject& subject, const Fields& data);
   Head head() const;
 
   const std::string folder_;

@@ -18,7 +18,20 @@
 
 namespace sandy {
 
-// All that is needed to prepare a sandbox. It holds no secret and nothing of a user's.
+// A host folder, and the user with whose rights it is to be opened.
+struct UserFolder {
+  v1::OutputFolder folder;
+  policy::Caller owner;
+};
+
+// A user's folder that a hosted server may see.
+struct SharedFolder {
+  std::string target;  // Relative to the sandbox's root.
+  UserFolder source;
+  bool writable;
+};
+
+// All that is needed to prepare a sandbox. It holds no secret, and for a script nothing of a user's.
 struct SandboxSpec {
   std::shared_ptr<const Image> image;
   ResourceLimits limits;
@@ -26,12 +39,11 @@ struct SandboxSpec {
   guest::Launch launch;
   FileSet files;                          // Besides the image and the guest programs.
   std::set<std::string> local_addresses;  // IPv4 addresses that lead to its listeners.
-};
 
-// A host folder, and the user with whose rights it is to be opened.
-struct UserFolder {
-  v1::OutputFolder folder;
-  policy::Caller owner;
+  // For a hosted server.
+  std::string package;               // A sealed host folder, to be seen at guest::kServer.
+  bool host_programs = false;        // The host's /usr is there, read-only.
+  std::vector<SharedFolder> shared;  // Attached at the claim. None lies in another.
 };
 
 struct SandboxExit {

@@ -6,6 +6,7 @@
 #include "lib/base/limits.h"
 #include "lib/base/text.h"
 #include "lib/base/time.h"
+#include "sandyd/backends/host_programs.h"
 #include "sandyd/guest/layout.h"
 
 namespace sandy {
@@ -29,6 +30,7 @@ class NativeSandbox final : public Sandbox {
   NativeSandbox(const SandboxSpec& spec, std::unique_ptr<Jail> jail, Ends ends)
       : image_(spec.image),
         max_output_bytes_(spec.max_output_bytes),
+        shared_(spec.shared),
         jail_(std::move(jail)),
         stdout_(std::move(ends.stdout_pipe)),
         stderr_(std::move(ends.stderr_pipe)),
@@ -49,7 +51,9 @@ class NativeSandbox final : public Sandbox {
   std::vector<UniqueFd> TakeListeners() override { return std::move(listeners_); }
 
   absl::Status Claim(const FileSet& scripts, const UserFolder* output) override {
-    if (!scripts.empty() || output != nullptr) RETURN_IF_ERROR(Attach(scripts, output));
+    if (!scripts.empty() || output != nullptr || !shared_.empty()) {
+ RETURN_IF_ERROR(Attach(scripts, output));
+}
     guest::ToInit request;
     request.mutable_claim()->set_has_output(output != nullptr);
     request.mutable_claim()->set_max_output_bytes(max_output_bytes_);
@@ -99,7 +103,13 @@ class NativeSandbox final : public Sandbox {
       file.set_path(path);
       file.set_content(content);
     }
-    if (output != nullptr) Describe(*output, *attach.add_folders());
+    if (output != nullptr) {
+      Describe({guest::kOutput, *output, true}, "the output folder", *attach.add_folders());
+    }
+    for (const SharedFolder& folder : shared_) {
+      Describe(folder, folder.writable ? "the writable folder" : "the folder",
+               *attach.add_folders());
+    }
     absl::Status attached = jail_->Request(attach);
     if (absl::IsInvalidArgument(attached)) return attached;
     return WithCode(absl::StatusCode::kUnavailable,
@@ -119,15 +129,17 @@ class NativeSandbox final : public Sandbox {
     return reply;
   }
 
-  static void Describe(const UserFolder& output, jail::UserFolder& folder) {
-    folder.set_target(guest::kOutput);
-    folder.set_label("the output folder");
-    folder.set_path(output.folder.path());
-    folder.set_device(output.folder.device());
-    folder.set_inode(output.folder.inode());
-    folder.set_uid(output.owner.uid());
-    folder.set_gid(output.owner.gid());
-    for (const policy::Group& group : output.owner.groups()) folder.add_groups(group.gid);
+  static void Describe(const SharedFolder& shared, const char* label, jail::UserFolder& folder) {
+    const UserFolder& source = shared.source;
+    folder.set_target(shared.target);
+    folder.set_label(label);
+    folder.set_read_only(!shared.writable);
+    folder.set_path(source.folder.path());
+    folder.set_device(source.folder.device());
+    folder.set_inode(source.folder.inode());
+    folder.set_uid(source.owner.uid());
+    folder.set_gid(source.owner.gid());
+    for (const policy::Group& group : source.owner.groups()) folder.add_groups(group.gid);
   }
 
   absl::Status AskInit(const guest::ToInit& request, guest::FromInit::MessageCase expected,
@@ -145,6 +157,7 @@ class NativeSandbox final : public Sandbox {
 
   const std::shared_ptr<const Image> image_;
   const uint64_t max_output_bytes_;
+  const std::vector<SharedFolder> shared_;
   const std::unique_ptr<Jail> jail_;
   const UniqueFd stdout_;
   const UniqueFd stderr_;
@@ -156,7 +169,9 @@ class NativeSandbox final : public Sandbox {
 
 absl::Status PlanFiles(const Installation& installation, const SandboxSpec& spec, uid_t uid,
                        JailPlan& plan) {
-  RETURN_IF_ERROR(BindImageRoot(spec.image->Root(), plan));
+  RETURN_IF_ERROR(spec.host_programs ? BindHostPrograms(*spec.image, plan)
+                                     : BindImageRoot(spec.image->Root(), plan));
+  if (!spec.package.empty()) RETURN_IF_ERROR(plan.Bind(spec.package, guest::kServer));
   RETURN_IF_ERROR(plan.Bind(installation.init, guest::kInit));
   RETURN_IF_ERROR(plan.AddProcAndDevices());
   for (const char* path : {"tmp", guest::kHome}) plan.AddTmpfs(path, kMaxTmpfsBytes);
@@ -174,6 +189,10 @@ absl::Status PlanFiles(const Installation& installation, const SandboxSpec& spec
   // A Landlock rule on output/ would be hidden by the mount that later covers it. All else in the
   // workspace is on read-only mounts.
   jail.add_writable_paths(guest::kWorkspace);
+  for (const SharedFolder& folder : spec.shared) {
+    jail.add_mount_points(folder.target);
+    if (folder.writable) jail.add_writable_paths(DirName(folder.target));  // For the same reason.
+  }
   jail.set_working_directory(guest::kWorkspace);
   for (const std::string& address : spec.local_addresses) jail.add_local_addresses(address);
   jail.set_max_file_bytes(spec.max_output_bytes);
@@ -220,7 +239,9 @@ class NativeBackend final : public Backend {
     ASSIGN_OR_RETURN(std::unique_ptr<Jail> jail,
                      jailer_.Start(std::move(uid), std::move(plan), spec.limits));
     auto sandbox = std::make_unique<NativeSandbox>(spec, std::move(jail), std::move(ends));
-    RETURN_IF_ERROR(sandbox->Launch(spec.launch));
+    guest::Launch launch = spec.launch;
+    if (spec.host_programs) RETURN_IF_ERROR(LaunchBesideHostPrograms(*spec.image, launch));
+    RETURN_IF_ERROR(sandbox->Launch(launch));
     return sandbox;
   }
 

@@ -10,11 +10,17 @@ absl::StatusOr<std::shared_ptr<GatewayLink>> GatewayPool::Acquire(
 
   const std::lock_guard lock(slot.mutex);
   if (auto running = slot.gateway.lock(); running && running->Suits(*image)) return running;
+  ASSIGN_OR_RETURN(std::shared_ptr<GatewayLink> started, StartUnshared(image));
+  slot.gateway = started;
+  return started;
+}
+
+absl::StatusOr<std::shared_ptr<GatewayLink>> GatewayPool::StartUnshared(
+    const std::shared_ptr<const Image>& image) {
   absl::StatusOr<std::shared_ptr<GatewayLink>> started =
       GatewayLink::Start(installation_, jailer_, network_, image);
   RETURN_IF_ERROR(WithCode(absl::StatusCode::kUnavailable,
                            Annotate(started.status(), "cannot start the gateway")));
-  slot.gateway = *started;
   return started;
 }
 

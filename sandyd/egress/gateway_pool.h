@@ -18,6 +18,10 @@ class GatewayPool {
   absl::StatusOr<std::shared_ptr<GatewayLink>> Acquire(uid_t user,
                                                        const std::shared_ptr<const Image>& image);
 
+  // For a stranger's server, which must not share a process with the user's credentials.
+  absl::StatusOr<std::shared_ptr<GatewayLink>> StartUnshared(
+      const std::shared_ptr<const Image>& image);
+
  private:
   struct Slot {
     std::mutex mutex;  // Held while a gateway starts, so only this user waits.

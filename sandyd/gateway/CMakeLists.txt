@@ -3,7 +3,7 @@ add_library(sandy_gateway_logic STATIC
   address.cc dns.cc http1.cc http_parser.cc message.cc path.cc screen.cc site.cc uri.cc
   aws/assume_role.cc aws/call.cc aws/catalog.cc aws/errors.cc aws/identities.cc aws/imds.cc
   aws/naming.cc aws/routing.cc aws/sigv4.cc
-  egress/destination.cc http2/translate.cc kubernetes/naming.cc)
+  egress/bound_secrets.cc egress/destination.cc http2/translate.cc kubernetes/naming.cc)
 target_link_libraries(sandy_gateway_logic
   PUBLIC sandy_crypto sandy_gateway_proto PRIVATE Boost::headers OpenSSL::Crypto)
 

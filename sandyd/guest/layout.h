@@ -13,6 +13,7 @@ inline constexpr const char* kOutput = "workspace/output";
 inline constexpr const char* kHome = "home/sandy";
 inline constexpr const char* kInit = "sandy/init";
 inline constexpr const char* kNode = "bin/node";
+inline constexpr const char* kServer = "sandy/server";
 inline constexpr const char* kGatewayCa = "sandy/ca.pem";
 
 inline std::string Inside(const char* path) { return std::string("/") + path; }

@@ -5,12 +5,11 @@
 #include <string>
 
 #include "sandy/internal/image.pb.h"
+#include "sandyd/image/builder_jail.h"
 #include "sandyd/installation.h"
 #include "sandyd/jails/jail.h"
 
 namespace sandy {
-
-using Progress = std::function<void(const std::string& line)>;
 
 // Builds a sealed image as `staging`/image. `staging` is an empty folder of
 // root's. npm runs in a jail of its own, and root reads nothing of its work until that jail is

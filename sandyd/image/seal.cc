@@ -2,6 +2,7 @@
 
 #include <sys/stat.h>
 
+#include <filesystem>
 #include <vector>
 
 #include <absl/strings/str_cat.h>
@@ -66,8 +67,14 @@ class Sealer {
 
 absl::StatusOr<SealedTree> SealTree(const std::string& path) {
   Sealer sealer;
-  RETURN_IF_ERROR(Annotate(sealer.Visit(AT_FDCWD, path, ".", 0), "cannot seal the image"));
+  RETURN_IF_ERROR(Annotate(sealer.Visit(AT_FDCWD, path, ".", 0), "cannot seal what was built"));
   return sealer.Finish();
+}
+
+absl::Status RemoveTree(const std::string& path) {
+  std::error_code error;
+  std::filesystem::remove_all(path, error);
+  return error ? ErrnoError("remove " + path, error.value()) : absl::OkStatus();
 }
 
 }  // namespace sandy

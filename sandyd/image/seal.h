@@ -17,4 +17,7 @@ struct SealedTree {
 // holds anything but folders and regular files with one name. Whatever wrote the tree must be dead.
 absl::StatusOr<SealedTree> SealTree(const std::string& path);
 
+// Follows no link. Only for a tree that nothing can be changing.
+absl::Status RemoveTree(const std::string& path);
+
 }  // namespace sandy

@@ -9,6 +9,7 @@
 #include "lib/base/limits.h"
 #include "lib/base/log.h"
 #include "lib/base/trusted_path.h"
+#include "sandyd/image/seal.h"
 
 namespace sandy {
 namespace {
@@ -17,13 +18,6 @@ namespace fs = std::filesystem;
 
 constexpr const char* kCurrent = "current";
 constexpr const char* kManifest = "/manifest";
-
-// remove_all follows no symlink, and nothing that could race with it can reach the shelf.
-absl::Status RemoveTree(const fs::path& path) {
-  std::error_code error;
-  fs::remove_all(path, error);
-  return error ? ErrnoError("remove " + path.string(), error.value()) : absl::OkStatus();
-}
 
 }  // namespace
 

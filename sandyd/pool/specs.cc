@@ -35,6 +35,22 @@ guest::Launch LaunchNode(const std::vector<std::string>& args,
   return launch;
 }
 
+SandboxSpec NetworkedSpec(std::shared_ptr<const Image> image, const v1::Grant& grant,
+                          guest::Launch launch, const std::string& gateway_ca_pem) {
+  const v1::Limits& limits = grant.limits();
+  for (const Door& door : Doors(grant)) {
+    guest::Listener& listener = *launch.add_listeners();
+    listener.set_datagram(door.datagram);
+    listener.set_port(door.port);
+  }
+  return {.image = std::move(image),
+          .limits = {limits.memory_mb() * kMiB, limits.cpu_percent(), limits.pids()},
+          .max_output_bytes = limits.output_mb() * kMiB,
+          .launch = std::move(launch),
+          .files = {{guest::kGatewayCa, gateway_ca_pem}},
+          .local_addresses = SpeltOutAddresses(grant)};
+}
+
 }  // namespace
 
 std::vector<Door> Doors(const v1::Grant& grant) {
@@ -46,11 +62,21 @@ std::vector<Door> Doors(const v1::Grant& grant) {
   return doors;
 }
 
+void AddHosts(const v1::Grant& grant, gateway::OpenRun& run) {
+  for (const v1::EgressGrant& rule : grant.egress()) {
+    gateway::Host& host = *run.add_hosts();
+    host.set_pattern(rule.host());
+    host.set_port(rule.port());
+    host.set_opaque(rule.opaque_tcp());
+  }
+}
+
 SandboxSpec CheckerSpec(std::shared_ptr<const Image> image) {
   return {.image = std::move(image),
           .limits = {.memory_bytes = 2048 * kMiB, .cpu_percent = 200, .pids = 128},
           .max_output_bytes = 1 * kMiB,
           // The compiler is written in Go, which cannot see the cgroup from in there.
+          // The small young heap saves Node about 15 MB while it waits.
           .launch = LaunchNode({"--max-semi-space-size=2", "/sandy/runtime/checker.js"},
                                {"GOMAXPROCS=4", "GOMEMLIMIT=1500MiB"})};
 }
@@ -75,17 +101,20 @@ SandboxSpec ScriptSpec(std::shared_ptr<const Image> image, const v1::Grant& gran
        "AWS_CA_BUNDLE=" + ca, "SSL_CERT_FILE=" + ca,
        absl::StrCat("AWS_EC2_METADATA_SERVICE_ENDPOINT=http://127.0.0.1:", kImdsPort),
        "AWS_EC2_METADATA_SERVICE_ENDPOINT_MODE=IPv4", "AWS_EC2_METADATA_V1_DISABLED=true"});
-  for (const Door& door : Doors(grant)) {
-    guest::Listener& listener = *launch.add_listeners();
-    listener.set_datagram(door.datagram);
-    listener.set_port(door.port);
+  return NetworkedSpec(std::move(image), grant, std::move(launch), gateway_ca_pem);
+}
+
+SandboxSpec ServerSpec(std::shared_ptr<const Image> image, const v1::Grant& grant,
+                       const std::string& gateway_ca_pem) {
+  std::vector<std::string> env = {"PATH=/usr/local/bin:/usr/bin:/bin", "LANG=C.UTF-8"};
+  for (const char* name :
+       {"NODE_EXTRA_CA_CERTS", "SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"}) {
+    env.push_back(absl::StrCat(name, "=", guest::Inside(guest::kGatewayCa)));
   }
-  return {.image = std::move(image),
-          .limits = {limits.memory_mb() * kMiB, limits.cpu_percent(), limits.pids()},
-          .max_output_bytes = limits.output_mb() * kMiB,
-          .launch = std::move(launch),
-          .files = {{guest::kGatewayCa, gateway_ca_pem}},
-          .local_addresses = SpeltOutAddresses(grant)};
+  // With few threads and a small heap, the bridge leaves most of the limits to the server.
+  guest::Launch launch = LaunchNode(
+      {"--v8-pool-size=1", "--max-semi-space-size=2", "/sandy/runtime/bridge/main.js"}, env);
+  return NetworkedSpec(std::move(image), grant, std::move(launch), gateway_ca_pem);
 }
 
 }  // namespace sandy

@@ -20,11 +20,18 @@ struct Door {
 
 std::vector<Door> Doors(const v1::Grant& grant);
 
+// Tells the gateway which names those doors lead to.
+void AddHosts(const v1::Grant& grant, gateway::OpenRun& run);
+
 // These two have no network, and limits of their own, so that a small grant can still use them.
 SandboxSpec CheckerSpec(std::shared_ptr<const Image> image);
 SandboxSpec SearcherSpec(std::shared_ptr<const Image> image);
 
 SandboxSpec ScriptSpec(std::shared_ptr<const Image> image, const v1::Grant& grant,
+                       const std::string& gateway_ca_pem);
+
+// The bridge to one MCP server. `grant` is cut down to that server's hosts and limits.
+SandboxSpec ServerSpec(std::shared_ptr<const Image> image, const v1::Grant& grant,
                        const std::string& gateway_ca_pem);
 
 }  // namespace sandy

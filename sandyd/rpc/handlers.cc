@@ -1,8 +1,10 @@
 #include "sandyd/rpc/handlers.h"
 
 #include <algorithm>
+#include <climits>
 #include <deque>
 
+#include <absl/strings/ascii.h>
 #include <absl/strings/str_cat.h>
 
 #include "lib/base/limits.h"
@@ -14,6 +16,10 @@ namespace {
 
 constexpr uint32_t kMaxAuditLimit = 10'000;
 constexpr size_t kAuditBatchBytes = 256 * kKiB;
+
+bool IsSha256(const std::string& text) {
+  return text.size() == 64 && std::ranges::all_of(text, absl::ascii_isxdigit);
+}
 
 }  // namespace
 
@@ -116,6 +122,40 @@ absl::Status ListAudit(const Daemon& daemon, const Call& call, const v1::ListAud
   return absl::OkStatus();
 }
 
+absl::StatusOr<v1::AuditRecords> RecordReport(const Daemon& daemon, const Call& call,
+                                              const v1::RecordReportRequest& request) {
+  constexpr size_t kMaxNameBytes = 64;
+  if (request.claims().size() > int{kMaxReportClaims}) {
+    return absl::OutOfRangeError(
+        absl::StrCat("a report can have at most ", kMaxReportClaims, " claims"));
+  }
+  bool is_valid = !request.session().empty() && request.session().size() <= kMaxTaskNameBytes &&
+                  !request.id().empty() && IsSha256(request.sha256()) &&
+                  request.path().size() < PATH_MAX && request.through() <= INT64_MAX &&
+                  std::max({request.id().size(), request.kind().size(), request.format().size()}) <=
+                      kMaxNameBytes;
+  std::vector<std::string> claims;
+  for (const v1::ReportClaim& claim : request.claims()) {
+    is_valid = is_valid && IsSha256(claim.sha256());
+    if (is_valid) claims.push_back(absl::StrCat(claim.seq(), ":", claim.sha256()));
+  }
+  if (!is_valid) {
+    return absl::InvalidArgumentError(
+        "a report needs a session and an id, short names, and hashes of 64 hex digits");
+  }
+  audit::Subject subject = call.Subject();
+  subject.session = request.session();
+  const audit::Fields fields = {
+      {"id", request.id()},         {"kind", request.kind()},
+      {"format", request.format()}, {"path", request.path()},
+      {"sha256", request.sha256()}, {"through", static_cast<int64_t>(request.through())},
+      {"claims", std::move(claims)}};
+  v1::AuditRecords reply;
+  ASSIGN_OR_RETURN(*reply.add_lines(), daemon.audit->AppendAndQuote("report", subject, fields));
+  RETURN_IF_ERROR(daemon.audit->Flush());
+  return reply;
+}
+
 absl::StatusOr<v1::AuditVerdict> VerifyAudit(const Daemon& daemon,
                                              const audit::Abandoned& abandoned) {
   ASSIGN_OR_RETURN(const audit::Verdict verdict, daemon.audit->Verify(abandoned));
@@ -143,6 +183,10 @@ absl::StatusOr<v1::PolicyView> GetPolicy(const Daemon& daemon, const Call& call,
       grant.mutable_aws()->mutable_credentials(i)->clear_command();
     }
     for (v1::EgressGrant& rule : *grant.mutable_egress()) {
+      if (rule.has_inject_header()) rule.mutable_inject_header()->clear_file();
+    }
+    for (int i = 0; i < grant.mcp().remote_size(); ++i) {
+      v1::EgressGrant& rule = *grant.mutable_mcp()->mutable_remote(i);
       if (rule.has_inject_header()) rule.mutable_inject_header()->clear_file();
     }
   }

@@ -25,6 +25,9 @@ absl::Status ListAudit(const Daemon& daemon, const Call& call, const v1::ListAud
                        const std::function<bool(const v1::AuditRecords&)>& send,
                        const audit::Abandoned& abandoned);
 
+absl::StatusOr<v1::AuditRecords> RecordReport(const Daemon& daemon, const Call& call,
+                                              const v1::RecordReportRequest& request);
+
 absl::StatusOr<v1::AuditVerdict> VerifyAudit(const Daemon& daemon,
                                              const audit::Abandoned& abandoned);
 

@@ -6,6 +6,7 @@
 #include "sandyd/rpc/explain.h"
 #include "sandyd/rpc/handlers.h"
 #include "sandyd/runs/listing.h"
+#include "sandyd/servers/gather.h"
 
 namespace sandy {
 namespace {
@@ -145,6 +146,37 @@ class Service final : public v1::Sandy::Service {
     });
   }
 
+  grpc::Status Gather(Context* context, const v1::GatherRequest* request,
+                      Writer<v1::GatherEvent>* writer) override {
+    return Pass(__func__, Need::kGrant, [&](const Call& call) {
+      return sandy::Gather(daemon_.hosting(), {caller_, *call.grant, HasLeft(context)}, *request,
+                           [writer](const v1::GatherEvent& event) { writer->Write(event); });
+    });
+  }
+
+  grpc::Status InspectServers(Context* context, const v1::InspectServersRequest* request,
+                              Writer<v1::InspectEvent>* writer) override {
+    return Pass(__func__, Need::kGrant, [&](const Call& call) {
+      return sandy::InspectServers(
+          daemon_.hosting(), {caller_, *call.grant, HasLeft(context)}, request->config(),
+          [writer](const v1::InspectEvent& event) { writer->Write(event); });
+    });
+  }
+
+  grpc::Status RepinTools(Context* context, const v1::RepinToolsRequest* request,
+                          v1::RepinToolsResponse*) override {
+    return Pass(__func__, Need::kGrant, [&](const Call& call) {
+      return sandy::RepinTools(daemon_.hosting(), {caller_, *call.grant, HasLeft(context)}, *request);
+    });
+  }
+
+  grpc::Status RecordReport(Context*, const v1::RecordReportRequest* request,
+                            v1::AuditRecords* reply) override {
+    return Answer(__func__, Need::kGrant, reply, [&](const Call& call) {
+      return handlers::RecordReport(daemon_, call, *request);
+    });
+  }
+
   grpc::Status CreateImage(Context*, const v1::CreateImageRequest* request,
                            Writer<v1::ImageEvent>* writer) override {
     const Need need = request->force() ? Need::kManageImages : Need::kGrantOrOperator;
@@ -158,6 +190,7 @@ class Service final : public v1::Sandy::Service {
                        daemon_.images->Create(call.Subject(), request->force(), report));
       if (request->force()) {
         daemon_.pool->RetireAll();  // What waited there held the old image on the disk.
+        daemon_.servers->RetireAll();
         daemon_.images->Sweep();
       }
       writer->Write(event);
@@ -169,6 +202,7 @@ class Service final : public v1::Sandy::Service {
                            v1::DeleteImageResponse* reply) override {
     return Pass(__func__, Need::kManageImages, [&](const Call& call) {
       daemon_.pool->RetireAll();
+      daemon_.servers->RetireAll();
       ASSIGN_OR_RETURN(const bool existed, daemon_.images->Delete(call.Subject()));
       reply->set_existed(existed);
       return absl::OkStatus();

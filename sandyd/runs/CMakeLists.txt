@@ -1,7 +1,7 @@
 add_library(sandyd_runs STATIC
   access.cc credentials.cc evidence.cc executor.cc follow.cc home_files.cc job.cc listing.cc
   manager.cc operator_renewer.cc order.cc output_file.cc queue.cc result.cc rulings.cc run.cc
-  runner_link.cc snippet.cc supervisor.cc traffic.cc)
+  runner_link.cc script_tools.cc snippet.cc supervisor.cc traffic.cc)
 target_link_libraries(sandyd_runs
-  PUBLIC sandyd_pool sandyd_store
+  PUBLIC sandyd_servers
   PRIVATE sandy_crypto nlohmann_json::nlohmann_json)

@@ -1,7 +1,10 @@
 #include "sandyd/runs/executor.h"
 
+#include <sys/eventfd.h>
+
 #include <absl/cleanup/cleanup.h>
 
+#include "lib/base/file.h"
 #include "lib/base/limits.h"
 #include "sandyd/pool/resident.h"
 #include "sandyd/runs/job.h"
@@ -30,7 +33,7 @@ class Executor {
     // Asked last, because closing the run's traffic can still find a reason to fail it.
     v1::RunResult result =
         run_.stop_reason().value_or(done.ok() ? *done : ResultOfError(done.status()));
-    result.MergeFrom(traffic_.summary());
+    result.MergeFrom(traffic_.Summary());
     result.set_kubernetes_context(order_.access.kubernetes_context);
     if (order_.snippet && runner_) *result.mutable_snippet() = runner_->result();
     if (pooled_.sandbox) {
@@ -95,8 +98,12 @@ class Executor {
     RETURN_IF_ERROR(gateway.OpenRun(open, sandbox.TakeListeners(), traffic_));
     if (const auto renewal = run_.TakeRenewal()) RETURN_IF_ERROR(gateway.Renew(*renewal));
     if (const auto stopped = run_.stop_reason()) return *stopped;
+    ASSIGN_OR_RETURN(UniqueFd wake, OwnFd(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), "eventfd"));
+    const absl::Cleanup end_calls = [this] { tools_.reset(); };
+    ScriptTools& tools = tools_.emplace(means_.toolbox, run_.subject(),
+                                        order_.grant.limits().requests(), std::move(wake));
     RunnerLink& runner =
-        runner_.emplace(sandbox.program(), EvidenceLedger(means_.audit, run_.subject(), sandbox));
+        runner_.emplace(sandbox.program(), EvidenceLedger(means_.audit, run_.subject(), sandbox), tools);
     return Supervise(run_, order_, ScriptJob(order_, std::move(program)), sandbox, runner, gateway);
   }
 
@@ -105,6 +112,7 @@ class Executor {
   const RunMeans& means_;
   RunTraffic traffic_;
   Pooled pooled_ = {};
+  std::optional<ScriptTools> tools_;
   std::optional<RunnerLink> runner_;
 };
 

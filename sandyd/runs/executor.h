@@ -8,6 +8,7 @@
 #include "sandyd/runs/order.h"
 #include "sandyd/runs/run.h"
 #include "sandyd/secrets/operator_aws.h"
+#include "sandyd/servers/toolbox.h"
 
 namespace sandy {
 
@@ -18,6 +19,7 @@ struct RunMeans {
   WarmPool& pool;
   OperatorAws& operator_aws;
   audit::Log& audit;
+  absl::StatusOr<std::unique_ptr<Toolbox>> toolbox;  // Or why the script can call no MCP tool.
 };
 
 struct Execution {

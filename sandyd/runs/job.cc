@@ -19,12 +19,7 @@ absl::StatusOr<gateway::OpenRun> GatewayRun(const std::string& run_id, const Run
     *run.mutable_endpoint_override() = ToDirectUpstream(endpoint);
   }
   *run.mutable_kubernetes() = order.access.kubernetes;
-  for (const v1::EgressGrant& rule : grant.egress()) {
-    gateway::Host& host = *run.add_hosts();
-    host.set_pattern(rule.host());
-    host.set_port(rule.port());
-    host.set_opaque(rule.opaque_tcp());
-  }
+  AddHosts(grant, run);
   return run;
 }
 

@@ -7,6 +7,7 @@
 #include "lib/base/crypto.h"
 #include "lib/base/file.h"
 #include "lib/base/log.h"
+#include "lib/base/text.h"
 #include "lib/base/time.h"
 #include "lib/base/trusted_path.h"
 #include "policy/policy.h"
@@ -45,6 +46,18 @@ std::vector<std::string> OwnProfiles(const RunAccess& access) {
   return names;
 }
 
+// A config that cannot be used fails only a script that needs it.
+absl::StatusOr<std::unique_ptr<Toolbox>> OpenToolbox(const Hosting& hosting,
+                                                     const policy::Caller& caller,
+                                                     const v1::Grant& grant,
+                                                     const v1::StartRunRequest& request) {
+  if (request.has_mcp()) return Toolbox::Open(hosting, caller, grant, request.mcp());
+  return absl::NotFoundError(
+      request.mcp_absence().empty()
+          ? "this run has no MCP servers; list them in a sandy.json, and name it with -c"
+          : Printable(Utf8Prefix(request.mcp_absence(), 1000)));
+}
+
 audit::Subject SubjectOf(const RunOwner& owner, const v1::Run& run) {
   return {owner.uid, owner.user, run.session(), run.id(), run.script_sha256()};
 }
@@ -53,13 +66,13 @@ RunOwner OwnerOf(const Run& run) { return {run.owner(), run.subject().user, run.
 
 }  // namespace
 
-RunManager::RunManager(std::string output_folder, Store& store, audit::Log& audit,
-                       ImageManager& images, const Backends& backends, WarmPool& pool)
+RunManager::RunManager(std::string output_folder, Store& store, const Hosting& hosting, WarmPool& pool)
     : output_folder_(std::move(output_folder)),
       store_(store),
-      audit_(audit),
-      images_(images),
-      backends_(backends),
+      audit_(hosting.audit),
+      images_(hosting.images),
+      backends_(hosting.backends),
+      hosting_(hosting),
       pool_(pool) {}
 
 absl::Status RunManager::Recover() {
@@ -118,7 +131,7 @@ absl::StatusOr<std::shared_ptr<Run>> RunManager::Start(const policy::Caller& cal
                  std::move(aws_table),
                  pool_,
                  operator_aws_,
-                 audit_}));
+                 audit_, OpenToolbox(hosting_, caller, grant, request)}));
   } catch (const std::system_error& error) {
     const absl::Status failure = ErrnoError("start a thread for the run", error.code().value());
     run->Finish(Record(owner, view, ResultOfError(failure)));

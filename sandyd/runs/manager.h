@@ -18,8 +18,7 @@ namespace sandy {
 // Owns every run, each on a thread of its own, from acceptance to its record. Thread-safe.
 class RunManager {
  public:
-  RunManager(std::string output_folder, Store& store, audit::Log& audit, ImageManager& images,
-             const Backends& backends, WarmPool& pool);
+  RunManager(std::string output_folder, Store& store, const Hosting& hosting, WarmPool& pool);
   ~RunManager() { Stop(); }
 
   // At start-up: runs that an earlier daemon did not finish are recorded as interrupted.
@@ -58,6 +57,7 @@ class RunManager {
   audit::Log& audit_;
   ImageManager& images_;
   const Backends& backends_;
+  const Hosting hosting_;
   WarmPool& pool_;
   OperatorAws operator_aws_;
   RunQueue queue_;

@@ -2,19 +2,10 @@
 
 #include <absl/strings/str_cat.h>
 
-#include "policy/egress.h"
 #include "policy/kubernetes.h"
 
 namespace sandy {
 namespace {
-
-// For a request that has no better name.
-std::string RawName(const gateway::Intent& intent) {
-  if (intent.kind() == gateway::Intent::LOOKUP) return "resolve " + intent.host();
-  if (intent.method().empty())
-    return intent.host().empty() ? "connect" : "connect to " + intent.host();
-  return absl::StrCat(intent.method(), " ", intent.host(), intent.path());
-}
 
 Ruling RuleOnAws(const gateway::Intent& intent, const v1::Grant& grant,
                  const policy::AwsAccessTable& table) {
@@ -41,14 +32,6 @@ Ruling RuleOnKubernetes(const gateway::Intent& intent, const RunAccess& access) 
           {{"server", access.kubernetes_server},
            {"namespace", call.namespace_()},
            {"name", call.name()}}};
-}
-
-Ruling RuleOnEgress(const gateway::Intent& intent, const v1::Grant& grant) {
-  const gateway::EgressCall& call = intent.egress();
-  const policy::EgressRequest request = {intent.host(), call.port(),     call.tls(),
-                                         call.opaque(), intent.method(), intent.path()};
-  policy::EgressDecision decided = policy::DecideEgress(grant, request);
-  return {request.Name(), std::move(decided.decision), {{"port", call.port()}}, decided.rule};
 }
 
 }  // namespace

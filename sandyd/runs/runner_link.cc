@@ -28,11 +28,45 @@ absl::Status Junk() {
 
 }  // namespace
 
+std::array<pollfd, 2> RunnerLink::Interests() const {
+  if (!open_) return {{{-1}, {-1}}};
+  if (unsent_.empty()) return {{{channel_.fd(), POLLIN}, {tools_.fd(), POLLIN}}};
+  return {{{channel_.fd(), POLLIN | POLLOUT}, {-1}}};
+}
+
 absl::StatusOr<bool> RunnerLink::Step(const KeepWaiting& keep_waiting) {
   if (!open_) return false;
+  ASSIGN_OR_RETURN(const bool heard, Read(keep_waiting));
+  RETURN_IF_ERROR(Write());
+  return heard;
+}
+
+// Never waits, as the script may be busy, or blocked on its output.
+absl::Status RunnerLink::Write() {
+  // Replies are taken only when the last have gone, so a script that reads none holds few.
+  if (unsent_.empty()) {
+    ASSIGN_OR_RETURN(std::vector<guest::ToolReply> replies, tools_.TakeReplies());
+    for (guest::ToolReply& reply : replies) {
+      guest::ToRunner message;
+      *message.mutable_tool_reply() = std::move(reply);
+      unsent_ += Channel::Frame(message);
+    }
+  }
+  if (unsent_.empty()) return absl::OkStatus();
+  const ssize_t count = send(channel_.fd(), unsent_.data() + sent_, unsent_.size() - sent_,
+                             MSG_DONTWAIT | MSG_NOSIGNAL);
+  if (count > 0) sent_ += count;
+  if (sent_ == unsent_.size() || (count < 0 && errno != EAGAIN)) {
+    unsent_ = std::string();
+    sent_ = 0;
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<bool> RunnerLink::Read(const KeepWaiting& keep_waiting) {
   // With no room for them, the kernel drops any descriptors that were sent.
   std::array<char, 16 * kKiB> buffer;
-  const ssize_t count = recv(fd(), buffer.data(), buffer.size(), MSG_DONTWAIT);
+  const ssize_t count = recv(channel_.fd(), buffer.data(), buffer.size(), MSG_DONTWAIT);
   if (count <= 0) {
     open_ = count < 0 && errno == EAGAIN;
     return false;
@@ -52,6 +86,7 @@ absl::StatusOr<bool> RunnerLink::Step(const KeepWaiting& keep_waiting) {
 }
 
 absl::Status RunnerLink::Handle(const guest::FromRunner& message, const KeepWaiting& keep_waiting) {
+  if (message.has_tool_call()) return tools_.Begin(message.tool_call());
   if (++messages_ > kMaxMessages) return Misuse("too many evidence entries and results");
   if (message.has_warm()) return absl::OkStatus();  // It was claimed before the pool had read this.
   if (message.has_evidence()) return AddEvidence(message.evidence(), keep_waiting);
@@ -74,8 +109,7 @@ absl::Status RunnerLink::AddEvidence(const guest::Evidence& entry,
   } else {
     ASSIGN_OR_RETURN(*reply.mutable_receipt(), std::move(receipt));
   }
-  // The runner reads each receipt before it goes on, so there is always room.
-  if (absl::IsDeadlineExceeded(channel_.Send(reply, absl::Now()))) return Junk();
+  unsent_ += Channel::Frame(reply);
   return absl::OkStatus();
 }
 

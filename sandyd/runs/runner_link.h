@@ -1,11 +1,15 @@
 #pragma once
 
+#include <poll.h>
+
+#include <array>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "sandy/v1/sandy.pb.h"
 #include "sandyd/runs/evidence.h"
+#include "sandyd/runs/script_tools.h"
 
 namespace sandy {
 
@@ -13,13 +17,13 @@ namespace sandy {
 // of a message, and bounds the size and the number of them.
 class RunnerLink {
  public:
-  RunnerLink(const Channel& channel, EvidenceLedger ledger)
-      : channel_(channel), ledger_(std::move(ledger)) {}
+  RunnerLink(const Channel& channel, EvidenceLedger ledger, ScriptTools& tools)
+      : channel_(channel), ledger_(std::move(ledger)), tools_(tools) {}
 
-  // Negative, which poll ignores, once the channel has ended.
-  int fd() const { return open_ ? channel_.fd() : -1; }
+  // What to poll for before the next Step. Nothing, once the channel has ended.
+  std::array<pollfd, 2> Interests() const;
 
-  // Reads once, and handles each whole message. Gives whether there was anything to read.
+  // Reads once, handles each whole message, and sends what replies there is room for. Gives whether there was anything to read.
   // OUT_OF_RANGE is the script's fault.
   absl::StatusOr<bool> Step(const KeepWaiting& keep_waiting);
 
@@ -29,13 +33,18 @@ class RunnerLink {
   const v1::SnippetResult& result() const { return result_; }
 
  private:
+  absl::StatusOr<bool> Read(const KeepWaiting& keep_waiting);
+  absl::Status Write();
   absl::Status Handle(const guest::FromRunner& message, const KeepWaiting& keep_waiting);
   absl::Status AddEvidence(const guest::Evidence& entry, const KeepWaiting& keep_waiting);
   absl::Status AddResult(const std::string& part);
 
   const Channel& channel_;
   EvidenceLedger ledger_;
+  ScriptTools& tools_;
   bool open_ = true;
+  std::string unsent_;
+  size_t sent_ = 0;  // Of `unsent_`.
   std::string unread_;
   size_t messages_ = 0;
   size_t result_bytes_ = 0;

@@ -74,9 +74,10 @@ class Supervisor {
         run_.SetMemory(sandbox_.MemoryBytes());
         next_sample = After(kMemorySampleInterval);
       }
-      std::array<pollfd, 5> events = {{{sandbox_.exit_fd(), POLLIN},
+      const auto [line, replies] = deaf_ ? std::array<pollfd, 2>{{{-1}, {-1}}} : runner_.Interests();
+      std::array<pollfd, 6> events = {{{sandbox_.exit_fd(), POLLIN},
                                        {run_.wake_fd(), POLLIN},
-                                       {deaf_ ? -1 : runner_.fd(), POLLIN},
+                                       line, replies,
                                        {pump_.fd(0), POLLIN},
                                        {pump_.fd(1), POLLIN}}};
       const int timeout = PollTimeout(std::min(deadline_, next_sample));

@@ -59,13 +59,14 @@ absl::Status LinkStandardStreams(int root) {
 absl::Status Populate(int root, const jail::JailSpec& spec, const std::vector<UniqueFd>& mounts) {
   RETURN_IF_ERROR(WriteFiles(root, spec.files()));
   RETURN_IF_ERROR(LinkStandardStreams(root));
-  for (const std::string& path : spec.mount_points()) {
-    RETURN_IF_ERROR(MakeDirectories(root, path, 0755).status());
-  }
   for (int i = 0; i < spec.mounts_size(); ++i) {
     const std::string& path = spec.mounts(i).target();
     ASSIGN_OR_RETURN(const UniqueFd target, MakeTarget(root, path, mounts[i].get()));
     RETURN_IF_ERROR(Annotate(PlaceMount(mounts[i].get(), target.get()), "mount /" + path));
+  }
+  // Last, as one may lie in /tmp.
+  for (const std::string& path : spec.mount_points()) {
+    RETURN_IF_ERROR(MakeDirectories(root, path, 0755).status());
   }
   return MakeReadOnly(root);
 }

@@ -69,6 +69,18 @@ constexpr const char* kVersion2 = R"sql(
   ) STRICT;
 )sql";
 
+constexpr const char* kVersion3 = R"sql(
+  CREATE TABLE tool_pins (
+    uid          INTEGER NOT NULL,
+    config       TEXT NOT NULL,  -- Its path.
+    server       TEXT NOT NULL,
+    tool         TEXT NOT NULL,
+    pinned_at_ms INTEGER NOT NULL,
+    definition   BLOB NOT NULL,
+    UNIQUE (uid, config, server, tool)
+  ) STRICT;
+)sql";
+
 absl::Status FillRunColumns(Database& database) {
   std::vector<std::vector<Database::Value>> updates;
   RETURN_IF_ERROR(database.Run("SELECT rowid, record FROM runs", {}, [&](const Database::Row& row) {
@@ -116,6 +128,7 @@ absl::StatusOr<std::unique_ptr<Database>> OpenStateDatabase(const std::string& p
     RETURN_IF_ERROR(database->Script(kVersion2));
     RETURN_IF_ERROR(FillRunColumns(*database));
   }
+  if (version < 3) RETURN_IF_ERROR(database->Script(kVersion3));
   RETURN_IF_ERROR(
       database->Script(absl::StrCat("PRAGMA user_version = ", kSchemaVersion, "; COMMIT")));
   return database;

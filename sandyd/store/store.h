@@ -12,6 +12,7 @@
 #include "sandy/v1/sandy.pb.h"
 #include "sandyd/store/database.h"
 #include "sandyd/store/script_cache.h"
+#include "sandyd/store/tool_pins.h"
 
 namespace sandy {
 
@@ -37,9 +38,10 @@ class Store {
   static absl::StatusOr<std::unique_ptr<Store>> Open(const std::string& path);
 
   explicit Store(std::unique_ptr<Database> database)
-      : database_(std::move(database)), scripts_(*database_) {}
+      : database_(std::move(database)), scripts_(*database_), pins_(*database_) {}
 
   ScriptCache& scripts() { return scripts_; }
+  ToolPins& pins() { return pins_; }
 
   // Gives its id. ALREADY_EXISTS if its owner has one of that name.
   absl::StatusOr<int64_t> AddSession(const v1::Session& session);
@@ -79,6 +81,7 @@ class Store {
 
   const std::unique_ptr<Database> database_;
   ScriptCache scripts_;
+  ToolPins pins_;
 };
 
 }  // namespace sandy

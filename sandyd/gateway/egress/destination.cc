@@ -6,6 +6,7 @@
 #include <absl/strings/str_cat.h>
 
 #include "lib/base/text.h"
+#include "sandyd/gateway/egress/bound_secrets.h"
 #include "sandyd/gateway/http1.h"
 #include "sandyd/gateway/path.h"
 
@@ -20,10 +21,11 @@ absl::Status Withheld(absl::string_view why) {
 class EgressDestination final : public Destination {
  public:
   EgressDestination(const Site& site, const Head& head)
-      : server_(site.server), head_(head), path_(CanonicalizePath(head.path())) {}
+      : server_(site.server), head_(head), path_(CanonicalizePath(head.path())), placeholders_(FindPlaceholders(head)) {}
 
   absl::Status Inspect(const Request&) override {
     RETURN_IF_ERROR(path_.status());
+    RETURN_IF_ERROR(placeholders_.status());
     return CheckReadHasNoBody(head_);
   }
 
@@ -31,13 +33,17 @@ class EgressDestination final : public Destination {
     intent.mutable_egress()->set_port(server_.port);
     intent.mutable_egress()->set_tls(server_.tls);
     if (path_.ok()) intent.set_path(*path_);
+    if (!placeholders_.ok()) return;
+    for (const std::string& found : *placeholders_) intent.mutable_egress()->add_placeholders(found);
   }
 
   absl::StatusOr<Way> Prepare(const Verdict& verdict, Request& request) override {
     if (!verdict.has_upstream()) return absl::InternalError("sandyd named no upstream");
     request.path = *path_;
     request.verbatim_query = std::string(head_.query());
-    if (!verdict.header_name().empty()) RETURN_IF_ERROR(Inject(verdict, request.headers));
+    if (!verdict.header_name().empty() || !placeholders_->empty()) {
+      RETURN_IF_ERROR(Inject(verdict, request.headers));
+    }
     return Way{.upstream = verdict.upstream(), .certified_name = server_.host};
   }
 
@@ -77,8 +83,13 @@ class EgressDestination final : public Destination {
           "Range is not allowed where the policy adds a secret; ask for the whole body");
     }
     headers.Set("accept-encoding", "identity");
-    headers.Set(absl::AsciiStrToLower(verdict.header_name()), verdict.header_value());
-    screen_ = Screen({verdict.secret().empty() ? verdict.header_value() : verdict.secret()});
+    RETURN_IF_ERROR(SwapPlaceholders(verdict, headers));
+    if (!verdict.header_name().empty()) {
+      headers.Set(absl::AsciiStrToLower(verdict.header_name()), verdict.header_value());
+    }
+    std::vector secrets = {verdict.secret().empty() ? verdict.header_value() : verdict.secret()};
+    for (const auto& [stand_in, secret] : verdict.bound_secrets()) secrets.push_back(secret);
+    screen_ = Screen(secrets);
     injected_ = true;
     return absl::OkStatus();
   }
@@ -86,6 +97,7 @@ class EgressDestination final : public Destination {
   const Server& server_;
   const Head& head_;
   absl::StatusOr<std::string> path_;
+  absl::StatusOr<std::set<std::string>> placeholders_;
   Screen screen_;
   bool injected_ = false;
 };

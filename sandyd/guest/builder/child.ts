@@ -22,10 +22,10 @@ export async function runNode(
 }
 
 /** Runs npm, which runs no package's scripts. */
-export async function runNpm(what: string, cwd: string, args: string[]): Promise<void> {
+export async function runNpm(what: string, cwd: string, args: string[], nodeFlags: string[] = []): Promise<void> {
   let fetched = 0;
   const flags = ["--ignore-scripts", "--no-bin-links", "--no-audit", "--no-fund", "--loglevel=http"];
-  await runNode(what, cwd, ["/npm/bin/npm-cli.js", ...args, ...flags], (line) => {
+  await runNode(what, cwd, [...nodeFlags, "/npm/bin/npm-cli.js", ...args, ...flags], (line) => {
     if (/^npm http fetch GET 200 \S+\.tgz/.test(line)) {
       if (++fetched % 25 === 0) console.log(`downloaded ${fetched} packages`);
     } else if (!/^npm (http|warn|notice) |^$/.test(line) || /attempt \d+ failed/.test(line)) {

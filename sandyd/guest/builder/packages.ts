@@ -46,12 +46,19 @@ export function readExtras(): Packages {
   return extras;
 }
 
-export async function installLocked(out: string): Promise<void> {
+async function installFrom(recipe: string, out: string): Promise<void> {
+  mkdirSync(out, { recursive: true });
   for (const name of ["package.json", "package-lock.json"]) {
-    writeFileSync(join(out, name), readFileSync(join(RECIPE, name)));
+    writeFileSync(join(out, name), readFileSync(join(recipe, name)));
   }
-  console.log("installing the packages of the lockfile");
   await runNpm("npm ci", out, ["ci"]);
+}
+
+export async function installLocked(out: string): Promise<void> {
+  console.log("installing the packages of the lockfile");
+  await installFrom(RECIPE, out);
+  // Out of scripts' sight, so that these never clash with a version that an operator adds.
+  await installFrom(`${RECIPE}/bridge`, `${out}/node_modules/.sandy/bridge`);
   // npm passes over an optional package that it cannot fetch, and the compiler is one.
   if (!existsSync(`${out}/node_modules/@typescript/typescript-linux-${process.arch}/lib/tsc`)) {
     fail("the TypeScript compiler for this platform could not be downloaded");

@@ -19,8 +19,13 @@ export function receive(): Message {
   return new Message(readExactly(readExactly(4).readUInt32LE()));
 }
 
+export function frame(fields: Fields): Buffer {
+  const data = Buffer.concat([Buffer.alloc(4), encode(fields)]);
+  data.writeUInt32LE(data.length - 4);
+  return data;
+}
+
 export function send(fields: Fields): void {
-  const frame = Buffer.concat([Buffer.alloc(4), encode(fields)]);
-  frame.writeUInt32LE(frame.length - 4);
-  for (let sent = 0; sent < frame.length; ) sent += writeSync(CHANNEL, frame, sent);
+  const data = frame(fields);
+  for (let sent = 0; sent < data.length; ) sent += writeSync(CHANNEL, data, sent);
 }

@@ -3,9 +3,10 @@ import { closeSync, openSync, writeFileSync } from "node:fs";
 import { relative, resolve } from "node:path";
 import { inspect } from "node:util";
 import type { EvidenceEntry, EvidenceInput } from "../modules/sandy/index.js";
-import { receive, send } from "./channel.js";
+import { send } from "./channel.js";
 import { FROM_RUNNER, OUTPUT, TO_RUNNER } from "./job.js";
 import { encode } from "./protobuf.js";
+import { receiveOther } from "./tools.js";
 
 // Far above what sandyd records, and below the frame that it would end the run for.
 const MAX_MESSAGE_BYTES = 128 * 1024;
@@ -49,7 +50,7 @@ function record(input: EvidenceInput): EvidenceEntry {
   const ledger = openSync(`${OUTPUT}/evidence.jsonl`, "a");
   try {
     send({ [FROM_RUNNER.evidence]: evidence });
-    const receipt = receive().message(TO_RUNNER.receipt);
+    const receipt = receiveOther().message(TO_RUNNER.receipt);
     if (receipt.string(1) !== "") throw new Error(`Evidence.append: ${receipt.string(1)}`);
     if (input.dataFile !== undefined && receipt.string(4) === "") {
       process.stderr.write(`Evidence.append: ${inspect(input.dataFile)} does not exist, so it has no hash\n`);

@@ -1,8 +1,8 @@
 // The runner's messages: ToRunner and FromRunner in proto/sandy/internal/guest.proto.
 import type { Message } from "./protobuf.js";
 
-export const TO_RUNNER = { preload: 1, expect: 2, job: 3, receipt: 4 } as const;
-export const FROM_RUNNER = { warm: 1, evidence: 2, result: 3, exit: 4 } as const;
+export const TO_RUNNER = { preload: 1, expect: 2, job: 3, receipt: 4, toolReply: 5 } as const;
+export const FROM_RUNNER = { warm: 1, evidence: 2, result: 3, exit: 4, toolCall: 5 } as const;
 
 export const OUTPUT = "/workspace/output";
 export const SCRIPTS = "/workspace/scripts";

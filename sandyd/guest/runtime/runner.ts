@@ -11,6 +11,7 @@ import { FROM_RUNNER, type Job, readJob, TO_RUNNER } from "./job.js";
 import { encode } from "./protobuf.js";
 import { runScript } from "./script.js";
 import { runSnippet } from "./snippet.js";
+import { offerTools } from "./tools.js";
 import { planForAnything, planForScript, type Step } from "./warm.js";
 
 // An SDK's own frames would fill Node's ten, and leave none for the user's line.
@@ -46,6 +47,7 @@ function start(job: Job): void {
     writeFileSync(path, content);
   }
   offerEvidence(job.hasOutput);
+  offerTools();
   announceExits();
   Error.stackTraceLimit = STACK_FRAMES;
   if (job.snippet) runSnippet(job, job.snippet);

@@ -31,3 +31,25 @@ export const Evidence = {
     return entry;
   },
 };
+
+/** One block of a tool's result. Its other members depend on its type. */
+export interface ToolContent {
+  type: string;
+  text?: string;
+  [member: string]: unknown;
+}
+
+export interface ToolResult<Structured = unknown> {
+  /** The text blocks, joined by newlines. */
+  text: string;
+  content: ToolContent[];
+  structuredContent: Structured | undefined;
+}
+
+/** The third-party MCP servers of the user's sandy.json. */
+export const mcp = {
+  /** Calls an allowlisted tool of an MCP server. Rejects if the call is refused or fails, or the tool reports an error. */
+  call<Structured = unknown>(server: string, tool: string, args: object = {}): Promise<ToolResult<Structured>> {
+    return Reflect.get(globalThis, Symbol.for("sandy.callTool"))(server, tool, args);
+  },
+};

@@ -1,0 +1,49 @@
+// What a grant allows third-party MCP servers. Each refusal gives the line that would allow it.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <absl/status/statusor.h>
+
+#include "policy/decision.h"
+#include "sandy/v1/policy.pb.h"
+
+namespace sandy::policy {
+
+// The program that stands for Sandy's own Node.
+inline constexpr const char* kOwnNode = "node";
+
+// "/" and then names that are not empty, "." or "..", and are printable.
+bool IsAbsoluteFolder(absl::string_view path);
+
+// Whether `path` is `folder`, or lies beneath it. Both are plain and absolute.
+bool IsWithin(absl::string_view path, absl::string_view folder);
+
+// `spec` is "name@1.2.3".
+Decision DecideServerPackage(const v1::Grant& grant, const std::string& spec);
+// `program` is kOwnNode, or a plain absolute path.
+Decision DecideProgram(const v1::Grant& grant, const std::string& program);
+Decision DecideTool(const v1::Grant& grant, const std::string& tool);
+
+enum class FolderAccess { kNone, kReadOnly, kWritable };
+FolderAccess DecideFolder(const v1::Grant& grant, const std::string& path);
+
+// A host that a user's config names.
+struct ConfigHost {
+  // "HOST:PORT", or "HOST" for both 443 and 80. HOST may start with "*.".
+  static absl::StatusOr<ConfigHost> Parse(absl::string_view text);
+
+  std::vector<uint32_t> Ports() const;
+  bool Covers(absl::string_view host, uint32_t at_port) const;
+
+  std::string pattern;
+  std::optional<uint32_t> port;
+};
+
+// What both allow: the rule, cut down to `host`. Nothing if they have nothing in common.
+std::optional<v1::EgressGrant> Narrow(const v1::EgressGrant& rule, const ConfigHost& host);
+
+}  // namespace sandy::policy

@@ -1,0 +1,136 @@
+#include "sandyd/egress/ledger.h"
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/str_cat.h>
+
+#include "lib/base/hosts.h"
+#include "lib/base/text.h"
+#include "policy/egress.h"
+#include "sandyd/egress/upstream.h"
+#include "sandyd/secrets/secret_file.h"
+
+namespace sandy {
+namespace {
+
+constexpr size_t kMaxRefusalsKept = 50;
+constexpr size_t kMaxActionBytes = 300;
+
+}  // namespace
+
+std::string RawName(const gateway::Intent& intent) {
+  if (intent.kind() == gateway::Intent::LOOKUP) return "resolve " + intent.host();
+  if (intent.method().empty())
+    return intent.host().empty() ? "connect" : "connect to " + intent.host();
+  return absl::StrCat(intent.method(), " ", intent.host(), intent.path());
+}
+
+Ruling RuleOnEgress(const gateway::Intent& intent, const v1::Grant& grant) {
+  const gateway::EgressCall& call = intent.egress();
+  const policy::EgressRequest request = {intent.host(), call.port(),     call.tls(),
+                                         call.opaque(), intent.method(), intent.path()};
+  policy::EgressDecision decided = policy::DecideEgress(grant, request);
+  return {request.Name(), std::move(decided.decision), {{"port", call.port()}}, decided.rule};
+}
+
+gateway::Verdict Refusal(absl::string_view reason) {
+  gateway::Verdict verdict;
+  verdict.set_reason(Printable(reason));
+  return verdict;
+}
+
+absl::StatusOr<gateway::Verdict> TrafficLedger::Enter(const gateway::Intent& intent,
+                                                      Ruling ruling) {
+  policy::Decision& decision = ruling.decision;
+  gateway::Verdict verdict;
+  if (decision.allowed && intent.has_egress()) {
+    const absl::Status routed = Route(grant_.egress(ruling.egress_rule), intent, verdict);
+    if (!routed.ok()) decision = {false, Message(routed)};
+  }
+
+  const std::string action = Printable(Utf8Prefix(ruling.action, kMaxActionBytes));
+  audit::Fields fields = {{"action", action},
+                          {"host", intent.host()},
+                          {"method", intent.method()},
+                          {"path", intent.path()}};
+  fields.insert(fields.end(), ruling.details.begin(), ruling.details.end());
+  fields.emplace_back("decision", decision.allowed ? "allowed" : "refused");
+  fields.emplace_back("reason", decision.reason);
+  ASSIGN_OR_RETURN(const uint64_t seq, audit_.Append("request", subject_, fields));
+
+  if (!decision.allowed) {
+    NoteRefusal(action, Printable(decision.reason));
+    return Refusal(decision.reason);
+  }
+  verdict.set_allowed(true);
+  in_flight_[intent.id()] = {static_cast<int64_t>(seq), action};
+  return verdict;
+}
+
+// A secret reaches the gateway only here, with a request that its own rule has allowed.
+absl::Status TrafficLedger::Route(const v1::EgressGrant& rule, const gateway::Intent& intent,
+                               gateway::Verdict& verdict) {
+  gateway::Upstream& upstream = *verdict.mutable_upstream();
+  if (rule.connect_to().empty()) {
+    upstream.set_host(intent.host());
+    upstream.set_port(rule.port());
+    upstream.set_any_address(ParseAddress(rule.host()).has_value());
+    *upstream.mutable_private_cidrs() = rule.private_cidrs();
+  } else {
+    ASSIGN_OR_RETURN(const policy::Endpoint to, policy::Endpoint::ParseHostPort(rule.connect_to()));
+    upstream = ToDirectUpstream(to);
+  }
+  upstream.set_tls(intent.egress().tls() && !rule.opaque_tcp());
+  if (!rule.has_inject_header()) return absl::OkStatus();
+
+  const v1::InjectedHeader& header = rule.inject_header();
+  const auto [entry, is_new] = secrets_.try_emplace(header.file());
+  absl::StatusOr<std::string>& secret = entry->second;
+  if (is_new) secret = ReadSecretLine(header.file());
+  if (is_new && !secret.ok())
+    secret = HideFromUser(secret.status(), "the secret for " + rule.host());
+  RETURN_IF_ERROR(secret.status());
+  verdict.set_header_name(absl::AsciiStrToLower(header.name()));
+  verdict.set_header_value(header.prefix() + *secret);
+  verdict.set_secret(*secret);
+  return absl::OkStatus();
+}
+
+absl::Status TrafficLedger::Complete(const gateway::Completion& completion) {
+  const auto request = in_flight_.extract(completion.id());
+  if (request.empty()) return absl::OkStatus();
+  return audit_
+      .Append("response", subject_,
+              {{"request", request.mapped().seq},
+               {"action", request.mapped().action},
+               {"status", completion.status()},
+               {"requestBytes", static_cast<int64_t>(completion.request_bytes())},
+               {"responseBytes", static_cast<int64_t>(completion.response_bytes())},
+               {"error", completion.error()}})
+      .status();
+}
+
+absl::Status TrafficLedger::Abandon() {
+  gateway::Completion unknown;
+  unknown.set_error("the gateway stopped, so the outcome is unknown");
+  absl::Status recorded;
+  while (!in_flight_.empty()) {
+    unknown.set_id(in_flight_.begin()->first);
+    recorded.Update(Complete(unknown));
+  }
+  return recorded;
+}
+
+void TrafficLedger::NoteRefusal(const std::string& action, const std::string& reason) {
+  for (v1::Refusal& refusal : refusals_) {
+    if (refusal.action() != action || refusal.reason() != reason) continue;
+    refusal.set_count(refusal.count() + 1);
+    return;
+  }
+  if (refusals_.size() == kMaxRefusalsKept) return;
+  v1::Refusal& refusal = refusals_.emplace_back();
+  refusal.set_action(action);
+  refusal.set_reason(reason);
+  refusal.set_count(1);
+}
+
+}  // namespace sandy

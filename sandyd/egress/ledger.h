@@ -1,0 +1,69 @@
+// What the judges of runs' and of servers' traffic share.
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "policy/decision.h"
+#include "sandy/internal/gateway.pb.h"
+#include "sandy/v1/policy.pb.h"
+#include "sandy/v1/sandy.pb.h"
+#include "sandyd/audit/log.h"
+
+namespace sandy {
+
+struct Ruling {
+  std::string action;
+  policy::Decision decision;
+  audit::Fields details;  // What the audit record adds for this kind of target.
+  int egress_rule = -1;
+};
+
+// For a request that has no better name.
+std::string RawName(const gateway::Intent& intent);
+
+Ruling RuleOnEgress(const gateway::Intent& intent, const v1::Grant& grant);
+
+// Records one sandbox's requests, and turns rulings into verdicts. After an error, nothing more can
+// be recorded, and the sandbox must be stopped. Not thread-safe.
+class TrafficLedger {
+ public:
+  // `grant` has the egress rules that rulings refer to.
+  TrafficLedger(audit::Log& audit, audit::Subject subject, const v1::Grant& grant)
+      : audit_(audit), subject_(std::move(subject)), grant_(grant) {}
+
+  // Counts a request. False past the grant's limit, which bounds what one sandbox adds to the log.
+  bool HasRoom() { return ++requests_ <= grant_.limits().requests(); }
+
+  // No request is allowed before it is recorded.
+  absl::StatusOr<gateway::Verdict> Enter(const gateway::Intent& intent, Ruling ruling);
+  absl::Status Complete(const gateway::Completion& completion);
+  // Completes all that are in flight, when the gateway is lost.
+  absl::Status Abandon();
+
+  // The first 50 different ones.
+  const std::vector<v1::Refusal>& refusals() const { return refusals_; }
+
+ private:
+  struct InFlight {
+    int64_t seq;
+    std::string action;
+  };
+
+  absl::Status Route(const v1::EgressGrant& rule, const gateway::Intent& intent,
+                     gateway::Verdict& verdict);
+  void NoteRefusal(const std::string& action, const std::string& reason);
+
+  audit::Log& audit_;
+  const audit::Subject subject_;
+  const v1::Grant& grant_;
+  uint64_t requests_ = 0;
+  std::map<uint64_t, InFlight> in_flight_;
+  std::map<std::string, absl::StatusOr<std::string>> secrets_;  // By file; each is read once.
+  std::vector<v1::Refusal> refusals_;
+};
+
+gateway::Verdict Refusal(absl::string_view reason);
+
+}  // namespace sandy

@@ -1,0 +1,37 @@
+// What to execute for a stdio server.
+import { closeSync, openSync, readFileSync, readSync } from "node:fs";
+import { basename, join } from "node:path";
+
+import type { Start } from "./link.js";
+
+const INSTALLED = "/sandy/server/node_modules";
+
+/** As npx chooses: the only one, or the one that has the package's name. */
+function findBin(name: string, wanted: string): string {
+  const { bin } = JSON.parse(readFileSync(join(INSTALLED, name, "package.json"), "utf8"));
+  const bins = new Map<string, string>(typeof bin === "string" ? [[basename(name), bin]] : Object.entries(bin ?? {}));
+  const only = wanted === "" && new Set(bins.values()).size === 1;
+  const path = only ? [...bins.values()][0] : bins.get(wanted || basename(name));
+  if (path !== undefined) return join(INSTALLED, name, path);
+  if (bins.size === 0) throw new Error(`${name} has no program to run: its package.json lists no bin`);
+  throw new Error(`choose one of the programs of ${name} (${[...bins.keys()].join(", ")}) with: npx -p ${name} PROGRAM`);
+}
+
+function isNative(path: string): boolean {
+  const file = openSync(path, "r");
+  const start = Buffer.alloc(4);
+  readSync(file, start);
+  closeSync(file);
+  return start.toString("latin1") === "\x7fELF";
+}
+
+export function commandOf(start: Start): [program: string, args: string[]] {
+  if (start.package === "") return [start.program === "node" ? process.execPath : start.program, start.args];
+  const bin = findBin(start.package, start.bin);
+  return isNative(bin) ? [bin, start.args] : [process.execPath, [bin, ...start.args]];
+}
+
+export function environmentOf(start: Start): Record<string, string> {
+  const pairs = start.env.map((entry) => [entry.slice(0, entry.indexOf("=")), entry.slice(entry.indexOf("=") + 1)]);
+  return { ...process.env, ...Object.fromEntries(pairs) };
+}

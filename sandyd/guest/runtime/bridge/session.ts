@@ -1,0 +1,89 @@
+// One MCP session, on the official client.
+import {
+  Client,
+  INTERNAL_ERROR,
+  ProtocolError,
+  SdkHttpError,
+  type Tool,
+  type Transport,
+} from "@modelcontextprotocol/client";
+
+import { type Answer, answer, end } from "./link.js";
+import { definitionOf, parseArguments, textsOf } from "./texts.js";
+
+// sandyd keeps the time.
+const NO_TIMEOUT = { timeout: 2 ** 31 - 1 };
+const MAX_PAGES = 1000;
+const BUSY_STATUSES = new Set([429, 502, 503]);
+
+function statusOf(error: unknown): number | undefined {
+  return error instanceof SdkHttpError ? error.status : undefined;
+}
+
+export function failure(error: unknown): Answer {
+  const status = statusOf(error);
+  const code = error instanceof ProtocolError ? error.code : undefined;
+  const { message, cause } = error instanceof Error ? error : new Error(String(error));
+  const prefix = status ? `HTTP ${status}: ` : code ? `MCP error ${code}: ` : "";
+  const unreachable = error instanceof TypeError && message === "fetch failed";
+  return {
+    kind: unreachable || code === INTERNAL_ERROR || BUSY_STATUSES.has(status ?? 0) ? "tryAgain" : "failed",
+    words: prefix + message + (cause instanceof Error ? ` (${cause.message})` : ""),
+  };
+}
+
+async function connect(transport: Transport, mode: "legacy" | "auto"): Promise<Client> {
+  // With no capabilities, the server can ask for no roots, sampling or input.
+  const client = new Client({ name: "sandy", version: "1" }, { versionNegotiation: { mode }, listMaxPages: MAX_PAGES });
+  client.setNotificationHandler("notifications/tools/list_changed", () => answer(0, { kind: "toolsChanged" }));
+  await client.connect(transport, NO_TIMEOUT);
+  return client;
+}
+
+export class Session {
+  readonly #client: Client;
+  #tools = new Map<string, Tool>();
+
+  /** The handshake is tried first, because some older servers exit or fall silent on the newer probe. */
+  static async open(first: Transport, another: () => Transport): Promise<Session> {
+    try {
+      return new Session(await connect(first, "legacy"));
+    } catch (error) {
+      if (!(error instanceof ProtocolError) && statusOf(error) !== 400) throw error;
+      await first.close();
+      return new Session(await connect(another(), "auto"));
+    }
+  }
+
+  private constructor(client: Client) {
+    this.#client = client;
+  }
+
+  async list(): Promise<Answer> {
+    const { tools } = await this.#watch(this.#client.listTools(undefined, { ...NO_TIMEOUT, cacheMode: "bypass" }));
+    this.#tools = new Map(tools.map((tool) => [tool.name, tool]));
+    return { kind: "done", texts: tools.flatMap((tool) => [tool.name, definitionOf(tool)]) };
+  }
+
+  async call(name: string, text: string, wantResult: boolean, signal: AbortSignal): Promise<Answer> {
+    // Given the definition, the client never lists or resends by itself. A result counts as it is, so the
+    // output schema is left out.
+    const toolDefinition = { name, inputSchema: this.#tools.get(name)?.inputSchema ?? { type: "object" as const } };
+    const options = { ...NO_TIMEOUT, signal, toolDefinition };
+    const result = await this.#watch(this.#client.callTool({ name, arguments: parseArguments(text) }, options));
+    const texts = textsOf(result);
+    if (result.isError) return { kind: "toolError", words: texts.join("\n") };
+    const { content, structuredContent } = result;
+    return { kind: "done", texts, result: wantResult ? JSON.stringify({ content, structuredContent }) : undefined };
+  }
+
+  /** A server that has forgotten the session has not run the request, and a new session can. */
+  async #watch<T>(request: Promise<T>): Promise<T> {
+    try {
+      return await request;
+    } catch (error) {
+      if (statusOf(error) === 404 && this.#client.transport?.sessionId) end({ kind: "forgotten" });
+      throw error;
+    }
+  }
+}

@@ -1,0 +1,116 @@
+#include "sandyd/image/builder_jail.h"
+
+#include <poll.h>
+#include <sys/stat.h>
+
+#include <array>
+#include <deque>
+#include <filesystem>
+
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_join.h>
+
+#include "lib/base/file.h"
+#include "lib/base/limits.h"
+#include "lib/base/text.h"
+#include "lib/base/time.h"
+#include "sandyd/guest/layout.h"
+#include "sandyd/image/image.h"
+#include "sandyd/image/npm_settings.h"
+#include "sandyd/jails/libraries.h"
+
+namespace sandy {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr ResourceLimits kBuilderLimits = {
+    .memory_bytes = 3072 * kMiB, .cpu_percent = 400, .pids = 256};
+constexpr size_t kMaxLineBytes = 500;
+constexpr size_t kLinesInError = 8;
+
+absl::StatusOr<std::string> FindNpm(const fs::path& prefix) {
+  for (const char* place : {"lib/node_modules/npm", "share/nodejs/npm"}) {
+    std::error_code error;
+    if (fs::exists(prefix / place / "bin/npm-cli.js", error)) return prefix / place;
+  }
+  return absl::NotFoundError("there is no npm beside Node, under " + prefix.string());
+}
+
+// Passes the builder's lines on until it closes its output. Gives the last few.
+absl::StatusOr<std::string> Relay(int output, absl::Duration most, const Progress& progress, const std::function<bool()>& goes_on) {
+  const absl::Time deadline = After(most);
+  std::deque<std::string> last;
+  std::string line;
+  std::array<char, 4096> buffer;
+  while (absl::Now() < deadline) {
+    if (!goes_on()) return absl::CancelledError("the build was given up");
+    if (!WaitFor(output, POLLIN, After(absl::Milliseconds(200))).ok()) continue;
+    const ssize_t count = read(output, buffer.data(), buffer.size());
+    if (count <= 0) return absl::StrJoin(last, "\n");
+    for (const char c : absl::string_view(buffer.data(), count)) {
+      if (c != '\n') {
+        if (line.size() < kMaxLineBytes) line += c;
+        continue;
+      }
+      progress(last.emplace_back(Printable(std::exchange(line, ""))));
+      if (last.size() > kLinesInError) last.pop_front();
+    }
+  }
+  return absl::AbortedError("the build took over " + absl::FormatDuration(most));
+}
+
+}  // namespace
+
+absl::Status MakeWorkFolder(const std::string& path, uid_t builder) {
+  RETURN_IF_ERROR(Sys(mkdir(path.c_str(), 0700), "make the builder's folder"));
+  return Sys(chown(path.c_str(), builder, builder), "give the builder its folder");
+}
+
+absl::StatusOr<JailPlan> PlanBuilder(const Installation& installation, const std::string& root,
+                                     const std::string& work, std::vector<std::string> command,
+                                     bool downloads) {
+  std::error_code error;
+  const fs::path prefix = fs::canonical(installation.node, error).parent_path().parent_path();
+  if (error) return ErrnoError("find Node 24 at " + installation.node, error.value());
+  ASSIGN_OR_RETURN(const std::string npm, FindNpm(prefix));
+  RETURN_IF_ERROR(installation.CheckTrust(npm));
+
+  command.front().insert(0, "/sandy/builder/");
+  command.insert(command.begin(), guest::Inside(guest::kNode));
+  JailPlan plan(jail::JailSpec::BUILDER, command,
+                {"HOME=/build", "PATH=/bin", kLibraryPathEnv, "npm_config_update_notifier=false"});
+  plan.spec().set_max_file_bytes(1024 * kMiB);
+  RETURN_IF_ERROR(BindImageRoot(root, plan));
+  RETURN_IF_ERROR(plan.Bind(npm, "npm"));
+  RETURN_IF_ERROR(plan.Bind(work, "build", jail::Mount::WRITABLE));
+  RETURN_IF_ERROR(plan.AddProcAndDevices());
+  plan.AddTmpfs("tmp", 256 * kMiB);
+  if (downloads) {
+    plan.AddHostResolver();
+    AddNpmSettings(prefix, plan);
+  }
+  for (const auto& [path, content] : installation.recipe_files) plan.AddFile(path, content);
+  return plan;
+}
+
+absl::Status RunBuilder(Jailer& jailer, UidPool::Lease uid, JailPlan plan, absl::Duration most,
+                        const Progress& progress, const std::function<bool()>& goes_on) {
+  ASSIGN_OR_RETURN(FdPair output, MakePipe());
+  ASSIGN_OR_RETURN(UniqueFd errors, Duplicate(output.second.get()));
+  plan.PassFd(std::move(output.second));
+  plan.PassFd(std::move(errors));
+  ASSIGN_OR_RETURN(const std::unique_ptr<Jail> jail,
+                   jailer.Start(std::move(uid), std::move(plan), kBuilderLimits));
+
+  ASSIGN_OR_RETURN(const std::string last_lines,
+                   Relay(output.first.get(), most, progress, goes_on));
+  ASSIGN_OR_RETURN(const int exit_code, jail->Wait());
+  if (exit_code == 0) return absl::OkStatus();
+  if (jail->cgroup().RanOutOfMemory()) return absl::InternalError("the builder ran out of memory");
+  return absl::InternalError(
+      absl::StrCat("the builder exited with status ", exit_code, ":\n", last_lines,
+                   "\nCheck the free disk space, and that root's npm settings reach a registry"));
+}
+
+}  // namespace sandy

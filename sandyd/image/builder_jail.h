@@ -1,0 +1,30 @@
+// The jail in which npm runs, for the image and for servers' packages.
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include <absl/time/time.h>
+
+#include "sandyd/installation.h"
+#include "sandyd/jails/jail.h"
+
+namespace sandy {
+
+using Progress = std::function<void(const std::string& line)>;
+
+// In a folder that only root can reach.
+absl::Status MakeWorkFolder(const std::string& path, uid_t builder);
+
+// A jail with the image root `root`, and `work` writable at /build. `command` is a program of
+// guest/builder and its arguments. Only if it `downloads` does it get a resolver and npm's settings.
+absl::StatusOr<JailPlan> PlanBuilder(const Installation& installation, const std::string& root,
+                                     const std::string& work, std::vector<std::string> command,
+                                     bool downloads);
+
+// On return the jail is gone. An error quotes its last lines. CANCELLED once `goes_on` gives false.
+absl::Status RunBuilder(Jailer& jailer, UidPool::Lease uid, JailPlan plan, absl::Duration most,
+                        const Progress& progress, const std::function<bool()>& goes_on);
+
+}  // namespace sandy

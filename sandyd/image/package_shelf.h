@@ -1,0 +1,57 @@
+#pragma once
+
+#include <condition_variable>
+#include <memory>
+#include <mutex>
+#include <set>
+#include <string>
+
+#include "sandyd/audit/log.h"
+#include "sandyd/image/builder_jail.h"
+#include "sandyd/image/image.h"
+
+namespace sandy {
+
+struct InstalledPackage {
+  std::string folder;     // Sealed. It holds node_modules.
+  std::string integrity;  // Of the package's own archive.
+};
+
+// The npm packages of third-party MCP servers. Each version is installed once, for all users.
+// Thread-safe.
+class PackageShelf {
+ public:
+  // Also removes whatever a crash left behind.
+  static absl::StatusOr<std::unique_ptr<PackageShelf>> Open(const std::string& folder,
+                                                            const Installation& installation,
+                                                            Jailer& jailer, audit::Log& audit);
+  PackageShelf(std::string folder, const Installation& installation, Jailer& jailer,
+               audit::Log& audit)
+      : folder_(std::move(folder)), installation_(installation), jailer_(jailer), audit_(audit) {}
+
+  // `spec` is "name@1.2.3". NOT_FOUND if it is not installed.
+  absl::StatusOr<InstalledPackage> Find(const std::string& spec) const;
+
+  // Waits for anyone else who is installing the same, and installs it if it is still missing.
+  absl::StatusOr<InstalledPackage> Install(const std::string& spec, const Image& image,
+                                           const audit::Subject& who, const Progress& progress,
+                                           const std::function<bool()>& goes_on);
+
+ private:
+  // Gives the hash of the tree.
+  absl::StatusOr<std::string> Build(const std::string& spec, const Image& image,
+                                    const Progress& progress,
+                                    const std::function<bool()>& goes_on);
+  std::string PathOf(const std::string& spec) const;
+
+  const std::string folder_;
+  const Installation& installation_;
+  Jailer& jailer_;
+  audit::Log& audit_;
+
+  std::mutex mutex_;
+  std::condition_variable finished_;
+  std::set<std::string> installing_;
+};
+
+}  // namespace sandy

@@ -1,0 +1,89 @@
+#include "sandyd/runs/script_tools.h"
+
+#include <sys/eventfd.h>
+
+#include <absl/strings/str_cat.h>
+
+#include "lib/base/text.h"
+#include "sandyd/servers/config.h"
+#include "sandyd/servers/tool_call.h"
+
+namespace sandy {
+namespace {
+
+constexpr uint32_t kMaxUnanswered = 8;
+
+guest::ToolReply Reply(uint32_t id, absl::string_view error, std::string result = "") {
+  guest::ToolReply reply;
+  reply.set_id(id);
+  reply.set_error(std::string(error));
+  reply.set_result(std::move(result));
+  return reply;
+}
+
+}  // namespace
+
+ScriptTools::ScriptTools(const absl::StatusOr<std::unique_ptr<Toolbox>>& toolbox,
+                         audit::Subject subject, uint32_t max_calls, UniqueFd wake)
+    : toolbox_(toolbox),
+      subject_(std::move(subject)),
+      max_calls_(max_calls),
+      wake_(std::move(wake)) {}
+
+absl::Status ScriptTools::Begin(const guest::ToolCall& call) {
+  if (++calls_ > max_calls_) {
+    return absl::OutOfRangeError(absl::StrCat("the script called more than ", max_calls_,
+                                              " tools, which is the grant's limits.requests"));
+  }
+  if (++unanswered_ > kMaxUnanswered) {
+    return absl::OutOfRangeError("the script sent sandyd too many calls; leave descriptor 3 alone");
+  }
+  absl::Status usable = toolbox_.status();
+  usable.Update(CheckToolCall(call.server(), call.tool(), call.arguments()));
+  if (!usable.ok()) {
+    Finish(Reply(call.id(), usable.message()));
+    return absl::OkStatus();
+  }
+
+  v1::GatherTask task;
+  task.set_server(ToValidUtf8(call.server()));
+  task.set_tool(ToValidUtf8(call.tool()));
+  task.set_arguments(ToValidUtf8(call.arguments()));
+  // Here, so that a server's calls take their turns in the script's order.
+  auto queued = std::make_unique<ToolCall>(**toolbox_, subject_, std::move(task), std::nullopt);
+  const auto make = [this, id = call.id()](std::unique_ptr<ToolCall> owned) {
+    auto outcome = std::move(*owned).Make({[](const std::string&) {}, [this] { return !ending_; }});
+    if (!outcome.ok()) return Finish(outcome.status());
+    Finish(Reply(id, outcome->failed ? outcome->detail : "", std::move(outcome->json)));
+  };
+  threads_.remove_if([](const std::future<void>& thread) {
+    return thread.wait_for(std::chrono::seconds(0)) == std::future_status::ready;
+  });
+  try {
+    threads_.push_back(std::async(std::launch::async, make, std::move(queued)));
+  } catch (const std::system_error& error) {
+    return ErrnoError("start a thread for a tool's call", error.code().value());
+  }
+  return absl::OkStatus();
+}
+
+void ScriptTools::Finish(absl::StatusOr<guest::ToolReply> reply) {
+  const std::lock_guard lock(mutex_);
+  finished_.push_back(std::move(reply));
+  eventfd_write(fd(), 1);
+}
+
+absl::StatusOr<std::vector<guest::ToolReply>> ScriptTools::TakeReplies() {
+  const std::lock_guard lock(mutex_);
+  std::vector<guest::ToolReply> replies;
+  if (finished_.empty()) return replies;
+  eventfd_t count = 0;
+  eventfd_read(fd(), &count);
+  for (auto& reply : std::exchange(finished_, {})) {
+    ASSIGN_OR_RETURN(replies.emplace_back(), std::move(reply));
+    --unanswered_;
+  }
+  return replies;
+}
+
+}  // namespace sandy

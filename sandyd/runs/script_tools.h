@@ -1,0 +1,48 @@
+#pragma once
+
+#include <atomic>
+#include <future>
+#include <list>
+#include <memory>
+#include <mutex>
+#include <vector>
+
+#include "sandy/internal/guest.pb.h"
+#include "sandyd/servers/toolbox.h"
+
+namespace sandy {
+
+// A run's calls of MCP tools. Each is made on a thread of its own, so that the run is supervised
+// meanwhile. The destructor gives up those that are left, and waits for their records.
+class ScriptTools {
+ public:
+  // If `toolbox` is an error, each call is answered with it.
+  ScriptTools(const absl::StatusOr<std::unique_ptr<Toolbox>>& toolbox, audit::Subject subject,
+              uint32_t max_calls, UniqueFd wake);
+  ~ScriptTools() { ending_ = true; }
+
+  // OUT_OF_RANGE is the script's fault.
+  absl::Status Begin(const guest::ToolCall& call);
+
+  // Readable when TakeReplies may have some.
+  int fd() const { return wake_.get(); }
+  // An error if a call could not be recorded.
+  absl::StatusOr<std::vector<guest::ToolReply>> TakeReplies();
+
+ private:
+  void Finish(absl::StatusOr<guest::ToolReply> reply);
+
+  const absl::StatusOr<std::unique_ptr<Toolbox>>& toolbox_;
+  const audit::Subject subject_;
+  const uint32_t max_calls_;
+  const UniqueFd wake_;
+  uint32_t calls_ = 0;
+  uint32_t unanswered_ = 0;
+  std::atomic<bool> ending_ = false;
+
+  std::mutex mutex_;
+  std::vector<absl::StatusOr<guest::ToolReply>> finished_;
+  std::list<std::future<void>> threads_;  // Last, as each joins when destroyed.
+};
+
+}  // namespace sandy

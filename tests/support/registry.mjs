@@ -1,0 +1,46 @@
+// An npm registry on loopback, for packages that no real one would take.
+import { execFileSync } from "node:child_process";
+import { createHash } from "node:crypto";
+import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { createServer } from "node:http";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+
+import { listen } from "./process.mjs";
+
+function pack(files) {
+  const folder = mkdtempSync(join(tmpdir(), "sandy-package-"));
+  try {
+    mkdirSync(join(folder, "package"));
+    for (const [name, content] of Object.entries(files)) writeFileSync(join(folder, "package", name), content);
+    return execFileSync("tar", ["-czf", "-", "-C", folder, "package"]);
+  } finally {
+    rmSync(folder, { recursive: true });
+  }
+}
+
+/** Gives { url, requests, publish }. */
+export async function startRegistry(scope) {
+  const served = new Map();
+  const requests = [];
+  const server = createServer((request, response) => {
+    const path = decodeURIComponent(request.url);
+    requests.push(path);
+    response.writeHead(served.has(path) ? 200 : 404).end(served.get(path) ?? "{}");
+  });
+  scope.after(() => server.close());
+  const url = `http://127.0.0.1:${await listen(server)}`;
+
+  /** Adds version 1.0.0, and gives its integrity. `dist` changes what the registry says of its archive. */
+  function publish(manifest, files = {}, dist = {}) {
+    const whole = { version: "1.0.0", ...manifest };
+    const archive = pack({ "package.json": JSON.stringify(whole), ...files });
+    const integrity = `sha512-${createHash("sha512").update(archive).digest("base64")}`;
+    const path = `/${whole.name}/-/archive.tgz`;
+    const versions = { [whole.version]: { ...whole, dist: { tarball: url + path, integrity, ...dist } } };
+    served.set(path, archive);
+    served.set(`/${whole.name}`, JSON.stringify({ name: whole.name, versions, "dist-tags": { latest: whole.version } }));
+    return integrity;
+  }
+  return { url, requests, publish };
+}
