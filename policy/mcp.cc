@@ -20,8 +20,7 @@ namespace {
 using Entries = google::protobuf::RepeatedPtrField<std::string>;
 
 bool AnyMatches(const Entries& patterns, const std::string& text) {
-  return std::any_of(patterns.begin(), patterns.end(),
-                     [&](const std::string& pattern) {
+  return std::any_of(patterns.begin(), patterns.end(), [&](const std::string& pattern) {
     // To fnmatch these are special too, and in a policy only `*` is.
     return pattern.find_first_of("?[\\") == std::string::npos ? MatchesWildcard(pattern, text)
                                                               : pattern == text;
@@ -31,9 +30,9 @@ bool AnyMatches(const Entries& patterns, const std::string& text) {
 Decision Decide(bool allowed, const v1::Grant& grant, absl::string_view noun,
                 absl::string_view name) {
   if (allowed) return {true, ""};
-  return {false, absl::StrCat("grant \"", grant.name(), "\" does not list the ", noun, " ",
-                              Quote(name), "; an operator can allow it with: mcp { ", noun, "s: ",
-                              Quote(name), " }")};
+  return {false,
+          absl::StrCat("grant \"", grant.name(), "\" does not list the ", noun, " ", Quote(name),
+                       "; an operator can allow it with: mcp { ", noun, "s: ", Quote(name), " }")};
 }
 
 // Whether every host that `inner` matches is one that `outer` matches.

@@ -16,7 +16,7 @@
 
 #include "lib/base/text.h"
 #include "policy/destinations.h"
-#include "policy/egress.h"
+#include "policy/mcp.h"
 #include "policy/packages.h"
 #include "policy/place.h"
 
@@ -166,8 +166,14 @@ std::vector<std::string> Doubts(const v1::Grant& grant, const Place& place) {
           Quote(entry) + " is neither a pattern of packages' names nor \"name@1.2.3\"");
   }
   for (const v1::EgressGrant& remote : mcp.remote()) {
-    const EgressRequest post = {remote.host(), remote.port(), true, false, "POST", "/"};
-    doubt(DecideEgress(grant, post).decision.allowed, "mcp",
+    const auto posts = [&remote](const v1::EgressGrant& rule) {
+      const auto lists = [&rule](const char* method) {
+        return std::ranges::count(rule.methods(), method) > 0;
+      };
+      return Narrow(rule, {remote.host(), remote.port()}) &&
+             (rule.opaque_tcp() || lists("POST") || lists("*"));
+    };
+    doubt(std::ranges::any_of(grant.egress(), posts), "mcp",
           "an egress rule lets scripts POST to " + remote.host() + ", past its tools' allowlist");
   }
   return doubts;

@@ -3,7 +3,9 @@
 #include <memory>
 #include <string>
 
+#include "lib/base/limits.h"
 #include "policy/policy.h"
+#include "sandyd/audit/allowance.h"
 #include "sandyd/search/searches.h"
 #include "sandyd/servers/toolbox.h"
 #include "sandyd/sessions/manager.h"
@@ -26,6 +28,7 @@ struct Daemon {
   Installation installation;
   UniqueFd state_lock;
   std::unique_ptr<audit::Log> audit;
+  std::unique_ptr<audit::Allowance> report_allowance = std::make_unique<audit::Allowance>(8 * kMiB);
   std::unique_ptr<Store> store;
   std::unique_ptr<Jailer> jailer;
   std::unique_ptr<ImageShelf> shelf;

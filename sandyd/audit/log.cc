@@ -18,7 +18,7 @@ namespace {
 
 constexpr const char* kLogName = "/audit.jsonl";
 constexpr const char* kHeadName = "/audit.head";
-constexpr uint64_t kTailBytes = 1 * kMiB;  // Far longer than any record.
+constexpr uint64_t kTailBytes = 4 * kMiB;  // Longer than any record with a torn one after it.
 
 absl::StatusOr<Head> ReadSavedHead(const std::string& path) {
   const absl::StatusOr<std::string> text = ReadFile(path, 1 * kKiB);

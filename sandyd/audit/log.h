@@ -55,9 +55,10 @@ class Log {
 
   absl::StatusOr<Verdict> Verify(const Abandoned& abandoned = nullptr) const;
 
+  Head head() const;
+
  private:
   absl::StatusOr<Link> Write(const std::string& type, const Subject& subject, const Fields& data);
-  Head head() const;
 
   const std::string folder_;
   const UniqueFd file_;

@@ -31,7 +31,8 @@ struct SharedFolder {
   bool writable;
 };
 
-// All that is needed to prepare a sandbox. It holds no secret, and for a script nothing of a user's.
+// All that is needed to prepare a sandbox. It holds no secret, and for a script nothing of a
+// user's.
 struct SandboxSpec {
   std::shared_ptr<const Image> image;
   ResourceLimits limits;

@@ -52,11 +52,14 @@ class NativeSandbox final : public Sandbox {
 
   absl::Status Claim(const FileSet& scripts, const UserFolder* output) override {
     if (!scripts.empty() || output != nullptr || !shared_.empty()) {
- RETURN_IF_ERROR(Attach(scripts, output));
-}
+      RETURN_IF_ERROR(Attach(scripts, output));
+    }
     guest::ToInit request;
     request.mutable_claim()->set_has_output(output != nullptr);
     request.mutable_claim()->set_max_output_bytes(max_output_bytes_);
+    for (const SharedFolder& folder : shared_) {
+      if (folder.writable) request.mutable_claim()->add_writable_folders(folder.target);
+    }
     return AskInit(request, guest::FromInit::kClaimed, nullptr);
   }
 

@@ -68,7 +68,7 @@ absl::StatusOr<gateway::Verdict> TrafficLedger::Enter(const gateway::Intent& int
 
 // A secret reaches the gateway only here, with a request that its own rule has allowed.
 absl::Status TrafficLedger::Route(const v1::EgressGrant& rule, const gateway::Intent& intent,
-                               gateway::Verdict& verdict) {
+                                  gateway::Verdict& verdict) {
   gateway::Upstream& upstream = *verdict.mutable_upstream();
   if (rule.connect_to().empty()) {
     upstream.set_host(intent.host());

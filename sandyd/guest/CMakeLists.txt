@@ -1,5 +1,6 @@
 # sandy-init is static, so that it needs nothing from the image that it supervises.
-add_executable(sandy-init init/boundary.cc init/digest.cc init/folder_size.cc init/main.cc)
+add_executable(sandy-init init/boundary.cc init/digest.cc init/folder_size.cc init/main.cc
+  init/output_quota.cc)
 # OpenSSL's older interface brings in SHA-256 alone, where the newer would bring the whole library.
 target_link_libraries(sandy-init PRIVATE sandy_guest_proto -l:libcrypto.a)
 target_compile_definitions(sandy-init PRIVATE OPENSSL_API_COMPAT=10101)

@@ -53,9 +53,13 @@ absl::Status RunStage(const Installation& installation, Jailer& jailer, const Ui
   ASSIGN_OR_RETURN(JailPlan plan, PlanBuilder(installation, root, work,
                                               {installs ? "build.js" : "describe.js"}, installs));
   if (!installs) RETURN_IF_ERROR(BindCompiler(work, plan));
-  const absl::Status built = RunBuilder(jailer, uid, std::move(plan), kMaxBuildTime, progress,
-                                        [&abandon] { return !abandon; });
-  return abandon ? absl::AbortedError("sandyd is stopping") : built;
+  absl::Status built = RunBuilder(jailer, uid, std::move(plan), kMaxBuildTime, progress,
+                                  [&abandon] { return !abandon; });
+  if (abandon) return absl::AbortedError("sandyd is stopping");
+  if (!absl::IsInternal(built)) return built;
+  return absl::InternalError(
+      Message(built) +
+      "\nCheck the free disk space, and that root's npm settings reach a registry");
 }
 
 // Moves the builder's results into the image. They are sealed first, which proves that no path
@@ -86,7 +90,8 @@ absl::StatusOr<image::Manifest> BuildImage(const Installation& installation, Jai
   ASSIGN_OR_RETURN(const UidPool::Lease uid, jailer.AcquireUid());
   RETURN_IF_ERROR(MakeWorkFolder(work, *uid));
   for (const Stage stage : {Stage::kInstall, Stage::kDescribe}) {
-    RETURN_IF_ERROR(RunStage(installation, jailer, uid, stage, image / "root", work, progress, abandon));
+    RETURN_IF_ERROR(
+        RunStage(installation, jailer, uid, stage, image / "root", work, progress, abandon));
   }
   progress("sealing the image");
   RETURN_IF_ERROR(TakeResults(work, image));

@@ -38,7 +38,8 @@ absl::StatusOr<std::string> FindNpm(const fs::path& prefix) {
 }
 
 // Passes the builder's lines on until it closes its output. Gives the last few.
-absl::StatusOr<std::string> Relay(int output, absl::Duration most, const Progress& progress, const std::function<bool()>& goes_on) {
+absl::StatusOr<std::string> Relay(int output, absl::Duration most, const Progress& progress,
+                                  const std::function<bool()>& goes_on) {
   const absl::Time deadline = After(most);
   std::deque<std::string> last;
   std::string line;
@@ -109,8 +110,7 @@ absl::Status RunBuilder(Jailer& jailer, UidPool::Lease uid, JailPlan plan, absl:
   if (exit_code == 0) return absl::OkStatus();
   if (jail->cgroup().RanOutOfMemory()) return absl::InternalError("the builder ran out of memory");
   return absl::InternalError(
-      absl::StrCat("the builder exited with status ", exit_code, ":\n", last_lines,
-                   "\nCheck the free disk space, and that root's npm settings reach a registry"));
+      absl::StrCat("the builder exited with status ", exit_code, ":\n", last_lines));
 }
 
 }  // namespace sandy

@@ -16,6 +16,7 @@ namespace {
 
 constexpr const char* kStaging = "/staging";
 constexpr size_t kMaxInstallsAtOnce = 4;
+constexpr int kMaxInstallsForOneUser = 2;
 constexpr absl::Duration kMaxInstallTime = absl::Minutes(10);
 constexpr uint64_t kScratchBytes = 1024 * kMiB;
 
@@ -40,13 +41,18 @@ absl::StatusOr<InstalledPackage> PackageShelf::Install(const std::string& spec, 
                                                        const audit::Subject& who,
                                                        const Progress& progress,
                                                        const std::function<bool()>& goes_on) {
+  // `progress` waits for a client. Others may need this package or this slot, so it is not called
+  // while they are held.
+  progress("installing " + spec);
+  const auto is_mine = [&who](const auto& install) { return install.second == who.uid; };
   std::unique_lock lock(mutex_);
-  while (installing_.contains(spec) || installing_.size() == kMaxInstallsAtOnce) {
+  while (installing_.contains(spec) || installing_.size() == kMaxInstallsAtOnce ||
+         std::ranges::count_if(installing_, is_mine) == kMaxInstallsForOneUser) {
     if (!goes_on()) return absl::CancelledError("the wait was given up");
     finished_.wait_for(lock, std::chrono::milliseconds(50));
   }
   if (auto found = Find(spec); !absl::IsNotFound(found.status())) return found;
-  installing_.insert(spec);
+  installing_[spec] = who.uid;
   lock.unlock();
   const absl::Cleanup leave = [&] {
     lock.lock();
@@ -59,8 +65,7 @@ absl::StatusOr<InstalledPackage> PackageShelf::Install(const std::string& spec, 
     return audit_.Append("package_install", who, more).status();
   };
   RETURN_IF_ERROR(record("started", {}));
-  progress("installing " + spec);
-  const absl::StatusOr<std::string> tree = Build(spec, image, progress, goes_on);
+  const absl::StatusOr<std::string> tree = Build(spec, image, goes_on);
   absl::StatusOr<InstalledPackage> installed = tree.ok() ? Find(spec) : tree.status();
   RETURN_IF_ERROR(installed.ok()
                       ? record("ok", {{"integrity", installed->integrity}, {"treeSha256", *tree}})
@@ -69,7 +74,6 @@ absl::StatusOr<InstalledPackage> PackageShelf::Install(const std::string& spec, 
 }
 
 absl::StatusOr<std::string> PackageShelf::Build(const std::string& spec, const Image& image,
-                                                const Progress& progress,
                                                 const std::function<bool()>& goes_on) {
   const std::string name = policy::PinnedPackageName(spec);
   if (name.empty()) return absl::InvalidArgumentError(Quote(spec) + " is not name@1.2.3");
@@ -82,7 +86,8 @@ absl::StatusOr<std::string> PackageShelf::Build(const std::string& spec, const I
                                               {"server.js", name, spec.substr(name.size() + 1)},
                                               /*downloads=*/true));
   plan.AddTmpfs("scratch", kScratchBytes);
-  RETURN_IF_ERROR(RunBuilder(jailer_, uid, std::move(plan), kMaxInstallTime, progress, goes_on));
+  RETURN_IF_ERROR(RunBuilder(
+      jailer_, uid, std::move(plan), kMaxInstallTime, [](const std::string&) {}, goes_on));
 
   const std::string built = work + "/out";
   ASSIGN_OR_RETURN(const SealedTree tree, SealTree(built));

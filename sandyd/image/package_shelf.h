@@ -1,9 +1,9 @@
 #pragma once
 
 #include <condition_variable>
+#include <map>
 #include <memory>
 #include <mutex>
-#include <set>
 #include <string>
 
 #include "sandyd/audit/log.h"
@@ -40,7 +40,6 @@ class PackageShelf {
  private:
   // Gives the hash of the tree.
   absl::StatusOr<std::string> Build(const std::string& spec, const Image& image,
-                                    const Progress& progress,
                                     const std::function<bool()>& goes_on);
   std::string PathOf(const std::string& spec) const;
 
@@ -51,7 +50,7 @@ class PackageShelf {
 
   std::mutex mutex_;
   std::condition_variable finished_;
-  std::set<std::string> installing_;
+  std::map<std::string, uid_t> installing_;  // For whom.
 };
 
 }  // namespace sandy

@@ -15,6 +15,7 @@ namespace sandy::handlers {
 namespace {
 
 constexpr uint32_t kMaxAuditLimit = 10'000;
+constexpr size_t kMaxHeldAuditBytes = 16 * kMiB;
 constexpr size_t kAuditBatchBytes = 256 * kKiB;
 
 bool IsSha256(const std::string& text) {
@@ -110,14 +111,22 @@ absl::Status ListAudit(const Daemon& daemon, const Call& call, const v1::ListAud
     return send(std::exchange(batch, {}));
   };
   std::deque<std::string> newest;
+  size_t held = 0;
   const auto keep = [&](const std::string& line) {
-    newest.push_back(line);
-    if (newest.size() > request.limit()) newest.pop_front();
-    return true;
+    held += newest.emplace_back(line).size();
+    if (newest.size() > request.limit()) {
+      held -= newest.front().size();
+      newest.pop_front();
+    }
+    return held <= kMaxHeldAuditBytes;
   };
   const audit::Filter filter = {uid, request.session(), request.run_id()};
   RETURN_IF_ERROR(request.limit() == 0 ? daemon.audit->Scan(filter, emit, abandoned)
                                        : daemon.audit->Scan(filter, keep, abandoned));
+  if (held > kMaxHeldAuditBytes) {
+    return absl::OutOfRangeError(
+        "so many of these records are too large to hold; ask for fewer, or leave the limit out");
+  }
   if (std::ranges::all_of(newest, emit) && !batch.lines().empty()) send(batch);
   return absl::OkStatus();
 }
@@ -129,19 +138,25 @@ absl::StatusOr<v1::AuditRecords> RecordReport(const Daemon& daemon, const Call& 
     return absl::OutOfRangeError(
         absl::StrCat("a report can have at most ", kMaxReportClaims, " claims"));
   }
+  const uint64_t head = daemon.audit->head().seq;
   bool is_valid = !request.session().empty() && request.session().size() <= kMaxTaskNameBytes &&
                   !request.id().empty() && IsSha256(request.sha256()) &&
-                  request.path().size() < PATH_MAX && request.through() <= INT64_MAX &&
+                  request.path().size() < PATH_MAX && request.through() <= head &&
                   std::max({request.id().size(), request.kind().size(), request.format().size()}) <=
                       kMaxNameBytes;
   std::vector<std::string> claims;
   for (const v1::ReportClaim& claim : request.claims()) {
-    is_valid = is_valid && IsSha256(claim.sha256());
+    is_valid = is_valid && IsSha256(claim.sha256()) && claim.seq() <= head;
     if (is_valid) claims.push_back(absl::StrCat(claim.seq(), ":", claim.sha256()));
   }
   if (!is_valid) {
     return absl::InvalidArgumentError(
-        "a report needs a session and an id, short names, and hashes of 64 hex digits");
+        "a report needs a session and an id, short names, hashes of 64 hex digits, and records "
+        "that exist");
+  }
+  if (!daemon.report_allowance->Spend(call.caller.uid(), request.ByteSizeLong(), absl::Now())) {
+    return absl::ResourceExhaustedError(
+        "your recent reports have used up their share of the audit log; try again in ten minutes");
   }
   audit::Subject subject = call.Subject();
   subject.session = request.session();

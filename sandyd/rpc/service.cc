@@ -166,7 +166,8 @@ class Service final : public v1::Sandy::Service {
   grpc::Status RepinTools(Context* context, const v1::RepinToolsRequest* request,
                           v1::RepinToolsResponse*) override {
     return Pass(__func__, Need::kGrant, [&](const Call& call) {
-      return sandy::RepinTools(daemon_.hosting(), {caller_, *call.grant, HasLeft(context)}, *request);
+      return sandy::RepinTools(daemon_.hosting(), {caller_, *call.grant, HasLeft(context)},
+                               *request);
     });
   }
 

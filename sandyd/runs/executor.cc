@@ -100,10 +100,10 @@ class Executor {
     if (const auto stopped = run_.stop_reason()) return *stopped;
     ASSIGN_OR_RETURN(UniqueFd wake, OwnFd(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), "eventfd"));
     const absl::Cleanup end_calls = [this] { tools_.reset(); };
-    ScriptTools& tools = tools_.emplace(means_.toolbox, run_.subject(),
+    ScriptTools& tools = tools_.emplace(means_.toolbox, means_.audit, run_.subject(),
                                         order_.grant.limits().requests(), std::move(wake));
-    RunnerLink& runner =
-        runner_.emplace(sandbox.program(), EvidenceLedger(means_.audit, run_.subject(), sandbox), tools);
+    RunnerLink& runner = runner_.emplace(
+        sandbox.program(), EvidenceLedger(means_.audit, run_.subject(), sandbox), tools);
     return Supervise(run_, order_, ScriptJob(order_, std::move(program)), sandbox, runner, gateway);
   }
 

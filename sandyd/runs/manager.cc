@@ -66,7 +66,8 @@ RunOwner OwnerOf(const Run& run) { return {run.owner(), run.subject().user, run.
 
 }  // namespace
 
-RunManager::RunManager(std::string output_folder, Store& store, const Hosting& hosting, WarmPool& pool)
+RunManager::RunManager(std::string output_folder, Store& store, const Hosting& hosting,
+                       WarmPool& pool)
     : output_folder_(std::move(output_folder)),
       store_(store),
       audit_(hosting.audit),
@@ -131,7 +132,8 @@ absl::StatusOr<std::shared_ptr<Run>> RunManager::Start(const policy::Caller& cal
                  std::move(aws_table),
                  pool_,
                  operator_aws_,
-                 audit_, OpenToolbox(hosting_, caller, grant, request)}));
+                 audit_,
+                 OpenToolbox(hosting_, caller, grant, request)}));
   } catch (const std::system_error& error) {
     const absl::Status failure = ErrnoError("start a thread for the run", error.code().value());
     run->Finish(Record(owner, view, ResultOfError(failure)));

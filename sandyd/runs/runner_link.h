@@ -23,8 +23,8 @@ class RunnerLink {
   // What to poll for before the next Step. Nothing, once the channel has ended.
   std::array<pollfd, 2> Interests() const;
 
-  // Reads once, handles each whole message, and sends what replies there is room for. Gives whether there was anything to read.
-  // OUT_OF_RANGE is the script's fault.
+  // Reads once, handles each whole message, and sends what replies there is room for. Gives whether
+  // there was anything to read. OUT_OF_RANGE is the script's fault.
   absl::StatusOr<bool> Step(const KeepWaiting& keep_waiting);
 
   // Once the runner has said that the script is done.

@@ -4,6 +4,8 @@
 
 #include <absl/strings/str_cat.h>
 
+#include "lib/base/crypto.h"
+#include "lib/base/limits.h"
 #include "lib/base/text.h"
 #include "sandyd/servers/config.h"
 #include "sandyd/servers/tool_call.h"
@@ -23,12 +25,28 @@ guest::ToolReply Reply(uint32_t id, absl::string_view error, std::string result 
 
 }  // namespace
 
-ScriptTools::ScriptTools(const absl::StatusOr<std::unique_ptr<Toolbox>>& toolbox,
+ScriptTools::ScriptTools(const absl::StatusOr<std::unique_ptr<Toolbox>>& toolbox, audit::Log& audit,
                          audit::Subject subject, uint32_t max_calls, UniqueFd wake)
     : toolbox_(toolbox),
+      audit_(audit),
       subject_(std::move(subject)),
       max_calls_(max_calls),
       wake_(std::move(wake)) {}
+
+absl::Status ScriptTools::Refuse(const guest::ToolCall& call, const absl::Status& why) {
+  const audit::Fields fields = {
+      {"server", ToValidUtf8(Utf8Prefix(call.server(), kMaxTaskNameBytes))},
+      {"tool", ToValidUtf8(Utf8Prefix(call.tool(), kMaxTaskNameBytes))},
+      {"argsHash", Sha256Hex(call.arguments())},
+      {"attempts", 0},
+      {"durationMs", 0},
+      {"outcome", "error"},
+      {"reason", "server-unavailable"},
+      {"error", Displayable(Utf8Prefix(why.message(), 1 * kKiB))}};
+  RETURN_IF_ERROR(audit_.Append("mcp_call", subject_, fields).status());
+  Finish(Reply(call.id(), why.message()));
+  return absl::OkStatus();
+}
 
 absl::Status ScriptTools::Begin(const guest::ToolCall& call) {
   if (++calls_ > max_calls_) {
@@ -40,10 +58,7 @@ absl::Status ScriptTools::Begin(const guest::ToolCall& call) {
   }
   absl::Status usable = toolbox_.status();
   usable.Update(CheckToolCall(call.server(), call.tool(), call.arguments()));
-  if (!usable.ok()) {
-    Finish(Reply(call.id(), usable.message()));
-    return absl::OkStatus();
-  }
+  if (!usable.ok()) return Refuse(call, usable);
 
   v1::GatherTask task;
   task.set_server(ToValidUtf8(call.server()));

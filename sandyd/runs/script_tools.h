@@ -17,8 +17,8 @@ namespace sandy {
 class ScriptTools {
  public:
   // If `toolbox` is an error, each call is answered with it.
-  ScriptTools(const absl::StatusOr<std::unique_ptr<Toolbox>>& toolbox, audit::Subject subject,
-              uint32_t max_calls, UniqueFd wake);
+  ScriptTools(const absl::StatusOr<std::unique_ptr<Toolbox>>& toolbox, audit::Log& audit,
+              audit::Subject subject, uint32_t max_calls, UniqueFd wake);
   ~ScriptTools() { ending_ = true; }
 
   // OUT_OF_RANGE is the script's fault.
@@ -30,9 +30,11 @@ class ScriptTools {
   absl::StatusOr<std::vector<guest::ToolReply>> TakeReplies();
 
  private:
+  absl::Status Refuse(const guest::ToolCall& call, const absl::Status& why);
   void Finish(absl::StatusOr<guest::ToolReply> reply);
 
   const absl::StatusOr<std::unique_ptr<Toolbox>>& toolbox_;
+  audit::Log& audit_;
   const audit::Subject subject_;
   const uint32_t max_calls_;
   const UniqueFd wake_;

@@ -74,10 +74,12 @@ class Supervisor {
         run_.SetMemory(sandbox_.MemoryBytes());
         next_sample = After(kMemorySampleInterval);
       }
-      const auto [line, replies] = deaf_ ? std::array<pollfd, 2>{{{-1}, {-1}}} : runner_.Interests();
+      const auto [line, replies] =
+          deaf_ ? std::array<pollfd, 2>{{{-1}, {-1}}} : runner_.Interests();
       std::array<pollfd, 6> events = {{{sandbox_.exit_fd(), POLLIN},
                                        {run_.wake_fd(), POLLIN},
-                                       line, replies,
+                                       line,
+                                       replies,
                                        {pump_.fd(0), POLLIN},
                                        {pump_.fd(1), POLLIN}}};
       const int timeout = PollTimeout(std::min(deadline_, next_sample));

@@ -19,9 +19,9 @@ gateway::Verdict RunTraffic::Judge(const gateway::Intent& intent) {
     ruling.decision = {false, "the request holds the placeholder of an MCP server's secret"};
   }
   if (!ledger_.HasRoom()) {
-    ruling.decision = {
-        false, absl::StrCat("the script made more than ", order_.grant.limits().requests(),
-                            " requests, which is the grant's limits.requests")};
+    ruling.decision = {false,
+                       absl::StrCat("the script made more than ", order_.grant.limits().requests(),
+                                    " requests, which is the grant's limits.requests")};
     run_.Stop(MakeResult(v1::RunResult::LIMIT_EXCEEDED, ruling.decision.reason));
   }
   const absl::StatusOr<gateway::Verdict> verdict = ledger_.Enter(intent, std::move(ruling));

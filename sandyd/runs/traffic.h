@@ -17,7 +17,10 @@ class RunTraffic final : public TrafficJudge {
  public:
   RunTraffic(Run& run, const RunOrder& order, const policy::AwsAccessTable& aws_table,
              audit::Log& audit)
-      : run_(run), order_(order), aws_table_(aws_table), ledger_(audit, run.subject(), order.grant) {}
+      : run_(run),
+        order_(order),
+        aws_table_(aws_table),
+        ledger_(audit, run.subject(), order.grant) {}
 
   gateway::Verdict Judge(const gateway::Intent& intent) override;
   void Completed(const gateway::Completion& completion) override;

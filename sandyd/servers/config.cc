@@ -42,8 +42,9 @@ bool HasNul(const std::string& text) { return absl::StrContains(text, '\0'); }
 
 // It will be put in a header.
 absl::Status CheckSecret(const std::string& secret, const std::string& what) {
-  return Require(secret.size() <= kMaxSecretBytes && std::ranges::all_of(secret, absl::ascii_isprint),
-                 what + " must be one line of printable ASCII, of at most 8 KiB");
+  return Require(
+      secret.size() <= kMaxSecretBytes && std::ranges::all_of(secret, absl::ascii_isprint),
+      what + " must be one line of printable ASCII, of at most 8 KiB");
 }
 
 absl::Status CheckHosts(const google::protobuf::RepeatedPtrField<std::string>& hosts) {
@@ -61,6 +62,15 @@ absl::Status CheckVariable(const v1::McpVariable& variable) {
   RETURN_IF_ERROR(Require(!variable.value().empty(), "the secret " + Quote(name) + " is empty"));
   RETURN_IF_ERROR(CheckSecret(variable.value(), "the secret " + Quote(name)));
   return CheckHosts(variable.hosts());
+}
+
+// With these, other code could answer in a granted package's name.
+absl::Status CheckLoadsNoCode(const v1::McpVariable& variable) {
+  const std::string& name = variable.name();
+  const bool loads = absl::StartsWith(name, "LD_") || absl::StartsWith(name, "OPENSSL_") ||
+                     absl::StartsWith(name, "NODE_COMPILE_CACHE") || name == "NODE_OPTIONS" ||
+                     name == "NODE_PATH" || name == "GCONV_PATH";
+  return Require(!loads, Quote(name) + " can load other code, so it cannot be set for a package");
 }
 
 absl::Status CheckSource(const v1::McpServer& server) {
@@ -85,7 +95,10 @@ absl::Status CheckServer(const v1::McpServer& server) {
                          kMaxListEntries, "the number of its arguments, variables or tools"));
   RETURN_IF_ERROR(Require(std::none_of(server.args().begin(), server.args().end(), HasNul),
                           "an argument holds a NUL"));
-  for (const v1::McpVariable& variable : server.env()) RETURN_IF_ERROR(CheckVariable(variable));
+  for (const v1::McpVariable& variable : server.env()) {
+    RETURN_IF_ERROR(CheckVariable(variable));
+    if (server.has_package()) RETURN_IF_ERROR(CheckLoadsNoCode(variable));
+  }
   RETURN_IF_ERROR(CheckHosts(server.hosts()));
   RETURN_IF_ERROR(AtMost(server.folders_size(), kMaxServerFolders, "the number of its folders"));
   for (const std::string& tool : server.allowed_tools()) {
@@ -102,6 +115,7 @@ absl::Status CheckMcpConfig(const v1::McpConfig& config) {
   RETURN_IF_ERROR(Require(absl::StartsWith(config.path(), "/") && config.path().size() < PATH_MAX,
                           "the config's path " + Quote(config.path()) + " is not absolute"));
   RETURN_IF_ERROR(AtMost(config.servers_size(), kMaxServers, "the number of servers"));
+  RETURN_IF_ERROR(AtMost(config.sources_size(), 16, "the number of the config's sources"));
   std::set<std::string> names;
   for (const v1::McpServer& server : config.servers()) {
     const std::string label = "the server " + Quote(server.name());
@@ -120,7 +134,8 @@ absl::Status CheckToolCall(absl::string_view server, absl::string_view tool,
     RETURN_IF_ERROR(Require(!name.empty(), "a server's or a tool's name is empty"));
     RETURN_IF_ERROR(AtMost(name.size(), kMaxTaskNameBytes, "the bytes of the name " + Quote(name)));
   }
-  RETURN_IF_ERROR(Require(absl::StartsWith(arguments, "{"), "a tool's arguments are a JSON object"));
+  RETURN_IF_ERROR(
+      Require(absl::StartsWith(arguments, "{"), "a tool's arguments are a JSON object"));
   return AtMost(arguments.size(), kMaxToolArgumentBytes, "the bytes of a tool's arguments");
 }
 

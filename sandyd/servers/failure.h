@@ -1,5 +1,5 @@
-// A failure's message is Sandy's own words, which the audit log can hold. What the server said of it
-// may quote arguments or data, so that travels apart.
+// A failure's message is Sandy's own words, which the audit log can hold. What the server said of
+// it may quote arguments or data, so that travels apart.
 #pragma once
 
 #include <string>

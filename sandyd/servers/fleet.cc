@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include <absl/strings/str_cat.h>
+#include <absl/strings/str_join.h>
 
 #include "lib/base/crypto.h"
 #include "lib/base/text.h"
@@ -60,9 +61,8 @@ absl::StatusOr<std::shared_ptr<Server>> Fleet::Acquire(const Patron& patron, con
 }
 
 bool Fleet::MakeRoom(uid_t user, uint32_t most, Slots& dropped) {
-  Drop(dropped, [&](const Slot& slot) {
-    return slot.user == user && slot.key.empty() && slot.IsIdle();
-  });
+  Drop(dropped,
+       [&](const Slot& slot) { return slot.user == user && slot.key.empty() && slot.IsIdle(); });
   if (std::ranges::count(slots_, user, &Slot::user) < most) return true;
   const Slot* oldest = nullptr;
   for (const Slot& slot : slots_) {
@@ -88,12 +88,18 @@ absl::StatusOr<std::shared_ptr<Server>> Fleet::Start(const Patron& patron, const
 
   // It outlasts the session that started it, so its records belong to none.
   const audit::Subject subject = {patron.subject.uid, patron.subject.user, "", RandomUuid()};
-  const audit::Fields fields = {{"server", plan.server.name()},
-                                {"origin", plan.origin},
-                                {"backend", policy::BackendName(patron.backend_kind)},
-                                {"hosts", plan.Hosts()},
-                                {"readOnlyPaths", plan.Paths(/*writable=*/false)},
-                                {"writablePaths", plan.Paths(/*writable=*/true)}};
+  std::vector<std::string> variables;
+  for (const v1::McpVariable& variable : plan.server.env()) variables.push_back(variable.name());
+  const audit::Fields fields = {
+      {"server", plan.server.name()},
+      {"origin", plan.origin},
+      {"bin", plan.server.package().bin()},
+      {"argsHash", Sha256Hex(absl::StrJoin(plan.server.args(), std::string(1, '\0')))},
+      {"variables", variables},
+      {"backend", policy::BackendName(patron.backend_kind)},
+      {"hosts", plan.Hosts()},
+      {"readOnlyPaths", plan.Paths(/*writable=*/false)},
+      {"writablePaths", plan.Paths(/*writable=*/true)}};
   RETURN_IF_ERROR(audit_.Append("server_start", subject, fields).status());
   auto server =
       std::make_shared<Server>(plan, audit_, subject, std::move(gateway), std::move(sandbox));

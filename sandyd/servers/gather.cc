@@ -186,7 +186,8 @@ absl::Status InspectServers(const Hosting& hosting, const McpCaller& from,
                std::min<size_t>(config.servers_size(), kDefaultWorkers), [&] {
                  for (int index = next++; index < config.servers_size(); index = next++) {
                    v1::InspectEvent event;
-                   *event.mutable_server() = toolbox->Inspect(config.servers(index).name(), watcher);
+                   *event.mutable_server() =
+                       toolbox->Inspect(config.servers(index).name(), watcher);
                    const std::lock_guard lock(mutex);
                    send(event);
                  }

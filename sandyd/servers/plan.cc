@@ -19,7 +19,8 @@
 namespace sandy {
 namespace {
 
-// The bridge shares the server's limit, and should not use up one that the user meant for the server.
+// The bridge shares the server's limit, and should not use up one that the user meant for the
+// server.
 constexpr uint64_t kBridgeMb = 96;
 
 absl::Status Enforce(const policy::Decision& decision) {
@@ -83,7 +84,8 @@ absl::Status PlanHosts(const v1::McpServer& server, const v1::Grant& grant, Serv
     if (granted.contains(i)) continue;
     const std::string remedy = absl::StrCat(
         "the grant has no egress rule for it, or only one that adds a secret; an operator can add: "
-        "egress { host: \"", hosts[i].pattern, "\" port: ", hosts[i].Ports()[0], " }");
+        "egress { host: \"",
+        hosts[i].pattern, "\" port: ", hosts[i].Ports()[0], " }");
     plan.withheld.push_back(absl::StrCat("host ", server.hosts(static_cast<int>(i)), ": ",
                                          plan.offline ? "the network is off" : remedy));
   }
@@ -110,8 +112,13 @@ std::string Clash(const std::string& target, const std::vector<SharedFolder>& pl
   return "";
 }
 
-void PlanFolders(const v1::McpServer& server, const policy::Caller& caller, const v1::Grant& grant,
-                 ServerPlan& plan) {
+bool HoldsConfig(const std::string& folder, const v1::McpConfig& config) {
+  const auto holds = [&](const std::string& path) { return policy::IsWithin(path, folder); };
+  return holds(config.path()) || std::ranges::any_of(config.sources(), holds);
+}
+
+void PlanFolders(const v1::McpConfig& config, const v1::McpServer& server,
+                 const policy::Caller& caller, const v1::Grant& grant, ServerPlan& plan) {
   std::vector<v1::McpFolder> folders(server.folders().begin(), server.folders().end());
   std::ranges::sort(folders, {}, &v1::McpFolder::target);  // An outer one first.
   for (const v1::McpFolder& folder : folders) {
@@ -129,7 +136,7 @@ void PlanFolders(const v1::McpServer& server, const policy::Caller& caller, cons
                Quote(path) + " }");
       continue;
     }
-    if (access == policy::FolderAccess::kWritable && policy::IsWithin(plan.config_path, path)) {
+    if (access == policy::FolderAccess::kWritable && HoldsConfig(path, config)) {
       withhold("it is read-only, as it holds the config, where a server could grant itself more");
       access = policy::FolderAccess::kReadOnly;
     }
@@ -172,16 +179,16 @@ absl::StatusOr<ServerPlan> ServerPlan::Make(const v1::McpConfig& config,
     plan.origin = Locate(server.program());
     plan.server.set_program(plan.origin);
     if (plan.origin != policy::kOwnNode && !absl::StartsWith(plan.origin, "/usr/")) {
-      return absl::PermissionDeniedError(
-          Quote(server.program()) +
-          " is not under /usr; use npx, or an interpreter such as node with a file in allowed_paths");
+      return absl::PermissionDeniedError(Quote(server.program()) +
+                                         " is not under /usr; use npx, or an interpreter such as "
+                                         "node with a file in allowed_paths");
     }
     RETURN_IF_ERROR(Enforce(policy::DecideProgram(grant, plan.origin)));
   }
   *plan.server.mutable_args() = server.args();
   *plan.server.mutable_env() = server.env();
   RETURN_IF_ERROR(PlanHosts(server, grant, plan));
-  PlanFolders(server, caller, grant, plan);
+  PlanFolders(config, server, caller, grant, plan);
   return plan;
 }
 
@@ -195,7 +202,8 @@ std::string ServerPlan::Fingerprint() const {
     hash.UpdateField(source.folder.SerializeAsString());
     // The folder was opened with these rights.
     std::string rights = absl::StrCat(writable, " ", source.owner.gid());
-    for (const policy::Group& group : source.owner.groups()) absl::StrAppend(&rights, " ", group.gid);
+    for (const policy::Group& group : source.owner.groups())
+      absl::StrAppend(&rights, " ", group.gid);
     hash.UpdateField(rights);
   }
   return hash.FinishHex();

@@ -14,7 +14,8 @@
 namespace sandy {
 
 struct ServerPlan {
-  // `server` is of `config`, which has passed CheckMcpConfig. PERMISSION_DENIED if it may not start.
+  // `server` is of `config`, which has passed CheckMcpConfig. PERMISSION_DENIED if it may not
+  // start.
   static absl::StatusOr<ServerPlan> Make(const v1::McpConfig& config, const v1::McpServer& server,
                                          const policy::Caller& caller, const v1::Grant& grant);
 

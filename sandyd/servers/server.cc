@@ -54,9 +54,9 @@ bridge::Start StartOf(const v1::McpServer& server, const std::vector<std::string
 }
 
 absl::StatusOr<ToolList> ParseToolList(absl::string_view texts) {
-  absl::Status too_long = absl::UnknownError(
-      absl::StrCat("its list of tools is past the limit of ", kMaxTools, " tools or ",
-                   kMaxToolListBytes / kMiB, " MiB"));
+  absl::Status too_long =
+      absl::UnknownError(absl::StrCat("its list of tools is past the limit of ", kMaxTools,
+                                      " tools or ", kMaxToolListBytes / kMiB, " MiB"));
   if (texts.size() > kMaxToolListBytes) return too_long;
   ToolList tools;
   std::optional<absl::string_view> name;
@@ -86,6 +86,10 @@ std::string DescribeEnd(const FromBridge& last, const SandboxExit& exit, const v
     return "the server sent a message that is too large: the limit is 16 MiB";
   }
   if (last.kind() == FromBridge::FORGOTTEN) return "the server no longer knows the session";
+  if (exit.output_full) {
+    return absl::StrCat("the server's writable folders grew by over ", limits.output_mb(),
+                        " MB, which is the grant's limits.output_mb");
+  }
   if (exit.out_of_memory) {
     return absl::StrCat("the server ran out of memory: the config and the grant allow ",
                         limits.memory_mb(), " MB");
@@ -106,8 +110,7 @@ Server::Server(ServerPlan plan, audit::Log& audit, audit::Subject subject,
       gateway_(std::move(gateway)),
       sandbox_(std::move(sandbox)) {}
 
-absl::Status Server::Start(absl::Duration timeout, const KeepWaiting& keep_waiting) {
-  // First the folders, then the network, and last the code.
+absl::Status Server::Connect() {
   RETURN_IF_ERROR(sandbox_->Claim({}, /*output=*/nullptr));
   absl::Cleanup close_run = [this] { gateway_->CloseRun(subject_.run); };
   RETURN_IF_ERROR(gateway_->OpenRun(GatewayRun(subject_.run, plan_.grant),
@@ -118,7 +121,15 @@ absl::Status Server::Start(absl::Duration timeout, const KeepWaiting& keep_waiti
     return ErrnoError("start a thread for the server", error.code().value());
   }
   std::move(close_run).Cancel();
+  return absl::OkStatus();
+}
 
+absl::Status Server::Start(absl::Duration timeout, const KeepWaiting& keep_waiting) {
+  // First the folders, then the network, and last the code.
+  if (absl::Status connected = Connect(); !connected.ok()) {
+    RecordStop("it did not start: " + Message(connected));
+    return connected;
+  }
   bridge::ToBridge request;
   *request.mutable_start() = StartOf(plan_.server, traffic_.environment());
   return Ask(std::move(request), timeout, keep_waiting).status();
@@ -202,6 +213,11 @@ bool Server::IsSpent() const {
   return !ended_.ok() || !stop_cause_.empty() || retired_;
 }
 
+bool Server::HasWorked() const {
+  const std::lock_guard lock(mutex_);
+  return tools_ != nullptr;
+}
+
 absl::Time Server::last_used() const {
   const std::lock_guard lock(mutex_);
   return last_used_;
@@ -229,11 +245,16 @@ void Server::Listen() {
                     : waiting > 1                        ? Code::kAborted
                                                          : Code::kUnknown;
   const std::string output = last_output_.empty() ? "" : "\nits last lines on stderr:\n";
-  ended_ = Failure(code, cause, absl::StrCat(Utf8Prefix(last.words(), kOutputKept), output, last_output_));
+  ended_ = Failure(code, cause,
+                   absl::StrCat(Utf8Prefix(last.words(), kOutputKept), output, last_output_));
   // Before any caller hears of it, so that the log tells the story in order.
+  RecordStop(cause);
+  answered_.notify_all();
+}
+
+void Server::RecordStop(const std::string& cause) {
   const audit::Fields fields = {{"server", plan_.server.name()}, {"cause", cause}};
   LogIfError(audit_.Append("server_stop", subject_, fields).status(), "record a server's end");
-  answered_.notify_all();
 }
 
 FromBridge Server::Attend() {

@@ -18,8 +18,8 @@ namespace sandy {
 // Definitions by name.
 using ToolList = std::map<std::string, std::string>;
 
-// One start of a third-party server: its sandbox, its gateway, and the line to its bridge. It decides
-// nothing about calls. Thread-safe.
+// One start of a third-party server: its sandbox, its gateway, and the line to its bridge. It
+// decides nothing about calls. Thread-safe.
 //
 // A request fails as UNAVAILABLE if it may be sent again; as ABORTED if the server ended while it
 // had others in hand too, so that any of them may be the cause; and as DEADLINE_EXCEEDED or
@@ -53,11 +53,17 @@ class Server {
   bool IsSpent() const;
   bool Suits(const Image& image) const { return !IsSpent() && gateway_->Suits(image); }
   absl::Time last_used() const;
+  // Whether it has ever listed its tools.
+  bool HasWorked() const;
+  const std::string& id() const { return subject_.run; }
 
   // Returns at once. The first cause counts.
   void Stop(const std::string& cause);
 
  private:
+  // On a failure, `listener_` has not started.
+  absl::Status Connect();
+  void RecordStop(const std::string& cause);
   absl::StatusOr<bridge::FromBridge> Ask(bridge::ToBridge request, absl::Duration timeout,
                                          const KeepWaiting& keep_waiting);
   void Send(const bridge::ToBridge& message);

@@ -64,7 +64,8 @@ ToolCall::ToolCall(Toolbox& toolbox, audit::Subject subject, v1::GatherTask task
       index_(index),
       args_hash_(Sha256Hex(task_.arguments())),
       limits_(toolbox.Admit(task_.server(), task_.tool())) {
-  if (limits_.ok()) turn_.emplace(toolbox.hosting().fleet.TurnstileFor(subject_.uid, task_.server()));
+  if (limits_.ok())
+    turn_.emplace(toolbox.hosting().fleet.TurnstileFor(subject_.uid, task_.server()));
 }
 
 absl::StatusOr<ToolCall::Outcome> ToolCall::Make(const Watcher& watcher) && {
@@ -99,12 +100,14 @@ absl::StatusOr<Server::Result> ToolCall::Persist(const Watcher& watcher) {
 }
 
 absl::StatusOr<Server::Result> ToolCall::Attempt(const Watcher& watcher) {
-  // First so that a call that cannot be made uses none of the rate, and again as the wait can be long.
+  // First so that a call that cannot be made uses none of the rate, and again as the wait can be
+  // long.
   RETURN_IF_ERROR(toolbox_.Reach(task_.server(), task_.tool(), watcher).status());
   RETURN_IF_ERROR(turn_->Pace(limits_->calls_per_minute, watcher.keep_waiting));
   ASSIGN_OR_RETURN(const Toolbox::Reached reached,
                    toolbox_.Reach(task_.server(), task_.tool(), watcher));
   origin_ = reached.origin;
+  server_run_ = reached.server->id();
   tool_sha256_ = reached.tool_sha256;
 
   audit::Fields fields = Naming();
@@ -131,6 +134,7 @@ absl::StatusOr<ToolCall::Outcome> ToolCall::Record(const absl::Status& failure,
   audit::Fields fields = Naming();
   if (index_) fields.emplace_back("index", int64_t{*index_});
   fields.insert(fields.end(), {{"origin", origin_},
+                               {"serverRun", server_run_},
                                {"toolSha256", tool_sha256_},
                                {"attempts", attempts_},
                                {"durationMs", absl::ToInt64Milliseconds(in_flight_)},
@@ -140,10 +144,12 @@ absl::StatusOr<ToolCall::Outcome> ToolCall::Record(const absl::Status& failure,
   outcome.failed = !failure.ok();
   const std::string words = ServerWords(failure);
   if (outcome.failed) {
-    const bool was_up = attempts_ > 0 || absl::IsPermissionDenied(failure) || absl::IsCancelled(failure);
-    const std::string tries = attempts_ > 1 ? absl::StrCat(" (after ", attempts_, " attempts)") : "";
+    const bool was_up =
+        attempts_ > 0 || absl::IsPermissionDenied(failure) || absl::IsCancelled(failure);
+    const std::string tries =
+        attempts_ > 1 ? absl::StrCat(" (after ", attempts_, " attempts)") : "";
     const std::string error = Displayable(failure.message()) + tries;
-    outcome.detail = FullDetail(WithServerWords(absl::UnknownError(error), words));
+    outcome.detail = absl::StrCat(error, words.empty() ? "" : ": ", words);
     fields.insert(fields.end(), {{"reason", was_up ? "call-failed" : "server-unavailable"},
                                  {"error", error},
                                  {"errorSha256", words.empty() ? "" : Sha256Hex(words)}});

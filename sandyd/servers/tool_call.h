@@ -41,6 +41,7 @@ class ToolCall {
   std::optional<Turnstile::Turn> turn_;  // Unless it is refused.
 
   std::string origin_;
+  std::string server_run_;
   std::string tool_sha256_;
   int64_t attempts_ = 0;  // Those that were sent.
   absl::Duration in_flight_;

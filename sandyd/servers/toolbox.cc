@@ -92,8 +92,8 @@ absl::StatusOr<const Toolbox::Entry*> Toolbox::Find(const std::string& server) c
 absl::Status Toolbox::Allow(const Entry& entry, const std::string& tool) const {
   const std::string refused = "refused: the tool " + Quote(tool);
   if (Lists(entry.settings->write_tools(), tool)) {
-    return absl::PermissionDeniedError(refused +
-                                       " is in write_allowlist, and Sandy calls no tool that writes");
+    return absl::PermissionDeniedError(
+        refused + " is in write_allowlist, and Sandy calls no tool that writes");
   }
   if (!Lists(entry.settings->allowed_tools(), tool)) {
     return absl::PermissionDeniedError(refused + " is not in the server's allowed_tools");
@@ -105,11 +105,12 @@ absl::Status Toolbox::Allow(const Entry& entry, const std::string& tool) const {
 
 Toolbox::Limits Toolbox::LimitsOf(const Entry& entry) const {
   const v1::McpServer& server = *entry.settings;
-  return {std::max(server.max_concurrent_calls(), 1U),
-          server.calls_per_minute() > 0 ? server.calls_per_minute() : kDefaultCallsPerMinute,
-          server.has_max_retries() ? server.max_retries() : kDefaultRetries,
-          std::min(server.timeout_ms() > 0 ? absl::Milliseconds(server.timeout_ms()) : kDefaultTimeout,
-                   absl::Seconds(grant_.limits().timeout_seconds()))};
+  return {
+      std::max(server.max_concurrent_calls(), 1U),
+      server.calls_per_minute() > 0 ? server.calls_per_minute() : kDefaultCallsPerMinute,
+      server.has_max_retries() ? server.max_retries() : kDefaultRetries,
+      std::min(server.timeout_ms() > 0 ? absl::Milliseconds(server.timeout_ms()) : kDefaultTimeout,
+               absl::Seconds(grant_.limits().timeout_seconds()))};
 }
 
 absl::StatusOr<Toolbox::Limits> Toolbox::Admit(const std::string& server,
@@ -128,7 +129,8 @@ absl::StatusOr<Toolbox::Reached> Toolbox::Reach(const std::string& server, const
   const auto pin = entry.pins.find(tool);
   const auto offered = listing.tools->find(tool);
   // The stored pins are read again before any refusal, as the user may have accepted a change.
-  if (pin == entry.pins.end() || offered == listing.tools->end() || pin->second != offered->second) {
+  if (pin == entry.pins.end() || offered == listing.tools->end() ||
+      pin->second != offered->second) {
     RETURN_IF_ERROR(PinNewTools(entry, *listing.tools));
   }
   const v1::McpTool judged = Judge(entry, *listing.tools, tool);
@@ -148,6 +150,10 @@ absl::StatusOr<Toolbox::Listing> Toolbox::List(Entry& entry, const Watcher& watc
   if (tools.ok()) return Listing{*server, *tools};
 
   const absl::Status& failure = tools.status();
+  // One that worked before is stuck or has crashed, and a new start may well succeed.
+  if (server.ok() && (*server)->HasWorked() && !absl::IsCancelled(failure)) {
+    return WithServerWords(absl::UnavailableError(failure.message()), ServerWords(failure));
+  }
   const bool may_pass = absl::IsUnavailable(failure) || absl::IsAborted(failure);
   if (!may_pass) entry.start_failure = failure;
   return failure;

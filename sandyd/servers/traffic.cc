@@ -14,6 +14,13 @@ namespace {
 
 constexpr size_t kRefusalsDescribed = 3;
 
+bool IsBoundTo(const v1::McpVariable& variable, const gateway::Intent& intent) {
+  return std::ranges::any_of(variable.hosts(), [&](const std::string& text) {
+    const auto host = policy::ConfigHost::Parse(text);
+    return host.ok() && host->Covers(intent.host(), intent.egress().port());
+  });
+}
+
 }  // namespace
 
 ServerTraffic::ServerTraffic(const ServerPlan& plan, audit::Log& audit,
@@ -73,12 +80,8 @@ std::string ServerTraffic::Obstacle(const std::string& placeholder, const gatewa
   const auto bound = bound_.find(placeholder);
   if (bound == bound_.end()) return "it holds a placeholder that this server was not given";
   const v1::McpVariable& variable = *bound->second;
-  const auto covers = [&](const std::string& text) {
-    const auto host = policy::ConfigHost::Parse(text);
-    return host.ok() && host->Covers(intent.host(), intent.egress().port());
-  };
   const std::string secret = "the secret " + Quote(variable.name());
-  if (std::none_of(variable.hosts().begin(), variable.hosts().end(), covers)) {
+  if (!IsBoundTo(variable, intent)) {
     return secret + " is not bound to this host by the config's secret_hosts";
   }
   if (intent.egress().tls() || policy::LeadsToLoopback(rule)) return "";
@@ -87,11 +90,15 @@ std::string ServerTraffic::Obstacle(const std::string& placeholder, const gatewa
 
 // Only for a request that Rule has allowed.
 void ServerTraffic::AddSecrets(const gateway::Intent& intent, gateway::Verdict& verdict) const {
-  for (const std::string& placeholder : intent.egress().placeholders()) {
-    (*verdict.mutable_bound_secrets())[placeholder] = bound_.at(placeholder)->value();
+  // Also those that this request does not use: the host may have stored one, and the gateway
+  // screens its reply for each.
+  for (const auto& [placeholder, variable] : bound_) {
+    if (IsBoundTo(*variable, intent))
+      (*verdict.mutable_bound_secrets())[placeholder] = variable->value();
   }
   const v1::McpRemote& remote = plan_.server.remote();
-  // The plan has allowed plain HTTP only where it stays on this host, and only if the URL asks for it.
+  // The plan has allowed plain HTTP only where it stays on this host, and only if the URL asks for
+  // it.
   const bool is_safe = intent.egress().tls() || absl::StartsWith(remote.url(), "http://");
   if (remote.token().empty() || !verdict.header_name().empty() || !is_safe) return;
   verdict.set_header_name("authorization");
@@ -119,7 +126,8 @@ std::string ServerTraffic::DescribeRefusals() const {
   const std::vector<v1::Refusal>& all = ledger_.refusals();
   std::string text;
   for (size_t i = all.size() - std::min(all.size(), kRefusalsDescribed); i < all.size(); ++i) {
-    absl::StrAppend(&text, text.empty() ? "Since this server started, Sandy has refused it: " : "; ",
+    absl::StrAppend(&text,
+                    text.empty() ? "Since this server started, Sandy has refused it: " : "; ",
                     all[i].action(), " (", Utf8Prefix(all[i].reason(), 400), ")");
   }
   return text;

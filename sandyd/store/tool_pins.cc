@@ -23,8 +23,8 @@ absl::Status ToolPins::CheckRoom(uid_t owner, size_t bytes) {
       "WHERE uid = ?",
       {owner}, [&](const Database::Row& row) { bytes += row.Integer(0); }));
   if (bytes <= kMaxMibPerUser * kMiB) return absl::OkStatus();
-  return absl::ResourceExhaustedError(absl::StrCat(
-      "your pinned tools have reached the limit of ", kMaxMibPerUser, " MiB for one user"));
+  return absl::ResourceExhaustedError(absl::StrCat("your pinned tools have reached the limit of ",
+                                                   kMaxMibPerUser, " MiB for one user"));
 }
 
 absl::Status ToolPins::Add(const PinScope& scope, const std::string& tool,

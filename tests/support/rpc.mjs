@@ -36,6 +36,7 @@ export async function rpcAs(scope, user) {
   });
   const client = new Sandy(`127.0.0.1:${await listen(relay)}`, grpc.credentials.createInsecure(), {
     "grpc.enable_http_proxy": 0,
+    "grpc.max_receive_message_length": 10 << 20,
   });
   scope.after(() => (client.close(), relay.close()));
   return (name, request = {}) =>

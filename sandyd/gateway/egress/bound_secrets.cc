@@ -19,9 +19,13 @@ constexpr size_t kMaxPlaceholders = 8;
 constexpr absl::string_view kBasic = "Basic ";
 
 bool Authenticates(absl::string_view header) {
-  constexpr std::array kWords = {"auth", "key", "token", "secret", "credential"};
-  return std::ranges::any_of(kWords,
-                             [&](const char* word) { return absl::StrContains(header, word); });
+  constexpr std::array kEndings = {"authorization", "auth", "key", "token", "secret", "credential"};
+  // Hosts keep these, and may show them to others.
+  constexpr std::array kStored = {"meta", "idempoten"};
+  return std::ranges::any_of(kEndings,
+                             [&](const char* end) { return absl::EndsWith(header, end); }) &&
+         std::ranges::none_of(kStored,
+                              [&](const char* word) { return absl::StrContains(header, word); });
 }
 
 // The "user:password" of Basic authentication.

@@ -21,7 +21,10 @@ absl::Status Withheld(absl::string_view why) {
 class EgressDestination final : public Destination {
  public:
   EgressDestination(const Site& site, const Head& head)
-      : server_(site.server), head_(head), path_(CanonicalizePath(head.path())), placeholders_(FindPlaceholders(head)) {}
+      : server_(site.server),
+        head_(head),
+        path_(CanonicalizePath(head.path())),
+        placeholders_(FindPlaceholders(head)) {}
 
   absl::Status Inspect(const Request&) override {
     RETURN_IF_ERROR(path_.status());
@@ -34,14 +37,16 @@ class EgressDestination final : public Destination {
     intent.mutable_egress()->set_tls(server_.tls);
     if (path_.ok()) intent.set_path(*path_);
     if (!placeholders_.ok()) return;
-    for (const std::string& found : *placeholders_) intent.mutable_egress()->add_placeholders(found);
+    for (const std::string& found : *placeholders_)
+      intent.mutable_egress()->add_placeholders(found);
   }
 
   absl::StatusOr<Way> Prepare(const Verdict& verdict, Request& request) override {
     if (!verdict.has_upstream()) return absl::InternalError("sandyd named no upstream");
     request.path = *path_;
     request.verbatim_query = std::string(head_.query());
-    if (!verdict.header_name().empty() || !placeholders_->empty()) {
+    if (!verdict.header_name().empty() || !verdict.bound_secrets().empty() ||
+        !placeholders_->empty()) {
       RETURN_IF_ERROR(Inject(verdict, request.headers));
     }
     return Way{.upstream = verdict.upstream(), .certified_name = server_.host};

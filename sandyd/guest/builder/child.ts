@@ -3,6 +3,8 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { createInterface } from "node:readline";
 
+const MAX_ERROR_LINES = 6;
+
 /** Ends the build. Whoever asked for the image is shown the message. */
 export function fail(message: string): never {
   console.log(message);
@@ -24,10 +26,14 @@ export async function runNode(
 /** Runs npm, which runs no package's scripts. */
 export async function runNpm(what: string, cwd: string, args: string[], nodeFlags: string[] = []): Promise<void> {
   let fetched = 0;
+  let complaints = 0;
   const flags = ["--ignore-scripts", "--no-bin-links", "--no-audit", "--no-fund", "--loglevel=http"];
   await runNode(what, cwd, [...nodeFlags, "/npm/bin/npm-cli.js", ...args, ...flags], (line) => {
     if (/^npm http fetch GET 200 \S+\.tgz/.test(line)) {
       if (++fetched % 25 === 0) console.log(`downloaded ${fetched} packages`);
+    } else if (line.startsWith("npm error")) {
+      // The cause comes first. A stack and general advice follow.
+      if (++complaints <= MAX_ERROR_LINES) console.log(line);
     } else if (!/^npm (http|warn|notice) |^$/.test(line) || /attempt \d+ failed/.test(line)) {
       console.log(line);
     }

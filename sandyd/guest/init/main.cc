@@ -19,14 +19,13 @@
 #include "sandy/internal/guest.pb.h"
 #include "sandyd/guest/init/boundary.h"
 #include "sandyd/guest/init/digest.h"
-#include "sandyd/guest/init/folder_size.h"
+#include "sandyd/guest/init/output_quota.h"
 #include "sandyd/guest/layout.h"
 
 namespace sandy::init {
 namespace {
 
 constexpr int kNoBoundaryExit = 4;
-constexpr absl::Duration kSizeCheckInterval = absl::Milliseconds(250);
 
 absl::StatusOr<UniqueFd> Bind(const guest::Listener& listener) {
   const int type = listener.datagram() ? SOCK_DGRAM : SOCK_STREAM;
@@ -63,35 +62,6 @@ absl::StatusOr<Process> Launch(const Channel& daemon) {
   RETURN_IF_ERROR(daemon.Send(reply, absl::InfiniteFuture(), fds));
   return program;
 }
-
-// A folder that is too big already may not grow, but a script can still read or tidy it.
-class OutputQuota {
- public:
-  explicit OutputQuota(const guest::Claim& claim)
-      : limit_(claim.max_output_bytes()),
-        most_(std::max(limit_, Measure())),
-        due_(claim.has_output() ? After(kSizeCheckInterval) : absl::InfiniteFuture()) {}
-
-  absl::Time due() const { return due_; }
-
-  // Measures if that is due, or `now`. Once false, it stays so.
-  bool Holds(bool now = false) {
-    const absl::Time start = absl::Now();
-    if (exceeded_ || (!now && start < due_)) return !exceeded_;
-    exceeded_ = Measure() > most_;
-    // Measuring a big tree takes at most a tenth of the script's time.
-    due_ = After(std::max(kSizeCheckInterval, 9 * (absl::Now() - start)));
-    return !exceeded_;
-  }
-
- private:
-  uint64_t Measure() const { return FolderBytes(guest::Inside(guest::kOutput), limit_); }
-
-  uint64_t limit_;
-  uint64_t most_;
-  absl::Time due_;
-  bool exceeded_ = false;
-};
 
 absl::StatusOr<OutputQuota> AcceptClaim(const Channel& daemon) {
   guest::ToInit request;

@@ -4,6 +4,8 @@
 #include <gtest/gtest.h>
 
 #include "lib/base/file.h"
+#include "sandyd/store/schema.h"
+#include "sandyd/store/tool_pins.h"
 #include "tests/support/scratch.h"
 
 namespace sandy {
@@ -72,6 +74,36 @@ TEST(Store, OpensVersion1Whole) {
   EXPECT_EQ(store->AddSession(MakeSession(1)).value(), 4) << "a deleted session's id stays unused";
   ASSERT_TRUE(store->DeleteSession(first.id).ok());
   EXPECT_TRUE(absl::IsNotFound(store->FindRun(1001, "ok").status()));
+}
+
+TEST(Store, OpensVersion2Whole) {
+  const Scratch folder;
+  ASSERT_TRUE(WriteVersion1(folder / "db").ok());
+  ASSERT_TRUE(OpenStateDatabase(folder / "db")
+                  .value()
+                  ->Script("DROP TABLE tool_pins; PRAGMA user_version = 2")
+                  .ok());
+  EXPECT_EQ(Store::Open(folder / "db").value()->FinishedRuns(1001, {}, 0, 10).value().total, 2);
+  EXPECT_TRUE(ToolPins(*OpenStateDatabase(folder / "db").value()).List({1001, "/c", "s"}).ok());
+}
+
+TEST(ToolPins, TheFirstStandsUntilItIsReplacedAndBelongsToOneScope) {
+  const Scratch folder;
+  const auto database = OpenStateDatabase(folder / "db").value();
+  ToolPins pins(*database);
+  const PinScope scope = {1, "/config", "server"};
+  ASSERT_TRUE(pins.Add(scope, "tool", "first").ok());
+  ASSERT_TRUE(pins.Add(scope, "tool", "second").ok());
+  EXPECT_EQ(pins.List(scope)->at("tool"), "first");
+  ASSERT_TRUE(pins.Replace(scope, "tool", "third").ok());
+  EXPECT_EQ(pins.List(scope)->at("tool"), "third");
+  for (const PinScope& other :
+       std::vector<PinScope>{{2, "/config", "server"}, {1, "/b", "server"}, {1, "/config", "b"}}) {
+    EXPECT_TRUE(pins.List(other)->empty());
+  }
+  constexpr size_t kAll = ToolPins::kMaxMibPerUser << 20;
+  EXPECT_TRUE(absl::IsResourceExhausted(pins.CheckRoom(1, kAll)));
+  EXPECT_TRUE(pins.CheckRoom(2, kAll).ok());
 }
 
 TEST(Store, AMigrationThatFailsChangesNothing) {
