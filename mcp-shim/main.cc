@@ -18,11 +18,12 @@ constexpr absl::Duration kEndOfInputGrace = absl::Seconds(3);
 // For runs to be cancelled and temporary sessions deleted after a signal.
 constexpr absl::Duration kInterruptGrace = absl::Seconds(5);
 
-absl::Status Serve(const std::string& socket, bool prodisco_names) {
+absl::Status Serve(const std::string& socket, const std::string& config, bool prodisco_names) {
   RETURN_IF_ERROR(client::PrepareProcess());
   ASSIGN_OR_RETURN(const auto interrupts, client::Interrupts::Watch(kInterruptGrace));
-  return mcp::ServeStdio(guides::WithGuides(MakeService(client::Daemon(socket), prodisco_names)),
-                         kEndOfInputGrace, interrupts->token());
+  return mcp::ServeStdio(
+      guides::WithGuides(MakeService(client::Daemon(socket), config, prodisco_names)),
+      kEndOfInputGrace, interrupts->token());
 }
 
 }  // namespace
@@ -36,6 +37,11 @@ int main(int argc, char** argv) {
          "--socket", socket,
          absl::StrCat("sandyd's socket (default: $SANDY_SOCKET, then ", sandy::kDefaultSocket, ")"))
       ->type_name("PATH");
+  std::string config;
+  app.add_option(
+         "-c,--config", config,
+         "The config of MCP servers and reports (default: $SANDY_CONFIG, then ./sandy.json)")
+      ->type_name("FILE");
   bool prodisco_names = false;
   app.add_flag("--prodisco-names", prodisco_names,
                "List the snippet and search tools as prodisco_runSandbox and prodisco_searchTools");
@@ -45,7 +51,7 @@ int main(int argc, char** argv) {
     return app.exit(error) == 0 ? 0 : 2;
   }
 
-  const absl::Status status = sandy::shim::Serve(socket, prodisco_names);
+  const absl::Status status = sandy::shim::Serve(socket, config, prodisco_names);
   if (!status.ok()) std::cerr << "error: " << status.message() << '\n';
   return status.ok() ? 0 : 1;
 }

@@ -33,8 +33,9 @@ Names ModesOf(const std::string& parameter) {
   if (parameter == "mode") return ModeNames();
   if (parameter == "tests") return {"test"};
   if (parameter == "executionId") return {"status", "cancel"};
-  if (parameter == "wait" || parameter == "outputOffset" || parameter == "errorOutputOffset")
+  if (parameter == "wait" || parameter == "outputOffset" || parameter == "errorOutputOffset") {
     return {"status"};
+  }
   if (parameter == "states" || parameter == "limit" || parameter == "includeCompletedWithinMs") {
     return {"list"};
   }

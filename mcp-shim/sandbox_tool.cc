@@ -43,7 +43,7 @@ client::Pager::LineListener Notifier(Mode mode, Call& call) {
 
 ToolResult Run(State& state, const SandboxCall& asked, const Arguments& arguments, Call& call) {
   client::Pager pager(/*from=*/{}, kInlineOutputBytes, Notifier(asked.mode, call));
-  client::RunOptions options = OptionsFor(state, arguments, call);
+  client::RunOptions options = OptionsWithServers(state, arguments, call);
   options.timeout_ms = asked.timeout_ms;
   options.detach = asked.mode == Mode::kAsync;
   options.on_output = [&pager](const v1::Output& output) { pager.Add(output); };

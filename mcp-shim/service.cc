@@ -1,5 +1,6 @@
 #include "mcp-shim/service.h"
 
+#include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_replace.h>
 
@@ -8,6 +9,7 @@
 #include "lib/client/image.h"
 #include "lib/client/run.h"
 #include "lib/client/sessions.h"
+#include "lib/config/config.h"
 #include "mcp-shim/guidance.h"
 #include "mcp-shim/tools.h"
 
@@ -23,8 +25,9 @@ using Type = mcp::Parameter::Type;
 
 ToolResult ToResult(const client::RunReport& report) {
   mcp::Json json = client::ToJson(report);
-  if (report.detached)
+  if (report.detached) {
     json["message"] = "Follow it with sandy_run_sandbox, in mode status or cancel.";
+  }
   return ToolResult::Of(std::move(json), IsToolError(report));
 }
 
@@ -148,15 +151,15 @@ Tool RunTool(const std::shared_ptr<State>& state) {
       .handler = [state](const Arguments& arguments, Call& call) {
         return ToResult(client::RunInSession(
             state->daemon, arguments.String("session"), arguments.String("script"),
-            arguments.OptionalString("content"), OptionsFor(*state, arguments, call)));
+            arguments.OptionalString("content"), OptionsWithServers(*state, arguments, call)));
       }};
 }
 
-// Lists each tool that has an alias under that, and has the texts say so too.
+// Lists each tool that has a name of ProDisco's under that, and has the texts say so too.
 void PreferAliases(mcp::Service& service) {
   std::vector<std::pair<std::string, std::string>> renamed;
   for (Tool& tool : service.tools) {
-    if (tool.aliases.empty()) continue;
+    if (tool.aliases.empty() || !absl::StartsWith(tool.aliases.front(), "prodisco_")) continue;
     renamed.emplace_back(tool.name, tool.aliases.front());
     std::swap(tool.name, tool.aliases.front());
   }
@@ -166,17 +169,22 @@ void PreferAliases(mcp::Service& service) {
 
 }  // namespace
 
-mcp::Service MakeService(const Daemon& daemon, bool prodisco_names) {
-  const auto state = std::make_shared<State>(daemon);
+mcp::Service MakeService(const Daemon& daemon, const std::string& config, bool prodisco_names) {
+  const auto state = std::make_shared<State>(daemon, config);
   mcp::Service service = {
       .name = "sandy",
       .version = std::string(Version()),
       .instructions = kInstructions,
       .tools = {CreateSessionTool(daemon), ResumeSessionTool(daemon), ImageTool(daemon),
-                CheckTool(state), RunTool(state), SandboxTool(state), SearchTool(daemon)},
+                CheckTool(state), RunTool(state), SandboxTool(state), SearchTool(daemon),
+                ReportSessionTool(state)},
       .resource_templates = {{.uri_template = "sandy://{+path}",
                               .name = "guides",
                               .description = "Sandy's guides and examples, by path."}}};
+  if (config::Find(config)) {
+    std::ranges::move(GatherTools(state), std::back_inserter(service.tools));
+    service.instructions += kGatherInstructions;
+  }
   if (prodisco_names) PreferAliases(service);
   return service;
 }

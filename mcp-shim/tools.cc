@@ -1,5 +1,7 @@
 #include "mcp-shim/tools.h"
 
+#include "lib/gather/servers.h"
+
 namespace sandy::shim {
 
 using Type = mcp::Parameter::Type;
@@ -54,6 +56,13 @@ client::RunOptions OptionsFor(State& state, const mcp::Arguments& arguments, mcp
           .detached = &state.detached,
           .cancel = call.stop_token(),
           .on_progress = [&call](const std::string& message) { call.Progress(message); }};
+}
+
+client::RunOptions OptionsWithServers(State& state, const mcp::Arguments& arguments,
+                                      mcp::Call& call) {
+  client::RunOptions options = OptionsFor(state, arguments, call);
+  gather::OfferServers(state.config, options).IgnoreError();
+  return options;
 }
 
 bool IsToolError(const client::RunReport& report) {

@@ -17,9 +17,11 @@ inline constexpr uint64_t kMaxTimeoutMs = INT32_MAX;
 
 // What lasts from one call to the next.
 struct State {
-  explicit State(const client::Daemon& reached) : daemon(reached), detached(reached) {}
+  State(const client::Daemon& reached, std::string config_flag)
+      : daemon(reached), config(std::move(config_flag)), detached(reached) {}
 
   const client::Daemon daemon;
+  const std::string config;  // What -c named, if anything. Each call finds and reads it afresh.
   client::AccessCache cache;
   client::DetachedRuns detached;  // After `cache`, which its renewals write to.
 };
@@ -35,11 +37,18 @@ std::vector<mcp::Parameter> Joined(std::vector<mcp::Parameter> first,
 // From whichever of those parameters, `args`, `timeout` and `async` the tool has.
 client::RunOptions OptionsFor(State& state, const mcp::Arguments& arguments, mcp::Call& call);
 
+// The same, with the config's servers. A faulty config fails only the script's calls to them.
+client::RunOptions OptionsWithServers(State& state, const mcp::Arguments& arguments,
+                                      mcp::Call& call);
+
 // A script that fails is an ordinary result. So is a missing image, which prompts written for
 // exit codes expect. A call that was itself at fault, or found no sandbox, is a tool error.
 bool IsToolError(const client::RunReport& report);
 
 mcp::Tool SandboxTool(const std::shared_ptr<State>& state);
 mcp::Tool SearchTool(const client::Daemon& daemon);
+mcp::Tool ReportSessionTool(const std::shared_ptr<State>& state);
+// Those that need a config.
+std::vector<mcp::Tool> GatherTools(const std::shared_ptr<State>& state);
 
 }  // namespace sandy::shim

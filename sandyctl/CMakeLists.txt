@@ -3,6 +3,7 @@ add_library(sandyctl_output STATIC format.cc relay.cc)
 target_link_libraries(sandyctl_output PUBLIC sandy_client)
 
 add_executable(sandyctl
-  attend.cc audit.cc cache.cc check.cc command.cc exec.cc image.cc import.cc main.cc policy.cc print.cc
-  report.cc resource.cc run.cc search.cc session.cc skill.cc)
-target_link_libraries(sandyctl PRIVATE sandy_guides sandy_import sandy_report sandyctl_output sandy_policy CLI11::CLI11)
+  ask.cc attend.cc audit.cc cache.cc check.cc command.cc exec.cc gather.cc image.cc import.cc
+  main.cc policy.cc print.cc report.cc resource.cc run.cc search.cc session.cc skill.cc)
+target_link_libraries(sandyctl PRIVATE
+  sandy_ask sandy_guides sandy_import sandy_report sandyctl_output sandy_policy CLI11::CLI11)

@@ -5,8 +5,10 @@
 #include <absl/strings/str_join.h>
 #include <nlohmann/json.hpp>
 
+#include "lib/base/text.h"
 #include "lib/client/checks.h"
 #include "lib/client/image.h"
+#include "lib/gather/status_view.h"
 #include "sandyctl/attend.h"
 #include "sandyctl/commands.h"
 #include "sandyctl/format.h"
@@ -14,6 +16,12 @@
 
 namespace sandy::ctl {
 namespace {
+
+struct Flags {
+  bool offline = false;
+  bool no_progress = false;
+  AwsFlags aws;
+};
 
 // Whether the caller could run a script now.
 bool IsReady(const v1::DaemonStatus& status) {
@@ -60,13 +68,10 @@ client::Json ToJson(const v1::DaemonStatus& status, const std::string& socket) {
           {"warm", ToJson(status.warm())}};
 }
 
-absl::StatusOr<int> Report(const Context& context) {
-  ASSIGN_OR_RETURN(const v1::DaemonStatus status, context.daemon.GetStatus());
-  if (context.json) return FinishJson(ToJson(status, context.daemon.socket_path()));
-
+std::string Describe(const v1::DaemonStatus& status, const std::string& socket) {
   const bool has_image = status.image().state() == v1::Image::READY;
   const std::string summary = FormatTable({
-      {"daemon:", absl::StrCat("sandyd ", status.version(), " at ", context.daemon.socket_path())},
+      {"daemon:", absl::StrCat("sandyd ", status.version(), " at ", socket)},
       {"user:", absl::StrCat(status.user(), " (uid ", status.uid(),
                              status.is_operator() ? ", operator)" : ")")},
       {"grant:", status.grant().empty() ? "none, so you cannot run scripts" : status.grant()},
@@ -79,13 +84,45 @@ absl::StatusOr<int> Report(const Context& context) {
     backends.push_back({backend.name(), backend.granted() ? "yes" : "no",
                         backend.usable() ? "yes" : "no", backend.detail()});
   }
-  return Finish(absl::StrCat(summary, "\n", FormatTable(std::move(backends)),
-                             "\nRESULT: ", IsReady(status) ? "OK" : "DEGRADED", "\n"));
+  return absl::StrCat(summary, "\n", FormatTable(std::move(backends)));
 }
 
-Behaviour RunsCheck(client::Check check, const std::shared_ptr<AwsFlags>& flags) {
-  const auto action = [check, flags](const Context& context) {
-    return Attend(context, flags->ToOptions(), [&](const client::RunOptions& options) {
+std::string Verdict(bool ok) { return ok ? "\nRESULT: OK\n" : "\nRESULT: DEGRADED\n"; }
+
+absl::StatusOr<int> ReportWithServers(const Context& context, const Flags& flags) {
+  ASSIGN_OR_RETURN(const config::Config config, config::FindAndLoad(context.config));
+  const auto progress = [&](const std::string& line) {
+    if (!flags.no_progress && config.stream_progress) Note("• " + Printable(line));
+  };
+  ASSIGN_OR_RETURN(const gather::Inspection inspection,
+                   gather::Inspect(context.daemon, config, flags.offline, progress, {}));
+  const absl::StatusOr<v1::DaemonStatus> status = context.daemon.GetStatus();
+  RETURN_IF_ERROR(gather::NameViolation(status.status()));
+
+  const bool ok = IsReady(*status) && gather::IsHealthy(inspection);
+  const std::string& socket = context.daemon.socket_path();
+  if (!context.json) {
+    return Finish(absl::StrCat("Sandy check\n", gather::ToText(inspection), "\n",
+                               Describe(*status, socket), Verdict(ok)));
+  }
+  client::Json json = ToJson(*status, socket);
+  json.update(gather::ToJson(inspection, gather::Definitions::kLeftOut));
+  json["ok"] = ok;
+  return FinishJson(json);
+}
+
+absl::StatusOr<int> Report(const Context& context, const Flags& flags) {
+  if (config::Find(context.config)) return ReportWithServers(context, flags);
+  ASSIGN_OR_RETURN(const v1::DaemonStatus status, context.daemon.GetStatus());
+  const std::string& socket = context.daemon.socket_path();
+  return context.json ? FinishJson(ToJson(status, socket))
+                      : Finish(Describe(status, socket) + Verdict(IsReady(status)));
+}
+
+Behaviour RunsCheck(client::Check check, const std::shared_ptr<Flags>& flags) {
+  const auto action = [check, flags](const Context& context) -> absl::StatusOr<int> {
+    if (flags->offline) return absl::InvalidArgumentError("--offline goes with `check` alone");
+    return Attend(context, flags->aws.ToOptions(), [&](const client::RunOptions& options) {
       return client::RunCheck(context.daemon, check, options);
     });
   };
@@ -95,13 +132,16 @@ Behaviour RunsCheck(client::Check check, const std::shared_ptr<AwsFlags>& flags)
 }  // namespace
 
 void AddCheckCommand(Command& root) {
-  const auto flags = std::make_shared<AwsFlags>();
-  Command check = root.Add("check", "Report on the daemon, or run a health check");
-  check.Does({Report});
+  const auto flags = std::make_shared<Flags>();
+  Command check =
+      root.Add("check", "Report on the daemon and the MCP servers, or run a health check");
+  check.Flag("--offline", flags->offline, "Give the MCP servers no network")
+      .Flag("--no-progress", flags->no_progress, "Print nothing while servers are installed")
+      .Does(WithFlags(flags, Report));
   check.Add("baseline", "Check the sandbox, the packages and the output folder")
       .Does(RunsCheck(client::Check::kBaseline, flags));
   Command connect = check.Add("connect", "Check that AWS answers with your credentials");
-  flags->Declare(connect);
+  flags->aws.Declare(connect);
   connect.Does(RunsCheck(client::Check::kConnect, flags));
 }
 

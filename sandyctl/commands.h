@@ -5,6 +5,7 @@
 
 namespace sandy::ctl {
 
+void AddAskCommand(Command& root);
 void AddAuditCommand(Command& root);
 void AddCacheCommand(Command& root);
 void AddCheckCommand(Command& root);

@@ -3,19 +3,25 @@
 #include <cmath>
 #include <memory>
 
+#include <absl/strings/match.h>
 #include <absl/strings/numbers.h>
 
 #include "lib/base/file.h"
 #include "lib/base/limits.h"
 #include "lib/base/text.h"
+#include "lib/gather/servers.h"
 #include "sandyctl/attend.h"
 #include "sandyctl/commands.h"
+#include "sandyctl/gather.h"
 #include "sandyctl/print.h"
 
 namespace sandy::ctl {
 namespace {
 
 struct Flags {
+  std::string request;
+  GatherFlags gather;
+
   std::string script;
   std::string code;
   std::string cached;
@@ -43,7 +49,12 @@ absl::Status CheckChoice(const Flags& flags) {
   const int sources = !flags.script.empty() + !flags.code.empty() + !flags.cached.empty();
   if (sources > 1 || (sources == 0 && flags.tests.empty())) {
     return absl::InvalidArgumentError(
-        "exactly one of --script, --code and --cached is required. See `sandyctl run --help`");
+        "a request file, or exactly one of --script, --code and --cached, is required. See "
+        "`sandyctl run --help`");
+  }
+  if (flags.gather.any()) {
+    return absl::InvalidArgumentError(
+        "--offline, --no-progress and --audit go with a request file, and not with a script");
   }
   if (!flags.script.empty() && !flags.tests.empty()) {
     return absl::InvalidArgumentError("--tests goes with --code or --cached, and not --script");
@@ -80,7 +91,7 @@ absl::StatusOr<v1::Snippet> ReadSnippet(const Flags& flags) {
   return snippet;
 }
 
-absl::StatusOr<int> Run(const Context& context, const Flags& flags) {
+absl::StatusOr<int> RunScript(const Context& context, const Flags& flags) {
   RETURN_IF_ERROR(CheckChoice(flags));
   client::RunOptions options = flags.aws.ToOptions();
   options.detach = flags.async;
@@ -88,6 +99,9 @@ absl::StatusOr<int> Run(const Context& context, const Flags& flags) {
   options.kube_context = flags.kube_context;
   options.backend = flags.backend;
   ASSIGN_OR_RETURN(options.timeout_ms, TimeoutMs(flags.timeout));
+  // A config that was merely found must not keep a script from running.
+  const absl::Status offered = gather::OfferServers(context.config, options);
+  if (!context.config.empty()) RETURN_IF_ERROR(offered);
 
   if (flags.script.empty()) {
     ASSIGN_OR_RETURN(const v1::Snippet snippet, ReadSnippet(flags));
@@ -111,11 +125,35 @@ absl::StatusOr<int> Run(const Context& context, const Flags& flags) {
   });
 }
 
+absl::Status CheckRequestChoice(const Context& context, const Flags& flags) {
+  const std::string given = flags.script + flags.code + flags.cached + flags.save_as + flags.tests +
+                            flags.session + flags.kube_context + flags.timeout + flags.backend +
+                            flags.aws.region;
+  if (!given.empty() || flags.async || flags.aws.imds_port != 0 || !flags.aws.profiles.empty() ||
+      !context.trailing.empty() || absl::EndsWith(flags.request, ".ts")) {
+    return absl::InvalidArgumentError(
+        Quote(flags.request) +
+        " is taken for a request, which has none of a script's options. Name a script with "
+        "--script, and put its arguments after --");
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<int> Run(const Context& context, const Flags& flags) {
+  if (flags.request.empty()) return RunScript(context, flags);
+  RETURN_IF_ERROR(CheckRequestChoice(context, flags));
+  const absl::StatusOr<int> code = RunRequest(context, flags.request, flags.gather);
+  return code.ok() ? *code : PrintError(code.status(), context.json, /*as_run=*/false);
+}
+
 }  // namespace
 
 void AddRunCommand(Command& root) {
   const auto flags = std::make_shared<Flags>();
-  Command run = root.Add("run", "Run a TypeScript script or snippet; its arguments follow --");
+  Command run = root.Add(
+      "run", "Run a request to MCP servers, or a script or snippet, whose arguments follow --");
+  run.Text("request", "REQUEST", flags->request, "A request's file, or the name of a template");
+  flags->gather.Declare(run);
   run.Text("--script", "FILE", flags->script,
            "With --session, a file in its scripts folder; otherwise any file")
       .Text("--code", "TEXT", flags->code,

@@ -45,6 +45,7 @@ void ReadLlm(const Field& llm, Config& config) {
   Llm& read = config.llm;
   read.provider = llm["provider"].OneOf({"host", "local", "remote"}, read.provider);
   read.model = llm["model"].TextOrEmpty();
+  if (llm["model_path"].present()) read.model_path = Absolute(config, llm["model_path"].Text());
   read.api_key_variable = ReadReference(llm["api_key"]);
   read.endpoint = llm["endpoint"].Text();
   if (read.provider == "remote") llm["endpoint"].Required();
@@ -57,8 +58,7 @@ void ReadLlm(const Field& llm, Config& config) {
   read.engine.type = engine["type"].OneOf({"llama-server", "openai-compatible"}, read.engine.type);
   read.engine.host = engine["host"].OneOf({"127.0.0.1", "localhost", "::1"}, read.engine.host);
   read.engine.port = engine["port"].Number(0, UINT16_MAX, 0);
-  NameAsUnused(llm, {"model_path"}, config);
-  NameAsUnused(engine, {"command"}, config);
+  read.engine.command = engine["command"].Texts(kMaxArguments);
 }
 
 void ReadSandbox(const Field& sandbox, Config& config) {
@@ -149,8 +149,9 @@ absl::StatusOr<Config> ReadSettings(const std::string& path, const Json& setting
   ReadPolicy(root["policy"], config);
   ReadPreferences(root["preferences"], config);
   const Field manifest = root["mcp_servers"];
-  if (!manifest.present())
+  if (!manifest.present()) {
     manifest.Fail("is missing; set it to the path of the manifest of servers");
+  }
   config.manifest_path = Absolute(config, manifest.Text());
   config.report_dir = Absolute(config, root["report_output_dir"].Text("reports"));
   if (const Field templates = root["templates"]; templates.present()) {
@@ -183,8 +184,9 @@ absl::StatusOr<Json> ReadOrRefuse(const std::string& path, absl::string_view if_
 
 std::optional<std::string> Find(const std::string& flag, const client::Environment& environment) {
   if (!flag.empty()) return flag;
-  if (std::string named = client::Variable(environment, "SANDY_CONFIG"); !named.empty())
+  if (std::string named = client::Variable(environment, "SANDY_CONFIG"); !named.empty()) {
     return named;
+  }
   // A broken link counts, so that it is reported and not passed over.
   std::error_code error;
   if (fs::exists(fs::symlink_status(kDefaultName, error))) return kDefaultName;

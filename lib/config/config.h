@@ -59,10 +59,12 @@ struct Llm {
     std::string type = "llama-server";  // Or "openai-compatible".
     std::string host = "127.0.0.1";     // Or "localhost" or "::1".
     uint32_t port = 0;
+    std::vector<std::string> command;  // Empty if the config names none.
   };
 
   std::string provider = "host";  // Or "local" or "remote".
   std::string model;
+  std::string model_path;        // Absolute, or empty.
   std::string endpoint;          // An http or https URL. Never empty for "remote".
   std::string api_key_variable;  // For Resolve. Empty if there is no key.
   Engine engine;

@@ -75,8 +75,9 @@ void ReadEnv(const Field& entry, Server& server) {
   }
   for (const Field& member : entry["secret_hosts"].Members()) {
     const auto variable = std::ranges::find(server.env, member.key(), &Variable::name);
-    if (variable == server.env.end())
+    if (variable == server.env.end()) {
       return member.Fail("is not in this server's env; add it there");
+    }
     variable->hosts = ReadHostsWithin(member, server.hosts, "this server's allowed_network");
     // With no host, the secret would pass as it is.
     if (variable->hosts.empty()) member.Fail("must name at least one host");
@@ -148,8 +149,9 @@ void ReadRemote(const Field& entry, Config& config, Server& server) {
 
 void ReadTools(const Field& entry, Server& server) {
   const Field offered = entry["capabilities"];
-  for (std::string& tool : offered.Texts(kMaxListItems))
+  for (std::string& tool : offered.Texts(kMaxListItems)) {
     AddOnce(server.capabilities, std::move(tool));
+  }
   const Field allowed = entry["allowed_tools"].Required();
   for (const Field& item : allowed.Items(kMaxListItems)) {
     std::string tool = item.Text();

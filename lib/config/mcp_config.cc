@@ -80,6 +80,17 @@ absl::Status SetSource(const Config& config, const Server& server,
   return absl::OkStatus();
 }
 
+// Whoever can replace a link to the config or its manifest can choose what they say.
+void AddSources(const Config& config, v1::McpConfig& out) {
+  const std::filesystem::path manifest = config.manifest_path;
+  std::error_code absent;
+  for (const std::filesystem::path& path :
+       {std::filesystem::path(config.dir), manifest, std::filesystem::canonical(manifest, absent),
+        std::filesystem::canonical(manifest.parent_path(), absent)}) {
+    if (!path.empty()) out.add_sources(ToValidUtf8(path.string()));
+  }
+}
+
 }  // namespace
 
 absl::StatusOr<v1::McpConfig> ToMcpConfig(const Config& config, bool offline,
@@ -88,6 +99,7 @@ absl::StatusOr<v1::McpConfig> ToMcpConfig(const Config& config, bool offline,
   std::vector<std::string> unwanted;
   v1::McpConfig result;
   result.set_path(ToValidUtf8(config.path));
+  AddSources(config, result);
   result.set_runtime(config.runtime);
   result.set_memory_mb(config.max_memory_mb);
   result.set_cpu_percent(config.max_cpu_percent);

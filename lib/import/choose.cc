@@ -29,8 +29,9 @@ std::string Show(const Menu& menu) {
   std::string text;
   for (const auto& [number, offer] : menu) {
     absl::StrAppend(&text, "\n  ", number, ". ", offer->kind, " ", Visible(offer->label));
-    if (!offer->obstacle.empty())
+    if (!offer->obstacle.empty()) {
       absl::StrAppend(&text, "\n     cannot be used: ", offer->obstacle);
+    }
   }
   return text;
 }

@@ -95,8 +95,9 @@ Target OpenToStage(const std::string& flag, std::vector<std::string>& notes) {
 absl::StatusOr<std::vector<FileChange>> Edits(const Proposal& proposal, const Plan& plan,
                                               Target& target) {
   for (const config::Server& server : plan.servers) {
-    if (std::ranges::count(target.config.servers, server.name, &config::Server::name) == 0)
+    if (std::ranges::count(target.config.servers, server.name, &config::Server::name) == 0) {
       continue;
+    }
     return absl::PermissionDeniedError(
         absl::StrCat(Printable(target.manifest.path), " already has a server named ", server.name,
                      "; remove that entry first, or import this one under another --name"));

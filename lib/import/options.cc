@@ -35,8 +35,9 @@ absl::Status CheckWords(const Flags& flags) {
                   "must be a lower-case letter and then up to 63 lower-case letters, digits and -");
   }
   for (const auto* list : {&flags.tools, &flags.env, &flags.arguments}) {
-    if (std::ranges::all_of(*list, [](const auto& word) { return word == ToValidUtf8(word); }))
+    if (std::ranges::all_of(*list, [](const auto& word) { return word == ToValidUtf8(word); })) {
       continue;
+    }
     return absl::InvalidArgumentError("--tools, --env and a server's arguments must be UTF-8");
   }
   return absl::OkStatus();
@@ -69,8 +70,9 @@ absl::Status ParseTools(const std::string& text, Options& options) {
                                     : Halves("", group);
     const std::vector<std::string> tools = SplitTools(list);
     if (tools.empty() || absl::StrContains(list, '=')) return Misuse("--tools", text, kRule);
-    if (absl::StrContains(list, '*'))
+    if (absl::StrContains(list, '*')) {
       return Misuse("--tools", text, "must name each tool, with no *");
+    }
     std::vector<std::string>& all = options.tools[std::string(absl::StripAsciiWhitespace(server))];
     for (const std::string& tool : tools) AddOnce(all, tool);
   }

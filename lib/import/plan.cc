@@ -38,9 +38,9 @@ void NoteWhoElseGains(const config::Config& config, Plan& plan) {
     if (server.has_all_hosts) names.push_back(server.name);
   }
   if (plan.new_hosts.empty() || names.empty()) return;
-  plan.notes.push_back(absl::StrCat(absl::StrJoin(names, ", "), " can then reach ",
-                                    absl::StrJoin(plan.new_hosts, ", "),
-                                    " too, having no allowed_network of their own"));
+  plan.notes.push_back(absl::StrCat(
+      absl::StrJoin(names, ", "), " can then reach ", absl::StrJoin(plan.new_hosts, ", "),
+      " too: an entry with no allowed_network gets all the config's"));
 }
 
 std::string Recipients(const Plan& plan, const std::string& variable) {
@@ -112,8 +112,7 @@ absl::Status SeekConsent(Plan& plan, const Ask& ask) {
       !std::ranges::all_of(plan.unallowed_variables, allow_variable)) {
     return absl::PermissionDeniedError(
         "a file cannot grant itself hosts or secrets, so nothing was changed. To allow what it "
-        "asks "
-        "for, add: " +
+        "asks for, add: " +
         MissingFlags(plan));
   }
   plan.unallowed_hosts.clear();

@@ -97,6 +97,8 @@ absl::StatusOr<Proposal> FromListing(const Json& document, const Options& option
     }
     entry["auth"] = Bearer(variable);
     proposal.answered_variable = variable;
+  } else if (offer.takes_token && options.variables.empty()) {
+    proposal.notes.emplace_back("it can take a token, which --allow-env NAME supplies");
   }
   proposal.manifest["servers"].push_back(std::move(entry));
   return proposal;
@@ -106,8 +108,7 @@ absl::StatusOr<Proposal> FromManifest(const Json& document, const Options& optio
   if (!document.is_object() || !document.contains("servers")) {
     return absl::PermissionDeniedError(
         "this is neither a manifest, which has \"servers\", nor a registry's server.json, which "
-        "has "
-        "\"packages\" or \"remotes\"");
+        "has \"packages\" or \"remotes\"");
   }
   if (!options.choice.empty() || !options.flags.pin.empty()) {
     return absl::InvalidArgumentError(
@@ -156,8 +157,7 @@ absl::Status SetTools(const Options& options, const Ask& ask, bool from_registry
     if (chosen[0].empty()) {
       return absl::InvalidArgumentError(
           absl::StrCat("a server.json lists no tools, and only those that you name can be called; "
-                       "name them with "
-                       "--tools ",
+                       "name them with --tools ",
                        names[0], "=TOOL,TOOL"));
     }
     servers[0]["capabilities"] = chosen[0];
@@ -264,8 +264,9 @@ std::vector<std::string> ReferencesIn(const Json& manifest) {
   for (const Json& entry : manifest.at("servers")) {
     for (const char* key : {"env", "auth"}) {
       for (const Json& value : entry.value(key, Json())) {
-        if (std::string name = Referent(value); !name.empty())
+        if (std::string name = Referent(value); !name.empty()) {
           config::AddOnce(names, std::move(name));
+        }
       }
     }
   }

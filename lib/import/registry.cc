@@ -178,10 +178,9 @@ void ReadHeaders(const Field& remote, Offer& offer) {
     const bool is_token =
         absl::EqualsIgnoreCase(name, "Authorization") &&
         (!absl::StrContains(form, ' ') || absl::StartsWithIgnoreCase(form, "Bearer "));
-    if (is_token && IsRequired(header)) {
-      offer.needs_token = true;
-    } else if (is_token) {
-      offer.notes.emplace_back("it can take a token, which --allow-env NAME supplies");
+    if (is_token) {
+      offer.takes_token = true;
+      offer.needs_token = IsRequired(header);
     } else if (IsRequired(header)) {
       offer.obstacle = absl::StrCat("it needs the header ", Quote(name),
                                     ", and Sandy sends only a bearer token");

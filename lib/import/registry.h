@@ -31,6 +31,7 @@ struct Offer {
   std::vector<std::string> arguments;
   std::string missing_argument;  // The first that is required and has no value.
   std::vector<Variable> variables;
+  bool takes_token = false;
   bool needs_token = false;
 
   bool operator==(const Offer&) const = default;

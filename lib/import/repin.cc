@@ -130,9 +130,10 @@ std::string ShowDifference(const std::string& pinned, const std::string& current
   bool skipping = false;
   for (size_t i = 0; i < edits.size(); ++i) {
     const bool shown = IsNearChange(edits, i);
-    if (shown)
+    if (shown) {
       absl::StrAppend(&text, "  ", std::string(1, edits[i].mark), " ", Visible(edits[i].line),
                       "\n");
+    }
     if (!shown && !skipping) text += "    ...\n";
     skipping = !shown;
   }

@@ -58,8 +58,9 @@ std::string Describe(const Variable& variable) {
 
 std::string Limits(const Server& server) {
   std::string text = absl::StrCat(server.max_concurrent_calls, " call(s) at a time");
-  if (server.calls_per_minute > 0)
+  if (server.calls_per_minute > 0) {
     absl::StrAppend(&text, ", ", server.calls_per_minute, " a minute");
+  }
   if (server.timeout_ms > 0) absl::StrAppend(&text, ", ", server.timeout_ms, " ms each");
   if (server.max_retries) absl::StrAppend(&text, ", ", *server.max_retries, " retries");
   return text;
@@ -81,7 +82,9 @@ std::string Origin(const Server& server) {
                    server.package + (server.bin.empty() ? "" : ", binary " + Word(server.bin)));
   if (!server.args.empty()) text += Detail("args", Words(server.args, " "));
   for (const Variable& variable : server.env) text += Detail("env", Describe(variable));
-  return text + Detail("hosts", Words(server.hosts)) + Detail("paths", Words(server.paths));
+  text += Detail("hosts",
+                 server.hosts.empty() ? "none (--allow-host gives it one)" : Words(server.hosts));
+  return text + Detail("paths", Words(server.paths));
 }
 
 size_t Exposed(const Server& server) {

@@ -60,8 +60,9 @@ absl::StatusOr<Answer> Get(const std::string& url, absl::Time deadline) {
   set(CURLOPT_WRITEDATA, &answer.body);
   if (code == CURLE_OK) code = curl_easy_perform(curl.get());
   const char* location = nullptr;
-  if (code == CURLE_OK)
+  if (code == CURLE_OK) {
     code = curl_easy_getinfo(curl.get(), CURLINFO_RESPONSE_CODE, &answer.status);
+  }
   if (code == CURLE_OK) code = curl_easy_getinfo(curl.get(), CURLINFO_REDIRECT_URL, &location);
 
   if (code == CURLE_OPERATION_TIMEDOUT) {
@@ -84,8 +85,9 @@ absl::StatusOr<Source> Fetch(const std::string& first) {
   std::string url = first;
   for (int redirects = 0; redirects <= kMaxRedirects; ++redirects) {
     ASSIGN_OR_RETURN(Answer answer, Get(url, deadline));
-    if (answer.status == 200)
+    if (answer.status == 200) {
       return Source{first, redirects > 0 ? url : "", std::move(answer.body)};
+    }
     if (answer.location.empty()) {
       return absl::AbortedError(absl::StrCat("the server answered with HTTP ", answer.status));
     }

@@ -40,6 +40,12 @@ Json PropertySchema(const Parameter& parameter) {
     case Type::kObject:
       schema = InputSchema(parameter.members);
       break;
+    case Type::kObjects:
+      schema = {{"type", "array"}, {"items", InputSchema(parameter.members)}};
+      break;
+    case Type::kAnyObject:
+      schema = {{"type", "object"}, {"additionalProperties", true}};
+      break;
   }
   schema["description"] = parameter.description;
   return schema;
@@ -62,6 +68,10 @@ std::string Expectation(const Parameter& parameter) {
                  : "an array of any of " + absl::StrJoin(parameter.choices, ", ");
     case Type::kObject:
       return "an object with any of " + Names(parameter.members);
+    case Type::kObjects:
+      return "an array of objects with " + Names(parameter.members);
+    case Type::kAnyObject:
+      return "an object";
     case Type::kString:
       break;
   }
@@ -141,7 +151,11 @@ std::optional<Value> Convert(const Parameter& parameter, const Json& given) {
     case Type::kBoolean:
       if (const Json value = Unwrap(Lowered(given)); value.is_boolean()) return value.get<bool>();
       break;
+    case Type::kAnyObject:
+      if (const Json value = Unwrap(given); value.is_object()) return Serialize(value);
+      break;
     case Type::kObject:
+    case Type::kObjects:
       break;
   }
   return std::nullopt;
@@ -203,18 +217,37 @@ void Arguments::Read(const std::vector<Parameter>& parameters, const Json& given
     if (IsAbsent(parameter, raw)) {
       if (parameter.required) {
         problems.push_back(
-            absl::StrCat(Quote(name), " is required (", Expectation(parameter), ")"));
+            absl::StrCat(Quote(place_ + name), " is required (", Expectation(parameter), ")"));
       }
     } else if (parameter.type == Type::kObject && Unwrap(raw).is_object()) {
       Read(parameter.members, Unwrap(raw), name + ".", problems);
+    } else if (parameter.type == Type::kObjects && Unwrap(raw).is_array()) {
+      ReadObjects(parameter, Unwrap(raw), name, problems);
     } else if (std::optional<Value> value = Convert(parameter, raw)) {
       values_.emplace(name, *std::move(value));
     } else {
-      problems.push_back(
-          absl::StrCat(Quote(name), " must be ", Expectation(parameter), ", not ", Describe(raw)));
+      problems.push_back(absl::StrCat(Quote(place_ + name), " must be ", Expectation(parameter),
+                                      ", not ", Describe(raw)));
     }
   }
-  FindUnknown(parameters, given, prefix, problems);
+  FindUnknown(parameters, given, place_ + prefix, problems);
+}
+
+void Arguments::ReadObjects(const Parameter& parameter, const Json& list, const std::string& name,
+                            std::vector<std::string>& problems) {
+  std::vector<Arguments> objects;
+  for (size_t i = 0; i < list.size() && problems.size() < kMaxProblems; ++i) {
+    const std::string place = absl::StrCat(place_, name, "[", i, "]");
+    const Json given = Unwrap(list[i]);
+    if (!given.is_object()) {
+      problems.push_back(absl::StrCat(Quote(place), " must be an object, not ", Describe(list[i])));
+      continue;
+    }
+    Arguments& object = objects.emplace_back();
+    object.place_ = place + ".";
+    object.Read(parameter.members, given, "", problems);
+  }
+  values_.emplace(name, std::move(objects));
 }
 
 std::optional<std::string> Arguments::OptionalString(const std::string& name) const {

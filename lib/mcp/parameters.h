@@ -16,7 +16,8 @@
 namespace sandy::mcp {
 
 struct Parameter {
-  enum class Type { kString, kInteger, kBoolean, kStrings, kObject };
+  // kObjects is an array of kObject. kAnyObject has any members, and its value is its JSON text.
+  enum class Type { kString, kInteger, kBoolean, kStrings, kObject, kObjects, kAnyObject };
 
   std::string name;
   Type type = Type::kString;
@@ -24,7 +25,8 @@ struct Parameter {
   bool required = false;
   std::vector<std::string> choices;  // For kString and kStrings; empty allows any.
   uint64_t maximum = 0;              // For kInteger, whose minimum is zero.
-  std::vector<Parameter> members;    // For kObject. Arguments names each as "object.member".
+  // For kObjects; and for kObject, where Arguments names each as "object.member".
+  std::vector<Parameter> members;
 };
 
 Json InputSchema(const std::vector<Parameter>& parameters);
@@ -48,12 +50,18 @@ class Arguments {
   std::vector<std::string> Strings(const std::string& name) const {
     return Get<std::vector<std::string>>(name);
   }
+  std::vector<Arguments> Objects(const std::string& name) const {
+    return Get<std::vector<Arguments>>(name);
+  }
 
-  using Value = std::variant<std::string, uint64_t, bool, std::vector<std::string>>;
+  using Value =
+      std::variant<std::string, uint64_t, bool, std::vector<std::string>, std::vector<Arguments>>;
 
  private:
   void Read(const std::vector<Parameter>& parameters, const Json& given, const std::string& prefix,
             std::vector<std::string>& problems);
+  void ReadObjects(const Parameter& parameter, const Json& list, const std::string& name,
+                   std::vector<std::string>& problems);
 
   template <typename T>
   T Get(const std::string& name) const {
@@ -61,6 +69,7 @@ class Arguments {
     return found != values_.end() ? std::get<T>(found->second) : T();
   }
 
+  std::string place_;  // What errors put before a name, such as "gather[2].".
   std::map<std::string, Value> values_;
 };
 

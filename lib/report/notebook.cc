@@ -152,9 +152,8 @@ Notebook SessionFiles::CompareWith(const Basis& basis) const {
                                                " that the audit log lacks, left out here."))});
   }
   if (!notebook.changed.empty()) {
-    notebook.notes.push_back(
-        {Words(absl::StrCat("The data file of ", Entries(notebook.changed.size()),
-                            " has changed since it was recorded."))});
+    notebook.notes.push_back({Words(
+        absl::StrCat("The data file has changed for ", Entries(notebook.changed.size()), "."))});
   }
   return notebook;
 }

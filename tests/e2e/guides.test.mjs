@@ -13,6 +13,8 @@ import { run } from "../support/process.mjs";
 const daemon = new Daemon();
 after(() => daemon.destroy());
 const desk = new Desk(daemon);
+// With a config, every tool is listed. Nothing here reads it.
+desk.user.env.SANDY_CONFIG = "sandy.json";
 const shim = new Shim({ after }, desk);
 await shim.initialize();
 const guides = await readGuides(shim);

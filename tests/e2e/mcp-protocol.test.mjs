@@ -10,7 +10,7 @@ const stopped = new Daemon();
 after(() => stopped.destroy());
 
 const HANDSHAKE_REVISIONS = ["2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25"];
-const TOOLS = ["sandy_create_session", "sandy_resume_session", "sandy_image", "sandy_check", "sandy_run", "sandy_run_sandbox", "sandy_search_tools", "prime"];
+const TOOLS = ["sandy_create_session", "sandy_resume_session", "sandy_image", "sandy_check", "sandy_run", "sandy_run_sandbox", "sandy_search_tools", "sandy_report_session", "prime"];
 const REVISION_KEY = "io.modelcontextprotocol/protocolVersion";
 const STATELESS_META = { [REVISION_KEY]: "2026-07-28", "io.modelcontextprotocol/clientCapabilities": {} };
 

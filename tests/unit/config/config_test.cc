@@ -83,16 +83,17 @@ TEST_F(Configs, EveryKeyOfTheOriginalLoadsAndThoseWithNoEffectAreNamed) {
              R"("version": "1.0.0-rc.1+b7", "capabilities": ["high", "reset", "low"],
          "auth": {"type": "oauth", "token": "${T}", "client_id": "${I}", "token_url": "https://a.test/t"})"));
   ASSERT_TRUE(config.ok()) << config.status();
-  EXPECT_THAT(
-      config->unused,
-      ElementsAre("llm.model_path", "llm.engine.command", "sandbox.enforce_memory_limit",
-                  "policy.confirmation_required", "policy.undo_depth", "policy.dry_run_default",
-                  "policy.ignore_patterns", "policy.approval_ttl_seconds",
-                  "preferences.default_report_format", "preferences.max_planning_rounds",
-                  "servers[tides].auth", "write_allowlist[0].args"));
+  EXPECT_THAT(config->unused,
+              ElementsAre("sandbox.enforce_memory_limit", "policy.confirmation_required",
+                          "policy.undo_depth", "policy.dry_run_default", "policy.ignore_patterns",
+                          "policy.approval_ttl_seconds", "preferences.default_report_format",
+                          "preferences.max_planning_rounds", "servers[tides].auth",
+                          "write_allowlist[0].args"));
   EXPECT_EQ(config->report_format, "markdown");
   EXPECT_EQ(config->report_dir, "/var/reports");
   EXPECT_EQ(config->templates_path, config->dir + "/t.json");
+  EXPECT_EQ(config->llm.model_path, config->dir + "/m.gguf");
+  EXPECT_THAT(config->llm.engine.command, ElementsAre("x"));
   EXPECT_EQ(config->llm.engine.port, 8081U);
 
   const absl::StatusOr<v1::McpConfig> sent =

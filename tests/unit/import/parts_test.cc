@@ -1,4 +1,5 @@
 #include <fcntl.h>
+#include <sched.h>
 #include <sys/mount.h>
 
 #include <random>
@@ -43,8 +44,9 @@ TEST(ChangeFiles, PutsEarlierFilesBackWhenARenameFails) {
   const std::string second = scratch.Write("second", "2");
   const std::vector<FileChange> changes = {
       {scratch / "new/file", "x"}, {first, "one", "1"}, {second, "two", "2"}};
-  if (mount(second.c_str(), second.c_str(), nullptr, MS_BIND, nullptr) < 0)
-    GTEST_SKIP() << "needs root";
+  if (unshare(CLONE_NEWNS) < 0) GTEST_SKIP() << "mounting needs root";
+  ASSERT_EQ(mount(nullptr, "/", nullptr, MS_REC | MS_PRIVATE, nullptr), 0);
+  ASSERT_EQ(mount(second.c_str(), second.c_str(), nullptr, MS_BIND, nullptr), 0);
   const absl::Status status = ChangeFiles(changes);
   ASSERT_EQ(umount(second.c_str()), 0);
   EXPECT_THAT(Message(status),

@@ -1,0 +1,45 @@
+// Where a model listens, and one HTTP exchange with it.
+#pragma once
+
+#include <stop_token>
+#include <string>
+
+#include <absl/time/time.h>
+
+#include "lib/base/status.h"
+
+namespace sandy::ask {
+
+// A URL and a key that may go together.
+class Endpoint {
+ public:
+  // `base` may end in the API's version, in /chat/completions, or in neither. PERMISSION_DENIED if
+  // `key` would cross a network in the clear, or if `offline` and the host is not loopback.
+  static absl::StatusOr<Endpoint> Of(const std::string& base, std::string key, bool offline);
+
+  const std::string& origin() const { return origin_; }  // "https://host:port", fit to print.
+  const std::string& chat_path() const { return chat_path_; }
+
+  struct Reply {
+    long status = 0;
+    std::string body;
+  };
+
+  // A POST of JSON, or with no `body` a GET. No redirect is followed, and a reply may have 1 MiB.
+  // DEADLINE_EXCEEDED after `timeout`, CANCELLED at `stop`, and otherwise ABORTED.
+  absl::StatusOr<Reply> Send(const std::string& path, const std::string& body,
+                             absl::Duration timeout, const std::stop_token& stop) const;
+
+  // Some servers quote the key that they were sent. One under `min_bytes` is left in.
+  std::string WithoutKey(absl::string_view text, size_t min_bytes = 1) const;
+
+ private:
+  Endpoint() = default;
+
+  std::string origin_;
+  std::string chat_path_;
+  std::string key_;
+  bool loopback_ = false;
+};
+
+}  // namespace sandy::ask

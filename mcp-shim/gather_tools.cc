@@ -1,0 +1,224 @@
+// The tools for third-party MCP servers and for reports.
+#include <filesystem>
+
+#include <absl/strings/str_cat.h>
+
+#include "lib/base/file.h"
+#include "lib/gather/status_view.h"
+#include "lib/gather/view.h"
+#include "lib/report/session.h"
+#include "mcp-shim/guidance.h"
+#include "mcp-shim/inline_result.h"
+#include "mcp-shim/tools.h"
+
+namespace sandy::shim {
+namespace {
+
+using mcp::Arguments;
+using mcp::Call;
+using mcp::Json;
+using mcp::Parameter;
+using mcp::Tool;
+using mcp::ToolResult;
+using Type = Parameter::Type;
+
+void SayCut(Json& result, const std::string& whole) {
+  result["truncated"] = true;
+  result["truncatedMessage"] =
+      "This result was too long. An entry with cutFromBytes shows only its start, and "
+      "omittedClaims and omittedGaps count those left out. " +
+      whole;
+}
+
+// ---- sandy_status
+
+// Leaves only what was asked for. False if that is nothing.
+bool Narrow(Json& servers, const std::string& server, const std::string& tool) {
+  const auto keep = [](Json& list, const std::string& name) {
+    std::erase_if(list.get_ref<Json::array_t&>(),
+                  [&name](const Json& entry) { return !name.empty() && entry["name"] != name; });
+    return name.empty() || !list.empty();
+  };
+  const bool has_server = keep(servers, server);
+  bool has_tool = tool.empty();
+  for (Json& each : servers) has_tool |= keep(each["tools"], tool);
+  return has_server && has_tool;
+}
+
+absl::StatusOr<ToolResult> Status(const State& state, const Arguments& arguments, Call& call) {
+  ASSIGN_OR_RETURN(const config::Config config, config::FindAndLoad(state.config));
+  ASSIGN_OR_RETURN(
+      const gather::Inspection inspection,
+      gather::Inspect(
+          state.daemon, config, /*offline=*/false,
+          [&call](const std::string& line) { call.Progress(line); }, call.stop_token()));
+  Json status = gather::ToJson(inspection, gather::Definitions::kIncluded);
+  if (!Narrow(status["mcp"]["servers"], arguments.String("server"), arguments.String("tool"))) {
+    return absl::NotFoundError(
+        "no such server or tool is allowed and up; call sandy_status with no arguments to list "
+        "them");
+  }
+  // The daemon bounds a single definition, which is of no use in part.
+  if (arguments.String("tool").empty() && FitStatus(status)) {
+    status["truncated"] = true;
+    status["truncatedMessage"] =
+        "The input schemas did not fit. Call again with server, or with server and tool.";
+  }
+  return ToolResult::Of(std::move(status));
+}
+
+// ---- sandy_gather and sandy_report
+
+std::vector<Parameter> RequestParameters() {
+  return {
+      {.name = "goal", .description = "The question, in the user's words.", .required = true},
+      {.name = "gather",
+       .type = Type::kObjects,
+       .description = "The calls to make, 1 to 100. They run side by side.",
+       .required = true,
+       .members = {
+           {.name = "id", .description = "A short name, unique in this list.", .required = true},
+           {.name = "server", .description = "A server that sandy_status lists.", .required = true},
+           {.name = "tool", .description = "One of its ready tools.", .required = true},
+           {.name = "args",
+            .type = Type::kAnyObject,
+            .description = "The tool's arguments, as its inputSchema says."},
+           {.name = "description", .description = "What the call is for."}}}};
+}
+
+std::vector<Parameter> ReportParameters(const std::string& folder) {
+  return {{.name = "title", .description = "The report's heading."},
+          {.name = "file",
+           .description = absl::StrCat("A name inside ", folder, ", ending in .md or .html.")},
+          {.name = "summary",
+           .description = "Your own words. They are labelled as such, and are not a claim."}};
+}
+
+// The document that `sandyctl run` would be given, so that one parser has the last word on both.
+absl::StatusOr<gather::Request> RequestOf(const Arguments& arguments) {
+  Json document = {{"goal", arguments.String("goal")}, {"gather", Json::array()}};
+  for (const Arguments& task : arguments.Objects("gather")) {
+    document["gather"].push_back({{"id", task.String("id")},
+                                  {"server", task.String("server")},
+                                  {"tool", task.String("tool")},
+                                  {"args", client::ParseJson(task.String("args"))}});
+  }
+  for (const std::string key : {"title", "file", "summary"}) {
+    document["report"][key] = arguments.String("report." + key);
+  }
+  return gather::ParseRequest(document);
+}
+
+// Gives the file's path. Its name is new, as a session's id is.
+absl::StatusOr<std::string> SaveWhole(const std::string& folder, const gather::Gathered& gathered) {
+  std::error_code ignored;  // Opening the file fails too, and says why.
+  std::filesystem::create_directories(folder, ignored);
+  std::string path = absl::StrCat(folder, "/gather-", gathered.report.session(), ".json");
+  ASSIGN_OR_RETURN(const UniqueFd file, Open(path, O_WRONLY | O_CREAT | O_EXCL, 0600));
+  RETURN_IF_ERROR(WriteAll(file.get(), mcp::Serialize(gather::ToJson(gathered)) + "\n"));
+  return path;
+}
+
+void Bound(Json& result, const config::Config& config, const gather::Gathered& gathered) {
+  if (!FitFindings(result)) return;
+  const std::string advice = " To reduce a big result, call the tool from a script, with mcp.call.";
+  if (result.contains("reportPath")) return SayCut(result, "reportPath has the whole." + advice);
+  const absl::StatusOr<std::string> path = SaveWhole(config.report_dir, gathered);
+  SayCut(result,
+         absl::StrCat(path.ok() ? "resultFile has the whole."
+                                : "The whole could not be saved: " + Message(path.status()) + ".",
+                      advice));
+  if (path.ok()) result["resultFile"] = *path;
+}
+
+absl::StatusOr<ToolResult> Gather(const State& state, bool with_report, const Arguments& arguments,
+                                  Call& call) {
+  ASSIGN_OR_RETURN(const config::Config config, config::FindAndLoad(state.config));
+  ASSIGN_OR_RETURN(const gather::Request request, RequestOf(arguments));
+  ASSIGN_OR_RETURN(const report::Destination destination, gather::DestinationOf(request, config));
+  Json events = Json::array();
+  const gather::Options options = {.on_progress =
+                                       [&](const gather::Progress& progress) {
+                                         call.Progress(gather::ToText(progress));
+                                         events.push_back(gather::ToJson(progress));
+                                       },
+                                   .stop = call.stop_token()};
+  ASSIGN_OR_RETURN(gather::Gathered gathered,
+                   gather::Gather(state.daemon, config, request, options));
+  if (with_report) gathered.published = report::Publish(state.daemon, gathered.report, destination);
+
+  Json result = gather::ToJson(gathered);
+  result["progress"] = std::move(events);
+  Bound(result, config, gathered);
+  return ToolResult::Of(std::move(result), with_report && !gathered.published->ok());
+}
+
+// ---- sandy_report_session
+
+absl::StatusOr<ToolResult> ReportSession(const State& state, const Arguments& arguments) {
+  report::SessionOrder order = {
+      .session = arguments.String("session"),
+      .prose = {.title = arguments.String("title"), .summary = arguments.String("summary")},
+      .file = arguments.String("file")};
+  if (arguments.Has("format")) {
+    ASSIGN_OR_RETURN(order.format, report::FormatNamed(arguments.String("format")));
+  }
+  ASSIGN_OR_RETURN(const report::SessionReport made, report::ReportSession(state.daemon, order));
+  Json result = report::ToJson(made);
+  if (FitFindings(result)) {
+    SayCut(result, made.published.ok() ? "reportPath has the whole." : "No file has the whole.");
+  }
+  return ToolResult::Of(std::move(result), !made.published.ok());
+}
+
+}  // namespace
+
+std::vector<Tool> GatherTools(const std::shared_ptr<State>& state) {
+  return {{.name = "sandy_status",
+           .aliases = {"sandy.status"},
+           .title = "List the MCP servers and their tools",
+           .description = kStatusDescription,
+           .parameters = {{.name = "server", .description = "Describe only this server's tools."},
+                          {.name = "tool", .description = "Describe only this tool, in full."}},
+           .hints = {.read_only = true, .destructive = false, .idempotent = true},
+           .handler = [state](const Arguments& arguments,
+                              Call& call) { return Status(*state, arguments, call); }},
+          {.name = "sandy_gather",
+           .aliases = {"sandy.gather"},
+           .title = "Call tools of MCP servers",
+           .description = kGatherDescription,
+           .parameters = RequestParameters(),
+           .handler = [state](const Arguments& arguments,
+                              Call& call) { return Gather(*state, false, arguments, call); }},
+          {.name = "sandy_report",
+           .aliases = {"sandy.report"},
+           .title = "Call tools of MCP servers, and write a report",
+           .description = kReportDescription,
+           .parameters = Joined(RequestParameters(),
+                                {{.name = "report",
+                                  .type = Type::kObject,
+                                  .description = "The report's title, file name and summary.",
+                                  .members = ReportParameters("the config's report folder")}}),
+           .handler = [state](const Arguments& arguments, Call& call) {
+             return Gather(*state, true, arguments, call);
+           }}};
+}
+
+Tool ReportSessionTool(const std::shared_ptr<State>& state) {
+  return {.name = "sandy_report_session",
+          .title = "Write the report of a session",
+          .description = kReportSessionDescription,
+          .parameters = Joined({{.name = "session",
+                                 .description = "The sessionName from sandy_create_session.",
+                                 .required = true},
+                                {.name = "format",
+                                 .description = "Default: that of file, else markdown.",
+                                 .choices = {"markdown", "html"}}},
+                               ReportParameters("the session's folder")),
+          .hints = {.destructive = false, .open_world = false},
+          .handler = [state](const Arguments& arguments, Call& /*call*/) {
+            return ReportSession(*state, arguments);
+          }};
+}
+
+}  // namespace sandy::shim

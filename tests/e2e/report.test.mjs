@@ -1,0 +1,189 @@
+// sandyctl report: a session's report, and verifying reports of both kinds against a real audit log.
+import assert from "node:assert/strict";
+import { createHash } from "node:crypto";
+import { existsSync, readFileSync, readdirSync, symlinkSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { after, test } from "node:test";
+import { startStandIn } from "../support/aws.mjs";
+import { Desk } from "../support/clients.mjs";
+import { ALICE, BOB, grant, startDaemon } from "../support/daemon.mjs";
+import { rpcAs } from "../support/rpc.mjs";
+import { fixtureEntry, mcpGrant, writeConfig } from "../support/servers.mjs";
+import { runnerFor } from "../support/snippets.mjs";
+
+const OPERATORS = 21501;
+const sha256 = (text) => createHash("sha256").update(text).digest("hex");
+const read = (path) => readFileSync(path, "utf8");
+
+const api = await startStandIn({ after }, ({ url }, response) => response.writeHead(url === "/boats" ? 200 : 503).end("[3]"));
+const egress = `egress { host: "harbour.test" port: 80 connect_to: "127.0.0.1:${api.port}" }`;
+const daemon = await startDaemon({ after }, { policy: `operators: "${OPERATORS}"\n${grant([ALICE, BOB], egress + mcpGrant())}` });
+const desk = new Desk(daemon);
+const { snippet } = await runnerFor({ after }, desk.user);
+
+const COUNT = `
+  import { writeFileSync } from "node:fs";
+  import { Evidence } from "sandy";
+  let body = "";
+  for (const path of ["tides", "boats", "boats"]) body = await (await fetch("http://harbour.test/" + path)).text();
+  await fetch("http://harbour.test/boats", { method: "DELETE" });
+  writeFileSync("output/boats.json", body);
+  writeFileSync("output/hypotheses.json", JSON.stringify({
+    investigation: "Why is the fleet late?",
+    hypotheses: [{ id: "H1", statement: "Boats are missing", status: "confirmed" }],
+  }));
+  Evidence.append({ hypotheses: ["H1"], summary: "3 boats are in", dataFile: "boats.json" });`;
+const session = await desk.user.session({ "count.ts": COUNT });
+const counted = await desk.user.runScript(session, "count.ts");
+const guessed = await snippet(`require("sandy").Evidence.append({ hypotheses: [], summary: "It was fog\\n## Gaps" }); throw 1;`, { session });
+
+const report = (...flags) => desk.ctl(["report", "session", session.name, ...flags]);
+async function verify(path, user = desk.user) {
+  const { code, json } = await user.ctl("report", "verify", path, "--json");
+  return [code, ...json.problems.map(({ kind, ref }) => (ref ? `${kind} ${ref}` : kind))];
+}
+
+writeConfig(desk, [fixtureEntry(daemon)]);
+async function gather(file) {
+  const tasks = [
+    { id: "boats", server: "fixture", tool: "blocks", args: { texts: ["3 boats", "1 raft\n[^1]: www.a.test"] } },
+    { id: "tides", server: "fixture", tool: "fail", args: { text: "no table\nat line 2" } },
+    { id: "nets", server: "fixture", tool: "unlisted" },
+  ];
+  desk.write("request.json", JSON.stringify({ goal: "Count the fleet", gather: tasks, report: { file, summary: "All is well" } }));
+  return (await desk.json(["run", "request.json"])).reportPath;
+}
+
+test("a session's report ties each entry to its run, script, data and calls", async () => {
+  const { code, json } = await report("--json");
+  assert.equal(code, 0);
+  assert.equal(json.reportPath, join(session.directory, "report.md"));
+  const [backed, bare] = json.claims;
+  const { run, scriptSha256, dataSha256, calls, caveat } = backed.source;
+  assert.deepEqual(
+    [backed.text, run, scriptSha256, dataSha256, calls, caveat],
+    ["3 boats are in", counted.runId, sha256(COUNT), sha256("[3]"), [{ action: "GET harbour.test/boats", count: 2 }], undefined],
+  );
+  assert.equal(bare.source.run, guessed.id);
+  assert.match(bare.source.caveat, /^No successful call/);
+  assert.deepEqual(json.gaps.map(({ action, reason }) => `${reason} ${action}`), [
+    "call-failed GET harbour.test/tides",
+    "call-refused DELETE harbour.test/boats",
+    "run-failed (snippet)",
+  ]);
+  assert.deepEqual(json.notes, []);
+
+  const text = read(json.reportPath);
+  assert.deepEqual(text.match(/^##? .*/gm), ["# Why is the fleet late?", "## Hypotheses", "## Findings", "## Gaps", "## Provenance"]);
+  assert.match(text, /`H1` \(confirmed\): Boats are missing — evidence: \[1\]/);
+  const { data } = daemon.audit().findLast(({ type }) => type === "report");
+  assert.deepEqual([data.id, data.sha256, data.claims[0]], [json.reportId, sha256(text), `${backed.source.seq}:${sha256(backed.text)}`]);
+});
+
+test("a script's calls to MCP tools are among its sources and gaps", async () => {
+  const own = await desk.user.session({
+    "ask.ts": `import { Evidence, mcp } from "sandy";
+      await mcp.call("fixture", "echo", { text: "3" });
+      await mcp.call("fixture", "unlisted").catch(() => {});
+      Evidence.append({ hypotheses: [], summary: "3 boats" });`,
+  });
+  await desk.json(["run", "--session", own.name, "--script", "ask.ts"]);
+  const { claims, gaps, reportPath } = await desk.json(["report", "session", own.name]);
+  assert.deepEqual(claims[0].source.calls, [{ action: "fixture/echo", count: 1 }]);
+  assert.deepEqual(gaps.map(({ action }) => action), ["fixture/unlisted"]);
+  assert.deepEqual(await verify(reportPath), [0]);
+});
+
+test("claims come from the log, whatever becomes of the files, and only from this session of its name", async () => {
+  const first = await desk.json(["session", "create", "twice-used"]);
+  await snippet(
+    `const fs = require("fs");
+    fs.writeFileSync("output/a.json", "1");
+    require("sandy").Evidence.append({ hypotheses: [], summary: "true", dataFile: "a.json" });
+    fs.writeFileSync("output/a.json", "2");
+    fs.writeFileSync("output/evidence.jsonl", '{"id":"x","summary":"forged"}');`,
+    { session: first },
+  );
+  const made = await desk.json(["report", "session", "twice-used", "-o", "first.md"]);
+  assert.deepEqual(made.claims.map(({ text, source }) => [text, source.dataChanged]), [["true", true]]);
+  assert.match(made.notes[0], /evidence.jsonl has 1 entry that the audit log lacks/);
+
+  await desk.json(["session", "delete", "twice-used"]);
+  await desk.json(["session", "create", "twice-used"]);
+  const empty = await desk.json(["report", "session", "twice-used"]);
+  assert.match(read(empty.reportPath), /\*\*No data could be retrieved\.\*\*/);
+  for (const { reportPath } of [made, empty]) assert.deepEqual(await verify(reportPath), [0]);
+});
+
+test("a report replaces nothing, and one that cannot be written says so", async () => {
+  desk.write("out/kept.html", "mine");
+  symlinkSync("target", desk.path("out/kept-2.html"));
+  const { stdout } = await report("-o", "out/kept.html", "--title", "A <b>title");
+  assert.match(stdout, /^note: kept\.html exists and was kept; this report is kept-3\.html\nreport: .*\/out\/kept-3\.html\n$/m);
+  assert.deepEqual(readdirSync(desk.path("out")), ["kept-2.html", "kept-3.html", "kept.html"]);
+  assert.equal(read(desk.path("out/kept.html")), "mine");
+  assert.match(read(desk.path("out/kept-3.html")), /<title>A &lt;b&gt;title<\/title>/);
+
+  const recorded = daemon.audit().length;
+  for (const path of [join(daemon.root, "a.md"), "out/kept.html/a.md"]) {
+    const failed = await report("-o", path);
+    assert.equal(failed.code, 1);
+    assert.match(failed.stdout, /^report: NOT WRITTEN — cannot write .*(Permission denied|Not a directory)$/m);
+  }
+  assert.equal(daemon.audit().length, recorded);
+
+  for (const flags of [["-o", "a.pdf"], ["--format", "pdf"], ["-o", "a.md", "--format", "html"]]) {
+    assert.equal((await report(...flags)).code, 2, flags.join(" "));
+  }
+  assert.ok(!existsSync(desk.path("a.md")));
+  assert.equal((await desk.ctl(["report", "session", "no-such-session"])).code, 2);
+});
+
+for (const extension of ["md", "html"]) {
+  test(`verify names what was changed in a .${extension} report of either kind`, async () => {
+    const ofSession = (await report("--json", "-o", `new/folder/a.${extension}`)).json.reportPath;
+    for (const [path, gap] of [[ofSession, "HTTP status 503"], [await gather(`a.${extension}`), "fixture/unlisted"]]) {
+      const text = read(path);
+      const edited = (changed) => (desk.write("edited", changed), verify(desk.path("edited")));
+      const without = (part) => text.split("\n").filter((line) => !line.includes(part)).join("\n");
+      assert.deepEqual(await verify(path), [0]);
+      assert.deepEqual(await edited(`\uFEFF${text.replaceAll("\n", "\r\n")}`), [0]);
+      assert.deepEqual(await edited(text.replace("3 boats", "4 boats")), [1, "claim-altered 1", "file-changed"]);
+      assert.deepEqual(await edited(without("3 boats")), [1, "claim-dropped 1", "file-changed"]);
+      assert.deepEqual(await edited(without(gap)), [1, "gap-dropped", "file-changed"]);
+    }
+  });
+}
+
+test("a forgery fails though its author records it", async () => {
+  const text = read(await gather("honest.md"));
+  const { session: id, data } = daemon.audit().findLast(({ type }) => type === "report");
+  const forgery = text.replace(data.id, "forged").replace("3 boats", "4 boats");
+  const claims = data.claims.map((claim) => claim.replace(sha256("3 boats"), sha256("4 boats")).split(":"));
+  const rpc = await rpcAs({ after }, desk.user);
+  await rpc("RecordReport", { ...data, session: id, id: "forged", sha256: sha256(forgery), claims: claims.map(([seq, hash]) => ({ seq, sha256: hash })) });
+  desk.write("forged.md", forgery);
+  assert.deepEqual(await verify(desk.path("forged.md")), [1, "claim-altered 1", "record-false"]);
+  assert.match((await desk.ctl(["report", "verify", "forged.md"])).stdout, /^✗ claim 1 \(audit seq \d+\) was altered; it now reads "4 boats"\n.*\nRESULT: FAILED\n$/m);
+});
+
+test("what is no report exits 2", async () => {
+  desk.write("notes.md", "# Notes\n");
+  for (const path of ["notes.md", "missing.md", "."]) {
+    const { code, stderr } = await desk.ctl(["report", "verify", path]);
+    assert.equal(code, 2);
+    assert.ok(stderr.includes(path), stderr);
+  }
+});
+
+// Last, as it damages the log.
+test("a report verifies for its author and for operators, and only while the chain is whole", async () => {
+  const path = join(daemon.root, "shared.md");
+  writeFileSync(path, read((await report("--json")).json.reportPath), { mode: 0o644 });
+  assert.deepEqual(await verify(path, daemon.user(BOB)), [1, "not-recorded"]);
+  assert.deepEqual(await verify(path, daemon.user(21009, [OPERATORS])), [0]);
+
+  const log = join(daemon.stateDir, "audit.jsonl");
+  writeFileSync(log, read(log).replace('"daemon_start"', '"daemon_stort"'));
+  assert.deepEqual(await verify(path), [1, "chain-broken"]);
+});
