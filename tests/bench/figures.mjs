@@ -1,4 +1,9 @@
 // From samples to medians, ratios and verdicts.
+import { availableParallelism, cpus, release, totalmem } from "node:os";
+
+export const machine = () =>
+  `${availableParallelism()} cores (${cpus()[0].model}), ${Math.round(totalmem() / 2 ** 30)} GiB, ` +
+  `Linux ${release().split(".", 2).join(".")} and Node ${process.versions.node}`;
 
 /** The title, the case, Sandy's tool, the peer, and the most that the ratio of their medians may be. */
 const SPEED_TARGETS = [
@@ -39,7 +44,7 @@ export const PROFILE = {
 };
 
 /** The p99 is by nearest rank, so with under 100 samples it is the slowest. */
-function summarise(values) {
+export function summarise(values) {
   const sorted = values.toSorted((a, b) => a - b);
   const middle = (sorted.length - 1) / 2;
   const median = (sorted[Math.floor(middle)] + sorted[Math.ceil(middle)]) / 2;

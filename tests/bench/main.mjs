@@ -1,10 +1,9 @@
 // Times Sandy against its peers. scripts/bench starts this, in namespaces of its own.
 import { readFileSync, writeFileSync } from "node:fs";
-import { availableParallelism, cpus, release, totalmem } from "node:os";
 import { join } from "node:path";
 import { REPO } from "../support/paths.mjs";
 import { chart } from "./chart.mjs";
-import { figures } from "./figures.mjs";
+import { figures, machine } from "./figures.mjs";
 import { Measurement } from "./measure.mjs";
 import { parseOptions } from "./options.mjs";
 import { tables } from "./tables.mjs";
@@ -35,9 +34,7 @@ try {
   const world = await new World({ after: (step) => cleanUps.push(step) }).start(options.cases.includes("kubernetes"));
   const report = {
     command: ["sudo scripts/bench", ...process.argv.slice(2)].join(" "),
-    machine:
-      `${availableParallelism()} cores (${cpus()[0].model}), ${Math.round(totalmem() / 2 ** 30)} GiB, ` +
-      `Linux ${release().split(".", 2).join(".")} and Node ${process.versions.node}`,
+    machine: machine(),
     ...figures(await new Measurement(world, options).take()),
   };
   console.log(options.json ? JSON.stringify(report, null, 2) : tables(report));

@@ -8,7 +8,7 @@ const optional = (value, format) => (value === undefined ? "" : format(value));
 const ratio = (value) => value.toFixed(value < 1 ? 3 : 2);
 const emphasise = (verdict) => (verdict === "met" ? verdict : `**${verdict}**`);
 
-function table(head, rows) {
+export function table(head, rows) {
   return [head, head.map(() => "---"), ...rows].map((cells) => `| ${cells.join(" | ")} |`).join("\n");
 }
 
