@@ -2,6 +2,7 @@
 
 #include <sys/stat.h>
 
+#include <algorithm>
 #include <filesystem>
 
 #include <absl/strings/str_cat.h>
@@ -87,7 +88,8 @@ void AddSources(const Config& config, v1::McpConfig& out) {
   for (const std::filesystem::path& path :
        {std::filesystem::path(config.dir), manifest, std::filesystem::canonical(manifest, absent),
         std::filesystem::canonical(manifest.parent_path(), absent)}) {
-    if (!path.empty()) out.add_sources(ToValidUtf8(path.string()));
+    const std::string source = ToValidUtf8(path.string());
+    if (!source.empty() && std::ranges::count(out.sources(), source) == 0) out.add_sources(source);
   }
 }
 

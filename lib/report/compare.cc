@@ -53,6 +53,7 @@ struct Shown {
   std::vector<const Block*> gaps;
   std::optional<std::vector<std::string>> columns;
   std::vector<const Block*> rows;
+  std::vector<std::string> bare_headings;  // With no claim under them.
   std::vector<std::string> strays;
   std::vector<Section> undisclaimed;
 };
@@ -73,7 +74,7 @@ class Sorter {
         shown_.strays.push_back(TextOf(block));
       }
     }
-    if (heading_unused_) shown_.strays.push_back(heading_);
+    if (heading_unused_) shown_.bare_headings.push_back(heading_);
     return std::move(shown_);
   }
 
@@ -117,7 +118,7 @@ class Sorter {
   bool AcceptFinding(const Block& block) {
     const std::string text = Flatten(block.line);
     if (block.kind == Kind::kHeading) {
-      if (std::exchange(heading_unused_, true)) shown_.strays.push_back(heading_);
+      if (std::exchange(heading_unused_, true)) shown_.bare_headings.push_back(heading_);
       heading_ = text;
       return true;
     }
@@ -215,6 +216,7 @@ class Comparer {
     for (const size_t ref : open) {
       Fault("claim-dropped", ref, Describe(ref), " was dropped; it came from ",
             Quote(Flatten(Due(ref).heading)));
+      Take(shown_.bare_headings, Flatten(Due(ref).heading));
     }
   }
 
@@ -329,7 +331,7 @@ class Comparer {
       // A dropped claim's footnote is not news.
       if (ref > basis_.citations.size()) shown_.strays.push_back(text);
     }
-    for (const auto* texts : {&shown_.about, &shown_.strays}) {
+    for (const auto* texts : {&shown_.about, &shown_.bare_headings, &shown_.strays}) {
       for (const std::string& text : *texts) {
         Fault("text-added", 0, "text or markup was added: ", Quote(text));
       }

@@ -8,6 +8,7 @@ import { after, test } from "node:test";
 import { startStandIn } from "../support/aws.mjs";
 import { deadPort, Desk } from "../support/clients.mjs";
 import { ALICE, grant, startDaemon } from "../support/daemon.mjs";
+import { IMAGES } from "../support/paths.mjs";
 import { fixtureEntry, mcpGrant, writeConfig } from "../support/servers.mjs";
 import { assertHas } from "../support/workbench.mjs";
 
@@ -135,8 +136,9 @@ test("no model is called without a goal, its key or a boundary", async (t) => {
 
 test("a local model's server is started, and ends with the command", async () => {
   // The checkout may be closed to other users.
-  const node = join(daemon.root, "bin/node");
-  cpSync(process.execPath, node);
+  const root = join(daemon.root, "node");
+  for (const part of ["bin", "lib"]) cpSync(join(IMAGES, "current/root", part), join(root, part), { recursive: true });
+  const node = ["env", `LD_LIBRARY_PATH=${root}/lib`, `${root}/bin/node`];
   desk.write("model.gguf", GOOD);
   desk.write(
     "engine.cjs",
@@ -148,7 +150,7 @@ test("a local model's server is started, and ends with the command", async () =>
       .createServer((_, response) => response.end(JSON.stringify({ choices: [{ message: { content } }] })))
       .listen(flag("--port"), flag("--host"));`,
   );
-  configure({ provider: "local", model_path: "model.gguf", engine: { command: [node, "engine.cjs"] } });
+  configure({ provider: "local", model_path: "model.gguf", engine: { command: [...node, "engine.cjs"] } });
   assert.deepEqual(texts(await ask()), ["high at noon"]);
   assert.ok(!existsSync(`/proc/${readFileSync(desk.path("engine.pid"), "utf8")}`));
 

@@ -224,9 +224,8 @@ describe("exit codes", () => {
   });
 
   test("a server that the grant does not allow never starts", async () => {
-    const { json } = await run(newDesk({ uid: BOB }), HELLO, "--json");
-    assert.deepEqual(json.claims, []);
-    assert.match(json.gaps[0].detail, /grant/);
+    assertFailed(await run(newDesk({ uid: BOB }), HELLO), 3, /grant "for-21002" .*mcp \{/);
+    assert.ok(!daemon.audit().some(({ type, uid }) => type === "server_start" && uid === BOB));
   });
 
   test("4: with no such boundary, or no daemon, it is a sandbox violation", async () => {

@@ -11,6 +11,7 @@ import { blocks, readGuides, startAccount, startShop, toolCalls } from "../suppo
 import { skipKubernetes } from "../support/kubernetes.mjs";
 import { startLoki } from "../support/loki.mjs";
 import { skipPrometheus, startPrometheus } from "../support/prometheus.mjs";
+import { fixtureEntry, mcpGrant, writeConfig } from "../support/servers.mjs";
 
 const METRICS = "# HELP http_requests_total Requests served.\n# TYPE http_requests_total counter\nhttp_requests_total 9\n";
 const logLine = (app, line) => ({ labels: { app }, nanos: BigInt(Date.now() - 600_000) * 1_000_000n, line });
@@ -22,6 +23,7 @@ const [moto, cluster, prometheus, loki] = await Promise.all([
   startLoki({ after }, [logLine("checkout", "error: card declined"), logLine("checkout", "paid"), logLine("cart", "error: other")]),
 ]);
 const rules = [
+  mcpGrant(),
   `aws { access: READ_ONLY endpoint_override: "${moto.url}" }`,
   `kubernetes { server: "${cluster?.url ?? "https://127.0.0.1:1"}" access: READ_ONLY }`,
   `egress { host: "loki.internal" port: 3100 connect_to: "127.0.0.1:${loki.port}" }`,
@@ -36,6 +38,7 @@ const cloudTrail = await startStandIn({ after }, async (request, response) => {
 const policy = grant(ALICE, rules.join(" ")) + grant(BOB, `aws { access: READ_ONLY endpoint_override: "${cloudTrail.url}" }`);
 const daemon = await startDaemon({ after }, { policy });
 const desk = new Desk(daemon);
+writeConfig(desk, [fixtureEntry(daemon, { name: "tides" })]);
 const { accessKeyId, secretAccessKey, sessionToken } = moto.credentials;
 for (const user of [desk.user, daemon.user(BOB)]) {
   user.write(
@@ -145,16 +148,17 @@ test("the calls in the skill's first page work, in order", async () => {
   for (const [tool, args] of toolCalls(guide("mcp/SKILL.md"))) {
     if (args.executionId) args.executionId = last("executionId");
     if (args.session) args.session = last("sessionName");
+    if (args.gather) args.gather[0].tool = "seen";
     results.push(await call(tool, args));
   }
-  const [check, search, fresh, , status, tested, , run, ...others] = results;
+  const [check, search, fresh, , status, tested, , run, report, ...others] = results;
   assert.match(check.output, /connect OK/);
   assert.ok(search.results.some(({ name }) => name === "listNamespacedPod"));
   assert.match(JSON.stringify(fresh), /123456789012/);
   assert.equal(status.state, "completed");
   assert.match(JSON.stringify(status), /123456789012/);
   assert.equal(tested.summary.passed, 1);
-  assert.deepEqual([run.output.trim(), others], ["hello", []]);
+  assert.deepEqual([run.output.trim(), report.claims.length, others], ["hello", 1, []]);
 });
 
 test("a read-only grant decides each action as the guides say", async () => {

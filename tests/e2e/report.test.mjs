@@ -62,13 +62,13 @@ test("a session's report ties each entry to its run, script, data and calls", as
   const { run, scriptSha256, dataSha256, calls, caveat } = backed.source;
   assert.deepEqual(
     [backed.text, run, scriptSha256, dataSha256, calls, caveat],
-    ["3 boats are in", counted.runId, sha256(COUNT), sha256("[3]"), [{ action: "GET harbour.test/boats", count: 2 }], undefined],
+    ["3 boats are in", counted.runId, sha256(COUNT), sha256("[3]"), [{ action: "GET harbour.test:80/boats", count: 2 }], undefined],
   );
   assert.equal(bare.source.run, guessed.id);
   assert.match(bare.source.caveat, /^No successful call/);
   assert.deepEqual(json.gaps.map(({ action, reason }) => `${reason} ${action}`), [
-    "call-failed GET harbour.test/tides",
-    "call-refused DELETE harbour.test/boats",
+    "call-failed GET harbour.test:80/tides",
+    "call-refused DELETE harbour.test:80/boats",
     "run-failed (snippet)",
   ]);
   assert.deepEqual(json.notes, []);

@@ -33,6 +33,7 @@ export async function runNpm(what: string, cwd: string, args: string[], nodeFlag
       if (++fetched % 25 === 0) console.log(`downloaded ${fetched} packages`);
     } else if (line.startsWith("npm error")) {
       // The cause comes first. A stack and general advice follow.
+      if (line === "npm error syscall symlink") fail("a dependency is a path, and does not come from the registry");
       if (++complaints <= MAX_ERROR_LINES) console.log(line);
     } else if (!/^npm (http|warn|notice) |^$/.test(line) || /attempt \d+ failed/.test(line)) {
       console.log(line);

@@ -104,7 +104,8 @@ TEST_F(Configs, EveryKeyOfTheOriginalLoadsAndThoseWithNoEffectAreNamed) {
       absl::StrCat("path: \"", config->path, "\" runtime: \"firejail\" servers { name: \"tides\" ",
                    R"(remote { url: "https://a.test/mcp?x=1" sse: true } allowed_tools: "high" )",
                    R"(allowed_tools: "reset" write_tools: "reset" max_concurrent_calls: 2 } )",
-                   "memory_mb: 256 cpu_percent: 50 offline: true log_payloads: true"));
+                   "memory_mb: 256 cpu_percent: 50 offline: true log_payloads: true ",
+                   "sources: \"", config->dir, "\" sources: \"", config->manifest_path, "\""));
 }
 
 TEST_F(Configs, AFaultInTheConfigNamesFileKeyAndRemedy) {

@@ -237,7 +237,7 @@ TEST(Destinations, EveryExampleInTheManualLoads) {
     EXPECT_EQ(Message(parser.Add("docs", manual.substr(at, manual.find("```", at) - at))), "");
   }
   const Policy policy = std::move(parser).Finish();
-  EXPECT_EQ(policy.proto().grant_size(), 5);
+  EXPECT_EQ(policy.proto().grant_size(), 6);
   EXPECT_THAT(policy.warnings(), testing::IsEmpty());
 }
 
