@@ -1,7 +1,7 @@
 # `cmake --install build` copies the programs into a prefix that only root can change.
 
 install(TARGETS sandyd sandyctl sandy-mcp DESTINATION bin)
-install(TARGETS sandy-spawn sandy-init sandy-gateway DESTINATION libexec/sandy)
+install(TARGETS sandy-gateway DESTINATION libexec/sandy)
 install(DIRECTORY ${SANDY_SHARE_DIR} DESTINATION share)
 install(FILES systemd/sandyd.service systemd/sandyd.socket DESTINATION lib/systemd/system)
 

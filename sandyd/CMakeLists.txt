@@ -2,6 +2,8 @@
 add_subdirectory(gateway)
 add_subdirectory(guest)
 add_subdirectory(spawn)
+add_subdirectory(docker)
+add_subdirectory(microvm)
 
 # sandyd itself, from the bottom up.
 add_library(sandyd_installation STATIC installation.cc)

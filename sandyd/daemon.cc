@@ -50,12 +50,11 @@ absl::StatusOr<std::unique_ptr<Daemon>> Daemon::Open(const std::string& state_fo
   // Leftover jails are killed before anything that they could still write is swept.
   ASSIGN_OR_RETURN(d.jailer,
                    Jailer::Create(d.installation.spawn, Sha256Hex(state.string()).substr(0, 16)));
-  LogIfError(d.jailer->Describe().status(), "warning");
   ASSIGN_OR_RETURN(d.store, Store::Open(state / "sandy.db"));
   ASSIGN_OR_RETURN(d.audit, audit::Log::Open(state));
   ASSIGN_OR_RETURN(d.shelf, ImageShelf::Open(state / "images"));
   d.images = std::make_unique<ImageManager>(d.installation, *d.jailer, *d.shelf, *d.audit);
-  d.backends = std::make_unique<Backends>(d.installation, *d.jailer);
+  d.backends = std::make_unique<Backends>(d.installation, *d.jailer, d.policy.proto(), state);
   d.gateways = std::make_unique<GatewayPool>(d.installation, *d.jailer, d.policy.proto().network());
   d.pool = std::make_unique<WarmPool>(d.policy.proto().warm(), *d.images, *d.gateways);
   d.searches = std::make_unique<Searches>(*d.images, *d.backends, *d.pool, d.store->scripts());

@@ -26,6 +26,11 @@ struct Installation {
   std::string spawn;
   std::string init;
   std::string gateway;
+  std::string docker;
+  std::string entry;
+  std::string relay;
+  std::string agent;
+  std::string guest_kernel;  // A folder that may hold one, under boot/ and lib/modules/.
   std::string node;  // A symlink to the Node that new images are built from.
 
   // Read once, so that a running daemon is not affected by an upgrade on disk.

@@ -28,6 +28,13 @@ absl::StatusOr<UniqueFd> Duplicate(int fd) {
   return OwnFd(fcntl(fd, F_DUPFD_CLOEXEC, 0), "duplicate a descriptor");
 }
 
+std::vector<int> RawFds(const std::vector<UniqueFd>& fds) {
+  std::vector<int> raw;
+  raw.reserve(fds.size());
+  for (const UniqueFd& fd : fds) raw.push_back(fd.get());
+  return raw;
+}
+
 absl::StatusOr<UniqueFd> OpenAt(int dir, const std::string& path, int flags, mode_t mode) {
   const std::string operation = "open " + path;
   return OwnFd(openat(dir, path.c_str(), flags | O_CLOEXEC, mode), operation);

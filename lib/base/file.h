@@ -19,6 +19,8 @@ absl::StatusOr<UniqueFd> OwnFd(long result, absl::string_view operation);
 
 absl::StatusOr<UniqueFd> Duplicate(int fd);
 
+std::vector<int> RawFds(const std::vector<UniqueFd>& fds);
+
 absl::StatusOr<UniqueFd> OpenAt(int dir, const std::string& path, int flags, mode_t mode = 0);
 inline absl::StatusOr<UniqueFd> Open(const std::string& path, int flags, mode_t mode = 0) {
   return OpenAt(AT_FDCWD, path, flags, mode);

@@ -63,7 +63,7 @@ Process::~Process() {
   Wait().IgnoreError();  // It fails only if the process is reaped already.
 }
 
-void Process::Kill() const { syscall(SYS_pidfd_send_signal, pidfd(), SIGKILL, nullptr, 0); }
+void KillProcess(int pidfd) { syscall(SYS_pidfd_send_signal, pidfd, SIGKILL, nullptr, 0); }
 
 absl::StatusOr<int> Process::Wait() const {
   siginfo_t info = {};

@@ -10,6 +10,8 @@
 
 namespace sandy {
 
+void KillProcess(int pidfd);
+
 // A child process, held by pidfd so that a signal can never reach a stranger. The destructor kills
 // and reaps it.
 class Process {
@@ -29,7 +31,7 @@ class Process {
   // Readable once the process has ended.
   int pidfd() const { return pidfd_.get(); }
 
-  void Kill() const;
+  void Kill() const { KillProcess(pidfd()); }
 
   // Reaps the process. Gives its exit code, or 128 plus the signal that ended it.
   absl::StatusOr<int> Wait() const;

@@ -22,6 +22,7 @@ namespace sandy {
 struct UserFolder {
   v1::OutputFolder folder;
   policy::Caller owner;
+  bool is_copy = false;  // It is the copy that sandyd keeps for that user.
 };
 
 // A user's folder that a hosted server may see.
@@ -92,15 +93,30 @@ class Sandbox {
   virtual absl::StatusOr<SandboxExit> End() = 0;
 };
 
+// Thread-safe.
 class Backend {
  public:
   virtual ~Backend() = default;
 
   // What it builds sandboxes from on this host, or why it cannot.
-  virtual absl::StatusOr<std::string> Describe() const = 0;
+  virtual absl::StatusOr<std::string> Describe() = 0;
+
+  // Makes whatever it needs from the image, unless that is there. The first time can take a minute.
+  virtual absl::Status Provision(const Image& /*image*/) { return absl::OkStatus(); }
+
+  // Removes what it made elsewhere from images other than `kept`, which may be null.
+  virtual absl::Status Sweep(const Image* /*kept*/) { return absl::OkStatus(); }
 
   // UNAVAILABLE if the boundary cannot be built, or fails its check. There is no fallback.
-  virtual absl::StatusOr<std::unique_ptr<Sandbox>> Prepare(const SandboxSpec& spec) = 0;
+  absl::StatusOr<std::unique_ptr<Sandbox>> Prepare(const SandboxSpec& spec) {
+    const absl::Status provided = Provision(*spec.image);
+    absl::StatusOr<std::unique_ptr<Sandbox>> sandbox = provided.ok() ? Build(spec) : provided;
+    RETURN_IF_ERROR(WithCode(absl::StatusCode::kUnavailable, sandbox.status()));
+    return sandbox;
+  }
+
+ private:
+  virtual absl::StatusOr<std::unique_ptr<Sandbox>> Build(const SandboxSpec& spec) = 0;
 };
 
 }  // namespace sandy

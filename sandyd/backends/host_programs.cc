@@ -5,12 +5,11 @@
 
 #include "lib/base/file.h"
 #include "lib/base/status.h"
+#include "sandyd/guest/layout.h"
 #include "sandyd/jails/libraries.h"
 
 namespace sandy {
 namespace {
-
-constexpr const char* kAside = "sandy/image";
 
 // Its path under the image's root.
 absl::StatusOr<std::string> FindLoader(const Image& image) {
@@ -28,7 +27,7 @@ absl::StatusOr<std::string> FindLoader(const Image& image) {
 }  // namespace
 
 absl::Status BindHostPrograms(const Image& image, JailPlan& plan) {
-  RETURN_IF_ERROR(plan.Bind(image.Root(), kAside));
+  RETURN_IF_ERROR(plan.Bind(image.Root(), guest::kImageAside));
   RETURN_IF_ERROR(plan.Bind(image.Root() + "/node_modules", "node_modules"));
   // Most of these are links into /usr, and not every host has them all.
   for (const std::string path :
@@ -41,7 +40,7 @@ absl::Status BindHostPrograms(const Image& image, JailPlan& plan) {
 
 absl::Status LaunchBesideHostPrograms(const Image& image, guest::Launch& launch) {
   ASSIGN_OR_RETURN(const std::string loader, FindLoader(image));
-  const std::string root = absl::StrCat("/", kAside);
+  const std::string root = absl::StrCat("/", guest::kImageAside);
   std::vector<std::string> argv = {root + loader, "--library-path", root + "/lib",
                                    root + launch.argv(0)};
   argv.insert(argv.end(), launch.argv().begin() + 1, launch.argv().end());

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <memory>
+#include <string>
 
 #include "sandy/v1/policy.pb.h"
 #include "sandyd/backends/backend.h"
@@ -9,13 +11,22 @@
 
 namespace sandy {
 
-// The back ends that this daemon has.
+// The native back end, and the others that some grant names. No engine is contacted for nothing.
 class Backends {
  public:
-  Backends(const Installation& installation, Jailer& jailer);
+  // Also has each reclaim what an earlier daemon left.
+  Backends(const Installation& installation, Jailer& jailer, const v1::Policy& policy,
+           const std::string& state_folder);
 
   // UNAVAILABLE, with the reason, if this one cannot be used here.
   absl::StatusOr<Backend*> Get(v1::Backend kind) const;
+
+  // For the type checker and the searcher, which run no script.
+  Backend* native() const { return backends_.at(v1::NATIVE).get(); }
+
+  // Readies each usable one for `image`, or with null for none, and drops what older images left.
+  // One that fails is tried again by its first run.
+  void Provision(const Image* image, const std::function<void(const std::string&)>& report) const;
 
  private:
   std::map<v1::Backend, std::unique_ptr<Backend>> backends_;

@@ -1,12 +1,8 @@
-# sandy-init is static, so that it needs nothing from the image that it supervises.
-add_executable(sandy-init init/boundary.cc init/digest.cc init/folder_size.cc init/main.cc
-  init/output_quota.cc)
 # OpenSSL's older interface brings in SHA-256 alone, where the newer would bring the whole library.
-target_link_libraries(sandy-init PRIVATE sandy_guest_proto -l:libcrypto.a)
+sandy_helper(sandy-init STATIC
+  SOURCES init/boundary.cc init/digest.cc init/folder_size.cc init/main.cc init/output_quota.cc
+  DEPS sandy_guest_proto -l:libcrypto.a)
 target_compile_definitions(sandy-init PRIVATE OPENSSL_API_COMPAT=10101)
-target_link_options(sandy-init PRIVATE -static)
-set_target_properties(sandy-init PROPERTIES
-  RUNTIME_OUTPUT_DIRECTORY ${SANDY_LIBEXEC_DIR} POSITION_INDEPENDENT_CODE OFF)
 
 # The TypeScript that runs in jails, with its types stripped. scripts/lint checks the types.
 file(GLOB_RECURSE guest_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}

@@ -14,6 +14,7 @@ inline constexpr const char* kHome = "home/sandy";
 inline constexpr const char* kInit = "sandy/init";
 inline constexpr const char* kNode = "bin/node";
 inline constexpr const char* kServer = "sandy/server";
+inline constexpr const char* kImageAside = "sandy/image";  // When the host's programs are there.
 inline constexpr const char* kGatewayCa = "sandy/ca.pem";
 
 inline std::string Inside(const char* path) { return std::string("/") + path; }

@@ -108,7 +108,7 @@ absl::Status RunBuilder(Jailer& jailer, UidPool::Lease uid, JailPlan plan, absl:
                    Relay(output.first.get(), most, progress, goes_on));
   ASSIGN_OR_RETURN(const int exit_code, jail->Wait());
   if (exit_code == 0) return absl::OkStatus();
-  if (jail->cgroup().RanOutOfMemory()) return absl::InternalError("the builder ran out of memory");
+  if (jail->RanOutOfMemory()) return absl::InternalError("the builder ran out of memory");
   return absl::InternalError(
       absl::StrCat("the builder exited with status ", exit_code, ":\n", last_lines));
 }

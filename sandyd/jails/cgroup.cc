@@ -7,6 +7,7 @@
 #include <csignal>
 #include <filesystem>
 
+#include <absl/strings/match.h>
 #include <absl/strings/numbers.h>
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_split.h>
@@ -21,7 +22,6 @@
 namespace sandy {
 namespace {
 
-constexpr uint64_t kCpuPeriodUs = 100'000;
 constexpr const char* kControllers = "+memory +cpu +pids";
 
 absl::Status Set(const std::string& folder, const char* file, const absl::AlphaNum& value) {
@@ -103,15 +103,38 @@ uint64_t WithinAncestors(uint64_t quota_us, std::filesystem::path folder) {
   return quota_us;
 }
 
+using Hierarchies = std::map<std::string, Hierarchy>;
+
+absl::StatusOr<Hierarchies> HierarchiesOf(const std::string& process) {
+  ASSIGN_OR_RETURN(const std::string mounts, ReadFile("/proc/self/mountinfo", 64 * kMiB));
+  ASSIGN_OR_RETURN(const std::string own, ReadFile("/proc/" + process + "/cgroup", 1 * kMiB));
+  return FindHierarchies(mounts, own);
+}
+
+bool IsVersion1(const Hierarchies& found) {
+  return found.contains("memory") && found.contains("cpu") && found.contains("pids");
+}
+
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<Cgroup>> Cgroup::CreateRoot(const std::string& name) {
-  ASSIGN_OR_RETURN(const std::string mounts, ReadFile("/proc/self/mountinfo", 64 * kMiB));
-  ASSIGN_OR_RETURN(const std::string own, ReadFile("/proc/self/cgroup", 1 * kMiB));
-  std::map<std::string, Hierarchy> found = FindHierarchies(mounts, own);
+absl::StatusOr<std::unique_ptr<Cgroup>> Cgroup::OfContainer(pid_t pid,
+                                                            const std::string& container_id) {
+  ASSIGN_OR_RETURN(Hierarchies found, HierarchiesOf(std::to_string(pid)));
+  const bool v1 = IsVersion1(found);
+  const auto own = [&](const char* controller) { return found[v1 ? controller : ""].own; };
+  const Folders folders = {own("memory"), own("cpu"), own("pids")};
+  for (const std::string& folder : {folders.memory, folders.cpu, folders.pids}) {
+    if (!absl::StrContains(BaseName(folder), container_id)) {
+      return absl::UnavailableError("the container has no cgroup of its own that sandyd can see");
+    }
+  }
+  return std::make_unique<Cgroup>(v1 ? 1 : 2, folders);
+}
 
+absl::StatusOr<std::unique_ptr<Cgroup>> Cgroup::CreateRoot(const std::string& name) {
+  ASSIGN_OR_RETURN(Hierarchies found, HierarchiesOf("self"));
   std::unique_ptr<Cgroup> root;
-  if (found.contains("memory") && found.contains("cpu") && found.contains("pids")) {
+  if (IsVersion1(found)) {
     const auto below = [&](const char* controller) { return found[controller].own + "/" + name; };
     root = std::make_unique<Cgroup>(1, Folders{below("memory"), below("cpu"), below("pids")});
   } else if (found.contains("")) {
@@ -169,6 +192,15 @@ bool Cgroup::RanOutOfMemory() const {
   return Get(folders_.memory, file, "oom_kill ") > 0;
 }
 
+bool Cgroup::Enforces(const ResourceLimits& limits) const {
+  const bool v1 = version_ == 1;
+  const std::string cpu =
+      ReadFile(folders_.cpu + (v1 ? "/cpu.cfs_quota_us" : "/cpu.max"), 1 * kKiB).value_or("");
+  return Get(folders_.memory, v1 ? "memory.limit_in_bytes" : "memory.max") == limits.memory_bytes &&
+         Get(folders_.pids, "pids.max") == limits.pids &&
+         absl::StartsWith(cpu, absl::StrCat(limits.CpuQuotaUs(), v1 ? "\n" : " "));
+}
+
 std::set<std::string> Cgroup::DistinctFolders() const {
   return {folders_.memory, folders_.cpu, folders_.pids};
 }
@@ -186,7 +218,7 @@ absl::Status Cgroup::Limit(const ResourceLimits& limits) const {
   const auto unless_absent = [](const absl::Status& status) {
     return absl::IsNotFound(status) ? absl::OkStatus() : status;
   };
-  const uint64_t quota_us = kCpuPeriodUs * limits.cpu_percent / 100;
+  const uint64_t quota_us = limits.CpuQuotaUs();
   RETURN_IF_ERROR(Set(folders_.pids, "pids.max", limits.pids));
   if (version_ == 2) {
     RETURN_IF_ERROR(Set(folders_.memory, "memory.max", limits.memory_bytes));

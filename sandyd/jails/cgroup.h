@@ -11,17 +11,26 @@
 
 namespace sandy {
 
+inline constexpr uint64_t kCpuPeriodUs = 100'000;
+
 struct ResourceLimits {
+  uint64_t CpuQuotaUs() const { return kCpuPeriodUs * cpu_percent / 100; }
+
   uint64_t memory_bytes;
   uint32_t cpu_percent;
   uint32_t pids;
 };
 
-// A cgroup that sandyd made, in version 1 or 2. The destructor kills what is in it and removes it.
+// The cgroup of a jail, or of all jails, in version 1 or 2. The destructor kills what is in it and
+// removes it.
 class Cgroup {
  public:
   // The daemon's own parent for jails, emptied of whatever an earlier daemon of this name left.
   static absl::StatusOr<std::unique_ptr<Cgroup>> CreateRoot(const std::string& name);
+
+  // The cgroup that a container engine made for `pid`. Each of its paths must hold `container_id`.
+  static absl::StatusOr<std::unique_ptr<Cgroup>> OfContainer(pid_t pid,
+                                                             const std::string& container_id);
 
   // In version 2 the three are one folder.
   struct Folders {
@@ -46,7 +55,10 @@ class Cgroup {
   // Without the cache of the image's files, which all jails share and the kernel can take back.
   uint64_t MemoryBytes() const;
   bool RanOutOfMemory() const;
+  // An engine drops the limits that its host cannot enforce, with no more than a warning.
+  bool Enforces(const ResourceLimits& limits) const;
   int version() const { return version_; }
+  const Folders& folders() const { return folders_; }
 
  private:
   std::set<std::string> DistinctFolders() const;

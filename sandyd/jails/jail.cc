@@ -23,9 +23,15 @@ absl::Status NoBoundary(const absl::Status& cause) {
       "cgroup controllers (Delegate=yes under systemd); a container must be privileged"));
 }
 
+// A pipe that nobody writes to, so that a jail holds no file of the host's.
+absl::StatusOr<UniqueFd> EmptyInput() {
+  ASSIGN_OR_RETURN(FdPair pipe, MakePipe());
+  return std::move(pipe.first);
+}
+
 absl::StatusOr<jail::Report> ReceiveReport(const Channel& channel) {
   jail::Report report;
-  RETURN_IF_ERROR(Annotate(channel.Receive(report, After(kPatience)), "sandy-spawn"));
+  RETURN_IF_ERROR(Annotate(channel.Receive(report, After(kPatience)), "the jail's helper"));
   if (!report.has_failure()) return report;
   const bool callers_fault =
       report.failure().code() == static_cast<int>(absl::StatusCode::kInvalidArgument);
@@ -36,32 +42,64 @@ absl::StatusOr<jail::Report> ReceiveReport(const Channel& channel) {
 
 }  // namespace
 
-Jail::Jail(UidPool::Lease uid, std::unique_ptr<Cgroup> cgroup, Process monitor, Channel channel)
-    : uid_(std::move(uid)),
-      cgroup_(std::move(cgroup)),
-      monitor_(std::move(monitor)),
-      channel_(std::move(channel)) {}
+absl::StatusOr<Helper> Helper::Spawn(const std::vector<std::string>& argv) {
+  ASSIGN_OR_RETURN(const UniqueFd empty, EmptyInput());
+  ASSIGN_OR_RETURN(FdPair link, MakeSocketPair());
+  ASSIGN_OR_RETURN(
+      Process process,
+      Process::Spawn(argv, {}, {empty.get(), STDERR_FILENO, STDERR_FILENO, link.second.get()}));
+  return Helper{std::move(process), Channel(std::move(link.first), kMaxReportBytes)};
+}
 
-// sandy-spawn gets a moment to reap the jail, which would otherwise be left to the host's init.
+jail::Limits ToMessage(const ResourceLimits& limits) {
+  jail::Limits message;
+  message.set_memory_bytes(limits.memory_bytes);
+  message.set_cpu_percent(limits.cpu_percent);
+  message.set_pids(limits.pids);
+  return message;
+}
+
+Jail::Jail(UidPool::Lease uid, std::unique_ptr<Cgroup> cgroup, Helper monitor)
+    : uid_(std::move(uid)), cgroup_(std::move(cgroup)), monitor_(std::move(monitor)) {}
+
+// The helper gets time to reap the jail, or to remove its container.
 Jail::~Jail() {
   Kill();
-  WaitFor(monitor_.pidfd(), POLLIN, After(absl::Seconds(5))).IgnoreError();
+  WaitFor(monitor_.process.pidfd(), POLLIN, After(kPatience / 3)).IgnoreError();
 }
 
 absl::Status Jail::Request(const google::protobuf::MessageLite& request,
                            const std::vector<int>& fds) {
-  RETURN_IF_ERROR(Annotate(channel_.Send(request, After(kPatience), fds), "sandy-spawn"));
-  ASSIGN_OR_RETURN(const jail::Report report, ReceiveReport(channel_));
+  RETURN_IF_ERROR(
+      Annotate(monitor_.channel.Send(request, After(kPatience), fds), "the jail's helper"));
+  ASSIGN_OR_RETURN(const jail::Report report, ReceiveReport(monitor_.channel));
+  if (report.has_cgroup()) {
+    const jail::Report::Cgroup& made = report.cgroup();
+    cgroup_ = std::make_unique<Cgroup>(made.version(),
+                                       Cgroup::Folders{made.memory(), made.cpu(), made.pids()});
+  }
   if (!report.has_exited()) return absl::OkStatus();
   return absl::UnavailableError(absl::StrCat("the jail ended with status ", report.exited()));
 }
 
-void Jail::Kill() const { shutdown(channel_.fd(), SHUT_WR); }
+void Jail::Kill() const { shutdown(monitor_.channel.fd(), SHUT_WR); }
 
 absl::StatusOr<int> Jail::Wait() {
-  ASSIGN_OR_RETURN(const jail::Report report, ReceiveReport(channel_));
-  if (!report.has_exited()) return absl::InternalError("sandy-spawn answered out of turn");
+  ASSIGN_OR_RETURN(const jail::Report report, ReceiveReport(monitor_.channel));
+  if (!report.has_exited()) return absl::InternalError("the jail's helper answered out of turn");
+  out_of_memory_ = report.out_of_memory();
   return report.exited();
+}
+
+absl::StatusOr<std::unique_ptr<Jail>> StartJail(const std::string& program, UidPool::Lease uid,
+                                                std::unique_ptr<Cgroup> cgroup, JailPlan plan) {
+  plan.spec().set_id(*uid);
+  ASSIGN_OR_RETURN(UniqueFd input, EmptyInput());
+  plan.spec().set_program_fd(STDIN_FILENO, plan.Hold(std::move(input)));
+  ASSIGN_OR_RETURN(Helper monitor, Helper::Spawn({program}));
+  auto jail = std::make_unique<Jail>(std::move(uid), std::move(cgroup), std::move(monitor));
+  RETURN_IF_ERROR(jail->Request(plan.spec(), plan.RawFds()));
+  return jail;
 }
 
 absl::StatusOr<std::unique_ptr<Jailer>> Jailer::Create(std::string spawn_path,
@@ -89,23 +127,17 @@ absl::StatusOr<std::unique_ptr<Jail>> Jailer::TryStart(UidPool::Lease uid, JailP
                    (*root_)->CreateChild(std::to_string(*uid), limits));
   ASSIGN_OR_RETURN(std::vector<UniqueFd> joins, cgroup->OpenForJoining());
   for (UniqueFd& fd : joins) plan.spec().add_cgroup_procs_fd(plan.Hold(std::move(fd)));
-  plan.spec().set_id(*uid);
+  return StartJail(spawn_path_, std::move(uid), std::move(cgroup), std::move(plan));
+}
 
-  // A pipe that nobody writes to, so that the jail holds no file of the host's.
-  ASSIGN_OR_RETURN(FdPair input, MakePipe());
-  input.second.Reset();
-  const int empty = input.first.get();
-  plan.spec().set_program_fd(STDIN_FILENO, plan.Hold(std::move(input.first)));
-
-  ASSIGN_OR_RETURN(FdPair link, MakeSocketPair());
-  ASSIGN_OR_RETURN(
-      Process monitor,
-      Process::Spawn({spawn_path_}, {}, {empty, STDERR_FILENO, STDERR_FILENO, link.second.get()}));
-  link.second.Reset();
-  auto jail = std::make_unique<Jail>(std::move(uid), std::move(cgroup), std::move(monitor),
-                                     Channel(std::move(link.first), kMaxReportBytes));
-  RETURN_IF_ERROR(jail->Request(plan.spec(), plan.RawFds()));
-  return jail;
+absl::StatusOr<std::string> Jailer::FindObstacle(const jail::UserFolder& folder) {
+  ASSIGN_OR_RETURN(const UidPool::Lease uid, AcquireUid());
+  jail::JailSpec spec;
+  spec.set_id(*uid);
+  *spec.mutable_probe() = folder;
+  ASSIGN_OR_RETURN(const Helper helper, Helper::Spawn({spawn_path_}));
+  RETURN_IF_ERROR(helper.channel.Send(spec, After(kPatience)));
+  return Message(ReceiveReport(helper.channel).status());
 }
 
 absl::StatusOr<std::string> Jailer::Describe() const {

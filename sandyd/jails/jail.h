@@ -11,21 +11,31 @@
 
 namespace sandy {
 
-// A confined process tree, with the sandy-spawn that watches it. Once this is destroyed, its
+// One of Sandy's root helpers, with the channel that is its descriptor 3.
+struct Helper {
+  static absl::StatusOr<Helper> Spawn(const std::vector<std::string>& argv);
+
+  Process process;
+  Channel channel;
+};
+
+jail::Limits ToMessage(const ResourceLimits& limits);
+
+// A confined process tree, with the helper that watches it. Once this is destroyed, its
 // processes, mounts and cgroup are gone, and its uid is free.
 class Jail {
  public:
-  Jail(UidPool::Lease uid, std::unique_ptr<Cgroup> cgroup, Process monitor, Channel channel);
+  Jail(UidPool::Lease uid, std::unique_ptr<Cgroup> cgroup, Helper monitor);
   Jail(const Jail&) = delete;
   Jail& operator=(const Jail&) = delete;
   ~Jail();
 
-  // Sends sandy-spawn a request, and waits for it to be carried out.
+  // Sends the helper a request, and waits for it to be carried out.
   absl::Status Request(const google::protobuf::MessageLite& request,
                        const std::vector<int>& fds = {});
 
   // Readable once the jail has ended, provided that no request is under way.
-  int exit_fd() const { return channel_.fd(); }
+  int exit_fd() const { return monitor_.channel.fd(); }
 
   // Safe from any thread.
   void Kill() const;
@@ -35,14 +45,20 @@ class Jail {
   absl::StatusOr<int> Wait();
 
   const Cgroup& cgroup() const { return *cgroup_; }
+  // After Wait.
+  bool RanOutOfMemory() const { return out_of_memory_ || cgroup_->RanOutOfMemory(); }
 
  private:
   // Destroyed from the last up: the uid is not free until the cgroup is known to be empty.
   UidPool::Lease uid_;
   std::unique_ptr<Cgroup> cgroup_;
-  Process monitor_;
-  Channel channel_;
+  Helper monitor_;
+  bool out_of_memory_ = false;
 };
+
+// Has the helper `program` build the jail. `cgroup` is null if that helper provides one.
+absl::StatusOr<std::unique_ptr<Jail>> StartJail(const std::string& program, UidPool::Lease uid,
+                                                std::unique_ptr<Cgroup> cgroup, JailPlan plan);
 
 // Starts jails. It must outlive them.
 class Jailer {
@@ -59,6 +75,9 @@ class Jailer {
   // Any failure is UNAVAILABLE, and nothing has run.
   absl::StatusOr<std::unique_ptr<Jail>> Start(UidPool::Lease uid, JailPlan plan,
                                               const ResourceLimits& limits);
+
+  // Why a jail could not be given this folder, or nothing if it could.
+  absl::StatusOr<std::string> FindObstacle(const jail::UserFolder& folder);
 
   // What jails are built from on this host, or why none can be.
   absl::StatusOr<std::string> Describe() const;

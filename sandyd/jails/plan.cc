@@ -61,11 +61,6 @@ uint32_t JailPlan::Hold(UniqueFd fd) {
   return fds_.size() - 1;
 }
 
-std::vector<int> JailPlan::RawFds() const {
-  std::vector<int> raw;
-  raw.reserve(fds_.size());
-  for (const UniqueFd& fd : fds_) raw.push_back(fd.get());
-  return raw;
-}
+std::vector<int> JailPlan::RawFds() const { return sandy::RawFds(fds_); }
 
 }  // namespace sandy

@@ -18,7 +18,8 @@ struct Tenant {
   uid_t uid;
   v1::Grant grant;
   std::shared_ptr<const Image> image;
-  Backend* backend;
+  Backend* backend;           // For scripts.
+  Backend* resident_backend;  // For the checker and the searcher.
 };
 
 // A sandbox while it is the pool's, or just taken from it.

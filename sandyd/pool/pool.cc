@@ -48,7 +48,7 @@ void WarmPool::FinishRun(const Tenant& tenant, std::shared_ptr<GatewayLink> gate
 
 std::optional<Pooled> WarmPool::Borrow(const Tenant& tenant, Pooled::Role role) {
   const std::lock_guard lock(mutex_);
-  return OpenBerth(tenant).Take(role, tenant.backend, discards_);
+  return OpenBerth(tenant).Take(role, tenant.resident_backend, discards_);
 }
 
 void WarmPool::Keep(const Tenant& tenant, Pooled pooled) {

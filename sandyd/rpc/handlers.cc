@@ -8,6 +8,7 @@
 #include <absl/strings/str_cat.h>
 
 #include "lib/base/limits.h"
+#include "lib/base/log.h"
 #include "lib/base/text.h"
 #include "lib/base/version.h"
 
@@ -91,6 +92,35 @@ absl::StatusOr<v1::CachedScript> DeleteScript(const Daemon& daemon, const Call& 
   RETURN_IF_ERROR(cache.Delete(call.caller.uid(), script));
   script.clear_code();
   return script;
+}
+
+absl::Status CreateImage(const Daemon& daemon, const Call& call, bool force,
+                         const std::function<bool(const v1::ImageEvent&)>& send) {
+  const auto report = [&send](const std::string& line) {
+    v1::ImageEvent event;
+    event.set_progress(line);
+    return send(event);
+  };
+  v1::ImageEvent last;
+  ASSIGN_OR_RETURN(*last.mutable_image(), daemon.images->Create(call.Subject(), force, report));
+  if (force) {
+    daemon.pool->RetireAll();  // What waited there held the old image on the disk.
+    daemon.servers->RetireAll();
+    daemon.images->Sweep();
+  }
+  if (const auto image = daemon.images->Acquire(); image.ok()) {
+    daemon.backends->Provision(image->get(), report);
+  }
+  send(last);
+  return absl::OkStatus();
+}
+
+absl::StatusOr<bool> DeleteImage(const Daemon& daemon, const Call& call) {
+  daemon.pool->RetireAll();
+  daemon.servers->RetireAll();
+  ASSIGN_OR_RETURN(const bool existed, daemon.images->Delete(call.Subject()));
+  daemon.backends->Provision(nullptr, Log);
+  return existed;
 }
 
 absl::Status ListAudit(const Daemon& daemon, const Call& call, const v1::ListAuditRequest& request,

@@ -21,6 +21,11 @@ absl::StatusOr<v1::ListScriptsResponse> ListScripts(const Daemon& daemon, const 
 absl::StatusOr<v1::CachedScript> DeleteScript(const Daemon& daemon, const Call& call,
                                               const std::string& name);
 
+absl::Status CreateImage(const Daemon& daemon, const Call& call, bool force,
+                         const std::function<bool(const v1::ImageEvent&)>& send);
+// Gives whether there was one.
+absl::StatusOr<bool> DeleteImage(const Daemon& daemon, const Call& call);
+
 absl::Status ListAudit(const Daemon& daemon, const Call& call, const v1::ListAuditRequest& request,
                        const std::function<bool(const v1::AuditRecords&)>& send,
                        const audit::Abandoned& abandoned);

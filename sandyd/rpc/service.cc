@@ -182,29 +182,15 @@ class Service final : public v1::Sandy::Service {
                            Writer<v1::ImageEvent>* writer) override {
     const Need need = request->force() ? Need::kManageImages : Need::kGrantOrOperator;
     return Pass(__func__, need, [&](const Call& call) {
-      v1::ImageEvent event;
-      const auto report = [&](const std::string& line) {
-        event.set_progress(line);
-        return writer->Write(event);
-      };
-      ASSIGN_OR_RETURN(*event.mutable_image(),
-                       daemon_.images->Create(call.Subject(), request->force(), report));
-      if (request->force()) {
-        daemon_.pool->RetireAll();  // What waited there held the old image on the disk.
-        daemon_.servers->RetireAll();
-        daemon_.images->Sweep();
-      }
-      writer->Write(event);
-      return absl::OkStatus();
+      return handlers::CreateImage(daemon_, call, request->force(),
+                                   [writer](const v1::ImageEvent& event) { return writer->Write(event); });
     });
   }
 
   grpc::Status DeleteImage(Context*, const v1::DeleteImageRequest*,
                            v1::DeleteImageResponse* reply) override {
     return Pass(__func__, Need::kManageImages, [&](const Call& call) {
-      daemon_.pool->RetireAll();
-      daemon_.servers->RetireAll();
-      ASSIGN_OR_RETURN(const bool existed, daemon_.images->Delete(call.Subject()));
+      ASSIGN_OR_RETURN(const bool existed, handlers::DeleteImage(daemon_, call));
       reply->set_existed(existed);
       return absl::OkStatus();
     });

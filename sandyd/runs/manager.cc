@@ -128,7 +128,7 @@ absl::StatusOr<std::shared_ptr<Run>> RunManager::Start(const policy::Caller& cal
           Drive(*owned, owned_order, means);
         },
         run, std::move(order),
-        RunMeans{{owner.uid, grant, std::move(image), backend},
+        RunMeans{{owner.uid, grant, std::move(image), backend, backends_.native()},
                  std::move(aws_table),
                  pool_,
                  operator_aws_,

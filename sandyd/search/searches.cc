@@ -47,7 +47,7 @@ absl::StatusOr<v1::SearchResponse> Searches::Search(uid_t uid, const v1::Grant& 
   // No code of the user's runs there, so the grant's choice of back end does not apply.
   Tenant tenant = {uid, grant};
   ASSIGN_OR_RETURN(tenant.image, images_.Acquire());
-  ASSIGN_OR_RETURN(tenant.backend, backends_.Get(v1::NATIVE));
+  ASSIGN_OR_RETURN(tenant.resident_backend, backends_.Get(v1::NATIVE));
   ASSIGN_OR_RETURN(const auto aws_table, images_.AwsTable(*tenant.image));
 
   search::Query query;

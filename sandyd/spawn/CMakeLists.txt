@@ -1,5 +1,8 @@
-add_executable(sandy-spawn
-  attach.cc child.cc confine.cc identity.cc landlock.cc main.cc mounts.cc namespaces.cc rootfs.cc
-  seccomp.cc)
-target_link_libraries(sandy-spawn PRIVATE sandy_jail_proto PkgConfig::SECCOMP PkgConfig::CAP)
-set_target_properties(sandy-spawn PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${SANDY_LIBEXEC_DIR})
+# sandy-docker, sandy-entry and the microVM's agent confine with the same code. Libraries are named, so
+# that static programs get the archives.
+add_library(sandy_confine STATIC
+  attach.cc child.cc confine.cc identity.cc landlock.cc mounts.cc namespaces.cc rootfs.cc seccomp.cc
+  watch.cc)
+target_link_libraries(sandy_confine PUBLIC sandy_jail_proto ${SECCOMP_LIBRARIES} ${CAP_LIBRARIES})
+
+sandy_helper(sandy-spawn SOURCES main.cc DEPS sandy_confine)

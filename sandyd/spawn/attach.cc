@@ -66,24 +66,11 @@ absl::StatusOr<UniqueFd> MakeIdMap(const jail::UserFolder& folder, uint32_t id) 
   return Open(proc + "/ns/user", O_RDONLY);
 }
 
-absl::StatusOr<UniqueFd> MakeUserMount(const jail::UserFolder& folder, uint32_t id) {
-  ASSIGN_OR_RETURN(const Child opener,
-                   RunChild(0, [&folder](int link) { return OpenAsUser(folder, link); }));
-  if (!opener.result.valid()) return absl::AbortedError("a folder's opener was killed");
-  ASSIGN_OR_RETURN(const UniqueFd id_map, MakeIdMap(folder, id));
-  const uint64_t attributes = kDataOnly | (folder.read_only() ? MOUNT_ATTR_RDONLY : 0);
-  absl::StatusOr<UniqueFd> mount = CloneMount(opener.result.get(), attributes, id_map.get());
-  if (mount.ok()) return mount;
-  return absl::UnavailableError(absl::StrCat(
-      "cannot mount ", folder.path(), " with an id mapping (", mount.status().message(),
-      "); work in a folder on a local file system such as ext4, XFS or Btrfs"));
-}
-
 // Runs in a child, which joins only the mount namespace, executes nothing, and is gone before the
 // jail gets any user code.
 absl::StatusOr<UniqueFd> PlaceInJail(const std::map<std::string, UniqueFd>& mounts,
-                                     const Process& jail) {
-  RETURN_IF_ERROR(Sys(setns(jail.pidfd(), CLONE_NEWNS), "join the jail's mounts"));
+                                     int pidfd) {
+  RETURN_IF_ERROR(Sys(setns(pidfd, CLONE_NEWNS), "join the jail's mounts"));
   ASSIGN_OR_RETURN(UniqueFd root, Open("/", O_PATH | O_DIRECTORY));
   for (const auto& [path, mount] : mounts) {
     ASSIGN_OR_RETURN(const UniqueFd target,
@@ -95,13 +82,28 @@ absl::StatusOr<UniqueFd> PlaceInJail(const std::map<std::string, UniqueFd>& moun
 
 }  // namespace
 
-absl::Status Attach(const jail::Attach& request, uint32_t id, const Process& jail) {
+absl::StatusOr<UniqueFd> MakeUserMount(const jail::UserFolder& folder, uint32_t id) {
+  ASSIGN_OR_RETURN(const Child opener, RunChild(0, [&folder](int link) {
+                     return folder.is_copy() ? Open(folder.path(), O_RDONLY | O_DIRECTORY)
+                                             : OpenAsUser(folder, link);
+                   }));
+  if (!opener.result.valid()) return absl::AbortedError("a folder's opener was killed");
+  ASSIGN_OR_RETURN(const UniqueFd id_map, MakeIdMap(folder, id));
+  const uint64_t attributes = kDataOnly | (folder.read_only() ? MOUNT_ATTR_RDONLY : 0);
+  absl::StatusOr<UniqueFd> mount = CloneMount(opener.result.get(), attributes, id_map.get());
+  if (mount.ok()) return mount;
+  return absl::UnavailableError(absl::StrCat(
+      "cannot mount ", folder.path(), " with an id mapping (", mount.status().message(),
+      "); work in a folder on a local file system such as ext4, XFS or Btrfs"));
+}
+
+absl::Status Attach(const jail::Attach& request, uint32_t id, int pidfd) {
   std::map<std::string, UniqueFd> mounts;
   for (const jail::UserFolder& folder : request.folders()) {
     ASSIGN_OR_RETURN(mounts[folder.target()], MakeUserMount(folder, id));
   }
   ASSIGN_OR_RETURN(mounts[request.snapshot_target()], MakeSnapshot(request));
-  ASSIGN_OR_RETURN(const Child placer, RunChild(0, [&](int) { return PlaceInJail(mounts, jail); }));
+  ASSIGN_OR_RETURN(const Child placer, RunChild(0, [&](int) { return PlaceInJail(mounts, pidfd); }));
   return placer.result.valid() ? absl::OkStatus() : absl::AbortedError("mounting was interrupted");
 }
 

@@ -8,7 +8,6 @@
 #include <csignal>
 #include <vector>
 
-#include "lib/base/channel.h"
 #include "lib/base/file.h"
 #include "lib/base/limits.h"
 
@@ -16,9 +15,6 @@ namespace sandy::spawn {
 namespace {
 
 constexpr size_t kMaxReportBytes = 64 * kKiB;
-
-// Between the fork and the exec, a jail's descriptors are laid out below this one.
-constexpr int kLowestLinkFd = 16;
 
 [[noreturn]] void BeChild(const Channel& parent, const ChildTask& task) {
   absl::StatusOr<UniqueFd> result = UniqueFd();
@@ -59,11 +55,14 @@ absl::StatusOr<Child> RunChild(uint64_t clone_flags, const ChildTask& task) {
   }
   Child child = {Process(static_cast<pid_t>(pid), UniqueFd(pidfd)), UniqueFd()};
   link.second.Reset();
+  ASSIGN_OR_RETURN(child.result, AwaitReport(Channel(std::move(link.first), kMaxReportBytes)));
+  return child;
+}
 
+absl::StatusOr<UniqueFd> AwaitReport(const Channel& link) {
   jail::Report report;
   std::vector<UniqueFd> fds;
-  const absl::Status received =
-      Channel(std::move(link.first), kMaxReportBytes).Receive(report, absl::InfiniteFuture(), &fds);
+  const absl::Status received = link.Receive(report, absl::InfiniteFuture(), &fds);
   // The link closes on exec. It also closes if the child is killed; a caller then finds no result,
   // or a jail that has ended.
   if (!absl::IsAborted(received)) RETURN_IF_ERROR(received);
@@ -71,8 +70,7 @@ absl::StatusOr<Child> RunChild(uint64_t clone_flags, const ChildTask& task) {
     return absl::Status(static_cast<absl::StatusCode>(report.failure().code()),
                         report.failure().message());
   }
-  if (!fds.empty()) child.result = std::move(fds.front());
-  return child;
+  return fds.empty() ? UniqueFd() : std::move(fds.front());
 }
 
 jail::Report ToReport(const absl::Status& status) {

@@ -4,10 +4,14 @@
 #include <cstdint>
 #include <functional>
 
+#include "lib/base/channel.h"
 #include "lib/base/process.h"
 #include "sandy/internal/jail.pb.h"
 
 namespace sandy::spawn {
+
+// Between the fork and the exec, a jail's descriptors are laid out below this one.
+inline constexpr int kLowestLinkFd = 16;
 
 // Dies when sandy-spawn does. The kernel forgets this when the uid changes, so ask again after.
 // `link` is the child's end of a socket whose other end only sandy-spawn holds.
@@ -24,6 +28,9 @@ struct Child {
 // Forks into the namespaces of `clone_flags`, and waits for the task's result. A child that did not
 // exec then sleeps until its Process is destroyed.
 absl::StatusOr<Child> RunChild(uint64_t clone_flags, const ChildTask& task);
+
+// Waits for a process to report on `link`, or to exec, which closes it. Gives any descriptor it sent.
+absl::StatusOr<UniqueFd> AwaitReport(const Channel& link);
 
 // An empty report for OK, and otherwise a failure.
 jail::Report ToReport(const absl::Status& status);

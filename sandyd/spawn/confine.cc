@@ -20,25 +20,20 @@ namespace {
 
 constexpr int kMaxProgramFds = 8;
 
-absl::Status CheckSpec(const jail::JailSpec& spec, size_t fd_count) {
-  const auto sent = [fd_count](uint32_t index) { return index < fd_count; };
-  const bool complete =
-      spec.id() != 0 && spec.profile() != jail::JailSpec::PROFILE_UNSPECIFIED &&
-      jail::JailSpec::Profile_IsValid(spec.profile()) && !spec.argv().empty() &&
-      !spec.cgroup_procs_fd().empty() && spec.program_fd_size() > STDERR_FILENO &&
-      spec.program_fd_size() <= kMaxProgramFds && std::ranges::all_of(spec.program_fd(), sent) &&
-      std::ranges::all_of(spec.cgroup_procs_fd(), sent) &&
-      std::ranges::all_of(spec.mounts(),
-                          [&](const auto& mount) { return sent(mount.source_fd()); });
-  return complete ? absl::OkStatus() : absl::InternalError("the jail's spec is incomplete");
-}
-
 absl::Status JoinCgroups(const jail::JailSpec& spec, const std::vector<UniqueFd>& fds) {
   for (const uint32_t index : spec.cgroup_procs_fd()) {
     RETURN_IF_ERROR(Annotate(WriteAll(fds[index].get(), "0"), "join the cgroup"));
   }
   // When the host itself runs out of memory, jails go first, whatever sandyd's own score is.
   return WriteAt(AT_FDCWD, "/proc/self/oom_score_adj", "500");
+}
+
+// With no link followed, /proc/self/fd cannot lead the working directory back to the host.
+absl::Status EnterWorkingDirectory(const jail::JailSpec& spec) {
+  ASSIGN_OR_RETURN(
+      const UniqueFd directory,
+      OpenWithoutLinks(AT_FDCWD, "/" + spec.working_directory(), O_PATH | O_DIRECTORY));
+  return Sys(fchdir(directory.get()), "enter the working directory");
 }
 
 absl::Status LowerResourceLimits(const jail::JailSpec& spec) {
@@ -85,22 +80,41 @@ absl::Status Confine(const jail::JailSpec& spec, const std::vector<UniqueFd>& fd
   RETURN_IF_ERROR(EnterNamespaces(spec));
   // From here on no path leads to the host.
   RETURN_IF_ERROR(EnterRoot(spec, mounts));
-  RETURN_IF_ERROR(LowerResourceLimits(spec));
-  RETURN_IF_ERROR(ArrangeDescriptors(spec, fds));
   // From here on there is no privilege, and no way to regain any.
   RETURN_IF_ERROR(BecomeJailUser(spec.id()));
   RETURN_IF_ERROR(DieWithParent(link));
+  return SealAndExecute(spec, fds);
+}
+
+}  // namespace
+
+absl::Status CheckSpec(const jail::JailSpec& spec, size_t fd_count) {
+  const auto sent = [fd_count](uint32_t index) { return index < fd_count; };
+  const bool complete =
+      spec.id() != 0 && spec.profile() != jail::JailSpec::PROFILE_UNSPECIFIED &&
+      jail::JailSpec::Profile_IsValid(spec.profile()) && !spec.argv().empty() &&
+      spec.cgroup_procs_fd().empty() == spec.has_container() && spec.program_fd_size() > STDERR_FILENO &&
+      spec.program_fd_size() <= kMaxProgramFds && std::ranges::all_of(spec.program_fd(), sent) &&
+      std::ranges::all_of(spec.cgroup_procs_fd(), sent) &&
+      std::ranges::all_of(spec.mounts(),
+                          [&](const auto& mount) { return sent(mount.source_fd()); });
+  return complete ? absl::OkStatus() : absl::InternalError("the jail's spec is incomplete");
+}
+
+absl::Status SealAndExecute(const jail::JailSpec& spec, const std::vector<UniqueFd>& fds) {
+  RETURN_IF_ERROR(EnterWorkingDirectory(spec));
+  RETURN_IF_ERROR(LowerResourceLimits(spec));
+  RETURN_IF_ERROR(ArrangeDescriptors(spec, fds));
   // These two rely on no-new-privs. Seccomp is last, as it forbids the calls above.
   RETURN_IF_ERROR(RestrictFiles(spec));
   RETURN_IF_ERROR(RestrictSystemCalls(spec.profile()));
   return Execute(spec);
 }
 
-}  // namespace
-
 absl::StatusOr<Process> StartConfined(const jail::JailSpec& spec,
                                       const std::vector<UniqueFd>& fds) {
   RETURN_IF_ERROR(CheckSpec(spec, fds.size()));
+  if (spec.has_container()) return absl::InternalError("a container is for sandy-docker to build");
   absl::StatusOr<Child> child =
       RunChild(CLONE_NEWPID, [&](int link) { return Confine(spec, fds, link); });
   if (!child.ok()) return child.status();

@@ -29,6 +29,8 @@ absl::Status AddLocalAddress(int control, int index, const std::string& text) {
   return Sys(ioctl(control, SIOCSIFNETMASK, &request), text);
 }
 
+}  // namespace
+
 absl::Status SetUpLoopback(const jail::JailSpec& spec) {
   ASSIGN_OR_RETURN(const UniqueFd control,
                    OwnFd(socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0), "make a socket"));
@@ -47,10 +49,8 @@ absl::Status SetUpLoopback(const jail::JailSpec& spec) {
   return WriteAt(AT_FDCWD, "/proc/sys/net/ipv4/ip_unprivileged_port_start", "0");
 }
 
-}  // namespace
-
 absl::Status EnterNamespaces(const jail::JailSpec& spec) {
-  const bool private_network = spec.profile() == jail::JailSpec::GUEST;
+  const bool private_network = spec.profile() != jail::JailSpec::GATEWAY && spec.profile() != jail::JailSpec::BUILDER;
   RETURN_IF_ERROR(Sys(setsid(), "setsid"));
   RETURN_IF_ERROR(Sys(unshare(CLONE_NEWNS | CLONE_NEWIPC | CLONE_NEWUTS | CLONE_NEWCGROUP |
                               (private_network ? CLONE_NEWNET : 0)),

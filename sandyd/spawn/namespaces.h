@@ -9,4 +9,7 @@ namespace sandy::spawn {
 // namespace that has only loopback. No later mount can propagate to or from the host.
 absl::Status EnterNamespaces(const jail::JailSpec& spec);
 
+// For the network namespace that the caller is in, which must be the jail's own.
+absl::Status SetUpLoopback(const jail::JailSpec& spec);
+
 }  // namespace sandy::spawn

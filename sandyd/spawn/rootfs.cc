@@ -1,9 +1,12 @@
 #include "sandyd/spawn/rootfs.h"
 
+#include <linux/major.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
+#include <sys/sysmacros.h>
 
 #include <array>
+#include <map>
 
 #include "lib/base/file.h"
 #include "sandyd/spawn/mounts.h"
@@ -56,9 +59,18 @@ absl::Status LinkStandardStreams(int root) {
   return absl::OkStatus();
 }
 
+// The host's own node is closed to the jail's uid.
+absl::Status AddKvm(int root, uint32_t id) {
+  constexpr unsigned kKvmMinor = 232;
+  RETURN_IF_ERROR(Sys(mknodat(root, "dev/kvm", S_IFCHR | 0600, makedev(MISC_MAJOR, kKvmMinor)),
+                      "make /dev/kvm"));
+  return Sys(fchownat(root, "dev/kvm", id, id, AT_SYMLINK_NOFOLLOW), "chown /dev/kvm");
+}
+
 absl::Status Populate(int root, const jail::JailSpec& spec, const std::vector<UniqueFd>& mounts) {
   RETURN_IF_ERROR(WriteFiles(root, spec.files()));
   RETURN_IF_ERROR(LinkStandardStreams(root));
+  if (spec.kvm()) RETURN_IF_ERROR(AddKvm(root, spec.id()));
   for (int i = 0; i < spec.mounts_size(); ++i) {
     const std::string& path = spec.mounts(i).target();
     ASSIGN_OR_RETURN(const UniqueFd target, MakeTarget(root, path, mounts[i].get()));
@@ -69,6 +81,18 @@ absl::Status Populate(int root, const jail::JailSpec& spec, const std::vector<Un
     RETURN_IF_ERROR(MakeDirectories(root, path, 0755).status());
   }
   return MakeReadOnly(root);
+}
+
+// A mount takes others only once it is attached, so the tree is built on `stage`, which may be any
+// folder of the jail's private namespace.
+absl::StatusOr<UniqueFd> BuildTree(const jail::JailSpec& spec, const std::vector<UniqueFd>& mounts,
+                                   const std::string& stage) {
+  ASSIGN_OR_RETURN(UniqueFd root, NewFileSystem("tmpfs", {{"mode", "0755"}},
+                                                spec.kvm() ? MOUNT_ATTR_NOEXEC : kDataOnly));
+  ASSIGN_OR_RETURN(const UniqueFd place, OpenWithoutLinks(AT_FDCWD, stage, O_PATH | O_DIRECTORY));
+  RETURN_IF_ERROR(PlaceMount(root.get(), place.get()));
+  RETURN_IF_ERROR(Populate(root.get(), spec, mounts));
+  return root;
 }
 
 }  // namespace
@@ -85,22 +109,27 @@ absl::StatusOr<std::vector<UniqueFd>> MakeMounts(const jail::JailSpec& spec,
 }
 
 absl::Status EnterRoot(const jail::JailSpec& spec, const std::vector<UniqueFd>& mounts) {
-  ASSIGN_OR_RETURN(const UniqueFd root, NewFileSystem("tmpfs", {{"mode", "0755"}}, kDataOnly));
-  // A mount takes others only once it is attached. Any folder of this private namespace will do.
-  ASSIGN_OR_RETURN(const UniqueFd stage, Open("/proc", O_PATH | O_DIRECTORY));
-  RETURN_IF_ERROR(PlaceMount(root.get(), stage.get()));
-  RETURN_IF_ERROR(Populate(root.get(), spec, mounts));
-
+  ASSIGN_OR_RETURN(const UniqueFd root, BuildTree(spec, mounts, "/proc"));
   // pivot_root(".", ".") stacks the old root on the new, from where it is unmounted.
   RETURN_IF_ERROR(Sys(fchdir(root.get()), "enter the new root"));
   RETURN_IF_ERROR(Sys(syscall(SYS_pivot_root, ".", "."), "pivot_root"));
-  RETURN_IF_ERROR(Sys(umount2(".", MNT_DETACH), "drop the host's mounts"));
+  return Sys(umount2(".", MNT_DETACH), "drop the host's mounts");
+}
 
-  // With no link followed, /proc/self/fd cannot lead the working directory back to the host.
-  ASSIGN_OR_RETURN(
-      const UniqueFd directory,
-      OpenWithoutLinks(AT_FDCWD, "/" + spec.working_directory(), O_PATH | O_DIRECTORY));
-  return Sys(fchdir(directory.get()), "enter the working directory");
+absl::Status CoverRoot(const jail::JailSpec& spec, const std::vector<UniqueFd>& mounts) {
+  ASSIGN_OR_RETURN(const UniqueFd root, BuildTree(spec, mounts, "/sys"));
+  ASSIGN_OR_RETURN(const std::vector<std::string> names, ListDirectory(root.get()));
+  std::map<std::string, UniqueFd> covers;
+  for (const std::string& name : names) {
+    ASSIGN_OR_RETURN(const UniqueFd part, OpenWithoutLinks(root.get(), name, O_PATH));
+    ASSIGN_OR_RETURN(covers[name], CloneMount(part.get(), 0));
+  }
+  RETURN_IF_ERROR(Sys(umount2("/sys", MNT_DETACH), "clear the stage"));
+  for (const auto& [name, cover] : covers) {
+    ASSIGN_OR_RETURN(const UniqueFd target, OpenWithoutLinks(AT_FDCWD, "/" + name, O_PATH));
+    RETURN_IF_ERROR(Annotate(PlaceMount(cover.get(), target.get()), "mount /" + name));
+  }
+  return absl::OkStatus();
 }
 
 }  // namespace sandy::spawn

@@ -16,4 +16,8 @@ absl::StatusOr<std::vector<UniqueFd>> MakeMounts(const jail::JailSpec& spec,
 // The skeleton is ours alone, so nothing in an image can redirect /dev, /proc or a mount point.
 absl::Status EnterRoot(const jail::JailSpec& spec, const std::vector<UniqueFd>& mounts);
 
+// For a container, which has a root already: builds the same tree, and mounts each of its top-level
+// folders over the root's folder of that name.
+absl::Status CoverRoot(const jail::JailSpec& spec, const std::vector<UniqueFd>& mounts);
+
 }  // namespace sandy::spawn

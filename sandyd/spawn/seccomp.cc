@@ -1,10 +1,10 @@
 #include "sandyd/spawn/seccomp.h"
 
 #include <fcntl.h>
+#include <linux/kvm.h>
 #include <linux/netlink.h>
 #include <netinet/in.h>
 #include <sched.h>
-#include <seccomp.h>
 #include <sys/ioctl.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
@@ -53,42 +53,19 @@ constexpr absl::string_view kFilesAndProcesses =
 // older calls, which are filtered.
 constexpr absl::string_view kAbsent = "clone3 openat2 io_uring_setup fchmodat2";
 
-class Filter {
- public:
-  Filter() : context_(seccomp_init(SCMP_ACT_ERRNO(EPERM)), seccomp_release) {
-    Note(context_ ? seccomp_attr_set(context_.get(), SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_KILL_PROCESS)
-                  : -ENOMEM,
-         "start");
-  }
-
+struct Filter {
   // Allows each of the space-separated calls when all the conditions hold.
   void Allow(absl::string_view names, const std::vector<scmp_arg_cmp>& conditions = {}) {
-    Add(SCMP_ACT_ALLOW, names, conditions);
+    Add(0, names, conditions);
   }
 
-  void Add(uint32_t action, absl::string_view names, const std::vector<scmp_arg_cmp>& conditions) {
+  void Add(int error, absl::string_view names, const std::vector<scmp_arg_cmp>& conditions) {
     for (const absl::string_view name : absl::StrSplit(names, ' ')) {
-      // A call that this architecture or this libseccomp lacks stays refused.
-      const int number = seccomp_syscall_resolve_name(std::string(name).c_str());
-      if (number < 0 || !status_.ok()) continue;
-      Note(seccomp_rule_add_array(context_.get(), action, number, conditions.size(),
-                                  conditions.data()),
-           name);
+      rules.push_back({std::string(name), error, conditions});
     }
   }
 
-  absl::Status Load() {
-    if (status_.ok()) Note(seccomp_load(context_.get()), "load");
-    return status_;
-  }
-
- private:
-  void Note(int result, absl::string_view step) {
-    if (result < 0) status_.Update(ErrnoError("seccomp: " + std::string(step), -result));
-  }
-
-  std::unique_ptr<void, void (*)(scmp_filter_ctx)> context_;
-  absl::Status status_;
+  std::vector<SystemCallRule> rules;
 };
 
 scmp_arg_cmp Is(unsigned argument, uint64_t value) { return {argument, SCMP_CMP_EQ, value, 0}; }
@@ -104,7 +81,7 @@ constexpr uint64_t kNamespaces = CLONE_NEWNS | CLONE_NEWCGROUP | CLONE_NEWUTS | 
 
 void AllowBasics(Filter& filter) {
   filter.Allow(kBasics);
-  filter.Add(SCMP_ACT_ERRNO(ENOSYS), kAbsent, {});
+  filter.Add(ENOSYS, kAbsent, {});
   for (const uint64_t request : {TCGETS, TIOCGWINSZ, FIONBIO, FIONREAD, FIOCLEX, FIONCLEX}) {
     filter.Allow("ioctl", {Is(1, request)});
   }
@@ -159,9 +136,19 @@ void AllowFilesAndProcesses(Filter& filter) {
   filter.Allow("renameat2", {Without(4, ~uint64_t{RENAME_NOREPLACE | RENAME_EXCHANGE})});
 }
 
+void AllowEmulator(Filter& filter) {
+  filter.Allow("memfd_create mincore pause");
+  filter.Allow("prctl", {Is(0, PR_SET_TIMERSLACK)});
+  filter.Allow("ioctl", {Masked(1, _IOC_TYPEMASK << _IOC_TYPESHIFT, KVMIO << _IOC_TYPESHIFT)});
+}
+
+absl::Status Check(int result, const std::string& step) {
+  return result < 0 ? ErrnoError("seccomp: " + step, -result) : absl::OkStatus();
+}
+
 }  // namespace
 
-absl::Status RestrictSystemCalls(jail::JailSpec::Profile profile) {
+std::vector<SystemCallRule> SystemCallRules(jail::JailSpec::Profile profile) {
   Filter filter;
   AllowBasics(filter);
   if (profile == jail::JailSpec::GATEWAY) {
@@ -170,7 +157,26 @@ absl::Status RestrictSystemCalls(jail::JailSpec::Profile profile) {
     AllowFilesAndProcesses(filter);
   }
   if (profile == jail::JailSpec::BUILDER) filter.Allow("link linkat");
-  return filter.Load();
+  if (profile == jail::JailSpec::VMM) AllowEmulator(filter);
+  return std::move(filter.rules);
+}
+
+absl::Status RestrictSystemCalls(jail::JailSpec::Profile profile) {
+  const std::unique_ptr<void, void (*)(scmp_filter_ctx)> context(
+      seccomp_init(SCMP_ACT_ERRNO(EPERM)), seccomp_release);
+  if (!context) return Check(-ENOMEM, "start");
+  RETURN_IF_ERROR(Check(
+      seccomp_attr_set(context.get(), SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_KILL_PROCESS), "start"));
+  for (const auto& [name, error, conditions] : SystemCallRules(profile)) {
+    // A call that this architecture or this libseccomp lacks stays refused.
+    const int number = seccomp_syscall_resolve_name(name.c_str());
+    if (number < 0) continue;
+    const uint32_t action = error == 0 ? SCMP_ACT_ALLOW : SCMP_ACT_ERRNO(error);
+    RETURN_IF_ERROR(Check(
+        seccomp_rule_add_array(context.get(), action, number, conditions.size(), conditions.data()),
+        name));
+  }
+  return Check(seccomp_load(context.get()), "load");
 }
 
 }  // namespace sandy::spawn

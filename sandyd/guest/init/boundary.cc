@@ -23,6 +23,12 @@ namespace {
 
 bool HasOwnIds() { return getuid() != 0 && geteuid() != 0 && getgid() != 0 && getegid() != 0; }
 
+// Docker lists a process's own group among its supplementary ones.
+bool HasNoOtherGroup() {
+  gid_t group = getgid();
+  return getgroups(1, &group) >= 0 && group == getgid();
+}
+
 bool HasNoCapabilities() {
   __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
   std::array<__user_cap_data_struct, _LINUX_CAPABILITY_U32S_3> sets = {};
@@ -87,7 +93,7 @@ absl::Status CheckBoundary() {
   return Require({
       {getpid() == 1, "this is not pid 1 of its own namespace"},
       {HasOwnIds(), "the user or group is root"},
-      {getgroups(0, nullptr) == 0, "there are supplementary groups"},
+      {HasNoOtherGroup(), "there are supplementary groups"},
       {HasNoCapabilities(), "capabilities remain"},
       {prctl(PR_GET_NO_NEW_PRIVS, 0, 0, 0, 0) == 1, "no-new-privs is off"},
       {IsFiltered(), "there is no seccomp allowlist"},

@@ -42,7 +42,8 @@ absl::StatusOr<UniqueFd> Bind(const guest::Listener& listener) {
 
 absl::StatusOr<Process> Launch(const Channel& daemon) {
   guest::ToInit request;
-  RETURN_IF_ERROR(daemon.Receive(request, absl::InfiniteFuture()));
+  std::vector<UniqueFd> extras;
+  RETURN_IF_ERROR(daemon.Receive(request, absl::InfiniteFuture(), &extras));
   const guest::Launch& launch = request.launch();
   if (launch.argv().empty()) return absl::InternalError("expected a program to launch");
 
@@ -53,10 +54,10 @@ absl::StatusOr<Process> Launch(const Channel& daemon) {
     fds.push_back(listeners.back().get());
   }
   const UniqueFd program_channel(guest::kProgramChannelFd);
+  std::vector<int> given = {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO, program_channel.get()};
+  for (const UniqueFd& extra : extras) given.push_back(extra.get());
   ASSIGN_OR_RETURN(Process program, Process::Spawn({launch.argv().begin(), launch.argv().end()},
-                                                   {launch.env().begin(), launch.env().end()},
-                                                   {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO,
-                                                    program_channel.get()}));
+                                                   {launch.env().begin(), launch.env().end()}, given));
   guest::FromInit reply;
   reply.mutable_ready();
   RETURN_IF_ERROR(daemon.Send(reply, absl::InfiniteFuture(), fds));

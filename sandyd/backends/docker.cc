@@ -1,0 +1,139 @@
+#include "sandyd/backends/docker.h"
+
+#include <filesystem>
+#include <mutex>
+
+#include <absl/strings/match.h>
+#include <absl/strings/str_cat.h>
+#include <absl/strings/strip.h>
+
+#include "lib/base/crypto.h"
+#include "lib/base/limits.h"
+#include "lib/base/local_socket.h"
+#include "lib/base/text.h"
+#include "sandy/internal/docker.pb.h"
+#include "sandyd/backends/jailed_sandbox.h"
+#include "sandyd/backends/sandbox_plan.h"
+
+namespace sandy {
+namespace {
+
+std::string ShortHash(absl::string_view text) { return Sha256Hex(text).substr(0, 16); }
+
+// Several state folders can lead to one folder of images.
+std::string ImagesOwner(const std::string& state_folder) {
+  std::error_code error;
+  return ShortHash(std::filesystem::weakly_canonical(state_folder + "/images", error).string());
+}
+
+class DockerBackend final : public Backend {
+ public:
+  DockerBackend(const Installation& installation, Jailer& jailer,
+                const v1::DockerSettings& settings, const std::string& state_folder)
+      : installation_(installation),
+        jailer_(jailer),
+        host_(settings.host().empty() ? "unix:///var/run/docker.sock" : settings.host()),
+        engine_(absl::StripPrefix(host_, "unix://")),
+        containers_owner_(ShortHash(state_folder)),
+        images_owner_(ImagesOwner(state_folder)),
+        entry_hash_(Sha256Hex(ReadFile(installation.entry, 64 * kMiB).value_or(""))) {}
+
+  absl::StatusOr<std::string> Describe() override {
+    RETURN_IF_ERROR(jailer_.Describe().status());
+    if (!absl::StartsWith(host_, "unix:///")) {
+      return absl::UnavailableError("the policy's docker.host, " + Quote(host_) +
+                                    ", is no socket on this host; use \"unix:///PATH\"");
+    }
+    RETURN_IF_ERROR(Unusable(ConnectLocal(engine_).status()));
+    // Once, and before this daemon has a container, so that all with its label are leftovers.
+    const std::lock_guard lock(adopt_mutex_);
+    if (description_.empty()) {
+      docker::Chore chore;
+      chore.set_adopt(true);
+      const absl::StatusOr<std::string> adopted = Do(chore, containers_owner_);
+      RETURN_IF_ERROR(Unusable(adopted.status()));
+      description_ = *adopted;
+    }
+    return description_;
+  }
+
+  // The engine is asked each time, as anyone may prune its images.
+  absl::Status Provision(const Image& image) override {
+    RETURN_IF_ERROR(Describe().status());
+    docker::Chore chore;
+    chore.mutable_import()->set_name(NameOf(image));
+    chore.mutable_import()->set_root(image.Root());
+    chore.mutable_import()->set_entry(installation_.entry);
+    const std::lock_guard lock(import_mutex_);
+    return Annotate(Do(chore, images_owner_).status(), "cannot import the image into Docker");
+  }
+
+  absl::Status Sweep(const Image* kept) override {
+    docker::Chore chore;
+    chore.set_keep(kept != nullptr ? NameOf(*kept) : "");
+    const std::lock_guard lock(import_mutex_);
+    return Do(chore, images_owner_).status();
+  }
+
+ private:
+  absl::StatusOr<std::unique_ptr<Sandbox>> Build(const SandboxSpec& spec) override {
+    ASSIGN_OR_RETURN(const UidPool::Lease uid, jailer_.AcquireUid());
+    ASSIGN_OR_RETURN(JailPlan plan, PlanSandbox(installation_, spec, *uid, ImagePlace::kInRoot));
+    jail::Container& container = *plan.spec().mutable_container();
+    container.set_engine(engine_);
+    container.set_image(NameOf(*spec.image));
+    container.set_owner(containers_owner_);
+    *container.mutable_limits() = ToMessage(spec.limits);
+    ASSIGN_OR_RETURN(const guest::Launch launch, LaunchOf(spec));
+    const auto start = [&](JailPlan whole) -> absl::StatusOr<std::unique_ptr<Jail>> {
+      auto jail = StartJail(installation_.docker, uid, /*cgroup=*/nullptr, std::move(whole));
+      RETURN_IF_ERROR(Annotate(jail.status(), "cannot build a Docker sandbox"));
+      return jail;
+    };
+    return LaunchSandbox(spec, std::move(plan), start, launch);
+  }
+
+  std::string NameOf(const Image& image) const {
+    return absl::StrCat("sandy-", images_owner_, ":", ShortHash(image.manifest.id() + entry_hash_));
+  }
+
+  // Each of the helper's own calls has a deadline.
+  absl::StatusOr<std::string> Do(docker::Chore& chore, const std::string& owner) const {
+    chore.set_engine(engine_);
+    chore.set_owner(owner);
+    ASSIGN_OR_RETURN(const Helper helper, Helper::Spawn({installation_.docker, "chore"}));
+    RETURN_IF_ERROR(helper.channel.Send(chore, absl::InfiniteFuture()));
+    docker::Outcome outcome;
+    RETURN_IF_ERROR(helper.channel.Receive(outcome, absl::InfiniteFuture()));
+    if (!outcome.failure().empty()) return absl::UnavailableError(Printable(outcome.failure()));
+    return Printable(outcome.description());
+  }
+
+  static absl::Status Unusable(const absl::Status& cause) {
+    if (cause.ok()) return cause;
+    return absl::UnavailableError(absl::StrCat("Docker cannot be used: ", cause.message(),
+                                               "; start it, or set the policy's docker.host"));
+  }
+
+  const Installation& installation_;
+  Jailer& jailer_;
+  const std::string host_;
+  const std::string engine_;
+  const std::string containers_owner_;
+  const std::string images_owner_;
+  const std::string entry_hash_;
+
+  std::mutex adopt_mutex_;
+  std::string description_;
+  std::mutex import_mutex_;
+};
+
+}  // namespace
+
+std::unique_ptr<Backend> MakeDockerBackend(const Installation& installation, Jailer& jailer,
+                                           const v1::DockerSettings& settings,
+                                           const std::string& state_folder) {
+  return std::make_unique<DockerBackend>(installation, jailer, settings, state_folder);
+}
+
+}  // namespace sandy

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "sandy/v1/policy.pb.h"
+#include "sandyd/backends/backend.h"
+#include "sandyd/jails/jail.h"
+
+namespace sandy {
+
+// Sandboxes that are containers of a Docker engine on this host. What the engine holds for this
+// daemon is labelled after `state_folder`.
+std::unique_ptr<Backend> MakeDockerBackend(const Installation& installation, Jailer& jailer,
+                                           const v1::DockerSettings& settings,
+                                           const std::string& state_folder);
+
+}  // namespace sandy

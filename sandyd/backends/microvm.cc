@@ -1,0 +1,174 @@
+#include "sandyd/backends/microvm.h"
+
+#include <sys/utsname.h>
+
+#include <atomic>
+#include <mutex>
+
+#include <absl/strings/match.h>
+#include <absl/strings/str_cat.h>
+
+#include "lib/base/limits.h"
+#include "lib/base/trusted_path.h"
+#include "sandyd/backends/guest_kernel.h"
+#include "sandyd/backends/host_programs.h"
+#include "sandyd/backends/jailed_sandbox.h"
+#include "sandyd/backends/microvm_plan.h"
+#include "sandyd/backends/microvm_sandbox.h"
+#include "sandyd/backends/sandbox_plan.h"
+#include "sandyd/guest/layout.h"
+#include "sandyd/image/builder_jail.h"
+#include "sandyd/image/seal.h"
+#include "sandyd/microvm/layout.h"
+
+namespace sandy {
+namespace {
+
+constexpr const char* kMakeErofs = "/usr/bin/mkfs.erofs";
+
+std::string DiskOf(const Image& image) { return image.folder + "/root.erofs"; }
+
+absl::Status Need(const std::string& path, absl::string_view remedy) {
+  if (access(path.c_str(), F_OK) == 0) return absl::OkStatus();
+  return absl::UnavailableError(absl::StrCat("there is no ", path, "; ", remedy));
+}
+
+class MicroVmBackend final : public Backend {
+ public:
+  MicroVmBackend(const Installation& installation, Jailer& jailer, v1::MicroVmSettings settings,
+                 std::string folder)
+      : installation_(installation),
+        jailer_(jailer),
+        settings_(std::move(settings)),
+        folder_(std::move(folder)) {}
+
+  absl::StatusOr<std::string> Describe() override {
+    const absl::StatusOr<GuestKernel> kernel = CheckHost();
+    RETURN_IF_ERROR(WithCode(absl::StatusCode::kUnavailable,
+                             Annotate(kernel.status(), "the microVM cannot be used")));
+    return absl::StrCat("QEMU on ", IsEmulated(settings_) ? "TCG (no security boundary)" : "KVM",
+                        ", ", BaseName(kernel->path), last_boot_.load());
+  }
+
+  absl::Status Provision(const Image& image) override {
+    const std::lock_guard lock(mutex_);
+    if (!has_kernel_) RETURN_IF_ERROR(Annotate(CopyKernel(), "cannot make the guest's initrd"));
+    has_kernel_ = true;
+    if (access(DiskOf(image).c_str(), F_OK) == 0) return absl::OkStatus();
+    return Annotate(MakeDisk(image), "cannot make the guest's disk");
+  }
+
+ private:
+  absl::StatusOr<GuestKernel> CheckHost() const {
+    RETURN_IF_ERROR(jailer_.Describe().status());
+    if (utsname host = {}; uname(&host) < 0 || absl::string_view(host.machine) != "x86_64") {
+      return absl::UnavailableError("QEMU has its microvm machine only for x86-64");
+    }
+    if (!absl::StartsWith(QemuPath(settings_), "/usr/")) {
+      return absl::UnavailableError("the policy's microvm.qemu must lie under /usr");
+    }
+    RETURN_IF_ERROR(Need(QemuPath(settings_), "install qemu-system-x86"));
+    RETURN_IF_ERROR(Need(kMakeErofs, "install erofs-utils"));
+    if (!IsEmulated(settings_)) RETURN_IF_ERROR(Need("/dev/kvm", "turn virtualisation on"));
+    return FindGuestKernel(settings_, installation_);
+  }
+
+  // Once for each start of the daemon, so that an upgrade on disk cannot part kernel and modules.
+  absl::Status CopyKernel() const {
+    ASSIGN_OR_RETURN(const GuestKernel kernel, CheckHost());
+    RETURN_IF_ERROR(OpenTrusted(folder_, /*create_mode=*/0700).status());
+    ASSIGN_OR_RETURN(const std::string code, ReadFile(kernel.path, 256 * kMiB));
+    RETURN_IF_ERROR(ReplaceFile(folder_ + "/kernel", code, 0644));
+    ASSIGN_OR_RETURN(const std::string initrd, MakeInitrd(kernel, installation_.agent));
+    return ReplaceFile(folder_ + "/initrd", initrd, 0644);
+  }
+
+  absl::Status MakeDisk(const Image& image) const {
+    const std::string work = image.folder + "/staging";
+    ASSIGN_OR_RETURN(UidPool::Lease uid, jailer_.AcquireUid());
+    RETURN_IF_ERROR(RemoveTree(work));
+    RETURN_IF_ERROR(MakeWorkFolder(work, *uid));
+    JailPlan plan(jail::JailSpec::GUEST,
+                  {kMakeErofs, "--quiet", "--all-root", "-x-1", "/build/disk",
+                   guest::Inside(guest::kImageAside)},
+                  {});
+    plan.spec().set_max_file_bytes(2 * image.manifest.bytes() + 1024 * kMiB);
+    RETURN_IF_ERROR(BindHostPrograms(image, plan));
+    RETURN_IF_ERROR(plan.Bind(work, "build", jail::Mount::WRITABLE));
+    RETURN_IF_ERROR(plan.AddProcAndDevices());
+    plan.AddTmpfs("tmp", 256 * kMiB);
+    RETURN_IF_ERROR(RunBuilder(
+        jailer_, uid, std::move(plan), absl::Minutes(10), [](const std::string&) {},
+        [] { return true; }));
+
+    RETURN_IF_ERROR(SealTree(work).status());
+    ASSIGN_OR_RETURN(const UniqueFd disk, Open(work + "/disk", O_RDONLY));
+    RETURN_IF_ERROR(Sys(fsync(disk.get()), "fsync"));
+    RETURN_IF_ERROR(Sys(rename((work + "/disk").c_str(), DiskOf(image).c_str()), "rename"));
+    return RemoveTree(work);
+  }
+
+  absl::StatusOr<std::unique_ptr<Sandbox>> Build(const SandboxSpec& spec) override {
+    ASSIGN_OR_RETURN(FdPair status, MakeSocketPair());
+    ASSIGN_OR_RETURN(std::unique_ptr<Sandbox> outer, StartQemu(spec, status.second.get()));
+    status.second.Reset();
+    const uint32_t seconds = settings_.has_boot_seconds() ? settings_.boot_seconds()
+                             : IsEmulated(settings_)      ? 120
+                                                          : 20;
+    absl::StatusOr<std::unique_ptr<Sandbox>> sandbox =
+        AwaitGuest(std::move(outer), std::move(status.first), absl::Seconds(seconds));
+    last_boot_ = sandbox.ok() ? "" : "; the last guest did not boot";
+    if (absl::IsDeadlineExceeded(sandbox.status())) {
+      return absl::UnavailableError(absl::StrCat(
+          "the microVM did not boot in ", seconds, " s, which is the policy's microvm.boot_seconds",
+          IsEmulated(settings_) ? "" : ". A host that is itself a guest can have a /dev/kvm that "
+                                       "does not work"));
+    }
+    RETURN_IF_ERROR(Annotate(sandbox.status(), "the microVM did not boot"));
+    return sandbox;
+  }
+
+  // The sandbox that the script would have had natively, with the host's programs, and with
+  // sandy-relay in the place of Node.
+  absl::StatusOr<std::unique_ptr<Sandbox>> StartQemu(const SandboxSpec& spec, int status) const {
+    ASSIGN_OR_RETURN(const UidPool::Lease uid, jailer_.AcquireUid());
+    ASSIGN_OR_RETURN(const vm::Plan guest, PlanMicroVm(installation_, settings_, spec, *uid));
+    SandboxSpec outer = spec;
+    outer.host_programs = true;
+    outer.files = {{vm::kPlan, guest.SerializeAsString()}};
+    ASSIGN_OR_RETURN(JailPlan plan, PlanSandbox(installation_, outer, *uid, ImagePlace::kBound));
+    plan.spec().set_profile(jail::JailSpec::VMM);
+    plan.spec().set_kvm(!IsEmulated(settings_));
+    RETURN_IF_ERROR(plan.Bind(installation_.relay, vm::kRelay));
+    RETURN_IF_ERROR(plan.Bind(folder_ + "/kernel", vm::kKernel));
+    RETURN_IF_ERROR(plan.Bind(folder_ + "/initrd", vm::kInitrd));
+    RETURN_IF_ERROR(plan.Bind(DiskOf(*spec.image), vm::kDisk));
+
+    guest::Launch launch;
+    launch.add_argv(guest::Inside(vm::kRelay));
+    *launch.mutable_listeners() = spec.launch.listeners();
+    const auto start = [&](JailPlan whole) {
+      return jailer_.Start(uid, std::move(whole), LimitsAroundGuest(spec.limits));
+    };
+    return LaunchSandbox(outer, std::move(plan), start, launch, {status});
+  }
+
+  const Installation& installation_;
+  Jailer& jailer_;
+  const v1::MicroVmSettings settings_;
+  const std::string folder_;
+
+  std::atomic<const char*> last_boot_ = "; no guest has booted yet";
+  std::mutex mutex_;
+  bool has_kernel_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Backend> MakeMicroVmBackend(const Installation& installation, Jailer& jailer,
+                                            const v1::MicroVmSettings& settings,
+                                            std::string folder) {
+  return std::make_unique<MicroVmBackend>(installation, jailer, settings, std::move(folder));
+}
+
+}  // namespace sandy

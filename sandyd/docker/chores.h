@@ -1,0 +1,13 @@
+#pragma once
+
+#include <string>
+
+#include "lib/base/status.h"
+#include "sandy/internal/docker.pb.h"
+
+namespace sandy::docker {
+
+// Gives the outcome's description.
+absl::StatusOr<std::string> DoChore(const Chore& chore);
+
+}  // namespace sandy::docker

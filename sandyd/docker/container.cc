@@ -1,0 +1,150 @@
+#include "sandyd/docker/container.h"
+
+#include <poll.h>
+#include <sched.h>
+#include <sys/syscall.h>
+
+#include <vector>
+
+#include <absl/cleanup/cleanup.h>
+
+#include "lib/base/crypto.h"
+#include "lib/base/file.h"
+#include "lib/base/limits.h"
+#include "lib/base/log.h"
+#include "lib/base/time.h"
+#include "sandyd/docker/container_spec.h"
+#include "sandyd/docker/engine.h"
+#include "sandyd/docker/entry.h"
+#include "sandyd/spawn/child.h"
+#include "sandyd/spawn/confine.h"
+#include "sandyd/spawn/namespaces.h"
+#include "sandyd/spawn/rootfs.h"
+#include "sandyd/spawn/watch.h"
+
+namespace sandy::docker {
+namespace {
+
+// A container's pid 1.
+struct Entry {
+  pid_t pid;
+  UniqueFd pidfd;
+  Channel link;
+};
+
+// Runs in a child.
+absl::StatusOr<UniqueFd> Dial(int pidfd, const std::string& token) {
+  RETURN_IF_ERROR(Sys(setns(pidfd, CLONE_NEWNET), "join the container's network"));
+  ASSIGN_OR_RETURN(UniqueFd link,
+                   OwnFd(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0), "make a socket"));
+  const absl::Time deadline = After(absl::Seconds(10));
+  while (connect(link.get(), EntryAddress(token).get(), sizeof(sockaddr_un)) < 0) {
+    const bool ended = WaitFor(pidfd, POLLIN, After(absl::Milliseconds(2))).ok();
+    if (ended || absl::Now() > deadline) return absl::UnavailableError("sandy-entry did not start");
+  }
+  return link;
+}
+
+// The engine's word for the pid is not taken. The process must know the token, and have the uid.
+absl::StatusOr<Entry> FindEntry(pid_t pid, uint32_t id, const std::string& token) {
+  ASSIGN_OR_RETURN(UniqueFd pidfd, OwnFd(syscall(SYS_pidfd_open, pid, 0), "pidfd_open"));
+  ASSIGN_OR_RETURN(spawn::Child dialler,
+                   spawn::RunChild(0, [&](int) { return Dial(pidfd.get(), token); }));
+  ASSIGN_OR_RETURN(const ucred peer, PeerOf(dialler.result.get()));
+  if (peer.pid != pid || peer.uid != id) return absl::UnavailableError("it has another identity");
+  return Entry{pid, std::move(pidfd), Channel(std::move(dialler.result), 64 * kKiB)};
+}
+
+// Runs in a grandchild that is in the container's pid namespace, as /proc requires. It executes
+// nothing, and is gone before sandy-init starts.
+absl::StatusOr<UniqueFd> FurnishInside(const jail::JailSpec& spec, const std::vector<UniqueFd>& fds,
+                                       int pidfd) {
+  ASSIGN_OR_RETURN(const std::vector<UniqueFd> mounts, spawn::MakeMounts(spec, fds));
+  RETURN_IF_ERROR(Sys(setns(pidfd, CLONE_NEWNET), "join the container's network"));
+  RETURN_IF_ERROR(spawn::SetUpLoopback(spec));
+  RETURN_IF_ERROR(Sys(setns(pidfd, CLONE_NEWNS), "join the container's mounts"));
+  RETURN_IF_ERROR(spawn::CoverRoot(spec, mounts));
+  return Open("/", O_PATH);  // As proof that it got this far.
+}
+
+// Gives the container the mounts that a native jail has, by descriptor and with the same code.
+absl::Status Furnish(const jail::JailSpec& spec, const std::vector<UniqueFd>& fds, int pidfd) {
+  const auto descend = [&](int) -> absl::StatusOr<UniqueFd> {
+    RETURN_IF_ERROR(Sys(setns(pidfd, CLONE_NEWPID), "join the container's processes"));
+    ASSIGN_OR_RETURN(spawn::Child inside,
+                     spawn::RunChild(0, [&](int) { return FurnishInside(spec, fds, pidfd); }));
+    return std::move(inside.result);
+  };
+  ASSIGN_OR_RETURN(const spawn::Child child, spawn::RunChild(0, descend));
+  return child.result.valid() ? absl::OkStatus() : absl::AbortedError("mounting was interrupted");
+}
+
+// Of the descriptors, only the program's go in.
+absl::Status HandOver(jail::JailSpec spec, const std::vector<UniqueFd>& fds, const Channel& link) {
+  spec.clear_files();
+  spec.clear_mounts();
+  spec.mutable_container()->Clear();
+  std::vector<int> given;
+  for (uint32_t& index : *spec.mutable_program_fd()) {
+    given.push_back(fds[index].get());
+    index = given.size() - 1;
+  }
+  RETURN_IF_ERROR(link.Send(spec, absl::InfiniteFuture(), given));
+  return spawn::AwaitReport(link).status();
+}
+
+jail::Report Describe(const Cgroup& cgroup) {
+  jail::Report report;
+  jail::Report::Cgroup& folders = *report.mutable_cgroup();
+  folders.set_version(cgroup.version());
+  folders.set_memory(cgroup.folders().memory);
+  folders.set_cpu(cgroup.folders().cpu);
+  folders.set_pids(cgroup.folders().pids);
+  return report;
+}
+
+}  // namespace
+
+absl::StatusOr<jail::Report> RunContainer(const Channel& daemon) {
+  jail::JailSpec spec;
+  std::vector<UniqueFd> fds;
+  RETURN_IF_ERROR(daemon.Receive(spec, absl::InfiniteFuture(), &fds));
+  RETURN_IF_ERROR(spawn::CheckSpec(spec, fds.size()));
+  spec.add_mount_points("sys");  // Left empty.
+
+  const Engine engine(spec.container().engine());
+  const std::string token = RandomHex(16);
+  const std::string name = "sandy-" + RandomHex(8);
+  const std::string path = "/containers/" + name;
+  // Last to go. It kills what is in it, so the jail ends even if the engine has stopped answering.
+  std::unique_ptr<Cgroup> cgroup;
+  const absl::Cleanup remove = [&] { LogIfError(engine.Delete(path + "?force=true"), name); };
+  RETURN_IF_ERROR(engine.Post("/containers/create?name=" + name, ContainerSpec(spec, token)).status());
+  RETURN_IF_ERROR(engine.Post(path + "/start").status());
+  ASSIGN_OR_RETURN(const Json started, engine.Get(path + "/json"));
+
+  const absl::StatusOr<Entry> entry = FindEntry(Member(started, "/State/Pid", 0), spec.id(), token);
+  RETURN_IF_ERROR(Annotate(entry.status(),
+                           "cannot reach the container's process. The engine must be on this "
+                           "host, with a runtime such as runc, and without userns-remap"));
+  const int pidfd = entry->pidfd.get();
+  ASSIGN_OR_RETURN(cgroup, Cgroup::OfContainer(entry->pid, Member<std::string>(started, "/Id", name)));
+  if (!cgroup->Enforces(LimitsOf(spec))) {
+    return absl::UnavailableError("the engine did not apply the memory, CPU and pids limits");
+  }
+  RETURN_IF_ERROR(Furnish(spec, fds, pidfd));
+  RETURN_IF_ERROR(HandOver(spec, fds, entry->link));
+  fds.clear();  // So that the jail's pipes and sockets close when it ends.
+  RETURN_IF_ERROR(spawn::Watch(daemon, Describe(*cgroup), spec.id(), pidfd));
+
+  // The engine is about to remove the cgroup, and can miss the event itself. So both are asked.
+  const bool out_of_memory = cgroup->RanOutOfMemory();
+  ASSIGN_OR_RETURN(const Json waited, engine.Post(path + "/wait"));
+  ASSIGN_OR_RETURN(const Json ended, engine.Get(path + "/json"));
+  jail::Report last;
+  last.set_exited(Member(waited, "/StatusCode", 1));
+  last.set_out_of_memory(out_of_memory || Member(ended, "/State/OOMKilled", false));
+  return last;
+}
+
+}  // namespace sandy::docker

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include <nlohmann/json.hpp>
+
+#include "lib/base/status.h"
+
+namespace sandy::docker {
+
+using Json = nlohmann::json;
+
+// The Engine API, on a Unix socket that root listens on. A 404 is NOT_FOUND, and any other failure
+// UNAVAILABLE. A reply with no body is null; of a stream of documents, the last is given.
+class Engine {
+ public:
+  explicit Engine(std::string socket_path) : socket_path_(std::move(socket_path)) {}
+
+  absl::StatusOr<Json> Get(const std::string& path) const { return Send("GET", path, nullptr); }
+  absl::StatusOr<Json> Post(const std::string& path, const Json& body = nullptr) const {
+    return Send("POST", path, body);
+  }
+  // What is gone already counts as deleted.
+  absl::Status Delete(const std::string& path) const;
+
+  // Fills a buffer with the next of a tar archive. Zero ends it, and an error abandons it.
+  using Source = std::function<absl::StatusOr<size_t>(char* buffer, size_t size)>;
+  absl::StatusOr<Json> Upload(const std::string& path, const Source& source) const;
+
+ private:
+  absl::StatusOr<Json> Send(const char* method, const std::string& path, const Json& body) const;
+
+  const std::string socket_path_;
+};
+
+// For a value in a query.
+std::string Escape(const std::string& text);
+
+// The member at a JSON pointer, or `otherwise` if there is none of that type.
+template <typename Value>
+Value Member(const Json& document, const char* pointer, Value otherwise) {
+  try {
+    return document.at(Json::json_pointer(pointer)).get<Value>();
+  } catch (const Json::exception&) {
+    return otherwise;
+  }
+}
+
+inline std::string Text(const Json& document, const char* pointer) {
+  return Member<std::string>(document, pointer, "");
+}
+
+}  // namespace sandy::docker

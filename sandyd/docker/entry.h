@@ -1,0 +1,31 @@
+// How sandy-docker finds sandy-entry: on an abstract socket in the container's own network.
+#pragma once
+
+#include <sys/socket.h>
+#include <sys/un.h>
+
+#include <string>
+
+#include "lib/base/status.h"
+
+namespace sandy::docker {
+
+inline constexpr const char* kEntryName = ".sandy-entry";  // In the root of the image.
+
+struct EntryAddress {
+  explicit EntryAddress(const std::string& token) {
+    token.copy(&address.sun_path[1], sizeof address.sun_path - 1);
+  }
+  const sockaddr* get() const { return reinterpret_cast<const sockaddr*>(&address); }
+
+  sockaddr_un address = {.sun_family = AF_UNIX};
+};
+
+inline absl::StatusOr<ucred> PeerOf(int socket) {
+  ucred peer = {};
+  socklen_t size = sizeof peer;
+  RETURN_IF_ERROR(Sys(getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &size), "ask for a peer"));
+  return peer;
+}
+
+}  // namespace sandy::docker

@@ -1,0 +1,74 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <string>
+
+#include "lib/base/fd.h"
+#include "lib/base/status.h"
+#include "sandy/internal/vm.pb.h"
+
+namespace sandy::vm {
+
+// Many streams on one wire, and the event loop of either end. Each stream has its own window, so one
+// that is not read holds up no other. One exception is deliberate: what the program printed is
+// delivered before what it then says on its channel.
+class Mux {
+ public:
+  static constexpr uint32_t kStdout = 1;
+  static constexpr uint32_t kStderr = 2;
+  static constexpr uint32_t kProgram = 3;
+
+  // What is done with a stream's descriptor.
+  enum class Use { kRead, kWrite, kBoth };
+
+  // `on_frame` takes those that belong to no stream, and `open`.
+  Mux(UniqueFd wire, std::function<absl::Status(const Frame&)> on_frame);
+
+  void Send(const Frame& frame);
+
+  // With an invalid `fd`, an id in use or too many streams, the stream is refused.
+  void Carry(uint32_t id, UniqueFd fd, Use use);
+
+  void Watch(int fd, std::function<absl::Status()> on_readable);
+  void Unwatch(int fd) { watched_.erase(fd); }
+
+  // Waits for something to do, and does it. ABORTED once the wire has closed.
+  absl::Status Turn();
+
+  // Sends what the program has left in its descriptors, whatever the windows.
+  void SendLastWords();
+  bool HasUndeliveredOutput() const;
+
+ private:
+  struct Stream {
+    UniqueFd fd;
+    bool reading;
+    bool writing;
+    int64_t credit;
+    bool peer_ended = false;
+    std::string pending;
+  };
+
+  bool HasPending(uint32_t id) const;
+  short Interest(uint32_t id, const Stream& stream) const;
+  void Read(uint32_t id, size_t most);
+  void Write(uint32_t id);
+  void CloseFinished();
+  absl::Status ReadWire();
+  absl::Status WriteWire();
+  absl::Status Dispatch(const Frame& frame);
+
+  const UniqueFd wire_;
+  const std::function<absl::Status(const Frame&)> on_frame_;
+  std::string incoming_;
+  std::string outgoing_;
+  std::map<uint32_t, Stream> streams_;
+  std::map<int, std::function<absl::Status()>> watched_;
+};
+
+// For a TCP socket that carries a stream, which has been gathered into frames already.
+void SendAtOnce(int socket);
+
+}  // namespace sandy::vm

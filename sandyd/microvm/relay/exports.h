@@ -1,0 +1,62 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <absl/strings/string_view.h>
+
+#include "lib/base/fd.h"
+
+namespace sandy::vm {
+
+// The part of a tree that a guest may reach, and the numbers by which it knows the entries. A number
+// stands for a path, which is walked afresh each time, with no link followed. So a folder that is
+// mounted later is seen, and no link leads out.
+class Exports {
+ public:
+  static constexpr uint64_t kRoot = 1;
+
+  // `paths` are relative to `root`.
+  Exports(UniqueFd root, std::vector<std::string> paths);
+
+  // For the *at system calls. With no place to give, `folder` is invalid, and they fail.
+  struct Place {
+    std::string path;
+    UniqueFd folder;
+    std::string name;
+  };
+  enum class Need {
+    kLook,    // Also a folder on the way to an export.
+    kOpen,    // An export, or what lies beneath one.
+    kChange,  // Only what lies beneath one.
+  };
+  Place Find(uint64_t node, Need need) const;
+  Place Find(uint64_t parent, absl::string_view name, Need need) const;
+
+  // The guest holds a number until it has forgotten it as often as it was told.
+  uint64_t Remember(const std::string& path);
+  void Forget(uint64_t node, uint64_t times);
+
+  void NoteRemoval(const std::string& path);
+  void NoteRename(const std::string& from, const std::string& to);
+
+ private:
+  struct Node {
+    std::optional<std::string> path;  // None once it has been removed.
+    uint64_t times_told = 0;
+  };
+
+  bool Allows(const std::string& path, Need need) const;
+  Place Walk(std::string path, Need need) const;
+
+  const UniqueFd root_;
+  const std::vector<std::string> paths_;
+  std::map<uint64_t, Node> nodes_ = {{kRoot, {""}}};
+  std::map<std::string, uint64_t> numbers_;
+  uint64_t next_ = kRoot + 1;
+};
+
+}  // namespace sandy::vm
