@@ -8,6 +8,7 @@
 #include "lib/base/text.h"
 #include "lib/base/time.h"
 #include "lib/client/run_report.h"
+#include "lib/client/output_folder.h"
 #include "lib/client/sessions.h"
 #include "sandyctl/commands.h"
 #include "sandyctl/format.h"
@@ -154,6 +155,20 @@ absl::StatusOr<int> Kill(const Context& context, const Flags& flags) {
                              "\n"));
 }
 
+absl::StatusOr<int> Collect(const Context& context, const Flags& flags) {
+  ASSIGN_OR_RETURN(const client::Session session, client::ResumeSession(context.daemon, flags.name));
+  ASSIGN_OR_RETURN(const std::vector<std::string> later,
+                   client::CollectAndRelease(context.daemon, session));
+  std::set<std::string> warnings(later.begin(), later.end());
+  warnings.insert(session.warnings.begin(), session.warnings.end());
+  const std::string path = session.folder.output_path();
+  if (context.json) {
+    return FinishJson({{"name", flags.name}, {"outputPath", path}, {"warnings", warnings}});
+  }
+  for (const std::string& warning : warnings) Note("sandy: warning: " + Printable(warning));
+  return Finish(absl::StrCat("sandy: output: ", Printable(path), "\n"));
+}
+
 absl::StatusOr<int> Delete(const Context& context, const Flags& flags) {
   ASSIGN_OR_RETURN(const std::string owner, Owner(context, flags));
   ASSIGN_OR_RETURN(const client::DeletedSession deleted,
@@ -172,7 +187,7 @@ absl::StatusOr<int> Delete(const Context& context, const Flags& flags) {
 
 void AddSessionCommand(Command& root) {
   const auto flags = std::make_shared<Flags>();
-  Command session = root.Add("session", "Create, list, show, kill or delete sessions");
+  Command session = root.Add("session", "Create, list, show, collect, kill or delete sessions");
   session.Add("create", "Create a session in .sandy/ under the working directory")
       .Text("name", "NAME", flags->name, "Such as calm-otter-ridge (default: a generated one)")
       .Does(WithFlags(flags, Create));
@@ -180,6 +195,9 @@ void AddSessionCommand(Command& root) {
       .Flag("--all", flags->all, "Everyone's (root and operators)")
       .Text("--user", "USER", flags->user, "This user's, by name or uid (root and operators)")
       .Does(WithFlags(flags, List));
+  session.Add("collect", "Fetch a session's output if it is copied, and free sandyd's copy")
+      .RequiredText("name", "NAME", flags->name, "The session")
+      .Does(WithFlags(flags, Collect));
 
   const auto add_named = [&](const char* name, const char* help, auto handler) {
     session.Add(name, help)

@@ -61,8 +61,10 @@ absl::StatusOr<std::unique_ptr<Daemon>> Daemon::Open(const std::string& state_fo
   ASSIGN_OR_RETURN(d.packages,
                    PackageShelf::Open(state / "packages", d.installation, *d.jailer, *d.audit));
   d.servers = std::make_unique<Fleet>(*d.packages, *d.gateways, *d.audit);
-  d.runs = std::make_unique<RunManager>(state / "runs", *d.store, d.hosting(), *d.pool);
-  d.sessions = std::make_unique<SessionManager>(*d.store, *d.audit, *d.runs);
+  RETURN_IF_ERROR(OpenTrusted(state / "copies", /*create_mode=*/0700).status());
+  d.copies = std::make_unique<Copies>(state / "copies");
+  d.runs = std::make_unique<RunManager>(state / "runs", *d.store, d.hosting(), *d.pool, *d.copies);
+  d.sessions = std::make_unique<SessionManager>(*d.store, *d.audit, *d.runs, *d.copies);
 
   const audit::Fields start = {{"version", std::string(Version())},
                                {"policySha256", Sha256Hex(policy::ToText(d.policy.proto()))}};

@@ -39,6 +39,7 @@ struct Daemon {
   std::unique_ptr<Searches> searches;
   std::unique_ptr<PackageShelf> packages;
   std::unique_ptr<Fleet> servers;
+  std::unique_ptr<Copies> copies;
   std::unique_ptr<RunManager> runs;
   std::unique_ptr<SessionManager> sessions;
 };

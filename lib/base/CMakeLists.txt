@@ -6,3 +6,6 @@ set_source_files_properties(version.cc PROPERTIES COMPILE_DEFINITIONS SANDY_VERS
 # Apart from the rest, so that sandy-spawn and sandy-init link no OpenSSL.
 add_library(sandy_crypto STATIC crypto.cc)
 target_link_libraries(sandy_crypto PUBLIC sandy_base PRIVATE OpenSSL::Crypto)
+
+add_library(sandy_tree STATIC tree.cc)
+target_link_libraries(sandy_tree PUBLIC sandy_base PRIVATE sandy_crypto)

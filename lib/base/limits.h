@@ -26,6 +26,11 @@ inline constexpr size_t kMaxMessageBytes = 10 * kMiB;
 // What a run may print, on stdout and stderr together, before it is stopped.
 inline constexpr size_t kMaxOutputBytes = 16 * kMiB;
 
+// An output folder that is copied.
+inline constexpr size_t kMaxCopyEntries = 10'000;
+inline constexpr size_t kMaxCopyPathBytes = 512;
+inline constexpr size_t kCopyPartBytes = 1 * kMiB;
+
 // Third-party MCP servers.
 inline constexpr size_t kMaxServers = 64;
 inline constexpr size_t kMaxServerFolders = 16;

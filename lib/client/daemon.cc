@@ -128,6 +128,34 @@ absl::Status Daemon::RenewCredentials(const v1::RenewCredentialsRequest& request
   return Call(*connections_, &Stub::RenewCredentials, request).status();
 }
 
+absl::StatusOr<v1::ProbeOutputResponse> Daemon::ProbeOutput(const v1::OutputFolder& folder) const {
+  return Call(*connections_, &Stub::ProbeOutput, folder, kLongCallTimeout);
+}
+
+absl::StatusOr<v1::CopyListing> Daemon::ListCopy(const std::string& session) const {
+  v1::SessionRequest request;
+  request.set_name(session);
+  return Call(*connections_, &Stub::ListCopy, request);
+}
+
+absl::Status Daemon::ReadCopy(const v1::CopyPath& path,
+                              const Listener<v1::CopyPart>& listener) const {
+  return Stream(*connections_, &Stub::ReadCopy, path, listener, /*hang_up=*/{});
+}
+
+absl::StatusOr<v1::CopyEntry> Daemon::WriteCopy(
+    const std::function<bool(v1::CopyPart&)>& next) const {
+  ASSIGN_OR_RETURN(Connection connection, connections_->Take());
+  grpc::ClientContext context;
+  v1::CopyEntry written;
+  const auto writer = connection.stub->WriteCopy(&context, &written);
+  for (v1::CopyPart part; next(part) && writer->Write(part);) part.Clear();
+  writer->WritesDone();
+  const grpc::Status status = writer->Finish();
+  RETURN_IF_ERROR(connections_->Conclude(std::move(connection), status));
+  return written;
+}
+
 absl::StatusOr<v1::ListScriptsResponse> Daemon::ListScripts() const {
   return Call(*connections_, &Stub::ListScripts, v1::ListScriptsRequest());
 }

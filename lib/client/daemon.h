@@ -48,6 +48,12 @@ class Daemon {
   absl::StatusOr<v1::CancelRunResponse> CancelRun(const std::string& run_id) const;
   absl::Status RenewCredentials(const v1::RenewCredentialsRequest& request) const;
 
+  absl::StatusOr<v1::ProbeOutputResponse> ProbeOutput(const v1::OutputFolder& folder) const;
+  absl::StatusOr<v1::CopyListing> ListCopy(const std::string& session) const;
+  absl::Status ReadCopy(const v1::CopyPath& path, const Listener<v1::CopyPart>& listener) const;
+  // `next` gives each part in turn, and then false.
+  absl::StatusOr<v1::CopyEntry> WriteCopy(const std::function<bool(v1::CopyPart&)>& next) const;
+
   absl::StatusOr<v1::ListScriptsResponse> ListScripts() const;
   absl::StatusOr<v1::CachedScript> GetScript(const std::string& name) const;
   absl::StatusOr<v1::CachedScript> DeleteScript(const std::string& name) const;

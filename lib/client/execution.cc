@@ -9,6 +9,7 @@
 #include <absl/strings/strip.h>
 
 #include "lib/base/text.h"
+#include "lib/client/sessions.h"
 #include "proto/run_phase.h"
 
 namespace sandy::client {
@@ -54,9 +55,16 @@ absl::StatusOr<Execution> Inquire(const Daemon& daemon, const std::string& id,
     return stream.ok() ? absl::InternalError("sandyd did not say how the run stands")
                        : NameMissing(stream, id);
   }
+  std::vector<std::string> warnings;
+  if (run->has_result() && !run->session().empty()) {
+    // This collects its output, if that is copied.
+    if (const auto session = ResumeSession(daemon, run->session()); session.ok()) {
+      warnings = session->warnings;
+    }
+  }
   return Execution{.report = {.run = *run,
                               .session_name = run->session(),
-                              .account = SoleAccount(run->result())},
+                              .account = SoleAccount(run->result()), .warnings = std::move(warnings)},
                    .page = pager.Finish(run->has_result()),
                    .max_bytes = inquiry.max_bytes};
 }

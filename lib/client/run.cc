@@ -1,7 +1,6 @@
 #include "lib/client/run.h"
 
-#include <sys/stat.h>
-
+#include <algorithm>
 #include <filesystem>
 
 #include <absl/strings/match.h>
@@ -13,6 +12,7 @@
 #include "lib/client/access.h"
 #include "lib/client/access_cache.h"
 #include "lib/client/cluster_access.h"
+#include "lib/client/output_folder.h"
 #include "lib/client/run_stream.h"
 
 namespace sandy::client {
@@ -72,17 +72,6 @@ void AddFiles(const Snapshot& snapshot, v1::StartRunRequest& request) {
   }
 }
 
-absl::Status AddSession(const Session& session, v1::StartRunRequest& request) {
-  request.set_session(session.record.name());
-  ASSIGN_OR_RETURN(const UniqueFd output, session.folder.OpenOutput());
-  struct stat info = {};
-  RETURN_IF_ERROR(Sys(fstat(output.get(), &info), "stat the output folder"));
-  request.mutable_output()->set_path(session.folder.output_path());
-  request.mutable_output()->set_device(info.st_dev);
-  request.mutable_output()->set_inode(info.st_ino);
-  return absl::OkStatus();
-}
-
 // A path is turned into a name by its spelling alone; opening the name then refuses any symlink.
 absl::StatusOr<ScriptPath> NameScript(const SessionFolder& folder, const std::string& script) {
   std::error_code error;
@@ -127,12 +116,28 @@ absl::StatusOr<RunReport> Submit(const Daemon& daemon, const Session* session,
   return report;
 }
 
+void AddWarnings(const std::vector<std::string>& warnings, RunReport& report) {
+  for (const std::string& warning : warnings) {
+    if (std::ranges::count(report.warnings, warning) == 0) report.warnings.push_back(warning);
+  }
+}
+
+absl::StatusOr<RunReport> SubmitWithOutput(const Daemon& daemon, const Session& session,
+                                           const RunOptions& options, Access& access,
+                                           v1::StartRunRequest& request) {
+  ASSIGN_OR_RETURN(const std::vector<std::string> warnings, OfferOutput(daemon, session, request));
+  ASSIGN_OR_RETURN(RunReport report, Submit(daemon, &session, options, access, request));
+  AddWarnings(session.warnings, report);
+  AddWarnings(warnings, report);
+  if (!report.detached) AddWarnings(CollectOutput(daemon, session), report);
+  return report;
+}
+
 absl::StatusOr<RunReport> Run(const Daemon& daemon, const Session& session,
                               const Snapshot& snapshot, Lifetime lifetime,
                               const RunOptions& options, Access& access,
                               v1::StartRunRequest& request) {
-  RETURN_IF_ERROR(AddSession(session, request));
-  ASSIGN_OR_RETURN(RunReport report, Submit(daemon, &session, options, access, request));
+  ASSIGN_OR_RETURN(RunReport report, SubmitWithOutput(daemon, session, options, access, request));
   report.warnings.insert(report.warnings.begin(), snapshot.warnings.begin(),
                          snapshot.warnings.end());
   Shorten(lifetime == Lifetime::kKept ? &session.folder : nullptr, "the rest was not kept", report);
@@ -150,11 +155,11 @@ absl::StatusOr<RunReport> TrySnippet(const Daemon& daemon, const std::string& na
   std::optional<Session> session;
   if (!name.empty()) {
     ASSIGN_OR_RETURN(session, ResumeSession(daemon, name));
-    RETURN_IF_ERROR(AddSession(*session, request));
+    request.set_session(name);
   }
   ASSIGN_OR_RETURN(Access access, AddAccess(daemon, options, request));
   ASSIGN_OR_RETURN(RunReport report,
-                   Submit(daemon, session ? &*session : nullptr, options, access, request));
+                   session ? SubmitWithOutput(daemon, *session, options, access, request) : Submit(daemon, nullptr, options, access, request));
   Shorten(session ? &session->folder : nullptr,
           absl::StrCat("see `sandyctl exec status ", report.run.id(), "`"), report);
   report.session_name = name;

@@ -12,6 +12,7 @@
 #include "lib/base/crypto.h"
 #include "lib/base/file.h"
 #include "lib/base/text.h"
+#include "lib/base/tree.h"
 
 namespace sandy::client {
 namespace {
@@ -96,30 +97,6 @@ absl::Status WriteGitignore(int folder) {
   if (fd < 0 && errno == EEXIST) return absl::OkStatus();
   ASSIGN_OR_RETURN(const UniqueFd file, OwnFd(fd, "create .sandy/.gitignore"));
   return WriteAll(file.get(), "*\n");
-}
-
-// Removes one entry of `top`. The folders inside it move up into `top` to await their turn, so a
-// tree of any depth, which a script can make, costs no more stack or descriptors than a flat one.
-absl::Status RemoveEntry(int top, const std::string& name) {
-  const std::string operation = "remove " + Printable(name);
-  if (unlinkat(top, name.c_str(), 0) == 0 || errno == ENOENT) return absl::OkStatus();
-  if (errno != EISDIR) return ErrnoError(operation);
-
-  // A script can also take away its owner's rights. If this fails, the next step says why.
-  const auto unlock = [](int parent, const std::string& folder) {
-    std::ignore = fchmodat(parent, folder.c_str(), kFolderMode, AT_SYMLINK_NOFOLLOW);
-  };
-  unlock(top, name);
-  ASSIGN_OR_RETURN(const UniqueFd folder, OpenWithoutLinks(top, name, O_PATH | O_DIRECTORY));
-  ASSIGN_OR_RETURN(const std::vector<std::string> children, ListDirectory(folder.get()));
-  for (const std::string& child : children) {
-    if (unlinkat(folder.get(), child.c_str(), 0) == 0) continue;
-    if (errno != EISDIR) return ErrnoError(operation);
-    unlock(folder.get(), child);
-    const std::string moved = RandomHex(16);
-    RETURN_IF_ERROR(Sys(renameat(folder.get(), child.c_str(), top, moved.c_str()), operation));
-  }
-  return Sys(unlinkat(top, name.c_str(), AT_REMOVEDIR), operation);
 }
 
 }  // namespace
@@ -219,13 +196,7 @@ absl::StatusOr<std::string> SessionFolder::WriteLog(const std::string& run_id,
 }
 
 absl::Status SessionFolder::Remove() const {
-  while (true) {
-    ASSIGN_OR_RETURN(const std::vector<std::string> names, ListDirectory(fd_.get()));
-    if (names.empty()) break;
-    for (const std::string& name : names) {
-      RETURN_IF_ERROR(Annotate(RemoveEntry(fd_.get(), name), path_));
-    }
-  }
+  RETURN_IF_ERROR(Annotate(EmptyFolder(fd_.get()), path_));
   const std::string name = BaseName(path_);
   ASSIGN_OR_RETURN(const UniqueFd parent, OpenAt(fd_.get(), "..", O_PATH | O_DIRECTORY));
   return Annotate(Sys(unlinkat(parent.get(), name.c_str(), AT_REMOVEDIR), "remove"), path_);

@@ -40,6 +40,12 @@ class SessionFolder {
   // Writes logs/<run id>.log, and returns its path.
   absl::StatusOr<std::string> WriteLog(const std::string& run_id, absl::string_view text) const;
 
+  // For Sandy's own notes, which lie beside scripts/ and output/.
+  int fd() const { return fd_.get(); }
+  absl::Status WriteNote(const std::string& name, absl::string_view content) const {
+    return Replace(fd(), name, content);
+  }
+
   // Removes the folder and all that it holds.
   absl::Status Remove() const;
 

@@ -3,6 +3,7 @@
 #include <absl/strings/str_cat.h>
 
 #include "lib/base/text.h"
+#include "lib/client/output_folder.h"
 
 namespace sandy::client {
 namespace {
@@ -87,7 +88,9 @@ absl::StatusOr<Session> ResumeSession(const Daemon& daemon, const std::string& n
         ", is gone. Create a new session. If the folder has moved, `sandyctl session delete ", name,
         "` forgets the old place, and the session is then found from the new one"));
   }
-  return WithParts(std::move(record), std::move(folder));
+  ASSIGN_OR_RETURN(Session session, WithParts(std::move(record), std::move(folder)));
+  session.warnings = CollectOutput(daemon, session);
+  return session;
 }
 
 absl::StatusOr<DeletedSession> DeleteSession(const Daemon& daemon, const std::string& name,

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "lib/client/daemon.h"
 #include "lib/client/session_folder.h"
@@ -11,6 +12,7 @@ namespace sandy::client {
 struct Session {
   v1::Session record;
   SessionFolder folder;
+  std::vector<std::string> warnings;  // From collecting its output.
 };
 
 // An empty `name` has one generated. A folder of the given name that sandyd does not know keeps its
@@ -19,6 +21,7 @@ absl::StatusOr<Session> CreateSession(const Daemon& daemon, const std::string& n
 
 // Opens one of the caller's sessions in its recorded folder, whatever the working directory. One
 // that sandyd does not know is adopted if the user has its folder under the working directory.
+// If its output is copied, what runs have written since is collected.
 absl::StatusOr<Session> ResumeSession(const Daemon& daemon, const std::string& name);
 
 struct DeletedSession {

@@ -74,6 +74,43 @@ absl::StatusOr<bool> CancelRun(const Daemon& daemon, const Call& call, const std
   return daemon.runs->Cancel(call.caller.uid(), id, "the run was cancelled");
 }
 
+absl::StatusOr<Copies::Key> FindCopy(const Daemon& daemon, const Call& call,
+                                     const std::string& session) {
+  ASSIGN_OR_RETURN(const SessionName name, SessionName::Parse(session));
+  ASSIGN_OR_RETURN(const StoredSession stored, daemon.store->FindSession(call.caller.uid(), name));
+  return Copies::Key{call.caller, stored.id, *call.grant};
+}
+
+absl::StatusOr<v1::CopyListing> ListCopy(const Daemon& daemon, const Call& call,
+                                         const v1::SessionRequest& request) {
+  if (!request.user().empty()) return absl::InvalidArgumentError("a copy is its owner's alone");
+  ASSIGN_OR_RETURN(const Copies::Key key, FindCopy(daemon, call, request.name()));
+  absl::StatusOr<v1::CopyListing> listing = daemon.copies->List(key);
+  // The session may have been deleted just before its copy was made.
+  const absl::StatusOr<Copies::Key> again = FindCopy(daemon, call, request.name());
+  if (again.ok() ? again->session_id == key.session_id : !absl::IsNotFound(again.status())) {
+    return listing;
+  }
+  RETURN_IF_ERROR(daemon.copies->Delete(call.caller.uid(), key.session_id));
+  return absl::NotFoundError("the session has been deleted");
+}
+
+absl::StatusOr<v1::CopyEntry> WriteCopy(const Daemon& daemon, const Call& call,
+                                        const std::function<bool(v1::CopyPart&)>& receive) {
+  v1::CopyPart first;
+  if (!receive(first) || !first.content().empty() ||
+      !v1::CopyEntry::Kind_IsValid(first.entry().kind())) {
+    return absl::InvalidArgumentError("a write starts with a session and an entry, alone");
+  }
+  ASSIGN_OR_RETURN(const Copies::Key key, FindCopy(daemon, call, first.session()));
+  return daemon.copies->Write(key, first.entry(), [&receive](std::string& content) {
+    v1::CopyPart part;
+    const bool more = receive(part);
+    content = std::move(*part.mutable_content());
+    return more;
+  });
+}
+
 absl::StatusOr<v1::ListScriptsResponse> ListScripts(const Daemon& daemon, const Call& call) {
   ASSIGN_OR_RETURN(const auto scripts, daemon.store->scripts().List(call.caller.uid(), 0));
   v1::ListScriptsResponse list;

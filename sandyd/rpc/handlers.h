@@ -17,6 +17,14 @@ absl::Status StartRun(const Daemon& daemon, const Call& call, const v1::StartRun
 // Gives whether the run was still going. An operator may cancel anyone's.
 absl::StatusOr<bool> CancelRun(const Daemon& daemon, const Call& call, const std::string& id);
 
+// Only ever the caller's own, even for an operator.
+absl::StatusOr<Copies::Key> FindCopy(const Daemon& daemon, const Call& call,
+                                     const std::string& session);
+absl::StatusOr<v1::CopyListing> ListCopy(const Daemon& daemon, const Call& call,
+                                         const v1::SessionRequest& request);
+absl::StatusOr<v1::CopyEntry> WriteCopy(const Daemon& daemon, const Call& call,
+                                        const std::function<bool(v1::CopyPart&)>& receive);
+
 absl::StatusOr<v1::ListScriptsResponse> ListScripts(const Daemon& daemon, const Call& call);
 absl::StatusOr<v1::CachedScript> DeleteScript(const Daemon& daemon, const Call& call,
                                               const std::string& name);

@@ -3,6 +3,7 @@
 #include "lib/base/text.h"
 #include "lib/base/time.h"
 #include "sandy/v1/sandy.grpc.pb.h"
+#include "sandyd/backends/jailed_sandbox.h"
 #include "sandyd/rpc/explain.h"
 #include "sandyd/rpc/handlers.h"
 #include "sandyd/runs/listing.h"
@@ -116,6 +117,38 @@ class Service final : public v1::Sandy::Service {
                                 v1::RenewCredentialsResponse*) override {
     return Pass(__func__, Need::kGrant,
                 [&](const Call&) { return daemon_.runs->Renew(caller_.uid(), *request); });
+  }
+
+  grpc::Status ProbeOutput(Context*, const v1::OutputFolder* request,
+                           v1::ProbeOutputResponse* reply) override {
+    return Pass(__func__, Need::kGrant, [&](const Call&) {
+      ASSIGN_OR_RETURN(*reply->mutable_obstacle(),
+                       daemon_.jailer->FindObstacle(DescribeOutput({*request, caller_})));
+      return absl::OkStatus();
+    });
+  }
+
+  grpc::Status ListCopy(Context*, const v1::SessionRequest* request,
+                        v1::CopyListing* reply) override {
+    return Answer(__func__, Need::kGrant, reply,
+                  [&](const Call& call) { return handlers::ListCopy(daemon_, call, *request); });
+  }
+
+  grpc::Status ReadCopy(Context*, const v1::CopyPath* request,
+                        Writer<v1::CopyPart>* writer) override {
+    return Pass(__func__, Need::kGrant, [&](const Call& call) {
+      ASSIGN_OR_RETURN(const Copies::Key key, handlers::FindCopy(daemon_, call, request->session()));
+      return daemon_.copies->Read(key, request->path(),
+                                  [writer](const v1::CopyPart& part) { return writer->Write(part); });
+    });
+  }
+
+  grpc::Status WriteCopy(Context*, grpc::ServerReader<v1::CopyPart>* reader,
+                         v1::CopyEntry* reply) override {
+    return Answer(__func__, Need::kGrant, reply, [&](const Call& call) {
+      return handlers::WriteCopy(daemon_, call,
+                                 [reader](v1::CopyPart& part) { return reader->Read(&part); });
+    });
   }
 
   grpc::Status ListScripts(Context*, const v1::ListScriptsRequest*,

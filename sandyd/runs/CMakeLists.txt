@@ -3,5 +3,5 @@ add_library(sandyd_runs STATIC
   manager.cc operator_renewer.cc order.cc output_file.cc queue.cc result.cc rulings.cc run.cc
   runner_link.cc script_tools.cc snippet.cc supervisor.cc traffic.cc)
 target_link_libraries(sandyd_runs
-  PUBLIC sandyd_servers
+  PUBLIC sandyd_copies sandyd_servers
   PRIVATE sandy_crypto nlohmann_json::nlohmann_json)

@@ -52,7 +52,7 @@ class Executor {
   absl::StatusOr<v1::RunResult> RunScript(const ScriptPath& script) {
     guest::CheckRequest request;
     request.set_script(script.str());
-    for (const auto& [path, content] : order_.workspace->scripts()) {
+    for (const auto& [path, content] : order_.workspace.scripts) {
       guest::File& file = *request.add_files();
       file.set_path(path);
       file.set_content(content);
@@ -93,7 +93,7 @@ class Executor {
     }
 
     // First the folders, then the network, and last the code.
-    RETURN_IF_ERROR(order_.workspace->Enter(sandbox));
+    RETURN_IF_ERROR(order_.workspace.Enter(sandbox));
     const absl::Cleanup close_run = [&] { gateway.CloseRun(run_.id()); };
     RETURN_IF_ERROR(gateway.OpenRun(open, sandbox.TakeListeners(), traffic_));
     if (const auto renewal = run_.TakeRenewal()) RETURN_IF_ERROR(gateway.Renew(*renewal));

@@ -33,7 +33,7 @@ guest::Job ScriptJob(const RunOrder& order, std::string program) {
     snippet.set_tests(order.snippet->tests.value_or(""));
   }
   *job.mutable_libraries() = order.grant.libraries();
-  job.set_has_output(order.workspace->has_output());
+  job.set_has_output(order.workspace.output.has_value());
   job.set_program(std::move(program));
   job.mutable_args()->Assign(order.args.begin(), order.args.end());
   AddClientConfig(order.access, job);

@@ -67,14 +67,14 @@ RunOwner OwnerOf(const Run& run) { return {run.owner(), run.subject().user, run.
 }  // namespace
 
 RunManager::RunManager(std::string output_folder, Store& store, const Hosting& hosting,
-                       WarmPool& pool)
+                       WarmPool& pool, Copies& copies)
     : output_folder_(std::move(output_folder)),
       store_(store),
       audit_(hosting.audit),
       images_(hosting.images),
       backends_(hosting.backends),
       hosting_(hosting),
-      pool_(pool) {}
+      pool_(pool), copies_(copies) {}
 
 absl::Status RunManager::Recover() {
   RETURN_IF_ERROR(OpenTrusted(output_folder_, /*create_mode=*/0700).status());
@@ -97,6 +97,9 @@ absl::StatusOr<std::shared_ptr<Run>> RunManager::Start(const policy::Caller& cal
   if (order.session) {
     ASSIGN_OR_RETURN(const StoredSession session, store_.FindSession(owner.uid, *order.session));
     owner.session_id = session.id;
+    if (request.copied_output()) {
+      ASSIGN_OR_RETURN(order.workspace.output, copies_.ForRun({caller, session.id, grant}));
+    }
   }
   ASSIGN_OR_RETURN(Backend* const backend, backends_.Get(order.backend));
   ASSIGN_OR_RETURN(std::shared_ptr<const Image> image, images_.Acquire());
@@ -156,7 +159,7 @@ absl::Status RunManager::Admit(Run& run, const RunOrder& order, const Image& ima
     fields.emplace_back("cached", view.cached());
     fields.emplace_back("testsSha256", tests ? Sha256Hex(*tests) : "");
   } else {
-    fields.emplace_back("snapshotSha256", Sha256OfFiles(order.workspace->scripts()));
+    fields.emplace_back("snapshotSha256", Sha256OfFiles(order.workspace.scripts));
   }
   absl::Status recorded = audit_.Append("run_start", run.subject(), fields).status();
   if (!recorded.ok()) Record(OwnerOf(run), view, ResultOfError(recorded));

@@ -7,6 +7,7 @@
 #include <string>
 
 #include "sandyd/backends/registry.h"
+#include "sandyd/copies/copies.h"
 #include "sandyd/image/manager.h"
 #include "sandyd/runs/executor.h"
 #include "sandyd/runs/follow.h"
@@ -18,7 +19,7 @@ namespace sandy {
 // Owns every run, each on a thread of its own, from acceptance to its record. Thread-safe.
 class RunManager {
  public:
-  RunManager(std::string output_folder, Store& store, const Hosting& hosting, WarmPool& pool);
+  RunManager(std::string output_folder, Store& store, const Hosting& hosting, WarmPool& pool, Copies& copies);
   ~RunManager() { Stop(); }
 
   // At start-up: runs that an earlier daemon did not finish are recorded as interrupted.
@@ -59,6 +60,7 @@ class RunManager {
   const Backends& backends_;
   const Hosting hosting_;
   WarmPool& pool_;
+  Copies& copies_;
   OperatorAws operator_aws_;
   RunQueue queue_;
 

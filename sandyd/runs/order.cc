@@ -107,7 +107,10 @@ absl::StatusOr<RunOrder> RunOrder::Parse(const v1::StartRunRequest& request,
                                          ScriptCache& cache) {
   std::optional<SessionName> session;
   std::optional<UserFolder> output;
-  if (!request.has_snippet() || !request.session().empty() || request.has_output()) {
+  if (request.copied_output()) {
+    if (request.has_output()) return absl::InvalidArgumentError("give output or copied_output, not both");
+    ASSIGN_OR_RETURN(session, SessionName::Parse(request.session()));
+  } else if (!request.has_snippet() || !request.session().empty() || request.has_output()) {
     ASSIGN_OR_RETURN(session, SessionName::Parse(request.session()));
     RETURN_IF_ERROR(CheckOutputPath(request.output().path()));
     output = {request.output(), caller};
@@ -131,7 +134,7 @@ absl::StatusOr<RunOrder> RunOrder::Parse(const v1::StartRunRequest& request,
                   std::move(script),
                   std::move(snippet),
                   {request.args().begin(), request.args().end()},
-                  std::make_unique<MountedWorkspace>(std::move(files), std::move(output)),
+                  {std::move(files), std::move(output)},
                   std::move(access),
                   timeout,
                   backend,
@@ -139,7 +142,7 @@ absl::StatusOr<RunOrder> RunOrder::Parse(const v1::StartRunRequest& request,
 }
 
 const std::string& RunOrder::Code() const {
-  return snippet ? snippet->code : workspace->scripts().at(script.value().str());
+  return snippet ? snippet->code : workspace.scripts.at(script.value().str());
 }
 
 }  // namespace sandy

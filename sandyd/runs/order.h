@@ -31,7 +31,7 @@ struct RunOrder {
   std::optional<ScriptPath> script;
   std::optional<SnippetOrder> snippet;
   std::vector<std::string> args;
-  std::unique_ptr<Workspace> workspace;
+  Workspace workspace;  // For a copy, RunManager adds the output folder.
   RunAccess access;
   absl::Duration timeout;
   v1::Backend backend;

@@ -113,6 +113,7 @@ absl::StatusOr<v1::Session> SessionManager::Delete(const policy::Caller& by, uid
   const absl::Cleanup reopen = [&] { runs_.queue().Reopen(session.id); };
   ASSIGN_OR_RETURN(const std::vector<std::string> runs, store_.DeleteSession(session.id));
   for (const std::string& run : runs) runs_.Forget(run);
+  LogIfError(copies_.Delete(owner, session.id), "remove a session's copy");
   return session.info;
 }
 

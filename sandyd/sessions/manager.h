@@ -12,8 +12,8 @@ namespace sandy {
 // Sessions are records. Their folders are the user's, and the daemon never touches them.
 class SessionManager {
  public:
-  SessionManager(Store& store, audit::Log& audit, RunManager& runs)
-      : store_(store), audit_(audit), runs_(runs) {}
+  SessionManager(Store& store, audit::Log& audit, RunManager& runs, Copies& copies)
+      : store_(store), audit_(audit), runs_(runs), copies_(copies) {}
 
   absl::StatusOr<v1::Session> Create(const policy::Caller& caller,
                                      const v1::CreateSessionRequest& request);
@@ -32,6 +32,7 @@ class SessionManager {
   Store& store_;
   audit::Log& audit_;
   RunManager& runs_;
+  Copies& copies_;
 };
 
 }  // namespace sandy

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <mutex>
+#include <string>
+
+#include "lib/base/limits.h"
+#include "policy/caller.h"
+#include "sandy/v1/policy.pb.h"
+#include "sandy/v1/sandy.pb.h"
+#include "sandyd/backends/backend.h"
+
+namespace sandy {
+
+// The output folders that sandyd keeps for sessions whose own cannot be mounted. A run has one mounted
+// like any other, so what it wrote outlasts it, and the client fetches that. Thread-safe.
+class Copies {
+ public:
+  struct Key {
+    // For one copy. All of a user's together may hold four times that.
+    uint64_t MaxBytes() const { return grant.limits().output_mb() * kMiB; }
+
+    const policy::Caller& owner;
+    int64_t session_id;
+    const v1::Grant& grant;
+  };
+
+  // `folder` is one that only root can enter.
+  explicit Copies(std::string folder) : folder_(std::move(folder)) {}
+
+  // Makes the copy if there is none. The others need it made.
+  absl::StatusOr<v1::CopyListing> List(const Key& key);
+
+  absl::Status Read(const Key& key, const std::string& path,
+                    const std::function<bool(const v1::CopyPart&)>& send) const;
+
+  // `next` gives a file's content, and false at its end.
+  absl::StatusOr<v1::CopyEntry> Write(const Key& key, const v1::CopyEntry& entry,
+                                      const std::function<bool(std::string&)>& next);
+
+  absl::StatusOr<UserFolder> ForRun(const Key& key);
+
+  absl::Status Delete(uid_t owner, int64_t session_id);
+
+ private:
+  struct Usage {
+    std::mutex mutex;  // Also held while an entry is replaced.
+    std::optional<uint64_t> stored;  // At least what was measured, and written since.
+    uint64_t arriving = 0;
+  };
+
+  std::string HomeOf(uid_t owner, int64_t session_id) const;
+  absl::StatusOr<UniqueFd> OpenFiles(const Key& key) const;
+  Usage& UsageOf(uid_t owner);
+  absl::Status Reserve(const Key& key, uint64_t bytes, bool measure);
+  uint64_t Measure(const Key& key) const;
+  absl::StatusOr<v1::CopyEntry> Replace(const Key& key, int files, const v1::CopyEntry& entry,
+                                        int content);
+
+  const std::string folder_;
+  std::mutex mutex_;
+  std::map<uid_t, Usage> usage_;
+};
+
+}  // namespace sandy
