@@ -1,4 +1,5 @@
 #include <memory>
+#include <set>
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/str_cat.h>
@@ -7,8 +8,8 @@
 
 #include "lib/base/text.h"
 #include "lib/base/time.h"
-#include "lib/client/run_report.h"
 #include "lib/client/output_folder.h"
+#include "lib/client/run_report.h"
 #include "lib/client/sessions.h"
 #include "sandyctl/commands.h"
 #include "sandyctl/format.h"
@@ -156,7 +157,8 @@ absl::StatusOr<int> Kill(const Context& context, const Flags& flags) {
 }
 
 absl::StatusOr<int> Collect(const Context& context, const Flags& flags) {
-  ASSIGN_OR_RETURN(const client::Session session, client::ResumeSession(context.daemon, flags.name));
+  ASSIGN_OR_RETURN(const client::Session session,
+                   client::ResumeSession(context.daemon, flags.name));
   ASSIGN_OR_RETURN(const std::vector<std::string> later,
                    client::CollectAndRelease(context.daemon, session));
   std::set<std::string> warnings(later.begin(), later.end());

@@ -43,7 +43,8 @@ absl::StatusOr<Installation> FindBeside(const std::filesystem::path& self) {
                         .agent = libexec + "sandy-agent",
                         .guest_kernel = prefix + "/share/sandy/kernel",
                         .node = libexec + "node"};
-  for (const std::string& helper : {found.spawn, found.init, found.gateway, found.docker, found.entry, found.relay, found.agent}) {
+  for (const std::string& helper : {found.spawn, found.init, found.gateway, found.docker,
+                                    found.entry, found.relay, found.agent}) {
     RETURN_IF_ERROR(Sys(access(helper.c_str(), X_OK), helper));
     RETURN_IF_ERROR(found.CheckTrust(helper));
   }

@@ -31,7 +31,7 @@ struct Installation {
   std::string relay;
   std::string agent;
   std::string guest_kernel;  // A folder that may hold one, under boot/ and lib/modules/.
-  std::string node;  // A symlink to the Node that new images are built from.
+  std::string node;          // A symlink to the Node that new images are built from.
 
   // Read once, so that a running daemon is not affected by an upgrade on disk.
   FileSet runtime_files;  // For sandboxes: the runner, the checker and the `sandy` module.

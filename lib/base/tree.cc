@@ -55,7 +55,8 @@ class Lister {
     } else if (!S_ISREG(info.st_mode)) {
       return absl::InvalidArgumentError(quoted + " is neither a regular file nor a folder");
     } else if (static_cast<uint64_t>(info.st_size) > max_bytes_ - tree_.bytes) {
-      return absl::OutOfRangeError(absl::StrCat(quoted, " takes the folder past ", max_bytes_ / kMiB,
+      return absl::OutOfRangeError(absl::StrCat(quoted, " takes the folder past ",
+                                                max_bytes_ / kMiB,
                                                 " MB, the grant's limits.output_mb"));
     } else {
       tree_.bytes += info.st_size;
@@ -106,8 +107,9 @@ absl::Status CheckCopyPath(absl::string_view path) {
     sound = sound && !part.empty() && part != "." && part != "..";
   }
   if (sound) return absl::OkStatus();
-  return absl::InvalidArgumentError(absl::StrCat(
-      Quote(path), " is not a plain relative path of at most ", kMaxCopyPathBytes, " bytes of UTF-8"));
+  return absl::InvalidArgumentError(absl::StrCat(Quote(path),
+                                                 " is not a plain relative path of at most ",
+                                                 kMaxCopyPathBytes, " bytes of UTF-8"));
 }
 
 Tree ListTree(int root, uint64_t max_bytes) {

@@ -64,7 +64,8 @@ absl::StatusOr<Execution> Inquire(const Daemon& daemon, const std::string& id,
   }
   return Execution{.report = {.run = *run,
                               .session_name = run->session(),
-                              .account = SoleAccount(run->result()), .warnings = std::move(warnings)},
+                              .account = SoleAccount(run->result()),
+                              .warnings = std::move(warnings)},
                    .page = pager.Finish(run->has_result()),
                    .max_bytes = inquiry.max_bytes};
 }

@@ -67,7 +67,8 @@ absl::StatusOr<OutputCopy> OutputCopy::Open(const Daemon& daemon, const Session&
 void OutputCopy::Load() {
   const absl::StatusOr<UniqueFd> file = OpenWithoutLinks(session_.folder.fd(), kNote, O_RDONLY);
   try {
-    const nlohmann::json note = nlohmann::json::parse(file.ok() ? ReadAll(file->get(), 64 * kMiB).value_or("") : "");
+    const nlohmann::json note =
+        nlohmann::json::parse(file.ok() ? ReadAll(file->get(), 64 * kMiB).value_or("") : "");
     for (const auto& [path, stamps] : note.at("entries").items()) {
       if (CheckCopyPath(path).ok()) agreed_[path] = {stamps.at(0), stamps.at(1)};
     }
@@ -90,8 +91,8 @@ std::string OutputCopy::LocalStamp(const std::string& path) const {
   const absl::StatusOr<UniqueFd> parent =
       OpenWithoutLinks(output_.get(), "./" + DirName(path), O_PATH | O_DIRECTORY);
   struct stat info = {};
-  const bool found = parent.ok() &&
-                     fstatat(parent->get(), BaseName(path).c_str(), &info, AT_SYMLINK_NOFOLLOW) == 0;
+  const bool found = parent.ok() && fstatat(parent->get(), BaseName(path).c_str(), &info,
+                                            AT_SYMLINK_NOFOLLOW) == 0;
   return found ? StampOf(info) : "";
 }
 

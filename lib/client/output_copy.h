@@ -8,9 +8,9 @@
 
 namespace sandy::client {
 
-// Keeps a session's output folder and sandyd's copy of it in step. A note in the session's folder says
-// how each entry stood on both sides when they last agreed, so only what has changed moves, and a
-// change on one side is never lost to a change on the other.
+// Keeps a session's output folder and sandyd's copy of it in step. A note in the session's folder
+// says how each entry stood on both sides when they last agreed, so only what has changed moves,
+// and a change on one side is never lost to a change on the other.
 class OutputCopy {
  public:
   static bool IsInUse(const SessionFolder& folder);

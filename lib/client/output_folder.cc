@@ -70,7 +70,8 @@ Warnings CollectOutput(const Daemon& daemon, const Session& session) {
   const absl::StatusOr<Warnings> pulled = PullAnd(nullptr, daemon, session);
   if (pulled.ok()) return *pulled;
   return {absl::StrCat("the output was not copied back: ", pulled.status().message(),
-                       ". sandyd keeps it for `sandyctl session collect ", session.record.name(), "`")};
+                       ". sandyd keeps it for `sandyctl session collect ", session.record.name(),
+                       "`")};
 }
 
 absl::StatusOr<Warnings> CollectAndRelease(const Daemon& daemon, const Session& session) {

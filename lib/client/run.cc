@@ -159,7 +159,8 @@ absl::StatusOr<RunReport> TrySnippet(const Daemon& daemon, const std::string& na
   }
   ASSIGN_OR_RETURN(Access access, AddAccess(daemon, options, request));
   ASSIGN_OR_RETURN(RunReport report,
-                   session ? SubmitWithOutput(daemon, *session, options, access, request) : Submit(daemon, nullptr, options, access, request));
+                   session ? SubmitWithOutput(daemon, *session, options, access, request)
+                           : Submit(daemon, nullptr, options, access, request));
   Shorten(session ? &session->folder : nullptr,
           absl::StrCat("see `sandyctl exec status ", report.run.id(), "`"), report);
   report.session_name = name;

@@ -98,7 +98,8 @@ absl::StatusOr<std::string> MakeInitrd(const GuestKernel& kernel, const std::str
   AddEntry(archive, "init", S_IFREG | 0755, init);
   AddEntry(archive, vm::kModules, S_IFDIR | 0755, "");
   if (!kernel.modules.empty()) {
-    ASSIGN_OR_RETURN(const std::string listed, ReadFile(kernel.modules + "/modules.dep", 16 * kMiB));
+    ASSIGN_OR_RETURN(const std::string listed,
+                     ReadFile(kernel.modules + "/modules.dep", 16 * kMiB));
     int order = 0;
     for (const std::string& file : NeededModules(listed)) {
       ASSIGN_OR_RETURN(const std::string code, ReadFile(kernel.modules + "/" + file, 64 * kMiB));

@@ -124,7 +124,8 @@ class JailedSandbox final : public Sandbox {
       *attach.add_folders() = DescribeOutput(*output);
     }
     for (const SharedFolder& folder : shared_) {
-      *attach.add_folders() = Describe(folder, folder.writable ? "the writable folder" : "the folder");
+      *attach.add_folders() =
+          Describe(folder, folder.writable ? "the writable folder" : "the folder");
     }
     absl::Status attached = jail_->Request(attach);
     if (absl::IsInvalidArgument(attached)) return attached;

@@ -1,5 +1,5 @@
-// A sandbox that is a jail with sandy-init in it. Every back end has one: on its own, in a container, or
-// around QEMU.
+// A sandbox that is a jail with sandy-init in it. Every back end has one: on its own, in a
+// container, or around QEMU.
 #pragma once
 
 #include <functional>

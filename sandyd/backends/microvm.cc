@@ -121,8 +121,9 @@ class MicroVmBackend final : public Backend {
     if (absl::IsDeadlineExceeded(sandbox.status())) {
       return absl::UnavailableError(absl::StrCat(
           "the microVM did not boot in ", seconds, " s, which is the policy's microvm.boot_seconds",
-          IsEmulated(settings_) ? "" : ". A host that is itself a guest can have a /dev/kvm that "
-                                       "does not work"));
+          IsEmulated(settings_) ? ""
+                                : ". A host that is itself a guest can have a /dev/kvm that "
+                                  "does not work"));
     }
     RETURN_IF_ERROR(Annotate(sandbox.status(), "the microVM did not boot"));
     return sandbox;

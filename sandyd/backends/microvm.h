@@ -12,6 +12,7 @@ namespace sandy {
 // Sandboxes that are QEMU guests, each inside a native sandbox. It keeps the guests' kernel in
 // `folder`, and their disk with the image.
 std::unique_ptr<Backend> MakeMicroVmBackend(const Installation& installation, Jailer& jailer,
-                                            const v1::MicroVmSettings& settings, std::string folder);
+                                            const v1::MicroVmSettings& settings,
+                                            std::string folder);
 
 }  // namespace sandy

@@ -31,7 +31,8 @@ uint64_t CycleCounterKhz() {
   const auto [then, cycles] = std::pair(Clock::now(), __builtin_ia32_rdtsc());
   std::this_thread::sleep_for(std::chrono::milliseconds(50));
   const std::chrono::duration<double, std::milli> passed = Clock::now() - then;
-  return static_cast<uint64_t>(static_cast<double>(__builtin_ia32_rdtsc() - cycles) / passed.count());
+  return static_cast<uint64_t>(static_cast<double>(__builtin_ia32_rdtsc() - cycles) /
+                               passed.count());
 #else
   return 0;
 #endif
@@ -47,17 +48,18 @@ std::vector<std::string> QemuCommand(const v1::MicroVmSettings& settings,
   const uint32_t cores = std::clamp((limits.cpu_percent + 99) / 100, 1U,
                                     std::max(std::thread::hardware_concurrency(), 1U));
   std::vector<std::string> command = absl::StrSplit(
-      absl::StrCat(
-          IsEmulated(settings) ? "-accel tcg,tb-size=128 -cpu max" : "-accel kvm -cpu host,-vmx,-svm",
-          " -machine microvm,acpi=on,rtc=on -m ", GuestBytes(limits) / kMiB, " -smp ", cores,
-          " -nodefaults -no-user-config -no-reboot -display none -nic none"
-          " -global virtio-mmio.force-legacy=false"
-          " -chardev socket,id=console,fd=1 -serial chardev:console"
-          " -chardev socket,id=port,fd=3 -device virtio-serial-device,max_ports=2"
-          " -device virtserialport,chardev=port"
-          " -device virtio-blk-device,drive=disk"
-          " -drive id=disk,if=none,format=raw,readonly=on,file.locking=off,file=/",
-          vm::kDisk, " -kernel /", vm::kKernel, " -initrd /", vm::kInitrd, " -append"),
+      absl::StrCat(IsEmulated(settings) ? "-accel tcg,tb-size=128 -cpu max"
+                                        : "-accel kvm -cpu host,-vmx,-svm",
+                   " -machine microvm,acpi=on,rtc=on -m ", GuestBytes(limits) / kMiB, " -smp ",
+                   cores,
+                   " -nodefaults -no-user-config -no-reboot -display none -nic none"
+                   " -global virtio-mmio.force-legacy=false"
+                   " -chardev socket,id=console,fd=1 -serial chardev:console"
+                   " -chardev socket,id=port,fd=3 -device virtio-serial-device,max_ports=2"
+                   " -device virtserialport,chardev=port"
+                   " -device virtio-blk-device,drive=disk"
+                   " -drive id=disk,if=none,format=raw,readonly=on,file.locking=off,file=/",
+                   vm::kDisk, " -kernel /", vm::kKernel, " -initrd /", vm::kInitrd, " -append"),
       ' ');
   command.insert(command.begin(), QemuPath(settings));
   command.push_back(boot + " -- sandy-guest");

@@ -38,8 +38,8 @@ v1::CopyEntry EntryAt(int parent, const std::string& path) {
   return found ? EntryOf(path, info) : v1::CopyEntry();
 }
 
-// Files are timed by a clock that ticks every few milliseconds. After this, any change to a file that
-// was last changed at `time` gives it a new stamp.
+// Files are timed by a clock that ticks every few milliseconds. After this, any change to a file
+// that was last changed at `time` gives it a new stamp.
 void AwaitTickAfter(absl::Time time) {
   const absl::Time latest = After(absl::Milliseconds(50));
   timespec now = {};
@@ -127,7 +127,8 @@ absl::StatusOr<v1::CopyEntry> Copies::Write(const Key& key, const v1::CopyEntry&
   ASSIGN_OR_RETURN(const UniqueFd files, OpenFiles(key));
   if (entry.kind() == v1::CopyEntry::ABSENT) return Replace(key, files.get(), entry, -1);
   if (entry.size() > key.MaxBytes()) {
-    return absl::OutOfRangeError(absl::StrCat(Quote(entry.path()), " is over ", key.MaxBytes() / kMiB,
+    return absl::OutOfRangeError(absl::StrCat(Quote(entry.path()), " is over ",
+                                              key.MaxBytes() / kMiB,
                                               " MB, the grant's limits.output_mb"));
   }
   const uint64_t bytes = entry.size() + kBytesForEachEntry;

@@ -13,8 +13,8 @@
 
 namespace sandy {
 
-// The output folders that sandyd keeps for sessions whose own cannot be mounted. A run has one mounted
-// like any other, so what it wrote outlasts it, and the client fetches that. Thread-safe.
+// The output folders that sandyd keeps for sessions whose own cannot be mounted. A run has one
+// mounted like any other, so what it wrote outlasts it, and the client fetches that. Thread-safe.
 class Copies {
  public:
   struct Key {
@@ -45,7 +45,7 @@ class Copies {
 
  private:
   struct Usage {
-    std::mutex mutex;  // Also held while an entry is replaced.
+    std::mutex mutex;                // Also held while an entry is replaced.
     std::optional<uint64_t> stored;  // At least what was measured, and written since.
     uint64_t arriving = 0;
   };

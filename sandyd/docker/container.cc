@@ -119,7 +119,8 @@ absl::StatusOr<jail::Report> RunContainer(const Channel& daemon) {
   // Last to go. It kills what is in it, so the jail ends even if the engine has stopped answering.
   std::unique_ptr<Cgroup> cgroup;
   const absl::Cleanup remove = [&] { LogIfError(engine.Delete(path + "?force=true"), name); };
-  RETURN_IF_ERROR(engine.Post("/containers/create?name=" + name, ContainerSpec(spec, token)).status());
+  RETURN_IF_ERROR(
+      engine.Post("/containers/create?name=" + name, ContainerSpec(spec, token)).status());
   RETURN_IF_ERROR(engine.Post(path + "/start").status());
   ASSIGN_OR_RETURN(const Json started, engine.Get(path + "/json"));
 
@@ -128,7 +129,8 @@ absl::StatusOr<jail::Report> RunContainer(const Channel& daemon) {
                            "cannot reach the container's process. The engine must be on this "
                            "host, with a runtime such as runc, and without userns-remap"));
   const int pidfd = entry->pidfd.get();
-  ASSIGN_OR_RETURN(cgroup, Cgroup::OfContainer(entry->pid, Member<std::string>(started, "/Id", name)));
+  ASSIGN_OR_RETURN(cgroup,
+                   Cgroup::OfContainer(entry->pid, Member<std::string>(started, "/Id", name)));
   if (!cgroup->Enforces(LimitsOf(spec))) {
     return absl::UnavailableError("the engine did not apply the memory, CPU and pids limits");
   }

@@ -25,8 +25,8 @@ Json ToJson(const spawn::SystemCallRule& rule) {
   return entry;
 }
 
-// Sandy's own rules, and the few calls with which sandy-entry finishes the jail. Its last step is to
-// load Sandy's rules alone, on top of these.
+// Sandy's own rules, and the few calls with which sandy-entry finishes the jail. Its last step is
+// to load Sandy's rules alone, on top of these.
 Json SeccompProfile(jail::JailSpec::Profile profile) {
   std::vector<spawn::SystemCallRule> rules = spawn::SystemCallRules(profile);
   for (const std::string name : {"socket", "prctl", "openat2", "seccomp", "landlock_create_ruleset",

@@ -68,7 +68,8 @@ absl::StatusOr<Json> Exchange(const std::string& socket_path, const std::string&
   curl_easy_setopt(curl, CURLOPT_WRITEDATA, &reply);
   set_up(curl);
   if (const CURLcode result = curl_easy_perform(curl); result != CURLE_OK) {
-    return absl::UnavailableError(absl::StrCat("Docker did not answer: ", curl_easy_strerror(result)));
+    return absl::UnavailableError(
+        absl::StrCat("Docker did not answer: ", curl_easy_strerror(result)));
   }
   long code = 0;
   curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &code);
@@ -82,7 +83,8 @@ absl::StatusOr<Json> Engine::Send(const char* method, const std::string& path,
   const std::string text = body.is_null() ? "" : body.dump();
   return Exchange(socket_path_, path, "Content-Type: application/json", [&](CURL* curl) {
     curl_easy_setopt(curl, CURLOPT_CUSTOMREQUEST, method);
-    if (absl::string_view(method) == "POST") curl_easy_setopt(curl, CURLOPT_POSTFIELDS, text.c_str());
+    if (absl::string_view(method) == "POST")
+      curl_easy_setopt(curl, CURLOPT_POSTFIELDS, text.c_str());
   });
 }
 

@@ -23,7 +23,8 @@ constexpr absl::Duration kPatience = absl::Seconds(60);
 absl::StatusOr<UniqueFd> AwaitHelper(const std::string& token) {
   ASSIGN_OR_RETURN(const UniqueFd listener,
                    OwnFd(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0), "make a socket"));
-  RETURN_IF_ERROR(Sys(bind(listener.get(), EntryAddress(token).get(), sizeof(sockaddr_un)), "bind"));
+  RETURN_IF_ERROR(
+      Sys(bind(listener.get(), EntryAddress(token).get(), sizeof(sockaddr_un)), "bind"));
   RETURN_IF_ERROR(Sys(listen(listener.get(), 1), "listen"));
   RETURN_IF_ERROR(WaitFor(listener.get(), POLLIN, After(kPatience)));
   ASSIGN_OR_RETURN(const UniqueFd link,

@@ -172,7 +172,8 @@ absl::Status Mux::ReadWire() {
   for (uint32_t length = 0; incoming_.size() - used >= sizeof length;) {
     std::memcpy(&length, incoming_.data() + used, sizeof length);
     length = le32toh(length);
-    if (length > kMaxFrameBytes) return absl::InternalError("an oversized frame on the virtio port");
+    if (length > kMaxFrameBytes)
+      return absl::InternalError("an oversized frame on the virtio port");
     if (incoming_.size() - used - sizeof length < length) break;
     Frame frame;
     if (!frame.ParseFromArray(incoming_.data() + used + sizeof length, static_cast<int>(length))) {

@@ -11,8 +11,8 @@
 
 namespace sandy::vm {
 
-// Many streams on one wire, and the event loop of either end. Each stream has its own window, so one
-// that is not read holds up no other. One exception is deliberate: what the program printed is
+// Many streams on one wire, and the event loop of either end. Each stream has its own window, so
+// one that is not read holds up no other. One exception is deliberate: what the program printed is
 // delivered before what it then says on its channel.
 class Mux {
  public:

@@ -137,9 +137,10 @@ class Service final : public v1::Sandy::Service {
   grpc::Status ReadCopy(Context*, const v1::CopyPath* request,
                         Writer<v1::CopyPart>* writer) override {
     return Pass(__func__, Need::kGrant, [&](const Call& call) {
-      ASSIGN_OR_RETURN(const Copies::Key key, handlers::FindCopy(daemon_, call, request->session()));
-      return daemon_.copies->Read(key, request->path(),
-                                  [writer](const v1::CopyPart& part) { return writer->Write(part); });
+      ASSIGN_OR_RETURN(const Copies::Key key,
+                       handlers::FindCopy(daemon_, call, request->session()));
+      return daemon_.copies->Read(
+          key, request->path(), [writer](const v1::CopyPart& part) { return writer->Write(part); });
     });
   }
 
@@ -215,8 +216,9 @@ class Service final : public v1::Sandy::Service {
                            Writer<v1::ImageEvent>* writer) override {
     const Need need = request->force() ? Need::kManageImages : Need::kGrantOrOperator;
     return Pass(__func__, need, [&](const Call& call) {
-      return handlers::CreateImage(daemon_, call, request->force(),
-                                   [writer](const v1::ImageEvent& event) { return writer->Write(event); });
+      return handlers::CreateImage(
+          daemon_, call, request->force(),
+          [writer](const v1::ImageEvent& event) { return writer->Write(event); });
     });
   }
 

@@ -74,7 +74,8 @@ RunManager::RunManager(std::string output_folder, Store& store, const Hosting& h
       images_(hosting.images),
       backends_(hosting.backends),
       hosting_(hosting),
-      pool_(pool), copies_(copies) {}
+      pool_(pool),
+      copies_(copies) {}
 
 absl::Status RunManager::Recover() {
   RETURN_IF_ERROR(OpenTrusted(output_folder_, /*create_mode=*/0700).status());

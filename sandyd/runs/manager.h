@@ -19,7 +19,8 @@ namespace sandy {
 // Owns every run, each on a thread of its own, from acceptance to its record. Thread-safe.
 class RunManager {
  public:
-  RunManager(std::string output_folder, Store& store, const Hosting& hosting, WarmPool& pool, Copies& copies);
+  RunManager(std::string output_folder, Store& store, const Hosting& hosting, WarmPool& pool,
+             Copies& copies);
   ~RunManager() { Stop(); }
 
   // At start-up: runs that an earlier daemon did not finish are recorded as interrupted.

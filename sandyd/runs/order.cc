@@ -108,7 +108,8 @@ absl::StatusOr<RunOrder> RunOrder::Parse(const v1::StartRunRequest& request,
   std::optional<SessionName> session;
   std::optional<UserFolder> output;
   if (request.copied_output()) {
-    if (request.has_output()) return absl::InvalidArgumentError("give output or copied_output, not both");
+    if (request.has_output())
+      return absl::InvalidArgumentError("give output or copied_output, not both");
     ASSIGN_OR_RETURN(session, SessionName::Parse(request.session()));
   } else if (!request.has_snippet() || !request.session().empty() || request.has_output()) {
     ASSIGN_OR_RETURN(session, SessionName::Parse(request.session()));

@@ -68,8 +68,7 @@ absl::StatusOr<UniqueFd> MakeIdMap(const jail::UserFolder& folder, uint32_t id) 
 
 // Runs in a child, which joins only the mount namespace, executes nothing, and is gone before the
 // jail gets any user code.
-absl::StatusOr<UniqueFd> PlaceInJail(const std::map<std::string, UniqueFd>& mounts,
-                                     int pidfd) {
+absl::StatusOr<UniqueFd> PlaceInJail(const std::map<std::string, UniqueFd>& mounts, int pidfd) {
   RETURN_IF_ERROR(Sys(setns(pidfd, CLONE_NEWNS), "join the jail's mounts"));
   ASSIGN_OR_RETURN(UniqueFd root, Open("/", O_PATH | O_DIRECTORY));
   for (const auto& [path, mount] : mounts) {
@@ -103,7 +102,8 @@ absl::Status Attach(const jail::Attach& request, uint32_t id, int pidfd) {
     ASSIGN_OR_RETURN(mounts[folder.target()], MakeUserMount(folder, id));
   }
   ASSIGN_OR_RETURN(mounts[request.snapshot_target()], MakeSnapshot(request));
-  ASSIGN_OR_RETURN(const Child placer, RunChild(0, [&](int) { return PlaceInJail(mounts, pidfd); }));
+  ASSIGN_OR_RETURN(const Child placer,
+                   RunChild(0, [&](int) { return PlaceInJail(mounts, pidfd); }));
   return placer.result.valid() ? absl::OkStatus() : absl::AbortedError("mounting was interrupted");
 }
 

@@ -29,7 +29,8 @@ struct Child {
 // exec then sleeps until its Process is destroyed.
 absl::StatusOr<Child> RunChild(uint64_t clone_flags, const ChildTask& task);
 
-// Waits for a process to report on `link`, or to exec, which closes it. Gives any descriptor it sent.
+// Waits for a process to report on `link`, or to exec, which closes it. Gives any descriptor it
+// sent.
 absl::StatusOr<UniqueFd> AwaitReport(const Channel& link);
 
 // An empty report for OK, and otherwise a failure.

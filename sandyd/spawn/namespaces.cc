@@ -50,7 +50,8 @@ absl::Status SetUpLoopback(const jail::JailSpec& spec) {
 }
 
 absl::Status EnterNamespaces(const jail::JailSpec& spec) {
-  const bool private_network = spec.profile() != jail::JailSpec::GATEWAY && spec.profile() != jail::JailSpec::BUILDER;
+  const bool private_network =
+      spec.profile() != jail::JailSpec::GATEWAY && spec.profile() != jail::JailSpec::BUILDER;
   RETURN_IF_ERROR(Sys(setsid(), "setsid"));
   RETURN_IF_ERROR(Sys(unshare(CLONE_NEWNS | CLONE_NEWIPC | CLONE_NEWUTS | CLONE_NEWCGROUP |
                               (private_network ? CLONE_NEWNET : 0)),

@@ -56,8 +56,9 @@ absl::StatusOr<Process> Launch(const Channel& daemon) {
   const UniqueFd program_channel(guest::kProgramChannelFd);
   std::vector<int> given = {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO, program_channel.get()};
   for (const UniqueFd& extra : extras) given.push_back(extra.get());
-  ASSIGN_OR_RETURN(Process program, Process::Spawn({launch.argv().begin(), launch.argv().end()},
-                                                   {launch.env().begin(), launch.env().end()}, given));
+  ASSIGN_OR_RETURN(Process program,
+                   Process::Spawn({launch.argv().begin(), launch.argv().end()},
+                                  {launch.env().begin(), launch.env().end()}, given));
   guest::FromInit reply;
   reply.mutable_ready();
   RETURN_IF_ERROR(daemon.Send(reply, absl::InfiniteFuture(), fds));

@@ -1,5 +1,5 @@
-// sandy-agent is pid 1 of a microVM. It has a jail built there like any native one, and carries that
-// jail's output, channel, connections and file requests over the virtio port to sandy-relay.
+// sandy-agent is pid 1 of a microVM. It has a jail built there like any native one, and carries
+// that jail's output, channel, connections and file requests over the virtio port to sandy-relay.
 
 #include <netinet/in.h>
 #include <sys/reboot.h>
@@ -122,7 +122,8 @@ class Agent {
 
   absl::Status ForwardFileRequest() {
     const ssize_t count = read(fuse_.get(), buffer_.data(), buffer_.size());
-    if (count < 0) return errno == EAGAIN || errno == ENOENT ? absl::OkStatus() : ErrnoError("FUSE");
+    if (count < 0)
+      return errno == EAGAIN || errno == ENOENT ? absl::OkStatus() : ErrnoError("FUSE");
     Frame frame;
     frame.set_fuse(buffer_.data(), count);
     mux_.Send(frame);

@@ -12,9 +12,9 @@
 
 namespace sandy::vm {
 
-// The part of a tree that a guest may reach, and the numbers by which it knows the entries. A number
-// stands for a path, which is walked afresh each time, with no link followed. So a folder that is
-// mounted later is seen, and no link leads out.
+// The part of a tree that a guest may reach, and the numbers by which it knows the entries. A
+// number stands for a path, which is walked afresh each time, with no link followed. So a folder
+// that is mounted later is seen, and no link leads out.
 class Exports {
  public:
   static constexpr uint64_t kRoot = 1;

@@ -67,7 +67,8 @@ int SetTimes(const Place& place, const fuse_setattr_in& change) {
   };
   const std::array<timespec, 2> times = {time(FATTR_ATIME, change.atime, change.atimensec),
                                          time(FATTR_MTIME, change.mtime, change.mtimensec)};
-  return Check(utimensat(place.folder.get(), place.name.c_str(), times.data(), AT_SYMLINK_NOFOLLOW));
+  return Check(
+      utimensat(place.folder.get(), place.name.c_str(), times.data(), AT_SYMLINK_NOFOLLOW));
 }
 
 int SetMode(const Place& place, mode_t mode) {
@@ -115,7 +116,8 @@ class FileServer::Request {
 std::optional<std::string> FileServer::Answer(absl::string_view message) {
   Request request(message);
   const uint32_t opcode = request.header().opcode;
-  if (opcode == FUSE_FORGET) exports_.Forget(request.node(), request.Take<fuse_forget_in>().nlookup);
+  if (opcode == FUSE_FORGET)
+    exports_.Forget(request.node(), request.Take<fuse_forget_in>().nlookup);
   if (opcode == FUSE_BATCH_FORGET) ForgetMany(request);
   if (opcode == FUSE_FORGET || opcode == FUSE_BATCH_FORGET || opcode == FUSE_INTERRUPT) {
     return std::nullopt;
@@ -318,7 +320,8 @@ int FileServer::ReadFolder(Request& request) {
 
 int FileServer::DescribeFileSystem(uint64_t node) {
   const Place place = exports_.Find(node, Need::kLook);
-  const UniqueFd fd(openat(place.folder.get(), place.name.c_str(), O_PATH | O_NOFOLLOW | O_CLOEXEC));
+  const UniqueFd fd(
+      openat(place.folder.get(), place.name.c_str(), O_PATH | O_NOFOLLOW | O_CLOEXEC));
   struct statvfs info = {};
   if (const int error = Check(fstatvfs(fd.get(), &info))) return error;
   return Append(fuse_kstatfs{.blocks = info.f_blocks,

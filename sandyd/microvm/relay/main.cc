@@ -1,6 +1,7 @@
 // sandy-relay runs in a native sandbox in the place of Node, with no more rights than a script has
-// there. It starts QEMU, and does on the guest's behalf what the script would have done itself: print,
-// talk to sandyd, dial the gateway and use files. It alone parses what comes out of the guest.
+// there. It starts QEMU, and does on the guest's behalf what the script would have done itself:
+// print, talk to sandyd, dial the gateway and use files. It alone parses what comes out of the
+// guest.
 
 #include <netinet/in.h>
 #include <poll.h>
@@ -180,7 +181,8 @@ absl::StatusOr<int> Run(const Channel& daemon) {
   port.second.Reset();
   console.second.Reset();
   ASSIGN_OR_RETURN(UniqueFd root, Open("/", O_PATH | O_DIRECTORY));
-  return Relay(plan, std::move(root), std::move(port.first), std::move(console.first), daemon).Run();
+  return Relay(plan, std::move(root), std::move(port.first), std::move(console.first), daemon)
+      .Run();
 }
 
 }  // namespace
