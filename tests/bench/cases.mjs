@@ -122,6 +122,15 @@ for await (const piece of object.Body as AsyncIterable<Buffer>) {
       expected: `seen-${tag} ${DOWNLOAD_BYTES} ${downloadSum()}`,
     }),
   },
-  cold: { title: "One EC2 request, nothing ready", peers: ["docker"], slow: true, script: ec2 },
+  cold: { title: "One EC2 request, nothing ready", cold: true, peers: ["docker"], slow: true, script: ec2 },
   burst: { title: `${BURST} EC2 runs back to back`, peers: ["docker"], script: ec2 },
+  contained: { title: "One EC2 request, Docker back end", backend: "docker", peers: ["docker"], script: ec2 },
+  "contained-cold": {
+    title: "The same, nothing ready",
+    backend: "docker",
+    cold: true,
+    peers: ["docker"],
+    slow: true,
+    script: ec2,
+  },
 };

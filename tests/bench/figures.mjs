@@ -14,6 +14,7 @@ const SPEED_TARGETS = [
   ["`sandy_run_sandbox`, empty script", "empty", "sandy_run_sandbox", "node", 0.2],
   ["First run, nothing ready", "cold", "sandy_run", "docker", 0.9],
   ["50 runs back to back", "burst", "sandy_run", "docker", 0.4],
+  ["`sandy_run` on the Docker back end, EC2 script", "contained", "sandy_run", "docker", 0.15],
   ["500 requests, by the script's clock", "requests", "sandy_run", "node", 1.25],
   ["The download, by the script's clock", "download", "sandy_run", "node", 1.5],
 ];

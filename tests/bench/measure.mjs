@@ -45,6 +45,7 @@ export class Measurement {
     for (const id of this.#options.cases) {
       console.error(`measuring ${id}`);
       if (id === "kubernetes" && !this.#world.cluster) this.gaps[id] = "there is no kube-apiserver";
+      else if (CASES[id]?.backend && !this.#world.daemon.engine) this.gaps[id] = "it needs the Docker peer's engine";
       else if (id === "memory") await this.#takeMemory();
       else await this.#takeCase(workOf(id));
     }
@@ -86,13 +87,14 @@ export class Measurement {
     const wanted = work.id === "burst" ? 1 : (this.#options.samples ?? (work.slow ? ROUND : 2 * ROUND));
     const peers = work.peers.filter((peer) => this.#options.peers.includes(peer) && !this.gaps[peer]);
     const taken = (this.samples[work.id] = Object.fromEntries([...work.tools, ...peers].map((name) => [name, []])));
-    const round = work.id === "cold" ? 1 : ROUND;
+    const round = work.cold ? 1 : ROUND;
     await this.#sandy.newSession();
+    if (work.backend) await this.#run(work, "sandy_run"); // The engine imports the image, once.
     for (let done = 0; done < wanted; done += round) {
       const count = Math.min(round, wanted - done);
       for (const tool of work.tools) taken[tool].push(...(await this.#sandysTurn(work, tool, count)));
       await this.#sandy.settle();
-      this.#notePeaks();
+      if (!work.backend) this.#notePeaks();
       for (const peer of Array(count).fill(peers).flat()) {
         if (!taken[peer]) continue;
         await this.#allowingGap(`${work.id}/${peer}`, async () => taken[peer].push(await this.#sample(work, peer)));
@@ -102,7 +104,7 @@ export class Measurement {
   }
 
   async #sandysTurn(work, tool, count) {
-    if (work.id === "cold") {
+    if (work.cold) {
       await this.#sandy.restart();
       await this.#sandy.settle();
       if (this.#sandy.memory().processes > 0) throw new Error("a new sandyd has something ready");

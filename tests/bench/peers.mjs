@@ -6,7 +6,7 @@ import { stripTypeScriptTypes } from "node:module";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { BUILD, IMAGES } from "../support/paths.mjs";
-import { startDocker } from "./docker.mjs";
+import { startEngine } from "./docker.mjs";
 
 const TIMEOUT_MS = 120_000;
 
@@ -44,7 +44,7 @@ export class Peers {
 
   /** Throws if `peer` cannot be set up. */
   async prepare(peer) {
-    if (peer === "docker") this.#docker = await startDocker(this.#world.scope, this.#image);
+    if (peer === "docker") this.#docker = await startEngine(this.#world, this.#image);
     if (peer !== "srt") return;
     const installed = join(BUILD, "deps/peers/srt");
     if (!existsSync(join(installed, "installed"))) throw new Error(`there is no sandbox-runtime in ${installed}`);

@@ -89,12 +89,12 @@ export class Sandy {
   }
 
   /** Gives the milliseconds from the request to its result, the CPU time spent outside the sandbox, and what the script printed. */
-  async run(tool, { source, name = "main.ts" }, { offline, id, inner }) {
+  async run(tool, { source, name = "main.ts" }, { offline, id, inner, backend }) {
     const access = offline ? {} : id === "kubernetes" ? { kubeContext: "test" } : { profile: "default" };
     const code = tool === "sandy_run" ? { session: this.#session, script: name, content: source } : { code: source };
     const before = inner && this.#cpuMs();
     const begun = performance.now();
-    const result = await this.#call(tool, { ...code, ...access });
+    const result = await this.#call(tool, { ...code, ...access, backend });
     const ms = performance.now() - begun;
     if (!(result.success ?? result.exitCode === 0)) throw new Error(`${tool} failed: ${JSON.stringify(result)}`);
     if (!inner) return { ms, output: result.output };

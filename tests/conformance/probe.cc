@@ -1,6 +1,6 @@
-// Tries one thing in the working directory's folder `output`, and prints "ok" or the errno's name.
-// It makes the system calls itself, so neither Node's permission model nor the C library is in the
-// way.
+// For each name that comes on descriptor 3, tries that thing in a child, in the working directory's
+// folder `output`, and prints "ok" or the errno's name. It makes the system calls itself, so neither
+// Node's permission model nor the C library is in the way.
 
 #include <fcntl.h>
 #include <linux/io_uring.h>
@@ -42,15 +42,15 @@ long Fork(unsigned long flags) {
   return pid < 0 ? pid : waitpid(static_cast<pid_t>(pid), nullptr, 0);
 }
 
+// Each unreaped child still counts as a process.
 long ForkMany() {
-  for (int i = 0; i < 64; ++i) {
-    const pid_t pid = fork();
-    if (pid <= 0) {
-      if (pid == 0) _exit(0);
-      return pid;
-    }
+  pid_t pid = 1;
+  for (int i = 0; i < 64 && pid > 0; ++i) pid = fork();
+  if (pid == 0) _exit(0);
+  const int error = errno;
+  while (wait(nullptr) > 0) {
   }
-  return 0;  // Each unreaped child still counts as a process.
+  return errno = error, pid;
 }
 
 long Linger() {
@@ -146,12 +146,23 @@ const std::map<std::string, long (*)()>& Probes() {
   return probes;
 }
 
+int Try(const std::string& name) {
+  unlink(kOld);
+  unlink(kNew);
+  rmdir(kNew);
+  if (!Probes().contains(name) || close(static_cast<int>(Create(kOld))) < 0) return 3;
+  return dprintf(STDOUT_FILENO, "%s", Probes().at(name)() >= 0 ? "ok" : strerrorname_np(errno)) < 0;
+}
+
 }  // namespace
 
-int main(int argc, char** argv) {
-  if (argc != 2 || !Probes().contains(argv[1])) return 2;
-  char go = 0;  // Sent once the folders are in place.
-  if (read(3, &go, 1) != 1 || Create(kOld) < 0 || close(4) < 0) return 3;
-  std::fputs(Probes().at(argv[1])() >= 0 ? "ok" : strerrorname_np(errno), stdout);
+int main() {
+  std::array<char, 64> name;
+  for (ssize_t size = 0; (size = read(3, name.data(), name.size())) > 0;) {
+    const pid_t pid = fork();
+    if (pid == 0) _exit(Try(std::string(name.data(), size)));
+    int status = 0;
+    if (waitpid(pid, &status, 0) < 0 || status != 0 || dprintf(STDOUT_FILENO, "\n") < 0) return 3;
+  }
   return 0;
 }

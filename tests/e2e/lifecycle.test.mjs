@@ -75,7 +75,7 @@ test("a run fails clearly if its gateway or supervisor dies, and the next one wo
   const find = (pattern) => processes(daemon).find(({ command }) => pattern.test(command));
   for (const [victim, message] of [
     [() => find(/^\/sandy-gateway/).pid, /the gateway stopped/],
-    [() => Number(find(/^\/sandy\/init/).field("PPid")), /sandy-spawn/],
+    [() => Number(find(/^\/sandy\/init/).field("PPid")), /the jail's helper/],
   ]) {
     const { running } = await startAndWait(daemon.user());
     await waitFor("the checker to go", () => processes(daemon).length === 5);

@@ -10,7 +10,8 @@ import { connectAs, printed, rpcAs, runRequest, status } from "../support/rpc.mj
 const [TEAM, OPERATORS] = [21500, 21501];
 const policy = `operators: "${OPERATORS}"
   ${grant([ALICE, BOB], "backends: DOCKER aws { access: READ_ONLY }")}
-  grant { name: "team" groups: "${TEAM}" users: "nobody" backends: NATIVE }`;
+  grant { name: "team" groups: "${TEAM}" users: "nobody" backends: NATIVE }
+  docker { host: "unix:///nonexistent/docker.sock" }`;
 const daemon = await startDaemon({ after }, { policy });
 const [alice, bob, root] = [ALICE, BOB, 0].map((uid) => daemon.user(uid));
 const operator = daemon.user(21009, [OPERATORS]);

@@ -8,9 +8,9 @@ export const ALICE = 21001;
 export const BOB = 21002;
 
 /** One grant of the policy. `fields` is more text protobuf. */
-export function grant(uids, fields = "") {
+export function grant(uids, fields = "", backend = "NATIVE") {
   const users = [uids].flat().map((uid) => `users: "${uid}"`);
-  return `grant { name: "for-${[uids].flat()[0]}" ${users.join(" ")} backends: NATIVE ${fields} }\n`;
+  return `grant { name: "for-${[uids].flat()[0]}" ${users.join(" ")} backends: ${backend} ${fields} }\n`;
 }
 
 /** A real sandyd, as root, with a socket, state and policy of its own. */

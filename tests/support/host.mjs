@@ -24,9 +24,9 @@ export function jailCgroups(daemon) {
   return rootCgroups(daemon).flatMap((root) => globSync(`${root}/[0-9]*`));
 }
 
-/** Every process in one of the daemon's jails, and each child of the daemon itself. */
+/** Every process in one of the daemon's jails or in a container of its `engine`, and each child of the daemon itself. */
 export function processes(daemon) {
-  const name = instance(daemon);
+  const cgroups = [instance(daemon), daemon.engine?.cgroup ?? []].flat();
   return readdirSync("/proc")
     .filter((pid) => /^\d+$/.test(pid))
     .map((pid) => {
@@ -34,7 +34,7 @@ export function processes(daemon) {
       const field = (key) => status.match(new RegExp(`^${key}:\\s*(.*)$`, "m"))?.[1];
       return { pid: Number(pid), field, command: text(`/proc/${pid}/cmdline`).replaceAll("\0", " ") };
     })
-    .filter(({ pid, field }) => text(`/proc/${pid}/cgroup`).includes(name) || Number(field("PPid")) === daemon.pid);
+    .filter(({ pid, field }) => cgroups.some((name) => text(`/proc/${pid}/cgroup`).includes(name)) || Number(field("PPid")) === daemon.pid);
 }
 
 /** Whether sandyd has cleared away each jail whose processes have ended. */
@@ -49,6 +49,13 @@ export function cpuWeights(daemon) {
       return weight ? [words[weight] ?? weight] : [];
     }),
   );
+}
+
+/** The CPU time, in microseconds of each tenth of a second, that a process's cgroup allows. */
+export function cpuQuota(pid) {
+  const cgroups = text(`/proc/${pid}/cgroup`);
+  const [, controllers, path] = cgroups.match(/^\d+:(cpu|cpu,cpuacct):(.*)$/m) ?? cgroups.match(/^0:():(.*)$/m) ?? [];
+  return parseInt(text(`/sys/fs/cgroup/${controllers}/${path}/${controllers ? "cpu.cfs_quota_us" : "cpu.max"}`)) || undefined;
 }
 
 export const descriptors = (daemon) => readdirSync(`/proc/${daemon.pid}/fd`).length;

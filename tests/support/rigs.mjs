@@ -3,17 +3,17 @@ import { once } from "node:events";
 import { existsSync, mkdtempSync, rmSync } from "node:fs";
 import { createServer } from "node:net";
 import { tmpdir } from "node:os";
-import { join } from "node:path";
+import { join, resolve } from "node:path";
 import { BUILD } from "./paths.mjs";
 import { listen, start, waitFor } from "./process.mjs";
 
 export const RIGS = process.env.SANDY_RIGS ?? join(BUILD, "deps/rigs/bin");
 
-/** A value for node:test's `skip`: false if all the programs are there. Under CI=true it throws instead. */
+/** A value for node:test's `skip`: false if all the programs are there, by name or path. Under CI=true it throws instead. */
 export function skipWithout(...programs) {
-  const missing = programs.filter((program) => !existsSync(join(RIGS, program)));
+  const missing = programs.filter((program) => !existsSync(resolve(RIGS, program)));
   if (missing.length === 0) return false;
-  const reason = `no ${missing.join(" or ")} in ${RIGS}: run scripts/setup, or set SANDY_RIGS`;
+  const reason = `no ${missing.map((program) => resolve(RIGS, program)).join(" or ")}: run scripts/setup --dev`;
   if (process.env.CI === "true") throw new Error(reason);
   return reason;
 }
