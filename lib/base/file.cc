@@ -98,6 +98,7 @@ absl::Status WriteAt(int dir, const std::string& path, absl::string_view data) {
 absl::Status ReplaceFile(const std::string& path, absl::string_view data, mode_t mode) {
   const std::string draft = path + ".new";
   ASSIGN_OR_RETURN(const UniqueFd fd, Open(draft, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW, mode));
+  RETURN_IF_ERROR(Annotate(Sys(fchmod(fd.get(), mode), "chmod"), draft));  // Whatever the umask.
   RETURN_IF_ERROR(Annotate(WriteAll(fd.get(), data), draft));
   RETURN_IF_ERROR(Annotate(Sys(fdatasync(fd.get()), "sync"), draft));
   return Annotate(Sys(rename(draft.c_str(), path.c_str()), "rename"), draft);

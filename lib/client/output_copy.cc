@@ -3,6 +3,7 @@
 #include <sys/file.h>
 
 #include <limits>
+#include <optional>
 
 #include <absl/cleanup/cleanup.h>
 #include <absl/strings/str_cat.h>
@@ -20,7 +21,8 @@ namespace {
 constexpr const char* kNote = ".copy.json";
 constexpr const char* kLock = ".copy.lock";
 constexpr const char* kDraft = ".copy.draft";
-constexpr const char* kFolder = "folder";  // A folder's stamp, on both sides.
+constexpr const char* kFolder = "folder";    // A folder's stamp, on both sides.
+constexpr const char* kUnknown = "unknown";  // The file system did not say. It is not absence.
 constexpr size_t kMaxWarnings = 10;
 
 // Inode numbers and ctimes are not steady on every network or FUSE file system.
@@ -37,14 +39,17 @@ std::string ReadPart(int fd) {
   return part;
 }
 
-std::string HashOf(int folder, const std::string& path) {
+// Nothing, unless it is a regular file that can be read whole.
+std::optional<std::string> HashOf(int folder, const std::string& path) {
   const absl::StatusOr<UniqueFd> file = OpenWithoutLinks(folder, path, O_RDONLY | O_NONBLOCK);
   struct stat info = {};
-  if (!file.ok() || fstat(file->get(), &info) < 0 || !S_ISREG(info.st_mode)) return "";
+  if (!file.ok() || fstat(file->get(), &info) < 0 || !S_ISREG(info.st_mode)) return std::nullopt;
   Sha256 hash;
-  hash.UpdateField(std::to_string(info.st_size));
-  for (std::string part; !(part = ReadPart(file->get())).empty();) hash.Update(part);
-  return hash.FinishHex();
+  off_t size = 0;
+  for (std::string part; !(part = ReadPart(file->get())).empty(); size += std::ssize(part)) {
+    hash.Update(part);
+  }
+  return size == info.st_size ? std::optional(hash.FinishHex()) : std::nullopt;
 }
 
 }  // namespace
@@ -70,7 +75,7 @@ void OutputCopy::Load() {
     const nlohmann::json note =
         nlohmann::json::parse(file.ok() ? ReadAll(file->get(), 64 * kMiB).value_or("") : "");
     for (const auto& [path, stamps] : note.at("entries").items()) {
-      if (CheckCopyPath(path).ok()) agreed_[path] = {stamps.at(0), stamps.at(1)};
+      if (CheckCopyPath(path).ok()) agreed_[path] = {stamps.at(0), stamps.at(1), stamps.at(2)};
     }
     id_ = note.at("id");
   } catch (const nlohmann::json::exception&) {
@@ -81,7 +86,7 @@ void OutputCopy::Load() {
 absl::Status OutputCopy::Save() const {
   nlohmann::json note = {{"id", id_}, {"entries", nlohmann::json::object()}};
   for (const auto& [path, stamps] : agreed_) {
-    note["entries"][path] = nlohmann::json::array({stamps.local, stamps.remote});
+    note["entries"][path] = nlohmann::json::array({stamps.local, stamps.remote, stamps.hash});
   }
   return session_.folder.WriteNote(kNote, note.dump());
 }
@@ -90,10 +95,15 @@ absl::Status OutputCopy::Save() const {
 std::string OutputCopy::LocalStamp(const std::string& path) const {
   const absl::StatusOr<UniqueFd> parent =
       OpenWithoutLinks(output_.get(), "./" + DirName(path), O_PATH | O_DIRECTORY);
+  if (!parent.ok()) {
+    const std::string above = DirName(path).empty() ? kUnknown : LocalStamp(DirName(path));
+    return above == kFolder || above == kUnknown ? kUnknown : "";
+  }
   struct stat info = {};
-  const bool found = parent.ok() && fstatat(parent->get(), BaseName(path).c_str(), &info,
-                                            AT_SYMLINK_NOFOLLOW) == 0;
-  return found ? StampOf(info) : "";
+  if (fstatat(parent->get(), BaseName(path).c_str(), &info, AT_SYMLINK_NOFOLLOW) == 0) {
+    return StampOf(info);
+  }
+  return errno == ENOENT ? "" : kUnknown;
 }
 
 absl::Status OutputCopy::Pull() {
@@ -126,7 +136,7 @@ void OutputCopy::RemoveWhatIsGone(const v1::CopyListing& listing) {
     const auto now = is_folder.find(path);
     if (now == is_folder.end() ? !listing.omission().empty() : now->second == was_folder) continue;
     agreed_.erase(path);
-    if (LocalStamp(path) != stamps.local) continue;
+    if (!was_folder && HashOf(output_.get(), path) != stamps.hash) continue;
     if (const auto parent = OpenWithoutLinks(output_.get(), "./" + DirName(path), O_PATH);
         parent.ok()) {
       unlinkat(parent->get(), BaseName(path).c_str(), was_folder ? AT_REMOVEDIR : 0);
@@ -148,13 +158,14 @@ absl::Status OutputCopy::Fetch(const v1::CopyEntry& entry) {
   const int home = session_.folder.fd();
   const absl::Cleanup drop_draft = [home] { unlinkat(home, kDraft, 0); };
   ASSIGN_OR_RETURN(const std::string remote, Download(path));
-  const std::string local = LocalStamp(path);
-  const bool unchanged = agreed_.contains(path) && agreed_[path].local == local;
-  if (!local.empty() && !unchanged && HashOf(output_.get(), path) != HashOf(home, kDraft)) {
+  const std::string theirs = HashOf(home, kDraft).value_or(kUnknown);
+  const std::optional<std::string> ours = HashOf(output_.get(), path);
+  const bool unchanged = agreed_.contains(path) && ours == agreed_[path].hash;
+  if (!unchanged && ours != theirs && !LocalStamp(path).empty()) {
     RETURN_IF_ERROR(SetAside(parent.get(), path));
   }
   RETURN_IF_ERROR(Sys(renameat(home, kDraft, parent.get(), BaseName(path).c_str()), "rename"));
-  agreed_[path] = {LocalStamp(path), remote};
+  agreed_[path] = {LocalStamp(path), remote, theirs};
   return absl::OkStatus();
 }
 
@@ -195,17 +206,16 @@ absl::Status OutputCopy::Push() {
 absl::Status OutputCopy::PushChanges() {
   const Tree tree = ListTree(output_.get(), std::numeric_limits<uint64_t>::max());
   if (!tree.omission.empty()) Warn("the script will not see all of output/: " + tree.omission);
-  const std::map<std::string, Stamps> before = agreed_;
-  for (auto next = before.rbegin(); next != before.rend(); ++next) {
-    const auto& [path, stamps] = *next;
-    const auto now = tree.entries.find(path);
-    const bool gone = now == tree.entries.end()
-                          ? LocalStamp(path) != stamps.local
-                          : S_ISDIR(now->second.st_mode) != (stamps.local == kFolder);
-    if (!gone) continue;
-    RETURN_IF_ERROR(Tolerate(RemoveRemote(path, stamps.remote)));
-    agreed_.erase(path);
+  std::map<std::string, Stamps> gone;
+  for (const auto& [path, stamps] : agreed_) {
+    const auto listed = tree.entries.find(path);
+    const std::string now =
+        listed == tree.entries.end() ? LocalStamp(path) : StampOf(listed->second);
+    const bool same_kind =
+        listed != tree.entries.end() && (now == kFolder) == (stamps.local == kFolder);
+    if (!same_kind && now != stamps.local && now != kUnknown) gone[path] = stamps;
   }
+  RETURN_IF_ERROR(RemoveRemote(gone));
   for (const auto& [path, info] : tree.entries) {
     const std::string stamp = StampOf(info);
     if (agreed_.contains(path) && agreed_[path].local == stamp) continue;
@@ -227,8 +237,9 @@ absl::Status OutputCopy::Send(const std::string& path, const std::string& local_
     RETURN_IF_ERROR(Sys(fstat(file->get(), &info), "fstat"));
     entry.set_size(info.st_size);
   }
+  const std::string hash = HashOf(output_.get(), path).value_or(kUnknown);
   ASSIGN_OR_RETURN(const v1::CopyEntry written, Write(entry, file->get()));
-  agreed_[path] = {local_stamp, written.stamp()};
+  agreed_[path] = {local_stamp, written.stamp(), hash};
   return absl::OkStatus();
 }
 
@@ -247,22 +258,21 @@ absl::StatusOr<v1::CopyEntry> OutputCopy::Write(const v1::CopyEntry& entry, int 
   });
 }
 
-absl::Status OutputCopy::RemoveRemote(const std::string& path, const std::string& stamp) const {
-  v1::CopyEntry entry;
-  entry.set_path(path);
-  entry.set_stamp(stamp);
-  return Write(entry, -1).status();
-}
-
-// The note is emptied first, or after a crash these removals would pass for a script's.
-absl::Status OutputCopy::Release() {
-  const std::map<std::string, Stamps> held = std::exchange(agreed_, {});
+// The note forgets them first, or after a crash these removals would pass for a script's.
+absl::Status OutputCopy::RemoveRemote(const std::map<std::string, Stamps>& entries) {
+  if (entries.empty()) return absl::OkStatus();
+  for (const auto& [path, stamps] : entries) agreed_.erase(path);
   RETURN_IF_ERROR(Save());
-  for (auto next = held.rbegin(); next != held.rend(); ++next) {
-    RETURN_IF_ERROR(Tolerate(RemoveRemote(next->first, next->second.remote)));
+  for (auto next = entries.rbegin(); next != entries.rend(); ++next) {
+    v1::CopyEntry entry;
+    entry.set_path(next->first);
+    entry.set_stamp(next->second.remote);
+    RETURN_IF_ERROR(Tolerate(Write(entry, -1).status()));
   }
   return absl::OkStatus();
 }
+
+absl::Status OutputCopy::Release() { return RemoveRemote(std::exchange(agreed_, {})); }
 
 // ABORTED concerns one entry, which a run or the user is changing just now.
 absl::Status OutputCopy::Tolerate(const absl::Status& status) {

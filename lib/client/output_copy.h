@@ -31,6 +31,8 @@ class OutputCopy {
   struct Stamps {
     std::string local;
     std::string remote;
+    std::string
+        hash;  // Stamps can miss an edit, so a file is replaced or removed only if it has this.
   };
 
   OutputCopy(const Daemon& daemon, const Session& session, UniqueFd lock, UniqueFd output)
@@ -46,7 +48,7 @@ class OutputCopy {
   absl::Status PushChanges();
   absl::Status Send(const std::string& path, const std::string& local_stamp);
   absl::StatusOr<v1::CopyEntry> Write(const v1::CopyEntry& entry, int content) const;
-  absl::Status RemoveRemote(const std::string& path, const std::string& stamp) const;
+  absl::Status RemoveRemote(const std::map<std::string, Stamps>& entries);
   absl::Status Tolerate(const absl::Status& status);
   void Warn(std::string warning);
 

@@ -64,8 +64,13 @@ class DockerBackend final : public Backend {
     chore.mutable_import()->set_name(NameOf(image));
     chore.mutable_import()->set_root(image.Root());
     chore.mutable_import()->set_entry(installation_.entry);
-    const std::lock_guard lock(import_mutex_);
-    return Annotate(Do(chore, images_owner_).status(), "cannot import the image into Docker");
+    // The first import is made once. After that, nobody waits for another's turn with the engine.
+    std::unique_lock lock(import_mutex_);
+    if (imported_ == NameOf(image)) lock.unlock();
+    RETURN_IF_ERROR(
+        Annotate(Do(chore, images_owner_).status(), "cannot import the image into Docker"));
+    if (lock) imported_ = NameOf(image);
+    return absl::OkStatus();
   }
 
   absl::Status Sweep(const Image* kept) override {
@@ -126,6 +131,7 @@ class DockerBackend final : public Backend {
   std::mutex adopt_mutex_;
   std::string description_;
   std::mutex import_mutex_;
+  std::string imported_;
 };
 
 }  // namespace

@@ -6,6 +6,7 @@
 #include <cstring>
 #include <filesystem>
 #include <map>
+#include <optional>
 
 #include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>

@@ -5,6 +5,7 @@
 
 #include "lib/base/crypto.h"
 #include "lib/base/file.h"
+#include "lib/base/folder_size.h"
 #include "lib/base/limits.h"
 #include "lib/base/text.h"
 #include "lib/base/time.h"
@@ -86,7 +87,11 @@ absl::StatusOr<v1::CopyListing> Copies::List(const Key& key) {
   }
   ASSIGN_OR_RETURN(const UniqueFd files, OpenFiles(key));
   v1::CopyListing listing;
-  ASSIGN_OR_RETURN(*listing.mutable_id(), ReadFile(home + "/id", 1 * kKiB));
+  // Files are not synced. After a crash of the host, what is missing must not pass for a script's
+  // doing.
+  ASSIGN_OR_RETURN(const std::string boot, ReadFile("/proc/sys/kernel/random/boot_id", 1 * kKiB));
+  ASSIGN_OR_RETURN(const std::string id, ReadFile(home + "/id", 1 * kKiB));
+  listing.set_id(Sha256Hex(id + boot));
   const Tree tree = ListTree(files.get(), key.MaxBytes());
   for (const auto& [path, info] : tree.entries) *listing.add_entries() = EntryOf(path, info);
   listing.set_omission(tree.omission);
@@ -209,7 +214,9 @@ absl::Status Copies::Reserve(const Key& key, uint64_t bytes, bool measure) {
   Usage& usage = UsageOf(key.owner.uid());
   const std::lock_guard lock(usage.mutex);
   const auto fits = [&] { return *usage.stored + usage.arriving + bytes <= most; };
-  if (measure || !usage.stored || !fits()) usage.stored = Measure(key);
+  if (measure || !usage.stored || !fits()) {
+    usage.stored = FolderBytes(absl::StrCat(folder_, "/", key.owner.uid()), /*unknown_bytes=*/most);
+  }
   if (!fits()) {
     return absl::ResourceExhaustedError(absl::StrCat(
         "sandyd's copies of your output folders would pass ", most / kMiB,
@@ -218,20 +225,6 @@ absl::Status Copies::Reserve(const Key& key, uint64_t bytes, bool measure) {
   usage.arriving += bytes;
   if (measure) usage.stored.reset();  // A run is about to add to it.
   return absl::OkStatus();
-}
-
-// A copy that cannot be listed whole counts as full.
-uint64_t Copies::Measure(const Key& key) const {
-  const std::string homes = absl::StrCat(folder_, "/", key.owner.uid());
-  const UniqueFd folder = Open(homes, O_PATH | O_DIRECTORY).value_or(UniqueFd());
-  uint64_t bytes = 0;
-  for (const std::string& name : ListDirectory(folder.get()).value_or(std::vector<std::string>())) {
-    const absl::StatusOr<UniqueFd> files = OpenAt(folder.get(), name + "/files", O_PATH);
-    const Tree tree = files.ok() ? ListTree(files->get(), key.MaxBytes()) : Tree();
-    bytes += (tree.omission.empty() ? tree.bytes : key.MaxBytes()) +
-             tree.entries.size() * kBytesForEachEntry;
-  }
-  return bytes;
 }
 
 }  // namespace sandy

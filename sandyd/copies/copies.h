@@ -41,6 +41,11 @@ class Copies {
 
   absl::StatusOr<UserFolder> ForRun(const Key& key);
 
+  // A probe takes a root process, and a user's own file system can stall it. So theirs take turns.
+  std::unique_lock<std::mutex> TurnToProbe(uid_t owner) {
+    return std::unique_lock(UsageOf(owner).probe_mutex);
+  }
+
   absl::Status Delete(uid_t owner, int64_t session_id);
 
  private:
@@ -48,13 +53,13 @@ class Copies {
     std::mutex mutex;                // Also held while an entry is replaced.
     std::optional<uint64_t> stored;  // At least what was measured, and written since.
     uint64_t arriving = 0;
+    std::mutex probe_mutex;
   };
 
   std::string HomeOf(uid_t owner, int64_t session_id) const;
   absl::StatusOr<UniqueFd> OpenFiles(const Key& key) const;
   Usage& UsageOf(uid_t owner);
   absl::Status Reserve(const Key& key, uint64_t bytes, bool measure);
-  uint64_t Measure(const Key& key) const;
   absl::StatusOr<v1::CopyEntry> Replace(const Key& key, int files, const v1::CopyEntry& entry,
                                         int content);
 

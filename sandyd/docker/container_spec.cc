@@ -5,6 +5,7 @@
 #include <absl/strings/str_cat.h>
 
 #include "sandyd/docker/entry.h"
+#include "sandyd/spawn/landlock.h"
 #include "sandyd/spawn/seccomp.h"
 
 namespace sandy::docker {
@@ -73,6 +74,7 @@ Json ContainerSpec(const jail::JailSpec& spec, const std::string& token) {
       {"Tmpfs", MountPoints(spec)},
       {"Memory", limits.memory_bytes},
       {"MemorySwap", limits.memory_bytes},
+      {"MemorySwappiness", 0},
       {"CpuPeriod", kCpuPeriodUs},
       {"CpuQuota", limits.CpuQuotaUs()},
       {"PidsLimit", limits.pids},
@@ -81,7 +83,8 @@ Json ContainerSpec(const jail::JailSpec& spec, const std::string& token) {
   };
   return {
       {"Image", spec.container().image()},
-      {"Entrypoint", Json::array({absl::StrCat("/", kEntryName), token})},
+      {"Entrypoint", Json::array({absl::StrCat("/", kEntryName), token,
+                                  std::to_string(spawn::LandlockVersion())})},
       {"User", absl::StrCat(spec.id(), ":", spec.id())},
       {"Hostname", "sandy"},
       {"NetworkDisabled", true},

@@ -13,6 +13,7 @@
 #include "lib/base/time.h"
 #include "sandyd/spawn/child.h"
 #include "sandyd/spawn/confine.h"
+#include "sandyd/spawn/landlock.h"
 
 namespace sandy::docker {
 namespace {
@@ -35,11 +36,16 @@ absl::StatusOr<UniqueFd> AwaitHelper(const std::string& token) {
 }
 
 // Returns only to fail.
-absl::Status Enter(const Channel& helper) {
+absl::Status Enter(const Channel& helper, absl::string_view hosts_landlock) {
   jail::JailSpec spec;
   std::vector<UniqueFd> fds;
   RETURN_IF_ERROR(helper.Receive(spec, After(kPatience), &fds));
   RETURN_IF_ERROR(spawn::CheckSpec(spec, fds.size()));
+  // An old runtime refuses calls that it does not know, just as a kernel without them would.
+  if (std::to_string(spawn::LandlockVersion()) != hosts_landlock) {
+    return absl::UnavailableError(
+        "the engine hides the kernel's Landlock; upgrade runc and libseccomp");
+  }
   return spawn::SealAndExecute(spec, fds);
 }
 
@@ -47,11 +53,13 @@ absl::Status Enter(const Channel& helper) {
 }  // namespace sandy::docker
 
 int main(int argc, char** argv) {
-  absl::StatusOr<sandy::UniqueFd> link = absl::InvalidArgumentError("expected a token");
-  if (argc == 2) link = sandy::docker::AwaitHelper(argv[1]);
+  absl::StatusOr<sandy::UniqueFd> link =
+      absl::InvalidArgumentError("expected a token, and the version of Landlock");
+  if (argc == 3) link = sandy::docker::AwaitHelper(argv[1]);
   sandy::LogIfError(link.status(), "this program is for sandy-docker to run");
   if (!link.ok()) return 1;
   const sandy::Channel helper(*std::move(link), 1 * sandy::kMiB);
-  helper.Send(sandy::spawn::ToReport(sandy::docker::Enter(helper)), absl::Now()).IgnoreError();
+  helper.Send(sandy::spawn::ToReport(sandy::docker::Enter(helper, argv[2])), absl::Now())
+      .IgnoreError();
   return 1;
 }

@@ -197,8 +197,14 @@ bool Cgroup::Enforces(const ResourceLimits& limits) const {
   const std::string cpu =
       ReadFile(folders_.cpu + (v1 ? "/cpu.cfs_quota_us" : "/cpu.max"), 1 * kKiB).value_or("");
   return Get(folders_.memory, v1 ? "memory.limit_in_bytes" : "memory.max") == limits.memory_bytes &&
-         Get(folders_.pids, "pids.max") == limits.pids &&
+         !MaySwap(limits.memory_bytes) && Get(folders_.pids, "pids.max") == limits.pids &&
          absl::StartsWith(cpu, absl::StrCat(limits.CpuQuotaUs(), v1 ? "\n" : " "));
+}
+
+// The files exist only where the kernel accounts for swap.
+bool Cgroup::MaySwap(uint64_t memory_bytes) const {
+  if (version_ == 1) return Get(folders_.memory, "memory.memsw.limit_in_bytes") > memory_bytes;
+  return ReadFile(folders_.memory + "/memory.swap.max", 1 * kKiB).value_or("0\n") != "0\n";
 }
 
 std::set<std::string> Cgroup::DistinctFolders() const {

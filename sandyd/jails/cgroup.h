@@ -61,6 +61,7 @@ class Cgroup {
   const Folders& folders() const { return folders_; }
 
  private:
+  bool MaySwap(uint64_t memory_bytes) const;
   std::set<std::string> DistinctFolders() const;
   absl::Status Make() const;
   absl::Status Limit(const ResourceLimits& limits) const;

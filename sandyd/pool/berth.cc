@@ -166,7 +166,7 @@ absl::Time Berth::RefillTime() const {
   const size_t ready = Count(Role::kScript);
   const bool wanted =
       ready < most_ready_ && ready + running_ < tenant_.grant.limits().concurrent_runs();
-  return wanted ? refill_at_ : absl::InfiniteFuture();
+  return wanted && !refilling_ ? refill_at_ : absl::InfiniteFuture();
 }
 
 v1::WarmStatus Berth::Status() const {
@@ -184,6 +184,7 @@ size_t Berth::Count(Role role) const { return std::ranges::count(members_, role,
 
 uint64_t Berth::Bytes() const {
   uint64_t bytes = gateway_ ? kGatewayBytes : 0;
+  if (refilling_) bytes += std::max(script_bytes_, kLeastScriptBytes);
   for (const Pooled& member : members_) {
     bytes +=
         member.warming ? std::max({member.bytes, script_bytes_, kLeastScriptBytes}) : member.bytes;

@@ -59,6 +59,9 @@ class Berth {
   void Finish(std::shared_ptr<GatewayLink> gateway, const std::vector<std::string>& packages,
               Discards& discards);
 
+  // One sandbox is prepared at a time.
+  void SetRefilling(bool refilling) { refilling_ = refilling; }
+
   // Until the next run has ended, after a failure that another try would only repeat.
   void PauseRefills() { refill_at_ = absl::InfiniteFuture(); }
 
@@ -92,6 +95,7 @@ class Berth {
   uint64_t script_bytes_ = 0;          // What the last sandbox to load them came to.
   uint32_t running_ = 0;
   bool has_finished_a_run_ = false;
+  bool refilling_ = false;
   absl::Time last_used_ = absl::Now();
   absl::Time refill_at_ = absl::InfiniteFuture();
 };

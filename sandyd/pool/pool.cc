@@ -170,17 +170,41 @@ bool WarmPool::Work() {
   const std::lock_guard work(work_mutex_);
   Discards discards;
   std::unique_lock lock(mutex_);
-  const Berth* const growing = Tidy();
+  Berth* const growing = Tidy();
   discards.swap(discards_);
   if (growing == nullptr || !discards.empty()) return !discards.empty();
   const Tenant tenant = growing->tenant();
   const std::vector<std::string> packages = growing->packages();
-
+  growing->SetRefilling(true);
   lock.unlock();
+
+  // A boot or an engine can take long, and must not hold up other users' refills.
+  if (tenant.backend == tenant.resident_backend || !RefillApart(tenant, packages)) {
+    Refill(tenant, packages);
+  }
+  return true;
+}
+
+bool WarmPool::RefillApart(const Tenant& tenant, const std::vector<std::string>& packages) {
+  slow_refills_.remove_if([](const std::future<void>& done) {
+    return done.wait_for(std::chrono::seconds(0)) == std::future_status::ready;
+  });
+  try {
+    slow_refills_.push_back(
+        std::async(std::launch::async, &WarmPool::Refill, this, tenant, packages));
+  } catch (const std::system_error&) {
+    return false;
+  }
+  return true;
+}
+
+// By value, so that a finished thread holds no image.
+void WarmPool::Refill(Tenant tenant, const std::vector<std::string>& packages) {  // NOLINT
   absl::StatusOr<Pooled> ready = PrepareAhead(tenant, packages);
   LogIfError(ready.status(), "prepare a sandbox ahead");
-  lock.lock();
+  const std::lock_guard lock(mutex_);
   Berth* const berth = FindBerth(tenant);
+  if (berth != nullptr) berth->SetRefilling(false);
   if (!ready.ok()) {
     if (berth != nullptr) berth->PauseRefills();
   } else if (berth != nullptr) {
@@ -188,7 +212,7 @@ bool WarmPool::Work() {
   } else {
     discards_.push_back(*std::move(ready));
   }
-  return true;
+  if (tenant.backend != tenant.resident_backend) Wake();
 }
 
 }  // namespace sandy

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <condition_variable>
+#include <future>
+#include <list>
 #include <map>
 #include <mutex>
 #include <thread>
@@ -33,7 +35,7 @@ class WarmPool {
   std::optional<Pooled> Borrow(const Tenant& tenant, Pooled::Role role);
   void Keep(const Tenant& tenant, Pooled pooled);
 
-  // On return, nothing that was waiting holds the image.
+  // On return, nothing that was waiting holds the image. A guest that is still booting may.
   void RetireAll();
 
   v1::WarmStatus Status(uid_t uid);
@@ -54,6 +56,9 @@ class WarmPool {
   void KeepWarm(const std::stop_token& stop);
   // Destroys what was discarded, or else prepares one sandbox. Gives false if there was neither.
   bool Work();
+  // On a thread of its own. Gives false if there is none to be had.
+  bool RefillApart(const Tenant& tenant, const std::vector<std::string>& packages);
+  void Refill(Tenant tenant, const std::vector<std::string>& packages);
 
   const v1::WarmSettings settings_;
   const ImageManager& images_;
@@ -64,8 +69,9 @@ class WarmPool {
   std::condition_variable_any changed_;
   bool woken_ = false;
   std::map<uid_t, Berth> berths_;
-  Discards discards_;    // The keeper destroys them, so that no run waits for that.
-  std::jthread keeper_;  // Last, as it uses the rest.
+  Discards discards_;  // The keeper destroys them, so that no run waits for that.
+  std::list<std::future<void>> slow_refills_;  // The keeper's. Each joins when destroyed.
+  std::jthread keeper_;                        // Last, as it uses the rest.
 };
 
 }  // namespace sandy

@@ -122,6 +122,7 @@ class Service final : public v1::Sandy::Service {
   grpc::Status ProbeOutput(Context*, const v1::OutputFolder* request,
                            v1::ProbeOutputResponse* reply) override {
     return Pass(__func__, Need::kGrant, [&](const Call&) {
+      const auto turn = daemon_.copies->TurnToProbe(caller_.uid());
       ASSIGN_OR_RETURN(*reply->mutable_obstacle(),
                        daemon_.jailer->FindObstacle(DescribeOutput({*request, caller_})));
       return absl::OkStatus();

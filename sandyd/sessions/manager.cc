@@ -111,6 +111,8 @@ absl::StatusOr<v1::Session> SessionManager::Delete(const policy::Caller& by, uid
       audit_.Append("session_delete", SubjectOf(session.info), {{"by", by.Label()}}).status());
   runs_.queue().StopSession(session.id, KilledBy(by), /*close=*/true);
   const absl::Cleanup reopen = [&] { runs_.queue().Reopen(session.id); };
+  // Before, so that a crash leaves no copy without a session; and after, in case one was just made.
+  RETURN_IF_ERROR(copies_.Delete(owner, session.id));
   ASSIGN_OR_RETURN(const std::vector<std::string> runs, store_.DeleteSession(session.id));
   for (const std::string& run : runs) runs_.Forget(run);
   LogIfError(copies_.Delete(owner, session.id), "remove a session's copy");

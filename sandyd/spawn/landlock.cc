@@ -32,9 +32,12 @@ absl::Status Allow(int ruleset, const std::string& path, uint64_t rights) {
 
 }  // namespace
 
+long LandlockVersion() {
+  return syscall(SYS_landlock_create_ruleset, nullptr, 0, LANDLOCK_CREATE_RULESET_VERSION);
+}
+
 absl::Status RestrictFiles(const jail::JailSpec& spec) {
-  const long version =
-      syscall(SYS_landlock_create_ruleset, nullptr, 0, LANDLOCK_CREATE_RULESET_VERSION);
+  const long version = LandlockVersion();
   if (version < 0 && (errno == ENOSYS || errno == EOPNOTSUPP)) return absl::OkStatus();
   RETURN_IF_ERROR(Sys(version, "ask for Landlock's version"));
 

@@ -1,5 +1,6 @@
 // Runs small probes in real sandboxes, and the same probes unconfined as a control. The back end is
-// the first of the policy in SANDY_TEST_POLICY, or else native; tests/e2e/backends.test.mjs sets it.
+// the first of the policy in SANDY_TEST_POLICY, or else native; tests/e2e/backends.test.mjs sets
+// it.
 
 #include <poll.h>
 #include <sys/stat.h>
@@ -221,8 +222,7 @@ INSTANTIATE_TEST_SUITE_P(Each, Probe, testing::ValuesIn(Cases()),
 
 MATCHER_P(IsBadRequest, text, "") {
   *result_listener << arg;
-  return absl::IsInvalidArgument(arg) &&
-         testing::Matches(HasSubstr(text))(Message(arg));
+  return absl::IsInvalidArgument(arg) && testing::Matches(HasSubstr(text))(Message(arg));
 }
 
 TEST_F(Confinement, WritesToAFolderOfASupplementaryGroup) {
@@ -264,7 +264,9 @@ TEST_F(Confinement, InitRefusesAJailWithAStrayDescriptor) {
   for (int fd = 1; fd <= 5; ++fd) plan.PassFd(Duplicate(errors.second.get()).value());
   errors.second.Reset();
   const std::unique_ptr<Jail> jail =
-      host_->jailer->Start(host_->jailer->AcquireUid().value(), std::move(plan), {64 * kMiB, 100, 16}).value();
+      host_->jailer
+          ->Start(host_->jailer->AcquireUid().value(), std::move(plan), {64 * kMiB, 100, 16})
+          .value();
   EXPECT_THAT(ReadAll(errors.first.get(), 1000).value(),
               testing::EndsWith("violation: the open descriptors are not the expected ones\n"));
   EXPECT_EQ(jail->Wait().value(), 4);

@@ -1,6 +1,6 @@
 // For each name that comes on descriptor 3, tries that thing in a child, in the working directory's
-// folder `output`, and prints "ok" or the errno's name. It makes the system calls itself, so neither
-// Node's permission model nor the C library is in the way.
+// folder `output`, and prints "ok" or the errno's name. It makes the system calls itself, so
+// neither Node's permission model nor the C library is in the way.
 
 #include <fcntl.h>
 #include <linux/io_uring.h>

@@ -1,7 +1,7 @@
 // Output folders that sandyd cannot mount: on FUSE, and of a client with mounts of its own.
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
-import { chownSync, existsSync, globSync, mkdirSync, readFileSync, readdirSync, rmSync, statSync, symlinkSync } from "node:fs";
+import { chownSync, existsSync, globSync, mkdirSync, readFileSync, readdirSync, rmSync, statSync, symlinkSync, utimesSync } from "node:fs";
 import { join } from "node:path";
 import { after, describe, test } from "node:test";
 import { BACKENDS, startDaemonOn } from "../support/backends.mjs";
@@ -90,16 +90,21 @@ describe("on FUSE", { skip: skipWithout("/usr/bin/bindfs", "/dev/fuse") }, () =>
 
   test("an async run's output is collected later, and a change of the user's meanwhile is kept", async (t) => {
     const session = await onFuse(t);
-    session.write("both", "first");
-    session.write("dropped", "first");
+    for (const name of ["both", "dropped"]) {
+      session.write(name, "first");
+      utimesSync(join(session.stored, name), 1, 1);
+    }
     const { runId } = await session.run('fs.writeFileSync("both", "theirs"); fs.rmSync("dropped"); fs.writeFileSync("new", "n");', "--async");
-    session.write("both", "mine, longer");
-    session.write("dropped", "mine, longer");
+    // As on a file system whose clock is coarse, neither the size nor the time shows these edits.
+    for (const name of ["both", "dropped"]) {
+      session.write(name, "mine!");
+      utimesSync(join(session.stored, name), 1, 1);
+    }
     await session.desk.lastRun(session.name);
     assert.ok(!existsSync(join(session.stored, "new")));
     const { warnings } = await session.desk.json(["exec", "status", runId]);
     assert.match(warnings.join(), /both you and a run changed "both"; yours is now "both.yours-/);
-    assert.deepEqual(session.tree().map((path) => read(session.stored, path)), ["theirs", "mine, longer", "mine, longer", "n"]);
+    assert.deepEqual(session.tree().map((path) => read(session.stored, path)), ["theirs", "mine!", "mine!", "n"]);
   });
 
   test("only regular files and folders move, within the limits", async (t) => {

@@ -2,6 +2,7 @@
 import { statSync } from "node:fs";
 import { connect, createServer } from "node:net";
 import { join } from "node:path";
+import { Readable } from "node:stream";
 import grpc from "@grpc/grpc-js";
 import { loadSync } from "@grpc/proto-loader";
 import { REPO } from "./paths.mjs";
@@ -39,12 +40,14 @@ export async function rpcAs(scope, user) {
     "grpc.max_receive_message_length": 10 << 20,
   });
   scope.after(() => (client.close(), relay.close()));
-  return (name, request = {}) =>
-    client[name].responseStream
-      ? client[name](request).toArray()
-      : new Promise((resolve, reject) => {
-          client[name](request, (error, reply) => (error ? reject(error) : resolve(reply)));
-        });
+  return (name, request = {}) => {
+    if (client[name].responseStream) return client[name](request).toArray();
+    return new Promise((resolve, reject) => {
+      const settle = (error, reply) => (error ? reject(error) : resolve(reply));
+      if (client[name].requestStream) Readable.from(request).pipe(client[name](settle));
+      else client[name](request, settle);
+    });
+  };
 }
 
 /** A well-formed StartRun request, with `changes` applied. */

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "lib/base/folder_size.h"
 #include "lib/base/time.h"
-#include "sandyd/guest/init/folder_size.h"
 #include "sandyd/guest/layout.h"
 
 namespace sandy::init {

@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 
 #include <csignal>
+#include <optional>
 
 #include "lib/base/limits.h"
 #include "lib/base/log.h"

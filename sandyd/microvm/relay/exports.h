@@ -52,8 +52,8 @@ class Exports {
   bool Allows(const std::string& path, Need need) const;
   Place Walk(std::string path, Need need) const;
 
-  const UniqueFd root_;
-  const std::vector<std::string> paths_;
+  UniqueFd root_;
+  std::vector<std::string> paths_;
   std::map<uint64_t, Node> nodes_ = {{kRoot, {""}}};
   std::map<std::string, uint64_t> numbers_;
   uint64_t next_ = kRoot + 1;

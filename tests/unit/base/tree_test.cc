@@ -38,7 +38,8 @@ TEST(Tree, LeavesOutANameThatIsNotText) {
 TEST(Tree, ADeepOneIsListedInPartAndRemovedWhole) {
   const Scratch scratch;
   UniqueFd folder = Open(scratch.path(), O_PATH).value();
-  for (int depth = 0; depth < 5000; ++depth) folder = MakeDirectories(folder.get(), "d", 0700).value();
+  for (int depth = 0; depth < 5000; ++depth)
+    folder = MakeDirectories(folder.get(), "d", 0700).value();
   EXPECT_EQ(List(scratch).entries.size(), kMaxCopyPathBytes / 2);
   ASSERT_TRUE(EmptyFolder(Open(scratch.path(), O_PATH)->get()).ok());
   EXPECT_TRUE(std::filesystem::is_empty(scratch.path()));

@@ -229,7 +229,8 @@ TEST(Destinations, ErrorsNameTheirField) {
 }
 
 TEST(Destinations, EveryExampleInTheManualLoads) {
-  const std::string manual = ReadFile(SANDY_SOURCE_DIR "/docs/policy.md", 100'000).value();
+  const std::string manual = ReadFile(SANDY_SOURCE_DIR "/docs/policy.md", 100'000).value() +
+                             ReadFile(SANDY_SOURCE_DIR "/docs/backends.md", 100'000).value();
   const std::string fence = "```textproto";
   PolicyParser parser;
   for (size_t at = manual.find(fence); at != std::string::npos; at = manual.find(fence, at)) {
@@ -237,7 +238,7 @@ TEST(Destinations, EveryExampleInTheManualLoads) {
     EXPECT_EQ(Message(parser.Add("docs", manual.substr(at, manual.find("```", at) - at))), "");
   }
   const Policy policy = std::move(parser).Finish();
-  EXPECT_EQ(policy.proto().grant_size(), 6);
+  EXPECT_EQ(policy.proto().grant_size(), 8);
   EXPECT_THAT(policy.warnings(), testing::IsEmpty());
 }
 

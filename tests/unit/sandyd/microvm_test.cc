@@ -98,8 +98,10 @@ TEST_F(Files, NothingOutsideAnExportIsReached) {
   EXPECT_NE(Ask(FUSE_OPENDIR, work), 0);
   EXPECT_NE(Ask(FUSE_MKDIR, work, Bytes(fuse_mkdir_in{}) + "new\0"s), 0);
   EXPECT_NE(Ask(FUSE_RENAME, work, Bytes(fuse_rename_in{shared}) + "private\0mine\0"s), 0);
-  EXPECT_NE(Ask(FUSE_SETATTR, Look({"link"}, shared), Bytes(fuse_setattr_in{.valid = FATTR_MODE})), 0);
-  EXPECT_NE(Ask(FUSE_SETATTR, Look({"link"}, shared), Bytes(fuse_setattr_in{.valid = FATTR_SIZE})), 0);
+  EXPECT_NE(Ask(FUSE_SETATTR, Look({"link"}, shared), Bytes(fuse_setattr_in{.valid = FATTR_MODE})),
+            0);
+  EXPECT_NE(Ask(FUSE_SETATTR, Look({"link"}, shared), Bytes(fuse_setattr_in{.valid = FATTR_SIZE})),
+            0);
 }
 
 TEST_F(Files, ANodeFollowsARenameAndEndsWhenForgotten) {
@@ -169,7 +171,8 @@ class Wire : public testing::Test {
   size_t Flood(int fd) {
     const std::string chunk(16 * kKiB, 'x');
     size_t total = 0;
-    for (ssize_t count = 0; total < 64 * kMiB && (count = write(fd, chunk.data(), chunk.size())) > 0;) {
+    for (ssize_t count = 0;
+         total < 64 * kMiB && (count = write(fd, chunk.data(), chunk.size())) > 0;) {
       total += count;
       Settle();
     }

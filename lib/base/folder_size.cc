@@ -1,4 +1,4 @@
-#include "sandyd/guest/init/folder_size.h"
+#include "lib/base/folder_size.h"
 
 #include <fts.h>
 #include <sys/stat.h>
@@ -8,7 +8,7 @@
 
 #include "lib/base/process.h"
 
-namespace sandy::init {
+namespace sandy {
 namespace {
 
 // Anything that kept it from being measured, unless the script has just moved or removed it.
@@ -38,4 +38,4 @@ uint64_t FolderBytes(const std::string& path, uint64_t unknown_bytes) {
   return bytes;
 }
 
-}  // namespace sandy::init
+}  // namespace sandy

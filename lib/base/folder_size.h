@@ -3,10 +3,10 @@
 #include <cstdint>
 #include <string>
 
-namespace sandy::init {
+namespace sandy {
 
 // Roughly the disk space that a tree takes. Whatever cannot be looked into counts as
 // `unknown_bytes`, so that making a folder unreadable hides nothing.
 uint64_t FolderBytes(const std::string& path, uint64_t unknown_bytes);
 
-}  // namespace sandy::init
+}  // namespace sandy
