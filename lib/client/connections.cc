@@ -3,7 +3,6 @@
 #include <grpc/grpc.h>
 #include <poll.h>
 #include <sys/socket.h>
-#include <sys/un.h>
 
 #include <absl/strings/str_cat.h>
 #include <absl/time/clock.h>
@@ -11,43 +10,25 @@
 
 #include "lib/base/file.h"
 #include "lib/base/limits.h"
+#include "lib/base/local_socket.h"
 #include "lib/base/text.h"
 
 namespace sandy::client {
 namespace {
 
-constexpr timeval kConnectTimeout = {.tv_sec = 5};
 constexpr size_t kMaxIdle = 2;
-
-absl::StatusOr<UniqueFd> ConnectSocket(const std::string& path) {
-  sockaddr_un address = {.sun_family = AF_UNIX};
-  if (path.size() >= sizeof address.sun_path) return ErrnoError("connect", ENAMETOOLONG);
-  path.copy(address.sun_path, path.size());
-  ASSIGN_OR_RETURN(UniqueFd fd, OwnFd(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0), "socket"));
-  // Bounds connect(2), which otherwise blocks for as long as the listener's backlog is full.
-  RETURN_IF_ERROR(
-      Sys(setsockopt(fd.get(), SOL_SOCKET, SO_SNDTIMEO, &kConnectTimeout, sizeof kConnectTimeout),
-          "set a timeout"));
-  RETURN_IF_ERROR(Sys(
-      TEMP_FAILURE_RETRY(connect(fd.get(), reinterpret_cast<sockaddr*>(&address), sizeof address)),
-      "connect"));
-  return fd;
-}
 
 // Requests carry credentials, and replies name folders to write and delete, so nothing is exchanged
 // with a listener that any other user could have started.
 absl::StatusOr<UniqueFd> ConnectToRoot(const std::string& path) {
-  absl::StatusOr<UniqueFd> fd = ConnectSocket(path);
+  absl::StatusOr<UniqueFd> fd = ConnectLocal(path);
   if (!fd.ok()) {
     return absl::UnavailableError(absl::StrCat(
         "cannot reach sandyd at ", Printable(path), " (", fd.status().message(),
         "). Start it as root (`sudo systemctl start sandyd`, or `sudo sandyd`), or name its "
         "socket with --socket or SANDY_SOCKET"));
   }
-  ucred peer = {};
-  socklen_t size = sizeof peer;
-  RETURN_IF_ERROR(
-      Sys(getsockopt(fd->get(), SOL_SOCKET, SO_PEERCRED, &peer, &size), "identify the listener"));
+  ASSIGN_OR_RETURN(const ucred peer, PeerOf(fd->get()));
   if (peer.uid != 0) {
     return absl::UnavailableError(absl::StrCat("the listener at ", Printable(path), " runs as uid ",
                                                peer.uid,

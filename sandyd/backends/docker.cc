@@ -44,7 +44,7 @@ class DockerBackend final : public Backend {
       return absl::UnavailableError("the policy's docker.host, " + Quote(host_) +
                                     ", is no socket on this host; use \"unix:///PATH\"");
     }
-    RETURN_IF_ERROR(Unusable(ConnectLocal(engine_).status()));
+    RETURN_IF_ERROR(Unusable(Annotate(ConnectLocal(engine_).status(), engine_)));
     // Once, and before this daemon has a container, so that all with its label are leftovers.
     const std::lock_guard lock(adopt_mutex_);
     if (description_.empty()) {

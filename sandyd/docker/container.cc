@@ -11,6 +11,7 @@
 #include "lib/base/crypto.h"
 #include "lib/base/file.h"
 #include "lib/base/limits.h"
+#include "lib/base/local_socket.h"
 #include "lib/base/log.h"
 #include "lib/base/time.h"
 #include "sandyd/docker/container_spec.h"

@@ -9,7 +9,6 @@
 #include "lib/base/limits.h"
 #include "lib/base/local_socket.h"
 #include "lib/base/text.h"
-#include "sandyd/docker/entry.h"
 
 namespace sandy::docker {
 namespace {
@@ -38,36 +37,41 @@ absl::StatusOr<Json> Interpret(long code, const std::string& reply) {
                                    Printable(Utf8Prefix(error.empty() ? reply : error, 1 * kKiB))));
 }
 
-// curl is handed a socket whose listener has been checked, and dials nothing itself.
+int NoteSocket(void* noted, curl_socket_t socket, curlsocktype /*purpose*/) {
+  *static_cast<int*>(noted) = socket;
+  return CURL_SOCKOPT_OK;
+}
+
+// Runs once the socket is connected, and before anything is sent.
+int RequireRoot(void* noted, char* /*host*/, char* /*own*/, int /*port*/, int /*own_port*/) {
+  const absl::StatusOr<ucred> peer = PeerOf(*static_cast<int*>(noted));
+  return peer.ok() && peer->uid == 0 ? CURL_PREREQFUNC_OK : CURL_PREREQFUNC_ABORT;
+}
+
 absl::StatusOr<Json> Exchange(const std::string& socket_path, const std::string& path,
                               const char* content_type, const std::function<void(CURL*)>& set_up) {
-  ASSIGN_OR_RETURN(UniqueFd socket, ConnectLocal(socket_path));
-  ASSIGN_OR_RETURN(const ucred peer, PeerOf(socket.get()));
-  if (peer.uid != 0) return absl::UnavailableError("the engine does not run as root");
-
   const std::unique_ptr<curl_slist, void (*)(curl_slist*)> headers(
       curl_slist_append(nullptr, content_type), curl_slist_free_all);
   const std::unique_ptr<CURL, void (*)(CURL*)> handle(curl_easy_init(), curl_easy_cleanup);
   if (!handle || !headers) return absl::InternalError("cannot start libcurl");
   CURL* const curl = handle.get();
-  const curl_opensocket_callback give = [](void* held, curlsocktype, curl_sockaddr*) {
-    return static_cast<UniqueFd*>(held)->Release();
-  };
-  const curl_sockopt_callback connected = [](void*, curl_socket_t, curlsocktype) {
-    return CURL_SOCKOPT_ALREADY_CONNECTED;
-  };
+  int socket = -1;
   std::string reply;
   curl_easy_setopt(curl, CURLOPT_UNIX_SOCKET_PATH, socket_path.c_str());
-  curl_easy_setopt(curl, CURLOPT_OPENSOCKETFUNCTION, give);
-  curl_easy_setopt(curl, CURLOPT_OPENSOCKETDATA, &socket);
-  curl_easy_setopt(curl, CURLOPT_SOCKOPTFUNCTION, connected);
+  curl_easy_setopt(curl, CURLOPT_SOCKOPTFUNCTION, NoteSocket);
+  curl_easy_setopt(curl, CURLOPT_SOCKOPTDATA, &socket);
+  curl_easy_setopt(curl, CURLOPT_PREREQFUNCTION, RequireRoot);
+  curl_easy_setopt(curl, CURLOPT_PREREQDATA, &socket);
   curl_easy_setopt(curl, CURLOPT_URL, ("http://docker" + path).c_str());
   curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers.get());
   curl_easy_setopt(curl, CURLOPT_TIMEOUT, kCallSeconds);
   curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, Collect);
   curl_easy_setopt(curl, CURLOPT_WRITEDATA, &reply);
   set_up(curl);
-  if (const CURLcode result = curl_easy_perform(curl); result != CURLE_OK) {
+  const CURLcode result = curl_easy_perform(curl);
+  if (result == CURLE_ABORTED_BY_CALLBACK)
+    return absl::UnavailableError("the engine is not root's");
+  if (result != CURLE_OK) {
     return absl::UnavailableError(
         absl::StrCat("Docker did not answer: ", curl_easy_strerror(result)));
   }

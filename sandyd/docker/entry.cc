@@ -9,6 +9,7 @@
 
 #include "lib/base/file.h"
 #include "lib/base/limits.h"
+#include "lib/base/local_socket.h"
 #include "lib/base/log.h"
 #include "lib/base/time.h"
 #include "sandyd/spawn/child.h"

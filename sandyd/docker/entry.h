@@ -6,8 +6,6 @@
 
 #include <string>
 
-#include "lib/base/status.h"
-
 namespace sandy::docker {
 
 inline constexpr const char* kEntryName = ".sandy-entry";  // In the root of the image.
@@ -20,12 +18,5 @@ struct EntryAddress {
 
   sockaddr_un address = {.sun_family = AF_UNIX};
 };
-
-inline absl::StatusOr<ucred> PeerOf(int socket) {
-  ucred peer = {};
-  socklen_t size = sizeof peer;
-  RETURN_IF_ERROR(Sys(getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &size), "ask for a peer"));
-  return peer;
-}
 
 }  // namespace sandy::docker

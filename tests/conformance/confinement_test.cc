@@ -74,6 +74,7 @@ class Host {
     EXPECT_TRUE(google::protobuf::TextFormat::ParseFromString(
         text != nullptr ? text : "grant { backends: NATIVE }", &policy));
     fs::create_directories(state_ / "images/probe/root/bin");
+    fs::create_directory(state_ / "images/probe/root/node_modules");
     fs::copy_file(SANDY_PROBE, state_ / "images/probe/root/bin/probe");
     backends_.emplace(installation, *jailer, policy, state_.path());
     backend_ = backends_->Get(policy.grant(0).backends(0)).value();

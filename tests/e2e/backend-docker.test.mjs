@@ -18,7 +18,7 @@ const statusOf = async (user) => (await user.ctl("check", "--json")).json.backen
 test("with no engine, check says why, and nothing runs in its place", async (t) => {
   for (const [policy, why] of [
     [grant(ALICE), /no grant names it.*backends: DOCKER/],
-    [`${grant(ALICE, "backends: DOCKER")} docker { host: "unix:///nonexistent/docker.sock" }`, /connect to \/nonexistent\/docker.sock: No such file/],
+    [`${grant(ALICE, "backends: DOCKER")} docker { host: "unix:///nonexistent/docker.sock" }`, /\/nonexistent\/docker.sock: connect: No such file/],
     [`${grant(ALICE, "backends: DOCKER")} docker { host: "tcp://docker.invalid:2375" }`, /no socket on this host/],
   ]) {
     const alice = (await startDaemon(t, { policy })).user();
