@@ -2,26 +2,28 @@
 // each run checks all that it can.
 import assert from "node:assert/strict";
 import { createHash } from "node:crypto";
-import { readFileSync, readdirSync, statSync } from "node:fs";
+import { chownSync, readFileSync, readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { after, describe, test } from "node:test";
 import { assertRefused, probe, startStandIn } from "../support/aws.mjs";
 import { BACKENDS, startDaemonOn } from "../support/backends.mjs";
 import { Desk } from "../support/clients.mjs";
 import { ALICE, BOB } from "../support/daemon.mjs";
+import { sessionOnFuse, skipFuse } from "../support/fuse.mjs";
 import * as host from "../support/host.mjs";
 import { startImds } from "../support/imds.mjs";
 import { skipKubernetes, startKubernetes } from "../support/kubernetes.mjs";
 import { startMoto } from "../support/moto.mjs";
 import { BUILD } from "../support/paths.mjs";
 import { run, waitFor } from "../support/process.mjs";
-import { configOf, fixtureServer, folderAt, hostingAs, mcpGrant } from "../support/servers.mjs";
+import { configOf, fixtureServer, folderAt, hostingAs, mcpGrant, placeFixture } from "../support/servers.mjs";
+import { runnerFor } from "../support/snippets.mjs";
 import { NEVER_ENDS, Workbench, assertHas } from "../support/workbench.mjs";
 
 const sha256 = (data) => createHash("sha256").update(data).digest("hex");
 const read = (...path) => readFileSync(join(...path), "utf8");
 const BULK = Buffer.alloc(3_000_000, "0123456789abcdefg");
-const SLOW_MS = 240_000;
+const SLOW_MS = 120_000;
 
 const [moto, cluster] = await Promise.all([startMoto({ after }), skipKubernetes ? undefined : startKubernetes({ after })]);
 await moto.call("sqs", "CreateQueue", { QueueName: "orders" });
@@ -140,6 +142,7 @@ async function hosting({ alice, daemon }, t) {
   const folder = join(alice.home, "notes");
   alice.write(join(folder, "old"), "kept");
   const server = fixtureServer(daemon, { folders: [folderAt(folder)], timeoutMs: SLOW_MS });
+  chownSync(placeFixture(daemon).folder, ALICE, ALICE); // The grant makes it writable too.
   const write = (path) => ["write", { path, content: "new" }];
   const calls = [["read", { path: `${folder}/old` }], write(`${folder}/new`), write("/sandy/x"), ["read", { path: "/etc/shadow" }], ["fetch", { url: "http://other.invalid/" }]];
   const answers = (await gather(configOf(server), ...calls)).map(({ text, detail }) => text ?? detail.match(/E[A-Z]{4,}|fetch failed/)?.[0] ?? detail);
@@ -183,9 +186,10 @@ async function pool({ backend, started }, t) {
   const alice = daemon.user();
   const mounts = host.mounts();
   const mark = `${FS} console.log(fs.existsSync("/tmp/mark")); fs.writeFileSync("/tmp/mark", "");`;
-  assertHas(await alice.run(mark), { output: "false\n", warm: false });
+  const { script } = await runnerFor(t, alice);
+  assertHas(await script(mark), { stdout: "false\n", warm: false });
   await waitFor("a ready sandbox", async () => (await alice.ctl("check", "--json")).json.warm.readySandboxes === 1, 180);
-  assertHas(await alice.run(mark), { output: "false\n", warm: true });
+  assertHas(await script(mark), { stdout: "false\n", warm: true });
 
   const { running } = await host.startAndWait(alice);
   const pids = host.processes(daemon).map(({ pid }) => pid);
@@ -226,6 +230,12 @@ for (const backend of BACKENDS) {
         assert.equal(code, 0, stdout);
       });
       test("a script has its files, arguments, output, evidence and exit code", () => scripts(world));
+      test("an output folder on FUSE is copied", { skip: skipFuse }, async (t) => {
+        const session = await sessionOnFuse(t, daemon);
+        session.write("in", "there");
+        assertHas(await session.run('fs.writeFileSync("out", fs.readFileSync("in") + " and back")'), { outcome: "ok", warnings: undefined });
+        assert.equal(read(session.stored, "out"), "there and back");
+      });
       test("a timeout keeps what was printed and written", async () => {
         assertStopped(await world.alice.run(`${SO_FAR} setInterval(() => {}, 1000);`, "--timeout", String(backend.patience)), "timeout", /timed out/);
       });

@@ -1,14 +1,12 @@
 // Output folders that sandyd cannot mount: on FUSE, and of a client with mounts of its own.
 import assert from "node:assert/strict";
-import { execFileSync } from "node:child_process";
-import { chownSync, existsSync, globSync, mkdirSync, readFileSync, readdirSync, rmSync, statSync, symlinkSync, utimesSync } from "node:fs";
+import { existsSync, globSync, readFileSync, readdirSync, rmSync, statSync, symlinkSync, utimesSync } from "node:fs";
 import { join } from "node:path";
 import { after, describe, test } from "node:test";
-import { BACKENDS, startDaemonOn } from "../support/backends.mjs";
 import { Desk } from "../support/clients.mjs";
 import { ALICE, BOB, grant, startDaemon } from "../support/daemon.mjs";
-import { run, start, waitFor } from "../support/process.mjs";
-import { skipWithout } from "../support/rigs.mjs";
+import { sessionOnFuse, skipFuse } from "../support/fuse.mjs";
+import { run, waitFor } from "../support/process.mjs";
 import { rpcAs } from "../support/rpc.mjs";
 import { assertHas } from "../support/workbench.mjs";
 
@@ -16,44 +14,15 @@ const FS = 'import * as fs from "node:fs";';
 const read = (...path) => readFileSync(join(...path), "utf8");
 const daemon = await startDaemon({ after }, { policy: grant(ALICE) + grant(BOB, "limits { output_mb: 2 }") });
 
-/** A session on a FUSE mount. `run(source)` gives the JSON result, and `stored` is where its files really lie. */
-async function onFuse(t, { on = daemon, uid = ALICE } = {}) {
-  const desk = new Desk(on, uid);
-  const backing = `${desk.cwd}-backing`;
-  mkdirSync(backing);
-  chownSync(backing, uid, uid);
-  const fuse = start("bindfs", ["-f", "-o", "attr_timeout=0,entry_timeout=0", backing, desk.cwd]);
-  t.after(async () => {
-    execFileSync("umount", ["--lazy", desk.cwd]);
-    await fuse.stop();
-  });
-  await waitFor("the mount", () => statSync(desk.cwd).dev !== statSync(backing).dev);
-  const { name, scriptsPath, outputPath } = await desk.json(["session", "create"]);
-  const stored = outputPath.replace(desk.cwd, backing);
-  const begin = (source, ...flags) => {
-    desk.write(join(scriptsPath, "main.ts"), `${FS} process.chdir("output"); ${source}`);
-    return desk.startCtl(["run", "--session", name, "--script", "main.ts", ...flags]);
-  };
-  return {
-    desk,
-    name,
-    stored,
-    begin,
-    run: async (source, ...flags) => (await begin(source, "--json", ...flags).done).json,
-    write: (path, content) => desk.write(join(stored, path), content),
-    tree: () => readdirSync(stored, { recursive: true }).toSorted(),
-  };
-}
-
 const copies = (uid, pattern = "**") => globSync(`${daemon.stateDir}/copies/${uid}/*/files/${pattern}`).filter((path) => statSync(path).isFile());
 
-describe("on FUSE", { skip: skipWithout("/usr/bin/bindfs", "/dev/fuse") }, () => {
+describe("on FUSE", { skip: skipFuse }, () => {
   test("changes go both ways, as the user, and only changed files move", async (t) => {
-    const session = await onFuse(t);
+    const session = await sessionOnFuse(t, daemon);
     session.write("given/a.txt", "from the user");
     const first = await session.run(`fs.mkdirSync("empty"); fs.writeFileSync("é 1.bin", Buffer.alloc(2_500_000, 7));
       fs.writeFileSync("same-size", "aaa"); fs.writeFileSync("doomed", ""); console.log(fs.readFileSync("given/a.txt", "utf8"));`);
-    assertHas(first, { outcome: "ok", output: "from the user\n", warnings: [] });
+    assertHas(first, { outcome: "ok", output: "from the user\n", warnings: undefined });
     assert.deepEqual(session.tree(), ["doomed", "empty", "given", "given/a.txt", "same-size", "é 1.bin"]);
     assert.ok(readFileSync(join(session.stored, "é 1.bin")).equals(Buffer.alloc(2_500_000, 7)));
     assert.equal(statSync(join(session.stored, "doomed")).uid, ALICE);
@@ -64,7 +33,7 @@ describe("on FUSE", { skip: skipWithout("/usr/bin/bindfs", "/dev/fuse") }, () =>
     session.write("given", "now a file");
     const second = await session.run(`const { mtime } = fs.statSync("same-size"); fs.writeFileSync("same-size", "bbb"); fs.utimesSync("same-size", mtime, mtime);
       fs.rmSync("doomed"); fs.rmdirSync("empty"); fs.writeFileSync("empty", "x"); console.log(fs.readFileSync("given", "utf8"));`);
-    assertHas(second, { output: "now a file\n", warnings: [] });
+    assertHas(second, { output: "now a file\n", warnings: undefined });
     assert.deepEqual([session.tree(), read(session.stored, "same-size"), inodes()], [["empty", "given", "same-size", "é 1.bin"], "bbb", before]);
 
     await session.desk.json(["session", "delete", session.name]);
@@ -72,7 +41,7 @@ describe("on FUSE", { skip: skipWithout("/usr/bin/bindfs", "/dev/fuse") }, () =>
   });
 
   test("output survives a timeout, a kill, and the death of the client", async (t) => {
-    const session = await onFuse(t);
+    const session = await sessionOnFuse(t, daemon);
     const forever = (name) => `fs.writeFileSync("${name}", ""); console.log("started"); setInterval(() => {}, 1000);`;
     assert.equal((await session.run(forever("timeout"), "--timeout", "3")).outcome, "timeout");
     for (const [name, end] of [["kill", () => session.desk.ctl(["session", "kill", session.name])], ["death", (running) => running.stop("SIGKILL")]]) {
@@ -89,7 +58,7 @@ describe("on FUSE", { skip: skipWithout("/usr/bin/bindfs", "/dev/fuse") }, () =>
   });
 
   test("an async run's output is collected later, and a change of the user's meanwhile is kept", async (t) => {
-    const session = await onFuse(t);
+    const session = await sessionOnFuse(t, daemon);
     for (const name of ["both", "dropped"]) {
       session.write(name, "first");
       utimesSync(join(session.stored, name), 1, 1);
@@ -108,7 +77,7 @@ describe("on FUSE", { skip: skipWithout("/usr/bin/bindfs", "/dev/fuse") }, () =>
   });
 
   test("only regular files and folders move, within the limits", async (t) => {
-    const session = await onFuse(t, { uid: BOB });
+    const session = await sessionOnFuse(t, daemon, BOB);
     session.desk.write(join(session.desk.user.home, "private"), "secret");
     symlinkSync(join(session.desk.user.home, "private"), join(session.stored, "link"));
     const linked = await session.run('console.log(fs.readdirSync(".").length); fs.writeFileSync("link", "overwritten");');
@@ -121,27 +90,12 @@ describe("on FUSE", { skip: skipWithout("/usr/bin/bindfs", "/dev/fuse") }, () =>
     session.write("huge", Buffer.alloc(3 << 20));
     assert.match((await session.run("")).detail, /"huge" is over 2 MB/);
   });
-
-  for (const backend of BACKENDS.slice(1)) {
-    test(`it works on the ${backend.name} back end`, { skip: backend.skip }, async (t) => {
-      const endings = [];
-      const scope = { after: (ending) => endings.unshift(ending) };
-      t.after(async () => {
-        for (const ending of endings) await ending();
-      });
-      const on = await startDaemonOn(scope, backend, await backend.start(scope), { [ALICE]: "" }, "warm { sandboxes: 0 }");
-      const session = await onFuse(scope, { on });
-      session.write("in", "there");
-      assertHas(await session.run('fs.writeFileSync("out", fs.readFileSync("in") + " and back")'), { outcome: "ok", warnings: [] });
-      assert.equal(read(session.stored, "out"), "there and back");
-    });
-  }
 });
 
 test("a client in its own mount namespace gets its output, and the host's folder of that name is untouched", async () => {
   const desk = new Desk(daemon);
   const { command, args, env } = desk.user.command("sandyctl");
-  const script = `mount -t tmpfs -o uid=${ALICE} own "$PWD" && cd "$PWD" && echo "$SOURCE" > a.ts && "$@" run a.ts >&2 && cat .sandy/*/output/found`;
+  const script = `mount -t tmpfs -o uid=${ALICE} own "$PWD" && cd "$PWD" && echo "$SOURCE" > a.ts && "$@" run --script a.ts >&2 && cat .sandy/*/output/found`;
   const SOURCE = `${FS} fs.writeFileSync("output/found", "inside");`;
   const { code, stdout, stderr } = await run("unshare", ["--mount", "sh", "-c", script, "sh", command, ...args], { cwd: desk.cwd, env: { ...env, SOURCE } });
   assert.deepEqual([code, stdout, readdirSync(desk.cwd)], [0, "inside", []], stderr);
@@ -161,8 +115,8 @@ test("sandyd checks each path, owner, stamp and size of a copy itself", async (t
   await assert.rejects(write({ path: "a" }, "two"), /a run has changed it/);
   await assert.rejects(write({ path: "a", stamp, size: 2 }, "two"), /does not match its size/);
   await assert.rejects(write({ path: "a", stamp, size: 4 }, "two"), /does not match its size/);
-  await assert.rejects(write({ path: "a", stamp }, "two", alice), /no session/);
-  await assert.rejects(alice("ReadCopy", { session, path: "a" }), /no session/);
+  await assert.rejects(write({ path: "a", stamp }, "two", alice), /session ".*" not found/);
+  await assert.rejects(alice("ReadCopy", { session, path: "a" }), /session ".*" not found/);
   assert.equal(String((await bob("ReadCopy", { session, path: "a" }))[0].content), "one");
 
   const fill = async () => {

@@ -10,17 +10,17 @@ export const skipMicroVm = skipWithout("/usr/bin/qemu-system-x86_64", "/usr/bin/
 
 /** `start(scope)` gives { policy, engine? }. `patience` is the seconds in which a small script has surely started. */
 export const BACKENDS = [
-  { name: "native", skip: false, patience: 3, start: async () => ({ policy: "" }) },
+  { name: "native", skip: false, patience: 5, start: async () => ({ policy: "" }) },
   {
     name: "docker",
     skip: skipDocker,
-    patience: 3,
+    patience: 5,
     async start(scope) {
       const engine = await startDocker(scope);
       return { engine, policy: engine.policy };
     },
   },
-  { name: "microvm", skip: skipMicroVm, patience: 45, start: async () => ({ policy: "microvm { accelerator: TCG }\n" }) },
+  { name: "microvm", skip: skipMicroVm, patience: 30, start: async () => ({ policy: "microvm { accelerator: TCG }\n" }) },
 ];
 
 /** A daemon whose grants, given as { UID: fields }, allow only `backend`. `host` is what its `start` gave. */
