@@ -39,3 +39,5 @@ include(cmake/Install.cmake)
 
 enable_testing()
 add_subdirectory(tests EXCLUDE_FROM_ALL)
+
+include(cmake/PrecompiledHeader.cmake)

@@ -1,0 +1,27 @@
+# Gives every library and position-independent program cmake/precompiled.h. Include it last.
+
+# GCC reuses the header only with the flag that it was compiled with: -fPIC or -fPIE.
+set(empty_source ${PROJECT_BINARY_DIR}/precompiled.cc)
+file(CONFIGURE OUTPUT ${empty_source} CONTENT "int main() {}\n")
+add_library(precompiled_STATIC_LIBRARY STATIC EXCLUDE_FROM_ALL ${empty_source})
+add_executable(precompiled_EXECUTABLE EXCLUDE_FROM_ALL ${empty_source})
+foreach(holder precompiled_STATIC_LIBRARY precompiled_EXECUTABLE)
+  target_precompile_headers(${holder} PRIVATE ${PROJECT_SOURCE_DIR}/cmake/precompiled.h)
+  set_target_properties(${holder} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+endforeach()
+
+function(sandy_precompile_beneath parent)
+  get_property(folders DIRECTORY ${parent} PROPERTY SUBDIRECTORIES)
+  foreach(folder IN LISTS folders)
+    get_property(targets DIRECTORY ${folder} PROPERTY BUILDSYSTEM_TARGETS)
+    foreach(target IN LISTS targets)
+      get_target_property(type ${target} TYPE)
+      get_target_property(independent ${target} POSITION_INDEPENDENT_CODE)
+      if(TARGET precompiled_${type} AND independent)
+        target_precompile_headers(${target} REUSE_FROM precompiled_${type})
+      endif()
+    endforeach()
+    sandy_precompile_beneath(${folder})
+  endforeach()
+endfunction()
+sandy_precompile_beneath(${PROJECT_SOURCE_DIR})
