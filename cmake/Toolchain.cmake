@@ -4,7 +4,7 @@ set(CMAKE_CXX_FLAGS_RELEASE "-O2 -D_FORTIFY_SOURCE=2")
 add_compile_definitions(_GNU_SOURCE _GLIBCXX_ASSERTIONS)
 add_compile_options(
   -Wall -Wextra -Wshadow -Wformat=2 -Werror -Wno-missing-field-initializers
-  -fstack-protector-strong -fstack-clash-protection)
+  -fstack-protector-strong -fstack-clash-protection -pthread)
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   # GCC 12 reports these falsely inside std::string and std::optional when optimising.
   add_compile_options(-Wno-restrict -Wno-maybe-uninitialized)
