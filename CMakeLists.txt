@@ -33,9 +33,11 @@ add_subdirectory(lib/import)
 add_subdirectory(lib/mcp)
 add_subdirectory(mcp-shim)
 add_subdirectory(sandyctl)
+add_subdirectory(exporter)
 add_subdirectory(sandyd)
 
 include(cmake/Install.cmake)
+include(packaging/Package.cmake)
 
 enable_testing()
 add_subdirectory(tests EXCLUDE_FROM_ALL)

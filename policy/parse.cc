@@ -1,9 +1,7 @@
 #include "policy/parse.h"
 
 #include <algorithm>
-#include <array>
 #include <set>
-#include <span>
 #include <vector>
 
 #include <absl/strings/ascii.h>
@@ -16,6 +14,7 @@
 
 #include "lib/base/text.h"
 #include "policy/destinations.h"
+#include "policy/limits.h"
 #include "policy/mcp.h"
 #include "policy/packages.h"
 #include "policy/place.h"
@@ -67,57 +66,6 @@ absl::Status CheckNames(const pb::RepeatedPtrField<std::string>& names, const Pl
   return place.Each(field, names, IsName, "is not a name or an id; write one in each entry");
 }
 
-struct LimitRule {
-  const char* field;
-  uint32_t least;
-  uint32_t most;
-  uint32_t fallback;
-};
-
-// The lower bounds are what Node needs to start. The defaults are stated in policy.proto.
-constexpr std::array kLimitRules = {
-    LimitRule{"memory_mb", 32, 1024 * 1024, 1024},
-    LimitRule{"cpu_percent", 1, 100 * 1024, 100},
-    LimitRule{"pids", 16, 32768, 128},
-    LimitRule{"timeout_seconds", 1, 24 * 3600, 900},
-    LimitRule{"concurrent_runs", 1, 256, 8},
-    LimitRule{"wait_seconds", 0, 3600, 45},
-    LimitRule{"output_mb", 1, 1024 * 1024, 4096},
-    LimitRule{"requests", 1, 100'000'000, 100'000},
-    LimitRule{"warm_mb", 0, 1024 * 1024, 800},
-};
-constexpr std::array kMcpRules = {
-    LimitRule{"servers", 1, 64, 8},
-    LimitRule{"idle_seconds", 1, 24 * 3600, 300},
-};
-constexpr std::array kWarmRules = {
-    LimitRule{"sandboxes", 0, 16, 2},
-    LimitRule{"idle_seconds", 1, 24 * 3600, 300},
-    LimitRule{"memory_mb", 0, 1024 * 1024, 4096},
-};
-
-absl::Status CheckRanges(const pb::Message& limits, std::span<const LimitRule> rules,
-                         const Place& place) {
-  const pb::Reflection& reflection = *limits.GetReflection();
-  for (const LimitRule& rule : rules) {
-    const pb::FieldDescriptor* field = limits.GetDescriptor()->FindFieldByName(rule.field);
-    const uint32_t value = reflection.GetUInt32(limits, field);
-    if (reflection.HasField(limits, field) && (value < rule.least || value > rule.most)) {
-      return place.Error(rule.field, -1,
-                         absl::StrCat(value, " is not between ", rule.least, " and ", rule.most));
-    }
-  }
-  return absl::OkStatus();
-}
-
-void FillDefaults(pb::Message& limits, std::span<const LimitRule> rules) {
-  const pb::Reflection& reflection = *limits.GetReflection();
-  for (const LimitRule& rule : rules) {
-    const pb::FieldDescriptor* field = limits.GetDescriptor()->FindFieldByName(rule.field);
-    if (!reflection.HasField(limits, field)) reflection.SetUInt32(&limits, field, rule.fallback);
-  }
-}
-
 absl::Status CheckImage(const v1::ImageSettings& image, const v1::ImageSettings& earlier,
                         const Place& place) {
   RETURN_IF_ERROR(place.Each(
@@ -143,12 +91,7 @@ absl::Status CompleteGrant(v1::Grant& grant, const Place& place) {
   }
   RETURN_IF_ERROR(place.Each("libraries", grant.libraries(), IsPackagePattern,
                              "is not a package's name, such as \"yaml\" or \"@aws-sdk/client-*\""));
-  RETURN_IF_ERROR(CheckRanges(grant.limits(), kLimitRules, place.Enter("limits")));
-  FillDefaults(*grant.mutable_limits(), kLimitRules);
-  if (grant.has_mcp()) {
-    RETURN_IF_ERROR(CheckRanges(grant.mcp(), kMcpRules, place.Enter("mcp")));
-    FillDefaults(*grant.mutable_mcp(), kMcpRules);
-  }
+  RETURN_IF_ERROR(CompleteLimits(grant, place));
   return CompleteDestinations(grant, place);
 }
 
@@ -159,6 +102,9 @@ std::vector<std::string> Doubts(const v1::Grant& grant, const Place& place) {
   };
   doubt(grant.users().empty() && grant.groups().empty(), "users", "the grant names nobody");
   doubt(grant.backends().empty(), "backends", "the grant can run nothing; add `backends: NATIVE`");
+  const v1::Limits& limits = grant.limits();
+  doubt(limits.has_user_memory_mb() && limits.user_memory_mb() < limits.memory_mb(), "limits",
+        "user_memory_mb is less than memory_mb, which no run can then reach");
   const v1::McpGrant& mcp = grant.mcp();
   doubt(grant.has_mcp() && mcp.tools().empty(), "mcp", "no tool can be called; add `tools: \"*\"`");
   for (const std::string& entry : mcp.packages()) {
@@ -177,6 +123,28 @@ std::vector<std::string> Doubts(const v1::Grant& grant, const Place& place) {
           "an egress rule lets scripts POST to " + remote.host() + ", past its tools' allowlist");
   }
   return doubts;
+}
+
+// Goes by the entries' text. `sandyctl policy explain --user` asks the account database.
+std::vector<std::string> Shadows(const v1::Grant& grant, const v1::Policy& earlier,
+                                 const Place& place) {
+  std::vector<std::string> shadows;
+  const auto look = [&](const std::string& field, auto entries_of) {
+    for (int i = 0; i < entries_of(grant).size(); ++i) {
+      const std::string& entry = entries_of(grant)[i];
+      const auto first = std::ranges::find_if(earlier.grant(), [&](const v1::Grant& other) {
+        return std::ranges::count(entries_of(other), entry) > 0;
+      });
+      if (first == earlier.grant().end()) continue;
+      shadows.push_back(
+          place.Describe(field, i,
+                         absl::StrCat(Quote(entry), " never gets this grant, as the earlier grant ",
+                                      Quote(first->name()), " shadows it")));
+    }
+  };
+  look("users", [](const v1::Grant& of) -> const auto& { return of.users(); });
+  look("groups", [](const v1::Grant& of) -> const auto& { return of.groups(); });
+  return shadows;
 }
 
 }  // namespace
@@ -202,7 +170,8 @@ absl::Status PolicyParser::Add(const std::string& file, absl::string_view text) 
   RETURN_IF_ERROR(CheckNetwork(part.network(), top.Enter("network")));
   v1::Policy& whole = policy_.proto_;
   RETURN_IF_ERROR(CheckImage(part.image(), whole.image(), top.Enter("image")));
-  RETURN_IF_ERROR(CheckRanges(part.warm(), kWarmRules, top.Enter("warm")));
+  RETURN_IF_ERROR(CheckSettings(part, top));
+  RETURN_IF_ERROR(CheckNames(part.metrics().readers(), top.Enter("metrics"), "readers"));
   for (int i = 0; i < part.grant_size(); ++i) {
     v1::Grant& grant = *part.mutable_grant(i);
     const Place place = top.Enter("grant", i);
@@ -212,11 +181,12 @@ absl::Status PolicyParser::Add(const std::string& file, absl::string_view text) 
       return place.Error("name", -1, "an earlier grant is also named " + Quote(grant.name()));
     }
     for (std::string& doubt : Doubts(grant, place)) Warn(std::move(doubt));
+    for (std::string& shadow : Shadows(grant, whole, place)) Warn(std::move(shadow));
     *whole.add_grant() = grant;
   }
   part.clear_grant();
   whole.MergeFrom(part);
-  FillDefaults(*whole.mutable_warm(), kWarmRules);
+  FillSettings(whole);
   return absl::OkStatus();
 }
 

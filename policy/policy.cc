@@ -39,6 +39,10 @@ bool Policy::IsOperator(const Caller& caller) const {
   return caller.uid() == 0 || ListsGroupOf(proto_.operators(), caller);
 }
 
+bool Policy::MayReadMetrics(const Caller& caller) const {
+  return IsOperator(caller) || ListsGroupOf(proto_.metrics().readers(), caller);
+}
+
 std::optional<uint32_t> ParseId(absl::string_view text) {
   uint32_t id = 0;
   if (!std::ranges::all_of(text, absl::ascii_isdigit) || !absl::SimpleAtoi(text, &id)) {

@@ -20,6 +20,8 @@ class Policy {
   // Root always is one.
   bool IsOperator(const Caller& caller) const;
 
+  bool MayReadMetrics(const Caller& caller) const;
+
   const v1::Policy& proto() const { return proto_; }
 
   // Things that load, but are unlikely to do what their author meant.

@@ -1,14 +1,16 @@
-#include <array>
 #include <memory>
 
-#include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
-#include <absl/strings/str_join.h>
+#include <absl/strings/str_split.h>
 #include <nlohmann/json.hpp>
 
+#include "lib/base/file.h"
+#include "lib/base/limits.h"
 #include "lib/base/text.h"
+#include "lib/client/process.h"
+#include "sandyctl/audit_view.h"
 #include "sandyctl/commands.h"
-#include "sandyctl/format.h"
+#include "sandyctl/moment.h"
 #include "sandyctl/print.h"
 
 namespace sandy::ctl {
@@ -17,91 +19,36 @@ namespace {
 using client::Json;
 
 constexpr uint32_t kMaxLimit = 10'000;
-constexpr size_t kShortHash = 12;
-
-// The members of a record that have a column, in order.
-constexpr std::array kColumns = {"seq", "at", "user", "session", "run", "type"};
-// Those that only --json shows.
-constexpr std::array kOmitted = {"uid", "prev", "hash"};
+constexpr uint32_t kLimitBeforeFollowing = 10;
+constexpr size_t kRowsAlignedTogether = 10'000;
 
 struct Flags {
   bool all = false;
   std::string user;
   std::string session;
   std::string run;
+  std::string type;
+  std::string outcome;
+  std::string since;
+  std::string until;
   uint32_t limit = 0;
+  bool follow = false;
+  std::string heads;
 };
 
-// A damaged line is shown, and not skipped: it is what an investigator most needs to see.
-Json ParseRecord(const std::string& line) {
-  Json record = client::ParseJson(line);
-  return record.is_object() ? record : Json{{"unreadable", line}};
-}
-
-// Text that could pass for further fields is quoted.
-std::string Word(const Json& value) {
-  if (!value.is_string()) return client::DumpJson(value);
-  const auto& text = value.get_ref<const std::string&>();
-  const bool plain = !text.empty() && text.find_first_of(" \"=") == std::string::npos;
-  return plain ? text : client::DumpJson(value);
-}
-
-// A request's record in few words: the decision first, and nothing that is empty or said already.
-Json Abridge(Json data) {
-  const auto text = [&data](const char* key) { return client::StringMember(data, key); };
-  const bool allowed = text("decision") == "allowed";
-  // The host of an allowed request to AWS or a cluster follows from its other fields.
-  const bool host_is_known = absl::StrContains(text("action"), text("host")) ||
-                             (allowed && !(text("server").empty() && text("region").empty()));
-  if (absl::StartsWith(text("action"), text("method") + " ")) data.erase("method");
-  if (absl::EndsWith(text("action"), text("path")) || text("path") == "/") data.erase("path");
-  if (host_is_known) data.erase("host");
-  if (data.contains("port") && data["port"] == 443) data.erase("port");
-
-  Json brief = {{"decision", text("decision")}};
-  for (const auto& field : data.items()) {
-    const bool blank = field.value().is_string() && text(field.key().c_str()).empty();
-    if (!blank) brief[field.key()] = field.value();
-  }
-  return brief;
-}
-
-Row ToRow(Json record) {
-  if (record.contains("data") && record["data"].contains("decision")) {
-    record["data"] = Abridge(record["data"]);
-  }
-  // Every record of a run has its script's hash; once is enough to read.
-  if (client::StringMember(record, "type") != "run_start") record.erase("scriptSha256");
-  for (const char* key : kOmitted) record.erase(key);
-  Row row;
-  for (const char* key : kColumns) {
-    row.push_back(record.contains(key) ? Word(record[key]) : "");
-    record.erase(key);
-  }
-  std::vector<std::string> details;
-  const auto add = [&details](const Json& fields) {
-    for (const auto& field : fields.items()) {
-      const bool is_hash = field.key() == "image" || absl::EndsWith(field.key(), "Sha256");
-      details.push_back(
-          absl::StrCat(field.key(), "=",
-                       Word(field.value()).substr(0, is_hash ? kShortHash : std::string::npos)));
-    }
-  };
-  if (record.contains("data") && record["data"].is_object()) {
-    add(record["data"]);
-    record.erase("data");
-  }
-  add(record);
-  row.push_back(absl::StrJoin(details, " "));
-  return row;
-}
-
+// A long list is printed in parts, as a log can be larger than memory.
 absl::StatusOr<int> ListAsTable(const Context& context, const v1::ListAuditRequest& request) {
-  std::vector<Row> rows = {{"SEQ", "TIME", "USER", "SESSION", "RUN", "TYPE", "DETAILS"}};
-  const auto collect = [&rows](const v1::AuditRecords& records) {
+  std::vector<Row> rows = {AuditColumns()};
+  absl::Status status;
+  std::stop_source hang_up;
+  const auto collect = [&](const v1::AuditRecords& records) {
     for (const std::string& line : records.lines()) rows.push_back(ToRow(ParseRecord(line)));
+    if (rows.size() > kRowsAlignedTogether)
+      status.Update(Print(FormatTable(std::exchange(rows, {}))));
+    if (!status.ok()) hang_up.request_stop();
   };
-  RETURN_IF_ERROR(context.daemon.ListAudit(request, collect, {}));
+  status.Update(context.daemon.ListAudit(request, collect, hang_up.get_token()));
+  RETURN_IF_ERROR(status);
   return Finish(FormatTable(std::move(rows)));
 }
 
@@ -125,43 +72,121 @@ absl::StatusOr<int> ListAsJson(const Context& context, const v1::ListAuditReques
   return PrintError(status, /*json=*/!started, /*as_run=*/false);
 }
 
+// It has no end, so under --json each record is a line of its own.
+absl::StatusOr<int> Follow(const Context& context, const v1::ListAuditRequest& request) {
+  ASSIGN_OR_RETURN(const auto interrupts, client::Interrupts::Watch(absl::Seconds(2)));
+  std::vector<Row> rows = {AuditColumns()};
+  const auto print = [&](const v1::AuditRecords& records) {
+    std::string text;
+    for (const std::string& line : records.lines()) {
+      if (context.json) {
+        absl::StrAppend(&text, client::DumpJson(ParseRecord(line)), "\n");
+      } else {
+        rows.push_back(ToRow(ParseRecord(line)));
+      }
+    }
+    // If the reader has gone, that is an interrupt.
+    Print(context.json ? text : FormatTable(std::exchange(rows, {}))).IgnoreError();
+  };
+  const absl::Status ended = context.daemon.ListAudit(request, print, interrupts->token());
+  if (interrupts->token().stop_requested()) return 0;
+  if (!ended.ok() && !absl::IsCancelled(ended)) return ended;
+  return absl::UnavailableError("sandyd has stopped; follow again with --since");
+}
+
 absl::StatusOr<int> List(const Context& context, const Flags& flags) {
   v1::ListAuditRequest request;
   request.set_all(flags.all);
   request.set_user(ToValidUtf8(flags.user));
   request.set_session(ToValidUtf8(flags.session));
   request.set_run_id(ToValidUtf8(flags.run));
+  request.set_type(ToValidUtf8(flags.type));
+  request.set_outcome(ToValidUtf8(flags.outcome));
   request.set_limit(flags.limit);
-  return context.json ? ListAsJson(context, request) : ListAsTable(context, request);
+  const absl::Time now = absl::Now();
+  if (!flags.since.empty()) {
+    ASSIGN_OR_RETURN(const absl::Time since, ParseMoment(flags.since, now));
+    request.set_since_ms(absl::ToUnixMillis(since));
+  }
+  if (!flags.until.empty()) {
+    ASSIGN_OR_RETURN(const absl::Time until, ParseMoment(flags.until, now));
+    request.set_until_ms(std::max<int64_t>(absl::ToUnixMillis(until), 1));
+    if (flags.follow || request.until_ms() < request.since_ms()) {
+      return absl::InvalidArgumentError(
+          "--until must be later than --since, and excludes --follow");
+    }
+  }
+  if (!flags.follow)
+    return context.json ? ListAsJson(context, request) : ListAsTable(context, request);
+  request.set_follow(true);
+  if (flags.limit == 0 && flags.since.empty()) request.set_limit(kLimitBeforeFollowing);
+  return Follow(context, request);
 }
 
-absl::StatusOr<int> Verify(const Context& context) {
-  ASSIGN_OR_RETURN(const v1::AuditVerdict verdict, context.daemon.VerifyAudit());
+absl::StatusOr<v1::VerifyAuditRequest> ReadHeads(const std::string& path) {
+  constexpr size_t kMaxBytes = kMaxAuditHeads * 90;
+  v1::VerifyAuditRequest request;
+  if (path.empty()) return request;
+  const absl::StatusOr<std::string> text =
+      path == "-" ? ReadAll(STDIN_FILENO, kMaxBytes) : ReadFile(path, kMaxBytes);
+  RETURN_IF_ERROR(WithCode(absl::StatusCode::kInvalidArgument, Annotate(text.status(), "--heads")));
+  const absl::string_view all = absl::StripPrefix(*text, "\xEF\xBB\xBF");
+  for (const auto head : absl::StrSplit(all, absl::ByAnyChar(" \t\r\n"), absl::SkipEmpty())) {
+    request.add_heads(ToValidUtf8(head));
+  }
+  if (!request.heads().empty()) return request;
+  return absl::InvalidArgumentError("--heads: there is no head in it, so nothing would be checked");
+}
+
+absl::StatusOr<int> Verify(const Context& context, const Flags& flags) {
+  ASSIGN_OR_RETURN(const v1::VerifyAuditRequest request, ReadHeads(flags.heads));
+  ASSIGN_OR_RETURN(const v1::AuditVerdict verdict, context.daemon.VerifyAudit(request));
   const int code = verdict.ok() ? 0 : 1;
   if (context.json) {
     Json json = {{"ok", verdict.ok()}, {"records", verdict.records()}, {"head", verdict.head()}};
+    if (verdict.expired() > 0) json["expired"] = verdict.expired();
     if (!verdict.ok()) json["problem"] = verdict.problem();
     return FinishJson(json, code);
   }
-  return Finish(FormatTable({{"chain:", verdict.ok() ? "OK" : "BROKEN: " + verdict.problem()},
-                             {"verified:", absl::StrCat(verdict.records(), " records")},
-                             {"head:", verdict.head()}}),
-                code);
+  std::vector<Row> rows = {{"chain:", verdict.ok() ? "OK" : "BROKEN: " + verdict.problem()},
+                           {"verified:", absl::StrCat(verdict.records(), " records")},
+                           {"head:", verdict.head()}};
+  if (verdict.expired() > 0) {
+    rows.push_back({"expired:", absl::StrCat(verdict.expired(), " earlier records")});
+  }
+  return Finish(FormatTable(std::move(rows)), code);
+}
+
+absl::StatusOr<int> Rotate(const Context& context) {
+  ASSIGN_OR_RETURN(const v1::RotateAuditResponse reply, context.daemon.RotateAudit());
+  if (context.json) return FinishJson({{"file", reply.file()}});
+  if (reply.file().empty()) return Finish("sandy: the present file is empty\n");
+  return Finish(absl::StrCat("sandy: rotated to ", Printable(reply.file()), "\n"));
 }
 
 }  // namespace
 
 void AddAuditCommand(Command& root) {
   const auto flags = std::make_shared<Flags>();
-  Command audit = root.Add("audit", "List or verify the audit log");
+  Command audit = root.Add("audit", "List, verify or rotate the audit log");
   audit.Add("list", "List your audit records, oldest first")
       .Flag("--all", flags->all, "Everyone's (root and operators)")
       .Text("--user", "USER", flags->user, "This user's, by name or uid (root and operators)")
       .Text("--session", "NAME", flags->session, "Only this session's")
       .Text("--run", "ID", flags->run, "Only this run's")
-      .Number("--limit", kMaxLimit, flags->limit, "Only the newest N (default: all)")
-      .Does({[flags](const Context& context) { return List(context, *flags); }});
-  audit.Add("verify", "Check the log's hash chain; exits 1 if it is broken").Does({Verify});
+      .Text("--type", "TYPE", flags->type, "Only of this type, such as run_end")
+      .Text("--outcome", "WORD", flags->outcome,
+            "Only with this outcome or decision, such as refused")
+      .Text("--since", "TIME", flags->since, "From 15m, 2h or 7d ago, a date, or an RFC 3339 time")
+      .Text("--until", "TIME", flags->until, "Before such a time")
+      .Number("--limit", kMaxLimit, flags->limit,
+              "Only the newest N (default: all; 10 with --follow)")
+      .Flag("-f,--follow", flags->follow, "Go on printing new records")
+      .Does(WithFlags(flags, List));
+  audit.Add("verify", "Check the log's hash chain; exits 1 if it is broken")
+      .Text("--heads", "FILE", flags->heads, "Also check each SEQ:HASH in this file; - is stdin")
+      .Does(WithFlags(flags, Verify));
+  audit.Add("rotate", "Start a new file of the log (root and operators)").Does({Rotate});
 }
 
 }  // namespace sandy::ctl

@@ -9,6 +9,7 @@ void AddAskCommand(Command& root);
 void AddAuditCommand(Command& root);
 void AddCacheCommand(Command& root);
 void AddCheckCommand(Command& root);
+void AddDoctorCommand(Command& root);
 void AddExecCommand(Command& root);
 void AddImageCommand(Command& root);
 void AddImportCommand(Command& root);

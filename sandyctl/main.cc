@@ -15,6 +15,7 @@ int main(int argc, char** argv) {
     ctl::AddSearchCommand(root);
     ctl::AddSessionCommand(root);
     ctl::AddCheckCommand(root);
+    ctl::AddDoctorCommand(root);
     ctl::AddImportCommand(root);
     ctl::AddImageCommand(root);
     ctl::AddReportCommand(root);

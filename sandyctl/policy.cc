@@ -28,6 +28,7 @@ struct Question {
   std::string name;
   std::string server;
   std::string kube_context;
+  std::string user;
 };
 
 absl::StatusOr<int> Show(const Context& context, const Flags& flags) {
@@ -59,6 +60,21 @@ absl::StatusOr<int> Check(const Context& context, const Flags& flags) {
   return Finish(Printable(path) + ": OK\n");
 }
 
+absl::StatusOr<int> Reload(const Context& context) {
+  ASSIGN_OR_RETURN(const v1::ReloadPolicyResponse reply, context.daemon.ReloadPolicy());
+  const std::vector<std::string> warnings(reply.warnings().begin(), reply.warnings().end());
+  if (context.json) {
+    return FinishJson({{"policySha256", reply.sha256()},
+                       {"endedRuns", reply.ended_runs()},
+                       {"endedServers", reply.ended_servers()},
+                       {"warnings", warnings}});
+  }
+  for (const std::string& warning : warnings) Note("warning: " + Printable(warning));
+  return Finish(FormatTable({{"reloaded:", reply.sha256()},
+                             {"runs ended:", absl::StrCat(reply.ended_runs())},
+                             {"servers ended:", absl::StrCat(reply.ended_servers())}}));
+}
+
 absl::StatusOr<v1::ExplainRequest> ToRequest(const Question& question) {
   if (question.action.empty()) {
     return absl::InvalidArgumentError(
@@ -69,6 +85,7 @@ absl::StatusOr<v1::ExplainRequest> ToRequest(const Question& question) {
   }
   v1::ExplainRequest request;
   request.set_action(ToValidUtf8(absl::StrJoin(question.action, " ")));
+  request.set_user(ToValidUtf8(question.user));
   request.set_role_arn(ToValidUtf8(question.role));
   request.set_namespace_(ToValidUtf8(question.kube_namespace));
   request.set_name(ToValidUtf8(question.name));
@@ -103,7 +120,7 @@ absl::StatusOr<int> Explain(const Context& context, const Question& question) {
 void AddPolicyCommand(Command& root) {
   const auto flags = std::make_shared<Flags>();
   Command policy =
-      root.Add("policy", "Check a policy file, or show or explain the policy in force");
+      root.Add("policy", "Check a policy file, or show, explain or reload the policy in force");
   policy.Add("check", "Check a policy file as sandyd would; needs no daemon")
       .Text("file", "FILE", flags->file,
             "Default: the running daemon's, else /etc/sandy/policy.txtpb")
@@ -112,11 +129,14 @@ void AddPolicyCommand(Command& root) {
   policy.Add("show", "Show your grant, with its defaults filled in")
       .Flag("--all", flags->all, "The whole policy (root and operators)")
       .Does({[flags](const Context& context) { return Show(context, *flags); }});
+  policy.Add("reload", "Have sandyd read the policy again (root and operators)").Does({Reload});
 
   const auto question = std::make_shared<Question>();
   policy.Add("explain", "Say what your grant would do with a request; exits 3 if it would refuse")
       .Texts("action", "ACTION", question->action,
              "SERVICE:OPERATION, a Kubernetes VERB RESOURCE, or [METHOD] URL")
+      .Text("--user", "USER", question->user,
+            "Ask for this user, by name or uid (root and operators)")
       .Text("--role", "ARN", question->role, "The role, for sts:AssumeRole")
       .Text("-n,--namespace", "NAME", question->kube_namespace,
             "The Kubernetes namespace (default: cluster-wide)")

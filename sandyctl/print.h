@@ -12,6 +12,9 @@ absl::Status Print(absl::string_view text);
 absl::StatusOr<int> Finish(absl::string_view text, int exit_code = 0);
 absl::StatusOr<int> FinishJson(const client::Json& value, int exit_code = 0);
 
+// Replaces what the terminal shows with as many of these lines as fit.
+absl::Status Redraw(absl::string_view lines);
+
 // One line on stderr, without escapes.
 void Note(absl::string_view line);
 

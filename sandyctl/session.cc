@@ -1,3 +1,6 @@
+#include <unistd.h>
+
+#include <algorithm>
 #include <memory>
 #include <set>
 
@@ -9,6 +12,7 @@
 #include "lib/base/text.h"
 #include "lib/base/time.h"
 #include "lib/client/output_folder.h"
+#include "lib/client/process.h"
 #include "lib/client/run_report.h"
 #include "lib/client/sessions.h"
 #include "sandyctl/commands.h"
@@ -24,6 +28,7 @@ struct Flags {
   std::string name;
   std::string user;
   bool all = false;
+  bool watch = false;
 };
 
 std::string StateName(const v1::Run& run) {
@@ -100,23 +105,62 @@ absl::StatusOr<int> Create(const Context& context, const Flags& flags) {
                              "\nsandy: scripts: ", Printable(session.folder.scripts_path()), "\n"));
 }
 
-absl::StatusOr<int> List(const Context& context, const Flags& flags) {
-  v1::ListSessionsRequest request;
-  request.set_all(flags.all);
-  request.set_user(ToValidUtf8(flags.user));
-  ASSIGN_OR_RETURN(const v1::ListSessionsResponse reply, context.daemon.ListSessions(request));
-  if (context.json) {
-    Json sessions = Json::array();
-    for (const v1::Session& session : reply.sessions()) sessions.push_back(ToJson(session));
-    return FinishJson(sessions);
-  }
+using Sessions = google::protobuf::RepeatedPtrField<v1::Session>;
+
+Json ToJson(const Sessions& sessions) {
+  Json list = Json::array();
+  for (const v1::Session& session : sessions) list.push_back(ToJson(session));
+  return list;
+}
+
+std::string ToTable(const Sessions& sessions) {
   std::vector<Row> rows = {{"NAME", "OWNER", "STATE", "AGE", "SCRIPT", "MEMORY"}};
-  for (const v1::Session& session : reply.sessions()) {
+  for (const v1::Session& session : sessions) {
     rows.push_back({session.name(), session.user(), StateName(session),
                     Age(session.created_at_ms()), session.active_run().script(),
                     Memory(session.active_run())});
   }
-  return Finish(FormatTable(std::move(rows)));
+  return FormatTable(std::move(rows));
+}
+
+// A terminal is redrawn each second, busy sessions first. Anything else gets the list again when a
+// session or a run has changed, under --json as one line.
+absl::StatusOr<int> Watch(const Context& context, const v1::ListSessionsRequest& request) {
+  ASSIGN_OR_RETURN(const auto interrupts, client::Interrupts::Watch(absl::Seconds(2)));
+  std::optional<std::string> shown;
+  do {
+    absl::StatusOr<v1::ListSessionsResponse> reply = context.daemon.ListSessions(request);
+    if (shown && absl::IsUnavailable(reply.status())) {  // It may be restarting.
+      if (std::exchange(shown, "?") != "?") Note("warning: " + Message(reply.status()));
+      continue;
+    }
+    RETURN_IF_ERROR(reply.status());
+    Sessions& sessions = *reply->mutable_sessions();
+    std::string state;
+    for (const v1::Session& session : sessions) {
+      absl::StrAppend(&state, session.uid(), " ", session.name(), " ", session.active_run().id(),
+                      StateName(session), session.waiting_runs(), "\n");
+    }
+    const bool changed = std::exchange(shown, state) != state;
+    if (!context.json && isatty(STDOUT_FILENO)) {
+      std::stable_partition(sessions.pointer_begin(), sessions.pointer_end(),
+                            [](const v1::Session* session) { return session->has_active_run(); });
+      RETURN_IF_ERROR(Redraw(ToTable(sessions)));
+    } else if (changed) {
+      RETURN_IF_ERROR(
+          Print((context.json ? client::DumpJson(ToJson(sessions)) : ToTable(sessions)) + "\n"));
+    }
+  } while (SleepUntil(After(absl::Seconds(1)), interrupts->token()));
+  return 0;
+}
+
+absl::StatusOr<int> List(const Context& context, const Flags& flags) {
+  v1::ListSessionsRequest request;
+  request.set_all(flags.all);
+  request.set_user(ToValidUtf8(flags.user));
+  if (flags.watch) return Watch(context, request);
+  ASSIGN_OR_RETURN(const v1::ListSessionsResponse reply, context.daemon.ListSessions(request));
+  return context.json ? FinishJson(ToJson(reply.sessions())) : Finish(ToTable(reply.sessions()));
 }
 
 absl::StatusOr<int> Show(const Context& context, const Flags& flags) {
@@ -196,6 +240,7 @@ void AddSessionCommand(Command& root) {
   session.Add("list", "List your sessions")
       .Flag("--all", flags->all, "Everyone's (root and operators)")
       .Text("--user", "USER", flags->user, "This user's, by name or uid (root and operators)")
+      .Flag("-w,--watch", flags->watch, "Keep the list up to date, until interrupted")
       .Does(WithFlags(flags, List));
   session.Add("collect", "Fetch a session's output if it is copied, and free sandyd's copy")
       .RequiredText("name", "NAME", flags->name, "The session")

@@ -23,6 +23,7 @@ add_subdirectory(runs)
 add_subdirectory(sessions)
 add_library(sandyd_daemon STATIC daemon.cc)
 target_link_libraries(sandyd_daemon PUBLIC sandyd_search sandyd_sessions PRIVATE sandy_crypto)
+add_subdirectory(upkeep)
 add_subdirectory(rpc)
 
 add_executable(sandyd main.cc)

@@ -15,8 +15,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-audit::Subject Itself() { return {0, "root"}; }
-
 absl::StatusOr<UniqueFd> LockStateFolder(const std::string& path) {
   ASSIGN_OR_RETURN(UniqueFd folder, OpenTrusted(path, /*create_mode=*/0700));
   if (flock(folder.get(), LOCK_EX | LOCK_NB) < 0) {
@@ -29,16 +27,26 @@ absl::StatusOr<UniqueFd> LockStateFolder(const std::string& path) {
 
 }  // namespace
 
+absl::StatusOr<policy::Policy> ReadPolicy(const std::string& path) {
+  absl::StatusOr<policy::Policy> policy = policy::LoadPolicy(path);
+  RETURN_IF_ERROR(WithCode(absl::StatusCode::kPermissionDenied, policy.status()));
+  for (const std::string& warning : policy->warnings()) LogAs(Severity::kWarning, warning);
+  return policy;
+}
+
+std::string Sha256Of(const policy::Policy& policy) {
+  return Sha256Hex(policy::ToText(policy.proto()));
+}
+
 absl::StatusOr<std::unique_ptr<Daemon>> Daemon::Open(const std::string& state_folder,
                                                      const std::string& policy_path) {
-  absl::StatusOr<policy::Policy> policy = policy::LoadPolicy(policy_path);
-  RETURN_IF_ERROR(WithCode(absl::StatusCode::kPermissionDenied, policy.status()));
-  for (const std::string& warning : policy->warnings()) Log("warning: " + warning);
+  ASSIGN_OR_RETURN(const policy::Policy policy, ReadPolicy(policy_path));
   std::error_code error;
-  auto daemon = std::make_unique<Daemon>(fs::absolute(policy_path, error), *std::move(policy));
+  auto daemon = std::make_unique<Daemon>(fs::absolute(policy_path, error), policy.proto(),
+                                         std::make_unique<policy::LivePolicy>(policy));
   Daemon& d = *daemon;
   ASSIGN_OR_RETURN(d.installation, Installation::Find());
-  const auto& packages = d.policy.proto().image().packages();
+  const auto& packages = policy.proto().image().packages();
   d.installation.AddPackages({packages.begin(), packages.end()});
 
   absl::StatusOr<UniqueFd> lock = LockStateFolder(state_folder);
@@ -46,29 +54,32 @@ absl::StatusOr<std::unique_ptr<Daemon>> Daemon::Open(const std::string& state_fo
   d.state_lock = *std::move(lock);
   const fs::path state = fs::canonical(state_folder, error);
   if (error) return ErrnoError(state_folder, error.value());
+  d.state_folder = state;
 
   // Leftover jails are killed before anything that they could still write is swept.
   ASSIGN_OR_RETURN(d.jailer,
                    Jailer::Create(d.installation.spawn, Sha256Hex(state.string()).substr(0, 16)));
+  RETURN_IF_ERROR(Annotate(d.jailer->LimitHost(policy.proto().host()), "set the host's limits"));
   ASSIGN_OR_RETURN(d.store, Store::Open(state / "sandy.db"));
   ASSIGN_OR_RETURN(d.audit, audit::Log::Open(state));
   ASSIGN_OR_RETURN(d.shelf, ImageShelf::Open(state / "images"));
   d.images = std::make_unique<ImageManager>(d.installation, *d.jailer, *d.shelf, *d.audit);
-  d.backends = std::make_unique<Backends>(d.installation, *d.jailer, d.policy.proto(), state);
-  d.gateways = std::make_unique<GatewayPool>(d.installation, *d.jailer, d.policy.proto().network());
-  d.pool = std::make_unique<WarmPool>(d.policy.proto().warm(), *d.images, *d.gateways);
+  d.backends = std::make_unique<Backends>(d.installation, *d.jailer, policy.proto(), state);
+  d.gateways = std::make_unique<GatewayPool>(d.installation, *d.jailer, *d.policy);
+  d.pool = std::make_unique<WarmPool>(*d.policy, *d.images, *d.gateways);
   d.searches = std::make_unique<Searches>(*d.images, *d.backends, *d.pool, d.store->scripts());
   ASSIGN_OR_RETURN(d.packages,
                    PackageShelf::Open(state / "packages", d.installation, *d.jailer, *d.audit));
   d.servers = std::make_unique<Fleet>(*d.packages, *d.gateways, *d.audit);
   RETURN_IF_ERROR(OpenTrusted(state / "copies", /*create_mode=*/0700).status());
-  d.copies = std::make_unique<Copies>(state / "copies");
-  d.runs = std::make_unique<RunManager>(state / "runs", *d.store, d.hosting(), *d.pool, *d.copies);
+  d.copies = std::make_unique<Copies>(state / "copies", *d.policy);
+  d.runs = std::make_unique<RunManager>(state / "runs", *d.policy, *d.store, d.hosting(), *d.pool,
+                                        *d.copies);
   d.sessions = std::make_unique<SessionManager>(*d.store, *d.audit, *d.runs, *d.copies);
 
   const audit::Fields start = {{"version", std::string(Version())},
-                               {"policySha256", Sha256Hex(policy::ToText(d.policy.proto()))}};
-  RETURN_IF_ERROR(d.audit->Append("daemon_start", Itself(), start).status());
+                               {"policySha256", Sha256Of(policy)}};
+  RETURN_IF_ERROR(d.audit->Append("daemon_start", audit::Itself(), start).status());
   RETURN_IF_ERROR(d.audit->Sync());
   RETURN_IF_ERROR(d.runs->Recover());
   return daemon;
@@ -78,7 +89,7 @@ void Daemon::Stop() const {
   images->Stop();
   runs->Stop();
   servers->Stop();
-  absl::Status recorded = audit->Append("daemon_stop", Itself()).status();
+  absl::Status recorded = audit->Append("daemon_stop", audit::Itself()).status();
   recorded.Update(audit->Sync());
   LogIfError(recorded, "record the stop");
 }

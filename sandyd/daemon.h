@@ -1,16 +1,21 @@
 #pragma once
 
 #include <memory>
+#include <mutex>
 #include <string>
 
 #include "lib/base/limits.h"
-#include "policy/policy.h"
+#include "policy/live.h"
 #include "sandyd/audit/allowance.h"
 #include "sandyd/search/searches.h"
 #include "sandyd/servers/toolbox.h"
 #include "sandyd/sessions/manager.h"
 
 namespace sandy {
+
+// PERMISSION_DENIED, whatever is wrong. Warnings go to the log.
+absl::StatusOr<policy::Policy> ReadPolicy(const std::string& path);
+std::string Sha256Of(const policy::Policy& policy);
 
 // Owns the daemon's parts, in the order in which they depend on each other.
 struct Daemon {
@@ -24,7 +29,10 @@ struct Daemon {
   Hosting hosting() const { return {*servers, store->pins(), *audit, *images, *backends}; }
 
   std::string policy_path;
-  policy::Policy policy;
+  v1::Policy first_policy;  // Some settings are read only at the start.
+  std::unique_ptr<policy::LivePolicy> policy;
+  std::unique_ptr<std::mutex> reload_mutex = std::make_unique<std::mutex>();
+  std::string state_folder;
   Installation installation;
   UniqueFd state_lock;
   std::unique_ptr<audit::Log> audit;

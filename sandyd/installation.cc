@@ -32,7 +32,10 @@ absl::StatusOr<Installation> FindBeside(const std::filesystem::path& self) {
   const std::string prefix = self.parent_path().parent_path();
   const std::string libexec = prefix + "/libexec/sandy/";
   const absl::Status own_trust = OpenTrusted(self).status();
-  LogIfError(own_trust, "warning: install Sandy with `cmake --install` before others rely on it");
+  if (!own_trust.ok()) {
+    LogAs(Severity::kWarning,
+          "install Sandy with `cmake --install` before others rely on it: " + Message(own_trust));
+  }
   Installation found = {.sealed = own_trust.ok(),
                         .spawn = libexec + "sandy-spawn",
                         .init = libexec + "sandy-init",

@@ -5,6 +5,7 @@
 #include <sys/signalfd.h>
 #include <sys/stat.h>
 
+#include <cinttypes>
 #include <csignal>
 
 #include <CLI/CLI.hpp>
@@ -13,11 +14,14 @@
 #include "lib/base/default_socket.h"
 #include "lib/base/file.h"
 #include "lib/base/log.h"
+#include "lib/base/time.h"
 #include "lib/base/version.h"
 #include "policy/load.h"
 #include "sandyd/daemon.h"
 #include "sandyd/rpc/front_door.h"
 #include "sandyd/rpc/listener.h"
+#include "sandyd/upkeep/journal.h"
+#include "sandyd/upkeep/steward.h"
 
 namespace sandy {
 namespace {
@@ -28,7 +32,7 @@ struct Options {
   std::string policy{policy::kDefaultPolicyPath};
 };
 
-// Comes before any thread. Gives a descriptor that is readable once the daemon is asked to stop.
+// Comes before any thread. Gives the descriptor on which signals arrive.
 absl::StatusOr<UniqueFd> PrepareProcess() {
   if (geteuid() != 0) return absl::FailedPreconditionError("sandyd must run as root");
   umask(077);
@@ -39,26 +43,67 @@ absl::StatusOr<UniqueFd> PrepareProcess() {
   files.rlim_cur = files.rlim_max;
   RETURN_IF_ERROR(Sys(setrlimit(RLIMIT_NOFILE, &files), "setrlimit"));
 
-  for (const int ignored : {SIGPIPE, SIGHUP, SIGXFSZ}) std::signal(ignored, SIG_IGN);
+  for (const int ignored : {SIGPIPE, SIGXFSZ}) std::signal(ignored, SIG_IGN);
   std::signal(SIGCHLD, SIG_DFL);  // If it were ignored, pids would be reused before we reap them.
-  sigset_t stop;
-  sigemptyset(&stop);
-  sigaddset(&stop, SIGINT);
-  sigaddset(&stop, SIGTERM);
-  RETURN_IF_ERROR(Sys(sigprocmask(SIG_BLOCK, &stop, nullptr), "sigprocmask"));
-  return OwnFd(signalfd(-1, &stop, SFD_CLOEXEC), "signalfd");
+  sigset_t taken;
+  sigemptyset(&taken);
+  for (const int signal : {SIGHUP, SIGINT, SIGTERM}) sigaddset(&taken, signal);
+  RETURN_IF_ERROR(Sys(sigprocmask(SIG_BLOCK, &taken, nullptr), "sigprocmask"));
+  return OwnFd(signalfd(-1, &taken, SFD_CLOEXEC | SFD_NONBLOCK), "signalfd");
+}
+
+// Zero if none is waiting.
+uint32_t NextSignal(int signals) {
+  signalfd_siginfo info = {};
+  return read(signals, &info, sizeof info) == sizeof info ? info.ssi_signo : 0;
+}
+
+// Returns on SIGINT. After SIGTERM it goes on until the work under way has ended, the policy's time
+// for that is over, or a second one comes.
+absl::Status ServeUntilStopped(const Daemon& daemon, Gate& gate, FrontDoor& door, int listener,
+                               int signals) {
+  Steward steward(daemon);
+  const auto is_busy = [&] {
+    const RunQueue::Load runs = daemon.runs->queue().load();
+    return runs.going + runs.waiting > 0;
+  };
+  absl::Time next_heartbeat = absl::InfinitePast();
+  absl::Time deadline = absl::InfiniteFuture();
+  // The gate is asked first: a call that has left it has put its run in the queue.
+  while (absl::Now() < deadline && (!gate.draining() || gate.HasWorkInProgress() || is_busy())) {
+    if (absl::Now() >= next_heartbeat) {
+      sd_notify(0, "WATCHDOG=1");
+      next_heartbeat = After(absl::Seconds(1));
+    }
+    RETURN_IF_ERROR(door.Turn(listener, signals, absl::Milliseconds(gate.draining() ? 50 : 1000)));
+    const uint32_t signal = NextSignal(signals);
+    if (signal == SIGHUP) steward.AskForReload();
+    if (signal == SIGINT || (signal == SIGTERM && gate.draining())) break;
+    if (signal != SIGTERM) continue;
+    gate.Drain();
+    const absl::Duration time = absl::Seconds(daemon.policy->Get()->proto().host().drain_seconds());
+    deadline = After(time);
+    Log("stopping; work under way has up to " + absl::FormatDuration(time));
+    sd_notifyf(0, "STOPPING=1\nEXTEND_TIMEOUT_USEC=%" PRId64,
+               absl::ToInt64Microseconds(time + absl::Minutes(1)));
+  }
+  return absl::OkStatus();
 }
 
 absl::Status Serve(const Options& options) {
-  ASSIGN_OR_RETURN(const UniqueFd stop, PrepareProcess());
+  PreferJournal();
+  ASSIGN_OR_RETURN(const UniqueFd signals, PrepareProcess());
   ASSIGN_OR_RETURN(const auto daemon, Daemon::Open(options.state_dir, options.policy));
   ASSIGN_OR_RETURN(const auto listener, Listener::Open(options.socket));
-  FrontDoor door(*daemon);
+  Gate gate(*daemon->policy, *daemon->audit);
+  FrontDoor door(*daemon, gate);
+  RETURN_IF_ERROR(door.Open());
   Log("listening on " + options.socket);
   sd_notify(0, "READY=1");
-  absl::Status served = door.Run(listener->fd(), stop.get());
-  sd_notify(0, "STOPPING=1");
+  absl::Status served = ServeUntilStopped(*daemon, gate, door, listener->fd(), signals.get());
+  gate.Drain();
   daemon->Stop();  // While the servers are still up, so that clients get their runs' results.
+  AnnounceHead(daemon->audit->synced_head());
   return served;
 }
 

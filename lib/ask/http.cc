@@ -34,11 +34,11 @@ bool IsLoopback(absl::string_view host) {
                      Cidr::Parse("::1/128")->Contains(*address));
 }
 
-std::string ChatPath(std::string path) {
+std::string ChatPath(absl::string_view path) {
   constexpr absl::string_view kChat = "/chat/completions";
-  while (absl::EndsWith(path, "/")) path.pop_back();
-  if (absl::EndsWith(path, kChat)) return path;
-  return absl::StrCat(path, RE2::PartialMatch(path, "/v[0-9]") ? "" : "/v1", kChat);
+  while (absl::EndsWith(path, "/")) path.remove_suffix(1);
+  if (absl::EndsWith(path, kChat)) return std::string(path);
+  return absl::StrCat(path, RE2::PartialMatch(std::string(path), "/v[0-9]") ? "" : "/v1", kChat);
 }
 
 absl::Status Refuse(absl::string_view reason) {
@@ -85,10 +85,11 @@ absl::StatusOr<Endpoint> Endpoint::Of(const std::string& base, std::string key, 
       absl::StrCat(ChatPath(Part(url.get(), CURLUPART_PATH)), query.empty() ? "" : "?", query);
   endpoint.loopback_ = IsLoopback(host);
   if (offline && !endpoint.loopback_) {
-    return Refuse(endpoint.origin_ + " is not on this machine, so --offline rules it out");
+    return Refuse(
+        absl::StrCat(endpoint.origin_, " is not on this machine, so --offline rules it out"));
   }
   if (!key.empty() && scheme != "https" && !endpoint.loopback_) {
-    return Refuse(endpoint.origin_ + " would get llm.api_key unencrypted; use https");
+    return Refuse(absl::StrCat(endpoint.origin_, " would get llm.api_key unencrypted; use https"));
   }
   if (!std::ranges::all_of(key, [](char c) { return absl::ascii_isgraph(c); })) {
     return absl::PermissionDeniedError(

@@ -5,6 +5,7 @@
 #include <poll.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <sys/syscall.h>
 
 #include <algorithm>
@@ -134,6 +135,12 @@ absl::StatusOr<std::vector<std::string>> ListDirectory(int dir) {
   if (errno != 0) return ErrnoError("list a folder");
   std::ranges::sort(names);
   return names;
+}
+
+absl::StatusOr<uint64_t> FreeBytes(const std::string& path) {
+  struct statvfs disk = {};
+  RETURN_IF_ERROR(Sys(statvfs(path.c_str(), &disk), path));
+  return uint64_t{disk.f_bavail} * disk.f_frsize;
 }
 
 std::string DirName(absl::string_view path) {

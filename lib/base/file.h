@@ -50,6 +50,9 @@ absl::StatusOr<UniqueFd> MakeDirectories(int dir, absl::string_view path, mode_t
 // The names in a folder, sorted, without "." and "..". `dir` may be an O_PATH descriptor.
 absl::StatusOr<std::vector<std::string>> ListDirectory(int dir);
 
+// What users other than root can still write to the file system of `path`.
+absl::StatusOr<uint64_t> FreeBytes(const std::string& path);
+
 // "a/b/c" gives "a/b" and "c"; "c" gives "" and "c".
 std::string DirName(absl::string_view path);
 std::string BaseName(absl::string_view path);

@@ -40,6 +40,9 @@ inline constexpr size_t kMaxTaskNameBytes = 128;  // Its id, its server and its 
 inline constexpr size_t kMaxToolArgumentBytes = 200 * kKiB;
 inline constexpr size_t kMaxReportClaims = 10'000;
 
+// Heads of the audit log that one verification checks.
+inline constexpr size_t kMaxAuditHeads = 100'000;
+
 // A search.
 inline constexpr size_t kDefaultSearchHits = 10;
 inline constexpr size_t kMaxSearchHits = 50;

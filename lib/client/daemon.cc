@@ -88,8 +88,15 @@ absl::StatusOr<v1::SessionDetail> Daemon::GetSession(const v1::SessionRequest& r
 }
 
 absl::StatusOr<v1::ListSessionsResponse> Daemon::ListSessions(
-    const v1::ListSessionsRequest& request) const {
-  return Call(*connections_, &Stub::ListSessions, request);
+    v1::ListSessionsRequest request) const {
+  v1::ListSessionsResponse whole;
+  request.set_page(0);
+  do {
+    ASSIGN_OR_RETURN(const auto page, Call(*connections_, &Stub::ListSessions, request));
+    whole.mutable_sessions()->MergeFrom(page.sessions());
+    request.set_page(page.next_page());
+  } while (request.page() != 0);
+  return whole;
 }
 
 absl::StatusOr<v1::KillSessionResponse> Daemon::KillSession(
@@ -223,8 +230,12 @@ absl::Status Daemon::ListAudit(const v1::ListAuditRequest& request,
   return Stream(*connections_, &Stub::ListAudit, request, listener, hang_up);
 }
 
-absl::StatusOr<v1::AuditVerdict> Daemon::VerifyAudit() const {
-  return Call(*connections_, &Stub::VerifyAudit, v1::VerifyAuditRequest(), kLongCallTimeout);
+absl::StatusOr<v1::AuditVerdict> Daemon::VerifyAudit(const v1::VerifyAuditRequest& request) const {
+  return Call(*connections_, &Stub::VerifyAudit, request, kLongCallTimeout);
+}
+
+absl::StatusOr<v1::RotateAuditResponse> Daemon::RotateAudit() const {
+  return Call(*connections_, &Stub::RotateAudit, v1::RotateAuditRequest());
 }
 
 absl::StatusOr<v1::PolicyView> Daemon::GetPolicy(bool all) const {
@@ -235,6 +246,14 @@ absl::StatusOr<v1::PolicyView> Daemon::GetPolicy(bool all) const {
 
 absl::StatusOr<v1::Explanation> Daemon::Explain(const v1::ExplainRequest& request) const {
   return Call(*connections_, &Stub::Explain, request);
+}
+
+absl::StatusOr<v1::ReloadPolicyResponse> Daemon::ReloadPolicy() const {
+  return Call(*connections_, &Stub::ReloadPolicy, v1::ReloadPolicyRequest(), kLongCallTimeout);
+}
+
+absl::StatusOr<v1::Metrics> Daemon::GetMetrics() const {
+  return Call(*connections_, &Stub::GetMetrics, v1::GetMetricsRequest());
 }
 
 }  // namespace sandy::client

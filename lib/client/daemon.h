@@ -32,8 +32,8 @@ class Daemon {
 
   absl::StatusOr<v1::Session> CreateSession(const v1::CreateSessionRequest& request) const;
   absl::StatusOr<v1::SessionDetail> GetSession(const v1::SessionRequest& request) const;
-  absl::StatusOr<v1::ListSessionsResponse> ListSessions(
-      const v1::ListSessionsRequest& request) const;
+  // Gives all pages as one.
+  absl::StatusOr<v1::ListSessionsResponse> ListSessions(v1::ListSessionsRequest request) const;
   absl::StatusOr<v1::KillSessionResponse> KillSession(const v1::SessionRequest& request) const;
   absl::StatusOr<v1::Session> DeleteSession(const v1::SessionRequest& request) const;
 
@@ -76,10 +76,14 @@ class Daemon {
   absl::Status ListAudit(const v1::ListAuditRequest& request,
                          const Listener<v1::AuditRecords>& listener,
                          const std::stop_token& hang_up) const;
-  absl::StatusOr<v1::AuditVerdict> VerifyAudit() const;
+  absl::StatusOr<v1::AuditVerdict> VerifyAudit(const v1::VerifyAuditRequest& request = {}) const;
+  absl::StatusOr<v1::RotateAuditResponse> RotateAudit() const;
 
   absl::StatusOr<v1::PolicyView> GetPolicy(bool all) const;
   absl::StatusOr<v1::Explanation> Explain(const v1::ExplainRequest& request) const;
+  absl::StatusOr<v1::ReloadPolicyResponse> ReloadPolicy() const;
+
+  absl::StatusOr<v1::Metrics> GetMetrics() const;
 
  private:
   std::string socket_path_;

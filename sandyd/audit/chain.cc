@@ -1,11 +1,11 @@
 #include "sandyd/audit/chain.h"
 
 #include <absl/strings/str_cat.h>
-#include <absl/strings/strip.h>
 #include <nlohmann/json.hpp>
 
 #include "lib/base/crypto.h"
 #include "lib/base/time.h"
+#include "sandyd/audit/envelope.h"
 
 namespace sandy::audit {
 namespace {
@@ -13,6 +13,11 @@ namespace {
 using Json = nlohmann::ordered_json;
 
 std::string Seal(const std::string& hash) { return absl::StrCat(R"(,"hash":")", hash, "\"}"); }
+
+// All ASCII, so that the file is safe to show in a terminal.
+std::string Dump(const Json& value) {
+  return value.dump(-1, ' ', /*ensure_ascii=*/true, Json::error_handler_t::replace);
+}
 
 void Put(Json& object, const char* key, const std::string& value) {
   if (!value.empty()) object[key] = value;
@@ -40,44 +45,31 @@ Link Extend(const Head& previous, absl::Time at, const std::string& type, const 
   }
   record["prev"] = previous.hash;
 
-  // All ASCII, so that the file is safe to show in a terminal.
-  std::string line = record.dump(-1, ' ', /*ensure_ascii=*/true, Json::error_handler_t::replace);
+  std::string line = Dump(record);
   line.pop_back();  // The closing brace, which Seal puts back.
   const std::string hash = Sha256Hex(line);
   return {line + Seal(hash), {previous.seq + 1, hash}};
 }
 
-std::optional<Parsed> Parse(absl::string_view line) {
-  try {
-    const Json record = Json::parse(line.begin(), line.end());
-    Parsed parsed = {};
-    record.at("seq").get_to(parsed.head.seq);
-    record.at("hash").get_to(parsed.head.hash);
-    record.at("prev").get_to(parsed.prev);
-    record.at("uid").get_to(parsed.subject.uid);
-    parsed.subject.session = record.value("session", "");
-    parsed.subject.run = record.value("run", "");
-    return parsed;
-  } catch (const Json::exception&) {
-    return std::nullopt;
-  }
+std::string Escape(const std::string& text) {
+  const std::string quoted = Dump(text);
+  return quoted.substr(1, quoted.size() - 2);
 }
 
 absl::StatusOr<Head> Follow(const Head& previous, absl::string_view line) {
-  const std::optional<Parsed> record = Parse(line);
+  const std::optional<Envelope> record = Envelope::Read(line);
   if (!record) return absl::DataLossError("it is not an audit record");
-  if (!absl::ConsumeSuffix(&line, Seal(record->head.hash)) ||
-      Sha256Hex(line) != record->head.hash) {
+  if (Sha256Hex(record->hashed) != record->hash) {
     return absl::DataLossError("it was altered: its hash does not match its content");
   }
-  if (record->head.seq != previous.seq + 1) {
+  if (record->seq != previous.seq + 1) {
     return absl::DataLossError(absl::StrCat("records are missing or out of order: expected seq ",
-                                            previous.seq + 1, " and found ", record->head.seq));
+                                            previous.seq + 1, " and found ", record->seq));
   }
   if (record->prev != previous.hash) {
     return absl::DataLossError("it does not chain to the record before it, so one was replaced");
   }
-  return record->head;
+  return Head{record->seq, std::string(record->hash)};
 }
 
 }  // namespace sandy::audit

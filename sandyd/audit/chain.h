@@ -1,7 +1,6 @@
 // The format of the log, which docs/audit.md specifies. Pure functions.
 #pragma once
 
-#include <optional>
 #include <string>
 
 #include <absl/time/time.h>
@@ -20,14 +19,8 @@ struct Link {
 Link Extend(const Head& previous, absl::Time at, const std::string& type, const Subject& subject,
             const Fields& data);
 
-struct Parsed {
-  Head head;
-  std::string prev;
-  Subject subject;
-};
-
-// Reads a line's envelope, without checking its hash.
-std::optional<Parsed> Parse(absl::string_view line);
+// `text` as it stands between the quotes of a record.
+std::string Escape(const std::string& text);
 
 // Gives the line's head if it is intact and follows `previous`; otherwise DATA_LOSS, saying how
 // not.

@@ -3,7 +3,6 @@
 #include <sys/stat.h>
 
 #include <algorithm>
-#include <fstream>
 #include <sstream>
 
 #include <absl/strings/str_cat.h>
@@ -11,14 +10,15 @@
 #include "lib/base/file.h"
 #include "lib/base/limits.h"
 #include "lib/base/time.h"
-#include "sandyd/audit/chain.h"
+#include "sandyd/audit/envelope.h"
 
 namespace sandy::audit {
 namespace {
 
-constexpr const char* kLogName = "/audit.jsonl";
 constexpr const char* kHeadName = "/audit.head";
-constexpr uint64_t kTailBytes = 4 * kMiB;  // Longer than any record with a torn one after it.
+constexpr uint64_t kTailBytes = 4 * kMiB;  // Longer than any torn record.
+
+int64_t HourOf(absl::Time time) { return absl::ToUnixSeconds(time) / 3600; }
 
 absl::StatusOr<Head> ReadSavedHead(const std::string& path) {
   const absl::StatusOr<std::string> text = ReadFile(path, 1 * kKiB);
@@ -31,49 +31,63 @@ absl::StatusOr<Head> ReadSavedHead(const std::string& path) {
   return head;
 }
 
-// Visits the file's lines by its name, so that a log that was swapped for another is the one read.
-absl::Status ForEachLine(const std::string& path, const Abandoned& abandoned,
-                         const std::function<bool(const std::string&)>& visit) {
-  std::ifstream file(path);
-  if (!file) return ErrnoError(path);
-  // A last line with no newline is still being written.
-  uint64_t count = 0;
-  for (std::string line; std::getline(file, line) && !file.eof();) {
-    if (++count % 256 == 0 && abandoned && abandoned())
-      return absl::CancelledError("the caller left");
-    if (!visit(line)) break;
-  }
-  return file.bad() ? absl::InternalError("cannot read " + path) : absl::OkStatus();
+// A record that a crash cut short was never acknowledged, so nothing was done on the strength of
+// it. Gives the size without it.
+absl::StatusOr<uint64_t> DropTornRecord(int file) {
+  const off_t size = lseek(file, 0, SEEK_END);
+  const off_t tail_start = std::max<off_t>(0, size - off_t{kTailBytes});
+  RETURN_IF_ERROR(Sys(size < 0 ? size : lseek(file, tail_start, SEEK_SET), "seek"));
+  ASSIGN_OR_RETURN(const std::string tail, ReadAll(file, kTailBytes));
+  const off_t whole = tail_start + static_cast<off_t>(tail.rfind('\n') + 1);
+  if (whole < size) RETURN_IF_ERROR(Sys(ftruncate(file, whole), "truncate"));
+  return whole;
+}
+
+absl::Status SyncFolder(const std::string& path) {
+  ASSIGN_OR_RETURN(const UniqueFd folder, sandy::Open(path, O_RDONLY | O_DIRECTORY));
+  return Sys(fsync(folder.get()), path);
+}
+
+// Leaves `live` as it was if it fails. After a crash half way, the next start makes the new file.
+absl::StatusOr<UniqueFd> StartNewFile(const std::string& live, const std::string& rotated) {
+  RETURN_IF_ERROR(
+      Sys(renameat2(AT_FDCWD, live.c_str(), AT_FDCWD, rotated.c_str(), RENAME_NOREPLACE), rotated));
+  absl::StatusOr<UniqueFd> file = sandy::Open(live, O_RDWR | O_CREAT | O_EXCL | O_APPEND, 0600);
+  absl::Status made = file.status();
+  if (made.ok()) made = SyncFolder(DirName(rotated));
+  if (made.ok()) made = SyncFolder(DirName(live));
+  if (made.ok()) return file;
+  RETURN_IF_ERROR(Sys(rename(rotated.c_str(), live.c_str()), "undo the rotation"));
+  return made;
 }
 
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Log>> Log::Open(const std::string& folder) {
-  const std::string path = folder + kLogName;
+  const std::string path = LivePath(folder);
   ASSIGN_OR_RETURN(UniqueFd file, sandy::Open(path, O_RDWR | O_CREAT | O_APPEND, 0600));
-  struct stat info = {};
-  RETURN_IF_ERROR(Sys(fstat(file.get(), &info), path));
-  const off_t tail_start = std::max<off_t>(0, info.st_size - off_t{kTailBytes});
-  RETURN_IF_ERROR(Sys(lseek(file.get(), tail_start, SEEK_SET), path));
-  ASSIGN_OR_RETURN(std::string tail, ReadAll(file.get(), kTailBytes));
-
-  // A record that a crash cut short was never acknowledged, so nothing was done on the strength of
-  // it.
-  tail.erase(tail.rfind('\n') + 1);
-  const uint64_t size = tail_start + tail.size();
-  RETURN_IF_ERROR(Sys(ftruncate(file.get(), static_cast<off_t>(size)), path));
-
+  const absl::StatusOr<uint64_t> size = DropTornRecord(file.get());
+  RETURN_IF_ERROR(Annotate(size.status(), path));
+  ASSIGN_OR_RETURN(std::set<uint64_t> rotated, ListRotated(folder));
+  ASSIGN_OR_RETURN(Head last, LastHeadOf(file.get()));
+  if (*size == 0 && !rotated.empty()) {
+    ASSIGN_OR_RETURN(const UniqueFd newest,
+                     sandy::Open(RotatedPath(folder, *rotated.rbegin()), O_RDONLY));
+    ASSIGN_OR_RETURN(last, LastHeadOf(newest.get()));
+  }
   // If the log falls short of the saved head, the chain goes on from that head, so the gap stays
   // visible for good.
-  ASSIGN_OR_RETURN(Head head, ReadSavedHead(folder + kHeadName));
-  if (!tail.empty()) tail.pop_back();
-  const std::optional<Parsed> last = Parse(tail.substr(tail.rfind('\n') + 1));
-  if (last && last->head.seq > head.seq) head = last->head;
-  return std::make_unique<Log>(folder, std::move(file), size, std::move(head));
+  ASSIGN_OR_RETURN(const Head saved, ReadSavedHead(folder + kHeadName));
+  return std::make_unique<Log>(folder, std::move(rotated), std::move(file), *size,
+                               last.seq > saved.seq ? last : saved);
 }
 
-Log::Log(std::string folder, UniqueFd file, uint64_t size, Head head)
-    : folder_(std::move(folder)), file_(std::move(file)), size_(size), head_(std::move(head)) {}
+Log::Log(std::string folder, std::set<uint64_t> rotated, UniqueFd file, uint64_t size, Head head)
+    : folder_(std::move(folder)),
+      rotated_(std::move(rotated)),
+      file_(std::make_shared<UniqueFd>(std::move(file))),
+      size_(size),
+      head_(std::move(head)) {}
 
 absl::StatusOr<uint64_t> Log::Append(const std::string& type, const Subject& subject,
                                      const Fields& data) {
@@ -89,83 +103,137 @@ absl::StatusOr<std::string> Log::AppendAndQuote(const std::string& type, const S
 
 absl::StatusOr<Link> Log::Write(const std::string& type, const Subject& subject,
                                 const Fields& data) {
-  const auto failed = [](const absl::Status& cause) {
-    return absl::InternalError(absl::StrCat("cannot write the audit log (", cause.message(),
+  const std::lock_guard lock(mutex_);
+  const absl::Time now = absl::Now();
+  Link link = Extend(head_, now, type, subject, data);
+  if (const absl::Status written = WriteWhole(link.line + '\n'); !written.ok()) {
+    ++tally_.failed_writes;
+    return absl::InternalError(absl::StrCat("cannot write the audit log (", written.message(),
                                             "), and Sandy does nothing unrecorded; an operator "
                                             "must check the disk of its state folder"));
-  };
-  const std::lock_guard lock(mutex_);
-  // After a write that failed half way, the fragment must go before anything follows it.
-  if (torn_) {
-    if (ftruncate(file_.get(), static_cast<off_t>(size_)) < 0)
-      return failed(ErrnoError("truncate"));
-    torn_ = false;
   }
-  Link link = Extend(head_, absl::Now(), type, subject, data);
-  link.line += '\n';
-  if (const absl::Status written = WriteAll(file_.get(), link.line); !written.ok()) {
-    torn_ = true;
-    return failed(written);
-  }
-  size_ += link.line.size();
   head_ = link.head;
-  link.line.pop_back();
+  Count(link.line, now);
   return link;
 }
 
-absl::Status Log::Flush() const { return Sys(fdatasync(file_.get()), "sync the audit log"); }
+// After a write that failed half way, the fragment must go before anything follows it.
+absl::Status Log::Mend() {
+  if (torn_) RETURN_IF_ERROR(Sys(ftruncate(file_->get(), static_cast<off_t>(size_)), "truncate"));
+  torn_ = false;
+  return absl::OkStatus();
+}
+
+absl::Status Log::WriteWhole(const std::string& line) {
+  RETURN_IF_ERROR(Mend());
+  absl::Status written = WriteAll(file_->get(), line);
+  torn_ = !written.ok();
+  if (written.ok()) size_ += line.size();
+  return written;
+}
+
+void Log::Count(const std::string& line, absl::Time now) {
+  const Envelope record = Envelope::Read(line).value_or(Envelope{});
+  ++tally_.records[std::string(record.type)][std::string(record.Outcome())];
+  if (std::exchange(hour_, HourOf(now)) != HourOf(now)) bytes_this_hour_.clear();
+  bytes_this_hour_[record.uid] += line.size() + 1;
+}
+
+absl::Status Log::Flush() const {
+  std::unique_lock lock(mutex_);
+  const std::shared_ptr<const UniqueFd> file = file_;
+  lock.unlock();
+  return Sys(fdatasync(file->get()), "sync the audit log");
+}
 
 absl::Status Log::Sync() {
   const uint64_t wanted = head().seq;
   const std::lock_guard sync_lock(sync_mutex_);
-  if (synced_seq_ >= wanted) return absl::OkStatus();  // So one write serves all who waited.
+  if (synced_head().seq >= wanted) return absl::OkStatus();  // So one write serves all who waited.
   const Head reached = head();
   RETURN_IF_ERROR(Flush());
   RETURN_IF_ERROR(
       ReplaceFile(folder_ + kHeadName, absl::StrCat(reached.seq, " ", reached.hash, "\n"), 0600));
-  synced_seq_ = reached.seq;
+  const std::lock_guard lock(mutex_);
+  synced_ = reached;
   return absl::OkStatus();
 }
 
-absl::Status Log::Scan(const Filter& filter, const std::function<bool(const std::string&)>& visit,
-                       const Abandoned& abandoned) const {
-  return ForEachLine(folder_ + kLogName, abandoned, [&](const std::string& line) {
-    const std::optional<Parsed> record = Parse(line);
-    const bool matches = record && (!filter.uid || record->subject.uid == *filter.uid) &&
-                         (filter.session.empty() || record->subject.session == filter.session) &&
-                         (filter.run.empty() || record->subject.run == filter.run);
-    return !matches || visit(line);
-  });
+absl::StatusOr<std::string> Log::Rotate(uint64_t least_bytes) {
+  std::unique_lock lock(mutex_);
+  const auto is_due = [&] { return size_ > 0 && size_ >= least_bytes; };
+  if (!is_due()) return "";
+  // Most of the file reaches the disk here, while nobody waits.
+  lock.unlock();
+  RETURN_IF_ERROR(Flush());
+  lock.lock();
+  if (!is_due()) return "";
+
+  RETURN_IF_ERROR(Mend());
+  RETURN_IF_ERROR(Sys(fdatasync(file_->get()), "sync the audit log"));
+  std::string path = RotatedPath(folder_, head_.seq);
+  ASSIGN_OR_RETURN(UniqueFd next, StartNewFile(LivePath(folder_), path));
+  rotated_.insert(head_.seq);
+  file_ = std::make_shared<UniqueFd>(std::move(next));
+  size_ = 0;
+  return path;
 }
 
-absl::StatusOr<Verdict> Log::Verify(const Abandoned& abandoned) const {
-  const Head expected = head();
-  Verdict verdict;
-  const absl::Status read =
-      ForEachLine(folder_ + kLogName, abandoned, [&](const std::string& line) {
-        absl::StatusOr<Head> next = Follow(verdict.verified, line);
-        if (next.ok() && next->seq == expected.seq && next->hash != expected.hash) {
-          next = absl::DataLossError("the chain is whole, but is not the one that sandyd wrote");
-        }
-        if (!next.ok()) {
-          verdict.problem =
-              absl::StrCat("line ", verdict.verified.seq + 1, ": ", next.status().message());
-          return false;
-        }
-        verdict.verified = *std::move(next);
-        return true;
-      });
-  if (!absl::IsNotFound(read)) RETURN_IF_ERROR(read);
-  if (verdict.problem.empty() && verdict.verified.seq < expected.seq) {
-    verdict.problem = absl::StrCat("the log was cut short: it ends at seq ", verdict.verified.seq,
-                                   ", and sandyd wrote up to ", expected.seq);
+absl::Status Log::Expire(absl::Time time) {
+  std::unique_lock lock(mutex_);
+  const std::set<uint64_t> rotated = rotated_;
+  lock.unlock();
+  for (const uint64_t last_seq : rotated) {
+    // One that is missing stops this too, so that no later record covers for its loss.
+    const std::string path = RotatedPath(folder_, last_seq);
+    ASSIGN_OR_RETURN(const UniqueFd file, sandy::Open(path, O_RDONLY));
+    struct stat info = {};
+    RETURN_IF_ERROR(Sys(fstat(file.get(), &info), path));
+    if (absl::TimeFromTimespec(info.st_mtim) >= time) break;
+    ASSIGN_OR_RETURN(const Head last, LastHeadOf(file.get()));
+    const Fields fields = {{"through", static_cast<int64_t>(last.seq)}, {"lastHash", last.hash}};
+    RETURN_IF_ERROR(Append(kExpiryType, Itself(), fields).status());
+    RETURN_IF_ERROR(Sync());
+    RETURN_IF_ERROR(Sys(unlink(path.c_str()), path));
+    const std::lock_guard forget(mutex_);
+    rotated_.erase(last_seq);
   }
-  return verdict;
+  return absl::OkStatus();
+}
+
+// By the file's name, so that a log that was swapped for another is the one read.
+absl::StatusOr<Snapshot> Log::Read() const {
+  const std::lock_guard lock(mutex_);
+  absl::StatusOr<UniqueFd> live = sandy::Open(LivePath(folder_), O_RDONLY);
+  struct stat info = {};
+  if (absl::IsNotFound(live.status())) {
+    live = UniqueFd();
+  } else {
+    RETURN_IF_ERROR(live.ok() ? Sys(fstat(live->get(), &info), "fstat") : live.status());
+  }
+  const uint64_t size = torn_ ? std::min<uint64_t>(size_, info.st_size) : info.st_size;
+  return Snapshot(folder_, {rotated_.begin(), rotated_.end()}, *std::move(live), size, head_);
 }
 
 Head Log::head() const {
   const std::lock_guard lock(mutex_);
   return head_;
+}
+
+Head Log::synced_head() const {
+  const std::lock_guard lock(mutex_);
+  return synced_;
+}
+
+uint64_t Log::BytesThisHour(uid_t user) const {
+  const std::lock_guard lock(mutex_);
+  const auto found = bytes_this_hour_.find(user);
+  return hour_ == HourOf(absl::Now()) && found != bytes_this_hour_.end() ? found->second : 0;
+}
+
+Log::Tally Log::tally() const {
+  const std::lock_guard lock(mutex_);
+  return tally_;
 }
 
 }  // namespace sandy::audit

@@ -23,6 +23,12 @@ struct Subject {
 using Value = std::variant<std::string, int64_t, std::vector<std::string>>;
 using Fields = std::vector<std::pair<const char*, Value>>;
 
+// The subject of what the daemon does of its own accord.
+inline Subject Itself() { return {0, "root"}; }
+
+// The type of the record that accounts for a removed file.
+inline constexpr const char* kExpiryType = "audit_expire";
+
 // The end of a chain.
 struct Head {
   uint64_t seq = 0;

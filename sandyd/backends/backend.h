@@ -14,7 +14,7 @@
 #include "sandyd/backends/waiting.h"
 #include "sandyd/image/image.h"
 #include "sandyd/installation.h"
-#include "sandyd/jails/cgroup.h"
+#include "sandyd/jails/shares.h"
 
 namespace sandy {
 
@@ -41,6 +41,7 @@ struct SandboxSpec {
   guest::Launch launch;
   FileSet files;                          // Besides the image and the guest programs.
   std::set<std::string> local_addresses;  // IPv4 addresses that lead to its listeners.
+  std::optional<Payer> payer;
 
   // For a hosted server.
   std::string package;               // A sealed host folder, to be seen at guest::kServer.

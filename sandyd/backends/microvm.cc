@@ -149,7 +149,7 @@ class MicroVmBackend final : public Backend {
     launch.add_argv(guest::Inside(vm::kRelay));
     *launch.mutable_listeners() = spec.launch.listeners();
     const auto start = [&](JailPlan whole) {
-      return jailer_.Start(uid, std::move(whole), LimitsAroundGuest(spec.limits));
+      return jailer_.Start(uid, std::move(whole), LimitsAroundGuest(spec.limits), spec.payer);
     };
     return LaunchSandbox(outer, std::move(plan), start, launch, {status});
   }

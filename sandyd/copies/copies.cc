@@ -184,6 +184,11 @@ absl::StatusOr<UserFolder> Copies::ForRun(const Key& key) {
   return copy;
 }
 
+bool Copies::WouldCrowdDisk(uint64_t bytes) const {
+  return FreeBytes(folder_).value_or(0) <
+         bytes + policy_.Get()->proto().host().free_disk_mb() * kMiB;
+}
+
 absl::Status Copies::Delete(uid_t owner, int64_t session_id) {
   const std::string home = HomeOf(owner, session_id);
   const std::lock_guard lock(UsageOf(owner).mutex);
@@ -221,6 +226,11 @@ absl::Status Copies::Reserve(const Key& key, uint64_t bytes, bool measure) {
     return absl::ResourceExhaustedError(absl::StrCat(
         "sandyd's copies of your output folders would pass ", most / kMiB,
         " MB, four times the grant's limits.output_mb; free one with `sandyctl session collect`"));
+  }
+  if (WouldCrowdDisk(usage.arriving + bytes)) {
+    return absl::ResourceExhaustedError(
+        "sandyd's disk has too little room for copies of output folders, under the policy's "
+        "host.free_disk_mb; free yours with `sandyctl session collect`, or tell an operator");
   }
   usage.arriving += bytes;
   if (measure) usage.stored.reset();  // A run is about to add to it.

@@ -7,6 +7,7 @@
 
 #include "lib/base/limits.h"
 #include "policy/caller.h"
+#include "policy/live.h"
 #include "sandy/v1/policy.pb.h"
 #include "sandy/v1/sandy.pb.h"
 #include "sandyd/backends/backend.h"
@@ -27,7 +28,8 @@ class Copies {
   };
 
   // `folder` is one that only root can enter.
-  explicit Copies(std::string folder) : folder_(std::move(folder)) {}
+  Copies(std::string folder, const policy::LivePolicy& policy)
+      : folder_(std::move(folder)), policy_(policy) {}
 
   // Makes the copy if there is none. The others need it made.
   absl::StatusOr<v1::CopyListing> List(const Key& key);
@@ -45,6 +47,9 @@ class Copies {
   std::unique_lock<std::mutex> TurnToProbe(uid_t owner) {
     return std::unique_lock(UsageOf(owner).probe_mutex);
   }
+
+  // Whether `bytes` more would leave the disk with less than the policy's host.free_disk_mb.
+  bool WouldCrowdDisk(uint64_t bytes) const;
 
   absl::Status Delete(uid_t owner, int64_t session_id);
 
@@ -64,6 +69,7 @@ class Copies {
                                         int content);
 
   const std::string folder_;
+  const policy::LivePolicy& policy_;
   std::mutex mutex_;
   std::map<uid_t, Usage> usage_;
 };

@@ -75,11 +75,11 @@ bool CopyToLog(int pipe) {
 
 }  // namespace
 
-absl::StatusOr<std::shared_ptr<GatewayLink>> GatewayLink::Start(
-    const Installation& installation, Jailer& jailer, const v1::NetworkSettings& network,
-    std::shared_ptr<const Image> image) {
-  ASSIGN_OR_RETURN(JailPlan plan, PlanJail(installation, network, *image));
-  ASSIGN_OR_RETURN(const gateway::ToGateway configuration, Configuration(network));
+absl::StatusOr<std::shared_ptr<GatewayLink>> GatewayLink::Start(const Installation& installation,
+                                                                Jailer& jailer, Throttle& throttle,
+                                                                GatewayTerms terms) {
+  ASSIGN_OR_RETURN(JailPlan plan, PlanJail(installation, terms.network, *terms.image));
+  ASSIGN_OR_RETURN(const gateway::ToGateway configuration, Configuration(terms.network));
   ASSIGN_OR_RETURN(FdPair log, MakePipe());
   ASSIGN_OR_RETURN(UniqueFd errors, Duplicate(log.second.get()));
   ASSIGN_OR_RETURN(FdPair link, MakeSocketPair());
@@ -88,7 +88,7 @@ absl::StatusOr<std::shared_ptr<GatewayLink>> GatewayLink::Start(
   plan.PassFd(std::move(link.second));
   ASSIGN_OR_RETURN(UidPool::Lease uid, jailer.AcquireUid());
   ASSIGN_OR_RETURN(std::unique_ptr<Jail> jail,
-                   jailer.Start(std::move(uid), std::move(plan), kGatewayLimits));
+                   jailer.Start(std::move(uid), std::move(plan), kGatewayLimits, terms.payer));
 
   Channel channel(std::move(link.first), kMaxMessageFromGateway);
   gateway::FromGateway first;
@@ -98,13 +98,15 @@ absl::StatusOr<std::shared_ptr<GatewayLink>> GatewayLink::Start(
     CopyToLog(log.first.get());
     return absl::InternalError("it did not report ready; sandyd's log has its last words");
   }
-  return std::make_shared<GatewayLink>(std::move(image), std::move(jail), std::move(channel),
-                                       std::move(log.first), first.ready().ca_pem());
+  return std::make_shared<GatewayLink>(throttle, std::move(terms), std::move(jail),
+                                       std::move(channel), std::move(log.first),
+                                       first.ready().ca_pem());
 }
 
-GatewayLink::GatewayLink(std::shared_ptr<const Image> image, std::unique_ptr<Jail> jail,
+GatewayLink::GatewayLink(Throttle& throttle, GatewayTerms terms, std::unique_ptr<Jail> jail,
                          Channel channel, UniqueFd log, std::string ca_pem)
-    : image_(std::move(image)),
+    : throttle_(throttle),
+      terms_(std::move(terms)),
       jail_(std::move(jail)),
       channel_(std::move(channel)),
       log_(std::move(log)),
@@ -115,7 +117,8 @@ GatewayLink::~GatewayLink() { channel_.Shutdown(); }
 
 bool GatewayLink::Suits(const Image& image) const {
   const std::lock_guard lock(mutex_);
-  return !lost_ && image.folder == image_->folder && absl::Now() - started_ < kMaxAgeForNewRuns;
+  return !lost_ && image.folder == terms_.image->folder &&
+         absl::Now() - started_ < kMaxAgeForNewRuns;
 }
 
 absl::Status GatewayLink::OpenRun(const gateway::OpenRun& run,
@@ -146,10 +149,13 @@ void GatewayLink::CloseRun(const std::string& run_id) {
 
   std::unique_lock lock(mutex_);
   const auto done = [&] { return lost_ || !runs_.contains(run_id); };
+  ++closing_;
+  closed_.notify_all();
   if (!closed_.wait_for(lock, absl::ToChronoSeconds(kPatience), done)) {
     channel_.Shutdown();
     closed_.wait(lock, done);
   }
+  --closing_;
 }
 
 absl::Status GatewayLink::Send(const gateway::ToGateway& message, const std::vector<int>& fds) {
@@ -166,6 +172,7 @@ void GatewayLink::Listen() {
     if (events[1].revents == 0) continue;
     gateway::FromGateway message;
     absl::Status status = channel_.Receive(message, After(kPatience));
+    if (message.has_intent()) AwaitTurn();
     if (status.ok()) status = Handle(message);
     if (status.ok()) continue;
     if (!absl::IsAborted(status)) LogIfError(status, "ending a gateway");
@@ -176,6 +183,16 @@ void GatewayLink::Listen() {
   lost_ = true;
   for (const auto& [id, judge] : std::exchange(runs_, {})) judge->GatewayLost();
   closed_.notify_all();
+}
+
+// A run that is ending does not wait for the rate: what stands before its last message is bounded.
+void GatewayLink::AwaitTurn() {
+  std::unique_lock lock(mutex_);
+  if (closing_ > 0) return;
+  const absl::Duration delay =
+      throttle_.Take(terms_.payer.uid, terms_.payer.limits.requests_per_second());
+  if (delay == absl::ZeroDuration()) return;
+  closed_.wait_for(lock, absl::ToChronoMicroseconds(delay), [this] { return closing_ > 0; });
 }
 
 absl::Status GatewayLink::Handle(const gateway::FromGateway& message) {

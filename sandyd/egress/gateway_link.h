@@ -11,6 +11,7 @@
 #include "lib/base/time.h"
 #include "sandy/internal/gateway.pb.h"
 #include "sandy/v1/policy.pb.h"
+#include "sandyd/egress/throttle.h"
 #include "sandyd/image/image.h"
 #include "sandyd/installation.h"
 #include "sandyd/jails/jail.h"
@@ -26,20 +27,28 @@ class TrafficJudge {
   virtual void GatewayLost() = 0;
 };
 
+// What a gateway was started with.
+struct GatewayTerms {
+  Payer payer;
+  v1::NetworkSettings network;
+  std::shared_ptr<const Image> image;
+};
+
 // sandyd's side of one sandy-gateway, which lives as long as this does. The gateway parses what
 // scripts and servers send, so nothing that it says is trusted beyond its own user's runs.
 class GatewayLink {
  public:
   static absl::StatusOr<std::shared_ptr<GatewayLink>> Start(const Installation& installation,
-                                                            Jailer& jailer,
-                                                            const v1::NetworkSettings& network,
-                                                            std::shared_ptr<const Image> image);
+                                                            Jailer& jailer, Throttle& throttle,
+                                                            GatewayTerms terms);
 
-  GatewayLink(std::shared_ptr<const Image> image, std::unique_ptr<Jail> jail, Channel channel,
+  GatewayLink(Throttle& throttle, GatewayTerms terms, std::unique_ptr<Jail> jail, Channel channel,
               UniqueFd log, std::string ca_pem);
   ~GatewayLink();
 
   const std::string& ca_pem() const { return ca_pem_; }
+
+  const GatewayTerms& terms() const { return terms_; }
 
   // Whether a new run on `image` may use this gateway.
   bool Suits(const Image& image) const;
@@ -54,9 +63,11 @@ class GatewayLink {
  private:
   absl::Status Send(const gateway::ToGateway& message, const std::vector<int>& fds = {});
   void Listen();
+  void AwaitTurn();
   absl::Status Handle(const gateway::FromGateway& message);
 
-  const std::shared_ptr<const Image> image_;
+  Throttle& throttle_;
+  const GatewayTerms terms_;
   const std::unique_ptr<Jail> jail_;
   const Channel channel_;
   const UniqueFd log_;
@@ -67,6 +78,7 @@ class GatewayLink {
   mutable std::mutex mutex_;
   std::condition_variable closed_;
   std::map<std::string, TrafficJudge*> runs_;
+  int closing_ = 0;
   bool lost_ = false;
   std::jthread listener_;
 };

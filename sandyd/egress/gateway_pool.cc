@@ -3,22 +3,30 @@
 namespace sandy {
 
 absl::StatusOr<std::shared_ptr<GatewayLink>> GatewayPool::Acquire(
-    uid_t user, const std::shared_ptr<const Image>& image) {
+    const Payer& user, const std::shared_ptr<const Image>& image) {
   std::unique_lock pool_lock(mutex_);
-  Slot& slot = slots_[user];
+  Slot& slot = slots_[user.uid];
   pool_lock.unlock();
 
   const std::lock_guard lock(slot.mutex);
-  if (auto running = slot.gateway.lock(); running && running->Suits(*image)) return running;
-  ASSIGN_OR_RETURN(std::shared_ptr<GatewayLink> started, StartUnshared(image));
+  const auto is_current = [&](const GatewayTerms& terms) {
+    return terms.payer.limits.requests_per_second() == user.limits.requests_per_second() &&
+           terms.network.SerializeAsString() ==
+               policy_.Get()->proto().network().SerializeAsString();
+  };
+  if (auto running = slot.gateway.lock();
+      running && running->Suits(*image) && is_current(running->terms())) {
+    return running;
+  }
+  ASSIGN_OR_RETURN(std::shared_ptr<GatewayLink> started, StartUnshared(user, image));
   slot.gateway = started;
   return started;
 }
 
 absl::StatusOr<std::shared_ptr<GatewayLink>> GatewayPool::StartUnshared(
-    const std::shared_ptr<const Image>& image) {
-  absl::StatusOr<std::shared_ptr<GatewayLink>> started =
-      GatewayLink::Start(installation_, jailer_, network_, image);
+    const Payer& user, const std::shared_ptr<const Image>& image) {
+  absl::StatusOr<std::shared_ptr<GatewayLink>> started = GatewayLink::Start(
+      installation_, jailer_, throttle_, {user, policy_.Get()->proto().network(), image});
   RETURN_IF_ERROR(WithCode(absl::StatusCode::kUnavailable,
                            Annotate(started.status(), "cannot start the gateway")));
   return started;

@@ -12,15 +12,15 @@ namespace sandy {
 // ever serves two users.
 class GatewayPool {
  public:
-  GatewayPool(const Installation& installation, Jailer& jailer, const v1::NetworkSettings& network)
-      : installation_(installation), jailer_(jailer), network_(network) {}
+  GatewayPool(const Installation& installation, Jailer& jailer, const policy::LivePolicy& policy)
+      : installation_(installation), jailer_(jailer), policy_(policy), throttle_(policy) {}
 
-  absl::StatusOr<std::shared_ptr<GatewayLink>> Acquire(uid_t user,
+  absl::StatusOr<std::shared_ptr<GatewayLink>> Acquire(const Payer& user,
                                                        const std::shared_ptr<const Image>& image);
 
   // For a stranger's server, which must not share a process with the user's credentials.
   absl::StatusOr<std::shared_ptr<GatewayLink>> StartUnshared(
-      const std::shared_ptr<const Image>& image);
+      const Payer& user, const std::shared_ptr<const Image>& image);
 
  private:
   struct Slot {
@@ -30,7 +30,8 @@ class GatewayPool {
 
   const Installation& installation_;
   Jailer& jailer_;
-  const v1::NetworkSettings& network_;
+  const policy::LivePolicy& policy_;
+  Throttle throttle_;
   std::mutex mutex_;
   std::map<uid_t, Slot> slots_;
 };

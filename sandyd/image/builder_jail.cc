@@ -101,8 +101,9 @@ absl::Status RunBuilder(Jailer& jailer, UidPool::Lease uid, JailPlan plan, absl:
   ASSIGN_OR_RETURN(UniqueFd errors, Duplicate(output.second.get()));
   plan.PassFd(std::move(output.second));
   plan.PassFd(std::move(errors));
-  ASSIGN_OR_RETURN(const std::unique_ptr<Jail> jail,
-                   jailer.Start(std::move(uid), std::move(plan), kBuilderLimits));
+  ASSIGN_OR_RETURN(
+      const std::unique_ptr<Jail> jail,
+      jailer.Start(std::move(uid), std::move(plan), kBuilderLimits, /*payer=*/std::nullopt));
 
   ASSIGN_OR_RETURN(const std::string last_lines,
                    Relay(output.first.get(), most, progress, goes_on));

@@ -2,6 +2,7 @@
 
 #include <sys/stat.h>
 
+#include <algorithm>
 #include <filesystem>
 #include <set>
 
@@ -75,6 +76,11 @@ absl::Status ImageShelf::Withdraw() {
   if (current_) retired_.emplace(current_->manifest.id(), current_);
   current_.reset();
   return absl::OkStatus();
+}
+
+bool ImageShelf::HasReleased() const {
+  const std::lock_guard lock(mutex_);
+  return std::ranges::any_of(retired_, [](const auto& entry) { return entry.second.expired(); });
 }
 
 void ImageShelf::Sweep() {

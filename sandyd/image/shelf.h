@@ -30,6 +30,8 @@ class ImageShelf {
 
   // Removes staging, and every image that is neither current nor still held. Not during a build.
   void Sweep();
+  // Whether an image that was spared because it was held has been let go of since.
+  bool HasReleased() const;
 
  private:
   const std::string folder_;

@@ -1,5 +1,5 @@
 add_library(sandy_cgroup STATIC cgroup.cc cgroup_mounts.cc)
 target_link_libraries(sandy_cgroup PUBLIC sandy_base)
 
-add_library(sandyd_jails STATIC host_trust.cc jail.cc libraries.cc plan.cc uid_pool.cc)
-target_link_libraries(sandyd_jails PUBLIC sandy_cgroup sandy_jail_proto)
+add_library(sandyd_jails STATIC host_trust.cc jail.cc libraries.cc plan.cc shares.cc uid_pool.cc)
+target_link_libraries(sandyd_jails PUBLIC sandy_cgroup sandy_jail_proto sandy_policy)

@@ -146,9 +146,7 @@ absl::StatusOr<std::unique_ptr<Cgroup>> Cgroup::CreateRoot(const std::string& na
   }
   for (const std::string& folder : root->DistinctFolders()) RETURN_IF_ERROR(Remove(folder));
   RETURN_IF_ERROR(root->Make());
-  if (root->version_ == 2) {
-    RETURN_IF_ERROR(Set(root->folders_.memory, "cgroup.subtree_control", kControllers));
-  }
+  RETURN_IF_ERROR(root->MakeParent());
   return root;
 }
 
@@ -164,6 +162,11 @@ absl::StatusOr<std::unique_ptr<Cgroup>> Cgroup::CreateChild(const std::string& n
   RETURN_IF_ERROR(child->Make());
   RETURN_IF_ERROR(child->Limit(limits));
   return child;
+}
+
+absl::Status Cgroup::MakeParent() const {
+  if (version_ == 1) return absl::OkStatus();  // Linux 5.11 made its memory limits hierarchical.
+  return Set(folders_.memory, "cgroup.subtree_control", kControllers);
 }
 
 absl::StatusOr<std::vector<UniqueFd>> Cgroup::OpenForJoining() const {
@@ -183,8 +186,8 @@ absl::Status Cgroup::SetBackground(bool background) const {
 }
 
 uint64_t Cgroup::MemoryBytes() const {
-  return Get(folders_.memory, "memory.stat", version_ == 1 ? "rss " : "anon ") +
-         Get(folders_.memory, "memory.stat", "shmem ");
+  return Get(folders_.memory, "memory.stat", version_ == 1 ? "total_rss " : "anon ") +
+         Get(folders_.memory, "memory.stat", version_ == 1 ? "total_shmem " : "shmem ");
 }
 
 bool Cgroup::RanOutOfMemory() const {
@@ -229,12 +232,19 @@ absl::Status Cgroup::Limit(const ResourceLimits& limits) const {
   if (version_ == 2) {
     RETURN_IF_ERROR(Set(folders_.memory, "memory.max", limits.memory_bytes));
     RETURN_IF_ERROR(unless_absent(Set(folders_.memory, "memory.swap.max", 0)));
-    return Set(folders_.cpu, "cpu.max", absl::StrCat(quota_us, " ", kCpuPeriodUs));
+    const std::string quota = quota_us == 0 ? "max" : absl::StrCat(quota_us);
+    return Set(folders_.cpu, "cpu.max", absl::StrCat(quota, " ", kCpuPeriodUs));
+  }
+  // The limit with swap may never be below the one without, so their order depends on the
+  // direction.
+  const char* with_swap = "memory.memsw.limit_in_bytes";
+  if (limits.memory_bytes > Get(folders_.memory, with_swap)) {
+    RETURN_IF_ERROR(unless_absent(Set(folders_.memory, with_swap, limits.memory_bytes)));
   }
   RETURN_IF_ERROR(Set(folders_.memory, "memory.limit_in_bytes", limits.memory_bytes));
-  RETURN_IF_ERROR(
-      unless_absent(Set(folders_.memory, "memory.memsw.limit_in_bytes", limits.memory_bytes)));
+  RETURN_IF_ERROR(unless_absent(Set(folders_.memory, with_swap, limits.memory_bytes)));
   RETURN_IF_ERROR(Set(folders_.memory, "memory.swappiness", 0));
+  if (quota_us == 0) return Set(folders_.cpu, "cpu.cfs_quota_us", -1);
   RETURN_IF_ERROR(Set(folders_.cpu, "cpu.cfs_period_us", kCpuPeriodUs));
   return Set(folders_.cpu, "cpu.cfs_quota_us", WithinAncestors(quota_us, folders_.cpu));
 }

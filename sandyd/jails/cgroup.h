@@ -14,15 +14,16 @@ namespace sandy {
 inline constexpr uint64_t kCpuPeriodUs = 100'000;
 
 struct ResourceLimits {
+  bool operator==(const ResourceLimits&) const = default;
   uint64_t CpuQuotaUs() const { return kCpuPeriodUs * cpu_percent / 100; }
 
   uint64_t memory_bytes;
-  uint32_t cpu_percent;
+  uint32_t cpu_percent;  // Zero, which only a group of jails may have, is no cap.
   uint32_t pids;
 };
 
-// The cgroup of a jail, or of all jails, in version 1 or 2. The destructor kills what is in it and
-// removes it.
+// The cgroup of a jail, or of a group of jails, in version 1 or 2. The destructor kills what is in
+// it and removes it.
 class Cgroup {
  public:
   // The daemon's own parent for jails, emptied of whatever an earlier daemon of this name left.
@@ -46,6 +47,12 @@ class Cgroup {
   absl::StatusOr<std::unique_ptr<Cgroup>> CreateChild(const std::string& name,
                                                       const ResourceLimits& limits) const;
 
+  // Lets it have children with limits of their own, and so no process.
+  absl::Status MakeParent() const;
+
+  // Version 1 refuses a memory limit below what is in use, and a CPU quota below a child's.
+  absl::Status Limit(const ResourceLimits& limits) const;
+
   // A process with one thread joins by writing "0" to each.
   absl::StatusOr<std::vector<UniqueFd>> OpenForJoining() const;
 
@@ -64,7 +71,6 @@ class Cgroup {
   bool MaySwap(uint64_t memory_bytes) const;
   std::set<std::string> DistinctFolders() const;
   absl::Status Make() const;
-  absl::Status Limit(const ResourceLimits& limits) const;
 
   const int version_;
   const Folders folders_;

@@ -59,7 +59,7 @@ jail::Limits ToMessage(const ResourceLimits& limits) {
   return message;
 }
 
-Jail::Jail(UidPool::Lease uid, std::unique_ptr<Cgroup> cgroup, Helper monitor)
+Jail::Jail(UidPool::Lease uid, Placement cgroup, Helper monitor)
     : uid_(std::move(uid)), cgroup_(std::move(cgroup)), monitor_(std::move(monitor)) {}
 
 // The helper gets time to reap the jail, or to remove its container.
@@ -75,8 +75,8 @@ absl::Status Jail::Request(const google::protobuf::MessageLite& request,
   ASSIGN_OR_RETURN(const jail::Report report, ReceiveReport(monitor_.channel));
   if (report.has_cgroup()) {
     const jail::Report::Cgroup& made = report.cgroup();
-    cgroup_ = std::make_unique<Cgroup>(made.version(),
-                                       Cgroup::Folders{made.memory(), made.cpu(), made.pids()});
+    cgroup_.own = std::make_unique<Cgroup>(made.version(),
+                                           Cgroup::Folders{made.memory(), made.cpu(), made.pids()});
   }
   if (!report.has_exited()) return absl::OkStatus();
   return absl::UnavailableError(absl::StrCat("the jail ended with status ", report.exited()));
@@ -92,7 +92,7 @@ absl::StatusOr<int> Jail::Wait() {
 }
 
 absl::StatusOr<std::unique_ptr<Jail>> StartJail(const std::string& program, UidPool::Lease uid,
-                                                std::unique_ptr<Cgroup> cgroup, JailPlan plan) {
+                                                Placement cgroup, JailPlan plan) {
   plan.spec().set_id(*uid);
   ASSIGN_OR_RETURN(UniqueFd input, EmptyInput());
   plan.spec().set_program_fd(STDIN_FILENO, plan.Hold(std::move(input)));
@@ -106,29 +106,39 @@ absl::StatusOr<std::unique_ptr<Jailer>> Jailer::Create(std::string spawn_path,
                                                        const std::string& instance) {
   ASSIGN_OR_RETURN(std::unique_ptr<UidPool> uids, UidPool::Reserve());
   return std::make_unique<Jailer>(std::move(spawn_path), std::move(uids),
-                                  Cgroup::CreateRoot("sandy-" + instance));
+                                  Shares::Create("sandy-" + instance));
 }
 
 Jailer::Jailer(std::string spawn_path, std::unique_ptr<UidPool> uids,
-               absl::StatusOr<std::unique_ptr<Cgroup>> root)
-    : spawn_path_(std::move(spawn_path)), uids_(std::move(uids)), root_(std::move(root)) {}
+               absl::StatusOr<std::unique_ptr<Shares>> shares)
+    : spawn_path_(std::move(spawn_path)), uids_(std::move(uids)), shares_(std::move(shares)) {}
 
 absl::StatusOr<std::unique_ptr<Jail>> Jailer::Start(UidPool::Lease uid, JailPlan plan,
-                                                    const ResourceLimits& limits) {
-  absl::StatusOr<std::unique_ptr<Jail>> jail = TryStart(std::move(uid), std::move(plan), limits);
+                                                    const ResourceLimits& limits,
+                                                    const std::optional<Payer>& payer) {
+  absl::StatusOr<std::unique_ptr<Jail>> jail =
+      TryStart(std::move(uid), std::move(plan), limits, payer);
   if (!jail.ok()) return NoBoundary(jail.status());
   return jail;
 }
 
 absl::StatusOr<std::unique_ptr<Jail>> Jailer::TryStart(UidPool::Lease uid, JailPlan plan,
-                                                       const ResourceLimits& limits) {
-  RETURN_IF_ERROR(root_.status());
-  ASSIGN_OR_RETURN(std::unique_ptr<Cgroup> cgroup,
-                   (*root_)->CreateChild(std::to_string(*uid), limits));
-  ASSIGN_OR_RETURN(std::vector<UniqueFd> joins, cgroup->OpenForJoining());
+                                                       const ResourceLimits& limits,
+                                                       const std::optional<Payer>& payer) {
+  RETURN_IF_ERROR(shares_.status());
+  Placement cgroup;
+  ASSIGN_OR_RETURN(cgroup.parent, (*shares_)->ParentFor(payer));
+  ASSIGN_OR_RETURN(cgroup.own, cgroup.parent->CreateChild(std::to_string(*uid), limits));
+  ASSIGN_OR_RETURN(std::vector<UniqueFd> joins, cgroup.own->OpenForJoining());
   for (UniqueFd& fd : joins) plan.spec().add_cgroup_procs_fd(plan.Hold(std::move(fd)));
   return StartJail(spawn_path_, std::move(uid), std::move(cgroup), std::move(plan));
 }
+
+absl::Status Jailer::LimitHost(const v1::HostLimits& limits) {
+  return shares_.ok() ? (*shares_)->LimitHost(limits) : absl::OkStatus();  // No jail can start.
+}
+
+uint64_t Jailer::MemoryBytes() const { return shares_.ok() ? (*shares_)->root().MemoryBytes() : 0; }
 
 absl::StatusOr<std::string> Jailer::FindObstacle(const jail::UserFolder& folder) {
   ASSIGN_OR_RETURN(const UidPool::Lease uid, AcquireUid());
@@ -141,8 +151,8 @@ absl::StatusOr<std::string> Jailer::FindObstacle(const jail::UserFolder& folder)
 }
 
 absl::StatusOr<std::string> Jailer::Describe() const {
-  if (!root_.ok()) return NoBoundary(root_.status());
-  return absl::StrCat("namespaces, seccomp and cgroup v", (*root_)->version());
+  if (!shares_.ok()) return NoBoundary(shares_.status());
+  return absl::StrCat("namespaces, seccomp and cgroup v", (*shares_)->root().version());
 }
 
 }  // namespace sandy

@@ -7,6 +7,7 @@
 #include "lib/base/process.h"
 #include "sandyd/jails/cgroup.h"
 #include "sandyd/jails/plan.h"
+#include "sandyd/jails/shares.h"
 #include "sandyd/jails/uid_pool.h"
 
 namespace sandy {
@@ -21,11 +22,17 @@ struct Helper {
 
 jail::Limits ToMessage(const ResourceLimits& limits);
 
+// Where a jail's processes are counted. A container's starts empty, and gets no parent.
+struct Placement {
+  std::shared_ptr<const Cgroup> parent;  // First, so that it is let go of last.
+  std::unique_ptr<Cgroup> own;
+};
+
 // A confined process tree, with the helper that watches it. Once this is destroyed, its
 // processes, mounts and cgroup are gone, and its uid is free.
 class Jail {
  public:
-  Jail(UidPool::Lease uid, std::unique_ptr<Cgroup> cgroup, Helper monitor);
+  Jail(UidPool::Lease uid, Placement cgroup, Helper monitor);
   Jail(const Jail&) = delete;
   Jail& operator=(const Jail&) = delete;
   ~Jail();
@@ -44,21 +51,21 @@ class Jail {
   // a signal.
   absl::StatusOr<int> Wait();
 
-  const Cgroup& cgroup() const { return *cgroup_; }
+  const Cgroup& cgroup() const { return *cgroup_.own; }
   // After Wait.
-  bool RanOutOfMemory() const { return out_of_memory_ || cgroup_->RanOutOfMemory(); }
+  bool RanOutOfMemory() const { return out_of_memory_ || cgroup_.own->RanOutOfMemory(); }
 
  private:
   // Destroyed from the last up: the uid is not free until the cgroup is known to be empty.
   UidPool::Lease uid_;
-  std::unique_ptr<Cgroup> cgroup_;
+  Placement cgroup_;
   Helper monitor_;
   bool out_of_memory_ = false;
 };
 
-// Has the helper `program` build the jail. `cgroup` is null if that helper provides one.
+// Has the helper `program` build the jail.
 absl::StatusOr<std::unique_ptr<Jail>> StartJail(const std::string& program, UidPool::Lease uid,
-                                                std::unique_ptr<Cgroup> cgroup, JailPlan plan);
+                                                Placement cgroup, JailPlan plan);
 
 // Starts jails. It must outlive them.
 class Jailer {
@@ -68,13 +75,18 @@ class Jailer {
                                                         const std::string& instance);
 
   Jailer(std::string spawn_path, std::unique_ptr<UidPool> uids,
-         absl::StatusOr<std::unique_ptr<Cgroup>> root);
+         absl::StatusOr<std::unique_ptr<Shares>> shares);
 
   absl::StatusOr<UidPool::Lease> AcquireUid() { return uids_->Acquire(); }
 
   // Any failure is UNAVAILABLE, and nothing has run.
   absl::StatusOr<std::unique_ptr<Jail>> Start(UidPool::Lease uid, JailPlan plan,
-                                              const ResourceLimits& limits);
+                                              const ResourceLimits& limits,
+                                              const std::optional<Payer>& payer);
+
+  absl::Status LimitHost(const v1::HostLimits& limits);
+  // Of all jails together.
+  uint64_t MemoryBytes() const;
 
   // Why a jail could not be given this folder, or nothing if it could.
   absl::StatusOr<std::string> FindObstacle(const jail::UserFolder& folder);
@@ -84,12 +96,13 @@ class Jailer {
 
  private:
   absl::StatusOr<std::unique_ptr<Jail>> TryStart(UidPool::Lease uid, JailPlan plan,
-                                                 const ResourceLimits& limits);
+                                                 const ResourceLimits& limits,
+                                                 const std::optional<Payer>& payer);
 
   const std::string spawn_path_;
   const std::unique_ptr<UidPool> uids_;
   // A host with no usable cgroups still gets a daemon, which tells each caller what is wrong.
-  const absl::StatusOr<std::unique_ptr<Cgroup>> root_;
+  const absl::StatusOr<std::unique_ptr<Shares>> shares_;
 };
 
 }  // namespace sandy

@@ -15,6 +15,8 @@ namespace sandy {
 
 // Whom a sandbox is for, and what it is built from.
 struct Tenant {
+  Payer payer() const { return {uid, grant.limits()}; }
+
   uid_t uid;
   v1::Grant grant;
   std::shared_ptr<const Image> image;

@@ -1,6 +1,7 @@
 #include "sandyd/pool/pool.h"
 
 #include <algorithm>
+#include <set>
 
 #include "lib/base/limits.h"
 #include "lib/base/log.h"
@@ -16,8 +17,9 @@ constexpr absl::Duration kLookAfterChange = absl::Milliseconds(10);
 
 }  // namespace
 
-WarmPool::WarmPool(v1::WarmSettings settings, const ImageManager& images, GatewayPool& gateways)
-    : settings_(std::move(settings)),
+WarmPool::WarmPool(const policy::LivePolicy& policy, const ImageManager& images,
+                   GatewayPool& gateways)
+    : policy_(policy),
       images_(images),
       gateways_(gateways),
       keeper_([this](const std::stop_token& stop) { KeepWarm(stop); }) {}
@@ -70,6 +72,20 @@ void WarmPool::RetireAll() {
   discards.swap(discards_);
 }
 
+void WarmPool::RetireOutdated() {
+  std::set<std::string> grants;
+  const auto policy = policy_.Get();
+  for (const v1::Grant& grant : policy->proto().grant()) grants.insert(grant.SerializeAsString());
+  const std::lock_guard lock(mutex_);
+  for (auto next = berths_.begin(); next != berths_.end();) {
+    const auto entry = next++;
+    if (grants.contains(entry->second.tenant().grant.SerializeAsString())) continue;
+    entry->second.Clear(discards_);
+    berths_.erase(entry);
+    Wake();
+  }
+}
+
 v1::WarmStatus WarmPool::Status(uid_t uid) {
   const std::lock_guard lock(mutex_);
   const auto found = berths_.find(uid);
@@ -78,9 +94,10 @@ v1::WarmStatus WarmPool::Status(uid_t uid) {
 
 absl::StatusOr<Pooled> WarmPool::Prepare(const Tenant& tenant) {
   Pooled pooled = {.role = Pooled::Role::kScript, .backend = tenant.backend};
-  ASSIGN_OR_RETURN(pooled.gateway, gateways_.Acquire(tenant.uid, tenant.image));
-  ASSIGN_OR_RETURN(pooled.sandbox, tenant.backend->Prepare(ScriptSpec(tenant.image, tenant.grant,
-                                                                      pooled.gateway->ca_pem())));
+  ASSIGN_OR_RETURN(pooled.gateway, gateways_.Acquire(tenant.payer(), tenant.image));
+  ASSIGN_OR_RETURN(pooled.sandbox,
+                   tenant.backend->Prepare(ScriptSpec(tenant.image, tenant.uid, tenant.grant,
+                                                      pooled.gateway->ca_pem())));
   return pooled;
 }
 
@@ -100,7 +117,8 @@ Berth& WarmPool::OpenBerth(const Tenant& tenant) {
   if (Berth* const berth = FindBerth(tenant)) return *berth;
   if (auto other = berths_.extract(tenant.uid)) other.mapped().Clear(discards_);
   Wake();
-  return berths_.try_emplace(tenant.uid, tenant, settings_.sandboxes()).first->second;
+  return berths_.try_emplace(tenant.uid, tenant, policy_.Get()->proto().warm().sandboxes())
+      .first->second;
 }
 
 Berth* WarmPool::FindBerth(const Tenant& tenant) {
@@ -111,12 +129,13 @@ Berth* WarmPool::FindBerth(const Tenant& tenant) {
 Berth* WarmPool::Tidy() {
   const absl::Time now = absl::Now();
   const std::shared_ptr<const Image> image = images_.Acquire().value_or(nullptr);
+  const v1::WarmSettings settings = policy_.Get()->proto().warm();
   size_t warming = 0;
   for (auto next = berths_.begin(); next != berths_.end();) {
     const auto entry = next++;
     Berth& berth = entry->second;
     if (berth.tenant().image != image ||
-        berth.IsIdleSince(now - absl::Seconds(settings_.idle_seconds()))) {
+        berth.IsIdleSince(now - absl::Seconds(settings.idle_seconds()))) {
       berth.Clear(discards_);
       berths_.erase(entry);
       continue;
@@ -128,7 +147,7 @@ Berth* WarmPool::Tidy() {
     std::vector<Holding> holdings;
     holdings.reserve(berths_.size());
     for (const auto& [uid, berth] : berths_) holdings.push_back(berth.AsHolding(now));
-    const auto step = NextStep(std::move(holdings), settings_.memory_mb() * kMiB, now);
+    const auto step = NextStep(std::move(holdings), settings.memory_mb() * kMiB, now);
     if (!step) return nullptr;
     Berth& berth = berths_.at(step->uid);
     if (step->kind == BudgetStep::Kind::kGrow) {

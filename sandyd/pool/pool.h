@@ -18,7 +18,7 @@ namespace sandy {
 // sandbox that has had a script never comes back. Thread-safe.
 class WarmPool {
  public:
-  WarmPool(v1::WarmSettings settings, const ImageManager& images, GatewayPool& gateways);
+  WarmPool(const policy::LivePolicy& policy, const ImageManager& images, GatewayPool& gateways);
 
   // A ready sandbox, or else a new one. Unless this fails, FinishRun must follow.
   struct ForRun {
@@ -37,6 +37,9 @@ class WarmPool {
 
   // On return, nothing that was waiting holds the image. A guest that is still booting may.
   void RetireAll();
+
+  // Lets go of what was prepared under a grant that the policy no longer has, just as it was.
+  void RetireOutdated();
 
   v1::WarmStatus Status(uid_t uid);
 
@@ -60,7 +63,7 @@ class WarmPool {
   bool RefillApart(const Tenant& tenant, const std::vector<std::string>& packages);
   void Refill(Tenant tenant, const std::vector<std::string>& packages);
 
-  const v1::WarmSettings settings_;
+  const policy::LivePolicy& policy_;
   const ImageManager& images_;
   GatewayPool& gateways_;
 

@@ -26,7 +26,8 @@ Wording WordingOf(Pooled::Role role) {
 absl::StatusOr<Pooled> StartResident(const Tenant& tenant, Pooled::Role role) {
   const auto spec = role == Pooled::Role::kChecker ? CheckerSpec : SearcherSpec;
   Pooled resident = {.role = role, .backend = tenant.resident_backend};
-  ASSIGN_OR_RETURN(resident.sandbox, tenant.resident_backend->Prepare(spec(tenant.image)));
+  ASSIGN_OR_RETURN(resident.sandbox,
+                   tenant.resident_backend->Prepare(spec(tenant.image, tenant.payer())));
   RETURN_IF_ERROR(resident.sandbox->Claim({}, /*output=*/nullptr));
   return resident;
 }

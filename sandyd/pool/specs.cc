@@ -35,7 +35,7 @@ guest::Launch LaunchNode(const std::vector<std::string>& args,
   return launch;
 }
 
-SandboxSpec NetworkedSpec(std::shared_ptr<const Image> image, const v1::Grant& grant,
+SandboxSpec NetworkedSpec(std::shared_ptr<const Image> image, uid_t user, const v1::Grant& grant,
                           guest::Launch launch, const std::string& gateway_ca_pem) {
   const v1::Limits& limits = grant.limits();
   for (const Door& door : Doors(grant)) {
@@ -48,7 +48,8 @@ SandboxSpec NetworkedSpec(std::shared_ptr<const Image> image, const v1::Grant& g
           .max_output_bytes = limits.output_mb() * kMiB,
           .launch = std::move(launch),
           .files = {{guest::kGatewayCa, gateway_ca_pem}},
-          .local_addresses = SpeltOutAddresses(grant)};
+          .local_addresses = SpeltOutAddresses(grant),
+          .payer = Payer{user, limits}};
 }
 
 }  // namespace
@@ -71,24 +72,26 @@ void AddHosts(const v1::Grant& grant, gateway::OpenRun& run) {
   }
 }
 
-SandboxSpec CheckerSpec(std::shared_ptr<const Image> image) {
+SandboxSpec CheckerSpec(std::shared_ptr<const Image> image, Payer payer) {
   return {.image = std::move(image),
           .limits = {.memory_bytes = 2048 * kMiB, .cpu_percent = 200, .pids = 128},
           .max_output_bytes = 1 * kMiB,
           // The compiler is written in Go, which cannot see the cgroup from in there.
           // The small young heap saves Node about 15 MB while it waits.
           .launch = LaunchNode({"--max-semi-space-size=2", "/sandy/runtime/checker.js"},
-                               {"GOMAXPROCS=4", "GOMEMLIMIT=1500MiB"})};
+                               {"GOMAXPROCS=4", "GOMEMLIMIT=1500MiB"}),
+          .payer = std::move(payer)};
 }
 
-SandboxSpec SearcherSpec(std::shared_ptr<const Image> image) {
+SandboxSpec SearcherSpec(std::shared_ptr<const Image> image, Payer payer) {
   return {.image = std::move(image),
           .limits = {.memory_bytes = 512 * kMiB, .cpu_percent = 100, .pids = 32},
           .max_output_bytes = 64 * kMiB,
-          .launch = LaunchNode({"--no-warnings", "/sandy/runtime/searcher.js"}, {})};
+          .launch = LaunchNode({"--no-warnings", "/sandy/runtime/searcher.js"}, {}),
+          .payer = std::move(payer)};
 }
 
-SandboxSpec ScriptSpec(std::shared_ptr<const Image> image, const v1::Grant& grant,
+SandboxSpec ScriptSpec(std::shared_ptr<const Image> image, uid_t user, const v1::Grant& grant,
                        const std::string& gateway_ca_pem) {
   const v1::Limits& limits = grant.limits();
   const std::string ca = guest::Inside(guest::kGatewayCa);
@@ -101,10 +104,10 @@ SandboxSpec ScriptSpec(std::shared_ptr<const Image> image, const v1::Grant& gran
        "AWS_CA_BUNDLE=" + ca, "SSL_CERT_FILE=" + ca,
        absl::StrCat("AWS_EC2_METADATA_SERVICE_ENDPOINT=http://127.0.0.1:", kImdsPort),
        "AWS_EC2_METADATA_SERVICE_ENDPOINT_MODE=IPv4", "AWS_EC2_METADATA_V1_DISABLED=true"});
-  return NetworkedSpec(std::move(image), grant, std::move(launch), gateway_ca_pem);
+  return NetworkedSpec(std::move(image), user, grant, std::move(launch), gateway_ca_pem);
 }
 
-SandboxSpec ServerSpec(std::shared_ptr<const Image> image, const v1::Grant& grant,
+SandboxSpec ServerSpec(std::shared_ptr<const Image> image, uid_t user, const v1::Grant& grant,
                        const std::string& gateway_ca_pem) {
   std::vector<std::string> env = {"PATH=/usr/local/bin:/usr/bin:/bin", "LANG=C.UTF-8"};
   for (const char* name :
@@ -114,7 +117,7 @@ SandboxSpec ServerSpec(std::shared_ptr<const Image> image, const v1::Grant& gran
   // With few threads and a small heap, the bridge leaves most of the limits to the server.
   guest::Launch launch = LaunchNode(
       {"--v8-pool-size=1", "--max-semi-space-size=2", "/sandy/runtime/bridge/main.js"}, env);
-  return NetworkedSpec(std::move(image), grant, std::move(launch), gateway_ca_pem);
+  return NetworkedSpec(std::move(image), user, grant, std::move(launch), gateway_ca_pem);
 }
 
 }  // namespace sandy

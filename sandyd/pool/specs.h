@@ -24,14 +24,14 @@ std::vector<Door> Doors(const v1::Grant& grant);
 void AddHosts(const v1::Grant& grant, gateway::OpenRun& run);
 
 // These two have no network, and limits of their own, so that a small grant can still use them.
-SandboxSpec CheckerSpec(std::shared_ptr<const Image> image);
-SandboxSpec SearcherSpec(std::shared_ptr<const Image> image);
+SandboxSpec CheckerSpec(std::shared_ptr<const Image> image, Payer payer);
+SandboxSpec SearcherSpec(std::shared_ptr<const Image> image, Payer payer);
 
-SandboxSpec ScriptSpec(std::shared_ptr<const Image> image, const v1::Grant& grant,
+SandboxSpec ScriptSpec(std::shared_ptr<const Image> image, uid_t user, const v1::Grant& grant,
                        const std::string& gateway_ca_pem);
 
 // The bridge to one MCP server. `grant` is cut down to that server's hosts and limits.
-SandboxSpec ServerSpec(std::shared_ptr<const Image> image, const v1::Grant& grant,
+SandboxSpec ServerSpec(std::shared_ptr<const Image> image, uid_t user, const v1::Grant& grant,
                        const std::string& gateway_ca_pem);
 
 }  // namespace sandy

@@ -4,6 +4,7 @@
 #include <pwd.h>
 #include <sys/socket.h>
 
+#include <climits>
 #include <optional>
 #include <set>
 #include <vector>
@@ -72,6 +73,18 @@ absl::StatusOr<uid_t> FindUser(const std::string& user) {
                    Lookup<uid_t>(getpwnam_r, user.c_str(), &passwd::pw_uid));
   if (uid) return *uid;
   return absl::NotFoundError("there is no user named " + Quote(user));
+}
+
+absl::StatusOr<policy::Caller> CallerAtLogin(uid_t uid) {
+  ASSIGN_OR_RETURN(const auto name, Lookup<std::string>(getpwuid_r, uid, &passwd::pw_name));
+  ASSIGN_OR_RETURN(const auto gid, Lookup<gid_t>(getpwuid_r, uid, &passwd::pw_gid));
+  if (!name || !gid) return NameCaller({uid, static_cast<gid_t>(-1), {}});
+  std::vector<gid_t> groups(NGROUPS_MAX);
+  int count = NGROUPS_MAX;
+  if (getgrouplist(name->c_str(), *gid, groups.data(), &count) < 0) {
+    return absl::InternalError(Quote(*name) + " is in more groups than a process can be");
+  }
+  return NameCaller({uid, *gid, {groups.begin(), groups.begin() + count}});
 }
 
 }  // namespace sandy

@@ -26,4 +26,7 @@ absl::StatusOr<policy::Caller> NameCaller(const PeerIds& peer);
 // From a name, or a uid in digits.
 absl::StatusOr<uid_t> FindUser(const std::string& user);
 
+// Who the user would be after logging in now. A uid with no account has no groups.
+absl::StatusOr<policy::Caller> CallerAtLogin(uid_t uid);
+
 }  // namespace sandy

@@ -16,20 +16,21 @@ constexpr int kMaxStreamsPerConnection = 128;
 
 class Refusal final : public grpc::CallbackGenericService {
  public:
+  explicit Refusal(const absl::Status& answer)
+      : answer_(static_cast<grpc::StatusCode>(answer.raw_code()), Message(answer)) {}
+
   grpc::ServerGenericBidiReactor* CreateReactor(grpc::GenericCallbackServerContext*) override {
-    return new Reactor;  // gRPC's callback API has reactors free themselves.
+    return new Reactor(answer_);  // gRPC's callback API has reactors free themselves.
   }
 
  private:
   class Reactor final : public grpc::ServerGenericBidiReactor {
    public:
-    Reactor() {
-      Finish({grpc::StatusCode::PERMISSION_DENIED,
-              "no grant in Sandy's policy names you; ask an operator to add your user to a grant's "
-              "`users`, or to one of its `groups` (then log in again)"});
-    }
+    explicit Reactor(const grpc::Status& answer) { Finish(answer); }
     void OnDone() override { delete this; }
   };
+
+  const grpc::Status answer_;
 };
 
 class Server final : public ChannelServer {
@@ -78,8 +79,9 @@ absl::StatusOr<std::unique_ptr<ChannelServer>> ChannelServer::Start(
   return Build(builder, std::move(service), kMaxMessageBytes);
 }
 
-absl::StatusOr<std::unique_ptr<ChannelServer>> ChannelServer::StartRefusing() {
-  auto service = std::make_shared<Refusal>();
+absl::StatusOr<std::unique_ptr<ChannelServer>> ChannelServer::StartRefusing(
+    const absl::Status& refusal) {
+  auto service = std::make_shared<Refusal>(refusal);
   grpc::ServerBuilder builder;
   builder.RegisterCallbackGenericService(service.get());
   return Build(builder, std::move(service), 1 * kKiB);

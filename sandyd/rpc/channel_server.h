@@ -18,9 +18,8 @@ class ChannelServer {
   static absl::StatusOr<std::unique_ptr<ChannelServer>> Start(
       std::shared_ptr<grpc::Service> service);
 
-  // A server that has no service and reads no message. It answers every call with
-  // PERMISSION_DENIED, and says how to get a grant.
-  static absl::StatusOr<std::unique_ptr<ChannelServer>> StartRefusing();
+  // A server that has no service and reads no message. It answers every call with `refusal`.
+  static absl::StatusOr<std::unique_ptr<ChannelServer>> StartRefusing(const absl::Status& refusal);
 
   // Gives calls in progress a moment to finish, then cancels them and waits.
   virtual ~ChannelServer() = default;

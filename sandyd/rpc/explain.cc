@@ -8,6 +8,7 @@
 #include "policy/egress.h"
 #include "policy/endpoint.h"
 #include "policy/kubernetes.h"
+#include "sandyd/rpc/accounts.h"
 
 namespace sandy::handlers {
 namespace {
@@ -97,15 +98,24 @@ absl::StatusOr<Answer> Dispatch(const Daemon& daemon, const v1::Grant& grant,
 
 }  // namespace
 
-absl::StatusOr<v1::Explanation> Explain(const Daemon& daemon, const v1::Grant& grant,
+absl::StatusOr<v1::Explanation> Explain(const Daemon& daemon, const Call& call,
                                         const v1::ExplainRequest& request) {
   if (request.ByteSizeLong() > kMaxRequestBytes)
     return absl::OutOfRangeError("the question is too long");
-  ASSIGN_OR_RETURN(const Answer answer, Dispatch(daemon, grant, request));
+  const v1::Grant* grant = call.grant;
+  ASSIGN_OR_RETURN(const std::optional<uid_t> uid, call.Scope(request.user(), /*all=*/false));
+  if (uid != call.caller.uid()) {
+    ASSIGN_OR_RETURN(const policy::Caller other, CallerAtLogin(*uid));
+    grant = call.policy->GrantFor(other);
+  }
+  Answer answer = {request.action(), {false, "no grant names this user or any of their groups"}};
+  if (grant != nullptr) {
+    ASSIGN_OR_RETURN(answer, Dispatch(daemon, *grant, request));
+  }
   v1::Explanation explanation;
   explanation.set_allowed(answer.decision.allowed);
   explanation.set_action(Printable(answer.action));
-  explanation.set_grant(grant.name());
+  if (grant != nullptr) explanation.set_grant(grant->name());
   explanation.set_reason(Printable(answer.decision.reason));
   return explanation;
 }

@@ -1,11 +1,12 @@
 #pragma once
 
 #include "sandyd/daemon.h"
+#include "sandyd/rpc/gate.h"
 
 namespace sandy::handlers {
 
 // Asks the same decision functions that a run's requests meet.
-absl::StatusOr<v1::Explanation> Explain(const Daemon& daemon, const v1::Grant& grant,
+absl::StatusOr<v1::Explanation> Explain(const Daemon& daemon, const Call& call,
                                         const v1::ExplainRequest& request);
 
 }  // namespace sandy::handlers

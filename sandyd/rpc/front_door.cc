@@ -14,42 +14,51 @@
 namespace sandy {
 namespace {
 
-constexpr int kMaxConnectionsPerUser = 512;
-// Callers with no grant get just enough to be told so.
-constexpr int kMaxConnectionsPerStranger = 8;
-constexpr int kMaxStrangers = 256;
-constexpr absl::Duration kStrangerTime = absl::Seconds(5);
+// Callers who are refused get just enough to be told why.
+constexpr size_t kMaxRefusedPerUser = 8;
+constexpr size_t kMaxRefused = 256;
+constexpr absl::Duration kRefusedTime = absl::Seconds(5);
 constexpr absl::Duration kIdleServerTime = absl::Seconds(60);
 constexpr absl::Duration kTick = absl::Seconds(1);
 constexpr int kAcceptsPerTurn = 32;
 
 }  // namespace
 
-absl::Status FrontDoor::Run(int listener, int stop_fd) {
-  ASSIGN_OR_RETURN(refusing_, ChannelServer::StartRefusing());
-  while (true) {
-    std::vector<pollfd> events = {{stop_fd, POLLIN},
-                                  {absl::Now() < accept_again_ ? -1 : listener, POLLIN}};
-    for (const Connection& connection : connections_) {
-      events.push_back({connection.duplicate.get(), POLLRDHUP});
-    }
-    const int timeout = PollTimeout(After(kTick));
-    RETURN_IF_ERROR(Sys(TEMP_FAILURE_RETRY(poll(events.data(), events.size(), timeout)), "poll"));
-    if (events[0].revents != 0) return absl::OkStatus();
+absl::Status FrontDoor::Open() {
+  ASSIGN_OR_RETURN(for_strangers_,
+                   ChannelServer::StartRefusing(absl::PermissionDeniedError(
+                       "no grant in Sandy's policy names you; ask an operator to add your user to "
+                       "a grant's `users`, or to one of its `groups` (then log in again)")));
+  ASSIGN_OR_RETURN(for_excess_,
+                   ChannelServer::StartRefusing(absl::ResourceExhaustedError(
+                       "you have too many connections to sandyd, under the policy's "
+                       "limits.connections or host.connections; close some of your clients")));
+  return absl::OkStatus();
+}
 
-    const absl::Time now = absl::Now();
-    auto event = events.begin() + 2;
-    connections_.remove_if([&](const Connection& connection) {
-      if (connection.identity != nullptr) connection.identity->last_connected = now;
-      const bool overstayed =
-          connection.identity == nullptr && now - connection.opened > kStrangerTime;
-      if ((event++)->revents == 0 && !overstayed) return false;
-      shutdown(connection.duplicate.get(), SHUT_RDWR);
-      return true;
-    });
-    DropIdle();
-    if (events[1].revents != 0) AcceptWaiting(listener);
+absl::Status FrontDoor::Turn(int listener, int wake_fd, absl::Duration most) {
+  std::vector<pollfd> events = {{wake_fd, POLLIN},
+                                {absl::Now() < accept_again_ ? -1 : listener, POLLIN}};
+  for (const Connection& connection : connections_) {
+    events.push_back({connection.duplicate.get(), POLLRDHUP});
   }
+  const int timeout = PollTimeout(After(std::min(most, kTick)));
+  RETURN_IF_ERROR(Sys(TEMP_FAILURE_RETRY(poll(events.data(), events.size(), timeout)), "poll"));
+
+  const absl::Time now = absl::Now();
+  auto event = events.begin() + 2;
+  connections_.remove_if([&](const Connection& connection) {
+    if (connection.identity != nullptr) connection.identity->last_connected = now;
+    const bool overstayed =
+        connection.identity == nullptr && now - connection.opened > kRefusedTime;
+    if ((event++)->revents == 0 && !overstayed) return false;
+    shutdown(connection.duplicate.get(), SHUT_RDWR);
+    return true;
+  });
+  DropIdle();
+  if (events[1].revents != 0) AcceptWaiting(listener);
+  gate_.SetConnections(connections_.size());
+  return absl::OkStatus();
 }
 
 void FrontDoor::AcceptWaiting(int listener) {
@@ -81,20 +90,26 @@ absl::StatusOr<policy::Caller> FrontDoor::Identify(int socket) {
 
 absl::Status FrontDoor::Route(UniqueFd socket) {
   ASSIGN_OR_RETURN(const policy::Caller caller, Identify(socket.get()));
-  const bool admitted = gate_.Admit(caller).ok();
-  const auto own = std::ranges::count(connections_, caller.uid(), &Connection::uid);
-  const auto strangers = std::ranges::count(connections_, nullptr, &Connection::identity);
-  if (admitted ? own >= kMaxConnectionsPerUser
-               : own >= kMaxConnectionsPerStranger || strangers >= kMaxStrangers) {
-    return absl::OkStatus();  // Closed in silence, so that a flood cannot fill the log.
+  Gate::Connections served = {};
+  Gate::Connections refused = {};
+  for (const Connection& connection : connections_) {
+    Gate::Connections& count = connection.identity != nullptr ? served : refused;
+    ++count.all;
+    if (connection.uid == caller.uid()) ++count.own;
   }
+  const absl::Status admitted = gate_.Admit(caller, served);
   Identity* identity = nullptr;
-  if (admitted) {
+  ChannelServer* server =
+      (absl::IsResourceExhausted(admitted) ? for_excess_ : for_strangers_).get();
+  if (admitted.ok()) {
     ASSIGN_OR_RETURN(identity, IdentityOf(caller));
+    server = identity->server.get();
+  } else if (refused.own >= kMaxRefusedPerUser || refused.all >= kMaxRefused) {
+    return absl::OkStatus();  // Closed in silence, so that a flood cannot fill the log.
   }
   ASSIGN_OR_RETURN(UniqueFd duplicate, Duplicate(socket.get()));
   connections_.push_back({std::move(duplicate), caller.uid(), identity, absl::Now()});
-  (admitted ? identity->server : refusing_)->Serve(std::move(socket));
+  server->Serve(std::move(socket));
   return absl::OkStatus();
 }
 

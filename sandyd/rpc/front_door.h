@@ -15,10 +15,13 @@ namespace sandy {
 // one thread.
 class FrontDoor {
  public:
-  explicit FrontDoor(const Daemon& daemon) : daemon_(daemon), gate_(daemon.policy, *daemon.audit) {}
+  FrontDoor(const Daemon& daemon, Gate& gate) : daemon_(daemon), gate_(gate) {}
 
-  // Serves until `stop_fd` is readable.
-  absl::Status Run(int listener, int stop_fd);
+  // Comes first.
+  absl::Status Open();
+
+  // Waits for a connection to come or go, for `wake_fd` to be readable, or for `most` to pass.
+  absl::Status Turn(int listener, int wake_fd, absl::Duration most);
 
  private:
   struct Identity {
@@ -31,7 +34,7 @@ class FrontDoor {
   struct Connection {
     UniqueFd duplicate;
     uid_t uid;
-    Identity* identity;  // Null for a caller with no grant.
+    Identity* identity;  // Null if it is only told why it is refused.
     absl::Time opened;
   };
 
@@ -42,8 +45,9 @@ class FrontDoor {
   void DropIdle();
 
   const Daemon& daemon_;
-  Gate gate_;
-  std::unique_ptr<ChannelServer> refusing_;
+  Gate& gate_;
+  std::unique_ptr<ChannelServer> for_strangers_;
+  std::unique_ptr<ChannelServer> for_excess_;
   std::list<Identity> identities_;
   std::list<Connection> connections_;
   // Kept for a moment, so that a loop of connections does not cost a directory lookup each.

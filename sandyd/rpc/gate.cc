@@ -1,22 +1,59 @@
 #include "sandyd/rpc/gate.h"
 
+#include <unistd.h>
+
+#include <algorithm>
+
 #include <absl/cleanup/cleanup.h>
 #include <absl/strings/str_cat.h>
 
 #include "lib/base/log.h"
 #include "lib/base/time.h"
+#include "policy/mandate.h"
 #include "sandyd/jails/uid_pool.h"
 #include "sandyd/rpc/accounts.h"
+#include "sandyd/upkeep/reload.h"
 
 namespace sandy {
 namespace {
 
 // Above what the largest grant's runs need, with their queue.
 constexpr int kMaxCallsPerUser = 400;
+constexpr absl::Duration kLongestDelay = absl::Seconds(5);
+// For operators and readers of metrics who have no grant.
+constexpr uint32_t kUngrantedConnections = 64;
+constexpr uint32_t kUngrantedCallsPerSecond = 500;
+// Calls that stop work are recorded too, and are never refused for that.
+constexpr uint32_t kCallsPerSecondPastAuditShare = 10;
+constexpr size_t kFewConnections = 4;
 // Anyone can connect, so anyone could otherwise fill the audit log's disk.
 constexpr int kMaxRefusalRecordsPerMinute = 30;
 // Callers with no grant share one allowance, as one person may command thousands of uids.
 constexpr auto kStrangers = static_cast<uid_t>(-1);
+
+absl::Status CheckStanding(const Call& call, Need need) {
+  const bool reads_metrics = call.policy->MayReadMetrics(call.caller);
+  if (need == Need::kOperator || need == Need::kMetricsReader) {
+    if (call.is_operator || (need == Need::kMetricsReader && reads_metrics))
+      return absl::OkStatus();
+    return absl::PermissionDeniedError(
+        need == Need::kOperator
+            ? "only root and the policy's operators can do this"
+            : "only root, operators and the policy's metrics.readers can read the metrics");
+  }
+  if (call.grant == nullptr && !(need == Need::kGrantOrOperator && call.is_operator) &&
+      !(need == Need::kAnyStanding && reads_metrics)) {
+    return absl::PermissionDeniedError(
+        absl::StrCat("no grant in Sandy's policy names user ", call.caller.Label(),
+                     "; an operator can add `users: \"", call.caller.Label(), "\"` to a grant"));
+  }
+  if (need == Need::kManageImages && !call.grant->manage_images()) {
+    return absl::PermissionDeniedError(
+        absl::StrCat("grant \"", call.grant->name(), "\" may not delete or rebuild the shared ",
+                     "image; an operator can allow it with: manage_images: true"));
+  }
+  return absl::OkStatus();
+}
 
 }  // namespace
 
@@ -33,9 +70,29 @@ absl::StatusOr<std::optional<uid_t>> Call::Scope(const std::string& user, bool a
   return uid;
 }
 
-absl::Status Gate::Admit(const policy::Caller& caller) {
-  absl::Status status = Authorize(caller, Need::kGrantOrOperator).status();
-  RecordRefusal(caller, kStrangers, "connect", status);
+bool Call::HasLapsed() const {
+  const std::shared_ptr<const policy::Policy> now = live.Get();
+  if (now == policy) return false;
+  return (is_operator && !now->IsOperator(caller)) ||
+         (grant != nullptr && !policy::Mandate{caller, *grant}.HoldsUnder(*now));
+}
+
+absl::Status Gate::Admit(const policy::Caller& caller, Connections open) {
+  const absl::StatusOr<Call> call = Authorize(caller, Need::kAnyStanding);
+  absl::Status status = call.status();
+  if (call.ok()) {
+    const size_t most = call->grant ? call->grant->limits().connections() : kUngrantedConnections;
+    // Out of descriptors nothing would work, and each connection takes two.
+    const size_t host_most =
+        std::min<size_t>(call->policy->proto().host().connections(), sysconf(_SC_OPEN_MAX) / 4);
+    if (open.own >= most) {
+      status = absl::ResourceExhaustedError("past the grant's limits.connections");
+    } else if (!call->is_operator &&
+               !policy::HostHasRoom(open.all, host_most, open.own < kFewConnections)) {
+      status = absl::ResourceExhaustedError("past the policy's host.connections");
+    }
+  }
+  RecordRefusal(caller, call.ok() ? caller.uid() : kStrangers, "connect", status);
   return status;
 }
 
@@ -56,35 +113,51 @@ absl::StatusOr<Call> Gate::Authorize(const policy::Caller& caller, Need need) co
   if (UidPool::IsReserved(caller.uid())) {
     return absl::PermissionDeniedError("this uid is reserved for Sandy's own sandboxes");
   }
-  const Call call = {caller, policy_.GrantFor(caller), policy_.IsOperator(caller)};
-  if (call.grant == nullptr && !(need == Need::kGrantOrOperator && call.is_operator)) {
-    return absl::PermissionDeniedError(
-        absl::StrCat("no grant in Sandy's policy names user ", caller.Label(),
-                     "; an operator can add `users: \"", caller.Label(), "\"` to a grant"));
-  }
-  if (need == Need::kManageImages && !call.grant->manage_images()) {
-    return absl::PermissionDeniedError(
-        absl::StrCat("grant \"", call.grant->name(), "\" may not delete or rebuild the shared ",
-                     "image; an operator can allow it with: manage_images: true"));
-  }
+  const std::shared_ptr<const policy::Policy> policy = policy_.Get();
+  Call call = {caller, policy_, policy, policy->GrantFor(caller), policy->IsOperator(caller)};
+  RETURN_IF_ERROR(CheckStanding(call, need));
   return call;
+}
+
+absl::StatusOr<absl::Duration> Gate::Enter(uid_t uid, uint32_t per_second) {
+  const std::lock_guard lock(mutex_);
+  Usage& usage = usage_[uid];
+  if (usage.calls >= kMaxCallsPerUser) {
+    return absl::ResourceExhaustedError(
+        absl::StrCat("you have ", usage.calls, " calls in progress, which is the limit"));
+  }
+  if (usage.pace.Delay(per_second, absl::Now()) > kLongestDelay) {
+    return absl::ResourceExhaustedError(absl::StrCat(
+        "you are making over ", per_second, " calls a second; see limits.calls_per_second"));
+  }
+  ++usage.calls;
+  return usage.pace.Take(per_second, absl::Now());
 }
 
 absl::Status Gate::Handle(const policy::Caller& caller, Need need,
                           const std::function<absl::Status(const Call&)>& handler) {
   ASSIGN_OR_RETURN(const Call call, Authorize(caller, need));
-  std::unique_lock lock(mutex_);
-  Usage& usage = usage_[caller.uid()];
-  if (usage.calls >= kMaxCallsPerUser) {
-    return absl::ResourceExhaustedError(
-        absl::StrCat("you have ", usage.calls, " calls in progress, which is the limit"));
+  uint32_t rate = kUngrantedCallsPerSecond;
+  if (call.grant != nullptr) {
+    const absl::Status share = CheckAuditShare(audit_, caller.uid(), call.grant->limits());
+    if (need == Need::kRoomForWork) RETURN_IF_ERROR(share);
+    rate = call.grant->limits().calls_per_second();
+    if (!share.ok()) rate = std::min(rate, kCallsPerSecondPastAuditShare);
   }
-  ++usage.calls;
-  lock.unlock();
-  const absl::Cleanup release = [&] {
-    lock.lock();
-    --usage.calls;
+  ASSIGN_OR_RETURN(const absl::Duration delay, Enter(caller.uid(), rate));
+  // Counted before the look at `draining_`, so that a drain misses no work.
+  const int work = need == Need::kRoomForWork ? 1 : 0;
+  working_ += work;
+  const absl::Cleanup leave = [&] {
+    working_ -= work;
+    const std::lock_guard lock(mutex_);
+    --usage_[caller.uid()].calls;
   };
+  if (work > 0 && draining_) {
+    return absl::UnavailableError("sandyd is stopping; if it is restarting, try again in a moment");
+  }
+  absl::SleepFor(delay);
+  if (call.HasLapsed()) return absl::PermissionDeniedError(policy::kLapsedMandate);
   return handler(call);
 }
 

@@ -1,20 +1,26 @@
 #pragma once
 
+#include <atomic>
 #include <functional>
 #include <map>
 #include <mutex>
 #include <optional>
 
-#include "policy/policy.h"
+#include "policy/fairness.h"
+#include "policy/live.h"
 #include "sandyd/audit/log.h"
 
 namespace sandy {
 
 // The least that a caller needs for an RPC.
 enum class Need {
+  kAnyStanding,  // Any of the others.
   kGrantOrOperator,
   kGrant,
+  kRoomForWork,  // A grant, some share of the audit log left, and a daemon that is not stopping.
   kManageImages,
+  kOperator,
+  kMetricsReader,
 };
 
 // A caller who has passed the gate.
@@ -25,39 +31,63 @@ struct Call {
 
   audit::Subject Subject() const { return {caller.uid(), caller.Label()}; }
 
+  // Whether a later policy has taken from the caller what this one gave. Long calls ask.
+  bool HasLapsed() const;
+
   const policy::Caller& caller;
-  const v1::Grant* grant;  // Null only under kGrantOrOperator.
+  const policy::LivePolicy& live;
+  std::shared_ptr<const policy::Policy> policy;  // The one that let the call in.
+  const v1::Grant* grant;                        // In `policy`. Never null if the need was for one.
   bool is_operator;
 };
 
 // Every RPC passes here, for policy, quota, and the audit of refusals. Thread-safe.
 class Gate {
  public:
-  Gate(const policy::Policy& policy, audit::Log& audit) : policy_(policy), audit_(audit) {}
+  Gate(const policy::LivePolicy& policy, audit::Log& audit) : policy_(policy), audit_(audit) {}
 
-  // Whether the caller may be served at all.
-  absl::Status Admit(const policy::Caller& caller);
+  struct Connections {
+    size_t own;
+    size_t all;
+  };
+  // Whether the caller may have one more. RESOURCE_EXHAUSTED if only their number is in the way.
+  absl::Status Admit(const policy::Caller& caller, Connections open);
 
   absl::Status Pass(const policy::Caller& caller, const char* rpc, Need need,
                     const std::function<absl::Status(const Call&)>& handler);
 
   bool HasCallsInProgress(uid_t uid);
 
+  // From now on no work starts.
+  void Drain() { draining_ = true; }
+  bool draining() const { return draining_; }
+  bool HasWorkInProgress() const { return working_ > 0; }
+
+  // As the front door last counted them.
+  void SetConnections(size_t count) { connections_ = count; }
+  size_t connections() const { return connections_; }
+
  private:
   struct Usage {
     int calls = 0;
+    policy::Pace pace;
     absl::Time minute_start = absl::InfinitePast();
     int refusals_this_minute = 0;
   };
 
   absl::StatusOr<Call> Authorize(const policy::Caller& caller, Need need) const;
+  // Counts a call as in progress, and gives how long it must wait for the caller's rate.
+  absl::StatusOr<absl::Duration> Enter(uid_t uid, uint32_t per_second);
   absl::Status Handle(const policy::Caller& caller, Need need,
                       const std::function<absl::Status(const Call&)>& handler);
   void RecordRefusal(const policy::Caller& caller, uid_t budget, const char* rpc,
                      const absl::Status& status);
 
-  const policy::Policy& policy_;
+  const policy::LivePolicy& policy_;
   audit::Log& audit_;
+  std::atomic<bool> draining_ = false;
+  std::atomic<int> working_ = 0;
+  std::atomic<size_t> connections_ = 0;
   std::mutex mutex_;
   std::map<uid_t, Usage> usage_;
 };

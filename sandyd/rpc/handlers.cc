@@ -1,36 +1,25 @@
 #include "sandyd/rpc/handlers.h"
 
 #include <algorithm>
-#include <climits>
-#include <deque>
 
-#include <absl/strings/ascii.h>
-#include <absl/strings/str_cat.h>
-
-#include "lib/base/limits.h"
 #include "lib/base/log.h"
 #include "lib/base/text.h"
 #include "lib/base/version.h"
 
 namespace sandy::handlers {
-namespace {
-
-constexpr uint32_t kMaxAuditLimit = 10'000;
-constexpr size_t kMaxHeldAuditBytes = 16 * kMiB;
-constexpr size_t kAuditBatchBytes = 256 * kKiB;
-
-bool IsSha256(const std::string& text) {
-  return text.size() == 64 && std::ranges::all_of(text, absl::ascii_isxdigit);
-}
-
-}  // namespace
 
 v1::DaemonStatus GetStatus(const Daemon& daemon, const Call& call) {
   v1::DaemonStatus status;
   status.set_version(std::string(Version()));
   status.set_uid(call.caller.uid());
   status.set_user(call.caller.Label());
-  if (call.grant != nullptr) status.set_grant(call.grant->name());
+  if (call.grant != nullptr) {
+    status.set_grant(call.grant->name());
+    for (const v1::OperatorCredentials& held : call.grant->aws().credentials()) {
+      status.add_operator_profiles(held.name());
+    }
+  }
+  status.set_low_on_disk(daemon.copies->WouldCrowdDisk(0));
   status.set_is_operator(call.is_operator);
   *status.mutable_image() = daemon.images->Describe();
   *status.mutable_warm() = daemon.pool->Status(call.caller.uid());
@@ -160,100 +149,11 @@ absl::StatusOr<bool> DeleteImage(const Daemon& daemon, const Call& call) {
   return existed;
 }
 
-absl::Status ListAudit(const Daemon& daemon, const Call& call, const v1::ListAuditRequest& request,
-                       const std::function<bool(const v1::AuditRecords&)>& send,
-                       const audit::Abandoned& abandoned) {
-  ASSIGN_OR_RETURN(const std::optional<uid_t> uid, call.Scope(request.user(), request.all()));
-  if (request.limit() > kMaxAuditLimit) {
-    return absl::OutOfRangeError(absl::StrCat("the limit can be at most ", kMaxAuditLimit,
-                                              "; leave it out to list every record"));
-  }
-  v1::AuditRecords batch;
-  size_t batch_bytes = 0;
-  const auto emit = [&](const std::string& line) {
-    batch.add_lines(ToValidUtf8(line));
-    batch_bytes += line.size();
-    if (batch_bytes < kAuditBatchBytes) return true;
-    batch_bytes = 0;
-    return send(std::exchange(batch, {}));
-  };
-  std::deque<std::string> newest;
-  size_t held = 0;
-  const auto keep = [&](const std::string& line) {
-    held += newest.emplace_back(line).size();
-    if (newest.size() > request.limit()) {
-      held -= newest.front().size();
-      newest.pop_front();
-    }
-    return held <= kMaxHeldAuditBytes;
-  };
-  const audit::Filter filter = {uid, request.session(), request.run_id()};
-  RETURN_IF_ERROR(request.limit() == 0 ? daemon.audit->Scan(filter, emit, abandoned)
-                                       : daemon.audit->Scan(filter, keep, abandoned));
-  if (held > kMaxHeldAuditBytes) {
-    return absl::OutOfRangeError(
-        "so many of these records are too large to hold; ask for fewer, or leave the limit out");
-  }
-  if (std::ranges::all_of(newest, emit) && !batch.lines().empty()) send(batch);
-  return absl::OkStatus();
-}
-
-absl::StatusOr<v1::AuditRecords> RecordReport(const Daemon& daemon, const Call& call,
-                                              const v1::RecordReportRequest& request) {
-  constexpr size_t kMaxNameBytes = 64;
-  if (request.claims().size() > int{kMaxReportClaims}) {
-    return absl::OutOfRangeError(
-        absl::StrCat("a report can have at most ", kMaxReportClaims, " claims"));
-  }
-  const uint64_t head = daemon.audit->head().seq;
-  bool is_valid = !request.session().empty() && request.session().size() <= kMaxTaskNameBytes &&
-                  !request.id().empty() && IsSha256(request.sha256()) &&
-                  request.path().size() < PATH_MAX && request.through() <= head &&
-                  std::max({request.id().size(), request.kind().size(), request.format().size()}) <=
-                      kMaxNameBytes;
-  std::vector<std::string> claims;
-  for (const v1::ReportClaim& claim : request.claims()) {
-    is_valid = is_valid && IsSha256(claim.sha256()) && claim.seq() <= head;
-    if (is_valid) claims.push_back(absl::StrCat(claim.seq(), ":", claim.sha256()));
-  }
-  if (!is_valid) {
-    return absl::InvalidArgumentError(
-        "a report needs a session and an id, short names, hashes of 64 hex digits, and records "
-        "that exist");
-  }
-  if (!daemon.report_allowance->Spend(call.caller.uid(), request.ByteSizeLong(), absl::Now())) {
-    return absl::ResourceExhaustedError(
-        "your recent reports have used up their share of the audit log; try again in ten minutes");
-  }
-  audit::Subject subject = call.Subject();
-  subject.session = request.session();
-  const audit::Fields fields = {
-      {"id", request.id()},         {"kind", request.kind()},
-      {"format", request.format()}, {"path", request.path()},
-      {"sha256", request.sha256()}, {"through", static_cast<int64_t>(request.through())},
-      {"claims", std::move(claims)}};
-  v1::AuditRecords reply;
-  ASSIGN_OR_RETURN(*reply.add_lines(), daemon.audit->AppendAndQuote("report", subject, fields));
-  RETURN_IF_ERROR(daemon.audit->Flush());
-  return reply;
-}
-
-absl::StatusOr<v1::AuditVerdict> VerifyAudit(const Daemon& daemon,
-                                             const audit::Abandoned& abandoned) {
-  ASSIGN_OR_RETURN(const audit::Verdict verdict, daemon.audit->Verify(abandoned));
-  v1::AuditVerdict reply;
-  reply.set_ok(verdict.problem.empty());
-  reply.set_records(verdict.verified.seq);
-  reply.set_head(verdict.verified.hash);
-  reply.set_problem(verdict.problem);
-  return reply;
-}
-
 absl::StatusOr<v1::PolicyView> GetPolicy(const Daemon& daemon, const Call& call, bool all) {
   RETURN_IF_ERROR(call.Scope("", all).status());
   v1::Policy shown;
   if (all || call.grant == nullptr) {
-    shown = daemon.policy.proto();
+    shown = call.policy->proto();
   } else {
     // Who else shares the grant, and where its secrets come from, is none of the caller's business.
     v1::Grant& grant = *shown.add_grant() = *call.grant;

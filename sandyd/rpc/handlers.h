@@ -34,16 +34,6 @@ absl::Status CreateImage(const Daemon& daemon, const Call& call, bool force,
 // Gives whether there was one.
 absl::StatusOr<bool> DeleteImage(const Daemon& daemon, const Call& call);
 
-absl::Status ListAudit(const Daemon& daemon, const Call& call, const v1::ListAuditRequest& request,
-                       const std::function<bool(const v1::AuditRecords&)>& send,
-                       const audit::Abandoned& abandoned);
-
-absl::StatusOr<v1::AuditRecords> RecordReport(const Daemon& daemon, const Call& call,
-                                              const v1::RecordReportRequest& request);
-
-absl::StatusOr<v1::AuditVerdict> VerifyAudit(const Daemon& daemon,
-                                             const audit::Abandoned& abandoned);
-
 absl::StatusOr<v1::PolicyView> GetPolicy(const Daemon& daemon, const Call& call, bool all);
 
 }  // namespace sandy::handlers

@@ -4,10 +4,14 @@
 #include "lib/base/time.h"
 #include "sandy/v1/sandy.grpc.pb.h"
 #include "sandyd/backends/jailed_sandbox.h"
+#include "sandyd/rpc/audit_handlers.h"
 #include "sandyd/rpc/explain.h"
 #include "sandyd/rpc/handlers.h"
+#include "sandyd/rpc/metrics.h"
 #include "sandyd/runs/listing.h"
 #include "sandyd/servers/gather.h"
+#include "sandyd/upkeep/reload.h"
+#include "sandyd/upkeep/steward.h"
 
 namespace sandy {
 namespace {
@@ -22,6 +26,12 @@ constexpr uint64_t kLongestWaitMs = UINT32_MAX;  // Longer than any run.
 
 std::function<bool()> HasLeft(Context* context) {
   return [context] { return context->IsCancelled(); };
+}
+
+// Otherwise a call could start again the servers that a new policy has ended.
+McpCaller McpCallerOf(Context* context, const Call& call) {
+  return {call.caller, *call.grant,
+          [context, &call] { return context->IsCancelled() || call.HasLapsed(); }};
 }
 
 RunFollower FollowerOf(Context* context, Writer<v1::RunEvent>* writer) {
@@ -40,7 +50,7 @@ class Service final : public v1::Sandy::Service {
 
   grpc::Status CreateSession(Context*, const v1::CreateSessionRequest* request,
                              v1::Session* reply) override {
-    return Answer(__func__, Need::kGrant, reply,
+    return Answer(__func__, Need::kRoomForWork, reply,
                   [&](const Call&) { return daemon_.sessions->Create(caller_, *request); });
   }
 
@@ -56,7 +66,8 @@ class Service final : public v1::Sandy::Service {
                             v1::ListSessionsResponse* reply) override {
     return Pass(__func__, Need::kGrantOrOperator, [&](const Call& call) {
       ASSIGN_OR_RETURN(const auto owner, call.Scope(request->user(), request->all()));
-      ASSIGN_OR_RETURN(*reply, daemon_.sessions->List(owner));
+      const auto page = request->has_page() ? std::optional(request->page()) : std::nullopt;
+      ASSIGN_OR_RETURN(*reply, daemon_.sessions->List(owner, page));
       return absl::OkStatus();
     });
   }
@@ -80,7 +91,7 @@ class Service final : public v1::Sandy::Service {
 
   grpc::Status StartRun(Context* context, const v1::StartRunRequest* request,
                         Writer<v1::RunEvent>* writer) override {
-    return Pass(__func__, Need::kGrant, [&](const Call& call) {
+    return Pass(__func__, Need::kRoomForWork, [&](const Call& call) {
       return handlers::StartRun(daemon_, call, *request, FollowerOf(context, writer));
     });
   }
@@ -183,26 +194,25 @@ class Service final : public v1::Sandy::Service {
 
   grpc::Status Gather(Context* context, const v1::GatherRequest* request,
                       Writer<v1::GatherEvent>* writer) override {
-    return Pass(__func__, Need::kGrant, [&](const Call& call) {
-      return sandy::Gather(daemon_.hosting(), {caller_, *call.grant, HasLeft(context)}, *request,
+    return Pass(__func__, Need::kRoomForWork, [&](const Call& call) {
+      return sandy::Gather(daemon_.hosting(), McpCallerOf(context, call), *request,
                            [writer](const v1::GatherEvent& event) { writer->Write(event); });
     });
   }
 
   grpc::Status InspectServers(Context* context, const v1::InspectServersRequest* request,
                               Writer<v1::InspectEvent>* writer) override {
-    return Pass(__func__, Need::kGrant, [&](const Call& call) {
+    return Pass(__func__, Need::kRoomForWork, [&](const Call& call) {
       return sandy::InspectServers(
-          daemon_.hosting(), {caller_, *call.grant, HasLeft(context)}, request->config(),
+          daemon_.hosting(), McpCallerOf(context, call), request->config(),
           [writer](const v1::InspectEvent& event) { writer->Write(event); });
     });
   }
 
   grpc::Status RepinTools(Context* context, const v1::RepinToolsRequest* request,
                           v1::RepinToolsResponse*) override {
-    return Pass(__func__, Need::kGrant, [&](const Call& call) {
-      return sandy::RepinTools(daemon_.hosting(), {caller_, *call.grant, HasLeft(context)},
-                               *request);
+    return Pass(__func__, Need::kRoomForWork, [&](const Call& call) {
+      return sandy::RepinTools(daemon_.hosting(), McpCallerOf(context, call), *request);
     });
   }
 
@@ -246,10 +256,20 @@ class Service final : public v1::Sandy::Service {
     });
   }
 
-  grpc::Status VerifyAudit(Context* context, const v1::VerifyAuditRequest*,
+  grpc::Status VerifyAudit(Context* context, const v1::VerifyAuditRequest* request,
                            v1::AuditVerdict* reply) override {
-    return Answer(__func__, Need::kGrantOrOperator, reply,
-                  [&](const Call&) { return handlers::VerifyAudit(daemon_, HasLeft(context)); });
+    return Answer(__func__, Need::kGrantOrOperator, reply, [&](const Call&) {
+      return handlers::VerifyAudit(daemon_, *request, HasLeft(context));
+    });
+  }
+
+  grpc::Status RotateAudit(Context*, const v1::RotateAuditRequest*,
+                           v1::RotateAuditResponse* reply) override {
+    return Pass(__func__, Need::kOperator, [&](const Call& call) {
+      ASSIGN_OR_RETURN(const std::string file, sandy::RotateAudit(daemon_, call.Subject(), 0));
+      reply->set_file(ToValidUtf8(file));
+      return absl::OkStatus();
+    });
   }
 
   grpc::Status GetPolicy(Context*, const v1::GetPolicyRequest* request,
@@ -261,9 +281,20 @@ class Service final : public v1::Sandy::Service {
 
   grpc::Status Explain(Context*, const v1::ExplainRequest* request,
                        v1::Explanation* reply) override {
-    return Answer(__func__, Need::kGrant, reply, [&](const Call& call) {
-      return handlers::Explain(daemon_, *call.grant, *request);
-    });
+    const Need need = request->user().empty() ? Need::kGrant : Need::kGrantOrOperator;
+    return Answer(__func__, need, reply,
+                  [&](const Call& call) { return handlers::Explain(daemon_, call, *request); });
+  }
+
+  grpc::Status ReloadPolicy(Context*, const v1::ReloadPolicyRequest*,
+                            v1::ReloadPolicyResponse* reply) override {
+    return Answer(__func__, Need::kOperator, reply,
+                  [&](const Call& call) { return sandy::ReloadPolicy(daemon_, call.Subject()); });
+  }
+
+  grpc::Status GetMetrics(Context*, const v1::GetMetricsRequest*, v1::Metrics* reply) override {
+    return Answer(__func__, Need::kMetricsReader, reply,
+                  [&](const Call&) { return handlers::GetMetrics(daemon_, gate_); });
   }
 
  private:

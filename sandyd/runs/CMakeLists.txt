@@ -1,6 +1,6 @@
 add_library(sandyd_runs STATIC
-  access.cc credentials.cc evidence.cc executor.cc follow.cc home_files.cc job.cc listing.cc
-  manager.cc operator_renewer.cc order.cc output_file.cc queue.cc result.cc rulings.cc run.cc
+  access.cc archive.cc credentials.cc evidence.cc executor.cc follow.cc home_files.cc job.cc
+  listing.cc manager.cc operator_renewer.cc order.cc output_file.cc queue.cc result.cc rulings.cc run.cc
   runner_link.cc script_tools.cc snippet.cc supervisor.cc traffic.cc)
 target_link_libraries(sandyd_runs
   PUBLIC sandyd_copies sandyd_servers

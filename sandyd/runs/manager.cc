@@ -3,21 +3,18 @@
 #include <sys/eventfd.h>
 
 #include <absl/cleanup/cleanup.h>
+#include <absl/strings/str_cat.h>
 
 #include "lib/base/crypto.h"
 #include "lib/base/file.h"
 #include "lib/base/log.h"
 #include "lib/base/text.h"
 #include "lib/base/time.h"
-#include "lib/base/trusted_path.h"
 #include "policy/policy.h"
 #include "sandyd/runs/result.h"
 
 namespace sandy {
 namespace {
-
-// A session's runs are kept until it is deleted. These have nothing else to bound them.
-constexpr int64_t kSessionlessRunsKept = 1000;
 
 v1::Run Describe(const RunOrder& order) {
   v1::Run view;
@@ -66,19 +63,20 @@ RunOwner OwnerOf(const Run& run) { return {run.owner(), run.subject().user, run.
 
 }  // namespace
 
-RunManager::RunManager(std::string output_folder, Store& store, const Hosting& hosting,
-                       WarmPool& pool, Copies& copies)
-    : output_folder_(std::move(output_folder)),
-      store_(store),
+RunManager::RunManager(std::string output_folder, const policy::LivePolicy& policy, Store& store,
+                       const Hosting& hosting, WarmPool& pool, Copies& copies)
+    : store_(store),
       audit_(hosting.audit),
       images_(hosting.images),
       backends_(hosting.backends),
       hosting_(hosting),
       pool_(pool),
-      copies_(copies) {}
+      copies_(copies),
+      archive_(std::move(output_folder), store, policy),
+      queue_(policy) {}
 
 absl::Status RunManager::Recover() {
-  RETURN_IF_ERROR(OpenTrusted(output_folder_, /*create_mode=*/0700).status());
+  RETURN_IF_ERROR(archive_.Recover());
   ASSIGN_OR_RETURN(const auto unfinished, store_.UnfinishedRuns());
   for (const auto& [owner, run] : unfinished) {
     Record(owner, run, MakeResult(v1::RunResult::INTERRUPTED, "sandyd died during the run"));
@@ -108,15 +106,14 @@ absl::StatusOr<std::shared_ptr<Run>> RunManager::Start(const policy::Caller& cal
 
   const v1::Run view = Describe(order);
   ASSIGN_OR_RETURN(UniqueFd wake, OwnFd(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), "eventfd"));
-  ASSIGN_OR_RETURN(UniqueFd output,
-                   Open(OutputPath(view.id()), O_RDWR | O_CREAT | O_EXCL | O_APPEND, 0600));
+  ASSIGN_OR_RETURN(UniqueFd output, archive_.Create(view.id()));
   auto run = std::make_shared<Run>(owner.session_id, SubjectOf(owner, view), view,
                                    OwnProfiles(order.access), std::move(output), std::move(wake));
   absl::Cleanup undo = [&] {
     queue_.Leave(*run);
-    Forget(run->id());
+    archive_.Remove({run->id()});
   };
-  RETURN_IF_ERROR(queue_.Join(run, grant.limits()));
+  RETURN_IF_ERROR(queue_.Join(run, {caller, grant}));
   RETURN_IF_ERROR(Admit(*run, order, *image));
   std::move(undo).Cancel();
 
@@ -168,7 +165,7 @@ absl::Status RunManager::Admit(Run& run, const RunOrder& order, const Image& ima
 }
 
 void RunManager::Drive(Run& run, const RunOrder& order, const RunMeans& means) {
-  queue_.AwaitTurn(run, order.grant.limits());
+  queue_.AwaitTurn(run);
   const std::optional<v1::RunResult> stopped = run.stop_reason();
   Execution done = stopped ? Execution{*stopped} : Execute(run, order, means);
   if (order.snippet) SaveScript(run, *order.snippet, done.result);
@@ -180,7 +177,7 @@ void RunManager::Drive(Run& run, const RunOrder& order, const RunMeans& means) {
   // The client waits for none of this.
   done.spent.reset();
   LogIfError(audit_.Sync(), "save the audit log's head");
-  if (!run.session_id()) Prune(run.owner());
+  LogIfError(archive_.Keep(run.owner(), final_view, order.grant.limits()), "forget old runs");
 }
 
 void RunManager::SaveScript(const Run& run, const SnippetOrder& snippet, v1::RunResult& result) {
@@ -212,20 +209,22 @@ v1::Run RunManager::Record(const RunOwner& owner, v1::Run view, v1::RunResult re
   *view.mutable_result() = std::move(result);
   recorded.Update(store_.SaveRun(owner, view));
   LogIfError(recorded, "record the end of run " + view.id());
+  durations_.Add(static_cast<double>(view.finished_at_ms() - view.created_at_ms()) / 1000);
+  const std::string outcome = OutcomeName(view.result().outcome());
+  LogAs(Severity::kDetail, absl::StrCat("run ", view.id(), " of ", owner.user, ": ", outcome),
+        {{"SANDY_UID", absl::StrCat(owner.uid)},
+         {"SANDY_USER", owner.user},
+         {"SANDY_SESSION", view.session()},
+         {"SANDY_RUN", view.id()},
+         {"SANDY_OUTCOME", outcome}});
   return view;
-}
-
-void RunManager::Prune(uid_t owner) {
-  const auto pruned = store_.PruneSessionless(owner, kSessionlessRunsKept);
-  LogIfError(pruned.status(), "forget old runs");
-  for (const std::string& id : pruned.value_or(std::vector<std::string>())) Forget(id);
 }
 
 absl::Status RunManager::Attach(uid_t owner, const std::string& id, const RunFollower& follower) {
   if (const std::shared_ptr<Run> run = queue_.Find(owner, id)) return Follow(*run, follower);
   ASSIGN_OR_RETURN(const v1::Run view, store_.FindRun(owner, id));
   if (!view.has_result()) return absl::DataLossError("the end of the run could not be recorded");
-  ASSIGN_OR_RETURN(const UniqueFd output, Open(OutputPath(view.id()), O_RDONLY));
+  ASSIGN_OR_RETURN(const UniqueFd output, archive_.Read(view.id()));
   return Replay(view, output.get(), follower);
 }
 
@@ -249,7 +248,5 @@ absl::Status RunManager::Renew(uid_t owner, const v1::RenewCredentialsRequest& r
   run->Renew(renewal);
   return absl::OkStatus();
 }
-
-void RunManager::Forget(const std::string& id) const { unlink(OutputPath(id).c_str()); }
 
 }  // namespace sandy

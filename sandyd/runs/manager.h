@@ -9,6 +9,8 @@
 #include "sandyd/backends/registry.h"
 #include "sandyd/copies/copies.h"
 #include "sandyd/image/manager.h"
+#include "sandyd/runs/archive.h"
+#include "sandyd/runs/durations.h"
 #include "sandyd/runs/executor.h"
 #include "sandyd/runs/follow.h"
 #include "sandyd/runs/queue.h"
@@ -19,8 +21,8 @@ namespace sandy {
 // Owns every run, each on a thread of its own, from acceptance to its record. Thread-safe.
 class RunManager {
  public:
-  RunManager(std::string output_folder, Store& store, const Hosting& hosting, WarmPool& pool,
-             Copies& copies);
+  RunManager(std::string output_folder, const policy::LivePolicy& policy, Store& store,
+             const Hosting& hosting, WarmPool& pool, Copies& copies);
   ~RunManager() { Stop(); }
 
   // At start-up: runs that an earlier daemon did not finish are recorded as interrupted.
@@ -41,9 +43,8 @@ class RunManager {
   absl::Status Renew(uid_t owner, const v1::RenewCredentialsRequest& request);
 
   RunQueue& queue() { return queue_; }
-
-  // Removes the output of a run that has been deleted from the store.
-  void Forget(const std::string& id) const;
+  RunArchive& archive() { return archive_; }
+  const Durations& durations() const { return durations_; }
 
  private:
   absl::Status Admit(Run& run, const RunOrder& order, const Image& image);
@@ -51,10 +52,7 @@ class RunManager {
   void SaveScript(const Run& run, const SnippetOrder& snippet, v1::RunResult& result);
   // Writes the run's last audit record and its final state, and gives that state.
   v1::Run Record(const RunOwner& owner, v1::Run view, v1::RunResult result);
-  void Prune(uid_t owner);
-  std::string OutputPath(const std::string& id) const { return output_folder_ + "/" + id; }
 
-  const std::string output_folder_;
   Store& store_;
   audit::Log& audit_;
   ImageManager& images_;
@@ -63,6 +61,8 @@ class RunManager {
   WarmPool& pool_;
   Copies& copies_;
   OperatorAws operator_aws_;
+  RunArchive archive_;
+  Durations durations_;
   RunQueue queue_;
 
   std::mutex threads_mutex_;

@@ -4,56 +4,80 @@
 
 #include <absl/strings/str_cat.h>
 
+#include "policy/fairness.h"
 #include "sandyd/runs/result.h"
 
 namespace sandy {
 
-absl::Status RunQueue::Join(std::shared_ptr<Run> run, const v1::Limits& limits) {
+absl::Status RunQueue::Join(std::shared_ptr<Run> run, policy::Mandate mandate) {
+  const v1::Limits& limits = mandate.grant.limits();
+  const v1::HostLimits host = policy_.Get()->proto().host();
   const std::lock_guard lock(mutex_);
   if (closed_) return absl::UnavailableError("sandyd is stopping");
   if (const auto session = run->session_id(); session && closed_sessions_.contains(*session)) {
     return absl::NotFoundError("the session is being deleted");
   }
-  const size_t unfinished = std::ranges::count_if(
-      entries_, [&](const Entry& entry) { return entry.run->owner() == run->owner(); });
-  if (unfinished >= limits.concurrent_runs() + kMaxWaitingPerUser) {
+  const Load own = LoadOf(run->owner());
+  const size_t unfinished = own.going + own.waiting;
+  if (unfinished >= limits.concurrent_runs() + limits.waiting_runs()) {
     return absl::ResourceExhaustedError(absl::StrCat(
         "you have ", unfinished, " runs going or waiting, which is the limit; let some finish"));
   }
-  entries_.push_back({std::move(run)});
+  if (!policy::HostHasRoom(entries_.size(), host.runs() + host.waiting_runs(), unfinished == 0)) {
+    return absl::ResourceExhaustedError(
+        "the host has no room for another run of yours, under the policy's host.runs and "
+        "host.waiting_runs; try again later");
+  }
+  entries_.push_back({std::move(run), std::move(mandate)});
   return absl::OkStatus();
 }
 
-void RunQueue::AwaitTurn(Run& run, const v1::Limits& limits) {
+void RunQueue::AwaitTurn(Run& run) {
   std::unique_lock lock(mutex_);
-  const bool in_time = changed_.wait_for(lock, std::chrono::seconds(limits.wait_seconds()), [&] {
-    return run.stop_reason() || Obstacle(run, limits).empty();
+  Entry& entry = *std::ranges::find(entries_, &run, [](const Entry& of) { return of.run.get(); });
+  const uint32_t seconds = entry.mandate.grant.limits().wait_seconds();
+  const bool in_time = changed_.wait_for(lock, std::chrono::seconds(seconds), [&] {
+    return run.stop_reason() || Obstacle(entry).empty();
   });
   if (!in_time) {
-    run.Stop(MakeResult(v1::RunResult::BUSY, absl::StrCat("the run waited ", limits.wait_seconds(),
-                                                          " s for its turn, and did not start: ",
-                                                          Obstacle(run, limits))));
+    run.Stop(MakeResult(v1::RunResult::BUSY,
+                        absl::StrCat("the run waited ", seconds,
+                                     " s for its turn, and did not start: ", Obstacle(entry))));
   }
-  for (Entry& entry : entries_) {
-    if (entry.run.get() == &run) entry.has_turn = !run.stop_reason();
-  }
+  entry.has_turn = !run.stop_reason();
 }
 
-std::string RunQueue::Obstacle(const Run& run, const v1::Limits& limits) const {
+RunQueue::Load RunQueue::LoadOf(std::optional<uid_t> owner) const {
+  Load load;
+  for (const Entry& entry : entries_) {
+    if (!owner || entry.run->owner() == *owner) ++(entry.has_turn ? load.going : load.waiting);
+  }
+  return load;
+}
+
+RunQueue::Load RunQueue::load() const {
+  const std::lock_guard lock(mutex_);
+  return LoadOf(std::nullopt);
+}
+
+std::string RunQueue::Obstacle(const Entry& entry) const {
+  const Run& run = *entry.run;
   for (const Entry& earlier : entries_) {
-    if (earlier.run.get() == &run) break;
-    if (!run.session_id() || earlier.run->session_id() != run.session_id()) continue;
+    if (&earlier == &entry || !run.session_id()) break;
+    if (earlier.run->session_id() != run.session_id()) continue;
     const std::string script = earlier.run->View().script();
     return absl::StrCat("the session is busy with ", script.empty() ? "a snippet" : script,
                         "; try again, use another session, or end it with `sandyctl session kill ",
                         run.subject().session, "`");
   }
-  const size_t running = std::ranges::count_if(entries_, [&](const Entry& entry) {
-    return entry.has_turn && entry.run->owner() == run.owner();
-  });
-  if (running < limits.concurrent_runs()) return "";
-  return absl::StrCat("you have ", running,
-                      " runs going, which is your grant's concurrent_runs; try again later");
+  const size_t own = LoadOf(run.owner()).going;
+  if (own >= entry.mandate.grant.limits().concurrent_runs()) {
+    return absl::StrCat("you have ", own,
+                        " runs going, which is your grant's concurrent_runs; try again later");
+  }
+  const uint32_t most = policy_.Get()->proto().host().runs();
+  if (policy::HostHasRoom(LoadOf(std::nullopt).going, most, own == 0)) return "";
+  return "the host is busy, under the policy's host.runs; try again later";
 }
 
 void RunQueue::Leave(const Run& run) {
@@ -95,6 +119,21 @@ size_t RunQueue::StopAll(const v1::RunResult& reason) {
   std::unique_lock lock(mutex_);
   closed_ = true;
   return StopWhere(lock, reason, [](const Run&) { return true; });
+}
+
+size_t RunQueue::StopObjected(
+    const std::function<std::optional<v1::RunResult>(const policy::Mandate&)>& objection) {
+  const std::lock_guard lock(mutex_);
+  size_t stopped = 0;
+  for (const Entry& entry : entries_) {
+    if (entry.run->stop_reason()) continue;
+    if (const std::optional<v1::RunResult> reason = objection(entry.mandate)) {
+      entry.run->Stop(*reason);
+      ++stopped;
+    }
+  }
+  changed_.notify_all();  // The host's limit may have changed too.
+  return stopped;
 }
 
 void RunQueue::Reopen(int64_t session_id) {

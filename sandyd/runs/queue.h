@@ -1,30 +1,32 @@
 #pragma once
 
 #include <condition_variable>
+#include <functional>
 #include <list>
 #include <memory>
 #include <mutex>
 #include <set>
 #include <vector>
 
-#include "sandy/v1/policy.pb.h"
+#include "policy/live.h"
+#include "policy/mandate.h"
 #include "sandyd/runs/run.h"
 
 namespace sandy {
 
 // The unfinished runs, in order of arrival, and whose turn it is: one at a time in a session, and
-// no more for a user than the grant allows. Thread-safe.
+// no more than the user's grant and the host allow. Thread-safe.
 class RunQueue {
  public:
-  static constexpr size_t kMaxWaitingPerUser = 64;
+  explicit RunQueue(const policy::LivePolicy& policy) : policy_(policy) {}
 
   // Refuses at once if too many are waiting, the session is being deleted, or the daemon is
   // stopping.
-  absl::Status Join(std::shared_ptr<Run> run, const v1::Limits& limits);
+  absl::Status Join(std::shared_ptr<Run> run, policy::Mandate mandate);
 
   // Returns when it is the run's turn, or when the run has been stopped, as it is if the wait is
   // too long.
-  void AwaitTurn(Run& run, const v1::Limits& limits);
+  void AwaitTurn(Run& run);
 
   void Leave(const Run& run);
 
@@ -36,8 +38,18 @@ class RunQueue {
   size_t StopSession(int64_t session_id, const v1::RunResult& reason, bool close);
   size_t StopAll(const v1::RunResult& reason);
 
+  // Stops each run for which `objection` gives a result, without waiting. Gives how many.
+  size_t StopObjected(
+      const std::function<std::optional<v1::RunResult>(const policy::Mandate&)>& objection);
+
   // Undoes `close`.
   void Reopen(int64_t session_id);
+
+  struct Load {
+    size_t going = 0;
+    size_t waiting = 0;
+  };
+  Load load() const;
 
   // Anyone's, if there is no `owner`.
   std::shared_ptr<Run> Find(std::optional<uid_t> owner, const std::string& id) const;
@@ -47,16 +59,20 @@ class RunQueue {
  private:
   struct Entry {
     std::shared_ptr<Run> run;
+    policy::Mandate mandate;
     bool has_turn = false;
   };
 
+  // These need the mutex. The load is everyone's if there is no `owner`.
+  Load LoadOf(std::optional<uid_t> owner) const;
   // Why the run must still wait, or empty.
-  std::string Obstacle(const Run& run, const v1::Limits& limits) const;
+  std::string Obstacle(const Entry& entry) const;
 
   template <typename Predicate>
   size_t StopWhere(std::unique_lock<std::mutex>& lock, const v1::RunResult& reason,
                    Predicate matches);
 
+  const policy::LivePolicy& policy_;
   mutable std::mutex mutex_;
   std::condition_variable changed_;
   std::list<Entry> entries_;

@@ -147,9 +147,11 @@ v1::RunResult Interpret(const SandboxExit& exit, bool heap_exhausted, const v1::
   }
   if ((exit.out_of_memory && exit.exit_code != 0) ||
       (heap_exhausted && exit.exit_code > kSignalled)) {
-    return MakeResult(v1::RunResult::OUT_OF_MEMORY,
-                      absl::StrCat("the script ran out of memory: the grant's limits.memory_mb is ",
-                                   limits.memory_mb(), "; stream or page through large results"));
+    return MakeResult(
+        v1::RunResult::OUT_OF_MEMORY,
+        absl::StrCat("the script ran out of memory: the grant's limits.memory_mb is ",
+                     limits.memory_mb(), ", and all your runs share its limits.user_memory_mb; ",
+                     "stream or page through large results"));
   }
   return ResultOfExit(exit.exit_code);
 }

@@ -40,12 +40,15 @@ absl::StatusOr<std::shared_ptr<Server>> Fleet::Acquire(const Patron& patron, con
     // One that still has calls in hand keeps its slot, under a key that nobody asks for.
     const auto slot = std::ranges::find(slots_, key, &Slot::key);
     if (slot != slots_.end() && !slot->server) continue;
-    if (slot != slots_.end() && slot->server->Suits(*patron.image)) return slot->server;
+    if (slot != slots_.end() && slot->server->Suits(*patron.image)) {
+      slot->mandate = patron.mandate;  // It gives the same plan, and may be the newer.
+      return slot->server;
+    }
     if (slot != slots_.end()) slot->key.clear();
     if (MakeRoom(user, plan.grant.mcp().servers(), dropped)) break;
   }
-  const auto slot =
-      slots_.insert(slots_.end(), {user, key, absl::Seconds(plan.grant.mcp().idle_seconds())});
+  const auto slot = slots_.insert(
+      slots_.end(), {user, key, absl::Seconds(plan.grant.mcp().idle_seconds()), patron.mandate});
   lock.unlock();
   dropped.clear();
 
@@ -79,8 +82,11 @@ absl::StatusOr<std::shared_ptr<Server>> Fleet::Start(const Patron& patron, const
                                                      absl::Duration timeout,
                                                      const Watcher& watcher) {
   ASSIGN_OR_RETURN(std::string package, Obtain(patron, plan, watcher));
-  ASSIGN_OR_RETURN(std::shared_ptr<GatewayLink> gateway, gateways_.StartUnshared(patron.image));
-  SandboxSpec spec = ServerSpec(patron.image, plan.grant, gateway->ca_pem());
+  ASSIGN_OR_RETURN(
+      std::shared_ptr<GatewayLink> gateway,
+      gateways_.StartUnshared({patron.subject.uid, patron.mandate.grant.limits()}, patron.image));
+  SandboxSpec spec = ServerSpec(patron.image, patron.subject.uid, plan.grant, gateway->ca_pem());
+  spec.payer = gateway->terms().payer;  // The plan's limits are this server's alone.
   spec.package = std::move(package);
   spec.host_programs = plan.server.has_program() && plan.server.program() != policy::kOwnNode;
   spec.shared = plan.folders;
@@ -154,6 +160,22 @@ size_t Fleet::Hire(uid_t user, size_t wanted) {
 void Fleet::Dismiss(uid_t user, size_t count) {
   const std::lock_guard lock(mutex_);
   hired_[user] -= count;
+}
+
+size_t Fleet::StopWhere(const std::function<std::string(const policy::Mandate&)>& objection) {
+  Slots dropped;
+  const std::lock_guard lock(mutex_);
+  Drop(dropped, [&](const Slot& slot) {
+    const std::string cause = objection(slot.mandate);
+    if (!cause.empty()) slot.server->Stop(cause);
+    return !cause.empty();
+  });
+  return dropped.size();
+}
+
+size_t Fleet::size() {
+  const std::lock_guard lock(mutex_);
+  return slots_.size();
 }
 
 void Fleet::RetireAll() {

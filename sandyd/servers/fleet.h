@@ -8,6 +8,7 @@
 #include <string>
 #include <thread>
 
+#include "policy/mandate.h"
 #include "sandyd/egress/gateway_pool.h"
 #include "sandyd/image/package_shelf.h"
 #include "sandyd/servers/server.h"
@@ -21,6 +22,7 @@ struct Patron {
   std::shared_ptr<const Image> image;
   v1::Backend backend_kind;
   Backend* backend;
+  policy::Mandate mandate;
 };
 
 // How whoever asks for a server follows the work, and gives it up.
@@ -45,6 +47,10 @@ class Fleet {
   size_t Hire(uid_t user, size_t wanted);
   void Dismiss(uid_t user, size_t count);
 
+  // Stops at once each server for which `objection` gives a cause. Gives how many.
+  size_t StopWhere(const std::function<std::string(const policy::Mandate&)>& objection);
+  size_t size();
+
   // Stops each server once its calls have ended.
   void RetireAll();
   // Stops all at once, and starts no more.
@@ -56,6 +62,7 @@ class Fleet {
     uid_t user;
     std::string key;
     absl::Duration idle_time;
+    policy::Mandate mandate;
     std::shared_ptr<Server> server;  // Null while it starts.
 
     // Only the fleet hands out copies, and only under its mutex.

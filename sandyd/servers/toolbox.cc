@@ -68,7 +68,11 @@ absl::StatusOr<std::unique_ptr<Toolbox>> Toolbox::Open(const Hosting& hosting,
                      R"(some with: mcp { packages: "NAME" tools: "*" })"));
   }
   ASSIGN_OR_RETURN(std::shared_ptr<const Image> image, hosting.images.Acquire());
-  Patron patron = {{caller.uid(), caller.Label()}, std::move(image), backend.first, backend.second};
+  Patron patron = {{caller.uid(), caller.Label()},
+                   std::move(image),
+                   backend.first,
+                   backend.second,
+                   {caller, grant}};
   return std::make_unique<Toolbox>(hosting, std::move(patron), caller, grant, config);
 }
 

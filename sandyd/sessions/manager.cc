@@ -19,6 +19,7 @@ namespace {
 
 constexpr int64_t kMaxSessionsPerUser = 20'000;
 constexpr size_t kMaxParentBytes = 3072;
+constexpr int64_t kSessionsInPage = 2000;  // They fit in a message, with the longest of paths.
 constexpr int64_t kRunsShown = 50;
 constexpr int kNameAttempts = 20;
 
@@ -88,9 +89,12 @@ absl::StatusOr<v1::SessionDetail> SessionManager::Show(uid_t owner, const Sessio
   return detail;
 }
 
-absl::StatusOr<v1::ListSessionsResponse> SessionManager::List(std::optional<uid_t> owner) {
-  ASSIGN_OR_RETURN(const std::vector<StoredSession> sessions, store_.ListSessions(owner));
+absl::StatusOr<v1::ListSessionsResponse> SessionManager::List(std::optional<uid_t> owner,
+                                                              std::optional<int64_t> page) {
+  ASSIGN_OR_RETURN(const std::vector<StoredSession> sessions,
+                   store_.ListSessions(owner, page.value_or(0), page ? kSessionsInPage : -1));
   v1::ListSessionsResponse list;
+  if (page && sessions.size() == kSessionsInPage) list.set_next_page(sessions.back().id);
   for (const StoredSession& session : sessions) *list.add_sessions() = WithActivity(session);
   return list;
 }
@@ -114,7 +118,7 @@ absl::StatusOr<v1::Session> SessionManager::Delete(const policy::Caller& by, uid
   // Before, so that a crash leaves no copy without a session; and after, in case one was just made.
   RETURN_IF_ERROR(copies_.Delete(owner, session.id));
   ASSIGN_OR_RETURN(const std::vector<std::string> runs, store_.DeleteSession(session.id));
-  for (const std::string& run : runs) runs_.Forget(run);
+  runs_.archive().Remove(runs);
   LogIfError(copies_.Delete(owner, session.id), "remove a session's copy");
   return session.info;
 }

@@ -18,8 +18,9 @@ class SessionManager {
   absl::StatusOr<v1::Session> Create(const policy::Caller& caller,
                                      const v1::CreateSessionRequest& request);
   absl::StatusOr<v1::SessionDetail> Show(uid_t owner, const SessionName& name);
-  // Everyone's, if there is no `owner`.
-  absl::StatusOr<v1::ListSessionsResponse> List(std::optional<uid_t> owner);
+  // Everyone's if there is no `owner`, and all of them if there is no `page`.
+  absl::StatusOr<v1::ListSessionsResponse> List(std::optional<uid_t> owner,
+                                                std::optional<int64_t> page);
   absl::StatusOr<size_t> Kill(const policy::Caller& by, uid_t owner, const SessionName& name);
   absl::StatusOr<v1::Session> Delete(const policy::Caller& by, uid_t owner,
                                      const SessionName& name);

@@ -81,6 +81,22 @@ constexpr const char* kVersion3 = R"sql(
   ) STRICT;
 )sql";
 
+// What each user's finished runs take is known without adding it up. Runs from before this version
+// count as nothing, so that no upgrade makes a limit forget them.
+constexpr const char* kVersion4 = R"sql(
+  ALTER TABLE runs ADD COLUMN kept_bytes INTEGER NOT NULL DEFAULT 0;
+  CREATE INDEX runs_by_age ON runs (finished_at_ms) WHERE finished;
+  CREATE INDEX sessionless_runs ON runs (uid, finished_at_ms) WHERE finished AND session_id IS NULL;
+  CREATE TABLE kept (uid INTEGER PRIMARY KEY, bytes INTEGER NOT NULL) STRICT;
+  CREATE TRIGGER run_is_kept AFTER UPDATE OF kept_bytes ON runs BEGIN
+    INSERT INTO kept VALUES (new.uid, new.kept_bytes - old.kept_bytes)
+      ON CONFLICT (uid) DO UPDATE SET bytes = bytes + excluded.bytes;
+  END;
+  CREATE TRIGGER run_is_forgotten AFTER DELETE ON runs BEGIN
+    UPDATE kept SET bytes = bytes - old.kept_bytes WHERE uid = old.uid;
+  END;
+)sql";
+
 absl::Status FillRunColumns(Database& database) {
   std::vector<std::vector<Database::Value>> updates;
   RETURN_IF_ERROR(database.Run("SELECT rowid, record FROM runs", {}, [&](const Database::Row& row) {
@@ -129,6 +145,7 @@ absl::StatusOr<std::unique_ptr<Database>> OpenStateDatabase(const std::string& p
     RETURN_IF_ERROR(FillRunColumns(*database));
   }
   if (version < 3) RETURN_IF_ERROR(database->Script(kVersion3));
+  if (version < 4) RETURN_IF_ERROR(database->Script(kVersion4));
   RETURN_IF_ERROR(
       database->Script(absl::StrCat("PRAGMA user_version = ", kSchemaVersion, "; COMMIT")));
   return database;

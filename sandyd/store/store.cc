@@ -32,9 +32,10 @@ absl::StatusOr<StoredSession> Store::FindSession(uid_t owner, const SessionName&
                                           "or see yours with `sandyctl session list`"));
 }
 
-absl::StatusOr<std::vector<StoredSession>> Store::ListSessions(std::optional<uid_t> owner) {
-  if (owner) return SelectSessions("WHERE uid = ? ORDER BY id", {*owner});
-  return SelectSessions("ORDER BY id", {});
+absl::StatusOr<std::vector<StoredSession>> Store::ListSessions(std::optional<uid_t> owner,
+                                                               int64_t after_id, int64_t limit) {
+  if (!owner) return SelectSessions("WHERE id > ? ORDER BY id LIMIT ?", {after_id, limit});
+  return SelectSessions("WHERE uid = ? AND id > ? ORDER BY id LIMIT ?", {*owner, after_id, limit});
 }
 
 absl::StatusOr<int64_t> Store::CountSessions(uid_t owner) {
@@ -45,9 +46,7 @@ absl::StatusOr<int64_t> Store::CountSessions(uid_t owner) {
 }
 
 absl::StatusOr<std::vector<std::string>> Store::DeleteSession(int64_t id) {
-  std::vector<std::string> runs;
-  RETURN_IF_ERROR(database_->Run("SELECT id FROM runs WHERE session_id = ?", {id},
-                                 [&](const Database::Row& row) { runs.push_back(row.Bytes(0)); }));
+  ASSIGN_OR_RETURN(RunIds runs, QueryIds("SELECT id FROM runs WHERE session_id = ?", {id}));
   RETURN_IF_ERROR(database_->Run("DELETE FROM sessions WHERE id = ?", {id}));
   return runs;
 }
@@ -94,14 +93,48 @@ absl::StatusOr<Store::Page> Store::FinishedRuns(uid_t owner, const std::set<int>
   return page;
 }
 
-absl::StatusOr<std::vector<std::string>> Store::PruneSessionless(uid_t owner, int64_t keep) {
-  std::vector<std::string> runs;
-  RETURN_IF_ERROR(database_->Run(
-      "DELETE FROM runs WHERE rowid IN (SELECT rowid FROM runs INDEXED BY runs_by_user "
+absl::StatusOr<Store::RunIds> Store::AllRunIds() { return QueryIds("SELECT id FROM runs", {}); }
+
+absl::Status Store::NoteKept(const std::string& run_id, int64_t bytes) {
+  return database_->Run("UPDATE runs SET kept_bytes = ? WHERE id = ?", {bytes, run_id});
+}
+
+absl::StatusOr<std::map<uid_t, int64_t>> Store::KeptBytes() {
+  std::map<uid_t, int64_t> kept;
+  RETURN_IF_ERROR(database_->Run("SELECT uid, bytes FROM kept", {}, [&](const Database::Row& row) {
+    kept[static_cast<uid_t>(row.Integer(0))] = row.Integer(1);
+  }));
+  return kept;
+}
+
+absl::StatusOr<Store::RunIds> Store::PruneSessionless(uid_t owner, int64_t keep) {
+  return QueryIds(
+      "DELETE FROM runs WHERE rowid IN (SELECT rowid FROM runs INDEXED BY sessionless_runs "
       "WHERE uid = ? AND finished AND session_id IS NULL "
       "ORDER BY finished_at_ms DESC LIMIT -1 OFFSET ?) RETURNING id",
-      {owner, keep}, [&](const Database::Row& row) { runs.push_back(row.Bytes(0)); }));
-  return runs;
+      {owner, keep});
+}
+
+absl::StatusOr<Store::RunIds> Store::PruneOldest(uid_t owner, const std::string& spared) {
+  return QueryIds(
+      "DELETE FROM runs WHERE rowid IN (SELECT rowid FROM runs INDEXED BY runs_by_user "
+      "WHERE uid = ? AND kept_bytes > 0 AND id != ? ORDER BY finished_at_ms LIMIT 1) RETURNING id",
+      {owner, spared});
+}
+
+absl::StatusOr<Store::RunIds> Store::PruneBefore(int64_t time_ms, int64_t most) {
+  return QueryIds(
+      "DELETE FROM runs WHERE rowid IN (SELECT rowid FROM runs "
+      "WHERE finished AND finished_at_ms < ? LIMIT ?) RETURNING id",
+      {time_ms, most});
+}
+
+absl::StatusOr<Store::RunIds> Store::QueryIds(const std::string& sql,
+                                              const std::vector<Database::Value>& parameters) {
+  RunIds ids;
+  RETURN_IF_ERROR(database_->Run(sql, parameters,
+                                 [&](const Database::Row& row) { ids.push_back(row.Bytes(0)); }));
+  return ids;
 }
 
 absl::StatusOr<std::vector<StoredSession>> Store::SelectSessions(

@@ -2,6 +2,7 @@
 
 #include <sys/types.h>
 
+#include <map>
 #include <memory>
 #include <optional>
 #include <set>
@@ -46,8 +47,9 @@ class Store {
   // Gives its id. ALREADY_EXISTS if its owner has one of that name.
   absl::StatusOr<int64_t> AddSession(const v1::Session& session);
   absl::StatusOr<StoredSession> FindSession(uid_t owner, const SessionName& name);
-  // Everyone's, if there is no `owner`.
-  absl::StatusOr<std::vector<StoredSession>> ListSessions(std::optional<uid_t> owner);
+  // Everyone's, if there is no `owner`. A negative `limit` is none.
+  absl::StatusOr<std::vector<StoredSession>> ListSessions(std::optional<uid_t> owner,
+                                                          int64_t after_id = 0, int64_t limit = -1);
   absl::StatusOr<int64_t> CountSessions(uid_t owner);
   // Gives the ids of the runs that went with it.
   absl::StatusOr<std::vector<std::string>> DeleteSession(int64_t id);
@@ -66,8 +68,20 @@ class Store {
   absl::StatusOr<Page> FinishedRuns(uid_t owner, const std::set<int>& phases, int64_t since_ms,
                                     int64_t limit);
 
-  // Of the finished runs that have no session, deletes all but the last `keep`. Gives their ids.
-  absl::StatusOr<std::vector<std::string>> PruneSessionless(uid_t owner, int64_t keep);
+  using RunIds = std::vector<std::string>;
+  absl::StatusOr<RunIds> AllRunIds();
+
+  // What a finished run takes on the disk, and the sum of that for each user.
+  absl::Status NoteKept(const std::string& run_id, int64_t bytes);
+  absl::StatusOr<std::map<uid_t, int64_t>> KeptBytes();
+
+  // Each of these deletes finished runs, and gives their ids. Of those that have no session, all
+  // but the last `keep`:
+  absl::StatusOr<RunIds> PruneSessionless(uid_t owner, int64_t keep);
+  // The oldest that takes any space, unless it is `spared`:
+  absl::StatusOr<RunIds> PruneOldest(uid_t owner, const std::string& spared);
+  // Up to `most` of those that finished before a time:
+  absl::StatusOr<RunIds> PruneBefore(int64_t time_ms, int64_t most);
 
  private:
   // A list leaves out the parts of a result that would keep it from fitting in one message.
@@ -78,6 +92,9 @@ class Store {
   absl::StatusOr<std::vector<StoredRun>> SelectRuns(const std::string& clause,
                                                     const std::vector<Database::Value>& parameters,
                                                     Detail detail);
+
+  absl::StatusOr<RunIds> QueryIds(const std::string& sql,
+                                  const std::vector<Database::Value>& parameters);
 
   const std::unique_ptr<Database> database_;
   ScriptCache scripts_;

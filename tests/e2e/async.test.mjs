@@ -211,7 +211,7 @@ test("an async run outlives its shim, however that ends", async (t) => {
   }
 });
 
-for (const signal of ["SIGTERM", "SIGKILL"]) {
+for (const signal of ["SIGINT", "SIGKILL"]) {
   test(`after sandyd gets ${signal}, the same shim finds finished runs, and no run starts twice`, async () => {
     const done = await bench.start({ code: `console.log("é"); console.error("e"); return 5;` });
     const before = await bench.ended(done);

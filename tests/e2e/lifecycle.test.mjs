@@ -1,12 +1,12 @@
 // Starting, stopping and dying, and what is left afterwards.
 import assert from "node:assert/strict";
 import { createHash } from "node:crypto";
-import { chmodSync, existsSync, readFileSync, readdirSync, realpathSync, writeFileSync } from "node:fs";
+import { chmodSync, existsSync, globSync, readFileSync, readdirSync, realpathSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { ALICE, BOB, Daemon, grant, startDaemon } from "../support/daemon.mjs";
 import * as host from "../support/host.mjs";
-import { BUILD, REPO } from "../support/paths.mjs";
+import { BUILD } from "../support/paths.mjs";
 import { run, waitFor } from "../support/process.mjs";
 import { printed, rpcAs } from "../support/rpc.mjs";
 
@@ -47,7 +47,7 @@ test("200 runs leave no process, mount, cgroup or descriptor behind", async (t) 
   assert.ok(!existsSync(daemon.socket));
 });
 
-for (const signal of ["SIGTERM", "SIGKILL"]) {
+for (const signal of ["SIGINT", "SIGKILL"]) {
   test(`after ${signal}, no sandbox lives on, and the run says that it was interrupted`, async (t) => {
     const daemon = await startDaemon(t);
     const alice = daemon.user();
@@ -137,13 +137,9 @@ test("an installed sandyd refuses a helper that others can change", async (t) =>
   await daemon.start();
   assert.equal((await daemon.user().run("")).outcome, "ok");
 
-  // The units name /usr/local, the default prefix.
-  const units = ["sandyd.service", "sandyd.socket"].map((name) => {
-    const text = readFileSync(join(REPO, "systemd", name), "utf8");
-    writeFileSync(join(daemon.root, name), text.replace("/usr/local", prefix));
-    return join(daemon.root, name);
-  });
-  const verified = await run("systemd-analyze", ["verify", "--recursive-errors=no", ...units]);
+  const units = globSync(join(prefix, "lib/systemd/system/*"));
+  assert.match(readFileSync(join(prefix, "lib/systemd/system/sandyd.service"), "utf8"), new RegExp(`^ExecStart=${prefix}/bin/sandyd$`, "m"));
+  const verified = await run("systemd-analyze", ["verify", "--recursive-errors=no", "--man=no", ...units]);
   assert.equal(verified.code, 0, verified.stderr);
 });
 

@@ -1,4 +1,4 @@
-import { chmodSync, cpSync, mkdirSync, mkdtempSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import { chmodSync, cpSync, globSync, mkdirSync, mkdtempSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { BUILD, IMAGES } from "./paths.mjs";
 import { start, waitFor } from "./process.mjs";
@@ -29,7 +29,7 @@ export class Daemon {
     if (images) symlinkSync(images, join(this.stateDir, "images"));
     writeFileSync(this.policyPath, policy, { mode: 0o644 });
     // The checkout may be closed to other users.
-    for (const client of ["sandyctl", "sandy-mcp"]) {
+    for (const client of ["sandyctl", "sandy-mcp", "sandy-metrics"]) {
       cpSync(join(BUILD, "bin", client), join(this.root, "bin", client));
     }
   }
@@ -52,8 +52,8 @@ export class Daemon {
     return this;
   }
 
-  /** Keeps the state, so that start() can follow. */
-  stop(signal = "SIGTERM") {
+  /** Keeps the state, so that start() can follow. SIGTERM would wait for the work under way. */
+  stop(signal = "SIGINT") {
     return this.process?.stop(signal);
   }
 
@@ -66,14 +66,21 @@ export class Daemon {
     return new User(this, uid, groups);
   }
 
+  /** Replaces the policy, and gives the result of `sandyctl policy reload --json`. */
+  reload(policy) {
+    writeFileSync(this.policyPath, policy);
+    return this.user(0).ctl("policy", "reload", "--json");
+  }
+
   get log() {
     return this.process.stderr;
   }
 
-  /** The audit log's records, straight from the file. */
+  /** The audit log's records, straight from its files. */
   audit() {
-    const lines = readFileSync(join(this.stateDir, "audit.jsonl"), "utf8").split("\n");
-    return lines.slice(0, -1).map((line) => JSON.parse(line));
+    const files = [...globSync("audit/*.jsonl", { cwd: this.stateDir }).toSorted(), "audit.jsonl"];
+    const lines = files.flatMap((file) => readFileSync(join(this.stateDir, file), "utf8").split("\n").slice(0, -1));
+    return lines.map((line) => JSON.parse(line));
   }
 }
 

@@ -21,7 +21,13 @@ function instance(daemon) {
 export const rootCgroups = (daemon) => globSync(`/sys/fs/cgroup/**/${instance(daemon)}`);
 
 export function jailCgroups(daemon) {
-  return rootCgroups(daemon).flatMap((root) => globSync(`${root}/[0-9]*`));
+  return rootCgroups(daemon).flatMap((root) => globSync([`${root}/[0-9]*`, `${root}/user-*/[0-9]*`]));
+}
+
+/** A setting of the cgroup of all the daemon's jails, or with a `uid` of that user's. `files` are its names in v1 and v2. */
+export function groupLimit(daemon, uid, ...files) {
+  const paths = rootCgroups(daemon).flatMap((root) => files.map((file) => `${root}/${uid ? `user-${uid}.*/` : ""}${file}`));
+  return globSync(paths).map((path) => parseInt(text(path)))[0];
 }
 
 /** Every process in one of the daemon's jails or in a container of its `engine`, and each child of the daemon itself. */
@@ -61,6 +67,9 @@ export function cpuQuota(pid) {
 export const descriptors = (daemon) => readdirSync(`/proc/${daemon.pid}/fd`).length;
 export const mounts = () => text("/proc/self/mountinfo");
 export const isAlive = (pid) => /^State:\s*[^Z]/m.test(text(`/proc/${pid}/status`));
+
+/** SIGKILL. False if the process had just gone. */
+export const kill = (pid) => attempt(() => process.kill(pid, "SIGKILL"), false);
 
 export const FOREVER = 'console.log("started"); setInterval(() => {}, 1000);';
 

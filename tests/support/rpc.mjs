@@ -63,3 +63,12 @@ export function runRequest(session, source, changes = {}) {
 }
 
 export const printed = (events) => events.map((event) => event.output?.data ?? "").join("");
+
+/** StartRun to its end, through `call`. Gives the result, with the run's `id` and its `output`. */
+export async function runToEnd(call, request) {
+  const events = await call("StartRun", request);
+  const { id, result } = events.at(-1).finished;
+  return { ...result, id, output: printed(events) };
+}
+
+export const runSnippet = (call, code, changes) => runToEnd(call, { snippet: { code }, ...changes });

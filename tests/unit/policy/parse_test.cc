@@ -61,10 +61,13 @@ TEST(Policy, FillsInEveryLimit) {
   const v1::Limits limits = Parse(kSample)->proto().grant(0).limits();
   EXPECT_EQ(limits.ShortDebugString(),
             "memory_mb: 256 cpu_percent: 100 pids: 128 timeout_seconds: 900 concurrent_runs: 8 "
-            "wait_seconds: 45 output_mb: 4096 requests: 100000 warm_mb: 800");
+            "wait_seconds: 45 output_mb: 4096 requests: 100000 warm_mb: 800 waiting_runs: 64 "
+            "connections: 512 calls_per_second: 500 requests_per_second: 2000 kept_mb: 1024 "
+            "audit_mb_per_hour: 512");
   std::vector<const google::protobuf::FieldDescriptor*> set;
   v1::Limits::GetReflection()->ListFields(limits, &set);
-  EXPECT_EQ(std::ssize(set), v1::Limits::descriptor()->field_count());
+  EXPECT_EQ(std::ssize(set), v1::Limits::descriptor()->field_count() - 3)
+      << "only the defaults of the three user_* totals depend on the host";
 }
 
 TEST(Policy, ALaterFileChangesOnlyTheWarmSettingsThatItNames) {

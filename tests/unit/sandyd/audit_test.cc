@@ -1,3 +1,5 @@
+#include <filesystem>
+#include <numeric>
 #include <random>
 
 #include <absl/strings/str_join.h>
@@ -9,12 +11,15 @@
 #include "lib/base/file.h"
 #include "lib/base/limits.h"
 #include "sandyd/audit/chain.h"
+#include "sandyd/audit/envelope.h"
 #include "sandyd/audit/log.h"
+#include "sandyd/audit/query.h"
 #include "tests/support/scratch.h"
 
 namespace sandy::audit {
 namespace {
 
+using testing::ElementsAre;
 using testing::HasSubstr;
 
 TEST(Chain, WritesTheDocumentedFormat) {
@@ -40,9 +45,37 @@ class LogTest : public testing::Test {
 
   void Reopen() { log_ = Log::Open(folder_.path()).value(); }
 
+  Verdict Verified(const std::multimap<uint64_t, std::string>& heads = {}) const {
+    return Verify(log_->Read().value(), heads).value();
+  }
+
+  // Also checks that reading backwards finds the same.
+  std::vector<uint64_t> Matches(const Filter& filter) const {
+    std::vector<uint64_t> forward;
+    std::vector<uint64_t> backward;
+    const Snapshot log = log_->Read().value();
+    EXPECT_TRUE(Scan(log, {}, filter, Into(forward)).ok());
+    EXPECT_TRUE(ScanBackward(log, filter, Into(backward)).ok());
+    EXPECT_THAT(forward, testing::ElementsAreArray(backward.rbegin(), backward.rend()));
+    return forward;
+  }
+
+  static LineVisitor Into(std::vector<uint64_t>& seqs) {
+    return [&seqs](absl::string_view line) {
+      seqs.push_back(Envelope::Read(line)->seq);
+      return true;
+    };
+  }
+
+  std::string RotateAndAppend() {
+    std::string file = log_->Rotate(0).value();
+    EXPECT_TRUE(log_->Append("event", {1, "u"}).ok());
+    return file;
+  }
+
   std::string ProblemWith(const std::vector<std::string>& lines) {
     folder_.Write("audit.jsonl", absl::StrJoin(lines, "\n") + "\n");
-    return log_->Verify().value().problem;
+    return Verified().problem;
   }
 
   Scratch folder_;
@@ -58,14 +91,15 @@ TEST_F(LogTest, AnyChangedByteIsFound) {
     std::string damaged = text_;
     damaged[at] = static_cast<char>(damaged[at] ^ (1 << random() % 8));
     folder_.Write("audit.jsonl", damaged);
-    ASSERT_NE(log_->Verify().value().problem, "") << "byte " << at;
+    ASSERT_NE(Verified().problem, "") << "byte " << at;
   }
 }
 
 TEST_F(LogTest, NamesADroppedSwappedOrCutRecord) {
   EXPECT_THAT(ProblemWith({lines_[0], lines_[2], lines_[3]}),
               HasSubstr("line 2: records are missing"));
-  EXPECT_THAT(ProblemWith({lines_[1], lines_[0]}), HasSubstr("line 1: "));
+  EXPECT_THAT(ProblemWith({lines_[1], lines_[0]}), HasSubstr("out of order"));
+  EXPECT_THAT(ProblemWith({lines_[2], lines_[3]}), HasSubstr("line 1: records are missing"));
   EXPECT_THAT(ProblemWith({lines_[0], lines_[1]}), HasSubstr("cut short"));
 }
 
@@ -83,7 +117,7 @@ TEST_F(LogTest, ACutMadeWhileTheDaemonIsDownStaysVisible) {
   folder_.Write("audit.jsonl", lines_[0] + "\n");
   Reopen();
   EXPECT_EQ(log_->Append("event", {1, "u"}).value(), 5U);
-  EXPECT_THAT(log_->Verify()->problem, HasSubstr("expected seq 2 and found 5"));
+  EXPECT_THAT(Verified().problem, HasSubstr("expected seq 2 and found 5"));
 }
 
 TEST_F(LogTest, GoesOnAfterACrashInMidRecord) {
@@ -91,20 +125,100 @@ TEST_F(LogTest, GoesOnAfterACrashInMidRecord) {
   folder_.Write("audit.jsonl", ReadFile(folder_ / "audit.jsonl", kMiB).value() + R"({"seq":6,"at)");
   Reopen();
   EXPECT_EQ(log_->Append("event", {1, "u"}).value(), 6U);
-  EXPECT_EQ(log_->Verify()->problem, "");
-  EXPECT_EQ(log_->Verify()->verified.seq, 6U);
+  EXPECT_EQ(Verified().problem, "");
+  EXPECT_EQ(Verified().verified.seq, 6U);
 }
 
 TEST_F(LogTest, FiltersByTheEnvelopeAndNotByText) {
-  ASSERT_TRUE(log_->Append("event", {9, "u"}, {{"uid", 2}, {"x", R"(","uid":2,")"}}).ok());
-  std::vector<std::string> seen;
-  ASSERT_TRUE(log_->Scan({.uid = 2},
-                         [&](const std::string& line) {
-                           seen.push_back(line);
-                           return true;
-                         })
-                  .ok());
-  EXPECT_THAT(seen, testing::ElementsAre(lines_[1]));
+  const std::string odd = "é\\\",\"run\":\"r";
+  ASSERT_TRUE(log_->Append("run_end", {9, R"(u","session":"s)", odd},
+                           {{"uid", 2}, {"x", R"(","uid":2,"outcome":"ok)"}, {"outcome", "timeout"}}).ok());
+  ASSERT_TRUE(log_->Append("request", {9, "u", "s", "r"}, {{"decision", "refused"}}).ok());
+  ASSERT_TRUE(log_->Append("rpc_refused", {9, "u"}).ok());
+  EXPECT_THAT(Matches({.uid = 2}), ElementsAre(2));
+  EXPECT_THAT(Matches({.session = odd}), ElementsAre(5));
+  EXPECT_THAT(Matches({.session = "s"}), ElementsAre(6));
+  EXPECT_THAT(Matches({.run = "r"}), ElementsAre(6));
+  EXPECT_THAT(Matches({.type = "run_end"}), ElementsAre(5));
+  EXPECT_THAT(Matches({.outcome = "ok"}), ElementsAre());
+  EXPECT_THAT(Matches({.outcome = "timeout"}), ElementsAre(5));
+  EXPECT_THAT(Matches({.outcome = "refused"}), ElementsAre(6, 7));
+}
+
+TEST_F(LogTest, ATimeRangeHoldsItsStartAndNotItsEnd) {
+  std::string text;
+  for (Head head; head.seq < 4;) {
+    const Link link = Extend(head, absl::FromUnixMillis(999 + head.seq), "event", {1, "u"}, {});
+    text += link.line + "\n";
+    head = link.head;
+  }
+  folder_.Write("audit.jsonl", text);
+  EXPECT_THAT(Matches({.since = absl::FromUnixMillis(1000), .until = absl::FromUnixMillis(1002)}), ElementsAre(2, 3));
+  EXPECT_THAT(Matches({.since = absl::FromUnixMillis(INT64_MAX)}), ElementsAre());
+  EXPECT_THAT(Matches({.since = absl::FromUnixMillis(INT64_MIN)}), ElementsAre(1, 2, 3, 4));
+}
+
+TEST_F(LogTest, AFollowerSeesEachRecordOnceThroughRotationsAndRestarts) {
+  std::mt19937 random(8);
+  std::vector<uint64_t> followed;
+  Position position;
+  for (int step = 0; step < 300; ++step) {
+    const std::string filling(random() % 8 == 0 ? random() % 600'000 : 10, 'x');
+    if (random() % 4 != 0) {
+      ASSERT_TRUE(log_->Append("event", {1, "u"}, {{"x", filling}}).ok());
+    }
+    if (random() % 12 == 0) {
+      ASSERT_TRUE(log_->Rotate(0).ok());
+    }
+    if (random() % 12 == 0) Reopen();
+    if (random() % 9 != 0 && step < 299) continue;
+    const Snapshot log = log_->Read().value();
+    ASSERT_TRUE(Scan(log, std::exchange(position, log.end()), {}, Into(followed)).ok());
+  }
+  std::vector<uint64_t> all(log_->head().seq);
+  std::iota(all.begin(), all.end(), 1);
+  EXPECT_EQ(followed, all);
+  EXPECT_EQ(Matches({}), all);
+  EXPECT_EQ(Verified().problem, "");
+}
+
+TEST_F(LogTest, RotatesOnlyAFileThatIsLargeEnough) {
+  EXPECT_EQ(log_->Rotate(text_.size() + 1).value(), "");
+  EXPECT_EQ(log_->Rotate(text_.size()).value(), folder_ / "audit/000000000004.jsonl");
+  EXPECT_EQ(log_->Rotate(0).value(), "");
+}
+
+TEST_F(LogTest, GoesOnAfterACrashInMidRotation) {
+  ASSERT_TRUE(log_->Append("unsynced", {1, "u"}).ok());
+  std::filesystem::rename(folder_ / "audit.jsonl", folder_ / "audit/000000000005.jsonl");
+  Reopen();
+  EXPECT_EQ(log_->Append("event", {1, "u"}).value(), 6U);
+  EXPECT_EQ(Verified().problem, "");
+}
+
+TEST_F(LogTest, OnlyFilesThatItExpiredItselfMayBeMissing) {
+  const std::string first = RotateAndAppend();
+  const std::string second = RotateAndAppend();
+  std::filesystem::last_write_time(first, std::filesystem::last_write_time(first) - std::chrono::hours(2));
+  ASSERT_TRUE(log_->Expire(absl::Now() - absl::Hours(1)).ok());
+  EXPECT_THAT(Matches({}), ElementsAre(5, 6, 7));
+  EXPECT_EQ(Verified().problem, "");
+  EXPECT_EQ(Verified().expired, 4U);
+
+  std::filesystem::remove(second);
+  EXPECT_THAT(Verified().problem, HasSubstr("starts at seq 6, and sandyd did not remove"));
+}
+
+TEST_F(LogTest, AHeadKeptElsewhereShowsACutThatTookTheSavedHeadWithIt) {
+  const std::multimap<uint64_t, std::string> kept = {{4, log_->head().hash}};
+  EXPECT_EQ(Verified(kept).problem, "");
+  folder_.Write("audit.jsonl", lines_[0] + "\n");
+  std::filesystem::remove(folder_ / "audit.head");
+  Reopen();
+  EXPECT_EQ(Verified().problem, "");
+  EXPECT_THAT(Verified(kept).problem, HasSubstr("cut short"));
+  for (int i = 0; i < 5; ++i) ASSERT_TRUE(log_->Append("later", {1, "u"}).ok());
+  EXPECT_THAT(Verified(kept).problem, HasSubstr("line 4: it does not match a head"));
 }
 
 }  // namespace

@@ -76,15 +76,19 @@ TEST(Store, OpensVersion1Whole) {
   EXPECT_TRUE(absl::IsNotFound(store->FindRun(1001, "ok").status()));
 }
 
-TEST(Store, OpensVersion2Whole) {
-  const Scratch folder;
-  ASSERT_TRUE(WriteVersion1(folder / "db").ok());
-  ASSERT_TRUE(OpenStateDatabase(folder / "db")
-                  .value()
-                  ->Script("DROP TABLE tool_pins; PRAGMA user_version = 2")
-                  .ok());
-  EXPECT_EQ(Store::Open(folder / "db").value()->FinishedRuns(1001, {}, 0, 10).value().total, 2);
-  EXPECT_TRUE(ToolPins(*OpenStateDatabase(folder / "db").value()).List({1001, "/c", "s"}).ok());
+TEST(Store, OpensVersions2And3Whole) {
+  const std::string undo_4 =
+      "DROP TRIGGER run_is_kept; DROP TRIGGER run_is_forgotten; DROP TABLE kept;"
+      "DROP INDEX runs_by_age; DROP INDEX sessionless_runs;"
+      "ALTER TABLE runs DROP COLUMN kept_bytes;";
+  for (const char* rest :
+       {"PRAGMA user_version = 3", "DROP TABLE tool_pins; PRAGMA user_version = 2"}) {
+    const Scratch folder;
+    ASSERT_TRUE(WriteVersion1(folder / "db").ok());
+    ASSERT_TRUE(OpenStateDatabase(folder / "db").value()->Script(undo_4 + rest).ok());
+    EXPECT_EQ(Store::Open(folder / "db").value()->FinishedRuns(1001, {}, 0, 10).value().total, 2);
+    EXPECT_TRUE(ToolPins(*OpenStateDatabase(folder / "db").value()).List({1001, "/c", "s"}).ok());
+  }
 }
 
 TEST(ToolPins, TheFirstStandsUntilItIsReplacedAndBelongsToOneScope) {

@@ -1,0 +1,40 @@
+// How users share the host. Pure decisions.
+#pragma once
+
+#include <cstdint>
+
+#include <absl/time/time.h>
+
+#include "sandy/v1/policy.pb.h"
+
+namespace sandy::policy {
+
+// Whether a user may take one more of something that the host limits. The last quarter is only for
+// users who hold little, so that no few of them can take it all.
+bool HostHasRoom(uint64_t held_by_all, uint64_t limit, bool user_holds_little);
+
+// Spaces events out to a rate, after a burst of five seconds' worth.
+class Pace {
+ public:
+  // How long an event that comes now would have to wait.
+  absl::Duration Delay(uint32_t per_second, absl::Time now) const;
+  // Counts the event, and gives that wait.
+  absl::Duration Take(uint32_t per_second, absl::Time now);
+
+ private:
+  absl::Time rested_at_ = absl::InfinitePast();  // When a whole burst is allowed again.
+};
+
+// For a group of jails. A `cpu_percent` of zero is no cap.
+struct Totals {
+  uint64_t memory_mb;
+  uint32_t cpu_percent;
+  uint32_t pids;
+  bool operator==(const Totals&) const = default;
+};
+
+// `machine` is all that the kernel has.
+Totals HostTotals(const v1::HostLimits& limits, const Totals& machine);
+Totals UserTotals(const v1::Limits& limits, const Totals& host);
+
+}  // namespace sandy::policy

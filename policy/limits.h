@@ -1,0 +1,16 @@
+// The numeric settings of a policy: their ranges and defaults, which policy.proto states.
+#pragma once
+
+#include "policy/place.h"
+#include "sandy/v1/policy.pb.h"
+
+namespace sandy::policy {
+
+absl::Status CompleteLimits(v1::Grant& grant, const Place& place);
+
+// The blocks beside the grants. Several files can set one, so its defaults are filled in
+// afterwards.
+absl::Status CheckSettings(const v1::Policy& part, const Place& top);
+void FillSettings(v1::Policy& whole);
+
+}  // namespace sandy::policy

@@ -1,0 +1,89 @@
+#include "policy/mandate.h"
+
+#include <algorithm>
+
+namespace sandy::policy {
+namespace {
+
+bool Same(const std::string& a, const std::string& b) { return a == b; }
+bool Same(int a, int b) { return a == b; }
+bool Same(const google::protobuf::Message& a, const google::protobuf::Message& b) {
+  return a.SerializeAsString() == b.SerializeAsString();
+}
+
+// Makes the two equal if `larger` has every entry of `smaller`.
+template <typename List>
+void IgnoreExtras(List* larger, const List& smaller) {
+  const auto is_there = [larger](const auto& entry) {
+    return std::any_of(larger->begin(), larger->end(),
+                       [&entry](const auto& other) { return Same(entry, other); });
+  };
+  if (std::all_of(smaller.begin(), smaller.end(), is_there)) *larger = smaller;
+}
+
+template <typename Rule>
+void IgnoreWiderActions(Rule& before, Rule& after) {
+  before.set_access(std::max(before.access(), after.access()));
+  IgnoreExtras(after.mutable_allow_actions(), before.allow_actions());
+  IgnoreExtras(before.mutable_deny_actions(), after.deny_actions());
+  IgnoreExtras(after.mutable_private_cidrs(), before.private_cidrs());
+}
+
+void IgnoreWider(v1::AwsGrant& before, v1::AwsGrant& after) {
+  IgnoreWiderActions(before, after);
+  IgnoreExtras(after.mutable_assume_roles(), before.assume_roles());
+  IgnoreExtras(after.mutable_credentials(), before.credentials());
+}
+
+void IgnoreWider(v1::KubernetesGrant& before, v1::KubernetesGrant& after) {
+  IgnoreWiderActions(before, after);
+  IgnoreExtras(after.mutable_proxy_services(), before.proxy_services());
+  // An empty list is all namespaces.
+  if (after.namespaces().empty()) before.clear_namespaces();
+  if (!before.namespaces().empty()) IgnoreExtras(after.mutable_namespaces(), before.namespaces());
+}
+
+void IgnoreWider(v1::McpGrant& before, v1::McpGrant& after) {
+  IgnoreExtras(after.mutable_packages(), before.packages());
+  IgnoreExtras(after.mutable_tools(), before.tools());
+  IgnoreExtras(after.mutable_programs(), before.programs());
+  IgnoreExtras(after.mutable_remote(), before.remote());
+  IgnoreExtras(after.mutable_read_only_paths(), before.read_only_paths());
+  IgnoreExtras(after.mutable_writable_paths(), before.writable_paths());
+  for (v1::McpGrant* mcp : {&before, &after}) {
+    mcp->clear_servers();
+    mcp->clear_idle_seconds();
+  }
+}
+
+}  // namespace
+
+bool KeepsAccess(v1::Grant before, v1::Grant after) {
+  for (v1::Grant* grant : {&before, &after}) {
+    grant->clear_name();
+    grant->clear_users();
+    grant->clear_groups();
+    grant->clear_limits();
+    grant->clear_manage_images();
+    grant->clear_libraries();  // They steer, and guard nothing.
+  }
+  IgnoreExtras(after.mutable_backends(), before.backends());
+  IgnoreExtras(after.mutable_egress(), before.egress());
+  IgnoreWider(*before.mutable_aws(), *after.mutable_aws());
+  IgnoreWider(*before.mutable_mcp(), *after.mutable_mcp());
+  // The first rule for a server applies, so only those added at the end take nothing away.
+  while (after.kubernetes_size() > before.kubernetes_size()) {
+    after.mutable_kubernetes()->RemoveLast();
+  }
+  for (int i = 0; i < after.kubernetes_size(); ++i) {
+    IgnoreWider(*before.mutable_kubernetes(i), *after.mutable_kubernetes(i));
+  }
+  return Same(before, after);
+}
+
+bool Mandate::HoldsUnder(const Policy& policy) const {
+  const v1::Grant* const now = policy.GrantFor(caller);
+  return now != nullptr && (Same(grant, *now) || KeepsAccess(grant, *now));
+}
+
+}  // namespace sandy::policy

@@ -1,0 +1,25 @@
+// What `sandyctl doctor` makes of the host's facts. Pure functions.
+#pragma once
+
+#include <string>
+
+#include <absl/strings/string_view.h>
+
+namespace sandy::ctl {
+
+struct Finding {
+  enum class Level { kOk, kWarning, kFailure, kSkipped };
+
+  std::string check;
+  Level level;
+  std::string detail;
+  std::string fix;  // For a warning or a failure.
+};
+
+// `release` is as `uname -r` prints it.
+Finding DiagnoseKernel(absl::string_view release);
+
+// From /sys/fs/cgroup/cgroup.controllers, which only version 2 has, and /proc/self/cgroup.
+Finding DiagnoseCgroups(absl::string_view v2_controllers, absl::string_view own_cgroups);
+
+}  // namespace sandy::ctl

@@ -1,0 +1,208 @@
+#include <grp.h>
+#include <pwd.h>
+#include <sys/utsname.h>
+
+#include <algorithm>
+#include <array>
+#include <climits>
+#include <memory>
+
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_join.h>
+#include <nlohmann/json.hpp>
+
+#include "lib/base/file.h"
+#include "lib/base/limits.h"
+#include "lib/base/text.h"
+#include "lib/client/access.h"
+#include "lib/client/aws_config.h"
+#include "lib/client/image.h"
+#include "lib/client/kubeconfig.h"
+#include "lib/client/list_names.h"
+#include "sandyctl/attend.h"
+#include "sandyctl/commands.h"
+#include "sandyctl/diagnosis.h"
+#include "sandyctl/format.h"
+#include "sandyctl/print.h"
+
+namespace sandy::ctl {
+namespace {
+
+using Level = Finding::Level;
+using Findings = std::vector<Finding>;
+
+constexpr std::array kLevelNames = {"ok", "warning", "FAILED", "skipped"};
+constexpr std::array kLevelKeys = {"ok", "warning", "failed", "skipped"};
+
+struct Flags {
+  AwsFlags aws;
+  std::string kube_context;
+};
+
+std::string Peek(const char* path) { return ReadFile(path, 1 * kMiB).value_or(""); }
+
+// A process keeps the groups that it logged in with.
+std::string HowToGetGrant() {
+  const passwd* account = getpwuid(getuid());
+  if (account == nullptr)
+    return absl::StrCat("An operator adds `users: \"", getuid(),
+                        "\"` to a grant, and runs `sandyctl policy reload`.");
+  const std::string name = account->pw_name;
+  std::vector<gid_t> groups(NGROUPS_MAX);
+  int count = NGROUPS_MAX;
+  groups.resize(getgrouplist(name.c_str(), account->pw_gid, groups.data(), &count) < 0 ? 0 : count);
+  const auto is_new = [](gid_t gid) { return gid != getegid() && group_member(gid) == 0; };
+  if (std::ranges::any_of(groups, is_new))
+    return "You have joined a group since you logged in. Log in again.";
+  return absl::StrCat("Under the default policy: `sudo usermod -aG sandy ", name,
+                      "`, then log in again.");
+}
+
+Finding ExamineImage(const v1::Image& image) {
+  if (image.state() == v1::Image::READY)
+    return {"image", Level::kOk, "Node " + image.node_version()};
+  return {"image", Level::kFailure, client::StateName(image),
+          image.building() ? "Wait for the build: `sandyctl image create` follows it."
+                           : "Run `sandyctl image create`."};
+}
+
+void ExamineStatus(const v1::DaemonStatus& status, Findings& findings) {
+  if (status.grant().empty()) {
+    findings.push_back({"grant", Level::kWarning,
+                        "you are an operator with no grant, so you cannot run scripts",
+                        HowToGetGrant()});
+  } else if (std::ranges::none_of(status.backends(), &v1::BackendStatus::granted)) {
+    findings.push_back({"grant", Level::kFailure, Quote(status.grant()) + " names no back end",
+                        "An operator adds `backends: NATIVE` to it."});
+  } else {
+    findings.push_back({"grant", Level::kOk, status.grant()});
+  }
+  for (const v1::BackendStatus& backend : status.backends()) {
+    if (!backend.granted()) continue;
+    Finding& found = findings.emplace_back(backend.name(), Level::kOk, backend.detail());
+    if (backend.usable()) continue;
+    found.level = Level::kFailure;
+    found.fix = "An operator does as it says. `journalctl -u sandyd` may tell more.";
+  }
+  findings.push_back(ExamineImage(status.image()));
+  if (!status.low_on_disk()) return;
+  findings.push_back({"disk", Level::kWarning,
+                      "sandyd's state folder is nearly full; on a full disk nothing runs",
+                      "An operator frees space there, or sets the policy's `retention`."});
+}
+
+// Credentials are fetched as for a run, and sent nowhere.
+Finding ExamineAws(const Context& context, const Flags& flags, const v1::DaemonStatus& status) {
+  client::RunOptions options = flags.aws.ToOptions();
+  if (options.profiles.empty() && options.imds_port == 0) {
+    const absl::StatusOr<client::AwsConfig> config =
+        client::LoadAwsConfig(client::CurrentEnvironment());
+    if (!config.ok()) return {"aws", Level::kFailure, Message(config.status()), "Mend that file."};
+    if (!status.operator_profiles().empty()) {
+      return {"aws", Level::kOk,
+              "the grant provides " + absl::StrJoin(status.operator_profiles(), ", ")};
+    }
+    if (config->profiles.empty()) {
+      return {"aws", Level::kWarning, "you have no AWS profile, and the grant provides none",
+              "Run `aws configure`, or give --imds-port."};
+    }
+    return {"aws", Level::kSkipped,
+            "name a profile with --profile: " + client::ListNames(config->profiles)};
+  }
+  v1::StartRunRequest request;
+  const absl::StatusOr<client::Access> access = client::AddAccess(context.daemon, options, request);
+  if (!access.ok()) {
+    return {"aws", Level::kFailure, Message(access.status()),
+            "Log in again, or mend the profile or the IMDS server."};
+  }
+  for (const v1::AwsProfile& profile : request.profiles()) {
+    if (profile.has_credentials() ||
+        std::ranges::count(status.operator_profiles(), profile.name()) > 0)
+      continue;
+    return {"aws", Level::kFailure,
+            absl::StrCat("there is no profile ", Quote(profile.name()), ". ", access->own_profiles),
+            "Name another, or run `aws configure --profile NAME`."};
+  }
+  return {"aws", Level::kOk, "credentials are at hand; `sandyctl check connect` tries them on AWS"};
+}
+
+Finding ExamineKubernetes(const Context& context, const Flags& flags) {
+  const Level trouble = flags.kube_context.empty() ? Level::kWarning : Level::kFailure;
+  const auto found = client::LoadKubeContext(client::CurrentEnvironment(), flags.kube_context);
+  if (absl::IsNotFound(found.status()) && flags.kube_context.empty()) {
+    return {"kubernetes", Level::kSkipped, "there is no current context"};
+  }
+  if (!found.ok())
+    return {"kubernetes", trouble, Message(found.status()),
+            "Mend the kubeconfig, or name another context."};
+  v1::StartRunRequest request;
+  const absl::Status added =
+      client::AddAccess(context.daemon, {.kube_context = found->name}, request).status();
+  if (added.ok()) return {"kubernetes", Level::kOk, "credentials are at hand for " + found->name};
+  return {"kubernetes", trouble, Message(added),
+          absl::IsPermissionDenied(added)
+              ? "An operator adds the cluster to your grant."
+              : "Log in again, so that `kubectl get --raw /version` works."};
+}
+
+Findings Examine(const Context& context, const Flags& flags) {
+  utsname host = {};
+  uname(&host);
+  Findings findings = {
+      DiagnoseKernel(host.release),
+      DiagnoseCgroups(Peek("/sys/fs/cgroup/cgroup.controllers"), Peek("/proc/self/cgroup"))};
+  const absl::StatusOr<v1::DaemonStatus> status = context.daemon.GetStatus();
+  const std::string& socket = context.daemon.socket_path();
+  if (status.ok()) {
+    findings.push_back(
+        {"socket", Level::kOk, absl::StrCat("sandyd ", status->version(), " at ", socket)});
+    ExamineStatus(*status, findings);
+  } else if (absl::IsPermissionDenied(status.status())) {
+    findings.push_back({"socket", Level::kOk, socket});
+    findings.push_back({"grant", Level::kFailure, "no grant names you", HowToGetGrant()});
+  } else {
+    findings.push_back({"socket", Level::kFailure, Message(status.status()),
+                        "Run `sudo systemctl enable --now sandyd.socket`. If that is done, see "
+                        "`journalctl -u sandyd`."});
+    findings.push_back({"grant", Level::kSkipped, "needs the socket"});
+  }
+  if (!status.ok()) findings.push_back({"image", Level::kSkipped, "needs a grant"});
+  findings.push_back(ExamineAws(context, flags, status.value_or(v1::DaemonStatus())));
+  if (status.ok() && !status->grant().empty())
+    findings.push_back(ExamineKubernetes(context, flags));
+  return findings;
+}
+
+absl::StatusOr<int> Doctor(const Context& context, const Flags& flags) {
+  const Findings findings = Examine(context, flags);
+  const bool ok = std::ranges::count(findings, Level::kFailure, &Finding::level) == 0;
+  client::Json checks = client::Json::array();
+  std::vector<Row> rows;
+  for (const Finding& found : findings) {
+    const auto level = static_cast<size_t>(found.level);
+    checks.push_back(
+        {{"check", found.check}, {"result", kLevelKeys[level]}, {"detail", found.detail}});
+    rows.push_back({found.check, kLevelNames[level], found.detail});
+    if (found.fix.empty()) continue;
+    checks.back()["fix"] = found.fix;
+    rows.push_back({" ", "fix:", found.fix});
+  }
+  const int code = ok ? 0 : 1;
+  return context.json ? FinishJson({{"ok", ok}, {"checks", checks}}, code)
+                      : Finish(FormatTable(std::move(rows)), code);
+}
+
+}  // namespace
+
+void AddDoctorCommand(Command& root) {
+  const auto flags = std::make_shared<Flags>();
+  root.Add("doctor", "Check all that a run needs, and give each fix; exits 1 if one fails")
+      .Texts("--profile", "NAME", flags->aws.profiles, "Check this AWS profile's credentials")
+      .Number("--imds-port", UINT16_MAX, flags->aws.imds_port,
+              "Check the IMDS server on this local port")
+      .Text("--kube-context", "NAME", flags->kube_context,
+            "Check this context (default: the current one)")
+      .Does(WithFlags(flags, Doctor));
+}
+
+}  // namespace sandy::ctl

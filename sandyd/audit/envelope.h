@@ -1,0 +1,35 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <cstdint>
+#include <optional>
+
+#include <absl/strings/string_view.h>
+
+namespace sandy::audit {
+
+// A line's fixed fields, as views into it. Strings are as they are stored: escaped, without their
+// quotes. Reading relies on the order in which Extend writes them, and so needs no JSON parser.
+struct Envelope {
+  // Nothing if the line has another shape. Its hash is not checked.
+  static std::optional<Envelope> Read(absl::string_view line);
+
+  // The string under `key` in `data`, or an empty one.
+  absl::string_view Text(absl::string_view key) const;
+  // Its `outcome` or `decision`; "refused" for a refused call.
+  absl::string_view Outcome() const;
+
+  uint64_t seq;
+  absl::string_view at;
+  absl::string_view type;
+  uid_t uid;
+  absl::string_view session;
+  absl::string_view run;
+  absl::string_view data;
+  absl::string_view prev;
+  absl::string_view hash;
+  absl::string_view hashed;  // What `hash` is the hash of.
+};
+
+}  // namespace sandy::audit

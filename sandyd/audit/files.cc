@@ -1,0 +1,146 @@
+#include "sandyd/audit/files.h"
+
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <cstring>
+#include <ranges>
+
+#include <absl/strings/numbers.h>
+#include <absl/strings/str_format.h>
+#include <absl/strings/strip.h>
+
+#include "lib/base/file.h"
+#include "lib/base/limits.h"
+#include "lib/base/trusted_path.h"
+#include "sandyd/audit/envelope.h"
+
+namespace sandy::audit {
+namespace {
+
+constexpr uint64_t kBlockBytes = 256 * kKiB;
+constexpr size_t kMaxLineBytes = 16 * kMiB;  // Far longer than any record.
+
+absl::Status ReadAt(int file, uint64_t offset, char* data, size_t size) {
+  const ssize_t count = pread(file, data, size, static_cast<off_t>(offset));
+  RETURN_IF_ERROR(Sys(count, "read the audit log"));
+  if (static_cast<size_t>(count) == size) return absl::OkStatus();
+  return absl::DataLossError("the audit log was cut short while it was being read");
+}
+
+absl::Status CheckLength(const std::string& part_of_line) {
+  if (part_of_line.size() <= kMaxLineBytes) return absl::OkStatus();
+  return absl::DataLossError("the audit log is damaged: a line is longer than any record");
+}
+
+struct Rotated {
+  UniqueFd file;
+  uint64_t bytes = 0;  // Zero if there is nothing to read.
+};
+
+absl::StatusOr<Rotated> OpenRotated(const std::string& path, absl::Time since) {
+  absl::StatusOr<UniqueFd> file = Open(path, O_RDONLY);
+  if (absl::IsNotFound(file.status())) return Rotated{};
+  RETURN_IF_ERROR(file.status());
+  struct stat info = {};
+  RETURN_IF_ERROR(Sys(fstat(file->get(), &info), path));
+  // Files are timed by a coarser clock than records are.
+  if (absl::TimeFromTimespec(info.st_mtim) + absl::Seconds(2) < since) return Rotated{};
+  return Rotated{*std::move(file), static_cast<uint64_t>(info.st_size)};
+}
+
+}  // namespace
+
+std::string LivePath(const std::string& folder) { return folder + "/audit.jsonl"; }
+
+std::string RotatedPath(const std::string& folder, uint64_t last_seq) {
+  return absl::StrFormat("%s/audit/%012d.jsonl", folder, last_seq);
+}
+
+absl::StatusOr<std::set<uint64_t>> ListRotated(const std::string& folder) {
+  ASSIGN_OR_RETURN(const UniqueFd rotated, OpenTrusted(folder + "/audit", /*create_mode=*/0700));
+  ASSIGN_OR_RETURN(const std::vector<std::string> names, ListDirectory(rotated.get()));
+  std::set<uint64_t> ends;
+  for (absl::string_view name : names) {
+    uint64_t seq = 0;
+    if (absl::ConsumeSuffix(&name, ".jsonl") && absl::SimpleAtoi(name, &seq)) ends.insert(seq);
+  }
+  return ends;
+}
+
+absl::StatusOr<bool> ReadForward(int file, uint64_t from, uint64_t to, const LineVisitor& visit) {
+  std::string buffer;  // Between blocks, the start of a line.
+  for (size_t size = 0; from < to; from += size) {
+    RETURN_IF_ERROR(CheckLength(buffer));
+    size = std::min(kBlockBytes, to - from);
+    buffer.resize(buffer.size() + size);
+    RETURN_IF_ERROR(ReadAt(file, from, &buffer[buffer.size() - size], size));
+    size_t start = 0;
+    for (size_t end = 0; (end = buffer.find('\n', start)) != std::string::npos; start = end + 1) {
+      if (!visit(absl::string_view(buffer).substr(start, end - start))) return false;
+    }
+    buffer.erase(0, start);
+  }
+  return true;
+}
+
+absl::StatusOr<bool> ReadBackward(int file, uint64_t to, const LineVisitor& visit) {
+  std::string buffer;     // Between blocks, the end of a line.
+  bool is_whole = false;  // Whether a newline followed it.
+  for (size_t size = 0; to > 0; to -= size) {
+    RETURN_IF_ERROR(CheckLength(buffer));
+    size = std::min(kBlockBytes, to);
+    buffer.insert(0, size, '\0');
+    RETURN_IF_ERROR(ReadAt(file, to - size, buffer.data(), size));
+    while (const void* newline = memrchr(buffer.data(), '\n', buffer.size())) {
+      const size_t at = static_cast<const char*>(newline) - buffer.data();
+      if (is_whole && !visit(absl::string_view(buffer).substr(at + 1))) return false;
+      is_whole = true;
+      buffer.resize(at);
+    }
+  }
+  return !is_whole || visit(buffer);
+}
+
+absl::StatusOr<Head> LastHeadOf(int file) {
+  struct stat info = {};
+  RETURN_IF_ERROR(Sys(fstat(file, &info), "fstat"));
+  Head head;
+  const auto take = [&head](absl::string_view line) {
+    if (const auto record = Envelope::Read(line)) head = {record->seq, std::string(record->hash)};
+    return false;
+  };
+  RETURN_IF_ERROR(ReadBackward(file, info.st_size, take).status());
+  return head;
+}
+
+Snapshot::Snapshot(std::string folder, std::vector<uint64_t> rotated, UniqueFd live,
+                   uint64_t live_bytes, Head head)
+    : folder_(std::move(folder)),
+      rotated_(std::move(rotated)),
+      live_(std::move(live)),
+      live_bytes_(live_bytes),
+      head_(std::move(head)) {}
+
+absl::Status Snapshot::Forward(Position from, absl::Time since, const LineVisitor& visit) const {
+  for (const uint64_t last_seq : rotated_) {
+    if (last_seq <= from.after_file) continue;
+    ASSIGN_OR_RETURN(const Rotated part, OpenRotated(RotatedPath(folder_, last_seq), since));
+    ASSIGN_OR_RETURN(const bool goes_on, ReadForward(part.file.get(), std::exchange(from.offset, 0),
+                                                     part.bytes, visit));
+    if (!goes_on) return absl::OkStatus();
+  }
+  return ReadForward(live_.get(), from.offset, live_bytes_, visit).status();
+}
+
+absl::Status Snapshot::Backward(absl::Time since, const LineVisitor& visit) const {
+  ASSIGN_OR_RETURN(bool goes_on, ReadBackward(live_.get(), live_bytes_, visit));
+  for (const uint64_t last_seq : std::views::reverse(rotated_)) {
+    if (!goes_on) break;
+    ASSIGN_OR_RETURN(const Rotated part, OpenRotated(RotatedPath(folder_, last_seq), since));
+    ASSIGN_OR_RETURN(goes_on, ReadBackward(part.file.get(), part.bytes, visit));
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace sandy::audit

@@ -1,0 +1,62 @@
+// The log on disk: audit.jsonl, and before it the rotated files audit/LAST_SEQ.jsonl.
+#pragma once
+
+#include <functional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include <absl/time/time.h>
+
+#include "lib/base/fd.h"
+#include "lib/base/status.h"
+#include "sandyd/audit/record.h"
+
+namespace sandy::audit {
+
+std::string LivePath(const std::string& folder);
+std::string RotatedPath(const std::string& folder, uint64_t last_seq);
+
+// The last seq of each rotated file.
+absl::StatusOr<std::set<uint64_t>> ListRotated(const std::string& folder);
+
+// Gives false to stop. A line has no newline, and lasts only for the call.
+using LineVisitor = std::function<bool(absl::string_view)>;
+
+// These read the lines between two offsets, each of which starts a line or is the end of the file.
+// A last line with no newline is left out. Both give false if `visit` stopped them.
+absl::StatusOr<bool> ReadForward(int file, uint64_t from, uint64_t to, const LineVisitor& visit);
+absl::StatusOr<bool> ReadBackward(int file, uint64_t to, const LineVisitor& visit);
+
+// The head that the file's last line states, or a zero one.
+absl::StatusOr<Head> LastHeadOf(int file);
+
+// A place in the log, which stays the same place through rotations.
+struct Position {
+  uint64_t after_file = 0;  // It is in the file that follows the rotated one with this last seq.
+  uint64_t offset = 0;
+};
+
+// The log as it was at one moment. Files that have been removed since are passed over.
+class Snapshot {
+ public:
+  // `live` is invalid if there is no such file.
+  Snapshot(std::string folder, std::vector<uint64_t> rotated, UniqueFd live, uint64_t live_bytes,
+           Head head);
+
+  const Head& head() const { return head_; }
+  Position end() const { return {rotated_.empty() ? 0 : rotated_.back(), live_bytes_}; }
+
+  // Both may pass over files that were last written before `since`.
+  absl::Status Forward(Position from, absl::Time since, const LineVisitor& visit) const;
+  absl::Status Backward(absl::Time since, const LineVisitor& visit) const;
+
+ private:
+  std::string folder_;
+  std::vector<uint64_t> rotated_;
+  UniqueFd live_;
+  uint64_t live_bytes_;
+  Head head_;
+};
+
+}  // namespace sandy::audit

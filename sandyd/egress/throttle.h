@@ -1,0 +1,37 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <algorithm>
+#include <map>
+#include <mutex>
+
+#include <absl/time/clock.h>
+
+#include "policy/fairness.h"
+#include "policy/live.h"
+
+namespace sandy {
+
+// Holds the requests of all gateways to each user's rate, and to the host's. A gateway has one
+// request waiting at a time, so those of a busy host take turns. Thread-safe.
+class Throttle {
+ public:
+  explicit Throttle(const policy::LivePolicy& policy) : policy_(policy) {}
+
+  // Counts a request, and gives how long it must wait.
+  absl::Duration Take(uid_t user, uint32_t per_second) {
+    const uint32_t host_rate = policy_.Get()->proto().host().requests_per_second();
+    const std::lock_guard lock(mutex_);
+    const absl::Time now = absl::Now();
+    return std::max(users_[user].Take(per_second, now), host_.Take(host_rate, now));
+  }
+
+ private:
+  const policy::LivePolicy& policy_;
+  std::mutex mutex_;
+  std::map<uid_t, policy::Pace> users_;
+  policy::Pace host_;
+};
+
+}  // namespace sandy

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <map>
+#include <memory>
+#include <mutex>
+#include <optional>
+
+#include "policy/fairness.h"
+#include "sandyd/jails/cgroup.h"
+
+namespace sandy {
+
+// The user to whom a jail is charged, and the limits of that user's grant.
+struct Payer {
+  uid_t uid;
+  v1::Limits limits;
+};
+
+// The cgroups above the jails: one for all, and in it one for each user who has a jail. So a user's
+// limits hold over all their jails, and busy users get equal CPU time however many each has.
+// Thread-safe.
+class Shares {
+ public:
+  static absl::StatusOr<std::unique_ptr<Shares>> Create(const std::string& name);
+
+  Shares(std::shared_ptr<const Cgroup> root, policy::Totals machine);
+
+  absl::Status LimitHost(const v1::HostLimits& limits);
+
+  // Where a new jail goes. It lasts while it is held. With no payer, it is the one for all.
+  absl::StatusOr<std::shared_ptr<const Cgroup>> ParentFor(const std::optional<Payer>& payer);
+
+  const Cgroup& root() const { return *root_; }
+
+ private:
+  struct Share {
+    std::weak_ptr<const Cgroup> cgroup;
+    ResourceLimits limits;
+  };
+
+  const std::shared_ptr<const Cgroup> root_;
+  const policy::Totals machine_;
+  std::mutex mutex_;
+  policy::Totals host_;
+  std::map<uid_t, Share> users_;
+  uint64_t made_ = 0;
+};
+
+}  // namespace sandy

@@ -1,0 +1,177 @@
+#include "sandyd/rpc/audit_handlers.h"
+
+#include <algorithm>
+#include <climits>
+#include <ranges>
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/numbers.h>
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_split.h>
+
+#include "lib/base/limits.h"
+#include "lib/base/text.h"
+#include "policy/mandate.h"
+
+namespace sandy::handlers {
+namespace {
+
+constexpr uint32_t kMaxAuditLimit = 10'000;
+constexpr size_t kMaxFilterBytes = 1 * kKiB;
+constexpr size_t kMaxHeldAuditBytes = 16 * kMiB;
+constexpr size_t kAuditBatchBytes = 256 * kKiB;
+constexpr absl::Duration kFollowInterval = absl::Milliseconds(200);
+
+bool IsSha256(const std::string& text) {
+  return text.size() == 64 && std::ranges::all_of(text, absl::ascii_isxdigit);
+}
+
+// Gathers lines into messages. Both give false once the caller has left.
+class Batcher {
+ public:
+  explicit Batcher(const std::function<bool(const v1::AuditRecords&)>& send) : send_(send) {}
+
+  bool Add(absl::string_view line) {
+    batch_.add_lines(ToValidUtf8(line));
+    bytes_ += line.size();
+    return bytes_ < kAuditBatchBytes || Flush();
+  }
+
+  bool Flush() {
+    bytes_ = 0;
+    return batch_.lines().empty() || send_(std::exchange(batch_, {}));
+  }
+
+ private:
+  const std::function<bool(const v1::AuditRecords&)>& send_;
+  v1::AuditRecords batch_;
+  size_t bytes_ = 0;
+};
+
+absl::StatusOr<audit::Filter> FilterOf(const Call& call, const v1::ListAuditRequest& request) {
+  ASSIGN_OR_RETURN(const std::optional<uid_t> uid, call.Scope(request.user(), request.all()));
+  if (request.limit() > kMaxAuditLimit) {
+    return absl::OutOfRangeError(absl::StrCat("the limit can be at most ", kMaxAuditLimit,
+                                              "; leave it out to list every record"));
+  }
+  if (request.ByteSizeLong() > kMaxFilterBytes)
+    return absl::OutOfRangeError("a filter is too long");
+  audit::Filter filter = {uid,
+                          request.session(),
+                          request.run_id(),
+                          request.type(),
+                          request.outcome(),
+                          absl::FromUnixMillis(request.since_ms())};
+  if (request.until_ms() != 0) filter.until = absl::FromUnixMillis(request.until_ms());
+  return filter;
+}
+
+absl::Status VisitNewest(const audit::Snapshot& log, const audit::Filter& filter, uint32_t limit,
+                         const audit::LineVisitor& visit, const audit::Abandoned& abandoned) {
+  std::vector<std::string> newest;
+  size_t held = 0;
+  const auto keep = [&](absl::string_view line) {
+    held += newest.emplace_back(line).size();
+    return newest.size() < limit && held <= kMaxHeldAuditBytes;
+  };
+  RETURN_IF_ERROR(audit::ScanBackward(log, filter, keep, abandoned));
+  if (held > kMaxHeldAuditBytes) {
+    return absl::OutOfRangeError(
+        "so many of these records are too large to hold; ask for fewer, or leave the limit out");
+  }
+  for (const std::string& line : std::views::reverse(newest)) {
+    if (!visit(line)) break;
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::Status ListAudit(const Daemon& daemon, const Call& call, const v1::ListAuditRequest& request,
+                       const std::function<bool(const v1::AuditRecords&)>& send,
+                       const audit::Abandoned& abandoned) {
+  ASSIGN_OR_RETURN(const audit::Filter filter, FilterOf(call, request));
+  Batcher batcher(send);
+  const audit::LineVisitor emit = [&batcher](absl::string_view line) { return batcher.Add(line); };
+  ASSIGN_OR_RETURN(audit::Snapshot log, daemon.audit->Read());
+  RETURN_IF_ERROR(request.limit() == 0
+                      ? audit::Scan(log, {}, filter, emit, abandoned)
+                      : VisitNewest(log, filter, request.limit(), emit, abandoned));
+  while (batcher.Flush() && request.follow() && !abandoned()) {
+    absl::SleepFor(kFollowInterval);
+    const audit::Position from = log.end();
+    ASSIGN_OR_RETURN(log, daemon.audit->Read());
+    // After the read, so that nothing is sent that was written once the caller had lost the right.
+    if (call.HasLapsed()) return absl::PermissionDeniedError(policy::kLapsedMandate);
+    RETURN_IF_ERROR(audit::Scan(log, from, filter, emit, abandoned));
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<v1::AuditRecords> RecordReport(const Daemon& daemon, const Call& call,
+                                              const v1::RecordReportRequest& request) {
+  constexpr size_t kMaxNameBytes = 64;
+  if (request.claims().size() > int{kMaxReportClaims}) {
+    return absl::OutOfRangeError(
+        absl::StrCat("a report can have at most ", kMaxReportClaims, " claims"));
+  }
+  const uint64_t head = daemon.audit->head().seq;
+  bool is_valid = !request.session().empty() && request.session().size() <= kMaxTaskNameBytes &&
+                  !request.id().empty() && IsSha256(request.sha256()) &&
+                  request.path().size() < PATH_MAX && request.through() <= head &&
+                  std::max({request.id().size(), request.kind().size(), request.format().size()}) <=
+                      kMaxNameBytes;
+  std::vector<std::string> claims;
+  for (const v1::ReportClaim& claim : request.claims()) {
+    is_valid = is_valid && IsSha256(claim.sha256()) && claim.seq() <= head;
+    if (is_valid) claims.push_back(absl::StrCat(claim.seq(), ":", claim.sha256()));
+  }
+  if (!is_valid) {
+    return absl::InvalidArgumentError(
+        "a report needs a session and an id, short names, hashes of 64 hex digits, and records "
+        "that exist");
+  }
+  if (!daemon.report_allowance->Spend(call.caller.uid(), request.ByteSizeLong(), absl::Now())) {
+    return absl::ResourceExhaustedError(
+        "your recent reports have used up their share of the audit log; try again in ten minutes");
+  }
+  audit::Subject subject = call.Subject();
+  subject.session = request.session();
+  const audit::Fields fields = {
+      {"id", request.id()},         {"kind", request.kind()},
+      {"format", request.format()}, {"path", request.path()},
+      {"sha256", request.sha256()}, {"through", static_cast<int64_t>(request.through())},
+      {"claims", std::move(claims)}};
+  v1::AuditRecords reply;
+  ASSIGN_OR_RETURN(*reply.add_lines(), daemon.audit->AppendAndQuote("report", subject, fields));
+  RETURN_IF_ERROR(daemon.audit->Flush());
+  return reply;
+}
+
+absl::StatusOr<v1::AuditVerdict> VerifyAudit(const Daemon& daemon,
+                                             const v1::VerifyAuditRequest& request,
+                                             const audit::Abandoned& abandoned) {
+  if (request.heads().size() > int{kMaxAuditHeads}) {
+    return absl::OutOfRangeError(absl::StrCat("at most ", kMaxAuditHeads, " heads can be checked"));
+  }
+  std::multimap<uint64_t, std::string> heads;
+  for (const std::string& text : request.heads()) {
+    const std::pair<std::string, std::string> parts = absl::StrSplit(text, absl::MaxSplits(':', 1));
+    uint64_t seq = 0;
+    if (!absl::SimpleAtoi(parts.first, &seq) || seq == 0 || !IsSha256(parts.second)) {
+      return absl::InvalidArgumentError(Quote(text) + " is not a head, which is SEQ:HASH");
+    }
+    heads.emplace(seq, absl::AsciiStrToLower(parts.second));
+  }
+  ASSIGN_OR_RETURN(const audit::Snapshot log, daemon.audit->Read());
+  ASSIGN_OR_RETURN(const audit::Verdict verdict, audit::Verify(log, heads, abandoned));
+  v1::AuditVerdict reply;
+  reply.set_ok(verdict.problem.empty());
+  reply.set_records(verdict.verified.seq - verdict.expired);
+  reply.set_expired(verdict.expired);
+  reply.set_head(ToValidUtf8(verdict.verified.hash));
+  reply.set_problem(verdict.problem);
+  return reply;
+}
+
+}  // namespace sandy::handlers

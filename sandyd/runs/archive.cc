@@ -1,0 +1,85 @@
+#include "sandyd/runs/archive.h"
+
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <iterator>
+
+#include "lib/base/file.h"
+#include "lib/base/limits.h"
+#include "lib/base/trusted_path.h"
+
+namespace sandy {
+namespace {
+
+constexpr int64_t kSessionlessRunsKept = 1000;
+constexpr int64_t kRunsForgottenAtOnce = 500;  // Others wait for the database meanwhile.
+constexpr int64_t kBytesForEachRun = 4 * kKiB;
+
+}  // namespace
+
+absl::Status RunArchive::Recover() {
+  ASSIGN_OR_RETURN(const UniqueFd folder, OpenTrusted(folder_, /*create_mode=*/0700));
+  ASSIGN_OR_RETURN(const std::vector<std::string> files, ListDirectory(folder.get()));
+  ASSIGN_OR_RETURN(Store::RunIds known, store_.AllRunIds());
+  std::ranges::sort(known);
+  Store::RunIds orphans;
+  std::ranges::set_difference(files, known, std::back_inserter(orphans));
+  Remove(orphans);
+  return absl::OkStatus();
+}
+
+absl::StatusOr<UniqueFd> RunArchive::Create(const std::string& id) const {
+  return Open(PathOf(id), O_RDWR | O_CREAT | O_EXCL | O_APPEND, 0600);
+}
+
+absl::StatusOr<UniqueFd> RunArchive::Read(const std::string& id) const {
+  return Open(PathOf(id), O_RDONLY);
+}
+
+absl::Status RunArchive::Keep(uid_t owner, const v1::Run& run, const v1::Limits& limits) {
+  struct stat output = {};
+  // Its session may have been deleted already.
+  if (stat(PathOf(run.id()).c_str(), &output) < 0) return absl::OkStatus();
+  RETURN_IF_ERROR(store_.NoteKept(
+      run.id(), kBytesForEachRun + output.st_size + static_cast<int64_t>(run.ByteSizeLong())));
+  if (run.session().empty()) {
+    ASSIGN_OR_RETURN(const auto pruned, store_.PruneSessionless(owner, kSessionlessRunsKept));
+    Remove(pruned);
+  }
+  return MakeRoom(owner, run.id(), limits);
+}
+
+absl::Status RunArchive::MakeRoom(uid_t owner, const std::string& spared,
+                                  const v1::Limits& limits) {
+  const uint64_t host_limit = policy_.Get()->proto().host().kept_mb() * kMiB;
+  const std::lock_guard lock(mutex_);
+  while (true) {
+    ASSIGN_OR_RETURN(auto kept, store_.KeptBytes());
+    uid_t giving_way = owner;
+    if (std::cmp_less_equal(kept[owner], limits.kept_mb() * kMiB)) {
+      uint64_t total = 0;
+      for (const auto& [user, bytes] : kept) total += bytes;
+      if (total <= host_limit) return absl::OkStatus();
+      giving_way = std::ranges::max_element(kept, {}, &decltype(kept)::value_type::second)->first;
+    }
+    ASSIGN_OR_RETURN(const auto pruned, store_.PruneOldest(giving_way, spared));
+    if (pruned.empty()) return absl::OkStatus();
+    Remove(pruned);
+  }
+}
+
+absl::Status RunArchive::ForgetBefore(absl::Time time) {
+  while (true) {
+    ASSIGN_OR_RETURN(const auto pruned,
+                     store_.PruneBefore(absl::ToUnixMillis(time), kRunsForgottenAtOnce));
+    if (pruned.empty()) return absl::OkStatus();
+    Remove(pruned);
+  }
+}
+
+void RunArchive::Remove(const Store::RunIds& ids) const {
+  for (const std::string& id : ids) unlink(PathOf(id).c_str());
+}
+
+}  // namespace sandy

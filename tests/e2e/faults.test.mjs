@@ -1,0 +1,173 @@
+// Crashes at random points, a full disk, no descriptors and a half-built image.
+import assert from "node:assert/strict";
+import { appendFileSync, readFileSync, readdirSync, rmSync } from "node:fs";
+import { createServer } from "node:http";
+import { join } from "node:path";
+import { test } from "node:test";
+import { setTimeout as sleep } from "node:timers/promises";
+import { startStandIn } from "../support/aws.mjs";
+import { Desk } from "../support/clients.mjs";
+import { ALICE, Daemon, grant, startDaemon } from "../support/daemon.mjs";
+import * as host from "../support/host.mjs";
+import { startImds } from "../support/imds.mjs";
+import { IMAGES, imagePackage } from "../support/paths.mjs";
+import { listen, run, waitFor } from "../support/process.mjs";
+import { printed, rpcAs, runRequest, runSnippet, runToEnd } from "../support/rpc.mjs";
+import { Workbench } from "../support/workbench.mjs";
+
+const CANARY = "canary-Zk29vLm4Qp7Xc1Rt8Yb3";
+const egressTo = (api) => `egress { host: "api.test" port: 80 connect_to: "127.0.0.1:${api.port}" }`;
+const allowedIn = (records) => records.filter(({ type, data }) => type === "request" && data.decision === "allowed").length;
+
+test("100 kills at random points lose nothing that was acknowledged, and leave nothing behind", async (t) => {
+  const seed = process.env.SANDY_SEED ?? "faults";
+  const random = imagePackage("seedrandom")(seed);
+  t.diagnostic(`SANDY_SEED=${seed}`);
+  const api = await startStandIn(t, (_, response) => setTimeout(() => response.end(), 10));
+  const imds = await startImds(t, () => ({ accessKeyId: "AKIAFAULTS", secretAccessKey: CANARY }));
+  const daemon = await startDaemon(t, { policy: `${grant(ALICE, `${egressTo(api)} aws { access: READ_ONLY }`)} warm { sandboxes: 1 idle_seconds: 4 }` });
+  const desk = new Desk(daemon);
+  const mounts = host.mounts();
+  const acknowledged = { sessions: [], results: new Map(), started: [] };
+  const codeFor = (tag) => `for (let i = 0; i < 8; i++) await fetch("http://api.test/"); console.log("${tag}");`;
+
+  async function script(bench, tag) {
+    const { sessionName: session, scriptsPath } = await bench.tool("sandy_create_session");
+    if (!session) return;
+    acknowledged.sessions.push(session);
+    desk.write(join(scriptsPath, "main.ts"), codeFor(tag));
+    const result = await bench.tool("sandy_run", { session, script: "main.ts", imdsPort: imds.port });
+    if (result.outcome === "ok") acknowledged.results.set(result.runId, tag);
+  }
+  async function snippet(bench, tag) {
+    const { executionId } = await bench.call({ mode: "async", code: codeFor(tag) });
+    if (executionId) acknowledged.started.push(executionId);
+  }
+  const find = (pattern) => host.processes(daemon).find(({ command }) => pattern.test(command))?.pid;
+
+  let bench = await Workbench.open(t, desk);
+  const kills = { sandyd: 0, gateway: 0, checker: 0, shim: 0 };
+  for (let round = 0; Object.values(kills).some((count) => count < 25); round++) {
+    assert.ok(round < 400, `too few kills found their process: ${JSON.stringify(kills)}`);
+    const left = Object.keys(kills).filter((name) => kills[name] < 25);
+    const victim = left[Math.floor(random() * left.length)];
+    const work = Promise.allSettled([script(bench, `script-${round}`), snippet(bench, `snippet-${round}`)]);
+    await sleep(random() ** 2 * 900);
+    const pid = { sandyd: () => daemon.pid, shim: () => bench.pid, gateway: () => find(/^\/sandy-gateway/), checker: () => find(/checker\.js/) }[victim]();
+    if (pid && host.kill(pid)) kills[victim]++;
+    if (victim === "sandyd") {
+      await daemon.process.done;
+      await waitFor("every jail to follow sandyd", () => host.processes(daemon).length === 0);
+    }
+    await work;
+    if (victim === "shim") bench = await Workbench.open(t, desk);
+    if (victim !== "sandyd") continue;
+    assert.equal((await run("grep", ["-rqF", CANARY, daemon.stateDir])).code, 1);
+    assert.ok(!daemon.log.includes(CANARY));
+    await daemon.start();
+    assert.deepEqual(host.jailCgroups(daemon), []);
+  }
+  await script(bench, "last");
+  assert.equal([...acknowledged.results.values()].at(-1), "last");
+  await waitFor("the idle time", () => host.processes(daemon).length + host.jailCgroups(daemon).length === 0);
+  assert.equal(host.mounts(), mounts);
+
+  const call = await rpcAs(t, desk.user);
+  const sessions = (await call("ListSessions")).sessions.map(({ name }) => name);
+  assert.deepEqual(acknowledged.sessions.filter((name) => !sessions.includes(name)), []);
+  const records = daemon.audit();
+  const endsOf = (id) => records.filter(({ type, run: of }) => type === "run_end" && of === id).map(({ data }) => data.outcome);
+  const outcomes = new Set();
+  for (const runId of [...acknowledged.started, ...acknowledged.results.keys()]) {
+    const events = await call("AttachRun", { runId });
+    const outcome = events.at(-1).finished.result.outcome.toLowerCase();
+    outcomes.add(outcome);
+    assert.equal(endsOf(runId).at(-1), outcome);
+    if (acknowledged.results.has(runId)) assert.deepEqual([outcome, printed(events)], ["ok", `${acknowledged.results.get(runId)}\n`]);
+  }
+  assert.ok(outcomes.has("interrupted") && outcomes.has("ok"), [...outcomes].join());
+  assert.deepEqual(records.filter(({ type, run: id }) => type === "run_start" && endsOf(id).length === 0), []);
+  assert.ok(allowedIn(records) >= api.requests.length);
+  assert.equal((await call("VerifyAudit")).problem, "");
+});
+
+test("on a full disk nothing runs or leaves unrecorded, and work goes on once there is room", async (t) => {
+  const api = await startStandIn(t, (_, response) => response.end());
+  const daemon = new Daemon({ policy: grant(ALICE, egressTo(api)) });
+  t.after(() => daemon.destroy());
+  const onSmallDisk = 'mount -t tmpfs -o size=4m,mode=700 small "$1" && ln -s "$2" "$1/images" && shift 2 && exec "$@"';
+  await daemon.start(["unshare", "--mount", "sh", "-c", onSmallDisk, "sh", daemon.stateDir, IMAGES]);
+  const inside = (name) => join(`/proc/${daemon.pid}/root`, daemon.stateDir, name);
+  const alice = daemon.user();
+  const session = await alice.session({ "main.ts": 'import { writeFileSync } from "node:fs"; writeFileSync("output/ran", "");' });
+  const { running } = await host.startAndWait(alice, 'console.log("started"); while ((await fetch("http://api.test/")).ok); process.exit(9);');
+  assert.throws(() => appendFileSync(inside("filler"), Buffer.alloc(5 << 20)), { code: "ENOSPC" });
+  assert.notEqual((await running.done).code, 0);
+
+  const refused = await alice.runScript(session, "main.ts");
+  assert.equal(refused.outcome, "failed");
+  assert.match(refused.detail, /No space left|disk is full/);
+  assert.deepEqual(readdirSync(session.outputPath), []);
+  const records = readFileSync(inside("audit.jsonl"), "utf8").split("\n").slice(0, -1).map((line) => JSON.parse(line));
+  assert.equal(api.requests.length, allowedIn(records));
+  assert.match((await alice.ctl("doctor")).stdout, /nearly full/);
+
+  rmSync(inside("filler"));
+  assert.equal((await alice.runScript(session, "main.ts")).outcome, "ok");
+  assert.equal((await alice.ctl("audit", "verify")).code, 0);
+  assert.deepEqual((await alice.ctl("exec", "list", "--state", "running", "--state", "pending", "--json")).json, []);
+});
+
+test("wherever its descriptors run out, sandyd names the cause, lives on and leaks none", async (t) => {
+  const daemon = await startDaemon(t, { policy: grant(ALICE, "limits { warm_mb: 0 }") });
+  const alice = daemon.user();
+  const session = await alice.session();
+  const call = await rpcAs(t, alice);
+  const settle = () => waitFor("the jails to go", () => host.jailCgroups(daemon).length === 0);
+  assert.equal((await runSnippet(call, "")).outcome, "OK");
+  await settle();
+  const idle = host.descriptors(daemon);
+  const allow = (count) => run("prlimit", ["--pid", `${daemon.pid}`, `--nofile=${count}:`]);
+
+  let spare = 0;
+  for (; ; spare++) {
+    assert.ok(spare < 200);
+    await allow(idle + spare);
+    const result = await runToEnd(call, runRequest(session, "console.log(6 * 7)")).catch(({ details }) => ({ detail: details }));
+    if (result.output === "42\n" && result.outcome === "OK") break;
+    assert.match(result.detail, /Too many open files|descriptors/, `with ${spare} to spare`);
+    await settle();
+  }
+  assert.ok(spare > 5);
+
+  await allow(3);
+  const waiting = alice.ctl("session", "list");
+  await waitFor("sandyd to pause", () => daemon.log.includes("pausing"));
+  await allow(4096);
+  assert.equal((await waiting).code, 0);
+  assert.equal((await alice.ctl("audit", "verify")).code, 0);
+  await waitFor("the descriptors to be given back", () => host.descriptors(daemon) <= idle);
+});
+
+test("a build that a crash cut short is cleared away, and the last image still serves", async (t) => {
+  let asked = false;
+  const registry = createServer(() => (asked = true));
+  const env = { npm_config_registry: `http://127.0.0.1:${await listen(registry)}`, no_proxy: "127.0.0.1" };
+  t.after(() => registry.close().closeAllConnections());
+  const daemon = new Daemon({ policy: grant(ALICE, "manage_images: true"), images: null, env });
+  t.after(() => daemon.destroy());
+  const images = join(daemon.stateDir, "images");
+  await run("cp", ["--archive", "--link", IMAGES, images]);
+  await daemon.start();
+  const whole = readdirSync(images);
+
+  const building = daemon.user().ctl("image", "create", "--force");
+  await waitFor("npm to ask the registry", () => asked);
+  await daemon.stop("SIGKILL");
+  assert.notEqual((await building).code, 0);
+  assert.notDeepEqual(readdirSync(images), whole);
+  await waitFor("the builder to follow", () => host.processes(daemon).length === 0);
+  await daemon.start();
+  assert.deepEqual(readdirSync(images), whole);
+  assert.equal((await daemon.user().run("")).outcome, "ok");
+});
