@@ -68,10 +68,10 @@ bool KeepsAccess(v1::Grant before, v1::Grant after) {
     grant->clear_libraries();  // They steer, and guard nothing.
   }
   IgnoreExtras(after.mutable_backends(), before.backends());
-  IgnoreExtras(after.mutable_egress(), before.egress());
   IgnoreWider(*before.mutable_aws(), *after.mutable_aws());
   IgnoreWider(*before.mutable_mcp(), *after.mutable_mcp());
-  // The first rule for a server applies, so only those added at the end take nothing away.
+  // The first rule for a host applies, so only those added at the end take nothing away.
+  while (after.egress_size() > before.egress_size()) after.mutable_egress()->RemoveLast();
   while (after.kubernetes_size() > before.kubernetes_size()) {
     after.mutable_kubernetes()->RemoveLast();
   }

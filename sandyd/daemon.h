@@ -7,6 +7,7 @@
 #include "lib/base/limits.h"
 #include "policy/live.h"
 #include "sandyd/audit/allowance.h"
+#include "sandyd/audit/readers.h"
 #include "sandyd/search/searches.h"
 #include "sandyd/servers/toolbox.h"
 #include "sandyd/sessions/manager.h"
@@ -36,6 +37,7 @@ struct Daemon {
   Installation installation;
   UniqueFd state_lock;
   std::unique_ptr<audit::Log> audit;
+  std::unique_ptr<audit::Readers> audit_readers = std::make_unique<audit::Readers>();
   std::unique_ptr<audit::Allowance> report_allowance = std::make_unique<audit::Allowance>(8 * kMiB);
   std::unique_ptr<Store> store;
   std::unique_ptr<Jailer> jailer;

@@ -58,6 +58,8 @@ class Verifier {
       verdict_.verified = {record->seq - 1, std::string(record->prev)};
       verdict_.expired = verdict_.verified.seq;
       unexplained_start_ = verdict_.verified.hash;
+      verdict_.problem = CheckStart();
+      if (!verdict_.problem.empty()) return false;
     }
     const absl::StatusOr<Head> next = Follow(verdict_.verified, line);
     const std::string problem = next.ok() ? Contradiction(*next) : Message(next.status());
@@ -88,6 +90,16 @@ class Verifier {
   }
 
  private:
+  // Whoever rewrites a log can also claim that all before some point has expired.
+  std::string CheckStart() const {
+    if (!kept_heads_.empty() && kept_heads_.rbegin()->first < verdict_.expired) {
+      return absl::StrCat("none of the heads can be checked, as the log starts after them, at seq ",
+                          verdict_.expired + 1);
+    }
+    const std::string problem = Contradiction(verdict_.verified);
+    return problem.empty() ? "" : absl::StrCat("line ", verdict_.expired, ": ", problem);
+  }
+
   std::string Contradiction(const Head& head) const {
     if (head.seq == written_.seq && head.hash != written_.hash) {
       return "the chain is whole, but is not the one that sandyd wrote";

@@ -36,7 +36,8 @@ struct Verdict {
   std::string problem;   // Empty if the whole log is good.
 };
 
-// `kept_heads` are hashes by seq, which the chain must hold unless they have expired.
+// `kept_heads` are hashes by seq, which the chain must hold unless they have expired. Not all may
+// have.
 absl::StatusOr<Verdict> Verify(const Snapshot& log,
                                const std::multimap<uint64_t, std::string>& kept_heads = {},
                                const Abandoned& abandoned = nullptr);

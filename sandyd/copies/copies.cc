@@ -55,11 +55,12 @@ absl::Status GiveTo(const policy::Caller& owner, int fd) {
 }
 
 // The file has no name until it is whole, so a crash leaves nothing.
-absl::StatusOr<UniqueFd> Receive(const std::string& home, uint64_t size,
+absl::StatusOr<UniqueFd> Receive(const Copies& copies, const std::string& home, uint64_t size,
                                  const std::function<bool(std::string&)>& next) {
   ASSIGN_OR_RETURN(UniqueFd file, Open(home, O_TMPFILE | O_WRONLY, 0644));
   uint64_t received = 0;
   for (std::string part; next(part) && (received += part.size()) <= size;) {
+    RETURN_IF_ERROR(copies.CheckRoom(part.size()));  // Other users are writing too.
     RETURN_IF_ERROR(WriteAll(file.get(), part));
   }
   if (received == size) return file;
@@ -146,7 +147,7 @@ absl::StatusOr<v1::CopyEntry> Copies::Write(const Key& key, const v1::CopyEntry&
   };
   if (entry.kind() == v1::CopyEntry::FOLDER) return Replace(key, files.get(), entry, -1);
   ASSIGN_OR_RETURN(const UniqueFd content,
-                   Receive(HomeOf(key.owner.uid(), key.session_id), entry.size(), next));
+                   Receive(*this, HomeOf(key.owner.uid(), key.session_id), entry.size(), next));
   RETURN_IF_ERROR(GiveTo(key.owner, content.get()));
   return Replace(key, files.get(), entry, content.get());
 }
@@ -184,9 +185,12 @@ absl::StatusOr<UserFolder> Copies::ForRun(const Key& key) {
   return copy;
 }
 
-bool Copies::WouldCrowdDisk(uint64_t bytes) const {
-  return FreeBytes(folder_).value_or(0) <
-         bytes + policy_.Get()->proto().host().free_disk_mb() * kMiB;
+absl::Status Copies::CheckRoom(uint64_t bytes) const {
+  const uint64_t reserve = policy_.Get()->proto().host().free_disk_mb() * kMiB;
+  if (FreeBytes(folder_).value_or(0) >= bytes + reserve) return absl::OkStatus();
+  return absl::ResourceExhaustedError(
+      "sandyd's disk has too little room for copies of output folders, under the policy's "
+      "host.free_disk_mb; free yours with `sandyctl session collect`, or tell an operator");
 }
 
 absl::Status Copies::Delete(uid_t owner, int64_t session_id) {
@@ -227,11 +231,7 @@ absl::Status Copies::Reserve(const Key& key, uint64_t bytes, bool measure) {
         "sandyd's copies of your output folders would pass ", most / kMiB,
         " MB, four times the grant's limits.output_mb; free one with `sandyctl session collect`"));
   }
-  if (WouldCrowdDisk(usage.arriving + bytes)) {
-    return absl::ResourceExhaustedError(
-        "sandyd's disk has too little room for copies of output folders, under the policy's "
-        "host.free_disk_mb; free yours with `sandyctl session collect`, or tell an operator");
-  }
+  RETURN_IF_ERROR(CheckRoom(usage.arriving + bytes));
   usage.arriving += bytes;
   if (measure) usage.stored.reset();  // A run is about to add to it.
   return absl::OkStatus();

@@ -48,8 +48,8 @@ class Copies {
     return std::unique_lock(UsageOf(owner).probe_mutex);
   }
 
-  // Whether `bytes` more would leave the disk with less than the policy's host.free_disk_mb.
-  bool WouldCrowdDisk(uint64_t bytes) const;
+  // RESOURCE_EXHAUSTED if `bytes` more would leave less than the policy's host.free_disk_mb.
+  absl::Status CheckRoom(uint64_t bytes) const;
 
   absl::Status Delete(uid_t owner, int64_t session_id);
 

@@ -185,14 +185,17 @@ void GatewayLink::Listen() {
   closed_.notify_all();
 }
 
-// A run that is ending does not wait for the rate: what stands before its last message is bounded.
+// A run's last message must not wait long behind other runs' requests. So while one is ending, a
+// bounded number go ahead of their time, and later ones make up for it.
 void GatewayLink::AwaitTurn() {
-  std::unique_lock lock(mutex_);
-  if (closing_ > 0) return;
-  const absl::Duration delay =
-      throttle_.Take(terms_.payer.uid, terms_.payer.limits.requests_per_second());
+  constexpr int kMostAhead = 1024;
+  const uint32_t rate = terms_.payer.limits.requests_per_second();
+  const absl::Duration delay = throttle_.Take(terms_.payer.uid, rate);
   if (delay == absl::ZeroDuration()) return;
-  closed_.wait_for(lock, absl::ToChronoMicroseconds(delay), [this] { return closing_ > 0; });
+  const bool may_go_ahead = delay * rate <= absl::Seconds(kMostAhead);
+  std::unique_lock lock(mutex_);
+  closed_.wait_for(lock, absl::ToChronoMicroseconds(delay),
+                   [&] { return may_go_ahead && closing_ > 0; });
 }
 
 absl::Status GatewayLink::Handle(const gateway::FromGateway& message) {

@@ -134,6 +134,10 @@ absl::StatusOr<std::unique_ptr<Jail>> Jailer::TryStart(UidPool::Lease uid, JailP
   return StartJail(spawn_path_, std::move(uid), std::move(cgroup), std::move(plan));
 }
 
+void Jailer::LimitUser(const Payer& payer) {
+  if (shares_.ok()) (*shares_)->LimitUser(payer);
+}
+
 absl::Status Jailer::LimitHost(const v1::HostLimits& limits) {
   return shares_.ok() ? (*shares_)->LimitHost(limits) : absl::OkStatus();  // No jail can start.
 }

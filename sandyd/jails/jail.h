@@ -85,6 +85,7 @@ class Jailer {
                                               const std::optional<Payer>& payer);
 
   absl::Status LimitHost(const v1::HostLimits& limits);
+  void LimitUser(const Payer& payer);
   // Of all jails together.
   uint64_t MemoryBytes() const;
 

@@ -59,13 +59,32 @@ absl::StatusOr<std::shared_ptr<const Cgroup>> Shares::ParentFor(const std::optio
                      root_->CreateChild(absl::StrCat("user-", payer->uid, ".", ++made_), limits));
     RETURN_IF_ERROR(cgroup->MakeParent());
     share = {cgroup, limits};
-  } else if (share.limits != limits) {
-    // If the jails under the old limits are in the way, those stay until the next try.
-    const absl::Status changed = cgroup->Limit(limits);
-    LogIfError(changed, absl::StrCat("change the limits of user ", payer->uid));
-    if (changed.ok()) share.limits = limits;
+  } else {
+    Adjust(*cgroup, *payer);
   }
   return cgroup;
+}
+
+void Shares::LimitUser(const Payer& payer) {
+  std::shared_ptr<const Cgroup> cgroup;
+  const std::lock_guard lock(mutex_);
+  if (const auto share = users_.find(payer.uid); share != users_.end()) {
+    cgroup = share->second.cgroup.lock();
+  }
+  if (cgroup) Adjust(*cgroup, payer);
+}
+
+// If jails under the old limits are in the way, the next call tries again.
+void Shares::Adjust(const Cgroup& cgroup, const Payer& payer) {
+  const ResourceLimits limits = ToLimits(policy::UserTotals(payer.limits, host_));
+  Share& share = users_[payer.uid];
+  if (share.limits == limits && share.applied) return;
+  const absl::Status changed = cgroup.Limit(limits);
+  if (share.limits != limits) {
+    LogIfError(changed, absl::StrCat("change the limits of user ", payer.uid));
+  }
+  share.limits = limits;
+  share.applied = changed.ok();
 }
 
 }  // namespace sandy

@@ -28,6 +28,8 @@ class Shares {
   Shares(std::shared_ptr<const Cgroup> root, policy::Totals machine);
 
   absl::Status LimitHost(const v1::HostLimits& limits);
+  // For the jails that the user has now.
+  void LimitUser(const Payer& payer);
 
   // Where a new jail goes. It lasts while it is held. With no payer, it is the one for all.
   absl::StatusOr<std::shared_ptr<const Cgroup>> ParentFor(const std::optional<Payer>& payer);
@@ -38,7 +40,10 @@ class Shares {
   struct Share {
     std::weak_ptr<const Cgroup> cgroup;
     ResourceLimits limits;
+    bool applied = true;
   };
+
+  void Adjust(const Cgroup& cgroup, const Payer& payer);  // Needs the mutex.
 
   const std::shared_ptr<const Cgroup> root_;
   const policy::Totals machine_;

@@ -94,9 +94,10 @@ absl::Status ListAudit(const Daemon& daemon, const Call& call, const v1::ListAud
   Batcher batcher(send);
   const audit::LineVisitor emit = [&batcher](absl::string_view line) { return batcher.Add(line); };
   ASSIGN_OR_RETURN(audit::Snapshot log, daemon.audit->Read());
-  RETURN_IF_ERROR(request.limit() == 0
-                      ? audit::Scan(log, {}, filter, emit, abandoned)
-                      : VisitNewest(log, filter, request.limit(), emit, abandoned));
+  RETURN_IF_ERROR(daemon.audit_readers->InTurn(call.caller.uid(), abandoned, [&] {
+    return request.limit() == 0 ? audit::Scan(log, {}, filter, emit, abandoned)
+                                : VisitNewest(log, filter, request.limit(), emit, abandoned);
+  }));
   while (batcher.Flush() && request.follow() && !abandoned()) {
     absl::SleepFor(kFollowInterval);
     const audit::Position from = log.end();
@@ -148,7 +149,7 @@ absl::StatusOr<v1::AuditRecords> RecordReport(const Daemon& daemon, const Call& 
   return reply;
 }
 
-absl::StatusOr<v1::AuditVerdict> VerifyAudit(const Daemon& daemon,
+absl::StatusOr<v1::AuditVerdict> VerifyAudit(const Daemon& daemon, const Call& call,
                                              const v1::VerifyAuditRequest& request,
                                              const audit::Abandoned& abandoned) {
   if (request.heads().size() > int{kMaxAuditHeads}) {
@@ -163,8 +164,12 @@ absl::StatusOr<v1::AuditVerdict> VerifyAudit(const Daemon& daemon,
     }
     heads.emplace(seq, absl::AsciiStrToLower(parts.second));
   }
-  ASSIGN_OR_RETURN(const audit::Snapshot log, daemon.audit->Read());
-  ASSIGN_OR_RETURN(const audit::Verdict verdict, audit::Verify(log, heads, abandoned));
+  audit::Verdict verdict;
+  RETURN_IF_ERROR(daemon.audit_readers->InTurn(call.caller.uid(), abandoned, [&] {
+    ASSIGN_OR_RETURN(const audit::Snapshot log, daemon.audit->Read());
+    ASSIGN_OR_RETURN(verdict, audit::Verify(log, heads, abandoned));
+    return absl::OkStatus();
+  }));
   v1::AuditVerdict reply;
   reply.set_ok(verdict.problem.empty());
   reply.set_records(verdict.verified.seq - verdict.expired);

@@ -16,7 +16,7 @@ absl::Status ListAudit(const Daemon& daemon, const Call& call, const v1::ListAud
 absl::StatusOr<v1::AuditRecords> RecordReport(const Daemon& daemon, const Call& call,
                                               const v1::RecordReportRequest& request);
 
-absl::StatusOr<v1::AuditVerdict> VerifyAudit(const Daemon& daemon,
+absl::StatusOr<v1::AuditVerdict> VerifyAudit(const Daemon& daemon, const Call& call,
                                              const v1::VerifyAuditRequest& request,
                                              const audit::Abandoned& abandoned);
 

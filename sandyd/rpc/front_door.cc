@@ -46,11 +46,15 @@ absl::Status FrontDoor::Turn(int listener, int wake_fd, absl::Duration most) {
   RETURN_IF_ERROR(Sys(TEMP_FAILURE_RETRY(poll(events.data(), events.size(), timeout)), "poll"));
 
   const absl::Time now = absl::Now();
+  for (Identity& identity : identities_) {
+    if (gate_.HasStanding(identity.caller)) identity.last_welcome = now;
+  }
   auto event = events.begin() + 2;
   connections_.remove_if([&](const Connection& connection) {
-    if (connection.identity != nullptr) connection.identity->last_connected = now;
+    Identity* const identity = connection.identity;
+    if (identity != nullptr) identity->last_connected = now;
     const bool overstayed =
-        connection.identity == nullptr && now - connection.opened > kRefusedTime;
+        now - (identity != nullptr ? identity->last_welcome : connection.opened) > kRefusedTime;
     if ((event++)->revents == 0 && !overstayed) return false;
     shutdown(connection.duplicate.get(), SHUT_RDWR);
     return true;
@@ -62,7 +66,8 @@ absl::Status FrontDoor::Turn(int listener, int wake_fd, absl::Duration most) {
 }
 
 void FrontDoor::AcceptWaiting(int listener) {
-  for (int i = 0; i < kAcceptsPerTurn; ++i) {
+  const absl::Time enough = After(kTick);  // Looking up accounts can be slow.
+  for (int i = 0; i < kAcceptsPerTurn && absl::Now() < enough; ++i) {
     UniqueFd socket(accept4(listener, nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC));
     if (socket.valid()) {
       LogIfError(Route(std::move(socket)), "dropping a connection");
@@ -118,7 +123,7 @@ absl::StatusOr<FrontDoor::Identity*> FrontDoor::IdentityOf(const policy::Caller&
   if (known != identities_.end()) return &*known;
   ASSIGN_OR_RETURN(std::unique_ptr<ChannelServer> server,
                    ChannelServer::Start(MakeService(daemon_, gate_, caller)));
-  return &identities_.emplace_back(Identity{caller, std::move(server), absl::Now()});
+  return &identities_.emplace_back(Identity{caller, std::move(server)});
 }
 
 // A server waits for its calls when it is destroyed, and this thread must not.

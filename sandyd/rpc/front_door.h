@@ -27,7 +27,8 @@ class FrontDoor {
   struct Identity {
     policy::Caller caller;
     std::unique_ptr<ChannelServer> server;
-    absl::Time last_connected;
+    absl::Time last_connected = absl::Now();
+    absl::Time last_welcome = absl::Now();  // When the policy was last seen to name it.
   };
 
   // gRPC owns each connection's descriptor. A duplicate shows when it closes, and can close it.

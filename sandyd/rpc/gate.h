@@ -53,6 +53,10 @@ class Gate {
   // Whether the caller may have one more. RESOURCE_EXHAUSTED if only their number is in the way.
   absl::Status Admit(const policy::Caller& caller, Connections open);
 
+  bool HasStanding(const policy::Caller& caller) const {
+    return Authorize(caller, Need::kAnyStanding).ok();
+  }
+
   absl::Status Pass(const policy::Caller& caller, const char* rpc, Need need,
                     const std::function<absl::Status(const Call&)>& handler);
 

@@ -19,7 +19,7 @@ v1::DaemonStatus GetStatus(const Daemon& daemon, const Call& call) {
       status.add_operator_profiles(held.name());
     }
   }
-  status.set_low_on_disk(daemon.copies->WouldCrowdDisk(0));
+  status.set_low_on_disk(!daemon.copies->CheckRoom(0).ok());
   status.set_is_operator(call.is_operator);
   *status.mutable_image() = daemon.images->Describe();
   *status.mutable_warm() = daemon.pool->Status(call.caller.uid());
@@ -92,9 +92,9 @@ absl::StatusOr<v1::CopyEntry> WriteCopy(const Daemon& daemon, const Call& call,
     return absl::InvalidArgumentError("a write starts with a session and an entry, alone");
   }
   ASSIGN_OR_RETURN(const Copies::Key key, FindCopy(daemon, call, first.session()));
-  return daemon.copies->Write(key, first.entry(), [&receive](std::string& content) {
+  return daemon.copies->Write(key, first.entry(), [&](std::string& content) {
     v1::CopyPart part;
-    const bool more = receive(part);
+    const bool more = receive(part) && !call.HasLapsed();
     content = std::move(*part.mutable_content());
     return more;
   });

@@ -28,12 +28,6 @@ std::function<bool()> HasLeft(Context* context) {
   return [context] { return context->IsCancelled(); };
 }
 
-// Otherwise a call could start again the servers that a new policy has ended.
-McpCaller McpCallerOf(Context* context, const Call& call) {
-  return {call.caller, *call.grant,
-          [context, &call] { return context->IsCancelled() || call.HasLapsed(); }};
-}
-
 RunFollower FollowerOf(Context* context, Writer<v1::RunEvent>* writer) {
   return {[writer](const v1::RunEvent& event) { return writer->Write(event); }, HasLeft(context)};
 }
@@ -152,7 +146,7 @@ class Service final : public v1::Sandy::Service {
       ASSIGN_OR_RETURN(const Copies::Key key,
                        handlers::FindCopy(daemon_, call, request->session()));
       return daemon_.copies->Read(
-          key, request->path(), [writer](const v1::CopyPart& part) { return writer->Write(part); });
+          key, request->path(), [&](const v1::CopyPart& part) { return !call.HasLapsed() && writer->Write(part); });
     });
   }
 
@@ -258,8 +252,8 @@ class Service final : public v1::Sandy::Service {
 
   grpc::Status VerifyAudit(Context* context, const v1::VerifyAuditRequest* request,
                            v1::AuditVerdict* reply) override {
-    return Answer(__func__, Need::kGrantOrOperator, reply, [&](const Call&) {
-      return handlers::VerifyAudit(daemon_, *request, HasLeft(context));
+    return Answer(__func__, Need::kGrantOrOperator, reply, [&](const Call& call) {
+      return handlers::VerifyAudit(daemon_, call, *request, HasLeft(context));
     });
   }
 
@@ -298,6 +292,14 @@ class Service final : public v1::Sandy::Service {
   }
 
  private:
+  // Otherwise a call could start again the servers that were ended under it.
+  McpCaller McpCallerOf(Context* context, const Call& call) const {
+    return {call.caller, *call.grant, [this, context, &call] {
+              return context->IsCancelled() || call.HasLapsed() ||
+                     !CheckAuditShare(*daemon_.audit, caller_.uid(), call.grant->limits()).ok();
+            }};
+  }
+
   grpc::Status Pass(const char* rpc, Need need,
                     const std::function<absl::Status(const Call&)>& handler) {
     const absl::Status status = gate_.Pass(caller_, rpc, need, handler);

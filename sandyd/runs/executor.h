@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "policy/aws.h"
+#include "sandyd/copies/copies.h"
 #include "sandyd/audit/log.h"
 #include "sandyd/pool/pool.h"
 #include "sandyd/runs/order.h"
@@ -19,6 +20,7 @@ struct RunMeans {
   WarmPool& pool;
   OperatorAws& operator_aws;
   audit::Log& audit;
+  const Copies& copies;
   absl::StatusOr<std::unique_ptr<Toolbox>> toolbox;  // Or why the script can call no MCP tool.
 };
 

@@ -134,6 +134,7 @@ absl::StatusOr<std::shared_ptr<Run>> RunManager::Start(const policy::Caller& cal
                  pool_,
                  operator_aws_,
                  audit_,
+                 copies_,
                  OpenToolbox(hosting_, caller, grant, request)}));
   } catch (const std::system_error& error) {
     const absl::Status failure = ErrnoError("start a thread for the run", error.code().value());

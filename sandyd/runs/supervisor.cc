@@ -16,7 +16,7 @@
 namespace sandy {
 namespace {
 
-constexpr absl::Duration kMemorySampleInterval = absl::Milliseconds(250);
+constexpr absl::Duration kSampleInterval = absl::Milliseconds(250);
 constexpr int kSignalled = 128;
 
 // Moves a sandbox's output into its run.
@@ -64,15 +64,15 @@ class Supervisor {
   const OutputPump& pump() const { return pump_; }
 
   // Returns when the script is done, the sandbox has ended, or the run has been stopped.
-  absl::Status Watch(GatewayLink& gateway) {
-    absl::Time next_sample = After(kMemorySampleInterval);
+  absl::Status Watch(GatewayLink& gateway, const Copies& copies) {
+    absl::Time next_sample = After(kSampleInterval);
     while (!runner_.exit_code()) {
       run_.Acknowledge();
       if (const auto renewal = run_.TakeRenewal()) RETURN_IF_ERROR(gateway.Renew(*renewal));
       if (!goes_on_()) break;
       if (absl::Now() >= next_sample) {
-        run_.SetMemory(sandbox_.MemoryBytes());
-        next_sample = After(kMemorySampleInterval);
+        Sample(copies);
+        next_sample = After(kSampleInterval);
       }
       const auto [line, replies] =
           deaf_ ? std::array<pollfd, 2>{{{-1}, {-1}}} : runner_.Interests();
@@ -104,6 +104,15 @@ class Supervisor {
   }
 
  private:
+  void Sample(const Copies& copies) {
+    run_.SetMemory(sandbox_.MemoryBytes());
+    const std::optional<UserFolder>& output = order_.workspace.output;
+    if (!output || !output->is_copy) return;
+    if (const absl::Status room = copies.CheckRoom(0); !room.ok()) {
+      run_.Stop(MakeResult(v1::RunResult::LIMIT_EXCEEDED, room.message()));
+    }
+  }
+
   // Stops the run if its time is up.
   bool GoesOn() {
     if (absl::Now() >= deadline_) {
@@ -160,7 +169,7 @@ v1::RunResult Interpret(const SandboxExit& exit, bool heap_exhausted, const v1::
 
 absl::StatusOr<v1::RunResult> Supervise(Run& run, const RunOrder& order, guest::Job job,
                                         Sandbox& sandbox, RunnerLink& runner,
-                                        GatewayLink& gateway) {
+                                        GatewayLink& gateway, const Copies& copies) {
   Supervisor supervisor(run, order, sandbox, runner);
   guest::ToRunner message;
   *message.mutable_job() = std::move(job);
@@ -169,7 +178,7 @@ absl::StatusOr<v1::RunResult> Supervise(Run& run, const RunOrder& order, guest::
   run.SetMemory(sandbox.MemoryBytes());
   run.SetState(v1::Run::RUNNING);
 
-  const absl::Status watched = supervisor.Watch(gateway);
+  const absl::Status watched = supervisor.Watch(gateway, copies);
   ASSIGN_OR_RETURN(const SandboxExit exit, supervisor.End());
   RETURN_IF_ERROR(watched);
   return Interpret(exit, supervisor.pump().saw_heap_exhaustion(), order.grant.limits());

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "sandyd/copies/copies.h"
 #include "sandyd/egress/gateway_link.h"
 #include "sandyd/runs/order.h"
 #include "sandyd/runs/run.h"
@@ -11,6 +12,6 @@ namespace sandy {
 // time. On return no process in it can run again, and all that it printed is in the run. If the run
 // was stopped, its stop reason outranks the result.
 absl::StatusOr<v1::RunResult> Supervise(Run& run, const RunOrder& order, guest::Job job,
-                                        Sandbox& sandbox, RunnerLink& runner, GatewayLink& gateway);
+                                        Sandbox& sandbox, RunnerLink& runner, GatewayLink& gateway, const Copies& copies);
 
 }  // namespace sandy

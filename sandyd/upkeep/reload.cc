@@ -1,5 +1,7 @@
 #include "sandyd/upkeep/reload.h"
 
+#include <map>
+
 #include <absl/strings/str_cat.h>
 
 #include "lib/base/log.h"
@@ -11,12 +13,13 @@ namespace {
 // Needs the reload mutex, so that no work is judged by a policy older than its own.
 void EndWhatIsNotAllowed(const Daemon& daemon, v1::ReloadPolicyResponse& ended) {
   const std::shared_ptr<const policy::Policy> policy = daemon.policy->Get();
+  std::map<uid_t, Payer> payers;
   const auto objection = [&](const policy::Mandate& mandate) -> std::optional<v1::RunResult> {
     if (!mandate.HoldsUnder(*policy)) {
       return MakeResult(v1::RunResult::KILLED, policy::kLapsedMandate);
     }
-    const absl::Status share = CheckAuditShare(*daemon.audit, mandate.caller.uid(),
-                                               policy->GrantFor(mandate.caller)->limits());
+    const Payer& payer = payers[mandate.caller.uid()] = {mandate.caller.uid(), policy->GrantFor(mandate.caller)->limits()};
+    const absl::Status share = CheckAuditShare(*daemon.audit, payer.uid, payer.limits);
     if (share.ok()) return std::nullopt;
     return MakeResult(v1::RunResult::LIMIT_EXCEEDED, share.message());
   };
@@ -24,6 +27,7 @@ void EndWhatIsNotAllowed(const Daemon& daemon, v1::ReloadPolicyResponse& ended) 
   ended.set_ended_servers(daemon.servers->StopWhere([&](const policy::Mandate& mandate) {
     return objection(mandate).value_or(v1::RunResult()).detail();
   }));
+  for (const auto& [uid, payer] : payers) daemon.jailer->LimitUser(payer);
   daemon.pool->RetireOutdated();
 }
 

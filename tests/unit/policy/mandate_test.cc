@@ -46,7 +46,7 @@ TEST(Mandate, WorkSurvivesAnEditThatAddsAccessAndNotItsReverse) {
            {R"(namespaces: "shop")", ""},
            {R"(namespaces: "shop")", R"(namespaces: "db" namespaces: "shop")"},
            {"egress {", R"(kubernetes { server: "https://c.test" } egress {)"},
-           {"egress {", R"(egress { host: "c.test" } egress {)"},
+           {"mcp {", R"(egress { host: "c.test" } mcp {)"},
            {"mcp {", R"(mcp { tools: "other")"},
            {R"(tools: "echo")", R"(tools: "echo" writable_paths: "/srv")"},
        }) {
@@ -70,6 +70,7 @@ TEST(Mandate, AnyOtherEditEndsIt) {
            {"grant {", R"(grant { name: "first" users: "ann" backends: NATIVE } grant {)"},
            {"aws {", R"(aws { endpoint_override: "http://127.0.0.1:1")"},
            {"kubernetes {", R"(kubernetes { server: "https://*.test" } kubernetes {)"},
+           {"egress {", R"(egress { host: "b.test" path_prefixes: "/other" } egress {)"},
            {"/api", "/api/v1"},
            {R"(mcp { tools: "echo" })", ""},
        }) {

@@ -209,6 +209,18 @@ TEST_F(LogTest, OnlyFilesThatItExpiredItselfMayBeMissing) {
   EXPECT_THAT(Verified().problem, HasSubstr("starts at seq 6, and sandyd did not remove"));
 }
 
+TEST_F(LogTest, ExpiryCannotHideEveryHeadThatWasKept) {
+  const std::string last_expired = log_->head().hash;
+  const std::string other(64, 'a');
+  RotateAndAppend();
+  const Head later = log_->head();
+  ASSERT_TRUE(log_->Expire(absl::Now() + absl::Hours(1)).ok());
+  EXPECT_EQ(Verified({{4, last_expired}}).problem, "");
+  EXPECT_EQ(Verified({{2, other}, {later.seq, later.hash}}).problem, "");
+  EXPECT_THAT(Verified({{4, other}}).problem, HasSubstr("line 4: it does not match a head"));
+  EXPECT_THAT(Verified({{3, other}}).problem, HasSubstr("none of the heads can be checked"));
+}
+
 TEST_F(LogTest, AHeadKeptElsewhereShowsACutThatTookTheSavedHeadWithIt) {
   const std::multimap<uint64_t, std::string> kept = {{4, log_->head().hash}};
   EXPECT_EQ(Verified(kept).problem, "");

@@ -1,0 +1,45 @@
+# libFuzzer targets, which scripts/fuzz runs. Clang compiles the parsers again, with coverage and
+# sanitizers, and all that they call comes from the ordinary libraries.
+find_program(SANDY_CLANG clang++-22)
+if(NOT SANDY_CLANG)
+  return()
+endif()
+add_custom_target(fuzzers)
+add_dependencies(tests fuzzers)
+
+set(with_clang ${CMAKE_CURRENT_SOURCE_DIR}/with-compiler ${SANDY_CLANG})
+set(CMAKE_CXX_COMPILER_LAUNCHER ${with_clang})
+set(CMAKE_CXX_LINKER_LAUNCHER ${with_clang})
+set(CMAKE_CXX_FLAGS_RELEASE "-O1 -gline-tables-only")
+set(CMAKE_DISABLE_PRECOMPILE_HEADERS ON)
+set(sanitizers -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all)
+add_compile_options(${sanitizers} -Wno-error)
+add_link_options(${sanitizers})
+
+# Each of TARGETS is a NAME_fuzzer.cc here.
+function(sandy_fuzzers parsers)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "FOLDER" "SOURCES;TARGETS;DEPS")
+  list(TRANSFORM arg_SOURCES PREPEND ${PROJECT_SOURCE_DIR}/${arg_FOLDER}/)
+  add_library(${parsers} OBJECT ${arg_SOURCES})
+  set_target_properties(${parsers} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+  target_link_libraries(${parsers} PUBLIC ${arg_DEPS})
+  foreach(name IN LISTS arg_TARGETS)
+    add_executable(${name}_fuzzer ${name}_fuzzer.cc)
+    target_link_libraries(${name}_fuzzer PRIVATE ${parsers})
+    add_dependencies(fuzzers ${name}_fuzzer)
+  endforeach()
+endfunction()
+
+sandy_fuzzers(fuzzed_gateway FOLDER sandyd/gateway
+  SOURCES dns.cc http1.cc http_parser.cc path.cc uri.cc
+    aws/catalog.cc aws/naming.cc aws/routing.cc aws/sigv4.cc kubernetes/naming.cc
+    ../../tests/unit/gateway/support.cc
+  TARGETS dns naming signing DEPS sandy_gateway_logic)
+sandy_fuzzers(fuzzed_mcp FOLDER lib/mcp SOURCES framer.cc json_rpc.cc TARGETS framing DEPS sandy_mcp)
+sandy_fuzzers(fuzzed_microvm FOLDER sandyd/microvm
+  SOURCES mux.cc relay/exports.cc relay/file_server.cc
+  TARGETS channel files DEPS sandy_mux sandy_file_server)
+sandy_fuzzers(fuzzed_import FOLDER lib/import
+  SOURCES choose.cc proposal.cc registry.cc terminal.cc TARGETS import DEPS sandy_import)
+sandy_fuzzers(fuzzed_report FOLDER lib/report
+  SOURCES compare.cc document.cc html.cc markdown.cc verify.cc TARGETS report DEPS sandy_report)

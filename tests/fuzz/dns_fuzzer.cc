@@ -1,0 +1,21 @@
+#include "sandyd/gateway/dns.h"
+#include "tests/fuzz/fuzzer.h"
+
+namespace sandy::gateway {
+namespace {
+
+void Fuzz(absl::string_view packet) {
+  const std::optional<DnsQuery> query = DnsQuery::Parse(packet);
+  if (!query) return;
+  Require(query->name().size() <= 255, "a name is within DNS's limit");
+  for (const std::string& answer : {query->AddressAnswer(1), query->NoSuchNameAnswer()}) {
+    Require(answer.substr(0, 2) == packet.substr(0, 2), "an answer has its query's id");
+    Require(answer.size() <= 512, "an answer fits a datagram");
+    Require(!DnsQuery::Parse(answer), "an answer is no query");
+  }
+}
+
+}  // namespace
+}  // namespace sandy::gateway
+
+SANDY_FUZZ(sandy::gateway::Fuzz)
