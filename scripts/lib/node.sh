@@ -50,3 +50,12 @@ find_node() {
   is_suitable_node "$prefix/bin/node" || die "the Node in $prefix does not run on this host"
   realpath "$prefix/bin/node"
 }
+
+# The linters, and the clients that tests and benchmarks drive Sandy with.
+install_test_clients() {
+  local stamp=${repo:?}/node_modules/.sandy-lockfile
+  cmp -s "$repo/package-lock.json" "$stamp" && return 0
+  step "Installing the linters and test clients from npm"
+  (cd "$repo" && npm ci --ignore-scripts --no-audit --no-fund --loglevel=error >&2)
+  cp "$repo/package-lock.json" "$stamp"
+}

@@ -8,25 +8,16 @@ import { globSync } from "node:fs";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { setTimeout as sleep } from "node:timers/promises";
-import { parseArgs } from "node:util";
 import { Desk } from "../support/clients.mjs";
 import { ALICE, grant, startDaemon } from "../support/daemon.mjs";
 import { mcpGrant, REAL, writeConfig } from "../support/servers.mjs";
-import { machine, summarise } from "./figures.mjs";
+import { summarise } from "./figures.mjs";
+import { runProgram } from "./program.mjs";
 import { milliseconds, table } from "./tables.mjs";
 
 const SAMPLES = 20;
 const PAUSE_MS = 300;
 const TARGET = 0.1;
-
-function readFlags() {
-  try {
-    return parseArgs({ options: { json: { type: "boolean" } } }).values;
-  } catch (error) {
-    console.error(`${error.message}\nusage: scripts/bench servers [--json]`);
-    return process.exit(2);
-  }
-}
 
 /** Each call is [tool, args, a part of its answer]. They differ each time, so no cache can answer. */
 function newCalls() {
@@ -126,19 +117,10 @@ async function measure(scope) {
   return all.map(({ name, samples }) => Object.assign({ name, ratio: summarise(samples).median / byHand, samples }, summarise(samples)));
 }
 
-function print([byHand, ...hosted]) {
+function format([byHand, ...hosted]) {
   const times = ({ name, median, p99 }) => [name, `${milliseconds(median)} (${milliseconds(p99)})`];
   const rows = hosted.map((row) => times(row).concat(row.ratio.toFixed(3), TARGET.toFixed(2), row.ratio <= TARGET ? "met" : "**missed**"));
-  console.log(`Measured by \`sudo scripts/bench servers\` on ${machine()}.\n`);
-  console.log(table(["Three calls", "Median (slowest), ms", "Ratio", "Target", "Result"], [[...times(byHand), "", "", ""], ...rows]));
+  return table(["Three calls", "Median (slowest), ms", "Ratio", "Target", "Result"], [[...times(byHand), "", "", ""], ...rows]);
 }
 
-const flags = readFlags();
-const endings = [];
-try {
-  const results = await measure({ after: (ending) => endings.unshift(ending) });
-  if (flags.json) console.log(JSON.stringify({ machine: machine(), results }, null, 2));
-  else print(results);
-} finally {
-  for (const ending of endings) await ending();
-}
+await runProgram("servers", measure, format);

@@ -16,8 +16,7 @@ test("the quickstart runs the example, shows its evidence, and leaves nothing be
   assert.match(stdout, /│ nightly-batch +│ c6i\.xlarge +│ stopped/);
   assert.match(stdout, /^\{"id":"i-\w+","name":"database"/m);
   assert.match(stdout, /request .*ec2:DescribeInstances/);
-  const { command } = JSON.parse(stdout.slice(stdout.lastIndexOf("\n{\n"))).mcpServers.sandy;
-  assert.ok(existsSync(command));
+  assert.equal(JSON.parse(stdout.trim().split("\n").at(-1)).mcpServers.sandy.command, "/usr/bin/sandy-mcp");
   assert.deepEqual(globSync("/var/tmp/sandy-quickstart-*"), folders);
   assert.equal((await run("pgrep", ["-f", "sandy-quickstart-|demo-account.mjs"])).stdout, "");
 });
