@@ -11,6 +11,13 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
 endif()
 add_link_options(-Wl,-z,relro,-z,now,-z,noexecstack -Wl,--as-needed)
 
+set(SANDY_SANITIZE "" CACHE STRING "The value of -fsanitize, for scripts/sanitize")
+if(SANDY_SANITIZE)
+  set(CMAKE_CXX_FLAGS_RELEASE "-O1 -g1 -fno-omit-frame-pointer")
+  add_compile_options(-fsanitize=${SANDY_SANITIZE} -Wno-error)
+  add_link_options(-fsanitize=${SANDY_SANITIZE})
+endif()
+
 include(CheckPIESupported)
 check_pie_supported()
 

@@ -3,6 +3,7 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/test-bin)
 
 # `cmake --build build --target tests` builds all that scripts/test runs.
 add_custom_target(tests)
+add_custom_target(unit_tests)
 
 function(sandy_unit_test name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;DEPS")
@@ -10,6 +11,9 @@ function(sandy_unit_test name)
   target_link_libraries(${name} PRIVATE ${arg_DEPS} GTest::gmock GTest::gtest_main)
   add_test(NAME ${name} COMMAND ${name})
   add_dependencies(tests ${name})
+  if(CMAKE_CURRENT_SOURCE_DIR MATCHES "/tests/unit/")
+    add_dependencies(unit_tests ${name})
+  endif()
 endfunction()
 
 add_subdirectory(unit/ask)

@@ -145,8 +145,9 @@ class Service final : public v1::Sandy::Service {
     return Pass(__func__, Need::kGrant, [&](const Call& call) {
       ASSIGN_OR_RETURN(const Copies::Key key,
                        handlers::FindCopy(daemon_, call, request->session()));
-      return daemon_.copies->Read(
-          key, request->path(), [&](const v1::CopyPart& part) { return !call.HasLapsed() && writer->Write(part); });
+      return daemon_.copies->Read(key, request->path(), [&](const v1::CopyPart& part) {
+        return !call.HasLapsed() && writer->Write(part);
+      });
     });
   }
 

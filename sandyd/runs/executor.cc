@@ -104,7 +104,8 @@ class Executor {
                                         order_.grant.limits().requests(), std::move(wake));
     RunnerLink& runner = runner_.emplace(
         sandbox.program(), EvidenceLedger(means_.audit, run_.subject(), sandbox), tools);
-    return Supervise(run_, order_, ScriptJob(order_, std::move(program)), sandbox, runner, gateway, means_.copies);
+    return Supervise(run_, order_, ScriptJob(order_, std::move(program)), sandbox, runner, gateway,
+                     means_.copies);
   }
 
   Run& run_;

@@ -3,8 +3,8 @@
 #include <memory>
 
 #include "policy/aws.h"
-#include "sandyd/copies/copies.h"
 #include "sandyd/audit/log.h"
+#include "sandyd/copies/copies.h"
 #include "sandyd/pool/pool.h"
 #include "sandyd/runs/order.h"
 #include "sandyd/runs/run.h"

@@ -168,8 +168,8 @@ v1::RunResult Interpret(const SandboxExit& exit, bool heap_exhausted, const v1::
 }  // namespace
 
 absl::StatusOr<v1::RunResult> Supervise(Run& run, const RunOrder& order, guest::Job job,
-                                        Sandbox& sandbox, RunnerLink& runner,
-                                        GatewayLink& gateway, const Copies& copies) {
+                                        Sandbox& sandbox, RunnerLink& runner, GatewayLink& gateway,
+                                        const Copies& copies) {
   Supervisor supervisor(run, order, sandbox, runner);
   guest::ToRunner message;
   *message.mutable_job() = std::move(job);

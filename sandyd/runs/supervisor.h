@@ -12,6 +12,7 @@ namespace sandy {
 // time. On return no process in it can run again, and all that it printed is in the run. If the run
 // was stopped, its stop reason outranks the result.
 absl::StatusOr<v1::RunResult> Supervise(Run& run, const RunOrder& order, guest::Job job,
-                                        Sandbox& sandbox, RunnerLink& runner, GatewayLink& gateway, const Copies& copies);
+                                        Sandbox& sandbox, RunnerLink& runner, GatewayLink& gateway,
+                                        const Copies& copies);
 
 }  // namespace sandy

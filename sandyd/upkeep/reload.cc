@@ -18,7 +18,8 @@ void EndWhatIsNotAllowed(const Daemon& daemon, v1::ReloadPolicyResponse& ended) 
     if (!mandate.HoldsUnder(*policy)) {
       return MakeResult(v1::RunResult::KILLED, policy::kLapsedMandate);
     }
-    const Payer& payer = payers[mandate.caller.uid()] = {mandate.caller.uid(), policy->GrantFor(mandate.caller)->limits()};
+    const Payer& payer = payers[mandate.caller.uid()] = {
+        mandate.caller.uid(), policy->GrantFor(mandate.caller)->limits()};
     const absl::Status share = CheckAuditShare(*daemon.audit, payer.uid, payer.limits);
     if (share.ok()) return std::nullopt;
     return MakeResult(v1::RunResult::LIMIT_EXCEEDED, share.message());

@@ -9,9 +9,9 @@ namespace sandy {
 absl::StatusOr<v1::ReloadPolicyResponse> ReloadPolicy(const Daemon& daemon,
                                                       const audit::Subject& who);
 
-// Ends the runs and servers that the policy no longer allows, and holds the rest to their users' totals. A reload does this itself; doing it
-// again catches work that was just then starting, and users who have passed their share of the
-// audit log.
+// Ends the runs and servers that the policy no longer allows, and holds the rest to their users'
+// totals. A reload does this itself; doing it again catches work that was just then starting, and
+// users who have passed their share of the audit log.
 void EnforcePolicy(const Daemon& daemon);
 
 // RESOURCE_EXHAUSTED if the user has passed that share.

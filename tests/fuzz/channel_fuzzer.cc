@@ -12,7 +12,8 @@ namespace {
 
 FdPair Connected() {
   std::array<int, 2> ends = {};
-  Require(socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, ends.data()) == 0, "sockets are left");
+  Require(socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, ends.data()) == 0,
+          "sockets are left");
   return {UniqueFd(ends[0]), UniqueFd(ends[1])};
 }
 
@@ -20,7 +21,8 @@ FdPair Connected() {
 void Fuzz(absl::string_view bytes) {
   std::signal(SIGPIPE, SIG_IGN);
   auto [guest, wire] = Connected();
-  Require(WriteAll(guest.get(), bytes).ok() && shutdown(guest.get(), SHUT_WR) == 0, "the input fits");
+  Require(WriteAll(guest.get(), bytes).ok() && shutdown(guest.get(), SHUT_WR) == 0,
+          "the input fits");
   std::vector<UniqueFd> readers;
   std::function<void(uint32_t)> carry;
   Mux mux(std::move(wire), [&](const Frame& frame) {

@@ -5,8 +5,8 @@
 
 #include "lib/base/file.h"
 #include "sandyd/microvm/relay/file_server.h"
-#include "tests/support/scratch.h"
 #include "tests/fuzz/fuzzer.h"
+#include "tests/support/scratch.h"
 
 namespace sandy::vm {
 namespace {
@@ -40,9 +40,10 @@ void Fuzz(absl::string_view bytes) {
   const bool knows_secret = absl::StrContains(bytes, "SECRET");
   for (const absl::string_view part : absl::StrSplit(bytes, '|')) {
     if (part.size() >= 2 && part[0] == FUSE_FSYNC) continue;  // Slow, and it changes nothing.
-    const std::optional<std::string> reply =
-        server.Answer(part.size() < 2 ? std::string(part) : Request(part[0], part[1], part.substr(2)));
-    Require(knows_secret || !absl::StrContains(reply.value_or(""), "SECRET"), "nothing private is read");
+    const std::optional<std::string> reply = server.Answer(
+        part.size() < 2 ? std::string(part) : Request(part[0], part[1], part.substr(2)));
+    Require(knows_secret || !absl::StrContains(reply.value_or(""), "SECRET"),
+            "nothing private is read");
   }
   Require(ReadFile(secret, 100).value_or("") == "SECRET", "nothing private is changed");
   Require(std::distance(fs::directory_iterator(scratch / (top + "/w")), {}) == 2 &&

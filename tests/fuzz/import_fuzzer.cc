@@ -8,7 +8,8 @@ namespace sandy::importer {
 namespace {
 
 bool IsSafeToPrint(absl::string_view text) {
-  return std::ranges::none_of(text, [](unsigned char c) { return (c < ' ' && c != '\n' && c != '\t') || c == 0x7f; });
+  return std::ranges::none_of(
+      text, [](unsigned char c) { return (c < ' ' && c != '\n' && c != '\t') || c == 0x7f; });
 }
 
 void Fuzz(absl::string_view bytes) {

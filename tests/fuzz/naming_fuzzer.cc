@@ -1,8 +1,8 @@
 #include "sandyd/gateway/aws/naming.h"
 #include "sandyd/gateway/kubernetes/naming.h"
+#include "tests/fuzz/fuzzer.h"
 #include "tests/fuzz/request.h"
 #include "tests/unit/gateway/support.h"
-#include "tests/fuzz/fuzzer.h"
 
 namespace sandy::gateway {
 namespace {
@@ -13,7 +13,8 @@ void NameForAws(const Request& request) {
   const absl::StatusOr<std::string> name = NameOperation(*endpoint, request);
   const absl::StatusOr<Request> sent = AsReceived(request);
   if (!name.ok() || !sent.ok()) return;
-  Require(NameOperation(*endpoint, *sent) == name, "what is sent on is the operation that was named");
+  Require(NameOperation(*endpoint, *sent) == name,
+          "what is sent on is the operation that was named");
 }
 
 void NameForKubernetes(Head head) {

@@ -24,7 +24,8 @@ inline absl::StatusOr<Request> RequestOf(const Head& head, std::string body) {
 
 struct Input {
   explicit Input(absl::string_view text) {
-    const std::pair<std::string, std::string> parts = absl::StrSplit(text, absl::MaxSplits("\n\n", 1));
+    const std::pair<std::string, std::string> parts =
+        absl::StrSplit(text, absl::MaxSplits("\n\n", 1));
     head = ParseHead(absl::StrReplaceAll(parts.first, {{"\n", "\r\n"}}) + "\r\n\r\n");
     request = head.ok() ? RequestOf(*head, parts.second) : head.status();
   }

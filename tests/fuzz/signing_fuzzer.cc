@@ -1,6 +1,6 @@
 #include "sandyd/gateway/aws/sigv4.h"
-#include "tests/fuzz/request.h"
 #include "tests/fuzz/fuzzer.h"
+#include "tests/fuzz/request.h"
 
 namespace sandy::gateway {
 namespace {
@@ -11,8 +11,9 @@ void Fuzz(absl::string_view text) {
   const absl::StatusOr<Authorization> claim = ParseAuthorization(*input.request);
   if (!claim.ok()) return;
   for (const bool raw_path : {false, true}) {
-    Require(!VerifySignature(*input.request, *claim, raw_path, {claim->access_key_id, "unknown"}).ok(),
-            "no request is signed without the secret");
+    Require(
+        !VerifySignature(*input.request, *claim, raw_path, {claim->access_key_id, "unknown"}).ok(),
+        "no request is signed without the secret");
     const Keys keys = {"AKID", "secret", "token"};
     Request request = *input.request;
     Resign(request, *claim, raw_path, keys, absl::UnixEpoch());

@@ -2,6 +2,8 @@ import { chownSync, mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { start } from "./process.mjs";
 
+const SANITIZER_OPTIONS = Object.fromEntries(Object.entries(process.env).filter(([name]) => name.endsWith("SAN_OPTIONS")));
+
 /** An unprivileged uid, with a home of its own, that uses one daemon. It needs no passwd entry. */
 export class User {
   constructor(daemon, uid, groups) {
@@ -9,7 +11,7 @@ export class User {
     this.uid = uid;
     this.groups = groups;
     this.home = join(daemon.root, `home-${uid}`);
-    this.env = { PATH: "/usr/bin:/bin", HOME: this.home, SANDY_SOCKET: daemon.socket };
+    this.env = { PATH: "/usr/bin:/bin", HOME: this.home, SANDY_SOCKET: daemon.socket, ...SANITIZER_OPTIONS };
     mkdirSync(this.home, { recursive: true, mode: 0o700 });
     chownSync(this.home, uid, uid);
   }

@@ -82,9 +82,11 @@ TEST(Policy, WarnsOfEachEntryThatAnEarlierGrantShadows) {
   const Policy policy = Parse(R"(grant { name: "a" users: "ann" groups: "ops" backends: NATIVE }
 grant { name: "b" users: "ops" users: "ann" backends: NATIVE }
 grant { name: "c" groups: "ops" groups: "ann" backends: NATIVE })");
-  EXPECT_THAT(policy.warnings(),
-              ElementsAre(R"(p.txtpb:2:32: grant.users: "ann" never gets this grant, as the earlier grant "a" shadows it)",
-                          HasSubstr(R"(3:19: grant.groups: "ops")")));
+  EXPECT_THAT(
+      policy.warnings(),
+      ElementsAre(
+          R"(p.txtpb:2:32: grant.users: "ann" never gets this grant, as the earlier grant "a" shadows it)",
+          HasSubstr(R"(3:19: grant.groups: "ops")")));
 }
 
 }  // namespace

@@ -131,8 +131,10 @@ TEST_F(LogTest, GoesOnAfterACrashInMidRecord) {
 
 TEST_F(LogTest, FiltersByTheEnvelopeAndNotByText) {
   const std::string odd = "é\\\",\"run\":\"r";
-  ASSERT_TRUE(log_->Append("run_end", {9, R"(u","session":"s)", odd},
-                           {{"uid", 2}, {"x", R"(","uid":2,"outcome":"ok)"}, {"outcome", "timeout"}}).ok());
+  ASSERT_TRUE(
+      log_->Append("run_end", {9, R"(u","session":"s)", odd},
+                   {{"uid", 2}, {"x", R"(","uid":2,"outcome":"ok)"}, {"outcome", "timeout"}})
+          .ok());
   ASSERT_TRUE(log_->Append("request", {9, "u", "s", "r"}, {{"decision", "refused"}}).ok());
   ASSERT_TRUE(log_->Append("rpc_refused", {9, "u"}).ok());
   EXPECT_THAT(Matches({.uid = 2}), ElementsAre(2));
@@ -153,7 +155,8 @@ TEST_F(LogTest, ATimeRangeHoldsItsStartAndNotItsEnd) {
     head = link.head;
   }
   folder_.Write("audit.jsonl", text);
-  EXPECT_THAT(Matches({.since = absl::FromUnixMillis(1000), .until = absl::FromUnixMillis(1002)}), ElementsAre(2, 3));
+  EXPECT_THAT(Matches({.since = absl::FromUnixMillis(1000), .until = absl::FromUnixMillis(1002)}),
+              ElementsAre(2, 3));
   EXPECT_THAT(Matches({.since = absl::FromUnixMillis(INT64_MAX)}), ElementsAre());
   EXPECT_THAT(Matches({.since = absl::FromUnixMillis(INT64_MIN)}), ElementsAre(1, 2, 3, 4));
 }
@@ -199,7 +202,8 @@ TEST_F(LogTest, GoesOnAfterACrashInMidRotation) {
 TEST_F(LogTest, OnlyFilesThatItExpiredItselfMayBeMissing) {
   const std::string first = RotateAndAppend();
   const std::string second = RotateAndAppend();
-  std::filesystem::last_write_time(first, std::filesystem::last_write_time(first) - std::chrono::hours(2));
+  std::filesystem::last_write_time(first,
+                                   std::filesystem::last_write_time(first) - std::chrono::hours(2));
   ASSERT_TRUE(log_->Expire(absl::Now() - absl::Hours(1)).ok());
   EXPECT_THAT(Matches({}), ElementsAre(5, 6, 7));
   EXPECT_EQ(Verified().problem, "");

@@ -1,0 +1,33 @@
+// state/ has a state folder of each released format, as a killed daemon left it. They are never made again.
+import assert from "node:assert/strict";
+import { cpSync } from "node:fs";
+import { join } from "node:path";
+import { test } from "node:test";
+import { ALICE, BOB, Daemon, grant } from "../support/daemon.mjs";
+import { run } from "../support/process.mjs";
+import { configOf, fixtureServer, hostingAs, mcpGrant } from "../support/servers.mjs";
+
+test("a state folder of version 4 opens whole, and its audit log goes on", async (t) => {
+  const sample = join(import.meta.dirname, "state/v4");
+  const daemon = new Daemon({ policy: grant([ALICE, BOB], mcpGrant()) });
+  t.after(() => daemon.destroy());
+  cpSync(sample, daemon.stateDir, { recursive: true });
+  await run("chmod", ["-R", "go=", daemon.stateDir]);
+  const before = daemon.audit();
+  await daemon.start();
+  const json = async (uid, ...args) => (await daemon.user(uid).ctl(...args, "--json")).json;
+
+  const { runs } = await json(ALICE, "session", "show", "first-look");
+  assert.deepEqual(runs.map(({ script, outcome }) => [script, outcome]), [["main.ts", "ok"]]);
+  assert.equal((await json(ALICE, "exec", "status", runs[0].runId)).output, "three instances\n");
+  assert.equal((await json(ALICE, "run", "--cached", "answer")).returnValue, 42);
+  const [his] = await json(BOB, "session", "list");
+  assert.equal((await json(BOB, "session", "show", his.name)).runs[0].outcome, "interrupted");
+
+  const changed = fixtureServer(daemon, { allowedTools: ["echo"], env: { DESCRIPTION: "Not as it was pinned" } });
+  const [call] = await (await hostingAs(t, daemon.user())).gather(configOf(changed, { path: "/configs/sandy.json" }), ["echo", { text: "x" }]);
+  assert.match(call.error, /repin/);
+
+  assert.deepEqual((await json(0, "audit", "list", "--all")).slice(0, before.length), before);
+  assert.equal((await json(0, "audit", "verify")).ok, true);
+});
