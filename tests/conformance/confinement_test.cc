@@ -266,7 +266,8 @@ TEST_F(Confinement, InitRefusesAJailWithAStrayDescriptor) {
   errors.second.Reset();
   const std::unique_ptr<Jail> jail =
       host_->jailer
-          ->Start(host_->jailer->AcquireUid().value(), std::move(plan), {64 * kMiB, 100, 16})
+          ->Start(host_->jailer->AcquireUid().value(), std::move(plan), {64 * kMiB, 100, 16},
+                  std::nullopt)
           .value();
   EXPECT_THAT(ReadAll(errors.first.get(), 1000).value(),
               testing::EndsWith("violation: the open descriptors are not the expected ones\n"));

@@ -24,7 +24,7 @@ test("a state folder of version 4 opens whole, and its audit log goes on", async
   const [his] = await json(BOB, "session", "list");
   assert.equal((await json(BOB, "session", "show", his.name)).runs[0].outcome, "interrupted");
 
-  const changed = fixtureServer(daemon, { allowedTools: ["echo"], env: { DESCRIPTION: "Not as it was pinned" } });
+  const changed = fixtureServer(daemon, { allowedTools: ["echo"], env: [{ name: "DESCRIPTION", value: "Not as it was pinned" }] });
   const [call] = await (await hostingAs(t, daemon.user())).gather(configOf(changed, { path: "/configs/sandy.json" }), ["echo", { text: "x" }]);
   assert.match(call.error, /repin/);
 
