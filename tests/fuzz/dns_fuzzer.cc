@@ -1,3 +1,5 @@
+#include <absl/strings/str_replace.h>
+
 #include "sandyd/gateway/dns.h"
 #include "tests/fuzz/fuzzer.h"
 
@@ -7,7 +9,8 @@ namespace {
 void Fuzz(absl::string_view packet) {
   const std::optional<DnsQuery> query = DnsQuery::Parse(packet);
   if (!query) return;
-  Require(query->name().size() <= 255, "a name is within DNS's limit");
+  const std::string unescaped = absl::StrReplaceAll(query->name(), {{"\\.", "."}});
+  Require(unescaped.size() <= 255, "a name is within DNS's limit");
   for (const std::string& answer : {query->AddressAnswer(1), query->NoSuchNameAnswer()}) {
     Require(answer.substr(0, 2) == packet.substr(0, 2), "an answer has its query's id");
     Require(answer.size() <= 512, "an answer fits a datagram");

@@ -13,7 +13,7 @@ namespace {
 using testing::HasSubstr;
 
 std::string Grant(const std::string& name) {
-  return "grant { name: \"" + name + "\" users: \"1\" backends: NATIVE }";
+  return "grant { name: \"" + name + "\" users: \"" + name + "\" backends: NATIVE }";
 }
 
 TEST(LoadPolicy, ReadsPolicyDAfterTheMainFileInNameOrder) {
