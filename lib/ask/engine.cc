@@ -105,9 +105,7 @@ Engine::Engine(Endpoint endpoint, Process process, UniqueFd output, const std::s
 
 Engine::~Engine() { Kill(); }
 
-// It leads a group of its own, and is reaped only after this object's last call here, so the number
-// can be no stranger's.
-void Engine::Kill() const { killpg(process_.pid(), SIGKILL); }
+void Engine::Kill() const { process_.KillGroup(); }
 
 absl::Status Engine::AwaitHealth(const std::stop_token& stop) {
   const absl::Time deadline = After(kStartTimeout);

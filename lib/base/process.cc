@@ -65,6 +65,8 @@ Process::~Process() {
 
 void KillProcess(int pidfd) { syscall(SYS_pidfd_send_signal, pidfd, SIGKILL, nullptr, 0); }
 
+void Process::KillGroup() const { killpg(pid_, SIGKILL); }
+
 absl::StatusOr<int> Process::Wait() const {
   siginfo_t info = {};
   RETURN_IF_ERROR(Sys(TEMP_FAILURE_RETRY(waitid(P_PIDFD, pidfd(), &info, WEXITED)), "waitid"));

@@ -32,6 +32,9 @@ class Process {
   int pidfd() const { return pidfd_.get(); }
 
   void Kill() const { KillProcess(pidfd()); }
+  // With those that it started. Only for a process from Spawn, and only before Wait: it leads a
+  // group of its own, whose number can be no stranger's until it is reaped.
+  void KillGroup() const;
 
   // Reaps the process. Gives its exit code, or 128 plus the signal that ended it.
   absl::StatusOr<int> Wait() const;

@@ -1,11 +1,10 @@
 #include "lib/client/helper.h"
 
-#include <poll.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
-#include <csignal>
 #include <optional>
 
 #include <absl/strings/ascii.h>
@@ -14,11 +13,9 @@
 #include <absl/strings/str_join.h>
 #include <absl/strings/str_split.h>
 
-#include "lib/base/file.h"
+#include "lib/base/capture.h"
 #include "lib/base/limits.h"
-#include "lib/base/process.h"
 #include "lib/base/text.h"
-#include "lib/base/time.h"
 
 namespace sandy::client {
 namespace {
@@ -57,48 +54,6 @@ std::optional<std::string> FindProgram(const std::string& name,
     }
   }
   return std::nullopt;
-}
-
-struct Capture {
-  UniqueFd pipe;  // Closed at its end.
-  std::string text;
-
-  absl::Status ReadSome() {
-    std::array<char, 16 * kKiB> buffer;
-    const ssize_t count = TEMP_FAILURE_RETRY(read(pipe.get(), buffer.data(), buffer.size()));
-    RETURN_IF_ERROR(Sys(count, "could not be read"));
-    if (count == 0) pipe.Reset();
-    text.append(buffer.data(), count);
-    return text.size() <= kMaxPrintedBytes ? absl::OkStatus()
-                                           : absl::AbortedError("printed more than 1 MiB");
-  }
-};
-
-// Reads until the process has ended, and not until its pipes close: an agent that it started may
-// hold them for ever.
-absl::Status Collect(const Process& process, absl::Duration timeout, const std::stop_token& stop,
-                     Capture& out, Capture& err) {
-  const absl::Time deadline = After(timeout);
-  ASSIGN_OR_RETURN(FdPair stopped, MakePipe());
-  const std::stop_callback on_stop(stop, [&stopped] { stopped.second.Reset(); });
-  while (absl::Now() < deadline) {
-    // The process comes first, so that once it is seen to have ended, all it wrote is seen too.
-    std::array<pollfd, 4> watched = {{{.fd = process.pidfd(), .events = POLLIN},
-                                      {.fd = out.pipe.get(), .events = POLLIN},
-                                      {.fd = err.pipe.get(), .events = POLLIN},
-                                      {.fd = stopped.first.get(), .events = POLLIN}}};
-    RETURN_IF_ERROR(
-        Sys(TEMP_FAILURE_RETRY(poll(watched.data(), watched.size(), PollTimeout(deadline))),
-            "could not be watched"));
-    const auto [ended, has_out, has_err, cancelled] = watched;
-    if (cancelled.revents != 0) return absl::AbortedError("was cancelled");
-    if (has_out.revents != 0) RETURN_IF_ERROR(out.ReadSome());
-    if (has_err.revents != 0) RETURN_IF_ERROR(err.ReadSome());
-    if (ended.revents != 0 && has_out.revents == 0 && has_err.revents == 0) return absl::OkStatus();
-  }
-  return absl::AbortedError(
-      absl::StrCat("did not finish in ", absl::FormatDuration(timeout),
-                   "; if it waits for a login, log in from a terminal first"));
 }
 
 std::string LoginProfile(const Helper& helper) {
@@ -152,25 +107,16 @@ absl::StatusOr<std::string> Run(const Helper& helper, const std::stop_token& sto
     if (name != "PATH") variables.push_back(absl::StrCat(name, "=", value));
   }
 
-  ASSIGN_OR_RETURN(const UniqueFd null, Open("/dev/null", O_RDONLY));
-  ASSIGN_OR_RETURN(FdPair out_pipe, MakePipe());
-  ASSIGN_OR_RETURN(FdPair err_pipe, MakePipe());
-  const absl::StatusOr<Process> process =
-      Process::Spawn(argv, variables, {null.get(), out_pipe.second.get(), err_pipe.second.get()});
-  RETURN_IF_ERROR(Annotate(process.status(), "could not be run"));
-  out_pipe.second.Reset();
-  err_pipe.second.Reset();
-
-  Capture out = {.pipe = std::move(out_pipe.first)};
-  Capture err = {.pipe = std::move(err_pipe.first)};
-  if (absl::Status collected = Collect(*process, helper.timeout, stop, out, err); !collected.ok()) {
-    // It leads a group of its own and is not yet reaped, so the number can be no stranger's.
-    killpg(process->pid(), SIGKILL);
-    return collected;
+  absl::StatusOr<Captured> ran = Capture(
+      argv, variables, {helper.timeout, kMaxPrintedBytes, [&] { return stop.stop_requested(); }});
+  if (absl::IsDeadlineExceeded(ran.status())) {
+    return absl::AbortedError(Message(ran.status()) +
+                              "; if it waits for a login, log in from a terminal first");
   }
-  ASSIGN_OR_RETURN(const int code, process->Wait());
-  if (code == 0) return std::move(out.text);
-  return absl::AbortedError(absl::StrCat("exited with ", code, ". ", Remedy(helper, err.text)));
+  if (!ran.ok()) return ran.status();
+  if (ran->exit_code == 0) return std::move(ran->out);
+  return absl::AbortedError(
+      absl::StrCat("exited with ", ran->exit_code, ". ", Remedy(helper, ran->err)));
 }
 
 }  // namespace

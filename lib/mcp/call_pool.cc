@@ -4,6 +4,8 @@
 
 #include <absl/strings/str_cat.h>
 
+#include "lib/base/thread.h"
+
 namespace sandy::mcp {
 
 CallPool::~CallPool() {
@@ -19,11 +21,13 @@ absl::Status CallPool::Submit(Job job) {
     return absl::ResourceExhaustedError(
         absl::StrCat(kMaxInFlight, " calls are in flight already; try again when some have ended"));
   }
+  if (workers_.size() < std::min(in_flight_.size() + 1, kMaxRunning)) {
+    ASSIGN_OR_RETURN(std::jthread worker,
+                     StartThread([this](const std::stop_token& stop) { Work(stop); }));
+    workers_.push_back(std::move(worker));
+  }
   in_flight_.emplace(job.id, job.call);
   queue_.push_back(std::move(job));
-  if (workers_.size() < std::min(in_flight_.size(), kMaxRunning)) {
-    workers_.emplace_back([this](const std::stop_token& stop) { Work(stop); });
-  }
   queued_.notify_one();
   return absl::OkStatus();
 }

@@ -10,6 +10,7 @@
 #include "lib/base/file.h"
 #include "lib/base/limits.h"
 #include "lib/base/log.h"
+#include "lib/base/thread.h"
 #include "lib/base/trusted_path.h"
 #include "sandyd/egress/upstream.h"
 #include "sandyd/jails/host_trust.h"
@@ -98,9 +99,11 @@ absl::StatusOr<std::shared_ptr<GatewayLink>> GatewayLink::Start(const Installati
     CopyToLog(log.first.get());
     return absl::InternalError("it did not report ready; sandyd's log has its last words");
   }
-  return std::make_shared<GatewayLink>(throttle, std::move(terms), std::move(jail),
-                                       std::move(channel), std::move(log.first),
-                                       first.ready().ca_pem());
+  auto link =
+      std::make_shared<GatewayLink>(throttle, std::move(terms), std::move(jail), std::move(channel),
+                                    std::move(log.first), first.ready().ca_pem());
+  ASSIGN_OR_RETURN(link->listener_, StartThread([self = link.get()] { self->Listen(); }));
+  return link;
 }
 
 GatewayLink::GatewayLink(Throttle& throttle, GatewayTerms terms, std::unique_ptr<Jail> jail,
@@ -110,8 +113,7 @@ GatewayLink::GatewayLink(Throttle& throttle, GatewayTerms terms, std::unique_ptr
       jail_(std::move(jail)),
       channel_(std::move(channel)),
       log_(std::move(log)),
-      ca_pem_(std::move(ca_pem)),
-      listener_([this] { Listen(); }) {}
+      ca_pem_(std::move(ca_pem)) {}
 
 GatewayLink::~GatewayLink() { channel_.Shutdown(); }
 

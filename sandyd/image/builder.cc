@@ -34,7 +34,7 @@ absl::Status CopyNode(const Installation& installation, const fs::path& node,
 }
 
 // Nothing that the builder can write can be executed. So the compiler that the first stage fetched
-// is sealed, and the second stage has it read-only.
+// is sealed, and the last stage has it read-only.
 absl::Status BindCompiler(const fs::path& work, JailPlan& plan) {
   const std::string compiler = "out/node_modules/@typescript";
   ASSIGN_OR_RETURN(const UniqueFd folder, Open(work, O_PATH | O_DIRECTORY));
@@ -43,33 +43,52 @@ absl::Status BindCompiler(const fs::path& work, JailPlan& plan) {
   return plan.Bind(work / compiler, "build/" + compiler);
 }
 
-enum class Stage : uint8_t { kInstall, kDescribe };
-
-// Leaves the stage's results in `work`/out.
-absl::Status RunStage(const Installation& installation, Jailer& jailer, const UidPool::Lease& uid,
-                      Stage stage, const fs::path& root, const fs::path& work,
-                      const Progress& progress, const std::atomic<bool>& abandon) {
-  const bool installs = stage == Stage::kInstall;
-  ASSIGN_OR_RETURN(JailPlan plan, PlanBuilder(installation, root, work,
-                                              {installs ? "build.js" : "describe.js"}, installs));
-  if (!installs) RETURN_IF_ERROR(BindCompiler(work, plan));
-  absl::Status built = RunBuilder(jailer, uid, std::move(plan), kMaxBuildTime, progress,
-                                  [&abandon] { return !abandon; });
-  if (abandon) return absl::AbortedError("sandyd is stopping");
-  if (!absl::IsInternal(built)) return built;
-  return absl::InternalError(
-      Message(built) +
-      "\nCheck the free disk space, and that root's npm settings reach a registry");
+// Takes `name` out of the builder's reach. Sealing proves that no path in it leads through a link.
+absl::Status Take(const fs::path& staging, const std::string& name) {
+  RETURN_IF_ERROR(SealTree(staging / "work" / name).status());
+  return Sys(rename((staging / "work" / name).c_str(), (staging / name).c_str()), name);
 }
 
-// Moves the builder's results into the image. They are sealed first, which proves that no path
-// below leads through a link.
-absl::Status TakeResults(const fs::path& work, const fs::path& image) {
-  RETURN_IF_ERROR(SealTree(work / "out").status());
-  for (const auto& [from, to] :
-       {std::pair("node_modules", "root/node_modules"), std::pair("aws-catalog", "aws-catalog"),
-        std::pair("aws-access", "aws-access"), std::pair("node-version", "node-version")}) {
-    RETURN_IF_ERROR(Sys(rename((work / "out" / from).c_str(), (image / to).c_str()), from));
+// No stage has both a network and a package's code. The tables of AWS operations are made, and
+// taken, before any package but the AWS SDK has run.
+absl::Status RunStages(const Installation& installation, Jailer& jailer, const fs::path& staging,
+                       const Progress& progress, const std::atomic<bool>& abandon) {
+  const fs::path work = staging / "work";
+  ASSIGN_OR_RETURN(const UidPool::Lease uid, jailer.AcquireUid());
+  RETURN_IF_ERROR(MakeWorkFolder(work, *uid));
+  const auto plan = [&](const std::string& program, bool downloads) {
+    return PlanBuilder(installation, staging / "image/root", work, {program}, downloads);
+  };
+  const auto run = [&](JailPlan stage) {
+    absl::Status built = RunBuilder(jailer, uid, std::move(stage), kMaxBuildTime, progress,
+                                    [&abandon] { return !abandon; });
+    if (abandon) return absl::AbortedError("sandyd is stopping");
+    if (!absl::IsInternal(built)) return built;
+    return absl::InternalError(
+        Message(built) +
+        "\nCheck the free disk space, and that root's npm settings reach a registry");
+  };
+
+  ASSIGN_OR_RETURN(JailPlan download, plan("download.js", /*downloads=*/true));
+  RETURN_IF_ERROR(run(std::move(download)));
+
+  ASSIGN_OR_RETURN(JailPlan tabulate, plan("tabulate.js", /*downloads=*/false));
+  RETURN_IF_ERROR(run(std::move(tabulate)));
+  RETURN_IF_ERROR(Take(staging, "tables"));
+
+  ASSIGN_OR_RETURN(JailPlan describe, plan("describe.js", /*downloads=*/false));
+  RETURN_IF_ERROR(describe.Bind(staging / "tables", "tables"));
+  RETURN_IF_ERROR(BindCompiler(work, describe));
+  return run(std::move(describe));
+}
+
+absl::Status Assemble(const fs::path& staging) {
+  RETURN_IF_ERROR(Take(staging, "out"));
+  for (const auto& [from, to] : {std::pair("out/node_modules", "image/root/node_modules"),
+                                 std::pair("out/node-version", "image/node-version"),
+                                 std::pair("tables/aws-catalog", "image/aws-catalog"),
+                                 std::pair("tables/aws-access", "image/aws-access")}) {
+    RETURN_IF_ERROR(Sys(rename((staging / from).c_str(), (staging / to).c_str()), from));
   }
   return absl::OkStatus();
 }
@@ -83,18 +102,12 @@ absl::StatusOr<image::Manifest> BuildImage(const Installation& installation, Jai
   const fs::path node = fs::canonical(installation.node, error);
   if (error) return ErrnoError("find Node 24 at " + installation.node, error.value());
   const fs::path image = fs::path(staging) / "image";
-  const fs::path work = fs::path(staging) / "work";
 
   progress("copying Node and its libraries");
   RETURN_IF_ERROR(CopyNode(installation, node, image / "root"));
-  ASSIGN_OR_RETURN(const UidPool::Lease uid, jailer.AcquireUid());
-  RETURN_IF_ERROR(MakeWorkFolder(work, *uid));
-  for (const Stage stage : {Stage::kInstall, Stage::kDescribe}) {
-    RETURN_IF_ERROR(
-        RunStage(installation, jailer, uid, stage, image / "root", work, progress, abandon));
-  }
+  RETURN_IF_ERROR(RunStages(installation, jailer, staging, progress, abandon));
   progress("sealing the image");
-  RETURN_IF_ERROR(TakeResults(work, image));
+  RETURN_IF_ERROR(Assemble(staging));
   ASSIGN_OR_RETURN(const SealedTree tree, SealTree(image));
   ASSIGN_OR_RETURN(const std::string version, ReadFile(image / "node-version", 64));
 

@@ -79,7 +79,7 @@ absl::StatusOr<JailPlan> PlanBuilder(const Installation& installation, const std
 
   command.front().insert(0, "/sandy/builder/");
   command.insert(command.begin(), guest::Inside(guest::kNode));
-  JailPlan plan(jail::JailSpec::BUILDER, command,
+  JailPlan plan(downloads ? jail::JailSpec::BUILDER : jail::JailSpec::GUEST, command,
                 {"HOME=/build", "PATH=/bin", kLibraryPathEnv, "npm_config_update_notifier=false"});
   plan.spec().set_max_file_bytes(1024 * kMiB);
   RETURN_IF_ERROR(BindImageRoot(root, plan));

@@ -18,8 +18,8 @@ using Progress = std::function<void(const std::string& line)>;
 absl::Status MakeWorkFolder(const std::string& path, uid_t builder);
 
 // A jail with the image root `root`, and `work` writable at /build. `command` is a program of
-// guest/builder and its arguments. Only if it `downloads` does it get a resolver and npm's
-// settings.
+// guest/builder and its arguments. Only if it `downloads` does it get the host's network
+// and npm's settings.
 absl::StatusOr<JailPlan> PlanBuilder(const Installation& installation, const std::string& root,
                                      const std::string& work, std::vector<std::string> command,
                                      bool downloads);

@@ -6,6 +6,7 @@
 #include "lib/base/file.h"
 #include "lib/base/limits.h"
 #include "lib/base/log.h"
+#include "lib/base/thread.h"
 #include "lib/base/time.h"
 
 namespace sandy {
@@ -116,9 +117,10 @@ absl::StatusOr<std::shared_ptr<ImageManager::Build>> ImageManager::JoinOrStart(
   if (build_) return build_;
   if (stopping_) return absl::UnavailableError("sandyd is stopping");
   RETURN_IF_ERROR(audit_.Append("image_build", who, {{"recipe", recipe_}}).status());
-  build_ = std::make_shared<Build>(Build{.started = absl::Now()});
+  const auto build = std::make_shared<Build>(Build{.started = absl::Now()});
+  ASSIGN_OR_RETURN(builder_, StartThread([this, who, build] { RunBuild(who, *build); }));
+  build_ = build;
   building_ = true;
-  builder_ = std::jthread([this, who, build = build_] { RunBuild(who, *build); });
   return build_;
 }
 

@@ -61,6 +61,16 @@ audit::Subject SubjectOf(const RunOwner& owner, const v1::Run& run) {
 
 RunOwner OwnerOf(const Run& run) { return {run.owner(), run.subject().user, run.session_id()}; }
 
+// A success is acknowledged only once it is on disk.
+void NoteIfUnrecorded(const absl::Status& recorded, v1::Run& view) {
+  if (recorded.ok()) return;
+  LogIfError(recorded, "record the end of run " + view.id());
+  v1::RunResult& result = *view.mutable_result();
+  if (result.outcome() != v1::RunResult::OK) return;
+  result.set_outcome(v1::RunResult::FAILED);
+  result.set_detail("the script succeeded, but that could not be recorded: " + Message(recorded));
+}
+
 }  // namespace
 
 RunManager::RunManager(std::string output_folder, const policy::LivePolicy& policy, Store& store,
@@ -208,8 +218,8 @@ v1::Run RunManager::Record(const RunOwner& owner, v1::Run view, v1::RunResult re
           .status();
   recorded.Update(audit_.Flush());
   *view.mutable_result() = std::move(result);
-  recorded.Update(store_.SaveRun(owner, view));
-  LogIfError(recorded, "record the end of run " + view.id());
+  NoteIfUnrecorded(recorded, view);
+  NoteIfUnrecorded(store_.SaveRun(owner, view), view);
   durations_.Add(static_cast<double>(view.finished_at_ms() - view.created_at_ms()) / 1000);
   const std::string outcome = OutcomeName(view.result().outcome());
   LogAs(Severity::kDetail, absl::StrCat("run ", view.id(), " of ", owner.user, ": ", outcome),

@@ -1,16 +1,13 @@
 #include "sandyd/secrets/operator_aws.h"
 
-#include <poll.h>
-
 #include <algorithm>
-#include <array>
 
 #include <absl/strings/str_cat.h>
 #include <nlohmann/json.hpp>
 
-#include "lib/base/file.h"
+#include "lib/base/capture.h"
 #include "lib/base/limits.h"
-#include "lib/base/process.h"
+#include "lib/base/text.h"
 #include "lib/base/time.h"
 #include "lib/base/trusted_path.h"
 #include "lib/credentials/answers.h"
@@ -38,33 +35,14 @@ absl::StatusOr<OperatorAws::Fetched> Parse(const std::string& text) {
 absl::StatusOr<std::string> RunCommand(const std::vector<std::string>& command,
                                        const std::function<bool()>& abandoned) {
   RETURN_IF_ERROR(OpenTrusted(command[0]).status());
-  ASSIGN_OR_RETURN(const UniqueFd null, Open("/dev/null", O_RDONLY));
-  ASSIGN_OR_RETURN(FdPair output, MakePipe());
-  ASSIGN_OR_RETURN(const Process process,
-                   Process::Spawn(command, {"PATH=/usr/local/bin:/usr/bin:/bin", "HOME=/root"},
-                                  {null.get(), output.second.get(), STDERR_FILENO}));
-  output.second.Reset();
-
-  // First its output, to the end; then its exit.
-  std::string answer;
-  int awaited = output.first.get();
-  for (const absl::Time deadline = After(kCommandTime); absl::Now() < deadline;) {
-    if (abandoned()) return absl::CancelledError("the run was stopped");
-    if (!WaitFor(awaited, POLLIN, After(kStep)).ok()) continue;
-    if (awaited == process.pidfd()) {
-      ASSIGN_OR_RETURN(const int status, process.Wait());
-      if (status == 0) return answer;
-      return absl::InternalError(absl::StrCat(command[0], " exited with status ", status));
-    }
-    std::array<char, 4096> buffer;
-    const ssize_t count = read(awaited, buffer.data(), buffer.size());
-    if (count <= 0) awaited = process.pidfd();
-    if (count > 0) answer.append(buffer.data(), count);
-    if (answer.size() > kMaxAnswerBytes)
-      return absl::OutOfRangeError(command[0] + " printed too much");
-  }
-  return absl::DeadlineExceededError(command[0] + " took over " +
-                                     absl::FormatDuration(kCommandTime));
+  absl::StatusOr<Captured> ran =
+      Capture(command, {"PATH=/usr/local/bin:/usr/bin:/bin", "HOME=/root"},
+              {kCommandTime, kMaxAnswerBytes, abandoned});
+  RETURN_IF_ERROR(Annotate(ran.status(), command[0]));
+  if (ran->exit_code == 0) return std::move(ran->out);
+  // Only sandyd's log gets this.
+  return absl::InternalError(
+      absl::StrCat(command[0], " exited with status ", ran->exit_code, ": ", Printable(ran->err)));
 }
 
 absl::StatusOr<OperatorAws::Fetched> FetchFromFile(const std::string& path) {

@@ -14,6 +14,7 @@
 #include "lib/base/log.h"
 #include "lib/base/placeholder.h"
 #include "lib/base/text.h"
+#include "lib/base/thread.h"
 #include "lib/base/time.h"
 #include "policy/packages.h"
 #include "sandyd/pool/specs.h"
@@ -115,11 +116,7 @@ absl::Status Server::Connect() {
   absl::Cleanup close_run = [this] { gateway_->CloseRun(subject_.run); };
   RETURN_IF_ERROR(gateway_->OpenRun(GatewayRun(subject_.run, plan_.grant),
                                     sandbox_->TakeListeners(), traffic_));
-  try {
-    listener_ = std::jthread([this] { Listen(); });
-  } catch (const std::system_error& error) {
-    return ErrnoError("start a thread for the server", error.code().value());
-  }
+  ASSIGN_OR_RETURN(listener_, StartThread([this] { Listen(); }));
   std::move(close_run).Cancel();
   return absl::OkStatus();
 }

@@ -62,7 +62,7 @@ test("100 kills at random points lose nothing that was acknowledged, and leave n
     await work;
     if (victim === "shim") bench = await Workbench.open(t, desk);
     if (victim !== "sandyd") continue;
-    assert.equal((await run("grep", ["-rqF", CANARY, daemon.stateDir])).code, 1);
+    assert.equal((await run("grep", ["-rqF", "--devices=skip", "--exclude-dir=bin", CANARY, daemon.root])).code, 1);
     assert.ok(!daemon.log.includes(CANARY));
     await daemon.start();
     assert.deepEqual(host.jailCgroups(daemon), []);
@@ -87,6 +87,7 @@ test("100 kills at random points lose nothing that was acknowledged, and leave n
   }
   assert.ok(outcomes.has("interrupted") && outcomes.has("ok"), [...outcomes].join());
   assert.deepEqual(records.filter(({ type, run: id }) => type === "run_start" && endsOf(id).length === 0), []);
+  assert.ok(imds.reads > 0, "the canary was fetched");
   assert.ok(allowedIn(records) >= api.requests.length);
   assert.equal((await call("VerifyAudit")).problem, "");
 });
@@ -101,8 +102,12 @@ test("on a full disk nothing runs or leaves unrecorded, and work goes on once th
   const alice = daemon.user();
   const session = await alice.session({ "main.ts": 'import { writeFileSync } from "node:fs"; writeFileSync("output/ran", "");' });
   const { running } = await host.startAndWait(alice, 'console.log("started"); while ((await fetch("http://api.test/")).ok); process.exit(9);');
+  const quiet = await host.startAndWait(alice, `import { existsSync } from "node:fs"; console.log("started");
+    while (!existsSync("output/go")) await new Promise((wake) => setTimeout(wake, 20));`);
   assert.throws(() => appendFileSync(inside("filler"), Buffer.alloc(5 << 20)), { code: "ENOSPC" });
   assert.notEqual((await running.done).code, 0);
+  alice.write(join(quiet.session.outputPath, "go"), "");
+  assert.match((await quiet.running.done).stderr, /the script succeeded, but that could not be recorded/);
 
   const refused = await alice.runScript(session, "main.ts");
   assert.equal(refused.outcome, "failed");

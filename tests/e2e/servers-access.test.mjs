@@ -93,6 +93,10 @@ describe("hosts", { concurrency: 2 }, () => {
     const causes = [/403 .*not bound to this host/, /403 .*placeholder is in the URL/, /403 .*user-agent/, /403 .*was not given/, /502 .*withheld/, /502 .*withheld/, /403 .*idempotency-key/];
     for (const [index, cause] of causes.entries()) assert.match(results[4 + index].detail, cause);
     assert.ok(!JSON.stringify([results, daemon.audit(), daemon.log]).includes(SECRET));
+
+    env[0].value = `${SECRET}-rotated`;
+    await gather(config, get("https://api.test/rotated", bearer));
+    assert.equal(requestsFor("/rotated")[0].headers.authorization, `Bearer ${SECRET}-rotated`, "a server that is up gets a changed secret");
   });
 });
 

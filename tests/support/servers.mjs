@@ -13,7 +13,7 @@ export const REAL = Object.fromEntries(
 
 /** See fixtures/server.mjs. */
 export const FIXTURE_TOOLS =
-  "echo blocks result fail seen flaky slow crash hang spin hog flood junk huge change env read write fetch".split(" ");
+  "echo blocks result fail seen flaky slow crash hang detach spin hog flood junk huge change env read write fetch".split(" ");
 
 /** For grant(): lets the fixture and the real servers run. `more` goes inside `mcp`. */
 export const mcpGrant = (more = "") =>

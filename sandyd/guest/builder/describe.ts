@@ -1,12 +1,24 @@
-// The builder's second stage, which works on the packages' types. It alone can run the compiler.
+// The builder's last stage, which loads the libraries and reads their types. It alone can run the compiler.
+import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 
 import { runNode } from "./child.js";
 import { flattenClientExports } from "./flatten-exports.js";
-import { libraryNames } from "./packages.js";
+import { libraryNames, placeExtras, readExtras } from "./packages.js";
 
 const OUT = "/build/out";
+const MODULES = `${OUT}/node_modules`;
+
+const locked = libraryNames(new Map());
+console.log("compiling the libraries");
+// With these flags V8 writes the same bytes each time, so that one lockfile gives one image.
+const compile = ["--predictable", "--random-seed=1", join(import.meta.dirname, "code-cache.js"), MODULES];
+await runNode("the bytecode cache", OUT, [...compile, ...locked]);
+
+const extras = readExtras();
+placeExtras(extras, MODULES);
+writeFileSync(`${MODULES}/.sandy/libraries.json`, JSON.stringify(libraryNames(extras)));
 
 console.log("indexing the libraries");
 await runNode("the search index", OUT, [join(import.meta.dirname, "search/main.js"), "/sandy/modules"]);
-flattenClientExports(`${OUT}/node_modules`, libraryNames(new Map()));
+flattenClientExports(MODULES, locked);

@@ -136,7 +136,7 @@ TEST_F(Profiles, FailWithARemedyAndNoSecret) {
       {"region = Mars", "invalid region"},
       {"credential_process = fails hush", R"("fails" exited with 3. It reported "AccessDenied")"},
       {"credential_process = babbles", "\"Version\": 1"},
-      {"credential_process = floods", "more than 1 MiB"},
+      {"credential_process = floods", "more than 1024 KiB"},
       {"credential_process = sandy-absent hush", "was not found"},
       {"credential_process = KEY=hush get", "put `env` first"},
       {"credential_process = get 'hush", "not closed"},

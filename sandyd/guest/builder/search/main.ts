@@ -7,12 +7,12 @@ import { Worker } from "node:worker_threads";
 
 import { fail } from "../child.js";
 import { AwsClient, isAwsClient } from "./aws.js";
-import { MODULES, ROOT, api } from "./compiler.js";
+import { MODULES, api } from "./compiler.js";
 import type { Assignment, Findings } from "./others.js";
 import { Store } from "./store.js";
 
 const readJson = (path: string) => JSON.parse(readFileSync(path, "utf8"));
-const services: Record<string, string> = readJson(`${ROOT}/aws-services.json`);
+const services: Record<string, string> = readJson("/tables/aws-services.json");
 const libraries: string[] = readJson(`${MODULES}/.sandy/libraries.json`);
 
 // The AWS clients are half of the work, and all the other libraries the other half.

@@ -1,0 +1,33 @@
+// Running a command for what it prints.
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include <absl/time/time.h>
+
+#include "lib/base/status.h"
+
+namespace sandy {
+
+struct CaptureLimits {
+  absl::Duration time;
+  size_t bytes;  // Of stdout, and of stderr.
+  std::function<bool()> abandoned;
+};
+
+struct Captured {
+  int exit_code = 0;
+  std::string out;
+  std::string err;
+};
+
+// Runs argv[0] with no terminal or input. It is read until it ends, and not until its pipes close:
+// an agent that it started may hold them for ever. If it is cut short, the processes that it
+// started end with it. An error reads on from the program's name, and quotes nothing that it
+// printed.
+absl::StatusOr<Captured> Capture(const std::vector<std::string>& argv,
+                                 const std::vector<std::string>& env, const CaptureLimits& limits);
+
+}  // namespace sandy
