@@ -99,11 +99,11 @@ absl::StatusOr<std::shared_ptr<GatewayLink>> GatewayLink::Start(const Installati
     CopyToLog(log.first.get());
     return absl::InternalError("it did not report ready; sandyd's log has its last words");
   }
-  auto link =
+  auto started =
       std::make_shared<GatewayLink>(throttle, std::move(terms), std::move(jail), std::move(channel),
                                     std::move(log.first), first.ready().ca_pem());
-  ASSIGN_OR_RETURN(link->listener_, StartThread([self = link.get()] { self->Listen(); }));
-  return link;
+  ASSIGN_OR_RETURN(started->listener_, StartThread([self = started.get()] { self->Listen(); }));
+  return started;
 }
 
 GatewayLink::GatewayLink(Throttle& throttle, GatewayTerms terms, std::unique_ptr<Jail> jail,
