@@ -90,7 +90,7 @@ absl::StatusOr<int> Follow(const Context& context, const v1::ListAuditRequest& r
   };
   const absl::Status ended = context.daemon.ListAudit(request, print, interrupts->token());
   if (interrupts->token().stop_requested()) return 0;
-  if (!ended.ok() && !absl::IsCancelled(ended)) return ended;
+  RETURN_IF_ERROR(ended);
   return absl::UnavailableError("sandyd has stopped; follow again with --since");
 }
 

@@ -34,7 +34,7 @@ std::vector<uint8_t> Prefix(std::span<const uint8_t> address, size_t bits) {
 }  // namespace
 
 bool IsHostName(absl::string_view name) {
-  if (name.size() > 253) return false;
+  if (name.empty() || name.size() > 253) return false;
   const std::vector<absl::string_view> labels = absl::StrSplit(name, '.');
   return std::ranges::all_of(labels, IsLabel);
 }

@@ -71,13 +71,18 @@ absl::StatusOr<Connection> Connections::Take() {
   return Connect(path_);
 }
 
-absl::Status Connections::Conclude(Connection connection, const grpc::Status& status) {
+absl::Status Connections::Conclude(Connection connection, const grpc::Status& status,
+                                   bool hung_up) {
   absl::Status ended(static_cast<absl::StatusCode>(status.error_code()), status.error_message());
   // gRPC reports a broken connection under the code that sandyd uses for "no boundary".
   if (absl::IsUnavailable(ended) && IsClosed(connection)) {
     return absl::UnavailableError(absl::StrCat("lost the connection to sandyd at ",
                                                Printable(path_), " (", ended.message(),
                                                "). Check that it is running, and try again"));
+  }
+  if (absl::IsCancelled(ended) && !hung_up) {
+    return absl::UnavailableError(absl::StrCat("sandyd at ", Printable(path_),
+                                               " stopped during the call. Try again once it runs"));
   }
   if (absl::IsDeadlineExceeded(ended)) {
     return absl::UnavailableError(absl::StrCat("sandyd at ", Printable(path_),

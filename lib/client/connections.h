@@ -28,7 +28,8 @@ class Connections {
   absl::StatusOr<Connection> Take();
 
   // Takes `connection` back, and translates how its call ended.
-  absl::Status Conclude(Connection connection, const grpc::Status& status);
+  // `hung_up` is whether this side cancelled it.
+  absl::Status Conclude(Connection connection, const grpc::Status& status, bool hung_up = false);
 
  private:
   const std::string path_;

@@ -48,7 +48,7 @@ absl::Status Stream(Connections& connections,
   const auto reader = (*connection.stub.*method)(&context, request);
   for (Event event; reader->Read(&event);) listener(event);
   const grpc::Status status = reader->Finish();
-  return connections.Conclude(std::move(connection), status);
+  return connections.Conclude(std::move(connection), status, hang_up.stop_requested());
 }
 
 v1::RunRequest NameRun(const std::string& run_id) {

@@ -4,6 +4,7 @@ import { readFileSync, readdirSync, rmSync, utimesSync, writeFileSync } from "no
 import { join } from "node:path";
 import { DatabaseSync } from "node:sqlite";
 import { test } from "node:test";
+import { deadPort } from "../support/clients.mjs";
 import { ALICE, BOB, grant, startDaemon } from "../support/daemon.mjs";
 import { waitFor } from "../support/process.mjs";
 import { rpcAs, runSnippet, status } from "../support/rpc.mjs";
@@ -92,10 +93,11 @@ test("a head from the daemon's own log exposes a log that was rolled back with i
 });
 
 test("a full file is rotated, and a user past their hourly share starts nothing", async (t) => {
-  const policy = `${grant(ALICE, "limits { audit_mb_per_hour: 2 }")}${grant(BOB)} retention { audit_file_mb: 1 }`;
+  const fields = `egress { host: "api.test" port: 80 connect_to: "127.0.0.1:${await deadPort()}" } limits { audit_mb_per_hour: 2 }`;
+  const policy = `${grant(ALICE, fields)}${grant(BOB)} retention { audit_file_mb: 1 }`;
   const daemon = await startDaemon(t, { policy });
   const call = await rpcAs(t, daemon.user());
-  const flood = `for (;;) await fetch("http://${`${"n".repeat(60)}.`.repeat(3)}invalid/").catch(() => {});`;
+  const flood = 'for (let i = 0; i < 9000; i++) await fetch(`http://api.test/${"n".repeat(900)}`, { method: "PUT" }).catch(() => {});';
   const stopped = await runSnippet(call, flood, { timeoutMs: 300_000 });
   assert.equal(stopped.outcome, "LIMIT_EXCEEDED");
   assert.match(stopped.detail, /audit_mb_per_hour/);

@@ -36,7 +36,7 @@ describe("another user's runs succeed during", async () => {
 
 test("the kernel holds a user's totals and the host's, and a reload changes them", async (t) => {
   const policy = (memory) =>
-    `${grant(ALICE, "limits { user_memory_mb: 900 user_cpu_percent: 150 user_pids: 700 }")}${grant(BOB)}
+    `${grant(ALICE, "limits { memory_mb: 800 user_memory_mb: 900 user_cpu_percent: 150 user_pids: 700 }")}${grant(BOB)}
      host { memory_mb: ${memory} cpu_percent: 400 pids: 3000 }`;
   const daemon = await startDaemon(t, { policy: policy(6000) });
   const limitsOf = (uid) => [["memory.max", "memory.limit_in_bytes"], ["cpu.max", "cpu.cfs_quota_us"], ["pids.max"]].map((files) => groupLimit(daemon, uid, ...files));

@@ -112,7 +112,7 @@ test("SIGTERM lets the work under way finish, and starts no more", async (t) => 
   const going = await startAndWait(alice, UNTIL_GO);
   const stopped = daemon.stop("SIGTERM");
   await waitFor("the drain", () => daemon.log.includes("stopping"));
-  assert.match((await alice.run("")).detail, /sandyd is stopping/);
+  assert.match((await alice.ctl("run", "--code", "1")).stderr, /sandyd is stopping/);
   assert.equal(await finish(alice, going), 0);
   assert.equal((await stopped).code, 0);
   assert.deepEqual(daemon.audit().slice(-2).map(({ type }) => type), ["run_end", "daemon_stop"]);

@@ -1,13 +1,12 @@
 // What an operator sees of a running daemon: sessions, metrics and the doctor.
 import assert from "node:assert/strict";
-import { join } from "node:path";
 import { after, test } from "node:test";
 import { deadPort } from "../support/clients.mjs";
 import { ALICE, BOB, Daemon, grant, startDaemon } from "../support/daemon.mjs";
 import { startAndWait } from "../support/host.mjs";
 import { startImds } from "../support/imds.mjs";
-import { run, waitFor } from "../support/process.mjs";
-import { RIGS, skipWithout } from "../support/rigs.mjs";
+import { waitFor } from "../support/process.mjs";
+import { skipPrometheus, startPrometheus } from "../support/prometheus.mjs";
 
 const READERS = 21502;
 const policy = `${grant([ALICE, BOB], "aws { access: READ_ONLY }")} metrics { readers: "${READERS}" }`;
@@ -30,7 +29,7 @@ test("session list --all --watch follows a run, and outlasts a restart", async (
   assert.equal((await bob.ctl("session", "list", "--all", "--watch")).code, 3);
 });
 
-test("metrics count what happened, name no user, and are for readers alone", { skip: skipWithout("promtool") }, async (t) => {
+test("metrics count what happened, name no user, and are for readers alone", { skip: skipPrometheus }, async (t) => {
   const exporter = reader.start("sandy-metrics", ["--listen", "127.0.0.1:0"]);
   t.after(() => exporter.stop());
   const [, port] = await waitFor("the exporter", () => exporter.stderr.match(/on port (\d+)/));
@@ -52,8 +51,9 @@ test("metrics count what happened, name no user, and are for readers alone", { s
     assert.ok(text.split("\n").includes(line), `${line} in ${text}`);
   }
   assert.doesNotMatch(text, /"2100\d"/);
-  const checked = await run(join(RIGS, "promtool"), ["check", "metrics"], { input: text.replace(/^.*exposer_.*\n/gm, "") });
-  assert.equal(checked.code, 0, checked.stdout + checked.stderr);
+  const prometheus = await startPrometheus(t, text);
+  const { data } = await (await fetch(`${prometheus.url}/api/v1/query?query=sum(sandy_runs_finished_total)`)).json();
+  assert.equal(data.result[0].value[1], "2");
 
   assert.equal((await alice.start("sandy-metrics", []).done).code, 3);
   assert.equal((await reader.ctl("session", "list")).code, 3);

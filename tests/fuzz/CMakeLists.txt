@@ -13,7 +13,7 @@ set(CMAKE_CXX_LINKER_LAUNCHER ${with_clang})
 set(CMAKE_CXX_FLAGS_RELEASE "-O1 -gline-tables-only")
 set(CMAKE_DISABLE_PRECOMPILE_HEADERS ON)
 set(sanitizers -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all)
-add_compile_options(${sanitizers} -Wno-error)
+add_compile_options(${sanitizers} -Wno-error -include ${CMAKE_CURRENT_SOURCE_DIR}/json_layout.h)
 add_link_options(${sanitizers})
 
 # Each of TARGETS is a NAME_fuzzer.cc here.

@@ -128,7 +128,7 @@ bool Catalog::AddHost(absl::string_view pattern, absl::string_view region) {
 
 std::optional<Endpoint> Catalog::Find(absl::string_view host) const {
   std::vector<absl::string_view> labels = absl::StrSplit(host, '.');
-  if (!std::ranges::all_of(labels, IsLabel)) return std::nullopt;
+  if (labels.empty() || !std::ranges::all_of(labels, IsLabel)) return std::nullopt;
 
   // The first label is never the region, though a bucket may be named like one.
   const auto region_label = std::find_if(labels.begin() + 1, labels.end(),

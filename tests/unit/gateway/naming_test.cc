@@ -33,6 +33,7 @@ TEST(Catalog, FindsRegionsAccountsAndBuckets) {
   EXPECT_EQ(bucket.bucket, "us-east-2");
   EXPECT_EQ(bucket.region, "eu-west-1");
   EXPECT_EQ(catalog.Find("ec2.s3.amazonaws.com").value().region, "");
+  EXPECT_FALSE(catalog.Find(absl::string_view()).has_value());  // Which splits into no labels.
 }
 
 TEST(Catalog, KnowsNoNameThatACustomerControls) {
