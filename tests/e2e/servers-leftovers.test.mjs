@@ -32,7 +32,7 @@ test("a shim that is killed amid 50 calls leaves no process, mount or descriptor
   const bench = await Workbench.open(t, desk);
   const gather = Array.from({ length: 50 }, (_, index) => ({ id: `t${index}`, server: "fixture", tool: index < 10 ? "seen" : "hang", args: {} }));
   const cutOff = assert.rejects(bench.tool("sandy_gather", { goal: "Fifty calls", gather }));
-  await waitFor("calls to hang", () => daemon.audit().some(({ data }) => data?.tool === "hang"));
+  await waitFor("calls to hang", () => daemon.audit().some(({ type, data }) => type === "mcp_request" && data.tool === "hang"));
   assert.ok(host.descriptors(daemon) > descriptors);
   host.kill(bench.pid);
   await cutOff;
