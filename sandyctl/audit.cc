@@ -88,9 +88,9 @@ absl::StatusOr<int> Follow(const Context& context, const v1::ListAuditRequest& r
     // If the reader has gone, that is an interrupt.
     Print(context.json ? text : FormatTable(std::exchange(rows, {}))).IgnoreError();
   };
-  const absl::Status ended = context.daemon.ListAudit(request, print, interrupts->token());
+  absl::Status ended = context.daemon.ListAudit(request, print, interrupts->token());
   if (interrupts->token().stop_requested()) return 0;
-  RETURN_IF_ERROR(ended);
+  if (!ended.ok()) return ended;
   return absl::UnavailableError("sandyd has stopped; follow again with --since");
 }
 

@@ -39,15 +39,16 @@ void AddCall(const AuditRecord& call, Basis& basis) {
   const std::string server = call.Text("server");
   const std::string tool = call.Text("tool");
   for (const std::string& hash : hashes) {
-    basis.citations.push_back({.record = call,
-                               .sha256 = hash,
-                               .heading = {Text(call.Text("task"))},
-                               .footnote = {Words("source: "), Code(server + "/" + tool)},
-                               .row = {{Text(server)},
-                                       {Text(tool)},
-                                       {Code(call.Text("argsHash"))},
-                                       {Text(call.at())},
-                                       {Words(absl::StrCat(call.seq()))}}});
+    basis.citations.push_back(
+        {.record = call,
+         .sha256 = hash,
+         .heading = {Text(call.Text("task"))},
+         .footnote = {Words("source: "), Code(absl::StrCat(server, "/", tool))},
+         .row = {{Text(server)},
+                 {Text(tool)},
+                 {Code(call.Text("argsHash"))},
+                 {Text(call.at())},
+                 {Words(absl::StrCat(call.seq()))}}});
   }
 }
 

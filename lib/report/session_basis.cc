@@ -123,9 +123,9 @@ class History {
     Add({record, record.run(), "", what, reason, Displayable(detail)});
   }
 
-  void Add(Gap gap) {
+  void Add(const Gap& gap) {
     GapKey key = {gap.task, gap.server, gap.tool, gap.reason, gap.detail};
-    const auto [entry, is_new] = gaps_.try_emplace(std::move(key), std::move(gap));
+    const auto [entry, is_new] = gaps_.try_emplace(std::move(key), gap);
     if (!is_new) ++entry->second.count;
   }
 

@@ -33,10 +33,14 @@ LineVisitor Matching(Filter filter, const LineVisitor& visit) {
   for (std::string* text : {&filter.session, &filter.run, &filter.type, &filter.outcome}) {
     *text = Escape(*text);
   }
-  return [filter, since = Bound(filter.since), until = Bound(filter.until),
+  // A damaged line has no owner or fields to choose it by. It is not hidden from one who lists all.
+  const bool wants_all = !filter.uid && filter.session.empty() && filter.run.empty() &&
+                         filter.type.empty() && filter.outcome.empty();
+  return [filter, wants_all, since = Bound(filter.since), until = Bound(filter.until),
           &visit](absl::string_view line) {
     const std::optional<Envelope> record = Envelope::Read(line);
-    const bool matches = record && (!filter.uid || record->uid == *filter.uid) &&
+    if (!record) return !wants_all || visit(line);
+    const bool matches = (!filter.uid || record->uid == *filter.uid) &&
                          (filter.session.empty() || record->session == filter.session) &&
                          (filter.run.empty() || record->run == filter.run) &&
                          (filter.type.empty() || record->type == filter.type) &&
@@ -105,8 +109,9 @@ class Verifier {
       return "the chain is whole, but is not the one that sandyd wrote";
     }
     const auto [first, end] = kept_heads_.equal_range(head.seq);
-    if (std::all_of(first, end, [&](const auto& kept) { return kept.second == head.hash; }))
+    if (std::all_of(first, end, [&](const auto& kept) { return kept.second == head.hash; })) {
       return "";
+    }
     return "it does not match a head that was kept, so the log was cut or rewritten at or before "
            "it";
   }

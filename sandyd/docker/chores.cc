@@ -35,7 +35,7 @@ absl::StatusOr<std::vector<Json>> ListOwn(const Engine& engine, const std::strin
 
 absl::StatusOr<std::string> Adopt(const Engine& engine, const Chore& chore) {
   ASSIGN_OR_RETURN(const Json version, engine.Get("/version"));
-  const std::string name = "Docker " + Text(version, "/Version");
+  std::string name = "Docker " + Text(version, "/Version");
   if (strverscmp(Text(version, "/ApiVersion").c_str(), kOldestApi) < 0) {
     return absl::UnavailableError(name + " is too old; Sandy needs 20.10 or later");
   }
@@ -49,7 +49,7 @@ absl::StatusOr<std::string> Adopt(const Engine& engine, const Chore& chore) {
 
 absl::Status ImportImage(const Engine& engine, const Chore& chore) {
   const Import& image = chore.import();
-  const absl::Status present = engine.Get("/images/" + image.name() + "/json").status();
+  absl::Status present = engine.Get("/images/" + image.name() + "/json").status();
   if (!absl::IsNotFound(present)) return present;
 
   const std::string entry = BaseName(image.entry());

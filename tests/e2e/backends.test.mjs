@@ -126,7 +126,7 @@ async function modes({ daemon }, t) {
   assertHas(await call({ code: "console.log(1); return 6 * 7", scriptName: "answer" }), { success: true, output: "1\n", returnValue: "42" });
   const lines = [];
   const streamed = await call({ mode: "stream", cached: "answer" }, { onprogress: ({ message }) => lines.push(message) });
-  assert.deepEqual([streamed.returnValue, lines], ["42", ["1"]], streamed.text);
+  assert.deepEqual([streamed.returnValue, lines.filter((line) => !line.startsWith("still working"))], ["42", ["1"]], streamed.text);
   const tests = 'test("a", () => assert.is(1, 1)); test("b", () => assert.is(1, 2));';
   assertHas(await call({ mode: "test", tests }), { summary: { total: 2, passed: 1, failed: 1, skipped: 0 } });
 

@@ -155,7 +155,7 @@ test("each client's settings parse, and start the server", async () => {
     const parsed = language === "toml" ? (await run(join(dirname(MOTO), "python"), ["-c", TOML], { input: code })).json : JSON.parse(code);
     const { command, args = [] } = (parsed.mcpServers ?? parsed.mcp_servers ?? parsed.servers).sandy;
     const input = JSON.stringify({ jsonrpc: "2.0", id: 1, method: "ping" });
-    assert.deepEqual((await run(command.replace("/usr/local", BUILD), args, { input })).json.result, {});
+    assert.deepEqual((await run(command.replace(/^\/usr/, BUILD), args, { input })).json.result, {});
   }
 });
 

@@ -150,7 +150,8 @@ TEST_F(LogTest, FiltersByTheEnvelopeAndNotByText) {
 TEST_F(LogTest, ATimeRangeHoldsItsStartAndNotItsEnd) {
   std::string text;
   for (Head head; head.seq < 4;) {
-    const Link link = Extend(head, absl::FromUnixMillis(999 + head.seq), "event", {1, "u"}, {});
+    const Link link = Extend(head, absl::FromUnixMillis(999) + absl::Milliseconds(head.seq),
+                             "event", {1, "u"}, {});
     text += link.line + "\n";
     head = link.head;
   }

@@ -13,7 +13,7 @@ namespace {
 
 // Landlock cannot be undone, so this is for a child process. Its exit code is what `act` gives.
 template <typename Act>
-void ExitWithErrorOf(const jail::JailSpec& spec, Act act) {
+void ExitWithErrorOf(const jail::JailSpec& spec, const Act& act) {
   if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0 || !RestrictFiles(spec).ok()) _exit(255);
   _exit(act() < 0 ? errno : 0);
 }
