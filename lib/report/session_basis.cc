@@ -96,7 +96,7 @@ class History {
     Gap gap = GapOfCall(record);
     gap.task = record.run();
     gap.words_sha256.clear();  // Only the script got those words.
-    Add(std::move(gap));
+    Add(gap);
   }
 
   void End(const AuditRecord& record) {
