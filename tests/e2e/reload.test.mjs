@@ -81,6 +81,16 @@ test("a withdrawn grant ends that user's runs, servers and streams, and nobody e
   assert.equal(await finish(bob, his), 0);
 });
 
+test("a first grant with no back end cuts off one member of a group", async (t) => {
+  const shared = 'grant { name: "all" groups: "21500" backends: NATIVE }';
+  const daemon = await startDaemon(t, { policy: shared });
+  const [alice, bob] = [ALICE, BOB].map((uid) => daemon.user(uid, [21500]));
+  const { running } = await startAndWait(alice);
+  assert.equal((await daemon.reload(`grant { name: "off" users: "${ALICE}" } ${shared}`)).json.endedRuns, 1);
+  assert.equal((await running.done).code, 137);
+  assert.deepEqual([(await alice.run("")).exitCode, (await bob.run("")).exitCode], [3, 0]);
+});
+
 test("added access and new limits spare a run, and removed access ends it", async (t) => {
   const api = await startStandIn(t, (_, response) => response.end("here"));
   const egress = `egress { host: "api.test" port: 80 connect_to: "127.0.0.1:${api.port}" }`;
