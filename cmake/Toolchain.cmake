@@ -13,7 +13,8 @@ add_link_options(-Wl,-z,relro,-z,now,-z,noexecstack -Wl,--as-needed)
 
 set(SANDY_SANITIZE "" CACHE STRING "The value of -fsanitize, for scripts/sanitize")
 if(SANDY_SANITIZE)
-  set(CMAKE_CXX_FLAGS_RELEASE "-O1 -g1 -fno-omit-frame-pointer")
+  # Instrumented code is very slow to optimise.
+  set(CMAKE_CXX_FLAGS_RELEASE "-O0 -g1")
   add_compile_options(-fsanitize=${SANDY_SANITIZE} -Wno-error)
   add_link_options(-fsanitize=${SANDY_SANITIZE})
 endif()

@@ -37,7 +37,7 @@ test("systemd accepts the units, and the socket starts the daemon", async () => 
 test("the group has read-only AWS and nothing else, and doctor tells a stranger how to join", async () => {
   const doctor = await ctl("member", "doctor");
   assert.equal(doctor.code, 0, doctor.stdout);
-  assert.match(doctor.stdout, /cgroups +ok +.*v2/);
+  assert.match(doctor.stdout, /cgroups +ok +version 2/);
   assert.match((await ctl("stranger", "doctor")).stdout, /usermod -aG sandy stranger/);
   const codes = [];
   for (const action of ["ec2:DescribeInstances", "ec2:TerminateInstances", "list pods", "GET https://example.com/"]) {
@@ -108,6 +108,8 @@ test("a running shim works on through an upgrade, which keeps the policy", async
 test("under the unit's hardening, the image's builder reaches its registry", async (t) => {
   const registry = await startStandIn(t, (_, response) => response.writeHead(404).end());
   writeFileSync("/etc/npmrc", `registry=${registry.url}\n`);
+  appendFileSync(POLICY, 'grant { name: "root" users: "root" backends: NATIVE manage_images: true }\n');
+  await sh("systemctl reload sandyd");
   const { stderr } = await run("sandyctl", ["image", "create", "--force"]);
   assert.ok(registry.requests.length > 0, stderr);
 });
