@@ -1,6 +1,6 @@
 # shellcheck shell=bash
 
-# run_e2e BUILD FILE...: runs these tests on BUILD's programs. Their image is SANDY_TEST_IMAGES, or one
+# run_e2e BUILD [FLAG...] FILE...: runs these tests on BUILD's programs. Their image is SANDY_TEST_IMAGES, or one
 # that is built for them.
 run_e2e() (
   if [[ -z ${SANDY_TEST_IMAGES-} ]]; then

@@ -1,5 +1,6 @@
 // The whole soak. It fails on a wrong result, or if sandyd grows.
-import { assertSound, soak } from "../support/soak.mjs";
+import assert from "node:assert/strict";
+import { assertFlat, soak } from "../support/soak.mjs";
 import { runProgram } from "./program.mjs";
 import { table } from "./tables.mjs";
 
@@ -10,4 +11,6 @@ function format({ stages, wrong, peakJailMb }) {
 Wrong results: ${wrong.length}. All jails together peaked at ${Math.round(peakJailMb).toLocaleString("en-US")} MB.`;
 }
 
-assertSound(await runProgram("soak", (scope) => soak(scope, { users: 40, runs: 5000, stages: 5 }), format));
+const report = await runProgram("soak", (scope) => soak(scope, { users: 40, runs: 5000, stages: 5 }), format);
+assert.deepEqual(report.wrong, []);
+assertFlat(report);

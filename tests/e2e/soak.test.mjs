@@ -1,9 +1,11 @@
 // The short form of `scripts/bench soak`.
+import assert from "node:assert/strict";
 import { test } from "node:test";
-import { assertSound, soak } from "../support/soak.mjs";
+import { assertFlat, soak } from "../support/soak.mjs";
 
-test("six users' mixed runs all come out right, and sandyd does not grow", async (t) => {
+test("six users' mixed runs all come out right", async (t) => {
   const report = await soak(t, { users: 6, runs: 150, stages: 3 });
   t.diagnostic(JSON.stringify(report.stages));
-  assertSound(report);
+  assert.deepEqual(report.wrong, []);
+  await t.test("sandyd does not grow", () => assertFlat(report));
 });

@@ -87,9 +87,8 @@ export async function soak(scope, { users, runs, stages }) {
   return { ...report, peakJailMb: groupLimit(daemon, undefined, "memory.peak", "memory.max_usage_in_bytes") / 2 ** 20 };
 }
 
-/** Throws unless every result was right, and sandyd held about as much after the last stage as after the first. */
-export function assertSound({ stages, wrong }) {
-  assert.deepEqual(wrong, []);
+/** Throws unless sandyd held about as much after the last stage as after the first. */
+export function assertFlat({ stages }) {
   const [first, last] = [stages[0], stages.at(-1)];
   assert.ok(last.descriptors <= first.descriptors + 4, JSON.stringify(stages));
   assert.ok(last.megabytes <= first.megabytes * 1.25 + 8, JSON.stringify(stages));
