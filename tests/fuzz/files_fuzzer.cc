@@ -18,15 +18,19 @@ std::string Request(uint8_t opcode, uint8_t node, absl::string_view payload) {
   return std::string(reinterpret_cast<const char*>(&header), sizeof header) + std::string(payload);
 }
 
+// An input can take away its own rights to a folder.
+void Remove(const fs::path& path) {
+  if (fs::is_directory(fs::symlink_status(path))) {
+    fs::permissions(path, fs::perms::owner_all);
+    for (const fs::directory_entry& entry : fs::directory_iterator(path)) Remove(entry.path());
+  }
+  fs::remove(path);
+}
+
 // A guest's requests, with "|" between them. Each is an opcode, a node and a payload.
 void Fuzz(absl::string_view bytes) {
   static const Scratch scratch;
-  // Fails only if an earlier input took away its own rights, and then a new name serves.
-  static int round = 0;
-  std::error_code error;
-  fs::remove_all(scratch / std::to_string(round), error);
-  if (error) ++round;
-  const std::string top = std::to_string(round);
+  const std::string top = "top";
   scratch.Write(top + "/w/s/a/f", "shared");
   const std::string secret = scratch.Write(top + "/w/p/f", "SECRET");
   fs::create_directory_symlink("../p", scratch / (top + "/w/s/d"));
@@ -49,6 +53,7 @@ void Fuzz(absl::string_view bytes) {
   Require(std::distance(fs::directory_iterator(scratch / (top + "/w")), {}) == 2 &&
               std::distance(fs::directory_iterator(scratch / (top + "/w/p")), {}) == 1,
           "nothing is made outside the export");
+  Remove(scratch / top);
 }
 
 }  // namespace
