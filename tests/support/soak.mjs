@@ -63,7 +63,7 @@ export async function soak(scope, { users, runs, stages }) {
   const daemon = await startDaemon(scope, { policy: policy(0) });
   const crowd = [];
   for (const user of uids.map((uid) => daemon.user(uid))) {
-    crowd.push({ ...(await hostingAs(scope, user)), session: await user.session(), config: configOf(fixtureServer(daemon)) });
+    crowd.push({ ...(await hostingAs(scope, user)), session: await user.session(), config: configOf(fixtureServer(daemon, PATIENT)) });
   }
 
   const report = { stages: [], wrong: [] };
