@@ -6,11 +6,13 @@
 #include <utility>
 
 #include <absl/strings/ascii.h>
+#include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_join.h>
 #include <absl/strings/str_split.h>
 #include <absl/strings/strip.h>
 
+#include "lib/base/hosts.h"
 #include "lib/base/names.h"
 
 namespace sandy::gateway {
@@ -60,13 +62,6 @@ std::optional<Route> ParseRoute(std::span<const absl::string_view> words) {
     }
   }
   return route;
-}
-
-// This also keeps a caller from spelling out a pattern's own "{region}".
-bool IsLabel(absl::string_view label) {
-  return !label.empty() && label.size() <= 63 && std::ranges::all_of(label, [](char c) {
-    return absl::ascii_islower(c) || absl::ascii_isdigit(c) || c == '-';
-  });
 }
 
 bool IsAccount(absl::string_view label) {
@@ -127,8 +122,9 @@ bool Catalog::AddHost(absl::string_view pattern, absl::string_view region) {
 }
 
 std::optional<Endpoint> Catalog::Find(absl::string_view host) const {
+  // This also keeps a caller from spelling out a pattern's own "{region}".
+  if (!IsHostName(host) || absl::StrContains(host, '_')) return std::nullopt;
   std::vector<absl::string_view> labels = absl::StrSplit(host, '.');
-  if (labels.empty() || !std::ranges::all_of(labels, IsLabel)) return std::nullopt;
 
   // The first label is never the region, though a bucket may be named like one.
   const auto region_label = std::find_if(labels.begin() + 1, labels.end(),

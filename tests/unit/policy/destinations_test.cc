@@ -185,6 +185,12 @@ TEST(Hosts, AWildcardMatchesOnlyAtALabelBoundary) {
   EXPECT_FALSE(MatchesHost("*.0.1", "127.0.0.1"));
 }
 
+TEST(Hosts, AnAbsentNameIsNoName) {
+  EXPECT_FALSE(IsHostName(absl::string_view()));
+  EXPECT_FALSE(IsHostName(""));
+  EXPECT_FALSE(IsHostPattern("*."));
+}
+
 TEST(Hosts, ACidrHoldsExactlyItsRange) {
   const auto holds = [](const char* range, const char* address) {
     return Cidr::Parse(range).value().Contains(ParseAddress(address).value());
