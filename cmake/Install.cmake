@@ -39,6 +39,7 @@ cmake_path(IS_PREFIX PROJECT_BINARY_DIR ${SANDY_NODE} node_was_fetched)
 if(node_was_fetched)
   install(DIRECTORY ${PROJECT_BINARY_DIR}/deps/node/bin ${PROJECT_BINARY_DIR}/deps/node/lib
     DESTINATION libexec/sandy/nodejs USE_SOURCE_PERMISSIONS MESSAGE_NEVER)
+  install(DIRECTORY ${PROJECT_BINARY_DIR}/deps/node/share/licenses DESTINATION share/doc/sandy OPTIONAL)
   file(CREATE_LINK nodejs/bin/node ${PROJECT_BINARY_DIR}/node SYMBOLIC)
 else()
   file(CREATE_LINK ${SANDY_NODE} ${PROJECT_BINARY_DIR}/node SYMBOLIC)

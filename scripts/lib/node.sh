@@ -35,6 +35,20 @@ download_node() (
   tar -xzf "$scratch/$archive" -C "$prefix" --strip-components 1 --no-same-owner
 )
 
+# gather_licences PREFIX: puts the licences of Node and its libraries in PREFIX/share/licenses, to be
+# installed with them. A conda client leaves most of them in its cache.
+gather_licences() {
+  local prefix=$1 record unpacked
+  mkdir -p "$prefix/share/licenses"
+  if [[ -f $prefix/LICENSE ]]; then install -D -m 644 "$prefix/LICENSE" "$prefix/share/licenses/nodejs/LICENSE"; fi
+  for record in "$prefix"/conda-meta/*.json; do
+    [[ -f $record ]] || continue
+    unpacked=$("$prefix/bin/node" -p 'require(process.argv[1]).extracted_package_dir' "$record")
+    [[ -d $unpacked/info/licenses ]] || continue
+    cp -rT "$unpacked/info/licenses" "$prefix/share/licenses/$(basename "$record" .json)" || return 1
+  done
+}
+
 # find_node PREFIX: prints the path of a suitable Node, installing one in PREFIX if the host has none.
 find_node() {
   local prefix=$1 candidate
@@ -48,6 +62,7 @@ find_node() {
   conda_install "$prefix" nodejs=24 || download_node "$prefix" || return 1
   chmod -R go-w "$prefix"
   is_suitable_node "$prefix/bin/node" || die "the Node in $prefix does not run on this host"
+  gather_licences "$prefix" || return 1
   realpath "$prefix/bin/node"
 }
 

@@ -129,6 +129,8 @@ test("an installed sandyd refuses a helper that others can change", async (t) =>
   const prefix = join(daemon.root, "prefix");
   assert.equal((await run("cmake", ["--install", BUILD, "--prefix", prefix])).code, 0);
   assert.ok(!realpathSync(join(prefix, "libexec/sandy/node")).startsWith(BUILD));
+  const licences = globSync(join(prefix, "share/doc/sandy/licenses/nodejs*/LICENSE"));
+  assert.equal(licences.length, existsSync(join(prefix, "libexec/sandy/nodejs")) ? 1 : 0, "a bundled Node comes with its licence");
   daemon.sandyd = join(prefix, "bin/sandyd");
   const helper = join(prefix, "libexec/sandy/sandy-spawn");
   chmodSync(helper, 0o777);
