@@ -1,6 +1,7 @@
 #include "lib/base/capture.h"
 
 #include <poll.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
@@ -54,12 +55,14 @@ absl::Status Collect(const Process& process, const CaptureLimits& limits, Stream
 }  // namespace
 
 absl::StatusOr<Captured> Capture(const std::vector<std::string>& argv,
-                                 const std::vector<std::string>& env, const CaptureLimits& limits) {
+                                 const std::vector<std::string>& env, const CaptureLimits& limits,
+                                 Stderr errors) {
   ASSIGN_OR_RETURN(const UniqueFd null, Open("/dev/null", O_RDONLY));
   ASSIGN_OR_RETURN(FdPair out_pipe, MakePipe());
   ASSIGN_OR_RETURN(FdPair err_pipe, MakePipe());
+  const int err_fd = errors == Stderr::kCaptured ? err_pipe.second.get() : STDERR_FILENO;
   const absl::StatusOr<Process> process =
-      Process::Spawn(argv, env, {null.get(), out_pipe.second.get(), err_pipe.second.get()});
+      Process::Spawn(argv, env, {null.get(), out_pipe.second.get(), err_fd});
   RETURN_IF_ERROR(Annotate(process.status(), "could not be run"));
   out_pipe.second.Reset();
   err_pipe.second.Reset();

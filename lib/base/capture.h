@@ -17,6 +17,8 @@ struct CaptureLimits {
   std::function<bool()> abandoned;
 };
 
+enum class Stderr { kCaptured, kInherited };
+
 struct Captured {
   int exit_code = 0;
   std::string out;
@@ -28,6 +30,7 @@ struct Captured {
 // started end with it. An error reads on from the program's name, and quotes nothing that it
 // printed.
 absl::StatusOr<Captured> Capture(const std::vector<std::string>& argv,
-                                 const std::vector<std::string>& env, const CaptureLimits& limits);
+                                 const std::vector<std::string>& env, const CaptureLimits& limits,
+                                 Stderr errors = Stderr::kCaptured);
 
 }  // namespace sandy

@@ -7,7 +7,6 @@
 
 #include "lib/base/capture.h"
 #include "lib/base/limits.h"
-#include "lib/base/text.h"
 #include "lib/base/time.h"
 #include "lib/base/trusted_path.h"
 #include "lib/credentials/answers.h"
@@ -37,12 +36,10 @@ absl::StatusOr<std::string> RunCommand(const std::vector<std::string>& command,
   RETURN_IF_ERROR(OpenTrusted(command[0]).status());
   absl::StatusOr<Captured> ran =
       Capture(command, {"PATH=/usr/local/bin:/usr/bin:/bin", "HOME=/root"},
-              {kCommandTime, kMaxAnswerBytes, abandoned});
+              {kCommandTime, kMaxAnswerBytes, abandoned}, Stderr::kInherited);
   RETURN_IF_ERROR(Annotate(ran.status(), command[0]));
   if (ran->exit_code == 0) return std::move(ran->out);
-  // Only sandyd's log gets this.
-  return absl::InternalError(
-      absl::StrCat(command[0], " exited with status ", ran->exit_code, ": ", Printable(ran->err)));
+  return absl::InternalError(absl::StrCat(command[0], " exited with status ", ran->exit_code));
 }
 
 absl::StatusOr<OperatorAws::Fetched> FetchFromFile(const std::string& path) {
