@@ -136,14 +136,21 @@ absl::Status ScanBackward(const Snapshot& log, const Filter& filter, const LineV
   return UnlessAbandoned(read, Matching(filter, visit), abandoned);
 }
 
-absl::StatusOr<Verdict> Verify(const Snapshot& log,
+absl::StatusOr<Verdict> Verify(const Log& log,
                                const std::multimap<uint64_t, std::string>& kept_heads,
                                const Abandoned& abandoned) {
-  Verifier verifier(log.head(), kept_heads);
-  RETURN_IF_ERROR(UnlessAbandoned(
-      [&](const LineVisitor& each) { return log.Forward({}, absl::InfinitePast(), each); },
-      [&](absl::string_view line) { return verifier.Add(line); }, abandoned));
-  return std::move(verifier).Finish();
+  const auto expiries = [&log] { return log.tally().records[kExpiryType]; };
+  while (true) {
+    const auto before = expiries();
+    ASSIGN_OR_RETURN(const Snapshot snapshot, log.Read());
+    Verifier verifier(snapshot.head(), kept_heads);
+    RETURN_IF_ERROR(UnlessAbandoned(
+        [&](const LineVisitor& each) { return snapshot.Forward({}, absl::InfinitePast(), each); },
+        [&](absl::string_view line) { return verifier.Add(line); }, abandoned));
+    Verdict verdict = std::move(verifier).Finish();
+    // A file that expired during the read looks lost, as the snapshot has no record of its removal.
+    if (verdict.problem.empty() || expiries() == before) return verdict;
+  }
 }
 
 }  // namespace sandy::audit

@@ -7,6 +7,7 @@
 #include <string>
 
 #include "sandyd/audit/files.h"
+#include "sandyd/audit/log.h"
 
 namespace sandy::audit {
 
@@ -38,7 +39,7 @@ struct Verdict {
 
 // `kept_heads` are hashes by seq, which the chain must hold unless they have expired. Not all may
 // have.
-absl::StatusOr<Verdict> Verify(const Snapshot& log,
+absl::StatusOr<Verdict> Verify(const Log& log,
                                const std::multimap<uint64_t, std::string>& kept_heads = {},
                                const Abandoned& abandoned = nullptr);
 

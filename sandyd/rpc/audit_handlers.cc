@@ -166,8 +166,7 @@ absl::StatusOr<v1::AuditVerdict> VerifyAudit(const Daemon& daemon, const Call& c
   }
   audit::Verdict verdict;
   RETURN_IF_ERROR(daemon.audit_readers->InTurn(call.caller.uid(), abandoned, [&] {
-    ASSIGN_OR_RETURN(const audit::Snapshot log, daemon.audit->Read());
-    ASSIGN_OR_RETURN(verdict, audit::Verify(log, heads, abandoned));
+    ASSIGN_OR_RETURN(verdict, audit::Verify(*daemon.audit, heads, abandoned));
     return absl::OkStatus();
   }));
   v1::AuditVerdict reply;

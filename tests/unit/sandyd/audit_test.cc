@@ -46,7 +46,7 @@ class LogTest : public testing::Test {
   void Reopen() { log_ = Log::Open(folder_.path()).value(); }
 
   Verdict Verified(const std::multimap<uint64_t, std::string>& heads = {}) const {
-    return Verify(log_->Read().value(), heads).value();
+    return Verify(*log_, heads).value();
   }
 
   // Also checks that reading backwards finds the same.
@@ -212,6 +212,16 @@ TEST_F(LogTest, OnlyFilesThatItExpiredItselfMayBeMissing) {
 
   std::filesystem::remove(second);
   EXPECT_THAT(Verified().problem, HasSubstr("starts at seq 6, and sandyd did not remove"));
+}
+
+TEST_F(LogTest, FilesThatExpireDuringACheckAreNotTakenAsLost) {
+  for (int i = 0; i < 2000; ++i) ASSERT_TRUE(log_->Append("event", {1, "u"}).ok());
+  RotateAndAppend();
+  RotateAndAppend();
+  const auto expire = [this] { return !log_->Expire(absl::InfiniteFuture()).ok(); };
+  const Verdict verdict = Verify(*log_, {}, expire).value();
+  EXPECT_EQ(verdict.problem, "");
+  EXPECT_EQ(verdict.expired, 2005U);
 }
 
 TEST_F(LogTest, ExpiryCannotHideEveryHeadThatWasKept) {
