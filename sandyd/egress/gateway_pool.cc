@@ -9,18 +9,19 @@ absl::StatusOr<std::shared_ptr<GatewayLink>> GatewayPool::Acquire(
   pool_lock.unlock();
 
   const std::lock_guard lock(slot.mutex);
-  const auto is_current = [&](const GatewayTerms& terms) {
-    return terms.payer.limits.requests_per_second() == user.limits.requests_per_second() &&
-           terms.network.SerializeAsString() ==
-               policy_.Get()->proto().network().SerializeAsString();
-  };
   if (auto running = slot.gateway.lock();
-      running && running->Suits(*image) && is_current(running->terms())) {
+      running && running->Suits(*image) && IsCurrent(*running, user)) {
     return running;
   }
   ASSIGN_OR_RETURN(std::shared_ptr<GatewayLink> started, StartUnshared(user, image));
   slot.gateway = started;
   return started;
+}
+
+bool GatewayPool::IsCurrent(const GatewayLink& gateway, const Payer& user) const {
+  const GatewayTerms& terms = gateway.terms();
+  return terms.payer.limits.requests_per_second() == user.limits.requests_per_second() &&
+         terms.network.SerializeAsString() == policy_.Get()->proto().network().SerializeAsString();
 }
 
 absl::StatusOr<std::shared_ptr<GatewayLink>> GatewayPool::StartUnshared(

@@ -18,6 +18,9 @@ class GatewayPool {
   absl::StatusOr<std::shared_ptr<GatewayLink>> Acquire(const Payer& user,
                                                        const std::shared_ptr<const Image>& image);
 
+  // Whether one started now would have the same terms.
+  bool IsCurrent(const GatewayLink& gateway, const Payer& user) const;
+
   // For a stranger's server, which must not share a process with the user's credentials.
   absl::StatusOr<std::shared_ptr<GatewayLink>> StartUnshared(
       const Payer& user, const std::shared_ptr<const Image>& image);

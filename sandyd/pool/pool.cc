@@ -226,7 +226,7 @@ void WarmPool::Refill(Tenant tenant, const std::vector<std::string>& packages) {
   if (berth != nullptr) berth->SetRefilling(false);
   if (!ready.ok()) {
     if (berth != nullptr) berth->PauseRefills();
-  } else if (berth != nullptr) {
+  } else if (berth != nullptr && gateways_.IsCurrent(*ready->gateway, tenant.payer())) {
     berth->Put(*std::move(ready), discards_);
   } else {
     discards_.push_back(*std::move(ready));
