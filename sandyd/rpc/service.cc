@@ -1,5 +1,7 @@
 #include "sandyd/rpc/service.h"
 
+#include <mutex>
+
 #include "lib/base/text.h"
 #include "lib/base/time.h"
 #include "sandy/v1/sandy.grpc.pb.h"
@@ -24,8 +26,13 @@ using Writer = grpc::ServerWriter<Message>;
 constexpr size_t kMaxErrorBytes = 2000;
 constexpr uint64_t kLongestWaitMs = UINT32_MAX;  // Longer than any run.
 
+// Any number of threads may ask. Asking waits on the call's queue, where gRPC has room for only
+// six, and one too many would make a write seem finished.
 std::function<bool()> HasLeft(Context* context) {
-  return [context] { return context->IsCancelled(); };
+  return [context, mutex = std::make_shared<std::mutex>()] {
+    const std::lock_guard lock(*mutex);
+    return context->IsCancelled();
+  };
 }
 
 RunFollower FollowerOf(Context* context, Writer<v1::RunEvent>* writer) {
@@ -145,9 +152,10 @@ class Service final : public v1::Sandy::Service {
     return Pass(__func__, Need::kGrant, [&](const Call& call) {
       ASSIGN_OR_RETURN(const Copies::Key key,
                        handlers::FindCopy(daemon_, call, request->session()));
-      return daemon_.copies->Read(key, request->path(), [&](const v1::CopyPart& part) {
-        return !call.HasLapsed() && writer->Write(part);
-      });
+      const absl::Status read = daemon_.copies->Read(
+          key, request->path(),
+          [&](const v1::CopyPart& part) { return !call.HasLapsed() && writer->Write(part); });
+      return call.HasLapsed() ? absl::PermissionDeniedError(policy::kLapsedMandate) : read;
     });
   }
 
@@ -295,8 +303,8 @@ class Service final : public v1::Sandy::Service {
  private:
   // Otherwise a call could start again the servers that were ended under it.
   McpCaller McpCallerOf(Context* context, const Call& call) const {
-    return {call.caller, *call.grant, [this, context, &call] {
-              return context->IsCancelled() || call.HasLapsed() ||
+    return {call.caller, *call.grant, [this, has_left = HasLeft(context), &call] {
+              return has_left() || call.HasLapsed() ||
                      !CheckAuditShare(*daemon_.audit, caller_.uid(), call.grant->limits()).ok();
             }};
   }
