@@ -30,13 +30,12 @@ void Remove(const fs::path& path) {
 // A guest's requests, with "|" between them. Each is an opcode, a node and a payload.
 void Fuzz(absl::string_view bytes) {
   static const Scratch scratch;
-  const std::string top = "top";
-  scratch.Write(top + "/w/s/a/f", "shared");
-  const std::string secret = scratch.Write(top + "/w/p/f", "SECRET");
-  fs::create_directory_symlink("../p", scratch / (top + "/w/s/d"));
-  fs::create_symlink("../p/f", scratch / (top + "/w/s/l"));
+  scratch.Write("top/w/s/a/f", "shared");
+  const std::string secret = scratch.Write("top/w/p/f", "SECRET");
+  fs::create_directory_symlink("../p", scratch / "top/w/s/d");
+  fs::create_symlink("../p/f", scratch / "top/w/s/l");
 
-  FileServer server(Exports(Open(scratch / top, O_PATH).value(), {"w/s"}));
+  FileServer server(Exports(Open(scratch / "top", O_PATH).value(), {"w/s"}));
   server.Answer(Request(FUSE_LOOKUP, 1, {"w", 2}));
   server.Answer(Request(FUSE_LOOKUP, 2, {"s", 2}));
   for (const char* name : {"a", "d", "l"}) server.Answer(Request(FUSE_LOOKUP, 3, {name, 2}));
@@ -50,10 +49,10 @@ void Fuzz(absl::string_view bytes) {
             "nothing private is read");
   }
   Require(ReadFile(secret, 100).value_or("") == "SECRET", "nothing private is changed");
-  Require(std::distance(fs::directory_iterator(scratch / (top + "/w")), {}) == 2 &&
-              std::distance(fs::directory_iterator(scratch / (top + "/w/p")), {}) == 1,
+  Require(std::distance(fs::directory_iterator(scratch / "top/w"), {}) == 2 &&
+              std::distance(fs::directory_iterator(scratch / "top/w/p"), {}) == 1,
           "nothing is made outside the export");
-  Remove(scratch / top);
+  Remove(scratch / "top");
 }
 
 }  // namespace
