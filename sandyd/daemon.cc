@@ -89,6 +89,10 @@ void Daemon::Stop() const {
   images->Stop();
   runs->Stop();
   servers->Stop();
+}
+
+void Daemon::RecordStop() const {
+  images->AwaitBuild();
   absl::Status recorded = audit->Append("daemon_stop", audit::Itself()).status();
   recorded.Update(audit->Sync());
   LogIfError(recorded, "record the stop");

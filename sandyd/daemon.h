@@ -24,8 +24,10 @@ struct Daemon {
   static absl::StatusOr<std::unique_ptr<Daemon>> Open(const std::string& state_folder,
                                                       const std::string& policy_path);
 
-  // Ends all runs, servers and builds, and records the stop.
+  // Ends all runs, servers and builds.
   void Stop() const;
+  // Comes after Stop and the last call, so that the saved head covers every record.
+  void RecordStop() const;
 
   Hosting hosting() const { return {*servers, store->pins(), *audit, *images, *backends}; }
 

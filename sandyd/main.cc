@@ -103,6 +103,8 @@ absl::Status Serve(const Options& options) {
   absl::Status served = ServeUntilStopped(*daemon, gate, door, listener->fd(), signals.get());
   gate.Drain();
   daemon->Stop();  // While the servers are still up, so that clients get their runs' results.
+  door.Close();
+  daemon->RecordStop();
   AnnounceHead(daemon->audit->synced_head());
   return served;
 }

@@ -109,6 +109,11 @@ void ImageManager::Sweep() {
   if (!build_) shelf_.Sweep();  // A build sweeps when it ends.
 }
 
+void ImageManager::AwaitBuild() {
+  std::unique_lock lock(mutex_);
+  changed_.wait(lock, [this] { return !build_; });
+}
+
 // Null if the image is ready as it is.
 absl::StatusOr<std::shared_ptr<ImageManager::Build>> ImageManager::JoinOrStart(
     const audit::Subject& who, bool force) {

@@ -44,6 +44,8 @@ class ImageManager {
 
   // Ends any build, and refuses new ones.
   void Stop() { stopping_ = true; }
+  // Returns when no build is under way.
+  void AwaitBuild();
 
  private:
   struct Build {

@@ -40,9 +40,9 @@ class Server final : public ChannelServer {
   Server(const Server&) = delete;
   Server& operator=(const Server&) = delete;
 
-  ~Server() override {
-    server_->Shutdown(std::chrono::system_clock::now() + std::chrono::seconds(2));
-  }
+  ~Server() override { server_->Shutdown(std::chrono::system_clock::now()); }
+
+  void Close(absl::Time deadline) override { server_->Shutdown(absl::ToChronoTime(deadline)); }
 
   void Serve(UniqueFd connection) override {
     grpc::AddInsecureChannelFromFd(server_.get(), connection.Release());

@@ -2,6 +2,8 @@
 
 #include <memory>
 
+#include <absl/time/time.h>
+
 #include "lib/base/fd.h"
 #include "lib/base/status.h"
 
@@ -21,8 +23,11 @@ class ChannelServer {
   // A server that has no service and reads no message. It answers every call with `refusal`.
   static absl::StatusOr<std::unique_ptr<ChannelServer>> StartRefusing(const absl::Status& refusal);
 
-  // Gives calls in progress a moment to finish, then cancels them and waits.
+  // Cancels the calls in progress, and waits for them.
   virtual ~ChannelServer() = default;
+
+  // The same, but first gives them until `deadline` to finish.
+  virtual void Close(absl::Time deadline) = 0;
 
   // `connection` must be non-blocking.
   virtual void Serve(UniqueFd connection) = 0;

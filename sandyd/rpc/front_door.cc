@@ -19,6 +19,7 @@ constexpr size_t kMaxRefusedPerUser = 8;
 constexpr size_t kMaxRefused = 256;
 constexpr absl::Duration kRefusedTime = absl::Seconds(5);
 constexpr absl::Duration kIdleServerTime = absl::Seconds(60);
+constexpr absl::Duration kClosingTime = absl::Seconds(2);
 constexpr absl::Duration kTick = absl::Seconds(1);
 constexpr int kAcceptsPerTurn = 32;
 
@@ -63,6 +64,11 @@ absl::Status FrontDoor::Turn(int listener, int wake_fd, absl::Duration most) {
   if (events[1].revents != 0) AcceptWaiting(listener);
   gate_.SetConnections(connections_.size());
   return absl::OkStatus();
+}
+
+void FrontDoor::Close() {
+  const absl::Time deadline = After(kClosingTime);
+  for (const Identity& identity : identities_) identity.server->Close(deadline);
 }
 
 void FrontDoor::AcceptWaiting(int listener) {

@@ -23,6 +23,9 @@ class FrontDoor {
   // Waits for a connection to come or go, for `wake_fd` to be readable, or for `most` to pass.
   absl::Status Turn(int listener, int wake_fd, absl::Duration most);
 
+  // Comes last. All calls in progress share one moment in which to finish, and none outlasts this.
+  void Close();
+
  private:
   struct Identity {
     policy::Caller caller;

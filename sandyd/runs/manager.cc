@@ -67,8 +67,9 @@ void NoteIfUnrecorded(const absl::Status& recorded, v1::Run& view) {
   LogIfError(recorded, "record the end of run " + view.id());
   v1::RunResult& result = *view.mutable_result();
   if (result.outcome() != v1::RunResult::OK) return;
-  result.set_outcome(v1::RunResult::FAILED);
-  result.set_detail("the script succeeded, but that could not be recorded: " + Message(recorded));
+  result.MergeFrom(
+      MakeResult(v1::RunResult::FAILED,
+                 "the script succeeded, but that could not be recorded: " + Message(recorded)));
 }
 
 }  // namespace

@@ -102,12 +102,13 @@ test("on a full disk nothing runs or leaves unrecorded, and work goes on once th
   const alice = daemon.user();
   const session = await alice.session({ "main.ts": 'import { writeFileSync } from "node:fs"; writeFileSync("output/ran", "");' });
   const { running } = await host.startAndWait(alice, 'console.log("started"); while ((await fetch("http://api.test/")).ok); process.exit(9);');
-  const quiet = await host.startAndWait(alice, `import { existsSync } from "node:fs"; console.log("started");
-    while (!existsSync("output/go")) await new Promise((wake) => setTimeout(wake, 20));`);
+  const quiet = await host.startAndWait(alice, host.UNTIL_GO);
   assert.throws(() => appendFileSync(inside("filler"), Buffer.alloc(5 << 20)), { code: "ENOSPC" });
   assert.notEqual((await running.done).code, 0);
   alice.write(join(quiet.session.outputPath, "go"), "");
-  assert.match((await quiet.running.done).stderr, /the script succeeded, but that could not be recorded/);
+  const unrecorded = await quiet.running.done;
+  assert.match(unrecorded.stderr, /the script succeeded, but that could not be recorded/);
+  assert.equal(unrecorded.code, 1);
 
   const refused = await alice.runScript(session, "main.ts");
   assert.equal(refused.outcome, "failed");
@@ -174,5 +175,13 @@ test("a build that a crash cut short is cleared away, and the last image still s
   await waitFor("the builder to follow", () => host.processes(daemon).length === 0);
   await daemon.start();
   assert.deepEqual(readdirSync(images), whole);
+
+  asked = false;
+  const stopped = daemon.user().ctl("image", "create", "--force");
+  await waitFor("npm to ask again", () => asked);
+  await daemon.stop("SIGINT");
+  assert.notEqual((await stopped).code, 0);
+  assert.deepEqual(daemon.audit().slice(-2).map(({ type }) => type), ["image_create", "daemon_stop"]);
+  await daemon.start();
   assert.equal((await daemon.user().run("")).outcome, "ok");
 });

@@ -5,7 +5,7 @@ import { createServer } from "node:http";
 import { join } from "node:path";
 import { test } from "node:test";
 import { ALICE, BOB, Daemon, grant, startDaemon } from "../support/daemon.mjs";
-import { jailCgroups, processes, startAndWait } from "../support/host.mjs";
+import { jailCgroups, processes, startAndWait, UNTIL_GO } from "../support/host.mjs";
 import { IMAGES } from "../support/paths.mjs";
 import { listen, run, waitFor } from "../support/process.mjs";
 
@@ -72,12 +72,7 @@ test("an outdated image is refused, anyone may replace it, and deleting needs ma
   await alice.run("");
   const runners = () => processes(daemon).filter(({ command }) => /runner\.js|checker\.js/.test(command));
   await waitFor("a checker and two ready sandboxes", () => runners().length === 3);
-  const { session, running } = await startAndWait(
-    bob,
-    `import { existsSync } from "node:fs"; console.log("started");
-     while (!existsSync("output/go")) await new Promise((resolve) => setTimeout(resolve, 20));
-     console.log((await import("yaml")).parse("6"));`,
-  );
+  const { session, running } = await startAndWait(bob, `${UNTIL_GO} console.log((await import("yaml")).parse("6"));`);
   assert.equal((await alice.ctl("image", "delete")).code, 0);
   assert.equal(await state(bob), "missing");
   assert.equal(runners().length, 1);

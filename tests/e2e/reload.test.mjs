@@ -1,18 +1,16 @@
 // Changing the policy of a running daemon, and stopping one.
 import assert from "node:assert/strict";
-import { chmodSync, writeFileSync } from "node:fs";
+import { chmodSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { startStandIn } from "../support/aws.mjs";
 import { ALICE, BOB, grant, startDaemon } from "../support/daemon.mjs";
-import { groupLimit, isAlive, processes, startAndWait } from "../support/host.mjs";
+import { groupLimit, isAlive, processes, startAndWait, UNTIL_GO } from "../support/host.mjs";
 import { waitFor } from "../support/process.mjs";
 import { rpcAs, runSnippet, status } from "../support/rpc.mjs";
 import { configOf, fixtureServer, hostingAs, mcpGrant } from "../support/servers.mjs";
 
 const OPERATORS = 21501;
-const UNTIL_GO = `import { existsSync } from "node:fs"; console.log("started");
-  while (!existsSync("output/go")) await new Promise((wake) => setTimeout(wake, 20));`;
 
 const reloads = (daemon) => daemon.audit().filter(({ type }) => type === "policy_reload").map(({ data }) => data.outcome);
 async function finish(user, { session, running }) {
@@ -138,4 +136,23 @@ test("a drain ends at host.drain_seconds, or at a second signal", async (t) => {
     assert.deepEqual([(await stopped).code, (await running.done).code], [0, 137]);
     assert.equal(daemon.audit().at(-2).data.outcome, "interrupted");
   }
+});
+
+test("the stop is the last record, and the saved head is its own, whatever was under way", async (t) => {
+  const daemon = await startDaemon(t, { policy: grant([ALICE, BOB], mcpGrant()) });
+  const types = () => daemon.audit().map(({ type }) => type);
+  const hosting = await hostingAs(t, daemon.user());
+  const config = configOf(fixtureServer(daemon));
+  const gathering = hosting.gather(config, ["echo"], ["hang"], ["hang"]).catch(() => {});
+  await waitFor("the first call", () => types().includes("mcp_call"));
+  const following = daemon.user(BOB).start("sandyctl", ["audit", "list", "--follow"]);
+  await daemon.user(BOB).session();
+  await waitFor("the follower", () => following.stdout.includes("session_"));
+
+  assert.equal((await daemon.stop("SIGINT")).code, 0);
+  await Promise.all([gathering, following.stop("SIGINT")]);
+  const { type, seq, hash } = daemon.audit().at(-1);
+  assert.equal(type, "daemon_stop");
+  assert.ok(types().includes("server_stop"));
+  assert.equal(readFileSync(join(daemon.stateDir, "audit.head"), "utf8"), `${seq} ${hash}\n`);
 });

@@ -73,6 +73,10 @@ export const kill = (pid) => attempt(() => process.kill(pid, "SIGKILL"), false);
 
 export const FOREVER = 'console.log("started"); setInterval(() => {}, 1000);';
 
+/** A script that goes on only when the test writes `go` in its output folder. */
+export const UNTIL_GO = `import { existsSync } from "node:fs"; console.log("started");
+  while (!existsSync("output/go")) await new Promise((wake) => setTimeout(wake, 20));`;
+
 /** Starts a script that prints "started" and then waits, in a new session. Returns once it has. */
 export async function startAndWait(user, source = FOREVER, ...flags) {
   const session = await user.session({ "main.ts": source });
