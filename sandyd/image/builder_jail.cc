@@ -24,8 +24,9 @@ namespace {
 
 namespace fs = std::filesystem;
 
+// On a slow disk, the compiler alone may have over 256 threads.
 constexpr ResourceLimits kBuilderLimits = {
-    .memory_bytes = 3072 * kMiB, .cpu_percent = 400, .pids = 256};
+    .memory_bytes = 3072 * kMiB, .cpu_percent = 400, .pids = 768};
 constexpr size_t kMaxLineBytes = 500;
 constexpr size_t kLinesInError = 8;
 

@@ -1,9 +1,11 @@
 #include "sandyd/pool/resident.h"
 
+#include <algorithm>
 #include <array>
 
 #include <absl/strings/str_cat.h>
 
+#include "lib/base/limits.h"
 #include "lib/base/text.h"
 #include "lib/base/time.h"
 #include "sandyd/pool/specs.h"
@@ -12,6 +14,8 @@ namespace sandy {
 namespace {
 
 constexpr absl::Duration kMaxAnswerTime = absl::Seconds(120);
+constexpr size_t kErrorBytesKept = 2 * kKiB;
+constexpr int kErrorReadsPerTurn = 64;
 
 struct Wording {
   const char* name;
@@ -32,17 +36,26 @@ absl::StatusOr<Pooled> StartResident(const Tenant& tenant, Pooled::Role role) {
   return resident;
 }
 
-absl::Status ExplainFailure(const Pooled& resident) {
+// Adds what has come to `errors`, up to a limit. A crashing compiler prints far more than a pipe
+// holds, and cannot exit until all of that is read.
+void ReadErrors(const Sandbox& sandbox, std::string& errors) {
+  std::array<char, 64 * kKiB> buffer;
+  for (int i = 0; i < kErrorReadsPerTurn; ++i) {
+    const ssize_t count = read(sandbox.stderr_fd(), buffer.data(), buffer.size());
+    if (count <= 0) return;
+    errors.append(buffer.data(), std::min<size_t>(count, kErrorBytesKept - errors.size()));
+  }
+}
+
+absl::Status ExplainFailure(const Pooled& resident, std::string errors) {
   const auto [name, remedy] = WordingOf(resident.role);
   ASSIGN_OR_RETURN(const SandboxExit exit, resident.sandbox->End());
   if (exit.out_of_memory) {
     return absl::InternalError(absl::StrCat(name, " ran out of memory; ", remedy));
   }
-  std::array<char, 2048> buffer;
-  const ssize_t count = read(resident.sandbox->stderr_fd(), buffer.data(), buffer.size());
+  ReadErrors(*resident.sandbox, errors);
   return absl::InternalError(
-      absl::StrCat(name, " failed with status ", exit.exit_code, ": ",
-                   Printable({buffer.data(), count > 0 ? static_cast<size_t>(count) : 0})));
+      absl::StrCat(name, " failed with status ", exit.exit_code, ": ", Printable(errors)));
 }
 
 }  // namespace
@@ -71,8 +84,11 @@ Question::Question(WarmPool& pool, const Tenant& tenant,
 absl::Status Question::Await(google::protobuf::MessageLite& answer,
                              const KeepWaiting& keep_waiting) && {
   const Channel& channel = resident_.sandbox->program();
-  const absl::Status waited =
-      AwaitReadable(channel.fd(), [&] { return absl::Now() < deadline_ && keep_waiting(); });
+  std::string errors;
+  const absl::Status waited = AwaitReadable(channel.fd(), [&] {
+    ReadErrors(*resident_.sandbox, errors);
+    return absl::Now() < deadline_ && keep_waiting();
+  });
   if (!waited.ok() && absl::Now() >= deadline_) {
     const auto [name, remedy] = WordingOf(resident_.role);
     return absl::DeadlineExceededError(
@@ -83,7 +99,7 @@ absl::Status Question::Await(google::protobuf::MessageLite& answer,
     pool_.Keep(tenant_, std::move(resident_));
     return absl::OkStatus();
   }
-  if (is_new_) return ExplainFailure(resident_);
+  if (is_new_) return ExplainFailure(resident_, std::move(errors));
   resident_.sandbox.reset();
   ASSIGN_OR_RETURN(Pooled fresh, StartResident(tenant_, resident_.role));
   return Question(pool_, tenant_, request_, std::move(fresh), /*is_new=*/true)

@@ -73,8 +73,10 @@ void AddHosts(const v1::Grant& grant, gateway::OpenRun& run) {
 }
 
 SandboxSpec CheckerSpec(std::shared_ptr<const Image> image, Payer payer) {
+  // The compiler has a thread for each of up to 256 file operations that wait for the disk, and
+  // crashes if it is refused one.
   return {.image = std::move(image),
-          .limits = {.memory_bytes = 2048 * kMiB, .cpu_percent = 200, .pids = 128},
+          .limits = {.memory_bytes = 2048 * kMiB, .cpu_percent = 200, .pids = 384},
           .max_output_bytes = 1 * kMiB,
           // The compiler is written in Go, which cannot see the cgroup from in there.
           // The small young heap saves Node about 15 MB while it waits.

@@ -1,12 +1,13 @@
 // The type checker stays in memory between a user's runs. Nothing but the time taken may show that.
 import assert from "node:assert/strict";
-import { readFileSync } from "node:fs";
+import { closeSync, constants, openSync, readFileSync, writeSync } from "node:fs";
 import { join } from "node:path";
 import { after, test } from "node:test";
 import { ALICE, BOB, grant, startDaemon } from "../support/daemon.mjs";
 import { isAlive, processes } from "../support/host.mjs";
 import { IMAGES } from "../support/paths.mjs";
 import { waitFor } from "../support/process.mjs";
+import { cannotSlowDisk, slowDisk } from "../support/slow-disk.mjs";
 import { runnerFor } from "../support/snippets.mjs";
 
 const COLD = 21003; // Keeps nothing between runs.
@@ -24,6 +25,7 @@ async function checkerOf(scope, user) {
 }
 
 const checkers = (of) => processes(of).filter(({ command }) => /^\S*node .*checker\.js/.test(command));
+const compilerOf = (of, { pid }) => processes(of).find(({ field }) => Number(field("PPid")) === pid);
 const pids = (list) => list.map(({ pid }) => pid);
 
 const alice = await checkerOf({ after }, daemon.user(ALICE));
@@ -158,9 +160,8 @@ test("a program that was let go is made again, and those that were kept are stil
 test("a checker whose Node or whose compiler is killed is replaced, and the run does not notice", async (t) => {
   const own = await startDaemon(t);
   const check = await checkerOf(t, own.user());
-  const compilerOf = ({ pid }) => processes(own).find(({ field }) => Number(field("PPid")) === pid);
   assert.equal(await check({ "main.ts": "console.log(0);" }), "OK 0");
-  for (const victimOf of [(checker) => checker, compilerOf]) {
+  for (const victimOf of [(checker) => checker, (checker) => compilerOf(own, checker)]) {
     const [checker] = checkers(own);
     process.kill(victimOf(checker).pid, "SIGKILL");
     assert.match(await check({ "main.ts": "const n: number = '';" }), MISMATCH);
@@ -168,4 +169,25 @@ test("a checker whose Node or whose compiler is killed is replaced, and the run 
     await waitFor("the old checker to go", () => !isAlive(checker.pid));
     assert.equal(checkers(own).length, 1);
   }
+});
+
+test("a compiler that crashes with more to say than a pipe holds is replaced too", async (t) => {
+  const own = await startDaemon(t);
+  const check = await checkerOf(t, own.user());
+  assert.equal(await check({ "main.ts": "console.log(0);" }), "OK 0");
+  const { pid } = compilerOf(own, checkers(own)[0]);
+  const stderr = openSync(`/proc/${pid}/fd/2`, constants.O_WRONLY | constants.O_NONBLOCK);
+  assert.ok(writeSync(stderr, Buffer.alloc(2 << 20)) < 2 << 20, "the pipe is full");
+  closeSync(stderr);
+  process.kill(pid, "SIGQUIT"); // Go prints its stacks, and then exits.
+  assert.equal(await check({ "main.ts": "console.log(1);" }), "OK 1");
+  assert.ok(!isAlive(pid));
+});
+
+test("the compiler has threads enough for declarations that come from a slow disk", { skip: cannotSlowDisk }, async (t) => {
+  const own = await startDaemon(t);
+  const reads = await slowDisk(t, own, "node_modules/@aws-sdk/client-ec2/dist-types");
+  const check = await checkerOf(t, own.user());
+  assert.match(await check({ "main.ts": 'import { EC2 } from "@aws-sdk/client-ec2"; const n: number = new EC2();' }), /^TYPE_ERROR .* TS2322/);
+  assert.ok(reads() > 256, `${reads()} reads`);
 });
