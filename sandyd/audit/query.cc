@@ -139,8 +139,9 @@ absl::Status ScanBackward(const Snapshot& log, const Filter& filter, const LineV
 absl::StatusOr<Verdict> Verify(const Log& log,
                                const std::multimap<uint64_t, std::string>& kept_heads,
                                const Abandoned& abandoned) {
+  constexpr int kMaxPasses = 3;
   const auto expiries = [&log] { return log.tally().records[kExpiryType]; };
-  while (true) {
+  for (int pass = 1;; ++pass) {
     const auto before = expiries();
     ASSIGN_OR_RETURN(const Snapshot snapshot, log.Read());
     Verifier verifier(snapshot.head(), kept_heads);
@@ -149,7 +150,7 @@ absl::StatusOr<Verdict> Verify(const Log& log,
         [&](absl::string_view line) { return verifier.Add(line); }, abandoned));
     Verdict verdict = std::move(verifier).Finish();
     // A file that expired during the read looks lost, as the snapshot has no record of its removal.
-    if (verdict.problem.empty() || expiries() == before) return verdict;
+    if (verdict.problem.empty() || expiries() == before || pass == kMaxPasses) return verdict;
   }
 }
 
