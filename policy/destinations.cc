@@ -11,6 +11,7 @@
 #include "policy/aws.h"
 #include "policy/endpoint.h"
 #include "policy/kubernetes.h"
+#include "policy/masking.h"
 #include "policy/mcp.h"
 
 namespace sandy::policy {
@@ -178,6 +179,7 @@ absl::Status CompleteMcp(v1::McpGrant& mcp, const Place& place) {
 
 absl::Status CompleteDestinations(v1::Grant& grant, const Place& place) {
   RETURN_IF_ERROR(CheckAws(grant.aws(), place.Enter("aws")));
+  RETURN_IF_ERROR(CheckMasking(grant.masking(), place.Enter("masking")));
   for (int i = 0; i < grant.kubernetes_size(); ++i) {
     RETURN_IF_ERROR(CheckKubernetes(grant.kubernetes(i), place.Enter("kubernetes", i)));
   }

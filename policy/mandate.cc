@@ -33,6 +33,18 @@ void IgnoreWider(v1::AwsGrant& before, v1::AwsGrant& after) {
   IgnoreWiderActions(before, after);
   IgnoreExtras(after.mutable_assume_roles(), before.assume_roles());
   IgnoreExtras(after.mutable_credentials(), before.credentials());
+  IgnoreExtras(after.mutable_buckets(), before.buckets());
+  IgnoreExtras(before.mutable_deny_buckets(), after.deny_buckets());
+  IgnoreExtras(after.mutable_accounts(), before.accounts());
+  // Like limits, they apply to the next run.
+  before.clear_hourly_caps();
+  after.clear_hourly_caps();
+}
+
+void IgnoreWider(v1::MaskingGrant& before, v1::MaskingGrant& after) {
+  IgnoreExtras(before.mutable_secret_names(), after.secret_names());
+  IgnoreExtras(after.mutable_plain_names(), before.plain_names());
+  IgnoreExtras(after.mutable_unmasked_actions(), before.unmasked_actions());
 }
 
 void IgnoreWider(v1::KubernetesGrant& before, v1::KubernetesGrant& after) {
@@ -70,8 +82,13 @@ bool KeepsAccess(v1::Grant before, v1::Grant after) {
   IgnoreExtras(after.mutable_backends(), before.backends());
   IgnoreWider(*before.mutable_aws(), *after.mutable_aws());
   IgnoreWider(*before.mutable_mcp(), *after.mutable_mcp());
+  IgnoreWider(*before.mutable_masking(), *after.mutable_masking());
   // The first rule for a host applies, so only those added at the end take nothing away.
   while (after.egress_size() > before.egress_size()) after.mutable_egress()->RemoveLast();
+  while (after.loki_size() > before.loki_size()) after.mutable_loki()->RemoveLast();
+  while (after.prometheus_size() > before.prometheus_size()) {
+    after.mutable_prometheus()->RemoveLast();
+  }
   while (after.kubernetes_size() > before.kubernetes_size()) {
     after.mutable_kubernetes()->RemoveLast();
   }

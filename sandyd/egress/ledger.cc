@@ -1,5 +1,7 @@
 #include "sandyd/egress/ledger.h"
 
+#include <algorithm>
+
 #include <absl/strings/ascii.h>
 #include <absl/strings/str_cat.h>
 
@@ -13,6 +15,7 @@ namespace sandy {
 namespace {
 
 constexpr size_t kMaxRefusalsKept = 50;
+constexpr size_t kMaxMaskedActionsKept = 50;
 constexpr size_t kMaxActionBytes = 300;
 
 }  // namespace
@@ -29,7 +32,11 @@ Ruling RuleOnEgress(const gateway::Intent& intent, const v1::Grant& grant) {
   const policy::EgressRequest request = {intent.host(), call.port(),     call.tls(),
                                          call.opaque(), intent.method(), intent.path()};
   policy::EgressDecision decided = policy::DecideEgress(grant, request);
-  return {request.Name(), std::move(decided.decision), {{"port", call.port()}}, decided.rule};
+  return {.action = request.Name(),
+          .decision = std::move(decided.decision),
+          .details = {{"port", call.port()}},
+          .egress_rule = decided.rule,
+          .is_write = request.method != "GET" && request.method != "HEAD"};
 }
 
 gateway::Verdict Refusal(absl::string_view reason) {
@@ -98,15 +105,19 @@ absl::Status TrafficLedger::Route(const v1::EgressGrant& rule, const gateway::In
 absl::Status TrafficLedger::Complete(const gateway::Completion& completion) {
   const auto request = in_flight_.extract(completion.id());
   if (request.empty()) return absl::OkStatus();
-  return audit_
-      .Append("response", subject_,
-              {{"request", request.mapped().seq},
-               {"action", request.mapped().action},
-               {"status", completion.status()},
-               {"requestBytes", static_cast<int64_t>(completion.request_bytes())},
-               {"responseBytes", static_cast<int64_t>(completion.response_bytes())},
-               {"error", completion.error()}})
-      .status();
+  const std::string& action = request.mapped().action;
+  audit::Fields fields = {{"request", request.mapped().seq},
+                          {"action", action},
+                          {"status", completion.status()},
+                          {"requestBytes", static_cast<int64_t>(completion.request_bytes())},
+                          {"responseBytes", static_cast<int64_t>(completion.response_bytes())},
+                          {"error", completion.error()}};
+  if (completion.masked() > 0) {
+    fields.emplace_back("masked", static_cast<int64_t>(completion.masked()));
+    NoteMasked(action, completion.masked());
+  }
+  if (completion.refused()) NoteRefusal(action, Printable(completion.error()));
+  return audit_.Append("response", subject_, fields).status();
 }
 
 absl::Status TrafficLedger::Abandon() {
@@ -131,6 +142,18 @@ void TrafficLedger::NoteRefusal(const std::string& action, const std::string& re
   refusal.set_action(action);
   refusal.set_reason(reason);
   refusal.set_count(1);
+}
+
+void TrafficLedger::NoteMasked(const std::string& action, uint64_t count) {
+  auto entry = std::ranges::find(masked_, action, &v1::MaskedValues::action);
+  if (entry == masked_.end()) {
+    if (masked_.size() <= kMaxMaskedActionsKept) {
+      const bool has_room = masked_.size() < kMaxMaskedActionsKept;
+      masked_.emplace_back().set_action(has_room ? action : "other actions");
+    }
+    entry = masked_.end() - 1;
+  }
+  entry->set_count(entry->count() + count);
 }
 
 }  // namespace sandy

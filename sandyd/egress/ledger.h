@@ -18,6 +18,7 @@ struct Ruling {
   policy::Decision decision;
   audit::Fields details;  // What the audit record adds for this kind of target.
   int egress_rule = -1;
+  bool is_write = false;  // It may store what it sends.
 };
 
 // For a request that has no better name.
@@ -44,6 +45,7 @@ class TrafficLedger {
 
   // The first 50 different ones.
   const std::vector<v1::Refusal>& refusals() const { return refusals_; }
+  const std::vector<v1::MaskedValues>& masked() const { return masked_; }
 
  private:
   struct InFlight {
@@ -54,6 +56,7 @@ class TrafficLedger {
   absl::Status Route(const v1::EgressGrant& rule, const gateway::Intent& intent,
                      gateway::Verdict& verdict);
   void NoteRefusal(const std::string& action, const std::string& reason);
+  void NoteMasked(const std::string& action, uint64_t count);
 
   audit::Log& audit_;
   const audit::Subject subject_;
@@ -62,6 +65,7 @@ class TrafficLedger {
   std::map<uint64_t, InFlight> in_flight_;
   std::map<std::string, absl::StatusOr<std::string>> secrets_;  // By file; each is read once.
   std::vector<v1::Refusal> refusals_;
+  std::vector<v1::MaskedValues> masked_;
 };
 
 gateway::Verdict Refusal(absl::string_view reason);

@@ -1,9 +1,7 @@
 # Parsing and decisions over plain values, with no I/O.
 add_library(sandy_gateway_logic STATIC
   address.cc dns.cc http1.cc http_parser.cc message.cc path.cc screen.cc site.cc uri.cc
-  aws/assume_role.cc aws/call.cc aws/catalog.cc aws/errors.cc aws/identities.cc aws/imds.cc
-  aws/naming.cc aws/routing.cc aws/sigv4.cc
-  egress/bound_secrets.cc egress/destination.cc http2/translate.cc kubernetes/naming.cc)
+  egress/bound_secrets.cc http2/translate.cc kubernetes/naming.cc)
 target_link_libraries(sandy_gateway_logic
   PUBLIC sandy_crypto sandy_gateway_proto PRIVATE Boost::headers OpenSSL::Crypto)
 
@@ -11,10 +9,12 @@ target_link_libraries(sandy_gateway_logic
 add_library(sandy_gateway_server STATIC
   async.cc connections.cc daemon_link.cc exchange.cc gateway.cc listener.cc origin.cc run.cc
   spares.cc stream.cc tls.cc
-  aws/destination.cc egress/opaque.cc http2/relay.cc http2/server.cc
+  egress/destination.cc egress/opaque.cc http2/relay.cc http2/server.cc
   kubernetes/cluster.cc kubernetes/destination.cc)
 target_link_libraries(sandy_gateway_server
   PUBLIC sandy_gateway_logic Boost::headers OpenSSL::SSL PRIVATE PkgConfig::NGHTTP2)
+
+add_subdirectory(aws)
 
 add_executable(sandy-gateway main.cc)
 target_link_libraries(sandy-gateway PRIVATE sandy_gateway_server)

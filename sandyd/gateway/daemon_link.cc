@@ -81,6 +81,12 @@ void DaemonLink::SendRunClosed(const std::string& run_id) {
   Send(message);
 }
 
+void DaemonLink::SendTextsMasked(const TextsMasked& answer) {
+  FromGateway message;
+  *message.mutable_texts_masked() = answer;
+  Send(message);
+}
+
 void DaemonLink::Notify(Intent intent) { SendIntent(std::move(intent)); }
 
 Task<Verdict> DaemonLink::Ask(Intent intent) {

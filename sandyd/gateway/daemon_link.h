@@ -29,6 +29,7 @@ class DaemonLink {
 
   void SendReady(const std::string& ca_pem);
   void SendRunClosed(const std::string& run_id);
+  void SendTextsMasked(const TextsMasked& answer);
 
   // These three make the strings fit the protocol's bounds. The first two choose the intent's id.
   void Notify(Intent intent);

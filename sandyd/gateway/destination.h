@@ -6,6 +6,7 @@
 #include <string>
 
 #include "sandy/internal/gateway.pb.h"
+#include "sandyd/gateway/async.h"
 #include "sandyd/gateway/http_parser.h"
 #include "sandyd/gateway/limits.h"
 #include "sandyd/gateway/screen.h"
@@ -42,6 +43,8 @@ class Destination {
   virtual bool NeedsBody(const Request& /*request*/) { return false; }
   // Why the request may not leave whatever the policy says, if so.
   virtual absl::Status Inspect(const Request& request) = 0;
+  // Finds out what else sandyd needs in order to decide on a request that has passed Inspect.
+  virtual Task<void> Investigate() { co_return; }
   // Adds the target, as far as it is known, and any better form of the path.
   virtual void Describe(Intent& intent) const = 0;
 
@@ -55,6 +58,9 @@ class Destination {
   // What the script gets in place of a held reply.
   virtual absl::StatusOr<Response> Review(Response reply) = 0;
 
+  // Adds what sandyd must remember of the reply.
+  virtual void Conclude(Completion& /*completion*/) const {}
+
   // An error of the gateway's own, in the shape that this server's clients parse.
   virtual Response Error(int status, absl::string_view message) const = 0;
 };
@@ -62,6 +68,6 @@ class Destination {
 // The arguments must outlive the result.
 std::unique_ptr<Destination> NewAwsDestination(Run& run, const Site& site);
 std::unique_ptr<Destination> NewKubernetesDestination(const Run& run, const Head& head);
-std::unique_ptr<Destination> NewEgressDestination(const Site& site, const Head& head);
+std::unique_ptr<Destination> NewEgressDestination(Run& run, const Site& site, const Head& head);
 
 }  // namespace sandy::gateway

@@ -27,7 +27,7 @@ absl::Status Busy() {
 std::unique_ptr<Destination> NewDestination(Run& run, const Site& site, const Head& head) {
   if (site.kind == Site::Kind::kAws) return NewAwsDestination(run, site);
   if (site.kind == Site::Kind::kKubernetes) return NewKubernetesDestination(run, head);
-  return NewEgressDestination(site, head);
+  return NewEgressDestination(run, site, head);
 }
 
 Exchange::Exchange(Run& run, const Site& site, Stream& client, HttpParser& parser, Origin& origin,
@@ -43,6 +43,7 @@ Exchange::Exchange(Run& run, const Site& site, Stream& client, HttpParser& parse
 
 Task<bool> Exchange::Serve() {
   const absl::Status inspected = co_await Inspect();
+  if (inspected.ok()) co_await destination_->Investigate();
   Task<Verdict> question = run_.shared().daemon.Ask(Describe(inspected));
   const Verdict verdict = co_await std::move(question);
 
@@ -96,6 +97,7 @@ Task<absl::Status> Exchange::ForwardAndReport(const Verdict& verdict, absl::Stat
   completion_.set_id(verdict.id());
   completion_.set_run_id(run_.id());
   completion_.set_error(Message(outcome));
+  destination_->Conclude(completion_);
   run_.shared().daemon.Complete(completion_);
   co_return outcome;
 }

@@ -1,5 +1,6 @@
 #include "sandyd/runs/job.h"
 
+#include "sandyd/egress/masking_names.h"
 #include "sandyd/egress/upstream.h"
 #include "sandyd/pool/specs.h"
 #include "sandyd/runs/home_files.h"
@@ -19,6 +20,7 @@ absl::StatusOr<gateway::OpenRun> GatewayRun(const std::string& run_id, const Run
     *run.mutable_endpoint_override() = ToDirectUpstream(endpoint);
   }
   *run.mutable_kubernetes() = order.access.kubernetes;
+  *run.mutable_masking() = MaskingNamesOf(grant);
   AddHosts(grant, run);
   return run;
 }

@@ -2,10 +2,21 @@
 
 #include <absl/strings/str_cat.h>
 
+#include "lib/base/mask_refusal.h"
+#include "policy/aws_actions.h"
 #include "policy/kubernetes.h"
 
 namespace sandy {
 namespace {
+
+bool IsWrite(const gateway::AwsCall& call, const policy::AwsAccessTable& table) {
+  const std::string action = absl::StrCat(call.service(), ":", call.operation());
+  return policy::CorrectedLevel(table, action) >= policy::AwsLevel::kWrite;
+}
+
+bool IsWrite(const gateway::KubernetesCall& call) {
+  return call.verb() != "get" && call.verb() != "list" && call.verb() != "watch";
+}
 
 Ruling RuleOnAws(const gateway::Intent& intent, const v1::Grant& grant,
                  const policy::AwsAccessTable& table) {
@@ -43,6 +54,11 @@ Ruling Rule(const gateway::Intent& intent, const RunOrder& order,
     if (intent.has_aws()) ruling = RuleOnAws(intent, order.grant, aws_table);
     if (intent.has_kubernetes()) ruling = RuleOnKubernetes(intent, order.access);
     if (intent.has_egress()) ruling = RuleOnEgress(intent, order.grant);
+  }
+  if (intent.has_aws()) ruling.is_write = IsWrite(intent.aws(), aws_table);
+  if (intent.has_kubernetes()) ruling.is_write = IsWrite(intent.kubernetes());
+  if (ruling.decision.allowed && ruling.is_write && intent.holds_mask()) {
+    ruling.decision = {false, absl::StrCat("Sandy refused ", ruling.action, ": ", kHoldsMask)};
   }
   if (!intent.refusal().empty()) ruling.decision = {false, intent.refusal()};
   return ruling;

@@ -3,6 +3,7 @@
 #include <absl/strings/str_cat.h>
 
 #include "lib/base/text.h"
+#include "policy/masking.h"
 #include "sandyd/runs/result.h"
 #include "sandyd/runs/rulings.h"
 
@@ -24,11 +25,15 @@ gateway::Verdict RunTraffic::Judge(const gateway::Intent& intent) {
                                     " requests, which is the grant's limits.requests")};
     run_.Stop(MakeResult(v1::RunResult::LIMIT_EXCEEDED, ruling.decision.reason));
   }
-  const absl::StatusOr<gateway::Verdict> verdict = ledger_.Enter(intent, std::move(ruling));
+  const bool is_write = ruling.is_write;
+  const bool unmasked = policy::IsUnmasked(order_.grant, ruling.action);
+  absl::StatusOr<gateway::Verdict> verdict = ledger_.Enter(intent, std::move(ruling));
   StopUnless(verdict.status());
   if (!verdict.ok()) return Refusal(verdict.status().message());
   if (verdict->allowed() && intent.has_aws()) NoteAccount(intent.aws());
-  return *verdict;
+  verdict->set_is_write(is_write);
+  verdict->set_unmasked(unmasked);
+  return *std::move(verdict);
 }
 
 void RunTraffic::NoteAccount(const gateway::AwsCall& call) {
@@ -50,6 +55,7 @@ void RunTraffic::StopUnless(const absl::Status& recorded) {
 v1::RunResult RunTraffic::Summary() const {
   v1::RunResult summary = summary_;
   summary.mutable_refusals()->Assign(ledger_.refusals().begin(), ledger_.refusals().end());
+  summary.mutable_masked()->Assign(ledger_.masked().begin(), ledger_.masked().end());
   return summary;
 }
 

@@ -26,7 +26,7 @@ class RunTraffic final : public TrafficJudge {
   void Completed(const gateway::Completion& completion) override;
   void GatewayLost() override;
 
-  // The refusals and accounts, for after the gateway has closed the run.
+  // The refusals, accounts and masked values, for after the gateway has closed the run.
   v1::RunResult Summary() const;
 
  private:

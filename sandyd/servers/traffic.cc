@@ -48,6 +48,8 @@ gateway::Verdict ServerTraffic::Judge(const gateway::Intent& intent) {
   StopUnless(verdict.status());
   if (!verdict.ok()) return Refusal(verdict.status().message());
   if (verdict->allowed()) AddSecrets(intent, *verdict);
+  // A server must be able to use the tokens that its hosts give it. Its results are masked instead.
+  verdict->set_unmasked(true);
   return *std::move(verdict);
 }
 

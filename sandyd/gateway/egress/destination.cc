@@ -109,7 +109,8 @@ class EgressDestination final : public Destination {
 
 }  // namespace
 
-std::unique_ptr<Destination> NewEgressDestination(const Site& site, const Head& head) {
+std::unique_ptr<Destination> NewEgressDestination(Run& /*run*/, const Site& site,
+                                                  const Head& head) {
   return std::make_unique<EgressDestination>(site, head);
 }
 

@@ -1,0 +1,52 @@
+#include "policy/masking.h"
+
+#include <fnmatch.h>
+
+#include <algorithm>
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/match.h>
+
+namespace sandy::policy {
+namespace {
+
+constexpr size_t kMaxNameBytes = 100;
+
+bool IsName(const std::string& text) {
+  return text.size() <= kMaxNameBytes && std::ranges::any_of(text, absl::ascii_isalpha) &&
+         std::ranges::all_of(
+             text, [](char c) { return absl::ascii_isalnum(c) || absl::StrContains("_-.", c); });
+}
+
+// Admits no character but `*` that fnmatch treats specially.
+bool IsAction(const std::string& text) {
+  return (text == "*" || text.find_first_of(": ") != std::string::npos) &&
+         std::ranges::all_of(
+             text, [](char c) { return absl::ascii_isprint(c) && !absl::StrContains("?[]\\", c); });
+}
+
+}  // namespace
+
+absl::Status CheckMasking(const v1::MaskingGrant& masking, const Place& place) {
+  constexpr absl::string_view kName =
+      "is not a name such as PUBLIC_TOKEN: use letters, digits and _-. and no wildcard";
+  RETURN_IF_ERROR(place.Each("secret_names", masking.secret_names(), IsName, kName));
+  RETURN_IF_ERROR(place.Each("plain_names", masking.plain_names(), IsName, kName));
+  return place.Each("unmasked_actions", masking.unmasked_actions(), IsAction,
+                    R"(is not an action such as "s3:GetObject", "get configmaps", )"
+                    R"("GET docs.internal:443/*" or "tool read_file")");
+}
+
+bool IsUnmasked(const v1::Grant& grant, const std::string& action) {
+  const auto& patterns = grant.masking().unmasked_actions();
+  return !absl::StrContains(action, '\0') &&
+         std::any_of(patterns.begin(), patterns.end(), [&](const std::string& pattern) {
+           // AWS's actions are the only ones without a space, and the only ones that ignore case.
+           const bool is_aws = !absl::StrContains(action, ' ');
+           // So that "s3:*" or "*:Get*" cannot match a URL that a script made up.
+           if (pattern != "*" && is_aws == absl::StrContains(pattern, ' ')) return false;
+           return fnmatch(pattern.c_str(), action.c_str(), is_aws ? FNM_CASEFOLD : 0) == 0;
+         });
+}
+
+}  // namespace sandy::policy
