@@ -7,14 +7,15 @@ target_link_libraries(sandy_gateway_logic
 
 # Sockets, TLS and the channel to sandyd.
 add_library(sandy_gateway_server STATIC
-  async.cc connections.cc daemon_link.cc exchange.cc gateway.cc listener.cc origin.cc run.cc
-  spares.cc stream.cc tls.cc
+  async.cc connections.cc daemon_link.cc exchange.cc exchange_reply.cc gateway.cc listener.cc
+  origin.cc run.cc spares.cc stream.cc tls.cc
   egress/destination.cc egress/opaque.cc http2/relay.cc http2/server.cc
   kubernetes/cluster.cc kubernetes/destination.cc)
 target_link_libraries(sandy_gateway_server
-  PUBLIC sandy_gateway_logic Boost::headers OpenSSL::SSL PRIVATE PkgConfig::NGHTTP2)
+  PUBLIC sandy_gateway_filters Boost::headers OpenSSL::SSL PRIVATE PkgConfig::NGHTTP2)
 
 add_subdirectory(aws)
+add_subdirectory(filters)
 
 add_executable(sandy-gateway main.cc)
 target_link_libraries(sandy-gateway PRIVATE sandy_gateway_server)

@@ -2,6 +2,8 @@
 
 #include <cstddef>
 
+#include <absl/status/status.h>
+
 namespace sandy::gateway {
 
 // A number of bytes that may be held at once. What is taken also counts against the parent.
@@ -24,6 +26,12 @@ class Budget {
     left_ -= bytes;
     taken_ += bytes;
     return true;
+  }
+
+  // For a request that cannot go on without the bytes.
+  static absl::Status Exhausted() {
+    return absl::ResourceExhaustedError(
+        "too many large requests are in progress at once; send fewer in parallel");
   }
 
   size_t left() const { return left_; }

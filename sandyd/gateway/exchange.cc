@@ -2,24 +2,19 @@
 
 #include <absl/strings/str_cat.h>
 
+#include "lib/base/mask_refusal.h"
 #include "sandyd/gateway/http1.h"
 #include "sandyd/gateway/limits.h"
 
 namespace sandy::gateway {
 namespace {
 
-constexpr int kMaxInterimResponses = 4;
 // A small message goes in one write, which wakes its reader once.
 constexpr size_t kBodyBytesWithHead = 8 * kKiB;
 
 absl::Status TooLarge(size_t limit) {
   return absl::InvalidArgumentError(absl::StrCat("the body exceeds the limit of ", limit / kMiB,
                                                  " MiB for one that Sandy must read whole"));
-}
-
-absl::Status Busy() {
-  return absl::ResourceExhaustedError(
-      "too many large requests are in progress at once; send fewer in parallel");
 }
 
 }  // namespace
@@ -42,17 +37,19 @@ Exchange::Exchange(Run& run, const Site& site, Stream& client, HttpParser& parse
       held_bytes_(kMaxHeldBytesPerRun, &run.held_bytes()) {}
 
 Task<bool> Exchange::Serve() {
-  const absl::Status inspected = co_await Inspect();
+  absl::Status inspected = co_await Inspect();
   if (inspected.ok()) co_await destination_->Investigate();
-  Task<Verdict> question = run_.shared().daemon.Ask(Describe(inspected));
-  const Verdict verdict = co_await std::move(question);
+  if (inspected.ok()) inspected = co_await ReadShortBody();
+  Describe(inspected);
+  Task<Verdict> question = run_.shared().daemon.Ask(intent_);
+  verdict_ = co_await std::move(question);
 
   absl::Status outcome = inspected;
-  if (verdict.allowed()) outcome = co_await ForwardAndReport(verdict, inspected);
+  if (verdict_.allowed()) outcome = co_await ForwardAndReport(inspected);
   if (!answer_begun_) {
-    Response response = verdict.allowed() || absl::IsResourceExhausted(inspected)
+    Response response = verdict_.allowed() || absl::IsResourceExhausted(inspected)
                             ? FailureResponse(outcome)
-                            : destination_->Error(403, verdict.reason());
+                            : destination_->Error(403, verdict_.reason());
     Task<absl::Status> answer = Answer(std::move(response));
     outcome = co_await std::move(answer);
   }
@@ -76,25 +73,38 @@ Task<absl::Status> Exchange::Inspect() {
   co_return destination_->Inspect(request_);
 }
 
-Intent Exchange::Describe(const absl::Status& refusal) const {
+// A write that holds a mask is then refused before any of it is sent. A longer one can only be
+// broken off, which a server does not take for a whole request either.
+Task<absl::Status> Exchange::ReadShortBody() {
   const Head& head = parser_.head();
-  Intent intent;
-  intent.set_run_id(run_.id());
-  intent.set_kind(Intent::REQUEST);
-  intent.set_host(server_.host);
-  intent.set_method(head.method);
-  intent.set_path(std::string(head.path()));
-  intent.set_refusal(Message(refusal));
-  destination_->Describe(intent);
-  return intent;
+  if (!body_streams_ || head.headers.Has("expect") || !head.content_length ||
+      *head.content_length > kMaxShortBodyBytes || !held_bytes_.Take(*head.content_length)) {
+    co_return absl::OkStatus();
+  }
+  for (std::string piece; !parser_.done(); request_.body += piece) {
+    CO_RETURN_IF_ERROR(co_await client_.ReadBody(parser_, piece));
+  }
+  co_return absl::OkStatus();
 }
 
-Task<absl::Status> Exchange::ForwardAndReport(const Verdict& verdict, absl::Status inspected) {
+void Exchange::Describe(const absl::Status& refusal) {
+  const Head& head = parser_.head();
+  intent_.set_run_id(run_.id());
+  intent_.set_kind(Intent::REQUEST);
+  intent_.set_host(server_.host);
+  intent_.set_method(head.method);
+  intent_.set_path(std::string(head.path()));
+  intent_.set_refusal(Message(refusal));
+  intent_.set_holds_mask(masks_.Add(head.query()) || masks_.Add(request_.body));
+  destination_->Describe(intent_);
+}
+
+Task<absl::Status> Exchange::ForwardAndReport(absl::Status inspected) {
   // The gateway's own refusal stands, whatever the verdict.
   absl::Status outcome = std::move(inspected);
-  if (outcome.ok()) outcome = co_await Forward(verdict);
+  if (outcome.ok()) outcome = co_await Forward();
   origin_.Release(outcome.ok() && request_sent_ && response_->head().keep_alive);
-  completion_.set_id(verdict.id());
+  completion_.set_id(verdict_.id());
   completion_.set_run_id(run_.id());
   completion_.set_error(Message(outcome));
   destination_->Conclude(completion_);
@@ -102,21 +112,38 @@ Task<absl::Status> Exchange::ForwardAndReport(const Verdict& verdict, absl::Stat
   co_return outcome;
 }
 
-Task<absl::Status> Exchange::Forward(const Verdict& verdict) {
+Task<absl::Status> Exchange::Forward() {
   FrameRequest();
-  absl::StatusOr<Way> way = destination_->Prepare(verdict, request_);
-  CO_RETURN_IF_ERROR(way.status());
-  way_ = *std::move(way);
-  // A server that ignores a read's body would take it for the next request, and answer that too.
-  way_.shareable = way_.shareable && CheckReadHasNoBody(parser_.head()).ok();
-  CO_RETURN_IF_ERROR(co_await origin_.Open(way_));
-  CO_RETURN_IF_ERROR(co_await SendRequest());
+  if (!verdict_.unmasked()) CO_RETURN_IF_ERROR(PlanMasking());
+  CO_RETURN_IF_ERROR(co_await Send());
 
   // A script that gives up on a slow or endless reply must not leave its connection's slot taken.
   client_.WatchForClose([this] { origin_.Close(); });
   const absl::Status relayed = co_await RelayResponse();
   client_.StopWatching();
   co_return relayed;
+}
+
+absl::Status Exchange::PlanMasking() {
+  AskForReadableReply(intent_, request_.headers);
+  const bool has_parts = FormOfReply(intent_).body == ReplyForm::Body::kStoredFile;
+  absl::StatusOr<std::optional<RangeFetch>> range = RangeFetch::For(request_, has_parts);
+  if (!range.ok()) return RefuseToGoOn(range.status().message());
+  range_ = *std::move(range);
+  // A range may take several requests, and a body could go with only one.
+  const absl::Status repeatable = range_ ? CheckReadHasNoBody(parser_.head()) : absl::OkStatus();
+  return repeatable.ok() ? repeatable : RefuseToGoOn(repeatable.message());
+}
+
+Task<absl::Status> Exchange::Send() {
+  if (range_) request_ = range_->NextRequest();
+  absl::StatusOr<Way> way = destination_->Prepare(verdict_, request_);
+  CO_RETURN_IF_ERROR(way.status());
+  way_ = *std::move(way);
+  // A server that ignores a read's body would take it for the next request, and answer that too.
+  way_.shareable = way_.shareable && CheckReadHasNoBody(parser_.head()).ok();
+  CO_RETURN_IF_ERROR(co_await origin_.Open(way_));
+  co_return co_await SendRequest();
 }
 
 void Exchange::FrameRequest() {
@@ -146,6 +173,7 @@ Task<absl::Status> Exchange::SendRequest() {
   while (sent.ok() && !parser_.done()) {
     const absl::Status read = co_await client_.ReadBody(parser_, piece);
     CO_RETURN_IF_ERROR(Annotate(read, "the script's upload broke off"));
+    if (verdict_.is_write() && masks_.Add(piece)) co_return RefuseToGoOn(kHoldsMask);
     completion_.set_request_bytes(completion_.request_bytes() + piece.size());
     if (chunked) piece = FormatChunk(piece, parser_.done());
     sent = co_await upstream.Write(piece);
@@ -154,75 +182,9 @@ Task<absl::Status> Exchange::SendRequest() {
   co_return absl::IsDeadlineExceeded(sent) ? sent : absl::OkStatus();
 }
 
-Task<absl::Status> Exchange::RelayResponse() {
-  CO_RETURN_IF_ERROR(co_await AwaitResponse());
-  completion_.set_status(response_->head().status);
-  const absl::StatusOr<Relay> relay =
-      destination_->ChooseRelay(response_->head(), /*has_body=*/!response_->done());
-  CO_RETURN_IF_ERROR(relay.status());
-  if (*relay == Relay::kHold) co_return co_await RelayHeld();
-  co_return co_await RelayStream(*relay == Relay::kScreenedStream);
-}
-
-Task<absl::Status> Exchange::AwaitResponse() {
-  using Kind = HttpParser::Kind;
-  const Kind kind = request_.method == "HEAD" ? Kind::kResponseToHead : Kind::kResponse;
-  for (int count = 0; count <= kMaxInterimResponses; ++count) {
-    response_.emplace(kind);
-    CO_RETURN_IF_ERROR(co_await origin_.stream().ReadHead(*response_, way_.patience));
-    if (response_->head().status >= 200) co_return absl::OkStatus();
-  }
-  co_return absl::UnavailableError("it sent only interim responses");
-}
-
-Task<absl::Status> Exchange::RelayHeld() {
-  Response reply;
-  reply.status = response_->head().status;
-  reply.headers = EndToEndHeaders(response_->head().headers);
-  CO_RETURN_IF_ERROR(co_await Hold(origin_.stream(), *response_, kMaxHeldReplyBytes, reply.body));
-  completion_.set_response_bytes(reply.body.size());
-  absl::StatusOr<Response> reviewed = destination_->Review(std::move(reply));
-  CO_RETURN_IF_ERROR(reviewed.status());
-  reviewed->headers = SafeHeaders(reviewed->headers);
-  Task<absl::Status> answer = Answer(*std::move(reviewed));
-  co_return co_await std::move(answer);
-}
-
-Task<absl::Status> Exchange::RelayStream(bool screened) {
-  const Head& head = response_->head();
-  Headers headers = SafeHeaders(EndToEndHeaders(head.headers));
-  const bool chunked = !response_->done() && !headers.Has("content-length");
-  if (chunked) headers.Add("transfer-encoding", "chunked");
-  BeginAnswer();
-  if (!keep_client_) headers.Add("connection", "close");
-  StreamScreen screen(destination_->screen());
-  std::string piece = FormatResponseHead(head.status, headers);
-  if (!screened && !chunked && !response_->done() && origin_.stream().HasBufferedInput()) {
-    std::string first;
-    CO_RETURN_IF_ERROR(co_await origin_.stream().ReadBody(*response_, first));
-    completion_.set_response_bytes(first.size());
-    piece += first;
-  }
-  absl::Status written = co_await client_.Write(piece);
-  while (written.ok() && !response_->done()) {
-    CO_RETURN_IF_ERROR(co_await origin_.stream().ReadBody(*response_, piece, way_.patience));
-    completion_.set_response_bytes(completion_.response_bytes() + piece.size());
-    if (screened) {
-      std::optional<std::string> safe = screen.Pass(piece, response_->done());
-      if (!safe) co_return absl::UnavailableError("the reply was cut off, as it shows a secret");
-      piece = *std::move(safe);
-    }
-    if (chunked) piece = FormatChunk(piece, response_->done());
-    written = co_await client_.Write(piece);
-  }
-  co_return Annotate(written, "the script stopped reading");
-}
-
-Headers Exchange::SafeHeaders(const Headers& reply) const {
-  Headers safe = destination_->screen().SafeHeaders(reply);
-  // A session that a server opens in return for a credential is a credential too.
-  if (destination_->AddedCredential()) safe.Remove("set-cookie");
-  return safe;
+absl::Status Exchange::RefuseToGoOn(absl::string_view why) {
+  completion_.set_refused(true);
+  return absl::PermissionDeniedError(why);
 }
 
 Response Exchange::FailureResponse(const absl::Status& failure) const {
@@ -248,7 +210,7 @@ Task<absl::Status> Exchange::Hold(Stream& from, HttpParser& parser, size_t limit
   while (!parser.done()) {
     CO_RETURN_IF_ERROR(co_await from.ReadBody(parser, piece));
     if (body.size() + piece.size() > limit) co_return TooLarge(limit);
-    if (!held_bytes_.Take(piece.size())) co_return Busy();
+    if (!held_bytes_.Take(piece.size())) co_return Budget::Exhausted();
     body += piece;
   }
   co_return absl::OkStatus();

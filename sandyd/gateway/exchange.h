@@ -4,7 +4,9 @@
 #include <optional>
 #include <string>
 
+#include "lib/masking/mask.h"
 #include "sandyd/gateway/destination.h"
+#include "sandyd/gateway/filters/chain.h"
 #include "sandyd/gateway/origin.h"
 #include "sandyd/gateway/run.h"
 #include "sandyd/gateway/stream.h"
@@ -26,19 +28,29 @@ class Exchange {
  private:
   // Before the verdict. These never touch `origin_`.
   Task<absl::Status> Inspect();
-  Intent Describe(const absl::Status& refusal) const;
+  Task<absl::Status> ReadShortBody();
+  void Describe(const absl::Status& refusal);
 
   // After it.
-  Task<absl::Status> ForwardAndReport(const Verdict& verdict, absl::Status inspected);
-  Task<absl::Status> Forward(const Verdict& verdict);
+  Task<absl::Status> ForwardAndReport(absl::Status inspected);
+  Task<absl::Status> Forward();
   void FrameRequest();
+  absl::Status PlanMasking();
+  Task<absl::Status> Send();
   Task<absl::Status> SendRequest();
+  absl::Status RefuseToGoOn(absl::string_view why);
+  Response FailureResponse(const absl::Status& failure) const;
+
+  // The way back, in exchange_reply.cc.
   Task<absl::Status> RelayResponse();
+  Task<absl::Status> AwaitFinalResponse();
   Task<absl::Status> AwaitResponse();
   Task<absl::Status> RelayHeld();
   Task<absl::Status> RelayStream(bool screened);
-  Headers SafeHeaders(const Headers& reply) const;
-  Response FailureResponse(const absl::Status& failure) const;
+  Task<absl::Status> ReadAhead(FilterChain& filters, std::string& body);
+  Task<absl::Status> ReadFiltered(FilterChain& filters, std::string& piece);
+  absl::StatusOr<FilterChain> FiltersFor(int status, const Headers& headers, bool has_body,
+                                         bool screened);
 
   Task<absl::Status> InviteBody();
   Task<absl::Status> Hold(Stream& from, HttpParser& parser, size_t limit, std::string& body);
@@ -56,6 +68,11 @@ class Exchange {
   Budget held_bytes_;
   Request request_;
   bool body_streams_ = false;
+  masking::MaskDetector masks_;
+  Intent intent_;
+  Verdict verdict_;
+  std::optional<RangeFetch> range_;
+  size_t charged_for_filters_ = 0;
   Way way_;
   std::optional<HttpParser> response_;
   bool request_sent_ = false;

@@ -14,6 +14,8 @@ inline constexpr size_t kMaxHeaders = 128;
 // Bodies that are held whole: requests to be named and hashed, and replies to be screened.
 inline constexpr size_t kMaxHeldRequestBytes = 16 * kMiB;
 inline constexpr size_t kMaxHeldReplyBytes = 1 * kMiB;
+// Other bodies of a stated length up to this are read whole too, if there is room.
+inline constexpr size_t kMaxShortBodyBytes = 256 * kKiB;
 inline constexpr size_t kMaxHeldBytesPerRun = 32 * kMiB;
 inline constexpr size_t kMaxHeldBytes = 96 * kMiB;
 

@@ -3,6 +3,7 @@
 #include <absl/strings/str_cat.h>
 
 #include "lib/base/text.h"
+#include "sandyd/gateway/filters/masking_rules.h"
 #include "sandyd/gateway/limits.h"
 
 namespace sandy::gateway {
@@ -13,6 +14,7 @@ Run::Run(const Shared& shared, const OpenRun& open)
       aws_private_cidrs_(open.aws_private_cidrs().begin(), open.aws_private_cidrs().end()),
       imds_(open.region()),
       held_bytes_(kMaxHeldBytesPerRun, &shared.held_bytes),
+      masking_rules_(RulesWith(open.masking())),
       sites_(shared.catalog, open),
       identities_(open, imds_.placeholder()),
       cluster_(std::make_shared<const Cluster>(open.kubernetes(), shared.trust->bundle_path())) {

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "lib/masking/rules.h"
 #include "sandyd/gateway/aws/catalog.h"
 #include "sandyd/gateway/aws/identities.h"
 #include "sandyd/gateway/aws/imds.h"
@@ -43,6 +44,7 @@ class Run {
   const std::string& id() const { return id_; }
   const Imds& imds() const { return imds_; }
   Budget& held_bytes() { return held_bytes_; }
+  masking::Rules& masking_rules() { return masking_rules_; }
   Sites& sites() { return sites_; }
   Identities& identities() { return identities_; }
   const std::shared_ptr<const Cluster>& cluster() const { return cluster_; }
@@ -62,6 +64,7 @@ class Run {
   std::vector<std::string> aws_private_cidrs_;
   Imds imds_;
   Budget held_bytes_;
+  masking::Rules masking_rules_;
   Sites sites_;
   Identities identities_;
   std::shared_ptr<const Cluster> cluster_;

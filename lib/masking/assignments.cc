@@ -1,0 +1,355 @@
+#include "lib/masking/assignments.h"
+
+#include <algorithm>
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/match.h>
+#include <absl/strings/strip.h>
+
+#include "lib/masking/pattern.h"
+#include "lib/masking/value_text.h"
+#include "lib/masking/values.h"
+
+namespace sandy::masking {
+namespace {
+
+constexpr size_t kMaxIndentBytes = 120;
+constexpr int kMaxListItems = 32;
+
+// Spaces and line breaks, also escaped ones; and a quotation mark, under any escapes, or none.
+#define SPACE R"((?:\s|\\+[nrt])*)"
+#define QUOTE R"((?:\\*["'])?)"
+// A field that may stand between a name and its value.
+#define DETAIL                                                                                    \
+  QUOTE R"((?i:type|description|noecho|sensitive|nullable|m[ia][nx]length|allowedpattern))" QUOTE \
+        R"( *[:=] *(?:"[^"\n]*"|[^\n,]*),?)" SPACE
+
+struct Forms {
+  // A pair's name and value can be fields of their own: {"name": "DB_PASSWORD", "value": "..."}.
+  Pattern name_field{R"((?i)(?:name|key|field))" QUOTE R"((?: *[:=>] *| ))" QUOTE "$"};
+  Pattern value_field{QUOTE R"((?:</\w+>)?,?)" SPACE "(?:" DETAIL R"()?(?:<|--|)" QUOTE
+                            R"()\w*[Vv]alue)" QUOTE R"((?: *[:=>] *| )|["']>)"};
+  Pattern earlier_value_field{
+      R"re([Vv]alue)re" QUOTE
+      R"re( *[:=>] *(?:\\*"([^"\n]*[^"\n\\])\\*"|'([^'\n]+)'|([^\s"'<]+)))re"
+      R"((?:</\w+>)?,?)" SPACE R"((?:<|)" QUOTE R"()\w*(?i:name|key))" QUOTE R"( *[:=>] *)" QUOTE
+      "$"};
+  Pattern lone_value_field{R"([\s-]*["<]?\w*[Vv]alue"? *[:>] *\S)"};
+  // Or the value is one level down: "password": {"S": "..."}.
+  Pattern inner_field{R"(\{?)" SPACE "(?:" DETAIL "){0,5}" QUOTE
+                      R"((?:S|[Vv]alue|[Dd]efault))" QUOTE R"( *[:=] *)"};
+  Pattern block_opening{R"([|>][+-]? *\r?\n)"};
+  Pattern line_opening{
+      R"((?:\xEF\xBB\xBF)?[ \t]*(?:[#;]+ *|- +|(?i:export|env|arg|set|setenv) +)?)"};
+  Pattern more_words{R"((?: [a-zA-Z0-9]+){2,})"};
+};
+
+const Forms& Known() {
+  static const Forms forms;
+  return forms;
+}
+
+bool IsNameCharacter(char c) { return absl::ascii_isalnum(c) || c == '_' || c == '-' || c == '.'; }
+
+absl::string_view SkipSpaces(absl::string_view text) {
+  while (!text.empty() && (text[0] == ' ' || text[0] == '\t')) text.remove_prefix(1);
+  return text;
+}
+
+absl::string_view Tail(absl::string_view text, size_t size) {
+  return text.substr(text.size() - std::min(size, text.size()));
+}
+
+// In a sentence, what follows a word such as "token" is usually more of the sentence.
+NameKind InProse(NameKind kind) {
+  return kind == NameKind::kAlways ? kind : std::min(kind, NameKind::kLikely);
+}
+
+// Reads what surrounds one occurrence of a name.
+class Reader {
+ public:
+  Reader(absl::string_view name, NameKind kind, Findings& findings)
+      : name_(name),
+        kind_(kind),
+        findings_(findings),
+        before_(Tail(findings.text().substr(0, findings.OffsetOf(name)), kContextBytes / 2)),
+        after_(findings.text().substr(findings.OffsetOf(name) + name.size(), kMaxSecretBytes)) {}
+
+  void Find() {
+    const absl::string_view quote = LeadingQuote(after_);
+    absl::string_view rest = after_.substr(quote.size());
+    is_quoted_ = !quote.empty();
+    if (is_quoted_) absl::ConsumePrefix(&rest, "]");
+    absl::string_view value = SkipSpaces(rest);
+    const bool spaced = value.size() < rest.size();
+
+    if (absl::StartsWith(value, "==")) return;
+    if (absl::ConsumePrefix(&value, "=>") || absl::ConsumePrefix(&value, ":=") ||
+        absl::ConsumePrefix(&value, "%3D") || absl::ConsumePrefix(&value, "=")) {
+      return AfterEquals(value, spaced);
+    }
+    if (absl::ConsumePrefix(&value, ":")) return AfterColon(value);
+    if (absl::EndsWith(before_, "<")) return InElement(rest);
+    if (FindInSiblingField()) return;
+    if (is_quoted_ && absl::ConsumePrefix(&value, ",")) return AfterComma(value);
+    if (is_quoted_ && absl::StartsWith(value, "{")) return FindBeneath(value);
+    if (spaced) AfterSpace(value);
+  }
+
+ private:
+  bool IsOption() const { return name_[0] == '-'; }
+
+  bool StartsLine() const {
+    const absl::string_view near = Tail(before_, kMaxIndentBytes);
+    const absl::string_view opening = near.substr(near.rfind('\n') + 1);
+    if (opening.empty()) return true;
+    const char last = opening.back();
+    return (last == ' ' || last == '\t' || last == '#' || last == ';' || last == '\xBF') &&
+           opening.size() < kMaxIndentBytes && Known().line_opening.MatchesWhole(opening);
+  }
+
+  void AfterEquals(absl::string_view rest, bool spaced) {
+    const absl::string_view value = SkipSpaces(rest);
+    // In "password= user=ada", the password is empty.
+    if (!spaced && value.size() < rest.size() && absl::StrContains(InlineValue(value), '=')) return;
+    if (FindStructured(kind_, value)) return;
+    if (!StartsLine()) return FindInline(spaced ? InProse(kind_) : kind_, value);
+    const absl::string_view line = LineValue(value);
+    const absl::string_view word = line.substr(0, line.find(' '));
+    // A shell's command, or a log's other fields, may follow the value.
+    const bool is_phrase = Known().more_words.MatchesWhole(line.substr(word.size()));
+    if (spaced || is_phrase) return FindOnLine(line);
+    if (word.size() == line.size() && !absl::StrContains(word.substr(0, word.size() - 2), '=')) {
+      return Add(kind_, word);
+    }
+    FindInline(kind_, value);
+  }
+
+  void AfterColon(absl::string_view rest) {
+    const absl::string_view value = SkipSpaces(rest);
+    if (!is_quoted_ && value.size() == rest.size() && !value.empty() && value[0] != '\n') {
+      // It is a part of an ARN, or the user in a URL.
+      if (absl::EndsWith(before_, ":") || absl::StartsWith(name_, "//")) return;
+    }
+    if (FindStructured(kind_, value)) return;
+    if (is_quoted_) {
+      // In JSON only a number can be a secret without quotes.
+      const absl::string_view word = InlineValue(value);
+      if (word.empty() || !std::ranges::all_of(word, absl::ascii_isdigit)) {
+        return Add(InProse(kind_), word);
+      }
+      Findings number(findings_.text());
+      if (FindNamedSecret(kind_, word, number)) findings_.Add(word, after_[0] == '"');
+    } else if (value.size() < rest.size() && StartsLine()) {
+      FindOnLine(LineValue(value));
+    } else {
+      const bool in_escaped_line =
+          absl::EndsWith(absl::StripTrailingAsciiWhitespace(before_), "\\n");
+      FindInline(in_escaped_line || kind_ == NameKind::kCookie ? kind_ : InProse(kind_), value);
+    }
+  }
+
+  // As in define('DB_PASSWORD', '...') and ["--password", "..."].
+  void AfterComma(absl::string_view rest) {
+    const absl::string_view value = absl::StripLeadingAsciiWhitespace(rest);
+    const size_t mark = before_.find_last_not_of("\\\"' ");
+    const bool is_argument = mark != before_.npos && before_[mark] == '(';
+    if (LeadingQuote(value).empty()) return;
+    const absl::string_view quoted = QuotedValue(value).value_or("");
+    if (absl::StartsWith(quoted, "-")) return;
+    // In a list of names, as in SQL's list of columns, the next is a name too.
+    const bool is_constant = std::ranges::none_of(name_, absl::ascii_islower);
+    if (IsOption() || is_argument) Add(IsOption() || is_constant ? kind_ : InProse(kind_), quoted);
+  }
+
+  // As in "--password ...", "requirepass ..." and "the password is ...".
+  void AfterSpace(absl::string_view value) {
+    if (kind_ < NameKind::kLikely || absl::StartsWith(value, "-")) return;
+    if (absl::StartsWith(value, "{")) return FindBeneath(value);
+    const bool is_password = kind_ >= NameKind::kPassword;
+    const bool is_compound = name_.find_first_of("_-") != name_.npos;
+    // A log says "secret db-v2 was synced" or "token 7f3a9c was refreshed".
+    NameKind kind = is_password || is_compound ? InProse(kind_) : NameKind::kWeak;
+    if (IsOption() && (is_password || is_compound) && !absl::StartsWith(name_, "--no-"))
+      kind = kind_;
+    if (!LeadingQuote(value).empty()) {
+      return Add(is_password ? kind_ : kind, QuotedValue(value).value_or(""));
+    }
+    if (is_password &&
+        (absl::ConsumePrefix(&value, "is ") || absl::ConsumePrefix(&value, "is: "))) {
+      return FindInline(kind, value);
+    }
+    // A line of a settings file: one name, and one word.
+    const bool is_setting = name_.size() > 8 && InlineValue(value) == LineValue(value);
+    FindInline(is_setting && (is_password || is_compound) && StartsLine() ? kind_ : kind, value);
+  }
+
+  void InElement(absl::string_view rest) {
+    if (absl::ConsumePrefix(&rest, " value=")) return (void)FindStructured(kind_, rest);
+    const size_t end = rest.substr(0, kContextBytes / 4).find('>');
+    if (end == rest.npos) return;
+    rest.remove_prefix(end + 1);
+    const bool is_cdata = absl::ConsumePrefix(&rest, "<![CDATA[");
+    const size_t size = rest.find(is_cdata ? "]]>" : "<");
+    // Without its closing tag, "<password>" is a placeholder in a sentence.
+    if (size != rest.npos && (is_cdata || absl::StartsWith(rest.substr(size), "</"))) {
+      Add(kind_, rest.substr(0, size));
+    }
+  }
+
+  bool FindInSiblingField() {
+    if (after_.empty() || !absl::StrContains("\"'\\<,\r\n ", after_[0]) ||
+        !Known().name_field.Within(Tail(before_, 24))) {
+      return false;
+    }
+    if (const auto opening = Known().value_field.AtStart(after_.substr(0, kContextBytes / 2))) {
+      const absl::string_view value = after_.substr(opening->size());
+      if (opening->back() == '>') {
+        Add(kind_, value.substr(0, value.find('<')));
+      } else if (!FindStructured(kind_, value)) {
+        const bool on_own_line = absl::StrContains(*opening, '\n');
+        on_own_line ? FindOnLine(LineValue(value)) : FindInline(kind_, value);
+      }
+    } else if (const auto earlier = Known().earlier_value_field.Within(before_)) {
+      Add(kind_, *earlier);
+    }
+    return true;
+  }
+
+  // Handles a value that is in quotes, in brackets, or on later lines.
+  bool FindStructured(NameKind kind, absl::string_view value) {
+    if (!LeadingQuote(value).empty()) {
+      Add(kind, QuotedValue(value).value_or(""));
+    } else if (value.empty() || value[0] == '\r' || value[0] == '\n' ||
+               (value[0] == '{' && !absl::StartsWith(value, "{{"))) {
+      FindBeneath(value);
+    } else if (value[0] == '[' && !IsPlaceholder(InlineValue(value))) {
+      FindInList(value.substr(1));
+    } else if (value[0] == '|' || value[0] == '>') {
+      return FindInBlock(value);
+    } else {
+      return false;
+    }
+    return true;
+  }
+
+  void FindBeneath(absl::string_view value) {
+    const auto opening = Known().inner_field.AtStart(value.substr(0, kContextBytes / 2));
+    if (!opening) return;
+    value.remove_prefix(opening->size());
+    Add(kind_, LeadingQuote(value).empty() ? InlineValue(value) : QuotedValue(value).value_or(""));
+  }
+
+  void FindInList(absl::string_view items) {
+    items = absl::StripLeadingAsciiWhitespace(items);
+    // Go prints a header as "Authorization:[Bearer ...]".
+    if (LeadingQuote(items).empty()) {
+      const absl::string_view inner = items.substr(0, items.find_first_of("]\n"));
+      if (!absl::StartsWith(inner, "{"))
+        Add(kind_ == NameKind::kCookie ? kind_ : InProse(kind_), inner);
+      return;
+    }
+    for (int count = 0; count < kMaxListItems && !LeadingQuote(items).empty(); ++count) {
+      const std::optional<absl::string_view> item = QuotedValue(items);
+      if (!item) return;
+      Add(kind_, *item);
+      items = absl::ClippedSubstr(items, item->size() + 2 * LeadingQuote(items).size());
+      if (!absl::ConsumePrefix(&items, ",")) return;
+      items = absl::StripLeadingAsciiWhitespace(items);
+    }
+  }
+
+  // YAML's "name: |", when the lines beneath it are one word each. Others have names of their own.
+  bool FindInBlock(absl::string_view value) {
+    const auto opening = Known().block_opening.AtStart(value);
+    if (!opening) return false;
+    absl::string_view lines = value.substr(opening->size());
+    const size_t indent = lines.find_first_not_of(' ');
+    while (!lines.empty()) {
+      const size_t size = std::min(lines.find('\n'), lines.size());
+      const absl::string_view word = absl::StripAsciiWhitespace(lines.substr(0, size));
+      if (indent == 0 || lines.find_first_not_of(' ') != indent ||
+          word.find_first_of(" :[{") != word.npos) {
+        return true;
+      }
+      Add(kind_, word);
+      lines = absl::ClippedSubstr(lines, size + 1);
+    }
+    if (after_.end() == findings_.text().end()) findings_.MarkUnfinished(findings_.OffsetOf(name_));
+    return true;
+  }
+
+  void FindOnLine(absl::string_view line) {
+    const absl::string_view first = line.substr(0, line.find(' '));
+    const bool has_more_fields = line.find_first_of("=:", first.size()) != line.npos;
+    if (kind_ != NameKind::kCookie && (has_more_fields || kind_ < NameKind::kPassword) &&
+        first.size() < line.size()) {
+      return FindInline(InProse(kind_), line);
+    }
+    if (!FindNamedSecret(kind_, line, findings_)) Add(InProse(kind_), first);
+  }
+
+  void FindInline(NameKind kind, absl::string_view text) {
+    if (kind == NameKind::kCookie) return Add(kind, text.substr(0, text.find_first_of("\"'\\\n")));
+    const absl::string_view word = InlineValue(text);
+    if (IsScheme(word) && absl::StartsWith(text.substr(word.size()), " ")) {
+      // "Authorization: Bearer token is missing" has no token.
+      return Add(InProse(kind_), InlineValue(text.substr(word.size() + 1)));
+    }
+    Add(kind, word);
+  }
+
+  void Add(NameKind kind, absl::string_view value) { FindNamedSecret(kind, value, findings_); }
+
+  const absl::string_view name_;
+  const NameKind kind_;
+  Findings& findings_;
+  const absl::string_view before_;
+  const absl::string_view after_;
+  bool is_quoted_ = false;
+};
+
+}  // namespace
+
+absl::string_view NameAround(absl::string_view text, size_t offset, size_t floor) {
+  size_t begin = offset;
+  size_t end = offset;
+  while (begin > floor && (IsNameCharacter(text[begin - 1]) || text[begin - 1] == '/')) --begin;
+  while (end < text.size() && IsNameCharacter(text[end])) ++end;
+  // The name may follow an escape, as in "\nDB_PASSWORD" or "%26token".
+  if (begin > 0 && text[begin - 1] == '\\' && absl::StrContains("nrtu", text[begin])) {
+    begin = std::min(offset, begin + (text[begin] == 'u' ? 5 : 1));
+  } else if (begin > 0 && text[begin - 1] == '%') {
+    begin = std::min(offset, begin + 2);
+  }
+  return text.substr(begin, end - begin);
+}
+
+void FindAssignedSecret(absl::string_view name, NameKind kind, Findings& findings) {
+  Reader(name, kind, findings).Find();
+}
+
+Assignment WholeLineAssignment(absl::string_view line) {
+  line = SkipSpaces(line);
+  absl::ConsumePrefix(&line, "\xEF\xBB\xBF");
+  if (!absl::ConsumePrefix(&line, "export ") && !absl::ConsumePrefix(&line, "ENV ")) {
+    absl::ConsumePrefix(&line, "- ");
+  }
+  absl::ConsumePrefix(&line, "\"");
+  if (line.empty() || !absl::ascii_isalpha(line[0])) return {};
+  const absl::string_view name = NameAround(line, 0, 0);
+  line = SkipSpaces(absl::StripPrefix(line.substr(name.size()), "\""));
+  if (!absl::ConsumePrefix(&line, "=") && !absl::ConsumePrefix(&line, ": ")) return {};
+  line = SkipSpaces(line);
+  const size_t space = line.find(' ');
+  if (space != line.npos && !absl::StartsWith(SkipSpaces(line.substr(space)), "#")) return {};
+  line = LineValue(line);
+  return {name, LeadingQuote(line).empty() ? line : QuotedValue(line).value_or("")};
+}
+
+bool IsValueAwaitingName(absl::string_view line) {
+  return absl::StrContains(line.substr(0, kMaxIndentBytes), "alue") &&
+         Known().lone_value_field.AtStart(line).has_value();
+}
+
+}  // namespace sandy::masking

@@ -1,0 +1,73 @@
+#include "lib/masking/columns.h"
+
+#include <algorithm>
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/str_split.h>
+#include <absl/strings/strip.h>
+
+#include "lib/masking/values.h"
+
+namespace sandy::masking {
+namespace {
+
+constexpr size_t kMaxHeadingBytes = 48;
+constexpr size_t kMaxHeadingWords = 4;
+
+// Without their quotes.
+std::vector<absl::string_view> SplitCells(absl::string_view line, char separator) {
+  std::vector<absl::string_view> cells;
+  size_t begin = 0;
+  bool quoted = false;
+  for (size_t at = 0; at <= line.size(); ++at) {
+    if (at < line.size() && line[at] == '"') quoted = !quoted;
+    if (at < line.size() && (quoted || line[at] != separator)) continue;
+    absl::string_view cell = absl::StripAsciiWhitespace(line.substr(begin, at - begin));
+    if (absl::ConsumePrefix(&cell, "\"")) absl::ConsumeSuffix(&cell, "\"");
+    cells.push_back(cell);
+    begin = at + 1;
+  }
+  return cells;
+}
+
+bool IsHeading(absl::string_view cell) {
+  return cell.size() <= kMaxHeadingBytes && cell.find_first_of("=:{}[]\"") == cell.npos &&
+         SplitWords(cell).size() <= kMaxHeadingWords;
+}
+
+}  // namespace
+
+void ColumnFinder::LookForHeader(absl::string_view lines, Finder& finder) {
+  while (lines_left_ > 0 && !lines.empty()) {
+    --lines_left_;
+    const absl::string_view line = lines.substr(0, lines.find('\n'));
+    lines = absl::ClippedSubstr(lines, line.size() + 1);
+    if (line.size() > 4 * kContextBytes || !finder.HasMarker(line)) continue;
+    for (const char separator : {',', ';', '\t', '|'}) {
+      const auto cells = SplitCells(absl::StripPrefix(line, "\xEF\xBB\xBF"), separator);
+      if (cells.size() < 2 || !std::ranges::all_of(cells, IsHeading)) continue;
+      std::vector<NameKind> kinds;
+      for (const absl::string_view cell : cells) {
+        const NameKind kind = finder.Classify(cell);
+        kinds.push_back(kind >= NameKind::kLikely ? kind : NameKind::kPlain);
+      }
+      if (std::ranges::max(kinds) == NameKind::kPlain) continue;
+      header_ = std::string(line);
+      separator_ = separator;
+      kinds_ = std::move(kinds);
+      lines_left_ = 0;
+      return;
+    }
+  }
+}
+
+void ColumnFinder::Find(absl::string_view lines, Findings& findings) const {
+  if (kinds_.empty()) return;
+  for (const absl::string_view line : absl::StrSplit(lines, '\n')) {
+    const std::vector<absl::string_view> cells = SplitCells(line, separator_);
+    if (cells.size() != kinds_.size() || line == header_) continue;
+    for (size_t i = 0; i < cells.size(); ++i) FindNamedSecret(kinds_[i], cells[i], findings);
+  }
+}
+
+}  // namespace sandy::masking

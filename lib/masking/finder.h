@@ -1,0 +1,44 @@
+#pragma once
+
+#include <string>
+
+#include <absl/container/flat_hash_map.h>
+
+#include "lib/masking/findings.h"
+#include "lib/masking/markers.h"
+#include "lib/masking/names.h"
+
+namespace sandy::masking {
+
+struct Shape;
+
+// Applies the rules for text. It remembers the names that it has seen, so it is not thread-safe.
+class Finder {
+ public:
+  // All rules, with these names.
+  explicit Finder(Names names = {});
+  // Only those for secrets that can be told by their own form.
+  static Finder ShapesOnly();
+
+  void Find(Findings& findings);
+
+  // False if Find could find nothing but a random value that stands alone.
+  bool HasMarker(absl::string_view text) const;
+
+  NameKind Classify(absl::string_view name);
+  bool uses_names() const { return uses_names_; }
+
+ private:
+  Finder(Names names, bool uses_names);
+
+  void FindInLines(Findings& findings);
+  void KeepExempt(Findings& findings);
+
+  Names names_;
+  bool uses_names_;
+  Markers markers_;
+  std::vector<const Shape*> shapes_;  // By their markers' id.
+  absl::flat_hash_map<std::string, NameKind> kinds_;
+};
+
+}  // namespace sandy::masking

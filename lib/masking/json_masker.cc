@@ -1,0 +1,173 @@
+#include "lib/masking/json_masker.h"
+
+#include <algorithm>
+#include <charconv>
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/match.h>
+#include <absl/strings/str_format.h>
+
+#include "lib/masking/utf8.h"
+
+namespace sandy::masking {
+namespace {
+
+constexpr size_t kMaxLiteralBytes = 512;
+
+bool IsLiteralCharacter(char c) {
+  return absl::ascii_isalnum(c) || c == '.' || c == '-' || c == '+';
+}
+
+bool IsLiteral(absl::string_view token) {
+  if (absl::ascii_isdigit(token.back())) {
+    return std::ranges::none_of(token,
+                                [](char c) { return absl::ascii_isalpha(c) && (c | 0x20) != 'e'; });
+  }
+  // Some writers give the last three for numbers that JSON lacks.
+  return token == "true" || token == "false" || token == "null" || token == "NaN" ||
+         token == "Infinity" || token == "-Infinity";
+}
+
+// Takes "\uXXXX" from the front of `raw`.
+std::optional<uint32_t> TakeUnit(absl::string_view& raw) {
+  uint32_t unit = 0;
+  if (raw.size() < 6 || !absl::StartsWith(raw, "\\u") ||
+      std::from_chars(raw.data() + 2, raw.data() + 6, unit, 16).ptr != raw.data() + 6) {
+    return std::nullopt;
+  }
+  raw.remove_prefix(6);
+  return unit;
+}
+
+// Takes one escape from the front of `raw`.
+void AppendUnescaped(absl::string_view& raw, std::string& text) {
+  if (const std::optional<uint32_t> unit = TakeUnit(raw)) {
+    absl::string_view rest = raw;
+    const uint32_t low = (*unit & 0xFC00) == 0xD800 ? TakeUnit(rest).value_or(0) : 0;
+    if ((low & 0xFC00) != 0xDC00) return AppendUtf8(*unit, text);
+    raw = rest;
+    return AppendUtf8(0x10000 + ((*unit & 0x3FF) << 10 | (low & 0x3FF)), text);
+  }
+  const size_t known = absl::string_view("nrtbf").find(raw[1]);
+  text += known == raw.npos ? raw[1] : "\n\r\t\b\f"[known];
+  raw.remove_prefix(2);
+}
+
+}  // namespace
+
+absl::Status JsonMasker::Read(absl::string_view& input, bool last) {
+  while (!input.empty()) {
+    const char first = input[0];
+    if (first == ' ' || first == '\n' || first == '\r' || first == '\t') {
+      input.remove_prefix(1);
+      continue;
+    }
+    const Step step = first == '"'                ? ReadString(input)
+                      : IsLiteralCharacter(first) ? ReadLiteral(input, last)
+                                                  : ReadPunctuation(input);
+    if (step == Step::kNeedsMore) break;
+    if (step == Step::kMalformed) {
+      return absl::DataLossError("it is not well-formed JSON, or is nested too deeply");
+    }
+  }
+  return absl::OkStatus();
+}
+
+// Gives whether a value may stand here.
+bool JsonMasker::BeginValue() {
+  if (expect_ != Expect::kValue && expect_ != Expect::kValueOrEnd) return false;
+  if (closers_.empty() || closers_.back() == ']') NoName();
+  return true;
+}
+
+JsonMasker::Step JsonMasker::ReadString(absl::string_view& input) {
+  size_t end = searched_;
+  for (bool escaped = true; escaped;) {
+    end = input.find('"', end + 1);
+    if (end == input.npos) {
+      searched_ = input.size() - 1;
+      return Step::kNeedsMore;
+    }
+    escaped = false;
+    for (size_t at = end - 1; input[at] == '\\'; --at) escaped = !escaped;
+  }
+  searched_ = 0;
+  const absl::string_view token = input.substr(0, end + 1);
+  const absl::string_view raw = input.substr(1, end - 1);
+  if (expect_ == Expect::kName || expect_ == Expect::kNameOrEnd) {
+    Name(Decode(raw, name_storage_));
+    MaskName(token, raw);
+    HoldFrom(token);
+    expect_ = Expect::kColon;
+  } else {
+    if (!BeginValue()) return Step::kMalformed;
+    Text(token, raw);
+    EndValue();
+  }
+  input.remove_prefix(token.size());
+  return Step::kDone;
+}
+
+JsonMasker::Step JsonMasker::ReadLiteral(absl::string_view& input, bool last) {
+  const absl::string_view start = input.substr(0, kMaxLiteralBytes);
+  const absl::string_view token(
+      start.data(), std::ranges::find_if_not(start, IsLiteralCharacter) - start.begin());
+  if (token.size() == input.size() && !last) return Step::kNeedsMore;
+  if (token.size() == kMaxLiteralBytes || !IsLiteral(token) || !BeginValue())
+    return Step::kMalformed;
+  Number(token);
+  EndValue();
+  input.remove_prefix(token.size());
+  return Step::kDone;
+}
+
+JsonMasker::Step JsonMasker::ReadPunctuation(absl::string_view& input) {
+  const char mark = input[0];
+  if (mark == ':' && expect_ == Expect::kColon) {
+    expect_ = Expect::kValue;
+  } else if (mark == ',' && expect_ == Expect::kCommaOrEnd) {
+    expect_ = closers_.back() == '}' ? Expect::kName : Expect::kValue;
+  } else if (mark == '{' || mark == '[') {
+    if (!BeginValue() || !Open().ok()) return Step::kMalformed;
+    closers_ += mark == '{' ? '}' : ']';
+    expect_ = mark == '{' ? Expect::kNameOrEnd : Expect::kValueOrEnd;
+  } else if (!closers_.empty() && mark == closers_.back() && expect_ != Expect::kValue &&
+             expect_ != Expect::kName && expect_ != Expect::kColon) {
+    closers_.pop_back();
+    Close();
+    EndValue();
+  } else {
+    return Step::kMalformed;
+  }
+  input.remove_prefix(1);
+  return Step::kDone;
+}
+
+absl::string_view JsonMasker::Decode(absl::string_view raw, std::string& storage) const {
+  size_t escape = raw.find('\\');
+  if (escape == raw.npos) return raw;
+  storage.clear();
+  for (; escape != raw.npos; escape = raw.find('\\')) {
+    storage.append(raw.data(), escape);
+    raw.remove_prefix(escape);
+    AppendUnescaped(raw, storage);
+  }
+  return storage.append(raw.data(), raw.size());
+}
+
+std::string JsonMasker::Encode(absl::string_view text) const {
+  std::string token = "\"";
+  for (const char c : text) {
+    if (c == '\n') {
+      token += "\\n";
+    } else if (static_cast<unsigned char>(c) < ' ') {
+      absl::StrAppendFormat(&token, "\\u%04x", c);
+    } else {
+      if (c == '"' || c == '\\') token += '\\';
+      token += c;
+    }
+  }
+  return token + '"';
+}
+
+}  // namespace sandy::masking

@@ -1,0 +1,52 @@
+// What a name, such as DB_PASSWORD or clientToken, says about the value that goes with it.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include <absl/strings/string_view.h>
+
+namespace sandy::masking {
+
+// From the least suspect to the most.
+enum class NameKind : uint8_t {
+  kExempt,        // The value is not even searched: a page token, or one of the plain_names.
+  kPlain,         // It explains its value, as SECRET_ARN does. Only secrets inside the value go.
+  kUnknown,       // It says nothing. A value that stands alone goes if it looks random.
+  kWeak,          // "auth" or "salt": the value goes if it looks like key material.
+  kLikely,        // STRIPE_KEY: the value goes unless it is a word, a number or a path.
+  kCookie,        // The value is a list of pairs, each of which is judged as kLikely.
+  kSecretOrName,  // DB_SECRET: the value goes unless it looks like the name of a secret.
+  kSecret,        // The value goes unless it is plainly a setting or a reference.
+  kPassword,      // The same, and it may be digits alone or several words.
+  kAlways,        // Any value goes: one of the secret_names, or a field known to hold a secret.
+};
+
+// The words of a name in any case style, in lower case: "dbPassword2" has "db" and "password2".
+std::vector<std::string> SplitWords(absl::string_view name);
+
+// The built-in rules, with an operator's additions.
+class Names {
+ public:
+  Names() = default;
+  Names(const std::vector<std::string>& secret_names, const std::vector<std::string>& plain_names);
+
+  NameKind Classify(absl::string_view name) const;
+
+  // Each name that Classify puts above kUnknown holds one of these, in some letter case.
+  std::vector<std::string> Stems() const;
+
+  bool has_secret_names() const { return !secret_names_.empty(); }
+  bool has_plain_names() const { return !plain_names_.empty(); }
+
+ private:
+  std::vector<std::vector<std::string>> secret_names_;
+  std::vector<std::string> plain_names_;  // Each with its words joined.
+};
+
+// Whether a token of this name is known to open a door, as an access token does. AWS has dozens of
+// other names that end in "Token", for the place in a list or the version of a resource.
+bool NamesCredentialToken(absl::string_view name);
+
+}  // namespace sandy::masking

@@ -1,0 +1,35 @@
+// Secrets that can be told by their own form, or by the command that they are given to.
+#pragma once
+
+#include <span>
+
+#include "lib/masking/findings.h"
+#include "lib/masking/pattern.h"
+
+namespace sandy::masking {
+
+struct Shape {
+  enum class Place {
+    kStartOfWord,  // The pattern starts at the marker, which does not continue a word.
+    kAnywhere,     // The pattern starts at the marker.
+    kOnItsLine,    // The pattern is searched for from some way before the marker.
+  };
+
+  // Texts of three bytes or more, which spaces separate. The pattern is tried only where one
+  // occurs, in any letter case.
+  const char* markers;
+  Place place;
+  Pattern pattern;  // What it gives is the secret.
+  bool (*confirm)(absl::string_view secret) = nullptr;
+};
+
+// Tokens, keys, and the secret parts of URLs and connection strings.
+std::span<const Shape> SecretShapes();
+
+// Passwords in command lines and SQL, which are known only by their place.
+std::span<const Shape> CommandShapes();
+
+// Tries `shape` for a marker at `offset`.
+void FindShape(const Shape& shape, size_t offset, Findings& findings);
+
+}  // namespace sandy::masking

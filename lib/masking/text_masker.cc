@@ -1,0 +1,78 @@
+#include "lib/masking/text_masker.h"
+
+#include <absl/strings/str_cat.h>
+
+#include "lib/masking/assignments.h"
+#include "lib/masking/mask.h"
+
+namespace sandy::masking {
+namespace {
+
+// A longer line is passed on in parts. Each part's overlap is searched twice.
+constexpr size_t kMaxLineBytes = 8 * kOverlapBytes;
+
+size_t StartOfLine(absl::string_view text, size_t offset) {
+  return text.substr(0, offset).rfind('\n') + 1;
+}
+
+}  // namespace
+
+void TextMasker::SetFileStart(absl::string_view start) {
+  columns_.LookForHeader(start.substr(0, StartOfLine(start, start.size())), finder_);
+}
+
+absl::Status TextMasker::Add(absl::string_view piece, bool last, std::string& out) {
+  const size_t earlier_lines_end = lines_end_;
+  if (const size_t newline = piece.rfind('\n'); newline != piece.npos) {
+    lines_end_ = text_.size() + newline + 1;
+  }
+  text_.append(piece.data(), piece.size());
+  const bool is_overlong = text_.size() - std::max(lines_end_, passed_) > kMaxLineBytes;
+  if (!last && !is_overlong && lines_end_ == earlier_lines_end) return absl::OkStatus();
+
+  const absl::string_view text(text_.data(), last || is_overlong ? text_.size() : lines_end_);
+  Findings findings(text);
+  finder_.Find(findings);
+  if (finder_.uses_names()) {
+    columns_.LookForHeader(text.substr(earlier_lines_end), finder_);
+    const size_t first_line = mid_line_ ? std::min(text.find('\n', passed_), text.size()) : passed_;
+    columns_.Find(text.substr(first_line), findings);
+  }
+  size_t end = text.size();
+  if (!last) end = is_overlong ? text.size() - kOverlapBytes : EndOfSettledLines(findings);
+  PassOn(std::move(findings), std::max(end, passed_), out);
+  return absl::OkStatus();
+}
+
+size_t TextMasker::EndOfSettledLines(const Findings& findings) const {
+  const absl::string_view text = findings.text();
+  if (findings.unfinished() < text.size()) return StartOfLine(text, findings.unfinished());
+  const size_t last_line = StartOfLine(text, text.size() - 1);
+  const bool waits = finder_.uses_names() && IsValueAwaitingName(text.substr(last_line));
+  return waits ? last_line : text.size();
+}
+
+void TextMasker::PassOn(Findings findings, size_t end, std::string& out) {
+  for (const Findings::Secret& secret : std::move(findings).Sorted()) {
+    if (secret.end <= passed_ || secret.begin >= end) continue;
+    const size_t begin = std::max(secret.begin, passed_);
+    out.append(text_, passed_, begin - passed_);
+    const absl::string_view quote = secret.needs_quotes ? "\"" : "";
+    const size_t size = secret.end - begin - std::min(secret.end - begin, 2 * quote.size());
+    absl::StrAppend(&out, quote, options_.keep_length ? Filler(size) : std::string(kMask), quote);
+    passed_ = secret.end;
+    if (dropped_ + secret.end > options_.count_from && dropped_ + begin < options_.count_to)
+      ++count_;
+  }
+  if (end > passed_) out.append(text_, passed_, end - passed_);
+  passed_ = std::max(end, passed_);
+  if (passed_ > 0) mid_line_ = text_[passed_ - 1] != '\n';
+
+  const size_t unneeded = passed_ - std::min(passed_, kContextBytes);
+  text_.erase(0, unneeded);
+  passed_ -= unneeded;
+  lines_end_ -= std::min(lines_end_, unneeded);
+  dropped_ += unneeded;
+}
+
+}  // namespace sandy::masking

@@ -1,0 +1,226 @@
+#include "lib/masking/values.h"
+
+#include <algorithm>
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/match.h>
+#include <absl/strings/str_split.h>
+#include <absl/strings/strip.h>
+
+#include "lib/masking/pattern.h"
+#include "lib/masking/word_set.h"
+
+namespace sandy::masking {
+namespace {
+
+constexpr size_t kMinPinDigits = 4;
+constexpr size_t kMinTokenDigits = 16;
+constexpr size_t kMinCredentialBytes = 6;
+constexpr size_t kMinKeyBytes = 16;
+constexpr size_t kMinRandomBytes = 20;
+constexpr size_t kMaxRandomBytes = 512;
+
+struct Forms {
+  Pattern placeholder{
+      R"((?s)\$\{.*\}.*|\$\(.*|\$[A-Z_][A-Z0-9_]*|\$[a-z_]+|\$\d|\$env:\w+|\{\{.*|#\{.*\}|\{\w*\})"
+      R"(|%\(\w+\)s|%\w+%|%[sv]|<[\w .:-]+>|\*+|[xX]{3,}|\.{3,}|-+|\?|\[masked.*|`.*`|!(?:Ref|Sub)\b.*)"
+      R"(|(?i)[\[(<*_]*(?:redacted|filtered|hidden|masked|scrubbed|sensitive(?: value)?)[\])>*_]*)"
+      R"(|HIDDEN_DUE_TO_SECURITY_REASONS)"};
+  // Where a secret is kept, or code that fetches it.
+  Pattern reference{
+      R"((?s)arn:[\w-]+:.*|[a-zA-Z][\w+.:-]*://.*|(?:vault|ssm|secretsmanager|env|file|classpath):.*)"
+      R"(|alias/.*|projects/.*|A[KS]IA[A-Z0-9]{16}(?:[/%].*)?|sha\d+[:-].*|pk_(?:live|test)_\w+)"
+      R"(|(?:process\.env|os|var|local|data|module|self|this|config|settings|secrets|env|req|request)"
+      R"(|args|params|System|aws_\w+|random_\w+)\.[A-Za-z_][\w.]*(?:[\[(].*)?)"
+      R"(|(?:ENV|\$_[A-Z]+)\[.*|[a-z_][A-Za-z_.]{2,}\((?:["'].*|[a-z_., ]*\)?))"};
+  Pattern path{R"((?:[A-Za-z]:\\|~?/|\.\.?/)[\w.@/\\ -]*|[\w.-]+(?:/[\w.@-]+)+/?)"};
+  Pattern number_or_time{
+      R"(-?\d+(?:\.\d+)*(?:[eE][+-]?\d+)?(?:ms|[smhdkKMG%]|[KMG]i?B?)?|(?:\d+[hms])+|P[T\d][\dA-Z]+)"
+      R"(|\d{4}-\d\d-\d\d(?:[T ][\d:.,]+(?:Z|[+-][\d:]+)?)?)"};
+  // Versions, resource ids, regions, files, hosts, algorithms, and keys in caches.
+  Pattern identifier{
+      R"(v?\d+\.\d+[\w.+-]*|[a-z]+(?:-[a-z]+)?-(?:[0-9a-f]{8}|[0-9a-f]{17})|[a-z]{2}(?:-[a-z]+)+-\d[a-z]?)"
+      R"(|[\w.@-]+\.[a-z]{2,8}(?::\d+)?|[\w.-]+(?::[\w.{}*-]+)+|[A-Z][A-Z\d]*(?:_[A-Z\d]+)+)"
+      R"(|(?i:[her]s|aes|sha|rsa|pbkdf|argon|oauth|scram|hmac|ed|x)[-_]?(?i:sha)?[-_]?\d+(?:-?[a-zA-Z]{1,4})?)"};
+  Pattern secret_name{
+      R"((?:[a-z0-9]+[-./])*(?:secrets?|creds?|credentials?|tls|certs?|tokens?|auth|keys?|config)"
+      R"(|regcred|registry|password|db|database|postgres|redis|oauth)(?:[-./][a-z0-9]+)*)"};
+  Pattern public_id{
+      R"((?:pk|price|prod|cus|acct|sub|req|ch|pi|evt|org|user|plan)_\w+|MI[IG].*|AAAA.*)"};
+
+  WordSet settings{
+      "true false null none nil yes no on off enabled disabled required optional undefined unset "
+      "default auto empty n/a string str text boolean number int any always never present missing "
+      "set provided valid invalid expired ok unknown bearer basic include omit same-origin aws_iam "
+      "custom jwt oauth oauth2 api_key ask prompt"};
+  WordSet schemes{"bearer basic token apikey api-key key splunk bot sentry-bearer geniekey ssws"};
+  WordSet prose{
+      "the a an is are was be been not no to of for in on at or must should cannot your has have "
+      "with failed invalid incorrect required expired missing denied error too"};
+};
+
+const Forms& Known() {
+  static const Forms forms;
+  return forms;
+}
+
+bool IsOneWord(absl::string_view value) { return std::ranges::none_of(value, absl::ascii_isspace); }
+
+struct Makeup {
+  explicit Makeup(absl::string_view value) {
+    size_t run = 0;
+    for (size_t i = 0; i < value.size(); ++i) {
+      const char c = value[i];
+      const bool is_lower = absl::ascii_islower(c);
+      lower += is_lower ? 1 : 0;
+      upper += absl::ascii_isupper(c) ? 1 : 0;
+      digits += absl::ascii_isdigit(c) ? 1 : 0;
+      hex += absl::ascii_isxdigit(c) ? 1 : 0;
+      if (i > 0 && absl::ascii_isdigit(c) != absl::ascii_isdigit(value[i - 1])) ++digit_edges;
+      run = is_lower ? run + 1 : 0;
+      if (run >= kWordLetters) in_words += run == kWordLetters ? kWordLetters + 1 : 1;
+    }
+  }
+
+  // So many small letters in a row are rare in generated text, and usual in names.
+  static constexpr size_t kWordLetters = 4;
+
+  size_t lower = 0;
+  size_t upper = 0;
+  size_t digits = 0;
+  size_t hex = 0;
+  size_t digit_edges = 0;  // Places where a digit meets something else.
+  size_t in_words = 0;     // Characters in such runs, each with the capital or hyphen before it.
+};
+
+bool LooksGenerated(absl::string_view value) {
+  const size_t size = value.size();
+  const Makeup makeup(value);
+  const size_t alphanumeric = makeup.lower + makeup.upper + makeup.digits;
+  if (makeup.lower * 8 >= size && makeup.upper * 8 >= size) {
+    return makeup.in_words * 2 < size && alphanumeric * 10 >= size * 7;
+  }
+  return alphanumeric == size && makeup.hex < size && makeup.digit_edges * 5 >= size;
+}
+
+bool IsPath(absl::string_view value) {
+  return value.find_first_of("/\\") != value.npos && Known().path.MatchesWhole(value) &&
+         !(value.size() >= kMinKeyBytes && LooksGenerated(value));
+}
+
+bool IsSettingOrReference(absl::string_view value) {
+  const Forms& known = Known();
+  return known.settings.Has(absl::AsciiStrToLower(value)) || IsPlaceholder(value) ||
+         known.number_or_time.MatchesWhole(value) || known.reference.MatchesWhole(value) ||
+         IsPath(value);
+}
+
+// Such as "must be at least 8 characters", which is about a password and is not one.
+bool IsProse(absl::string_view value) {
+  size_t words = 0;
+  size_t common = 0;
+  for (const absl::string_view word : absl::StrSplit(value, ' ', absl::SkipEmpty())) {
+    ++words;
+    common += Known().prose.Has(absl::AsciiStrToLower(word)) ? 1 : 0;
+  }
+  return words > 1 && common * 4 >= words;
+}
+
+bool LooksLikeCredential(absl::string_view value) {
+  if (value.size() < kMinCredentialBytes || !IsOneWord(value)) return false;
+  if (LooksLikeKeyMaterial(value)) return true;
+  const Makeup makeup(value);
+  const bool has_symbol = value.find_first_of("!@#$%^&*+") != value.npos;
+  return makeup.lower + makeup.upper > 0 && (makeup.digits > 0 || has_symbol) &&
+         !Known().identifier.MatchesWhole(value);
+}
+
+bool IsSecret(NameKind kind, absl::string_view value) {
+  if (kind == NameKind::kAlways) return true;
+  if (std::ranges::all_of(value, absl::ascii_isdigit)) {
+    return kind >= NameKind::kSecret &&
+           value.size() >= (kind == NameKind::kPassword ? kMinPinDigits : kMinTokenDigits);
+  }
+  bool suspect = false;
+  switch (kind) {
+    case NameKind::kUnknown:
+      suspect = LooksRandom(value);
+      break;
+    case NameKind::kWeak:
+      suspect = LooksLikeKeyMaterial(value);
+      break;
+    case NameKind::kLikely:
+    case NameKind::kCookie:
+      suspect = LooksLikeCredential(value);
+      break;
+    case NameKind::kSecretOrName:
+      suspect = IsOneWord(value) && !Known().secret_name.MatchesWhole(value);
+      break;
+    case NameKind::kSecret:
+    case NameKind::kPassword:
+      suspect = !IsProse(value);
+      break;
+    default:
+      break;
+  }
+  return suspect && !IsSettingOrReference(value);
+}
+
+bool FindCookies(absl::string_view header, Findings& findings) {
+  bool found = false;
+  for (absl::string_view cookie : absl::StrSplit(header, ';')) {
+    cookie = absl::StripAsciiWhitespace(cookie);
+    // An Erlang cookie has no name, and may end in base64's padding.
+    const size_t equals = cookie.find('=');
+    const bool named =
+        equals != cookie.npos && cookie.find_first_not_of('=', equals) != cookie.npos;
+    found |= FindNamedSecret(NameKind::kLikely, cookie.substr(named ? equals + 1 : 0), findings);
+  }
+  return found;
+}
+
+}  // namespace
+
+bool IsPlaceholder(absl::string_view value) { return Known().placeholder.MatchesWhole(value); }
+
+bool IsScheme(absl::string_view word) { return Known().schemes.Has(absl::AsciiStrToLower(word)); }
+
+bool LooksRandom(absl::string_view value) {
+  const auto fits = [](char c) {
+    return absl::ascii_isgraph(c) && !absl::StrContains("\"':,;{}", c);
+  };
+  if (value.size() < kMinRandomBytes || value.size() > kMaxRandomBytes ||
+      !std::ranges::all_of(value, fits)) {
+    return false;
+  }
+  // Ids such as ULIDs and hosted zones are capitals and digits.
+  return std::ranges::any_of(value, absl::ascii_islower) && LooksGenerated(value) &&
+         !Known().public_id.MatchesWhole(value);
+}
+
+bool LooksLikeKeyMaterial(absl::string_view value) {
+  if (value.size() < kMinKeyBytes || !IsOneWord(value)) return false;
+  return std::ranges::all_of(value, absl::ascii_isxdigit) || LooksGenerated(value);
+}
+
+bool FindNamedSecret(NameKind kind, absl::string_view value, Findings& findings) {
+  value = absl::StripAsciiWhitespace(value);
+  if (value.empty() || kind < NameKind::kUnknown) return false;
+  if (kind == NameKind::kCookie) return FindCookies(value, findings);
+  if (kind > NameKind::kUnknown && kind < NameKind::kPassword && absl::StrContains(value, ' ')) {
+    const size_t space = value.find(' ');
+    const bool scheme = IsScheme(value.substr(0, space));
+    if (scheme) value.remove_prefix(space + 1);
+    if (!IsOneWord(value) && (scheme || absl::StartsWith(value, "AWS4-"))) return false;
+  }
+  // The rest of a webhook's URL says which service it calls.
+  if (kind == NameKind::kWeak && absl::StartsWith(value, "https://")) {
+    value = absl::StripSuffix(value.substr(0, value.find('?')), "/");
+    value.remove_prefix(value.rfind('/') + 1);
+  }
+  if (value.empty() || !IsSecret(kind, value)) return false;
+  findings.Add(value);
+  return true;
+}
+
+}  // namespace sandy::masking
