@@ -38,6 +38,9 @@ struct Forms {
   // Or the value is one level down: "password": {"S": "..."}.
   Pattern inner_field{R"(\{?)" SPACE "(?:" DETAIL "){0,5}" QUOTE
                       R"((?:S|[Vv]alue|[Dd]efault))" QUOTE R"( *[:=] *)"};
+  Pattern first_item{R"(\s*\n *- )"};
+  Pattern anchor{R"(&[\w-]+ +)"};
+  Pattern element_prefix{R"(<\w+:$)"};
   Pattern block_opening{R"([|>][+-]? *\r?\n)"};
   Pattern line_opening{
       R"((?:\xEF\xBB\xBF)?[ \t]*(?:[#;]+ *|- +|(?i:export|env|arg|set|setenv) +)?)"};
@@ -79,7 +82,7 @@ class Reader {
     const absl::string_view quote = LeadingQuote(after_);
     absl::string_view rest = after_.substr(quote.size());
     is_quoted_ = !quote.empty();
-    if (is_quoted_) absl::ConsumePrefix(&rest, "]");
+    absl::ConsumePrefix(&rest, "]");
     absl::string_view value = SkipSpaces(rest);
     const bool spaced = value.size() < rest.size();
 
@@ -89,7 +92,7 @@ class Reader {
       return AfterEquals(value, spaced);
     }
     if (absl::ConsumePrefix(&value, ":")) return AfterColon(value);
-    if (absl::EndsWith(before_, "<")) return InElement(rest);
+    if (IsElement()) return InElement(rest);
     if (FindInSiblingField()) return;
     if (is_quoted_ && absl::ConsumePrefix(&value, ",")) return AfterComma(value);
     if (is_quoted_ && absl::StartsWith(value, "{")) return FindBeneath(value);
@@ -98,6 +101,11 @@ class Reader {
 
  private:
   bool IsOption() const { return name_[0] == '-'; }
+
+  bool IsElement() const {
+    return absl::EndsWith(before_, "<") ||
+           (absl::EndsWith(before_, ":") && Known().element_prefix.Within(Tail(before_, 16)));
+  }
 
   bool StartsLine() const {
     const absl::string_view near = Tail(before_, kMaxIndentBytes);
@@ -126,10 +134,13 @@ class Reader {
   }
 
   void AfterColon(absl::string_view rest) {
-    const absl::string_view value = SkipSpaces(rest);
-    if (!is_quoted_ && value.size() == rest.size() && !value.empty() && value[0] != '\n') {
-      // It is a part of an ARN, or the user in a URL.
-      if (absl::EndsWith(before_, ":") || absl::StartsWith(name_, "//")) return;
+    absl::string_view value = SkipSpaces(rest);
+    const bool is_tight =
+        !is_quoted_ && value.size() == rest.size() && !absl::StartsWith(value, "\n");
+    // Then it may be a part of an ARN, or the user in a URL.
+    if (is_tight && (absl::EndsWith(before_, ":") || absl::StartsWith(name_, "//"))) return;
+    if (absl::StartsWith(value, "&")) {
+      value.remove_prefix(Known().anchor.AtStart(value).value_or("").size());  // YAML's.
     }
     if (FindStructured(kind_, value)) return;
     if (is_quoted_) {
@@ -143,9 +154,11 @@ class Reader {
     } else if (value.size() < rest.size() && StartsLine()) {
       FindOnLine(LineValue(value));
     } else {
-      const bool in_escaped_line =
-          absl::EndsWith(absl::StripTrailingAsciiWhitespace(before_), "\\n");
-      FindInline(in_escaped_line || kind_ == NameKind::kCookie ? kind_ : InProse(kind_), value);
+      // Go prints a struct as {User:ada Password:...}, and a sentence would have a space there.
+      const bool is_field = (is_tight && kind_ == NameKind::kPassword) ||
+                            kind_ == NameKind::kCookie ||
+                            absl::EndsWith(absl::StripTrailingAsciiWhitespace(before_), "\\n");
+      FindInline(is_field ? kind_ : InProse(kind_), value);
     }
   }
 
@@ -235,7 +248,11 @@ class Reader {
 
   void FindBeneath(absl::string_view value) {
     const auto opening = Known().inner_field.AtStart(value.substr(0, kContextBytes / 2));
-    if (!opening) return;
+    if (!opening) {
+      const auto dash = Known().first_item.AtStart(value.substr(0, kMaxIndentBytes));
+      if (dash) Add(InProse(kind_), LineValue(value.substr(dash->size())));
+      return;
+    }
     value.remove_prefix(opening->size());
     Add(kind_, LeadingQuote(value).empty() ? InlineValue(value) : QuotedValue(value).value_or(""));
   }

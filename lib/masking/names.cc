@@ -17,12 +17,13 @@ using Words = std::span<const std::string>;
 struct Vocabulary {
   WordSet stems{
       "pass pwd pswd psk _pw -pw .pw dpw tpw secret token key cred auth cookie bearer jwt salt "
-      "pepper sig session sessid hmac licen seed mnemonic _pat _pin hook"};
+      "pepper sig session sessid hmac licen seed mnemonic _pat _pin hook"
+      " pw= pw: pw\" user.info userinfo user_info"};
 
   // These also count at the end of a longer word, as in PGPASSWORD.
   WordSet password_endings{
       "password passwords passwd passphrase passcode pswd dbpass requirepass storepass keypass "
-      "adminpass rootpass userpass bindpw rootpw masterauth pwd"};
+      "adminpass rootpass userpass masterauth pwd pw"};
   WordSet secret_endings{
       "apikey secretkey accesskey privatekey privkey authkey masterkey appkey licensekey "
       "clientsecret appsecret jwtsecret authtoken accesstoken apitoken refreshtoken sessiontoken"};
@@ -43,18 +44,18 @@ struct Vocabulary {
       "public pub publishable site kms tag topology label parameter output input attribute "
       "project issue lock shard dedupe dedup deduplication message msg i18n translation row "
       "column index map metric group json config state file bucket prefix source destination "
-      "target evaluated start next correlation entity item record lookup search filter feature "
+      "target evaluated start next correlation entity item lookup search filter feature "
       "flag annotation selector taint condition context header field host queue topic business "
-      "natural ordering binding redis manifest dimension template artifact code name id"};
-  WordSet secret_tokens{
-      "access auth authorization bearer refresh session security id identity api hec oauth "
-      "personal private secret admin root bot vault grafana splunk github gitlab slack npm"};
+      "time mapping route response value by resource rate body bound watermark subject roles "
+      "property meta tagging boundary ssh s3object natural ordering binding redis manifest "
+      "dimension template artifact code name id"};
   WordSet plain_tokens{
       "next page pagination paging continuation continue forward backward previous prev start "
       "starting marker cursor client request idempotency idempotent creation change lock sequence "
       "sync resume version revision concurrency update result retrieval query job cancellation "
       "fencing dkim purchase offer feedback anomaly unit share registration design last per "
-      "unexpected eos bos pad unk stop"};
+      "grant checkpoint consumption product task block configuration unexpected eos bos pad unk "
+      "stop"};
   WordSet plain_token_counts{"max min input output prompt completion total num cached dkim http"};
   WordSet secret_secrets{
       "client jwt session app application api shared webhook hook signing cookie oauth hmac "
@@ -92,7 +93,8 @@ struct Vocabulary {
       "traceparent tracestate ptr nonce cursor marker iterator integrity cert certs certificate "
       "certificates ca crt csr bundle chain pair ring vault schema arg yaml yml txt conf xml "
       "properties ini toml sh py js ts go java rb php html log cache total rate errors failures "
-      "attempts sid function stack cluster group stream resource instance build release etag"};
+      "blob xpath vendor behavior list specs generation map zone run attempts sid function stack "
+      "cluster group stream resource instance build release etag"};
 };
 
 const Vocabulary& Known() {
@@ -124,7 +126,7 @@ NameKind ByQualifier(absl::string_view before, const WordSet& secret, const Word
 NameKind KindOfWord(absl::string_view word, absl::string_view before) {
   const Vocabulary& known = Known();
   if (EndsWithAny(word, known.password_endings)) return NameKind::kPassword;
-  if (word == "pass" || word == "pw" || word == "pin") {
+  if (word == "pass" || word == "pin") {
     return before.empty() ? NameKind::kLikely : NameKind::kPassword;
   }
   if (known.secrets.Has(word) || EndsWithAny(word, known.secret_endings)) return NameKind::kSecret;
@@ -133,9 +135,7 @@ NameKind KindOfWord(absl::string_view word, absl::string_view before) {
                        before.empty() ? NameKind::kWeak : NameKind::kLikely);
   }
   if (word == "keys" && In(known.secret_keys, before)) return NameKind::kLikely;
-  if (word == "token") {
-    return ByQualifier(before, known.secret_tokens, known.plain_tokens, NameKind::kSecret);
-  }
+  if (word == "token") return In(known.plain_tokens, before) ? NameKind::kPlain : NameKind::kSecret;
   if (word == "tokens" && In(known.plain_token_counts, before)) return NameKind::kPlain;
   if (absl::EndsWith(word, "secret")) {
     return ByQualifier(before, known.secret_secrets, known.plain_secrets, NameKind::kSecretOrName);
@@ -144,6 +144,7 @@ NameKind KindOfWord(absl::string_view word, absl::string_view before) {
     return NameKind::kSecretOrName;
   }
   if (word == "cookie" || word == "cookies") return NameKind::kCookie;
+  if ((word == "info" && before == "user") || word == "userinfo") return NameKind::kWeak;
   if (word == "auth" && (before == "basic" || before == "redis")) return NameKind::kLikely;
   if (known.likely.Has(word) || absl::EndsWith(word, "token")) return NameKind::kLikely;
   return known.weak.Has(word) ? NameKind::kWeak : NameKind::kUnknown;
@@ -181,13 +182,14 @@ NameKind KindOfWords(Words words) {
   }
   while (words.size() > 1 && In(known.suffixes, words.back()))
     words = words.first(words.size() - 1);
+  if (words.back() == "key" && std::ranges::count(words, "kms") > 0) return NameKind::kPlain;
   if (IsKnownException(words)) return NameKind::kSecret;
   if (const NameKind last = KindOfLast(words); last != NameKind::kUnknown) {
     const bool is_switch = words.size() > 1 && known.switches.Has(words[0]);
     return is_switch ? std::min(last, NameKind::kLikely) : last;
   }
   if (NamesWebhook(words)) return NameKind::kWeak;
-  if (In(known.explaining, words.back())) return NameKind::kPlain;
+  if (In(known.explaining, words.back()) || words[0] == "certificate") return NameKind::kPlain;
   // As in API_KEY_STRIPE, but also in passwordEncoder: the value must settle it.
   for (size_t count = words.size() - 1; count > 0; --count) {
     if (KindOfLast(words.first(count)) >= NameKind::kSecretOrName) return NameKind::kLikely;
@@ -253,11 +255,6 @@ std::vector<std::string> Names::Stems() const {
     stems.push_back(std::ranges::max(words, {}, &std::string::size));
   }
   return stems;
-}
-
-bool NamesCredentialToken(absl::string_view name) {
-  const std::vector<std::string> words = SplitWords(name);
-  return words.size() > 1 && In(Known().secret_tokens, words[words.size() - 2]);
 }
 
 }  // namespace sandy::masking

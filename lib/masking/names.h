@@ -45,8 +45,4 @@ class Names {
   std::vector<std::string> plain_names_;  // Each with its words joined.
 };
 
-// Whether a token of this name is known to open a door, as an access token does. AWS has dozens of
-// other names that end in "Token", for the place in a list or the version of a resource.
-bool NamesCredentialToken(absl::string_view name);
-
 }  // namespace sandy::masking

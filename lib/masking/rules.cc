@@ -41,8 +41,8 @@ Field::Role RoleOf(const Vocabulary& known, absl::string_view name) {
   return name == "cells" ? kCells : kNone;
 }
 
-bool MayBePageToken(absl::string_view name, absl::string_view joined) {
-  return (absl::EndsWith(joined, "token") && !NamesCredentialToken(name)) ||
+bool MayBePageToken(NameKind kind, absl::string_view joined) {
+  return (kind == NameKind::kPlain && absl::EndsWith(joined, "token")) ||
          absl::EndsWith(joined, "marker") || absl::EndsWith(joined, "iterator") ||
          absl::StartsWith(joined, "lastevaluated") || joined == "position";
 }
@@ -61,7 +61,7 @@ Field Rules::FieldNamed(absl::string_view name) {
     field.is_config = known.config.Has(joined);
     // The operator's word outranks these.
     field.is_page_token = field.kind != NameKind::kAlways && known.page_tokens.Has(joined);
-    field.may_be_page_token = field.kind != NameKind::kAlways && MayBePageToken(name, joined);
+    field.may_be_page_token = field.kind != NameKind::kAlways && MayBePageToken(field.kind, joined);
   }
   if (fields_.size() == kMaxRememberedFields) fields_.clear();
   return fields_[name] = field;

@@ -137,6 +137,8 @@ std::span<const Shape> CommandShapes() {
       {"chpasswd", kOnItsLine, Pattern(R"(echo \\?["']?[\w.-]+:([^\s"'\\]+)\\?["']? *\| *(?:sudo )?chpasswd)")},
       {"-stdin", kOnItsLine, Pattern(R"(echo (?:-n )?)" ARGUMENT R"( *\|[^|\n]*pass[^|\n]*-stdin)")},
       {"identified", kStartOfWord, Pattern(R"((?i)identified (?:with \w+ )?by (?:password )?)" R"re((?:'([^'\n]+)'|\\?"([^"\\\n]+)))re")},
+      {"__construct(", kAnywhere, Pattern(R"(__construct\('\w+:[^'\n]*', '[^'\n]*', '([^'\n]+)')")},  // PDO, in PHP's stack traces.
+      {"override_special", kStartOfWord, Pattern(R"re(override_special": ?(?:null|"[^\n]*?"),\s*"result": ?"([^"\n]+)")re")},  // Terraform's random_password.
       {":5432:", kAnywhere, Pattern(R"((?m):5432:[\w*-]+:[\w*.-]+:(\S+)\r?$)")},  // A line of .pgpass.
   };
   // clang-format on

@@ -9,6 +9,8 @@
 namespace sandy::masking {
 namespace {
 
+constexpr size_t kMaxFieldNameBytes = 32;
+
 bool IsQuote(char c) { return c == '"' || c == '\''; }
 
 // Whether `text`, which follows a comma, a semicolon or an ampersand, starts another field. If not,
@@ -19,8 +21,10 @@ bool StartsField(absl::string_view text) {
   const size_t size = std::ranges::find_if_not(text, is_name) - text.begin();
   if (size == text.size()) return size == 0;
   if (size == 0) return absl::ascii_isspace(text[0]) || absl::StrContains("\"'\\&{", text[0]);
-  return text[size] == '=' || text[size] == ':' ||
-         (text[size] == ' ' && text.substr(size + 1, 3) == "Id=");
+  if (text[size] != ' ') return text[size] == '=' || text[size] == ':';
+  // A connection string has names of several words, such as "Max Pool Size".
+  const size_t equals = text.substr(0, kMaxFieldNameBytes).find('=');
+  return equals != text.npos && absl::ascii_isupper(text[size + 1]);
 }
 
 bool EndsInlineValue(absl::string_view text) {
@@ -68,7 +72,7 @@ std::optional<absl::string_view> QuotedValue(absl::string_view text) {
   text.remove_prefix(quote.size());
   // As in {"prompt":"password:","user":"ada"} or print("password=" + password).
   if (text.empty() || absl::StartsWith(text, ",\"") || absl::StartsWith(text, ", ") ||
-      absl::StartsWith(text, " + ") ||
+      text[0] == ' ' ||
       (absl::StrContains("})]", text[0]) && (text.size() == 1 || !absl::ascii_isalnum(text[1])))) {
     return std::nullopt;
   }

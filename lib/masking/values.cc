@@ -18,6 +18,9 @@ constexpr size_t kMinTokenDigits = 16;
 constexpr size_t kMinCredentialBytes = 6;
 constexpr size_t kMinKeyBytes = 16;
 constexpr size_t kMinRandomBytes = 20;
+constexpr size_t kMinHexKeyDigits = 32;
+constexpr size_t kCommitDigits = 40;
+constexpr size_t kDigestDigits = 64;
 constexpr size_t kMaxRandomBytes = 512;
 
 struct Forms {
@@ -25,11 +28,11 @@ struct Forms {
       R"((?s)\$\{.*\}.*|\$\(.*|\$[A-Z_][A-Z0-9_]*|\$[a-z_]+|\$\d|\$env:\w+|\{\{.*|#\{.*\}|\{\w*\})"
       R"(|%\(\w+\)s|%\w+%|%[sv]|<[\w .:-]+>|\*+|[xX]{3,}|\.{3,}|-+|\?|\[masked.*|`.*`|!(?:Ref|Sub)\b.*)"
       R"(|(?i)[\[(<*_]*(?:redacted|filtered|hidden|masked|scrubbed|sensitive(?: value)?)[\])>*_]*)"
-      R"(|HIDDEN_DUE_TO_SECURITY_REASONS)"};
+      R"(|<%.*|\$__\w+\{.*|\w+\(['"]?\*+['"]?\)?)"};
   // Where a secret is kept, or code that fetches it.
   Pattern reference{
       R"((?s)arn:[\w-]+:.*|[a-zA-Z][\w+.:-]*://.*|(?:vault|ssm|secretsmanager|env|file|classpath):.*)"
-      R"(|alias/.*|projects/.*|A[KS]IA[A-Z0-9]{16}(?:[/%].*)?|sha\d+[:-].*|pk_(?:live|test)_\w+)"
+      R"(|[A-Z]+(?:_[A-Z]+)+|alias/.*|projects/.*|A[KS]IA[A-Z0-9]{16}(?:[/%].*)?|sha\d+[:-].*|pk_(?:live|test)_\w+)"
       R"(|(?:process\.env|os|var|local|data|module|self|this|config|settings|secrets|env|req|request)"
       R"(|args|params|System|aws_\w+|random_\w+)\.[A-Za-z_][\w.]*(?:[\[(].*)?)"
       R"(|(?:ENV|\$_[A-Z]+)\[.*|[a-z_][A-Za-z_.]{2,}\((?:["'].*|[a-z_., ]*\)?))"};
@@ -41,18 +44,20 @@ struct Forms {
   Pattern identifier{
       R"(v?\d+\.\d+[\w.+-]*|[a-z]+(?:-[a-z]+)?-(?:[0-9a-f]{8}|[0-9a-f]{17})|[a-z]{2}(?:-[a-z]+)+-\d[a-z]?)"
       R"(|[\w.@-]+\.[a-z]{2,8}(?::\d+)?|[\w.-]+(?::[\w.{}*-]+)+|[A-Z][A-Z\d]*(?:_[A-Z\d]+)+)"
+      R"(|[a-zA-Z]+2?\([\d,]+\))"
       R"(|(?i:[her]s|aes|sha|rsa|pbkdf|argon|oauth|scram|hmac|ed|x)[-_]?(?i:sha)?[-_]?\d+(?:-?[a-zA-Z]{1,4})?)"};
   Pattern secret_name{
       R"((?:[a-z0-9]+[-./])*(?:secrets?|creds?|credentials?|tls|certs?|tokens?|auth|keys?|config)"
-      R"(|regcred|registry|password|db|database|postgres|redis|oauth)(?:[-./][a-z0-9]+)*)"};
+      R"(|regcred|registry|password|htpasswd|db|database|postgres|redis|oauth)(?:[-./][a-z0-9]+)*)"
+      R"(|[a-z]+-[a-z]+)"};
   Pattern public_id{
-      R"((?:pk|price|prod|cus|acct|sub|req|ch|pi|evt|org|user|plan)_\w+|MI[IG].*|AAAA.*)"};
+      R"((?:pk|price|prod|cus|acct|sub|req|ch|pi|evt|org|user|plan)_\w+|(?:MI[IG]|AAAA|LS0tLS1).*)"};
 
   WordSet settings{
       "true false null none nil yes no on off enabled disabled required optional undefined unset "
       "default auto empty n/a string str text boolean number int any always never present missing "
       "set provided valid invalid expired ok unknown bearer basic include omit same-origin aws_iam "
-      "custom jwt oauth oauth2 api_key ask prompt"};
+      "custom jwt oauth oauth2 api_key ask prompt latest seconds minutes hours days"};
   WordSet schemes{"bearer basic token apikey api-key key splunk bot sentry-bearer geniekey ssws"};
   WordSet prose{
       "the a an is are was be been not no to of for in on at or must should cannot your has have "
@@ -192,6 +197,10 @@ bool LooksRandom(absl::string_view value) {
   if (value.size() < kMinRandomBytes || value.size() > kMaxRandomBytes ||
       !std::ranges::all_of(value, fits)) {
     return false;
+  }
+  if (std::ranges::all_of(value, absl::ascii_isxdigit)) {
+    return value.size() >= kMinHexKeyDigits && value.size() != kCommitDigits &&
+           value.size() != kDigestDigits;
   }
   // Ids such as ULIDs and hosted zones are capitals and digits.
   return std::ranges::any_of(value, absl::ascii_islower) && LooksGenerated(value) &&

@@ -32,9 +32,14 @@ endfunction()
 
 sandy_fuzzers(fuzzed_gateway FOLDER sandyd/gateway
   SOURCES dns.cc http1.cc http_parser.cc path.cc uri.cc
-    aws/catalog.cc aws/naming.cc aws/routing.cc aws/sigv4.cc kubernetes/naming.cc
+    filters/range.cc http2/translate.cc aws/catalog.cc aws/naming.cc aws/routing.cc aws/sigv4.cc kubernetes/naming.cc
     ../../tests/unit/gateway/support.cc
-  TARGETS dns naming signing DEPS sandy_gateway_logic)
+  TARGETS dns http2 naming replies signing DEPS sandy_gateway_filters)
+get_target_property(masking_sources sandy_masking SOURCES)
+sandy_fuzzers(fuzzed_filters FOLDER lib/masking
+  SOURCES ${masking_sources} ../../sandyd/gateway/filters/chain.cc
+    ../../sandyd/gateway/filters/event_stream_masker.cc ../../sandyd/gateway/filters/mask_filter.cc
+  TARGETS filters DEPS sandy_gateway_filters nlohmann_json::nlohmann_json)
 sandy_fuzzers(fuzzed_mcp FOLDER lib/mcp SOURCES framer.cc json_rpc.cc TARGETS framing DEPS sandy_mcp)
 sandy_fuzzers(fuzzed_microvm FOLDER sandyd/microvm
   SOURCES mux.cc relay/exports.cc relay/file_server.cc

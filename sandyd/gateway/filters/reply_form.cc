@@ -51,7 +51,9 @@ constexpr auto kListenerRules = std::to_array<FieldRule>({{"HttpHeaderConfig", "
 constexpr auto kFirewallRules = std::to_array<FieldRule>({{"", "SearchString", kLikely, /*is_base64=*/true}});
 constexpr auto kItems = std::to_array<FieldRule>({{"", "B", kUnknown, true}, {"", "BS", kUnknown, true}});
 constexpr auto kDataKeys = std::to_array<FieldRule>({
-    {"", "Plaintext", kAlways, true}, {"", "PrivateKeyPlaintext", kAlways, true}, {"", "SharedSecret", kAlways, true}});
+    {"", "Plaintext", kAlways, true}, {"", "PrivateKeyPlaintext", kAlways, true}, {"", "SharedSecret", kAlways, true},
+    {"", "Signature", kExempt}});
+constexpr auto kSignatures = std::to_array<FieldRule>({{"", "signature", kExempt}});
 constexpr auto kSecretValues = std::to_array<FieldRule>({{"", "SecretString", kAlways}, {"", "SecretBinary", kAlways, true}});
 constexpr auto kMfaSeeds = std::to_array<FieldRule>({{"", "Base32StringSeed", kAlways, true}, {"", "QRCodePNG", kAlways, true}});
 constexpr auto kParameter = std::to_array<FieldRule>({{"", "Parameter", kUnknown, false, /*is_config=*/true}});
@@ -64,7 +66,7 @@ constexpr auto kSchemas = std::to_array<std::pair<const char*, std::span<const F
     {"apigateway:*ApiKey*", kApiKeys}, {"apigateway:*UsagePlanKey*", kApiKeys},
     {"cloudfront:*", kOriginHeaders}, {"dynamodb:*", kItems}, {"eks:*", kConnector},
     {"elasticloadbalancing:*", kListenerRules}, {"iam:*MFADevice*", kMfaSeeds}, {"kms:*", kDataKeys},
-    {"s3:List*", kObjectNames}, {"secretsmanager:*", kSecretValues}, {"sns:*", kSubscriptions},
+    {"s3:List*", kObjectNames}, {"secretsmanager:*", kSecretValues}, {"signer:*", kSignatures}, {"sns:*", kSubscriptions},
     {"ssm:*", kParameter}, {"waf*", kFirewallRules},
 });
 
