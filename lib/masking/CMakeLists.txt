@@ -4,3 +4,5 @@ add_library(sandy_masking STATIC
   value_masker.cc value_text.cc values.cc xml_masker.cc)
 target_link_libraries(sandy_masking
   PUBLIC sandy_crypto PkgConfig::ABSL_CONTAINERS PRIVATE PkgConfig::RE2 ZLIB::ZLIB)
+# Every byte of every reply passes through here. This lets the compiler inline within a file.
+target_compile_options(sandy_masking PRIVATE -fno-semantic-interposition)

@@ -6,6 +6,7 @@
 #include <absl/strings/match.h>
 #include <absl/strings/strip.h>
 
+#include "lib/masking/bytes.h"
 #include "lib/masking/pattern.h"
 #include "lib/masking/value_text.h"
 #include "lib/masking/values.h"
@@ -52,7 +53,7 @@ const Forms& Known() {
   return forms;
 }
 
-bool IsNameCharacter(char c) { return absl::ascii_isalnum(c) || c == '_' || c == '-' || c == '.'; }
+constexpr ByteSet kName("_-.", /*alphanumeric=*/true);
 
 absl::string_view SkipSpaces(absl::string_view text) {
   while (!text.empty() && (text[0] == ' ' || text[0] == '\t')) text.remove_prefix(1);
@@ -210,8 +211,16 @@ class Reader {
     }
   }
 
+  // A quick test for the end of "name", "key" or "field".
+  bool MayFollowNameField() const {
+    const size_t last = before_.find_last_not_of("\\\"' :=>");
+    if (last == before_.npos || last < 2) return false;
+    const std::string end = absl::AsciiStrToLower(before_.substr(last - 2, 3));
+    return end == "ame" || end == "key" || end == "eld";
+  }
+
   bool FindInSiblingField() {
-    if (after_.empty() || !absl::StrContains("\"'\\<,\r\n ", after_[0]) ||
+    if (after_.empty() || !absl::StrContains("\"'\\<,\r\n ", after_[0]) || !MayFollowNameField() ||
         !Known().name_field.Within(Tail(before_, 24))) {
       return false;
     }
@@ -331,8 +340,8 @@ class Reader {
 absl::string_view NameAround(absl::string_view text, size_t offset, size_t floor) {
   size_t begin = offset;
   size_t end = offset;
-  while (begin > floor && (IsNameCharacter(text[begin - 1]) || text[begin - 1] == '/')) --begin;
-  while (end < text.size() && IsNameCharacter(text[end])) ++end;
+  while (begin > floor && (kName.Has(text[begin - 1]) || text[begin - 1] == '/')) --begin;
+  while (end < text.size() && kName.Has(text[end])) ++end;
   // The name may follow an escape, as in "\nDB_PASSWORD" or "%26token".
   if (begin > 0 && text[begin - 1] == '\\' && absl::StrContains("nrtu", text[begin])) {
     begin = std::min(offset, begin + (text[begin] == 'u' ? 5 : 1));

@@ -4,9 +4,9 @@
 
 #include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
-#include <absl/strings/str_split.h>
 
 #include "lib/base/status.h"
+#include "lib/masking/bytes.h"
 
 namespace sandy::masking {
 namespace {
@@ -18,12 +18,6 @@ constexpr size_t kMaxPairBytes = 1 * kMiB;
 constexpr size_t kMaxNoteBytes = 512;
 constexpr size_t kMaxColumns = 256;
 constexpr size_t kMaxShortOptionBytes = 6;
-
-// For a field whose own name says nothing, as in {"passwords": {"ada": "..."}}.
-NameKind KindWithin(NameKind outer) {
-  if (outer == NameKind::kPassword) return NameKind::kLikely;
-  return outer >= NameKind::kWeak ? NameKind::kWeak : NameKind::kUnknown;
-}
 
 }  // namespace
 
@@ -76,10 +70,12 @@ void DocumentMasker::PassOn(size_t end, std::string& out) {
 
 void DocumentMasker::Name(absl::string_view name) {
   const Field& outer = groups_[depth_].position.field;
-  next_ = {.field = rules_.FieldNamed(name), .holder = depth_};
+  next_.field = rules_.FieldNamed(name);
+  next_.is_base64 = false;
+  next_.holder = depth_;
   next_is_item_ = false;
   Field& field = next_.field;
-  field.is_config |= outer.is_config;
+  if (outer.is_config) field.is_config = true;
   const bool at_top = depth_ <= values_.options().page_token_depth && !values_.is_nested();
   if (outer.kind == NameKind::kExempt || outer.kind == NameKind::kAlways) {
     field.kind = outer.kind;
@@ -91,8 +87,10 @@ void DocumentMasker::Name(absl::string_view name) {
     if (field.kind == NameKind::kWeak && outer.kind < NameKind::kWeak && !field.is_config) {
       field.kind = NameKind::kPlain;
     }
-  } else if (field.kind == NameKind::kUnknown && field.role == Role::kNone) {
-    field.kind = KindWithin(outer.kind);
+  } else if (outer.kind >= NameKind::kWeak && field.kind == NameKind::kUnknown &&
+             field.role == Role::kNone) {
+    // Its own name says nothing, as in {"passwords": {"ada": "..."}}.
+    field.kind = outer.kind == NameKind::kPassword ? NameKind::kLikely : NameKind::kWeak;
   }
   if (!values_.options().fields.empty()) ApplySchema(name);
 }
@@ -126,6 +124,8 @@ absl::Status DocumentMasker::Open() {
   if (++depth_ == groups_.size()) groups_.emplace_back();
   Group& group = groups_[depth_];
   group.position = next_;
+  // A list in a list of values is a series of samples, and no pair's value.
+  if (next_is_item_ && next_.field.role == Role::kValue) group.position.field.role = Role::kNone;
   if (!values_.options().fields.empty()) {
     group.name = next_is_item_ ? groups_[depth_ - 1].name : next_name_;
   }
@@ -226,10 +226,12 @@ NameKind DocumentMasker::KindOfPair(const Group& group) {
   const NameKind outer = group.position.field.kind;
   if (group.pair_names.empty()) return outer;
   NameKind kind = NameKind::kExempt;
-  for (const absl::string_view name : absl::StrSplit(group.pair_names, '\0', absl::SkipEmpty())) {
-    kind = std::max(kind, rules_.finder().Classify(name));
+  for (absl::string_view names = group.pair_names; !names.empty();) {
+    const size_t size = FindEither(names, 0, '\0', '\0');
+    kind = std::max(kind, rules_.finder().Classify(names.substr(0, size)));
+    names.remove_prefix(size + 1);
   }
-  if (kind == NameKind::kExempt && group.pair_names.size() > 1) return kind;
+  if (kind == NameKind::kExempt) return kind;
   if (group.kind_by_type && kind != NameKind::kAlways) return *group.kind_by_type;
   return std::max({kind, NameKind::kPlain, outer >= NameKind::kLikely ? outer : NameKind::kPlain});
 }

@@ -11,6 +11,7 @@
 #define ZLIB_CONST
 #include <zlib.h>
 
+#include "lib/masking/bytes.h"
 #include "lib/masking/file_masker.h"
 
 namespace sandy::masking {
@@ -18,6 +19,8 @@ namespace {
 
 constexpr size_t kSampleCharacters = 16;
 constexpr absl::string_view kGzipInBase64 = "H4sI";
+constexpr ByteSet kBase64("+/", /*alphanumeric=*/true);
+constexpr ByteSet kSmall("abcdefghijklmnopqrstuvwxyz0123456789/", /*alphanumeric=*/false);
 constexpr int kGzipFormat = MAX_WBITS + 16;
 constexpr int kMemoryLevel = 8;  // zlib's default.
 
@@ -67,12 +70,7 @@ bool MayBePacked(absl::string_view value) {
   if (value.size() < kSampleCharacters) return false;
   const absl::string_view sample = value.substr(0, kSampleCharacters);
   // Most values stop here: base64 of text mixes capitals with small letters.
-  bool has_capital = false;
-  for (const char c : sample) {
-    if (!absl::ascii_isalnum(c) && c != '+' && c != '/') return false;
-    has_capital |= absl::ascii_isupper(c);
-  }
-  if (!has_capital) return false;
+  if (kBase64.Span(sample) < sample.size() || kSmall.Span(sample) == sample.size()) return false;
   std::string start;
   if (absl::StartsWith(sample, kGzipInBase64)) return true;
   if (!absl::Base64Unescape(sample, &start)) return false;

@@ -15,7 +15,6 @@ constexpr int kNameStem = -1;
 constexpr int kPrivateKey = -2;
 
 constexpr size_t kMaxNameBytes = 256;
-constexpr size_t kMaxRememberedNames = 4096;
 constexpr size_t kMinRandomLineBytes = 24;
 
 }  // namespace
@@ -100,9 +99,7 @@ bool Finder::HasMarker(absl::string_view text) const {
 
 NameKind Finder::Classify(absl::string_view name) {
   if (!uses_names_ || name.size() > kMaxNameBytes) return NameKind::kPlain;
-  if (const auto known = kinds_.find(name); known != kinds_.end()) return known->second;
-  if (kinds_.size() == kMaxRememberedNames) kinds_.clear();
-  return kinds_[name] = names_.Classify(name);
+  return kinds_.Get(name, [this](absl::string_view fresh) { return names_.Classify(fresh); });
 }
 
 }  // namespace sandy::masking

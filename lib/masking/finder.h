@@ -1,11 +1,10 @@
 #pragma once
 
-#include <string>
-
-#include <absl/container/flat_hash_map.h>
+#include <vector>
 
 #include "lib/masking/findings.h"
 #include "lib/masking/markers.h"
+#include "lib/masking/name_cache.h"
 #include "lib/masking/names.h"
 
 namespace sandy::masking {
@@ -38,7 +37,7 @@ class Finder {
   bool uses_names_;
   Markers markers_;
   std::vector<const Shape*> shapes_;  // By their markers' id.
-  absl::flat_hash_map<std::string, NameKind> kinds_;
+  NameCache<NameKind> kinds_;
 };
 
 }  // namespace sandy::masking

@@ -7,6 +7,7 @@
 #include <absl/strings/match.h>
 #include <absl/strings/str_format.h>
 
+#include "lib/masking/bytes.h"
 #include "lib/masking/utf8.h"
 
 namespace sandy::masking {
@@ -14,15 +15,10 @@ namespace {
 
 constexpr size_t kMaxLiteralBytes = 512;
 
-bool IsLiteralCharacter(char c) {
-  return absl::ascii_isalnum(c) || c == '.' || c == '-' || c == '+';
-}
+constexpr ByteSet kLiteral(".-+", /*alphanumeric=*/true);
+constexpr ByteSet kNumber("0123456789.-+eE", /*alphanumeric=*/false);
 
-bool IsLiteral(absl::string_view token) {
-  if (absl::ascii_isdigit(token.back())) {
-    return std::ranges::none_of(token,
-                                [](char c) { return absl::ascii_isalpha(c) && (c | 0x20) != 'e'; });
-  }
+bool IsWord(absl::string_view token) {
   // Some writers give the last three for numbers that JSON lacks.
   return token == "true" || token == "false" || token == "null" || token == "NaN" ||
          token == "Infinity" || token == "-Infinity";
@@ -62,9 +58,9 @@ absl::Status JsonMasker::Read(absl::string_view& input, bool last) {
       input.remove_prefix(1);
       continue;
     }
-    const Step step = first == '"'                ? ReadString(input)
-                      : IsLiteralCharacter(first) ? ReadLiteral(input, last)
-                                                  : ReadPunctuation(input);
+    const Step step = first == '"'          ? ReadString(input)
+                      : kLiteral.Has(first) ? ReadLiteral(input, last)
+                                            : ReadPunctuation(input);
     if (step == Step::kNeedsMore) break;
     if (step == Step::kMalformed) {
       return absl::DataLossError("it is not well-formed JSON, or is nested too deeply");
@@ -81,21 +77,20 @@ bool JsonMasker::BeginValue() {
 }
 
 JsonMasker::Step JsonMasker::ReadString(absl::string_view& input) {
-  size_t end = searched_;
-  for (bool escaped = true; escaped;) {
-    end = input.find('"', end + 1);
-    if (end == input.npos) {
-      searched_ = input.size() - 1;
-      return Step::kNeedsMore;
-    }
-    escaped = false;
-    for (size_t at = end - 1; input[at] == '\\'; --at) escaped = !escaped;
+  size_t end = FindEither(input, searched_ + 1, '"', '\\');
+  bool has_escape = searched_ > 0;
+  for (; end + 1 < input.size() && input[end] == '\\'; has_escape = true) {
+    end = FindEither(input, end + 2, '"', '\\');
+  }
+  if (end == input.size() || input[end] != '"') {
+    searched_ = end - 1;
+    return Step::kNeedsMore;
   }
   searched_ = 0;
   const absl::string_view token = input.substr(0, end + 1);
   const absl::string_view raw = input.substr(1, end - 1);
   if (expect_ == Expect::kName || expect_ == Expect::kNameOrEnd) {
-    Name(Decode(raw, name_storage_));
+    Name(has_escape ? Decode(raw, name_storage_) : raw);
     MaskName(token, raw);
     HoldFrom(token);
     expect_ = Expect::kColon;
@@ -110,11 +105,13 @@ JsonMasker::Step JsonMasker::ReadString(absl::string_view& input) {
 
 JsonMasker::Step JsonMasker::ReadLiteral(absl::string_view& input, bool last) {
   const absl::string_view start = input.substr(0, kMaxLiteralBytes);
-  const absl::string_view token(
-      start.data(), std::ranges::find_if_not(start, IsLiteralCharacter) - start.begin());
+  const size_t digits = kNumber.Span(start);
+  const absl::string_view token = start.substr(0, digits + kLiteral.Span(start.substr(digits)));
   if (token.size() == input.size() && !last) return Step::kNeedsMore;
-  if (token.size() == kMaxLiteralBytes || !IsLiteral(token) || !BeginValue())
+  const bool is_number = digits == token.size() && absl::ascii_isdigit(token.back());
+  if (token.size() == kMaxLiteralBytes || !(is_number || IsWord(token)) || !BeginValue()) {
     return Step::kMalformed;
+  }
   Number(token);
   EndValue();
   input.remove_prefix(token.size());
@@ -144,15 +141,27 @@ JsonMasker::Step JsonMasker::ReadPunctuation(absl::string_view& input) {
 }
 
 absl::string_view JsonMasker::Decode(absl::string_view raw, std::string& storage) const {
-  size_t escape = raw.find('\\');
-  if (escape == raw.npos) return raw;
-  storage.clear();
-  for (; escape != raw.npos; escape = raw.find('\\')) {
-    storage.append(raw.data(), escape);
-    raw.remove_prefix(escape);
-    AppendUnescaped(raw, storage);
+  if (!HasEither(raw, '\\', '\\')) return raw;
+  // No escape is shorter than what it stands for.
+  storage.resize(raw.size());
+  char* out = storage.data();
+  for (size_t at = 0; at < raw.size();) {
+    const char c = raw.data()[at];
+    if (c != '\\') {
+      *out++ = c;
+      ++at;
+    } else if (raw[at + 1] == '"') {
+      *out++ = '"';
+      at += 2;
+    } else {
+      absl::string_view rest = raw.substr(at);
+      std::string character;
+      AppendUnescaped(rest, character);
+      out = std::ranges::copy(character, out).out;
+      at = raw.size() - rest.size();
+    }
   }
-  return storage.append(raw.data(), raw.size());
+  return {storage.data(), static_cast<size_t>(out - storage.data())};
 }
 
 std::string JsonMasker::Encode(absl::string_view text) const {

@@ -9,8 +9,7 @@
 namespace sandy::masking {
 namespace {
 
-constexpr size_t kMaxRememberedFields = 4096;
-constexpr size_t kMaxRememberedBytes = 256;
+constexpr size_t kMaxKnownNameBytes = 256;
 constexpr size_t kMinSecretKeyBytes = 20;
 
 struct Vocabulary {
@@ -49,12 +48,10 @@ bool MayBePageToken(NameKind kind, absl::string_view joined) {
 
 }  // namespace
 
-Field Rules::FieldNamed(absl::string_view name) {
-  if (const auto known = fields_.find(name); known != fields_.end()) return known->second;
+Field Rules::Describe(absl::string_view name) {
   Field field = {.kind = finder_.Classify(name),
                  .holds_marker = name.size() >= kMinSecretKeyBytes && finder_.HasMarker(name)};
-  if (name.size() > kMaxRememberedBytes) return field;
-  if (finder_.uses_names()) {
+  if (finder_.uses_names() && name.size() <= kMaxKnownNameBytes) {
     static const Vocabulary known;
     const std::string joined = absl::StrJoin(SplitWords(name), "");
     field.role = RoleOf(known, joined);
@@ -63,8 +60,7 @@ Field Rules::FieldNamed(absl::string_view name) {
     field.is_page_token = field.kind != NameKind::kAlways && known.page_tokens.Has(joined);
     field.may_be_page_token = field.kind != NameKind::kAlways && MayBePageToken(field.kind, joined);
   }
-  if (fields_.size() == kMaxRememberedFields) fields_.clear();
-  return fields_[name] = field;
+  return field;
 }
 
 }  // namespace sandy::masking

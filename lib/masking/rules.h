@@ -1,15 +1,12 @@
 #pragma once
 
-#include <string>
-
-#include <absl/container/flat_hash_map.h>
-
 #include "lib/masking/finder.h"
+#include "lib/masking/name_cache.h"
 
 namespace sandy::masking {
 
 // What the name of a field in JSON, XML or CBOR says about it.
-struct Field {
+struct alignas(8) Field {  // So that it is copied as one word.
   enum class Role : uint8_t {
     kNone,
     // The fields of a pair such as {"name": "DB_PASSWORD", "type": "PLAINTEXT", "value": "..."}.
@@ -37,11 +34,15 @@ class Rules {
   explicit Rules(Finder finder = Finder()) : finder_(std::move(finder)) {}
 
   Finder& finder() { return finder_; }
-  Field FieldNamed(absl::string_view name);
+  Field FieldNamed(absl::string_view name) {
+    return fields_.Get(name, [this](absl::string_view fresh) { return Describe(fresh); });
+  }
 
  private:
+  Field Describe(absl::string_view name);
+
   Finder finder_;
-  absl::flat_hash_map<std::string, Field> fields_;
+  NameCache<Field> fields_;
 };
 
 }  // namespace sandy::masking

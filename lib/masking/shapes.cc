@@ -91,8 +91,8 @@ std::span<const Shape> SecretShapes() {
       {"$2a$ $2b$ $2y$ $argon2 $apr1$ $6$ $5$ $y$", kAnywhere, Pattern(R"(\$\w+\$[\w./+=,$]{28,})")},
 
       // URLs and connection strings.
-      {"://", kAnywhere, Pattern(R"(://[^\s/:"'<>\\]*:([^\s"<>\\@/]+(?:@[^\s"'<>\\@/,;]*)*|[^\s"'<>\\@]+)@[\w\[$.{-])"), IsUrlPassword},
-      {"://", kAnywhere, Pattern(R"(://([\w-]{20,})(?::|:x-oauth-basic)?@)"), LooksLikeKeyMaterial},
+      {"://", kInUrlWithLogin, Pattern(R"(://[^\s/:"'<>\\]*:([^\s"<>\\@/]+(?:@[^\s"'<>\\@/,;]*)*|[^\s"'<>\\@]+)@[\w\[$.{-])"), IsUrlPassword},
+      {"://", kInUrlWithLogin, Pattern(R"(://([\w-]{20,})(?::|:x-oauth-basic)?@)"), LooksLikeKeyMaterial},
       {R"(:\/\/)", kAnywhere, Pattern(R"(:\\/\\/[^\s/:"'<>\\]*:([^\s"<>\\/]+)@)")},
       {"%3a%2f%2f", kAnywhere, Pattern(R"((?i)%3a%2f%2f[\w.-]*%3a([\w.!*~-]+(?:%25\w+[\w.-]*)*)%40)")},
       {"@tcp( @unix(", kOnItsLine, Pattern(R"([\w.-]+:([^\s"']+)@(?:tcp|unix)\()")},
@@ -148,6 +148,11 @@ std::span<const Shape> CommandShapes() {
 void FindShape(const Shape& shape, size_t offset, Findings& findings) {
   const absl::string_view text = findings.text();
   if (shape.place == kStartOfWord && ContinuesWord(text, offset)) return;
+  if (shape.place == kInUrlWithLogin) {
+    const absl::string_view url = text.substr(offset, kMaxSecretBytes);
+    const size_t end = url.find_first_of("@ \n\"");
+    if (end == url.npos || url[end] != '@') return;
+  }
   std::optional<absl::string_view> secret;
   if (shape.place == kOnItsLine) {
     absl::string_view before = text.substr(0, offset);

@@ -10,9 +10,10 @@ namespace sandy::masking {
 
 struct Shape {
   enum class Place {
-    kStartOfWord,  // The pattern starts at the marker, which does not continue a word.
-    kAnywhere,     // The pattern starts at the marker.
-    kOnItsLine,    // The pattern is searched for from some way before the marker.
+    kStartOfWord,     // The pattern starts at the marker, which does not continue a word.
+    kAnywhere,        // The pattern starts at the marker.
+    kInUrlWithLogin,  // The same, but only before an "@", which is much quicker to rule out.
+    kOnItsLine,       // The pattern is searched for from some way before the marker.
   };
 
   // Texts of three bytes or more, which spaces separate. The pattern is tried only where one

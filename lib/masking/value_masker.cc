@@ -6,6 +6,7 @@
 #include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
 
+#include "lib/masking/bytes.h"
 #include "lib/masking/columns.h"
 #include "lib/masking/encoded.h"
 #include "lib/masking/json_masker.h"
@@ -33,11 +34,12 @@ bool ValueMasker::MayHoldSecret(absl::string_view raw, const Context& context) c
   if (context.kind == NameKind::kExempt) return false;
   if (context.kind > NameKind::kUnknown || !context.command.empty()) return true;
   if (raw.size() < kShortestWithSecret) return false;
+  if (split_key_.is_within_key() || rules_.finder().HasMarker(raw) || MayBePacked(raw)) return true;
+  if (raw.size() < kShortestRandomValue) return false;
   // A random value has no marker. It may be the whole value, or stand on a line of its own.
-  const bool may_be_random =
-      context.is_config || absl::StrContains(raw, "\\n") || absl::StrContains(raw, '\n');
-  return (may_be_random && raw.size() >= kShortestRandomValue) || split_key_.is_within_key() ||
-         rules_.finder().HasMarker(raw) || MayBePacked(raw);
+  if (context.is_config && (LooksRandom(raw) || HasEither(raw, '\\', '='))) return true;
+  return HasEither(raw, '\\', '\n') &&
+         (absl::StrContains(raw, "\\n") || absl::StrContains(raw, '\n'));
 }
 
 std::optional<std::string> ValueMasker::Mask(absl::string_view value, const Context& context) {

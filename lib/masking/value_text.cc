@@ -33,7 +33,7 @@ bool EndsInlineValue(absl::string_view text) {
     case '`':
       return true;
     case '\'':
-      return text.size() == 1 || !absl::ascii_isalnum(text[1]);
+      return text.size() == 1 || !(absl::ascii_isalnum(text[1]) || text[1] == '*');
     case ',':
     case ';':
     case '&':

@@ -7,6 +7,7 @@
 #include <absl/strings/str_split.h>
 #include <absl/strings/strip.h>
 
+#include "lib/masking/bytes.h"
 #include "lib/masking/pattern.h"
 #include "lib/masking/word_set.h"
 
@@ -22,6 +23,8 @@ constexpr size_t kMinHexKeyDigits = 32;
 constexpr size_t kCommitDigits = 40;
 constexpr size_t kDigestDigits = 64;
 constexpr size_t kMaxRandomBytes = 512;
+
+constexpr ByteSet kInRandomValue("+/=_-.~!@#$%^&*()?", /*alphanumeric=*/true);
 
 struct Forms {
   Pattern placeholder{
@@ -191,11 +194,8 @@ bool IsPlaceholder(absl::string_view value) { return Known().placeholder.Matches
 bool IsScheme(absl::string_view word) { return Known().schemes.Has(absl::AsciiStrToLower(word)); }
 
 bool LooksRandom(absl::string_view value) {
-  const auto fits = [](char c) {
-    return absl::ascii_isgraph(c) && !absl::StrContains("\"':,;{}", c);
-  };
   if (value.size() < kMinRandomBytes || value.size() > kMaxRandomBytes ||
-      !std::ranges::all_of(value, fits)) {
+      kInRandomValue.Span(value) < value.size()) {
     return false;
   }
   if (std::ranges::all_of(value, absl::ascii_isxdigit)) {

@@ -1,6 +1,5 @@
 #include "lib/masking/xml_masker.h"
 
-#include <algorithm>
 #include <array>
 #include <charconv>
 
@@ -10,6 +9,7 @@
 #include <absl/strings/strip.h>
 
 #include "lib/base/status.h"
+#include "lib/masking/bytes.h"
 #include "lib/masking/utf8.h"
 
 namespace sandy::masking {
@@ -60,8 +60,10 @@ absl::Status XmlMasker::Read(absl::string_view& input, bool /*last*/) {
 }
 
 absl::StatusOr<size_t> XmlMasker::ReadMarkup(absl::string_view input) {
-  const size_t size = input.substr(0, kMaxTagBytes).find('>') + 1;
-  if (size == 0) return input.size() < kMaxTagBytes ? absl::StatusOr<size_t>(0) : Malformed();
+  const absl::string_view start = input.substr(0, kMaxTagBytes);
+  const size_t size = FindEither(start, 0, '>', '>') + 1;
+  if (size > start.size())
+    return input.size() < kMaxTagBytes ? absl::StatusOr<size_t>(0) : Malformed();
   if (input[1] == '/') {
     if (depth() == 0) return Malformed();
     Close();
@@ -75,8 +77,7 @@ absl::StatusOr<size_t> XmlMasker::ReadMarkup(absl::string_view input) {
 // The offset of the first tag in `text`, or npos if more is needed to tell what it is.
 size_t XmlMasker::EndOfText(absl::string_view text) {
   while (true) {
-    const size_t tag = text.find('<', searched_);
-    searched_ = std::min(tag, text.size());
+    const size_t tag = searched_ = FindEither(text, searched_, '<', '<');
     if (text.size() - searched_ < 2) return text.npos;
     if (text[tag + 1] != '!') return std::exchange(searched_, 0);
     const size_t end = text.find(kCdataEnd, tag);
@@ -90,11 +91,11 @@ absl::StatusOr<size_t> XmlMasker::ReadElement(absl::string_view input, size_t ta
   const size_t text_size = EndOfText(rest);
   if (text_size == rest.npos) return 0;
   const bool holds_text = rest[text_size + 1] == '/';
-  const size_t closing_end = holds_text ? rest.find('>', text_size) : 0;
-  if (closing_end == rest.npos) return 0;
+  const size_t closing_end = holds_text ? FindEither(rest, text_size, '>', '>') : 0;
+  if (closing_end == rest.size()) return 0;
 
   absl::string_view name = input.substr(1, tag_size - 2);
-  name = name.substr(0, std::ranges::find_if(name, [](char c) { return c <= ' '; }) - name.begin());
+  name = name.substr(0, FindEither(name, 0, ' ', '\n'));
   if (name == "member" || name == "item" || name == "entry") {
     NoName();
   } else {
@@ -110,7 +111,7 @@ absl::StatusOr<size_t> XmlMasker::ReadElement(absl::string_view input, size_t ta
 }
 
 absl::string_view XmlMasker::Decode(absl::string_view raw, std::string& storage) const {
-  if (!absl::StrContains(raw, '&') && !absl::StrContains(raw, '<')) return raw;
+  if (!HasEither(raw, '&', '<')) return raw;
   storage.clear();
   while (!raw.empty()) {
     if (raw[0] == '&') {
