@@ -48,9 +48,11 @@ absl::StatusOr<JailPlan> PlanJail(const Installation& installation,
   return plan;
 }
 
-absl::StatusOr<gateway::ToGateway> Configuration(const v1::NetworkSettings& network) {
+absl::StatusOr<gateway::ToGateway> Configuration(const GatewayTerms& terms) {
+  const v1::NetworkSettings& network = terms.network;
   gateway::ToGateway message;
   gateway::Configure& configure = *message.mutable_configure();
+  configure.set_mask_tag_key(terms.mask_tag_key);
   if (network.proxy().empty()) return message;
   ASSIGN_OR_RETURN(const policy::Endpoint proxy, policy::Endpoint::Parse(network.proxy()));
   *configure.mutable_proxy() = ToDirectUpstream(proxy);
@@ -80,7 +82,7 @@ absl::StatusOr<std::shared_ptr<GatewayLink>> GatewayLink::Start(const Installati
                                                                 Jailer& jailer, Throttle& throttle,
                                                                 GatewayTerms terms) {
   ASSIGN_OR_RETURN(JailPlan plan, PlanJail(installation, terms.network, *terms.image));
-  ASSIGN_OR_RETURN(const gateway::ToGateway configuration, Configuration(terms.network));
+  ASSIGN_OR_RETURN(const gateway::ToGateway configuration, Configuration(terms));
   ASSIGN_OR_RETURN(FdPair log, MakePipe());
   ASSIGN_OR_RETURN(UniqueFd errors, Duplicate(log.second.get()));
   ASSIGN_OR_RETURN(FdPair link, MakeSocketPair());

@@ -32,6 +32,7 @@ struct GatewayTerms {
   Payer payer;
   v1::NetworkSettings network;
   std::shared_ptr<const Image> image;
+  std::string mask_tag_key;  // If empty, its masks have no tags.
 };
 
 // sandyd's side of one sandy-gateway, which lives as long as this does. The gateway parses what

@@ -13,7 +13,8 @@ absl::StatusOr<std::shared_ptr<GatewayLink>> GatewayPool::Acquire(
       running && running->Suits(*image) && IsCurrent(*running, user)) {
     return running;
   }
-  ASSIGN_OR_RETURN(std::shared_ptr<GatewayLink> started, StartUnshared(user, image));
+  ASSIGN_OR_RETURN(std::shared_ptr<GatewayLink> started,
+                   Start(user, image, tag_key_.ForUser(user.uid)));
   slot.gateway = started;
   return started;
 }
@@ -26,8 +27,14 @@ bool GatewayPool::IsCurrent(const GatewayLink& gateway, const Payer& user) const
 
 absl::StatusOr<std::shared_ptr<GatewayLink>> GatewayPool::StartUnshared(
     const Payer& user, const std::shared_ptr<const Image>& image) {
-  absl::StatusOr<std::shared_ptr<GatewayLink>> started = GatewayLink::Start(
-      installation_, jailer_, throttle_, {user, policy_.Get()->proto().network(), image});
+  return Start(user, image, /*tag_key=*/"");
+}
+
+absl::StatusOr<std::shared_ptr<GatewayLink>> GatewayPool::Start(
+    const Payer& user, const std::shared_ptr<const Image>& image, std::string tag_key) {
+  absl::StatusOr<std::shared_ptr<GatewayLink>> started =
+      GatewayLink::Start(installation_, jailer_, throttle_,
+                         {user, policy_.Get()->proto().network(), image, std::move(tag_key)});
   RETURN_IF_ERROR(WithCode(absl::StatusCode::kUnavailable,
                            Annotate(started.status(), "cannot start the gateway")));
   return started;

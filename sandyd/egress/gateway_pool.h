@@ -5,6 +5,7 @@
 #include <mutex>
 
 #include "sandyd/egress/gateway_link.h"
+#include "sandyd/secrets/mask_tag_key.h"
 
 namespace sandy {
 
@@ -12,8 +13,13 @@ namespace sandy {
 // ever serves two users.
 class GatewayPool {
  public:
-  GatewayPool(const Installation& installation, Jailer& jailer, const policy::LivePolicy& policy)
-      : installation_(installation), jailer_(jailer), policy_(policy), throttle_(policy) {}
+  GatewayPool(const Installation& installation, Jailer& jailer, const policy::LivePolicy& policy,
+              MaskTagKey tag_key)
+      : installation_(installation),
+        jailer_(jailer),
+        policy_(policy),
+        tag_key_(std::move(tag_key)),
+        throttle_(policy) {}
 
   absl::StatusOr<std::shared_ptr<GatewayLink>> Acquire(const Payer& user,
                                                        const std::shared_ptr<const Image>& image);
@@ -21,7 +27,8 @@ class GatewayPool {
   // Whether one started now would have the same terms.
   bool IsCurrent(const GatewayLink& gateway, const Payer& user) const;
 
-  // For a stranger's server, which must not share a process with the user's credentials.
+  // For a stranger's server, which must not share a process with the user's credentials or
+  // their key for tags.
   absl::StatusOr<std::shared_ptr<GatewayLink>> StartUnshared(
       const Payer& user, const std::shared_ptr<const Image>& image);
 
@@ -31,9 +38,14 @@ class GatewayPool {
     std::weak_ptr<GatewayLink> gateway;
   };
 
+  absl::StatusOr<std::shared_ptr<GatewayLink>> Start(const Payer& user,
+                                                     const std::shared_ptr<const Image>& image,
+                                                     std::string tag_key);
+
   const Installation& installation_;
   Jailer& jailer_;
   const policy::LivePolicy& policy_;
+  const MaskTagKey tag_key_;
   Throttle throttle_;
   std::mutex mutex_;
   std::map<uid_t, Slot> slots_;
