@@ -87,21 +87,36 @@ class Reader {
     absl::string_view value = SkipSpaces(rest);
     const bool spaced = value.size() < rest.size();
 
-    if (absl::StartsWith(value, "==")) return;
+    if (absl::StartsWith(value, "==") && (spaced || !StartsLine())) return;
     if (absl::ConsumePrefix(&value, "=>") || absl::ConsumePrefix(&value, ":=") ||
         absl::ConsumePrefix(&value, "%3D") || absl::ConsumePrefix(&value, "=")) {
       return AfterEquals(value, spaced);
     }
-    if (absl::ConsumePrefix(&value, ":")) return AfterColon(value);
+    // A test runner says "PASS: test_login".
+    if (absl::ConsumePrefix(&value, ":")) return name_ == "PASS" ? void() : AfterColon(value);
     if (IsElement()) return InElement(rest);
     if (FindInSiblingField()) return;
     if (is_quoted_ && absl::ConsumePrefix(&value, ",")) return AfterComma(value);
     if (is_quoted_ && absl::StartsWith(value, "{")) return FindBeneath(value);
+    if (IsOption() && FindInNextItem(kind_, value)) return;
     if (spaced) AfterSpace(value);
   }
 
  private:
   bool IsOption() const { return name_[0] == '-'; }
+
+  bool IsConstant() const { return std::ranges::none_of(name_, absl::ascii_islower); }
+
+  // Whether `value` is delimited as a field is, and not as a word in a sentence: the text is
+  // {user: ada, password: ...} or "X-Api-Key: ...".
+  bool IsDelimited(absl::string_view value) const {
+    const absl::string_view next = value.substr(InlineValue(value).size());
+    if (absl::EndsWith(before_, "\"") || absl::EndsWith(before_, "'"))
+      return !LeadingQuote(next).empty();
+    return (absl::EndsWith(before_, ", ") || absl::EndsWith(before_, "{ ") ||
+            absl::EndsWith(before_, "{")) &&
+           (absl::StartsWith(next, ",") || absl::StartsWith(SkipSpaces(next), "}"));
+  }
 
   bool IsElement() const {
     return absl::EndsWith(before_, "<") ||
@@ -121,14 +136,20 @@ class Reader {
     const absl::string_view value = SkipSpaces(rest);
     // In "password= user=ada", the password is empty.
     if (!spaced && value.size() < rest.size() && absl::StrContains(InlineValue(value), '=')) return;
-    if (FindStructured(kind_, value)) return;
+    // In a file of variables, a password can start with any character.
+    const bool is_variable = !spaced && IsConstant() && !value.empty() &&
+                             LeadingQuote(value).empty() && LeadingQuote(value.substr(1)).empty() &&
+                             StartsLine();
+    if (!is_variable && FindStructured(kind_, value)) return;
     if (!StartsLine()) return FindInline(spaced ? InProse(kind_) : kind_, value);
     const absl::string_view line = LineValue(value);
     const absl::string_view word = line.substr(0, line.find(' '));
     // A shell's command, or a log's other fields, may follow the value.
     const bool is_phrase = Known().more_words.MatchesWhole(line.substr(word.size()));
     if (spaced || is_phrase) return FindOnLine(line);
-    if (word.size() == line.size() && !absl::StrContains(word.substr(0, word.size() - 2), '=')) {
+    // A connection string has further fields, and base64 may end in padding.
+    const bool has_fields = !is_variable && absl::StrContains(word.substr(0, word.size() - 2), '=');
+    if (word.size() == line.size() && !has_fields) {
       return Add(kind_, word);
     }
     FindInline(kind_, value);
@@ -157,7 +178,7 @@ class Reader {
     } else {
       // Go prints a struct as {User:ada Password:...}, and a sentence would have a space there.
       const bool is_field = (is_tight && kind_ == NameKind::kPassword) ||
-                            kind_ == NameKind::kCookie ||
+                            kind_ == NameKind::kCookie || IsDelimited(value) ||
                             absl::EndsWith(absl::StripTrailingAsciiWhitespace(before_), "\\n");
       FindInline(is_field ? kind_ : InProse(kind_), value);
     }
@@ -169,16 +190,18 @@ class Reader {
     const size_t mark = before_.find_last_not_of("\\\"' ");
     const bool is_argument = mark != before_.npos && before_[mark] == '(';
     if (LeadingQuote(value).empty()) return;
-    const absl::string_view quoted = QuotedValue(value).value_or("");
+    const absl::string_view quoted = QuotedValue(value);
     if (absl::StartsWith(quoted, "-")) return;
     // In a list of names, as in SQL's list of columns, the next is a name too.
-    const bool is_constant = std::ranges::none_of(name_, absl::ascii_islower);
-    if (IsOption() || is_argument) Add(IsOption() || is_constant ? kind_ : InProse(kind_), quoted);
+
+    if (IsOption() || is_argument) Add(IsOption() || IsConstant() ? kind_ : InProse(kind_), quoted);
   }
 
-  // As in "--password ...", "requirepass ..." and "the password is ...".
+  // As in "--password ..." and "requirepass ...".
   void AfterSpace(absl::string_view value) {
-    if (kind_ < NameKind::kLikely || absl::StartsWith(value, "-")) return;
+    // After a colon, it is the end of an action such as "iam:ChangePassword".
+    if (kind_ < NameKind::kLikely || absl::StartsWith(value, "-") || absl::EndsWith(before_, ":"))
+      return;
     if (absl::StartsWith(value, "{")) return FindBeneath(value);
     const bool is_password = kind_ >= NameKind::kPassword;
     const bool is_compound = name_.find_first_of("_-") != name_.npos;
@@ -187,12 +210,9 @@ class Reader {
     if (IsOption() && (is_password || is_compound) && !absl::StartsWith(name_, "--no-"))
       kind = kind_;
     if (!LeadingQuote(value).empty()) {
-      return Add(is_password ? kind_ : kind, QuotedValue(value).value_or(""));
+      return EndsString(value) ? void() : Add(is_password ? kind_ : kind, QuotedValue(value));
     }
-    if (is_password &&
-        (absl::ConsumePrefix(&value, "is ") || absl::ConsumePrefix(&value, "is: "))) {
-      return FindInline(kind, value);
-    }
+
     // A line of a settings file: one name, and one word.
     const bool is_setting = name_.size() > 8 && InlineValue(value) == LineValue(value);
     FindInline(is_setting && (is_password || is_compound) && StartsLine() ? kind_ : kind, value);
@@ -241,7 +261,7 @@ class Reader {
   // Handles a value that is in quotes, in brackets, or on later lines.
   bool FindStructured(NameKind kind, absl::string_view value) {
     if (!LeadingQuote(value).empty()) {
-      Add(kind, QuotedValue(value).value_or(""));
+      if (is_quoted_ || !EndsString(value) || StartsLine()) Add(kind, QuotedValue(value));
     } else if (value.empty() || value[0] == '\r' || value[0] == '\n' ||
                (value[0] == '{' && !absl::StartsWith(value, "{{"))) {
       FindBeneath(value);
@@ -257,13 +277,19 @@ class Reader {
 
   void FindBeneath(absl::string_view value) {
     const auto opening = Known().inner_field.AtStart(value.substr(0, kContextBytes / 2));
-    if (!opening) {
-      const auto dash = Known().first_item.AtStart(value.substr(0, kMaxIndentBytes));
-      if (dash) Add(InProse(kind_), LineValue(value.substr(dash->size())));
-      return;
-    }
+    if (!opening) return (void)FindInNextItem(InProse(kind_), value);
     value.remove_prefix(opening->size());
-    Add(kind_, LeadingQuote(value).empty() ? InlineValue(value) : QuotedValue(value).value_or(""));
+    Add(kind_, LeadingQuote(value).empty() ? InlineValue(value) : QuotedValue(value));
+  }
+
+  // The item of a YAML list that is on the next line.
+  bool FindInNextItem(NameKind kind, absl::string_view rest) {
+    const auto dash = Known().first_item.AtStart(rest.substr(0, kMaxIndentBytes));
+    if (!dash) return false;
+    rest.remove_prefix(dash->size());
+    const absl::string_view item = LeadingQuote(rest).empty() ? LineValue(rest) : QuotedValue(rest);
+    if (!absl::StartsWith(item, "-")) Add(kind, item);
+    return true;
   }
 
   void FindInList(absl::string_view items) {
@@ -276,10 +302,9 @@ class Reader {
       return;
     }
     for (int count = 0; count < kMaxListItems && !LeadingQuote(items).empty(); ++count) {
-      const std::optional<absl::string_view> item = QuotedValue(items);
-      if (!item) return;
-      Add(kind_, *item);
-      items = absl::ClippedSubstr(items, item->size() + 2 * LeadingQuote(items).size());
+      const absl::string_view item = QuotedValue(items);
+      Add(kind_, item);
+      items = absl::ClippedSubstr(items, item.size() + 2 * LeadingQuote(items).size());
       if (!absl::ConsumePrefix(&items, ",")) return;
       items = absl::StripLeadingAsciiWhitespace(items);
     }
@@ -370,7 +395,7 @@ Assignment WholeLineAssignment(absl::string_view line) {
   const size_t space = line.find(' ');
   if (space != line.npos && !absl::StartsWith(SkipSpaces(line.substr(space)), "#")) return {};
   line = LineValue(line);
-  return {name, LeadingQuote(line).empty() ? line : QuotedValue(line).value_or("")};
+  return {name, LeadingQuote(line).empty() ? line : QuotedValue(line)};
 }
 
 bool IsValueAwaitingName(absl::string_view line) {

@@ -83,8 +83,9 @@ void DocumentMasker::Name(absl::string_view name) {
   } else if (!field.is_config && (field.is_page_token || (at_top && field.may_be_page_token))) {
     field.kind = NameKind::kExempt;
   } else if (field.role == Role::kName) {
-    // "Key" is the name of an object or a tag, unless it is within something secret.
-    if (field.kind == NameKind::kWeak && outer.kind < NameKind::kWeak && !field.is_config) {
+    // To AWS, "Key" is the name of an object or a tag, unless it is within something secret.
+    if (field.kind == NameKind::kWeak && outer.kind < NameKind::kWeak && !field.is_config &&
+        values_.options().is_aws()) {
       field.kind = NameKind::kPlain;
     }
   } else if (outer.kind >= NameKind::kWeak && field.kind == NameKind::kUnknown &&

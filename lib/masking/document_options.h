@@ -18,10 +18,13 @@ struct FieldRule {
 
 struct DocumentOptions {
   std::span<const FieldRule> fields;
-  // A field of at most this depth whose name may be a page token's is taken for one.
+  // For AWS's own documents: a field of at most this depth whose name may be a page token's is
+  // taken for one.
   size_t page_token_depth = 0;
   // If not empty, masks in configuration fields have tags under this key. See TaggedMask.
   std::string tag_key;
+
+  bool is_aws() const { return page_token_depth > 0; }
 };
 
 }  // namespace sandy::masking

@@ -18,7 +18,6 @@ namespace sandy::masking {
 namespace {
 
 constexpr size_t kSampleCharacters = 16;
-constexpr absl::string_view kGzipInBase64 = "H4sI";
 constexpr ByteSet kBase64("+/", /*alphanumeric=*/true);
 constexpr ByteSet kSmall("abcdefghijklmnopqrstuvwxyz0123456789/", /*alphanumeric=*/false);
 constexpr int kGzipFormat = MAX_WBITS + 16;

@@ -8,7 +8,13 @@
 #include <absl/status/statusor.h>
 #include <absl/strings/string_view.h>
 
+#include "lib/base/limits.h"
+
 namespace sandy::masking {
+
+inline constexpr absl::string_view kGzipInBase64 = "H4sI";
+// For one value, with all that is packed inside it.
+inline constexpr size_t kMaxInflatedBytes = 16 * kMiB;
 
 struct Unpacked {
   std::string text;

@@ -16,16 +16,4 @@ std::string TaggedMask(absl::string_view secret, absl::string_view key);
 // A mask of exactly `size` bytes: "[masked*****]", or for a short secret "[mask]".
 std::string Filler(size_t size);
 
-// Looks for masks in what a script sends, which may come in pieces. It knows them also under URL,
-// JSON and XML escapes, and in base64.
-class MaskDetector {
- public:
-  // Whether there has been one in `piece` or before it.
-  bool Add(absl::string_view piece);
-
- private:
-  std::string tail_;
-  bool found_ = false;
-};
-
 }  // namespace sandy::masking

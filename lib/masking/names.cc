@@ -28,9 +28,9 @@ struct Vocabulary {
       "apikey secretkey accesskey privatekey privkey authkey masterkey appkey licensekey "
       "clientsecret appsecret jwtsecret authtoken accesstoken apitoken refreshtoken sessiontoken"};
   WordSet secrets{"psk bearer jwt pepper mnemonic authorization"};
-  WordSet likely{"tokens apikeys pat"};
+  WordSet likely{"tokens apikeys pat salt"};
   WordSet weak{
-      "auth authentication salt signature sig hmac session sessionid phpsessid jsessionid seed "
+      "authentication signature sig hmac session sessionid phpsessid jsessionid seed "
       "license licence secrets keys"};
 
   // What comes before "key", "token" or "secret" says whether it opens a door.
@@ -74,7 +74,8 @@ struct Vocabulary {
   WordSet suffixes{
       "value val string str binary b base encoded data prod production staging stage dev test old "
       "new primary secondary current previous v plain plaintext text raw hex pem json live ro rw "
-      "confirmation confirm material content contents override fallback"};
+      "readonly readwrite reader writer admin root master replica backup app confirmation confirm "
+      "material content contents override fallback"};
   // A name that ends in one of these explains its value.
   WordSet explaining{
       "id ids uid uuid guid arn arns name names ref refs reference from url urls uri uris endpoint "
@@ -93,7 +94,8 @@ struct Vocabulary {
       "traceparent tracestate ptr nonce cursor marker iterator integrity cert certs certificate "
       "certificates ca crt csr bundle chain pair ring vault schema arg yaml yml txt conf xml "
       "properties ini toml sh py js ts go java rb php html log cache total rate errors failures "
-      "blob xpath vendor behavior list specs generation map zone run attempts sid function stack "
+      "kid mirror blob xpath vendor behavior list specs generation map zone run attempts sid "
+      "function stack "
       "cluster group stream resource instance build release etag"};
 };
 
@@ -127,7 +129,7 @@ NameKind KindOfWord(absl::string_view word, absl::string_view before) {
   const Vocabulary& known = Known();
   if (EndsWithAny(word, known.password_endings)) return NameKind::kPassword;
   if (word == "pass" || word == "pin") {
-    return before.empty() ? NameKind::kLikely : NameKind::kPassword;
+    return before.empty() ? NameKind::kSecret : NameKind::kPassword;
   }
   if (known.secrets.Has(word) || EndsWithAny(word, known.secret_endings)) return NameKind::kSecret;
   if (word == "key") {
@@ -144,8 +146,9 @@ NameKind KindOfWord(absl::string_view word, absl::string_view before) {
     return NameKind::kSecretOrName;
   }
   if (word == "cookie" || word == "cookies") return NameKind::kCookie;
-  if ((word == "info" && before == "user") || word == "userinfo") return NameKind::kWeak;
-  if (word == "auth" && (before == "basic" || before == "redis")) return NameKind::kLikely;
+  if ((word == "info" && before == "user") || word == "userinfo" || word == "auth")
+    return NameKind::kLogin;
+
   if (known.likely.Has(word) || absl::EndsWith(word, "token")) return NameKind::kLikely;
   return known.weak.Has(word) ? NameKind::kWeak : NameKind::kUnknown;
 }

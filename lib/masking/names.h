@@ -14,7 +14,8 @@ enum class NameKind : uint8_t {
   kExempt,        // The value is not even searched: a page token, or one of the plain_names.
   kPlain,         // It explains its value, as SECRET_ARN does. Only secrets inside the value go.
   kUnknown,       // It says nothing. A value that stands alone goes if it looks random.
-  kWeak,          // "auth" or "salt": the value goes if it looks like key material.
+  kWeak,          // "key" or "seed": the value goes if it looks like key material.
+  kLogin,         // "auth": the same, or if it is a user's name with a password.
   kLikely,        // STRIPE_KEY: the value goes unless it is a word, a number or a path.
   kCookie,        // The value is a list of pairs, each of which is judged as kLikely.
   kSecretOrName,  // DB_SECRET: the value goes unless it looks like the name of a secret.

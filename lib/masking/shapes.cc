@@ -32,12 +32,6 @@ bool IsUrlPassword(absl::string_view password) {
   return end == 0 || end == password.npos || !absl::StrContains("/?,", password[end]);
 }
 
-bool IsEncodedLogin(absl::string_view text) {
-  std::string login;
-  return absl::Base64Unescape(text, &login) && absl::StrContains(login, ':') &&
-         std::ranges::all_of(login, absl::ascii_isprint);
-}
-
 bool IsEncodedPrivateKey(absl::string_view text) {
   std::string pem;
   return absl::Base64Unescape(text.substr(0, text.size() / 4 * 4), &pem) &&
@@ -122,11 +116,15 @@ std::span<const Shape> SecretShapes() {
 std::span<const Shape> CommandShapes() {
   // clang-format off
   static const Shape shapes[] = {
-      {"mysql mariadb", kStartOfWord, Pattern(R"((?:mysql|mariadb)[a-z-]*(?: )" OPTIONS R"(| )-p)" ARGUMENT)},
+      {"mysql mariadb", kStartOfWord, Pattern(R"((?:mysql|mariadb)(?:-?(?:dump|admin|import|show|check))?(?: )" OPTIONS R"(| )-p)" ARGUMENT)},
       {"sshpass", kStartOfWord, Pattern(R"(sshpass -p ?)" ARGUMENT)},
       {"redis-cli valkey-cli", kStartOfWord, Pattern(R"(\w+-cli)" OPTIONS R"(-a )" ARGUMENT)},
       {"mongo", kStartOfWord, Pattern(R"(mongo(?:sh|dump|restore|export|import)?(?: )" OPTIONS R"(| )-p )" ARGUMENT)},
-      {"docker podman helm", kStartOfWord, Pattern(R"(\w+ (?:registry )?login)" OPTIONS R"(-p )" ARGUMENT)},
+      {"login useradd", kStartOfWord, Pattern(R"((?:login|useradd)(?: -)" OPTIONS R"(| [\w.:/$-]+ -)" OPTIONS R"(| )-p )" ARGUMENT)},
+      {"-passin -passout", kAnywhere, Pattern(R"(-pass\w+ pass:([^\s"'\\]+))")},
+      {"-register", kAnywhere, Pattern(R"(-register)" OPTIONS R"(-(?:activation-)?code[ =])" ARGUMENT)},
+      {"unseal", kStartOfWord, Pattern(R"(Unseal Key \d+: (\S+))"), LooksLikeKeyMaterial},
+      {"password", kStartOfWord, Pattern(R"((?i)password (?:for \S+ )?(?:is|was|to|-|(?:is |was )?(?:generated|set|changed|reset) (?:for \S+:|to)):? ([^\s"\\]{8,}))"), LooksLikeCredential},
       {"sqlcmd", kStartOfWord, Pattern(R"(sqlcmd)" OPTIONS R"(-P ?)" ARGUMENT)},
       {"ldapsearch ldapadd ldapmodify", kStartOfWord, Pattern(R"(ldap\w+)" OPTIONS R"(-w )" ARGUMENT)},
       {"curl", kStartOfWord, Pattern(R"(curl)" OPTIONS R"((?:-[a-zA-Z]*u ?|--user[ =])\\?["']?[^\s:"']*:([^\s"'\\]+))")},

@@ -18,7 +18,6 @@ namespace {
 
 // A Helm release holds JSON in gzip, with files in base64 in that, which may be JSON again.
 constexpr int kMaxDepth = 8;
-constexpr size_t kMaxInflatedBytes = 16 * kMiB;
 constexpr size_t kShortestWithSecret = 6;  // "pwd=42"
 constexpr size_t kShortestRandomValue = 20;
 
@@ -32,7 +31,8 @@ bool LooksLikeJson(absl::string_view value) {
 
 bool ValueMasker::MayHoldSecret(absl::string_view raw, const Context& context) const {
   if (context.kind == NameKind::kExempt) return false;
-  if (context.kind > NameKind::kUnknown || !context.command.empty()) return true;
+  if (context.kind > NameKind::kWeak || !context.command.empty()) return true;
+  if (context.kind == NameKind::kWeak && LooksLikeKeyMaterial(raw)) return true;
   if (raw.size() < kShortestWithSecret) return false;
   if (split_key_.is_within_key() || rules_.finder().HasMarker(raw) || MayBePacked(raw)) return true;
   if (raw.size() < kShortestRandomValue) return false;

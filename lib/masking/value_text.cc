@@ -67,15 +67,16 @@ absl::string_view LeadingQuote(absl::string_view text) {
   return text.substr(0, mark != text.npos && IsQuote(text[mark]) ? mark + 1 : 0);
 }
 
-std::optional<absl::string_view> QuotedValue(absl::string_view text) {
+bool EndsString(absl::string_view text) {
+  text.remove_prefix(LeadingQuote(text).size());
+  return text.empty() || text[0] == ' ' || absl::StartsWith(text, ",\"") ||
+         absl::StartsWith(text, ", ") ||
+         (absl::StrContains("})]", text[0]) && (text.size() == 1 || !absl::ascii_isalnum(text[1])));
+}
+
+absl::string_view QuotedValue(absl::string_view text) {
   const absl::string_view quote = LeadingQuote(text);
   text.remove_prefix(quote.size());
-  // As in {"prompt":"password:","user":"ada"} or print("password=" + password).
-  if (text.empty() || absl::StartsWith(text, ",\"") || absl::StartsWith(text, ", ") ||
-      text[0] == ' ' ||
-      (absl::StrContains("})]", text[0]) && (text.size() == 1 || !absl::ascii_isalnum(text[1])))) {
-    return std::nullopt;
-  }
   size_t end = 0;
   while (end < text.size() && text[end] != '\n' && !absl::StartsWith(text.substr(end), quote)) {
     // An escape in the value has one backslash more than those that escape the quotation mark.

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include <absl/strings/ascii.h>
+#include <absl/strings/escaping.h>
 #include <absl/strings/match.h>
 #include <absl/strings/str_split.h>
 #include <absl/strings/strip.h>
@@ -34,15 +35,24 @@ struct Forms {
       R"(|<%.*|\$__\w+\{.*|\w+\(['"]?\*+['"]?\)?)"};
   // Where a secret is kept, or code that fetches it.
   Pattern reference{
-      R"((?s)arn:[\w-]+:.*|[a-zA-Z][\w+.:-]*://.*|(?:vault|ssm|secretsmanager|env|file|classpath):.*)"
-      R"(|[A-Z]+(?:_[A-Z]+)+|alias/.*|projects/.*|A[KS]IA[A-Z0-9]{16}(?:[/%].*)?|sha\d+[:-].*|pk_(?:live|test)_\w+)"
-      R"(|(?:process\.env|os|var|local|data|module|self|this|config|settings|secrets|env|req|request)"
-      R"(|args|params|System|aws_\w+|random_\w+)\.[A-Za-z_][\w.]*(?:[\[(].*)?)"
-      R"(|(?:ENV|\$_[A-Z]+)\[.*|[a-z_][A-Za-z_.]{2,}\((?:["'].*|[a-z_., ]*\)?))"};
-  Pattern path{R"((?:[A-Za-z]:\\|~?/|\.\.?/)[\w.@/\\ -]*|[\w.-]+(?:/[\w.@-]+)+/?)"};
-  Pattern number_or_time{
-      R"(-?\d+(?:\.\d+)*(?:[eE][+-]?\d+)?(?:ms|[smhdkKMG%]|[KMG]i?B?)?|(?:\d+[hms])+|P[T\d][\dA-Z]+)"
-      R"(|\d{4}-\d\d-\d\d(?:[T ][\d:.,]+(?:Z|[+-][\d:]+)?)?)"};
+      R"((?s)arn:[\w-]+:.*|[a-zA-Z][\w+.:-]*://.*|(?:vault|ssm|secretsmanager|file|classpath):.*/.*)"
+      R"(|alias/.*|projects/.*|A[KS]IA[A-Z0-9]{16}(?:[/%].*)?|sha\d+[:-].*|pk_(?:live|test)_\w+)"
+      R"(|(?:process\.env|os\.(?i:environ|getenv)|System\.get|ENV\[|\$_[A-Z]+\[|var\.|env:[A-Z]).*)"
+      R"(|[a-z_][A-Za-z_.]{2,}\((?:["'].*|\)?))"};
+  // These could be passwords too, so they count only if they speak of a secret.
+  Pattern variable{
+      R"([A-Z]+(?:_[A-Z]+)+|[a-z_][A-Za-z_.]{2,}\([a-z_., ]*\)?|[\w.-]+/[\w.:-]+)"
+      R"(|(?:local|data|module|self|this|config|settings|secrets|env|req|request|args|params)"
+      R"(|aws_\w+|random_\w+)\.[A-Za-z_][\w.]*(?:[\[(].*)?)"};
+  Pattern speaks_of_secret{R"((?i)pass|pwd|secret|token|key|cred|db\b)"};
+  Pattern path{R"((?:[A-Za-z]:\\|~?/|\.\.?/)[\w.@/\\ -]*|[\w.-]+(?:/[\w.@:-]+){2,}/?)"};
+  Pattern time{R"(\d{4}-\d\d-\d\d(?:[T ][\d:.,]+(?:Z|[+-][\d:]+)?)?)"};
+  Pattern amount{
+      R"(-?\d+(?:\.\d+)*(?:[eE][+-]?\d+)?(?:ms|[smhdkKMG%]|[KMG]i?B?)?|(?:\d+[hms])+|P[T\d][\dA-Z]+)"};
+  // As in "secretKey: password", which says where in a Kubernetes Secret to look.
+  Pattern key_in_secret{
+      R"((?:[a-z]+[-_.])?(?:password|username|token)|\w+\.(?:key|crt|json)|api[-_]?key)"};
+  Pattern login{R"([\w.@-]+[:/](.+))"};
   // Versions, resource ids, regions, files, hosts, algorithms, and keys in caches.
   Pattern identifier{
       R"(v?\d+\.\d+[\w.+-]*|[a-z]+(?:-[a-z]+)?-(?:[0-9a-f]{8}|[0-9a-f]{17})|[a-z]{2}(?:-[a-z]+)+-\d[a-z]?)"
@@ -53,6 +63,7 @@ struct Forms {
       R"((?:[a-z0-9]+[-./])*(?:secrets?|creds?|credentials?|tls|certs?|tokens?|auth|keys?|config)"
       R"(|regcred|registry|password|htpasswd|db|database|postgres|redis|oauth)(?:[-./][a-z0-9]+)*)"
       R"(|[a-z]+-[a-z]+)"};
+  Pattern chosen_secret{R"((?:super|top|very|change|dev|insecure)-.*|.*secret-key)"};
   Pattern public_id{
       R"((?:pk|price|prod|cus|acct|sub|req|ch|pi|evt|org|user|plan)_\w+|(?:MI[IG]|AAAA|LS0tLS1).*)"};
 
@@ -116,11 +127,15 @@ bool IsPath(absl::string_view value) {
          !(value.size() >= kMinKeyBytes && LooksGenerated(value));
 }
 
-bool IsSettingOrReference(absl::string_view value) {
+bool IsSettingOrReference(NameKind kind, absl::string_view value) {
   const Forms& known = Known();
+  const bool is_password = kind == NameKind::kPassword;
   return known.settings.Has(absl::AsciiStrToLower(value)) || IsPlaceholder(value) ||
-         known.number_or_time.MatchesWhole(value) || known.reference.MatchesWhole(value) ||
-         IsPath(value);
+         known.time.MatchesWhole(value) || known.reference.MatchesWhole(value) || IsPath(value) ||
+         (!is_password &&
+          (known.amount.MatchesWhole(value) || known.key_in_secret.MatchesWhole(value))) ||
+         (known.variable.MatchesWhole(value) && !LooksLikeKeyMaterial(value) &&
+          (!is_password || known.speaks_of_secret.Within(value)));
 }
 
 // Such as "must be at least 8 characters", which is about a password and is not one.
@@ -131,16 +146,12 @@ bool IsProse(absl::string_view value) {
     ++words;
     common += Known().prose.Has(absl::AsciiStrToLower(word)) ? 1 : 0;
   }
-  return words > 1 && common * 4 >= words;
+  return common * 3 > words || (common > 1 && common * 4 >= words);
 }
 
-bool LooksLikeCredential(absl::string_view value) {
-  if (value.size() < kMinCredentialBytes || !IsOneWord(value)) return false;
-  if (LooksLikeKeyMaterial(value)) return true;
-  const Makeup makeup(value);
-  const bool has_symbol = value.find_first_of("!@#$%^&*+") != value.npos;
-  return makeup.lower + makeup.upper > 0 && (makeup.digits > 0 || has_symbol) &&
-         !Known().identifier.MatchesWhole(value);
+bool IsLogin(absl::string_view value) {
+  const std::optional<absl::string_view> password = Known().login.AtStart(value);
+  return IsEncodedLogin(value) || LooksLikeCredential(password.value_or(value));
 }
 
 bool IsSecret(NameKind kind, absl::string_view value) {
@@ -157,12 +168,17 @@ bool IsSecret(NameKind kind, absl::string_view value) {
     case NameKind::kWeak:
       suspect = LooksLikeKeyMaterial(value);
       break;
+    case NameKind::kLogin:
+      if (IsOneWord(value) && IsLogin(value) && !IsPath(value))
+        return !Known().reference.MatchesWhole(value) && !IsPlaceholder(value);
+      suspect = LooksLikeKeyMaterial(value);
+      break;
     case NameKind::kLikely:
-    case NameKind::kCookie:
       suspect = LooksLikeCredential(value);
       break;
     case NameKind::kSecretOrName:
-      suspect = IsOneWord(value) && !Known().secret_name.MatchesWhole(value);
+      suspect = IsOneWord(value) && (!Known().secret_name.MatchesWhole(value) ||
+                                     Known().chosen_secret.MatchesWhole(value));
       break;
     case NameKind::kSecret:
     case NameKind::kPassword:
@@ -171,7 +187,7 @@ bool IsSecret(NameKind kind, absl::string_view value) {
     default:
       break;
   }
-  return suspect && !IsSettingOrReference(value);
+  return suspect && !IsSettingOrReference(kind, value);
 }
 
 bool FindCookies(absl::string_view header, Findings& findings) {
@@ -182,7 +198,9 @@ bool FindCookies(absl::string_view header, Findings& findings) {
     const size_t equals = cookie.find('=');
     const bool named =
         equals != cookie.npos && cookie.find_first_not_of('=', equals) != cookie.npos;
-    found |= FindNamedSecret(NameKind::kLikely, cookie.substr(named ? equals + 1 : 0), findings);
+    const bool is_alone = !named && cookie.size() == header.size() && IsOneWord(cookie);
+    found |= FindNamedSecret(is_alone ? NameKind::kSecret : NameKind::kLikely,
+                             cookie.substr(named ? equals + 1 : 0), findings);
   }
   return found;
 }
@@ -192,6 +210,21 @@ bool FindCookies(absl::string_view header, Findings& findings) {
 bool IsPlaceholder(absl::string_view value) { return Known().placeholder.MatchesWhole(value); }
 
 bool IsScheme(absl::string_view word) { return Known().schemes.Has(absl::AsciiStrToLower(word)); }
+
+bool LooksLikeCredential(absl::string_view value) {
+  if (value.size() < kMinCredentialBytes || !IsOneWord(value)) return false;
+  if (LooksLikeKeyMaterial(value)) return true;
+  const Makeup makeup(value);
+  const bool has_symbol = value.find_first_of("!@#$%^&*+") != value.npos;
+  return makeup.lower + makeup.upper > 0 && (makeup.digits > 0 || has_symbol) &&
+         !Known().identifier.MatchesWhole(value);
+}
+
+bool IsEncodedLogin(absl::string_view value) {
+  std::string login;
+  return absl::Base64Unescape(value, &login) && absl::StrContains(login, ':') &&
+         std::ranges::all_of(login, absl::ascii_isprint);
+}
 
 bool LooksRandom(absl::string_view value) {
   if (value.size() < kMinRandomBytes || value.size() > kMaxRandomBytes ||

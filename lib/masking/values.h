@@ -20,6 +20,12 @@ bool LooksRandom(absl::string_view value);
 // Whether it looks generated. Hex and shorter values count too.
 bool LooksLikeKeyMaterial(absl::string_view value);
 
+// Whether it looks generated, or is one word that mixes letters with digits or symbols.
+bool LooksLikeCredential(absl::string_view value);
+
+// Whether it is "USER:PASSWORD" in base64.
+bool IsEncodedLogin(absl::string_view value);
+
 // Adds `value`, which is part of the findings' text, if it is a secret under a name of this kind.
 // Of "Bearer abc123" it adds only the token. Gives whether it added anything.
 bool FindNamedSecret(NameKind kind, absl::string_view value, Findings& findings);

@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "lib/masking/mask.h"
+#include "lib/masking/mask_detector.h"
 #include "sandyd/gateway/destination.h"
 #include "sandyd/gateway/filters/chain.h"
 #include "sandyd/gateway/origin.h"

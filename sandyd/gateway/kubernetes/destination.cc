@@ -17,6 +17,12 @@ class KubernetesDestination final : public Destination {
   KubernetesDestination(const Run& run, const Head& head)
       : cluster_(run.cluster()), head_(head), name_(NameKubernetesCall(head)) {}
 
+  // An object that is written back may hold a mask in a packed value, which must be read whole.
+  bool NeedsBody(const Request& request) override {
+    return name_.ok() && name_->call.subresource() != "proxy" &&
+           (request.method == "POST" || request.method == "PUT" || request.method == "PATCH");
+  }
+
   absl::Status Inspect(const Request& request) override {
     RETURN_IF_ERROR(cluster_->CheckUsable(request.headers.Get("authorization"), absl::Now()));
     RETURN_IF_ERROR(name_.status());

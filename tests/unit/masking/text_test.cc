@@ -1,8 +1,10 @@
 #include <absl/strings/escaping.h>
 #include <gmock/gmock.h>
 
+#include "lib/masking/encoded.h"
 #include "lib/masking/file_masker.h"
 #include "lib/masking/mask.h"
+#include "lib/masking/mask_detector.h"
 #include "lib/masking/shapes.h"
 #include "tests/unit/masking/support.h"
 
@@ -46,6 +48,11 @@ constexpr const char* kByName[] = {
     "ALTER ROLE app WITH PASSWORD '«hunter»';", "echo 'root:«hunter»' | chpasswd",
     "user,password,team\nada,«hunter»,ops\n\"b,c\",\"«plum»\",dev\n",
     "SOMETHING=«§»\n",
+    "DB_PASSWORD=«correct/horse»\nA_PASSWORD=«[a]b»\nB_PASSWORD=«=a=b;c=d»\nC_PASSWORD=\"«]) x»\"\n",
+    "DB_PASSWORD=«CHANGE_ME»\nA_PASSWORD=«2024.11»\nB_PASSWORD=«open(sesame)»\n",
+    "{ user: ada, password: «hunter», port: 5432 }", "curl -H 'X-Api-Key: «hunter»' shop.test",
+    "args:\n  - --password\n  - «hunter»\n  - --verbose\n", "the password for ada is «plum-tree-91»",
+    R"({"auths":{"r.test":{"auth":"«YWRhOnBsdW0=»"}}})", "NEO4J_AUTH=«neo4j/plum-91»\nAUTH=oidc\n",
 };
 
 constexpr const char* kByShape[] = {
@@ -69,6 +76,8 @@ constexpr const char* kHarmless[] = {
     "FATAL: password authentication failed for user \"app\"", "error: invalid token: signature is invalid",
     "secret \"db-creds-v2\" not found", "--- PASS: TestLogin (0.00s)", "if password == expected",
     R"({"prompt":"password:","user":"ada"})", "http://shop.test:8080/users/@ada", "ssh://git@git.test/shop",
+    "iam:ChangePassword kms:GenerateDataKey", "Password: incorrect\n", "PASS: test_login\n",
+    "secretKey: password\n", "password = config.db_password\n", "at auth/token.ts:12:5", "mysqld -print",
     "mysql -p shop", "docker run -p 80:80 shop", "usage: login <password> now",
 };
 // clang-format on
@@ -211,6 +220,8 @@ TEST(MaskTest, TheDetectorFindsEveryFormAcrossPieces) {
       EXPECT_TRUE(found) << form;
     }
   }
+  EXPECT_TRUE(MaskDetector().Add("a=" + Pack({Pack({"x [masked]"}), /*was_gzipped=*/true}) + "&b"));
+  EXPECT_FALSE(MaskDetector().Add("a=" + Pack({"plain", /*was_gzipped=*/true})));
   EXPECT_FALSE(MaskDetector().Add("a masked ball, [masked_ids] and [mask]"));
 }
 
