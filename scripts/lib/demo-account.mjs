@@ -1,5 +1,6 @@
-// The quickstart's stand-in for an AWS account: moto with a few instances, and an IMDS server that
-// serves its keys. Prints "ready MOTO_URL IMDS_PORT", and runs until it is told to stop.
+// The quickstart's stand-in for an AWS account: moto with a few instances and a function, and an IMDS server
+// that serves its keys. Prints "ready MOTO_URL IMDS_PORT", and runs until it is told to stop.
+import { randomUUID } from "node:crypto";
 import { once } from "node:events";
 import { startImds } from "../../tests/support/imds.mjs";
 import { startMoto } from "../../tests/support/moto.mjs";
@@ -18,6 +19,12 @@ await launch("web-1", "t3.small");
 await launch("web-2", "t3.small");
 await launch("database", "r6i.large");
 await moto.call("ec2", "StopInstances", { InstanceIds: [await launch("nightly-batch", "c6i.xlarge")] });
+const trust = { Version: "2012-10-17", Statement: [{ Effect: "Allow", Action: "sts:AssumeRole", Principal: { Service: "lambda.amazonaws.com" } }] };
+const { Role } = await moto.call("iam", "CreateRole", { RoleName: "orders", AssumeRolePolicyDocument: JSON.stringify(trust) });
+const password = randomUUID();
+const Variables = { DB_PASSWORD: password, DB_POOL_MAX: "2", DATABASE_URL: `postgres://app:${password}@orders-db:5432/orders` };
+const code = { PackageType: "Image", Code: { ImageUri: "registry.test/orders:1" } };
+await moto.call("lambda", "CreateFunction", { FunctionName: "orders", Role: Role.Arn, ...code, Environment: { Variables } });
 const imds = await startImds(scope, () => moto.credentials);
 
 console.log(`ready ${moto.url} ${imds.port}`);
