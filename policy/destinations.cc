@@ -1,14 +1,17 @@
 #include "policy/destinations.h"
 
 #include <set>
+#include <vector>
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/match.h>
+#include <absl/strings/str_split.h>
 
 #include "lib/base/hosts.h"
 #include "lib/base/names.h"
 #include "lib/base/reserved.h"
 #include "policy/aws.h"
+#include "policy/egress.h"
 #include "policy/endpoint.h"
 #include "policy/kubernetes.h"
 #include "policy/masking.h"
@@ -21,7 +24,7 @@ using Entries = google::protobuf::RepeatedPtrField<std::string>;
 
 // Each is a socket, or an address, in every sandbox of the grant.
 constexpr size_t kMaxEgressPorts = 64;
-constexpr int kMaxEgressRules = 256;
+constexpr size_t kMaxEgressRules = 256;
 
 constexpr absl::string_view kAbsolute = "must be an absolute path";
 
@@ -80,6 +83,12 @@ absl::Status CheckAws(const v1::AwsGrant& aws, const Place& place) {
   return place.Check("endpoint_override", Endpoint::Parse(aws.endpoint_override()).status());
 }
 
+bool IsProxyService(const std::string& text) {
+  const std::vector<std::string> parts = absl::StrSplit(text, absl::MaxSplits('/', 2));
+  if (parts.size() < 2 || !IsMadeOf(parts[0], "-") || !IsMadeOf(parts[1], "-:")) return false;
+  return parts.size() == 2 || (IsPlainPath("/" + parts[2]) && !absl::EndsWith(text, "/"));
+}
+
 absl::Status CheckKubernetes(const v1::KubernetesGrant& rule, const Place& place) {
   const absl::StatusOr<Endpoint> server = Endpoint::ParseWithPath(rule.server(), /*wildcard=*/true);
   RETURN_IF_ERROR(place.Check("server", server.status()));
@@ -95,13 +104,8 @@ absl::Status CheckKubernetes(const v1::KubernetesGrant& rule, const Place& place
       R"(is not of the form "VERB RESOURCE" in lower case, such as "patch deployments/scale")";
   RETURN_IF_ERROR(place.Each("allow_actions", rule.allow_actions(), is_action, kAction));
   RETURN_IF_ERROR(place.Each("deny_actions", rule.deny_actions(), is_action, kAction));
-  const auto is_service = [](const std::string& text) {
-    const size_t slash = text.find('/');
-    return slash != std::string::npos && IsMadeOf(text.substr(0, slash), "-") &&
-           IsMadeOf(text.substr(slash + 1), "-:");
-  };
-  RETURN_IF_ERROR(place.Each("proxy_services", rule.proxy_services(), is_service,
-                             "is not of the form NAMESPACE/SERVICE[:PORT]"));
+  RETURN_IF_ERROR(place.Each("proxy_services", rule.proxy_services(), IsProxyService,
+                             "is not of the form NAMESPACE/SERVICE[:PORT][/PATH]"));
   RETURN_IF_ERROR(place.Each("tls_server_names", rule.tls_server_names(), IsHostName,
                              "is not a host name in lower case"));
   return CheckCidrs(rule.private_cidrs(), place);
@@ -150,6 +154,116 @@ absl::Status CompleteEgress(v1::EgressGrant& rule, const Place& place) {
   return CheckHeader(rule.inject_header(), place.Enter("inject_header"));
 }
 
+absl::Status CheckServerUrl(const ObservabilityServer& server, const Place& place) {
+  const Endpoint& url = server.url;
+  RETURN_IF_ERROR(place.Require(IsHostName(url.host), "url",
+                                "must have a name or an IPv4 address; an IPv6 address can go in "
+                                "connect_to"));
+  RETURN_IF_ERROR(place.Require(url.host != kKubernetesHost, "url",
+                                "cannot be the cluster's; use kubernetes { proxy_services }"));
+  RETURN_IF_ERROR(
+      place.Require(url.port != kImdsPort, "url", "cannot have port 169, which sandboxes use"));
+  const std::string root = server.api == ReadApi::kLoki ? "/loki/api/v1" : "/api/v1";
+  return place.Require(!absl::EndsWith(url.path, "/api/v1") &&
+                           !absl::EndsWith(url.path, "/api/v1/query") &&
+                           !absl::EndsWith(url.path, "/api/v1/push") &&
+                           !absl::EndsWith(url.path, "/api/v1/remote_write"),
+                       "url", "must end before " + root + ", which scripts add");
+}
+
+bool IsEncryptedOrLocal(const ObservabilityServer& server) {
+  return server.url.tls || LeadsToLoopback(server.Address());
+}
+
+absl::Status CheckServerHeaders(const ObservabilityServer& server, const Place& place) {
+  const v1::ObservabilityGrant& block = *server.block;
+  RETURN_IF_ERROR(place.Require(
+      block.tenant().empty() || IsMadeOf(block.tenant(), "!-_.*'():|"), "tenant",
+      R"(must be a tenant's id such as "prod", or several joined by "|", with no spaces)"));
+  std::set<std::string> names;
+  for (int i = 0; i < block.inject_header_size(); ++i) {
+    const v1::InjectedHeader& header = block.inject_header(i);
+    const std::string name = absl::AsciiStrToLower(header.name());
+    const Place inner = place.Enter("inject_header", i);
+    RETURN_IF_ERROR(CheckHeader(header, inner));
+    RETURN_IF_ERROR(
+        inner.Require(names.insert(name).second, "name", "an earlier header has the same name"));
+    RETURN_IF_ERROR(inner.Require(block.tenant().empty() || !IsTenantHeader(header), "name",
+                                  "`tenant` sets this header already"));
+    RETURN_IF_ERROR(inner.Require(
+        !block.has_sigv4() || (name != "authorization" && !absl::StartsWith(name, "x-amz")), "name",
+        "`sigv4` sets this header already"));
+    RETURN_IF_ERROR(inner.Require(
+        IsTenantHeader(header) || header.allow_plaintext() || IsEncryptedOrLocal(server), "file",
+        "this secret would be sent in the clear; use https, or add allow_plaintext: true"));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status CompleteSigning(const ObservabilityServer& server, bool has_aws,
+                             v1::SigV4Signing& signing, const Place& place) {
+  RETURN_IF_ERROR(place.Require(server.api == ReadApi::kPrometheus, "sigv4",
+                                "is only for Amazon Managed Prometheus"));
+  RETURN_IF_ERROR(place.Require(IsEncryptedOrLocal(server), "sigv4", "needs an https URL"));
+  RETURN_IF_ERROR(place.Require(has_aws, "sigv4",
+                                "signs with a run's AWS keys, so the grant needs an `aws` block; "
+                                "an empty one allows no AWS call"));
+  for (const absl::string_view label : absl::StrSplit(server.url.host, '.')) {
+    if (signing.region().empty() && Region::Parse(label).ok()) {
+      signing.set_region(std::string(label));
+    }
+  }
+  const Place inner = place.Enter("sigv4");
+  RETURN_IF_ERROR(inner.Require(!signing.region().empty(), "region",
+                                "is needed, since the URL's host names no region"));
+  RETURN_IF_ERROR(inner.Check("region", Region::Parse(signing.region()).status()));
+  if (signing.profile().empty()) return absl::OkStatus();
+  return inner.Check("profile", ProfileName::Parse(signing.profile()).status());
+}
+
+absl::Status CompleteServers(ReadApi api, v1::Grant& grant, const Place& grant_place) {
+  const bool is_loki = api == ReadApi::kLoki;
+  auto& blocks = is_loki ? *grant.mutable_loki() : *grant.mutable_prometheus();
+  std::set<std::string> urls;
+  for (int i = 0; i < blocks.size(); ++i) {
+    v1::ObservabilityGrant& block = blocks[i];
+    const Place place = grant_place.Enter(is_loki ? "loki" : "prometheus", i);
+    const absl::StatusOr<Endpoint> url = Endpoint::ParseWithPath(block.url());
+    RETURN_IF_ERROR(place.Check("url", url.status()));
+    // Scripts append a path to it.
+    if (absl::EndsWith(block.url(), "/")) block.mutable_url()->pop_back();
+    const ObservabilityServer server = {api, &block, *url};
+    RETURN_IF_ERROR(CheckServerUrl(server, place));
+    RETURN_IF_ERROR(place.Require(
+        urls.insert(absl::StrCat(url->tls, " ", url->host, ":", url->port, url->path)).second,
+        "url",
+        "an earlier block has the same URL; for a second tenant, use another host name with "
+        "connect_to"));
+    if (!block.connect_to().empty()) {
+      RETURN_IF_ERROR(
+          place.Check("connect_to", Endpoint::ParseHostPort(block.connect_to()).status()));
+    }
+    RETURN_IF_ERROR(CheckCidrs(block.private_cidrs(), place));
+    RETURN_IF_ERROR(CheckServerHeaders(server, place));
+    if (!block.has_sigv4()) continue;
+    RETURN_IF_ERROR(CompleteSigning(server, grant.has_aws(), *block.mutable_sigv4(), place));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status CheckHostCount(const v1::Grant& grant, const Place& place) {
+  std::set<uint32_t> ports;
+  const std::vector<v1::EgressGrant> hosts = GrantedHosts(grant);
+  for (const v1::EgressGrant& host : hosts) ports.insert(host.port());
+  const std::string field = !grant.egress().empty() ? "egress"
+                            : !grant.loki().empty() ? "loki"
+                                                    : "prometheus";
+  return place.Require(hosts.size() <= kMaxEgressRules && ports.size() <= kMaxEgressPorts, field,
+                       absl::StrCat("a grant can have ", kMaxEgressRules,
+                                    " egress rules and prometheus and loki blocks, for ",
+                                    kMaxEgressPorts, " different ports"));
+}
+
 absl::Status CompleteMcp(v1::McpGrant& mcp, const Place& place) {
   const auto is_program = [](const std::string& text) {
     return text == kOwnNode || (absl::StartsWith(text, "/usr/") && IsMadeOf(text, "/*._+-"));
@@ -183,16 +297,12 @@ absl::Status CompleteDestinations(v1::Grant& grant, const Place& place) {
   for (int i = 0; i < grant.kubernetes_size(); ++i) {
     RETURN_IF_ERROR(CheckKubernetes(grant.kubernetes(i), place.Enter("kubernetes", i)));
   }
-  std::set<uint32_t> ports;
   for (int i = 0; i < grant.egress_size(); ++i) {
     RETURN_IF_ERROR(CompleteEgress(*grant.mutable_egress(i), place.Enter("egress", i)));
-    ports.insert(grant.egress(i).port());
-    if (i == kMaxEgressRules || ports.size() > kMaxEgressPorts) {
-      return place.Error("egress", i,
-                         absl::StrCat("a grant can have ", kMaxEgressRules, " egress rules, for ",
-                                      kMaxEgressPorts, " different ports"));
-    }
   }
+  RETURN_IF_ERROR(CompleteServers(ReadApi::kPrometheus, grant, place));
+  RETURN_IF_ERROR(CompleteServers(ReadApi::kLoki, grant, place));
+  RETURN_IF_ERROR(CheckHostCount(grant, place));
   return grant.has_mcp() ? CompleteMcp(*grant.mutable_mcp(), place.Enter("mcp")) : absl::OkStatus();
 }
 

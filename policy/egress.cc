@@ -2,11 +2,13 @@
 
 #include <algorithm>
 
+#include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
 #include <absl/strings/strip.h>
 
 #include "lib/base/hosts.h"
 #include "policy/endpoint.h"
+#include "policy/unsafe_gets.h"
 
 namespace sandy::policy {
 namespace {
@@ -18,6 +20,24 @@ bool Covers(const v1::EgressGrant& rule, const std::string& host, uint32_t port)
 bool IsUnder(absl::string_view path, absl::string_view prefix) {
   return absl::ConsumePrefix(&path, absl::StripSuffix(prefix, "/")) &&
          (path.empty() || path[0] == '/');
+}
+
+// The narrowest egress rule that allows the request.
+std::string RuleFor(const EgressRequest& request) {
+  return absl::StrCat("egress { host: \"", request.host, "\" port: ", request.port, " methods: \"",
+                      request.method, "\" path_prefixes: \"", request.path, "\" }");
+}
+
+// A rule that lists a method which writes has said that it allows writes. These three do not.
+std::string UnsafeGetObstacle(const v1::EgressGrant& rule, const EgressRequest& request) {
+  if (request.method != "GET" && request.method != "HEAD" && request.method != "OPTIONS") return "";
+  const absl::string_view harm = HarmOfGet(request.path);
+  const auto is_this_path = [&request](const std::string& prefix) {
+    return absl::StripSuffix(prefix, "/") == absl::StripSuffix(request.path, "/");
+  };
+  if (harm.empty() || std::ranges::any_of(rule.path_prefixes(), is_this_path)) return "";
+  return absl::StrCat("at this path, even a GET ", harm, ", so a rule must spell the path out. ",
+                      "An operator can allow it with one more rule: ", RuleFor(request));
 }
 
 // What keeps a rule for this host and port from allowing the request, or empty.
@@ -38,12 +58,50 @@ std::string Obstacle(const v1::EgressGrant& rule, const EgressRequest& request) 
                    [&](const auto& method) { return method == "*" || method == request.method; })) {
     return lacks("method", "methods", request.method);
   }
-  if (rule.has_inject_header() && !request.tls && !rule.inject_header().allow_plaintext() &&
-      !LeadsToLoopback(rule)) {
+  if (rule.has_inject_header() && !IsTenantHeader(rule.inject_header()) && !request.tls &&
+      !rule.inject_header().allow_plaintext() && !LeadsToLoopback(rule)) {
     return "its rule adds a secret, which is not sent in the clear; use https, or an operator can "
            "add allow_plaintext: true to its inject_header";
   }
-  return "";
+  return UnsafeGetObstacle(rule, request);
+}
+
+// The grant's blocks for this host and port.
+std::vector<ObservabilityServer> ServersAt(const v1::Grant& grant, const std::string& host,
+                                           uint32_t port) {
+  std::vector<ObservabilityServer> servers = ObservabilityServers(grant);
+  std::erase_if(servers, [&](const ObservabilityServer& server) {
+    return server.url.host != host || server.url.port != port;
+  });
+  return servers;
+}
+
+bool Allows(const ObservabilityServer& server, const EgressRequest& request) {
+  absl::string_view path = request.path;
+  return !request.opaque && request.tls == server.url.tls &&
+         absl::ConsumePrefix(&path, server.url.path) &&
+         IsInReadApi(server.api, request.method, path);
+}
+
+std::string NameOf(const ObservabilityServer& server) {
+  return absl::StrCat(server.Field(), " { url: \"", server.block->url(), "\" }");
+}
+
+// What the block that comes closest to the request allows. `servers` is not empty.
+std::string DescribeClosest(const std::vector<ObservabilityServer>& servers,
+                            const EgressRequest& request) {
+  const bool is_for_loki = absl::StrContains(request.path, "/loki/");
+  const ObservabilityServer& closest =
+      *std::ranges::max_element(servers, {}, [&](const ObservabilityServer& server) {
+        return std::pair(IsUnder(request.path, server.url.path),
+                         is_for_loki == (server.api == ReadApi::kLoki));
+      });
+  if (request.opaque || request.tls != closest.url.tls) {
+    return absl::StrCat(NameOf(closest), " is served only over ",
+                        closest.url.tls ? "https" : "http");
+  }
+  return absl::StrCat(NameOf(closest),
+                      " allows only the read API under that URL: ", DescribeReadApi(closest.api));
 }
 
 }  // namespace
@@ -53,6 +111,10 @@ std::string EgressRequest::Name() const {
 }
 
 EgressDecision DecideEgress(const v1::Grant& grant, const EgressRequest& request) {
+  const std::vector<ObservabilityServer> servers = ServersAt(grant, request.host, request.port);
+  for (const ObservabilityServer& server : servers) {
+    if (Allows(server, request)) return {.decision = {true, NameOf(server)}, .server = server};
+  }
   std::string why;
   for (int i = 0; i < grant.egress_size(); ++i) {
     const v1::EgressGrant& rule = grant.egress(i);
@@ -64,12 +126,35 @@ EgressDecision DecideEgress(const v1::Grant& grant, const EgressRequest& request
     }
     if (why.empty()) why = obstacle;
   }
-  if (why.empty()) {
+  if (!servers.empty()) {
+    const std::string allowed = DescribeClosest(servers, request);
+    if (request.opaque) {
+      why = allowed;
+    } else if (why.empty()) {
+      why = absl::StrCat(allowed, ". An operator can allow it with: ", RuleFor(request));
+    } else {
+      why = absl::StrCat(allowed, ". Besides, ", why);
+    }
+  } else if (why.empty()) {
     why = absl::StrCat(
         "grant \"", grant.name(), "\" does not list this host and port. An operator ",
         "can allow it with: egress { host: \"", request.host, "\" port: ", request.port, " }");
   }
   return {{false, absl::StrCat("Sandy refused ", request.Name(), ": ", why)}};
+}
+
+std::vector<v1::EgressGrant> GrantedHosts(const v1::Grant& grant) {
+  std::vector<v1::EgressGrant> hosts;
+  for (const ObservabilityServer& server : ObservabilityServers(grant)) {
+    hosts.push_back(server.Address());
+  }
+  hosts.insert(hosts.end(), grant.egress().begin(), grant.egress().end());
+  return hosts;
+}
+
+bool IsTenantHeader(const v1::InjectedHeader& header) {
+  return absl::EqualsIgnoreCase(header.name(), kTenantHeader) ||
+         absl::EqualsIgnoreCase(header.name(), kThanosTenantHeader);
 }
 
 bool LeadsToLoopback(const v1::EgressGrant& rule) {
@@ -80,7 +165,7 @@ bool LeadsToLoopback(const v1::EgressGrant& rule) {
 }
 
 bool IsOpaque(const v1::Grant& grant, const std::string& host, uint32_t port) {
-  for (const v1::EgressGrant& rule : grant.egress()) {
+  for (const v1::EgressGrant& rule : GrantedHosts(grant)) {
     if (Covers(rule, host, port)) return rule.opaque_tcp();
   }
   return false;

@@ -1,9 +1,12 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
+#include <vector>
 
 #include "policy/decision.h"
+#include "policy/observability.h"
 #include "sandy/v1/policy.pb.h"
 
 namespace sandy::policy {
@@ -22,10 +25,19 @@ struct EgressRequest {
 
 struct EgressDecision {
   Decision decision;
-  int rule = -1;  // If allowed, the index of the grant's rule.
+  // If allowed, one of these says by what.
+  int rule = -1;  // The index of the grant's egress rule.
+  std::optional<ObservabilityServer> server;
 };
 
+// The `prometheus` and `loki` blocks come first, and then the egress rules.
 EgressDecision DecideEgress(const v1::Grant& grant, const EgressRequest& request);
+
+// Every host and port that the grant's blocks and egress rules name, in that order.
+std::vector<v1::EgressGrant> GrantedHosts(const v1::Grant& grant);
+
+// Whether the header names a tenant. That is no secret: it is often a word such as "prod".
+bool IsTenantHeader(const v1::InjectedHeader& header);
 
 // Whether what is sent in the clear under this rule stays on this host.
 bool LeadsToLoopback(const v1::EgressGrant& rule);

@@ -8,10 +8,12 @@
 #include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_split.h>
+#include <absl/strings/strip.h>
 
 #include "lib/base/hosts.h"
 #include "lib/base/text.h"
 #include "policy/endpoint.h"
+#include "policy/unsafe_gets.h"
 #include "policy/wildcard.h"
 
 namespace sandy::policy {
@@ -73,9 +75,27 @@ bool IsSelfReview(const KubernetesAction& action) {
                  {"selfsubjectaccessreviews", "selfsubjectrulesreviews", "selfsubjectreviews"});
 }
 
+// These groups put a metric's name where others have a resource or a subresource, as in
+// "namespaces/shop/pods/*/http_requests". So the name says nothing of what the request does.
+bool IsMetricRead(const KubernetesAction& action) {
+  return IsOneOf(action.group, {"custom.metrics.k8s.io", "external.metrics.k8s.io"}) &&
+         IsOneOf(action.verb, {"get", "list"});
+}
+
+// Why no grant allows the action, or empty.
+absl::string_view NeverAllowed(const KubernetesAction& action) {
+  if (IsMetricRead(action)) return "";
+  if (action.subresource == "token") return "it would put real credentials inside the sandbox";
+  if (IsOneOf(action.subresource, {"exec", "attach", "portforward"})) {
+    return "it opens a session that Sandy cannot inspect";
+  }
+  return "";
+}
+
 // Why READ_ONLY refuses the action, or empty.
 absl::string_view NotARead(const KubernetesAction& action) {
   if (action.resource.empty()) return "this path is not part of discovery";
+  if (IsMetricRead(action)) return "";
   if (!IsOneOf(action.verb, {"get", "list", "watch"})) return "this is a write";
   if ((action.group.empty() && action.resource == "secrets") ||
       absl::EndsWith(action.resource, "tokens")) {
@@ -88,23 +108,76 @@ absl::string_view NotARead(const KubernetesAction& action) {
   return "";
 }
 
-// The object is "[SCHEME:]NAME[:PORT]".
-const std::string* FindProxyRule(const v1::KubernetesGrant& rule, const KubernetesAction& action) {
-  if (action.verb != "get" || !action.group.empty() || action.resource != "services" ||
-      action.subresource != "proxy") {
-    return nullptr;
+bool IsServiceProxyGet(const KubernetesAction& action) {
+  return action.verb == "get" && action.group.empty() && action.resource == "services" &&
+         action.subresource == "proxy";
+}
+
+// What follows "/api/v1/namespaces/NAMESPACE/services/NAME/proxy".
+std::string ProxiedPath(const KubernetesAction& action) {
+  const std::vector<std::string> parts = absl::StrSplit(action.path, absl::MaxSplits('/', 8));
+  return parts.size() == 9 ? "/" + parts[8] : "/";
+}
+
+// What a GET through a proxy is known to do to the server behind it, or empty.
+absl::string_view HarmOf(const KubernetesAction& action) {
+  const bool proxied =
+      action.verb == "get" && action.subresource == "proxy" && action.group.empty();
+  return proxied ? HarmOfGet(action.path) : "";
+}
+
+// The object is "[SCHEME:]NAME[:PORT]". A rule has no scheme.
+std::string ProxiedService(const KubernetesAction& action) {
+  absl::string_view object = action.object;
+  if (std::ranges::count(object, ':') == 2 && !absl::ConsumePrefix(&object, "https:")) {
+    absl::ConsumePrefix(&object, "http:");
   }
-  std::vector<std::string> parts = absl::StrSplit(action.object, ':');
-  if (parts.size() == 3 && IsOneOf(parts[0], {"http", "https"})) parts.erase(parts.begin());
-  if (parts.size() > 2) return nullptr;
-  const std::string service = absl::StrCat(action.in_namespace, "/", parts[0]);
+  return absl::StrCat(action.in_namespace, "/", object);
+}
+
+// An entry with a path allows just that path. One without allows all paths that are harmless.
+const std::string* FindProxyRule(const v1::KubernetesGrant& rule, const KubernetesAction& action) {
+  if (!IsServiceProxyGet(action)) return nullptr;
+  const std::string service = ProxiedService(action);
+  if (std::ranges::count(service, ':') > 1) return nullptr;
+  const bool harmless = HarmOf(action).empty();
+  const std::string path = ProxiedPath(action);
   for (const std::string& listed : rule.proxy_services()) {
-    if (listed == service ||
-        (parts.size() == 2 && listed == absl::StrCat(service, ":", parts[1]))) {
-      return &listed;
+    for (const std::string& name : {service, service.substr(0, service.find(':'))}) {
+      if ((harmless && listed == name) || listed == name + path) return &listed;
     }
   }
   return nullptr;
+}
+
+// A GET that is known to do harm is allowed only where a POST to the same proxy is too.
+const std::string* FindAllowedAction(const v1::KubernetesGrant& rule,
+                                     const KubernetesAction& action) {
+  if (!HarmOf(action).empty()) {
+    KubernetesAction as_post = action;
+    as_post.verb = "create";
+    if (FirstMatch(rule.allow_actions(), as_post, /*denying=*/false) == nullptr) return nullptr;
+  }
+  return FirstMatch(rule.allow_actions(), action, /*denying=*/false);
+}
+
+// Why the rule does not allow the action, and the line that would.
+std::string Shortfall(const v1::KubernetesGrant& rule, const KubernetesAction& action) {
+  const absl::string_view harm = HarmOf(action);
+  std::string why = "the grant does not list it";
+  if (!harm.empty()) {
+    why = absl::StrCat("at this path, even a GET ", harm);
+  } else if (rule.access() == v1::READ_ONLY) {
+    why = absl::StrCat("the grant is READ_ONLY, and ", NotARead(action));
+  }
+  std::string line = absl::StrCat("allow_actions: \"", action.Name());
+  if (IsServiceProxyGet(action)) {
+    line = absl::StrCat("proxy_services: \"", ProxiedService(action),
+                        harm.empty() ? "" : ProxiedPath(action));
+  } else if (!harm.empty()) {
+    line = absl::StrCat("allow_actions: \"* ", action.resource, "/proxy");
+  }
+  return absl::StrCat(why, ". An operator can allow it with: kubernetes { ", line, "\" }");
 }
 
 bool InListedNamespace(const v1::KubernetesGrant& rule, const std::string& name) {
@@ -129,7 +202,7 @@ absl::StatusOr<KubernetesAction> KubernetesAction::Parse(absl::string_view text)
     action.subresource = slashed.second;
   }
   const bool plain = std::ranges::all_of(words.second, [](char c) {
-    return absl::ascii_islower(c) || absl::ascii_isdigit(c) || absl::StrContains("-._/*", c);
+    return absl::ascii_islower(c) || absl::ascii_isdigit(c) || absl::StrContains("-._/*:", c);
   });
   const bool known_verb = action.verb == "*" || std::ranges::count(kVerbs, action.verb) > 0;
   if (plain && known_verb && !words.second.empty() && action.Name() == text) return action;
@@ -171,11 +244,8 @@ Decision DecideKubernetes(const v1::KubernetesGrant& rule, const KubernetesActio
   if (const std::string* denied = FirstMatch(rule.deny_actions(), action, /*denying=*/true)) {
     return refuse("the grant has deny_actions: \"", *denied, "\"");
   }
-  if (action.subresource == "token") {
-    return refuse("it would put real credentials inside the sandbox, which no grant allows");
-  }
-  if (IsOneOf(action.subresource, {"exec", "attach", "portforward"})) {
-    return refuse("it opens a session that Sandy cannot inspect, which no grant allows");
+  if (const absl::string_view why = NeverAllowed(action); !why.empty()) {
+    return refuse(why, ", which no grant allows");
   }
   if (IsDiscovery(action) || IsSelfReview(action)) return {true, "discovery"};
   if (const std::string* listed = FindProxyRule(rule, action)) {
@@ -188,23 +258,16 @@ Decision DecideKubernetes(const v1::KubernetesGrant& rule, const KubernetesActio
     return refuse("the grant does not list its namespace. An operator can allow it with: ",
                   "kubernetes { namespaces: \"", action.in_namespace, "\" }");
   }
-  if (const std::string* allowed = FirstMatch(rule.allow_actions(), action, /*denying=*/false)) {
+  if (const std::string* allowed = FindAllowedAction(rule, action)) {
     return {true, absl::StrCat("allow_actions: \"", *allowed, "\"")};
   }
   // The kubelet runs commands for whoever reaches it, so even FULL must name that proxy.
   const bool to_kubelet = action.resource == "nodes" && action.subresource == "proxy";
   if (rule.access() == v1::FULL && !to_kubelet) return {true, "access: FULL"};
-  const bool read_only = rule.access() == v1::READ_ONLY;
-  if (read_only && NotARead(action).empty()) return {true, "access: READ_ONLY"};
-  const bool service_proxy =
-      action.verb == "get" && action.resource == "services" && action.subresource == "proxy";
-  return refuse(read_only ? absl::StrCat("the grant is READ_ONLY, and ", NotARead(action))
-                          : "the grant does not list it",
-                ". An operator can allow it with: kubernetes { ",
-                service_proxy
-                    ? absl::StrCat("proxy_services: \"", action.in_namespace, "/", action.object)
-                    : absl::StrCat("allow_actions: \"", action.Name()),
-                "\" }");
+  if (rule.access() == v1::READ_ONLY && NotARead(action).empty()) {
+    return {true, "access: READ_ONLY"};
+  }
+  return refuse(Shortfall(rule, action));
 }
 
 }  // namespace sandy::policy

@@ -16,6 +16,7 @@
 #include "policy/destinations.h"
 #include "policy/limits.h"
 #include "policy/mcp.h"
+#include "policy/observability.h"
 #include "policy/packages.h"
 #include "policy/place.h"
 
@@ -121,6 +122,16 @@ std::vector<std::string> Doubts(const v1::Grant& grant, const Place& place) {
     };
     doubt(std::ranges::any_of(grant.egress(), posts), "mcp",
           "an egress rule lets scripts POST to " + remote.host() + ", past its tools' allowlist");
+  }
+  for (const ObservabilityServer& server : ObservabilityServers(grant)) {
+    const v1::ObservabilityGrant& block = *server.block;
+    const auto covers = [&server](const v1::EgressGrant& rule) {
+      return Narrow(rule, {server.url.host, server.url.port}).has_value();
+    };
+    doubt(!block.tenant().empty() && std::ranges::any_of(grant.egress(), covers), server.Field(),
+          "an egress rule also covers " + server.url.host + ", and `tenant` does not bind it");
+    doubt(absl::StartsWith(server.url.host, "aps-workspaces") && !block.has_sigv4(), server.Field(),
+          "Amazon Managed Prometheus takes only signed requests; add `sigv4 {}`");
   }
   return doubts;
 }

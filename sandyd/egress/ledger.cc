@@ -18,6 +18,40 @@ constexpr size_t kMaxRefusalsKept = 50;
 constexpr size_t kMaxMaskedActionsKept = 50;
 constexpr size_t kMaxActionBytes = 300;
 
+absl::StatusOr<gateway::Upstream> UpstreamOf(const v1::EgressGrant& rule,
+                                             const gateway::Intent& intent) {
+  gateway::Upstream upstream;
+  if (rule.connect_to().empty()) {
+    upstream.set_host(intent.host());
+    upstream.set_port(rule.port());
+    upstream.set_any_address(ParseAddress(rule.host()).has_value());
+    *upstream.mutable_private_cidrs() = rule.private_cidrs();
+  } else {
+    ASSIGN_OR_RETURN(const policy::Endpoint to, policy::Endpoint::ParseHostPort(rule.connect_to()));
+    upstream = ToDirectUpstream(to);
+  }
+  upstream.set_tls(intent.egress().tls() && !rule.opaque_tcp());
+  return upstream;
+}
+
+void AddTenantAndSigning(const policy::ObservabilityServer& server, gateway::Verdict& verdict) {
+  const v1::ObservabilityGrant& block = *server.block;
+  const auto add_tenant = [&](const char* name) {
+    gateway::AddedHeader& header = *verdict.add_headers();
+    header.set_name(name);
+    header.set_value(block.tenant());
+  };
+  if (!block.tenant().empty()) {
+    add_tenant(policy::kTenantHeader);
+    if (server.api == policy::ReadApi::kPrometheus) add_tenant(policy::kThanosTenantHeader);
+  }
+  if (!block.has_sigv4()) return;
+  gateway::Signing& signing = *verdict.mutable_signing();
+  signing.set_signing_name("aps");
+  signing.set_region(block.sigv4().region());
+  signing.set_profile(block.sigv4().profile());
+}
+
 }  // namespace
 
 std::string RawName(const gateway::Intent& intent) {
@@ -36,7 +70,8 @@ Ruling RuleOnEgress(const gateway::Intent& intent, const v1::Grant& grant) {
           .decision = std::move(decided.decision),
           .details = {{"port", call.port()}},
           .egress_rule = decided.rule,
-          .is_write = request.method != "GET" && request.method != "HEAD"};
+          .is_write = !decided.server && request.method != "GET" && request.method != "HEAD",
+          .server = decided.server};
 }
 
 gateway::Verdict Refusal(absl::string_view reason) {
@@ -50,7 +85,7 @@ absl::StatusOr<gateway::Verdict> TrafficLedger::Enter(const gateway::Intent& int
   policy::Decision& decision = ruling.decision;
   gateway::Verdict verdict;
   if (decision.allowed && intent.has_egress()) {
-    const absl::Status routed = Route(grant_.egress(ruling.egress_rule), intent, verdict);
+    const absl::Status routed = Route(ruling, intent, verdict);
     if (!routed.ok()) decision = {false, Message(routed)};
   }
 
@@ -74,31 +109,34 @@ absl::StatusOr<gateway::Verdict> TrafficLedger::Enter(const gateway::Intent& int
 }
 
 // A secret reaches the gateway only here, with a request that its own rule has allowed.
-absl::Status TrafficLedger::Route(const v1::EgressGrant& rule, const gateway::Intent& intent,
+absl::Status TrafficLedger::Route(const Ruling& ruling, const gateway::Intent& intent,
                                   gateway::Verdict& verdict) {
-  gateway::Upstream& upstream = *verdict.mutable_upstream();
-  if (rule.connect_to().empty()) {
-    upstream.set_host(intent.host());
-    upstream.set_port(rule.port());
-    upstream.set_any_address(ParseAddress(rule.host()).has_value());
-    *upstream.mutable_private_cidrs() = rule.private_cidrs();
-  } else {
-    ASSIGN_OR_RETURN(const policy::Endpoint to, policy::Endpoint::ParseHostPort(rule.connect_to()));
-    upstream = ToDirectUpstream(to);
+  if (ruling.server) {
+    const policy::ObservabilityServer& server = *ruling.server;
+    ASSIGN_OR_RETURN(*verdict.mutable_upstream(), UpstreamOf(server.Address(), intent));
+    for (const v1::InjectedHeader& header : server.block->inject_header()) {
+      RETURN_IF_ERROR(Inject(header, server.url.host, verdict));
+    }
+    AddTenantAndSigning(server, verdict);
+    return absl::OkStatus();
   }
-  upstream.set_tls(intent.egress().tls() && !rule.opaque_tcp());
+  const v1::EgressGrant& rule = grant_.egress(ruling.egress_rule);
+  ASSIGN_OR_RETURN(*verdict.mutable_upstream(), UpstreamOf(rule, intent));
   if (!rule.has_inject_header()) return absl::OkStatus();
+  return Inject(rule.inject_header(), rule.host(), verdict);
+}
 
-  const v1::InjectedHeader& header = rule.inject_header();
+absl::Status TrafficLedger::Inject(const v1::InjectedHeader& header, const std::string& host,
+                                   gateway::Verdict& verdict) {
   const auto [entry, is_new] = secrets_.try_emplace(header.file());
   absl::StatusOr<std::string>& secret = entry->second;
   if (is_new) secret = ReadSecretLine(header.file());
-  if (is_new && !secret.ok())
-    secret = HideFromUser(secret.status(), "the secret for " + rule.host());
+  if (is_new && !secret.ok()) secret = HideFromUser(secret.status(), "the secret for " + host);
   RETURN_IF_ERROR(secret.status());
-  verdict.set_header_name(absl::AsciiStrToLower(header.name()));
-  verdict.set_header_value(header.prefix() + *secret);
-  verdict.set_secret(*secret);
+  gateway::AddedHeader& added = *verdict.add_headers();
+  added.set_name(absl::AsciiStrToLower(header.name()));
+  added.set_value(header.prefix() + *secret);
+  if (!policy::IsTenantHeader(header)) added.set_secret(*secret);
   return absl::OkStatus();
 }
 

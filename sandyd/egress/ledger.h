@@ -2,10 +2,12 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "policy/decision.h"
+#include "policy/observability.h"
 #include "sandy/internal/gateway.pb.h"
 #include "sandy/v1/policy.pb.h"
 #include "sandy/v1/sandy.pb.h"
@@ -19,6 +21,8 @@ struct Ruling {
   audit::Fields details;  // What the audit record adds for this kind of target.
   int egress_rule = -1;
   bool is_write = false;  // It may store what it sends.
+  // The `prometheus` or `loki` block that allows it, in place of an egress rule.
+  std::optional<policy::ObservabilityServer> server;
 };
 
 // For a request that has no better name.
@@ -53,8 +57,10 @@ class TrafficLedger {
     std::string action;
   };
 
-  absl::Status Route(const v1::EgressGrant& rule, const gateway::Intent& intent,
+  absl::Status Route(const Ruling& ruling, const gateway::Intent& intent,
                      gateway::Verdict& verdict);
+  absl::Status Inject(const v1::InjectedHeader& header, const std::string& host,
+                      gateway::Verdict& verdict);
   void NoteRefusal(const std::string& action, const std::string& reason);
   void NoteMasked(const std::string& action, uint64_t count);
 

@@ -1,7 +1,7 @@
 # Parsing and decisions over plain values, with no I/O.
 add_library(sandy_gateway_logic STATIC
   address.cc dns.cc http1.cc http_parser.cc message.cc path.cc screen.cc site.cc uri.cc
-  egress/bound_secrets.cc http2/translate.cc kubernetes/naming.cc)
+  egress/bound_secrets.cc egress/signing.cc egress/tenant.cc http2/translate.cc kubernetes/naming.cc)
 target_link_libraries(sandy_gateway_logic
   PUBLIC sandy_crypto sandy_gateway_proto PRIVATE Boost::headers OpenSSL::Crypto)
 

@@ -8,6 +8,7 @@
 #include <absl/strings/escaping.h>
 #include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
+#include <absl/strings/str_split.h>
 #include <absl/strings/strip.h>
 
 namespace sandy::gateway {
@@ -67,21 +68,41 @@ std::string Skeleton(absl::string_view text) {
   return kept;
 }
 
+// A JWT's header is that of every token from its issuer, and so are most of its claims. Neither
+// opens a door without the signature. An encrypted JWT has five parts, and shares only the first.
+std::vector<absl::string_view> DistinctiveParts(absl::string_view secret) {
+  const size_t start = secret.find("eyJ");  // Base64 for the start of a JSON object.
+  const std::vector<absl::string_view> parts =
+      absl::StrSplit(absl::ClippedSubstr(secret, start), '.');
+  if ((parts.size() != 3 && parts.size() != 5) || Skeleton(parts.back()).size() < kPieceSize) {
+    return {secret};
+  }
+  std::vector<absl::string_view> distinctive(parts.begin() + (parts.size() == 3 ? 2 : 1),
+                                             parts.end());
+  // A shorter text before the token is a scheme or a user's name, such as "Bearer ".
+  if (start >= kPieceSize) distinctive.push_back(secret.substr(0, start));
+  return distinctive;
+}
+
 }  // namespace
 
 Screen::Screen(const std::vector<std::string>& secrets) {
   for (const absl::string_view secret : secrets) {
     if (secret.empty()) continue;
     secrets_.emplace_back(secret);
-    AddForm(secret);
-    AddForm(absl::BytesToHexString(secret));
-    // Base64 has a form for each offset at which the secret may start within a longer text.
-    for (size_t skipped = 0; skipped < 3 && skipped < secret.size(); ++skipped) {
-      const absl::string_view rest = secret.substr(skipped);
-      AddForm(absl::Base64Escape(rest.substr(0, rest.size() / 3 * 3)));
-    }
+    for (const absl::string_view part : DistinctiveParts(secret)) AddForms(part);
   }
   std::ranges::sort(pieces_);
+}
+
+void Screen::AddForms(absl::string_view part) {
+  AddForm(part);
+  AddForm(absl::BytesToHexString(part));
+  // Base64 has a form for each offset at which the secret may start within a longer text.
+  for (size_t skipped = 0; skipped < 3 && skipped < part.size(); ++skipped) {
+    const absl::string_view rest = part.substr(skipped);
+    AddForm(absl::Base64Escape(rest.substr(0, rest.size() / 3 * 3)));
+  }
 }
 
 void Screen::AddForm(absl::string_view form) {

@@ -12,7 +12,7 @@ namespace sandy::gateway {
 
 class Screen {
  public:
-  // Empty secrets are ignored.
+  // Empty secrets are ignored. Of a JWT, only the parts that other tokens do not share count.
   explicit Screen(const std::vector<std::string>& secrets = {});
 
   // Whether `text` holds a secret or a sizeable piece of one: as it is, in hex or in base64, in any
@@ -28,6 +28,7 @@ class Screen {
  private:
   using Piece = unsigned __int128;  // Sixteen characters, so that a search is a shift and a lookup.
 
+  void AddForms(absl::string_view part);
   void AddForm(absl::string_view form);
   bool RevealsPlainly(absl::string_view text) const;
 

@@ -34,7 +34,11 @@ Sites::Sites(const Catalog& catalog, const OpenRun& open)
     : catalog_(catalog),
       aws_granted_(open.aws_granted()),
       rules_(open.hosts().begin(), open.hosts().end()),
-      last_address_(kNamedAddresses) {}
+      last_address_(kNamedAddresses) {
+  for (const AwsIdentity& identity : open.identities()) {
+    placeholder_ids_[identity.profile()] = identity.placeholder().access_key_id();
+  }
+}
 
 absl::StatusOr<uint32_t> Sites::Resolve(const std::string& name) {
   if (const auto built_in = FindBuiltIn(name)) {
@@ -84,7 +88,12 @@ absl::StatusOr<Site> Sites::Admit(Dialled dialled, std::string name, bool tls) c
     return Refuse(absl::StrCat("no egress rule of your grant takes HTTP for this host on port ",
                                dialled.port, "; an operator can add one"));
   }
-  return Site{.server = {.host = name, .port = dialled.port, .tls = tls}};
+  Site site = {.server = {.host = name, .port = dialled.port, .tls = tls}};
+  site.is_signed = std::ranges::any_of(rules_, [&](const Host& other) {
+    return other.signed_by_gateway() && other.port() == dialled.port && other.pattern() == name;
+  });
+  if (site.is_signed) site.placeholder_ids = placeholder_ids_;
+  return site;
 }
 
 std::optional<absl::StatusOr<Site>> Sites::FindBuiltIn(const std::string& name) const {

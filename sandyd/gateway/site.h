@@ -21,6 +21,11 @@ struct Site {
   Kind kind = Kind::kEgress;
   Server server;
   Endpoint endpoint;  // Only for kAws.
+
+  // Only for kEgress: whether the gateway may be told to sign its requests. If so, this has the id
+  // of each profile's placeholder, by which the run's Identities find its keys.
+  bool is_signed = false;
+  std::map<std::string, std::string> placeholder_ids;
 };
 
 // The IPv4 address and the port to which a script connected.
@@ -56,6 +61,7 @@ class Sites {
   const Catalog& catalog_;
   bool aws_granted_;
   std::vector<Host> rules_;
+  std::map<std::string, std::string> placeholder_ids_;
   std::map<std::string, uint32_t> addresses_;
   std::map<uint32_t, std::string> names_;
   uint32_t last_address_;

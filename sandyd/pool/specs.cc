@@ -8,6 +8,7 @@
 #include "lib/base/hosts.h"
 #include "lib/base/limits.h"
 #include "lib/base/reserved.h"
+#include "policy/egress.h"
 #include "sandyd/guest/layout.h"
 #include "sandyd/jails/libraries.h"
 
@@ -17,7 +18,7 @@ namespace {
 // A script dials these without asking DNS, so they must be the sandbox's own.
 std::set<std::string> SpeltOutAddresses(const v1::Grant& grant) {
   std::set<std::string> addresses;
-  for (const v1::EgressGrant& rule : grant.egress()) {
+  for (const v1::EgressGrant& rule : policy::GrantedHosts(grant)) {
     if (ParseAddress(rule.host()) && !absl::StartsWith(rule.host(), "127."))
       addresses.insert(rule.host());
   }
@@ -58,12 +59,18 @@ std::vector<Door> Doors(const v1::Grant& grant) {
   std::vector<Door> doors = {{gateway::OpenRun::DNS, true, guest::kDnsPort},
                              {gateway::OpenRun::IMDS, false, kImdsPort}};
   std::set<uint32_t> ports = {guest::kHttpsPort};
-  for (const v1::EgressGrant& rule : grant.egress()) ports.insert(rule.port());
+  for (const v1::EgressGrant& rule : policy::GrantedHosts(grant)) ports.insert(rule.port());
   for (const uint32_t port : ports) doors.push_back({gateway::OpenRun::TCP, false, port});
   return doors;
 }
 
 void AddHosts(const v1::Grant& grant, gateway::OpenRun& run) {
+  for (const policy::ObservabilityServer& server : policy::ObservabilityServers(grant)) {
+    gateway::Host& host = *run.add_hosts();
+    host.set_pattern(server.url.host);
+    host.set_port(server.url.port);
+    host.set_signed_by_gateway(server.block->has_sigv4());
+  }
   for (const v1::EgressGrant& rule : grant.egress()) {
     gateway::Host& host = *run.add_hosts();
     host.set_pattern(rule.host());

@@ -39,6 +39,9 @@ guest::Job ScriptJob(const RunOrder& order, std::string program) {
   job.set_program(std::move(program));
   job.mutable_args()->Assign(order.args.begin(), order.args.end());
   AddClientConfig(order.access, job);
+  const v1::Grant& grant = order.grant;
+  if (!grant.prometheus().empty()) job.add_env("PROMETHEUS_URL=" + grant.prometheus(0).url());
+  if (!grant.loki().empty()) job.add_env("LOKI_URL=" + grant.loki(0).url());
   return job;
 }
 

@@ -102,10 +102,11 @@ void ServerTraffic::AddSecrets(const gateway::Intent& intent, gateway::Verdict& 
   // The plan has allowed plain HTTP only where it stays on this host, and only if the URL asks for
   // it.
   const bool is_safe = intent.egress().tls() || absl::StartsWith(remote.url(), "http://");
-  if (remote.token().empty() || !verdict.header_name().empty() || !is_safe) return;
-  verdict.set_header_name("authorization");
-  verdict.set_header_value("Bearer " + remote.token());
-  verdict.set_secret(remote.token());
+  if (remote.token().empty() || !verdict.headers().empty() || !is_safe) return;
+  gateway::AddedHeader& header = *verdict.add_headers();
+  header.set_name("authorization");
+  header.set_value("Bearer " + remote.token());
+  header.set_secret(remote.token());
 }
 
 void ServerTraffic::Completed(const gateway::Completion& completion) {

@@ -88,7 +88,7 @@ describe("Kubernetes", { skip: skipKubernetes }, async () => {
     rule(
       ADJUSTED,
       `access: READ_ONLY allow_actions: ["patch deployments/scale", "get configmaps"]
-       deny_actions: "* configmaps" proxy_services: "shop/metrics:80"`,
+       deny_actions: "* configmaps" proxy_services: ["shop/metrics:80", "shop/metrics:80/-/reload"]`,
     ),
     rule(WILDCARD, 'access: READ_ONLY tls_server_names: "eu.clusters.test"', "https://*.clusters.test"),
     `network { proxy: "${proxy.url}" }`,
@@ -273,6 +273,30 @@ describe("Kubernetes", { skip: skipKubernetes }, async () => {
     // This is the API server's own answer: the service has no pods.
     assertReply(proxied, 503, /no endpoints available for service/);
     for (const outcome of refused) assertRefused(outcome, /READ_ONLY|dot segment/);
+  });
+
+  test("proxy_services refuses a GET that writes, unless an entry spells out its path", async () => {
+    const paths = ["-/reload", "flush", "loki/ingester%2Fshutdown", "%2566lush", "a/-/reload"];
+    const list = paths.map((path) => ["GET", `${SHOP}/services/metrics:80/proxy/${path}`]);
+    const [[spelt, ...refused], arrived] = await watching(() => calls(adjusted, list));
+    assertReply(spelt, 503, /no endpoints available for service/);
+    for (const outcome of refused) assertRefused(outcome, /even a GET changes the server.*proxy_services: "shop\/metrics:80\//);
+    assert.deepEqual(arrived.map(({ uri }) => uri), [list[0][1]]);
+  });
+
+  test("READ_ONLY lets reads of custom and external metrics through, within the grant's namespaces", async () => {
+    const CUSTOM = "/apis/custom.metrics.k8s.io/v1beta2/namespaces";
+    const allowed = [
+      `${CUSTOM}/shop/pods/*/http_requests`,
+      `${CUSTOM}/shop/deployments.apps/web/queue_length`,
+      `${CUSTOM}/shop/metrics/queue_length`,
+      "/apis/external.metrics.k8s.io/v1beta1/namespaces/shop/llm_tokens",
+    ];
+    const others = [["GET", `${CUSTOM}/scratch/pods/*/http_requests`], ["POST", allowed[0], {}]];
+    const [outcomes, arrived] = await watching(() => calls(narrow, [...allowed.map((path) => ["GET", path]), ...others]));
+    // The 404s are the API server's own: this cluster has no metrics adapter.
+    assert.deepEqual(outcomes.map(({ value }) => value.status), [404, 404, 404, 404, 403, 403]);
+    assert.deepEqual(arrived.map(({ uri }) => uri), allowed);
   });
 
   test("the real token and key reach the server, but not the sandbox, the output or the logs", async () => {

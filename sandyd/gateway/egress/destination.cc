@@ -1,14 +1,21 @@
-// Requests under an egress rule. The verdict says where each goes, and with what secret.
+// Requests under an egress rule, or a `prometheus` or `loki` block. The verdict says where each
+// goes, and with what credentials.
 
 #include "sandyd/gateway/destination.h"
 
+#include <algorithm>
+
 #include <absl/strings/ascii.h>
 #include <absl/strings/str_cat.h>
+#include <absl/time/clock.h>
 
 #include "lib/base/text.h"
 #include "sandyd/gateway/egress/bound_secrets.h"
+#include "sandyd/gateway/egress/signing.h"
+#include "sandyd/gateway/egress/tenant.h"
 #include "sandyd/gateway/http1.h"
 #include "sandyd/gateway/path.h"
+#include "sandyd/gateway/run.h"
 
 namespace sandy::gateway {
 namespace {
@@ -18,13 +25,35 @@ absl::Status Withheld(absl::string_view why) {
       absl::StrCat("its reply is withheld because it ", why, " the secret that the policy adds"));
 }
 
+// The only added header that is no secret is one that names a tenant.
+bool IsTenant(const AddedHeader& header) { return header.secret().empty(); }
+
+absl::Status AddHeaders(const Verdict& verdict, Headers& headers) {
+  for (const AddedHeader& header : verdict.headers()) {
+    const std::string line = header.name() + header.value();
+    if (Printable(line) != line) {
+      return absl::InternalError("the policy's inject_header holds control characters");
+    }
+    headers.Set(absl::AsciiStrToLower(header.name()), header.value());
+  }
+  return absl::OkStatus();
+}
+
 class EgressDestination final : public Destination {
  public:
-  EgressDestination(const Site& site, const Head& head)
-      : server_(site.server),
+  EgressDestination(Run& run, const Site& site, const Head& head)
+      : run_(run),
+        site_(site),
+        server_(site.server),
         head_(head),
         path_(CanonicalizePath(head.path())),
         placeholders_(FindPlaceholders(head)) {}
+
+  // A signature covers the body, and a form could name a tenant.
+  bool NeedsBody(const Request& request) override {
+    holds_form_ = IsQueryForm(request);
+    return site_.is_signed || holds_form_;
+  }
 
   absl::Status Inspect(const Request&) override {
     RETURN_IF_ERROR(path_.status());
@@ -45,10 +74,9 @@ class EgressDestination final : public Destination {
     if (!verdict.has_upstream()) return absl::InternalError("sandyd named no upstream");
     request.path = *path_;
     request.verbatim_query = std::string(head_.query());
-    if (!verdict.header_name().empty() || !verdict.bound_secrets().empty() ||
-        !placeholders_->empty()) {
-      RETURN_IF_ERROR(Inject(verdict, request.headers));
-    }
+    const absl::Status added = AddTenantAndCredentials(verdict, request);
+    refused_ = absl::IsPermissionDenied(added);
+    RETURN_IF_ERROR(added);
     return Way{.upstream = verdict.upstream(), .certified_name = server_.host};
   }
 
@@ -69,6 +97,10 @@ class EgressDestination final : public Destination {
     return reply;
   }
 
+  void Conclude(Completion& completion) const override {
+    if (refused_) completion.set_refused(true);
+  }
+
   Response Error(int status, absl::string_view message) const override {
     return {.status = status,
             .headers = {{"content-type", "application/json"}},
@@ -77,41 +109,50 @@ class EgressDestination final : public Destination {
   }
 
  private:
-  absl::Status Inject(const Verdict& verdict, Headers& headers) {
-    const std::string line = verdict.header_name() + verdict.header_value();
-    if (Printable(line) != line) {
-      return absl::InternalError("the policy's inject_header holds control characters");
+  absl::Status AddTenantAndCredentials(const Verdict& verdict, Request& request) {
+    if (std::ranges::any_of(verdict.headers(), IsTenant)) {
+      RETURN_IF_ERROR(RemoveTenantChoices(holds_form_, request));
+    }
+    if (std::ranges::all_of(verdict.headers(), IsTenant) && !verdict.has_signing() &&
+        verdict.bound_secrets().empty() && placeholders_->empty()) {
+      return AddHeaders(verdict, request.headers);
     }
     // Ranges would let a script fetch a secret in pieces too small to recognise.
-    if (headers.Has("range") || headers.Has("request-range")) {
+    if (request.headers.Has("range") || request.headers.Has("request-range")) {
       return absl::PermissionDeniedError(
           "Range is not allowed where the policy adds a secret; ask for the whole body");
     }
-    headers.Set("accept-encoding", "identity");
-    RETURN_IF_ERROR(SwapPlaceholders(verdict, headers));
-    if (!verdict.header_name().empty()) {
-      headers.Set(absl::AsciiStrToLower(verdict.header_name()), verdict.header_value());
+    request.headers.Set("accept-encoding", "identity");
+    RETURN_IF_ERROR(SwapPlaceholders(verdict, request.headers));
+    RETURN_IF_ERROR(AddHeaders(verdict, request.headers));
+    std::vector<std::string> secrets;
+    if (verdict.has_signing()) {
+      ASSIGN_OR_RETURN(secrets, SignForScript(verdict.signing(), site_, run_.identities(), request,
+                                              absl::Now()));
     }
-    std::vector secrets = {verdict.secret().empty() ? verdict.header_value() : verdict.secret()};
+    for (const AddedHeader& header : verdict.headers()) secrets.push_back(header.secret());
     for (const auto& [stand_in, secret] : verdict.bound_secrets()) secrets.push_back(secret);
     screen_ = Screen(secrets);
     injected_ = true;
     return absl::OkStatus();
   }
 
+  Run& run_;
+  const Site& site_;
   const Server& server_;
   const Head& head_;
   absl::StatusOr<std::string> path_;
   absl::StatusOr<std::set<std::string>> placeholders_;
   Screen screen_;
+  bool holds_form_ = false;
   bool injected_ = false;
+  bool refused_ = false;
 };
 
 }  // namespace
 
-std::unique_ptr<Destination> NewEgressDestination(Run& /*run*/, const Site& site,
-                                                  const Head& head) {
-  return std::make_unique<EgressDestination>(site, head);
+std::unique_ptr<Destination> NewEgressDestination(Run& run, const Site& site, const Head& head) {
+  return std::make_unique<EgressDestination>(run, site, head);
 }
 
 }  // namespace sandy::gateway
