@@ -26,8 +26,8 @@ const rules = [
   mcpGrant(),
   `aws { access: READ_ONLY endpoint_override: "${moto.url}" }`,
   `kubernetes { server: "${cluster?.url ?? "https://127.0.0.1:1"}" access: READ_ONLY }`,
-  `egress { host: "loki.internal" port: 3100 connect_to: "127.0.0.1:${loki.port}" }`,
-  prometheus ? `egress { host: "prometheus.internal" port: 9090 connect_to: "127.0.0.1:${prometheus.port}" }` : "",
+  `loki { url: "http://loki.internal:3100" connect_to: "127.0.0.1:${loki.port}" }`,
+  prometheus ? `prometheus { url: "http://prometheus.internal:9090" connect_to: "127.0.0.1:${prometheus.port}" }` : "",
 ];
 // moto has no LookupEvents.
 const cloudTrail = await startStandIn({ after }, async (request, response) => {

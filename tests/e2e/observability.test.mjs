@@ -160,12 +160,76 @@ describe("Prometheus", { skip: skipPrometheus }, async () => {
     assert.match(seen.syntax.message, /400: .*parse error/);
     assert.equal(seen.allowed.value.resultType, "scalar");
     assert.match(seen.path.message, /403: Sandy refused .*path_prefixes: "/);
-    assert.match(seen.name.message, /needs an egress rule.*host: "other.test" port: 443/);
-    assert.match(seen.port.message, /needs an egress rule.*port: 9091/);
+    assert.match(seen.name.message, /add it to your grant with: prometheus \{ url: "https:\/\/other.test" \}/);
+    assert.match(seen.port.message, /add it to your grant.*:9091/);
     assert.equal(seen.healthy.value, false);
-    assert.match(running.running.stderr, /needs an egress rule.*unwell.test/);
+    assert.match(running.running.stderr, /add it to your grant.*unwell.test/);
     assert.match(seen.hang.message, /did not answer within 200 ms/);
     assert.match(seen.address.message, /must start with http/);
+  });
+});
+
+describe("servers that answer in part, or are busy", async () => {
+  const EMPTY = { resultType: "vector", result: [] };
+  const REPLIES = {
+    thanos: { warnings: ["No StoreAPIs matched for this query"] },
+    victoria: { isPartial: true },
+    whole: { isPartial: false },
+    remark: { warnings: ["PromQL info: metric might not be a counter"] },
+    older: { data: { ...EMPTY, warnings: ["receive series from store-1: EOF"] } },
+  };
+  const DATA = { query: EMPTY, query_range: { resultType: "streams", result: [] }, metadata: {}, alerts: {}, rules: {}, targets: {} };
+  const RETRY_AFTER = { once: "0", dated: new Date(0).toUTCString(), always: "0", later: "3600" };
+  const asked = (name) => server.requests.filter(({ url }) => url.startsWith(`/${name}/`)).length;
+  const server = await startStandIn({ after }, ({ url }, response) => {
+    const [, name, ...rest] = url.split("?")[0].split("/");
+    if (!rest.includes("api")) return response.writeHead(404).end();
+    if (!(name in REPLIES) && (asked(name) === 1 || name === "always")) {
+      return response.writeHead(429, name in RETRY_AFTER ? { "retry-after": RETRY_AFTER[name] } : {}).end("too many requests");
+    }
+    return response.end(JSON.stringify({ status: "success", data: DATA[rest.at(-1)] ?? [], ...REPLIES[name] }));
+  });
+  const user = (await startDaemon({ after }, { policy: grant(ALICE, egress("m.test", 80, server.port)) })).user();
+  const CLIENTS = `
+    import { LokiClient } from "@prodisco/loki-client";
+    import { MetricSearchEngine, PrometheusClient } from "@prodisco/prometheus-client";
+    const prometheus = (name: string) => new PrometheusClient({ endpoint: "http://m.test/" + name });
+    const loki = (name: string) => new LokiClient({ baseUrl: "http://m.test/" + name });`;
+
+  test("no call makes a partial answer look complete", async () => {
+    const running = await startProbe(
+      user,
+      `${CLIENTS}
+      for (const name of ["thanos", "victoria", "whole", "remark"]) {
+        const [p, l] = [prometheus(name), loki(name)];
+        const lists = [p.labelNames(), p.labelValues("job"), p.series(["up"]), p.listMetrics(), p.alerts(), p.rules(), p.targets()];
+        const all = [p.execute("up"), ...lists, new MetricSearchEngine(p).search("up"), l.queryRange("{}"), l.labels(), l.alerts()];
+        await see(name, Promise.all(all).then((results) => [...new Set(results.map((one) => one.truncated + " " + one.warnings))]));
+      }
+      await see("older", prometheus("older").execute("up").then(({ truncated }) => truncated));`,
+    );
+    assert.deepEqual(values(await running.seen()), {
+      thanos: ["true No StoreAPIs matched for this query"],
+      victoria: ["true partial results: some storage nodes did not answer"],
+      whole: ["false "],
+      remark: ["false PromQL info: metric might not be a counter"],
+      older: true,
+    });
+    assert.equal(notices(running).filter((line) => line.includes("No StoreAPIs")).length, 12);
+  });
+
+  test("a 429 is tried again a few times, unless Retry-After is beyond the timeout", async () => {
+    const names = ["once", "dated", "silent", "always", "later"];
+    const seen = await probe(user, `${CLIENTS} for (const name of ${JSON.stringify(names)}) await see(name, prometheus(name).labelNames());`);
+    assert.deepEqual(names.map(asked), [2, 2, 2, 4, 1]);
+    assert.deepEqual([seen.once.value, seen.dated.value, seen.silent.value], [[], [], []]);
+    assert.match(seen.always.message, /429: too many requests \(tried 4 times\)/);
+    assert.match(seen.later.message, /429: .*try again in 3600 s/);
+  });
+
+  test("a server with no health check is healthy if it answers a query", async () => {
+    const seen = await probe(user, `${CLIENTS} await see("both", Promise.all([prometheus("whole").isHealthy(), loki("whole").ready()]));`);
+    assert.deepEqual(seen.both.value, [true, true]);
   });
 });
 

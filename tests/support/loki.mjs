@@ -1,6 +1,7 @@
 // A stand-in for Loki, written from the documentation of its HTTP API. It is not Loki: of LogQL it knows
 // only {name="value",...}, one |= "text" filter, and count_over_time(...[Ns]) around those.
 import { createServer } from "node:http";
+import { text as readText } from "node:stream/consumers";
 import { listen } from "./process.mjs";
 
 const SECOND = 1_000_000_000n;
@@ -78,19 +79,27 @@ function answer(entries, path, parameters, maxEntries) {
   return name && distinct(sets.flatMap((labels) => labels[decodeURIComponent(name)] ?? []));
 }
 
+function ruler(groups, path) {
+  if (path === "/prometheus/api/v1/rules") return { groups };
+  if (path !== "/prometheus/api/v1/alerts") return undefined;
+  return { alerts: groups.flatMap(({ rules }) => rules.flatMap(({ alerts = [] }) => alerts)) };
+}
+
 /**
  * Serves `entries`, each { labels, nanos: bigint, line, tenant? }. An entry is seen only with its tenant in
- * X-Scope-OrgID. Gives { port, url, requests }.
+ * X-Scope-OrgID. `groups` are the ruler's rule groups. Gives { port, url, requests }.
  */
-export async function startLoki(scope, entries, { maxEntries = 5000 } = {}) {
+export async function startLoki(scope, entries, { maxEntries = 5000, groups = [] } = {}) {
   const requests = [];
-  const server = createServer((request, response) => {
+  const server = createServer(async (request, response) => {
     requests.push(request);
     const { pathname, searchParams } = new URL(request.url, "http://loki");
+    for (const [name, value] of new URLSearchParams(await readText(request))) searchParams.append(name, value);
     if (pathname === "/ready") return response.end("ready\n");
+    if (pathname === "/flush" || pathname === "/ingester/shutdown") return response.writeHead(204).end();
     try {
       const visible = entries.filter(({ tenant }) => tenant === request.headers["x-scope-orgid"]);
-      const data = answer(visible, pathname, searchParams, maxEntries);
+      const data = ruler(groups, pathname) ?? answer(visible, pathname, searchParams, maxEntries);
       if (data === undefined) return response.writeHead(404).end("404 page not found\n");
       // Loki leaves out an empty list.
       const body = { status: "success", data: data.length === 0 ? undefined : data };

@@ -10,9 +10,9 @@ export const skipPrometheus = skipWithout("prometheus");
 
 /**
  * Scrapes `metrics`, which is in the text exposition format, as the job "rig". Returns once that can be
- * queried. `prefix` is a path to serve the API under, such as "/prometheus".
+ * queried. `prefix` is a path to serve the API under, such as "/prometheus". `rules` make one group.
  */
-export async function startPrometheus(scope, metrics, { prefix = "" } = {}) {
+export async function startPrometheus(scope, metrics, { prefix = "", rules = [] } = {}) {
   const exporter = createServer((request, response) => {
     response.writeHead(200, { "content-type": "text/plain; version=0.0.4" }).end(metrics);
   });
@@ -20,7 +20,9 @@ export async function startPrometheus(scope, metrics, { prefix = "" } = {}) {
   const targets = [`127.0.0.1:${await listen(exporter)}`];
   const rig = new Rig(scope);
   const job = { job_name: "rig", scrape_interval: "1s", static_configs: [{ targets }] };
-  writeFileSync(join(rig.folder, "config.json"), JSON.stringify({ scrape_configs: [job] }));
+  writeFileSync(join(rig.folder, "config.json"), JSON.stringify({ scrape_configs: [job], rule_files: ["rules.json"] }));
+  const groups = rules.length === 0 ? [] : [{ name: "rig", interval: "1s", rules }];
+  writeFileSync(join(rig.folder, "rules.json"), JSON.stringify({ groups }));
 
   const [port] = await freePorts(1);
   const url = `http://127.0.0.1:${port}${prefix}`;

@@ -1,15 +1,16 @@
-// A Loki client for scripts. The grant needs an egress rule for the server.
-import { type Listing, checkLimit, cutWarning, listing, noteCut } from "../common/limits.js";
+// A Loki client for scripts. The grant needs a `loki` block for the server.
+import { type Listing, checkLimit, listing, noteCut } from "../common/limits.js";
+import { type Alert, type Rule, type RuleGroup, type RuleOptions, fetchAlerts, fetchRules } from "../common/rules.js";
 import { type Labels, type RawSample, parseValue } from "../common/samples.js";
-import { type ConnectionOptions, type Query, type Reply, Server } from "../common/server.js";
+import { type ConnectionOptions, type Query, type Reply, Server, grantedUrl } from "../common/server.js";
 import { type Time, type TimeOptions, timeRange, toDate } from "./time.js";
 
-export type { Labels, Listing, Time, TimeOptions };
+export type { Alert, Labels, Listing, Rule, RuleGroup, RuleOptions, Time, TimeOptions };
 
 export interface LokiClientOptions extends ConnectionOptions {
-  /** "http://loki.internal:3100", with any path prefix but without /loki/api/v1. */
-  baseUrl: string;
-  /** Sent as X-Scope-OrgID. */
+  /** "http://loki.internal:3100", with any path prefix but without /loki/api/v1. Default LOKI_URL. */
+  baseUrl?: string;
+  /** Sent as X-Scope-OrgID. If the policy sets a tenant, that one is sent instead. */
   tenantId?: string;
 }
 
@@ -62,7 +63,7 @@ export interface MetricSeries {
 export interface QueryRangeMatrixResult {
   metrics: MetricSeries[];
   stats?: Record<string, any>;
-  /** Whether the server said that a limit cut the result. */
+  /** Whether the server warned that data may be missing. */
   truncated: boolean;
   warnings: string[];
 }
@@ -73,6 +74,7 @@ type RawResult = { stats?: Record<string, any> } & (
 );
 
 const API = "/loki/api/v1";
+const RULER_API = "/prometheus/api/v1";
 
 function oldestFirst(a: LogEntry, b: LogEntry): number {
   return Number(BigInt(a.timestampNanos) - BigInt(b.timestampNanos));
@@ -83,10 +85,11 @@ const newestFirst = (a: LogEntry, b: LogEntry) => oldestFirst(b, a);
 export class LokiClient {
   readonly #server: Server;
 
-  constructor(options: LokiClientOptions) {
+  constructor(options: LokiClientOptions = {}) {
     const headers = new Headers(options.headers);
     if (options.tenantId) headers.set("X-Scope-OrgID", options.tenantId);
-    this.#server = new Server("Loki", options.baseUrl, { ...options, headers: Object.fromEntries(headers) });
+    const baseUrl = options.baseUrl ?? grantedUrl("Loki");
+    this.#server = new Server("Loki", baseUrl, { ...options, headers: Object.fromEntries(headers) });
   }
 
   /** The lines that a LogQL log query selects, by default from the last hour. */
@@ -94,7 +97,7 @@ export class LokiClient {
     const { limit = 100, direction = "backward" } = options;
     checkLimit(limit);
     // One line more than is wanted shows whether there are more.
-    const { data, warnings, asked } = await this.#askFor(limit + 1, { query: logQL, direction, ...timeRange(options) });
+    const { data, gap, warnings, asked } = await this.#askFor(limit + 1, { query: logQL, direction, ...timeRange(options) });
     if (data.resultType !== "streams") throw new Error("this is a metric query: use queryRangeMatrix");
 
     const found = data.result
@@ -104,15 +107,15 @@ export class LokiClient {
       .toSorted(direction === "forward" ? oldestFirst : newestFirst);
     const kept = found.slice(0, limit);
 
-    let cut = cutWarning(warnings);
-    if (found.length > limit) cut = `more than ${limit} lines match: raise the limit or narrow the query`;
-    else if (found.length >= asked) cut = `the server returns at most ${asked} lines, and more may match`;
-    if (cut !== undefined) noteCut(`Loki: ${cut}`);
+    const gaps = gap === undefined ? [] : [gap];
+    if (found.length > limit) gaps.push(`Loki: more than ${limit} lines match: raise the limit or narrow the query`);
+    else if (found.length >= asked) gaps.push(`Loki: the server returns at most ${asked} lines, and more may match`);
+    for (const notice of gaps) noteCut(notice);
     return {
       logs: kept.toSorted(newestFirst),
       streams: [...Map.groupBy(kept, (entry) => entry.labels)].map(([labels, entries]) => ({ labels, entries })),
       stats: data.stats,
-      truncated: cut !== undefined,
+      truncated: gaps.length > 0,
       warnings,
     };
   }
@@ -120,15 +123,14 @@ export class LokiClient {
   /** The series of a LogQL metric query, such as rate(...). `limit` and `direction` do not apply. */
   async queryRangeMatrix(logQL: string, options: MatrixOptions = {}): Promise<QueryRangeMatrixResult> {
     const query = { query: logQL, step: options.step, ...timeRange(options) };
-    const { data, warnings } = await this.#server.get<RawResult>(`${API}/query_range`, query);
+    const { data, gap, warnings } = await this.#server.get<RawResult>(`${API}/query_range`, query);
     if (data.resultType !== "matrix") throw new Error("this is a log query: use queryRange");
     const metrics = data.result.map(({ metric, values }) => ({
       labels: metric,
       values: values.map(([time, text]) => ({ timestamp: new Date(Math.round(time * 1000)), value: parseValue(text) })),
     }));
-    const cut = cutWarning(warnings);
-    if (cut !== undefined) noteCut(`Loki: ${cut}`);
-    return { metrics, stats: data.stats, truncated: cut !== undefined, warnings };
+    if (gap !== undefined) noteCut(gap);
+    return { metrics, stats: data.stats, truncated: gap !== undefined, warnings };
   }
 
   /** The names of the labels in use. */
@@ -149,9 +151,19 @@ export class LokiClient {
     return this.#list("/series", { "match[]": selectors, ...timeRange(options) });
   }
 
+  /** The ruler's alerts that are firing or pending. */
+  alerts(): Promise<Listing<Alert>> {
+    return fetchAlerts(this.#server, RULER_API);
+  }
+
+  /** The ruler's groups of alerting and recording rules, with each rule's health. */
+  rules(options: RuleOptions = {}): Promise<Listing<RuleGroup>> {
+    return fetchRules(this.#server, RULER_API, options);
+  }
+
   /** Whether the server is ready. If not, the cause is printed on stderr. */
   ready(): Promise<boolean> {
-    return this.#server.answers("/ready");
+    return this.#server.answers("/ready", () => this.labels({ since: "1m" }));
   }
 
   /** Asks for `limit` lines, or for the server's maximum if it refuses that many. */
@@ -166,8 +178,7 @@ export class LokiClient {
   }
 
   async #list<Item>(path: string, query: Query): Promise<Listing<Item>> {
-    const { data, warnings } = await this.#server.get<Item[] | undefined>(API + path, query);
-    const cut = cutWarning(warnings);
-    return listing(data ?? [], cut && `Loki: ${cut}`);
+    const { data, gap, warnings } = await this.#server.get<Item[] | undefined>(API + path, query);
+    return listing(data ?? [], gap, warnings);
   }
 }

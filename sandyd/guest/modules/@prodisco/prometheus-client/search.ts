@@ -23,17 +23,19 @@ function hits(terms: string[], text: string): number {
   return terms.reduce((sum, term) => sum + score(term), 0);
 }
 
-function pick(metrics: MetricInfo[], limit: number, type = "all"): Listing<MetricInfo> {
+/** `metrics` are some of `all`, which the server may have given only in part. */
+function pick(all: Listing<MetricInfo>, metrics: MetricInfo[], limit: number, type = "all"): Listing<MetricInfo> {
   checkLimit(limit);
   const found = metrics.filter((metric) => type === "all" || metric.type === type);
   const notice = found.length > limit ? `${limit} of ${found.length} metrics: raise the limit for more` : undefined;
-  return listing(found.slice(0, limit), notice);
+  const gap = all.truncated ? "the server's metadata is incomplete, so more metrics may match" : undefined;
+  return listing(found.slice(0, limit), notice ?? gap, all.warnings);
 }
 
 /** Finds metrics by the words of their names and help texts. It reads the metadata once, on first use. */
 export class MetricSearchEngine {
   readonly #client: PrometheusClient;
-  #metrics: MetricInfo[] | undefined;
+  #metrics: Listing<MetricInfo> | undefined;
 
   constructor(client: PrometheusClient) {
     this.#client = client;
@@ -44,17 +46,19 @@ export class MetricSearchEngine {
     const terms = words(query);
     const score = ({ name, help }: MetricInfo) =>
       name === query ? Number.MAX_SAFE_INTEGER : NAME_WEIGHT * hits(terms, name) + hits(terms, help);
-    const ranked = (await this.#load())
+    const all = await this.#load();
+    const ranked = all
       .map((metric) => ({ metric, points: score(metric) }))
       .filter(({ points }) => points > 0 || query.trim() === "")
       .toSorted((a, b) => b.points - a.points)
       .map(({ metric }) => metric);
-    return pick(ranked, limit, type);
+    return pick(all, ranked, limit, type);
   }
 
   /** Metrics in order of name. Default limit 100. */
   async list({ limit = 100, type }: MetricSearchOptions = {}): Promise<Listing<MetricInfo>> {
-    return pick(await this.#load(), limit, type);
+    const all = await this.#load();
+    return pick(all, all, limit, type);
   }
 
   /** Reads the metadata, unless that is done and `force` is false. Gives the number of metrics. */
@@ -76,13 +80,13 @@ export class MetricSearchEngine {
     this.#metrics = undefined;
   }
 
-  async #load(force = false): Promise<MetricInfo[]> {
+  async #load(force = false): Promise<Listing<MetricInfo>> {
     if (force || this.#metrics === undefined) this.#metrics = await this.#client.listMetrics();
     return this.#metrics;
   }
 }
 
-/** A search engine with a client of its own. */
-export function createMetricSearchEngine(endpoint: string): MetricSearchEngine {
+/** A search engine with a client of its own, by default for PROMETHEUS_URL. */
+export function createMetricSearchEngine(endpoint?: string): MetricSearchEngine {
   return new MetricSearchEngine(new PrometheusClient({ endpoint }));
 }
