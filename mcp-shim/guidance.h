@@ -42,7 +42,7 @@ It is an ES module for Node 24, with top-level await, type-checked strictly; a t
 - Packages: @aws-sdk/client-* (175 services), arquero, jmespath, yaml, nanoid, @fast-csv/format, console-table-printer, simple-ascii-chart, simple-statistics, jstat, seedrandom, and node: modules. Nothing can be installed. Import a sibling as "./name.js".
 - AWS: new EC2Client() needs no configuration. With several profiles, use new EC2Client({ profile }); each has its own region.
 - Kubernetes: with @kubernetes/client-node, const kc = new KubeConfig(); kc.loadFromDefault().
-- fetch reaches hosts that the grant lists. So do new PrometheusClient({ endpoint }) from @prodisco/prometheus-client and new LokiClient({ baseUrl }) from @prodisco/loki-client.
+- fetch reaches hosts that the grant lists. new PrometheusClient() from @prodisco/prometheus-client and new LokiClient() from @prodisco/loki-client use the granted servers in PROMETHEUS_URL and LOKI_URL.
 - import { progress } from "sandy"; progress("text") reports progress. Its mcp.call(server, tool, args) calls the user's MCP servers.
 - Files written under process.env.SANDY_OUTPUT are kept in the session's output folder. Arguments are process.argv.slice(2).
 - There are no child processes, host files or real credentials: those are added outside the sandbox. A read-only grant refuses every call that changes something or returns secrets, with an error that names the action.

@@ -38,7 +38,8 @@ absl::StatusOr<Answer> ExplainUrl(const v1::Grant& grant, const std::string& tex
     request.path = to->path.empty() ? "/" : to->path;
   }
   Answer answer = {request.Name(), policy::DecideEgress(grant, request).decision};
-  if (absl::EndsWith(to->host, ".amazonaws.com") || absl::EndsWith(to->host, ".api.aws")) {
+  if ((absl::EndsWith(to->host, ".amazonaws.com") || absl::EndsWith(to->host, ".api.aws")) &&
+      !absl::StrContains(to->host, "aps-workspaces")) {
     answer.decision.reason +=
         ". If this host is an AWS API endpoint, egress rules do not apply: ask "
         "about the operation, such as ec2:DescribeInstances";

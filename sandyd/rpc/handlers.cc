@@ -167,6 +167,11 @@ absl::StatusOr<v1::PolicyView> GetPolicy(const Daemon& daemon, const Call& call,
     for (v1::EgressGrant& rule : *grant.mutable_egress()) {
       if (rule.has_inject_header()) rule.mutable_inject_header()->clear_file();
     }
+    for (auto* blocks : {grant.mutable_prometheus(), grant.mutable_loki()}) {
+      for (v1::ObservabilityGrant& block : *blocks) {
+        for (v1::InjectedHeader& header : *block.mutable_inject_header()) header.clear_file();
+      }
+    }
     for (int i = 0; i < grant.mcp().remote_size(); ++i) {
       v1::EgressGrant& rule = *grant.mutable_mcp()->mutable_remote(i);
       if (rule.has_inject_header()) rule.mutable_inject_header()->clear_file();

@@ -71,8 +71,11 @@ Decision DecideHit(const v1::SearchHit& hit, const v1::Grant& grant,
     return {false, "the gateway knows only the AWS clients that come with Sandy"};
   }
   if (absl::StartsWith(hit.library(), "@prodisco/") && hit.document_type() == "method" &&
-      grant.egress().empty() && grant.kubernetes().empty()) {
-    return {false, "the grant lists no host for it to reach; an operator can add an egress rule"};
+      grant.egress().empty() && grant.kubernetes().empty() &&
+      (hit.library() == "@prodisco/loki-client" ? grant.loki() : grant.prometheus()).empty()) {
+    return {false,
+            "the grant lists no host for it to reach; an operator can add a prometheus or loki "
+            "block, or an egress rule"};
   }
   return {true, ""};
 }

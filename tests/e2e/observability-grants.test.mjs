@@ -247,6 +247,17 @@ describe("a loki block, and egress rules for Loki", async () => {
     assert.equal(loki.requests.length, before + 2);
   });
 
+  test("policy show does not tell a user where the secrets are kept", async () => {
+    const { stdout } = await alice.ctl("policy", "show");
+    assert.match(stdout, /name: "X-Api-Key"/);
+    assert.doesNotMatch(stdout, /\bfile:/);
+  });
+
+  test("search marks Loki's methods as allowed, and not those of Prometheus", async () => {
+    const allowed = async (query) => (await alice.ctl("search", query, "--json")).json.results[0].allowed;
+    assert.deepEqual([await allowed("queryRangeMatrix"), await allowed("executeRange")], [true, false]);
+  });
+
   test("a hosted server gets neither the block's host nor its headers", async (t) => {
     const config = configOf(fixtureServer(daemon, { hosts: ["loki.test:3100"] }));
     const call = ["fetch", { url: "http://loki.test:3100/ready" }];
