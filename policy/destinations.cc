@@ -10,7 +10,7 @@
 #include "lib/base/hosts.h"
 #include "lib/base/names.h"
 #include "lib/base/reserved.h"
-#include "policy/aws.h"
+#include "policy/aws_grant.h"
 #include "policy/egress.h"
 #include "policy/endpoint.h"
 #include "policy/kubernetes.h"
@@ -42,45 +42,6 @@ absl::Status CheckCidrs(const Entries& cidrs, const Place& place) {
   return place.Each(
       "private_cidrs", cidrs, [](const std::string& text) { return Cidr::Parse(text).has_value(); },
       "is not a range such as 10.0.0.0/8, with no bit set past its length");
-}
-
-absl::Status CheckCredentials(const v1::OperatorCredentials& source, const Place& place) {
-  RETURN_IF_ERROR(place.Check("name", ProfileName::Parse(source.name()).status()));
-  RETURN_IF_ERROR(place.Require(source.file().empty() != source.command().empty(), "file",
-                                "give either a file or a command"));
-  RETURN_IF_ERROR(
-      source.file().empty()
-          ? place.Require(IsAbsolute(source.command(0)), "command",
-                          "must start with an absolute path; give each argument its own "
-                          "`command` entry")
-          : place.Require(IsAbsolute(source.file()), "file", kAbsolute));
-  if (source.region().empty()) return absl::OkStatus();
-  return place.Check("region", Region::Parse(source.region()).status());
-}
-
-absl::Status CheckAws(const v1::AwsGrant& aws, const Place& place) {
-  RETURN_IF_ERROR(
-      place.Require(v1::Access_IsValid(aws.access()), "access", "use READ_ONLY or FULL"));
-  constexpr absl::string_view kAction =
-      R"(is not of the form "service:Operation", such as "s3:Get*")";
-  RETURN_IF_ERROR(place.Each("allow_actions", aws.allow_actions(), IsActionPattern, kAction));
-  RETURN_IF_ERROR(place.Each("deny_actions", aws.deny_actions(), IsActionPattern, kAction));
-  const auto is_role = [](const std::string& arn) {
-    return absl::StartsWith(arn, "arn:") && absl::StrContains(arn, ":role/") &&
-           IsMadeOf(arn, ":/*+=,.@_-");
-  };
-  RETURN_IF_ERROR(place.Each("assume_roles", aws.assume_roles(), is_role,
-                             "is not a role's ARN, such as arn:aws:iam::*:role/Auditor"));
-  RETURN_IF_ERROR(CheckCidrs(aws.private_cidrs(), place));
-  std::set<std::string> names;
-  for (int i = 0; i < aws.credentials_size(); ++i) {
-    const Place inner = place.Enter("credentials", i);
-    RETURN_IF_ERROR(CheckCredentials(aws.credentials(i), inner));
-    RETURN_IF_ERROR(inner.Require(names.insert(aws.credentials(i).name()).second, "name",
-                                  "earlier credentials have the same name"));
-  }
-  if (aws.endpoint_override().empty()) return absl::OkStatus();
-  return place.Check("endpoint_override", Endpoint::Parse(aws.endpoint_override()).status());
 }
 
 bool IsProxyService(const std::string& text) {

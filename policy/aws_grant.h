@@ -1,0 +1,10 @@
+// Checks a grant's `aws` block when the policy is loaded.
+#pragma once
+
+#include "policy/place.h"
+
+namespace sandy::policy {
+
+absl::Status CheckAws(const v1::AwsGrant& aws, const Place& place);
+
+}  // namespace sandy::policy
