@@ -12,10 +12,16 @@
 
 #include "lib/base/text.h"
 #include "policy/aws_actions.h"
+#include "policy/aws_ownership.h"
+#include "policy/aws_refusal.h"
 #include "policy/wildcard.h"
 
 namespace sandy::policy {
 namespace {
+
+using aws_refusal::NameOf;
+using aws_refusal::Refuse;
+using aws_refusal::Remedy;
 
 constexpr absl::string_view kAssumeRole = "sts:AssumeRole";
 
@@ -41,16 +47,6 @@ bool IsRoleArn(absl::string_view arn) {
          });
 }
 
-std::string Remedy(absl::string_view field, absl::string_view value) {
-  return absl::StrCat(". An operator can allow it with: aws { ", field, ": \"", value, "\" }");
-}
-
-Decision Refuse(absl::string_view action, absl::string_view why) {
-  return {false, absl::StrCat("Sandy refused ", action, ": ", why)};
-}
-
-std::string NameOf(const v1::Grant& grant) { return absl::StrCat("grant \"", grant.name(), "\""); }
-
 Decision DecideAssumeRole(const v1::Grant& grant, const std::string& role_arn) {
   if (!IsRoleArn(role_arn)) {
     return Refuse(kAssumeRole,
@@ -73,6 +69,8 @@ absl::string_view WhyNotARead(AwsLevel level) {
       return "this read can return a secret";
     case AwsLevel::kConsuming:
       return "this read consumes what it returns";
+    case AwsLevel::kOutbound:
+      return "this read has AWS contact a host of the caller's choice";
     case AwsLevel::kWrite:
       return "this is a write";
     default:
@@ -80,26 +78,32 @@ absl::string_view WhyNotARead(AwsLevel level) {
   }
 }
 
-}  // namespace
+// What a request does, and why READ_ONLY would refuse that.
+struct Effect {
+  AwsLevel level;
+  absl::string_view why_not_a_read;
+};
 
-Decision DecideAws(const v1::Grant& grant, const AwsAccessTable& table, absl::string_view service,
-                   absl::string_view operation, absl::string_view role_arn) {
-  // Even FULL needs a name: without one, neither deny_actions nor the credentials rule can apply.
-  if (!IsWord(service, /*wildcards=*/false) || !IsWord(operation, /*wildcards=*/false)) {
-    return {false, "Sandy refused this request because it cannot tell which AWS operation it is"};
+Effect EffectOf(const AwsAccessTable& table, const AwsRequest& request) {
+  const std::string action = request.Action();
+  const AwsLevel level = CorrectedLevel(table, action);
+  if (level != AwsLevel::kRead) return {level, WhyNotARead(level)};
+  if (request.decrypts) {
+    return {AwsLevel::kSecret, "with WithDecryption this read can return a secret"};
   }
-  const std::string action = absl::StrCat(service, ":", operation);
-  const v1::AwsGrant& aws = grant.aws();
+  if (request.delivers_result) return {AwsLevel::kWrite, "with DeliveryS3Uri this is a write"};
+  if (StopsQuery(action) && !request.stops_own_query) {
+    return {AwsLevel::kWrite, "you may stop only a query that you started through Sandy"};
+  }
+  return {level, ""};
+}
 
+Decision DecideEffect(const v1::Grant& grant, const std::string& action, const Effect& effect) {
+  const v1::AwsGrant& aws = grant.aws();
   if (const std::string* rule = FirstMatch(aws.deny_actions(), action)) {
     return Refuse(action, absl::StrCat(NameOf(grant), " has deny_actions: \"", *rule, "\""));
   }
-  // The gateway keeps the keys from this one reply, so they never reach the sandbox.
-  if (absl::EqualsIgnoreCase(action, kAssumeRole)) {
-    return DecideAssumeRole(grant, std::string(role_arn));
-  }
-  const AwsLevel level = CorrectedLevel(table, action);
-  if (level == AwsLevel::kCredentials) {
+  if (effect.level == AwsLevel::kCredentials) {
     return Refuse(action,
                   "it would put real credentials inside the sandbox, which no grant allows");
   }
@@ -111,9 +115,49 @@ Decision DecideAws(const v1::Grant& grant, const AwsAccessTable& table, absl::st
   if (aws.access() != v1::READ_ONLY) {
     return Refuse(action, absl::StrCat(NameOf(grant), " does not list it", remedy));
   }
-  if (level == AwsLevel::kRead) return {true, "access: READ_ONLY"};
+  if (effect.level == AwsLevel::kRead) return {true, "access: READ_ONLY"};
   return Refuse(action,
-                absl::StrCat(NameOf(grant), " is READ_ONLY, and ", WhyNotARead(level), remedy));
+                absl::StrCat(NameOf(grant), " is READ_ONLY, and ", effect.why_not_a_read, remedy));
+}
+
+}  // namespace
+
+Decision DecideAwsAction(const v1::Grant& grant, const AwsAccessTable& table,
+                         const AwsRequest& request) {
+  // Even FULL needs a name: without one, neither deny_actions nor the credentials rule can apply.
+  if (!IsWord(request.service, /*wildcards=*/false) ||
+      !IsWord(request.operation, /*wildcards=*/false)) {
+    return {false, "Sandy refused this request because it cannot tell which AWS operation it is"};
+  }
+  const std::string action = request.Action();
+  // The gateway keeps the keys from this one reply, so they never reach the sandbox.
+  if (absl::EqualsIgnoreCase(action, kAssumeRole) &&
+      FirstMatch(grant.aws().deny_actions(), action) == nullptr) {
+    return DecideAssumeRole(grant, request.requested_role);
+  }
+  Decision decision = DecideEffect(grant, action, EffectOf(table, request));
+  if (!decision.allowed || !request.unmasks) return decision;
+  // IAM, too, treats this parameter as an action of its own.
+  const Decision unmask = DecideEffect(
+      grant, "logs:Unmask",
+      {AwsLevel::kSecret, "`unmask` shows what the account's own data protection hides"});
+  return unmask.allowed ? decision : unmask;
+}
+
+Decision DecideAws(const v1::Grant& grant, const AwsAccessTable& table, const AwsRequest& request) {
+  if (request.ownership_check) return DecideOwnershipCheck(grant, request);
+  Decision decision = DecideAwsAction(grant, table, request);
+  if (!decision.allowed) return decision;
+  return RefuseStrangers(grant, request).value_or(decision);
+}
+
+Decision DecideAws(const v1::Grant& grant, const AwsAccessTable& table, absl::string_view service,
+                   absl::string_view operation, absl::string_view role_arn) {
+  return DecideAwsAction(grant, table,
+                         {.service = std::string(service),
+                          .operation = std::string(operation),
+                          .requested_role = std::string(role_arn),
+                          .stops_own_query = true});
 }
 
 bool IsActionPattern(absl::string_view pattern) {

@@ -1,15 +1,25 @@
 #pragma once
 
+#include <string>
+
 #include <absl/strings/string_view.h>
 
 #include "policy/aws_access.h"
+#include "policy/aws_request.h"
 #include "policy/decision.h"
 #include "sandy/v1/policy.pb.h"
 
 namespace sandy::policy {
 
-// Decides one AWS request. Names match in any letter case, and an empty `operation` means that the
-// gateway could not name it. `role_arn` is the role that sts:AssumeRole asks for, else empty.
+// Decides one AWS request: first what it does, and then whom it reaches (see aws_ownership.h).
+Decision DecideAws(const v1::Grant& grant, const AwsAccessTable& table, const AwsRequest& request);
+
+// The first of those two steps alone.
+Decision DecideAwsAction(const v1::Grant& grant, const AwsAccessTable& table,
+                         const AwsRequest& request);
+
+// What the grant says of an operation as such: with ordinary parameters, on the run's own
+// resources. `role_arn` is the role that sts:AssumeRole asks for, else empty.
 Decision DecideAws(const v1::Grant& grant, const AwsAccessTable& table, absl::string_view service,
                    absl::string_view operation, absl::string_view role_arn);
 

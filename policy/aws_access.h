@@ -16,6 +16,7 @@ enum class AwsLevel : uint8_t {
   kRead,
   kSecret,     // Reads, and the reply can hold a password, key or token.
   kConsuming,  // Reads, and takes what it read from its rightful reader.
+  kOutbound,   // Reads, by having AWS contact a host of the caller's choice.
   kWrite,
   kUnknown,
   kCredentials,  // The reply holds keys or a token that work against AWS from anywhere.

@@ -30,11 +30,12 @@ constexpr auto kConsuming = std::to_array<const char*>({
 
 constexpr auto kSecrets = std::to_array<const char*>({
     // The secret is in a field with a bland name, such as Value.
-    "ssm:GetParameter*", "kms:Decrypt", "kms:GenerateDataKey", "kms:GenerateDataKeyPair",
+    "kms:Decrypt", "kms:GenerateDataKey", "kms:GenerateDataKeyPair",
     "apigateway:GetApiKey*", "apigateway:GetUsagePlanKey*", "appsync:ListApiKeys", "geo:DescribeKey",
     "wafv2:GetDecryptedAPIKey", "quicksight:GetIdentityContext",
     "amplify:GetWebhook", "amplify:ListWebhooks", "macie2:GetSensitiveDataOccurrences",
-    "wafv2:GetSampledRequests",
+    // It is in raw disk blocks, which cannot be masked.
+    "ebs:GetSnapshotBlock",
     // It is inside a document or a map of settings.
     "cognito-idp:DescribeIdentityProvider", "cognito-idp:GetIdentityProviderByIdentifier",
     "directconnect:DescribeRouterConfiguration", "ec2:GetVpnConnectionDeviceSampleConfiguration",
@@ -46,6 +47,17 @@ constexpr auto kSecrets = std::to_array<const char*>({
     "emr-serverless:GetDashboardForJobRun", "glue:GetDashboardUrl",
     "elasticbeanstalk:RetrieveEnvironmentInfo", "sagemaker:CreateHubContentPresignedUrls",
     "sagemaker:RenderUiTemplate", "wafv2:GenerateMobileSdkReleaseUrl",
+});
+
+// AWS looks up a name of the caller's choice, which that name's servers or its registry then see.
+constexpr auto kOutbound = std::to_array<const char*>({
+    "cloudfront:VerifyDnsConfiguration", "ses:GetEmailAddressInsights",
+    "route53domains:CheckDomain*", "route53domains:GetDomainSuggestions",
+});
+
+// sandyd/gateway/aws/queries.cc finds the id of the query in each.
+constexpr auto kStopsQuery = std::to_array<const char*>({
+    "athena:StopQueryExecution", "cloudtrail:CancelQuery", "logs:StopQuery", "xray:CancelTraceRetrieval",
 });
 
 // Published as reads.
@@ -68,9 +80,23 @@ constexpr auto kReads = std::to_array<const char*>({
     "elasticloadbalancing:DescribeListeners", "elasticloadbalancing:DescribeRules",
     "ec2:DescribeVerifiedAccessTrustProviders", "fsx:Describe*", "datasync:DescribeLocationFsx*",
     "iam:ListVirtualMFADevices", "securityhub:GetFindings", "codebuild:BatchGetProjects",
+    // Everyday inventory with a secret in a field or two, which the gateway masks.
+    "amplify:ListApps", "cognito-idp:DescribeUserPoolClient", "directconnect:DescribeVirtualInterfaces",
+    "ds:DescribeDirectories", "ec2:DescribeVpnConnections", "firehose:DescribeDeliveryStream",
+    "glue:GetJob", "glue:GetJobs",
     // Published as writes, and they change nothing.
     "glue:DescribeConnectionType", "glue:ListConnectionTypes", "quicksight:Describe*Permissions",
-    "secretsmanager:ValidateResourcePolicy",
+    "secretsmanager:ValidateResourcePolicy", "sts:DecodeAuthorizationMessage", "cloudtrail:StartQuery",
+});
+
+// Absent from the published levels, so each is spelt out.
+constexpr auto kUnpublishedReads = std::to_array<const char*>({
+    "cloudfront:ListDistributionsByOwnedResource", "cloudtrail:ListInsightsMetricData",
+    "cloudwatch:DescribeAlarmContributors", "logs:GetLogObject", "securityhub:GetFindingStatisticsV2",
+    "dms:DescribeDataProviders", "dms:DescribeExtensionPackAssociations", "dms:DescribeInstanceProfiles",
+    "dms:DescribeMetadataModelAssessments", "dms:DescribeMetadataModelConversions",
+    "dms:DescribeMetadataModelExportsAsScript", "dms:DescribeMetadataModelExportsToTarget",
+    "dms:DescribeMigrationProjects",
 });
 // clang-format on
 
@@ -88,10 +114,14 @@ AwsLevel CorrectedLevel(const AwsAccessTable& table, absl::string_view action) {
   }
   if (MatchesAny(kConsuming, action)) return AwsLevel::kConsuming;
   if (MatchesAny(kSecrets, action)) return AwsLevel::kSecret;
+  if (MatchesAny(kOutbound, action)) return AwsLevel::kOutbound;
   if (MatchesAny(kWrites, action)) return AwsLevel::kWrite;
+  if (StopsQuery(action) || MatchesAny(kUnpublishedReads, action)) return AwsLevel::kRead;
   // A wildcard must not vouch for an operation that nobody has classified.
   if (level != AwsLevel::kUnknown && MatchesAny(kReads, action)) return AwsLevel::kRead;
   return level;
 }
+
+bool StopsQuery(absl::string_view action) { return MatchesAny(kStopsQuery, action); }
 
 }  // namespace sandy::policy

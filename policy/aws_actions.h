@@ -10,4 +10,7 @@ namespace sandy::policy {
 // What "service:Operation" does: the table's level, unless a correction names it.
 AwsLevel CorrectedLevel(const AwsAccessTable& table, absl::string_view action);
 
+// Whether it stops a query. That counts as a read only for the user who started the query.
+bool StopsQuery(absl::string_view action);
+
 }  // namespace sandy::policy

@@ -4,14 +4,19 @@
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/match.h>
+#include <absl/strings/strip.h>
 
 #include "lib/base/hosts.h"
 #include "lib/base/names.h"
 #include "policy/aws.h"
+#include "policy/aws_ownership.h"
 #include "policy/endpoint.h"
 
 namespace sandy::policy {
 namespace {
+
+constexpr absl::string_view kAction =
+    R"(is not of the form "service:Operation", such as "s3:Get*")";
 
 bool IsMadeOf(absl::string_view text, absl::string_view punctuation) {
   return !text.empty() && std::ranges::all_of(text, [punctuation](char c) {
@@ -37,25 +42,50 @@ absl::Status CheckCredentials(const v1::OperatorCredentials& source, const Place
   return place.Check("region", Region::Parse(source.region()).status());
 }
 
+absl::Status CheckOwners(const v1::AwsGrant& aws, const Place& place) {
+  const auto is_bucket = [](const std::string& name) {
+    absl::string_view rest = name;
+    absl::ConsumePrefix(&rest, kAccessPointPrefix);
+    return IsMadeOf(rest, "*._-");
+  };
+  constexpr absl::string_view kBucket =
+      R"(is not a bucket's name, such as "shared-*"; give no ARN, "s3://" or key)";
+  RETURN_IF_ERROR(place.Each("buckets", aws.buckets(), is_bucket, kBucket));
+  RETURN_IF_ERROR(place.Each("deny_buckets", aws.deny_buckets(), is_bucket, kBucket));
+  return place.Each("accounts", aws.accounts(), IsAccountId,
+                    "is not an account's 12 digits, with no hyphen or wildcard");
+}
+
+absl::Status CheckCap(const v1::HourlyCap& cap, const Place& place) {
+  RETURN_IF_ERROR(place.Require(!cap.actions().empty(), "actions",
+                                R"(name at least one action, such as "ce:*")"));
+  RETURN_IF_ERROR(place.Each("actions", cap.actions(), IsActionPattern, kAction));
+  return place.Require(cap.has_calls(), "calls",
+                       "say how many calls one user may make in an hour, such as 500");
+}
+
 }  // namespace
 
 absl::Status CheckAws(const v1::AwsGrant& aws, const Place& place) {
   RETURN_IF_ERROR(
       place.Require(v1::Access_IsValid(aws.access()), "access", "use READ_ONLY or FULL"));
-  constexpr absl::string_view kAction =
-      R"(is not of the form "service:Operation", such as "s3:Get*")";
   RETURN_IF_ERROR(place.Each("allow_actions", aws.allow_actions(), IsActionPattern, kAction));
   RETURN_IF_ERROR(place.Each("deny_actions", aws.deny_actions(), IsActionPattern, kAction));
   const auto is_role = [](const std::string& arn) {
     return absl::StartsWith(arn, "arn:") && absl::StrContains(arn, ":role/") &&
            IsMadeOf(arn, ":/*+=,.@_-");
   };
-  RETURN_IF_ERROR(place.Each("assume_roles", aws.assume_roles(), is_role,
-                             "is not a role's ARN, such as arn:aws:iam::*:role/Auditor"));
+  RETURN_IF_ERROR(
+      place.Each("assume_roles", aws.assume_roles(), is_role,
+                 "is not a role's ARN, such as arn:aws:iam::111122223333:role/Auditor"));
   RETURN_IF_ERROR(place.Each(
       "private_cidrs", aws.private_cidrs(),
       [](const std::string& text) { return Cidr::Parse(text).has_value(); },
       "is not a range such as 10.0.0.0/8, with no bit set past its length"));
+  RETURN_IF_ERROR(CheckOwners(aws, place));
+  for (int i = 0; i < aws.hourly_caps_size(); ++i) {
+    RETURN_IF_ERROR(CheckCap(aws.hourly_caps(i), place.Enter("hourly_caps", i)));
+  }
   std::set<std::string> names;
   for (int i = 0; i < aws.credentials_size(); ++i) {
     const Place inner = place.Enter("credentials", i);

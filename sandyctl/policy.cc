@@ -24,6 +24,7 @@ struct Flags {
 struct Question {
   std::vector<std::string> action;
   std::string role;
+  std::string bucket;
   std::string kube_namespace;
   std::string name;
   std::string server;
@@ -87,6 +88,7 @@ absl::StatusOr<v1::ExplainRequest> ToRequest(const Question& question) {
   request.set_action(ToValidUtf8(absl::StrJoin(question.action, " ")));
   request.set_user(ToValidUtf8(question.user));
   request.set_role_arn(ToValidUtf8(question.role));
+  request.set_bucket(ToValidUtf8(question.bucket));
   request.set_namespace_(ToValidUtf8(question.kube_namespace));
   request.set_name(ToValidUtf8(question.name));
   request.set_kubernetes_server(ToValidUtf8(question.server));
@@ -138,6 +140,7 @@ void AddPolicyCommand(Command& root) {
       .Text("--user", "USER", question->user,
             "Ask for this user, by name or uid (root and operators)")
       .Text("--role", "ARN", question->role, "The role, for sts:AssumeRole")
+      .Text("--bucket", "NAME", question->bucket, "The S3 bucket that the request names")
       .Text("-n,--namespace", "NAME", question->kube_namespace,
             "The Kubernetes namespace (default: cluster-wide)")
       .Text("--name", "NAME", question->name, "The Kubernetes object")

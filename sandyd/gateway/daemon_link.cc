@@ -32,7 +32,7 @@ void Bound(Intent& intent) {
     AwsCall& call = *intent.mutable_aws();
     Bound({call.mutable_service(), call.mutable_operation(), call.mutable_region(),
            call.mutable_profile(), call.mutable_account_id(), call.mutable_assumed_role_arn(),
-           call.mutable_requested_role_arn()});
+           call.mutable_requested_role_arn(), call.mutable_unconfirmed_because()});
   }
   if (intent.has_kubernetes()) {
     KubernetesCall& call = *intent.mutable_kubernetes();

@@ -94,6 +94,7 @@ class Runs {
       return;
     }
     for (const auto& listener : closing.mapped().listeners) listener->Close();
+    closing.mapped().run->ownership().Close();
   }
 
   const Shared& shared_;
@@ -119,8 +120,9 @@ void Serve(const Options& options, UniqueFd channel) {
   DaemonLink daemon(loop.get_executor(), std::move(channel));
   Budget held_bytes(kMaxHeldBytes);
   Spares spares(loop.get_executor());
+  OwnershipCache ownership;
   const Shared shared = {loop.get_executor(), *catalog, **authority, trust, network, daemon,
-                         held_bytes,          spares};
+                         held_bytes,          spares,   ownership};
   Runs runs(shared);
   daemon.SendReady((*authority)->ca_pem());
   Spawn(shared.executor, runs.FollowDaemon());

@@ -10,6 +10,7 @@
 #include "sandyd/gateway/aws/catalog.h"
 #include "sandyd/gateway/aws/identities.h"
 #include "sandyd/gateway/aws/imds.h"
+#include "sandyd/gateway/aws/ownership_cache.h"
 #include "sandyd/gateway/budget.h"
 #include "sandyd/gateway/daemon_link.h"
 #include "sandyd/gateway/kubernetes/cluster.h"
@@ -29,6 +30,7 @@ struct Shared {
   DaemonLink& daemon;
   Budget& held_bytes;
   Spares& spares;
+  OwnershipCache& ownership;
 };
 
 // The gateway's state for one sandbox. All that serves the sandbox shares ownership of it, so its
@@ -47,6 +49,7 @@ class Run {
   masking::Rules& masking_rules() { return masking_rules_; }
   Sites& sites() { return sites_; }
   Identities& identities() { return identities_; }
+  RunOwnership& ownership() { return ownership_; }
   const std::shared_ptr<const Cluster>& cluster() const { return cluster_; }
 
   // Where requests for the AWS endpoint `host` go.
@@ -67,6 +70,7 @@ class Run {
   masking::Rules masking_rules_;
   Sites sites_;
   Identities identities_;
+  RunOwnership ownership_;
   std::shared_ptr<const Cluster> cluster_;
   std::set<std::string> noticed_;
 };

@@ -2,9 +2,13 @@
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/match.h>
+#include <absl/strings/str_cat.h>
 #include <absl/strings/str_split.h>
 
 #include "lib/base/text.h"
+#include "policy/aws.h"
+#include "policy/aws_caps.h"
+#include "policy/aws_ownership.h"
 #include "policy/egress.h"
 #include "policy/endpoint.h"
 #include "policy/kubernetes.h"
@@ -53,11 +57,28 @@ absl::StatusOr<Answer> ExplainAws(const Daemon& daemon, const v1::Grant& grant,
     return absl::InvalidArgumentError(Quote(request.action()) +
                                       " is not one AWS operation, such as ec2:DescribeInstances");
   }
+  if (request.bucket().find_first_of("*: ") != std::string::npos) {
+    return absl::InvalidArgumentError(
+        Quote(request.bucket()) + R"( is not one bucket's name; give no ARN, "s3://" or wildcard)");
+  }
   ASSIGN_OR_RETURN(const std::shared_ptr<const Image> image, daemon.images->Acquire());
   ASSIGN_OR_RETURN(const auto table, daemon.images->AwsTable(*image));
   const auto [service, operation] = Pair(absl::StrSplit(request.action(), ':'));
-  return Answer{request.action(),
-                policy::DecideAws(grant, *table, service, operation, request.role_arn())};
+  policy::AwsRequest asked = {.service = service,
+                              .operation = operation,
+                              .requested_role = request.role_arn(),
+                              .stops_own_query = true};
+  if (!request.bucket().empty()) asked.buckets.push_back({.name = request.bucket()});
+  Answer answer = {request.action(), policy::DecideAwsAction(grant, *table, asked)};
+  if (answer.decision.allowed) {
+    answer.decision = policy::ExplainOwnership(grant, asked, std::move(answer.decision));
+  }
+  if (!answer.decision.allowed) return answer;
+  for (const policy::AwsCap& cap : policy::CapsFor(grant, asked)) {
+    absl::StrAppend(&answer.decision.reason, ". Each user may make ", cap.calls, " calls of ",
+                    cap.Name(), " in an hour");
+  }
+  return answer;
 }
 
 absl::StatusOr<Answer> ExplainKubernetes(const v1::Grant& grant,

@@ -25,7 +25,7 @@ class Executor {
       : run_(run),
         order_(order),
         means_(means),
-        traffic_(run, order, *means.aws_table, means.audit) {}
+        traffic_(run, order, *means.aws_table, means.aws_usage, means.audit) {}
 
   Execution Execute() && {
     const absl::StatusOr<v1::RunResult> done =

@@ -6,6 +6,7 @@
 #include "sandyd/audit/log.h"
 #include "sandyd/copies/copies.h"
 #include "sandyd/pool/pool.h"
+#include "sandyd/runs/aws_usage.h"
 #include "sandyd/runs/order.h"
 #include "sandyd/runs/run.h"
 #include "sandyd/secrets/operator_aws.h"
@@ -19,6 +20,7 @@ struct RunMeans {
   std::shared_ptr<const policy::AwsAccessTable> aws_table;
   WarmPool& pool;
   OperatorAws& operator_aws;
+  AwsUsage& aws_usage;
   audit::Log& audit;
   const Copies& copies;
   absl::StatusOr<std::unique_ptr<Toolbox>> toolbox;  // Or why the script can call no MCP tool.

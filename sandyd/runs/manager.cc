@@ -144,6 +144,7 @@ absl::StatusOr<std::shared_ptr<Run>> RunManager::Start(const policy::Caller& cal
                  std::move(aws_table),
                  pool_,
                  operator_aws_,
+                 aws_usage_,
                  audit_,
                  copies_,
                  OpenToolbox(hosting_, caller, grant, request)}));

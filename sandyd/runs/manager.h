@@ -61,6 +61,7 @@ class RunManager {
   WarmPool& pool_;
   Copies& copies_;
   OperatorAws operator_aws_;
+  AwsUsage aws_usage_;
   RunArchive archive_;
   Durations durations_;
   RunQueue queue_;

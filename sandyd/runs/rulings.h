@@ -1,17 +1,16 @@
-// From what the gateway saw to what the policy says of it. Pure functions.
+// From what the gateway saw to what the policy says of it.
 #pragma once
 
 #include <string>
 
-#include "policy/aws.h"
 #include "sandy/internal/gateway.pb.h"
 #include "sandyd/egress/ledger.h"
+#include "sandyd/runs/aws_judge.h"
 #include "sandyd/runs/order.h"
 
 namespace sandy {
 
 // The gateway's own refusal outranks the policy.
-Ruling Rule(const gateway::Intent& intent, const RunOrder& order,
-            const policy::AwsAccessTable& aws_table);
+Ruling Rule(const gateway::Intent& intent, const RunOrder& order, AwsJudge& aws);
 
 }  // namespace sandy

@@ -15,7 +15,8 @@ constexpr int kMaxAccountsInResult = 200;
 }  // namespace
 
 gateway::Verdict RunTraffic::Judge(const gateway::Intent& intent) {
-  Ruling ruling = Rule(intent, order_, aws_table_);
+  if (intent.aws().asks_for_checks()) return aws_.NeededChecks(intent.aws());
+  Ruling ruling = Rule(intent, order_, aws_);
   if (!intent.egress().placeholders().empty()) {
     ruling.decision = {false, "the request holds the placeholder of an MCP server's secret"};
   }
@@ -25,12 +26,18 @@ gateway::Verdict RunTraffic::Judge(const gateway::Intent& intent) {
                                     " requests, which is the grant's limits.requests")};
     run_.Stop(MakeResult(v1::RunResult::LIMIT_EXCEEDED, ruling.decision.reason));
   }
+  // Last, so that a call which is refused for another reason uses up nothing.
+  if (ruling.decision.allowed && intent.has_aws()) {
+    ruling.decision = aws_.Admit(intent).value_or(ruling.decision);
+  }
   const bool is_write = ruling.is_write;
   const bool unmasked = policy::IsUnmasked(order_.grant, ruling.action);
   absl::StatusOr<gateway::Verdict> verdict = ledger_.Enter(intent, std::move(ruling));
   StopUnless(verdict.status());
   if (!verdict.ok()) return Refusal(verdict.status().message());
-  if (verdict->allowed() && intent.has_aws()) NoteAccount(intent.aws());
+  if (verdict->allowed() && intent.has_aws() && !intent.aws().ownership_check()) {
+    NoteAccount(intent.aws());
+  }
   verdict->set_is_write(is_write);
   verdict->set_unmasked(unmasked);
   return *std::move(verdict);
@@ -60,6 +67,7 @@ v1::RunResult RunTraffic::Summary() const {
 }
 
 void RunTraffic::Completed(const gateway::Completion& completion) {
+  aws_.Completed(completion);
   StopUnless(ledger_.Complete(completion));
 }
 

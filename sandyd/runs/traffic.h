@@ -7,6 +7,7 @@
 #include "sandyd/audit/log.h"
 #include "sandyd/egress/gateway_link.h"
 #include "sandyd/egress/ledger.h"
+#include "sandyd/runs/aws_judge.h"
 #include "sandyd/runs/order.h"
 #include "sandyd/runs/run.h"
 
@@ -16,10 +17,10 @@ namespace sandy {
 class RunTraffic final : public TrafficJudge {
  public:
   RunTraffic(Run& run, const RunOrder& order, const policy::AwsAccessTable& aws_table,
-             audit::Log& audit)
+             AwsUsage& aws_usage, audit::Log& audit)
       : run_(run),
         order_(order),
-        aws_table_(aws_table),
+        aws_(run.owner(), order.grant, aws_table, aws_usage),
         ledger_(audit, run.subject(), order.grant) {}
 
   gateway::Verdict Judge(const gateway::Intent& intent) override;
@@ -35,7 +36,7 @@ class RunTraffic final : public TrafficJudge {
 
   Run& run_;
   const RunOrder& order_;
-  const policy::AwsAccessTable& aws_table_;
+  AwsJudge aws_;
   TrafficLedger ledger_;
   std::set<std::string> accounts_;
   v1::RunResult summary_;

@@ -5,6 +5,7 @@
 #include <absl/strings/str_join.h>
 #include <absl/strings/str_split.h>
 
+#include "policy/aws_caps.h"
 #include "policy/kubernetes.h"
 #include "policy/packages.h"
 
@@ -12,6 +13,21 @@ namespace sandy {
 namespace {
 
 using policy::Decision;
+
+// What limits an allowed operation beyond the rules for all of them, if anything.
+std::string ConditionOf(const std::string& action, const v1::Grant& grant,
+                        const policy::AwsAccessTable& table) {
+  const std::pair<std::string, std::string> parts = absl::StrSplit(action, ':');
+  const policy::AwsRequest request = {.service = parts.first,
+                                      .operation = parts.second,
+                                      .decrypts = absl::StartsWith(action, "ssm:GetParameter")};
+  if (!policy::DecideAwsAction(grant, table, request).allowed) {
+    return request.decrypts ? "only without WithDecryption" : "only for a query that you started";
+  }
+  const std::vector<policy::AwsCap> caps = policy::CapsFor(grant, request);
+  if (caps.empty()) return "";
+  return absl::StrCat("at most ", caps[0].calls, " calls of ", caps[0].Name(), " in an hour");
+}
 
 Decision DecideAwsHit(const std::string& action, const v1::Grant& grant,
                       const policy::AwsAccessTable& table) {
@@ -23,7 +39,7 @@ Decision DecideAwsHit(const std::string& action, const v1::Grant& grant,
   }
   const std::pair<std::string, std::string> parts = absl::StrSplit(action, ':');
   Decision decision = policy::DecideAws(grant, table, parts.first, parts.second, "");
-  if (decision.allowed) decision.reason.clear();
+  if (decision.allowed) decision.reason = ConditionOf(action, grant, table);
   return decision;
 }
 

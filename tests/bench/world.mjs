@@ -59,7 +59,7 @@ export class World {
     const { engine } = this.daemon;
     const fields = `${engine ? "backends: DOCKER" : ""}
       aws { access: READ_ONLY allow_actions: "s3:GetObject" allow_actions: "lambda:ListFunctions"
-            endpoint_override: "${this.awsUrl}" }
+            buckets: "bench" endpoint_override: "${this.awsUrl}" }
       egress { host: "127.0.0.1" port: ${this.awsPort} path_prefixes: "/echo" }
       ${this.cluster ? `kubernetes { server: "${this.cluster.url}" access: READ_ONLY }` : ""}`;
     return `${grant(ALICE, fields)}network { extra_ca_files: "${this.caPath}" }\n${engine?.policy ?? ""}`;

@@ -26,6 +26,7 @@ const KINDS = {
   write: /is a write/,
   secret: /can return a secret/,
   consuming: /consumes what it returns/,
+  outbound: /contact a host/,
   unknown: /access level is unknown/,
   credentials: /real credentials inside the sandbox|assume_roles/,
 };
@@ -36,13 +37,19 @@ const EXPECTED = {
     lambda:GetFunction dynamodb:Query dynamodb:TransactGetItems kinesis:GetRecords sts:GetCallerIdentity
     logs:StartQuery logs:StopQuery iam:GenerateCredentialReport iam:GenerateServiceLastAccessedDetails
     iam:SimulatePrincipalPolicy rds:DescribeDBInstances elasticloadbalancing:DescribeListeners eks:DescribeCluster
-    securityhub:GetFindings ce:GetCostAndUsage cloudwatch:GetMetricData cloudtrail:LookupEvents tag:GetResources`,
+    securityhub:GetFindings ce:GetCostAndUsage cloudwatch:GetMetricData cloudtrail:LookupEvents tag:GetResources
+    ssm:GetParameter ssm:GetParameters ssm:GetParametersByPath ssm:GetParameterHistory ec2:DescribeVpnConnections
+    firehose:DescribeDeliveryStream directconnect:DescribeVirtualInterfaces ds:DescribeDirectories glue:GetJob glue:GetJobs
+    amplify:ListApps cognito-idp:DescribeUserPoolClient wafv2:GetSampledRequests sts:DecodeAuthorizationMessage
+    cloudtrail:StartQuery cloudwatch:DescribeAlarmContributors logs:GetLogObject dms:DescribeMigrationProjects
+    cloudtrail:ListInsightsMetricData securityhub:GetFindingStatisticsV2 cloudfront:ListDistributionsByOwnedResource`,
   write: `s3:CopyObject s3:DeleteBucketEncryption s3:UploadPart apigateway:TestInvokeMethod budgets:DeleteBudget
     lambda:Invoke athena:StartQueryExecution dynamodb:ExecuteStatement sqs:SendMessageBatch timestream:Query
     ses:SendEmail config:DeliverConfigSnapshot`,
-  secret: `secretsmanager:BatchGetSecretValue ssm:GetParametersByPath kms:Decrypt ec2:GetPasswordData
-    ec2:DescribeVpnConnections acm:ExportCertificate apigateway:GetApiKeys cognito-idp:DescribeUserPoolClient
+  secret: `secretsmanager:BatchGetSecretValue ebs:GetSnapshotBlock kms:Decrypt ec2:GetPasswordData
+    acm:ExportCertificate apigateway:GetApiKeys
     ecr:GetDownloadUrlForLayer glue:GetConnection storagegateway:DescribeChapCredentials`,
+  outbound: "cloudfront:VerifyDnsConfiguration ses:GetEmailAddressInsights route53domains:CheckDomainAvailability",
   consuming: "sqs:ReceiveMessage swf:PollForDecisionTask states:GetActivityTask",
   credentials: `sts:AssumeRole sts:GetSessionToken iam:CreateAccessKey s3:CreateSession s3:GetDataAccess
     ecr:GetAuthorizationToken codepipeline:GetJobDetails cognito-identity:GetCredentialsForIdentity

@@ -23,7 +23,7 @@ const S3 = `
   const s3 = new S3({ maxAttempts: 1 });
   const read = async (Key: string) => (await s3.getObject({ Bucket: "photos", Key })).Body!.transformToString();`;
 
-const full = (uid, url) => grant(uid, `aws { access: FULL endpoint_override: "${url}" }`);
+const full = (uid, url) => grant(uid, `aws { access: FULL buckets: "photos*" endpoint_override: "${url}" }`);
 const imds = await startImds({ after }, () => REAL);
 let handle;
 const upstream = await startStandIn({ after }, (request, response) => handle(request, response));

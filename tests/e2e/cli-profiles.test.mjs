@@ -160,7 +160,7 @@ test("policy explain gives the decision, the rule and an exit status", async () 
   const cases = [
     [["ec2:DescribeInstances"], 0, /^ALLOWED: +ec2:DescribeInstances\n[^]*READ_ONLY/],
     [["ec2:TerminateInstances"], 3, /^REFUSED: +ec2:TerminateInstances\n[^]*write/],
-    [role("audit"), 0, /assume_roles/],
+    [role("audit"), 0, /assume_roles.*only if .* accounts: "222222222222"/],
     [role("admin"), 3, /assume_roles/],
     [["POST", "https://example.test/a"], 3, /POST example\.test/],
     [[], 2, /name an action/],

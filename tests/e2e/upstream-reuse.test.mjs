@@ -31,7 +31,7 @@ const daemon = new Daemon();
 after(() => daemon.destroy());
 const caPath = join(daemon.root, "ca.pem");
 writeFileSync(caPath, ca.cert);
-const fields = `aws { access: FULL endpoint_override: "${upstream.url}" }
+const fields = `aws { access: FULL buckets: "b" endpoint_override: "${upstream.url}" }
   kubernetes { server: "${upstream.url}" access: READ_ONLY }
   egress { host: "127.0.0.1" port: ${upstream.port} }`;
 writeFileSync(daemon.policyPath, `${grant([ALICE, BOB], fields)} network { extra_ca_files: "${caPath}" }`);

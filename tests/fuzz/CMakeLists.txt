@@ -33,6 +33,7 @@ endfunction()
 sandy_fuzzers(fuzzed_gateway FOLDER sandyd/gateway
   SOURCES dns.cc http1.cc http_parser.cc path.cc uri.cc
     filters/range.cc http2/translate.cc aws/catalog.cc aws/naming.cc aws/routing.cc aws/sigv4.cc kubernetes/naming.cc
+    aws/cbor.cc aws/documents.cc aws/facts.cc aws/owner_names.cc aws/parameters.cc
     ../../tests/unit/gateway/support.cc
   TARGETS dns http2 naming replies signing DEPS sandy_gateway_filters)
 get_target_property(masking_sources sandy_masking SOURCES)

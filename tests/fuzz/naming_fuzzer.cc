@@ -1,4 +1,8 @@
+#include "lib/base/limits.h"
+#include "sandyd/gateway/aws/documents.h"
+#include "sandyd/gateway/aws/facts.h"
 #include "sandyd/gateway/aws/naming.h"
+#include "sandyd/gateway/aws/owner_names.h"
 #include "sandyd/gateway/kubernetes/naming.h"
 #include "tests/fuzz/fuzzer.h"
 #include "tests/fuzz/request.h"
@@ -15,6 +19,23 @@ void NameForAws(const Request& request) {
   if (!name.ok() || !sent.ok()) return;
   Require(NameOperation(*endpoint, *sent) == name,
           "what is sent on is the operation that was named");
+  const auto facts_of = [&](const Request& one) {
+    const auto facts = FindFacts(*endpoint, one.headers.Get("host"), *name, one);
+    return facts.ok() ? facts->SerializeAsString() : "unreadable";
+  };
+  const std::string facts = facts_of(request);
+  Require(facts.size() < 16 * kKiB, "the facts fit in a message to sandyd");
+  Require(facts_of(*sent) == facts, "what is sent on names what was found");
+}
+
+// The small catalogue leads to few of the formats, so each also gets the input as it is.
+void ReadAsDocuments(absl::string_view text) {
+  OwnerNames names;
+  const FieldVisitor visit = [&names](const Field& field) {
+    Require(field.path.size() <= kMaxDocumentDepth + 2, "a path is bounded");
+    names.AddText(field.value);
+  };
+  for (const auto read : {ReadCbor, ReadJson, ReadXml}) read(text, visit).IgnoreError();
 }
 
 void NameForKubernetes(Head head) {
@@ -27,6 +48,7 @@ void NameForKubernetes(Head head) {
 }
 
 void Fuzz(absl::string_view text) {
+  ReadAsDocuments(text);
   const Input input(text);
   if (input.head.ok()) NameForKubernetes(*input.head);
   if (input.request.ok()) NameForAws(*input.request);

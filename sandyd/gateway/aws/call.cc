@@ -10,6 +10,7 @@
 #include "lib/base/names.h"
 #include "lib/base/text.h"
 #include "sandyd/gateway/aws/naming.h"
+#include "sandyd/gateway/aws/parameters.h"
 
 namespace sandy::gateway {
 namespace {
@@ -62,7 +63,9 @@ absl::StatusOr<Authorization> Authenticate(const Endpoint& endpoint, const Reque
 }  // namespace
 
 bool BodyStreams(const Endpoint& endpoint, const Request& request) {
-  return endpoint.api().protocol == Protocol::kS3 && request.headers.Has(kPayloadHash);
+  if (endpoint.api().protocol != Protocol::kS3 || !request.headers.Has(kPayloadHash)) return false;
+  if (request.method != "PUT" && request.method != "POST") return true;
+  return !BodyHasParameters(Protocol::kS3, "s3:" + NameOperation(endpoint, request).value_or(""));
 }
 
 Call InspectCall(const Endpoint& endpoint, const Request& request, const Keys& placeholder) {

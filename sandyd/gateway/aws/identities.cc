@@ -1,5 +1,6 @@
 #include "sandyd/gateway/aws/identities.h"
 
+#include <set>
 #include <utility>
 
 #include <absl/strings/str_cat.h>
@@ -91,6 +92,22 @@ Identity Identities::Find(absl::string_view access_key_id) const {
   Identity first = given_.empty() ? Identity() : given_.front();
   first.placeholder = imds_placeholder_;
   return first;
+}
+
+std::vector<Identity> Identities::Usable(const Identity& first, absl::Time now) const {
+  std::vector<Identity> usable = {first};
+  const auto is_other = [&](const Identity& identity) {
+    return identity.real != first.real && identity.CheckUsable(now).ok();
+  };
+  for (const Identity& profile : given_) {
+    if (is_other(profile)) usable.push_back(profile);
+  }
+  std::set<std::string> accounts;
+  if (!first.assumed_role_arn.empty()) accounts.insert(first.account_id);
+  for (auto role = assumed_.rbegin(); role != assumed_.rend(); ++role) {
+    if (is_other(*role) && accounts.insert(role->account_id).second) usable.push_back(*role);
+  }
+  return usable;
 }
 
 void Identities::Renew(const AwsIdentity& renewed) {

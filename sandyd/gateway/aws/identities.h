@@ -43,6 +43,10 @@ class Identities {
   // the placeholder of the IMDS; so the caller must still verify the signature.
   Identity Find(absl::string_view access_key_id) const;
 
+  // `first`, and then the others that can sign at `now`: each profile, and for each account the
+  // role that was assumed last.
+  std::vector<Identity> Usable(const Identity& first, absl::Time now) const;
+
   void Renew(const AwsIdentity& renewed);
 
   // At the limit, this forgets the roles that have expired, or else the one assumed longest ago.

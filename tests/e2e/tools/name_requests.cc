@@ -12,6 +12,7 @@
 #include "lib/base/file.h"
 #include "lib/base/limits.h"
 #include "sandyd/gateway/aws/call.h"
+#include "sandyd/gateway/aws/facts.h"
 #include "sandyd/gateway/http1.h"
 
 namespace sandy::gateway {
@@ -25,8 +26,9 @@ std::string Judge(const Catalog& catalog, const Keys& keys, const Head& head, st
   if (!request.ok()) return "\t" + Message(request.status());
   if (!BodyStreams(*endpoint, *request)) request->body = std::move(body);
   const Call call = InspectCall(*endpoint, *request, keys);
-  return endpoint->api().service + ":" + call.operation + "\t" +
-         Message(call.authorization.status());
+  absl::Status refusal = call.authorization.status();
+  if (refusal.ok()) refusal = FindFacts(*endpoint, server.host, call.operation, *request).status();
+  return endpoint->api().service + ":" + call.operation + "\t" + Message(refusal);
 }
 
 absl::Status NameAll(const std::string& catalog_path, const Keys& keys) {

@@ -56,7 +56,8 @@ TEST(AwsAccessTable, KeepsTheStricterOfTwoNamesThatDifferOnlyInCase) {
 
 TEST(DecideAws, ReadOnlyAllowsReadsInAnyLetterCase) {
   for (const char* action : {"ec2:DescribeInstances", "EC2:describeinstances", "logs:StartQuery",
-                             "rds:DescribeDBInstances", "fsx:DescribeVolumes"}) {
+                             "rds:DescribeDBInstances", "fsx:DescribeVolumes", "ssm:GetParameter",
+                             "logs:GetLogObject"}) {
     EXPECT_TRUE(Decide(kReadOnly, action).allowed) << action;
   }
 }
@@ -67,7 +68,8 @@ TEST(DecideAws, ReadOnlySaysWhatKindItRefusedAndGivesTheLineThatWouldAllowIt) {
       {"config:DeliverConfigSnapshot", "is a write"},
       {"secretsmanager:GetSecretValue", "return a secret"},
       {"kms:Decrypt", "return a secret"},
-      {"SSM:getparameter", "return a secret"},
+      {"EBS:getsnapshotblock", "return a secret"},
+      {"cloudfront:VerifyDnsConfiguration", "contact a host"},
       {"sqs:ReceiveMessage", "consumes"},
       {"swf:PollForActivityTask", "consumes"},
       {"fsx:DescribeClusterPeers", "unknown"},

@@ -4,3 +4,4 @@ sandy_unit_test(sandyd_test
   DEPS sandyd_audit sandyd_image sandyd_jails sandyd_pool sandyd_runs sandyd_store sandy_crypto
     sandyd_rpc sandy_confine sandy_file_server sandy_mux)
 target_compile_definitions(sandyd_test PRIVATE SANDY_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+sandy_unit_test(aws_usage_test SOURCES aws_usage_test.cc DEPS sandyd_runs)

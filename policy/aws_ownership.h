@@ -1,0 +1,44 @@
+// Whom an AWS request may reach. The owner of a bucket or resource can read requests for it in
+// their own logs, even those that IAM denies, so a request may name only what is the run's own.
+//
+// An account is the run's own if AWS has confirmed it as that of one of the run's profiles, if the
+// grant lists it in `accounts`, or if an `assume_roles` pattern spells it out.
+#pragma once
+
+#include <optional>
+#include <set>
+#include <string>
+
+#include <absl/strings/string_view.h>
+
+#include "policy/aws_request.h"
+#include "policy/decision.h"
+#include "sandy/v1/policy.pb.h"
+
+namespace sandy::policy {
+
+inline constexpr absl::string_view kAccessPointPrefix = "accesspoint/";
+
+bool IsAccountId(absl::string_view text);
+
+// The names of a request that are not known to be the run's own, and that the grant does not list.
+struct UnprovenNames {
+  std::set<std::string> accounts;
+  std::set<std::string> buckets;
+};
+
+// Nothing if the request is to be refused whoever owns them.
+std::optional<UnprovenNames> FindUnproven(const v1::Grant& grant, const AwsRequest& request);
+
+// The refusal of a request that could reach a stranger, or that names a denied bucket.
+std::optional<Decision> RefuseStrangers(const v1::Grant& grant, const AwsRequest& request);
+
+// For a question that is asked outside any run, and so without credentials: `allowed` with the
+// conditions on ownership added to its reason, or else the refusal that holds whoever the owner is.
+Decision ExplainOwnership(const v1::Grant& grant, const AwsRequest& request, Decision allowed);
+
+// Decides a request that the gateway makes by itself. deny_actions does not apply: it says what
+// scripts may see, and they see nothing of these.
+Decision DecideOwnershipCheck(const v1::Grant& grant, const AwsRequest& request);
+
+}  // namespace sandy::policy
