@@ -22,6 +22,7 @@ include_directories(${PROJECT_SOURCE_DIR})
 # In dependency order: a folder links only those above it.
 add_subdirectory(lib/base)
 add_subdirectory(lib/masking)
+add_subdirectory(lib/accounts)
 add_subdirectory(proto)
 add_subdirectory(policy)
 add_subdirectory(lib/credentials)

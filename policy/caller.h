@@ -11,7 +11,6 @@ namespace sandy::policy {
 
 struct Group {
   gid_t gid;
-  std::optional<std::string> name;
   bool operator==(const Group&) const = default;
 };
 
@@ -19,7 +18,7 @@ struct Group {
 // for root.
 class Caller {
  public:
-  // `groups` holds the primary group too.
+  // `groups` holds the primary group too. There is no `name` if the account did not resolve.
   Caller(uid_t uid, gid_t gid, std::optional<std::string> name, std::vector<Group> groups)
       : uid_(uid), gid_(gid), name_(std::move(name)), groups_(std::move(groups)) {}
 

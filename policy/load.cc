@@ -29,15 +29,12 @@ absl::Status AddFile(PolicyParser& parser, const std::string& path) {
   return Annotate(trusted.status(), "refusing the policy " + path);
 }
 
-}  // namespace
-
-absl::StatusOr<Policy> LoadPolicy(const std::string& path) {
-  PolicyParser parser;
+absl::Status AddFiles(PolicyParser& parser, const std::string& path) {
   RETURN_IF_ERROR(AddFile(parser, path));
 
   const std::filesystem::path folder = std::filesystem::path(path).parent_path() / "policy.d";
   const absl::StatusOr<UniqueFd> folder_fd = OpenTrusted(folder);
-  if (absl::IsNotFound(folder_fd.status())) return std::move(parser).Finish();
+  if (absl::IsNotFound(folder_fd.status())) return absl::OkStatus();
   RETURN_IF_ERROR(Annotate(folder_fd.status(), "refusing " + folder.string()));
   const absl::StatusOr<std::vector<std::string>> names = ListDirectory(folder_fd->get());
   RETURN_IF_ERROR(Annotate(names.status(), folder.string()));
@@ -48,7 +45,25 @@ absl::StatusOr<Policy> LoadPolicy(const std::string& path) {
       parser.Warn(Printable((folder / name).string()) + ": ignored, as it is not named *.txtpb");
     }
   }
-  return std::move(parser).Finish();
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::StatusOr<Policy> LoadPolicy(const std::string& path, NameResolver& names) {
+  PolicyParser parser;
+  RETURN_IF_ERROR(AddFiles(parser, path));
+  const Policy unresolved = PolicyParser(parser).Finish();
+  const Accounts accounts = {names.Resolve(unresolved.Names())};
+  for (std::string& warning : unresolved.With(accounts).NameWarnings()) {
+    parser.Warn(std::move(warning));
+  }
+  return std::move(parser).Finish().With(accounts);
+}
+
+absl::StatusOr<Policy> LoadPolicy(const std::string& path) {
+  NameResolver names;
+  return LoadPolicy(path, names);
 }
 
 }  // namespace sandy::policy

@@ -103,4 +103,8 @@ bool Mandate::HoldsUnder(const Policy& policy) const {
   return now != nullptr && (Same(grant, *now) || KeepsAccess(grant, *now));
 }
 
+std::string WhyLapsed(const Policy& policy, const Caller& caller) {
+  return policy.WhyWithheld(caller).value_or("a new policy withdrew or narrowed your grant");
+}
+
 }  // namespace sandy::policy

@@ -17,6 +17,7 @@ struct Mandate {
   v1::Grant grant;
 };
 
-inline constexpr const char* kLapsedMandate = "a new policy withdrew or narrowed your grant";
+// What to tell a caller who has lost, under `policy`, what they had.
+std::string WhyLapsed(const Policy& policy, const Caller& caller);
 
 }  // namespace sandy::policy

@@ -4,43 +4,177 @@
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/numbers.h>
+#include <absl/strings/str_cat.h>
 #include <google/protobuf/text_format.h>
+
+#include "lib/base/text.h"
 
 namespace sandy::policy {
 namespace {
 
 using Entries = google::protobuf::RepeatedPtrField<std::string>;
 
-// Digits always mean an id, so an account named "0" is not root.
-bool Lists(const Entries& entries, uint32_t id, const std::optional<std::string>& name) {
+using Kind = AccountName::Kind;
+
+enum class Match { kNo, kUnknown, kYes };
+
+bool HasId(const Caller& caller, Kind kind, uint32_t id) {
+  return kind == Kind::kUser ? caller.uid() == id
+                             : std::ranges::count(caller.groups(), id, &Group::gid) > 0;
+}
+
+// Only an id admits a caller. The caller's own name can at most show that they are someone else.
+Match MatchEntry(Kind kind, const std::string& entry, const Caller& caller, const AccountIds& ids) {
+  // Digits always mean an id, so an account named "0" is not root.
+  if (const std::optional<uint32_t> id = ParseId(entry)) {
+    return HasId(caller, kind, *id) ? Match::kYes : Match::kNo;
+  }
+  const bool has_name = kind == Kind::kUser && caller.name().has_value();
+  const auto found = ids.find({kind, entry});
+  if (found == ids.end()) {
+    return has_name && !MayBeSameAccount(*caller.name(), entry) ? Match::kNo : Match::kUnknown;
+  }
+  if (HasId(caller, kind, found->second.id)) {
+    return found->second.state == ResolvedId::State::kExpired ? Match::kUnknown : Match::kYes;
+  }
+  // Two accounts have this name, or its uid has just changed.
+  return has_name && caller.name() == entry ? Match::kUnknown : Match::kNo;
+}
+
+bool ListsGroupOf(const Entries& entries, const Caller& caller, const AccountIds& ids) {
   return std::any_of(entries.begin(), entries.end(), [&](const std::string& entry) {
-    const std::optional<uint32_t> listed_id = ParseId(entry);
-    return listed_id ? *listed_id == id : name == entry;
+    return MatchEntry(Kind::kGroup, entry, caller, ids) == Match::kYes;
   });
 }
 
-bool ListsGroupOf(const Entries& entries, const Caller& caller) {
-  return std::ranges::any_of(
-      caller.groups(), [&](const Group& group) { return Lists(entries, group.gid, group.name); });
+const Entries& EntriesOf(const v1::Grant& grant, Kind kind) {
+  return kind == Kind::kUser ? grant.users() : grant.groups();
+}
+
+// The first grant that the caller cannot be shown to be outside.
+struct Candidate {
+  const v1::Grant* grant = nullptr;
+  std::optional<AccountName> doubt;  // Set unless they can be shown to be inside it.
+};
+
+Candidate FindCandidate(const v1::Policy& policy, const Caller& caller, const AccountIds& ids) {
+  for (const v1::Grant& grant : policy.grant()) {
+    std::optional<AccountName> doubt;
+    for (const Kind kind : {Kind::kUser, Kind::kGroup}) {
+      for (const std::string& entry : EntriesOf(grant, kind)) {
+        const Match match = MatchEntry(kind, entry, caller, ids);
+        if (match == Match::kYes) return {&grant};
+        if (match == Match::kUnknown && !doubt) doubt = {kind, entry};
+      }
+    }
+    if (doubt) return {&grant, doubt};
+  }
+  return {};
+}
+
+// A name, and where the policy uses it.
+struct NameUse {
+  AccountName name;
+  std::string place;
+  bool precedes_a_grant;
+};
+
+std::vector<NameUse> NameUses(const v1::Policy& policy) {
+  std::vector<NameUse> uses;
+  const auto add = [&](Kind kind, const Entries& entries, const std::string& place, bool precedes) {
+    for (const std::string& entry : entries) {
+      if (!ParseId(entry)) uses.push_back({{kind, entry}, place, precedes});
+    }
+  };
+  add(Kind::kGroup, policy.operators(), "operators", false);
+  for (int i = 0; i < policy.grant_size(); ++i) {
+    const v1::Grant& grant = policy.grant(i);
+    for (const Kind kind : {Kind::kGroup, Kind::kUser}) {
+      add(kind, EntriesOf(grant, kind), "grant " + Quote(grant.name()),
+          i + 1 < policy.grant_size());
+    }
+  }
+  add(Kind::kGroup, policy.metrics().readers(), "metrics.readers", false);
+  return uses;
+}
+
+std::string Consequence(const NameUse& use, const AccountIds& ids) {
+  if (const auto known = ids.find(use.name); known != ids.end()) {
+    return absl::StrCat("its last id, ", known->second.id,
+                        known->second.state == ResolvedId::State::kExpired
+                            ? ", no longer gives access"
+                            : ", stands for it for up to an hour");
+  }
+  if (!use.precedes_a_grant) return "it gives nobody access";
+  return use.name.kind == Kind::kGroup
+             ? "nobody gets a later grant"
+             : "no caller whose own account does not resolve gets a later grant";
+}
+
+std::string Remedy(const AccountName& name) {
+  return absl::StrCat("check `getent ", name.kind == Kind::kUser ? "passwd " : "group ",
+                      Quote(name.name),
+                      "`, and then mend the directory, create the account, or correct the entry, "
+                      "which may be a numeric id");
 }
 
 }  // namespace
 
 const v1::Grant* Policy::GrantFor(const Caller& caller) const {
-  for (const v1::Grant& grant : proto_.grant()) {
-    if (Lists(grant.users(), caller.uid(), caller.name()) || ListsGroupOf(grant.groups(), caller)) {
-      return &grant;
-    }
-  }
-  return nullptr;
+  if (IsRevoked(caller.uid())) return nullptr;
+  const Candidate candidate = FindCandidate(proto_, caller, accounts_.ids);
+  return candidate.doubt ? nullptr : candidate.grant;
+}
+
+std::optional<std::string> Policy::WhyWithheld(const Caller& caller) const {
+  if (IsRevoked(caller.uid())) return kRevoked;
+  const auto [grant, doubt] = FindCandidate(proto_, caller, accounts_.ids);
+  if (!doubt) return std::nullopt;
+  const auto known = accounts_.ids.find(*doubt);
+  const bool resolves =
+      known != accounts_.ids.end() && known->second.state == ResolvedId::State::kCurrent;
+  return absl::StrCat(
+      "no grant can be chosen for you: grant ", Quote(grant->name()), " names ", doubt->Describe(),
+      resolves ? ", which is your account's name but resolves to another uid"
+               : ", which does not resolve",
+      ", so Sandy cannot tell whether that grant is yours; an operator can ", Remedy(*doubt));
 }
 
 bool Policy::IsOperator(const Caller& caller) const {
-  return caller.uid() == 0 || ListsGroupOf(proto_.operators(), caller);
+  return caller.uid() == 0 ||
+         (!IsRevoked(caller.uid()) && ListsGroupOf(proto_.operators(), caller, accounts_.ids));
 }
 
 bool Policy::MayReadMetrics(const Caller& caller) const {
-  return IsOperator(caller) || ListsGroupOf(proto_.metrics().readers(), caller);
+  return IsOperator(caller) || (!IsRevoked(caller.uid()) &&
+                                ListsGroupOf(proto_.metrics().readers(), caller, accounts_.ids));
+}
+
+std::vector<AccountName> Policy::Names() const {
+  std::vector<AccountName> names;
+  std::set<AccountName> seen;
+  for (const NameUse& use : NameUses(proto_)) {
+    if (seen.insert(use.name).second) names.push_back(use.name);
+  }
+  return names;
+}
+
+std::vector<std::string> Policy::NameWarnings() const {
+  std::vector<std::string> warnings;
+  for (const NameUse& use : NameUses(proto_)) {
+    const auto known = accounts_.ids.find(use.name);
+    if (known != accounts_.ids.end() && known->second.state == ResolvedId::State::kCurrent)
+      continue;
+    warnings.push_back(absl::StrCat(use.place, ": ", use.name.Describe(), " does not resolve, so ",
+                                    Consequence(use, accounts_.ids), "; ", Remedy(use.name)));
+  }
+  return warnings;
+}
+
+Policy Policy::With(Accounts accounts) const {
+  Policy policy = *this;
+  policy.accounts_ = std::move(accounts);
+  return policy;
 }
 
 std::optional<uint32_t> ParseId(absl::string_view text) {

@@ -6,16 +6,28 @@
 
 #include <absl/strings/string_view.h>
 
+#include "policy/accounts.h"
 #include "policy/caller.h"
 #include "sandy/v1/policy.pb.h"
 
 namespace sandy::policy {
 
-// A policy that has passed validation, with every limit filled in.
+inline constexpr const char* kRevoked =
+    "an operator has revoked your access to Sandy; they can undo that with `sandyctl user restore`";
+
+// A policy that has passed validation, with every limit filled in. Its names match no caller until
+// it is given their ids.
 class Policy {
  public:
-  // The first grant that names the caller, or null.
+  // The first grant that names the caller, or null. It is also null if the caller is revoked, or
+  // cannot be shown to be outside an earlier grant.
   const v1::Grant* GrantFor(const Caller& caller) const;
+
+  // Why GrantFor gives null, unless the policy simply does not name the caller. The text is the
+  // same for all who are refused for one reason.
+  std::optional<std::string> WhyWithheld(const Caller& caller) const;
+
+  bool IsRevoked(uid_t uid) const { return accounts_.revoked.contains(uid); }
 
   // Root always is one.
   bool IsOperator(const Caller& caller) const;
@@ -27,12 +39,21 @@ class Policy {
   // Things that load, but are unlikely to do what their author meant.
   const std::vector<std::string>& warnings() const { return warnings_; }
 
+  // Each name that needs an id, once, with the operators' first.
+  std::vector<AccountName> Names() const;
+  // One for each entry whose name does not resolve now.
+  std::vector<std::string> NameWarnings() const;
+
+  const Accounts& accounts() const { return accounts_; }
+  Policy With(Accounts accounts) const;
+
  private:
   friend class PolicyParser;
   Policy() = default;
 
   v1::Policy proto_;
   std::vector<std::string> warnings_;
+  Accounts accounts_;
 };
 
 // The value of `text` if it is all digits and a possible uid or gid.

@@ -20,5 +20,6 @@ void AddRunCommand(Command& root);
 void AddSearchCommand(Command& root);
 void AddSessionCommand(Command& root);
 void AddSkillCommand(Command& root);
+void AddUserCommand(Command& root);
 
 }  // namespace sandy::ctl

@@ -21,6 +21,7 @@ int main(int argc, char** argv) {
     ctl::AddReportCommand(root);
     ctl::AddAuditCommand(root);
     ctl::AddPolicyCommand(root);
+    ctl::AddUserCommand(root);
     ctl::AddResourceCommands(root);
     ctl::AddSkillCommand(root);
   });

@@ -25,10 +25,17 @@ absl::StatusOr<UniqueFd> LockStateFolder(const std::string& path) {
   return folder;
 }
 
+absl::StatusOr<policy::Policy> WithRevocations(const policy::Policy& policy, Store& store) {
+  ASSIGN_OR_RETURN(const std::vector<v1::Revocation> revocations, store.revocations().List());
+  policy::Accounts accounts = policy.accounts();
+  for (const v1::Revocation& revocation : revocations) accounts.revoked.insert(revocation.uid());
+  return policy.With(std::move(accounts));
+}
+
 }  // namespace
 
-absl::StatusOr<policy::Policy> ReadPolicy(const std::string& path) {
-  absl::StatusOr<policy::Policy> policy = policy::LoadPolicy(path);
+absl::StatusOr<policy::Policy> ReadPolicy(const std::string& path, policy::NameResolver& names) {
+  absl::StatusOr<policy::Policy> policy = policy::LoadPolicy(path, names);
   RETURN_IF_ERROR(WithCode(absl::StatusCode::kPermissionDenied, policy.status()));
   for (const std::string& warning : policy->warnings()) LogAs(Severity::kWarning, warning);
   return policy;
@@ -40,10 +47,12 @@ std::string Sha256Of(const policy::Policy& policy) {
 
 absl::StatusOr<std::unique_ptr<Daemon>> Daemon::Open(const std::string& state_folder,
                                                      const std::string& policy_path) {
-  ASSIGN_OR_RETURN(const policy::Policy policy, ReadPolicy(policy_path));
+  auto names = std::make_unique<policy::NameResolver>();
+  ASSIGN_OR_RETURN(const policy::Policy policy, ReadPolicy(policy_path, *names));
   std::error_code error;
-  auto daemon = std::make_unique<Daemon>(fs::absolute(policy_path, error), policy.proto(),
-                                         std::make_unique<policy::LivePolicy>(policy));
+  auto daemon =
+      std::make_unique<Daemon>(fs::absolute(policy_path, error), policy.proto(),
+                               std::make_unique<policy::LivePolicy>(policy), std::move(names));
   Daemon& d = *daemon;
   ASSIGN_OR_RETURN(d.installation, Installation::Find());
   const auto& packages = policy.proto().image().packages();
@@ -61,6 +70,8 @@ absl::StatusOr<std::unique_ptr<Daemon>> Daemon::Open(const std::string& state_fo
                    Jailer::Create(d.installation.spawn, Sha256Hex(state.string()).substr(0, 16)));
   RETURN_IF_ERROR(Annotate(d.jailer->LimitHost(policy.proto().host()), "set the host's limits"));
   ASSIGN_OR_RETURN(d.store, Store::Open(state / "sandy.db"));
+  ASSIGN_OR_RETURN(policy::Policy in_force, WithRevocations(policy, *d.store));
+  d.policy->Set(std::move(in_force));
   ASSIGN_OR_RETURN(d.audit, audit::Log::Open(state));
   ASSIGN_OR_RETURN(d.shelf, ImageShelf::Open(state / "images"));
   d.images = std::make_unique<ImageManager>(d.installation, *d.jailer, *d.shelf, *d.audit);

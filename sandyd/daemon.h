@@ -6,6 +6,7 @@
 
 #include "lib/base/limits.h"
 #include "policy/live.h"
+#include "policy/name_resolver.h"
 #include "sandyd/audit/allowance.h"
 #include "sandyd/audit/readers.h"
 #include "sandyd/search/searches.h"
@@ -15,7 +16,7 @@
 namespace sandy {
 
 // PERMISSION_DENIED, whatever is wrong. Warnings go to the log.
-absl::StatusOr<policy::Policy> ReadPolicy(const std::string& path);
+absl::StatusOr<policy::Policy> ReadPolicy(const std::string& path, policy::NameResolver& names);
 std::string Sha256Of(const policy::Policy& policy);
 
 // Owns the daemon's parts, in the order in which they depend on each other.
@@ -34,7 +35,11 @@ struct Daemon {
   std::string policy_path;
   v1::Policy first_policy;  // Some settings are read only at the start.
   std::unique_ptr<policy::LivePolicy> policy;
+  std::unique_ptr<policy::NameResolver> names;
+  // Held through a whole reload, which may wait for the directory. Taken before `policy_mutex`.
   std::unique_ptr<std::mutex> reload_mutex = std::make_unique<std::mutex>();
+  // Held to replace the policy in force, or to end work by it. Never held during a lookup.
+  std::unique_ptr<std::mutex> policy_mutex = std::make_unique<std::mutex>();
   std::string state_folder;
   Installation installation;
   UniqueFd state_lock;

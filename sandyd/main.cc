@@ -96,7 +96,8 @@ absl::Status Serve(const Options& options) {
   ASSIGN_OR_RETURN(const auto daemon, Daemon::Open(options.state_dir, options.policy));
   ASSIGN_OR_RETURN(const auto listener, Listener::Open(options.socket));
   Gate gate(*daemon->policy, *daemon->audit);
-  FrontDoor door(*daemon, gate);
+  ASSIGN_OR_RETURN(CallerNames names, CallerNames::Create());
+  FrontDoor door(*daemon, gate, std::move(names));
   RETURN_IF_ERROR(door.Open());
   Log("listening on " + options.socket);
   sd_notify(0, "READY=1");

@@ -63,6 +63,12 @@ v1::ScriptRequest NameScript(const std::string& name) {
   return request;
 }
 
+v1::UserRequest NameUser(const std::string& user) {
+  v1::UserRequest request;
+  request.set_user(ToValidUtf8(user));
+  return request;
+}
+
 std::string FindSocket(const std::string& flag) {
   if (!flag.empty()) return flag;
   const char* variable = std::getenv("SANDY_SOCKET");
@@ -250,6 +256,18 @@ absl::StatusOr<v1::Explanation> Daemon::Explain(const v1::ExplainRequest& reques
 
 absl::StatusOr<v1::ReloadPolicyResponse> Daemon::ReloadPolicy() const {
   return Call(*connections_, &Stub::ReloadPolicy, v1::ReloadPolicyRequest(), kLongCallTimeout);
+}
+
+absl::StatusOr<v1::RevokeUserResponse> Daemon::RevokeUser(const std::string& user) const {
+  return Call(*connections_, &Stub::RevokeUser, NameUser(user));
+}
+
+absl::StatusOr<v1::Revocation> Daemon::RestoreUser(const std::string& user) const {
+  return Call(*connections_, &Stub::RestoreUser, NameUser(user));
+}
+
+absl::StatusOr<v1::ListRevocationsResponse> Daemon::ListRevocations() const {
+  return Call(*connections_, &Stub::ListRevocations, v1::ListRevocationsRequest());
 }
 
 absl::StatusOr<v1::Metrics> Daemon::GetMetrics() const {

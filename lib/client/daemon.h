@@ -83,6 +83,10 @@ class Daemon {
   absl::StatusOr<v1::Explanation> Explain(const v1::ExplainRequest& request) const;
   absl::StatusOr<v1::ReloadPolicyResponse> ReloadPolicy() const;
 
+  absl::StatusOr<v1::RevokeUserResponse> RevokeUser(const std::string& user) const;
+  absl::StatusOr<v1::Revocation> RestoreUser(const std::string& user) const;
+  absl::StatusOr<v1::ListRevocationsResponse> ListRevocations() const;
+
   absl::StatusOr<v1::Metrics> GetMetrics() const;
 
  private:

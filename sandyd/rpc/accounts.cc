@@ -1,35 +1,27 @@
 #include "sandyd/rpc/accounts.h"
 
-#include <grp.h>
-#include <pwd.h>
 #include <sys/socket.h>
 
-#include <climits>
 #include <optional>
 #include <set>
 #include <vector>
 
-#include "lib/base/limits.h"
+#include "lib/accounts/lookup.h"
+#include "lib/accounts/lookup_pool.h"
 #include "lib/base/text.h"
 #include "policy/policy.h"
 
 namespace sandy {
 namespace {
 
-// Calls one of the getpw*_r and getgr*_r functions, and takes one value from its entry, if any.
-template <typename Value, typename Key, typename Entry, typename Field>
-absl::StatusOr<std::optional<Value>> Lookup(int (*find)(Key, Entry*, char*, size_t, Entry**),
-                                            Key key, Field Entry::* field) {
-  for (std::vector<char> buffer(4 * kKiB);; buffer.resize(2 * buffer.size())) {
-    Entry entry = {};
-    Entry* found = nullptr;
-    const int error = find(key, &entry, buffer.data(), buffer.size(), &found);
-    if (error == ERANGE && buffer.size() < 16 * kMiB) continue;
-    if (found != nullptr) return Value(entry.*field);
-    // Some sources say ENOENT for an id that they do not have.
-    if (error == 0 || error == ENOENT) return std::nullopt;
-    return ErrnoError("look up an account", error);
-  }
+constexpr std::chrono::milliseconds kPatience(5000);
+constexpr std::chrono::milliseconds kPatienceForLabel(500);
+constexpr size_t kMaxNameBytes = 256;
+
+// Apart from those of the policy's names and of callers, so that none can use up another's threads.
+const accounts::LookupPool& OperatorsLookups() {
+  static const accounts::LookupPool pool(/*most_threads=*/16, /*most_waiting=*/64);
+  return pool;
 }
 
 absl::StatusOr<std::set<gid_t>> PeerGroups(int socket) {
@@ -45,6 +37,13 @@ absl::StatusOr<std::set<gid_t>> PeerGroups(int socket) {
 
 }  // namespace
 
+policy::Caller PeerIds::Named(std::optional<std::string> name) const {
+  std::vector<policy::Group> all;
+  all.reserve(groups.size());
+  for (const gid_t group : groups) all.push_back({group});
+  return {uid, gid, std::move(name), std::move(all)};
+}
+
 absl::StatusOr<PeerIds> ReadPeer(int socket) {
   ucred peer = {};
   socklen_t size = sizeof peer;
@@ -57,34 +56,31 @@ absl::StatusOr<PeerIds> ReadPeer(int socket) {
   return PeerIds{peer.uid, peer.gid, std::move(gids)};
 }
 
-absl::StatusOr<policy::Caller> NameCaller(const PeerIds& peer) {
-  std::vector<policy::Group> groups;
-  for (const gid_t gid : peer.groups) {
-    ASSIGN_OR_RETURN(auto name, Lookup<std::string>(getgrgid_r, gid, &group::gr_name));
-    groups.push_back({gid, std::move(name)});
-  }
-  ASSIGN_OR_RETURN(auto name, Lookup<std::string>(getpwuid_r, peer.uid, &passwd::pw_name));
-  return policy::Caller(peer.uid, peer.gid, std::move(name), std::move(groups));
-}
-
 absl::StatusOr<uid_t> FindUser(const std::string& user) {
   if (const std::optional<uint32_t> uid = policy::ParseId(user)) return *uid;
-  ASSIGN_OR_RETURN(const std::optional<uid_t> uid,
-                   Lookup<uid_t>(getpwnam_r, user.c_str(), &passwd::pw_uid));
-  if (uid) return *uid;
-  return absl::NotFoundError("there is no user named " + Quote(user));
+  if (user.empty() || user.size() > kMaxNameBytes || Printable(user) != user) {
+    return absl::InvalidArgumentError(Quote(user) + " is neither a user's name nor a uid");
+  }
+  const auto uid = OperatorsLookups().Await<std::optional<uid_t>>(
+      kPatience, [user] { return accounts::UidOf(user); });
+  RETURN_IF_ERROR(Annotate(uid.status(), "cannot look up " + Quote(user) + "; give a uid instead"));
+  if (uid->has_value()) return **uid;
+  return absl::NotFoundError("there is no user named " + Quote(user) +
+                             "; if the directory is down, give a uid instead");
 }
 
 absl::StatusOr<policy::Caller> CallerAtLogin(uid_t uid) {
-  ASSIGN_OR_RETURN(const auto name, Lookup<std::string>(getpwuid_r, uid, &passwd::pw_name));
-  ASSIGN_OR_RETURN(const auto gid, Lookup<gid_t>(getpwuid_r, uid, &passwd::pw_gid));
-  if (!name || !gid) return NameCaller({uid, static_cast<gid_t>(-1), {}});
-  std::vector<gid_t> groups(NGROUPS_MAX);
-  int count = NGROUPS_MAX;
-  if (getgrouplist(name->c_str(), *gid, groups.data(), &count) < 0) {
-    return absl::InternalError(Quote(*name) + " is in more groups than a process can be");
-  }
-  return NameCaller({uid, *gid, {groups.begin(), groups.begin() + count}});
+  ASSIGN_OR_RETURN(const std::optional<accounts::Login> login,
+                   OperatorsLookups().Await<std::optional<accounts::Login>>(
+                       kPatience, [uid] { return accounts::LoginOf(uid); }));
+  if (!login) return PeerIds{uid, static_cast<gid_t>(-1), {}}.Named(std::nullopt);
+  return PeerIds{uid, login->gid, {login->groups.begin(), login->groups.end()}}.Named(login->name);
+}
+
+std::string LabelOf(uid_t uid) {
+  const auto name = OperatorsLookups().Await<std::optional<std::string>>(
+      kPatienceForLabel, [uid] { return accounts::UserName(uid); });
+  return name.value_or(std::nullopt).value_or(std::to_string(uid));
 }
 
 }  // namespace sandy

@@ -1,7 +1,6 @@
-// The kernel's word on who is calling, and the host's names for it.
+// The kernel's word on who is calling, and the accounts that operators ask about.
 #pragma once
 
-#include <compare>
 #include <set>
 
 #include "lib/base/status.h"
@@ -11,22 +10,24 @@ namespace sandy {
 
 // The ids that a peer had when it connected.
 struct PeerIds {
+  policy::Caller Named(std::optional<std::string> name) const;
+
   uid_t uid;
   gid_t gid;
   std::set<gid_t> groups;  // With `gid`.
-  auto operator<=>(const PeerIds&) const = default;
 };
 
 absl::StatusOr<PeerIds> ReadPeer(int socket);
 
-// An id with no entry in the account database has no name. A lookup that fails is an error: going
-// on without the name could skip a strict grant for a looser one.
-absl::StatusOr<policy::Caller> NameCaller(const PeerIds& peer);
+// The rest wait a few seconds at most for the directory, and are then UNAVAILABLE.
 
-// From a name, or a uid in digits.
+// From a name, or from a uid in digits, which needs no directory.
 absl::StatusOr<uid_t> FindUser(const std::string& user);
 
 // Who the user would be after logging in now. A uid with no account has no groups.
 absl::StatusOr<policy::Caller> CallerAtLogin(uid_t uid);
+
+// The account's name if it can be had at once, or else the uid in digits.
+std::string LabelOf(uid_t uid);
 
 }  // namespace sandy

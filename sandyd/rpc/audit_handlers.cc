@@ -11,7 +11,6 @@
 
 #include "lib/base/limits.h"
 #include "lib/base/text.h"
-#include "policy/mandate.h"
 
 namespace sandy::handlers {
 namespace {
@@ -91,7 +90,9 @@ absl::Status ListAudit(const Daemon& daemon, const Call& call, const v1::ListAud
                        const std::function<bool(const v1::AuditRecords&)>& send,
                        const audit::Abandoned& abandoned) {
   ASSIGN_OR_RETURN(const audit::Filter filter, FilterOf(call, request));
-  Batcher batcher(send);
+  const std::function<bool(const v1::AuditRecords&)> send_if_allowed =
+      [&](const v1::AuditRecords& batch) { return !call.HasLapsed() && send(batch); };
+  Batcher batcher(send_if_allowed);
   const audit::LineVisitor emit = [&batcher](absl::string_view line) { return batcher.Add(line); };
   ASSIGN_OR_RETURN(audit::Snapshot log, daemon.audit->Read());
   RETURN_IF_ERROR(daemon.audit_readers->InTurn(call.caller.uid(), abandoned, [&] {
@@ -103,10 +104,10 @@ absl::Status ListAudit(const Daemon& daemon, const Call& call, const v1::ListAud
     const audit::Position from = log.end();
     ASSIGN_OR_RETURN(log, daemon.audit->Read());
     // After the read, so that nothing is sent that was written once the caller had lost the right.
-    if (call.HasLapsed()) return absl::PermissionDeniedError(policy::kLapsedMandate);
+    RETURN_IF_ERROR(call.CheckLapse());
     RETURN_IF_ERROR(audit::Scan(log, from, filter, emit, abandoned));
   }
-  return absl::OkStatus();
+  return call.CheckLapse();
 }
 
 absl::StatusOr<v1::AuditRecords> RecordReport(const Daemon& daemon, const Call& call,

@@ -21,19 +21,19 @@ constexpr absl::Duration kRefusedTime = absl::Seconds(5);
 constexpr absl::Duration kIdleServerTime = absl::Seconds(60);
 constexpr absl::Duration kClosingTime = absl::Seconds(2);
 constexpr absl::Duration kTick = absl::Seconds(1);
+// Past these, a connection is judged without its user's name, which never gives it more.
+constexpr size_t kMaxUnnamedPerUser = 64;
+constexpr size_t kMaxUnnamed = 256;
+// Each has threads, and a policy can have any number of names that do not resolve.
+constexpr size_t kMaxRefusers = 32;
 constexpr int kAcceptsPerTurn = 32;
 
 }  // namespace
 
+// This server lasts, so gRPC starts before the first caller comes and never shuts itself down.
 absl::Status FrontDoor::Open() {
   ASSIGN_OR_RETURN(for_strangers_,
-                   ChannelServer::StartRefusing(absl::PermissionDeniedError(
-                       "no grant in Sandy's policy names you; ask an operator to add your user to "
-                       "a grant's `users`, or to one of its `groups` (then log in again)")));
-  ASSIGN_OR_RETURN(for_excess_,
-                   ChannelServer::StartRefusing(absl::ResourceExhaustedError(
-                       "you have too many connections to sandyd, under the policy's "
-                       "limits.connections or host.connections; close some of your clients")));
+                   ChannelServer::StartRefusing(absl::PermissionDeniedError(kNotNamed)));
   return absl::OkStatus();
 }
 
@@ -43,6 +43,7 @@ absl::Status FrontDoor::Turn(int listener, int wake_fd, absl::Duration most) {
   for (const Connection& connection : connections_) {
     events.push_back({connection.duplicate.get(), POLLRDHUP});
   }
+  if (!unnamed_.empty()) events.push_back({names_.wake_fd(), POLLIN});
   const int timeout = PollTimeout(After(std::min(most, kTick)));
   RETURN_IF_ERROR(Sys(TEMP_FAILURE_RETRY(poll(events.data(), events.size(), timeout)), "poll"));
 
@@ -61,6 +62,7 @@ absl::Status FrontDoor::Turn(int listener, int wake_fd, absl::Duration most) {
     return true;
   });
   DropIdle();
+  RouteNamed();
   if (events[1].revents != 0) AcceptWaiting(listener);
   gate_.SetConnections(connections_.size());
   return absl::OkStatus();
@@ -72,11 +74,10 @@ void FrontDoor::Close() {
 }
 
 void FrontDoor::AcceptWaiting(int listener) {
-  const absl::Time enough = After(kTick);  // Looking up accounts can be slow.
-  for (int i = 0; i < kAcceptsPerTurn && absl::Now() < enough; ++i) {
+  for (int i = 0; i < kAcceptsPerTurn; ++i) {
     UniqueFd socket(accept4(listener, nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC));
     if (socket.valid()) {
-      LogIfError(Route(std::move(socket)), "dropping a connection");
+      LogIfError(Identify(std::move(socket)), "dropping a connection");
     } else if (errno == EAGAIN) {
       return;
     } else if (errno != ECONNABORTED) {
@@ -88,19 +89,31 @@ void FrontDoor::AcceptWaiting(int listener) {
   }
 }
 
-absl::StatusOr<policy::Caller> FrontDoor::Identify(int socket) {
-  ASSIGN_OR_RETURN(const PeerIds peer, ReadPeer(socket));
-  if (absl::Now() > names_expire_) {
-    named_.clear();
-    names_expire_ = After(kTick);
+absl::Status FrontDoor::Identify(UniqueFd socket) {
+  ASSIGN_OR_RETURN(PeerIds peer, ReadPeer(socket.get()));
+  const CallerNames::Answer answer = names_.Ask(peer.uid);
+  const size_t own =
+      std::ranges::count(unnamed_, peer.uid, [](const Unnamed& other) { return other.peer.uid; });
+  if (!answer.is_worth_waiting || own >= kMaxUnnamedPerUser || unnamed_.size() >= kMaxUnnamed) {
+    return Route(std::move(socket), peer.Named(answer.name));
   }
-  if (const auto known = named_.find(peer); known != named_.end()) return known->second;
-  ASSIGN_OR_RETURN(policy::Caller caller, NameCaller(peer));
-  return named_.emplace(peer, std::move(caller)).first->second;
+  unnamed_.push_back({std::move(socket), std::move(peer)});
+  return absl::OkStatus();
 }
 
-absl::Status FrontDoor::Route(UniqueFd socket) {
-  ASSIGN_OR_RETURN(const policy::Caller caller, Identify(socket.get()));
+void FrontDoor::RouteNamed() {
+  if (!unnamed_.empty()) names_.ClearWake();
+  for (auto next = unnamed_.begin(); next != unnamed_.end();) {
+    const auto waiting = next++;
+    const CallerNames::Answer answer = names_.Ask(waiting->peer.uid);
+    if (answer.is_worth_waiting) continue;
+    LogIfError(Route(std::move(waiting->socket), waiting->peer.Named(answer.name)),
+               "dropping a connection");
+    unnamed_.erase(waiting);
+  }
+}
+
+absl::Status FrontDoor::Route(UniqueFd socket, const policy::Caller& caller) {
   Gate::Connections served = {};
   Gate::Connections refused = {};
   for (const Connection& connection : connections_) {
@@ -110,13 +123,14 @@ absl::Status FrontDoor::Route(UniqueFd socket) {
   }
   const absl::Status admitted = gate_.Admit(caller, served);
   Identity* identity = nullptr;
-  ChannelServer* server =
-      (absl::IsResourceExhausted(admitted) ? for_excess_ : for_strangers_).get();
+  ChannelServer* server = nullptr;
   if (admitted.ok()) {
     ASSIGN_OR_RETURN(identity, IdentityOf(caller));
     server = identity->server.get();
   } else if (refused.own >= kMaxRefusedPerUser || refused.all >= kMaxRefused) {
     return absl::OkStatus();  // Closed in silence, so that a flood cannot fill the log.
+  } else {
+    ASSIGN_OR_RETURN(server, RefuserFor(admitted));
   }
   ASSIGN_OR_RETURN(UniqueFd duplicate, Duplicate(socket.get()));
   connections_.push_back({std::move(duplicate), caller.uid(), identity, absl::Now()});
@@ -132,12 +146,28 @@ absl::StatusOr<FrontDoor::Identity*> FrontDoor::IdentityOf(const policy::Caller&
   return &identities_.emplace_back(Identity{caller, std::move(server)});
 }
 
+absl::StatusOr<ChannelServer*> FrontDoor::RefuserFor(const absl::Status& refusal) {
+  if (refusal.message() == kNotNamed) return for_strangers_.get();
+  auto found = refusers_.find(Message(refusal));
+  if (found == refusers_.end()) {
+    if (refusers_.size() >= kMaxRefusers) return refusal;
+    ASSIGN_OR_RETURN(std::unique_ptr<ChannelServer> server, ChannelServer::StartRefusing(refusal));
+    found = refusers_.emplace(Message(refusal), Refuser{std::move(server)}).first;
+  }
+  found->second.last_used = absl::Now();
+  return found->second.server.get();
+}
+
 // A server waits for its calls when it is destroyed, and this thread must not.
 void FrontDoor::DropIdle() {
   identities_.remove_if([this](const Identity& identity) {
     return absl::Now() - identity.last_connected > kIdleServerTime &&
            std::ranges::count(connections_, &identity, &Connection::identity) == 0 &&
            !gate_.HasCallsInProgress(identity.caller.uid());
+  });
+  // Their connections were closed long ago, after kRefusedTime.
+  std::erase_if(refusers_, [](const auto& entry) {
+    return absl::Now() - entry.second.last_used > kIdleServerTime;
   });
 }
 

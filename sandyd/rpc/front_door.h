@@ -6,16 +6,18 @@
 
 #include "sandyd/daemon.h"
 #include "sandyd/rpc/accounts.h"
+#include "sandyd/rpc/caller_names.h"
 #include "sandyd/rpc/channel_server.h"
 #include "sandyd/rpc/gate.h"
 
 namespace sandy {
 
 // Accepts connections, asks the kernel whose each is, and hands it to that identity's server. For
-// one thread.
+// one thread, which it never makes wait for the directory.
 class FrontDoor {
  public:
-  FrontDoor(const Daemon& daemon, Gate& gate) : daemon_(daemon), gate_(gate) {}
+  FrontDoor(const Daemon& daemon, Gate& gate, CallerNames names)
+      : daemon_(daemon), gate_(gate), names_(std::move(names)) {}
 
   // Comes first.
   absl::Status Open();
@@ -42,21 +44,34 @@ class FrontDoor {
     absl::Time opened;
   };
 
+  // A connection whose user's name is being looked up.
+  struct Unnamed {
+    UniqueFd socket;
+    PeerIds peer;
+  };
+
+  // Gives one answer to every call.
+  struct Refuser {
+    std::unique_ptr<ChannelServer> server;
+    absl::Time last_used;
+  };
+
   void AcceptWaiting(int listener);
-  absl::StatusOr<policy::Caller> Identify(int socket);
-  absl::Status Route(UniqueFd socket);
+  absl::Status Identify(UniqueFd socket);
+  void RouteNamed();
+  absl::Status Route(UniqueFd socket, const policy::Caller& caller);
   absl::StatusOr<Identity*> IdentityOf(const policy::Caller& caller);
+  absl::StatusOr<ChannelServer*> RefuserFor(const absl::Status& refusal);
   void DropIdle();
 
   const Daemon& daemon_;
   Gate& gate_;
+  CallerNames names_;
   std::unique_ptr<ChannelServer> for_strangers_;
-  std::unique_ptr<ChannelServer> for_excess_;
+  std::map<std::string, Refuser> refusers_;  // For all other refusals, by their answer.
   std::list<Identity> identities_;
   std::list<Connection> connections_;
-  // Kept for a moment, so that a loop of connections does not cost a directory lookup each.
-  std::map<PeerIds, policy::Caller> named_;
-  absl::Time names_expire_ = absl::InfinitePast();
+  std::list<Unnamed> unnamed_;
   absl::Time accept_again_ = absl::InfinitePast();
 };
 

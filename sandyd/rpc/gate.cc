@@ -12,7 +12,7 @@
 #include "policy/mandate.h"
 #include "sandyd/jails/uid_pool.h"
 #include "sandyd/rpc/accounts.h"
-#include "sandyd/upkeep/reload.h"
+#include "sandyd/upkeep/enforce.h"
 
 namespace sandy {
 namespace {
@@ -31,7 +31,13 @@ constexpr int kMaxRefusalRecordsPerMinute = 30;
 // Callers with no grant share one allowance, as one person may command thousands of uids.
 constexpr auto kStrangers = static_cast<uid_t>(-1);
 
+constexpr const char* kTooManyConnections =
+    "you have too many connections to sandyd, under the policy's limits.connections or "
+    "host.connections; close some of your clients";
+
 absl::Status CheckStanding(const Call& call, Need need) {
+  if (call.policy->IsRevoked(call.caller.uid()))
+    return absl::PermissionDeniedError(policy::kRevoked);
   const bool reads_metrics = call.policy->MayReadMetrics(call.caller);
   if (need == Need::kOperator || need == Need::kMetricsReader) {
     if (call.is_operator || (need == Need::kMetricsReader && reads_metrics))
@@ -44,8 +50,10 @@ absl::Status CheckStanding(const Call& call, Need need) {
   if (call.grant == nullptr && !(need == Need::kGrantOrOperator && call.is_operator) &&
       !(need == Need::kAnyStanding && reads_metrics)) {
     return absl::PermissionDeniedError(
-        absl::StrCat("no grant in Sandy's policy names user ", call.caller.Label(),
-                     "; an operator can add `users: \"", call.caller.Label(), "\"` to a grant"));
+        call.policy->WhyWithheld(call.caller)
+            .value_or(absl::StrCat("no grant in Sandy's policy names user ", call.caller.Label(),
+                                   "; an operator can add `users: \"", call.caller.Label(),
+                                   "\"` to a grant")));
   }
   if (need == Need::kManageImages && !call.grant->manage_images()) {
     return absl::PermissionDeniedError(
@@ -77,6 +85,11 @@ bool Call::HasLapsed() const {
          (grant != nullptr && !policy::Mandate{caller, *grant}.HoldsUnder(*now));
 }
 
+absl::Status Call::CheckLapse() const {
+  if (!HasLapsed()) return absl::OkStatus();
+  return absl::PermissionDeniedError(policy::WhyLapsed(*live.Get(), caller));
+}
+
 absl::Status Gate::Admit(const policy::Caller& caller, Connections open) {
   const absl::StatusOr<Call> call = Authorize(caller, Need::kAnyStanding);
   absl::Status status = call.status();
@@ -93,7 +106,9 @@ absl::Status Gate::Admit(const policy::Caller& caller, Connections open) {
     }
   }
   RecordRefusal(caller, call.ok() ? caller.uid() : kStrangers, "connect", status);
-  return status;
+  if (status.ok()) return status;
+  if (call.ok()) return absl::ResourceExhaustedError(kTooManyConnections);
+  return absl::PermissionDeniedError(policy_.Get()->WhyWithheld(caller).value_or(kNotNamed));
 }
 
 absl::Status Gate::Pass(const policy::Caller& caller, const char* rpc, Need need,
@@ -157,7 +172,7 @@ absl::Status Gate::Handle(const policy::Caller& caller, Need need,
     return absl::UnavailableError("sandyd is stopping; if it is restarting, try again in a moment");
   }
   absl::SleepFor(delay);
-  if (call.HasLapsed()) return absl::PermissionDeniedError(policy::kLapsedMandate);
+  RETURN_IF_ERROR(call.CheckLapse());
   return handler(call);
 }
 

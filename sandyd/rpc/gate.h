@@ -12,6 +12,10 @@
 
 namespace sandy {
 
+inline constexpr const char* kNotNamed =
+    "no grant in Sandy's policy names you; ask an operator to add your user to a grant's `users`, "
+    "or to one of its `groups` (then log in again)";
+
 // The least that a caller needs for an RPC.
 enum class Need {
   kAnyStanding,  // Any of the others.
@@ -33,6 +37,10 @@ struct Call {
 
   // Whether a later policy has taken from the caller what this one gave. Long calls ask.
   bool HasLapsed() const;
+  // PERMISSION_DENIED, with the reason, if it has.
+  absl::Status CheckLapse() const;
+
+  bool IsRevoked() const { return live.Get()->IsRevoked(caller.uid()); }
 
   const policy::Caller& caller;
   const policy::LivePolicy& live;
@@ -51,6 +59,7 @@ class Gate {
     size_t all;
   };
   // Whether the caller may have one more. RESOURCE_EXHAUSTED if only their number is in the way.
+  // A refusal is worded for the caller, and is the same for all who are refused for one reason.
   absl::Status Admit(const policy::Caller& caller, Connections open);
 
   bool HasStanding(const policy::Caller& caller) const {

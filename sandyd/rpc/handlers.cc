@@ -5,6 +5,7 @@
 #include "lib/base/log.h"
 #include "lib/base/text.h"
 #include "lib/base/version.h"
+#include "sandyd/upkeep/enforce.h"
 
 namespace sandy::handlers {
 
@@ -40,6 +41,8 @@ absl::Status StartRun(const Daemon& daemon, const Call& call, const v1::StartRun
                       const RunFollower& follower) {
   ASSIGN_OR_RETURN(const std::shared_ptr<Run> run,
                    daemon.runs->Start(call.caller, *call.grant, request));
+  // A change that came before the run had joined the queue did not see it there.
+  if (call.HasLapsed()) EnforcePolicy(daemon);
   if (request.detach()) {
     v1::RunEvent event;
     *event.mutable_accepted() = run->View();

@@ -10,8 +10,10 @@
 #include "sandyd/rpc/explain.h"
 #include "sandyd/rpc/handlers.h"
 #include "sandyd/rpc/metrics.h"
+#include "sandyd/rpc/user_handlers.h"
 #include "sandyd/runs/listing.h"
 #include "sandyd/servers/gather.h"
+#include "sandyd/upkeep/enforce.h"
 #include "sandyd/upkeep/reload.h"
 #include "sandyd/upkeep/steward.h"
 
@@ -37,6 +39,11 @@ std::function<bool()> HasLeft(Context* context) {
 
 RunFollower FollowerOf(Context* context, Writer<v1::RunEvent>* writer) {
   return {[writer](const v1::RunEvent& event) { return writer->Write(event); }, HasLeft(context)};
+}
+
+// A call that was cut short by a revocation says so, whatever it made of being stopped.
+absl::Status UnlessRevoked(const Call& call, const absl::Status& status) {
+  return call.IsRevoked() ? absl::PermissionDeniedError(policy::kRevoked) : status;
 }
 
 class Service final : public v1::Sandy::Service {
@@ -99,12 +106,14 @@ class Service final : public v1::Sandy::Service {
 
   grpc::Status AttachRun(Context* context, const v1::RunRequest* request,
                          Writer<v1::RunEvent>* writer) override {
-    return Pass(__func__, Need::kGrant, [&](const Call&) {
-      RunFollower follower = FollowerOf(context, writer);
+    return Pass(__func__, Need::kGrant, [&](const Call& call) {
+      RunFollower follower = {
+          [&](const v1::RunEvent& event) { return !call.IsRevoked() && writer->Write(event); },
+          HasLeft(context)};
       if (request->has_wait_ms()) {
         follower.until = After(absl::Milliseconds(std::min(request->wait_ms(), kLongestWaitMs)));
       }
-      return daemon_.runs->Attach(caller_.uid(), request->run_id(), follower);
+      return UnlessRevoked(call, daemon_.runs->Attach(caller_.uid(), request->run_id(), follower));
     });
   }
 
@@ -152,10 +161,11 @@ class Service final : public v1::Sandy::Service {
     return Pass(__func__, Need::kGrant, [&](const Call& call) {
       ASSIGN_OR_RETURN(const Copies::Key key,
                        handlers::FindCopy(daemon_, call, request->session()));
-      const absl::Status read = daemon_.copies->Read(
-          key, request->path(),
-          [&](const v1::CopyPart& part) { return !call.HasLapsed() && writer->Write(part); });
-      return call.HasLapsed() ? absl::PermissionDeniedError(policy::kLapsedMandate) : read;
+      absl::Status read = daemon_.copies->Read(key, request->path(), [&](const v1::CopyPart& part) {
+        return !call.HasLapsed() && writer->Write(part);
+      });
+      RETURN_IF_ERROR(call.CheckLapse());
+      return read;
     });
   }
 
@@ -189,26 +199,33 @@ class Service final : public v1::Sandy::Service {
 
   grpc::Status Search(Context* context, const v1::SearchRequest* request,
                       v1::SearchResponse* reply) override {
-    return Answer(__func__, Need::kGrant, reply, [&](const Call& call) {
-      return daemon_.searches->Search(caller_.uid(), *call.grant, *request,
-                                      std::not_fn(HasLeft(context)));
+    return Pass(__func__, Need::kGrant, [&](const Call& call) {
+      const auto is_wanted = [&call, has_left = HasLeft(context)] {
+        return !has_left() && !call.IsRevoked();
+      };
+      auto found = daemon_.searches->Search(caller_.uid(), *call.grant, *request, is_wanted);
+      RETURN_IF_ERROR(UnlessRevoked(call, found.status()));
+      *reply = *std::move(found);
+      return absl::OkStatus();
     });
   }
 
   grpc::Status Gather(Context* context, const v1::GatherRequest* request,
                       Writer<v1::GatherEvent>* writer) override {
     return Pass(__func__, Need::kRoomForWork, [&](const Call& call) {
-      return sandy::Gather(daemon_.hosting(), McpCallerOf(context, call), *request,
-                           [writer](const v1::GatherEvent& event) { writer->Write(event); });
+      return UnlessRevoked(
+          call, sandy::Gather(daemon_.hosting(), McpCallerOf(context, call), *request,
+                              [writer](const v1::GatherEvent& event) { writer->Write(event); }));
     });
   }
 
   grpc::Status InspectServers(Context* context, const v1::InspectServersRequest* request,
                               Writer<v1::InspectEvent>* writer) override {
     return Pass(__func__, Need::kRoomForWork, [&](const Call& call) {
-      return sandy::InspectServers(
-          daemon_.hosting(), McpCallerOf(context, call), request->config(),
-          [writer](const v1::InspectEvent& event) { writer->Write(event); });
+      return UnlessRevoked(
+          call,
+          sandy::InspectServers(daemon_.hosting(), McpCallerOf(context, call), request->config(),
+                                [writer](const v1::InspectEvent& event) { writer->Write(event); }));
     });
   }
 
@@ -232,7 +249,7 @@ class Service final : public v1::Sandy::Service {
     return Pass(__func__, need, [&](const Call& call) {
       return handlers::CreateImage(
           daemon_, call, request->force(),
-          [writer](const v1::ImageEvent& event) { return writer->Write(event); });
+          [&](const v1::ImageEvent& event) { return !call.IsRevoked() && writer->Write(event); });
     });
   }
 
@@ -293,6 +310,26 @@ class Service final : public v1::Sandy::Service {
                             v1::ReloadPolicyResponse* reply) override {
     return Answer(__func__, Need::kOperator, reply,
                   [&](const Call& call) { return sandy::ReloadPolicy(daemon_, call.Subject()); });
+  }
+
+  grpc::Status RevokeUser(Context*, const v1::UserRequest* request,
+                          v1::RevokeUserResponse* reply) override {
+    return Answer(__func__, Need::kOperator, reply, [&](const Call& call) {
+      return handlers::RevokeUser(daemon_, call, request->user());
+    });
+  }
+
+  grpc::Status RestoreUser(Context*, const v1::UserRequest* request,
+                           v1::Revocation* reply) override {
+    return Answer(__func__, Need::kOperator, reply, [&](const Call& call) {
+      return handlers::RestoreUser(daemon_, call, request->user());
+    });
+  }
+
+  grpc::Status ListRevocations(Context*, const v1::ListRevocationsRequest*,
+                               v1::ListRevocationsResponse* reply) override {
+    return Answer(__func__, Need::kOperator, reply,
+                  [&](const Call&) { return handlers::ListRevocations(daemon_); });
   }
 
   grpc::Status GetMetrics(Context*, const v1::GetMetricsRequest*, v1::Metrics* reply) override {

@@ -97,6 +97,38 @@ constexpr const char* kVersion4 = R"sql(
   END;
 )sql";
 
+// Users can be revoked, and the objects that a session has read masked are remembered. Each user's
+// are counted as they come and go, so that adding one need not count them all.
+constexpr const char* kVersion5 = R"sql(
+  CREATE TABLE revocations (
+    uid           INTEGER PRIMARY KEY,
+    user          TEXT NOT NULL,
+    revoked_by    TEXT NOT NULL,
+    revoked_at_ms INTEGER NOT NULL
+  ) STRICT;
+
+  CREATE TABLE masked_objects (
+    uid           INTEGER NOT NULL,
+    session       TEXT NOT NULL,  -- Its name, or empty.
+    object_sha256 TEXT NOT NULL,
+    read_at_ms    INTEGER NOT NULL,
+    UNIQUE (uid, session, object_sha256)
+  ) STRICT;
+  CREATE INDEX masked_objects_by_user ON masked_objects (uid, read_at_ms);
+  CREATE INDEX sessionless_masked_objects ON masked_objects (read_at_ms) WHERE session = '';
+  CREATE TABLE masked_object_counts (uid INTEGER PRIMARY KEY, objects INTEGER NOT NULL) STRICT;
+  CREATE TRIGGER masked_object_is_added AFTER INSERT ON masked_objects BEGIN
+    INSERT INTO masked_object_counts VALUES (new.uid, 1)
+      ON CONFLICT (uid) DO UPDATE SET objects = objects + 1;
+  END;
+  CREATE TRIGGER masked_object_is_forgotten AFTER DELETE ON masked_objects BEGIN
+    UPDATE masked_object_counts SET objects = objects - 1 WHERE uid = old.uid;
+  END;
+  CREATE TRIGGER session_is_deleted AFTER DELETE ON sessions BEGIN
+    DELETE FROM masked_objects WHERE uid = old.uid AND session = old.name;
+  END;
+)sql";
+
 absl::Status FillRunColumns(Database& database) {
   std::vector<std::vector<Database::Value>> updates;
   RETURN_IF_ERROR(database.Run("SELECT rowid, record FROM runs", {}, [&](const Database::Row& row) {
@@ -146,6 +178,7 @@ absl::StatusOr<std::unique_ptr<Database>> OpenStateDatabase(const std::string& p
   }
   if (version < 3) RETURN_IF_ERROR(database->Script(kVersion3));
   if (version < 4) RETURN_IF_ERROR(database->Script(kVersion4));
+  if (version < 5) RETURN_IF_ERROR(database->Script(kVersion5));
   RETURN_IF_ERROR(
       database->Script(absl::StrCat("PRAGMA user_version = ", kSchemaVersion, "; COMMIT")));
   return database;

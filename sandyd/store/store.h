@@ -12,6 +12,8 @@
 #include "lib/base/names.h"
 #include "sandy/v1/sandy.pb.h"
 #include "sandyd/store/database.h"
+#include "sandyd/store/masked_objects.h"
+#include "sandyd/store/revocations.h"
 #include "sandyd/store/script_cache.h"
 #include "sandyd/store/tool_pins.h"
 
@@ -39,10 +41,16 @@ class Store {
   static absl::StatusOr<std::unique_ptr<Store>> Open(const std::string& path);
 
   explicit Store(std::unique_ptr<Database> database)
-      : database_(std::move(database)), scripts_(*database_), pins_(*database_) {}
+      : database_(std::move(database)),
+        scripts_(*database_),
+        pins_(*database_),
+        revocations_(*database_),
+        masked_objects_(*database_) {}
 
   ScriptCache& scripts() { return scripts_; }
   ToolPins& pins() { return pins_; }
+  Revocations& revocations() { return revocations_; }
+  MaskedObjects& masked_objects() { return masked_objects_; }
 
   // Gives its id. ALREADY_EXISTS if its owner has one of that name.
   absl::StatusOr<int64_t> AddSession(const v1::Session& session);
@@ -99,6 +107,8 @@ class Store {
   const std::unique_ptr<Database> database_;
   ScriptCache scripts_;
   ToolPins pins_;
+  Revocations revocations_;
+  MaskedObjects masked_objects_;
 };
 
 }  // namespace sandy

@@ -1,2 +1,2 @@
-add_library(sandyd_upkeep STATIC journal.cc reload.cc steward.cc)
+add_library(sandyd_upkeep STATIC enforce.cc journal.cc reload.cc revocation.cc steward.cc)
 target_link_libraries(sandyd_upkeep PUBLIC sandyd_daemon PRIVATE PkgConfig::SYSTEMD)

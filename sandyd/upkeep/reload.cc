@@ -1,35 +1,21 @@
 #include "sandyd/upkeep/reload.h"
 
-#include <map>
-
 #include <absl/strings/str_cat.h>
 
 #include "lib/base/log.h"
-#include "sandyd/runs/result.h"
+#include "sandyd/upkeep/enforce.h"
 
 namespace sandy {
 namespace {
 
-// Needs the reload mutex, so that no work is judged by a policy older than its own.
-void EndWhatIsNotAllowed(const Daemon& daemon, v1::ReloadPolicyResponse& ended) {
-  const std::shared_ptr<const policy::Policy> policy = daemon.policy->Get();
-  std::map<uid_t, Payer> payers;
-  const auto objection = [&](const policy::Mandate& mandate) -> std::optional<v1::RunResult> {
-    if (!mandate.HoldsUnder(*policy)) {
-      return MakeResult(v1::RunResult::KILLED, policy::kLapsedMandate);
-    }
-    const Payer& payer = payers[mandate.caller.uid()] = {
-        mandate.caller.uid(), policy->GrantFor(mandate.caller)->limits()};
-    const absl::Status share = CheckAuditShare(*daemon.audit, payer.uid, payer.limits);
-    if (share.ok()) return std::nullopt;
-    return MakeResult(v1::RunResult::LIMIT_EXCEEDED, share.message());
-  };
-  ended.set_ended_runs(daemon.runs->queue().StopObjected(objection));
-  ended.set_ended_servers(daemon.servers->StopWhere([&](const policy::Mandate& mandate) {
-    return objection(mandate).value_or(v1::RunResult()).detail();
-  }));
-  for (const auto& [uid, payer] : payers) daemon.jailer->LimitUser(payer);
-  daemon.pool->RetireOutdated();
+// Revocations carry over.
+EndedWork PutInForce(const Daemon& daemon, const policy::Policy& next) {
+  const std::lock_guard lock(*daemon.policy_mutex);
+  const std::vector<policy::AccountName> names = next.Names();
+  daemon.names->ForgetAllBut(names);
+  daemon.policy->Set(
+      next.With({daemon.names->Poll(names), daemon.policy->Get()->accounts().revoked}));
+  return EndWhatIsNotAllowed(daemon);
 }
 
 bool Differ(const google::protobuf::Message& a, const google::protobuf::Message& b) {
@@ -63,7 +49,7 @@ std::vector<std::string> ApplySettings(const Daemon& daemon, const v1::Policy& l
 absl::StatusOr<v1::ReloadPolicyResponse> ReloadPolicy(const Daemon& daemon,
                                                       const audit::Subject& who) {
   const std::lock_guard lock(*daemon.reload_mutex);
-  const absl::StatusOr<policy::Policy> next = ReadPolicy(daemon.policy_path);
+  const absl::StatusOr<policy::Policy> next = ReadPolicy(daemon.policy_path, *daemon.names);
   v1::ReloadPolicyResponse reply;
   if (next.ok()) reply.set_sha256(Sha256Of(*next));
   const audit::Fields fields = {{"outcome", next.ok() ? "ok" : "failed"},
@@ -77,8 +63,9 @@ absl::StatusOr<v1::ReloadPolicyResponse> ReloadPolicy(const Daemon& daemon,
 
   const std::shared_ptr<const policy::Policy> last = daemon.policy->Get();
   daemon.backends->EnableGranted(next->proto());
-  daemon.policy->Set(*next);
-  EndWhatIsNotAllowed(daemon, reply);
+  const EndedWork ended = PutInForce(daemon, *next);
+  reply.set_ended_runs(ended.runs);
+  reply.set_ended_servers(ended.servers);
   reply.mutable_warnings()->Assign(next->warnings().begin(), next->warnings().end());
   for (const std::string& warning : ApplySettings(daemon, last->proto(), next->proto())) {
     LogAs(Severity::kWarning, warning);
@@ -86,19 +73,6 @@ absl::StatusOr<v1::ReloadPolicyResponse> ReloadPolicy(const Daemon& daemon,
   }
   LogAs(Severity::kNotice, "reloaded the policy", {{"SANDY_POLICY_SHA256", reply.sha256()}});
   return reply;
-}
-
-void EnforcePolicy(const Daemon& daemon) {
-  const std::lock_guard lock(*daemon.reload_mutex);
-  v1::ReloadPolicyResponse ended;
-  EndWhatIsNotAllowed(daemon, ended);
-}
-
-absl::Status CheckAuditShare(const audit::Log& audit, uid_t user, const v1::Limits& limits) {
-  if (audit.BytesThisHour(user) < limits.audit_mb_per_hour() * kMiB) return absl::OkStatus();
-  return absl::ResourceExhaustedError(absl::StrCat(
-      "your work has added ", limits.audit_mb_per_hour(), " MB to the audit log, which is the ",
-      "grant's limits.audit_mb_per_hour; try again when the next hour (UTC) starts"));
 }
 
 }  // namespace sandy

@@ -3,6 +3,7 @@
 #include "lib/base/file.h"
 #include "lib/base/log.h"
 #include "lib/base/time.h"
+#include "sandyd/upkeep/enforce.h"
 #include "sandyd/upkeep/journal.h"
 #include "sandyd/upkeep/reload.h"
 
@@ -29,13 +30,17 @@ absl::StatusOr<std::string> RotateAudit(const Daemon& daemon, const audit::Subje
 Steward::Steward(const Daemon& daemon)
     : daemon_(daemon),
       watcher_([this](const std::stop_token& stop) { Watch(stop); }),
+      reloader_([this](const std::stop_token& stop) { Reload(stop); }),
       tidier_([this](const std::stop_token& stop) { Tidy(stop); }) {}
 
 void Steward::Watch(const std::stop_token& stop) {
+  while (SleepUntil(After(kTick), stop)) EnforcePolicy(daemon_);
+}
+
+void Steward::Reload(const std::stop_token& stop) {
   while (SleepUntil(After(kTick), stop)) {
     // It logs its own failure.
     if (reload_wanted_.exchange(false)) ReloadPolicy(daemon_, audit::Itself()).IgnoreError();
-    EnforcePolicy(daemon_);
   }
 }
 
@@ -70,6 +75,7 @@ void Steward::ApplyRetention(const v1::RetentionSettings& retention) {
   if (retention.has_audit_days()) {
     LogIfError(daemon_.audit->Expire(DaysAgo(retention.audit_days())), "remove old audit files");
   }
+  LogIfError(daemon_.store->masked_objects().DeleteExpired(), "forget old masked objects");
   if (daemon_.shelf->HasReleased()) daemon_.images->Sweep();
 }
 

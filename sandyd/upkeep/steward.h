@@ -12,8 +12,8 @@ namespace sandy {
 absl::StatusOr<std::string> RotateAudit(const Daemon& daemon, const audit::Subject& who,
                                         uint64_t least_bytes);
 
-// Does what no request asks for, until it is destroyed. It has two threads, so that deleting old
-// files never delays enforcing the policy.
+// Does what no request asks for, until it is destroyed. It has three threads, so that neither
+// deleting old files nor a reload that waits for the directory delays enforcing the policy.
 class Steward {
  public:
   explicit Steward(const Daemon& daemon);
@@ -23,12 +23,14 @@ class Steward {
 
  private:
   void Watch(const std::stop_token& stop);
+  void Reload(const std::stop_token& stop);
   void Tidy(const std::stop_token& stop);
   void ApplyRetention(const v1::RetentionSettings& retention);
 
   const Daemon& daemon_;
   std::atomic<bool> reload_wanted_ = false;
   std::jthread watcher_;
+  std::jthread reloader_;
   std::jthread tidier_;
 };
 

@@ -18,7 +18,7 @@ test("each manual page renders with no warning", async () => {
 
 test("bash and fish complete commands and options", async () => {
   const bash = 'source "$0"; COMP_WORDS=($1); COMP_CWORD=$((${#COMP_WORDS[@]} - 1)); $(complete -p sandyctl | sed -E "s/.*-F (\\S+).*/\\1/") sandyctl "${COMP_WORDS[-1]}" "${COMP_WORDS[-2]}"; echo "${COMPREPLY[@]}"';
-  for (const [line, word] of [["sandyctl doc", "doctor"], ["sandyctl policy rel", "reload"], ["sandyctl audit list --fol", "--follow"]]) {
+  for (const [line, word] of [["sandyctl doc", "doctor"], ["sandyctl policy rel", "reload"], ["sandyctl user res", "restore"], ["sandyctl audit list --fol", "--follow"]]) {
     assert.equal((await run("bash", ["-c", bash, join(MANUALS, "bash-completion/completions/sandyctl"), line])).stdout, `${word}\n`);
     const fish = await run("fish", ["--no-config", "-c", "source $argv[1]; complete -C $argv[2]", join(MANUALS, "fish/vendor_completions.d/sandyctl.fish"), line]);
     assert.equal(fish.stdout.split(/\s/)[0], word);

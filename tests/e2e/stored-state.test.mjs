@@ -28,6 +28,13 @@ test("a state folder of version 4 opens whole, and its audit log goes on", async
   const [call] = await (await hostingAs(t, daemon.user())).gather(configOf(changed, { path: "/configs/sandy.json" }), ["echo", { text: "x" }]);
   assert.match(call.error, /repin/);
 
+  assert.deepEqual(await json(0, "user", "revoked"), []);
+  assert.equal((await json(BOB, "session", "delete", his.name)).name, his.name);
+  assert.equal((await json(0, "user", "revoke", `${BOB}`)).uid, BOB);
+  await daemon.stop();
+  await daemon.start();
+  assert.match((await json(BOB, "session", "list")).error, /revoked your access/);
+
   assert.deepEqual((await json(0, "audit", "list", "--all")).slice(0, before.length), before);
   assert.equal((await json(0, "audit", "verify")).ok, true);
 });

@@ -6,3 +6,9 @@ add_executable(decide-read-only decide_read_only.cc)
 target_link_libraries(decide-read-only PRIVATE sandy_policy)
 
 add_dependencies(tests name-requests decide-read-only)
+
+# A directory of accounts that tests can change, stop or hang.
+add_library(nss_directory MODULE nss_directory.cc)
+set_target_properties(nss_directory PROPERTIES
+  SUFFIX .so.2 LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
+add_dependencies(tests nss_directory)

@@ -13,7 +13,8 @@ namespace {
 using testing::HasSubstr;
 
 std::string Grant(const std::string& name) {
-  return "grant { name: \"" + name + "\" users: \"" + name + "\" backends: NATIVE }";
+  return "grant { name: \"" + name + "\" users: \"" + std::to_string(name[0]) +
+         "\" backends: NATIVE }";
 }
 
 TEST(LoadPolicy, ReadsPolicyDAfterTheMainFileInNameOrder) {
@@ -26,6 +27,16 @@ TEST(LoadPolicy, ReadsPolicyDAfterTheMainFileInNameOrder) {
   for (const v1::Grant& grant : policy.proto().grant()) names.push_back(grant.name());
   EXPECT_THAT(names, testing::ElementsAre("first", "second", "third"));
   EXPECT_THAT(policy.warnings(), testing::ElementsAre(HasSubstr("10-a.txtpb~: ignored")));
+}
+
+TEST(LoadPolicy, ResolvesNamesAndWarnsOfThoseThatItCannot) {
+  const Scratch etc;
+  const char* const text =
+      R"(grant { name: "a" users: "root" users: "sandy-no-such-user" backends: NATIVE })";
+  const Policy policy = LoadPolicy(etc.Write("policy.txtpb", text)).value();
+  EXPECT_NE(policy.GrantFor(Caller(0, 0, std::nullopt, {})), nullptr);
+  EXPECT_THAT(policy.warnings(),
+              testing::ElementsAre(HasSubstr(R"("sandy-no-such-user" does not resolve)")));
 }
 
 TEST(LoadPolicy, RefusesEachPartThatOthersCanWrite) {

@@ -27,7 +27,8 @@ constexpr const char* kPolicy = R"(grant { name: "team" groups: "7" backends: NA
 
 bool Survives(const std::string& before, const std::string& after) {
   const Caller caller(5, 7, "ann", {{7}});
-  return Mandate{caller, *Parse(before).GrantFor(caller)}.HoldsUnder(Parse(after));
+  const Accounts accounts = {{{{AccountName::Kind::kUser, "ann"}, {5}}}};
+  return Mandate{caller, *Parse(before).GrantFor(caller)}.HoldsUnder(Parse(after).With(accounts));
 }
 
 struct Edit {

@@ -37,24 +37,32 @@ grant {
 grant { name: "team"  groups: "sandy"  groups: "900"  backends: NATIVE }
 )";
 
+Policy Resolved(const std::string& text) {
+  using Kind = AccountName::Kind;
+  const AccountIds ids = {{{Kind::kUser, "svc-agent"}, {4}},
+                          {{Kind::kGroup, "sandy"}, {7}},
+                          {{Kind::kGroup, "wheel"}, {10}}};
+  return Parse(text).value().With({ids});
+}
+
 TEST(Policy, GivesTheFirstGrantThatNamesTheCaller) {
-  const Policy policy = Parse(kSample).value();
-  EXPECT_EQ(GrantOf(policy, Caller(5, 5, "svc-agent", {{7, "sandy"}})), "strict");
+  const Policy policy = Resolved(kSample);
+  EXPECT_EQ(GrantOf(policy, Caller(4, 4, "svc-agent", {{7}})), "strict");
   EXPECT_EQ(GrantOf(policy, Caller(2101, 1, std::nullopt, {})), "strict");
-  EXPECT_EQ(GrantOf(policy, Caller(5, 5, "ann", {{5, "ann"}, {7, "sandy"}})), "team");
-  EXPECT_EQ(GrantOf(policy, Caller(5, 900, std::nullopt, {{900, std::nullopt}})), "team");
-  EXPECT_EQ(GrantOf(policy, Caller(5, 5, "2101", {{5, "900"}})), "none") << "digits mean an id";
-  EXPECT_EQ(GrantOf(policy, Caller(900, 5, "sandy", {})), "none") << "a user is not a group";
+  EXPECT_EQ(GrantOf(policy, Caller(5, 5, "ann", {{5}, {7}})), "team");
+  EXPECT_EQ(GrantOf(policy, Caller(5, 900, std::nullopt, {{900}})), "team");
+  EXPECT_EQ(GrantOf(policy, Caller(5, 5, "2101", {{5}})), "none") << "digits mean an id";
+  EXPECT_EQ(GrantOf(policy, Caller(7, 5, "sandy", {})), "none") << "a user is not a group";
 }
 
 TEST(Policy, RootOperatesButHasNoGrant) {
-  const Caller root(0, 0, "root", {{0, "root"}});
+  const Caller root(0, 0, "root", {{0}});
   for (const char* text : {"", kSample}) {
-    EXPECT_TRUE(Parse(text)->IsOperator(root));
-    EXPECT_EQ(GrantOf(*Parse(text), root), "none");
+    EXPECT_TRUE(Resolved(text).IsOperator(root));
+    EXPECT_EQ(GrantOf(Resolved(text), root), "none");
   }
-  EXPECT_TRUE(Parse(kSample)->IsOperator(Caller(5, 5, "ann", {{10, "wheel"}})));
-  EXPECT_FALSE(Parse(kSample)->IsOperator(Caller(5, 0, "wheel", {{0, "root"}})));
+  EXPECT_TRUE(Resolved(kSample).IsOperator(Caller(5, 5, "ann", {{10}})));
+  EXPECT_FALSE(Resolved(kSample).IsOperator(Caller(10, 0, "wheel", {{0}})));
 }
 
 TEST(Policy, FillsInEveryLimit) {
@@ -137,9 +145,8 @@ TEST(Policy, DamagedTextIsRefusedWithAPlaceOrPrintsBackTheSame) {
 }
 
 TEST(Policy, TheDefaultGivesTheSandyGroupReadOnlyAws) {
-  const Policy policy =
-      Parse(ReadFile(SANDY_SOURCE_DIR "/policy/default.txtpb", 4096).value()).value();
-  const v1::Grant* grant = policy.GrantFor(Caller(5, 5, "ann", {{7, "sandy"}}));
+  const Policy policy = Resolved(ReadFile(SANDY_SOURCE_DIR "/policy/default.txtpb", 4096).value());
+  const v1::Grant* grant = policy.GrantFor(Caller(5, 5, "ann", {{7}}));
   ASSERT_NE(grant, nullptr);
   EXPECT_EQ(grant->aws().ShortDebugString(), "access: READ_ONLY");
   EXPECT_THAT(policy.warnings(), testing::IsEmpty());

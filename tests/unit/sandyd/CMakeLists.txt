@@ -5,3 +5,4 @@ sandy_unit_test(sandyd_test
     sandyd_rpc sandy_confine sandy_file_server sandy_mux)
 target_compile_definitions(sandyd_test PRIVATE SANDY_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 sandy_unit_test(aws_usage_test SOURCES aws_usage_test.cc DEPS sandyd_runs)
+target_sources(sandyd_test PRIVATE masked_objects_test.cc)

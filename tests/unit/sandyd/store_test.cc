@@ -77,7 +77,9 @@ TEST(Store, OpensVersion1Whole) {
 }
 
 TEST(Store, OpensVersions2And3Whole) {
-  const std::string undo_4 =
+  const std::string undo_4_and_5 =
+      "DROP TRIGGER session_is_deleted; DROP TABLE masked_objects;"
+      "DROP TABLE masked_object_counts; DROP TABLE revocations;"
       "DROP TRIGGER run_is_kept; DROP TRIGGER run_is_forgotten; DROP TABLE kept;"
       "DROP INDEX runs_by_age; DROP INDEX sessionless_runs;"
       "ALTER TABLE runs DROP COLUMN kept_bytes;";
@@ -85,7 +87,7 @@ TEST(Store, OpensVersions2And3Whole) {
        {"PRAGMA user_version = 3", "DROP TABLE tool_pins; PRAGMA user_version = 2"}) {
     const Scratch folder;
     ASSERT_TRUE(WriteVersion1(folder / "db").ok());
-    ASSERT_TRUE(OpenStateDatabase(folder / "db").value()->Script(undo_4 + rest).ok());
+    ASSERT_TRUE(OpenStateDatabase(folder / "db").value()->Script(undo_4_and_5 + rest).ok());
     EXPECT_EQ(Store::Open(folder / "db").value()->FinishedRuns(1001, {}, 0, 10).value().total, 2);
     EXPECT_TRUE(ToolPins(*OpenStateDatabase(folder / "db").value()).List({1001, "/c", "s"}).ok());
   }

@@ -1,0 +1,50 @@
+#include "lib/accounts/lookup_pool.h"
+
+#include <deque>
+#include <mutex>
+
+#include "lib/base/thread.h"
+
+namespace sandy::accounts {
+
+struct LookupPool::State {
+  // Runs `lookup`, and then those that wait.
+  void Work(std::function<void()> lookup) {
+    while (true) {
+      lookup();
+      const std::lock_guard lock(mutex);
+      if (waiting.empty()) {
+        --threads;
+        return;
+      }
+      lookup = std::move(waiting.front());
+      waiting.pop_front();
+    }
+  }
+
+  const size_t most_threads;
+  const size_t most_waiting;
+  std::mutex mutex;
+  size_t threads = 0;
+  std::deque<std::function<void()>> waiting;
+};
+
+LookupPool::LookupPool(size_t most_threads, size_t most_waiting)
+    : state_(std::make_shared<State>(most_threads, most_waiting)) {}
+
+bool LookupPool::Start(std::function<void()> lookup) const {
+  const std::lock_guard lock(state_->mutex);
+  if (state_->threads < state_->most_threads) {
+    absl::StatusOr<std::jthread> thread =
+        StartThread([state = state_, lookup = std::move(lookup)] { state->Work(lookup); });
+    if (!thread.ok()) return false;
+    thread->detach();
+    ++state_->threads;
+    return true;
+  }
+  if (state_->waiting.size() >= state_->most_waiting) return false;
+  state_->waiting.push_back(std::move(lookup));
+  return true;
+}
+
+}  // namespace sandy::accounts

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "lib/base/status.h"
+
+namespace sandy {
+
+// The account names of those who connect, looked up in the background and kept for a moment.
+class CallerNames {
+ public:
+  static absl::StatusOr<CallerNames> Create();
+
+  struct Answer {
+    bool is_worth_waiting;  // A lookup began just now. Ask again when `wake_fd` is readable.
+    std::optional<std::string> name;
+  };
+  // Never blocks.
+  Answer Ask(uid_t uid);
+
+  // Readable from when a lookup ends until ClearWake.
+  int wake_fd() const;
+  void ClearWake();
+
+ private:
+  struct State;
+  explicit CallerNames(std::shared_ptr<State> state) : state_(std::move(state)) {}
+
+  std::shared_ptr<State> state_;  // Shared with the lookups, which may outlast this.
+};
+
+}  // namespace sandy

@@ -1,0 +1,36 @@
+#include "sandyd/rpc/user_handlers.h"
+
+#include <algorithm>
+
+#include "sandyd/rpc/accounts.h"
+#include "sandyd/upkeep/revocation.h"
+
+namespace sandy::handlers {
+
+absl::StatusOr<v1::RevokeUserResponse> RevokeUser(const Daemon& daemon, const Call& call,
+                                                  const std::string& user) {
+  ASSIGN_OR_RETURN(const uid_t uid, FindUser(user));
+  const std::string label = policy::ParseId(user) ? LabelOf(uid) : user;
+  return sandy::RevokeUser(daemon, {uid, label}, call.Subject());
+}
+
+absl::StatusOr<v1::Revocation> RestoreUser(const Daemon& daemon, const Call& call,
+                                           const std::string& user) {
+  absl::StatusOr<uid_t> uid = FindUser(user);
+  if (!uid.ok()) {
+    // The name that the list shows works even when the account is gone.
+    ASSIGN_OR_RETURN(const std::vector<v1::Revocation> all, daemon.store->revocations().List());
+    if (std::ranges::count(all, user, &v1::Revocation::user) != 1) return uid.status();
+    uid = std::ranges::find(all, user, &v1::Revocation::user)->uid();
+  }
+  return sandy::RestoreUser(daemon, *uid, call.Subject());
+}
+
+absl::StatusOr<v1::ListRevocationsResponse> ListRevocations(const Daemon& daemon) {
+  ASSIGN_OR_RETURN(const std::vector<v1::Revocation> all, daemon.store->revocations().List());
+  v1::ListRevocationsResponse reply;
+  reply.mutable_revocations()->Assign(all.begin(), all.end());
+  return reply;
+}
+
+}  // namespace sandy::handlers
