@@ -5,6 +5,7 @@
 #include "lib/ask/engine.h"
 #include "lib/base/limits.h"
 #include "lib/base/text.h"
+#include "lib/client/shape_masking.h"
 
 namespace sandy::ask {
 namespace {
@@ -38,7 +39,8 @@ std::string Findings(const gather::Gathered& gathered) {
   std::string text =
       absl::StrCat("Goal: ", gathered.goal, "\nThere are ", gathered.report.claims().size(),
                    " findings and ", gathered.report.gaps().size(), " failed calls.\n");
-  for (const auto& [label, words] : entries) {
+  for (const auto& [label, whole] : entries) {
+    const std::string words = client::MaskShapes(whole);  // Before a cut can split a secret.
     const absl::string_view shown = Utf8Prefix(words, kMaxFindingsBytes / entries.size());
     absl::StrAppend(&text, "\n", label, shown.size() < words.size() ? ", cut short" : "", ":\n",
                     shown, "\n");

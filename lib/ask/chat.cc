@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "lib/base/text.h"
+#include "lib/client/shape_masking.h"
 
 namespace sandy::ask {
 namespace {
@@ -83,7 +84,8 @@ std::string Chat::Body(const std::vector<Turn>& turns, uint32_t max_tokens,
                        const Json* schema) const {
   Json body = {{"messages", Json::array()}, {"stream", false}};
   for (const Turn& turn : turns) {
-    body["messages"].push_back({{"role", turn.role}, {"content", turn.content}});
+    body["messages"].push_back(
+        {{"role", turn.role}, {"content", client::MaskShapes(turn.content)}});
   }
   if (!model_.empty()) body["model"] = model_;
   body[max_tokens_ ? "max_tokens" : "max_completion_tokens"] = max_tokens;

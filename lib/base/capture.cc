@@ -20,7 +20,8 @@ constexpr absl::Duration kStep = absl::Milliseconds(50);
 
 struct Stream {
   UniqueFd pipe;  // Closed at its end.
-  std::string text;
+  std::string& text;
+  bool* is_cut = nullptr;  // If given, text past the limit is dropped.
 
   absl::Status ReadSome(size_t most) {
     std::array<char, 16 * kKiB> buffer;
@@ -29,6 +30,11 @@ struct Stream {
     if (count == 0) pipe.Reset();
     text.append(buffer.data(), count);
     if (text.size() <= most) return absl::OkStatus();
+    if (is_cut != nullptr) {
+      *is_cut = true;
+      text.resize(most);
+      return absl::OkStatus();
+    }
     return absl::OutOfRangeError(absl::StrCat("printed more than ", most / kKiB, " KiB"));
   }
 };
@@ -52,29 +58,42 @@ absl::Status Collect(const Process& process, const CaptureLimits& limits, Stream
   return absl::DeadlineExceededError("did not finish in " + absl::FormatDuration(limits.time));
 }
 
-}  // namespace
-
-absl::StatusOr<Captured> Capture(const std::vector<std::string>& argv,
-                                 const std::vector<std::string>& env, const CaptureLimits& limits,
-                                 Stderr errors) {
+absl::Status Run(const std::vector<std::string>& argv, const std::vector<std::string>& env,
+                 const CaptureLimits& limits, bool cuts_err, Captured& printed) {
   ASSIGN_OR_RETURN(const UniqueFd null, Open("/dev/null", O_RDONLY));
   ASSIGN_OR_RETURN(FdPair out_pipe, MakePipe());
   ASSIGN_OR_RETURN(FdPair err_pipe, MakePipe());
-  const int err_fd = errors == Stderr::kCaptured ? err_pipe.second.get() : STDERR_FILENO;
   const absl::StatusOr<Process> process =
-      Process::Spawn(argv, env, {null.get(), out_pipe.second.get(), err_fd});
+      Process::Spawn(argv, env, {null.get(), out_pipe.second.get(), err_pipe.second.get()});
   RETURN_IF_ERROR(Annotate(process.status(), "could not be run"));
   out_pipe.second.Reset();
   err_pipe.second.Reset();
 
-  Stream out = {.pipe = std::move(out_pipe.first)};
-  Stream err = {.pipe = std::move(err_pipe.first)};
+  Stream out = {.pipe = std::move(out_pipe.first), .text = printed.out};
+  Stream err = {.pipe = std::move(err_pipe.first),
+                .text = printed.err,
+                .is_cut = cuts_err ? &printed.err_is_cut : nullptr};
   if (absl::Status collected = Collect(*process, limits, out, err); !collected.ok()) {
     process->KillGroup();
     return collected;
   }
-  ASSIGN_OR_RETURN(const int exit_code, process->Wait());
-  return Captured{exit_code, std::move(out.text), std::move(err.text)};
+  ASSIGN_OR_RETURN(printed.exit_code, process->Wait());
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::StatusOr<Captured> Capture(const std::vector<std::string>& argv,
+                                 const std::vector<std::string>& env, const CaptureLimits& limits) {
+  Captured printed;
+  RETURN_IF_ERROR(Run(argv, env, limits, /*cuts_err=*/false, printed));
+  return printed;
+}
+
+absl::Status CaptureForLog(const std::vector<std::string>& argv,
+                           const std::vector<std::string>& env, const CaptureLimits& limits,
+                           Captured& printed) {
+  return Run(argv, env, limits, /*cuts_err=*/true, printed);
 }
 
 }  // namespace sandy

@@ -17,12 +17,11 @@ struct CaptureLimits {
   std::function<bool()> abandoned;
 };
 
-enum class Stderr { kCaptured, kInherited };
-
 struct Captured {
   int exit_code = 0;
   std::string out;
   std::string err;
+  bool err_is_cut = false;
 };
 
 // Runs argv[0] with no terminal or input. It is read until it ends, and not until its pipes close:
@@ -30,7 +29,12 @@ struct Captured {
 // started end with it. An error reads on from the program's name, and quotes nothing that it
 // printed.
 absl::StatusOr<Captured> Capture(const std::vector<std::string>& argv,
-                                 const std::vector<std::string>& env, const CaptureLimits& limits,
-                                 Stderr errors = Stderr::kCaptured);
+                                 const std::vector<std::string>& env, const CaptureLimits& limits);
+
+// The same, for a command whose stderr is only for a log. Too much there is cut and is no error,
+// and `printed` has what it printed even after an error.
+absl::Status CaptureForLog(const std::vector<std::string>& argv,
+                           const std::vector<std::string>& env, const CaptureLimits& limits,
+                           Captured& printed);
 
 }  // namespace sandy

@@ -9,10 +9,10 @@ add_library(sandy_client STATIC
   access.cc access_cache.cc aws_config.cc aws_profile.cc checks.cc cluster_access.cc connections.cc
   daemon.cc detached_runs.cc environment.cc execution.cc execution_view.cc helper.cc image.cc imds.cc
   json.cc kube_credentials.cc kubeconfig.cc output_copy.cc output_folder.cc output_page.cc
-  process.cc renewer.cc run.cc run_report.cc
+  masked_counts.cc process.cc renewer.cc run.cc run_report.cc shape_masking.cc
   run_stream.cc search.cc session_folder.cc sessions.cc snapshot.cc snippet_result.cc
   terminal_filter.cc transcript.cc yaml.cc)
 target_include_directories(sandy_client PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(sandy_client
   PUBLIC sandy_api_proto nlohmann_json::nlohmann_json
-  PRIVATE sandy_api_grpc sandy_credentials sandy_crypto sandy_tree CURL::libcurl PkgConfig::YAML)
+  PRIVATE sandy_api_grpc sandy_credentials sandy_crypto sandy_masking sandy_tree CURL::libcurl PkgConfig::YAML)

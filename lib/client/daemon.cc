@@ -8,6 +8,7 @@
 #include "lib/base/text.h"
 #include "lib/base/time.h"
 #include "lib/client/connections.h"
+#include "lib/client/shape_masking.h"
 
 namespace sandy::client {
 namespace {
@@ -49,6 +50,18 @@ absl::Status Stream(Connections& connections,
   for (Event event; reader->Read(&event);) listener(event);
   const grpc::Status status = reader->Finish();
   return connections.Conclude(std::move(connection), status, hang_up.stop_requested());
+}
+
+// Every run's events pass here, so all of a client's views of one agree.
+template <typename Method, typename Request>
+absl::Status StreamRun(Connections& connections, Method method, const Request& request,
+                       const Daemon::Listener<v1::RunEvent>& listener,
+                       const std::stop_token& hang_up, absl::Duration timeout) {
+  RunMasker masker(listener);
+  const Daemon::Listener<v1::RunEvent> mask = std::bind_front(&RunMasker::Add, &masker);
+  absl::Status status = Stream(connections, method, request, mask, hang_up, timeout);
+  masker.Finish();
+  return status;
 }
 
 v1::RunRequest NameRun(const std::string& run_id) {
@@ -117,7 +130,8 @@ absl::StatusOr<v1::Session> Daemon::DeleteSession(const v1::SessionRequest& requ
 absl::Status Daemon::StartRun(const v1::StartRunRequest& request,
                               const Listener<v1::RunEvent>& listener,
                               const std::stop_token& hang_up) const {
-  return Stream(*connections_, &Stub::StartRun, request, listener, hang_up);
+  return StreamRun(*connections_, &Stub::StartRun, request, listener, hang_up,
+                   absl::InfiniteDuration());
 }
 
 absl::Status Daemon::AttachRun(const std::string& run_id, absl::Duration wait,
@@ -125,8 +139,8 @@ absl::Status Daemon::AttachRun(const std::string& run_id, absl::Duration wait,
                                const std::stop_token& hang_up) const {
   v1::RunRequest request = NameRun(run_id);
   if (wait != absl::InfiniteDuration()) request.set_wait_ms(absl::ToInt64Milliseconds(wait));
-  return Stream(*connections_, &Stub::AttachRun, request, listener, hang_up,
-                std::max(wait + kWaitGrace, kCallTimeout));
+  return StreamRun(*connections_, &Stub::AttachRun, request, listener, hang_up,
+                   std::max(wait + kWaitGrace, kCallTimeout));
 }
 
 absl::StatusOr<v1::ListRunsResponse> Daemon::ListRuns(const v1::ListRunsRequest& request) const {

@@ -9,6 +9,7 @@
 #include <nlohmann/json.hpp>
 
 #include "lib/base/text.h"
+#include "lib/client/masked_counts.h"
 #include "lib/client/snippet_result.h"
 #include "lib/client/terminal_filter.h"
 
@@ -45,6 +46,13 @@ std::string FewOrCount(const std::set<std::string>& names, absl::string_view plu
   constexpr size_t kFew = 3;
   return names.size() <= kFew ? absl::StrJoin(names, ", ")
                               : absl::StrCat(names.size(), " ", plural);
+}
+
+MaskedCounts CountsOf(const v1::RunResult& result) {
+  MaskedCounts counts;
+  for (const v1::MaskedValues& values : result.masked())
+    counts.Add(values.action(), values.count());
+  return counts;
 }
 
 Json ToJson(const v1::AccountUse& use) {
@@ -106,6 +114,9 @@ std::string UsageLine(const v1::RunResult& result) {
 
 std::string Remarks(const RunReport& report) {
   std::string text = UsageLine(report.result());
+  if (const std::string masked = CountsOf(report.result()).ToText(); !masked.empty()) {
+    absl::StrAppend(&text, "[sandy] ", masked, "\n");
+  }
   for (const std::string& warning : report.warnings) {
     absl::StrAppend(&text, "[sandy] warning: ", Printable(warning), "\n");
   }
@@ -125,6 +136,7 @@ Json ToJson(const v1::RunResult& result) {
     json["refused"].push_back(
         {{"action", refusal.action()}, {"reason", refusal.reason()}, {"count", refusal.count()}});
   }
+  CountsOf(result).AddTo(json);
   for (const v1::AccountUse& use : result.accounts()) json["accounts"].push_back(ToJson(use));
   if (!result.kubernetes_context().empty()) json["kubeContext"] = result.kubernetes_context();
   return json;

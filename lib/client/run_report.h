@@ -39,7 +39,7 @@ std::string ReasonLine(const v1::RunResult& result);
 // A short line that names the accounts, regions and cluster that the run used; empty if none.
 std::string UsageLine(const v1::RunResult& result);
 
-// That line, and then a line for each warning and refusal.
+// That line, and then a line for what was masked, and for each warning and refusal.
 std::string Remarks(const RunReport& report);
 
 Json ToJson(const v1::RunResult& result);

@@ -9,6 +9,7 @@
 
 #include "lib/base/file.h"
 #include "lib/base/text.h"
+#include "lib/config/secrets.h"
 #include "policy/packages.h"
 
 namespace sandy::config {
@@ -26,14 +27,15 @@ absl::StatusOr<std::string> Pin(absl::string_view spec, absl::string_view fallba
   const absl::string_view name = spec.substr(0, at);
   if (!policy::IsPackageName(name)) {
     return absl::InvalidArgumentError(
-        Quote(spec) +
+        Quote(MaskSetting(spec)) +
         " is not the name of an npm package; URLs, folders and aliases cannot be pinned");
   }
   const absl::string_view version = at == absl::string_view::npos ? fallback : spec.substr(at + 1);
   if (!IsExactVersion(version)) {
-    return absl::InvalidArgumentError(absl::StrCat(
-        Quote(spec), " has no exact version, and a tag or a range could change what runs; write ",
-        name, "@1.2.3, with the version that you want"));
+    return absl::InvalidArgumentError(
+        absl::StrCat(Quote(MaskSetting(spec)),
+                     " has no exact version, and a tag or a range could change what runs; write ",
+                     name, "@1.2.3, with the version that you want"));
   }
   return absl::StrCat(name, "@", WithoutBuild(version));
 }
@@ -55,7 +57,8 @@ absl::StatusOr<std::string> TakeOptions(Words& words) {
     } else if (option != "-y" && option != "--yes") {
       return absl::InvalidArgumentError(
           absl::StrCat("Sandy installs the package itself, and cannot follow npx's option ",
-                       Quote(option), "; remove it. Only -y, --yes, -p and --package are known"));
+                       Quote(option.substr(0, option.find('='))),
+                       "; remove it. Only -y, --yes, -p and --package are known"));
     }
   }
   if (packages.size() > 1 || (packages.size() == 1 && packages[0].empty())) {
@@ -91,6 +94,12 @@ absl::Status ReadCommand(const std::vector<std::string>& command, Server& server
                      Pin(package.empty() ? words.front() : package, server.version));
     if (!package.empty()) server.bin = words.front();
     words = words.subspan(1);
+  } else if (absl::StrContains(command[0], '=') || absl::StrContains(command[0], "://") ||
+             absl::StrContains(command[0], " -")) {
+    // A program's name is shown and recorded, and this is a whole command that may hold a secret.
+    return absl::InvalidArgumentError(
+        "must start with a program's name alone; make each argument an item of the list, and put "
+        "variables in env");
   } else {
     server.program = command[0];
   }

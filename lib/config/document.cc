@@ -15,6 +15,7 @@
 
 #include "lib/base/file.h"
 #include "lib/base/text.h"
+#include "lib/config/secrets.h"
 
 namespace sandy::config {
 namespace {
@@ -178,7 +179,7 @@ Field Field::operator[](absl::string_view key) const {
   }
   return Child(member,
                IsPlainKey(key) ? absl::StrCat(path_, path_.empty() ? "" : ".", key)
-                               : absl::StrCat(path_, "[", Quote(key), "]"),
+                               : absl::StrCat(path_, "[", Quote(MaskSetting(key)), "]"),
                key);
 }
 
@@ -236,7 +237,7 @@ std::string Field::TextOrEmpty() const {
 std::string Field::OneOf(Names choices, absl::string_view fallback) const {
   std::string text = Text(fallback);
   if (!present() || std::ranges::find(choices, text) != choices.end()) return text;
-  Fail(absl::StrCat(Quote(text), " is not known; ", Suggest(text, choices)));
+  Fail(absl::StrCat(Quote(MaskSetting(text)), " is not known; ", Suggest(text, choices)));
   return "";
 }
 

@@ -54,6 +54,7 @@ absl::Status AddEnv(const Config& config, const Server& server,
     added.set_value(variable.literal);
     added.mutable_hosts()->Add(variable.hosts.begin(), variable.hosts.end());
     if (variable.reference.empty()) continue;
+    added.set_from_reference(true);
     const std::string user = absl::StrCat("env.", variable.name, " of ", server.name, " in ",
                                           Printable(config.manifest_path));
     ASSIGN_OR_RETURN(*added.mutable_value(), Resolve(variable.reference, user, environment));

@@ -1,9 +1,12 @@
 #include "lib/gather/gather.h"
 
+#include <algorithm>
+
 #include <absl/strings/str_cat.h>
 
 #include "lib/base/text.h"
 #include "lib/base/time.h"
+#include "lib/client/shape_masking.h"
 #include "lib/config/mcp_config.h"
 #include "lib/gather/servers.h"
 
@@ -16,7 +19,7 @@ absl::StatusOr<v1::GatherRequest> ToCall(const config::Config& config, const Req
                                          const Options& options) {
   v1::GatherRequest call;
   ASSIGN_OR_RETURN(*call.mutable_config(), config::ToMcpConfig(config, options.offline));
-  call.set_goal(ToValidUtf8(request.goal));
+  call.set_goal(ToValidUtf8(client::MaskShapes(request.goal)));
   for (const Task& task : request.tasks) {
     v1::GatherTask& added = *call.add_tasks();
     added.set_id(task.id);
@@ -87,7 +90,12 @@ absl::StatusOr<Gathered> Gather(const client::Daemon& daemon, const config::Conf
     options.on_progress(
         {.kind = Kind::kDone, .claims = made.claims().size(), .gaps = made.gaps().size()});
   }
-  return Gathered{request.goal, std::move(made), std::move(transcript)};
+  Gathered gathered = {call.goal(), std::move(made), std::move(transcript)};
+  std::ranges::sort(results, {}, &v1::GatherResult::index);
+  for (const v1::GatherResult& result : results) {
+    gathered.masked.Add("tool " + TaskAt(request, result.index()).tool, result.masked());
+  }
+  return gathered;
 }
 
 }  // namespace sandy::gather

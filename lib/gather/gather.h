@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "lib/client/masked_counts.h"
 #include "lib/gather/request.h"
 #include "lib/report/publish.h"
 
@@ -39,6 +40,7 @@ struct Gathered {
   report::Report report;
   std::vector<std::string> transcript;  // The audit lines that the daemon sent, as they came.
   std::optional<absl::StatusOr<report::Published>> published;  // If a report was asked for.
+  client::MaskedCounts masked;
 };
 
 // Where the request's report is to go. Ask before Gather, so that a bad name costs no call.

@@ -9,6 +9,7 @@
 #include <nlohmann/json.hpp>
 
 #include "lib/base/text.h"
+#include "lib/client/shape_masking.h"
 #include "lib/gather/view.h"
 
 namespace sandy::gather {
@@ -188,7 +189,7 @@ bool IsHealthy(const Inspection& inspection) {
 Json DefinitionOf(const v1::McpTool& tool) {
   Json definition = Json::object();
   if (tool.state() != v1::McpTool::READY) return definition;
-  const Json pinned = client::ParseJson(tool.pinned());
+  const Json pinned = client::ParseJson(client::MaskShapes(tool.pinned()));
   if (const std::string text = client::StringMember(pinned, "description"); !text.empty()) {
     definition["description"] = Displayable(text);
   }

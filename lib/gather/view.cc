@@ -91,6 +91,9 @@ std::string ToText(const Gathered& gathered) {
         Printable(absl::StrCat(gap.task, " (", gap.server, "/", gap.tool, "): ", gap.reason)),
         " — ", Hanging(gap.detail), "\n");
   }
+  if (const std::string masked = gathered.masked.ToText(); !masked.empty()) {
+    absl::StrAppend(&text, "  ", masked, "\n");
+  }
   if (gathered.published) text += ReportLines(*gathered.published);
   return text;
 }
@@ -100,6 +103,7 @@ Json ToJson(const Gathered& gathered) {
                {"session", gathered.report.session()},
                {"claims", gathered.report.ClaimsJson()},
                {"gaps", gathered.report.GapsJson()}};
+  gathered.masked.AddTo(json);
   if (!gathered.published) return json;
   const absl::StatusOr<report::Published>& published = *gathered.published;
   if (!published.ok()) {

@@ -16,6 +16,7 @@
 #include "lib/base/file.h"
 #include "lib/base/limits.h"
 #include "lib/client/json.h"
+#include "lib/client/shape_masking.h"
 
 namespace sandy::report {
 namespace {
@@ -97,7 +98,7 @@ std::string SessionFiles::Read(const char* name, size_t max_bytes) {
 void SessionFiles::ReadHypotheses() {
   const std::string text = Read(kHypothesesFile, kMaxHypothesesBytes);
   if (text.empty()) return;
-  Json file = client::ParseJson(text);
+  Json file = client::ParseJson(client::MaskShapes(text));
   if (!file.is_object() || !file["hypotheses"].is_array()) {
     Note(kHypothesesFile, "is not a JSON object, in UTF-8, with a list of hypotheses.");
     return;

@@ -8,6 +8,7 @@
 
 #include "lib/base/crypto.h"
 #include "lib/base/text.h"
+#include "lib/client/shape_masking.h"
 #include "lib/report/basis.h"
 #include "lib/report/notebook.h"
 #include "sandy/v1/sandy.pb.h"
@@ -54,7 +55,10 @@ Report::Report(Basis basis, Notebook notebook, Prose prose)
     : basis_(std::make_shared<const Basis>(std::move(basis))),
       notebook_(std::make_shared<const Notebook>(std::move(notebook))),
       prose_(std::move(prose)),
-      gaps_(basis_->gaps) {}
+      gaps_(basis_->gaps) {
+  prose_.title = client::MaskShapes(prose_.title);
+  prose_.summary = client::MaskShapes(prose_.summary);
+}
 
 absl::StatusOr<Report> Report::OfGather(const std::string& start,
                                         const std::vector<v1::GatherResult>& results, Prose prose) {

@@ -1,6 +1,8 @@
 #include "sandyd/egress/gateway_link.h"
 
 #include <poll.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #include <array>
 
@@ -23,6 +25,7 @@ namespace {
 constexpr ResourceLimits kGatewayLimits = {
     .memory_bytes = 512 * kMiB, .cpu_percent = 200, .pids = 32};
 constexpr size_t kMaxMessageFromGateway = 32 * kKiB;
+constexpr size_t kMaxTextsBytes = 64 * kMiB;  // To be masked, and once they are.
 constexpr absl::Duration kPatience = absl::Seconds(20);
 // With the longest run that a grant can allow, this stays within the three days of its CA.
 constexpr absl::Duration kMaxAgeForNewRuns = absl::Hours(24);
@@ -45,6 +48,8 @@ absl::StatusOr<JailPlan> PlanJail(const Installation& installation,
   }
   plan.AddFile("etc/ca.pem", cas);
   plan.AddHostResolver();
+  // It can open no file for writing. This is for the memory files that Mask hands it.
+  plan.spec().set_max_file_bytes(2 * kMaxTextsBytes);
   return plan;
 }
 
@@ -153,13 +158,47 @@ void GatewayLink::CloseRun(const std::string& run_id) {
 
   std::unique_lock lock(mutex_);
   const auto done = [&] { return lost_ || !runs_.contains(run_id); };
-  ++closing_;
-  closed_.notify_all();
-  if (!closed_.wait_for(lock, absl::ToChronoSeconds(kPatience), done)) {
+  ++waiting_;
+  changed_.notify_all();
+  if (!changed_.wait_for(lock, absl::ToChronoSeconds(kPatience), done)) {
     channel_.Shutdown();
-    closed_.wait(lock, done);
+    changed_.wait(lock, done);
   }
-  --closing_;
+  --waiting_;
+}
+
+absl::StatusOr<MaskedTexts> GatewayLink::Mask(gateway::MaskTexts request, std::string texts) {
+  if (texts.empty()) return MaskedTexts();
+  if (texts.size() > kMaxTextsBytes) return absl::InternalError("there is too much text to mask");
+  ASSIGN_OR_RETURN(const UniqueFd file, OwnFd(memfd_create("texts", MFD_CLOEXEC), "memfd_create"));
+  RETURN_IF_ERROR(WriteAll(file.get(), texts));
+  ASSIGN_OR_RETURN(const uint64_t count, AskToMask(std::move(request), file.get()));
+  if (count == 0) return MaskedTexts{std::move(texts)};
+  RETURN_IF_ERROR(Sys(lseek(file.get(), static_cast<off_t>(texts.size()), SEEK_SET), "lseek"));
+  ASSIGN_OR_RETURN(texts, ReadAll(file.get(), kMaxTextsBytes));
+  return MaskedTexts{std::move(texts), count};
+}
+
+absl::StatusOr<uint64_t> GatewayLink::AskToMask(gateway::MaskTexts request, int file) {
+  std::unique_lock lock(mutex_);
+  request.set_id(++last_mask_id_);
+  const auto slot = masks_.try_emplace(request.id()).first;
+  ++waiting_;
+  changed_.notify_all();
+  lock.unlock();
+  gateway::ToGateway message;
+  *message.mutable_mask_texts() = std::move(request);
+  const bool sent = Send(message, {file}).ok();
+
+  lock.lock();
+  changed_.wait_for(lock, absl::ToChronoSeconds(kPatience),
+                    [&] { return !sent || lost_ || slot->second.has_value(); });
+  --waiting_;
+  const std::optional<gateway::TextsMasked> answer = std::move(masks_.extract(slot).mapped());
+  if (answer && answer->done()) return answer->count();
+  return absl::InternalError(answer           ? "the gateway could not mask the text"
+                             : !sent || lost_ ? "the gateway, which masks secrets, has stopped"
+                                              : "the gateway did not mask the text in time");
 }
 
 absl::Status GatewayLink::Send(const gateway::ToGateway& message, const std::vector<int>& fds) {
@@ -186,11 +225,11 @@ void GatewayLink::Listen() {
   const std::lock_guard lock(mutex_);
   lost_ = true;
   for (const auto& [id, judge] : std::exchange(runs_, {})) judge->GatewayLost();
-  closed_.notify_all();
+  changed_.notify_all();
 }
 
-// A run's last message must not wait long behind other runs' requests. So while one is ending, a
-// bounded number go ahead of their time, and later ones make up for it.
+// A run's last message, or a masked text, must not wait long behind requests. So while one is
+// awaited, a bounded number go ahead of their time, and later ones make up for it.
 void GatewayLink::AwaitTurn() {
   constexpr int kMostAhead = 1024;
   const uint32_t rate = terms_.payer.limits.requests_per_second();
@@ -198,11 +237,19 @@ void GatewayLink::AwaitTurn() {
   if (delay == absl::ZeroDuration()) return;
   const bool may_go_ahead = delay * rate <= absl::Seconds(kMostAhead);
   std::unique_lock lock(mutex_);
-  closed_.wait_for(lock, absl::ToChronoMicroseconds(delay),
-                   [&] { return may_go_ahead && closing_ > 0; });
+  changed_.wait_for(lock, absl::ToChronoMicroseconds(delay),
+                    [&] { return may_go_ahead && waiting_ > 0; });
 }
 
 absl::Status GatewayLink::Handle(const gateway::FromGateway& message) {
+  if (message.has_texts_masked()) {
+    const std::lock_guard lock(mutex_);
+    // Its asker may have given up.
+    const auto slot = masks_.find(message.texts_masked().id());
+    if (slot != masks_.end()) slot->second = message.texts_masked();
+    changed_.notify_all();
+    return absl::OkStatus();
+  }
   const std::string& run_id = message.has_intent()       ? message.intent().run_id()
                               : message.has_completion() ? message.completion().run_id()
                                                          : message.run_closed().run_id();
@@ -213,7 +260,7 @@ absl::Status GatewayLink::Handle(const gateway::FromGateway& message) {
     run->second->Completed(message.completion());
   } else if (message.has_run_closed()) {
     runs_.erase(run);
-    closed_.notify_all();
+    changed_.notify_all();
   } else {
     gateway::ToGateway reply;
     *reply.mutable_verdict() = run->second->Judge(message.intent());

@@ -4,6 +4,7 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <string>
 #include <thread>
 #include <vector>
@@ -35,6 +36,11 @@ struct GatewayTerms {
   std::string mask_tag_key;  // If empty, its masks have no tags.
 };
 
+struct MaskedTexts {
+  std::string texts;
+  uint64_t count = 0;  // Of secrets.
+};
+
 // sandyd's side of one sandy-gateway, which lives as long as this does. The gateway parses what
 // scripts and servers send, so nothing that it says is trusted beyond its own user's runs.
 class GatewayLink {
@@ -61,7 +67,13 @@ class GatewayLink {
   // On return the gateway has dropped the run's sockets and credentials, or has been killed.
   void CloseRun(const std::string& run_id);
 
+  // Has the gateway mask `texts`, which have a NUL between each two, and waits for it. After a
+  // failure they must be withheld. Not for a TrafficJudge, whose thread receives the answer.
+  absl::StatusOr<MaskedTexts> Mask(gateway::MaskTexts request, std::string texts);
+
  private:
+  // Gives how many secrets were masked.
+  absl::StatusOr<uint64_t> AskToMask(gateway::MaskTexts request, int file);
   absl::Status Send(const gateway::ToGateway& message, const std::vector<int>& fds = {});
   void Listen();
   void AwaitTurn();
@@ -77,9 +89,11 @@ class GatewayLink {
 
   std::mutex send_mutex_;
   mutable std::mutex mutex_;
-  std::condition_variable closed_;
+  std::condition_variable changed_;
   std::map<std::string, TrafficJudge*> runs_;
-  int closing_ = 0;
+  uint64_t last_mask_id_ = 0;
+  std::map<uint64_t, std::optional<gateway::TextsMasked>> masks_;
+  int waiting_ = 0;  // Threads in CloseRun or Mask.
   bool lost_ = false;
   std::jthread listener_;
 };

@@ -14,6 +14,12 @@ add_library(sandy_gateway_server STATIC
 target_link_libraries(sandy_gateway_server
   PUBLIC sandy_gateway_filters Boost::headers OpenSSL::SSL PRIVATE PkgConfig::NGHTTP2)
 
+# Masking of texts that sandyd hands over.
+add_library(sandy_gateway_texts STATIC mask_texts.cc)
+target_link_libraries(sandy_gateway_texts
+  PUBLIC sandy_gateway_proto PRIVATE sandy_masking nlohmann_json::nlohmann_json)
+target_link_libraries(sandy_gateway_server PRIVATE sandy_gateway_texts)
+
 add_subdirectory(aws)
 add_subdirectory(filters)
 

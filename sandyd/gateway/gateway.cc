@@ -10,6 +10,7 @@
 #include "lib/base/names.h"
 #include "sandyd/gateway/connections.h"
 #include "sandyd/gateway/limits.h"
+#include "sandyd/gateway/mask_texts.h"
 
 namespace sandy::gateway {
 namespace {
@@ -50,6 +51,8 @@ class Runs {
       Close(message.close_run().run_id());
     } else if (message.has_configure()) {
       shared_.network = message.configure();
+    } else if (message.has_mask_texts()) {
+      shared_.daemon.SendTextsMasked(AnswerMaskTexts(message.mask_texts(), fds));
     } else {
       return absl::InternalError("sandyd sent an unknown message; are the two of one version?");
     }

@@ -5,6 +5,7 @@
 #include <absl/numeric/int128.h>
 #include <absl/strings/escaping.h>
 #include <absl/strings/str_cat.h>
+#include <absl/strings/str_replace.h>
 
 #include "lib/base/crypto.h"
 #include "lib/base/limits.h"
@@ -18,6 +19,7 @@ namespace {
 constexpr size_t kMaxSummaryBytes = 2000;
 constexpr int kMaxHypotheses = 32;
 constexpr size_t kMaxHypothesisBytes = 100;
+constexpr size_t kMaxMaskedBytes = 32 * kKiB;  // A mask can be longer than its secret.
 
 }  // namespace
 
@@ -42,20 +44,48 @@ absl::StatusOr<guest::Receipt> EvidenceLedger::Append(const guest::Evidence& ent
     return absl::InvalidArgumentError(absl::StrCat(
         "cannot use the dataFile ", Quote(entry.data_file()), ": ", Printable(digest.problem())));
   }
+  ASSIGN_OR_RETURN(guest::Receipt receipt, MaskWords(entry));
   const absl::Time now = absl::Now();
-  guest::Receipt receipt;
   receipt.set_id(NextId(now));
   receipt.set_timestamp(FormatTimestamp(now));
   receipt.set_data_sha256(absl::BytesToHexString(digest.sha256()));
   audit::Fields fields = {{"id", receipt.id()},
-                          {"hypotheses", std::vector<std::string>(entry.hypotheses().begin(),
-                                                                  entry.hypotheses().end())},
-                          {"summary", entry.summary()},
+                          {"hypotheses", std::vector<std::string>(receipt.hypotheses().begin(),
+                                                                  receipt.hypotheses().end())},
+                          {"summary", receipt.summary()},
                           {"dataFile", entry.data_file()},
                           {"dataSha256", receipt.data_sha256()}};
   if (!digest.sha256().empty())
     fields.emplace_back("dataBytes", static_cast<int64_t>(digest.size()));
   RETURN_IF_ERROR(audit_.Append("evidence", subject_, fields).status());
+  return receipt;
+}
+
+absl::StatusOr<guest::Receipt> EvidenceLedger::MaskWords(const guest::Evidence& entry) {
+  std::vector<std::string> words = {entry.summary()};
+  words.insert(words.end(), entry.hypotheses().begin(), entry.hypotheses().end());
+  constexpr absl::string_view kNul("\0", 1);
+  std::string texts;
+  for (const std::string& text : words) {
+    absl::StrAppend(&texts, absl::StrReplaceAll(text, {{kNul, "\\u0000"}}), kNul);
+  }
+  gateway::MaskTexts request;
+  request.set_rules(gateway::MaskTexts::SHAPES_ONLY);
+  const absl::StatusOr<MaskedTexts> masked = gateway_.Mask(request, std::move(texts));
+  if (!masked.ok()) {
+    return absl::InvalidArgumentError("nothing was recorded: " + Message(masked.status()));
+  }
+  if (masked->count > 0) {
+    masked_ += masked->count;
+    absl::string_view rest = absl::string_view(masked->texts).substr(0, kMaxMaskedBytes);
+    for (std::string& text : words) {
+      text = std::string(rest.substr(0, rest.find('\0')));
+      rest = absl::ClippedSubstr(rest, text.size() + 1);
+    }
+  }
+  guest::Receipt receipt;
+  receipt.set_summary(ToValidUtf8(words[0]));
+  for (size_t i = 1; i < words.size(); ++i) receipt.add_hypotheses(ToValidUtf8(words[i]));
   return receipt;
 }
 

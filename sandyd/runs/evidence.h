@@ -5,33 +5,41 @@
 
 #include "sandyd/audit/log.h"
 #include "sandyd/backends/backend.h"
+#include "sandyd/egress/gateway_link.h"
 
 namespace sandy {
 
 // 48 bits of time and the 80 of `random`, in Crockford's base 32.
 std::string MakeUlid(absl::Time time, absl::string_view random);
 
-// One run's entries. The summary and hypotheses are the script's own words. The id, the time and
-// the data file's hash are not.
+// One run's entries. The summary and hypotheses are the script's own words, with secrets masked by
+// their shape. The id, the time and the data file's hash are not.
 class EvidenceLedger {
  public:
   static constexpr int kMaxEntries = 1000;
 
-  EvidenceLedger(audit::Log& audit, audit::Subject subject, Sandbox& sandbox)
-      : audit_(audit), subject_(std::move(subject)), sandbox_(sandbox) {}
+  EvidenceLedger(audit::Log& audit, audit::Subject subject, Sandbox& sandbox, GatewayLink& gateway)
+      : audit_(audit), subject_(std::move(subject)), sandbox_(sandbox), gateway_(gateway) {}
 
   // INVALID_ARGUMENT is for the script to hear. Anything else ends the run.
   absl::StatusOr<guest::Receipt> Append(const guest::Evidence& entry,
                                         const KeepWaiting& keep_waiting);
 
+  // How many secrets have been masked.
+  uint64_t masked() const { return masked_; }
+
  private:
+  // Gives a receipt that has only the summary and the hypotheses.
+  absl::StatusOr<guest::Receipt> MaskWords(const guest::Evidence& entry);
   absl::Status Check(const guest::Evidence& entry) const;
   std::string NextId(absl::Time now);
 
   audit::Log& audit_;
   const audit::Subject subject_;
   Sandbox& sandbox_;
+  GatewayLink& gateway_;
   int entries_ = 0;
+  uint64_t masked_ = 0;
 };
 
 }  // namespace sandy

@@ -36,6 +36,7 @@ class Executor {
     result.MergeFrom(traffic_.Summary());
     result.set_kubernetes_context(order_.access.kubernetes_context);
     if (order_.snippet && runner_) *result.mutable_snippet() = runner_->result();
+    if (runner_) runner_->AddMaskedCounts(result);
     if (pooled_.sandbox) {
       means_.pool.FinishRun(means_.tenant, std::move(pooled_.gateway),
                             runner_ ? runner_->packages() : std::vector<std::string>());
@@ -103,7 +104,7 @@ class Executor {
     ScriptTools& tools = tools_.emplace(means_.toolbox, means_.audit, run_.subject(),
                                         order_.grant.limits().requests(), std::move(wake));
     RunnerLink& runner = runner_.emplace(
-        sandbox.program(), EvidenceLedger(means_.audit, run_.subject(), sandbox), tools);
+        sandbox.program(), EvidenceLedger(means_.audit, run_.subject(), sandbox, gateway), tools);
     return Supervise(run_, order_, ScriptJob(order_, std::move(program)), sandbox, runner, gateway,
                      means_.copies);
   }

@@ -17,6 +17,7 @@ constexpr size_t kMaxFrameBytes = kMaxResultBytes + 1 * kKiB;
 constexpr int kMaxTests = 1000;
 constexpr size_t kMaxMessages = 5000;
 constexpr size_t kMaxPackages = 64;
+constexpr size_t kMaxMaskedTools = 50;
 
 absl::Status Misuse(absl::string_view what) {
   return absl::OutOfRangeError("the script sent sandyd " + std::string(what));
@@ -41,11 +42,32 @@ absl::StatusOr<bool> RunnerLink::Step(const KeepWaiting& keep_waiting) {
   return heard;
 }
 
+void RunnerLink::AddMaskedCounts(v1::RunResult& result) const {
+  const auto add = [&result](const std::string& action, uint64_t count) {
+    if (count == 0) return;
+    v1::MaskedValues& values = *result.add_masked();
+    values.set_action(action);
+    values.set_count(count);
+  };
+  size_t tools = 0;
+  uint64_t in_others = 0;
+  for (const auto& [tool, count] : masked_by_tool_) {
+    if (++tools <= kMaxMaskedTools) {
+      add("tool " + tool, count);
+    } else {
+      in_others += count;
+    }
+  }
+  add("other tools", in_others);
+  add("evidence", ledger_.masked());
+}
+
 // Never waits, as the script may be busy, or blocked on its output.
 absl::Status RunnerLink::Write() {
   // Replies are taken only when the last have gone, so a script that reads none holds few.
   if (unsent_.empty()) {
     ASSIGN_OR_RETURN(std::vector<guest::ToolReply> replies, tools_.TakeReplies());
+    if (!replies.empty()) masked_by_tool_ = tools_.masked();
     for (guest::ToolReply& reply : replies) {
       guest::ToRunner message;
       *message.mutable_tool_reply() = std::move(reply);

@@ -3,6 +3,7 @@
 #include <poll.h>
 
 #include <array>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -32,6 +33,9 @@ class RunnerLink {
   const std::vector<std::string>& packages() const { return packages_; }
   const v1::SnippetResult& result() const { return result_; }
 
+  // Those of the run's tool calls and of its evidence.
+  void AddMaskedCounts(v1::RunResult& result) const;
+
  private:
   absl::StatusOr<bool> Read(const KeepWaiting& keep_waiting);
   absl::Status Write();
@@ -49,6 +53,7 @@ class RunnerLink {
   size_t messages_ = 0;
   size_t result_bytes_ = 0;
   v1::SnippetResult result_;
+  std::map<std::string, uint64_t> masked_by_tool_;  // A copy, as this outlives `tools_`.
   std::optional<int> exit_code_;
   std::vector<std::string> packages_;
 };

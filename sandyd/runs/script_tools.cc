@@ -66,9 +66,11 @@ absl::Status ScriptTools::Begin(const guest::ToolCall& call) {
   task.set_arguments(ToValidUtf8(call.arguments()));
   // Here, so that a server's calls take their turns in the script's order.
   auto queued = std::make_unique<ToolCall>(**toolbox_, subject_, std::move(task), std::nullopt);
-  const auto make = [this, id = call.id()](std::unique_ptr<ToolCall> owned) {
+  const auto make = [this, id = call.id(),
+                     tool = ToValidUtf8(call.tool())](std::unique_ptr<ToolCall> owned) {
     auto outcome = std::move(*owned).Make({[](const std::string&) {}, [this] { return !ending_; }});
     if (!outcome.ok()) return Finish(outcome.status());
+    CountMasked(tool, outcome->masked);
     Finish(Reply(id, outcome->failed ? outcome->detail : "", std::move(outcome->json)));
   };
   threads_.remove_if([](const std::future<void>& thread) {
@@ -80,6 +82,16 @@ absl::Status ScriptTools::Begin(const guest::ToolCall& call) {
     return ErrnoError("start a thread for a tool's call", error.code().value());
   }
   return absl::OkStatus();
+}
+
+void ScriptTools::CountMasked(const std::string& tool, uint64_t count) {
+  const std::lock_guard lock(mutex_);
+  if (count > 0) masked_[tool] += count;
+}
+
+std::map<std::string, uint64_t> ScriptTools::masked() const {
+  const std::lock_guard lock(mutex_);
+  return masked_;
 }
 
 void ScriptTools::Finish(absl::StatusOr<guest::ToolReply> reply) {

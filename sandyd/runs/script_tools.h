@@ -3,6 +3,7 @@
 #include <atomic>
 #include <future>
 #include <list>
+#include <map>
 #include <memory>
 #include <mutex>
 #include <vector>
@@ -29,8 +30,12 @@ class ScriptTools {
   // An error if a call could not be recorded.
   absl::StatusOr<std::vector<guest::ToolReply>> TakeReplies();
 
+  // How many secrets have been masked, by the name of the tool.
+  std::map<std::string, uint64_t> masked() const;
+
  private:
   absl::Status Refuse(const guest::ToolCall& call, const absl::Status& why);
+  void CountMasked(const std::string& tool, uint64_t count);
   void Finish(absl::StatusOr<guest::ToolReply> reply);
 
   const absl::StatusOr<std::unique_ptr<Toolbox>>& toolbox_;
@@ -42,7 +47,8 @@ class ScriptTools {
   uint32_t unanswered_ = 0;
   std::atomic<bool> ending_ = false;
 
-  std::mutex mutex_;
+  mutable std::mutex mutex_;
+  std::map<std::string, uint64_t> masked_;
   std::vector<absl::StatusOr<guest::ToolReply>> finished_;
   std::list<std::future<void>> threads_;  // Last, as each joins when destroyed.
 };

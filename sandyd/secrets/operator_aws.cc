@@ -7,9 +7,11 @@
 
 #include "lib/base/capture.h"
 #include "lib/base/limits.h"
+#include "lib/base/log.h"
 #include "lib/base/time.h"
 #include "lib/base/trusted_path.h"
 #include "lib/credentials/answers.h"
+#include "sandyd/secrets/command_notes.h"
 #include "sandyd/secrets/secret_file.h"
 
 namespace sandy {
@@ -31,15 +33,22 @@ absl::StatusOr<OperatorAws::Fetched> Parse(const std::string& text) {
   return fetched;
 }
 
-absl::StatusOr<std::string> RunCommand(const std::vector<std::string>& command,
-                                       const std::function<bool()>& abandoned) {
+absl::StatusOr<OperatorAws::Fetched> RunCommand(const std::vector<std::string>& command,
+                                                const std::function<bool()>& abandoned) {
   RETURN_IF_ERROR(OpenTrusted(command[0]).status());
-  absl::StatusOr<Captured> ran =
-      Capture(command, {"PATH=/usr/local/bin:/usr/bin:/bin", "HOME=/root"},
-              {kCommandTime, kMaxAnswerBytes, abandoned}, Stderr::kInherited);
-  RETURN_IF_ERROR(Annotate(ran.status(), command[0]));
-  if (ran->exit_code == 0) return std::move(ran->out);
-  return absl::InternalError(absl::StrCat(command[0], " exited with status ", ran->exit_code));
+  Captured printed;
+  const absl::Status ran =
+      CaptureForLog(command, {"PATH=/usr/local/bin:/usr/bin:/bin", "HOME=/root"},
+                    {kCommandTime, kMaxAnswerBytes, abandoned}, printed);
+  absl::StatusOr<OperatorAws::Fetched> fetched = Parse(printed.out);
+  if (!printed.err.empty()) {
+    const v1::AwsCredentials keys = fetched.ok() ? fetched->credentials : v1::AwsCredentials();
+    Log(absl::StrCat(command[0], ": ",
+                     NotesForLog(printed, {keys.secret_access_key(), keys.session_token()})));
+  }
+  RETURN_IF_ERROR(Annotate(ran, command[0]));
+  if (printed.exit_code == 0) return fetched;
+  return absl::InternalError(absl::StrCat(command[0], " exited with status ", printed.exit_code));
 }
 
 absl::StatusOr<OperatorAws::Fetched> FetchFromFile(const std::string& path) {
@@ -69,9 +78,8 @@ absl::StatusOr<OperatorAws::Fetched> OperatorAws::FetchByCommand(
     if (abandoned()) return absl::CancelledError("the run was stopped");
   }
   if (absl::Now() >= entry.last.stale_at) {
-    ASSIGN_OR_RETURN(const std::string answer,
+    ASSIGN_OR_RETURN(entry.last,
                      RunCommand({source.command().begin(), source.command().end()}, abandoned));
-    ASSIGN_OR_RETURN(entry.last, Parse(answer));
   }
   return entry.last;
 }

@@ -85,6 +85,11 @@ absl::StatusOr<std::shared_ptr<Server>> Fleet::Start(const Patron& patron, const
   ASSIGN_OR_RETURN(
       std::shared_ptr<GatewayLink> gateway,
       gateways_.StartUnshared({patron.subject.uid, patron.mandate.grant.limits()}, patron.image));
+  ASSIGN_OR_RETURN(ServerMasker masker, ServerMasker::Make(plan, gateway));
+  // With a secret among them, their hash would let a reader of the log test guesses at it.
+  ASSIGN_OR_RETURN(const MaskedTexts arguments,
+                   masker.Mask(absl::StrJoin(plan.server.args(), std::string(1, '\0')),
+                               /*all_rules=*/false));
   SandboxSpec spec = ServerSpec(patron.image, patron.subject.uid, plan.grant, gateway->ca_pem());
   spec.payer = gateway->terms().payer;  // The plan's limits are this server's alone.
   spec.package = std::move(package);
@@ -96,23 +101,22 @@ absl::StatusOr<std::shared_ptr<Server>> Fleet::Start(const Patron& patron, const
   const audit::Subject subject = {patron.subject.uid, patron.subject.user, "", RandomUuid()};
   std::vector<std::string> variables;
   for (const v1::McpVariable& variable : plan.server.env()) variables.push_back(variable.name());
-  const audit::Fields fields = {
-      {"server", plan.server.name()},
-      {"origin", plan.origin},
-      {"bin", plan.server.package().bin()},
-      {"argsHash", Sha256Hex(absl::StrJoin(plan.server.args(), std::string(1, '\0')))},
-      {"variables", variables},
-      {"backend", policy::BackendName(patron.backend_kind)},
-      {"hosts", plan.Hosts()},
-      {"readOnlyPaths", plan.Paths(/*writable=*/false)},
-      {"writablePaths", plan.Paths(/*writable=*/true)}};
+  const audit::Fields fields = {{"server", plan.server.name()},
+                                {"origin", plan.origin},
+                                {"bin", plan.server.package().bin()},
+                                {"argsHash", Sha256Hex(arguments.texts)},
+                                {"variables", variables},
+                                {"backend", policy::BackendName(patron.backend_kind)},
+                                {"hosts", plan.Hosts()},
+                                {"readOnlyPaths", plan.Paths(/*writable=*/false)},
+                                {"writablePaths", plan.Paths(/*writable=*/true)}};
   RETURN_IF_ERROR(audit_.Append("server_start", subject, fields).status());
-  auto server =
-      std::make_shared<Server>(plan, audit_, subject, std::move(gateway), std::move(sandbox));
+  auto server = std::make_shared<Server>(plan, audit_, subject, std::move(gateway),
+                                         std::move(masker), std::move(sandbox));
   const absl::Status started = server->Start(timeout, watcher.keep_waiting);
   if (started.ok()) return server;
   server->Stop("it did not start");
-  return WithServerWords(Annotate(started, "startup failure"), ServerWords(started));
+  return WithWordsOf(started, Annotate(started, "startup failure"));
 }
 
 // The folder of the plan's package, or empty if it has none.

@@ -109,6 +109,7 @@ class Gatherer {
         result.set_record(outcome->record);
         for (std::string& text : outcome->texts) result.add_texts(std::move(text));
         result.set_detail(outcome->detail);
+        result.set_masked(outcome->masked);
         Send(event);
       }
       lock.lock();

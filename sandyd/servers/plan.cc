@@ -12,6 +12,7 @@
 #include "lib/base/crypto.h"
 #include "lib/base/status.h"
 #include "lib/base/text.h"
+#include "lib/masking/known_secrets.h"
 #include "policy/egress.h"
 #include "policy/endpoint.h"
 #include "sandyd/guest/layout.h"
@@ -44,7 +45,7 @@ absl::Status PlanRemote(const v1::Grant& grant, ServerPlan& plan) {
   if (!at.ok()) {
     return absl::PermissionDeniedError("its URL is not http(s)://HOST[:PORT][/PATH], with no user");
   }
-  plan.origin = Printable(Utf8Prefix(url.substr(0, url.find_first_of("?#")), 1024));
+  plan.origin = Printable(Utf8Prefix(masking::MaskEndpointUrl(url), 1024));
 
   for (const v1::EgressGrant& listed : grant.mcp().remote()) {
     const std::optional<v1::EgressGrant> rule = policy::Narrow(listed, {at->host, at->port});
@@ -165,6 +166,7 @@ absl::StatusOr<ServerPlan> ServerPlan::Make(const v1::McpConfig& config,
   plan.server.set_name(server.name());
   plan.grant.set_name(grant.name());
   *plan.grant.mutable_mcp() = grant.mcp();
+  *plan.grant.mutable_masking() = grant.masking();
   *plan.grant.mutable_limits() = LimitsOf(config, grant.limits());
   if (server.has_remote()) {
     *plan.server.mutable_remote() = server.remote();

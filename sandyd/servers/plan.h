@@ -28,8 +28,8 @@ struct ServerPlan {
   std::string config_path;
   // Its name, source, arguments and variables. A program's name has become its path.
   v1::McpServer server;
-  std::string origin;  // The package, the program, or the URL without its query.
-  // The user's, with only this server's egress rules and limits.
+  std::string origin;  // The package, the program, or the URL without what could be a token.
+  // The user's, with only this server's egress rules and limits, and its masking.
   v1::Grant grant;
   std::vector<SharedFolder> folders;
   std::vector<std::string> withheld;

@@ -16,6 +16,7 @@
 #include "lib/base/text.h"
 #include "lib/base/thread.h"
 #include "lib/base/time.h"
+#include "policy/masking.h"
 #include "policy/packages.h"
 #include "sandyd/pool/specs.h"
 #include "sandyd/servers/failure.h"
@@ -27,7 +28,10 @@ using Code = absl::StatusCode;
 using FromBridge = bridge::FromBridge;
 
 constexpr absl::Duration kPatience = absl::Seconds(20);
-constexpr size_t kOutputKept = 2 * kKiB;
+// Texts are masked first and cut afterwards, since a part of a secret could not be recognised.
+constexpr size_t kOutputKept = 64 * kKiB;
+constexpr size_t kOutputShown = 2 * kKiB;
+constexpr size_t kWordsShown = 4000;
 constexpr size_t kMaxToolListBytes = 4 * kMiB;
 constexpr size_t kMaxTools = 5000;
 
@@ -70,16 +74,16 @@ absl::StatusOr<ToolList> ParseToolList(absl::string_view texts) {
   return tools;
 }
 
-absl::Status Failure(Code code, absl::string_view cause, absl::string_view words) {
-  return WithServerWords({code, cause}, words);
+// Keeps the end of `text`: from the start of a line, unless there is only one.
+void KeepLast(size_t bytes, std::string& text) {
+  if (text.size() <= bytes) return;
+  text.erase(0, text.size() - bytes);
+  if (const size_t end = text.find('\n'); end < bytes / 2) text.erase(0, end + 1);
 }
 
-absl::Status Interpret(const FromBridge& answer) {
-  if (answer.kind() == FromBridge::TOOL_ERROR) {
-    return Failure(Code::kUnknown, "the tool reported an error", answer.words());
-  }
-  return Failure(answer.kind() == FromBridge::TRY_AGAIN ? Code::kUnavailable : Code::kUnknown,
-                 "the request failed", answer.words());
+absl::Status Withheld(absl::string_view what, const absl::Status& cause) {
+  if (cause.ok()) return cause;
+  return absl::UnknownError(absl::StrCat(what, " is withheld: ", cause.message()));
 }
 
 std::string DescribeEnd(const FromBridge& last, const SandboxExit& exit, const v1::Limits& limits) {
@@ -103,13 +107,17 @@ std::string DescribeEnd(const FromBridge& last, const SandboxExit& exit, const v
 }  // namespace
 
 Server::Server(ServerPlan plan, audit::Log& audit, audit::Subject subject,
-               std::shared_ptr<GatewayLink> gateway, std::unique_ptr<Sandbox> sandbox)
+               std::shared_ptr<GatewayLink> gateway, ServerMasker masker,
+               std::unique_ptr<Sandbox> sandbox)
     : plan_(std::move(plan)),
       audit_(audit),
       subject_(std::move(subject)),
       traffic_(plan_, audit, subject_, [this](const std::string& cause) { Stop(cause); }),
       gateway_(std::move(gateway)),
-      sandbox_(std::move(sandbox)) {}
+      masker_(std::move(masker)),
+      sandbox_(std::move(sandbox)) {
+  traffic_.Hide(masker_.secrets());
+}
 
 absl::Status Server::Connect() {
   RETURN_IF_ERROR(sandbox_->Claim({}, /*output=*/nullptr));
@@ -144,6 +152,7 @@ absl::StatusOr<std::shared_ptr<const ToolList>> Server::Tools(absl::Time fresh_s
   request.set_list(true);
   ASSIGN_OR_RETURN(const FromBridge answer, Ask(std::move(request), timeout, keep_waiting));
   ASSIGN_OR_RETURN(ToolList tools, ParseToolList(answer.texts()));
+  ASSIGN_OR_RETURN(tools, MaskDefinitions(std::move(tools)));
   lock.lock();
   if (asked_at > listed_at_) {
     listed_at_ = asked_at;
@@ -152,18 +161,63 @@ absl::StatusOr<std::shared_ptr<const ToolList>> Server::Tools(absl::Time fresh_s
   return tools_;
 }
 
+absl::StatusOr<ToolList> Server::MaskDefinitions(ToolList tools) const {
+  std::string definitions;
+  for (const auto& [name, definition] : tools) definitions.append(definition).push_back('\0');
+  const absl::StatusOr<MaskedTexts> masked = masker_.Mask(definitions, /*all_rules=*/false);
+  RETURN_IF_ERROR(Withheld("its list of tools", masked.status()));
+  if (masked->count == 0) return tools;
+  absl::string_view rest = masked->texts;
+  for (auto& [name, definition] : tools) {
+    const absl::string_view next = rest.substr(0, rest.find('\0'));
+    definition = ToValidUtf8(next);
+    rest = absl::ClippedSubstr(rest, next.size() + 1);
+  }
+  return tools;
+}
+
+bool Server::MasksByRules(const bridge::Call& call) const {
+  return !policy::IsUnmasked(plan_.grant, "tool " + call.tool());
+}
+
 absl::StatusOr<Server::Result> Server::Call(const bridge::Call& call, absl::Duration timeout,
                                             const KeepWaiting& keep_waiting) {
   bridge::ToBridge request;
   *request.mutable_call() = call;
   ASSIGN_OR_RETURN(FromBridge answer, Ask(std::move(request), timeout, keep_waiting));
-  return Result{std::move(*answer.mutable_texts()), std::move(*answer.mutable_result())};
+  absl::StatusOr<MaskedTexts> texts =
+      masker_.Mask(std::move(*answer.mutable_texts()), MasksByRules(call));
+  RETURN_IF_ERROR(Withheld("the result", texts.status()));
+  if (!call.want_result()) return Result{std::move(texts->texts), "", texts->count};
+  absl::StatusOr<MaskedTexts> json =
+      masker_.Mask(std::move(*answer.mutable_result()), MasksByRules(call));
+  RETURN_IF_ERROR(Withheld("the result", json.status()));
+  return Result{std::move(texts->texts), std::move(json->texts), json->count};
+}
+
+absl::Status Server::Interpret(FromBridge answer, const bridge::ToBridge& request) const {
+  const MaskedTexts words = masker_.MaskWords(std::move(*answer.mutable_words()),
+                                              !request.has_call() || MasksByRules(request.call()));
+  const absl::Status failure(
+      answer.kind() == FromBridge::TRY_AGAIN ? Code::kUnavailable : Code::kUnknown,
+      answer.kind() == FromBridge::TOOL_ERROR ? "the tool reported an error"
+                                              : "the request failed");
+  return WithServerWords(failure, Utf8Prefix(words.texts, kWordsShown), words.count);
+}
+
+MaskedTexts Server::LastOutput() const {
+  std::unique_lock lock(mutex_);
+  std::string printed = last_output_;
+  lock.unlock();
+  MaskedTexts output = masker_.MaskWords(std::move(printed));
+  KeepLast(kOutputShown, output.texts);
+  return output;
 }
 
 absl::StatusOr<FromBridge> Server::Ask(bridge::ToBridge request, absl::Duration timeout,
                                        const KeepWaiting& keep_waiting) {
   std::unique_lock lock(mutex_);
-  if (!ended_.ok()) return Failure(Code::kUnavailable, ended_.message(), ServerWords(ended_));
+  if (!ended_.ok()) return WithWordsOf(ended_, absl::UnavailableError(ended_.message()));
   request.set_id(++last_id_);
   const auto slot = asked_.try_emplace(request.id()).first;
   lock.unlock();
@@ -178,24 +232,30 @@ absl::StatusOr<FromBridge> Server::Ask(bridge::ToBridge request, absl::Duration 
   last_used_ = absl::Now();
   if (answer && answer->kind() == FromBridge::DONE) return *std::move(answer);
 
-  absl::Status failure = answer ? Interpret(*answer) : ended_;
-  const bool unanswered = failure.ok();
-  if (unanswered && absl::Now() >= deadline) {
-    retired_ = true;
-    failure = Failure(Code::kDeadlineExceeded,
-                      "timed out: the server gave no answer in " + absl::FormatDuration(timeout),
-                      request.has_call() ? "" : last_output_);
+  absl::Status failure = ended_;
+  const bool unanswered = !answer && failure.ok();
+  const bool timed_out = unanswered && absl::Now() >= deadline;
+  retired_ |= timed_out;
+  lock.unlock();
+  if (answer) {
+    failure = Interpret(*std::move(answer), request);
+  } else if (timed_out) {
+    const MaskedTexts output = request.has_call() ? MaskedTexts() : LastOutput();
+    failure =
+        WithServerWords(absl::DeadlineExceededError("timed out: the server gave no answer in " +
+                                                    absl::FormatDuration(timeout)),
+                        output.texts, output.count);
   } else if (unanswered) {
     failure = absl::CancelledError("the wait was given up");
   }
-  lock.unlock();
   if (unanswered) {
     request.set_cancel(true);
     Send(request);
   }
   // A server that was refused a host seldom says so in a way that helps.
   const std::string refusals = traffic_.DescribeRefusals();
-  return WithServerWords(failure, absl::StrCat(ServerWords(failure), "\n", refusals));
+  return WithServerWords(failure, absl::StrCat(ServerWords(failure), "\n", refusals),
+                         MaskedInWords(failure));
 }
 
 void Server::Send(const bridge::ToBridge& message) {
@@ -232,6 +292,8 @@ void Server::Listen() {
   while (exit.ok() && Drain(sandbox_->stderr_fd())) {
   }
   gateway_->CloseRun(subject_.run);
+  const MaskedTexts words = masker_.MaskWords(last.words());
+  const MaskedTexts output = LastOutput();
 
   std::unique_lock lock(mutex_);
   const std::string cause = !stop_cause_.empty() ? "the server was stopped: " + stop_cause_
@@ -241,9 +303,10 @@ void Server::Listen() {
   const Code code = last.kind() == FromBridge::FORGOTTEN ? Code::kUnavailable
                     : waiting > 1                        ? Code::kAborted
                                                          : Code::kUnknown;
-  const std::string output = last_output_.empty() ? "" : "\nits last lines on stderr:\n";
-  ended_ = Failure(code, cause,
-                   absl::StrCat(Utf8Prefix(last.words(), kOutputKept), output, last_output_));
+  const char* heading = output.texts.empty() ? "" : "\nits last lines on stderr:\n";
+  ended_ = WithServerWords(
+      {code, cause}, absl::StrCat(Utf8Prefix(words.texts, kOutputShown), heading, output.texts),
+      words.count + output.count);
   // Before any caller hears of it, so that the log tells the story in order.
   RecordStop(cause);
   answered_.notify_all();
@@ -287,11 +350,9 @@ bool Server::Drain(int fd) {
   const std::lock_guard lock(mutex_);
   last_output_.append(buffer.data(), count);
   if (last_output_.size() > kOutputKept) {
-    last_output_.erase(0, last_output_.size() - kOutputKept);
-    // From the start of a line, unless there is only one.
-    if (const size_t end = last_output_.find('\n'); end < kOutputKept / 2) {
-      last_output_.erase(0, end + 1);
-    }
+    // The rest of a word that is cut goes too: it may be the end of a secret.
+    const size_t cut = last_output_.size() - kOutputKept;
+    last_output_.erase(0, last_output_.find_first_of(" \t\n", cut));
   }
   return true;
 }

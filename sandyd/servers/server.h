@@ -11,6 +11,7 @@
 
 #include "sandy/internal/bridge.pb.h"
 #include "sandyd/backends/backend.h"
+#include "sandyd/servers/masker.h"
 #include "sandyd/servers/traffic.h"
 
 namespace sandy {
@@ -19,7 +20,7 @@ namespace sandy {
 using ToolList = std::map<std::string, std::string>;
 
 // One start of a third-party server: its sandbox, its gateway, and the line to its bridge. It
-// decides nothing about calls. Thread-safe.
+// decides nothing about calls. All that it gives of the server's own words is masked. Thread-safe.
 //
 // A request fails as UNAVAILABLE if it may be sent again; as ABORTED if the server ended while it
 // had others in hand too, so that any of them may be the cause; and as DEADLINE_EXCEEDED or
@@ -27,13 +28,15 @@ using ToolList = std::map<std::string, std::string>;
 class Server {
  public:
   struct Result {
-    std::string texts;  // Each block, with a NUL after it.
-    std::string json;   // If wanted.
+    std::string texts;    // Each block, with a NUL after it.
+    std::string json;     // If wanted.
+    uint64_t masked = 0;  // How many secrets were masked: in the JSON if it is wanted.
   };
 
   // `subject.run` is new. `sandbox` is prepared, and trusts `gateway`.
   Server(ServerPlan plan, audit::Log& audit, audit::Subject subject,
-         std::shared_ptr<GatewayLink> gateway, std::unique_ptr<Sandbox> sandbox);
+         std::shared_ptr<GatewayLink> gateway, ServerMasker masker,
+         std::unique_ptr<Sandbox> sandbox);
   Server(const Server&) = delete;
   Server& operator=(const Server&) = delete;
   ~Server() { Stop("it was no longer needed"); }
@@ -45,6 +48,9 @@ class Server {
   absl::StatusOr<std::shared_ptr<const ToolList>> Tools(absl::Time fresh_since,
                                                         absl::Duration timeout,
                                                         const KeepWaiting& keep_waiting);
+
+  // Masks the config's secrets, and no others: a pin must not change when the rules do.
+  absl::StatusOr<ToolList> MaskDefinitions(ToolList tools) const;
 
   absl::StatusOr<Result> Call(const bridge::Call& call, absl::Duration timeout,
                               const KeepWaiting& keep_waiting);
@@ -66,6 +72,10 @@ class Server {
   void RecordStop(const std::string& cause);
   absl::StatusOr<bridge::FromBridge> Ask(bridge::ToBridge request, absl::Duration timeout,
                                          const KeepWaiting& keep_waiting);
+  absl::Status Interpret(bridge::FromBridge answer, const bridge::ToBridge& request) const;
+  bool MasksByRules(const bridge::Call& call) const;
+  // The end of what it has printed. Call without `mutex_`.
+  MaskedTexts LastOutput() const;
   void Send(const bridge::ToBridge& message);
 
   // On `listener_`.
@@ -79,6 +89,7 @@ class Server {
   const audit::Subject subject_;
   ServerTraffic traffic_;
   const std::shared_ptr<GatewayLink> gateway_;
+  const ServerMasker masker_;
   const std::unique_ptr<Sandbox> sandbox_;
 
   std::mutex send_mutex_;
@@ -90,7 +101,7 @@ class Server {
   absl::Time listed_at_ = absl::InfinitePast();  // When `tools_` was asked for.
   absl::Time changed_at_ = absl::InfinitePast();
   absl::Time last_used_ = absl::Now();
-  std::string last_output_;
+  std::string last_output_;  // Not yet masked.
   bool retired_ = false;
   std::string stop_cause_;
   absl::Status ended_;  // What unanswered requests get. OK until then.

@@ -79,7 +79,9 @@ absl::StatusOr<ToolCall::Outcome> ToolCall::Make(const Watcher& watcher) && {
   if (!result.ok()) return Record(result.status(), {});
   auto texts = SplitBlocks(result->texts, index_ ? kMaxGatheredBytes : kMaxScriptResultBytes);
   if (!texts.ok()) return Record(texts.status(), {});
-  return Record(absl::OkStatus(), {.texts = *std::move(texts), .json = std::move(result->json)});
+  return Record(
+      absl::OkStatus(),
+      {.texts = *std::move(texts), .json = std::move(result->json), .masked = result->masked});
 }
 
 absl::StatusOr<Server::Result> ToolCall::Persist(const Watcher& watcher) {
@@ -144,6 +146,7 @@ absl::StatusOr<ToolCall::Outcome> ToolCall::Record(const absl::Status& failure,
   outcome.failed = !failure.ok();
   const std::string words = ServerWords(failure);
   if (outcome.failed) {
+    outcome.masked = MaskedInWords(failure);
     const bool was_up =
         attempts_ > 0 || absl::IsPermissionDenied(failure) || absl::IsCancelled(failure);
     const std::string tries =
@@ -157,6 +160,7 @@ absl::StatusOr<ToolCall::Outcome> ToolCall::Record(const absl::Status& failure,
     outcome.detail = "the tool returned no content";
     fields.insert(fields.end(), {{"reason", "empty-result"}, {"error", outcome.detail}});
   }
+  if (outcome.masked > 0) fields.emplace_back("masked", static_cast<int64_t>(outcome.masked));
   if (toolbox_.config().log_payloads()) {
     fields.emplace_back("arguments", Payload({task_.arguments()}));
     fields.emplace_back("result", outcome.failed ? words : Payload(outcome.texts));

@@ -16,7 +16,8 @@ class ToolCall {
     std::vector<std::string> texts;  // For a gather: what the record has the hashes of.
     std::string json;                // For a script: the whole result.
     bool failed = false;
-    std::string detail;  // Why it failed, or gave nothing.
+    std::string detail;   // Why it failed, or gave nothing.
+    uint64_t masked = 0;  // How many secrets were masked in these.
   };
 
   // Takes its turn. `task` has passed CheckToolCall. A script's call has no `index`.

@@ -135,7 +135,7 @@ absl::StatusOr<Toolbox::Reached> Toolbox::Reach(const std::string& server, const
   // The stored pins are read again before any refusal, as the user may have accepted a change.
   if (pin == entry.pins.end() || offered == listing.tools->end() ||
       pin->second != offered->second) {
-    RETURN_IF_ERROR(PinNewTools(entry, *listing.tools));
+    RETURN_IF_ERROR(PinNewTools(entry, listing));
   }
   const v1::McpTool judged = Judge(entry, *listing.tools, tool);
   if (judged.state() != v1::McpTool::READY) return absl::PermissionDeniedError(judged.reason());
@@ -156,19 +156,26 @@ absl::StatusOr<Toolbox::Listing> Toolbox::List(Entry& entry, const Watcher& watc
   const absl::Status& failure = tools.status();
   // One that worked before is stuck or has crashed, and a new start may well succeed.
   if (server.ok() && (*server)->HasWorked() && !absl::IsCancelled(failure)) {
-    return WithServerWords(absl::UnavailableError(failure.message()), ServerWords(failure));
+    return WithWordsOf(failure, absl::UnavailableError(failure.message()));
   }
   const bool may_pass = absl::IsUnavailable(failure) || absl::IsAborted(failure);
   if (!may_pass) entry.start_failure = failure;
   return failure;
 }
 
-absl::Status Toolbox::PinNewTools(Entry& entry, const ToolList& tools) {
+// A pin may have been stored with a secret in it. Masked, it equals what the server offers.
+absl::Status Toolbox::LoadPins(Entry& entry, const Server& server) {
+  ASSIGN_OR_RETURN(ToolList stored, hosting_.pins.List(ScopeOf(entry)));
+  ASSIGN_OR_RETURN(entry.pins, server.MaskDefinitions(std::move(stored)));
+  return absl::OkStatus();
+}
+
+absl::Status Toolbox::PinNewTools(Entry& entry, const Listing& listing) {
   const PinScope scope = ScopeOf(entry);
-  ASSIGN_OR_RETURN(entry.pins, hosting_.pins.List(scope));
+  RETURN_IF_ERROR(LoadPins(entry, *listing.server));
   ToolList fresh;
   size_t bytes = 0;
-  for (const auto& [name, definition] : tools) {
+  for (const auto& [name, definition] : *listing.tools) {
     if (entry.pins.contains(name) || !Allow(entry, name).ok()) continue;
     fresh[name] = definition;
     bytes += definition.size();
@@ -180,8 +187,7 @@ absl::Status Toolbox::PinNewTools(Entry& entry, const ToolList& tools) {
     RETURN_IF_ERROR(hosting_.pins.Add(scope, name, definition));
   }
   // Another client may have been first.
-  ASSIGN_OR_RETURN(entry.pins, hosting_.pins.List(scope));
-  return absl::OkStatus();
+  return LoadPins(entry, *listing.server);
 }
 
 v1::McpTool Toolbox::Judge(const Entry& entry, const ToolList& tools,
@@ -225,7 +231,7 @@ v1::McpServerStatus Toolbox::Inspect(const std::string& server, const Watcher& w
   absl::StatusOr<Listing> listing = List(entry, watcher);
   // Such as a remote server that has been restarted since the last call.
   if (absl::IsUnavailable(listing.status())) listing = List(entry, watcher);
-  const absl::Status pinned = listing.ok() ? PinNewTools(entry, *listing->tools) : listing.status();
+  const absl::Status pinned = listing.ok() ? PinNewTools(entry, *listing) : listing.status();
   if (!pinned.ok()) {
     status.set_error(FullDetail(pinned));
     return status;

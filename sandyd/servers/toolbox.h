@@ -82,7 +82,8 @@ class Toolbox {
   Limits LimitsOf(const Entry& entry) const;
   // These need the entry's mutex.
   absl::StatusOr<Listing> List(Entry& entry, const Watcher& watcher);
-  absl::Status PinNewTools(Entry& entry, const ToolList& tools);
+  absl::Status LoadPins(Entry& entry, const Server& server);
+  absl::Status PinNewTools(Entry& entry, const Listing& listing);
   v1::McpTool Judge(const Entry& entry, const ToolList& tools, const std::string& name) const;
 
   PinScope ScopeOf(const Entry& entry) const;

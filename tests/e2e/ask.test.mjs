@@ -134,6 +134,16 @@ test("no model is called without a goal, its key or a boundary", async (t) => {
   await assertFails(["tides"], 3, /llm\.model_path: cannot read .*missing\.gguf/);
 });
 
+test("the model is sent no secret, from the goal or from a result", async (t) => {
+  const token = `ghp_${"0123456789".repeat(3)}`;
+  const sent = await script(t, [plan("echo", { text: "DB_PASSWORD=plum-tree-91" }), "It is set."]);
+  const answer = await ask(`Does ${token} work?`);
+  assert.equal(sent[0].messages[1].content, "Goal: Does [masked] work?");
+  assert.match(sent[1].messages[1].content, /^Goal: Does \[masked\] work\?.*DB_PASSWORD=\[masked\]/s);
+  assert.deepEqual(answer.masked, { "tool echo": 1 });
+  assert.ok(!JSON.stringify(daemon.audit()).includes(token));
+});
+
 test("a local model's server is started, and ends with the command", async () => {
   // The checkout may be closed to other users.
   const root = join(daemon.root, "node");

@@ -126,7 +126,7 @@ test("a grant's command is run again before its credentials expire", async (t) =
     counter = join(folder, "count");
     const script = `#!/bin/sh
       echo >>"$1"
-      printf '%20000s\\n' "a long note" >&2
+      printf '%-20000s\\n' "a long note" >&2
       printf '{"AccessKeyId":"GENERATION%s","SecretAccessKey":"operator-secret","Expiration":"%s"}' \\
         "$(wc -l <"$1")" "$(date -u -d '+6 seconds' +%FT%TZ)"`;
     writeFileSync(command, script, { mode: 0o700 });

@@ -97,7 +97,7 @@ describe("check", () => {
     assert.doesNotMatch(stdout + JSON.stringify(await own.json(["check"])), /literal-agent|plain-value|bound-value/);
 
     const seen = JSON.parse((await run(own, request([task("env", "env")]), "--json")).json.claims[0].text);
-    assert.deepEqual([seen.AGENT, seen.PLAIN, seen.MY_PLAIN], ["literal-agent", "plain-value", undefined]);
+    assert.deepEqual([seen.AGENT, seen.PLAIN, seen.MY_PLAIN], ["literal-agent", "[masked]", undefined]);
     assert.ok(seen.BOUND && !seen.BOUND.includes("bound-value"));
   });
 });

@@ -31,7 +31,7 @@ const mcp = mcpGrant(`servers: 32 programs: "/usr/bin/perl" read_only_paths: "${
 writeFileSync(
   daemon.policyPath,
   `network { extra_ca_files: "${root("ca.pem", ca.cert, 0o644)}" }` +
-    grant(ALICE, `${mcp} limits { output_mb: 1 } aws { access: READ_ONLY } egress { host: "api.test" ${to} } egress { host: "*.wild.test" ${to} } egress { ${operatorRule} }`),
+    grant(ALICE, `${mcp} masking { unmasked_actions: "tool env" } limits { output_mb: 1 } aws { access: READ_ONLY } egress { host: "api.test" ${to} } egress { host: "*.wild.test" ${to} } egress { ${operatorRule} }`),
 );
 await daemon.start();
 const { gather, inspect } = await hostingAs({ after }, alice);

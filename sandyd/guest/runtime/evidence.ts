@@ -55,7 +55,9 @@ function record(input: EvidenceInput): EvidenceEntry {
     if (input.dataFile !== undefined && receipt.string(4) === "") {
       process.stderr.write(`Evidence.append: ${inspect(input.dataFile)} does not exist, so it has no hash\n`);
     }
-    const entry = { id: receipt.string(2), timestamp: receipt.string(3), ...input };
+    // The words as they were recorded, with any secrets masked.
+    const recorded = { summary: receipt.string(5), hypotheses: receipt.strings(6) };
+    const entry = { id: receipt.string(2), timestamp: receipt.string(3), ...input, ...recorded };
     writeFileSync(ledger, `${JSON.stringify(entry)}\n`);
     return entry;
   } finally {

@@ -43,10 +43,11 @@ export function readStart(start: Message): Start {
 const socket = new Socket({ fd: CHANNEL, readable: true, writable: true });
 let ended = false;
 
+/** Nothing is cut here. sandyd masks secrets first, and could not recognise a part of one. */
 export function answer(id: number, { kind, words, texts, result, exitStatus }: Answer): void {
   if (ended) return;
   const list = texts?.map((text) => `${text.replaceAll("\0", "\\u0000")}\0`).join("");
-  socket.write(frame({ 1: id, 2: KINDS[kind], 3: words?.slice(0, 4000), 4: list, 5: result, 6: exitStatus }));
+  socket.write(frame({ 1: id, 2: KINDS[kind], 3: words, 4: list, 5: result, 6: exitStatus }));
 }
 
 /** Says that the server is gone, and is silent from then on. sandyd ends the sandbox. */

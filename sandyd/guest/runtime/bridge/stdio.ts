@@ -87,7 +87,7 @@ export class StdioTransport implements Transport {
 
   #deliver(line: string): void {
     const messages = messagesIn(line);
-    if (messages.length === 0 && line.trim() !== "") console.error(`[stdout] ${line.slice(0, 300)}`);
+    if (messages.length === 0 && line.trim() !== "") console.error(`[stdout] ${line}`);
     for (const message of messages) this.onmessage?.(message);
   }
 }

@@ -1,0 +1,45 @@
+// Secrets whose values are known, such as those in the settings of a user's MCP server.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "lib/masking/value_masker.h"
+
+namespace sandy::masking {
+
+// Masks given values wherever they appear: as they are, URL-encoded, or with backslash escapes. It
+// only searches for plain strings, and applies no rule. Thread-safe.
+class KnownSecrets {
+ public:
+  // A shorter value is ignored, as it would be found all over any text.
+  static constexpr size_t kMinBytes = 4;
+
+  KnownSecrets() = default;
+  explicit KnownSecrets(const std::vector<std::string>& secrets);
+
+  bool empty() const { return secrets_.empty(); }
+
+  Masked Mask(absl::string_view text) const;
+
+ private:
+  std::vector<std::string> secrets_;
+};
+
+// The secrets among a program's settings. Each word is NAME=value, an argument or a URL; an option
+// such as --token also names the word after it. Of a URL or a connection string, only the secret
+// parts count.
+std::vector<std::string> FindSettingSecrets(const std::vector<std::string>& words, Finder& finder);
+
+// The same for a value that came from where secrets are kept. It is one whatever it looks like,
+// unless it is a path or a switch such as "true". Of a URL, each part that could be a token is one.
+std::vector<std::string> FindSecretsOfValue(absl::string_view value, Finder& finder);
+
+// A URL's path with each segment masked, but for the words that MCP endpoints are made of, such as
+// "/api/v1/mcp". Any other could be a token.
+std::string MaskEndpointPath(absl::string_view path);
+
+// The same for a whole URL, without its user info, query and fragment.
+std::string MaskEndpointUrl(absl::string_view url);
+
+}  // namespace sandy::masking

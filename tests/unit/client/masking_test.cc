@@ -1,0 +1,84 @@
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include "lib/client/masked_counts.h"
+#include "lib/client/shape_masking.h"
+#include "lib/masking/known_secrets.h"
+
+namespace sandy {
+namespace {
+
+using masking::KnownSecrets;
+using Strings = std::vector<std::string>;
+using std::string_literals::operator""s;
+
+TEST(KnownSecrets, AreFoundUnderEscapesAndShortOnesOnlyAsWords) {
+  const KnownSecrets known({"p@ss \"word\"", "plum", "42"});
+  for (const auto& [text, masked] : std::vector<std::pair<std::string, std::string>>{
+           {"a p@ss \"word\" b", "a [masked] b"},
+           {"x%20p%40ss%20%22word%22%26y", "x%20[masked]%26y"},
+           {"p%40ss+%22word%22", "[masked]"},
+           {R"(\np\u0040ss \"word\"\n)", R"(\n[masked]\n)"},
+           {"plum, plumber, %3Aplum%40", "[masked], plumber, %3A[masked]%40"},
+           {"42 100% \\", "42 100% \\"}}) {
+    EXPECT_EQ(known.Mask(text).text, masked);
+  }
+}
+
+TEST(FindSettingSecrets, TakesOnlyWhatIsSecret) {
+  masking::Finder finder;
+  const std::string hex = "0f1e2d3c4b5a6978"s + "8796a5b4c3d2e1f0";
+  for (const auto& [words, secrets] : std::vector<std::pair<Strings, Strings>>{
+           {{"LOG_LEVEL=debug", "PORT=8080", "MODEL=gpt-4o", "TOKEN_FILE=/run/token", "python3"},
+            {}},
+           {{"--token", "--verbose", "serve", "https://api.example.com/v2/orders?page=2"}, {}},
+           {{"DB_PASSWORD=two words", "ACME=" + hex}, {hex, "two words"}},
+           {{"--password", "a=b,c", "--api-key=damson"}, {"a=b,c", "damson"}},
+           {{"DB=postgres://app:p%40ss@db:5432/orders2"}, {"p%40ss", "p@ss"}},
+           {{"redis://:pa/ss#1@cache:6379/0"}, {"pa/ss#1"}},
+           {{"https://host:8443/s/plum-tree-91/mcp?api_key=sloe&to=a@b.com"},
+            {"plum-tree-91", "sloe"}},
+           {{"--header", "Authorization: Bearer quince"}, {"quince"}},
+           {{"DSN=Server=db;User=app;Password=medlar;"}, {"medlar"}}}) {
+    EXPECT_EQ(masking::FindSettingSecrets(words, finder), secrets) << words[0];
+  }
+}
+
+TEST(MaskEndpointUrl, KeepsOnlyTheHostAndKnownWords) {
+  EXPECT_EQ(masking::MaskEndpointUrl("https://u:p@host:8443/api/v1/hunter/mcp/?k=v#f"),
+            "https://host:8443/api/v1/[masked]/mcp/");
+}
+
+std::string InChunks(absl::string_view bytes, size_t size) {
+  std::string seen;
+  client::RunMasker masker([&](const v1::RunEvent& event) { seen += event.output().data(); });
+  for (size_t at = 0; at < bytes.size(); at += size) {
+    v1::RunEvent event;
+    event.mutable_output()->set_data(std::string(bytes.substr(at, size)));
+    masker.Add(event);
+  }
+  masker.Finish();
+  return seen;
+}
+
+TEST(RunMasker, GivesTheSameWhereverChunksAreCut) {
+  const std::string token = "ghp_"s + "0123456789abcdefghijklmnop";
+  const std::string controls(600, '\1');
+  for (const size_t size : {1, 7, 513, 100'000}) {
+    EXPECT_EQ(InChunks("text\n" + controls + " " + token, size), "text\n" + controls + " [masked]");
+    EXPECT_EQ(InChunks(controls + "\n" + token, size), controls + "\n" + token);
+  }
+}
+
+TEST(MaskedCounts, AddsUpEachAction) {
+  client::MaskedCounts counts;
+  counts.Add("tool env", 0);
+  EXPECT_EQ(counts.ToText(), "");
+  counts.Add("lambda:GetFunction", 2);
+  counts.Add("output", 1);
+  counts.Add("lambda:GetFunction", 1);
+  EXPECT_EQ(counts.ToText(), "masked 4 secret values: lambda:GetFunction (3), output (1)");
+}
+
+}  // namespace
+}  // namespace sandy
