@@ -1,4 +1,5 @@
-add_library(sandy_base STATIC capture.cc channel.cc file.cc folder_size.cc hosts.cc local_socket.cc log.cc
+add_library(sandy_base STATIC
+  capture.cc channel.cc endpoint_path.cc file.cc folder_size.cc hosts.cc local_socket.cc log.cc
   names.cc process.cc status.cc text.cc time.cc trusted_path.cc version.cc)
 target_link_libraries(sandy_base PUBLIC sandy_third_party)
 set_source_files_properties(version.cc PROPERTIES COMPILE_DEFINITIONS SANDY_VERSION="${PROJECT_VERSION}")

@@ -7,15 +7,14 @@
 #include <absl/strings/escaping.h>
 #include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
-#include <absl/strings/str_join.h>
 #include <absl/strings/str_replace.h>
 #include <absl/strings/str_split.h>
 #include <absl/strings/strip.h>
 
+#include "lib/base/endpoint_path.h"
 #include "lib/masking/mask.h"
 #include "lib/masking/utf8.h"
 #include "lib/masking/values.h"
-#include "lib/masking/word_set.h"
 
 namespace sandy::masking {
 namespace {
@@ -135,14 +134,6 @@ std::optional<Url> SplitUrl(absl::string_view text) {
   url.path = text.substr(0, text.find_first_of("?#"));
   url.query = absl::ClippedSubstr(text, url.path.size() + 1);
   return url;
-}
-
-bool IsEndpointWord(absl::string_view segment) {
-  static const WordSet words(
-      "mcp sse api rpc http stream streamable events message messages server servers tools");
-  const bool is_version = segment.size() >= 2 && segment.size() <= 3 && segment[0] == 'v' &&
-                          std::ranges::all_of(segment.substr(1), absl::ascii_isdigit);
-  return segment.empty() || is_version || words.Has(segment);
 }
 
 // Collects the secrets of settings.
@@ -298,18 +289,6 @@ std::vector<std::string> FindSecretsOfValue(absl::string_view value, Finder& fin
   if (const std::optional<Url> url = SplitUrl(value); url && url->IsWeb())
     collector.AddLongParts(*url);
   return std::move(collector).Finish();
-}
-
-std::string MaskEndpointPath(absl::string_view path) {
-  std::vector<absl::string_view> segments = absl::StrSplit(path, '/');
-  std::ranges::replace_if(segments, std::not_fn(IsEndpointWord), kMask);
-  return absl::StrJoin(segments, "/");
-}
-
-std::string MaskEndpointUrl(absl::string_view url) {
-  const std::optional<Url> parts = SplitUrl(url);
-  if (!parts) return std::string(kMask);
-  return absl::StrCat(parts->scheme, parts->host, MaskEndpointPath(parts->path));
 }
 
 }  // namespace sandy::masking

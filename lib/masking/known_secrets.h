@@ -35,11 +35,4 @@ std::vector<std::string> FindSettingSecrets(const std::vector<std::string>& word
 // unless it is a path or a switch such as "true". Of a URL, each part that could be a token is one.
 std::vector<std::string> FindSecretsOfValue(absl::string_view value, Finder& finder);
 
-// A URL's path with each segment masked, but for the words that MCP endpoints are made of, such as
-// "/api/v1/mcp". Any other could be a token.
-std::string MaskEndpointPath(absl::string_view path);
-
-// The same for a whole URL, without its user info, query and fragment.
-std::string MaskEndpointUrl(absl::string_view url);
-
 }  // namespace sandy::masking

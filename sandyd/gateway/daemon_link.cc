@@ -27,7 +27,7 @@ void Bound(std::initializer_list<std::string*> texts) {
 // What a verdict depends on was refused earlier if this would change it.
 void Bound(Intent& intent) {
   Bound({intent.mutable_host(), intent.mutable_method(), intent.mutable_path(),
-         intent.mutable_refusal()});
+         intent.mutable_recorded_host(), intent.mutable_recorded_path(), intent.mutable_refusal()});
   if (intent.has_aws()) {
     AwsCall& call = *intent.mutable_aws();
     Bound({call.mutable_service(), call.mutable_operation(), call.mutable_region(),
@@ -39,6 +39,14 @@ void Bound(Intent& intent) {
     Bound({call.mutable_verb(), call.mutable_group(), call.mutable_resource(),
            call.mutable_subresource(), call.mutable_namespace_(), call.mutable_name()});
   }
+}
+
+void MaskForRecords(const masking::KnownSecrets& secrets, Intent& intent) {
+  const masking::Masked host = secrets.Mask(intent.host());
+  const masking::Masked path = secrets.Mask(intent.path());
+  if (host.count > 0) intent.set_recorded_host(host.text);
+  if (path.count > 0) intent.set_recorded_path(path.text);
+  intent.set_refusal(secrets.Mask(intent.refusal()).text);
 }
 
 }  // namespace
@@ -75,7 +83,14 @@ void DaemonLink::SendReady(const std::string& ca_pem) {
   Send(message);
 }
 
+void DaemonLink::KeepFromRecords(const OpenRun& run) {
+  const auto& secrets = run.unrecorded_secrets();
+  if (secrets.empty()) return;
+  unrecorded_[run.run_id()] = masking::KnownSecrets({secrets.begin(), secrets.end()});
+}
+
 void DaemonLink::SendRunClosed(const std::string& run_id) {
+  unrecorded_.erase(run_id);
   FromGateway message;
   message.mutable_run_closed()->set_run_id(run_id);
   Send(message);
@@ -97,6 +112,9 @@ Task<Verdict> DaemonLink::Ask(Intent intent) {
 }
 
 void DaemonLink::Complete(Completion completion) {
+  if (const auto secrets = unrecorded_.find(completion.run_id()); secrets != unrecorded_.end()) {
+    completion.set_error(secrets->second.Mask(completion.error()).text);
+  }
   Bound(completion.mutable_error());
   FromGateway message;
   *message.mutable_completion() = std::move(completion);
@@ -105,6 +123,9 @@ void DaemonLink::Complete(Completion completion) {
 
 uint64_t DaemonLink::SendIntent(Intent intent) {
   intent.set_id(++last_id_);
+  if (const auto secrets = unrecorded_.find(intent.run_id()); secrets != unrecorded_.end()) {
+    MaskForRecords(secrets->second, intent);
+  }
   Bound(intent);
   FromGateway message;
   *message.mutable_intent() = std::move(intent);

@@ -10,6 +10,7 @@
 #include <boost/asio/posix/stream_descriptor.hpp>
 
 #include "lib/base/channel.h"
+#include "lib/masking/known_secrets.h"
 #include "sandy/internal/gateway.pb.h"
 #include "sandyd/gateway/async.h"
 
@@ -28,6 +29,8 @@ class DaemonLink {
   Task<absl::Status> Receive(Handler handler);
 
   void SendReady(const std::string& ca_pem);
+  // See OpenRun.unrecorded_secrets. They are forgotten when the run closes.
+  void KeepFromRecords(const OpenRun& run);
   void SendRunClosed(const std::string& run_id);
   void SendTextsMasked(const TextsMasked& answer);
 
@@ -52,6 +55,7 @@ class DaemonLink {
   std::string outbox_;
   uint64_t last_id_ = 0;
   std::map<uint64_t, Question*> questions_;
+  std::map<std::string, masking::KnownSecrets> unrecorded_;  // By run.
 };
 
 }  // namespace sandy::gateway

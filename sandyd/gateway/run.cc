@@ -19,6 +19,7 @@ Run::Run(const Shared& shared, const OpenRun& open)
       identities_(open, imds_.placeholder()),
       cluster_(std::make_shared<const Cluster>(open.kubernetes(), shared.trust->bundle_path())) {
   if (open.has_endpoint_override()) endpoint_override_ = open.endpoint_override();
+  shared.daemon.KeepFromRecords(open);
 }
 
 Run::~Run() { shared_.daemon.SendRunClosed(id_); }

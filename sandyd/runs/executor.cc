@@ -25,7 +25,8 @@ class Executor {
       : run_(run),
         order_(order),
         means_(means),
-        traffic_(run, order, *means.aws_table, means.aws_usage, means.audit) {}
+        traffic_(run, order, *means.aws_table, means.aws_usage, means.masked_objects, means.audit) {
+  }
 
   Execution Execute() && {
     const absl::StatusOr<v1::RunResult> done =
@@ -87,7 +88,7 @@ class Executor {
     Sandbox& sandbox = *pooled_.sandbox;
     GatewayLink& gateway = *pooled_.gateway;
     ASSIGN_OR_RETURN(gateway::OpenRun open, GatewayRun(run_.id(), order_));
-    OperatorRenewer renewer(run_, means_.operator_aws);
+    OperatorRenewer renewer(run_, means_.operator_aws, gateway);
     for (const RunAccess::Account& account : order_.access.accounts) {
       ASSIGN_OR_RETURN(*open.add_identities(),
                        account.held_by_operator ? renewer.Supply(account) : account.identity);

@@ -11,6 +11,7 @@
 #include "sandyd/runs/run.h"
 #include "sandyd/secrets/operator_aws.h"
 #include "sandyd/servers/toolbox.h"
+#include "sandyd/store/masked_objects.h"
 
 namespace sandy {
 
@@ -21,6 +22,7 @@ struct RunMeans {
   WarmPool& pool;
   OperatorAws& operator_aws;
   AwsUsage& aws_usage;
+  MaskedObjects& masked_objects;
   audit::Log& audit;
   const Copies& copies;
   absl::StatusOr<std::unique_ptr<Toolbox>> toolbox;  // Or why the script can call no MCP tool.

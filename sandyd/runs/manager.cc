@@ -145,6 +145,7 @@ absl::StatusOr<std::shared_ptr<Run>> RunManager::Start(const policy::Caller& cal
                  pool_,
                  operator_aws_,
                  aws_usage_,
+                 store_.masked_objects(),
                  audit_,
                  copies_,
                  OpenToolbox(hosting_, caller, grant, request)}));

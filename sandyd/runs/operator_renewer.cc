@@ -11,12 +11,26 @@ namespace {
 constexpr absl::Duration kLeastPause = absl::Milliseconds(250);
 constexpr absl::Duration kRetryPause = absl::Seconds(5);
 
+MaskText MaskerOf(GatewayLink& gateway) {
+  return [&gateway](std::string text,
+                    const std::vector<std::string>& known) -> absl::StatusOr<std::string> {
+    gateway::MaskTexts request;
+    request.set_rules(gateway::MaskTexts::ALL);
+    request.mutable_known_secrets()->Assign(known.begin(), known.end());
+    ASSIGN_OR_RETURN(MaskedTexts masked, gateway.Mask(std::move(request), std::move(text)));
+    return std::move(masked.texts);
+  };
+}
+
 }  // namespace
+
+OperatorRenewer::OperatorRenewer(Run& run, OperatorAws& source, GatewayLink& gateway)
+    : run_(run), source_(source), mask_(MaskerOf(gateway)) {}
 
 absl::StatusOr<gateway::AwsIdentity> OperatorRenewer::Supply(const RunAccess::Account& account) {
   const v1::OperatorCredentials& held = *account.held_by_operator;
   ASSIGN_OR_RETURN(const OperatorAws::Fetched fetched,
-                   source_.Fetch(held, [this] { return run_.stop_reason().has_value(); }));
+                   source_.Fetch(held, [this] { return run_.stop_reason().has_value(); }, mask_));
   ASSIGN_OR_RETURN(gateway::AwsIdentity identity, ToIdentity(held.name(), fetched.credentials));
   *identity.mutable_placeholder() = account.identity.placeholder();
   try {
@@ -33,7 +47,7 @@ absl::StatusOr<gateway::AwsIdentity> OperatorRenewer::Supply(const RunAccess::Ac
 void OperatorRenewer::KeepFresh(const std::stop_token& stop, const v1::OperatorCredentials& held,
                                 absl::Time due) {
   while (SleepUntil(std::max(due, After(kLeastPause)), stop)) {
-    const auto fetched = source_.Fetch(held, [&stop] { return stop.stop_requested(); });
+    const auto fetched = source_.Fetch(held, [&stop] { return stop.stop_requested(); }, mask_);
     const auto identity =
         fetched.ok() ? ToIdentity(held.name(), fetched->credentials) : fetched.status();
     due = identity.ok() ? fetched->stale_at : After(kRetryPause);

@@ -3,6 +3,7 @@
 #include <thread>
 #include <vector>
 
+#include "sandyd/egress/gateway_link.h"
 #include "sandyd/runs/access.h"
 #include "sandyd/runs/run.h"
 #include "sandyd/secrets/operator_aws.h"
@@ -12,7 +13,7 @@ namespace sandy {
 // Supplies a run with the credentials that its grant holds, for as long as this lives.
 class OperatorRenewer {
  public:
-  OperatorRenewer(Run& run, OperatorAws& source) : run_(run), source_(source) {}
+  OperatorRenewer(Run& run, OperatorAws& source, GatewayLink& gateway);
 
   // Gives the identity with its first credentials, and keeps them fresh from then on.
   absl::StatusOr<gateway::AwsIdentity> Supply(const RunAccess::Account& account);
@@ -22,6 +23,7 @@ class OperatorRenewer {
 
   Run& run_;
   OperatorAws& source_;
+  const MaskText mask_;
   std::vector<std::jthread> threads_;
 };
 

@@ -26,6 +26,9 @@ gateway::Verdict RunTraffic::Judge(const gateway::Intent& intent) {
                                     " requests, which is the grant's limits.requests")};
     run_.Stop(MakeResult(v1::RunResult::LIMIT_EXCEEDED, ruling.decision.reason));
   }
+  if (ruling.decision.allowed) {
+    ruling.decision = masked_reads_.RefusalOf(intent.aws()).value_or(ruling.decision);
+  }
   // Last, so that a call which is refused for another reason uses up nothing.
   if (ruling.decision.allowed && intent.has_aws()) {
     ruling.decision = aws_.Admit(intent).value_or(ruling.decision);
@@ -37,6 +40,7 @@ gateway::Verdict RunTraffic::Judge(const gateway::Intent& intent) {
   if (!verdict.ok()) return Refusal(verdict.status().message());
   if (verdict->allowed() && intent.has_aws() && !intent.aws().ownership_check()) {
     NoteAccount(intent.aws());
+    masked_reads_.Allowed(intent);
   }
   verdict->set_is_write(is_write);
   verdict->set_unmasked(unmasked);
@@ -68,6 +72,7 @@ v1::RunResult RunTraffic::Summary() const {
 
 void RunTraffic::Completed(const gateway::Completion& completion) {
   aws_.Completed(completion);
+  StopUnless(masked_reads_.Completed(completion));
   StopUnless(ledger_.Complete(completion));
 }
 

@@ -8,6 +8,7 @@
 #include "sandyd/egress/gateway_link.h"
 #include "sandyd/egress/ledger.h"
 #include "sandyd/runs/aws_judge.h"
+#include "sandyd/runs/masked_reads.h"
 #include "sandyd/runs/order.h"
 #include "sandyd/runs/run.h"
 
@@ -17,10 +18,11 @@ namespace sandy {
 class RunTraffic final : public TrafficJudge {
  public:
   RunTraffic(Run& run, const RunOrder& order, const policy::AwsAccessTable& aws_table,
-             AwsUsage& aws_usage, audit::Log& audit)
+             AwsUsage& aws_usage, MaskedObjects& masked_objects, audit::Log& audit)
       : run_(run),
         order_(order),
         aws_(run.owner(), order.grant, aws_table, aws_usage),
+        masked_reads_(masked_objects, run.subject()),
         ledger_(audit, run.subject(), order.grant) {}
 
   gateway::Verdict Judge(const gateway::Intent& intent) override;
@@ -37,6 +39,7 @@ class RunTraffic final : public TrafficJudge {
   Run& run_;
   const RunOrder& order_;
   AwsJudge aws_;
+  MaskedReads masked_reads_;
   TrafficLedger ledger_;
   std::set<std::string> accounts_;
   v1::RunResult summary_;

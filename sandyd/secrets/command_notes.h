@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -7,8 +8,13 @@
 
 namespace sandy {
 
+// Masks the secrets in a text, and those that are listed. Root has a gateway do that.
+using MaskText = std::function<absl::StatusOr<std::string>(std::string text,
+                                                           const std::vector<std::string>& known)>;
+
 // What a credential command printed on stderr, fit for the log: masked, cut to 2 KiB, and on one
-// line. `keys` are masked too, as is any secret on its stdout.
-std::string NotesForLog(const Captured& printed, std::vector<std::string> keys);
+// line. `keys` are the secrets that it gave on stdout.
+std::string NotesForLog(const Captured& printed, const std::vector<std::string>& keys,
+                        const MaskText& mask);
 
 }  // namespace sandy

@@ -11,7 +11,6 @@
 #include "lib/base/time.h"
 #include "lib/base/trusted_path.h"
 #include "lib/credentials/answers.h"
-#include "sandyd/secrets/command_notes.h"
 #include "sandyd/secrets/secret_file.h"
 
 namespace sandy {
@@ -34,7 +33,8 @@ absl::StatusOr<OperatorAws::Fetched> Parse(const std::string& text) {
 }
 
 absl::StatusOr<OperatorAws::Fetched> RunCommand(const std::vector<std::string>& command,
-                                                const std::function<bool()>& abandoned) {
+                                                const std::function<bool()>& abandoned,
+                                                const MaskText& mask) {
   RETURN_IF_ERROR(OpenTrusted(command[0]).status());
   Captured printed;
   const absl::Status ran =
@@ -44,7 +44,7 @@ absl::StatusOr<OperatorAws::Fetched> RunCommand(const std::vector<std::string>& 
   if (!printed.err.empty()) {
     const v1::AwsCredentials keys = fetched.ok() ? fetched->credentials : v1::AwsCredentials();
     Log(absl::StrCat(command[0], ": ",
-                     NotesForLog(printed, {keys.secret_access_key(), keys.session_token()})));
+                     NotesForLog(printed, {keys.secret_access_key(), keys.session_token()}, mask)));
   }
   RETURN_IF_ERROR(Annotate(ran, command[0]));
   if (printed.exit_code == 0) return fetched;
@@ -59,16 +59,18 @@ absl::StatusOr<OperatorAws::Fetched> FetchFromFile(const std::string& path) {
 }  // namespace
 
 absl::StatusOr<OperatorAws::Fetched> OperatorAws::Fetch(const v1::OperatorCredentials& source,
-                                                        const std::function<bool()>& abandoned) {
-  absl::StatusOr<Fetched> fetched =
-      source.file().empty() ? FetchByCommand(source, abandoned) : FetchFromFile(source.file());
+                                                        const std::function<bool()>& abandoned,
+                                                        const MaskText& mask) {
+  absl::StatusOr<Fetched> fetched = source.file().empty() ? FetchByCommand(source, abandoned, mask)
+                                                          : FetchFromFile(source.file());
   RETURN_IF_ERROR(
       HideFromUser(fetched.status(), "the grant's credentials \"" + source.name() + "\""));
   return fetched;
 }
 
 absl::StatusOr<OperatorAws::Fetched> OperatorAws::FetchByCommand(
-    const v1::OperatorCredentials& source, const std::function<bool()>& abandoned) {
+    const v1::OperatorCredentials& source, const std::function<bool()>& abandoned,
+    const MaskText& mask) {
   std::unique_lock map_lock(mutex_);
   Entry& entry = entries_[source.SerializeAsString()];
   map_lock.unlock();
@@ -78,8 +80,8 @@ absl::StatusOr<OperatorAws::Fetched> OperatorAws::FetchByCommand(
     if (abandoned()) return absl::CancelledError("the run was stopped");
   }
   if (absl::Now() >= entry.last.stale_at) {
-    ASSIGN_OR_RETURN(entry.last,
-                     RunCommand({source.command().begin(), source.command().end()}, abandoned));
+    ASSIGN_OR_RETURN(entry.last, RunCommand({source.command().begin(), source.command().end()},
+                                            abandoned, mask));
   }
   return entry.last;
 }

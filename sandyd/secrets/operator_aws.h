@@ -10,6 +10,7 @@
 #include "lib/base/status.h"
 #include "sandy/v1/policy.pb.h"
 #include "sandy/v1/sandy.pb.h"
+#include "sandyd/secrets/command_notes.h"
 
 namespace sandy {
 
@@ -22,8 +23,9 @@ class OperatorAws {
   };
 
   // A command's answer is shared by all runs until it is stale. CANCELLED once `abandoned` is true.
+  // `mask` is for its stderr, which goes to the log.
   absl::StatusOr<Fetched> Fetch(const v1::OperatorCredentials& source,
-                                const std::function<bool()>& abandoned);
+                                const std::function<bool()>& abandoned, const MaskText& mask);
 
  private:
   struct Entry {
@@ -32,7 +34,8 @@ class OperatorAws {
   };
 
   absl::StatusOr<Fetched> FetchByCommand(const v1::OperatorCredentials& source,
-                                         const std::function<bool()>& abandoned);
+                                         const std::function<bool()>& abandoned,
+                                         const MaskText& mask);
 
   std::mutex mutex_;
   std::map<std::string, Entry> entries_;

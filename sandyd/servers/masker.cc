@@ -12,7 +12,7 @@ namespace {
 
 using gateway::MaskTexts;
 
-// Far more than a server's entry can give. Root searches each request's path for them.
+// Far more than a server's entry can give. Each request's path is searched for them.
 constexpr size_t kMaxSecretsBytes = 2 * kMiB;
 constexpr size_t kMaxSecrets = 10'000;
 

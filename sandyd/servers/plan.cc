@@ -10,9 +10,9 @@
 #include <absl/strings/str_cat.h>
 
 #include "lib/base/crypto.h"
+#include "lib/base/endpoint_path.h"
 #include "lib/base/status.h"
 #include "lib/base/text.h"
-#include "lib/masking/known_secrets.h"
 #include "policy/egress.h"
 #include "policy/endpoint.h"
 #include "sandyd/guest/layout.h"
@@ -45,7 +45,10 @@ absl::Status PlanRemote(const v1::Grant& grant, ServerPlan& plan) {
   if (!at.ok()) {
     return absl::PermissionDeniedError("its URL is not http(s)://HOST[:PORT][/PATH], with no user");
   }
-  plan.origin = Printable(Utf8Prefix(masking::MaskEndpointUrl(url), 1024));
+  const std::string address = url.substr(0, url.find_first_of("?#"));
+  const std::string shown =
+      url.substr(0, path) + MaskEndpointPath(absl::ClippedSubstr(address, path));
+  plan.origin = Printable(Utf8Prefix(shown, 1024));
 
   for (const v1::EgressGrant& listed : grant.mcp().remote()) {
     const std::optional<v1::EgressGrant> rule = policy::Narrow(listed, {at->host, at->port});

@@ -115,15 +115,14 @@ Server::Server(ServerPlan plan, audit::Log& audit, audit::Subject subject,
       traffic_(plan_, audit, subject_, [this](const std::string& cause) { Stop(cause); }),
       gateway_(std::move(gateway)),
       masker_(std::move(masker)),
-      sandbox_(std::move(sandbox)) {
-  traffic_.Hide(masker_.secrets());
-}
+      sandbox_(std::move(sandbox)) {}
 
 absl::Status Server::Connect() {
   RETURN_IF_ERROR(sandbox_->Claim({}, /*output=*/nullptr));
   absl::Cleanup close_run = [this] { gateway_->CloseRun(subject_.run); };
-  RETURN_IF_ERROR(gateway_->OpenRun(GatewayRun(subject_.run, plan_.grant),
-                                    sandbox_->TakeListeners(), traffic_));
+  gateway::OpenRun open = GatewayRun(subject_.run, plan_.grant);
+  open.mutable_unrecorded_secrets()->Assign(masker_.secrets().begin(), masker_.secrets().end());
+  RETURN_IF_ERROR(gateway_->OpenRun(open, sandbox_->TakeListeners(), traffic_));
   ASSIGN_OR_RETURN(listener_, StartThread([this] { Listen(); }));
   std::move(close_run).Cancel();
   return absl::OkStatus();

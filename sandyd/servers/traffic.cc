@@ -4,7 +4,9 @@
 
 #include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
+#include <absl/strings/str_replace.h>
 
+#include "lib/base/endpoint_path.h"
 #include "lib/base/placeholder.h"
 #include "lib/base/text.h"
 #include "policy/egress.h"
@@ -19,6 +21,25 @@ bool IsBoundTo(const v1::McpVariable& variable, const gateway::Intent& intent) {
     const auto host = policy::ConfigHost::Parse(text);
     return host.ok() && host->Covers(intent.host(), intent.egress().port());
   });
+}
+
+void Replace(std::string& part, const std::string& shown, Ruling& ruling) {
+  if (part == shown) return;
+  absl::StrReplaceAll({{part, shown}}, &ruling.action);
+  absl::StrReplaceAll({{part, shown}}, &ruling.decision.reason);
+  part = shown;
+}
+
+// The request as it may be recorded, without the secrets of the server's config. The gateway has
+// found those, but any part of a remote server's path may be its token.
+gateway::Intent WithoutSecrets(gateway::Intent intent, bool is_remote, Ruling& ruling) {
+  const std::string path = intent.recorded_path().empty() ? intent.path() : intent.recorded_path();
+  Replace(*intent.mutable_path(), is_remote ? MaskEndpointPath(path) : path, ruling);
+  // An allowed request is routed by its host, which the grant has named.
+  if (!ruling.decision.allowed && !intent.recorded_host().empty()) {
+    Replace(*intent.mutable_host(), intent.recorded_host(), ruling);
+  }
+  return intent;
 }
 
 }  // namespace
@@ -44,7 +65,8 @@ gateway::Verdict ServerTraffic::Judge(const gateway::Intent& intent) {
                                            " requests, which is the grant's limits.requests")};
     stop_(ruling.decision.reason);
   }
-  absl::StatusOr<gateway::Verdict> verdict = ledger_.Enter(intent, std::move(ruling));
+  const gateway::Intent recorded = WithoutSecrets(intent, plan_.server.has_remote(), ruling);
+  absl::StatusOr<gateway::Verdict> verdict = ledger_.Enter(recorded, std::move(ruling));
   StopUnless(verdict.status());
   if (!verdict.ok()) return Refusal(verdict.status().message());
   if (verdict->allowed()) AddSecrets(intent, *verdict);

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "sandyd/egress/gateway_link.h"
-#include "sandyd/servers/ledger.h"
+#include "sandyd/egress/ledger.h"
 #include "sandyd/servers/plan.h"
 
 namespace sandy {
@@ -21,11 +21,6 @@ class ServerTraffic final : public TrafficJudge {
 
   // The server's variables, as NAME=value, with a placeholder for each bound secret.
   const std::vector<std::string>& environment() const { return environment_; }
-
-  // Keeps these out of the records of its requests. Call before the first.
-  void Hide(const std::vector<std::string>& secrets) {
-    ledger_.Hide(secrets, plan_.server.has_remote());
-  }
 
   gateway::Verdict Judge(const gateway::Intent& intent) override;
   void Completed(const gateway::Completion& completion) override;
@@ -48,7 +43,7 @@ class ServerTraffic final : public TrafficJudge {
   std::map<std::string, const v1::McpVariable*> bound_;  // By placeholder.
 
   mutable std::mutex mutex_;
-  ServerLedger ledger_;
+  TrafficLedger ledger_;
 };
 
 }  // namespace sandy

@@ -6,11 +6,13 @@
 #include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
 
+#include "lib/base/crypto.h"
 #include "sandyd/gateway/aws/data_parameters.h"
 #include "sandyd/gateway/aws/naming.h"
 #include "sandyd/gateway/aws/owner_names.h"
 #include "sandyd/gateway/aws/parameters.h"
 #include "sandyd/gateway/aws/queries.h"
+#include "sandyd/gateway/uri.h"
 
 namespace sandy::gateway {
 namespace {
@@ -121,6 +123,12 @@ class FactFinder {
   std::set<AwsCall::Option> options_;
 };
 
+std::string ObjectDigest(const Endpoint& endpoint, const Request& request) {
+  const std::string location =
+      endpoint.bucket.empty() ? request.path : absl::StrCat("/", endpoint.bucket, request.path);
+  return Sha256Hex(PercentDecode(location).value_or(location));
+}
+
 }  // namespace
 
 absl::StatusOr<AwsCall> FindFacts(const Endpoint& endpoint, absl::string_view host,
@@ -133,6 +141,7 @@ absl::StatusOr<AwsCall> FindFacts(const Endpoint& endpoint, absl::string_view ho
                                  [&finder](const Field& field) { finder.AddField(field); }));
   ASSIGN_OR_RETURN(AwsCall call, finder.Finish());
   call.set_stopped_query(StoppedQuery(protocol, action, request));
+  if (protocol == Protocol::kS3) call.set_object_sha256(ObjectDigest(endpoint, request));
   return call;
 }
 

@@ -10,8 +10,9 @@
 
 namespace sandy::gateway {
 
-// Gives a call with only `named_accounts`, `buckets`, `options` and `stopped_query`. `operation` is
-// what NameOperation gave. An error if the request cannot be read, or names too much.
+// Gives a call with only `named_accounts`, `buckets`, `options`, `stopped_query` and
+// `object_sha256`. `operation` is what NameOperation gave. An error if the request cannot be read,
+// or names too much.
 absl::StatusOr<AwsCall> FindFacts(const Endpoint& endpoint, absl::string_view host,
                                   const std::string& operation, const Request& request);
 

@@ -1,6 +1,7 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include "lib/base/endpoint_path.h"
 #include "lib/client/masked_counts.h"
 #include "lib/client/shape_masking.h"
 #include "lib/masking/known_secrets.h"
@@ -44,9 +45,8 @@ TEST(FindSettingSecrets, TakesOnlyWhatIsSecret) {
   }
 }
 
-TEST(MaskEndpointUrl, KeepsOnlyTheHostAndKnownWords) {
-  EXPECT_EQ(masking::MaskEndpointUrl("https://u:p@host:8443/api/v1/hunter/mcp/?k=v#f"),
-            "https://host:8443/api/v1/[masked]/mcp/");
+TEST(MaskEndpointPath, KeepsOnlyKnownWords) {
+  EXPECT_EQ(MaskEndpointPath("/api/v1/hunter/mcp/"), "/api/v1/[masked]/mcp/");
 }
 
 std::string InChunks(absl::string_view bytes, size_t size) {

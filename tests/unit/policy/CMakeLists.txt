@@ -1,6 +1,5 @@
 sandy_unit_test(policy_test
-  SOURCES aws_request_test.cc aws_test.cc destinations_test.cc fairness_test.cc load_test.cc
-    mandate_test.cc mcp_test.cc observability_test.cc packages_test.cc parse_test.cc
+  SOURCES accounts_test.cc aws_request_test.cc aws_test.cc destinations_test.cc fairness_test.cc
+    load_test.cc mandate_test.cc mcp_test.cc observability_test.cc packages_test.cc parse_test.cc
   DEPS sandy_policy)
 target_compile_definitions(policy_test PRIVATE SANDY_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
-target_sources(policy_test PRIVATE accounts_test.cc)
