@@ -5,7 +5,7 @@ install(TARGETS sandy-gateway DESTINATION libexec/sandy)
 install(DIRECTORY ${SANDY_SHARE_DIR} DESTINATION share)
 install(FILES policy/default.txtpb DESTINATION share/sandy RENAME default-policy.txtpb)
 install(DIRECTORY docs examples DESTINATION share/doc/sandy)
-install(FILES README.md DESTINATION share/doc/sandy)
+install(FILES CHANGELOG.md README.md DESTINATION share/doc/sandy)
 install(FILES LICENSE DESTINATION share/doc/sandy RENAME copyright)
 
 install(FILES systemd/sandy.sysusers DESTINATION lib/sysusers.d RENAME sandy.conf)

@@ -136,12 +136,19 @@ Decision DecideAwsAction(const v1::Grant& grant, const AwsAccessTable& table,
     return DecideAssumeRole(grant, request.requested_role);
   }
   Decision decision = DecideEffect(grant, action, EffectOf(table, request));
-  if (!decision.allowed || !request.unmasks) return decision;
-  // IAM, too, treats this parameter as an action of its own.
-  const Decision unmask = DecideEffect(
-      grant, "logs:Unmask",
-      {AwsLevel::kSecret, "`unmask` shows what the account's own data protection hides"});
-  return unmask.allowed ? decision : unmask;
+  // These parameters do the work of another action, which the grant must allow too.
+  const auto require = [&](const std::string& other, const Effect& effect) {
+    Decision further = DecideEffect(grant, other, effect);
+    if (decision.allowed && !further.allowed) decision = std::move(further);
+  };
+  if (request.unmasks) {
+    require("logs:Unmask",
+            {AwsLevel::kSecret, "`unmask` shows what the account's own data protection hides"});
+  }
+  if (request.invokes_function) {
+    require("lambda:Invoke", {AwsLevel::kWrite, "LAMBDA in a metric expression runs a function"});
+  }
+  return decision;
 }
 
 Decision DecideAws(const v1::Grant& grant, const AwsAccessTable& table, const AwsRequest& request) {

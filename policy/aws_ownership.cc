@@ -9,6 +9,7 @@
 #include <absl/strings/str_split.h>
 
 #include "lib/base/text.h"
+#include "policy/aws_publishers.h"
 #include "policy/aws_refusal.h"
 #include "policy/wildcard.h"
 
@@ -89,7 +90,9 @@ UnprovenNames Unproven(const v1::AwsGrant& aws, const AwsRequest& request) {
   const auto add_account = [&](const std::string& account) {
     if (!IsOwn(aws, request, account)) unproven.accounts.insert(account);
   };
-  for (const std::string& account : request.accounts) add_account(account);
+  for (const std::string& account : request.accounts) {
+    if (!ReadsWhatAwsPublishes(request, account)) add_account(account);
+  }
   // The role's account logs both the AssumeRole and every request that its keys sign.
   if (!request.requested_role.empty()) add_account(AccountOf(request.requested_role));
   if (!request.signing_role.empty()) add_account(AccountOf(request.signing_role));

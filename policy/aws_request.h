@@ -35,6 +35,7 @@ struct AwsRequest {
   bool unmasks = false;
   bool decrypts = false;
   bool delivers_result = false;
+  bool invokes_function = false;
   bool requester_pays = false;
   bool stops_own_query = false;
 

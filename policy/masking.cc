@@ -25,6 +25,15 @@ bool IsAction(const std::string& text) {
              text, [](char c) { return absl::ascii_isprint(c) && !absl::StrContains("?[]\\", c); });
 }
 
+// A script chooses a URL's path, so what the pattern says of the host must be met by the host.
+bool Matches(const std::string& pattern, const std::string& action, int flags) {
+  const auto matches = [flags](const std::string& wanted, const std::string& text) {
+    return fnmatch(wanted.c_str(), text.c_str(), flags) == 0;
+  };
+  const auto before_path = [](const std::string& text) { return text.substr(0, text.find('/')); };
+  return matches(pattern, action) && matches(before_path(pattern), before_path(action));
+}
+
 }  // namespace
 
 absl::Status CheckMasking(const v1::MaskingGrant& masking, const Place& place) {
@@ -45,7 +54,7 @@ bool IsUnmasked(const v1::Grant& grant, const std::string& action) {
            const bool is_aws = !absl::StrContains(action, ' ');
            // So that "s3:*" or "*:Get*" cannot match a URL that a script made up.
            if (pattern != "*" && is_aws == absl::StrContains(pattern, ' ')) return false;
-           return fnmatch(pattern.c_str(), action.c_str(), is_aws ? FNM_CASEFOLD : 0) == 0;
+           return Matches(pattern, action, is_aws ? FNM_CASEFOLD : 0);
          });
 }
 

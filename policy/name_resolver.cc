@@ -34,7 +34,7 @@ Answer LookUp(const AccountName& account, std::optional<uint32_t> last_id) {
   const std::optional<std::string> holder =
       (is_user ? accounts::UserName(*last_id) : accounts::GroupName(*last_id))
           .value_or(std::nullopt);
-  return {std::nullopt, holder && *holder != account.name};
+  return {std::nullopt, holder && !MayBeSameAccount(*holder, account.name)};
 }
 
 }  // namespace

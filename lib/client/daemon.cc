@@ -59,9 +59,7 @@ absl::Status StreamRun(Connections& connections, Method method, const Request& r
                        const std::stop_token& hang_up, absl::Duration timeout) {
   RunMasker masker(listener);
   const Daemon::Listener<v1::RunEvent> mask = std::bind_front(&RunMasker::Add, &masker);
-  absl::Status status = Stream(connections, method, request, mask, hang_up, timeout);
-  masker.Finish();
-  return status;
+  return Stream(connections, method, request, mask, hang_up, timeout);
 }
 
 v1::RunRequest NameRun(const std::string& run_id) {

@@ -27,19 +27,11 @@ uint64_t MaskFindings(v1::SnippetResult& snippet) {
   return count;
 }
 
-// An action may be a URL that the script put together.
-void MaskActions(v1::RunResult& result) {
-  for (v1::Refusal& refusal : *result.mutable_refusals()) {
-    MaskInPlace(refusal.mutable_action());
-    MaskInPlace(refusal.mutable_reason());
-  }
-  for (v1::MaskedValues& values : *result.mutable_masked()) MaskInPlace(values.mutable_action());
-}
-
+// Binary output is searched too, since a model is shown the text in it, as in a tar archive.
 class StreamMasker {
  public:
   explicit StreamMasker(v1::Output::Stream name)
-      : name_(name), masker_(ShapeRules().finder(), {}) {}
+      : name_(name), masker_(ShapeRules().finder(), {.searches_binary = true}) {}
 
   void Add(absl::string_view bytes, bool last, const RunMasker::Listener& listener) {
     v1::RunEvent event;
@@ -76,7 +68,6 @@ std::string MaskShapes(absl::string_view text) {
 struct RunMasker::State {
   StreamMasker out{v1::Output::STDOUT};
   StreamMasker err{v1::Output::STDERR};
-  bool is_closed = false;  // Nothing more is to be passed on.
 };
 
 RunMasker::RunMasker(Listener listener)
@@ -90,13 +81,12 @@ void RunMasker::Add(const v1::RunEvent& event) {
         event.output().stream() == v1::Output::STDERR ? state_->err : state_->out;
     return stream.Add(event.output().data(), /*last=*/false, listener_);
   }
-  if (event.has_unfinished()) state_->is_closed = true;
   if (!event.has_finished()) return listener_(event);
 
-  Finish();
+  state_->out.Add("", /*last=*/true, listener_);
+  state_->err.Add("", /*last=*/true, listener_);
   v1::RunEvent masked = event;
   v1::RunResult& result = *masked.mutable_finished()->mutable_result();
-  MaskActions(result);
   const uint64_t count = state_->out.count() + state_->err.count() +
                          (result.has_snippet() ? MaskFindings(*result.mutable_snippet()) : 0);
   if (count > 0) {
@@ -105,12 +95,6 @@ void RunMasker::Add(const v1::RunEvent& event) {
     values.set_count(count);
   }
   listener_(masked);
-}
-
-void RunMasker::Finish() {
-  if (std::exchange(state_->is_closed, true)) return;
-  state_->out.Add("", /*last=*/true, listener_);
-  state_->err.Add("", /*last=*/true, listener_);
 }
 
 }  // namespace sandy::client

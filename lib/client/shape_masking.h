@@ -16,7 +16,7 @@ namespace sandy::client {
 std::string MaskShapes(absl::string_view text);
 
 // Masks one run's events, given from its start. The result does not depend on where the output's
-// chunks are cut, so a replay has the offsets of the live run. Binary output passes as it is.
+// chunks are cut, so a replay has the offsets of the live run.
 class RunMasker {
  public:
   using Listener = std::function<void(const v1::RunEvent&)>;
@@ -26,9 +26,6 @@ class RunMasker {
 
   // A line is held until it is complete, or the run has finished.
   void Add(const v1::RunEvent& event);
-
-  // For the end of the events. Passes on what is held, unless the run goes on and may add to it.
-  void Finish();
 
  private:
   struct State;

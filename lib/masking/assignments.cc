@@ -7,6 +7,7 @@
 #include <absl/strings/strip.h>
 
 #include "lib/masking/bytes.h"
+#include "lib/masking/colour.h"
 #include "lib/masking/pattern.h"
 #include "lib/masking/value_text.h"
 #include "lib/masking/values.h"
@@ -77,7 +78,8 @@ class Reader {
         kind_(kind),
         findings_(findings),
         before_(Tail(findings.text().substr(0, findings.OffsetOf(name)), kContextBytes / 2)),
-        after_(findings.text().substr(findings.OffsetOf(name) + name.size(), kMaxSecretBytes)) {}
+        after_(SkipColours(
+            findings.text().substr(findings.OffsetOf(name) + name.size(), kMaxSecretBytes))) {}
 
   void Find() {
     const absl::string_view quote = LeadingQuote(after_);
@@ -90,10 +92,11 @@ class Reader {
     if (absl::StartsWith(value, "==") && (spaced || !StartsLine())) return;
     if (absl::ConsumePrefix(&value, "=>") || absl::ConsumePrefix(&value, ":=") ||
         absl::ConsumePrefix(&value, "%3D") || absl::ConsumePrefix(&value, "=")) {
-      return AfterEquals(value, spaced);
+      return AfterEquals(SkipColours(value), spaced);
     }
     // A test runner says "PASS: test_login".
-    if (absl::ConsumePrefix(&value, ":")) return name_ == "PASS" ? void() : AfterColon(value);
+    if (absl::ConsumePrefix(&value, ":"))
+      return name_ == "PASS" ? void() : AfterColon(SkipColours(value));
     if (IsElement()) return InElement(rest);
     if (FindInSiblingField()) return;
     if (is_quoted_ && absl::ConsumePrefix(&value, ",")) return AfterComma(value);

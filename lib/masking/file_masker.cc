@@ -52,6 +52,10 @@ void FileMasker::SetFileStart(absl::string_view start) {
 }
 
 void FileMasker::Begin(Encoding encoding) {
+  if (encoding == Encoding::kBinary && options_.searches_binary) {
+    encoding = Encoding::kBytes;
+    options_.keep_length = true;
+  }
   encoding_ = encoding;
   if (encoding == Encoding::kBinary) return;
   if (encoding != Encoding::kBytes) {

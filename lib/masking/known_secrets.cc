@@ -12,6 +12,7 @@
 #include <absl/strings/strip.h>
 
 #include "lib/base/endpoint_path.h"
+#include "lib/masking/colour.h"
 #include "lib/masking/mask.h"
 #include "lib/masking/utf8.h"
 #include "lib/masking/values.h"
@@ -79,7 +80,8 @@ class Unescaped {
 };
 
 bool IsWholeWord(absl::string_view text, size_t begin, size_t end) {
-  return (begin == 0 || !absl::ascii_isalnum(text[begin - 1])) &&
+  return (begin == 0 || !absl::ascii_isalnum(text[begin - 1]) ||
+          EndsInColour(text.substr(0, begin))) &&
          (end == text.size() || !absl::ascii_isalnum(text[end]));
 }
 
@@ -136,6 +138,11 @@ std::optional<Url> SplitUrl(absl::string_view text) {
   return url;
 }
 
+bool MayBeWord(absl::string_view text) {
+  constexpr size_t kMaxWordBytes = 14;
+  return text.size() <= kMaxWordBytes && std::ranges::all_of(text, absl::ascii_islower);
+}
+
 // Collects the secrets of settings.
 class Collector {
  public:
@@ -158,16 +165,19 @@ class Collector {
     AddNamed(kind == NameKind::kUnknown ? NameKind::kWeak : kind, value);
   }
 
-  // For a URL that is known to be sensitive, where a token may also be made of words.
+  // For a URL that is known to be sensitive, where any long part may be a token. One that is an
+  // ordinary word counts only together with what surrounds it, as results can hold it too.
   void AddLongParts(const Url& url) {
     for (const absl::string_view segment : absl::StrSplit(url.path, '/')) {
       if (segment.size() >= kMinBytesInsideWord && !IsEndpointWord(segment)) {
-        AddNamed(NameKind::kAlways, segment);
+        AddNamed(NameKind::kAlways, MayBeWord(segment) ? url.path : segment);
       }
     }
     for (const absl::string_view member : absl::StrSplit(url.query, absl::ByAnyChar("&#"))) {
       const absl::string_view value = member.substr(member.find('=') + 1);
-      if (value.size() >= kMinBytesInsideWord) AddNamed(NameKind::kAlways, value);
+      if (value.size() >= kMinBytesInsideWord) {
+        AddNamed(NameKind::kAlways, MayBeWord(value) ? member : value);
+      }
     }
   }
 
@@ -179,7 +189,9 @@ class Collector {
     const size_t size = std::ranges::find_if_not(word, in_name) - word.begin();
     const absl::string_view name = word.substr(0, size);
     absl::string_view rest = word.substr(size);
-    if (rest.empty() && absl::StartsWith(word, "--")) return finder_.Classify(name);
+    // After "--password", a word with one dash is the password.
+    const bool is_option = absl::StartsWith(word, kind > NameKind::kUnknown ? "--" : "-");
+    if (rest.empty() && is_option) return finder_.Classify(name);
     // A header is "Name: value", and base64 may end in "=".
     const bool is_pair = !absl::StartsWith(rest, "://") &&
                          (absl::ConsumePrefix(&rest, "=") || absl::ConsumePrefix(&rest, ":")) &&
@@ -282,12 +294,16 @@ std::vector<std::string> FindSettingSecrets(const std::vector<std::string>& word
   return std::move(collector).Finish();
 }
 
-std::vector<std::string> FindSecretsOfValue(absl::string_view value, Finder& finder) {
+std::vector<std::string> FindSecretsOfValue(absl::string_view name, absl::string_view value,
+                                            Finder& finder) {
   Collector collector(finder);
-  collector.AddValue(NameKind::kPassword, value);
-  collector.AddValue(NameKind::kSecret, value);  // For the token alone of "Bearer TOKEN".
-  if (const std::optional<Url> url = SplitUrl(value); url && url->IsWeb())
-    collector.AddLongParts(*url);
+  const NameKind kind = finder.Classify(name);
+  if (const std::optional<Url> url = SplitUrl(value)) {
+    if (url->IsWeb() && kind != NameKind::kExempt) collector.AddLongParts(*url);
+  } else if (kind > NameKind::kPlain && !IsPlainSetting(value)) {
+    collector.AddValue(NameKind::kAlways, value);
+    collector.AddValue(NameKind::kSecret, value);  // For the token alone of "Bearer TOKEN".
+  }
   return std::move(collector).Finish();
 }
 

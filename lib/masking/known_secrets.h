@@ -31,8 +31,10 @@ class KnownSecrets {
 // parts count.
 std::vector<std::string> FindSettingSecrets(const std::vector<std::string>& words, Finder& finder);
 
-// The same for a value that came from where secrets are kept. It is one whatever it looks like,
-// unless it is a path or a switch such as "true". Of a URL, each part that could be a token is one.
-std::vector<std::string> FindSecretsOfValue(absl::string_view value, Finder& finder);
+// The further secrets of a variable whose value came from where secrets are kept. That is one
+// whatever it looks like, unless it is a plain setting or `name` explains it, as AWS_REGION does.
+// Of a URL, each part that could be a token is one.
+std::vector<std::string> FindSecretsOfValue(absl::string_view name, absl::string_view value,
+                                            Finder& finder);
 
 }  // namespace sandy::masking

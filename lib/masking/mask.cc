@@ -1,5 +1,7 @@
 #include "lib/masking/mask.h"
 
+#include <algorithm>
+
 #include <absl/strings/str_cat.h>
 
 #include "lib/base/crypto.h"
@@ -19,8 +21,10 @@ std::string TaggedMask(absl::string_view secret, absl::string_view key) {
 }
 
 std::string Filler(size_t size) {
-  if (size < 2) return std::string(size, '?');
-  std::string inner = "masked";
+  if (size < 3) return std::string(size, '?');
+  // A shortened word always has a star, since "[mask]" is common in source code.
+  constexpr absl::string_view kWord = "masked";
+  std::string inner(size < kMask.size() ? kWord.substr(0, std::min(size - 3, size_t{4})) : kWord);
   inner.resize(size - 2, '*');
   return absl::StrCat("[", inner, "]");
 }

@@ -13,7 +13,7 @@ inline constexpr absl::string_view kMask = "[masked]";
 // masked under `key` can confirm that guess, so this is only for values that no request can supply.
 std::string TaggedMask(absl::string_view secret, absl::string_view key);
 
-// A mask of exactly `size` bytes: "[masked*****]", or for a short secret "[mask]".
+// A mask of exactly `size` bytes: "[masked*****]", or for a short secret "[mas*]".
 std::string Filler(size_t size);
 
 }  // namespace sandy::masking

@@ -17,6 +17,7 @@ bool ShowsMask(absl::string_view text) {
   // The last three are "[masked" in base64, for each place in a group of three bytes.
   static const Pattern forms(
       R"((?:\[|%5[Bb]|\\u005[Bb]|&#91;)masked(?:[\]:*]|%5[Dd]|%3[Aa]|%2[Aa]|\\u|&#))"
+      R"(|(?:\[|%5[Bb])m(?:a(?:sk?)?)?(?:\*|%2[Aa])(?:\]|%5[Dd]))"
       R"(|W21hc2tlZ[FDC]|ttYXNrZW(?:Rd|Q[6q])|bbWFza2Vk[XOK])");
   return forms.Within(text).has_value();
 }

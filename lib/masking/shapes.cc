@@ -6,6 +6,7 @@
 #include <absl/strings/escaping.h>
 #include <absl/strings/match.h>
 
+#include "lib/masking/colour.h"
 #include "lib/masking/values.h"
 
 namespace sandy::masking {
@@ -47,7 +48,7 @@ bool ContinuesWord(absl::string_view text, size_t offset) {
   const bool follows_escape = (offset >= 2 && text[offset - 2] == '\\') ||
                               (offset >= 3 && text[offset - 3] == '%') ||
                               (offset >= 6 && text.substr(offset - 6, 4) == "\\u00");
-  return !follows_escape;
+  return !follows_escape && !EndsInColour(text.substr(0, offset));
 }
 
 }  // namespace

@@ -12,6 +12,8 @@ namespace sandy::masking {
 struct TextOptions {
   // Each mask is as long as its secret, so that the text keeps its length and its offsets.
   bool keep_length = false;
+  // For FileMasker: binary data is searched as if it were text, and keeps its length.
+  bool searches_binary = false;
   // Only secrets that reach into these offsets are counted.
   uint64_t count_from = 0;
   uint64_t count_to = std::numeric_limits<uint64_t>::max();

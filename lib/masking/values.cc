@@ -30,7 +30,7 @@ constexpr ByteSet kInRandomValue("+/=_-.~!@#$%^&*()?", /*alphanumeric=*/true);
 struct Forms {
   Pattern placeholder{
       R"((?s)\$\{.*\}.*|\$\(.*|\$[A-Z_][A-Z0-9_]*|\$[a-z_]+|\$\d|\$env:\w+|\{\{.*|#\{.*\}|\{\w*\})"
-      R"(|%\(\w+\)s|%\w+%|%[sv]|<[\w .:-]+>|\*+|[xX]{3,}|\.{3,}|-+|\?|\[masked.*|`.*`|!(?:Ref|Sub)\b.*)"
+      R"(|%\(\w+\)s|%\w+%|%[sv]|<[\w .:-]+>|\*+|[xX]{3,}|\.{3,}|-+|\?|\[masked.*|\[m\w*\*\]|`.*`|!(?:Ref|Sub)\b.*)"
       R"(|(?i)[\[(<*_]*(?:redacted|filtered|hidden|masked|scrubbed|sensitive(?: value)?)[\])>*_]*)"
       R"(|<%.*|\$__\w+\{.*|\w+\(['"]?\*+['"]?\)?)"};
   // Where a secret is kept, or code that fetches it.
@@ -208,6 +208,12 @@ bool FindCookies(absl::string_view header, Findings& findings) {
 }  // namespace
 
 bool IsPlaceholder(absl::string_view value) { return Known().placeholder.MatchesWhole(value); }
+
+bool IsPlainSetting(absl::string_view value) {
+  return Known().settings.Has(absl::AsciiStrToLower(value)) ||
+         (value.size() < kMinCredentialBytes && Known().amount.MatchesWhole(value)) ||
+         (absl::StrContains("/~.", value.substr(0, 1)) && IsPath(value));
+}
 
 bool IsScheme(absl::string_view word) { return Known().schemes.Has(absl::AsciiStrToLower(word)); }
 

@@ -11,6 +11,9 @@ namespace sandy::masking {
 // Whether it stands for a secret that is kept elsewhere, or is left out: "${DB_PASSWORD}", "****".
 bool IsPlaceholder(absl::string_view value);
 
+// A switch such as "true", a short number, or a file's path.
+bool IsPlainSetting(absl::string_view value);
+
 // Whether it is a word such as "Bearer", which comes before the secret in a header.
 bool IsScheme(absl::string_view word);
 

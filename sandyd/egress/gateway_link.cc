@@ -27,6 +27,7 @@ constexpr ResourceLimits kGatewayLimits = {
 constexpr size_t kMaxMessageFromGateway = 32 * kKiB;
 constexpr size_t kMaxTextsBytes = 64 * kMiB;  // To be masked, and once they are.
 constexpr absl::Duration kPatience = absl::Seconds(20);
+constexpr absl::Duration kWaitStep = absl::Milliseconds(100);
 // With the longest run that a grant can allow, this stays within the three days of its CA.
 constexpr absl::Duration kMaxAgeForNewRuns = absl::Hours(24);
 
@@ -167,19 +168,21 @@ void GatewayLink::CloseRun(const std::string& run_id) {
   --waiting_;
 }
 
-absl::StatusOr<MaskedTexts> GatewayLink::Mask(gateway::MaskTexts request, std::string texts) {
+absl::StatusOr<MaskedTexts> GatewayLink::Mask(gateway::MaskTexts request, std::string texts,
+                                              const std::function<bool()>& keep_waiting) {
   if (texts.empty()) return MaskedTexts();
   if (texts.size() > kMaxTextsBytes) return absl::InternalError("there is too much text to mask");
   ASSIGN_OR_RETURN(const UniqueFd file, OwnFd(memfd_create("texts", MFD_CLOEXEC), "memfd_create"));
   RETURN_IF_ERROR(WriteAll(file.get(), texts));
-  ASSIGN_OR_RETURN(const uint64_t count, AskToMask(std::move(request), file.get()));
+  ASSIGN_OR_RETURN(const uint64_t count, AskToMask(std::move(request), file.get(), keep_waiting));
   if (count == 0) return MaskedTexts{std::move(texts)};
   RETURN_IF_ERROR(Sys(lseek(file.get(), static_cast<off_t>(texts.size()), SEEK_SET), "lseek"));
   ASSIGN_OR_RETURN(texts, ReadAll(file.get(), kMaxTextsBytes));
   return MaskedTexts{std::move(texts), count};
 }
 
-absl::StatusOr<uint64_t> GatewayLink::AskToMask(gateway::MaskTexts request, int file) {
+absl::StatusOr<uint64_t> GatewayLink::AskToMask(gateway::MaskTexts request, int file,
+                                                const std::function<bool()>& keep_waiting) {
   std::unique_lock lock(mutex_);
   request.set_id(++last_mask_id_);
   const auto slot = masks_.try_emplace(request.id()).first;
@@ -190,12 +193,20 @@ absl::StatusOr<uint64_t> GatewayLink::AskToMask(gateway::MaskTexts request, int 
   *message.mutable_mask_texts() = std::move(request);
   const bool sent = Send(message, {file}).ok();
 
+  const absl::Time deadline = After(kPatience);
+  const auto is_over = [&] { return !sent || lost_ || slot->second.has_value(); };
+  bool is_wanted = true;
   lock.lock();
-  changed_.wait_for(lock, absl::ToChronoSeconds(kPatience),
-                    [&] { return !sent || lost_ || slot->second.has_value(); });
+  while (is_wanted && absl::Now() < deadline &&
+         !changed_.wait_for(lock, absl::ToChronoMilliseconds(kWaitStep), is_over)) {
+    lock.unlock();
+    is_wanted = !keep_waiting || keep_waiting();
+    lock.lock();
+  }
   --waiting_;
   const std::optional<gateway::TextsMasked> answer = std::move(masks_.extract(slot).mapped());
   if (answer && answer->done()) return answer->count();
+  if (!is_wanted) return absl::CancelledError("the wait was given up");
   return absl::InternalError(answer           ? "the gateway could not mask the text"
                              : !sent || lost_ ? "the gateway, which masks secrets, has stopped"
                                               : "the gateway did not mask the text in time");

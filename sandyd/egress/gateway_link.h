@@ -1,6 +1,7 @@
 #pragma once
 
 #include <condition_variable>
+#include <functional>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -69,11 +70,14 @@ class GatewayLink {
 
   // Has the gateway mask `texts`, which have a NUL between each two, and waits for it. After a
   // failure they must be withheld. Not for a TrafficJudge, whose thread receives the answer.
-  absl::StatusOr<MaskedTexts> Mask(gateway::MaskTexts request, std::string texts);
+  // CANCELLED if the answer is late and `keep_waiting`, if given, is false.
+  absl::StatusOr<MaskedTexts> Mask(gateway::MaskTexts request, std::string texts,
+                                   const std::function<bool()>& keep_waiting = nullptr);
 
  private:
   // Gives how many secrets were masked.
-  absl::StatusOr<uint64_t> AskToMask(gateway::MaskTexts request, int file);
+  absl::StatusOr<uint64_t> AskToMask(gateway::MaskTexts request, int file,
+                                     const std::function<bool()>& keep_waiting);
   absl::Status Send(const gateway::ToGateway& message, const std::vector<int>& fds = {});
   void Listen();
   void AwaitTurn();

@@ -4,6 +4,7 @@
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/str_cat.h>
+#include <absl/strings/str_replace.h>
 
 #include "lib/base/hosts.h"
 #include "lib/base/text.h"
@@ -52,6 +53,14 @@ void AddTenantAndSigning(const policy::ObservabilityServer& server, gateway::Ver
   signing.set_profile(block.sigv4().profile());
 }
 
+// Gives a host or a path without its secrets, and takes those out of the ruling's words too.
+std::string Recorded(const std::string& part, const std::string& masked, Ruling& ruling) {
+  if (masked.empty()) return part;
+  absl::StrReplaceAll({{part, masked}}, &ruling.action);
+  absl::StrReplaceAll({{part, masked}}, &ruling.decision.reason);
+  return masked;
+}
+
 }  // namespace
 
 std::string RawName(const gateway::Intent& intent) {
@@ -89,11 +98,11 @@ absl::StatusOr<gateway::Verdict> TrafficLedger::Enter(const gateway::Intent& int
     if (!routed.ok()) decision = {false, Message(routed)};
   }
 
+  const std::string path = Recorded(intent.path(), intent.recorded_path(), ruling);
+  const std::string host = Recorded(intent.host(), intent.recorded_host(), ruling);
   const std::string action = Printable(Utf8Prefix(ruling.action, kMaxActionBytes));
-  audit::Fields fields = {{"action", action},
-                          {"host", intent.host()},
-                          {"method", intent.method()},
-                          {"path", intent.path()}};
+  audit::Fields fields = {
+      {"action", action}, {"host", host}, {"method", intent.method()}, {"path", path}};
   fields.insert(fields.end(), ruling.details.begin(), ruling.details.end());
   fields.emplace_back("decision", decision.allowed ? "allowed" : "refused");
   fields.emplace_back("reason", decision.reason);

@@ -5,6 +5,11 @@ add_library(sandy_gateway_logic STATIC
 target_link_libraries(sandy_gateway_logic
   PUBLIC sandy_crypto sandy_gateway_proto PRIVATE Boost::headers OpenSSL::Crypto)
 
+# Masking of what is not a reply: texts that sandyd hands over, and what it records.
+add_library(sandy_gateway_texts STATIC mask_texts.cc record_masker.cc)
+target_link_libraries(sandy_gateway_texts
+  PUBLIC sandy_gateway_proto sandy_masking PRIVATE nlohmann_json::nlohmann_json)
+
 # Sockets, TLS and the channel to sandyd.
 add_library(sandy_gateway_server STATIC
   async.cc connections.cc daemon_link.cc exchange.cc exchange_reply.cc gateway.cc listener.cc
@@ -12,13 +17,8 @@ add_library(sandy_gateway_server STATIC
   egress/destination.cc egress/opaque.cc http2/relay.cc http2/server.cc
   kubernetes/cluster.cc kubernetes/destination.cc)
 target_link_libraries(sandy_gateway_server
-  PUBLIC sandy_gateway_filters Boost::headers OpenSSL::SSL PRIVATE PkgConfig::NGHTTP2)
-
-# Masking of texts that sandyd hands over.
-add_library(sandy_gateway_texts STATIC mask_texts.cc)
-target_link_libraries(sandy_gateway_texts
-  PUBLIC sandy_gateway_proto PRIVATE sandy_masking nlohmann_json::nlohmann_json)
-target_link_libraries(sandy_gateway_server PRIVATE sandy_gateway_texts)
+  PUBLIC sandy_gateway_filters sandy_gateway_texts Boost::headers OpenSSL::SSL
+  PRIVATE PkgConfig::NGHTTP2)
 
 add_subdirectory(aws)
 add_subdirectory(filters)

@@ -41,14 +41,6 @@ void Bound(Intent& intent) {
   }
 }
 
-void MaskForRecords(const masking::KnownSecrets& secrets, Intent& intent) {
-  const masking::Masked host = secrets.Mask(intent.host());
-  const masking::Masked path = secrets.Mask(intent.path());
-  if (host.count > 0) intent.set_recorded_host(host.text);
-  if (path.count > 0) intent.set_recorded_path(path.text);
-  intent.set_refusal(secrets.Mask(intent.refusal()).text);
-}
-
 }  // namespace
 
 DaemonLink::DaemonLink(const Executor& executor, UniqueFd socket)
@@ -83,14 +75,7 @@ void DaemonLink::SendReady(const std::string& ca_pem) {
   Send(message);
 }
 
-void DaemonLink::KeepFromRecords(const OpenRun& run) {
-  const auto& secrets = run.unrecorded_secrets();
-  if (secrets.empty()) return;
-  unrecorded_[run.run_id()] = masking::KnownSecrets({secrets.begin(), secrets.end()});
-}
-
 void DaemonLink::SendRunClosed(const std::string& run_id) {
-  unrecorded_.erase(run_id);
   FromGateway message;
   message.mutable_run_closed()->set_run_id(run_id);
   Send(message);
@@ -112,9 +97,7 @@ Task<Verdict> DaemonLink::Ask(Intent intent) {
 }
 
 void DaemonLink::Complete(Completion completion) {
-  if (const auto secrets = unrecorded_.find(completion.run_id()); secrets != unrecorded_.end()) {
-    completion.set_error(secrets->second.Mask(completion.error()).text);
-  }
+  record_masker_.Mask(completion);
   Bound(completion.mutable_error());
   FromGateway message;
   *message.mutable_completion() = std::move(completion);
@@ -123,9 +106,7 @@ void DaemonLink::Complete(Completion completion) {
 
 uint64_t DaemonLink::SendIntent(Intent intent) {
   intent.set_id(++last_id_);
-  if (const auto secrets = unrecorded_.find(intent.run_id()); secrets != unrecorded_.end()) {
-    MaskForRecords(secrets->second, intent);
-  }
+  record_masker_.Mask(intent);
   Bound(intent);
   FromGateway message;
   *message.mutable_intent() = std::move(intent);

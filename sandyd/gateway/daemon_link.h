@@ -10,9 +10,9 @@
 #include <boost/asio/posix/stream_descriptor.hpp>
 
 #include "lib/base/channel.h"
-#include "lib/masking/known_secrets.h"
 #include "sandy/internal/gateway.pb.h"
 #include "sandyd/gateway/async.h"
+#include "sandyd/gateway/record_masker.h"
 
 namespace sandy::gateway {
 
@@ -29,12 +29,13 @@ class DaemonLink {
   Task<absl::Status> Receive(Handler handler);
 
   void SendReady(const std::string& ca_pem);
-  // See OpenRun.unrecorded_secrets. They are forgotten when the run closes.
-  void KeepFromRecords(const OpenRun& run);
   void SendRunClosed(const std::string& run_id);
   void SendTextsMasked(const TextsMasked& answer);
 
-  // These three make the strings fit the protocol's bounds. The first two choose the intent's id.
+  RecordMasker& record_masker() { return record_masker_; }
+
+  // These three mask the strings, and make them fit the protocol's bounds. The first two choose the
+  // intent's id.
   void Notify(Intent intent);
   Task<Verdict> Ask(Intent intent);
   void Complete(Completion completion);
@@ -55,7 +56,7 @@ class DaemonLink {
   std::string outbox_;
   uint64_t last_id_ = 0;
   std::map<uint64_t, Question*> questions_;
-  std::map<std::string, masking::KnownSecrets> unrecorded_;  // By run.
+  RecordMasker record_masker_;
 };
 
 }  // namespace sandy::gateway

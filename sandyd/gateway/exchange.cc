@@ -95,7 +95,10 @@ void Exchange::Describe(const absl::Status& refusal) {
   intent_.set_method(head.method);
   intent_.set_path(std::string(head.path()));
   intent_.set_refusal(Message(refusal));
-  intent_.set_holds_mask(masks_.Add(head.query()) || masks_.Add(request_.body));
+  for (const auto& [name, value] : head.headers)
+    masks_.Add(value);  // Such as an object's metadata.
+  masks_.Add(head.query());
+  intent_.set_holds_mask(masks_.Add(request_.body));
   destination_->Describe(intent_);
 }
 

@@ -26,8 +26,9 @@ constexpr absl::string_view kSeparator("\0", 1);
 
 bool IsJson(absl::string_view text) {
   text = absl::StripLeadingAsciiWhitespace(text);
+  // The parser would stop at a NUL, and accept whatever follows it.
   return (absl::StartsWith(text, "{") || absl::StartsWith(text, "[")) &&
-         json::accept(text.begin(), text.end());
+         !absl::StrContains(text, '\0') && json::accept(text.begin(), text.end());
 }
 
 // Takes a string, a number, or all up to the next of these, from the front of well-formed JSON.
@@ -98,8 +99,10 @@ Masked ListSecrets(const MaskTexts& request, absl::string_view settings) {
   masking::Rules rules = RulesWith(request.names());
   std::vector<std::string> secrets =
       masking::FindSettingSecrets(absl::StrSplit(settings, '\0'), rules.finder());
-  for (const std::string& value : request.known_secrets()) {
-    std::ranges::move(masking::FindSecretsOfValue(value, rules.finder()),
+  for (const std::string& variable : request.known_secrets()) {
+    const std::pair<std::string, std::string> parts =
+        absl::StrSplit(variable, absl::MaxSplits('=', 1));
+    std::ranges::move(masking::FindSecretsOfValue(parts.first, parts.second, rules.finder()),
                       std::back_inserter(secrets));
   }
   return {absl::StrJoin(secrets, kSeparator), secrets.size()};

@@ -19,10 +19,13 @@ Run::Run(const Shared& shared, const OpenRun& open)
       identities_(open, imds_.placeholder()),
       cluster_(std::make_shared<const Cluster>(open.kubernetes(), shared.trust->bundle_path())) {
   if (open.has_endpoint_override()) endpoint_override_ = open.endpoint_override();
-  shared.daemon.KeepFromRecords(open);
+  shared.daemon.record_masker().Open(open);
 }
 
-Run::~Run() { shared_.daemon.SendRunClosed(id_); }
+Run::~Run() {
+  shared_.daemon.record_masker().Close(id_);
+  shared_.daemon.SendRunClosed(id_);
+}
 
 Upstream Run::AwsUpstream(const std::string& host) const {
   if (endpoint_override_) return *endpoint_override_;

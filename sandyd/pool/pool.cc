@@ -79,7 +79,8 @@ void WarmPool::RetireOutdated() {
   const std::lock_guard lock(mutex_);
   for (auto next = berths_.begin(); next != berths_.end();) {
     const auto entry = next++;
-    if (grants.contains(entry->second.tenant().grant.SerializeAsString())) continue;
+    const bool has_grant = grants.contains(entry->second.tenant().grant.SerializeAsString());
+    if (has_grant && !policy->IsRevoked(entry->first)) continue;
     entry->second.Clear(discards_);
     berths_.erase(entry);
     Wake();

@@ -38,7 +38,8 @@ class WarmPool {
   // On return, nothing that was waiting holds the image. A guest that is still booting may.
   void RetireAll();
 
-  // Lets go of what was prepared under a grant that the policy no longer has, just as it was.
+  // Lets go of what was prepared for a revoked user, or under a grant that the policy no longer has
+  // just as it was.
   void RetireOutdated();
 
   v1::WarmStatus Status(uid_t uid);

@@ -11,7 +11,7 @@ absl::StatusOr<v1::RevokeUserResponse> RevokeUser(const Daemon& daemon, const Ca
                                                   const std::string& user) {
   ASSIGN_OR_RETURN(const uid_t uid, FindUser(user));
   const std::string label = policy::ParseId(user) ? LabelOf(uid) : user;
-  return sandy::RevokeUser(daemon, {uid, label}, call.Subject());
+  return sandy::RevokeUser(daemon, {uid, label}, call.caller);
 }
 
 absl::StatusOr<v1::Revocation> RestoreUser(const Daemon& daemon, const Call& call,
@@ -23,7 +23,7 @@ absl::StatusOr<v1::Revocation> RestoreUser(const Daemon& daemon, const Call& cal
     if (std::ranges::count(all, user, &v1::Revocation::user) != 1) return uid.status();
     uid = std::ranges::find(all, user, &v1::Revocation::user)->uid();
   }
-  return sandy::RestoreUser(daemon, *uid, call.Subject());
+  return sandy::RestoreUser(daemon, *uid, call.caller);
 }
 
 absl::StatusOr<v1::ListRevocationsResponse> ListRevocations(const Daemon& daemon) {

@@ -53,6 +53,7 @@ policy::AwsRequest AwsJudge::ToRequest(const AwsCall& call) const {
       .unmasks = Has(call, AwsCall::UNMASK),
       .decrypts = Has(call, AwsCall::WITH_DECRYPTION),
       .delivers_result = Has(call, AwsCall::DELIVERS_RESULT),
+      .invokes_function = Has(call, AwsCall::INVOKES_FUNCTION),
       .requester_pays = Has(call, AwsCall::REQUESTER_PAYS),
       .stops_own_query = !call.stopped_query().empty() &&
                          usage_.HasQuery(user_, call.service(), call.stopped_query()),
@@ -95,14 +96,22 @@ std::optional<policy::Decision> AwsJudge::Admit(const gateway::Intent& intent) {
   if (const auto full = usage_.Take(user_, policy::CapsFor(grant_, request), absl::Now())) {
     return policy::RefuseOverCap(request, full->cap, full->next);
   }
-  services_[intent.id()] = request.service;
+  in_flight_[intent.id()] = {.service = request.service,
+                             .operation = request.operation,
+                             .ownership_check = request.ownership_check};
   return std::nullopt;
 }
 
 void AwsJudge::Completed(const gateway::Completion& completion) {
-  const auto service = services_.extract(completion.id());
-  if (!service.empty() && !completion.started_query().empty()) {
-    usage_.AddQuery(user_, service.mapped(), completion.started_query());
+  const auto entry = in_flight_.extract(completion.id());
+  if (entry.empty()) return;
+  const policy::AwsRequest& request = entry.mapped();
+  if (!completion.started_query().empty()) {
+    usage_.AddQuery(user_, request.service, completion.started_query());
+  }
+  // The bucket was the run's own, so no stranger saw the check.
+  if (request.ownership_check && completion.status() == 200) {
+    usage_.GiveBack(user_, policy::CapsFor(grant_, request));
   }
 }
 

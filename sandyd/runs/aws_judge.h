@@ -36,7 +36,7 @@ class AwsJudge {
   const policy::AwsAccessTable& table_;
   AwsUsage& usage_;
   std::set<std::string> confirmed_accounts_;
-  std::map<uint64_t, std::string> services_;  // Of the calls in flight, by their ids.
+  std::map<uint64_t, policy::AwsRequest> in_flight_;  // By id.
 };
 
 }  // namespace sandy

@@ -39,6 +39,14 @@ std::optional<AwsUsage::FullCap> AwsUsage::Take(uid_t user, const std::vector<po
   return std::nullopt;
 }
 
+void AwsUsage::GiveBack(uid_t user, const std::vector<policy::AwsCap>& caps) {
+  const std::lock_guard lock(mutex_);
+  for (const policy::AwsCap& cap : caps) {
+    CallsByExpiry& calls = calls_[user][cap.Name()];
+    if (!calls.empty() && --calls.rbegin()->second == 0) calls.erase(std::prev(calls.end()));
+  }
+}
+
 void AwsUsage::AddQuery(uid_t user, const std::string& service, const std::string& id) {
   const std::lock_guard lock(mutex_);
   std::deque<std::string>& queries = queries_[user];

@@ -31,6 +31,9 @@ class AwsUsage {
   // Counts one call against all of `caps`; or, if one is full, against none.
   std::optional<FullCap> Take(uid_t user, const std::vector<policy::AwsCap>& caps, absl::Time now);
 
+  // Takes back the newest count of each.
+  void GiveBack(uid_t user, const std::vector<policy::AwsCap>& caps);
+
   // Past the limit, the user's oldest query is forgotten.
   void AddQuery(uid_t user, const std::string& service, const std::string& id);
   bool HasQuery(uid_t user, const std::string& service, const std::string& id) const;

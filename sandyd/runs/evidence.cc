@@ -44,7 +44,7 @@ absl::StatusOr<guest::Receipt> EvidenceLedger::Append(const guest::Evidence& ent
     return absl::InvalidArgumentError(absl::StrCat(
         "cannot use the dataFile ", Quote(entry.data_file()), ": ", Printable(digest.problem())));
   }
-  ASSIGN_OR_RETURN(guest::Receipt receipt, MaskWords(entry));
+  ASSIGN_OR_RETURN(guest::Receipt receipt, MaskWords(entry, keep_waiting));
   const absl::Time now = absl::Now();
   receipt.set_id(NextId(now));
   receipt.set_timestamp(FormatTimestamp(now));
@@ -61,7 +61,8 @@ absl::StatusOr<guest::Receipt> EvidenceLedger::Append(const guest::Evidence& ent
   return receipt;
 }
 
-absl::StatusOr<guest::Receipt> EvidenceLedger::MaskWords(const guest::Evidence& entry) {
+absl::StatusOr<guest::Receipt> EvidenceLedger::MaskWords(const guest::Evidence& entry,
+                                                         const KeepWaiting& keep_waiting) {
   std::vector<std::string> words = {entry.summary()};
   words.insert(words.end(), entry.hypotheses().begin(), entry.hypotheses().end());
   constexpr absl::string_view kNul("\0", 1);
@@ -71,7 +72,8 @@ absl::StatusOr<guest::Receipt> EvidenceLedger::MaskWords(const guest::Evidence& 
   }
   gateway::MaskTexts request;
   request.set_rules(gateway::MaskTexts::SHAPES_ONLY);
-  const absl::StatusOr<MaskedTexts> masked = gateway_.Mask(request, std::move(texts));
+  const absl::StatusOr<MaskedTexts> masked = gateway_.Mask(request, std::move(texts), keep_waiting);
+  if (absl::IsCancelled(masked.status())) return masked.status();
   if (!masked.ok()) {
     return absl::InvalidArgumentError("nothing was recorded: " + Message(masked.status()));
   }

@@ -30,7 +30,8 @@ class EvidenceLedger {
 
  private:
   // Gives a receipt that has only the summary and the hypotheses.
-  absl::StatusOr<guest::Receipt> MaskWords(const guest::Evidence& entry);
+  absl::StatusOr<guest::Receipt> MaskWords(const guest::Evidence& entry,
+                                           const KeepWaiting& keep_waiting);
   absl::Status Check(const guest::Evidence& entry) const;
   std::string NextId(absl::Time now);
 

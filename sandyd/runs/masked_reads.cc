@@ -1,5 +1,7 @@
 #include "sandyd/runs/masked_reads.h"
 
+#include <algorithm>
+
 #include <absl/strings/str_cat.h>
 
 namespace sandy {
@@ -7,25 +9,37 @@ namespace {
 
 constexpr size_t kSha256HexBytes = 64;
 
-// Every other upload continues one that CreateMultipartUpload began.
-bool StartsUpload(const gateway::AwsCall& call) {
-  return call.service() == "s3" &&
-         (call.operation() == "PutObject" || call.operation() == "CreateMultipartUpload");
+// A multipart upload is refused at its start if possible. But it can start while the object is
+// still being read.
+bool IsUpload(const std::string& operation) {
+  return operation == "PutObject" || operation == "CreateMultipartUpload" ||
+         operation == "CompleteMultipartUpload";
 }
 
 }  // namespace
 
 std::optional<policy::Decision> MaskedReads::RefusalOf(const gateway::AwsCall& call) const {
-  if (!StartsUpload(call)) return std::nullopt;
+  if (call.service() != "s3" || !IsUpload(call.operation())) return std::nullopt;
+  const auto refuse = [&](const auto&... cause) {
+    return policy::Decision{false,
+                            absl::StrCat("Sandy refused s3:", call.operation(), ": ", cause...)};
+  };
   const absl::StatusOr<bool> was_read = objects_.Has(run_.uid, run_.session, call.object_sha256());
-  if (was_read.ok() && !*was_read) return std::nullopt;
-  const std::string cause =
-      was_read.ok()
-          ? absl::StrCat(run_.session.empty() ? "within the last day, you" : "this session",
-                         " read this object with secrets masked, so an upload over it would "
-                         "destroy them; write to another key")
-          : "it cannot tell whether this object was read masked: " + Message(was_read.status());
-  return policy::Decision{false, absl::StrCat("Sandy refused s3:", call.operation(), ": ", cause)};
+  if (!was_read.ok()) {
+    return refuse("it cannot tell whether this object was read masked: ",
+                  was_read.status().message());
+  }
+  if (*was_read) {
+    return refuse(run_.session.empty() ? "within the last day, you" : "this session",
+                  " read this object with secrets masked, so an upload over it would destroy them; "
+                  "write to another key");
+  }
+  const bool is_being_read = std::ranges::any_of(
+      downloads_, [&](const auto& one) { return one.second == call.object_sha256(); });
+  if (!is_being_read || call.operation() == "CreateMultipartUpload") return std::nullopt;
+  return refuse(
+      "this object is still being read, and may hold secrets that get masked; read it to the end "
+      "before uploading over it");
 }
 
 void MaskedReads::Allowed(const gateway::Intent& intent) {

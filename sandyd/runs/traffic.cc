@@ -20,6 +20,7 @@ gateway::Verdict RunTraffic::Judge(const gateway::Intent& intent) {
   if (!intent.egress().placeholders().empty()) {
     ruling.decision = {false, "the request holds the placeholder of an MCP server's secret"};
   }
+  if (run_.stop_reason()) ruling.decision = {false, "the run has been stopped"};
   if (!ledger_.HasRoom()) {
     ruling.decision = {false,
                        absl::StrCat("the script made more than ", order_.grant.limits().requests(),

@@ -34,21 +34,21 @@ absl::StatusOr<OperatorAws::Fetched> Parse(const std::string& text) {
 
 absl::StatusOr<OperatorAws::Fetched> RunCommand(const std::vector<std::string>& command,
                                                 const std::function<bool()>& abandoned,
-                                                const MaskText& mask) {
+                                                Captured& printed) {
   RETURN_IF_ERROR(OpenTrusted(command[0]).status());
-  Captured printed;
-  const absl::Status ran =
-      CaptureForLog(command, {"PATH=/usr/local/bin:/usr/bin:/bin", "HOME=/root"},
-                    {kCommandTime, kMaxAnswerBytes, abandoned}, printed);
-  absl::StatusOr<OperatorAws::Fetched> fetched = Parse(printed.out);
-  if (!printed.err.empty()) {
-    const v1::AwsCredentials keys = fetched.ok() ? fetched->credentials : v1::AwsCredentials();
-    Log(absl::StrCat(command[0], ": ",
-                     NotesForLog(printed, {keys.secret_access_key(), keys.session_token()}, mask)));
-  }
-  RETURN_IF_ERROR(Annotate(ran, command[0]));
-  if (printed.exit_code == 0) return fetched;
+  RETURN_IF_ERROR(
+      Annotate(CaptureForLog(command, {"PATH=/usr/local/bin:/usr/bin:/bin", "HOME=/root"},
+                             {kCommandTime, kMaxAnswerBytes, abandoned}, printed),
+               command[0]));
+  if (printed.exit_code == 0) return Parse(printed.out);
   return absl::InternalError(absl::StrCat(command[0], " exited with status ", printed.exit_code));
+}
+
+void LogNotes(const std::string& program, const Captured& printed, const MaskText& mask) {
+  if (printed.err.empty()) return;
+  const v1::AwsCredentials keys = Parse(printed.out).value_or(OperatorAws::Fetched()).credentials;
+  Log(absl::StrCat(program, ": ",
+                   NotesForLog(printed, {keys.secret_access_key(), keys.session_token()}, mask)));
 }
 
 absl::StatusOr<OperatorAws::Fetched> FetchFromFile(const std::string& path) {
@@ -79,11 +79,14 @@ absl::StatusOr<OperatorAws::Fetched> OperatorAws::FetchByCommand(
   while (!lock.try_lock_for(absl::ToChronoMilliseconds(kStep))) {
     if (abandoned()) return absl::CancelledError("the run was stopped");
   }
-  if (absl::Now() >= entry.last.stale_at) {
-    ASSIGN_OR_RETURN(entry.last, RunCommand({source.command().begin(), source.command().end()},
-                                            abandoned, mask));
-  }
-  return entry.last;
+  if (absl::Now() < entry.last.stale_at) return entry.last;
+  Captured printed;
+  absl::StatusOr<Fetched> fetched =
+      RunCommand({source.command().begin(), source.command().end()}, abandoned, printed);
+  if (fetched.ok()) entry.last = *fetched;
+  lock.unlock();  // Other users must not wait for this one's gateway.
+  LogNotes(source.command(0), printed, mask);
+  return fetched;
 }
 
 }  // namespace sandy

@@ -31,13 +31,13 @@ absl::StatusOr<ServerMasker> ServerMasker::Make(const ServerPlan& plan,
   std::vector<std::string> settings;
   if (server.has_remote()) {
     settings.push_back(server.remote().url());
-    request.add_known_secrets(server.remote().url());
+    request.add_known_secrets("url=" + server.remote().url());
   }
   if (!server.remote().token().empty()) masker.secrets_.push_back(server.remote().token());
   for (const v1::McpVariable& variable : server.env()) {
     settings.push_back(absl::StrCat(variable.name(), "=", variable.value()));
     if (!variable.hosts().empty()) masker.secrets_.push_back(variable.value());
-    if (variable.from_reference()) request.add_known_secrets(variable.value());
+    if (variable.from_reference()) request.add_known_secrets(settings.back());
   }
   settings.insert(settings.end(), server.args().begin(), server.args().end());
 

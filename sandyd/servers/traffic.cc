@@ -4,7 +4,6 @@
 
 #include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
-#include <absl/strings/str_replace.h>
 
 #include "lib/base/endpoint_path.h"
 #include "lib/base/placeholder.h"
@@ -23,22 +22,9 @@ bool IsBoundTo(const v1::McpVariable& variable, const gateway::Intent& intent) {
   });
 }
 
-void Replace(std::string& part, const std::string& shown, Ruling& ruling) {
-  if (part == shown) return;
-  absl::StrReplaceAll({{part, shown}}, &ruling.action);
-  absl::StrReplaceAll({{part, shown}}, &ruling.decision.reason);
-  part = shown;
-}
-
-// The request as it may be recorded, without the secrets of the server's config. The gateway has
-// found those, but any part of a remote server's path may be its token.
-gateway::Intent WithoutSecrets(gateway::Intent intent, bool is_remote, Ruling& ruling) {
-  const std::string path = intent.recorded_path().empty() ? intent.path() : intent.recorded_path();
-  Replace(*intent.mutable_path(), is_remote ? MaskEndpointPath(path) : path, ruling);
-  // An allowed request is routed by its host, which the grant has named.
-  if (!ruling.decision.allowed && !intent.recorded_host().empty()) {
-    Replace(*intent.mutable_host(), intent.recorded_host(), ruling);
-  }
+// Any part of a remote server's path may be its token.
+gateway::Intent WithEndpointMasked(gateway::Intent intent) {
+  intent.set_recorded_path(MaskEndpointPath(intent.path()));
   return intent;
 }
 
@@ -65,8 +51,8 @@ gateway::Verdict ServerTraffic::Judge(const gateway::Intent& intent) {
                                            " requests, which is the grant's limits.requests")};
     stop_(ruling.decision.reason);
   }
-  const gateway::Intent recorded = WithoutSecrets(intent, plan_.server.has_remote(), ruling);
-  absl::StatusOr<gateway::Verdict> verdict = ledger_.Enter(recorded, std::move(ruling));
+  absl::StatusOr<gateway::Verdict> verdict = ledger_.Enter(
+      plan_.server.has_remote() ? WithEndpointMasked(intent) : intent, std::move(ruling));
   StopUnless(verdict.status());
   if (!verdict.ok()) return Refusal(verdict.status().message());
   if (verdict->allowed()) AddSecrets(intent, *verdict);

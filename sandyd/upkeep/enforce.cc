@@ -62,10 +62,6 @@ void EnforcePolicy(const Daemon& daemon) {
   const std::lock_guard lock(*daemon.policy_mutex);
   RefreshNames(daemon);
   EndWhatIsNotAllowed(daemon);
-  // A run that was starting when its user was revoked can have had sandboxes prepared since.
-  const std::shared_ptr<const policy::Policy> policy = daemon.policy->Get();
-  const auto has_sandboxes = [&](uid_t uid) { return daemon.pool->Status(uid).ByteSizeLong() > 0; };
-  if (std::ranges::any_of(policy->accounts().revoked, has_sandboxes)) daemon.pool->RetireAll();
 }
 
 absl::Status CheckAuditShare(const audit::Log& audit, uid_t user, const v1::Limits& limits) {

@@ -24,9 +24,16 @@ void SetRevoked(const Daemon& daemon, uid_t uid, bool revoked) {
   daemon.policy->Set(policy->With(std::move(accounts)));
 }
 
+// Needs the policy mutex. An operator can have been revoked while their own call was waiting for
+// it.
+absl::Status CheckStillOperator(const Daemon& daemon, const policy::Caller& caller) {
+  if (daemon.policy->Get()->IsOperator(caller)) return absl::OkStatus();
+  return absl::PermissionDeniedError("you are no longer an operator");
+}
+
 absl::Status Record(const Daemon& daemon, const char* type, const audit::Subject& user,
-                    const audit::Subject& by, audit::Fields fields) {
-  fields.insert(fields.begin(), {{"by", by.user}, {"byUid", int64_t{by.uid}}});
+                    const policy::Caller& by, audit::Fields fields) {
+  fields.insert(fields.begin(), {{"by", by.Label()}, {"byUid", int64_t{by.uid()}}});
   RETURN_IF_ERROR(daemon.audit->Append(type, user, fields).status());
   return daemon.audit->Flush();
 }
@@ -34,7 +41,7 @@ absl::Status Record(const Daemon& daemon, const char* type, const audit::Subject
 }  // namespace
 
 absl::StatusOr<v1::RevokeUserResponse> RevokeUser(const Daemon& daemon, const audit::Subject& user,
-                                                  const audit::Subject& by) {
+                                                  const policy::Caller& by) {
   if (user.uid == 0) {
     return absl::InvalidArgumentError(
         "root cannot be revoked, as it must be able to restore others; to stop root's scripts, "
@@ -43,19 +50,19 @@ absl::StatusOr<v1::RevokeUserResponse> RevokeUser(const Daemon& daemon, const au
   v1::Revocation revocation;
   revocation.set_uid(user.uid);
   revocation.set_user(ToValidUtf8(user.user));
-  revocation.set_revoked_by(ToValidUtf8(by.user));
+  revocation.set_revoked_by(ToValidUtf8(by.Label()));
   revocation.set_revoked_at_ms(NowMs());
 
   // Access ends first, so that neither a slow disk nor a full one keeps it open.
   const std::lock_guard lock(*daemon.policy_mutex);
+  RETURN_IF_ERROR(CheckStillOperator(daemon, by));
   SetRevoked(daemon, user.uid, true);
   const EndedWork ended = EndWhatIsNotAllowed(daemon, user.uid);
   const absl::StatusOr<v1::Revocation> saved = daemon.store->revocations().Add(revocation);
   const absl::Status recorded =
       Record(daemon, "user_revoke", user, by,
              {{"endedRuns", int64_t{ended.runs}}, {"endedServers", int64_t{ended.servers}}});
-  LogAs(Severity::kNotice, absl::StrCat(by.user, " revoked user ", user.user));
-  daemon.pool->RetireAll();
+  LogAs(Severity::kNotice, absl::StrCat(by.Label(), " revoked user ", user.user));
   RETURN_IF_ERROR(Annotate(saved.status(),
                            "the user is cut off, but only until sandyd restarts; revoke them again "
                            "once this is mended"));
@@ -69,8 +76,9 @@ absl::StatusOr<v1::RevokeUserResponse> RevokeUser(const Daemon& daemon, const au
 }
 
 absl::StatusOr<v1::Revocation> RestoreUser(const Daemon& daemon, uid_t uid,
-                                           const audit::Subject& by) {
+                                           const policy::Caller& by) {
   const std::lock_guard lock(*daemon.policy_mutex);
+  RETURN_IF_ERROR(CheckStillOperator(daemon, by));
   if (!daemon.policy->Get()->IsRevoked(uid)) {
     return absl::NotFoundError(
         absl::StrCat("uid ", uid, " is not revoked; `sandyctl user revoked` lists those who are"));
@@ -88,7 +96,7 @@ absl::StatusOr<v1::Revocation> RestoreUser(const Daemon& daemon, uid_t uid,
   RETURN_IF_ERROR(Record(daemon, "user_restore", {uid, revocation.user()}, by, {}));
   RETURN_IF_ERROR(daemon.store->revocations().Remove(uid));
   SetRevoked(daemon, uid, false);
-  LogAs(Severity::kNotice, absl::StrCat(by.user, " restored user ", revocation.user()));
+  LogAs(Severity::kNotice, absl::StrCat(by.Label(), " restored user ", revocation.user()));
   return revocation;
 }
 

@@ -63,11 +63,14 @@ test("a line that is not yet complete is shown when the run ends", async () => {
   assert.equal(await output(), `whole\nhalf ${TOKEN.slice(0, 20)}`);
 });
 
-test("binary output passes byte for byte", async () => {
-  const bytes = gzipSync(` ${TOKEN} ${randomBytes(2000).toString("hex")}`, { level: 0 });
-  const command = `"${join(daemon.root, "bin/sandyctl")}" run --code 'process.stdout.write(Buffer.from("${bytes.toString("hex")}", "hex"))' >out.gz`;
-  await desk.user.start("sh", ["-c", command], { cwd: desk.cwd }).done;
-  assert.deepEqual(readFileSync(desk.path("out.gz")), bytes);
+test("compressed output passes byte for byte, and the text in an archive is masked", async () => {
+  const print = (bytes) => `process.stdout.write(Buffer.from("${bytes.toString("hex")}", "hex"))`;
+  const packed = gzipSync(` ${TOKEN} ${randomBytes(2000).toString("hex")}`);
+  await desk.user.start("sh", ["-c", `"${join(daemon.root, "bin/sandyctl")}" run --code '${print(packed)}' >out.gz`], { cwd: desk.cwd }).done;
+  assert.deepEqual(readFileSync(desk.path("out.gz")), packed);
+
+  const archive = Buffer.from(`${"app.log".padEnd(100, "\0")}${"0000644\0".repeat(8).padEnd(412, "\0")}token ${TOKEN}\n`);
+  assert.match((await desk.json(["run", "--code", print(archive)])).output, /token \[masked\*+\]$/);
 });
 
 test("evidence is masked before it is recorded, and so is the rest of a report", async () => {

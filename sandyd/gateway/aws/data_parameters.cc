@@ -22,6 +22,11 @@ constexpr LazyRE2 kAnsweredLocally = {
     "securityhub|securitylake|support|tag|trustedadvisor):.*|"
     "iam:(Simulate|GetContextKeys).*|events:(TestEventPattern|ListRuleNamesByTarget)|"
     "codedeploy:(ListApplicationRevisions|(Batch)?GetApplicationRevisions?)|"
+    "backup:(ListRecoveryPointsByResource|DescribeProtectedResource|"
+    "ListRestoreJobsByProtectedResource)|"
+    "eks:(DescribeAccessEntry|ListAssociatedAccessPolicies)|"
+    // Only AWS's own patch baselines can be read from another account.
+    "ssm:(GetPatchBaseline|DescribeEffectivePatchesForPatchBaseline)|"
     "states:ValidateStateMachineDefinition"};
 
 // Content, with all that it holds, in any operation.
@@ -38,7 +43,7 @@ constexpr LazyRE2 kContentValue = {
 // What a read searches for or evaluates.
 constexpr LazyRE2 kSearchTerm = {
     "lookupattributes|logeventmessages|templatebody|resourcepolicy|definition|eventsourcearn|"
-    "sourceuri|logstreamnames?|.*(prefix|contains)"};
+    "granteeprincipal|sourceuri|logstreamnames?|.*(prefix|contains)"};
 
 // As "service:Operation name".
 constexpr LazyRE2 kAccountFilter = {

@@ -93,6 +93,10 @@ class FactFinder {
     if (service_ == "cloudtrail" && name == "deliverys3uri") {
       options_.insert(AwsCall::DELIVERS_RESULT);
     }
+    if (service_ == "cloudwatch" && (name == "expression" || name == "metricwidget") &&
+        CallsLambda(field.value)) {
+      options_.insert(AwsCall::INVOKES_FUNCTION);
+    }
     if (name == "xamzrequestpayer") options_.insert(AwsCall::REQUESTER_PAYS);
   }
 
@@ -103,6 +107,18 @@ class FactFinder {
     constexpr absl::string_view kWord = "unmask";
     for (size_t at = text.find(kWord.data()); at != text.npos; at = text.find(kWord.data(), ++at)) {
       if (!absl::ascii_isalpha(text[at + kWord.size()])) return true;
+    }
+    return false;
+  }
+
+  // A namespace such as SCHEMA("AWS/Lambda") has the word too, but no bracket after it. A widget is
+  // JSON, where an escape could hide either.
+  static bool CallsLambda(absl::string_view expression) {
+    std::string text = absl::AsciiStrToLower(expression);
+    std::erase_if(text, absl::ascii_isspace);
+    for (const char* form :
+         {"lambda(", "lambda\\n", "lambda\\r", "lambda\\t", "\\u002", "\\u004", "\\u006"}) {
+      if (absl::StrContains(text, form)) return true;
     }
     return false;
   }

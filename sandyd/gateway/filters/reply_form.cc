@@ -115,6 +115,14 @@ ReplyForm FormOfKubernetes(const KubernetesCall& call, absl::string_view path) {
   return form;
 }
 
+// Kubernetes does if it is asked to, and so do Loki and Mimir, by any route.
+bool MayAnswerInProtobuf(const Intent& intent) {
+  const std::string& path = intent.path();
+  if (intent.has_kubernetes() && ReturnsObjects(intent.kubernetes())) return true;
+  return !intent.has_aws() &&
+         (absl::StrContains(path, "/loki/api/v1/") || absl::StrContains(path, "/api/v1/query"));
+}
+
 }  // namespace
 
 ReplyForm FormOfReply(const Intent& intent) {
@@ -125,7 +133,7 @@ ReplyForm FormOfReply(const Intent& intent) {
 
 void AskForReadableReply(const Intent& intent, Headers& headers) {
   headers.Set("accept-encoding", "identity");
-  if (!intent.has_kubernetes() || !ReturnsObjects(intent.kubernetes())) return;
+  if (!MayAnswerInProtobuf(intent)) return;
   // A Table is JSON with parameters. Clients that prefer protobuf take JSON too.
   std::vector<absl::string_view> types = absl::StrSplit(headers.Get("accept"), ',');
   std::erase_if(types, [](absl::string_view type) {

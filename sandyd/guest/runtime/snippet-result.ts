@@ -23,7 +23,9 @@ function cut(text: string, bytes: number): string {
   if (size <= bytes) return text;
   const notice = `... [cut from ${size} bytes]`;
   const kept = Buffer.alloc(Math.max(0, bytes - notice.length));
-  return kept.toString("utf8", 0, kept.write(text)) + notice; // write() splits no character.
+  const start = kept.toString("utf8", 0, kept.write(text)); // write() splits no character.
+  // The last word goes too: it may be a part of a secret, which could no longer be recognised.
+  return start.replace(/(?<=[\s"',])[^\s"',]{1,512}$/, "") + notice;
 }
 
 /** A long message does not crowd its place out. */

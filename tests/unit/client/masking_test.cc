@@ -34,6 +34,7 @@ TEST(FindSettingSecrets, TakesOnlyWhatIsSecret) {
             {}},
            {{"--token", "--verbose", "serve", "https://api.example.com/v2/orders?page=2"}, {}},
            {{"DB_PASSWORD=two words", "ACME=" + hex}, {hex, "two words"}},
+           {{"-password", "-plum-91", "-v", "serve"}, {"-plum-91"}},
            {{"--password", "a=b,c", "--api-key=damson"}, {"a=b,c", "damson"}},
            {{"DB=postgres://app:p%40ss@db:5432/orders2"}, {"p%40ss", "p@ss"}},
            {{"redis://:pa/ss#1@cache:6379/0"}, {"pa/ss#1"}},
@@ -43,6 +44,19 @@ TEST(FindSettingSecrets, TakesOnlyWhatIsSecret) {
            {{"DSN=Server=db;User=app;Password=medlar;"}, {"medlar"}}}) {
     EXPECT_EQ(masking::FindSettingSecrets(words, finder), secrets) << words[0];
   }
+}
+
+TEST(FindSecretsOfValue, TakesAllButPlainSettingsAndOrdinaryWordsOfUrls) {
+  masking::Finder finder;
+  for (const char* secret : {"SUPER_SECRET_PASSWORD", "my/secret-token1", "$ummertime", "123456"}) {
+    EXPECT_EQ(masking::FindSecretsOfValue("ACME", secret, finder), Strings{secret});
+  }
+  for (const char* setting : {"true", "8080", "/run/acme"}) {
+    EXPECT_EQ(masking::FindSecretsOfValue("ACME", setting, finder), Strings{}) << setting;
+  }
+  EXPECT_EQ(masking::FindSecretsOfValue("AWS_REGION", "eu-west-1", finder), Strings{});
+  EXPECT_EQ(masking::FindSecretsOfValue("url", "https://h/plum-tree/mcp?sets=repositories", finder),
+            (Strings{"plum-tree", "sets=repositories"}));
 }
 
 TEST(MaskEndpointPath, KeepsOnlyKnownWords) {
@@ -57,7 +71,9 @@ std::string InChunks(absl::string_view bytes, size_t size) {
     event.mutable_output()->set_data(std::string(bytes.substr(at, size)));
     masker.Add(event);
   }
-  masker.Finish();
+  v1::RunEvent end;
+  end.mutable_finished();
+  masker.Add(end);
   return seen;
 }
 
@@ -66,7 +82,9 @@ TEST(RunMasker, GivesTheSameWhereverChunksAreCut) {
   const std::string controls(600, '\1');
   for (const size_t size : {1, 7, 513, 100'000}) {
     EXPECT_EQ(InChunks("text\n" + controls + " " + token, size), "text\n" + controls + " [masked]");
-    EXPECT_EQ(InChunks(controls + "\n" + token, size), controls + "\n" + token);
+    EXPECT_EQ(InChunks(controls + "\n" + token, size),
+              controls + "\n[masked" + std::string(token.size() - 8, '*') + "]");
+    EXPECT_EQ(InChunks("\x1B[1;32m" + token + "\x1B[0m", size), "\x1B[1;32m[masked]\x1B[0m");
   }
 }
 

@@ -108,6 +108,22 @@ TEST(ChainTest, HeadersAreMaskedToo) {
   EXPECT_EQ(got.masked, 1);
 }
 
+TEST(ChainTest, ALogThatStartsWithBinaryDataIsStillMasked) {
+  Intent log = Kubernetes("get", "pods");
+  log.mutable_kubernetes()->set_subresource("log");
+  const std::string dump = "\x1F\x8B" + std::string(600, '\1');
+  EXPECT_EQ(Through(log, {200, {}, dump + "\npassword=plum-tree\n"})->response.body,
+            dump + "\npassword=[masked*]\n");
+}
+
+TEST(ChainTest, LokiIsAskedForJson) {
+  Intent query;
+  query.set_path("/loki/api/v1/query_range");
+  Headers headers = {{"accept", "application/vnd.google.protobuf"}};
+  AskForReadableReply(query, headers);
+  EXPECT_EQ(headers.Get("accept"), "application/json");
+}
+
 TEST(ChainTest, KubernetesIsAskedForJson) {
   const auto accept = [](const std::string& asked) {
     Headers headers = {{"accept", asked}};

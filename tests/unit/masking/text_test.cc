@@ -48,6 +48,7 @@ constexpr const char* kByName[] = {
     "ALTER ROLE app WITH PASSWORD '«hunter»';", "echo 'root:«hunter»' | chpasswd",
     "user,password,team\nada,«hunter»,ops\n\"b,c\",\"«plum»\",dev\n",
     "SOMETHING=«§»\n",
+    "\x1B[36mpassword\x1B[0m=«hunter» \x1B[36mapi_key=\x1B[0m«plum-91» x",
     "DB_PASSWORD=«correct/horse»\nA_PASSWORD=«[a]b»\nB_PASSWORD=«=a=b;c=d»\nC_PASSWORD=\"«]) x»\"\n",
     "DB_PASSWORD=«CHANGE_ME»\nA_PASSWORD=«2024.11»\nB_PASSWORD=«open(sesame)»\n",
     "{ user: ada, password: «hunter», port: 5432 }", "curl -H 'X-Api-Key: «hunter»' shop.test",
@@ -197,7 +198,7 @@ TEST(FileTest, MasksUtf16AsWindowsSavesIt) {
 
 TEST(MaskTest, FillersHaveTheSecretsLength) {
   for (size_t size = 0; size < 40; ++size) EXPECT_EQ(Filler(size).size(), size);
-  EXPECT_EQ(Filler(6), "[mask]");
+  EXPECT_EQ(Filler(6), "[mas*]");
   EXPECT_EQ(Filler(8), kMask);
 }
 
@@ -222,6 +223,9 @@ TEST(MaskTest, TheDetectorFindsEveryFormAcrossPieces) {
   }
   EXPECT_TRUE(MaskDetector().Add("a=" + Pack({Pack({"x [masked]"}), /*was_gzipped=*/true}) + "&b"));
   EXPECT_FALSE(MaskDetector().Add("a=" + Pack({"plain", /*was_gzipped=*/true})));
+  for (size_t size = 4; size < 12; ++size) {
+    EXPECT_TRUE(MaskDetector().Add("a=" + Filler(size))) << size;
+  }
   EXPECT_FALSE(MaskDetector().Add("a masked ball, [masked_ids] and [mask]"));
 }
 

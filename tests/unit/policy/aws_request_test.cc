@@ -58,6 +58,23 @@ Decision Decide(const std::string& aws, const AwsRequest& request) {
   return DecideAws(Load(aws).value(), AwsAccessTable::Parse(kTable).value(), request);
 }
 
+TEST(AwsRequest, WhatAwsPublishesCanBeReadAndNothingElseOfThoseAccounts) {
+  const auto allows = [](const std::string& action, const std::string& account) {
+    return Decide("access: FULL", Call(action, {.accounts = {account}})).allowed;
+  };
+  EXPECT_TRUE(allows("lambda:GetLayerVersionByArn", "580247275435"));
+  EXPECT_TRUE(allows("ecr:DescribeImages", "602401143452"));
+  EXPECT_FALSE(allows("lambda:GetLayerVersionByArn", kOther));
+  EXPECT_FALSE(allows("lambda:Invoke", "580247275435"));
+}
+
+TEST(AwsRequest, AMetricExpressionThatRunsAFunctionNeedsThatRight) {
+  const AwsRequest request = Call("cloudwatch:GetMetricData", {.invokes_function = true});
+  const std::string read = "access: READ_ONLY allow_actions: 'cloudwatch:*'";
+  EXPECT_THAT(Decide(read, request).reason, HasSubstr(R"(allow_actions: "lambda:Invoke")"));
+  EXPECT_TRUE(Decide(read + " allow_actions: 'lambda:Invoke'", request).allowed);
+}
+
 TEST(AwsRequest, EachRefusalGivesALineThatAllowsIt) {
   struct Case {
     std::string rules;

@@ -18,6 +18,16 @@ TEST(AwsUsage, ACallCountsForAnHourAndForItsOwnUser) {
   EXPECT_EQ(usage.Take(1, two, Minute(61)).value().next, Minute(90));
 }
 
+TEST(AwsUsage, ACallThatIsGivenBackMakesRoomForOne) {
+  AwsUsage usage;
+  const std::vector<policy::AwsCap> one = {{{"sandy:CheckBucketOwner"}, 1}};
+  usage.GiveBack(1, one);
+  EXPECT_FALSE(usage.Take(1, one, Minute(1)));
+  usage.GiveBack(1, one);
+  EXPECT_FALSE(usage.Take(1, one, Minute(2)));
+  EXPECT_TRUE(usage.Take(1, one, Minute(3)));
+}
+
 TEST(AwsUsage, AChangedCapKeepsItsCount) {
   AwsUsage usage;
   for (const int minute : {1, 2, 3}) EXPECT_FALSE(usage.Take(1, {{{"ce:*"}, 3}}, Minute(minute)));
