@@ -1,6 +1,6 @@
 #include "lib/client/shape_masking.h"
 
-#include "lib/masking/file_masker.h"
+#include "lib/masking/text_masker.h"
 #include "lib/masking/value_masker.h"
 
 namespace sandy::client {
@@ -31,32 +31,21 @@ uint64_t MaskFindings(v1::SnippetResult& snippet) {
 class StreamMasker {
  public:
   explicit StreamMasker(v1::Output::Stream name)
-      : name_(name), masker_(ShapeRules().finder(), {.searches_binary = true}) {}
+      : name_(name), masker_(ShapeRules().finder(), {.keep_length_after_nul = true}) {}
 
   void Add(absl::string_view bytes, bool last, const RunMasker::Listener& listener) {
     v1::RunEvent event;
     event.mutable_output()->set_stream(name_);
     std::string& masked = *event.mutable_output()->mutable_data();
-    // The masker tells text from binary by its first pieces, so those are cut in fixed places.
-    while (!bytes.empty() && seen_ < kJudgedBytes) {
-      const size_t line = std::min(bytes.find('\n'), bytes.size()) + 1;
-      const absl::string_view piece = bytes.substr(0, std::min(line, kJudgedBytes - seen_));
-      masker_.Add(piece, /*last=*/false, masked).IgnoreError();  // It never fails.
-      seen_ += piece.size();
-      bytes.remove_prefix(piece.size());
-    }
-    if (!bytes.empty() || last) masker_.Add(bytes, last, masked).IgnoreError();
+    masker_.Add(bytes, last, masked).IgnoreError();  // It never fails.
     if (!masked.empty()) listener(event);
   }
 
   uint64_t count() const { return masker_.count(); }
 
  private:
-  static constexpr size_t kJudgedBytes = 512;
-
   const v1::Output::Stream name_;
-  masking::FileMasker masker_;
-  size_t seen_ = 0;
+  masking::TextMasker masker_;
 };
 
 }  // namespace

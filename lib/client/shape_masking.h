@@ -24,7 +24,7 @@ class RunMasker {
   explicit RunMasker(Listener listener);
   ~RunMasker();
 
-  // A line is held until it is complete, or the run has finished.
+  // A word is held until it is complete, or the run has finished.
   void Add(const v1::RunEvent& event);
 
  private:

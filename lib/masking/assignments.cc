@@ -9,6 +9,7 @@
 #include "lib/masking/bytes.h"
 #include "lib/masking/colour.h"
 #include "lib/masking/pattern.h"
+#include "lib/masking/sql_insert.h"
 #include "lib/masking/value_text.h"
 #include "lib/masking/values.h"
 
@@ -45,7 +46,15 @@ struct Forms {
   Pattern element_prefix{R"(<\w+:$)"};
   Pattern block_opening{R"([|>][+-]? *\r?\n)"};
   Pattern line_opening{
-      R"((?:\xEF\xBB\xBF)?[ \t]*(?:[#;]+ *|- +|(?i:export|env|arg|set|setenv) +)?)"};
+      R"((?:\xEF\xBB\xBF)?[ \t]*(?:[#;]+ *|- +|(?i:export|env|arg|set|setenv) +)?(?:[A-Z]\w*:)*)"};
+  // What var_dump and serialize put between a name and its string.
+  Pattern php_string{R"(\\*"(?:;s:\d+:|\]=>)" SPACE R"(string\(\d+\) ))"};
+  // Code wraps a value: Some("..."), SecretStr('...').
+  Pattern wrapper{R"([A-Z]\w{2,16}\()"};
+  // Markdown sets it off: **Password:** `...`.
+  Pattern code_span{R"((?:\*\*)? ?`([^\s`]+)`)"};
+  // A member of a map or a section, on a line of its own.
+  Pattern member{R"( *"?[\w.@-]+"? *[:=] *(\S.*))"};
   Pattern more_words{R"((?: [a-zA-Z0-9]+){2,})"};
 };
 
@@ -82,10 +91,11 @@ class Reader {
             findings.text().substr(findings.OffsetOf(name) + name.size(), kMaxSecretBytes))) {}
 
   void Find() {
+    if (FindInPhp() || FindInSql()) return;
     const absl::string_view quote = LeadingQuote(after_);
-    absl::string_view rest = after_.substr(quote.size());
+    absl::string_view rest = absl::StripPrefix(after_.substr(quote.size()), "`");
     is_quoted_ = !quote.empty();
-    absl::ConsumePrefix(&rest, "]");
+    if (absl::ConsumePrefix(&rest, "]") && absl::EndsWith(before_, "[")) FindInMembers(rest);
     absl::string_view value = SkipSpaces(rest);
     const bool spaced = value.size() < rest.size();
 
@@ -121,6 +131,27 @@ class Reader {
            (absl::StartsWith(next, ",") || absl::StartsWith(SkipSpaces(next), "}"));
   }
 
+  bool FindInPhp() {
+    const absl::string_view next = after_.substr(LeadingQuote(after_).size(), 3);
+    const auto opening =
+        next == ";s:" || next == "]=>" ? Known().php_string.AtStart(after_) : std::nullopt;
+    if (opening) Add(kind_, QuotedValue(after_.substr(opening->size())));
+    return opening.has_value();
+  }
+
+  bool FindInSql() {
+    if (kind_ < NameKind::kLikely) return false;
+    const std::vector<absl::string_view> values = InsertedValues(before_, after_);
+    for (const absl::string_view value : values) Add(kind_, value);
+    return !values.empty();
+  }
+
+  // As in connect(user=user, password=password).
+  bool IsPassedOn(absl::string_view value) const {
+    return absl::ConsumePrefix(&value, name_) &&
+           (absl::StartsWith(value, ")") || absl::StartsWith(value, ", "));
+  }
+
   bool IsElement() const {
     return absl::EndsWith(before_, "<") ||
            (absl::EndsWith(before_, ":") && Known().element_prefix.Within(Tail(before_, 16)));
@@ -131,7 +162,8 @@ class Reader {
     const absl::string_view opening = near.substr(near.rfind('\n') + 1);
     if (opening.empty()) return true;
     const char last = opening.back();
-    return (last == ' ' || last == '\t' || last == '#' || last == ';' || last == '\xBF') &&
+    return (last == ' ' || last == '\t' || last == '#' || last == ';' || last == ':' ||
+            last == '\xBF') &&
            opening.size() < kMaxIndentBytes && Known().line_opening.MatchesWhole(opening);
   }
 
@@ -144,12 +176,13 @@ class Reader {
                              LeadingQuote(value).empty() && LeadingQuote(value.substr(1)).empty() &&
                              StartsLine();
     if (!is_variable && FindStructured(kind_, value)) return;
+    if (IsPassedOn(value)) return;
     if (!StartsLine()) return FindInline(spaced ? InProse(kind_) : kind_, value);
     const absl::string_view line = LineValue(value);
     const absl::string_view word = line.substr(0, line.find(' '));
     // A shell's command, or a log's other fields, may follow the value.
     const bool is_phrase = Known().more_words.MatchesWhole(line.substr(word.size()));
-    if (spaced || is_phrase) return FindOnLine(line);
+    if (spaced || (is_phrase && !LooksLikeGeneratedPassword(word))) return FindOnLine(line);
     // A connection string has further fields, and base64 may end in padding.
     const bool has_fields = !is_variable && absl::StrContains(word.substr(0, word.size() - 2), '=');
     if (word.size() == line.size() && !has_fields) {
@@ -159,11 +192,17 @@ class Reader {
   }
 
   void AfterColon(absl::string_view rest) {
-    absl::string_view value = SkipSpaces(rest);
+    absl::string_view value = SkipColours(SkipSpaces(rest));
     const bool is_tight =
         !is_quoted_ && value.size() == rest.size() && !absl::StartsWith(value, "\n");
-    // Then it may be a part of an ARN, or the user in a URL.
-    if (is_tight && (absl::EndsWith(before_, ":") || absl::StartsWith(name_, "//"))) return;
+    if (const auto span = Known().code_span.AtStart(rest.substr(0, kMaxIndentBytes))) {
+      return Add(InProse(kind_), *span);
+    }
+    // Then it may be a part of an ARN, the user in a URL, an image, or a shell's ${NAME:?message}.
+    if (is_tight && (absl::EndsWith(before_, ":") || absl::StrContains(name_, '/') ||
+                     (absl::EndsWith(before_, "${") && absl::StartsWith(value, "?")))) {
+      return;
+    }
     if (absl::StartsWith(value, "&")) {
       value.remove_prefix(Known().anchor.AtStart(value).value_or("").size());  // YAML's.
     }
@@ -189,22 +228,28 @@ class Reader {
 
   // As in define('DB_PASSWORD', '...') and ["--password", "..."].
   void AfterComma(absl::string_view rest) {
-    const absl::string_view value = absl::StripLeadingAsciiWhitespace(rest);
-    const size_t mark = before_.find_last_not_of("\\\"' ");
-    const bool is_argument = mark != before_.npos && before_[mark] == '(';
+    absl::string_view value = absl::StripLeadingAsciiWhitespace(rest);
+    absl::ConsumePrefix(&value, "default=");
     if (LeadingQuote(value).empty()) return;
     const absl::string_view quoted = QuotedValue(value);
     if (absl::StartsWith(quoted, "-")) return;
-    // In a list of names, as in SQL's list of columns, the next is a name too.
-
-    if (IsOption() || is_argument) Add(IsOption() || IsConstant() ? kind_ : InProse(kind_), quoted);
+    const size_t mark = before_.find_last_not_of("\\\"' ");
+    const char opening = mark == before_.npos ? ' ' : before_[mark];
+    if (IsOption() || opening == '(') {
+      Add(IsOption() || IsConstant() ? kind_ : InProse(kind_), quoted);
+    } else if (opening == '[') {
+      Add(NameKind::kWeak, quoted);  // It may be a list of names, where the next is a name too.
+    }
   }
 
   // As in "--password ..." and "requirepass ...".
   void AfterSpace(absl::string_view value) {
-    // After a colon, it is the end of an action such as "iam:ChangePassword".
-    if (kind_ < NameKind::kLikely || absl::StartsWith(value, "-") || absl::EndsWith(before_, ":"))
+    if (name_ == "--key") return FindInline(kind_, value);
+    // It may be the end of an action such as "iam:ChangePassword", or itself a value.
+    if (kind_ < NameKind::kLikely || absl::StartsWith(value, "-") || absl::StartsWith(value, "}") ||
+        absl::EndsWith(before_, ":") || (absl::EndsWith(before_, "=") && !IsOption())) {
       return;
+    }
     if (absl::StartsWith(value, "{")) return FindBeneath(value);
     const bool is_password = kind_ >= NameKind::kPassword;
     const bool is_compound = name_.find_first_of("_-") != name_.npos;
@@ -272,6 +317,10 @@ class Reader {
       FindInList(value.substr(1));
     } else if (value[0] == '|' || value[0] == '>') {
       return FindInBlock(value);
+    } else if (const auto call =
+                   absl::ascii_isupper(value[0]) ? Known().wrapper.AtStart(value) : std::nullopt;
+               call && !LeadingQuote(value.substr(call->size())).empty()) {
+      Add(InProse(kind), QuotedValue(value.substr(call->size())));
     } else {
       return false;
     }
@@ -280,9 +329,33 @@ class Reader {
 
   void FindBeneath(absl::string_view value) {
     const auto opening = Known().inner_field.AtStart(value.substr(0, kContextBytes / 2));
-    if (!opening) return (void)FindInNextItem(InProse(kind_), value);
+    if (!opening) return FindInMembers(absl::StripPrefix(value, "{"));
     value.remove_prefix(opening->size());
     Add(kind_, LeadingQuote(value).empty() ? InlineValue(value) : QuotedValue(value));
+  }
+
+  // The lines beneath a name: the items of a YAML list, or for a name such as "passwords" the
+  // members of a map or a section. They end at the first line of another form.
+  void FindInMembers(absl::string_view rest) {
+    if (!absl::ConsumePrefix(&rest, "\n") && !absl::ConsumePrefix(&rest, "\r\n")) return;
+    const bool has_members =
+        absl::EndsWithIgnoreCase(name_, "passwords") || absl::EndsWithIgnoreCase(name_, "tokens");
+    const size_t indent = rest.find_first_not_of(' ');
+    // No more than a stream keeps of what came before a line, so that chunks make no difference.
+    for (size_t at = 0; at < std::min(rest.size(), kContextBytes / 2);) {
+      absl::string_view line = rest.substr(at, rest.find('\n', at) - at);
+      at += line.size() + 1;
+      if (line.find_first_not_of(' ') != indent || indent == line.npos) return;
+      if (line[indent] == '#') continue;
+      const bool is_item = absl::StartsWith(line.substr(indent), "- ");
+      const auto value = is_item       ? line.substr(indent + 2)
+                         : has_members ? Known().member.AtStart(line)
+                                       : std::nullopt;
+      if (!value) return;
+      if (absl::StartsWith(*value, "-")) continue;
+      Add(is_item ? InProse(kind_) : kind_,
+          LeadingQuote(*value).empty() ? LineValue(*value) : QuotedValue(*value));
+    }
   }
 
   // The item of a YAML list that is on the next line.

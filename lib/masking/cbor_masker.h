@@ -2,6 +2,8 @@
 
 #include <vector>
 
+#include <absl/status/statusor.h>
+
 #include "lib/masking/document_masker.h"
 
 namespace sandy::masking {

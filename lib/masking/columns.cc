@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include <absl/strings/ascii.h>
+#include <absl/strings/match.h>
 #include <absl/strings/str_split.h>
 #include <absl/strings/strip.h>
 
@@ -31,7 +32,7 @@ std::vector<absl::string_view> SplitCells(absl::string_view line, char separator
 }
 
 bool IsHeading(absl::string_view cell) {
-  return cell.size() <= kMaxHeadingBytes && cell.find_first_of("=:{}[]\"") == cell.npos &&
+  return cell.size() <= kMaxHeadingBytes && cell.find_first_of("=:{}[]\"'$;<>") == cell.npos &&
          SplitWords(cell).size() <= kMaxHeadingWords;
 }
 
@@ -49,7 +50,11 @@ void ColumnFinder::LookForHeader(absl::string_view lines, Finder& finder) {
       std::vector<NameKind> kinds;
       for (const absl::string_view cell : cells) {
         const NameKind kind = finder.Classify(cell);
-        kinds.push_back(kind >= NameKind::kLikely ? kind : NameKind::kPlain);
+        // In a table, a column such as "order_key" usually holds ids.
+        const bool may_be_id = kind == NameKind::kLikely && absl::EndsWithIgnoreCase(cell, "key");
+        kinds.push_back(may_be_id                   ? NameKind::kWeak
+                        : kind >= NameKind::kLikely ? kind
+                                                    : NameKind::kPlain);
       }
       if (std::ranges::max(kinds) == NameKind::kPlain) continue;
       header_ = std::string(line);

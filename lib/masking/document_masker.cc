@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include <absl/strings/ascii.h>
 #include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
 
@@ -158,7 +159,12 @@ DocumentMasker::Place DocumentMasker::PlaceOf(absl::string_view token,
 void DocumentMasker::Text(absl::string_view token, absl::string_view raw) {
   held_from_ = kNowhere;
   const Place place = PlaceOf(token, raw);
-  if (next_.field.role == Role::kValue) return pair_values_.push_back({place, next_});
+  if (next_.field.role == Role::kValue) {
+    // DynamoDB wraps each value, and so a pair's name too: {"name": {"S": "password"}}.
+    const Position& outer = groups_[depth_].position;
+    if (outer.field.role == Role::kName) NoteName(raw, groups_[outer.holder]);
+    return pair_values_.push_back({place, next_});
+  }
   if (next_is_item_) return MaskListItem(place, raw);
   if (next_.field.role == Role::kName || next_.field.role == Role::kType) NoteForPair(raw);
   Mask(place, next_);
@@ -172,12 +178,16 @@ void DocumentMasker::Number(absl::string_view token) {
   }
 }
 
+void DocumentMasker::NoteName(absl::string_view raw, Group& pair) {
+  if (pair.pair_names.size() + raw.size() > kMaxNoteBytes) return;
+  const absl::string_view name = Decode(raw, storage_);
+  pair.pair_names.append(name.data(), name.size()).push_back('\0');
+}
+
 void DocumentMasker::NoteForPair(absl::string_view raw) {
   Group& group = groups_[depth_];
   if (next_.field.role == Role::kName) {
-    if (group.pair_names.size() + raw.size() > kMaxNoteBytes) return;
-    const absl::string_view name = Decode(raw, storage_);
-    group.pair_names.append(name.data(), name.size()).push_back('\0');
+    NoteName(raw, group);
   } else if (raw == "SecureString") {
     group.kind_by_type = NameKind::kAlways;
   } else if (raw == "PARAMETER_STORE" || raw == "SECRETS_MANAGER") {
@@ -197,7 +207,12 @@ void DocumentMasker::MaskListItem(const Place& place, absl::string_view raw) {
   const bool is_option = absl::StartsWith(raw, "-");
   const NameKind after_option = std::exchange(list.after_option, NameKind::kUnknown);
   if (!is_option && after_option != NameKind::kUnknown) kind = after_option;
-  if (is_option && !absl::StrContains(raw, '=')) list.after_option = rules_.finder().Classify(raw);
+  if (is_option) {
+    const NameKind of_option = rules_.finder().Classify(raw.substr(0, raw.find('=')));
+    if (!absl::StrContains(raw, '=')) list.after_option = of_option;
+    // However random its value looks, "--client-id=..." explains it.
+    if (kind == NameKind::kUnknown && of_option == NameKind::kPlain) kind = of_option;
+  }
   if (position.field.role != Role::kCommand) return Mask(place, position);
 
   // An option such as "-p" means a password only to some programs.

@@ -42,6 +42,8 @@ class DocumentMasker : public Masker {
 
   absl::Status Open();
   void Close();
+  // Whether the next value is an item of a list in which no number is a secret.
+  bool IsPlainItem() const { return next_is_item_ && next_.field.kind <= NameKind::kUnknown; }
   size_t depth() const { return depth_; }
 
   // `raw` is the part of `token` that Decode takes.
@@ -96,6 +98,7 @@ class DocumentMasker : public Masker {
   }
   Place PlaceOf(absl::string_view token, absl::string_view raw) const;
   void ApplySchema(absl::string_view name);
+  void NoteName(absl::string_view raw, Group& pair);
   void NoteForPair(absl::string_view raw);
   void MaskListItem(const Place& place, absl::string_view raw);
   void Mask(const Place& place, const Position& position, absl::string_view command = {});

@@ -52,10 +52,6 @@ void FileMasker::SetFileStart(absl::string_view start) {
 }
 
 void FileMasker::Begin(Encoding encoding) {
-  if (encoding == Encoding::kBinary && options_.searches_binary) {
-    encoding = Encoding::kBytes;
-    options_.keep_length = true;
-  }
   encoding_ = encoding;
   if (encoding == Encoding::kBinary) return;
   if (encoding != Encoding::kBytes) {
@@ -69,9 +65,9 @@ void FileMasker::Begin(Encoding encoding) {
 absl::Status FileMasker::Add(absl::string_view piece, bool last, std::string& out) {
   if (!encoding_) {
     waiting_.append(piece.data(), piece.size());
-    const bool is_line =
-        absl::EndsWith(waiting_, "\n") && std::ranges::none_of(waiting_, IsControl);
-    if (!last && waiting_.size() < kEnoughToJudgeBytes && !is_line) return absl::OkStatus();
+    const bool has_line =
+        absl::StrContains(waiting_, '\n') && std::ranges::none_of(waiting_, IsControl);
+    if (!last && waiting_.size() < kEnoughToJudgeBytes && !has_line) return absl::OkStatus();
     Begin(DetectEncoding(waiting_));
     return Add(std::exchange(waiting_, {}), last, out);
   }

@@ -1,5 +1,6 @@
 #include "lib/masking/finder.h"
 
+#include <absl/strings/str_replace.h>
 #include <absl/strings/str_split.h>
 
 #include "lib/masking/assignments.h"
@@ -34,7 +35,7 @@ Finder::Finder(Names names, bool uses_names) : names_(std::move(names)), uses_na
   markers_.Add(kPrivateKeyMarker, kPrivateKey);
   for (size_t id = 0; id < shapes_.size(); ++id) {
     for (const absl::string_view marker : absl::StrSplit(shapes_[id]->markers, ' ')) {
-      markers_.Add(marker, static_cast<int>(id));
+      markers_.Add(absl::StrReplaceAll(marker, {{"~", " "}}), static_cast<int>(id));
     }
   }
 }

@@ -24,6 +24,14 @@ bool IsWord(absl::string_view token) {
          token == "Infinity" || token == "-Infinity";
 }
 
+// The size of a sample such as [1700000000,"0.25"] at the front of `input`, or zero.
+size_t SampleSize(absl::string_view input) {
+  const size_t time_end = 1 + kNumber.Span(input.substr(1));
+  if (time_end == 1 || !absl::StartsWith(input.substr(time_end), ",\"")) return 0;
+  const size_t value_end = time_end + 2 + kNumber.Span(input.substr(time_end + 2));
+  return absl::StartsWith(input.substr(value_end), "\"]") ? value_end + 2 : 0;
+}
+
 // Takes "\uXXXX" from the front of `raw`.
 std::optional<uint32_t> TakeUnit(absl::string_view& raw) {
   uint32_t unit = 0;
@@ -125,7 +133,14 @@ JsonMasker::Step JsonMasker::ReadPunctuation(absl::string_view& input) {
   } else if (mark == ',' && expect_ == Expect::kCommaOrEnd) {
     expect_ = closers_.back() == '}' ? Expect::kName : Expect::kValue;
   } else if (mark == '{' || mark == '[') {
-    if (!BeginValue() || !Open().ok()) return Step::kMalformed;
+    if (!BeginValue()) return Step::kMalformed;
+    // A reply from Prometheus is little else.
+    if (const size_t size = mark == '[' && IsPlainItem() ? SampleSize(input) : 0; size > 0) {
+      EndValue();
+      input.remove_prefix(size);
+      return Step::kDone;
+    }
+    if (!Open().ok()) return Step::kMalformed;
     closers_ += mark == '{' ? '}' : ']';
     expect_ = mark == '{' ? Expect::kNameOrEnd : Expect::kValueOrEnd;
   } else if (!closers_.empty() && mark == closers_.back() && expect_ != Expect::kValue &&

@@ -6,6 +6,7 @@
 #include <absl/strings/ascii.h>
 #include <absl/strings/match.h>
 #include <absl/strings/str_join.h>
+#include <absl/strings/strip.h>
 
 #include "lib/masking/word_set.h"
 
@@ -17,30 +18,31 @@ using Words = std::span<const std::string>;
 struct Vocabulary {
   WordSet stems{
       "pass pwd pswd psk _pw -pw .pw dpw tpw secret token key cred auth cookie bearer jwt salt "
-      "pepper sig session sessid hmac licen seed mnemonic _pat _pin hook"
-      " pw= pw: pw\" user.info userinfo user_info"};
+      "pepper sig session sessid hmac licen seed mnemonic _pat _pin hook login encrypt community "
+      "honeycomb bundle_ signer _priv _tok"
+      " pw= pw: pw\" pw\\ user.info userinfo user_info"};
 
   // These also count at the end of a longer word, as in PGPASSWORD.
   WordSet password_endings{
       "password passwords passwd passphrase passcode pswd dbpass requirepass storepass keypass "
-      "adminpass rootpass userpass masterauth pwd pw"};
+      "adminpass rootpass userpass masterauth psk pwd pw"};
   WordSet secret_endings{
       "apikey secretkey accesskey privatekey privkey authkey masterkey appkey licensekey "
       "clientsecret appsecret jwtsecret authtoken accesstoken apitoken refreshtoken sessiontoken"};
-  WordSet secrets{"psk bearer jwt pepper mnemonic authorization"};
-  WordSet likely{"tokens apikeys pat salt"};
+  WordSet secrets{"authtok bearer jwt pepper mnemonic authorization"};
+  WordSet likely{"tokens apikeys pat salt community"};
   WordSet weak{
       "authentication signature sig hmac session sessionid phpsessid jsessionid seed "
-      "license licence secrets keys"};
+      "license licence secrets keys login encrypt appid signer priv sec sk tok"};
 
   // What comes before "key", "token" or "secret" says whether it opens a door.
   WordSet secret_keys{
       "api secret private priv access encryption encrypt decryption signing sign master license "
       "licence app application auth client shared account subscription service admin write deploy "
       "hmac jwt session consumer crypto aes cipher fernet webhook integration ingest ingestion "
-      "insert role server unseal root mac bgp"};
+      "insert role server unseal root mac bgp security activation"};
   WordSet plain_keys{
-      "partition sort hash range primary foreign unique object s3 cache idempotency idempotent "
+      "partition sort hash range foreign unique object s3 cache idempotency idempotent "
       "public pub publishable site kms tag topology label parameter output input attribute "
       "project issue lock shard dedupe dedup deduplication message msg i18n translation row "
       "column index map metric group json config state file bucket prefix source destination "
@@ -48,21 +50,22 @@ struct Vocabulary {
       "flag annotation selector taint condition context header field host queue topic business "
       "time mapping route response value by resource rate body bound watermark subject roles "
       "property meta tagging boundary ssh s3object natural ordering binding redis manifest "
-      "dimension template artifact code name id"};
+      "dimension template artifact code name id gpg pgp"};
   WordSet plain_tokens{
       "next page pagination paging continuation continue forward backward previous prev start "
       "starting marker cursor client request idempotency idempotent creation change lock sequence "
-      "sync resume version revision concurrency update result retrieval query job cancellation "
+      "sync resume version revision concurrency update result retrieval query cancellation "
       "fencing dkim purchase offer feedback anomaly unit share registration design last per "
       "grant checkpoint consumption product task block configuration unexpected eos bos pad unk "
       "stop"};
+  WordSet forwarders{"proxy fastcgi uwsgi scgi grpc memcached"};  // As in nginx's proxy_pass.
   WordSet plain_token_counts{"max min input output prompt completion total num cached dkim http"};
   WordSet secret_secrets{
       "client jwt session app application api shared webhook hook signing cookie oauth hmac "
       "consumer token encryption key nextauth access csrf totp otp mfa radius verify"};
   WordSet plain_secrets{
       "existing pull tls ssl cert certificate ca k8s kube kubernetes source target external "
-      "sealed image manager"};
+      "sealed image manager from"};
 
   // A name that starts with one of these is a switch or a limit.
   WordSet switches{
@@ -70,6 +73,7 @@ struct Vocabulary {
       "manage store force include mask redact expire hard"};
   // A name that holds one of these goes with a digest or with something meant to be seen.
   WordSet published{"checksum digest fingerprint thumbprint sha md etag public publishable pub"};
+  WordSet domains{"com io net org dev"};
   // These can follow the word that decides, and change nothing.
   WordSet suffixes{
       "value val string str binary b base encoded data prod production staging stage dev test old "
@@ -95,7 +99,7 @@ struct Vocabulary {
       "certificates ca crt csr bundle chain pair ring vault schema arg yaml yml txt conf xml "
       "properties ini toml sh py js ts go java rb php html log cache total rate errors failures "
       "kid mirror blob xpath vendor behavior list specs generation map zone run attempts sid "
-      "function stack "
+      "function stack number hasher hashers encoder validator validators lifespan rule rules "
       "cluster group stream resource instance build release etag"};
 };
 
@@ -124,19 +128,31 @@ NameKind ByQualifier(absl::string_view before, const WordSet& secret, const Word
   return In(plain, before) ? NameKind::kPlain : otherwise;
 }
 
+NameKind KindOfKey(absl::string_view word, absl::string_view before) {
+  const absl::string_view qualifier = word == "key" ? before : absl::StripSuffix(word, "key");
+  const bool says_little =
+      word != "key" || before.empty() || before == "primary" || before == "secondary";
+  return ByQualifier(qualifier, Known().secret_keys, Known().plain_keys,
+                     says_little ? NameKind::kWeak : NameKind::kLikely);
+}
+
+NameKind KindOfPassword(absl::string_view word, absl::string_view before) {
+  if (EndsWithAny(word, Known().password_endings)) return NameKind::kPassword;
+  if (before == "pass" && (word == "phrase" || word == "word")) return NameKind::kPassword;
+  if (word != "pass" && word != "pin") return NameKind::kUnknown;
+  if (Known().forwarders.Has(before)) return NameKind::kPlain;
+  return before.empty() ? NameKind::kSecret : NameKind::kPassword;
+}
+
 // `before` is the previous word, or empty.
 NameKind KindOfWord(absl::string_view word, absl::string_view before) {
   const Vocabulary& known = Known();
-  if (EndsWithAny(word, known.password_endings)) return NameKind::kPassword;
-  if (word == "pass" || word == "pin") {
-    return before.empty() ? NameKind::kSecret : NameKind::kPassword;
-  }
+  if (const NameKind kind = KindOfPassword(word, before); kind != NameKind::kUnknown) return kind;
   if (known.secrets.Has(word) || EndsWithAny(word, known.secret_endings)) return NameKind::kSecret;
-  if (word == "key") {
-    return ByQualifier(before, known.secret_keys, known.plain_keys,
-                       before.empty() ? NameKind::kWeak : NameKind::kLikely);
-  }
-  if (word == "keys" && In(known.secret_keys, before)) return NameKind::kLikely;
+  if (absl::EndsWith(word, "key")) return KindOfKey(word, before);
+  if (word == "team" && before == "honeycomb") return NameKind::kLikely;
+  if (word == "keys" && (before == "cookie" || In(known.secret_keys, before)))
+    return NameKind::kLikely;
   if (word == "token") return In(known.plain_tokens, before) ? NameKind::kPlain : NameKind::kSecret;
   if (word == "tokens" && In(known.plain_token_counts, before)) return NameKind::kPlain;
   if (absl::EndsWith(word, "secret")) {
@@ -145,10 +161,11 @@ NameKind KindOfWord(absl::string_view word, absl::string_view before) {
   if (word == "credential" || word == "credentials" || word == "creds") {
     return NameKind::kSecretOrName;
   }
-  if (word == "cookie" || word == "cookies") return NameKind::kCookie;
-  if ((word == "info" && before == "user") || word == "userinfo" || word == "auth")
+  if (absl::EndsWith(word, "cookie") || word == "cookies") return NameKind::kCookie;
+  if ((word == "info" && before == "user") || word == "userinfo" || word == "auth" ||
+      word == "oauth") {
     return NameKind::kLogin;
-
+  }
   if (known.likely.Has(word) || absl::EndsWith(word, "token")) return NameKind::kLikely;
   return known.weak.Has(word) ? NameKind::kWeak : NameKind::kUnknown;
 }
@@ -158,10 +175,12 @@ NameKind KindOfLast(Words words) {
   return KindOfWord(WithoutDigits(words.back()), before);
 }
 
-// Two names end in a word that explains, and are secrets all the same.
+// A few names end in a word that explains or says nothing, and are secrets all the same.
 bool IsKnownException(Words words) {
   if (words.size() < 2) return false;
   const std::string& before = words[words.size() - 2];
+  // Ruby's Bundler names a login after its host, as in BUNDLE_GEMS__EXAMPLE__COM.
+  if (words[0] == "bundle") return words.size() > 2 && Known().domains.Has(words.back());
   if (words.back() == "hash") return before == "password";
   return words.back() == "id" && before == "secret" && words.size() > 2 &&
          (words[0] == "vault" || words[words.size() - 3] == "approle");
@@ -182,6 +201,9 @@ NameKind KindOfWords(Words words) {
     return KindOfLast(words) == NameKind::kPassword && !In(known.published, words[0])
                ? NameKind::kPassword
                : NameKind::kPlain;
+  }
+  if (words.size() > 2 && words.back() == "value" && words[words.size() - 2] == "header") {
+    return std::max(NameKind::kWeak, KindOfWords(words.first(words.size() - 2)));
   }
   while (words.size() > 1 && In(known.suffixes, words.back()))
     words = words.first(words.size() - 1);

@@ -33,6 +33,10 @@ bool IsUrlPassword(absl::string_view password) {
   return end == 0 || end == password.npos || !absl::StrContains("/?,", password[end]);
 }
 
+bool LooksLikeChosenPassword(absl::string_view word) {
+  return LooksLikeCredential(word) && !absl::StartsWithIgnoreCase(word, "test");
+}
+
 bool IsEncodedPrivateKey(absl::string_view text) {
   std::string pem;
   return absl::Base64Unescape(text.substr(0, text.size() / 4 * 4), &pem) &&
@@ -72,6 +76,10 @@ std::span<const Shape> SecretShapes() {
       {"npm_ hf_ shpat_ shpss_ shpca_ lin_api_ dop_v1_ doo_v1_ sbp_ gsk_", kStartOfWord, Pattern(R"([a-z_1]+_[A-Za-z0-9]{30,})"), HasDigitOrMixedCase},
       {"glsa_ glc_ dckr_pat_ sntrys_ sntryu_ pypi-ag hvs. hvb. hvr. sq0atp- sq0csp- tskey- nrak- nrii- pmak- atatt3 dp.st. dp.pt. pscale_ age-secret-key-1",
        kStartOfWord, Pattern(R"([A-Za-z0-9]+(?:\.[sp]t)?[._-]?[\w+/=-]{24,})"), HasDigitOrMixedCase},
+      {"sk_ pk_ key- ntn_ secret_", kStartOfWord, Pattern(R"([a-z]+[-_]([A-Za-z0-9]{32,}))"), LooksLikeKeyMaterial},
+      {"sdk-", kStartOfWord, Pattern(R"(sdk-([\w-]{36}))"), IsUuid},
+      {"-us1 -us2 -us3 -us4 -us5 -us6 -us7 -us8 -us9", kOnItsLine, Pattern(R"(\b([0-9a-f]{32})-us\d)")},
+      {"/token:", kAnywhere, Pattern(R"(/token:(\w{32,}))"), LooksLikeKeyMaterial},
       {"dapi pul-", kStartOfWord, Pattern(R"((?:dapi|pul-)[0-9a-f]{32,})")},
       {".atlasv1.", kAnywhere, Pattern(R"(\.atlasv1\.([\w-]{40,}))")},
       {"eyj", kStartOfWord, Pattern(R"(eyJ[\w-]{7,}\.[\w-]{2,}\.[\w-]{8,}(?:\.[\w-]{16,})*)")},
@@ -96,6 +104,9 @@ std::span<const Shape> SecretShapes() {
       {"?password= &password=", kAnywhere, Pattern(R"(.\w+=([^\s&"'<\\]+))")},
       {"x-amz-signature= x-goog-signature= x-amz-security-token= ?signature= &signature= ;signature= ?sig= &sig= ;sig=",
        kAnywhere, Pattern(R"([^=]+=([\w%+/=~.-]{16,}))")},
+
+      {".infura.io/ .alchemy.com/", kAnywhere, Pattern(R"([\w.]+/v\d/([\w-]{20,}))")},
+      {"?code= &code= ?appid= &appid=", kAnywhere, Pattern(R"([^=]+=([\w%+/~.-]{24,}=*))"), LooksLikeKeyMaterial},
 
       // Webhooks, which need no other proof than their URL.
       {"hooks.slack.com/", kAnywhere, Pattern(R"(hooks\.slack\.com/\w+/(?:\w+/)+(\w{16,}))")},
@@ -124,8 +135,13 @@ std::span<const Shape> CommandShapes() {
       {"login useradd", kStartOfWord, Pattern(R"((?:login|useradd)(?: -)" OPTIONS R"(| [\w.:/$-]+ -)" OPTIONS R"(| )-p )" ARGUMENT)},
       {"-passin -passout", kAnywhere, Pattern(R"(-pass\w+ pass:([^\s"'\\]+))")},
       {"-register", kAnywhere, Pattern(R"(-register)" OPTIONS R"(-(?:activation-)?code[ =])" ARGUMENT)},
-      {"unseal", kStartOfWord, Pattern(R"(Unseal Key \d+: (\S+))"), LooksLikeKeyMaterial},
-      {"password", kStartOfWord, Pattern(R"((?i)password (?:for \S+ )?(?:is|was|to|-|(?:is |was )?(?:generated|set|changed|reset) (?:for \S+:|to)):? ([^\s"\\]{8,}))"), LooksLikeCredential},
+      {"unseal", kStartOfWord, Pattern(R"((?i)unseal(?: key \d+:)? ([\w+/=]+))"), LooksLikeKeyMaterial},
+      {"password", kStartOfWord, Pattern(R"((?i)password (?:for \S+ )?(?:is|was|to|-|(?:is |was )?(?:generated|set|changed|reset) (?:for \S+:|to)):? ([^\s"'`\\]{8,}))"), LooksLikeCredential},
+      {"password", kStartOfWord, Pattern(R"((?i)password (?:(?:for \S+ )?(?:is|was|to|set to):? ['`]|`)([^\s'`]{6,})['`])")},
+      {"zip~-p", kAnywhere, Pattern(R"(zip -P )" ARGUMENT)},
+      {"http-basic.", kAnywhere, Pattern(R"(http-basic\.\S+ \S+ )" ARGUMENT)},  // Composer.
+      {">auth('", kAnywhere, Pattern(R"(>auth\('([^'\n]+)'\))")},  // Redis, in PHP's stack traces.
+      {"securestring", kStartOfWord, Pattern(R"re(SecureString",[^{}]{0,400}?"[Vv]alue": ?"([^"\n]+)")re")},
       {"sqlcmd", kStartOfWord, Pattern(R"(sqlcmd)" OPTIONS R"(-P ?)" ARGUMENT)},
       {"ldapsearch ldapadd ldapmodify", kStartOfWord, Pattern(R"(ldap\w+)" OPTIONS R"(-w )" ARGUMENT)},
       {"curl", kStartOfWord, Pattern(R"(curl)" OPTIONS R"((?:-[a-zA-Z]*u ?|--user[ =])\\?["']?[^\s:"']*:([^\s"'\\]+))")},
@@ -137,8 +153,22 @@ std::span<const Shape> CommandShapes() {
       {"-stdin", kOnItsLine, Pattern(R"(echo (?:-n )?)" ARGUMENT R"( *\|[^|\n]*pass[^|\n]*-stdin)")},
       {"identified", kStartOfWord, Pattern(R"((?i)identified (?:with \w+ )?by (?:password )?)" R"re((?:'([^'\n]+)'|\\?"([^"\\\n]+)))re")},
       {"__construct(", kAnywhere, Pattern(R"(__construct\('\w+:[^'\n]*', '[^'\n]*', '([^'\n]+)')")},  // PDO, in PHP's stack traces.
+      {R"("value":~")", kAnywhere, Pattern(R"re("value": "([^"\n]+)",\s+"type": "string",\s+"sensitive": true)re")},  // An output in Terraform's state.
       {"override_special", kStartOfWord, Pattern(R"re(override_special": ?(?:null|"[^\n]*?"),\s*"result": ?"([^"\n]+)")re")},  // Terraform's random_password.
-      {":5432:", kAnywhere, Pattern(R"((?m):5432:[\w*-]+:[\w*.-]+:(\S+)\r?$)")},  // A line of .pgpass.
+      {":5432: :5439: :6432:", kAnywhere, Pattern(R"re((?m):\d+:[\w*-]+:[\w*.-]+:([^\s"']+)(?:["']|\r?$))re")},  // A line of .pgpass.
+      {"sshpass", kStartOfWord, Pattern(R"re(sshpass\\?["'], \\?["']-p\\?["'], )re" ARGUMENT)},
+      {"lftp", kStartOfWord, Pattern(R"(lftp(?: )" OPTIONS R"(| )-u ["']?[\w.@-]+,([^\s"'\\]+))")},
+      {"sqlplus expdp impdp rman", kStartOfWord, Pattern(R"(\w+(?: -\w+| target)* ["']?\w+/([^\s"'@]+)@)")},
+      {"alias~set config~host", kAnywhere, Pattern(R"((?:alias set|config host add) \S+ http\S+ \S+ )" ARGUMENT)},
+      {"login", kStartOfWord, Pattern(R"(login ([\w.-]{20,}))"), LooksLikeKeyMaterial},
+      {"~-p~ ~-k~ ~-w~ ~-a~", kAnywhere, Pattern(R"( -\w )" ARGUMENT), LooksLikeGeneratedPassword},
+      {"nuget", kStartOfWord, Pattern(R"(nuget push)" OPTIONS R"(-k )" ARGUMENT)},
+      {"pass~", kStartOfWord, Pattern(R"((?m)PASS ([^\s\\"/]+)(?:\r?$|\\[rn]))"), LooksLikeChosenPassword},  // FTP.
+      {"stats~auth", kAnywhere, Pattern(R"(stats auth [^\s:]+:([^\s\\"]+))")},  // HAProxy.
+      {"auth=(", kAnywhere, Pattern(R"(auth=\([^,\n]+, ?)" R"re((?:'([^'\n]+)'|\\?"([^"\\\n]+)))re")},  // Python's requests.
+      {"set~password", kStartOfWord, Pattern(R"((?i)set password (?:for \S+ )?= ?(?:password\()?)" R"re((?:'([^'\n]+)'|\\?"([^"\\\n]+)))re")},
+      {"following~password", kAnywhere, Pattern(R"(following password[^\n:]*:\s+([0-9a-f]{32}))")},  // Jenkins.
+      {"secret-id secret_id", kAnywhere, Pattern(R"((?i)secret.id\\?["']?[ :=]+\\?["']?([\w-]{36}))"), IsUuid},  // Vault's AppRole.
   };
   // clang-format on
   return shapes;

@@ -17,7 +17,7 @@ struct Shape {
   };
 
   // Texts of three bytes or more, which spaces separate. The pattern is tried only where one
-  // occurs, in any letter case.
+  // occurs, in any letter case. In one, "~" stands for a space.
   const char* markers;
   Place place;
   Pattern pattern;  // What it gives is the secret.

@@ -1,5 +1,9 @@
 #include "lib/masking/text_masker.h"
 
+#include <algorithm>
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
 
 #include "lib/masking/assignments.h"
@@ -26,11 +30,17 @@ absl::Status TextMasker::Add(absl::string_view piece, bool last, std::string& ou
   if (const size_t newline = piece.rfind('\n'); newline != piece.npos) {
     lines_end_ = text_.size() + newline + 1;
   }
+  if (const size_t nul = options_.keep_length_after_nul ? piece.find('\0') : piece.npos;
+      nul != piece.npos) {
+    keep_length_from_ = std::min(keep_length_from_, dropped_ + text_.size() + nul);
+  }
   text_.append(piece.data(), piece.size());
-  const bool is_overlong = text_.size() - std::max(lines_end_, passed_) > kMaxLineBytes;
-  if (!last && !is_overlong && lines_end_ == earlier_lines_end) return absl::OkStatus();
+  const size_t whole = finder_.uses_names() ? lines_end_ : EndOfWords();
+  const bool has_grown = whole > (finder_.uses_names() ? earlier_lines_end : passed_);
+  const bool is_overlong = text_.size() - std::max(whole, passed_) > kMaxLineBytes;
+  if (!last && !is_overlong && !has_grown) return absl::OkStatus();
 
-  const absl::string_view text(text_.data(), last || is_overlong ? text_.size() : lines_end_);
+  const absl::string_view text(text_.data(), last || is_overlong ? text_.size() : whole);
   Findings findings(text);
   finder_.Find(findings);
   if (finder_.uses_names()) {
@@ -47,9 +57,19 @@ absl::Status TextMasker::Add(absl::string_view piece, bool last, std::string& ou
 size_t TextMasker::EndOfSettledLines(const Findings& findings) const {
   const absl::string_view text = findings.text();
   if (findings.unfinished() < text.size()) return StartOfLine(text, findings.unfinished());
-  const size_t last_line = StartOfLine(text, text.size() - 1);
-  const bool waits = finder_.uses_names() && IsValueAwaitingName(text.substr(last_line));
-  return waits ? last_line : text.size();
+  if (!finder_.uses_names()) return text.size();
+  size_t line = StartOfLine(text, text.size() - 1);
+  if (IsValueAwaitingName(text.substr(line))) return line;
+  // A value's type may come between it and the line that says what it is.
+  if (line == 0 || !absl::StrContains(text.substr(line, 64), "\"type\":")) return text.size();
+  line = StartOfLine(text, line - 1);
+  return IsValueAwaitingName(text.substr(line)) ? line : text.size();
+}
+
+// The last word may still grow into a secret. None starts with a character beyond ASCII.
+size_t TextMasker::EndOfWords() const {
+  const auto space = std::find_if(text_.rbegin(), text_.rend(), absl::ascii_isspace);
+  return std::find_if(space.base(), text_.end(), absl::ascii_isascii) - text_.begin();
 }
 
 void TextMasker::PassOn(Findings findings, size_t end, std::string& out) {
@@ -59,7 +79,8 @@ void TextMasker::PassOn(Findings findings, size_t end, std::string& out) {
     out.append(text_, passed_, begin - passed_);
     const absl::string_view quote = secret.needs_quotes ? "\"" : "";
     const size_t size = secret.end - begin - std::min(secret.end - begin, 2 * quote.size());
-    absl::StrAppend(&out, quote, options_.keep_length ? Filler(size) : std::string(kMask), quote);
+    const bool keeps_length = dropped_ + begin >= keep_length_from_;
+    absl::StrAppend(&out, quote, keeps_length ? Filler(size) : std::string(kMask), quote);
     passed_ = secret.end;
     if (dropped_ + secret.end > options_.count_from && dropped_ + begin < options_.count_to)
       ++count_;

@@ -12,15 +12,16 @@ namespace sandy::masking {
 struct TextOptions {
   // Each mask is as long as its secret, so that the text keeps its length and its offsets.
   bool keep_length = false;
-  // For FileMasker: binary data is searched as if it were text, and keeps its length.
-  bool searches_binary = false;
+  // The same from the first NUL on, since what has one may be an archive.
+  bool keep_length_after_nul = false;
   // Only secrets that reach into these offsets are counted.
   uint64_t count_from = 0;
   uint64_t count_to = std::numeric_limits<uint64_t>::max();
 };
 
 // Masks text of any format. It passes on each line once that is complete, unless the line may
-// belong to a secret on the next, so a live log is not delayed. It never fails.
+// belong to a secret on the next, so a live log is not delayed. If only shapes are sought, it
+// passes on each word. It never fails.
 class TextMasker final : public Masker {
  public:
   // `finder` must outlive this.
@@ -36,6 +37,7 @@ class TextMasker final : public Masker {
 
  private:
   size_t EndOfSettledLines(const Findings& findings) const;
+  size_t EndOfWords() const;
   void PassOn(Findings findings, size_t end, std::string& out);
 
   Finder& finder_;
@@ -46,6 +48,7 @@ class TextMasker final : public Masker {
   size_t lines_end_ = 0;   // Where its last complete line ends.
   uint64_t dropped_ = 0;   // How much came before it.
   bool mid_line_ = false;  // What has been passed on ends inside a line.
+  uint64_t keep_length_from_ = options_.keep_length ? 0 : std::numeric_limits<uint64_t>::max();
   uint64_t count_ = 0;
 };
 

@@ -92,6 +92,12 @@ absl::string_view InlineValue(absl::string_view text) {
       absl::StartsWith(text, "$(")) {
     return LineValue(text);
   }
+  // So may a placeholder, such as <your token here>.
+  if (const size_t close = text.substr(0, kMaxFieldNameBytes).find_first_of(">\n");
+      absl::StartsWith(text, "<") && close != text.npos && text[close] == '>' &&
+      absl::StrContains(text.substr(0, close), ' ')) {
+    return text.substr(0, close + 1);
+  }
   size_t end = 0;
   while (end < text.size() && !EndsInlineValue(text.substr(end))) ++end;
   return WithoutStrayBrackets(text.substr(0, end));

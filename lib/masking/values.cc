@@ -18,6 +18,7 @@ namespace {
 constexpr size_t kMinPinDigits = 4;
 constexpr size_t kMinTokenDigits = 16;
 constexpr size_t kMinCredentialBytes = 6;
+constexpr size_t kMinGeneratedBytes = 12;
 constexpr size_t kMinKeyBytes = 16;
 constexpr size_t kMinRandomBytes = 20;
 constexpr size_t kMinHexKeyDigits = 32;
@@ -30,14 +31,15 @@ constexpr ByteSet kInRandomValue("+/=_-.~!@#$%^&*()?", /*alphanumeric=*/true);
 struct Forms {
   Pattern placeholder{
       R"((?s)\$\{.*\}.*|\$\(.*|\$[A-Z_][A-Z0-9_]*|\$[a-z_]+|\$\d|\$env:\w+|\{\{.*|#\{.*\}|\{\w*\})"
-      R"(|%\(\w+\)s|%\w+%|%[sv]|<[\w .:-]+>|\*+|[xX]{3,}|\.{3,}|-+|\?|\[masked.*|\[m\w*\*\]|`.*`|!(?:Ref|Sub)\b.*)"
+      R"(|%\(\w+\)s|%[\w.():]+%(?:/.*)?|%[sv]|<[\w .:-]+>|\*+|[xX]{3,}|\.{3,}|-+|\?|\[masked.*|\[m\w*\*\]|`.*`|!(?:Ref|Sub)\b.*)"
       R"(|(?i)[\[(<*_]*(?:redacted|filtered|hidden|masked|scrubbed|sensitive(?: value)?)[\])>*_]*)"
-      R"(|<%.*|\$__\w+\{.*|\w+\(['"]?\*+['"]?\)?)"};
+      R"(|hidden_due_to_\w+|<%.*|\$__\w+\{.*|\w+\(['"]?\*+['"]?\)?)"};
   // Where a secret is kept, or code that fetches it.
   Pattern reference{
       R"((?s)arn:[\w-]+:.*|[a-zA-Z][\w+.:-]*://.*|(?:vault|ssm|secretsmanager|file|classpath):.*/.*)"
-      R"(|alias/.*|projects/.*|A[KS]IA[A-Z0-9]{16}(?:[/%].*)?|sha\d+[:-].*|pk_(?:live|test)_\w+)"
-      R"(|(?:process\.env|os\.(?i:environ|getenv)|System\.get|ENV\[|\$_[A-Z]+\[|var\.|env:[A-Z]).*)"
+      R"(|\$\$?\.[\w.\[\]]+|@\{.*\}|chauthtok\b.*|id=\w+(?:,.*)?|(?i:\(?\w+_id=.*))"
+      R"(|alias/.*|projects/.*|A[KS]IA[A-Z0-9]{16}(?:[/%].*)?|(?i:sha)\d+[:-].*|pk_(?:live|test)_\w+)"
+      R"(|(?:process\.env|os\.(?i:environ|getenv)|System\.(?:get|fetch_env)|ENV\[|\$_[A-Z]+\[|var\.|env:[A-Z]).*)"
       R"(|[a-z_][A-Za-z_.]{2,}\((?:["'].*|\)?))"};
   // These could be passwords too, so they count only if they speak of a secret.
   Pattern variable{
@@ -51,18 +53,21 @@ struct Forms {
       R"(-?\d+(?:\.\d+)*(?:[eE][+-]?\d+)?(?:ms|[smhdkKMG%]|[KMG]i?B?)?|(?:\d+[hms])+|P[T\d][\dA-Z]+)"};
   // As in "secretKey: password", which says where in a Kubernetes Secret to look.
   Pattern key_in_secret{
-      R"((?:[a-z]+[-_.])?(?:password|username|token)|\w+\.(?:key|crt|json)|api[-_]?key)"};
+      R"((?:[a-z]+[-_.])?(?:password|username|token)|\w+\.(?:key|crt|json)|api[-_]?key|[A-Z]*PASSWORD)"};
   Pattern login{R"([\w.@-]+[:/](.+))"};
   // Versions, resource ids, regions, files, hosts, algorithms, and keys in caches.
   Pattern identifier{
       R"(v?\d+\.\d+[\w.+-]*|[a-z]+(?:-[a-z]+)?-(?:[0-9a-f]{8}|[0-9a-f]{17})|[a-z]{2}(?:-[a-z]+)+-\d[a-z]?)"
-      R"(|[\w.@-]+\.[a-z]{2,8}(?::\d+)?|[\w.-]+(?::[\w.{}*-]+)+|[A-Z][A-Z\d]*(?:_[A-Z\d]+)+)"
+      R"(|[a-z]+(?:\.\w+){2,}|[\w-]+-\d+(?:\.\d+)+)"
+      R"(|(?:[a-z\d_.@-]+\.[a-z]{2,8}|[\w.@-]+\.[a-z]{2,4})(?::\d+)?|[\w.-]+(?::[\w.{}*-]+)+|[A-Z][A-Z\d]*(?:_[A-Z\d]+)+)"
       R"(|[a-zA-Z]+2?\([\d,]+\))"
       R"(|(?i:[her]s|aes|sha|rsa|pbkdf|argon|oauth|scram|hmac|ed|x)[-_]?(?i:sha)?[-_]?\d+(?:-?[a-zA-Z]{1,4})?)"};
   Pattern secret_name{
       R"((?:[a-z0-9]+[-./])*(?:secrets?|creds?|credentials?|tls|certs?|tokens?|auth|keys?|config)"
       R"(|regcred|registry|password|htpasswd|db|database|postgres|redis|oauth)(?:[-./][a-z0-9]+)*)"
-      R"(|[a-z]+-[a-z]+)"};
+      R"(|[a-z]+-[a-z]+|sh\.helm\..*)"};
+  Pattern phrase{R"([a-z]+(?: [a-z]+){2,})"};
+  Pattern uuid{R"([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})"};
   Pattern chosen_secret{R"((?:super|top|very|change|dev|insecure)-.*|.*secret-key)"};
   Pattern public_id{
       R"((?:pk|price|prod|cus|acct|sub|req|ch|pi|evt|org|user|plan)_\w+|(?:MI[IG]|AAAA|LS0tLS1).*)"};
@@ -71,11 +76,13 @@ struct Forms {
       "true false null none nil yes no on off enabled disabled required optional undefined unset "
       "default auto empty n/a string str text boolean number int any always never present missing "
       "set provided valid invalid expired ok unknown bearer basic include omit same-origin aws_iam "
-      "custom jwt oauth oauth2 api_key ask prompt latest seconds minutes hours days"};
+      "custom jwt oauth oauth2 api_key ask prompt latest seconds minutes hours days on_create "
+      ""};
   WordSet schemes{"bearer basic token apikey api-key key splunk bot sentry-bearer geniekey ssws"};
   WordSet prose{
       "the a an is are was be been not no to of for in on at or must should cannot your has have "
-      "with failed invalid incorrect required expired missing denied error too"};
+      "with failed invalid incorrect required expired missing denied error too via from by every "
+      "rotated files password?"};
 };
 
 const Forms& Known() {
@@ -146,12 +153,32 @@ bool IsProse(absl::string_view value) {
     ++words;
     common += Known().prose.Has(absl::AsciiStrToLower(word)) ? 1 : 0;
   }
-  return common * 3 > words || (common > 1 && common * 4 >= words);
+  return (common * 3 > words && value.size() > 1) || (common > 1 && common * 4 >= words);
+}
+
+// As in "key-0f1e...", or "2/1234:0f1e...".
+bool HoldsKeyMaterial(absl::string_view value) {
+  const auto parts = absl::StrSplit(value, absl::ByAnyChar("-_:,|"));
+  return std::any_of(parts.begin(), parts.end(), [](absl::string_view part) {
+    return part.size() >= kMinHexKeyDigits && std::ranges::all_of(part, absl::ascii_isalnum) &&
+           LooksLikeKeyMaterial(part);
+  });
 }
 
 bool IsLogin(absl::string_view value) {
-  const std::optional<absl::string_view> password = Known().login.AtStart(value);
-  return IsEncodedLogin(value) || LooksLikeCredential(password.value_or(value));
+  if (IsEncodedLogin(value) || IsUuid(value.substr(0, value.find(':')))) return true;
+  if (const std::optional<absl::string_view> password = Known().login.AtStart(value)) {
+    return LooksLikeCredential(*password) || (password->size() >= kMinKeyBytes &&
+                                              std::ranges::all_of(*password, absl::ascii_isalpha));
+  }
+  // The name of a method, such as "caching_sha2_password", has no capital.
+  return LooksLikeCredential(value) && std::ranges::any_of(value, absl::ascii_isupper);
+}
+
+bool IsChosenSecret(absl::string_view value) {
+  const Forms& known = Known();
+  if (!IsOneWord(value)) return known.phrase.MatchesWhole(value) && !IsProse(value);
+  return !known.secret_name.MatchesWhole(value) || known.chosen_secret.MatchesWhole(value);
 }
 
 bool IsSecret(NameKind kind, absl::string_view value) {
@@ -159,6 +186,10 @@ bool IsSecret(NameKind kind, absl::string_view value) {
   if (std::ranges::all_of(value, absl::ascii_isdigit)) {
     return kind >= NameKind::kSecret &&
            value.size() >= (kind == NameKind::kPassword ? kMinPinDigits : kMinTokenDigits);
+  }
+  if (kind >= NameKind::kSecretOrName && IsOneWord(value) && HoldsKeyMaterial(value)) {
+    return !Known().reference.MatchesWhole(value) && !IsPlaceholder(value) &&
+           !(value[0] == '/' && IsPath(value));
   }
   bool suspect = false;
   switch (kind) {
@@ -169,16 +200,16 @@ bool IsSecret(NameKind kind, absl::string_view value) {
       suspect = LooksLikeKeyMaterial(value);
       break;
     case NameKind::kLogin:
-      if (IsOneWord(value) && IsLogin(value) && !IsPath(value))
+      if (IsOneWord(value) && IsLogin(value) && !IsPath(value)) {
         return !Known().reference.MatchesWhole(value) && !IsPlaceholder(value);
+      }
       suspect = LooksLikeKeyMaterial(value);
       break;
     case NameKind::kLikely:
       suspect = LooksLikeCredential(value);
       break;
     case NameKind::kSecretOrName:
-      suspect = IsOneWord(value) && (!Known().secret_name.MatchesWhole(value) ||
-                                     Known().chosen_secret.MatchesWhole(value));
+      suspect = IsChosenSecret(value);
       break;
     case NameKind::kSecret:
     case NameKind::kPassword:
@@ -198,14 +229,35 @@ bool FindCookies(absl::string_view header, Findings& findings) {
     const size_t equals = cookie.find('=');
     const bool named =
         equals != cookie.npos && cookie.find_first_not_of('=', equals) != cookie.npos;
-    const bool is_alone = !named && cookie.size() == header.size() && IsOneWord(cookie);
+    const bool is_alone =
+        !named && cookie.size() == header.size() && cookie.find_first_of(" -_.") == cookie.npos;
     found |= FindNamedSecret(is_alone ? NameKind::kSecret : NameKind::kLikely,
                              cookie.substr(named ? equals + 1 : 0), findings);
   }
   return found;
 }
 
+// The rest of the URL says which service it calls.
+bool FindInWebhook(absl::string_view url, Findings& findings) {
+  bool found = false;
+  // Elsewhere, a UUID in a path is usually an id.
+  const bool takes_uuid = absl::StrContains(url, "/integrations/");
+  const absl::string_view path = absl::ClippedSubstr(url, url.find('/', sizeof "https:/"));
+  for (const absl::string_view part : absl::StrSplit(path.substr(0, path.find('?')), '/')) {
+    if (!IsSecret(NameKind::kWeak, part) && !(takes_uuid && IsUuid(part))) continue;
+    findings.Add(part);
+    found = true;
+  }
+  return found;
+}
+
 }  // namespace
+
+bool IsUuid(absl::string_view value) { return Known().uuid.MatchesWhole(value); }
+
+bool LooksLikeGeneratedPassword(absl::string_view value) {
+  return value.size() >= kMinGeneratedBytes && LooksGenerated(value) && !IsPath(value);
+}
 
 bool IsPlaceholder(absl::string_view value) { return Known().placeholder.MatchesWhole(value); }
 
@@ -261,10 +313,8 @@ bool FindNamedSecret(NameKind kind, absl::string_view value, Findings& findings)
     if (scheme) value.remove_prefix(space + 1);
     if (!IsOneWord(value) && (scheme || absl::StartsWith(value, "AWS4-"))) return false;
   }
-  // The rest of a webhook's URL says which service it calls.
   if (kind == NameKind::kWeak && absl::StartsWith(value, "https://")) {
-    value = absl::StripSuffix(value.substr(0, value.find('?')), "/");
-    value.remove_prefix(value.rfind('/') + 1);
+    return FindInWebhook(value, findings);
   }
   if (value.empty() || !IsSecret(kind, value)) return false;
   findings.Add(value);

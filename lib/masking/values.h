@@ -11,6 +11,12 @@ namespace sandy::masking {
 // Whether it stands for a secret that is kept elsewhere, or is left out: "${DB_PASSWORD}", "****".
 bool IsPlaceholder(absl::string_view value);
 
+bool IsUuid(absl::string_view value);
+
+// Mixed letters and digits that make no words. Unlike key material, it may be short, and is not
+// hex.
+bool LooksLikeGeneratedPassword(absl::string_view value);
+
 // A switch such as "true", a short number, or a file's path.
 bool IsPlainSetting(absl::string_view value);
 

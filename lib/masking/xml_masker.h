@@ -1,5 +1,7 @@
 #pragma once
 
+#include <absl/status/statusor.h>
+
 #include "lib/masking/document_masker.h"
 
 namespace sandy::masking {

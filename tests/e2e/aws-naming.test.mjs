@@ -47,6 +47,7 @@ const SPECIAL = {
   Bucket: "photos",
   ChannelARN: `${KINESIS}:channel/c`,
   ConsumerARN: `${KINESIS}:stream/s/consumer/c:1`,
+  Policy: "{}",
   QueueARN: `${KINESIS}:queue/q`,
   QueueUrl: "https://sqs.eu-west-1.amazonaws.com/111122223333/q",
   RequestRoute: "route",

@@ -65,7 +65,7 @@ const daemon = await startDaemon({ after }, {
   policy: [
     readOnly(READER, `assume_roles: ["arn:aws:iam::*:role/Any", "arn:aws:iam::${PARTNER}:role/Audit"]`),
     readOnly(WIDENED, `buckets: "shared-*" deny_buckets: "*-tfstate" accounts: "${STRANGER}" assume_roles: "arn:aws:iam::*:role/Any"`),
-    readOnly(BLIND, 'deny_actions: ["sts:*", "s3:List*", "s3:Head*"] hourly_caps { actions: "sandy:CheckBucketOwner" calls: 4 }'),
+    readOnly(BLIND, 'deny_actions: ["sts:*", "s3:List*", "s3:Head*"] hourly_caps { actions: "sandy:CheckBucketOwner" calls: 3 }'),
     grant(MOTO_WRITER, `aws { access: FULL endpoint_override: "${moto.url}" }`),
   ].join(""),
 });
@@ -179,17 +179,19 @@ test("if ListBuckets is denied, a capped HeadBucket with only the name decides, 
     `${S3}
     for (const name of ["ours", "theirs", "ours", "theirs"]) await see(name, read(name));
     await see("far", read("far"));
+    await see("third", read("partners"));
     await see("capped", read("a"));
     await see("list", new S3().listBuckets({}));`,
   );
   assert.equal(seen.ours.value, "content");
   assertRefused(seen.theirs, /ListBuckets answered 403 NoList, and s3:HeadBucket answered 403.*buckets: "theirs"/);
   assert.equal(seen.far.status, 301);
-  assertRefused(seen.capped, /4 calls of sandy:CheckBucketOwner in an hour/);
+  // A check that confirms a bucket does not count. Those of "theirs" and "partners" do, as does the redirect.
+  assertRefused(seen.capped, /3 calls of sandy:CheckBucketOwner in an hour/);
   assertRefused(seen.list, /deny_actions/);
   const { url, headers } = upstream.requests.find(({ summary }) => summary === "HEAD theirs");
   assert.deepEqual([url, headers["x-amz-expected-bucket-owner"]], ["/theirs", OWN]);
-  assert.deepEqual(received(), ["GetCallerIdentity", "ListBuckets", "HEAD ours", "GET ours", "HEAD theirs", "GET ours", "HEAD far", "HEAD far", "GET far"]);
+  assert.deepEqual(received(), ["GetCallerIdentity", "ListBuckets", "HEAD ours", "GET ours", "HEAD theirs", "GET ours", "HEAD far", "HEAD far", "GET far", "HEAD partners"]);
 });
 
 test("a check that fails allows nothing, is not remembered, and does not outlive its run", async () => {

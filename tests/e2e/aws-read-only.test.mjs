@@ -111,7 +111,9 @@ test("secrets stay unread, messages stay queued and items stay put, until the gr
   assert.deepEqual(await askMoto(), { waiting: 1, items: 0 });
 
   const adjusted = await probe(daemon.user(ADJUSTED), source, ...imds.flags);
-  assert.deepEqual([adjusted.secret.value.SecretString, adjusted.parameter.value.Parameter.Value], ["hunter2", "hunter2"]);
+  // Allowing an action does not unmask it.
+  assert.equal(adjusted.secret.value.SecretString, "[masked]");
+  assert.match(adjusted.parameter.value.Parameter.Value, /^\[masked:\w+\]$/);
   assertRefused(adjusted.partiql, KINDS.write);
   assertRefused(adjusted.scan, /deny_actions: "dynamodb:Scan"/);
   assert.deepEqual(await askMoto(), { waiting: 0, items: 1 });

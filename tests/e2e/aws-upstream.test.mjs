@@ -184,7 +184,7 @@ test("a silent upstream is dropped when the script gives up, or when its run end
 });
 
 test("a quiet stream is dropped when the script closes it, even if the TLS alert comes first", async () => {
-  serve((request, response) => response.write("first"));
+  serve((request, response) => response.write("first\n"));
   const script = await startProbe(
     user,
     `${S3}
@@ -201,7 +201,7 @@ test("a quiet stream is dropped when the script closes it, even if the TLS alert
   script.answer("reading");
   await waitFor("the stream to close", () => socket.destroyed);
   script.answer("closed");
-  assert.equal((await script.seen()).first.value, "first");
+  assert.equal((await script.seen()).first.value, "first\n");
 });
 
 test("connections beyond the limit wait their turn", async () => {

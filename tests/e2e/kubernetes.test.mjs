@@ -222,7 +222,8 @@ describe("Kubernetes", { skip: skipKubernetes }, async () => {
     assert.deepEqual(arrived, []);
 
     const allowed = await calls(full, gets(reads.slice(0, 3)));
-    for (const outcome of allowed) assertReply(outcome, 200, new RegExp(PASSWORD));
+    // Even where a Secret may be read, its data is masked: "W21hc2tlZD" is "[masked:" in base64.
+    for (const outcome of allowed) assertReply(outcome, 200, /"password":"W21hc2tlZD/);
   });
 
   test("no grant allows tokens, exec, attach, port-forward or impersonation", async () => {

@@ -58,6 +58,26 @@ test("a live stream's lines arrive as they are written, and a secret between two
   assert.deepEqual([seen.first.value.value, seen.second.value.value], ["first\n", "password=[masked]\n"]);
 });
 
+test("a secret that straddles two parts of an S3 object is masked", async () => {
+  const padding = "an ordinary line\n".repeat(5000);
+  const object = `${padding}password=${PASSWORD}\n${padding}`;
+  const edge = padding.length + 14;
+  handle = ({ url, headers }, response) => {
+    const part = { 1: [0, edge - 1], 2: [edge, Infinity] }[new URL(url, upstream.url).searchParams.get("partNumber")];
+    const [first, wanted] = part ?? headers.range.match(/\d+/g).map(Number);
+    const last = Math.min(wanted, object.length - 1);
+    response.writeHead(206, { "content-range": `bytes ${first}-${last}/${object.length}`, "content-length": last + 1 - first });
+    response.end(object.slice(first, last + 1));
+  };
+  const seen = await probe(user, `
+    import { S3 } from "@aws-sdk/client-s3";
+    for (const PartNumber of [1, 2]) {
+      await see("part" + PartNumber, new S3().getObject({ Bucket: "data", Key: "a", PartNumber }).then(({ Body }) => Body!.transformToString()));
+    }`, ...imds.flags);
+  assert.equal(seen.part1.value.length, edge);
+  assert.ok(seen.part1.value + seen.part2.value === object.replace(PASSWORD, "[masked********]"));
+});
+
 test("a long reply is masked in bounded memory", async () => {
   const BLOCKS = 2000;
   const block = `${JSON.stringify({ line: "x".repeat(99_000), password: PASSWORD })},`;
@@ -93,7 +113,7 @@ test("the SDK reads masked CBOR and event streams, and gets an error for a damag
       const reply = { Tags: [{ Value: PASSWORD, Key: "db-password" }, { Key: "team", Value: "shop" }] };
       response.writeHead(200, { "smithy-protocol": "rpc-v2-cbor", "content-type": "application/cbor" }).end(cbor.serialize(reply));
     } else {
-      response.writeHead(200, { "content-type": "application/json" }).end(`{"Environment":{"Variables":{"X":${PASSWORD}}}}`);
+      response.setHeader("content-type", "application/json").end(`{"Environment":{"Variables":{"X":${PASSWORD}}}}`);
     }
   };
   const seen = await probe(user, `

@@ -54,11 +54,11 @@ test("errors, tests, progress and the file of a long output are masked", async (
   assert.ok(!shim.stdout.includes(TOKEN));
 });
 
-test("a line that is not yet complete is shown when the run ends", async () => {
+test("a word that is not yet complete is shown when the run ends", async () => {
   const code = `${UNPACK} process.stdout.write("whole\\nhalf " + token.slice(0, 20)); await new Promise((done) => setTimeout(done, 25_000));`;
   const { executionId } = (await sandbox({ mode: "async", code })).structuredContent;
   const output = async () => (await sandbox({ mode: "status", executionId })).structuredContent.output;
-  assert.equal(await waitFor("the first line", output), "whole\n");
+  assert.equal(await waitFor("the first line", output), "whole\nhalf ");
   await sandbox({ mode: "cancel", executionId });
   assert.equal(await output(), `whole\nhalf ${TOKEN.slice(0, 20)}`);
 });
@@ -70,7 +70,7 @@ test("compressed output passes byte for byte, and the text in an archive is mask
   assert.deepEqual(readFileSync(desk.path("out.gz")), packed);
 
   const archive = Buffer.from(`${"app.log".padEnd(100, "\0")}${"0000644\0".repeat(8).padEnd(412, "\0")}token ${TOKEN}\n`);
-  assert.match((await desk.json(["run", "--code", print(archive)])).output, /token \[masked\*+\]$/);
+  assert.match((await desk.json(["run", "--code", print(archive)])).output, /token \[masked\*+\]$/m);
 });
 
 test("evidence is masked before it is recorded, and so is the rest of a report", async () => {

@@ -22,7 +22,8 @@ constexpr auto kContentBodies = std::to_array<absl::string_view>(
      "bedrock-agentcore:InvokeAgentRuntime", "codeartifact:PublishPackageVersion",
      "dataexchange:SendApiAsset", "ebs:PutSnapshotBlock", "glacier:UploadArchive",
      "glacier:UploadMultipartPart", "lambda:Invoke", "lambda:InvokeAsync",
-     "lambda:InvokeWithResponseStream", "lambda:SendDurableExecutionCallbackSuccess"});
+     "lambda:InvokeWithResponseStream", "lambda:SendDurableExecutionCallbackSuccess",
+     "s3tables:PutRows"});
 
 // How the S3 operations start whose bodies can name another bucket, a queue or a key.
 constexpr auto kS3Settings =

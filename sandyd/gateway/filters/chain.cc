@@ -67,8 +67,6 @@ absl::Status FilterChain::AddMasking(Parts parts) {
   const bool is_s3_object = parts.form.body == Body::kStoredFile && status_ < 300;
   if (IsEncoded(headers_) && !is_s3_object) return Withheld("is compressed against Sandy's wish");
   keeps_length_ = settings.text.keep_length = settings.form.body == Body::kStoredFile;
-  // One dumped payload must not make all the lines after it pass for binary.
-  settings.text.searches_binary = settings.form.body == Body::kLog;
 
   std::optional<RangeFetch::Cut> cut;
   if (status_ == kPartial) {

@@ -30,7 +30,11 @@ absl::Status Unreadable(absl::string_view why) {
 
 MaskFilter::MaskFilter(masking::Rules& rules, Settings settings)
     : rules_(rules), settings_(std::move(settings)) {
-  if (settings_.form.body == Body::kStoredFile || settings_.form.body == Body::kLog) UseFile();
+  if (settings_.form.body == Body::kStoredFile) UseFile();
+  // Always text: one dumped payload must not make all the lines after it pass for binary.
+  if (settings_.form.body == Body::kLog) {
+    masker_ = std::make_unique<masking::TextMasker>(rules_.finder(), settings_.text);
+  }
 }
 
 absl::Status MaskFilter::Apply(std::string& piece, bool last) {

@@ -58,6 +58,7 @@ constexpr auto kSecretValues = std::to_array<FieldRule>({{"", "SecretString", kA
 constexpr auto kMfaSeeds = std::to_array<FieldRule>({{"", "Base32StringSeed", kAlways, true}, {"", "QRCodePNG", kAlways, true}});
 constexpr auto kParameter = std::to_array<FieldRule>({{"", "Parameter", kUnknown, false, /*is_config=*/true}});
 constexpr auto kSubscriptions = std::to_array<FieldRule>({{"", "Endpoint", kWeak}});
+constexpr auto kDkimRecords = std::to_array<FieldRule>({{"DkimAttributes", "Tokens", kExempt}, {"", "DkimTokens", kExempt}});
 constexpr auto kConnector = std::to_array<FieldRule>({{"", "activationCode", kSecret}});
 // A script needs these as they are in order to fetch an object.
 constexpr auto kObjectNames = std::to_array<FieldRule>({{"Contents", "Key", kExempt}, {"Version", "Key", kExempt}, {"", "Prefix", kExempt}});
@@ -66,12 +67,14 @@ constexpr auto kSchemas = std::to_array<std::pair<const char*, std::span<const F
     {"apigateway:*ApiKey*", kApiKeys}, {"apigateway:*UsagePlanKey*", kApiKeys},
     {"cloudfront:*", kOriginHeaders}, {"dynamodb:*", kItems}, {"eks:*", kConnector},
     {"elasticloadbalancing:*", kListenerRules}, {"iam:*MFADevice*", kMfaSeeds}, {"kms:*", kDataKeys},
-    {"s3:List*", kObjectNames}, {"secretsmanager:*", kSecretValues}, {"signer:*", kSignatures}, {"sns:*", kSubscriptions},
+    {"s3:List*", kObjectNames}, {"secretsmanager:*", kSecretValues}, {"ses:*", kDkimRecords},
+    {"signer:*", kSignatures}, {"sns:*", kSubscriptions},
     {"ssm:*", kParameter}, {"waf*", kFirewallRules},
 });
 
 constexpr auto kConfigMaps = std::to_array<FieldRule>({
-    {"", "data", kUnknown, false, true}, {"binaryData", "", kUnknown, true, true}});
+    {"", "data", kUnknown, false, true}, {"binaryData", "", kUnknown, true, true},
+    {"data", "userlist.txt", kAlways}});  // PgBouncer's logins, which have no names.
 constexpr auto kSecrets = std::to_array<FieldRule>({
     {"data", "", kAlways, true, true}, {"stringData", "", kAlways, false, true}});
 // clang-format on

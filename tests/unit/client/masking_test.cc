@@ -1,3 +1,4 @@
+#include <absl/strings/str_cat.h>
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
@@ -11,7 +12,6 @@ namespace {
 
 using masking::KnownSecrets;
 using Strings = std::vector<std::string>;
-using std::string_literals::operator""s;
 
 TEST(KnownSecrets, AreFoundUnderEscapesAndShortOnesOnlyAsWords) {
   const KnownSecrets known({"p@ss \"word\"", "plum", "42"});
@@ -28,7 +28,7 @@ TEST(KnownSecrets, AreFoundUnderEscapesAndShortOnesOnlyAsWords) {
 
 TEST(FindSettingSecrets, TakesOnlyWhatIsSecret) {
   masking::Finder finder;
-  const std::string hex = "0f1e2d3c4b5a6978"s + "8796a5b4c3d2e1f0";
+  const std::string hex = absl::StrCat("0f1e2d3c4b5a6978", "8796a5b4c3d2e1f0");
   for (const auto& [words, secrets] : std::vector<std::pair<Strings, Strings>>{
            {{"LOG_LEVEL=debug", "PORT=8080", "MODEL=gpt-4o", "TOKEN_FILE=/run/token", "python3"},
             {}},
@@ -78,10 +78,11 @@ std::string InChunks(absl::string_view bytes, size_t size) {
 }
 
 TEST(RunMasker, GivesTheSameWhereverChunksAreCut) {
-  const std::string token = "ghp_"s + "0123456789abcdefghijklmnop";
-  const std::string controls(600, '\1');
+  const std::string token = absl::StrCat("ghp_", "0123456789abcdefghijklmnop");
+  const std::string controls(600, '\0');
   for (const size_t size : {1, 7, 513, 100'000}) {
-    EXPECT_EQ(InChunks("text\n" + controls + " " + token, size), "text\n" + controls + " [masked]");
+    EXPECT_EQ(InChunks("é " + token + " Bearer " + token.substr(4) + "\n", size),
+              "é [masked] Bearer [masked]\n");
     EXPECT_EQ(InChunks(controls + "\n" + token, size),
               controls + "\n[masked" + std::string(token.size() - 8, '*') + "]");
     EXPECT_EQ(InChunks("\x1B[1;32m" + token + "\x1B[0m", size), "\x1B[1;32m[masked]\x1B[0m");

@@ -41,6 +41,8 @@ TEST(JsonTest, MasksValuesAndLeavesEveryOtherByte) {
       R"({"Parameter":{"Name":"/shop/x","Value":"«plum»","Type":"SecureString"}})",
       R"({"env":[{"name":"DB_PASSWORD","valueFrom":{"secretKeyRef":{"name":"db","key":"password"}}}]})",
       R"({"Item":{"password":{"S":"«hunter»"},"name":{"S":"ada"},"id":{"S":"§"}}})",
+      R"({"Item":{"name":{"S":"smtp.password"},"value":{"S":"«hunter»"}}})",
+      R"({"args":["--client-id=§"],"samples":[[1,"2"]],"passwords":[[1,"«123456»"]]})",
       R"({"attributes":[{"key":"password","value":{"stringValue":"«hunter»"}}]})",
       R"({"command":["redis-cli"],"args":["-a","«hunter»","--token","«plum»","--port","80","--key-file=/k"]})",
       R"({"event":"{\"user\":\"é\",\"password\":\"«hunter»\"}"})",

@@ -113,7 +113,7 @@ TEST(ChainTest, ALogThatStartsWithBinaryDataIsStillMasked) {
   log.mutable_kubernetes()->set_subresource("log");
   const std::string dump = "\x1F\x8B" + std::string(600, '\1');
   EXPECT_EQ(Through(log, {200, {}, dump + "\npassword=plum-tree\n"})->response.body,
-            dump + "\npassword=[masked*]\n");
+            dump + "\npassword=[masked]\n");
 }
 
 TEST(ChainTest, LokiIsAskedForJson) {
@@ -151,7 +151,7 @@ TEST(EventStreamTest, MasksEachEventAndDataThatStraddlesTwo) {
   const std::string stream = Event("Records", "a\npassword=hun") + Event("Cont", "") +
                              Event("Records", "ter") + Event("Other", R"({"token":"abc"})");
   EXPECT_EQ(Through(select, {200, {}, stream})->response.body,
-            Event("Cont", "") + Event("Records", "a\npassword=[masked]") +
+            Event("Records", "a\n") + Event("Cont", "") + Event("Records", "password=[masked]") +
                 Event("Other", R"({"token":"[masked]"})"));
   std::string damaged = stream;
   damaged[40] ^= 1;
