@@ -4,7 +4,7 @@ import { filter, score } from "../masking/filter.mjs";
 import { BODIES } from "./masking-bodies.mjs";
 
 const BYTES_FILTERED = 100e6;
-const SAMPLES = 5;
+const SAMPLES = 9;
 
 const median = (values) => values.toSorted((a, b) => a - b)[values.length >> 1];
 const share = (part, whole) => `${part} of ${whole} (${((100 * part) / whole).toFixed(1)}%)`;
@@ -22,13 +22,13 @@ for (const [name, cases] of [["Used for tuning", tuning()], ["Kept aside", heldO
   row(name, share(secrets - missed.length, secrets), share(lost.length, harmless));
 }
 
-table("Reply", "MB/s", "Time, of SHA-256's over the same bytes", "Most held");
+table("Reply", "MB/s, median", "MB/s, best", "Time, of SHA-256's over the same bytes", "Most held");
 for (const reply of BODIES) {
   const copies = Math.ceil(BYTES_FILTERED / reply.body.length);
   const samples = filter(Array(SAMPLES).fill({ ...reply, copies }));
-  const speed = (copies * reply.body.length) / 1e6 / median(samples.map(({ seconds }) => seconds));
+  const speeds = samples.map(({ seconds }) => (copies * reply.body.length) / 1e6 / seconds);
   const ratio = median(samples.map(({ seconds, sha256Seconds }) => seconds / sha256Seconds));
-  row(reply.name, speed.toFixed(0), ratio.toFixed(1), `${Math.ceil(samples[0].mostHeld / 1024)} KiB`);
+  row(reply.name, median(speeds).toFixed(0), Math.max(...speeds).toFixed(0), ratio.toFixed(1), `${Math.ceil(samples[0].mostHeld / 1024)} KiB`);
 }
 
 const TIMES = 200;

@@ -1,5 +1,5 @@
 // Checks that the corpus can measure a masker. Failures give the case's name and the label's index,
-// and never the label, so that they show nothing of the held-out half's text.
+// and never the label, so that they show nothing of the held-out part's text.
 
 import assert from "node:assert/strict";
 import { describe, test } from "node:test";

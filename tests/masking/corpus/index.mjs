@@ -5,19 +5,13 @@
 //
 // Tune on tuning() only. The rates on heldOut() mean something only while nobody who changes the rules reads that folder.
 
-import heldOutAwsConfig from "./held-out/aws-config.mjs";
-import heldOutAwsServices from "./held-out/aws-services.mjs";
-import heldOutKubernetes from "./held-out/kubernetes.mjs";
-import heldOutLogs from "./held-out/logs.mjs";
-import heldOutObjects from "./held-out/objects.mjs";
-import awsConfig from "./tuning/aws-config.mjs";
-import awsServices from "./tuning/aws-services.mjs";
-import kubernetes from "./tuning/kubernetes.mjs";
-import logs from "./tuning/logs.mjs";
-import loyalty from "./tuning/loyalty.mjs";
-import objects from "./tuning/objects.mjs";
+import { readdirSync } from "node:fs";
 
-const build = (...topics) => topics.flat().map((buildCase) => buildCase());
+async function load(folder) {
+  const files = readdirSync(new URL(folder, import.meta.url), { recursive: true }).filter((name) => name.endsWith(".mjs"));
+  const topics = await Promise.all(files.toSorted().map((name) => import(`./${folder}/${name}`)));
+  return () => topics.flatMap((topic) => topic.default).map((buildCase) => buildCase());
+}
 
-export const tuning = () => build(awsConfig, awsServices, kubernetes, logs, loyalty, objects);
-export const heldOut = () => build(heldOutAwsConfig, heldOutAwsServices, heldOutKubernetes, heldOutLogs, heldOutObjects);
+export const tuning = await load("tuning");
+export const heldOut = await load("held-out");

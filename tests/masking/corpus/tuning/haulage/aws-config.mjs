@@ -1,7 +1,7 @@
 // Environments, user data and stacks of a freight company.
 
-import { id, publicPem, secret } from "../values.mjs";
-import { awsJson, awsQuery, base64, ec2, gzipBase64, json, map, pairs, xmlPairs } from "../wire.mjs";
+import { id, publicPem, secret } from "../../values.mjs";
+import { awsJson, awsQuery, base64, ec2, gzipBase64, json, map, pairs, xmlPairs } from "../../wire.mjs";
 
 const arn = (service, resource) => `«arn:aws:${service}:us-east-2:444455556666:${resource}»`;
 

@@ -1,7 +1,7 @@
 // A freight company's other AWS replies.
 
-import { id, publicPem, secret } from "../values.mjs";
-import { awsJson, awsQuery, base64, ec2, json, map, restXml } from "../wire.mjs";
+import { id, publicPem, secret } from "../../values.mjs";
+import { awsJson, awsQuery, base64, ec2, json, map, restXml } from "../../wire.mjs";
 
 const arn = (service, resource) => `«arn:aws:${service}:us-east-2:444455556666:${resource}»`;
 

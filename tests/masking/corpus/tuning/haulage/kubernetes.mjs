@@ -1,8 +1,8 @@
 // A freight company's cluster, and its Prometheus.
 
-import { reply } from "../labels.mjs";
-import { id, publicPem, secret } from "../values.mjs";
-import { base64, goJson, gzipBase64, indented, json, kubernetes, map, metadata, pairs, queryApi, watch } from "../wire.mjs";
+import { reply } from "../../labels.mjs";
+import { id, publicPem, secret } from "../../values.mjs";
+import { base64, goJson, gzipBase64, indented, json, kubernetes, map, metadata, pairs, queryApi, watch } from "../../wire.mjs";
 
 const workload = (name, spec) => ({ metadata: metadata(name, "fleet"), spec: { template: { spec } } });
 

@@ -1,7 +1,7 @@
 // Files in a freight company's buckets.
 
-import { id, publicPem, secret } from "../values.mjs";
-import { base64, json, s3Object } from "../wire.mjs";
+import { id, publicPem, secret } from "../../values.mjs";
+import { base64, json, s3Object } from "../../wire.mjs";
 
 const BINARY = "application/octet-stream";
 

@@ -1,7 +1,7 @@
 // Environments, user data and stacks of an online shop.
 
-import { id, secret } from "../values.mjs";
-import { awsJson, awsQuery, base64, ec2, json, map, pairs, xmlPairs } from "../wire.mjs";
+import { id, secret } from "../../values.mjs";
+import { awsJson, awsQuery, base64, ec2, json, map, pairs, xmlPairs } from "../../wire.mjs";
 
 const ACCOUNT = "111122223333";
 const arn = (service, resource) => `«arn:aws:${service}:eu-west-1:${ACCOUNT}:${resource}»`;

@@ -1,7 +1,7 @@
 // An online shop's other AWS replies: commands, workflows, edge rules, audit events, items and plain inventories.
 
-import { id, publicPem, secret } from "../values.mjs";
-import { awsJson, awsQuery, ec2, json, map, restXml, xml } from "../wire.mjs";
+import { id, publicPem, secret } from "../../values.mjs";
+import { awsJson, awsQuery, ec2, json, map, restXml, xml } from "../../wire.mjs";
 
 const arn = (service, resource) => `«arn:aws:${service}:eu-west-1:111122223333:${resource}»`;
 

@@ -1,7 +1,7 @@
 // An online shop's cluster, and its Prometheus.
 
-import { id, publicPem, secret } from "../values.mjs";
-import { base64, goJson, gzipBase64, json, kubernetes, map, metadata, pairs, queryApi, watch } from "../wire.mjs";
+import { id, publicPem, secret } from "../../values.mjs";
+import { base64, goJson, gzipBase64, json, kubernetes, map, metadata, pairs, queryApi, watch } from "../../wire.mjs";
 
 const pod = (name, container, annotations) => ({
   metadata: metadata(`«${name}»`, "shop", { annotations }),

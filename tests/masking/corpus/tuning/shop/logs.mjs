@@ -1,7 +1,7 @@
 // An online shop's logs, from CloudWatch, pods and Loki.
 
-import { id, secret } from "../values.mjs";
-import { awsJson, filteredLogEvents, json, lines, logEvents, lokiStream, podLog, queryApi } from "../wire.mjs";
+import { id, secret } from "../../values.mjs";
+import { awsJson, filteredLogEvents, json, lines, logEvents, lokiStream, podLog, queryApi } from "../../wire.mjs";
 
 export default [
   logEvents("node function log", () => [

@@ -1,7 +1,7 @@
 // The online shop's loyalty programme, which another team runs on other services.
 
-import { id, secret } from "../values.mjs";
-import { awsJson, awsQuery, base64, ec2, json, kubernetes, lines, logEvents, map, metadata, pairs, s3Object, xml } from "../wire.mjs";
+import { id, secret } from "../../values.mjs";
+import { awsJson, awsQuery, base64, ec2, json, kubernetes, lines, logEvents, map, metadata, pairs, s3Object, xml } from "../../wire.mjs";
 
 const arn = (service, resource) => `«arn:aws:${service}:eu-west-1:111122223333:${resource}»`;
 

@@ -1,7 +1,7 @@
 // Files in an online shop's buckets.
 
-import { id, publicPem, secret } from "../values.mjs";
-import { base64, indented, json, s3Object } from "../wire.mjs";
+import { id, publicPem, secret } from "../../values.mjs";
+import { base64, indented, json, s3Object } from "../../wire.mjs";
 
 const BINARY = "binary/octet-stream";
 
