@@ -4,9 +4,9 @@
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/match.h>
-#include <absl/strings/str_split.h>
 #include <absl/strings/strip.h>
 
+#include "lib/masking/bytes.h"
 #include "lib/masking/values.h"
 
 namespace sandy::masking {
@@ -14,6 +14,7 @@ namespace {
 
 constexpr size_t kMaxHeadingBytes = 48;
 constexpr size_t kMaxHeadingWords = 4;
+constexpr size_t kMaxBrokenRowBytes = 4 * kContextBytes;
 
 // Without their quotes.
 std::vector<absl::string_view> SplitCells(absl::string_view line, char separator) {
@@ -31,6 +32,16 @@ std::vector<absl::string_view> SplitCells(absl::string_view line, char separator
   return cells;
 }
 
+// Some spreadsheets end lines with a carriage return alone.
+absl::string_view TakeLine(absl::string_view& text) {
+  const absl::string_view line = text.substr(0, FindEither(text, 0, '\n', '\r'));
+  text.remove_prefix(line.size());
+  if (!absl::ConsumePrefix(&text, "\r\n")) text = absl::ClippedSubstr(text, 1);
+  return line;
+}
+
+bool HasOpenQuote(absl::string_view row) { return std::ranges::count(row, '"') % 2 == 1; }
+
 bool IsHeading(absl::string_view cell) {
   return cell.size() <= kMaxHeadingBytes && cell.find_first_of("=:{}[]\"'$;<>") == cell.npos &&
          SplitWords(cell).size() <= kMaxHeadingWords;
@@ -41,8 +52,7 @@ bool IsHeading(absl::string_view cell) {
 void ColumnFinder::LookForHeader(absl::string_view lines, Finder& finder) {
   while (lines_left_ > 0 && !lines.empty()) {
     --lines_left_;
-    const absl::string_view line = lines.substr(0, lines.find('\n'));
-    lines = absl::ClippedSubstr(lines, line.size() + 1);
+    const absl::string_view line = TakeLine(lines);
     if (line.size() > 4 * kContextBytes || !finder.HasMarker(line)) continue;
     for (const char separator : {',', ';', '\t', '|'}) {
       const auto cells = SplitCells(absl::StripPrefix(line, "\xEF\xBB\xBF"), separator);
@@ -68,9 +78,22 @@ void ColumnFinder::LookForHeader(absl::string_view lines, Finder& finder) {
 
 void ColumnFinder::Find(absl::string_view lines, Findings& findings) const {
   if (kinds_.empty()) return;
-  for (const absl::string_view line : absl::StrSplit(lines, '\n')) {
-    const std::vector<absl::string_view> cells = SplitCells(line, separator_);
-    if (cells.size() != kinds_.size() || line == header_) continue;
+  while (!lines.empty()) {
+    absl::string_view row = TakeLine(lines);
+    // A cell in quotes may hold line breaks. If that gives no row, the quote was a stray one.
+    absl::string_view rest = lines;
+    for (bool is_open = HasOpenQuote(row); is_open && row.size() < kMaxBrokenRowBytes;) {
+      if (rest.empty()) {
+        findings.MarkUnfinished(findings.OffsetOf(row));
+        break;
+      }
+      const absl::string_view more = TakeLine(rest);
+      is_open = !HasOpenQuote(more);
+      row = {row.data(), static_cast<size_t>(more.end() - row.begin())};
+    }
+    const std::vector<absl::string_view> cells = SplitCells(row, separator_);
+    if (cells.size() != kinds_.size() || row == header_) continue;
+    lines = rest;
     for (size_t i = 0; i < cells.size(); ++i) FindNamedSecret(kinds_[i], cells[i], findings);
   }
 }

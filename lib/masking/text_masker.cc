@@ -22,7 +22,7 @@ size_t StartOfLine(absl::string_view text, size_t offset) {
 }  // namespace
 
 void TextMasker::SetFileStart(absl::string_view start) {
-  columns_.LookForHeader(start.substr(0, StartOfLine(start, start.size())), finder_);
+  columns_.LookForHeader(start.substr(0, start.find_last_of("\r\n") + 1), finder_);
 }
 
 absl::Status TextMasker::Add(absl::string_view piece, bool last, std::string& out) {
@@ -45,7 +45,7 @@ absl::Status TextMasker::Add(absl::string_view piece, bool last, std::string& ou
   finder_.Find(findings);
   if (finder_.uses_names()) {
     columns_.LookForHeader(text.substr(earlier_lines_end), finder_);
-    const size_t first_line = mid_line_ ? std::min(text.find('\n', passed_), text.size()) : passed_;
+    const size_t first_line = text.substr(0, passed_).find_last_of("\r\n") + 1;
     columns_.Find(text.substr(first_line), findings);
   }
   size_t end = text.size();
@@ -87,7 +87,6 @@ void TextMasker::PassOn(Findings findings, size_t end, std::string& out) {
   }
   if (end > passed_) out.append(text_, passed_, end - passed_);
   passed_ = std::max(end, passed_);
-  if (passed_ > 0) mid_line_ = text_[passed_ - 1] != '\n';
 
   const size_t unneeded = passed_ - std::min(passed_, kContextBytes);
   text_.erase(0, unneeded);

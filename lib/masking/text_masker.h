@@ -43,11 +43,10 @@ class TextMasker final : public Masker {
   Finder& finder_;
   const TextOptions options_;
   ColumnFinder columns_;
-  std::string text_;       // Some of what has been passed on, for context, and all that has not.
-  size_t passed_ = 0;      // The size of the first part.
-  size_t lines_end_ = 0;   // Where its last complete line ends.
-  uint64_t dropped_ = 0;   // How much came before it.
-  bool mid_line_ = false;  // What has been passed on ends inside a line.
+  std::string text_;      // Some of what has been passed on, for context, and all that has not.
+  size_t passed_ = 0;     // The size of the first part.
+  size_t lines_end_ = 0;  // Where its last complete line ends.
+  uint64_t dropped_ = 0;  // How much came before it.
   uint64_t keep_length_from_ = options_.keep_length ? 0 : std::numeric_limits<uint64_t>::max();
   uint64_t count_ = 0;
 };

@@ -25,7 +25,7 @@ for (const [name, cases] of [["Used for tuning", tuning()], ["Kept aside", heldO
 table("Reply", "MB/s, median", "MB/s, best", "Time, of SHA-256's over the same bytes", "Most held");
 for (const reply of BODIES) {
   const copies = Math.ceil(BYTES_FILTERED / reply.body.length);
-  const samples = filter(Array(SAMPLES).fill({ ...reply, copies }));
+  const samples = filter(Array.from({ length: SAMPLES }, () => ({ ...reply, copies })));
   const speeds = samples.map(({ seconds }) => (copies * reply.body.length) / 1e6 / seconds);
   const ratio = median(samples.map(({ seconds, sha256Seconds }) => seconds / sha256Seconds));
   row(reply.name, median(speeds).toFixed(0), Math.max(...speeds).toFixed(0), ratio.toFixed(1), `${Math.ceil(samples[0].mostHeld / 1024)} KiB`);

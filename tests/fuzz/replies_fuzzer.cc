@@ -33,7 +33,7 @@ void CheckRange(const Response& reply) {
     return;
   Require(range.IsFinal(206, reply.headers), "a range takes at most two requests");
   const absl::StatusOr<RangeFetch::Cut> cut = range.CutOf(reply.headers);
-  if (!cut.ok() || cut->is_past_end) return;
+  if (!cut.ok()) return;
   const ByteRange got = ContentRange::Parse(reply.headers)->range;
   Require(got.first + cut->skip == cut->wanted.range.first && cut->wanted.range.last <= got.last,
           "what is cut out lies within what was fetched");

@@ -14,7 +14,6 @@ namespace {
 using Body = ReplyForm::Body;
 
 constexpr int kPartial = 206;
-constexpr int kPastEnd = 416;
 constexpr absl::string_view kDynamoChecksum = "x-amz-crc32";
 
 // The ETag stays, as clients send it back to fetch further ranges of the same version.
@@ -75,7 +74,6 @@ absl::Status FilterChain::AddMasking(Parts parts) {
     settings.file_start = parts.range->file_start();
     settings.text.count_from = cut->skip;
     settings.text.count_to = cut->skip + (cut->wanted.range.last + 1 - cut->wanted.range.first);
-    if (cut->is_past_end) settings.text.count_to = 0;
   }
   auto mask = std::make_unique<MaskFilter>(*parts.rules, std::move(settings));
   mask_ = mask.get();
@@ -86,17 +84,12 @@ absl::Status FilterChain::AddMasking(Parts parts) {
 
 void FilterChain::AddTrim(const RangeFetch::Cut& cut, const std::string& parts_count) {
   const auto& [range, file_size] = cut.wanted;
-  const uint64_t size = cut.is_past_end ? 0 : range.last - range.first + 1;
+  const uint64_t size = range.last - range.first + 1;
   filters_.push_back(std::make_unique<TrimFilter>(cut.skip, size));
   is_trimmed_ = true;
-  if (cut.is_past_end) {
-    status_ = kPastEnd;
-    headers_ = {{"content-range", absl::StrCat("bytes */", file_size)}};
-  } else {
-    headers_.Set("content-range",
-                 absl::StrCat("bytes ", range.first, "-", range.last, "/", file_size));
-    if (!parts_count.empty()) headers_.Set("x-amz-mp-parts-count", parts_count);
-  }
+  headers_.Set("content-range",
+               absl::StrCat("bytes ", range.first, "-", range.last, "/", file_size));
+  if (!parts_count.empty()) headers_.Set("x-amz-mp-parts-count", parts_count);
   headers_.Set("content-length", absl::StrCat(size));
 }
 

@@ -107,14 +107,17 @@ Request RangeFetch::NextRequest() const {
 bool RangeFetch::IsFinal(int status, const Headers& reply) const {
   // An empty file has no first bytes.
   if (step_ == Step::kFileStart) return status != kPartial && status != kPastEnd;
-  if (step_ != Step::kPartBounds || status != kPartial) return true;
-  const std::optional<ContentRange> part = ContentRange::Parse(reply);
-  return !part || part->range.last - part->range.first + 1 == part->file_size;
+  const std::optional<ContentRange> got = ContentRange::Parse(reply);
+  if (status != kPartial || !got || step_ == Step::kAsAsked) return true;
+  if (step_ == Step::kWithOverlap) return wanted_->first < got->file_size;
+  return got->range.last - got->range.first + 1 == got->file_size;
 }
 
 absl::Status RangeFetch::Learn(int status, const Headers& reply, std::string body) {
-  if (status == kPastEnd) {
+  // The range lies past the file's end, which the server says best in its own words.
+  if (status == kPastEnd || step_ == Step::kWithOverlap) {
     step_ = Step::kAsAsked;
+    file_start_.reset();
     return absl::OkStatus();
   }
   const std::optional<ContentRange> got = ContentRange::Parse(reply);
@@ -141,16 +144,16 @@ absl::StatusOr<RangeFetch::Cut> RangeFetch::CutOf(const Headers& reply) const {
   if (step_ != Step::kWithOverlap) {
     const bool is_binary = step_ == Step::kAsAsked && file_start_;
     if (!is_binary && (got->range.first != 0 || got->range.last != end)) return WrongRange();
-    return Cut{.skip = 0, .wanted = *got, .is_past_end = false, .is_whole = true};
+    return Cut{.skip = 0, .wanted = *got, .is_whole = true};
   }
   const ByteRange needed = WithOverlap();
-  if (got->range.first != needed.first || got->range.last < std::min(needed.last, end)) {
+  if (wanted_->first > end || got->range.first != needed.first ||
+      got->range.last < std::min(needed.last, end)) {
     return WrongRange();
   }
   const ByteRange wanted = {wanted_->first, std::min(wanted_->last, end)};
   return Cut{.skip = wanted.first - needed.first,
              .wanted = {wanted, got->file_size},
-             .is_past_end = wanted.first > end,
              .is_whole = wanted.first == needed.first && wanted.last == got->range.last};
 }
 

@@ -45,8 +45,7 @@ class RangeFetch {
   struct Cut {
     uint64_t skip;
     ContentRange wanted;
-    bool is_past_end;  // Then the answer is 416.
-    bool is_whole;     // Nothing is cut off.
+    bool is_whole;  // Nothing is cut off.
   };
   absl::StatusOr<Cut> CutOf(const Headers& reply) const;
 

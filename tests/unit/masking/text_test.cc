@@ -47,6 +47,7 @@ constexpr const char* kByName[] = {
     "curl -s -u ada:«hunter» https://shop.test", "CREATE USER app IDENTIFIED BY '«hunter»';",
     "ALTER ROLE app WITH PASSWORD '«hunter»';", "echo 'root:«hunter»' | chpasswd",
     "user,password,team\nada,«hunter»,ops\n\"b,c\",\"«plum»\",dev\n",
+    "user,password\rada,«hunter»\rbob,«plum»\r", "note,password\n\"two\nlines\",«hunter»\n5\" disk,x,y\nb,«plum»\n",
     "SOMETHING=«§»\n",
     "api_keys:\n  - «plum-91»\n  - «pear-17»\nport: 80\n", "[passwords]\nada = \"«hunter»\"\n\nteam = \"ops\"\n",
     "db_passwords = {\n  ada = \"«hunter»\"\n}\n", "  Vendor:Password = «L3m0n.summer»\n", "token: Some(\"«plum-91»\")",
