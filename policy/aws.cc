@@ -111,7 +111,9 @@ Decision DecideEffect(const v1::Grant& grant, const std::string& action, const E
     return {true, absl::StrCat("allow_actions: \"", *rule, "\"")};
   }
   if (aws.access() == v1::FULL) return {true, "access: FULL"};
-  const std::string remedy = Remedy("allow_actions", action);
+  std::string remedy = Remedy("allow_actions", action);
+  if (effect.level == AwsLevel::kSecret)
+    remedy += ". Replies stay masked, unless `unmasked_actions` lists it too";
   if (aws.access() != v1::READ_ONLY) {
     return Refuse(action, absl::StrCat(NameOf(grant), " does not list it", remedy));
   }

@@ -30,6 +30,8 @@ class AwsAccessTable {
   // Takes "service:Operation" in any letter case. kUnknown if there is no such line.
   AwsLevel Level(absl::string_view action) const;
 
+  const std::map<std::string, AwsLevel>& levels() const { return levels_; }
+
  private:
   std::map<std::string, AwsLevel> levels_;  // By action, in lower case.
 };

@@ -94,7 +94,8 @@ Decision RefuseOverCap(const AwsRequest& request, const AwsCap& cap, absl::Time 
   return aws_refusal::Refuse(
       request.Action(),
       absl::StrCat("each user may make ", cap.calls, " calls of ", cap.Name(), " in an hour", when,
-                   ". An operator can raise the cap with: aws { hourly_caps { actions: \"",
+                   ". An operator can raise the cap, in place of any in the grant, with: aws { "
+                   "hourly_caps { actions: \"",
                    absl::StrJoin(cap.actions, "\" actions: \""), "\" calls: ", suggested, " } }"));
 }
 

@@ -135,10 +135,10 @@ std::optional<Decision> RefuseStrangers(const v1::Grant& grant, const AwsRequest
   }
   if (!unproven.buckets.empty()) {
     const std::string& bucket = *unproven.buckets.begin();
-    return Refuse(
-        request.Action(),
-        absl::StrCat("this run's own accounts have no bucket ", Quote(bucket), doubt,
-                     ", and another owner would see the request", Remedy("buckets", bucket)));
+    return Refuse(request.Action(),
+                  absl::StrCat("this run's own accounts have no bucket ", Quote(bucket), doubt,
+                               ", and another owner would see the request. Check its spelling",
+                               Remedy("buckets", bucket)));
   }
   return std::nullopt;
 }

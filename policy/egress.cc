@@ -22,10 +22,15 @@ bool IsUnder(absl::string_view path, absl::string_view prefix) {
          (path.empty() || path[0] == '/');
 }
 
-// The narrowest egress rule that allows the request.
-std::string RuleFor(const EgressRequest& request) {
-  return absl::StrCat("egress { host: \"", request.host, "\" port: ", request.port, " methods: \"",
-                      request.method, "\" path_prefixes: \"", request.path, "\" }");
+// The narrowest egress rule that allows the request, and reaches the host as `known` does.
+std::string RuleFor(const EgressRequest& request, const v1::EgressGrant& known) {
+  std::string route;
+  if (!known.connect_to().empty())
+    route = absl::StrCat(" connect_to: \"", known.connect_to(), "\"");
+  for (const std::string& range : known.private_cidrs())
+    absl::StrAppend(&route, " private_cidrs: \"", range, "\"");
+  return absl::StrCat("egress { host: \"", request.host, "\" port: ", request.port, route,
+                      " methods: \"", request.method, "\" path_prefixes: \"", request.path, "\" }");
 }
 
 // A rule that lists a method which writes has said that it allows writes. These three do not.
@@ -37,7 +42,7 @@ std::string UnsafeGetObstacle(const v1::EgressGrant& rule, const EgressRequest& 
   };
   if (harm.empty() || std::ranges::any_of(rule.path_prefixes(), is_this_path)) return "";
   return absl::StrCat("at this path, even a GET ", harm, ", so a rule must spell the path out. ",
-                      "An operator can allow it with one more rule: ", RuleFor(request));
+                      "An operator can allow it with one more rule: ", RuleFor(request, rule));
 }
 
 // What keeps a rule for this host and port from allowing the request, or empty.
@@ -131,7 +136,8 @@ EgressDecision DecideEgress(const v1::Grant& grant, const EgressRequest& request
     if (request.opaque) {
       why = allowed;
     } else if (why.empty()) {
-      why = absl::StrCat(allowed, ". An operator can allow it with: ", RuleFor(request));
+      why = absl::StrCat(
+          allowed, ". An operator can allow it with: ", RuleFor(request, servers[0].Address()));
     } else {
       why = absl::StrCat(allowed, ". Besides, ", why);
     }

@@ -19,6 +19,7 @@
 #include "policy/observability.h"
 #include "policy/packages.h"
 #include "policy/place.h"
+#include "policy/syntax_hints.h"
 
 namespace sandy::policy {
 namespace {
@@ -47,8 +48,9 @@ class FirstSyntaxError : public pb::io::ErrorCollector {
     if (absl::StartsWith(message_, "Unknown enumeration value")) {
       while (line > 0 && !has_code(lines[line].substr(0, column))) column = lines[--line].size();
     }
-    return absl::StrCat(file, ":", line + 1, ":", column + 1, ": ", Printable(message_), " In: ",
-                        Printable(Utf8Prefix(absl::StripAsciiWhitespace(lines[line]), 200)));
+    return absl::StrCat(
+        file, ":", line + 1, ":", column + 1, ": ", Printable(message_ + HintFor(message_)),
+        " In: ", Printable(Utf8Prefix(absl::StripAsciiWhitespace(lines[line]), 200)));
   }
 
  private:
@@ -106,6 +108,10 @@ std::vector<std::string> Doubts(const v1::Grant& grant, const Place& place) {
   const v1::Limits& limits = grant.limits();
   doubt(limits.has_user_memory_mb() && limits.user_memory_mb() < limits.memory_mb(), "limits",
         "user_memory_mb is less than memory_mb, which no run can then reach");
+  const v1::AwsGrant& aws = grant.aws();
+  doubt(!(aws.buckets().empty() && aws.accounts().empty()) && aws.access() == 0 &&
+            aws.allow_actions().empty() && aws.assume_roles().empty(),
+        "aws", "it allows no action; add `access: READ_ONLY`");
   const v1::McpGrant& mcp = grant.mcp();
   doubt(grant.has_mcp() && mcp.tools().empty(), "mcp", "no tool can be called; add `tools: \"*\"`");
   for (const std::string& entry : mcp.packages()) {
@@ -130,6 +136,8 @@ std::vector<std::string> Doubts(const v1::Grant& grant, const Place& place) {
     };
     doubt(!block.tenant().empty() && std::ranges::any_of(grant.egress(), covers), server.Field(),
           "an egress rule also covers " + server.url.host + ", and `tenant` does not bind it");
+    doubt(absl::EndsWith(server.url.path, "/graph") || absl::EndsWith(server.url.path, "/query"),
+          server.Field(), "the URL looks like a page's; give what comes before /api/v1");
     doubt(absl::StartsWith(server.url.host, "aps-workspaces") && !block.has_sigv4(), server.Field(),
           "Amazon Managed Prometheus takes only signed requests; add `sigv4 {}`");
   }

@@ -159,7 +159,12 @@ Findings Examine(const Context& context, const Flags& flags) {
     ExamineStatus(*status, findings);
   } else if (absl::IsPermissionDenied(status.status())) {
     findings.push_back({"socket", Level::kOk, socket});
-    findings.push_back({"grant", Level::kFailure, "no grant names you", HowToGetGrant()});
+    // sandyd gives other words to a user who is revoked, or whose identity is in doubt.
+    const std::string why = Message(status.status());
+    findings.push_back(
+        absl::StrContains(why, "no grant in Sandy's policy names")
+            ? Finding{"grant", Level::kFailure, "no grant names you", HowToGetGrant()}
+            : Finding{"grant", Level::kFailure, why});
   } else {
     findings.push_back({"socket", Level::kFailure, Message(status.status()),
                         "Run `sudo systemctl enable --now sandyd.socket`. If that is done, see "

@@ -21,6 +21,7 @@
 #include "sandyd/rpc/front_door.h"
 #include "sandyd/rpc/listener.h"
 #include "sandyd/upkeep/journal.h"
+#include "sandyd/upkeep/reload.h"
 #include "sandyd/upkeep/steward.h"
 
 namespace sandy {
@@ -99,6 +100,7 @@ absl::Status Serve(const Options& options) {
   ASSIGN_OR_RETURN(CallerNames names, CallerNames::Create());
   FrontDoor door(*daemon, gate, std::move(names));
   RETURN_IF_ERROR(door.Open());
+  WarnOfUnknownActions(*daemon);
   Log("listening on " + options.socket);
   sd_notify(0, "READY=1");
   absl::Status served = ServeUntilStopped(*daemon, gate, door, listener->fd(), signals.get());

@@ -7,9 +7,10 @@
 #include <absl/strings/strip.h>
 
 #include "lib/masking/bytes.h"
+#include "lib/masking/collections.h"
 #include "lib/masking/colour.h"
 #include "lib/masking/pattern.h"
-#include "lib/masking/sql_insert.h"
+#include "lib/masking/program_forms.h"
 #include "lib/masking/value_text.h"
 #include "lib/masking/values.h"
 
@@ -17,7 +18,6 @@ namespace sandy::masking {
 namespace {
 
 constexpr size_t kMaxIndentBytes = 120;
-constexpr int kMaxListItems = 32;
 
 // Spaces and line breaks, also escaped ones; and a quotation mark, under any escapes, or none.
 #define SPACE R"((?:\s|\\+[nrt])*)"
@@ -41,20 +41,14 @@ struct Forms {
   // Or the value is one level down: "password": {"S": "..."}.
   Pattern inner_field{R"(\{?)" SPACE "(?:" DETAIL "){0,5}" QUOTE
                       R"((?:S|[Vv]alue|[Dd]efault))" QUOTE R"( *[:=] *)"};
-  Pattern first_item{R"(\s*\n *- )"};
   Pattern anchor{R"(&[\w-]+ +)"};
   Pattern element_prefix{R"(<\w+:$)"};
-  Pattern block_opening{R"([|>][+-]? *\r?\n)"};
   Pattern line_opening{
       R"((?:\xEF\xBB\xBF)?[ \t]*(?:[#;]+ *|- +|(?i:export|env|arg|set|setenv) +)?(?:[A-Z]\w*:)*)"};
-  // What var_dump and serialize put between a name and its string.
-  Pattern php_string{R"(\\*"(?:;s:\d+:|\]=>)" SPACE R"(string\(\d+\) ))"};
   // Code wraps a value: Some("..."), SecretStr('...').
   Pattern wrapper{R"([A-Z]\w{2,16}\()"};
   // Markdown sets it off: **Password:** `...`.
   Pattern code_span{R"((?:\*\*)? ?`([^\s`]+)`)"};
-  // A member of a map or a section, on a line of its own.
-  Pattern member{R"( *"?[\w.@-]+"? *[:=] *(\S.*))"};
   Pattern more_words{R"((?: [a-zA-Z0-9]+){2,})"};
 };
 
@@ -74,11 +68,6 @@ absl::string_view Tail(absl::string_view text, size_t size) {
   return text.substr(text.size() - std::min(size, text.size()));
 }
 
-// In a sentence, what follows a word such as "token" is usually more of the sentence.
-NameKind InProse(NameKind kind) {
-  return kind == NameKind::kAlways ? kind : std::min(kind, NameKind::kLikely);
-}
-
 // Reads what surrounds one occurrence of a name.
 class Reader {
  public:
@@ -91,11 +80,12 @@ class Reader {
             findings.text().substr(findings.OffsetOf(name) + name.size(), kMaxSecretBytes))) {}
 
   void Find() {
-    if (FindInPhp() || FindInSql()) return;
+    if (FindInProgramForms(name_, kind_, before_, after_, findings_)) return;
     const absl::string_view quote = LeadingQuote(after_);
     absl::string_view rest = absl::StripPrefix(after_.substr(quote.size()), "`");
     is_quoted_ = !quote.empty();
-    if (absl::ConsumePrefix(&rest, "]") && absl::EndsWith(before_, "[")) FindInMembers(rest);
+    if (absl::ConsumePrefix(&rest, "]") && absl::EndsWith(before_, "["))
+      FindInMembers(name_, kind_, rest, findings_);
     absl::string_view value = SkipSpaces(rest);
     const bool spaced = value.size() < rest.size();
 
@@ -111,7 +101,7 @@ class Reader {
     if (FindInSiblingField()) return;
     if (is_quoted_ && absl::ConsumePrefix(&value, ",")) return AfterComma(value);
     if (is_quoted_ && absl::StartsWith(value, "{")) return FindBeneath(value);
-    if (IsOption() && FindInNextItem(kind_, value)) return;
+    if (IsOption() && FindInNextItem(kind_, value, findings_)) return;
     if (spaced) AfterSpace(value);
   }
 
@@ -129,21 +119,6 @@ class Reader {
     return (absl::EndsWith(before_, ", ") || absl::EndsWith(before_, "{ ") ||
             absl::EndsWith(before_, "{")) &&
            (absl::StartsWith(next, ",") || absl::StartsWith(SkipSpaces(next), "}"));
-  }
-
-  bool FindInPhp() {
-    const absl::string_view next = after_.substr(LeadingQuote(after_).size(), 3);
-    const auto opening =
-        next == ";s:" || next == "]=>" ? Known().php_string.AtStart(after_) : std::nullopt;
-    if (opening) Add(kind_, QuotedValue(after_.substr(opening->size())));
-    return opening.has_value();
-  }
-
-  bool FindInSql() {
-    if (kind_ < NameKind::kLikely) return false;
-    const std::vector<absl::string_view> values = InsertedValues(before_, after_);
-    for (const absl::string_view value : values) Add(kind_, value);
-    return !values.empty();
   }
 
   // As in connect(user=user, password=password).
@@ -181,7 +156,10 @@ class Reader {
     const absl::string_view line = LineValue(value);
     const absl::string_view word = line.substr(0, line.find(' '));
     // A shell's command, or a log's other fields, may follow the value.
-    const bool is_phrase = Known().more_words.MatchesWhole(line.substr(word.size()));
+    const absl::string_view more = line.substr(word.size());
+    const bool is_phrase = Known().more_words.MatchesWhole(more) ||
+                           (is_variable && !more.empty() && !LooksLikeCredential(word) &&
+                            more.find_first_of("=-/|") == more.npos);
     if (spaced || (is_phrase && !LooksLikeGeneratedPassword(word))) return FindOnLine(line);
     // A connection string has further fields, and base64 may end in padding.
     const bool has_fields = !is_variable && absl::StrContains(word.substr(0, word.size() - 2), '=');
@@ -314,9 +292,9 @@ class Reader {
                (value[0] == '{' && !absl::StartsWith(value, "{{"))) {
       FindBeneath(value);
     } else if (value[0] == '[' && !IsPlaceholder(InlineValue(value))) {
-      FindInList(value.substr(1));
+      FindInList(kind_, value.substr(1), findings_);
     } else if (value[0] == '|' || value[0] == '>') {
-      return FindInBlock(value);
+      return FindInBlock(name_, kind_, value, findings_);
     } else if (const auto call =
                    absl::ascii_isupper(value[0]) ? Known().wrapper.AtStart(value) : std::nullopt;
                call && !LeadingQuote(value.substr(call->size())).empty()) {
@@ -329,81 +307,9 @@ class Reader {
 
   void FindBeneath(absl::string_view value) {
     const auto opening = Known().inner_field.AtStart(value.substr(0, kContextBytes / 2));
-    if (!opening) return FindInMembers(absl::StripPrefix(value, "{"));
+    if (!opening) return FindInMembers(name_, kind_, absl::StripPrefix(value, "{"), findings_);
     value.remove_prefix(opening->size());
     Add(kind_, LeadingQuote(value).empty() ? InlineValue(value) : QuotedValue(value));
-  }
-
-  // The lines beneath a name: the items of a YAML list, or for a name such as "passwords" the
-  // members of a map or a section. They end at the first line of another form.
-  void FindInMembers(absl::string_view rest) {
-    if (!absl::ConsumePrefix(&rest, "\n") && !absl::ConsumePrefix(&rest, "\r\n")) return;
-    const bool has_members =
-        absl::EndsWithIgnoreCase(name_, "passwords") || absl::EndsWithIgnoreCase(name_, "tokens");
-    const size_t indent = rest.find_first_not_of(' ');
-    // No more than a stream keeps of what came before a line, so that chunks make no difference.
-    for (size_t at = 0; at < std::min(rest.size(), kContextBytes / 2);) {
-      absl::string_view line = rest.substr(at, rest.find('\n', at) - at);
-      at += line.size() + 1;
-      if (line.find_first_not_of(' ') != indent || indent == line.npos) return;
-      if (line[indent] == '#') continue;
-      const bool is_item = absl::StartsWith(line.substr(indent), "- ");
-      const auto value = is_item       ? line.substr(indent + 2)
-                         : has_members ? Known().member.AtStart(line)
-                                       : std::nullopt;
-      if (!value) return;
-      if (absl::StartsWith(*value, "-")) continue;
-      Add(is_item ? InProse(kind_) : kind_,
-          LeadingQuote(*value).empty() ? LineValue(*value) : QuotedValue(*value));
-    }
-  }
-
-  // The item of a YAML list that is on the next line.
-  bool FindInNextItem(NameKind kind, absl::string_view rest) {
-    const auto dash = Known().first_item.AtStart(rest.substr(0, kMaxIndentBytes));
-    if (!dash) return false;
-    rest.remove_prefix(dash->size());
-    const absl::string_view item = LeadingQuote(rest).empty() ? LineValue(rest) : QuotedValue(rest);
-    if (!absl::StartsWith(item, "-")) Add(kind, item);
-    return true;
-  }
-
-  void FindInList(absl::string_view items) {
-    items = absl::StripLeadingAsciiWhitespace(items);
-    // Go prints a header as "Authorization:[Bearer ...]".
-    if (LeadingQuote(items).empty()) {
-      const absl::string_view inner = items.substr(0, items.find_first_of("]\n"));
-      if (!absl::StartsWith(inner, "{"))
-        Add(kind_ == NameKind::kCookie ? kind_ : InProse(kind_), inner);
-      return;
-    }
-    for (int count = 0; count < kMaxListItems && !LeadingQuote(items).empty(); ++count) {
-      const absl::string_view item = QuotedValue(items);
-      Add(kind_, item);
-      items = absl::ClippedSubstr(items, item.size() + 2 * LeadingQuote(items).size());
-      if (!absl::ConsumePrefix(&items, ",")) return;
-      items = absl::StripLeadingAsciiWhitespace(items);
-    }
-  }
-
-  // YAML's "name: |", when the lines beneath it are one word each. Others have names of their own.
-  bool FindInBlock(absl::string_view value) {
-    const auto opening = Known().block_opening.AtStart(value);
-    if (!opening) return false;
-    absl::string_view lines = value.substr(opening->size());
-    const size_t indent = lines.find_first_not_of(' ');
-    while (!lines.empty()) {
-      const size_t size = std::min(lines.find('\n'), lines.size());
-      const absl::string_view word = absl::StripAsciiWhitespace(lines.substr(0, size));
-      if (indent == 0 || lines.find_first_not_of(' ') != indent ||
-          word.find_first_of(" :[{") != word.npos) {
-        return true;
-      }
-      Add(kind_, word);
-      lines = absl::ClippedSubstr(lines, size + 1);
-    }
-    if (after_.end() == findings_.text().end()) findings_.MarkUnfinished(findings_.OffsetOf(name_));
-    return true;
   }
 
   void FindOnLine(absl::string_view line) {

@@ -47,6 +47,14 @@ bool IsHeading(absl::string_view cell) {
          SplitWords(cell).size() <= kMaxHeadingWords;
 }
 
+NameKind KindOfColumn(absl::string_view heading, Finder& finder) {
+  const NameKind kind = finder.Classify(heading);
+  if (kind < NameKind::kLikely) return NameKind::kPlain;
+  // In a table, a column such as "order_key" usually holds ids.
+  const bool may_be_id = kind == NameKind::kLikely && absl::EndsWithIgnoreCase(heading, "key");
+  return may_be_id ? NameKind::kWeak : kind;
+}
+
 }  // namespace
 
 void ColumnFinder::LookForHeader(absl::string_view lines, Finder& finder) {
@@ -58,14 +66,8 @@ void ColumnFinder::LookForHeader(absl::string_view lines, Finder& finder) {
       const auto cells = SplitCells(absl::StripPrefix(line, "\xEF\xBB\xBF"), separator);
       if (cells.size() < 2 || !std::ranges::all_of(cells, IsHeading)) continue;
       std::vector<NameKind> kinds;
-      for (const absl::string_view cell : cells) {
-        const NameKind kind = finder.Classify(cell);
-        // In a table, a column such as "order_key" usually holds ids.
-        const bool may_be_id = kind == NameKind::kLikely && absl::EndsWithIgnoreCase(cell, "key");
-        kinds.push_back(may_be_id                   ? NameKind::kWeak
-                        : kind >= NameKind::kLikely ? kind
-                                                    : NameKind::kPlain);
-      }
+      kinds.reserve(cells.size());
+      for (const absl::string_view cell : cells) kinds.push_back(KindOfColumn(cell, finder));
       if (std::ranges::max(kinds) == NameKind::kPlain) continue;
       header_ = std::string(line);
       separator_ = separator;

@@ -138,6 +138,7 @@ NameKind KindOfKey(absl::string_view word, absl::string_view before) {
 
 NameKind KindOfPassword(absl::string_view word, absl::string_view before) {
   if (EndsWithAny(word, Known().password_endings)) return NameKind::kPassword;
+  if (word == "auth" && (before == "redis" || before == "valkey")) return NameKind::kPassword;
   if (before == "pass" && (word == "phrase" || word == "word")) return NameKind::kPassword;
   if (word != "pass" && word != "pin") return NameKind::kUnknown;
   if (Known().forwarders.Has(before)) return NameKind::kPlain;

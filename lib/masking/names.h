@@ -24,6 +24,11 @@ enum class NameKind : uint8_t {
   kAlways,        // Any value goes: one of the secret_names, or a field known to hold a secret.
 };
 
+// In a sentence, what follows a word such as "token" is usually more of the sentence.
+inline NameKind InProse(NameKind kind) {
+  return kind == NameKind::kAlways || kind < NameKind::kLikely ? kind : NameKind::kLikely;
+}
+
 // The words of a name in any case style, in lower case: "dbPassword2" has "db" and "password2".
 std::vector<std::string> SplitWords(absl::string_view name);
 

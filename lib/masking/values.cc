@@ -18,6 +18,7 @@ namespace {
 constexpr size_t kMinPinDigits = 4;
 constexpr size_t kMinTokenDigits = 16;
 constexpr size_t kMinCredentialBytes = 6;
+constexpr size_t kMinLoginWordBytes = 8;
 constexpr size_t kMinGeneratedBytes = 12;
 constexpr size_t kMinKeyBytes = 16;
 constexpr size_t kMinRandomBytes = 20;
@@ -134,11 +135,18 @@ bool IsPath(absl::string_view value) {
          !(value.size() >= kMinKeyBytes && LooksGenerated(value));
 }
 
+// A password, too, can hold a slash or two.
+bool IsPathOfPassword(absl::string_view path) {
+  const bool is_rooted = !absl::ascii_isalnum(path[0]) || absl::StrContains(path, ":\\");
+  return (is_rooted && path.find_last_of("/\\") > 0) || Known().speaks_of_secret.Within(path);
+}
+
 bool IsSettingOrReference(NameKind kind, absl::string_view value) {
   const Forms& known = Known();
   const bool is_password = kind == NameKind::kPassword;
   return known.settings.Has(absl::AsciiStrToLower(value)) || IsPlaceholder(value) ||
-         known.time.MatchesWhole(value) || known.reference.MatchesWhole(value) || IsPath(value) ||
+         known.time.MatchesWhole(value) || known.reference.MatchesWhole(value) ||
+         (IsPath(value) && (!is_password || IsPathOfPassword(value))) ||
          (!is_password &&
           (known.amount.MatchesWhole(value) || known.key_in_secret.MatchesWhole(value))) ||
          (known.variable.MatchesWhole(value) && !LooksLikeKeyMaterial(value) &&
@@ -168,8 +176,9 @@ bool HoldsKeyMaterial(absl::string_view value) {
 bool IsLogin(absl::string_view value) {
   if (IsEncodedLogin(value) || IsUuid(value.substr(0, value.find(':')))) return true;
   if (const std::optional<absl::string_view> password = Known().login.AtStart(value)) {
-    return LooksLikeCredential(*password) || (password->size() >= kMinKeyBytes &&
-                                              std::ranges::all_of(*password, absl::ascii_isalpha));
+    return LooksLikeCredential(*password) ||
+           (password->size() >= kMinLoginWordBytes && absl::StrContains(value, ':') &&
+            std::ranges::all_of(*password, absl::ascii_isalpha));
   }
   // The name of a method, such as "caching_sha2_password", has no capital.
   return LooksLikeCredential(value) && std::ranges::any_of(value, absl::ascii_isupper);

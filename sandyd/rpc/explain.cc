@@ -12,6 +12,7 @@
 #include "policy/egress.h"
 #include "policy/endpoint.h"
 #include "policy/kubernetes.h"
+#include "policy/unknown_actions.h"
 #include "sandyd/rpc/accounts.h"
 
 namespace sandy::handlers {
@@ -73,6 +74,9 @@ absl::StatusOr<Answer> ExplainAws(const Daemon& daemon, const v1::Grant& grant,
   if (answer.decision.allowed) {
     answer.decision = policy::ExplainOwnership(grant, asked, std::move(answer.decision));
   }
+  if (!policy::MatchesSomeAction(*table, request.action())) {
+    absl::StrAppend(&answer.decision.reason, ". But this name ", policy::kNoSuchAction);
+  }
   if (!answer.decision.allowed) return answer;
   for (const policy::AwsCap& cap : policy::CapsFor(grant, asked)) {
     absl::StrAppend(&answer.decision.reason, ". Each user may make ", cap.calls, " calls of ",
@@ -126,11 +130,15 @@ absl::StatusOr<v1::Explanation> Explain(const Daemon& daemon, const Call& call,
     return absl::OutOfRangeError("the question is too long");
   const v1::Grant* grant = call.grant;
   ASSIGN_OR_RETURN(const std::optional<uid_t> uid, call.Scope(request.user(), /*all=*/false));
+  std::optional<std::string> withheld = call.policy->WhyWithheld(call.caller);
   if (uid != call.caller.uid()) {
     ASSIGN_OR_RETURN(const policy::Caller other, CallerAtLogin(*uid));
     grant = call.policy->GrantFor(other);
+    withheld = call.policy->WhyWithheld(other);
   }
-  Answer answer = {request.action(), {false, "no grant names this user or any of their groups"}};
+  Answer answer = {request.action(),
+                   {false, withheld ? "this user is told: " + *withheld
+                                    : "no grant names this user or any of their groups"}};
   if (grant != nullptr) {
     ASSIGN_OR_RETURN(answer, Dispatch(daemon, *grant, request));
   }

@@ -66,6 +66,11 @@ class Server {
   // Returns at once. The first cause counts.
   void Stop(const std::string& cause);
 
+  // For the audit log.
+  std::string MaskArguments(std::string arguments) const {
+    return masker_.MaskWords(std::move(arguments)).texts;
+  }
+
  private:
   // On a failure, `listener_` has not started.
   absl::Status Connect();

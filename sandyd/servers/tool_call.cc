@@ -111,6 +111,9 @@ absl::StatusOr<Server::Result> ToolCall::Attempt(const Watcher& watcher) {
   origin_ = reached.origin;
   server_run_ = reached.server->id();
   tool_sha256_ = reached.tool_sha256;
+  if (toolbox_.config().log_payloads()) {
+    logged_arguments_ = reached.server->MaskArguments(task_.arguments());
+  }
 
   audit::Fields fields = Naming();
   fields.emplace_back("attempt", attempts_ + 1);
@@ -162,7 +165,7 @@ absl::StatusOr<ToolCall::Outcome> ToolCall::Record(const absl::Status& failure,
   }
   if (outcome.masked > 0) fields.emplace_back("masked", static_cast<int64_t>(outcome.masked));
   if (toolbox_.config().log_payloads()) {
-    fields.emplace_back("arguments", Payload({task_.arguments()}));
+    fields.emplace_back("arguments", Payload({logged_arguments_}));
     fields.emplace_back("result", outcome.failed ? words : Payload(outcome.texts));
   }
   ASSIGN_OR_RETURN(outcome.record,

@@ -44,7 +44,8 @@ class ToolCall {
   std::string origin_;
   std::string server_run_;
   std::string tool_sha256_;
-  int64_t attempts_ = 0;  // Those that were sent.
+  std::string logged_arguments_;  // Empty unless a server was reached, whose gateway masked them.
+  int64_t attempts_ = 0;          // Those that were sent.
   absl::Duration in_flight_;
 };
 

@@ -65,7 +65,8 @@ absl::StatusOr<std::unique_ptr<Toolbox>> Toolbox::Open(const Hosting& hosting,
   if (!grant.has_mcp()) {
     return absl::PermissionDeniedError(
         absl::StrCat("grant \"", grant.name(), "\" allows no MCP servers; an operator can allow ",
-                     R"(some with: mcp { packages: "NAME" tools: "*" })"));
+                     R"(some with: mcp { packages: "NAME" tools: "*" })"
+                     R"(, or with `programs: "node"` for one that is no npm package)"));
   }
   ASSIGN_OR_RETURN(std::shared_ptr<const Image> image, hosting.images.Acquire());
   Patron patron = {{caller.uid(), caller.Label()},

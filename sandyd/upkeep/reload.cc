@@ -3,6 +3,7 @@
 #include <absl/strings/str_cat.h>
 
 #include "lib/base/log.h"
+#include "policy/unknown_actions.h"
 #include "sandyd/upkeep/enforce.h"
 
 namespace sandy {
@@ -46,6 +47,16 @@ std::vector<std::string> ApplySettings(const Daemon& daemon, const v1::Policy& l
 
 }  // namespace
 
+std::vector<std::string> WarnOfUnknownActions(const Daemon& daemon) {
+  const auto image = daemon.images->Acquire();
+  const auto table = image.ok() ? daemon.images->AwsTable(**image) : image.status();
+  if (!table.ok()) return {};
+  std::vector<std::string> warnings =
+      policy::UnknownActionWarnings(daemon.policy->Get()->proto(), **table);
+  for (const std::string& warning : warnings) LogAs(Severity::kWarning, warning);
+  return warnings;
+}
+
 absl::StatusOr<v1::ReloadPolicyResponse> ReloadPolicy(const Daemon& daemon,
                                                       const audit::Subject& who) {
   const std::lock_guard lock(*daemon.reload_mutex);
@@ -71,6 +82,7 @@ absl::StatusOr<v1::ReloadPolicyResponse> ReloadPolicy(const Daemon& daemon,
     LogAs(Severity::kWarning, warning);
     reply.add_warnings(warning);
   }
+  for (const std::string& warning : WarnOfUnknownActions(daemon)) reply.add_warnings(warning);
   LogAs(Severity::kNotice, "reloaded the policy", {{"SANDY_POLICY_SHA256", reply.sha256()}});
   return reply;
 }

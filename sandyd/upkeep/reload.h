@@ -9,4 +9,8 @@ namespace sandy {
 absl::StatusOr<v1::ReloadPolicyResponse> ReloadPolicy(const Daemon& daemon,
                                                       const audit::Subject& who);
 
+// Logs and gives them, for the policy in force. Only the image knows AWS's operations, so there are
+// none without one.
+std::vector<std::string> WarnOfUnknownActions(const Daemon& daemon);
+
 }  // namespace sandy

@@ -64,9 +64,11 @@ absl::Status MaskFilter::Apply(std::string& piece, bool last) {
 void MaskFilter::Choose(char first) {
   const ReplyForm& form = settings_.form;
   const bool is_xml = first == '<' && form.is_aws && form.body == Body::kDocument;
+  const masking::NameKind of_label = rules_.finder().Classify(form.label);
+  label_fields_ = {{{"", "data", of_label}, {"", "values", of_label}}};
   masking::ValueMasker& values = values_.emplace(
       rules_,
-      masking::DocumentOptions{.fields = form.fields,
+      masking::DocumentOptions{.fields = form.label.empty() ? form.fields : label_fields_,
                                .page_token_depth = !form.is_aws || form.body != Body::kDocument ? 0
                                                    : is_xml ? kXmlPageTokenDepth
                                                             : kPageTokenDepth,

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <memory>
 #include <optional>
 
@@ -39,6 +40,7 @@ class MaskFilter final : public Filter {
 
   masking::Rules& rules_;
   const Settings settings_;
+  std::array<masking::FieldRule, 2> label_fields_;
   std::optional<masking::ValueMasker> values_;
   std::unique_ptr<masking::Masker> masker_;
   // One of these may be that masker.

@@ -11,6 +11,7 @@
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_join.h>
 #include <absl/strings/str_split.h>
+#include <absl/strings/strip.h>
 
 namespace sandy::gateway {
 namespace {
@@ -118,6 +119,12 @@ ReplyForm FormOfKubernetes(const KubernetesCall& call, absl::string_view path) {
   return form;
 }
 
+// The NAME of ".../label/NAME/values" or ".../detected_field/NAME/values", or empty.
+std::string ListedLabel(absl::string_view path) {
+  if (!absl::ConsumeSuffix(&path, "/values") || !absl::StrContains(path, "/api/v1/")) return "";
+  return std::string(path.substr(path.rfind('/') + 1));
+}
+
 // Kubernetes does if it is asked to, and so do Loki and Mimir, by any route.
 bool MayAnswerInProtobuf(const Intent& intent) {
   const std::string& path = intent.path();
@@ -130,8 +137,10 @@ bool MayAnswerInProtobuf(const Intent& intent) {
 
 ReplyForm FormOfReply(const Intent& intent) {
   if (intent.has_aws()) return FormOfAws(intent.aws());
-  if (intent.has_kubernetes()) return FormOfKubernetes(intent.kubernetes(), intent.path());
-  return {};
+  ReplyForm form =
+      intent.has_kubernetes() ? FormOfKubernetes(intent.kubernetes(), intent.path()) : ReplyForm();
+  form.label = ListedLabel(intent.path());
+  return form;
 }
 
 void AskForReadableReply(const Intent& intent, Headers& headers) {

@@ -19,6 +19,9 @@ struct ReplyForm {
 
   Body body = Body::kAnything;
   std::span<const masking::FieldRule> fields;
+  // For a list of one label's values from Prometheus or Loki: the label, which the reply leaves
+  // out.
+  std::string label;
   bool is_aws = false;
   // No part of the request can come back in a configuration field, so masks there can have tags.
   bool may_tag = false;

@@ -81,9 +81,9 @@ TEST(RunMasker, GivesTheSameWhereverChunksAreCut) {
   const std::string token = absl::StrCat("ghp_", "0123456789abcdefghijklmnop");
   const std::string controls(600, '\0');
   for (const size_t size : {1, 7, 513, 100'000}) {
-    EXPECT_EQ(InChunks("é " + token + " Bearer " + token.substr(4) + "\n", size),
+    EXPECT_EQ(InChunks(absl::StrCat("é ", token, " Bearer ", token.substr(4), "\n"), size),
               "é [masked] Bearer [masked]\n");
-    EXPECT_EQ(InChunks(controls + "\n" + token, size),
+    EXPECT_EQ(InChunks(absl::StrCat(controls, "\n", token), size),
               controls + "\n[masked" + std::string(token.size() - 8, '*') + "]");
     EXPECT_EQ(InChunks("\x1B[1;32m" + token + "\x1B[0m", size), "\x1B[1;32m[masked]\x1B[0m");
   }

@@ -257,7 +257,7 @@ TEST_F(Configs, ReferencesAreResolvedOnlyForTheDaemon) {
       ToMcpConfig(*config, false, nullptr, {{"TIDE_KEY", "k"}})->ShortDebugString(),
       AllOf(
           HasSubstr(
-              R"(env { name: "KEY" value: "k" hosts: "api.tide.test:443" } env { name: "UNIT" value: "$m" })"),
+              R"(env { name: "KEY" value: "k" hosts: "api.tide.test:443" from_reference: true } env { name: "UNIT" value: "$m" })"),
           HasSubstr("calls_per_minute: 20 timeout_ms: 900 max_retries: 0")));
 }
 

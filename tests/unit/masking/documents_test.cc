@@ -122,8 +122,8 @@ TEST(XmlTest, MasksValuesAndLeavesEveryOtherByte) {
   // clang-format off
   ExpectExamples<XmlMasker>({
       "<?xml version=\"1.0\"?>\n<R xmlns=\"x\"> <Password>«a&amp;b»</Password><Empty/><Size>2</Size></R>",
-      "<R><Parameters><member><ParameterValue>«hunter»</ParameterValue><ParameterKey>DbPassword</ParameterKey></member>"
-      "<member><ParameterKey>Size</ParameterKey><ParameterValue>big</ParameterValue></member></Parameters></R>",
+      "<R><Parameters><member><ParameterValue>«hunter»</ParameterValue><ParameterKey>DbPassword</ParameterKey></member></Parameters></R>",
+      "<R><member><ParameterKey>Size</ParameterKey><ParameterValue>big</ParameterValue></member></R>",
       "<R><HttpHeaderName>X-Api-Key</HttpHeaderName><Values><member>«a»</member><member>«b»</member></Values></R>",
       "<R><Config>&lt;pre_shared_key&gt;«hunter»&lt;/pre_shared_key&gt;</Config></R>",
       "<R><Password>«<![CDATA[a<b]]>»</Password></R>",

@@ -32,7 +32,7 @@ struct Filtered {
   uint64_t masked;
 };
 
-absl::StatusOr<Filtered> Through(const Intent& intent, Response reply,
+absl::StatusOr<Filtered> Through(const Intent& intent, const Response& reply,
                                  const RangeFetch* range = nullptr) {
   masking::Rules rules;
   ASSIGN_OR_RETURN(
@@ -114,6 +114,16 @@ TEST(ChainTest, ALogThatStartsWithBinaryDataIsStillMasked) {
   const std::string dump = "\x1F\x8B" + std::string(600, '\1');
   EXPECT_EQ(Through(log, {200, {}, dump + "\npassword=plum-tree\n"})->response.body,
             dump + "\npassword=[masked]\n");
+}
+
+TEST(ChainTest, TheValuesOfALabelAreJudgedByItsName) {
+  const auto values = [](const std::string& label) {
+    Intent intent;
+    intent.set_path("/api/v1/label/" + label + "/values");
+    return Through(intent, {200, {}, R"({"status":"success","data":["plum"]})"})->response.body;
+  };
+  EXPECT_EQ(values("db_password"), R"({"status":"success","data":["[masked]"]})");
+  EXPECT_EQ(values("job"), R"({"status":"success","data":["plum"]})");
 }
 
 TEST(ChainTest, LokiIsAskedForJson) {

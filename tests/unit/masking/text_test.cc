@@ -18,7 +18,7 @@ using testing::Not;
 constexpr const char* kByName[] = {
     "DB_PASSWORD=«plum-tree-91»\nDB_POOL_MAX=2\nLOG_LEVEL=debug\n",
     "export PGPASSWORD='«two words»'\n",
-    "\xEF\xBB\xBF" "DB_PASSWORD=«hunter»\r\nNEXT=1\r\n",
+    "\uFEFFDB_PASSWORD=«hunter»\r\nNEXT=1\r\n",
     "PGPASSWORD=«hunter» psql -h db\n",
     "PASSPHRASE=«correct horse battery staple»\n",
     "DB_PASS=«a&b;c,d\\ne» # rotated in May\n",
@@ -48,6 +48,8 @@ constexpr const char* kByName[] = {
     "ALTER ROLE app WITH PASSWORD '«hunter»';", "echo 'root:«hunter»' | chpasswd",
     "user,password,team\nada,«hunter»,ops\n\"b,c\",\"«plum»\",dev\n",
     "user,password\rada,«hunter»\rbob,«plum»\r", "note,password\n\"two\nlines\",«hunter»\n5\" disk,x,y\nb,«plum»\n",
+    "chpasswd:\n  list: |\n    root:«hunter»\n    ada:«plum»\n  expire: false\n", "REDIS_AUTH=«hunter»\nES_AUTH=«elastic:changeme»\n",
+    "A_PASSWORD=«/hunter2»\nB_PASSWORD=«correct/horse/battery»\nC_PASSWORD=«x y&c;d,e»\nD_PASSWORD=/run/db\n",
     "SOMETHING=«§»\n",
     "api_keys:\n  - «plum-91»\n  - «pear-17»\nport: 80\n", "[passwords]\nada = \"«hunter»\"\n\nteam = \"ops\"\n",
     "db_passwords = {\n  ada = \"«hunter»\"\n}\n", "  Vendor:Password = «L3m0n.summer»\n", "token: Some(\"«plum-91»\")",

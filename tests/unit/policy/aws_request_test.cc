@@ -1,4 +1,5 @@
 // What a request's names and parameters change about the decision on its operation.
+#include <absl/strings/str_cat.h>
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
@@ -7,6 +8,7 @@
 #include "policy/aws_caps.h"
 #include "policy/aws_ownership.h"
 #include "policy/parse.h"
+#include "policy/unknown_actions.h"
 
 namespace sandy::policy {
 namespace {
@@ -15,8 +17,8 @@ using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::IsEmpty;
 
-const std::string kOwn = "111111111111";
-const std::string kOther = "999999999999";
+constexpr const char* kOwn = "111111111111";
+constexpr const char* kOther = "999999999999";
 
 constexpr const char* kTable = R"(cloudtrail:CancelQuery write
 cloudtrail:StartQuery write
@@ -75,19 +77,30 @@ TEST(AwsRequest, AMetricExpressionThatRunsAFunctionNeedsThatRight) {
   EXPECT_TRUE(Decide(read + " allow_actions: 'lambda:Invoke'", request).allowed);
 }
 
+TEST(AwsRequest, AnActionThatNoRequestCanHaveGetsAWarning) {
+  v1::Policy policy;
+  *policy.add_grant() = Load(
+                            "deny_actions: ['S3:get*', '*:StopQuery', 'logs:Unmask', "
+                            "'s3:ListBucket'] hourly_caps { actions: 'log:*' calls: 1 }")
+                            .value();
+  EXPECT_THAT(UnknownActionWarnings(policy, AwsAccessTable::Parse(kTable).value()),
+              ElementsAre(HasSubstr(R"(deny_actions: "s3:ListBucket" matches no)"),
+                          HasSubstr(R"("log:*")")));
+}
+
 TEST(AwsRequest, EachRefusalGivesALineThatAllowsIt) {
   struct Case {
     std::string rules;
     AwsRequest request;
     std::string line;
   };
-  const std::string account_line = "accounts: \"" + kOther + "\"";
+  const std::string account_line = "accounts: \"" + std::string(kOther) + "\"";
   const std::string any_role = "assume_roles: '" + Role("*") + "'";
   const std::vector<Case> cases = {
       {"", Get("theirs"), R"(buckets: "theirs")"},
       {"", Get("theirs", kOther), R"(buckets: "theirs")"},
       {"buckets: 'shared-*'", Get("Shared-1"), R"(buckets: "Shared-1")"},
-      {"accounts: '" + kOther + "'", Get("theirs"), R"(buckets: "theirs")"},
+      {"accounts: '" + std::string(kOther) + "'", Get("theirs"), R"(buckets: "theirs")"},
       {"", Queue(kOther), account_line},
       {"buckets: '*'", Get("accesspoint/a", kOther), account_line},
       {"deny_buckets: 'x'", Get("accesspoint/a", kOwn), R"(buckets: "accesspoint/a")"},
@@ -110,7 +123,8 @@ TEST(AwsRequest, EachRefusalGivesALineThatAllowsIt) {
     const Decision refusal = Decide("access: READ_ONLY " + rules, request);
     EXPECT_FALSE(refusal.allowed) << line;
     EXPECT_THAT(refusal.reason, HasSubstr("aws { " + line + " }"));
-    EXPECT_TRUE(Decide("access: READ_ONLY " + rules + " " + line, request).allowed) << line;
+    EXPECT_TRUE(Decide(absl::StrCat("access: READ_ONLY ", rules, " ", line), request).allowed)
+        << line;
   }
 }
 

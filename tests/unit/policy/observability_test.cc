@@ -1,3 +1,4 @@
+#include <absl/strings/str_cat.h>
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
@@ -216,7 +217,8 @@ TEST(ObservabilityBlocks, ErrorsNameTheirField) {
            {"loki { url: 'http://m' private_cidrs: 'a' }", "loki.private_cidrs: "},
            {"loki { url: 'http://m' tenant: 'a\\r\\nb' }", "loki.tenant: "},
            {"loki { url: 'http://m'" + key + "}", "loki.inject_header.file: this secret would"},
-           {"loki { url: 'https://m'" + key + key + "}", "loki.inject_header.name: an earlier"},
+           {absl::StrCat("loki { url: 'https://m'", key, key, "}"),
+            "loki.inject_header.name: an earlier"},
            {"loki { url: 'https://m' tenant: 'a' inject_header { name: 'X-Scope-OrgID' file: '/k' "
             "} }",
             "loki.inject_header.name: `tenant`"},
@@ -226,7 +228,7 @@ TEST(ObservabilityBlocks, ErrorsNameTheirField) {
            {"aws {} prometheus { url: 'https://m' sigv4 {} }",
             "prometheus.sigv4.region: is needed"},
            {aps + " sigv4 { region: 'mars' } }", "prometheus.sigv4.region: invalid"},
-           {aps + " sigv4 {}" + key + "}", "prometheus.inject_header.name: `sigv4`"},
+           {absl::StrCat(aps, " sigv4 {}", key, "}"), "prometheus.inject_header.name: `sigv4`"},
            {"kubernetes { server: 'https://k' proxy_services: 'a/b/../c' }",
             "kubernetes.proxy_services: "}}) {
     EXPECT_THAT(Message(Load(fields).status()), HasSubstr(": grant." + error)) << fields;

@@ -65,6 +65,18 @@ TEST(Policy, RootOperatesButHasNoGrant) {
   EXPECT_FALSE(Resolved(kSample).IsOperator(Caller(10, 0, "wheel", {{0}})));
 }
 
+TEST(Policy, SaysHowToMendCommonTypingErrors) {
+  for (const auto& [body, hint] : std::vector<std::pair<std::string, std::string>>{
+           {"masking { secret_name: 'A' }",
+            "can have: secret_names, plain_names, unmasked_actions."},
+           {"aws { access: READ_ONLY } aws { buckets: 'a' }", "Keep one `aws`"},
+           {"aws { access: READONLY }", "Use READ_ONLY or FULL."},
+           {"aws { access: 'READ_ONLY' }", "without quotes"},
+           {"users: “ann”", "Use straight quotes"}}) {
+    EXPECT_THAT(Message(Parse("grant { name: 'g' " + body + " }").status()), HasSubstr(hint));
+  }
+}
+
 TEST(Policy, FillsInEveryLimit) {
   const v1::Limits limits = Parse(kSample)->proto().grant(0).limits();
   EXPECT_EQ(limits.ShortDebugString(),
