@@ -52,7 +52,7 @@ Returns {exitCode, outcome, output, sessionName, runId, account, region, account
 inline constexpr char kSandboxDescription[] =
     R"(Run a TypeScript snippet in a fresh sandbox, with no session or type check. Find the API with sandy_search_tools first.
 
-code is the body of an async function: await, return (the value is shown), require() and import all work. Libraries: @kubernetes/client-node (new KubeConfig(), then loadFromDefault()), @aws-sdk/client-* (pass profile or imdsPort), @prodisco/prometheus-client, @prodisco/loki-client, simple-statistics, and more that search finds. Give new code a scriptName, such as list-pods: after a success it is cached, and runs again by cached.
+code is the body of an async function: await, return (given as JSON), require() and import all work. Libraries: @kubernetes/client-node (new KubeConfig(), then loadFromDefault()), @aws-sdk/client-* (pass profile or imdsPort), @prodisco/prometheus-client, @prodisco/loki-client, simple-statistics, and more that search finds. Give new code a scriptName, such as list-pods: after a success it is cached, and runs again by cached.
 
 Modes:
 - execute (default): code or cached. Waits, and returns {success, output, returnValue, error}.

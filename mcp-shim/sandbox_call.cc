@@ -33,7 +33,8 @@ Names ModesOf(const std::string& parameter) {
   if (parameter == "mode") return ModeNames();
   if (parameter == "tests") return {"test"};
   if (parameter == "executionId") return {"status", "cancel"};
-  if (parameter == "wait" || parameter == "outputOffset" || parameter == "errorOutputOffset") {
+  if (parameter == "wait" || parameter == "outputOffset" || parameter == "errorOutputOffset" ||
+      parameter == "returnValueOffset") {
     return {"status"};
   }
   if (parameter == "states" || parameter == "limit" || parameter == "includeCompletedWithinMs") {
@@ -139,6 +140,10 @@ std::vector<mcp::Parameter> SandboxParameters() {
         .type = Type::kInteger,
         .description = "For status: the same for errorOutput. Default: from where output resumes.",
         .maximum = kMaxSafeInteger},
+       {.name = "returnValueOffset",
+        .type = Type::kInteger,
+        .description = "For status: pass nextReturnValueOffset.",
+        .maximum = kMaxSafeInteger},
        {.name = "states",
         .type = Type::kStrings,
         .description = "For list: only runs in these states.",
@@ -181,6 +186,7 @@ absl::StatusOr<SandboxCall> SandboxCall::Parse(const Arguments& arguments) {
     call.execution_id = arguments.String("executionId");
     if (call.execution_id.empty()) return Missing(R"("executionId")", mode);
     call.from.out = arguments.Integer("outputOffset");
+    call.from.returned = arguments.Integer("returnValueOffset");
     if (arguments.Has("errorOutputOffset")) call.from.err = arguments.Integer("errorOutputOffset");
     const uint64_t longest = timeout != 0 ? std::min(timeout, kMaxWaitMs) : kMaxWaitMs;
     call.wait_ms = arguments.Boolean("wait") ? longest : 0;

@@ -19,7 +19,8 @@ inline std::string NameOf(const v1::Grant& grant) {
 }
 
 inline std::string Remedy(absl::string_view field, absl::string_view value) {
-  return absl::StrCat(". An operator can allow it with: aws { ", field, ": \"", value, "\" }");
+  return absl::StrCat(". An operator can allow it by adding to the grant's block: aws { ", field,
+                      ": \"", value, "\" }");
 }
 
 }  // namespace sandy::policy::aws_refusal

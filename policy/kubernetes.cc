@@ -177,7 +177,9 @@ std::string Shortfall(const v1::KubernetesGrant& rule, const KubernetesAction& a
   } else if (!harm.empty()) {
     line = absl::StrCat("allow_actions: \"* ", action.resource, "/proxy");
   }
-  return absl::StrCat(why, ". An operator can allow it with: kubernetes { ", line, "\" }");
+  return absl::StrCat(why,
+                      ". An operator can allow it by adding to this cluster's block: kubernetes { ",
+                      line, "\" }");
 }
 
 bool InListedNamespace(const v1::KubernetesGrant& rule, const std::string& name) {
@@ -255,8 +257,10 @@ Decision DecideKubernetes(const v1::KubernetesGrant& rule, const KubernetesActio
     if (action.in_namespace.empty()) {
       return refuse("it is cluster-wide, and the grant lists namespaces; name one of them");
     }
-    return refuse("the grant does not list its namespace. An operator can allow it with: ",
-                  "kubernetes { namespaces: \"", action.in_namespace, "\" }");
+    return refuse(
+        "the grant does not list its namespace. An operator can allow it by adding to this "
+        "cluster's block: ",
+        "kubernetes { namespaces: \"", action.in_namespace, "\" }");
   }
   if (const std::string* allowed = FindAllowedAction(rule, action)) {
     return {true, absl::StrCat("allow_actions: \"", *allowed, "\"")};

@@ -32,7 +32,8 @@ Decision Decide(bool allowed, const v1::Grant& grant, absl::string_view noun,
   if (allowed) return {true, ""};
   return {false,
           absl::StrCat("grant \"", grant.name(), "\" does not list the ", noun, " ", Quote(name),
-                       "; an operator can allow it with: mcp { ", noun, "s: ", Quote(name), " }")};
+                       "; an operator can allow it by adding to the grant's block: mcp { ", noun,
+                       "s: ", Quote(name), " }")};
 }
 
 // Whether every host that `inner` matches is one that `outer` matches.

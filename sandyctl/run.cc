@@ -1,5 +1,7 @@
 #include "lib/client/run.h"
 
+#include <unistd.h>
+
 #include <cmath>
 #include <memory>
 
@@ -135,6 +137,11 @@ absl::Status CheckRequestChoice(const Context& context, const Flags& flags) {
         Quote(flags.request) +
         " is taken for a request, which has none of a script's options. Name a script with "
         "--script, and put its arguments after --");
+  }
+  const bool looks_like_code = flags.request.find_first_of(" (;") != std::string::npos;
+  if (looks_like_code && access(flags.request.c_str(), F_OK) != 0) {
+    return absl::InvalidArgumentError(
+        Quote(flags.request) + " is no request's file. To run it as code, put --code before it");
   }
   return absl::OkStatus();
 }

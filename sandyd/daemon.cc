@@ -4,6 +4,8 @@
 
 #include <filesystem>
 
+#include <absl/strings/str_cat.h>
+
 #include "lib/base/crypto.h"
 #include "lib/base/log.h"
 #include "lib/base/trusted_path.h"
@@ -23,6 +25,18 @@ absl::StatusOr<UniqueFd> LockStateFolder(const std::string& path) {
         "with --state-dir");
   }
   return folder;
+}
+
+// A new database would silently stand in for a lost one, and let revoked users back in.
+absl::Status CheckDatabaseIsThere(const fs::path& state) {
+  std::error_code missing;
+  const bool has_runs = !fs::is_empty(state / "runs", missing) && !missing;
+  if (!has_runs || (fs::file_size(state / "sandy.db", missing) > 0 && !missing))
+    return absl::OkStatus();
+  return absl::DataLossError(absl::StrCat(
+      (state / "sandy.db").string(),
+      " is missing or empty, though the folder runs beside it is not; restore it from a backup, or "
+      "move runs aside to start with no sessions, cached scripts or revocations"));
 }
 
 absl::StatusOr<policy::Policy> WithRevocations(const policy::Policy& policy, Store& store) {
@@ -69,6 +83,7 @@ absl::StatusOr<std::unique_ptr<Daemon>> Daemon::Open(const std::string& state_fo
   ASSIGN_OR_RETURN(d.jailer,
                    Jailer::Create(d.installation.spawn, Sha256Hex(state.string()).substr(0, 16)));
   RETURN_IF_ERROR(Annotate(d.jailer->LimitHost(policy.proto().host()), "set the host's limits"));
+  RETURN_IF_ERROR(CheckDatabaseIsThere(state));
   ASSIGN_OR_RETURN(d.store, Store::Open(state / "sandy.db"));
   ASSIGN_OR_RETURN(policy::Policy in_force, WithRevocations(policy, *d.store));
   d.policy->Set(std::move(in_force));

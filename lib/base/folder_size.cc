@@ -20,7 +20,7 @@ bool IsUnreadable(const FTSENT& entry) {
 
 }  // namespace
 
-uint64_t FolderBytes(const std::string& path, uint64_t unknown_bytes) {
+uint64_t FolderBytes(const std::string& path, uint64_t unknown_bytes, std::string* unreadable) {
   // Even an empty file uses an inode, so a flood of those counts too.
   constexpr uint64_t kLeastBytes = 4096;
   const std::vector<std::string> roots = {path};
@@ -33,6 +33,7 @@ uint64_t FolderBytes(const std::string& path, uint64_t unknown_bytes) {
       bytes += std::max<uint64_t>(entry->fts_statp->st_blocks * S_BLKSIZE, kLeastBytes);
     } else if (IsUnreadable(*entry)) {
       bytes += unknown_bytes;
+      if (unreadable != nullptr) *unreadable = entry->fts_path;
     }
   }
   return bytes;

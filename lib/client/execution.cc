@@ -67,7 +67,8 @@ absl::StatusOr<Execution> Inquire(const Daemon& daemon, const std::string& id,
                               .account = SoleAccount(run->result()),
                               .warnings = std::move(warnings)},
                    .page = pager.Finish(run->has_result()),
-                   .max_bytes = inquiry.max_bytes};
+                   .max_bytes = inquiry.max_bytes,
+                   .returned_offset = inquiry.from.returned};
 }
 
 absl::StatusOr<Cancellation> CancelExecution(const Daemon& daemon, const std::string& id,

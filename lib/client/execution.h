@@ -17,6 +17,7 @@ struct Execution {
   RunReport report;
   OutputPage page;
   size_t max_bytes = 0;  // Of stdout, stderr, the returned value and the error, each.
+  uint64_t returned_offset = 0;
 };
 
 struct Inquiry {

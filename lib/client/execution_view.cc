@@ -43,7 +43,7 @@ void AddTruncation(const Execution& execution, Json& json) {
 Json Verdict(const Execution& execution) {
   const v1::Run& run = execution.report.run;
   Json json = {{"success", Succeeded(run.result())}};
-  json.update(SnippetFindings(run, execution.max_bytes));
+  json.update(SnippetFindings(run, execution.max_bytes, execution.returned_offset));
   if (std::string error = ErrorText(run.result(), execution.max_bytes); !error.empty()) {
     json["error"] = error;
   }
@@ -51,6 +51,12 @@ Json Verdict(const Execution& execution) {
                {"outputLineCount", execution.page.lines},
                {"outputCharCount", execution.page.length()}});
   AddTruncation(execution, json);
+  if (json.contains("nextReturnValueOffset") && !execution.page.truncated()) {
+    json["truncated"] = true;
+    json["truncatedMessage"] =
+        absl::StrCat("returnValue is cut. Read on with mode \"status\", executionId \"", run.id(),
+                     "\" and returnValueOffset ", json["nextReturnValueOffset"].dump(), ".");
+  }
   return json;
 }
 
@@ -84,7 +90,7 @@ std::string Footer(const RunReport& report) {
   }
   for (const auto& [label, value] : {std::pair{"session", report.session_name},
                                      {"account", report.account},
-                                     {"region", run.region()}}) {
+                                     {"region", RegionOf(report)}}) {
     if (!value.empty()) absl::StrAppend(&line, ", ", label, " ", Printable(value));
   }
   return absl::StrCat(line, "\n", Remarks(report),
@@ -98,7 +104,8 @@ void AddOutput(const Execution& execution, bool apart, std::string& text) {
   if (page.truncated()) AddSection(TruncatedMessage(execution), text);
   const v1::RunResult& result = execution.report.result();
   if (result.snippet().has_returned()) {
-    AddSection("Returned: " + ReturnedText(result, execution.max_bytes), text);
+    AddSection("Returned: " + ReturnedText(result, execution.max_bytes, execution.returned_offset),
+               text);
   }
 }
 
@@ -188,7 +195,7 @@ View StatusView(const Execution& execution) {
   AddTruncation(execution, view.json);
   if (run.has_result()) {
     view.json["result"] = Verdict(execution);
-    absl::StrAppend(&view.text, " (completed)", CacheMark(run));
+    absl::StrAppend(&view.text, StateOf(run) == "completed" ? " (completed)" : "", CacheMark(run));
     AddError(execution, view.text);
   }
   view.json.update(Circumstances(execution.report));

@@ -31,6 +31,14 @@ absl::string_view SkipUnits(absl::string_view text, uint64_t count) {
 
 }  // namespace
 
+OutputPage::Part PageOfText(const std::string& text, uint64_t offset, size_t max_bytes) {
+  const std::string whole = StripEscapes(text);
+  const absl::string_view rest = SkipUnits(whole, offset);
+  const absl::string_view kept = Utf8Prefix(rest, max_bytes);
+  const uint64_t length = CountUnits(whole);
+  return {std::string(kept), length - CountUnits(rest.substr(kept.size())), length};
+}
+
 Pager::Pager(const OutputOffsets& from, size_t max_bytes, LineListener on_line)
     : from_(from),
       max_bytes_(max_bytes),

@@ -18,6 +18,7 @@ struct OutputOffsets {
   // By default, all that came once stdout had reached `out`. So a caller who keeps only that offset
   // may see some of stderr twice.
   std::optional<uint64_t> err;
+  uint64_t returned = 0;  // In a snippet's returned value.
 };
 
 // A stretch of a run's output, as printed but for terminal escapes. Pages that each begin at the
@@ -40,6 +41,9 @@ struct OutputPage {
   std::string both;    // Their texts, in the order that sandyd received them.
   uint64_t lines = 0;  // Of all the output so far.
 };
+
+// The same for a whole text, without its terminal escapes.
+OutputPage::Part PageOfText(const std::string& text, uint64_t offset, size_t max_bytes);
 
 // Makes a page from a run's output, given from its start.
 class Pager {

@@ -72,14 +72,21 @@ void AddFiles(const Snapshot& snapshot, v1::StartRunRequest& request) {
   }
 }
 
-// A path is turned into a name by its spelling alone; opening the name then refuses any symlink.
+// The way to the scripts folder may lead through symlinks, as a home folder often does. The rest of
+// a path is turned into a name by its spelling alone; opening the name then refuses any symlink.
 absl::StatusOr<ScriptPath> NameScript(const SessionFolder& folder, const std::string& script) {
+  namespace fs = std::filesystem;
+  if (!absl::StrContains(script, '/')) return ScriptPath::Parse(script);
   std::error_code error;
-  const std::string absolute = std::filesystem::absolute(script, error).lexically_normal();
-  absl::string_view inside = absolute;
-  const bool is_path = absl::StrContains(script, '/') && !error &&
-                       absl::ConsumePrefix(&inside, folder.scripts_path() + "/");
-  return ScriptPath::Parse(is_path ? inside : script);
+  const fs::path absolute = fs::absolute(script, error).lexically_normal();
+  fs::path ancestor;
+  for (const fs::path& part : absolute.parent_path()) {
+    ancestor /= part;
+    if (fs::equivalent(ancestor, folder.scripts_path(), error)) {
+      return ScriptPath::Parse(absolute.lexically_relative(ancestor).string());
+    }
+  }
+  return ScriptPath::Parse(script);
 }
 
 // Cuts long output. The whole goes into `folder` if there is one.

@@ -142,11 +142,18 @@ Json ToJson(const v1::RunResult& result) {
   return json;
 }
 
+std::string RegionOf(const RunReport& report) {
+  const v1::RunResult& result = report.result();
+  const bool only_kubernetes =
+      !result.kubernetes_context().empty() && result.accounts().empty() && report.account.empty();
+  return only_kubernetes ? "" : report.run.region();
+}
+
 Json Circumstances(const RunReport& report) {
   Json json = report.run.has_result() ? ToJson(report.result()) : Json::object();
   if (!report.session_name.empty()) json["sessionName"] = report.session_name;
   if (!report.account.empty()) json["account"] = report.account;
-  if (!report.run.region().empty()) json["region"] = report.run.region();
+  if (const std::string region = RegionOf(report); !region.empty()) json["region"] = region;
   if (!report.warnings.empty()) json["warnings"] = report.warnings;
   return json;
 }

@@ -47,4 +47,7 @@ Json ToJson(const v1::RunResult& result);
 Json Circumstances(const RunReport& report);
 Json ToJson(const RunReport& report);
 
+// Empty for a run that had a cluster and nothing of AWS.
+std::string RegionOf(const RunReport& report);
+
 }  // namespace sandy::client

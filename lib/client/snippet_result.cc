@@ -7,6 +7,7 @@
 #include <nlohmann/json.hpp>
 
 #include "lib/base/text.h"
+#include "lib/client/output_page.h"
 #include "lib/client/terminal_filter.h"
 
 namespace sandy::client {
@@ -32,7 +33,7 @@ std::string Bounded(const std::string& bytes, size_t max_bytes) {
   std::string text = StripEscapes(bytes);
   if (text.size() <= max_bytes) return text;
   return absl::StrCat(Utf8Prefix(text, max_bytes), "\n[sandy] cut from ", text.size(),
-                      " bytes; `sandyctl exec status` has the whole, or print it and read by page");
+                      " bytes; `sandyctl exec status` has more");
 }
 
 Json ToJson(const v1::TestResult& test) {
@@ -72,8 +73,12 @@ std::string ErrorText(const v1::RunResult& result, size_t max_bytes) {
                                  : StripEscapes(result.detail());
 }
 
-std::string ReturnedText(const v1::RunResult& result, size_t max_bytes) {
-  return Bounded(result.snippet().returned(), max_bytes);
+std::string ReturnedText(const v1::RunResult& result, size_t max_bytes, uint64_t offset) {
+  const OutputPage::Part page = PageOfText(result.snippet().returned(), offset, max_bytes);
+  if (page.unread() == 0) return page.text;
+  return absl::StrCat(page.text, "\n[sandy] cut from ", page.length,
+                      " characters; read on with mode \"status\" and returnValueOffset ",
+                      page.next_offset);
 }
 
 std::string TestLines(const v1::SnippetResult& result) {
@@ -96,11 +101,16 @@ Json ToJson(const v1::CachedScript& script) {
           {"contentHash", script.sha256().substr(0, kContentHashDigits)}};
 }
 
-Json SnippetFindings(const v1::Run& run, size_t max_bytes) {
+Json SnippetFindings(const v1::Run& run, size_t max_bytes, uint64_t returned_offset) {
   Json json = Json::object();
   if (run.id().empty() || !run.script().empty()) return json;
   const v1::RunResult& result = run.result();
-  if (result.snippet().has_returned()) json["returnValue"] = ReturnedText(result, max_bytes);
+  if (result.snippet().has_returned()) {
+    const OutputPage::Part page =
+        PageOfText(result.snippet().returned(), returned_offset, max_bytes);
+    json["returnValue"] = page.text;
+    if (page.unread() > 0) json["nextReturnValueOffset"] = page.next_offset;
+  }
   if (std::string error = ErrorText(result, max_bytes); !error.empty()) json["error"] = error;
   if (run.is_test()) {
     const Tally tally = Count(result.snippet());

@@ -18,7 +18,8 @@ bool Succeeded(const v1::RunResult& result);
 // Why a run did not succeed. Empty if it did, or if only some of its tests failed.
 std::string ErrorText(const v1::RunResult& result, size_t max_bytes);
 
-std::string ReturnedText(const v1::RunResult& result, size_t max_bytes);
+// If it is cut, a last line says how to read on.
+std::string ReturnedText(const v1::RunResult& result, size_t max_bytes, uint64_t offset = 0);
 
 // A line for each test, and one that counts them.
 std::string TestLines(const v1::SnippetResult& result);
@@ -27,6 +28,6 @@ Json ToJson(const v1::CachedScript& script);
 
 // Those of returnValue, error, summary, tests, cachedScript and cached that apply to a snippet's
 // run. Empty for any other run.
-Json SnippetFindings(const v1::Run& run, size_t max_bytes);
+Json SnippetFindings(const v1::Run& run, size_t max_bytes, uint64_t returned_offset = 0);
 
 }  // namespace sandy::client

@@ -11,8 +11,8 @@ namespace {
 
 constexpr unsigned char kEscape = 0x1B;
 constexpr unsigned char kDelete = 0x7F;
-// The controls U+0080 to U+009F are this byte and then their own code. Each means the same as
-// ESC followed by that code less 0x40.
+// The controls U+0080 to U+009F are this byte and then their own code. They are dropped alone, and
+// open no sequence: they mostly come from text that was decoded wrongly, and what follows is data.
 constexpr unsigned char kC1Lead = 0xC2;
 constexpr unsigned char kC1Last = 0x9F;
 
@@ -48,8 +48,8 @@ std::string TerminalFilter::Filter(absl::string_view bytes) {
   for (size_t i = 0; i < valid.size(); ++i) {
     const auto byte = static_cast<unsigned char>(valid[i]);
     if (byte == kC1Lead && static_cast<unsigned char>(valid[i + 1]) <= kC1Last) {
-      state_ = State::kEscape;
-      InSequence(static_cast<unsigned char>(valid[++i]) - 0x40);
+      state_ = State::kText;
+      ++i;
     } else if (byte < ' ' || byte == kDelete) {
       Control(byte, text);
     } else if (!InSequence(byte)) {

@@ -6,6 +6,7 @@
 #include <absl/strings/escaping.h>
 #include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
+#include <absl/strings/str_split.h>
 #include <absl/strings/strip.h>
 
 #include "lib/base/text.h"
@@ -84,11 +85,30 @@ void ReadEnv(const Field& entry, Server& server) {
   }
 }
 
+// Passed on as it is, "${TOKEN}" would be taken for the token.
+void RefuseReference(const Field& field, absl::string_view remedy) {
+  const std::string text = field.TextOrEmpty();
+  for (const absl::string_view rest :
+       absl::StrSplit(text.substr(std::min(text.find("${"), text.size())), "${")) {
+    const absl::string_view name = rest.substr(0, rest.find('}'));
+    if (name.size() < rest.size() && IsVariableName(name) &&
+        std::ranges::none_of(name, absl::ascii_islower)) {
+      field.Fail(absl::StrCat("Sandy does not expand ${", name, "} here; ", remedy));
+    }
+  }
+}
+
+bool IsShell(absl::string_view program) {
+  program.remove_prefix(program.rfind('/') + 1);
+  return program == "sh" || program == "bash" || program == "dash" || program == "zsh";
+}
+
 void ReadStdio(const Field& entry, Config& config, Server& server) {
   Forbid(entry, {"url", "auth"}, "is only for the transports http and sse");
   std::vector<std::string> command;
   for (const Field& word : entry["command"].Required().Items(kMaxArguments)) {
     command.push_back(word.TextOrEmpty());
+    if (!IsShell(command[0])) RefuseReference(word, "write the value, or pass the variable in env");
   }
   if (const absl::Status read = ReadCommand(command, server); !read.ok()) {
     entry["command"].Fail(read.message());
@@ -137,6 +157,7 @@ void ReadRemote(const Field& entry, Config& config, Server& server) {
          "is only for the transport stdio");
   const Field url = entry["url"].Required();
   server.url = url.Text();
+  RefuseReference(url, "write the value, or give a token as auth.token");
   const absl::StatusOr<std::string> host = HostOfUrl(server.url);
   if (!host.ok()) {
     url.Fail(host.status().message());

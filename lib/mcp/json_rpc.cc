@@ -12,6 +12,8 @@
 namespace sandy::mcp {
 namespace {
 
+constexpr size_t kEscapeBytes = 6;
+
 // Applies the limits before any tree is built.
 class Inspector final : public Json::json_sax_t {
  public:
@@ -70,9 +72,31 @@ class Inspector final : public Json::json_sax_t {
   absl::Status status_;
 };
 
+// Whether `text` has an escape from \uD800 to \uDBFF at `at`, or with `is_low` one from there to
+// \uDFFF.
+bool IsSurrogate(absl::string_view text, size_t at, bool is_low) {
+  const absl::string_view unit = absl::ClippedSubstr(text, at, kEscapeBytes);
+  return unit.size() == kEscapeBytes && absl::StartsWithIgnoreCase(unit, "\\ud") &&
+         absl::StrContains(is_low ? "cdefCDEF" : "89abAB", unit[3]);
+}
+
+// JSON allows half of a pair, which JavaScript writes for a string that was cut inside an emoji.
+// The parser does not, so each becomes U+FFFD.
+std::string WithoutLoneSurrogates(std::string text) {
+  for (size_t at = text.find('\\'); at != text.npos; at = text.find('\\', at + 2)) {
+    if (IsSurrogate(text, at, false) && IsSurrogate(text, at + kEscapeBytes, true)) {
+      at += kEscapeBytes;
+    } else if (IsSurrogate(text, at, false) || IsSurrogate(text, at, true)) {
+      text.replace(at, kEscapeBytes, "\\uFFFD");
+    }
+  }
+  return text;
+}
+
 }  // namespace
 
-absl::StatusOr<Json> ParseStrictly(absl::string_view text) {
+absl::StatusOr<Json> ParseStrictly(absl::string_view given) {
+  const std::string text = WithoutLoneSurrogates(std::string(given));
   // The parser would take a NUL for the end, and ignore what follows.
   if (absl::StrContains(text, '\0'))
     return absl::DataLossError("invalid JSON: it holds a NUL byte");

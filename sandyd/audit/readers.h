@@ -20,24 +20,36 @@ class Readers {
   // Waits for the user's turn. CANCELLED if `abandoned` gives true first.
   absl::Status InTurn(uid_t user, const std::function<bool()>& abandoned,
                       const std::function<absl::Status()>& read) {
-    std::unique_lock lock(mutex_);
-    while (reading_[user] == kAtOnce) {
-      if (abandoned()) return absl::CancelledError("the caller left");
-      finished_.wait_for(lock, std::chrono::milliseconds(200));
-    }
-    ++reading_[user];
-    lock.unlock();
-    const absl::Cleanup leave = [&] {
-      const std::lock_guard again(mutex_);
-      --reading_[user];
-      finished_.notify_all();
-    };
-    return read();
+    const bool has_turn = Enter(user, abandoned);
+    const absl::Cleanup leave = [&] { Leave(user); };
+    return has_turn ? read() : absl::CancelledError("the caller left");
+  }
+
+  // From within a turn: gives it up while `send` waits for a client, which may be behind a pager.
+  bool OutOfTurn(uid_t user, const std::function<bool()>& abandoned,
+                 const std::function<bool()>& send) {
+    Leave(user);
+    const bool sent = send();
+    return Enter(user, abandoned) && sent;
   }
 
  private:
-  // More than one, as a listing that is piped to a pager keeps its turn.
   static constexpr int kAtOnce = 3;
+
+  // Leave must follow, even if the wait was abandoned.
+  bool Enter(uid_t user, const std::function<bool()>& abandoned) {
+    std::unique_lock lock(mutex_);
+    while (reading_[user] >= kAtOnce && !abandoned()) {
+      finished_.wait_for(lock, std::chrono::milliseconds(200));
+    }
+    return ++reading_[user] <= kAtOnce;
+  }
+
+  void Leave(uid_t user) {
+    const std::lock_guard lock(mutex_);
+    --reading_[user];
+    finished_.notify_all();
+  }
 
   std::mutex mutex_;
   std::condition_variable finished_;

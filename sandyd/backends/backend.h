@@ -52,7 +52,9 @@ struct SandboxSpec {
 struct SandboxExit {
   int exit_code;  // Or 128 plus a signal.
   bool out_of_memory;
-  bool output_full;
+  // Set if the writable folders passed their limit. It has the path that could not be measured, if
+  // any.
+  std::optional<std::string> output_full;
 };
 
 // A boundary that has been checked from inside, with its program started and waiting. It is claimed

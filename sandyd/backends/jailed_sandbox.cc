@@ -106,7 +106,7 @@ class JailedSandbox final : public Sandbox {
     jail_->Kill();
     ASSIGN_OR_RETURN(const int exit_code, jail_->Wait());
     for (guest::FromInit notice; init_.Receive(notice, absl::Now()).ok();) {
-      output_full_ |= notice.has_output_full();
+      if (notice.has_output_full()) output_full_ = notice.output_full();
     }
     return SandboxExit{exit_code, jail_->RanOutOfMemory(), output_full_};
   }
@@ -141,7 +141,7 @@ class JailedSandbox final : public Sandbox {
     RETURN_IF_ERROR(AwaitReadable(init_.fd(), keep_waiting));
     guest::FromInit reply;
     RETURN_IF_ERROR(init_.Receive(reply, After(kPatience)));
-    output_full_ |= reply.has_output_full();
+    if (reply.has_output_full()) output_full_ = reply.output_full();
     if (reply.message_case() != expected) return absl::AbortedError("the sandbox is ending");
     return reply;
   }
@@ -168,7 +168,7 @@ class JailedSandbox final : public Sandbox {
   const Channel init_;
   const Channel program_;
   std::vector<UniqueFd> listeners_;
-  bool output_full_ = false;
+  std::optional<std::string> output_full_;
 };
 
 absl::StatusOr<Ends> PlanDescriptors(JailPlan& plan) {

@@ -17,6 +17,7 @@ namespace {
 
 constexpr size_t kMaxRefusalsKept = 50;
 constexpr size_t kMaxMaskedActionsKept = 50;
+constexpr const char* kOtherActions = "other actions";
 constexpr size_t kMaxActionBytes = 300;
 
 absl::StatusOr<gateway::Upstream> UpstreamOf(const v1::EgressGrant& rule,
@@ -184,7 +185,12 @@ void TrafficLedger::NoteRefusal(const std::string& action, const std::string& re
     refusal.set_count(refusal.count() + 1);
     return;
   }
-  if (refusals_.size() == kMaxRefusalsKept) return;
+  if (refusals_.size() >= kMaxRefusalsKept && action != kOtherActions) {
+    return NoteRefusal(kOtherActions,
+                       absl::StrCat("only the first ", kMaxRefusalsKept,
+                                    " different refusals are listed; `sandyctl audit list --run ",
+                                    subject_.run, " --type request` has all"));
+  }
   v1::Refusal& refusal = refusals_.emplace_back();
   refusal.set_action(action);
   refusal.set_reason(reason);
@@ -196,7 +202,7 @@ void TrafficLedger::NoteMasked(const std::string& action, uint64_t count) {
   if (entry == masked_.end()) {
     if (masked_.size() <= kMaxMaskedActionsKept) {
       const bool has_room = masked_.size() < kMaxMaskedActionsKept;
-      masked_.emplace_back().set_action(has_room ? action : "other actions");
+      masked_.emplace_back().set_action(has_room ? action : kOtherActions);
     }
     entry = masked_.end() - 1;
   }

@@ -47,7 +47,7 @@ class TrafficLedger {
   // Completes all that are in flight, when the gateway is lost.
   absl::Status Abandon();
 
-  // The first 50 different ones.
+  // The first 50 different ones, and then one that counts the others.
   const std::vector<v1::Refusal>& refusals() const { return refusals_; }
   const std::vector<v1::MaskedValues>& masked() const { return masked_; }
 

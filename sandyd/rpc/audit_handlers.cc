@@ -90,8 +90,14 @@ absl::Status ListAudit(const Daemon& daemon, const Call& call, const v1::ListAud
                        const std::function<bool(const v1::AuditRecords&)>& send,
                        const audit::Abandoned& abandoned) {
   ASSIGN_OR_RETURN(const audit::Filter filter, FilterOf(call, request));
+  // A listing with a limit holds its records in memory, and keeps its turn in order to bound that.
+  bool scans_in_turn = request.limit() == 0;
   const std::function<bool(const v1::AuditRecords&)> send_if_allowed =
-      [&](const v1::AuditRecords& batch) { return !call.HasLapsed() && send(batch); };
+      [&](const v1::AuditRecords& batch) {
+        const auto write = [&] { return !call.HasLapsed() && send(batch); };
+        return scans_in_turn ? daemon.audit_readers->OutOfTurn(call.caller.uid(), abandoned, write)
+                             : write();
+      };
   Batcher batcher(send_if_allowed);
   const audit::LineVisitor emit = [&batcher](absl::string_view line) { return batcher.Add(line); };
   ASSIGN_OR_RETURN(audit::Snapshot log, daemon.audit->Read());
@@ -99,6 +105,7 @@ absl::Status ListAudit(const Daemon& daemon, const Call& call, const v1::ListAud
     return request.limit() == 0 ? audit::Scan(log, {}, filter, emit, abandoned)
                                 : VisitNewest(log, filter, request.limit(), emit, abandoned);
   }));
+  scans_in_turn = false;
   while (batcher.Flush() && request.follow() && !abandoned()) {
     absl::SleepFor(kFollowInterval);
     const audit::Position from = log.end();

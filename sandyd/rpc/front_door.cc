@@ -8,6 +8,7 @@
 
 #include "lib/base/file.h"
 #include "lib/base/log.h"
+#include "lib/base/thread.h"
 #include "lib/base/time.h"
 #include "sandyd/rpc/service.h"
 
@@ -70,6 +71,13 @@ absl::Status FrontDoor::Turn(int listener, int wake_fd, absl::Duration most) {
 
 void FrontDoor::Close() {
   const absl::Time deadline = After(kClosingTime);
+  // gRPC would wait for ever to write to a client that reads nothing, such as one behind a pager.
+  const absl::StatusOr<std::jthread> cutter = StartThread([&](const std::stop_token& stop) {
+    if (!SleepUntil(deadline, stop)) return;
+    for (const Connection& connection : connections_)
+      shutdown(connection.duplicate.get(), SHUT_RDWR);
+  });
+  LogIfError(cutter.status(), "bound the time to stop");
   for (const Identity& identity : identities_) identity.server->Close(deadline);
 }
 

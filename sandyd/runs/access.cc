@@ -117,9 +117,10 @@ absl::Status AddCluster(const v1::KubernetesCluster& cluster, const v1::Grant& g
   }
   if (!tls_name.empty() && tls_name != server.host &&
       std::count(rule->tls_server_names().begin(), rule->tls_server_names().end(), tls_name) == 0) {
-    return absl::PermissionDeniedError(absl::StrCat(
-        "the context's tls-server-name is not its server's host; an operator can allow it with: ",
-        "kubernetes { tls_server_names: \"", tls_name, "\" }"));
+    return absl::PermissionDeniedError(
+        absl::StrCat("the context's tls-server-name is not its server's host; an operator can "
+                     "allow it by adding to this cluster's block: ",
+                     "kubernetes { tls_server_names: \"", tls_name, "\" }"));
   }
   gateway::Kubernetes& target = access.kubernetes;
   *target.mutable_server() = ToUpstream(server);

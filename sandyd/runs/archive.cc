@@ -3,10 +3,14 @@
 #include <sys/stat.h>
 
 #include <algorithm>
+#include <cstdio>
 #include <iterator>
+
+#include <absl/strings/str_cat.h>
 
 #include "lib/base/file.h"
 #include "lib/base/limits.h"
+#include "lib/base/log.h"
 #include "lib/base/trusted_path.h"
 
 namespace sandy {
@@ -25,7 +29,17 @@ absl::Status RunArchive::Recover() {
   std::ranges::sort(known);
   Store::RunIds orphans;
   std::ranges::set_difference(files, known, std::back_inserter(orphans));
-  Remove(orphans);
+  if (orphans.empty()) return absl::OkStatus();
+  // The database may be an older copy, so these may be all that is left of their runs.
+  const std::string aside = folder_ + ".unlisted";
+  ASSIGN_OR_RETURN(const UniqueFd kept, OpenTrusted(aside, /*create_mode=*/0700));
+  for (const std::string& name : orphans) {
+    RETURN_IF_ERROR(
+        Sys(renameat(folder.get(), name.c_str(), kept.get(), name.c_str()), "move to " + aside));
+  }
+  LogAs(Severity::kWarning,
+        absl::StrCat("the database does not list ", orphans.size(), " of the runs in ", folder_,
+                     "; what they printed is now in ", aside));
   return absl::OkStatus();
 }
 

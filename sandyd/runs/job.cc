@@ -32,6 +32,7 @@ guest::Job ScriptJob(const RunOrder& order, std::string program) {
     guest::Snippet& snippet = *job.mutable_snippet();
     snippet.set_code(order.snippet->code);
     snippet.set_has_tests(order.snippet->tests.has_value());
+    snippet.set_is_saved(order.snippet->save_as.has_value());
     snippet.set_tests(order.snippet->tests.value_or(""));
   }
   *job.mutable_libraries() = order.grant.libraries();

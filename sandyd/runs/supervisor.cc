@@ -10,6 +10,7 @@
 
 #include "lib/base/file.h"
 #include "lib/base/limits.h"
+#include "lib/base/text.h"
 #include "lib/base/time.h"
 #include "sandyd/runs/result.h"
 
@@ -18,6 +19,8 @@ namespace {
 
 constexpr absl::Duration kSampleInterval = absl::Milliseconds(250);
 constexpr int kSignalled = 128;
+constexpr const char* kStillBusy =
+    "; it had returned, but left something going, such as an interval or a watch";
 
 // Moves a sandbox's output into its run.
 class OutputPump {
@@ -117,7 +120,8 @@ class Supervisor {
   bool GoesOn() {
     if (absl::Now() >= deadline_) {
       run_.Stop(MakeResult(v1::RunResult::TIMEOUT,
-                           "the script timed out after " + absl::FormatDuration(order_.timeout)));
+                           "the script timed out after " + absl::FormatDuration(order_.timeout) +
+                               (runner_.result().has_returned() ? kStillBusy : "")));
     }
     return !run_.stop_reason();
   }
@@ -148,11 +152,16 @@ class Supervisor {
 };
 
 v1::RunResult Interpret(const SandboxExit& exit, bool heap_exhausted, const v1::Limits& limits) {
+  if (exit.output_full && !exit.output_full->empty()) {
+    return MakeResult(v1::RunResult::LIMIT_EXCEEDED,
+                      absl::StrCat(Quote(*exit.output_full),
+                                   " cannot be read, so the output folder cannot be held to the "
+                                   "grant's limits.output_mb; make it readable, or remove it"));
+  }
   if (exit.output_full) {
-    return MakeResult(
-        v1::RunResult::LIMIT_EXCEEDED,
-        absl::StrCat("the output folder grew past ", limits.output_mb(),
-                     " MB, which is the grant's limits.output_mb, or was made unreadable"));
+    return MakeResult(v1::RunResult::LIMIT_EXCEEDED,
+                      absl::StrCat("the output folder grew past ", limits.output_mb(),
+                                   " MB, which is the grant's limits.output_mb"));
   }
   if ((exit.out_of_memory && exit.exit_code != 0) ||
       (heap_exhausted && exit.exit_code > kSignalled)) {

@@ -62,7 +62,8 @@ absl::Status PlanRemote(const v1::Grant& grant, ServerPlan& plan) {
   if (plan.grant.egress().empty()) {
     return absl::PermissionDeniedError(absl::StrCat(
         "grant \"", grant.name(), "\" does not list this remote server; an operator can allow it ",
-        "with: mcp { remote { host: \"", at->host, "\" port: ", at->port, " } }"));
+        "by adding to the grant's block: mcp { remote { host: \"", at->host, "\" port: ", at->port,
+        " } }"));
   }
   if (plan.offline) return absl::PermissionDeniedError("it is remote, and the network is off");
   return absl::OkStatus();

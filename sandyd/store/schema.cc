@@ -4,6 +4,7 @@
 
 #include <absl/strings/str_cat.h>
 
+#include "lib/base/text.h"
 #include "proto/run_phase.h"
 
 namespace sandy {
@@ -129,6 +130,17 @@ constexpr const char* kVersion5 = R"sql(
   END;
 )sql";
 
+absl::Status CheckWhole(Database& database, const std::string& path) {
+  std::string finding;
+  const absl::Status checked = database.Run(
+      "PRAGMA quick_check(1)", {}, [&](const Database::Row& row) { finding = row.Bytes(0); });
+  if (checked.ok() && finding == "ok") return checked;
+  return absl::DataLossError(
+      absl::StrCat(path, " is damaged (", Printable(checked.ok() ? finding : Message(checked)),
+                   "); restore it from a backup, or move it and the folder runs aside to start "
+                   "with no sessions, cached scripts or revocations"));
+}
+
 absl::Status FillRunColumns(Database& database) {
   std::vector<std::vector<Database::Value>> updates;
   RETURN_IF_ERROR(database.Run("SELECT rowid, record FROM runs", {}, [&](const Database::Row& row) {
@@ -158,6 +170,7 @@ std::string BriefRecord(v1::Run run) {
 
 absl::StatusOr<std::unique_ptr<Database>> OpenStateDatabase(const std::string& path) {
   ASSIGN_OR_RETURN(std::unique_ptr<Database> database, Database::Open(path));
+  RETURN_IF_ERROR(CheckWhole(*database, path));
   int64_t version = 0;
   RETURN_IF_ERROR(database->Run("PRAGMA user_version", {},
                                 [&](const Database::Row& row) { version = row.Integer(0); }));

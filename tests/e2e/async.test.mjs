@@ -38,7 +38,7 @@ describe("status", () => {
     open("go");
     const ended = await long;
     assertHas(ended, { state: "completed", output: "second\n", outputLength: 13, errorOutputLength: 3, sessionName: session });
-    assertHas(ended.result, { success: true, returnValue: "{ n: 1 }", outputLineCount: 3, truncated: false });
+    assertHas(ended.result, { success: true, returnValue: '{"n":1}', outputLineCount: 3, truncated: false });
     assert.ok(ended.text.startsWith(`Execution ${executionId}\nState: completed (completed)\n\nOutput:\nsecond\n\nErrors:\noh\n`), ended.text);
   });
 

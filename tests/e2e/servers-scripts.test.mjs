@@ -30,6 +30,15 @@ test("a type-checked script reduces a big result, and the call is recorded under
   assertHas(callsOf(run)[0], { tool: "huge", outcome: "ok", argsHash });
 });
 
+test("a number in a structured result keeps its digits, for a script and in a claim's text", async () => {
+  const run = await snippet(`
+    const result = { content: [], structuredContent: { id: "#1234567890123456789#", price: "#1.50#" } };
+    const { structuredContent } = await mcp.call("fixture", "result", { result });
+    return [structuredContent, typeof structuredContent.id];`);
+  assert.equal(run.returnValue, '[{"id":1234567890123456789,"price":1.5},"bigint"]');
+  assert.deepEqual(callsOf(run)[0].resultHashes, [createHash("sha256").update('{"id":1234567890123456789,"price":1.50}').digest("hex")]);
+});
+
 test("many calls at once each get their own answer, with evidence and output in between", async () => {
   const { name } = await desk.json(["session", "create"]);
   const run = await snippet(

@@ -1,5 +1,7 @@
 // The language of snippets, their errors, test mode, and which libraries code may load.
 import assert from "node:assert/strict";
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
 import { after, test } from "node:test";
 import { ALICE, BOB, grant, startDaemon } from "../support/daemon.mjs";
 import { runnerFor } from "../support/snippets.mjs";
@@ -24,26 +26,82 @@ test("a snippet is unchecked TypeScript, with await and return, and prints as No
     const wrong: number = "not checked";
     console.log(new Box(Level.High), new Map([[1, { a: [] }]]));
     console.error(wrong);
-    setInterval(() => {}, 1000); // It does not hold the run.
     return { a: { b: { c: { d: await Promise.resolve(1n) } } } };`);
   assert.equal(result.stdout, "Box { value: 1 } Map(1) { 1 => { a: [] } }\n");
   assert.equal(result.stderr, "not checked\n");
-  assert.equal(result.returned, "{\n  a: { b: { c: { d: 1n } } }\n}");
+  assert.equal(result.returned, '{"a":{"b":{"c":{"d":1}}}}');
   assert.equal(result.outcome, "OK");
   assert.equal(await returned("// nothing"), undefined);
   assert.equal(await returned("return __dirname === import.meta.dirname && __filename"), "/workspace/scripts/snippet.ts");
   assert.equal(await returned('return "a\\n\'b\'"'), "a\n'b'");
-  assert.match(await returned('return "é".repeat(1e6)'), /^é{100000,}\.\.\. \[cut from 2000000 bytes\]$/);
 });
 
-test("a call in the last statement is awaited, and nothing else is", async () => {
+test("a returned value is JSON unless that would lose something, and is never cut", async () => {
+  assert.equal(await returned("return [{ at: new Date(0), id: 2n ** 62n, none: undefined }, null]"), '[{"at":"1970-01-01T00:00:00.000Z","id":4611686018427387904},null]');
+  assert.equal(await returned("return { ratio: 0 / 0 }"), "{ ratio: NaN }");
+  assert.equal(await returned("return [new Map([[1, 2]])]"), "[ Map(1) { 1 => 2 } ]");
+  assert.equal(JSON.parse(await returned("return Array.from({ length: 10_000 }, (_, i) => i)")).length, 10_000);
+  assert.match(await returned("return new Set(Array.from({ length: 10_000 }, (_, i) => i))"), /9999/);
+  const large = await snippet('return ["é".repeat(1e6)]');
+  assert.deepEqual([large.returned, JSON.parse(large.stdout)[0].length], [undefined, 1e6]);
+  assert.match(large.stderr, /too large for returnValue, so it was printed on stdout/);
+});
+
+test("pending work is finished, as in Node", async () => {
+  const sleep = "const sleep = (ms) => new Promise((done) => setTimeout(done, ms));";
+  assert.equal((await snippet(`${sleep} [1, 2].forEach(async (x) => { await sleep(50); console.log(x); })`)).stdout, "1\n2\n");
+  assert.equal((await snippet(`${sleep} main();\nasync function main() { await sleep(50); console.log("ran"); }`)).stdout, "ran\n");
+  const session = await daemon.user(ALICE).session();
+  await snippet(`const rows = require("@fast-csv/format").format();
+    rows.pipe(require("fs").createWriteStream("output/rows.csv"));
+    for (let i = 0; i < 50_000; i++) rows.write([i]);
+    rows.end();`, { session });
+  assert.equal(readFileSync(join(session.outputPath, "rows.csv"), "utf8").split("\n").length, 50_000);
+  assert.match((await snippet("setTimeout(() => null.a, 20); return 1")).error, /^TypeError/);
+  const endless = await snippet("setInterval(() => {}, 10); return 1", { timeoutMs: 2000 });
+  assert.deepEqual([endless.outcome, endless.returned], ["TIMEOUT", "1"]);
+});
+
+test("wrapped code runs as it is plainly meant to, or fails and says why", async () => {
+  for (const code of [
+    "async () => { return 6 * 7 }",
+    "(async () => 42);",
+    'import "node:os";\nasync () => 42',
+    "async function () { return 42 }",
+    "(async () => { return 42 })()",
+    "const half = 21;\nasync function main() { console.log(1); return half * 2 }",
+    "const main = async () => 42",
+    "async function main() { return 42 }\nmain().catch(console.error);",
+    "async function main() { return 42 }\nawait main()",
+    "function answer() { return 42 }",
+    "export default async () => 42",
+    "export default async function answer() { return 42 }",
+    "export const handler = async (event) => 42",
+    "module.exports = () => 42",
+    "exports.handler = async function () { return 42 }",
+    "const found = { count: 42 }\nfound.count",
+    "```ts\nconst n: number = 42;\nreturn n;\n```\n",
+    "return sum([40, 2]);\nimport { sum } from 'simple-statistics';",
+  ]) {
+    assert.equal(await returned(code), "42", code);
+  }
+  for (const code of ["function main() { console.log(1); return 2 }\nmain()", "setTimeout(() => {}, 1)", "console.log(1); function spare() { return 2 }"]) {
+    assert.equal(await returned(code), undefined, code);
+  }
+  assert.match((await snippet("function add(a, b) { return a + b }")).error, /defines add but never calls it/);
+  assert.match((await snippet("Here it is:\n```js\nreturn 1\n```")).error, /has a Markdown fence/);
+  assert.match((await snippet("```js\nnull.a\n```")).error, /at line 2: null\.a$/);
+  assert.match((await snippet('1;\nimport { nope } from "yaml"; nope();')).error, /'nope'\n {4}at line 2: import[^\n]*$/);
+});
+
+test("a last call runs to its end, and a promise that nothing awaits does not hold the run", async () => {
   const main = 'async function main() { await new Promise((done) => setTimeout(done, 20)); console.log("ran"); }';
   for (const ending of ["main()", "void main();", "main()\n  .catch(console.error); // Last.", ";(async () => { await main(); })();", "Promise.all([main()]).then(() => {})"]) {
     const { stdout, returned: value } = await snippet(`${main}\n${ending}`);
     assert.deepEqual([stdout, value], ["ran\n", undefined], ending);
   }
   const endless = "const never = () => new Promise(() => {});";
-  for (const ending of ["never(); 1", "const later = () =>\nnever()", "let p; p = never()", "void function () { never(); }()", "[1].map(never)"]) {
+  for (const ending of ["never(); 1", "console.log(); const later = () =>\nnever()", "let p; p = never()", "void function () { never(); }()", "[1].map(never)"]) {
     assert.equal(await returned(`${endless}\n${ending}`), undefined);
   }
   assert.match((await snippet("async function main() {\n  await 0; null.a;\n}\nmain();")).error, /at line 2: await 0; null\.a;\n {4}at line 4: main/);

@@ -111,7 +111,7 @@ absl::StatusOr<int> Run(const Channel& daemon) {
   if (quota.Holds(/*now=*/true)) {
     notice.mutable_halted();
   } else {
-    notice.mutable_output_full();
+    notice.set_output_full(quota.unreadable().substr(0, 512));
   }
   RETURN_IF_ERROR(daemon.Send(notice, absl::InfiniteFuture()));
   return program.Wait();

@@ -29,8 +29,9 @@ bool OutputQuota::Holds(bool now) {
   return !exceeded_;
 }
 
-uint64_t OutputQuota::OutputBytes() const {
-  return FolderBytes(guest::Inside(guest::kOutput), claim_.max_output_bytes());
+uint64_t OutputQuota::OutputBytes() {
+  unreadable_.clear();
+  return FolderBytes(guest::Inside(guest::kOutput), claim_.max_output_bytes(), &unreadable_);
 }
 
 uint64_t OutputQuota::OtherBytes() const {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
 
 #include <absl/time/time.h>
 
@@ -19,11 +20,15 @@ class OutputQuota {
   // Measures if that is due, or `now`. Once false, it stays so.
   bool Holds(bool now = false);
 
+  // A path in the output folder that could not be measured the last time, or empty.
+  const std::string& unreadable() const { return unreadable_; }
+
  private:
-  uint64_t OutputBytes() const;
+  uint64_t OutputBytes();
   uint64_t OtherBytes() const;
 
   guest::Claim claim_;
+  std::string unreadable_;
   uint64_t most_output_;
   uint64_t most_other_;
   absl::Time due_;

@@ -12,6 +12,8 @@ type Pair = [name: string, value: string];
 export interface Snippet {
   code: string;
   tests: string | undefined;
+  /** It is to be cached if it succeeds. */
+  isSaved: boolean;
 }
 
 export interface Job {
@@ -40,7 +42,7 @@ export function readJob(job: Message): Job {
     args: job.strings(3),
     env: job.strings(4).map(splitPair),
     homeFiles: job.strings(5).map(splitPair),
-    snippet: job.has(6) ? { code: snippet.string(1), tests } : undefined,
+    snippet: job.has(6) ? { code: snippet.string(1), tests, isSaved: snippet.boolean(4) } : undefined,
     libraries: job.strings(7),
     hasOutput: job.boolean(8),
   };

@@ -12,6 +12,7 @@ import { encode } from "./protobuf.js";
 import { runScript } from "./script.js";
 import { runSnippet } from "./snippet.js";
 import { offerTools } from "./tools.js";
+import { releaseUnreadReplies } from "./unread-replies.js";
 import { planForAnything, planForScript, type Step } from "./warm.js";
 
 // An SDK's own frames would fill Node's ten, and leave none for the user's line.
@@ -49,6 +50,7 @@ function start(job: Job): void {
   offerEvidence(job.hasOutput);
   offerTools();
   announceExits();
+  releaseUnreadReplies();
   Error.stackTraceLimit = STACK_FRAMES;
   if (job.snippet) runSnippet(job, job.snippet);
   else runScript(job);

@@ -38,8 +38,12 @@ function sendPart(fields: Fields): void {
   send({ [FROM_RUNNER.result]: encode(fields) });
 }
 
+/** A value that is too large for the result is printed, since output can be read in pages. */
 export function sendReturned(text: string, withTests: boolean): void {
-  sendPart({ 1: cut(text, withTests ? RETURNED_BYTES_WITH_TESTS : RETURNED_BYTES) });
+  const size = Buffer.byteLength(text);
+  if (size <= (withTests ? RETURNED_BYTES_WITH_TESTS : RETURNED_BYTES)) return sendPart({ 1: text });
+  process.stdout.write(`${text}\n`);
+  process.stderr.write(`[sandy] the returned value has ${size} bytes, which is too large for returnValue, so it was printed on stdout\n`);
 }
 
 export function sendError(failure: Failure): void {

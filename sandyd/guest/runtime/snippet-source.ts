@@ -2,10 +2,11 @@
 import { inspect, types } from "node:util";
 import { compileFunction } from "node:vm";
 import type { Snippet } from "./job.js";
-import { awaitLastCall, LINKER, removeModuleSyntax, stripTypes } from "./snippet-syntax.js";
+import { noteLeftovers, unwrap } from "./snippet-entry.js";
+import { LINKER, removeModuleSyntax, stripTypes } from "./snippet-syntax.js";
 
 const FILE = "snippet.ts";
-const FRAME = /^ +at (?:.* \(|async )?snippet\.ts:(\d+):\d+\)?$/gm;
+const FRAME = /^ +at (?:.* \(|async )?snippet\.ts:([1-9]\d*):\d+\)?$/gm;
 const LINE_END = /\r\n?|[\n\u2028\u2029]/;
 const MAX_FRAMES = 5;
 const MAX_CAUSES = 3;
@@ -46,8 +47,8 @@ export class Source {
   readonly #tests: string | undefined;
 
   constructor({ code, tests }: Snippet) {
-    this.#code = code.replace(/^\uFEFF?#!/, "//");
-    this.#tests = tests;
+    this.#code = unwrap(code.replace(/^\uFEFF/, "").replace(/^#!/, "//"));
+    this.#tests = tests === undefined ? tests : unwrap(tests);
   }
 
   /**
@@ -56,19 +57,20 @@ export class Source {
    * starts. So they see all that it declares, even if it returns.
    */
   compile(scope: Record<string, unknown>, onTests: (tests: Tests) => void): () => Promise<unknown> {
-    let body = strip(this.#code);
-    if (this.#tests === undefined) {
-      body = removeModuleSyntax(awaitLastCall(body));
-    } else {
-      // Stripped as one text, or an import that only the tests use would be dropped.
-      const seam = `\n;${LINKER}_seam;`;
-      const both = removeModuleSyntax(strip(`${this.#code}${seam}${this.#tests}`));
-      const opening = `\n;function ${LINKER}_tests(test, assert) { return (async () => {`;
-      body = `${LINKER}_onTests(${LINKER}_tests);${both.replace(seam, () => opening)}\n})(); }`;
+    const stripped = strip(this.#code);
+    // Stripped as one text, or an import that only the tests use would be dropped.
+    const seam = `\n;${LINKER}_seam;`;
+    const [code, tests] = this.#tests === undefined ? [noteLeftovers(stripped)] : strip(`${this.#code}${seam}${this.#tests}`).split(seam);
+    let { imports, body } = removeModuleSyntax(code!);
+    if (tests !== undefined) {
+      const inner = removeModuleSyntax(tests);
+      imports = `${LINKER}_onTests(${LINKER}_tests);${imports}`;
+      body += `\n;function ${LINKER}_tests(test, assert) { return (async () => {${inner.imports}${inner.body}\n})(); }`;
     }
     const names = [...Object.keys(scope), `${LINKER}_onTests`];
     try {
-      const outer = compileFunction(`return async function () {${body}\n};`, names, { filename: FILE });
+      // The imports are on a line before the first.
+      const outer = compileFunction(`return async function () {${imports}\n${body}\n};`, names, { filename: FILE, lineOffset: -1 });
       return outer(...Object.values(scope), onTests) as () => Promise<unknown>;
     } catch (error) {
       // Sucrase leaves some errors to V8, which starts the stack with their place.
@@ -89,6 +91,9 @@ export class Source {
 
   /** For a name that the user had reason to expect. */
   #advice(thrown: unknown): string {
+    if (/^```/m.test(this.#code) && (thrown instanceof SyntaxError || thrown instanceof TypeError)) {
+      return ". The code has a Markdown fence; send the code alone";
+    }
     const name = thrown instanceof ReferenceError && /^(\w+) is not defined$/.exec(thrown.message)?.[1];
     if (name === "Evidence" || name === "progress") return `. Add: import { ${name} } from "sandy"`;
     const isNamespace = name && new RegExp(`\\bnamespace\\s+${name}\\b`).test(this.#code);
@@ -98,7 +103,7 @@ export class Source {
   /** The message of what was thrown, and the user's lines that led to it. */
   explain(thrown: unknown): [message: string, place: string] {
     try {
-      if (thrown instanceof Malformed) return [headline(thrown), this.#quote(thrown.line)];
+      if (thrown instanceof Malformed) return [headline(thrown) + this.#advice(thrown), this.#quote(thrown.line)];
       const stack = String((thrown as Error | undefined)?.stack);
       const lines = new Set(Array.from(stack.matchAll(FRAME), (frame) => Number(frame[1])));
       const quotes = new Set([...lines].slice(0, MAX_FRAMES).map((line) => this.#quote(line)));

@@ -18,13 +18,19 @@ interface Token {
   end: number;
 }
 
+export interface Tokens {
+  tokens: Token[];
+  words: string[];
+  is(at: number, type: string): boolean;
+}
+
 /** Strips the types, and the imports that only types use. An error has `loc.line`. */
 export function stripTypes(source: string): string {
   const { transform } = load("sucrase") as { transform(code: string, options: object): { code: string } };
   return transform(source, { transforms: ["typescript"], disableESTransforms: true }).code;
 }
 
-function tokenize(code: string): { tokens: Token[]; words: string[]; is(at: number, type: string): boolean } {
+export function tokenize(code: string): Tokens {
   const { parse } = load("sucrase/dist/parser") as { parse(code: string): { tokens: Token[] } };
   const { TokenType } = load("sucrase/dist/parser/tokenizer/types") as { TokenType: Record<string, number> };
   const { tokens } = parse(code);
@@ -33,40 +39,6 @@ function tokenize(code: string): { tokens: Token[]; words: string[]; is(at: numb
     words: tokens.map(({ start, end }) => code.slice(start, end)),
     is: (at, type) => tokens[at]?.type === TokenType[type],
   };
-}
-
-/**
- * Puts `await` before a last statement such as `main()`, `(async () => {})()` or `list().then(show)`. Code
- * that is written for Node often ends so, and would otherwise succeed having done nothing.
- */
-export function awaitLastCall(code: string): string {
-  const { tokens, words, is } = tokenize(code);
-  let at = tokens.findLastIndex((_, index) => !is(index, "eof") && !is(index, "semi"));
-  if (!is(at, "parenR")) return code;
-  const members: string[] = [];
-  // Back along the chain of calls and members, to the token before its first.
-  for (;;) {
-    if (is(at, "parenR")) {
-      let depth = 0;
-      do depth += Number(is(at, "parenR")) - Number(is(at, "parenL"));
-      while (at-- >= 0 && depth > 0);
-      if (!is(at, "parenR") && !is(at, "name") && !is(at - 1, "dot")) break;
-    } else if (is(at - 1, "dot")) {
-      members.push(words[at]!);
-      at -= 2;
-    } else if (is(at--, "name")) break;
-    else return code;
-  }
-  if (members.length > 0 && !["then", "catch", "finally"].includes(members[0]!)) return code;
-  const { start } = tokens[at + 1]!;
-  const endsLine = at >= 0 && code.slice(tokens[at]!.end, start).includes("\n");
-  const startsStatement =
-    at < 0 ||
-    is(at, "semi") ||
-    (is(at, "braceR") && is(at + 1, "name")) ||
-    (endsLine && ["braceR", "parenR", "bracketR", "name", "num", "string"].some((type) => is(at, type)));
-  if (!startsStatement && !is(at, "_void")) return code;
-  return `${code.slice(0, start)} await ${code.slice(start)}`;
 }
 
 /** The variables that an import clause declares, each with the export that it takes. */
@@ -86,9 +58,11 @@ function bindings(clause: string[]): [variable: string, name: string][] {
 /**
  * Replaces `import` with calls to the Linker, and drops `export`. Sucrase's own CommonJS output would not
  * do: it needs the name `require`, which the code may declare, and it renames what is imported.
+ * `imports` must run first. It calls functions that stand where the imports stood, so that an error has their line.
  */
-export function removeModuleSyntax(code: string): string {
-  if (!/\b(import|export)\b/.test(code)) return code;
+export function removeModuleSyntax(code: string): { imports: string; body: string } {
+  let imports = "";
+  if (!/\b(import|export)\b/.test(code)) return { imports, body: code };
   const { tokens, words, is } = tokenize(code);
   /** The end of a statement whose module name is at `at`: import attributes may follow it. */
   const pastAttributes = (at: number): number =>
@@ -101,14 +75,15 @@ export function removeModuleSyntax(code: string): string {
     const bound = bindings(words.slice(at + 1, name - 1));
     const names = JSON.stringify(bound.map(([, exported]) => exported));
     const variables = bound.map(([variable]) => variable).join(", ");
-    return [pastAttributes(name), `const [${variables}] = await ${LINKER}.bind(${words[name]}, ${names});`];
+    imports += `const [${variables}] = await ${LINKER}_import${at}();`;
+    return [pastAttributes(name), `;async function ${LINKER}_import${at}() { return await ${LINKER}.bind(${words[name]}, ${names}); }`];
   }
 
   function rewriteExport(at: number): [last: number, text: string] {
     if (words[at + 1] === "default") {
       const next = words.slice(at + 2, at + 6).join(" ");
       const declares = /^(async )?(function( \*)?|class) (?!extends )[^({*]/.test(next);
-      return [at + 1, declares ? ";" : ";0,"];
+      return [at + 1, declares ? ";" : `;${LINKER}.entry =`];
     }
     if (words[at + 1] !== "{" && words[at + 1] !== "*") return [at, ";"];
     const end = words[at + 1] === "{" ? words.indexOf("}", at) : words.indexOf("from", at) - 1;
@@ -131,5 +106,5 @@ export function removeModuleSyntax(code: string): string {
     copied = end;
     at = last;
   }
-  return output + code.slice(copied);
+  return { imports, body: output + code.slice(copied) };
 }

@@ -1,15 +1,18 @@
-// Runs a snippet: the body of an async function, and perhaps tests. The run ends when they settle.
+// Runs a snippet: the body of an async function, and perhaps tests. Without tests, it ends as a Node program does.
 import { resolve } from "node:path";
 import { setImmediate } from "node:timers";
-import { inspect } from "node:util";
 import { NO_SESSION } from "./evidence.js";
+import { announceNaturalEnd } from "./exit.js";
 import { type Job, OUTPUT, type Snippet } from "./job.js";
+import type { Leftovers } from "./snippet-entry.js";
 import { moduleScope } from "./snippet-modules.js";
 import { type Failure, sendError, sendReturned } from "./snippet-result.js";
 import { Source, type Tests } from "./snippet-source.js";
+import { LINKER } from "./snippet-syntax.js";
 import { TestRun } from "./snippet-tests.js";
+import { describeValue } from "./snippet-value.js";
 
-const INSPECT_OPTIONS = { depth: 10, maxArrayLength: 1000, maxStringLength: null };
+const ENTRY_NAMES = ["main", "run", "handler", "default"];
 const NEVER_SETTLES = "The code awaits a promise that can never settle: nothing is left to resolve it";
 
 // The code may replace it, as a test's mock does.
@@ -34,18 +37,47 @@ function wroteToOutput(thrown: unknown): boolean {
   return (code === "EROFS" || code === "ENOENT") && (inside(path) || inside(dest));
 }
 
+function hasPrinted(): boolean {
+  return process.stdout.bytesWritten + process.stderr.bytesWritten > 0;
+}
+
+/** Settles once nothing else is left to do. */
+function idle(): Promise<unknown> {
+  return new Promise((done) => process.once("beforeExit", () => setImmediate(done)));
+}
+
+/** For a snippet that returned nothing: runs the function that it plainly meant to, or gives the value that it plainly meant. */
+async function finishLeftovers(scope: Record<string, unknown>, isSaved: boolean): Promise<unknown> {
+  const { entry, unused = {}, last } = scope[LINKER] as Leftovers;
+  const { exports } = scope["module"] as { exports: Record<string, unknown> };
+  const named = ENTRY_NAMES.flatMap((name) => [unused[name], exports?.[name]]);
+  const main = [entry, exports, ...named].find((value) => typeof value === "function");
+  const others = Object.entries(unused) as [string, () => unknown][];
+  if (last === undefined && main !== undefined) return settle((main as () => unknown)());
+  if ((last ?? entry) === undefined && others.length === 0) return undefined;
+
+  // The rest is a guess, which is worth making only if the run would have nothing to show.
+  await idle();
+  if (hasPrinted()) return undefined;
+  const value = last ?? entry;
+  if (value !== undefined) return typeof value === "function" ? settle(value()) : value;
+  if (isSaved) return undefined; // Tests can use its functions later.
+  const [name, only] = others[0]!;
+  if (others.length === 1 && only.length === 0) return settle(only());
+  throw new Error(`The code defines ${name} but never calls it, and prints and returns nothing. End it with: return await ${name}(...)`);
+}
+
 /** Gives whether the tests passed, if there are any. */
-async function evaluate(libraries: string[], source: Source, hasTests: boolean): Promise<boolean> {
-  const run = hasTests ? new TestRun() : undefined;
+async function evaluate(libraries: string[], snippet: Snippet, source: Source): Promise<boolean> {
+  const run = snippet.tests === undefined ? undefined : new TestRun();
   const scope = moduleScope(libraries, run?.standIns ?? new Map());
   if (run) Object.assign(scope, { test: run.test, assert: run.assert });
   let tests: Tests | undefined;
   const body = source.compile(scope, (declared) => (tests = declared));
 
-  const returned = await settle(body());
-  if (returned !== undefined) {
-    sendReturned(typeof returned === "string" ? returned : inspect(returned, INSPECT_OPTIONS), hasTests);
-  }
+  let returned = await settle(body());
+  if (returned === undefined && !run) returned = await finishLeftovers(scope, snippet.isSaved);
+  if (returned !== undefined) sendReturned(describeValue(returned), run !== undefined);
   if (!run) return true;
   await settle(tests!(run.test, run.assert));
   return run.run(source, settle);
@@ -79,12 +111,13 @@ export function runSnippet(job: Job, snippet: Snippet): void {
   }
   process.argv = [process.execPath, "snippet.ts", ...job.args];
 
-  evaluate(job.libraries, source, hasTests).then((passed) => {
+  const evaluated = evaluate(job.libraries, snippet, source).then((passed) => {
     finished = true;
     if (!passed) process.exitCode = 1;
     // After Node has looked for rejections that nothing handles.
-    return setImmediate(() => exit());
+    return hasTests && setImmediate(() => exit());
   }, fail);
+  announceNaturalEnd(evaluated);
 }
 
 // It returns nothing and imports no library, as either would be reported as the run's.
@@ -103,5 +136,6 @@ try {
 rows().next().then(() => {});`;
 
 export async function rehearseSnippet(): Promise<void> {
-  await evaluate([], new Source({ code: REHEARSAL, tests: undefined }), false);
+  const snippet = { code: REHEARSAL, tests: undefined, isSaved: false };
+  await evaluate([], snippet, new Source(snippet));
 }

@@ -1,6 +1,7 @@
 // The runner's half of mcp.call. sandyd decides, makes and records each call.
 import type { ToolResult } from "../modules/sandy/index.js";
 import { receive, send } from "./channel.js";
+import { parseWithBigInts } from "./exact-json.js";
 import { poll } from "./inbox.js";
 import { FROM_RUNNER, TO_RUNNER } from "./job.js";
 import { encode, type Message } from "./protobuf.js";
@@ -53,7 +54,7 @@ async function call(server: unknown, tool: unknown, args: unknown = {}): Promise
     pump();
   });
   if (reply.has(2)) throw new Error(`mcp.call ${server}/${tool}: ${reply.string(2)}`);
-  const { content = [], structuredContent } = JSON.parse(reply.string(3)) as Partial<ToolResult>;
+  const { content = [], structuredContent } = parseWithBigInts(reply.string(3)) as Partial<ToolResult>;
   return { text: content.flatMap((block) => block.text ?? []).join("\n"), content, structuredContent };
 }
 

@@ -112,8 +112,9 @@ TEST(Views, TextAndStructureEachSayEverything) {
   for (const auto show : {ExecuteView, StreamView, TestView, StatusView}) {
     const View view = show(execution);
     for (const std::string& text : {view.text, DumpJson(view.json)}) {
-      for (const char* fact : {"111122223333", "a warning", "eu-west-1", "the value", "cut from 59",
-                               "a.ts", "staging", "s3:DeleteBucket", "outcome"}) {
+      for (const char* fact :
+           {"111122223333", "a warning", "eu-west-1", "the value", "returnValueOffset 20", "a.ts",
+            "staging", "s3:DeleteBucket", "outcome"}) {
         EXPECT_THAT(text, HasSubstr(fact));
       }
       EXPECT_THAT(text, ::testing::Not(HasSubstr("[2J")));

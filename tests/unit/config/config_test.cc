@@ -53,6 +53,13 @@ class Configs : public ::testing::Test {
   Scratch scratch_;
 };
 
+TEST_F(Configs, AReferenceThatNothingWouldExpandIsRefused) {
+  ExpectRefused(With("", Stdio(R"("node", "--token=${TOKEN}")")).status(), "not expand ${TOKEN}");
+  ExpectRefused(With(kReach, Remote("https://api.tide.test/${TOKEN}")).status(),
+                "not expand ${TOKEN}");
+  EXPECT_TRUE(With("", Stdio(R"("/bin/sh", "-c", "serve ${TOKEN}")")).ok());
+}
+
 TEST_F(Configs, TheSmallestGrantsNothing) {
   const absl::StatusOr<Config> config = With("", Stdio(R"("node")"));
   ASSERT_TRUE(config.ok()) << config.status();

@@ -86,6 +86,11 @@ TEST(IdScanner, GivesNoIdThatIsInDoubt) {
   EXPECT_EQ(scan(absl::StrCat(R"({"id":)", std::string(600, '1'), "}")), "");
 }
 
+TEST(ParseStrictly, TakesHalfOfAnEmojiForAnUnknownCharacter) {
+  EXPECT_EQ(*ParseStrictly(R"(["a\ud83d", "\uDE00\ud83d\ude00", "\\ud83d"])"),
+            Json({"a\uFFFD", "\uFFFD\U0001F600", R"(\ud83d)"}));
+}
+
 TEST(ParseStrictly, TellsBadSyntaxFromWhatIsPastALimit) {
   const auto nested = [](size_t depth) {
     return std::string(depth, '[') + std::string(depth, ']');
@@ -100,8 +105,8 @@ TEST(ParseStrictly, TellsBadSyntaxFromWhatIsPastALimit) {
         Serialize(wide), Serialize(std::vector<int>(kMaxValues))}) {
     EXPECT_TRUE(absl::IsInvalidArgument(ParseStrictly(text).status())) << text.substr(0, 40);
   }
-  for (const std::string& text : std::vector<std::string>{"", "{", "{}{}", "\"\xff\"", "1e999",
-                                                          R"("\ud800")", std::string("{}\0x", 4)}) {
+  for (const std::string& text :
+       std::vector<std::string>{"", "{", "{}{}", "\"\xff\"", "1e999", std::string("{}\0x", 4)}) {
     EXPECT_TRUE(absl::IsDataLoss(ParseStrictly(text).status())) << text;
   }
 }

@@ -5,6 +5,7 @@ import type { Message } from "../protobuf.js";
 import { type Answer, answer, onMessage, readStart, type Start, TO_BRIDGE } from "./link.js";
 import type { Session } from "./session.js";
 import { StdioTransport } from "./stdio.js";
+import { keepResultsVerbatim } from "./verbatim-results.js";
 
 const SDK_HOME = "file:///node_modules/.sandy/bridge/";
 
@@ -13,6 +14,8 @@ registerHooks({
   resolve: (specifier, context, next) =>
     next(specifier, specifier === "@modelcontextprotocol/client" ? { ...context, parentURL: SDK_HOME } : context),
 });
+
+keepResultsVerbatim();
 
 let session: Session;
 const calls = new Map<number, AbortController>();

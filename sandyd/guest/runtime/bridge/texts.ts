@@ -3,6 +3,7 @@ import { createHash } from "node:crypto";
 
 import type { CallToolResult, ContentBlock, Tool } from "@modelcontextprotocol/client";
 
+import { isRawJson, parseVerbatim } from "../exact-json.js";
 import { sortedJson } from "../sorted-json.js";
 
 /** All of a tool that can steer a model. Pins are stored in this form, so it must never change. */
@@ -29,12 +30,9 @@ export function textsOf({ content = [], structuredContent }: CallToolResult): st
   return hasText || structuredContent === undefined ? texts : [...texts, JSON.stringify(structuredContent)];
 }
 
-/** Integers that a double cannot hold are sent on as they were written. */
+/** Numbers are sent on as they were written. */
 export function parseArguments(text: string): Record<string, unknown> {
-  const { rawJSON } = JSON as unknown as { rawJSON(text: string): unknown };
-  const value: unknown = JSON.parse(text, (_key, item: unknown, context?: { source?: string }) =>
-    /^-?\d{16,}$/.test(context?.source ?? "") ? rawJSON(context!.source!) : item,
-  );
-  if (typeof value !== "object" || value === null || Array.isArray(value)) throw new Error("the arguments are not an object");
+  const value = parseVerbatim(text);
+  if (typeof value !== "object" || value === null || Array.isArray(value) || isRawJson(value)) throw new Error("the arguments are not an object");
   return value as Record<string, unknown>;
 }
