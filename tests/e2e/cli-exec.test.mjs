@@ -12,7 +12,7 @@ const bench = await Workbench.open({ after }, desk);
 
 test("a snippet's output and value go to stdout, and its error to stderr", async () => {
   const code = `process.stdout.write("out"); console.error("err"); return { a: 1 };`;
-  assertHas(await desk.ctl(["run", "--code", code]), { code: 0, stdout: "out\n{ a: 1 }\n", stderr: "err\n" });
+  assertHas(await desk.ctl(["run", "--code", code]), { code: 0, stdout: 'out\n{"a":1}\n', stderr: "err\n" });
   assertHas(await desk.json(["run", "--code", "return 1"]), { exitCode: 0, outcome: "ok", output: "", returnValue: "1", sessionName: undefined });
   const thrown = await desk.ctl(["run", "--code", "\nthrow new Error('no')"]);
   assertHas(thrown, { code: 1, stdout: "" });
