@@ -5,6 +5,7 @@
 
 #include "lib/base/default_socket.h"
 #include "lib/base/version.h"
+#include "lib/client/background_renewer.h"
 #include "lib/client/process.h"
 #include "lib/mcp/stdio_transport.h"
 #include "mcp-shim/guides/serve.h"
@@ -30,6 +31,7 @@ absl::Status Serve(const std::string& socket, const std::string& config, bool pr
 }  // namespace sandy::shim
 
 int main(int argc, char** argv) {
+  if (const auto code = sandy::client::RunIfBackgroundRenewer(argc, argv)) return *code;
   CLI::App app("Serves Sandy's tools to an MCP client, on stdin and stdout.", "sandy-mcp");
   app.set_version_flag("-V,--version", absl::StrCat("sandy-mcp ", sandy::Version()));
   std::string socket;

@@ -70,11 +70,6 @@ absl::StatusOr<ToolResult> Status(State& state, const SandboxCall& asked, Call& 
                                     .max_bytes = kInlineOutputBytes,
                                     .stop = call.stop_token()}));
   client::RunReport& report = execution.report;
-  if (report.run.has_result()) {
-    for (std::string& warning : state.detached.Conclude(report.run.id())) {
-      report.warnings.push_back(std::move(warning));
-    }
-  }
   if (client::CastsDoubtOnCredentials(report.result())) state.cache.Clear();
   return ToResult(client::StatusView(execution));
 }

@@ -106,11 +106,11 @@ Tool CheckTool(const std::shared_ptr<State>& state) {
           .title = "Run a health check",
           .description =
               "Run a health check in a temporary session. baseline tests the sandbox, its packages "
-              "and the output folder. connect calls ec2:DescribeRegions with the credentials from "
-              "profile or imdsPort. Returns {exitCode, outcome, output, account, region}; exitCode "
+              "and the output folder. connect calls ec2:DescribeRegions with the credentials that "
+              "a run would have. Returns {exitCode, outcome, output, account, region}; exitCode "
               "0 is a pass.",
           .parameters = Joined({{.name = "action",
-                                 .description = "Which check. connect needs profile or imdsPort.",
+                                 .description = "Which check.",
                                  .required = true,
                                  .choices = {"baseline", "connect"}}},
                                AwsParameters()),

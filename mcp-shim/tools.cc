@@ -6,6 +6,19 @@ namespace sandy::shim {
 
 using Type = mcp::Parameter::Type;
 
+namespace {
+
+std::vector<std::string> OneAndMore(const mcp::Arguments& arguments, const char* one,
+                                    const char* more) {
+  std::vector<std::string> names = arguments.Strings(more);
+  if (const std::string first = arguments.String(one); !first.empty()) {
+    names.insert(names.begin(), first);
+  }
+  return names;
+}
+
+}  // namespace
+
 std::vector<mcp::Parameter> AwsParameters() {
   return {{.name = "profile",
            .description = "An AWS profile of the user's (~/.aws/config), or credentials that the "
@@ -15,7 +28,7 @@ std::vector<mcp::Parameter> AwsParameters() {
            .description = "Port of an IMDS server on 127.0.0.1 that has AWS credentials, such as "
                           "one that imds-broker started. An alternative to profile.",
            .maximum = UINT16_MAX},
-          {.name = "region", .description = "AWS region. Default: the profile's, else us-west-2."}};
+          {.name = "region", .description = "AWS region. Default: the user's, else us-west-2."}};
 }
 
 std::vector<mcp::Parameter> AccessParameters() {
@@ -28,6 +41,9 @@ std::vector<mcp::Parameter> AccessParameters() {
        {.name = "kubeContext",
         .description = "A context of the user's kubeconfig. Default: the current one, if the grant "
                        "lists its server."},
+       {.name = "kubeContexts",
+        .type = Type::kStrings,
+        .description = "Several contexts. Pick one with kc.setCurrentContext(name)."},
        {.name = "backend",
         .description = "The kind of sandbox. Default: the first that the grant lists.",
         .choices = {"native", "docker", "microvm"}}});
@@ -40,20 +56,15 @@ std::vector<mcp::Parameter> Joined(std::vector<mcp::Parameter> first,
 }
 
 client::RunOptions OptionsFor(State& state, const mcp::Arguments& arguments, mcp::Call& call) {
-  std::vector<std::string> profiles = arguments.Strings("profiles");
-  if (const std::string first = arguments.String("profile"); !first.empty()) {
-    profiles.insert(profiles.begin(), first);
-  }
   return {.args = arguments.Strings("args"),
           .region = arguments.String("region"),
           .imds_port = static_cast<uint16_t>(arguments.Integer("imdsPort")),
-          .profiles = std::move(profiles),
-          .kube_context = arguments.String("kubeContext"),
+          .profiles = OneAndMore(arguments, "profile", "profiles"),
+          .kube_contexts = OneAndMore(arguments, "kubeContext", "kubeContexts"),
           .backend = arguments.String("backend"),
           .timeout_ms = arguments.Integer("timeout"),
           .detach = arguments.Boolean("async"),
           .cache = &state.cache,
-          .detached = &state.detached,
           .cancel = call.stop_token(),
           .on_progress = [&call](const std::string& message) { call.Progress(message); }};
 }

@@ -6,7 +6,6 @@
 #include <vector>
 
 #include "lib/client/access_cache.h"
-#include "lib/client/detached_runs.h"
 #include "lib/client/run.h"
 #include "lib/mcp/tool.h"
 
@@ -18,17 +17,16 @@ inline constexpr uint64_t kMaxTimeoutMs = INT32_MAX;
 // What lasts from one call to the next.
 struct State {
   State(const client::Daemon& reached, std::string config_flag)
-      : daemon(reached), config(std::move(config_flag)), detached(reached) {}
+      : daemon(reached), config(std::move(config_flag)) {}
 
   const client::Daemon daemon;
   const std::string config;  // What -c named, if anything. Each call finds and reads it afresh.
   client::AccessCache cache;
-  client::DetachedRuns detached;  // After `cache`, which its renewals write to.
 };
 
 // profile, imdsPort and region.
 std::vector<mcp::Parameter> AwsParameters();
-// Those, with profiles, kubeContext and backend.
+// Those, with profiles, kubeContext, kubeContexts and backend.
 std::vector<mcp::Parameter> AccessParameters();
 
 std::vector<mcp::Parameter> Joined(std::vector<mcp::Parameter> first,

@@ -69,6 +69,9 @@ absl::Status CheckKubernetes(const v1::KubernetesGrant& rule, const Place& place
                              "is not of the form NAMESPACE/SERVICE[:PORT][/PATH]"));
   RETURN_IF_ERROR(place.Each("tls_server_names", rule.tls_server_names(), IsHostName,
                              "is not a host name in lower case"));
+  const absl::StatusOr<Endpoint> proxy = Endpoint::Parse(rule.proxy());
+  RETURN_IF_ERROR(place.Require(rule.proxy().empty() || (proxy.ok() && !proxy->tls), "proxy",
+                                "must be http://HOST:PORT"));
   return CheckCidrs(rule.private_cidrs(), place);
 }
 

@@ -44,7 +44,7 @@ void AwsFlags::Declare(Command& command) {
       .Number("--imds-port", UINT16_MAX, imds_port,
               "Read AWS credentials from the IMDS server on this local port")
       .Text("--region", "REGION", region,
-            "The AWS region (default: the profile's, else us-west-2)");
+            "The AWS region (default: $AWS_REGION, else the profile's, else us-west-2)");
 }
 
 client::RunOptions AwsFlags::ToOptions() const {

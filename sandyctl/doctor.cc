@@ -91,6 +91,21 @@ void ExamineStatus(const v1::DaemonStatus& status, Findings& findings) {
                       "An operator frees space there, or sets the policy's `retention`."});
 }
 
+// Nothing if the AWS_* variables name no credentials.
+std::optional<Finding> ExamineAwsVariables(const Context& context) {
+  v1::StartRunRequest request;
+  const absl::StatusOr<client::Access> access = client::AddAccess(context.daemon, {}, request);
+  const v1::AwsEnvironment& offered = request.aws_environment();
+  if (!access.ok() || (!offered.has_profile() && offered.absence().empty())) return std::nullopt;
+  const std::string fault = offered.profile().on_demand()
+                                ? Message(access->sources.front().read(/*stop=*/{}).status())
+                                : offered.absence();
+  if (!fault.empty()) {
+    return Finding{"aws", Level::kWarning, fault, "Log in again, or mend your AWS_* variables."};
+  }
+  return Finding{"aws", Level::kOk, "credentials are at hand from " + offered.profile_variable()};
+}
+
 // Credentials are fetched as for a run, and sent nowhere.
 Finding ExamineAws(const Context& context, const Flags& flags, const v1::DaemonStatus& status) {
   client::RunOptions options = flags.aws.ToOptions();
@@ -102,6 +117,7 @@ Finding ExamineAws(const Context& context, const Flags& flags, const v1::DaemonS
       return {"aws", Level::kOk,
               "the grant provides " + absl::StrJoin(status.operator_profiles(), ", ")};
     }
+    if (const auto found = ExamineAwsVariables(context)) return *found;
     if (config->profiles.empty()) {
       return {"aws", Level::kWarning, "you have no AWS profile, and the grant provides none",
               "Run `aws configure`, or give --imds-port."};
@@ -137,7 +153,7 @@ Finding ExamineKubernetes(const Context& context, const Flags& flags) {
             "Mend the kubeconfig, or name another context."};
   v1::StartRunRequest request;
   const absl::Status added =
-      client::AddAccess(context.daemon, {.kube_context = found->name}, request).status();
+      client::AddAccess(context.daemon, {.kube_contexts = {found->name}}, request).status();
   if (added.ok()) return {"kubernetes", Level::kOk, "credentials are at hand for " + found->name};
   return {"kubernetes", trouble, Message(added),
           absl::IsPermissionDenied(added)

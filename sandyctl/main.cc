@@ -1,9 +1,11 @@
+#include "lib/client/background_renewer.h"
 #include "lib/client/process.h"
 #include "sandyctl/commands.h"
 #include "sandyctl/print.h"
 
 int main(int argc, char** argv) {
   namespace ctl = sandy::ctl;
+  if (const auto code = sandy::client::RunIfBackgroundRenewer(argc, argv)) return *code;
   if (const absl::Status ready = sandy::client::PrepareProcess(); !ready.ok()) {
     return ctl::PrintError(ready, /*json=*/false, /*as_run=*/false);
   }

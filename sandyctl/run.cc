@@ -32,7 +32,7 @@ struct Flags {
   bool async = false;
   std::string session;
   AwsFlags aws;
-  std::string kube_context;
+  std::vector<std::string> kube_contexts;
   std::string timeout;
   std::string backend;
 };
@@ -98,7 +98,7 @@ absl::StatusOr<int> RunScript(const Context& context, const Flags& flags) {
   client::RunOptions options = flags.aws.ToOptions();
   options.detach = flags.async;
   options.args = context.trailing;
-  options.kube_context = flags.kube_context;
+  options.kube_contexts = flags.kube_contexts;
   options.backend = flags.backend;
   ASSIGN_OR_RETURN(options.timeout_ms, TimeoutMs(flags.timeout));
   // A config that was merely found must not keep a script from running.
@@ -129,10 +129,10 @@ absl::StatusOr<int> RunScript(const Context& context, const Flags& flags) {
 
 absl::Status CheckRequestChoice(const Context& context, const Flags& flags) {
   const std::string given = flags.script + flags.code + flags.cached + flags.save_as + flags.tests +
-                            flags.session + flags.kube_context + flags.timeout + flags.backend +
-                            flags.aws.region;
+                            flags.session + flags.timeout + flags.backend + flags.aws.region;
   if (!given.empty() || flags.async || flags.aws.imds_port != 0 || !flags.aws.profiles.empty() ||
-      !context.trailing.empty() || absl::EndsWith(flags.request, ".ts")) {
+      !flags.kube_contexts.empty() || !context.trailing.empty() ||
+      absl::EndsWith(flags.request, ".ts")) {
     return absl::InvalidArgumentError(
         Quote(flags.request) +
         " is taken for a request, which has none of a script's options. Name a script with "
@@ -172,8 +172,8 @@ void AddRunCommand(Command& root) {
       .Text("--session", "NAME", flags->session,
             "The session to run in (default: a new one for a script, and none for a snippet)");
   flags->aws.Declare(run);
-  run.Text("--kube-context", "NAME", flags->kube_context,
-           "The kubeconfig's context (default: the current one, if the grant lists it)")
+  run.Texts("--kube-context", "NAME", flags->kube_contexts,
+            "A context of your kubeconfig. Repeat it for more (default: the current one)")
       .Text("--timeout", "SECONDS", flags->timeout,
             "Stop the script after this long (default: the grant's limit; 30 for a snippet)")
       .Text("--backend", "NAME", flags->backend,

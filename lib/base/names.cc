@@ -72,14 +72,19 @@ absl::StatusOr<ScriptPath> ScriptPath::Parse(absl::string_view text) {
 }
 
 absl::StatusOr<ProfileName> ProfileName::Parse(absl::string_view text) {
-  const auto allowed = [](char c) {
-    return absl::ascii_isalnum(c) || absl::StrContains("_-@+.%:/", c);
+  // To the SDK for JavaScript, "#" or ";" after any kind of space starts a comment. The section's
+  // keys would then be taken for those of the section before it.
+  const auto starts_comment = [](char before, char c) {
+    return (c == '#' || c == ';') && !absl::ascii_isgraph(before);
   };
-  if (!text.empty() && text.size() <= 4 * kMaxNameBytes && std::ranges::all_of(text, allowed)) {
+  if (!text.empty() && text.size() <= 4 * kMaxNameBytes && Printable(text) == text &&
+      absl::StripAsciiWhitespace(text) == text &&
+      std::ranges::adjacent_find(text, starts_comment) == text.end()) {
     return ProfileName(text);
   }
   return absl::InvalidArgumentError(absl::StrCat(
-      "invalid profile name ", Quote(text), ": use letters, digits and the characters _-@+.%:/"));
+      "invalid profile name ", Quote(text), ": use at most ", 4 * kMaxNameBytes,
+      " bytes, with no control character, no space at either end, and no # or ; after a space"));
 }
 
 absl::StatusOr<Region> Region::Parse(absl::string_view text) {

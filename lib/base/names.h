@@ -31,7 +31,7 @@ class ScriptPath {
   std::string text_;
 };
 
-// An AWS profile's name, of the characters that the SDK accepts in the header of a config section.
+// An AWS profile's name: any that can stand between the brackets of a section of an INI file.
 class ProfileName {
  public:
   static absl::StatusOr<ProfileName> Parse(absl::string_view text);

@@ -6,9 +6,10 @@ foreach(check baseline connect)
 endforeach()
 
 add_library(sandy_client STATIC
-  access.cc access_cache.cc aws_config.cc aws_profile.cc checks.cc cluster_access.cc connections.cc
-  daemon.cc detached_runs.cc environment.cc execution.cc execution_view.cc helper.cc image.cc imds.cc
-  json.cc kube_credentials.cc kubeconfig.cc output_copy.cc output_folder.cc output_page.cc
+  access.cc access_cache.cc aws_access.cc aws_config.cc aws_profile.cc aws_settings.cc aws_variables.cc
+  background_renewer.cc checks.cc cluster_access.cc connections.cc
+  daemon.cc environment.cc execution.cc execution_view.cc helper.cc image.cc imds.cc
+  json.cc kube_credentials.cc kube_oidc.cc kubeconfig.cc output_copy.cc output_folder.cc output_page.cc
   masked_counts.cc process.cc renewer.cc run.cc run_report.cc shape_masking.cc
   run_stream.cc search.cc session_folder.cc sessions.cc snapshot.cc snippet_result.cc
   terminal_filter.cc transcript.cc yaml.cc)

@@ -13,12 +13,11 @@ struct Access {
   std::vector<CredentialSource> sources;
   // If a profile is not the user's, so that sandyd may not know it either: which ones are.
   std::string own_profiles;
-  // The grant listed the cluster a moment ago, and sandyd was not asked again.
-  bool cluster_unasked = false;
 };
 
-// Puts into `request` the credentials that `options` name. If they name no Kubernetes context, the
-// current one is added where the request's code could use it; that failing is no error.
+// Puts into `request` the credentials that `options` name, and fails if they cannot be had. Where
+// they name none it offers those of the user's environment and current context. That never fails,
+// and runs no helper until a request needs it.
 absl::StatusOr<Access> AddAccess(const Daemon& daemon, const RunOptions& options,
                                  v1::StartRunRequest& request);
 

@@ -34,16 +34,6 @@ bool AccessCache::Find(const std::string& key, google::protobuf::MessageLite& va
   return entry != nullptr && value.ParseFromString(entry->value);
 }
 
-void AccessCache::NoteListed(const std::string& server) {
-  const std::lock_guard lock(mutex_);
-  entries_["listed " + server] = {.until = clock_() + kMaxAge};
-}
-
-bool AccessCache::IsListed(const std::string& server) {
-  const std::lock_guard lock(mutex_);
-  return Fresh("listed " + server) != nullptr;
-}
-
 void AccessCache::Clear() {
   const std::lock_guard lock(mutex_);
   entries_.clear();
@@ -57,7 +47,7 @@ const AccessCache::Entry* AccessCache::Fresh(const std::string& key) {
 
 bool CastsDoubtOnCredentials(const v1::RunResult& result) {
   return result.exit_code() != 0 && result.outcome() != v1::RunResult::TYPE_ERROR &&
-         (!result.accounts().empty() || !result.kubernetes_context().empty());
+         (!result.accounts().empty() || !result.kubernetes_contexts().empty());
 }
 
 std::string CacheKey(const std::string& profile, const AwsConfig& config) {
@@ -72,13 +62,14 @@ std::string CacheKey(const std::string& profile, const AwsConfig& config) {
 }
 
 std::string CacheKey(const KubeContext& context) {
-  const auto& [server, ca, tls_server_name, plugin_config, cluster_fault] = context.cluster;
-  const auto& [token, token_file, certificate, key, plugin, user_fault] = context.user;
+  const auto& [server, ca, tls_server_name, plugin_config, proxy_url, cluster_fault] =
+      context.cluster;
+  const auto& [token, token_file, certificate, key, plugin, oidc_token, user_fault] = context.user;
   Sha256 hash;
   for (const std::string& field :
        {context.name, context.default_namespace, server, ca.base64, ca.file, tls_server_name,
         plugin_config, cluster_fault, token, token_file, certificate.base64, certificate.file,
-        key.base64, key.file, user_fault}) {
+        key.base64, key.file, user_fault, proxy_url, oidc_token.value_or("")}) {
     hash.UpdateField(field);
   }
   for (const std::string& path : {ca.file, token_file, certificate.file, key.file}) {

@@ -30,10 +30,6 @@ class AccessCache {
             int64_t expires_at_ms);
   bool Find(const std::string& key, google::protobuf::MessageLite& value);
 
-  // That the grant lists a Kubernetes server. This saves a question, and permits nothing.
-  void NoteListed(const std::string& server);
-  bool IsListed(const std::string& server);
-
   void Clear();
 
  private:

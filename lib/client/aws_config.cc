@@ -92,11 +92,11 @@ std::string PathOf(const Environment& environment, const char* variable, const c
   return ExpandHome(environment, named.empty() ? otherwise : named);
 }
 
-// Of a section of the config file, which also has "sso-session" and "services" sections.
-std::optional<std::string> ProfileName(const std::string& section) {
-  if (section == "default") return section;
+// The name in a section of the config file, such as "[profile 'My Team']", if it is of this kind.
+std::optional<std::string> NameOfKind(absl::string_view kind, const std::string& section) {
+  if (section == "default" && kind == "profile") return section;
   const absl::StatusOr<std::vector<std::string>> words = SplitCommand(section);
-  if (!words.ok() || words->size() != 2 || words->front() != "profile") return std::nullopt;
+  if (!words.ok() || words->size() != 2 || words->front() != kind) return std::nullopt;
   return words->back();
 }
 
@@ -126,7 +126,8 @@ absl::StatusOr<AwsConfig> LoadAwsConfig(const Environment& environment) {
   ASSIGN_OR_RETURN(const Sections settings, ReadIni(config.config_path));
   // In order of name, so "[profile default]" replaces "[default]", as in the AWS SDKs.
   for (const auto& [section, values] : settings) {
-    if (const auto name = ProfileName(section)) config.profiles[*name].config = values;
+    if (const auto name = NameOfKind("profile", section)) config.profiles[*name].config = values;
+    if (const auto name = NameOfKind("services", section)) config.services[*name] = values;
   }
   ASSIGN_OR_RETURN(const Sections credentials, ReadIni(config.credentials_path));
   for (const auto& [name, values] : credentials) config.profiles[name].credentials = values;

@@ -29,6 +29,7 @@ struct AwsConfig {
   std::string config_path;
   std::string credentials_path;
   std::map<std::string, AwsProfileSettings> profiles;
+  std::map<std::string, IniSection> services;  // The sections "[services NAME]".
 };
 
 // A file that does not exist has no profiles.

@@ -6,10 +6,10 @@
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/match.h>
+#include <absl/strings/str_cat.h>
 #include <absl/strings/str_split.h>
 #include <nlohmann/json.hpp>
 
-#include "lib/base/names.h"
 #include "lib/base/text.h"
 #include "lib/client/helper.h"
 #include "lib/client/json.h"
@@ -25,6 +25,8 @@ constexpr std::array kKeyVariables = {
     "AWS_ACCESS_KEY_ID",  "AWS_SECRET_ACCESS_KEY",      "AWS_SESSION_TOKEN",
     "AWS_SECURITY_TOKEN", "AWS_CREDENTIAL_EXPIRATION",  "AWS_ACCOUNT_ID",
     "AWS_ROLE_ARN",       "AWS_WEB_IDENTITY_TOKEN_FILE"};
+constexpr absl::string_view kNeedsCli =
+    "needs the AWS CLI, version 2.9 or later: install it, or add its folder to PATH";
 
 // All of them come from one section, so that halves of two pairs are never joined.
 absl::StatusOr<v1::AwsCredentials> StaticKeys(IniSection section) {
@@ -61,6 +63,13 @@ absl::StatusOr<v1::AwsCredentials> AskProcess(const std::string& command,
   return Ask(helper, stop);
 }
 
+// The AWS CLI's last resort is the host's own role, which a run can have only through its grant.
+void RemoveHostRole(Environment& environment) {
+  environment["AWS_EC2_METADATA_DISABLED"] = "true";
+  environment.erase("AWS_CONTAINER_CREDENTIALS_RELATIVE_URI");
+  environment.erase("AWS_CONTAINER_CREDENTIALS_FULL_URI");
+}
+
 absl::StatusOr<v1::AwsCredentials> AskCli(const std::string& name,
                                           const AwsProfileSettings& settings,
                                           const Environment& environment,
@@ -70,31 +79,39 @@ absl::StatusOr<v1::AwsCredentials> AskCli(const std::string& name,
       .argv = {"aws", "configure", "export-credentials", "--profile", name, "--format", "process"},
       .environment = environment,
       .install_hint =
-          "A profile with neither keys nor a credential_process needs the AWS CLI, version 2.9 or "
-          "later: install it, or add its folder to PATH",
+          absl::StrCat("A profile with neither keys nor a credential_process ", kNeedsCli),
       .aws_profile = source.empty() ? name : source.substr(0, source.find('\n'))};
   // The named profile must be what answers, unless it says itself to start from these.
   if (!absl::EqualsIgnoreCase(settings.Get("credential_source"), "Environment")) {
     for (const char* variable : kKeyVariables) helper.environment.erase(variable);
   }
+  if (settings.Get("role_arn").empty()) RemoveHostRole(helper.environment);
   return Ask(helper, stop);
+}
+
+// The section whose keys are the profile's credentials. Null if it has none, or if another of its
+// settings outranks them.
+const IniSection* SectionWithKeys(const AwsProfileSettings& settings) {
+  const auto has = [&settings](const char* key) { return !settings.Get(key).empty(); };
+  if (std::ranges::any_of(kRoleSettings, has)) return nullptr;
+  if (settings.credentials.contains("aws_access_key_id")) return &settings.credentials;
+  if (has("login_session") || has("credential_process")) return nullptr;
+  return settings.config.contains("aws_access_key_id") ? &settings.config : nullptr;
 }
 
 absl::StatusOr<v1::AwsCredentials> ReadCredentials(const std::string& name,
                                                    const AwsProfileSettings& settings,
                                                    const Environment& environment,
                                                    const std::stop_token& stop) {
+  if (const IniSection* keys = SectionWithKeys(settings)) return StaticKeys(*keys);
   const auto has = [&settings](const char* key) { return !settings.Get(key).empty(); };
-  if (std::ranges::any_of(kRoleSettings, has)) return AskCli(name, settings, environment, stop);
-  if (settings.credentials.contains("aws_access_key_id")) return StaticKeys(settings.credentials);
-  if (has("login_session")) return AskCli(name, settings, environment, stop);
-  if (has("credential_process")) {
-    auto credentials = AskProcess(settings.Get("credential_process"), environment, stop);
-    if (!credentials.ok()) return Annotate(credentials.status(), "credential_process");
-    return credentials;
+  if (std::ranges::any_of(kRoleSettings, has) || has("login_session") ||
+      !has("credential_process")) {
+    return AskCli(name, settings, environment, stop);
   }
-  if (settings.config.contains("aws_access_key_id")) return StaticKeys(settings.config);
-  return AskCli(name, settings, environment, stop);
+  auto credentials = AskProcess(settings.Get("credential_process"), environment, stop);
+  if (!credentials.ok()) return Annotate(credentials.status(), "credential_process");
+  return credentials;
 }
 
 // Empty if neither the credentials nor the profile state one.
@@ -108,32 +125,38 @@ std::string StatedAccount(const v1::AwsCredentials& credentials,
   return "";
 }
 
-absl::StatusOr<v1::AwsProfile> Resolve(const std::string& name, const AwsProfileSettings& settings,
-                                       const Environment& environment,
-                                       const std::stop_token& stop) {
-  v1::AwsProfile profile;
-  profile.set_name(name);
-  profile.set_region(settings.Get("region"));
-  // Parse would quote it, and with it any secret that is indented below.
-  if (absl::StrContains(profile.region(), '\n')) {
-    return absl::InvalidArgumentError("the line after its region is indented; indent them alike");
-  }
-  if (!profile.region().empty()) RETURN_IF_ERROR(Region::Parse(profile.region()).status());
-  ASSIGN_OR_RETURN(*profile.mutable_credentials(),
-                   ReadCredentials(name, settings, environment, stop));
-  profile.mutable_credentials()->set_account_id(StatedAccount(profile.credentials(), settings));
-  return profile;
-}
-
 }  // namespace
 
-absl::StatusOr<v1::AwsProfile> ResolveProfile(const std::string& name,
-                                              const AwsProfileSettings& settings,
-                                              const Environment& environment,
-                                              const std::stop_token& stop) {
-  absl::StatusOr<v1::AwsProfile> profile = Resolve(name, settings, environment, stop);
-  if (!profile.ok()) return Annotate(profile.status(), "cannot use the AWS profile " + Quote(name));
-  return profile;
+bool NeedsHelper(const AwsProfileSettings& settings) {
+  return SectionWithKeys(settings) == nullptr;
+}
+
+absl::StatusOr<v1::AwsCredentials> ReadProfileCredentials(const std::string& name,
+                                                          const AwsProfileSettings& settings,
+                                                          const Environment& environment,
+                                                          const std::stop_token& stop) {
+  absl::StatusOr<v1::AwsCredentials> read = ReadCredentials(name, settings, environment, stop);
+  RETURN_IF_ERROR(Annotate(read.status(), "cannot use the AWS profile " + Quote(name)));
+  read->set_account_id(StatedAccount(*read, settings));
+  return read;
+}
+
+absl::StatusOr<v1::AwsCredentials> ReadWebIdentityCredentials(const Environment& environment,
+                                                              const std::stop_token& stop) {
+  Helper helper = {.argv = {"aws", "configure", "export-credentials", "--format", "process"},
+                   .environment = environment,
+                   .install_hint = absl::StrCat("A web identity ", kNeedsCli)};
+  // Nothing else may answer in its place.
+  helper.environment["AWS_CONFIG_FILE"] = "/dev/null";
+  helper.environment["AWS_SHARED_CREDENTIALS_FILE"] = "/dev/null";
+  helper.environment.erase("AWS_PROFILE");
+  helper.environment.erase("AWS_DEFAULT_PROFILE");
+  RemoveHostRole(helper.environment);
+  absl::StatusOr<v1::AwsCredentials> read = Ask(helper, stop);
+  RETURN_IF_ERROR(Annotate(read.status(), "cannot use AWS_WEB_IDENTITY_TOKEN_FILE"));
+  read->set_account_id(
+      StatedAccount(*read, {.config = {{"role_arn", Variable(environment, "AWS_ROLE_ARN")}}}));
+  return read;
 }
 
 }  // namespace sandy::client

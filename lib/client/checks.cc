@@ -15,11 +15,6 @@ constexpr const char* kConnectSource =
 
 RunReport RunCheck(const Daemon& daemon, Check check, const RunOptions& options) {
   const bool connect = check == Check::kConnect;
-  if (connect && options.imds_port == 0 && options.profiles.empty()) {
-    return NotStarted(absl::InvalidArgumentError(
-        "the connect check needs credentials: give an AWS profile as profile or --profile, or the "
-        "port of an IMDS server as imdsPort or --imds-port"));
-  }
   Snapshot snapshot = {.script = connect ? "connect.ts" : "baseline.ts"};
   snapshot.files[snapshot.script] = connect ? kConnectSource : kBaselineSource;
   RunOptions with_profiles = options;

@@ -1,11 +1,10 @@
 #include "lib/client/cluster_access.h"
 
-#include <algorithm>
+#include <set>
 
-#include <absl/strings/ascii.h>
-#include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
 
+#include "lib/base/credential_sources.h"
 #include "lib/base/text.h"
 #include "lib/client/access_cache.h"
 #include "lib/client/kube_credentials.h"
@@ -14,14 +13,30 @@ namespace sandy::client {
 namespace {
 
 constexpr absl::Duration kTokenFileInterval = absl::Seconds(1);
-constexpr size_t kMaxAbsenceBytes = 1000;
+constexpr size_t kMaxContexts = 16;
 
-Renewal ToRenewal(const v1::KubernetesCluster& cluster) {
-  Renewal renewal;
-  *renewal.mutable_kubernetes() = cluster.credentials();
-  return renewal;
+// A renewal always asks the source; only a run's first credentials can come from `cache`.
+CredentialSource SourceOf(const KubeContext& context, const Environment& environment,
+                          AccessCache* cache) {
+  CredentialSource source = {.id = KubernetesSource(context.name),
+                             .name = "the credentials of the context " + Quote(context.name),
+                             .on_demand = NeedsHelper(context.user)};
+  if (!source.on_demand) cache = nullptr;
+  const std::string key = cache != nullptr ? CacheKey(context) : "";
+  source.read = [=](const std::stop_token& stop) -> absl::StatusOr<Renewal> {
+    Renewal renewal;
+    ASSIGN_OR_RETURN(*renewal.mutable_kubernetes(),
+                     ReadKubeCredentials(context, environment, stop));
+    if (cache != nullptr) cache->Keep(key, renewal, renewal.kubernetes().expires_at_ms());
+    return renewal;
+  };
+  if (cache != nullptr) cache->Find(key, source.first);
+  if (!context.user.token_file.empty()) source.reread_every = kTokenFileInterval;
+  return source;
 }
 
+// sandyd decides again when the run starts. It is asked first so that no plugin runs, or starts a
+// login, for a cluster that would be refused.
 absl::Status CheckListed(const Daemon& daemon, const KubeContext& context) {
   v1::ExplainRequest question;
   question.set_kubernetes_server(context.cluster.server);
@@ -31,87 +46,59 @@ absl::Status CheckListed(const Daemon& daemon, const KubeContext& context) {
                                                   Quote(context.name), ": ", answer.reason()));
 }
 
-absl::Status AddContext(const Daemon& daemon, const KubeContext& context, const RunOptions& options,
+// An empty `name` is the current context, whose helper does not run until a request needs it.
+absl::Status AddContext(const Daemon& daemon, const std::string& name, const RunOptions& options,
                         const Environment& environment, Access& access,
                         v1::StartRunRequest& request) {
-  AccessCache* const cache = options.cache;
-  const std::string key = cache != nullptr && context.user.plugin ? CacheKey(context) : "";
-  const auto resolve = [=](const std::stop_token& stop) {
-    absl::StatusOr<v1::KubernetesCluster> cluster = ResolveCluster(context, environment, stop);
-    if (cluster.ok() && !key.empty()) {
-      cache->Keep(key, *cluster, cluster->credentials().expires_at_ms());
-    }
-    return cluster;
-  };
-
-  const bool cached = !key.empty() && cache->Find(key, *request.mutable_kubernetes());
-  // sandyd decides again when the run starts. It is asked first so that no plugin runs, or starts a
-  // login, for a cluster that would be refused.
-  access.cluster_unasked = cached || (cache != nullptr && !context.user.plugin &&
-                                      cache->IsListed(context.cluster.server));
-  if (!access.cluster_unasked) {
-    RETURN_IF_ERROR(CheckListed(daemon, context));
-    if (cache != nullptr) cache->NoteListed(context.cluster.server);
+  ASSIGN_OR_RETURN(const KubeContext context, LoadKubeContext(environment, name));
+  ASSIGN_OR_RETURN(v1::KubernetesCluster cluster, DescribeCluster(context));
+  CredentialSource source = SourceOf(context, environment, options.cache);
+  const bool can_wait = source.on_demand && name.empty();
+  if (!source.first.has_kubernetes() && !can_wait) {
+    if (!name.empty()) RETURN_IF_ERROR(CheckListed(daemon, context));
+    ASSIGN_OR_RETURN(source.first, source.read(options.cancel));
   }
-  if (!cached) {
-    ASSIGN_OR_RETURN(*request.mutable_kubernetes(), resolve(options.cancel));
-  }
-
-  const auto read = [resolve](const std::stop_token& stop) -> absl::StatusOr<Renewal> {
-    ASSIGN_OR_RETURN(const v1::KubernetesCluster cluster, resolve(stop));
-    return ToRenewal(cluster);
-  };
-  access.sources.push_back({.name = "the Kubernetes credentials",
-                            .first = ToRenewal(request.kubernetes()),
-                            .read = read});
-  if (!context.user.token_file.empty()) access.sources.back().reread_every = kTokenFileInterval;
+  if (source.first.has_kubernetes()) *cluster.mutable_credentials() = source.first.kubernetes();
+  cluster.set_on_demand(source.on_demand);
+  cluster.set_is_current_only(name.empty());
+  *request.add_kubernetes() = std::move(cluster);
+  access.sources.push_back(std::move(source));
   return absl::OkStatus();
-}
-
-bool MentionsKubernetes(const std::string& code) {
-  return absl::StrContains(absl::AsciiStrToLower(code), "kube");
-}
-
-absl::Status AddCurrentContext(const Daemon& daemon, const RunOptions& options,
-                               const Environment& environment, Access& access,
-                               v1::StartRunRequest& request) {
-  const auto unnamed = [] {
-    return absl::NotFoundError("no context was named; give kubeContext or --kube-context");
-  };
-  const v1::Snippet& snippet = request.snippet();
-  const bool mentioned =
-      MentionsKubernetes(snippet.code()) || MentionsKubernetes(snippet.tests()) ||
-      std::ranges::any_of(request.files(), MentionsKubernetes, &v1::SourceFile::content);
-  if (!mentioned && snippet.cached().empty()) return unnamed();
-  ASSIGN_OR_RETURN(const KubeContext context, LoadKubeContext(environment, ""));
-  // Only sandyd has a cached script's code, and it matters only now that there is a context.
-  if (!mentioned) {
-    ASSIGN_OR_RETURN(const v1::CachedScript script, daemon.GetScript(snippet.cached()));
-    if (!MentionsKubernetes(script.code())) return unnamed();
-  }
-  return AddContext(daemon, context, options, environment, access, request);
 }
 
 }  // namespace
 
-absl::Status AddCluster(const Daemon& daemon, const RunOptions& options,
-                        const Environment& environment, Access& access,
-                        v1::StartRunRequest& request) {
-  if (!options.kube_context.empty()) {
-    ASSIGN_OR_RETURN(const KubeContext context, LoadKubeContext(environment, options.kube_context));
-    return AddContext(daemon, context, options, environment, access, request);
+absl::Status AddClusters(const Daemon& daemon, const RunOptions& options,
+                         const Environment& environment, Access& access,
+                         v1::StartRunRequest& request) {
+  if (options.kube_contexts.empty()) {
+    const absl::Status added = AddContext(daemon, "", options, environment, access, request);
+    request.set_kubernetes_absence(ToValidUtf8(added.message()));
+    return absl::OkStatus();
   }
-  const absl::Status added = AddCurrentContext(daemon, options, environment, access, request);
-  if (!added.ok()) DropCluster(added, access, request);
+  std::set<std::string> names(options.kube_contexts.begin(), options.kube_contexts.end());
+  if (names.contains("")) return absl::InvalidArgumentError("a context's name is empty");
+  if (names.size() > kMaxContexts) {
+    return absl::OutOfRangeError(
+        absl::StrCat("a run takes at most ", kMaxContexts, " contexts; use several runs"));
+  }
+  for (const std::string& name : options.kube_contexts) {
+    if (names.erase(name) == 0) continue;
+    RETURN_IF_ERROR(AddContext(daemon, name, options, environment, access, request));
+  }
   return absl::OkStatus();
 }
 
-void DropCluster(const absl::Status& reason, Access& access, v1::StartRunRequest& request) {
-  std::erase_if(access.sources,
-                [](const CredentialSource& source) { return source.first.has_kubernetes(); });
-  request.clear_kubernetes();
-  const std::string text = ToValidUtf8(reason.message());
-  request.set_kubernetes_absence(std::string(Utf8Prefix(text, kMaxAbsenceBytes)));
+absl::StatusOr<CredentialSource> ClusterSource(const v1::KubernetesCluster& cluster,
+                                               const Environment& environment) {
+  ASSIGN_OR_RETURN(const KubeContext context, LoadKubeContext(environment, cluster.context()));
+  // Credentials for another server must not be sent to this one.
+  if (context.cluster.server != cluster.server()) {
+    return absl::AbortedError("the context's server has changed");
+  }
+  CredentialSource source = SourceOf(context, environment, nullptr);
+  if (cluster.has_credentials()) *source.first.mutable_kubernetes() = cluster.credentials();
+  return source;
 }
 
 }  // namespace sandy::client

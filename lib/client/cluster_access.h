@@ -6,13 +6,13 @@
 
 namespace sandy::client {
 
-// Adds the context that `options` name. If they name none, the current one is added where the
-// request's code could use it; that failing is no error.
-absl::Status AddCluster(const Daemon& daemon, const RunOptions& options,
-                        const Environment& environment, Access& access,
-                        v1::StartRunRequest& request);
+// Adds the contexts that `options` name, or else offers the current one.
+absl::Status AddClusters(const Daemon& daemon, const RunOptions& options,
+                         const Environment& environment, Access& access,
+                         v1::StartRunRequest& request);
 
-// Takes the cluster out again. A script that tries Kubernetes is told `reason`.
-void DropCluster(const absl::Status& reason, Access& access, v1::StartRunRequest& request);
+// The source behind a cluster that AddClusters added, for another process of the same user.
+absl::StatusOr<CredentialSource> ClusterSource(const v1::KubernetesCluster& cluster,
+                                               const Environment& environment);
 
 }  // namespace sandy::client

@@ -9,6 +9,7 @@
 #include "lib/base/text.h"
 #include "lib/client/helper.h"
 #include "lib/client/json.h"
+#include "lib/client/kube_oidc.h"
 #include "lib/credentials/answers.h"
 
 namespace sandy::client {
@@ -118,9 +119,7 @@ absl::StatusOr<v1::KubernetesCredentials> AskPlugin(const KubePlugin& plugin,
   return ParseAnswer(plugin, printed);
 }
 
-absl::StatusOr<v1::KubernetesCluster> Resolve(const KubeContext& context,
-                                              const Environment& environment,
-                                              const std::stop_token& stop) {
+absl::StatusOr<v1::KubernetesCluster> Describe(const KubeContext& context) {
   for (const std::string& setting : {context.cluster.unsupported, context.user.unsupported}) {
     if (!setting.empty()) return absl::InvalidArgumentError("Sandy does not support " + setting);
   }
@@ -129,15 +128,28 @@ absl::StatusOr<v1::KubernetesCluster> Resolve(const KubeContext& context,
   cluster.set_server(context.cluster.server);
   cluster.set_namespace_(context.default_namespace);
   cluster.set_tls_server_name(context.cluster.tls_server_name);
+  cluster.set_proxy_url(context.cluster.proxy_url);
   ASSIGN_OR_RETURN(*cluster.mutable_ca_pem(), ReadPem(context.cluster.ca, "certificate-authority"));
+  return cluster;
+}
 
-  v1::KubernetesCredentials& credentials = *cluster.mutable_credentials();
-  ASSIGN_OR_RETURN(credentials, ReadStored(context.user));
-  if (const auto& plugin = context.user.plugin; plugin && IsAnonymous(credentials)) {
-    auto answer =
-        AskPlugin(*plugin, ExecInfo(*plugin, context.cluster, cluster.ca_pem()), environment, stop);
-    RETURN_IF_ERROR(Annotate(answer.status(), "exec plugin"));
-    credentials = *std::move(answer);
+absl::StatusOr<v1::KubernetesCredentials> AskHelper(const KubeContext& context,
+                                                    const Environment& environment,
+                                                    const std::stop_token& stop) {
+  const std::optional<KubePlugin>& plugin = context.user.plugin;
+  if (!plugin) return ReadOidcToken(context, environment, stop);
+  ASSIGN_OR_RETURN(const std::string ca_pem, ReadPem(context.cluster.ca, "certificate-authority"));
+  auto answer = AskPlugin(*plugin, ExecInfo(*plugin, context.cluster, ca_pem), environment, stop);
+  RETURN_IF_ERROR(Annotate(answer.status(), "exec plugin"));
+  return answer;
+}
+
+absl::StatusOr<v1::KubernetesCredentials> Read(const KubeContext& context,
+                                               const Environment& environment,
+                                               const std::stop_token& stop) {
+  ASSIGN_OR_RETURN(v1::KubernetesCredentials credentials, ReadStored(context.user));
+  if (NeedsHelper(context.user)) {
+    ASSIGN_OR_RETURN(credentials, AskHelper(context, environment, stop));
   }
   if (!credentials.token().empty() && !IsOneWord(credentials.token())) {
     return absl::InvalidArgumentError("its token is not one word of ASCII");
@@ -145,17 +157,34 @@ absl::StatusOr<v1::KubernetesCluster> Resolve(const KubeContext& context,
   if (credentials.client_certificate_pem().empty() != credentials.client_key_pem().empty()) {
     return absl::InvalidArgumentError("it needs both a client certificate and its key");
   }
-  return cluster;
+  return credentials;
+}
+
+absl::Status Unusable(const absl::Status& why, const KubeContext& context) {
+  return Annotate(why, "cannot use the Kubernetes context " + Quote(context.name));
 }
 
 }  // namespace
 
-absl::StatusOr<v1::KubernetesCluster> ResolveCluster(const KubeContext& context,
-                                                     const Environment& environment,
-                                                     const std::stop_token& stop) {
-  absl::StatusOr<v1::KubernetesCluster> cluster = Resolve(context, environment, stop);
-  if (cluster.ok()) return cluster;
-  return Annotate(cluster.status(), "cannot use the Kubernetes context " + Quote(context.name));
+absl::StatusOr<v1::KubernetesCluster> DescribeCluster(const KubeContext& context) {
+  absl::StatusOr<v1::KubernetesCluster> cluster = Describe(context);
+  RETURN_IF_ERROR(Unusable(cluster.status(), context));
+  return cluster;
+}
+
+bool NeedsHelper(const KubeUser& user) {
+  const bool has_stored = !absl::StripAsciiWhitespace(user.token).empty() ||
+                          !user.token_file.empty() || !user.certificate.base64.empty() ||
+                          !user.certificate.file.empty();
+  return !has_stored && (user.plugin || user.oidc_token);
+}
+
+absl::StatusOr<v1::KubernetesCredentials> ReadKubeCredentials(const KubeContext& context,
+                                                              const Environment& environment,
+                                                              const std::stop_token& stop) {
+  absl::StatusOr<v1::KubernetesCredentials> credentials = Read(context, environment, stop);
+  RETURN_IF_ERROR(Unusable(credentials.status(), context));
+  return credentials;
 }
 
 }  // namespace sandy::client

@@ -90,6 +90,28 @@ absl::Status MergeFile(const std::string& path, const std::string& text, Merged&
   return MergeList(file, "context", folder, merged.contexts);
 }
 
+// What client-go falls back on. False if this is no pod, or it has no service account.
+absl::StatusOr<bool> AddServiceAccount(const Environment& environment, Merged& merged) {
+  const std::filesystem::path folder = "/var/run/secrets/kubernetes.io/serviceaccount";
+  const std::string host = Variable(environment, "KUBERNETES_SERVICE_HOST");
+  const std::string port = Variable(environment, "KUBERNETES_SERVICE_PORT");
+  std::error_code error;
+  if (host.empty() || port.empty() || !std::filesystem::exists(folder / "token", error)) {
+    return false;
+  }
+  ASSIGN_OR_RETURN(const auto own_namespace, ReadSettingsFile(folder / "namespace"));
+  const std::string name = merged.current_context = "in-cluster";
+  const std::string server =
+      absl::StrCat("https://", absl::StrContains(host, ':') ? "[" + host + "]" : host, ":", port);
+  merged.clusters[name] = {{{"server", server}, {"certificate-authority", "ca.crt"}}, folder};
+  merged.users[name] = {{{"tokenFile", "token"}}, folder};
+  merged.contexts[name].fields = {
+      {"cluster", name},
+      {"user", name},
+      {"namespace", std::string(absl::StripAsciiWhitespace(own_namespace.value_or("")))}};
+  return true;
+}
+
 absl::StatusOr<Merged> Load(const Environment& environment) {
   std::vector<std::string> paths =
       absl::StrSplit(Variable(environment, "KUBECONFIG"), ':', absl::SkipEmpty());
@@ -102,6 +124,9 @@ absl::StatusOr<Merged> Load(const Environment& environment) {
     if (!text) continue;
     found = true;
     RETURN_IF_ERROR(Annotate(MergeFile(path, *text, merged), Printable(path)));
+  }
+  if (!found) {
+    ASSIGN_OR_RETURN(found, AddServiceAccount(environment, merged));
   }
   if (found) return merged;
   return absl::NotFoundError(absl::StrCat("there is no kubeconfig at ",
@@ -131,8 +156,12 @@ absl::StatusOr<KubeCluster> ToCluster(const Entry& entry) {
   }
   if (IsOn(entry.fields, "insecure-skip-tls-verify")) {
     cluster.unsupported = "insecure-skip-tls-verify; give the cluster's certificate-authority";
-  } else if (IsSet(entry.fields, "proxy-url")) {
-    cluster.unsupported = "proxy-url; the operator sets a proxy in the policy's network.proxy";
+  } else if (absl::StrContains(entry.Text("proxy-url"), '@')) {
+    cluster.unsupported =
+        "a password in proxy-url; the operator sets one in the policy's "
+        "network.proxy_credentials_file";
+  } else {
+    cluster.proxy_url = ToValidUtf8(entry.Text("proxy-url"));
   }
   return cluster;
 }
@@ -163,8 +192,12 @@ KubeUser ToUser(const Entry& entry) {
   if (has("exec")) {
     user.plugin = ToPlugin({.fields = Member(entry.fields, "exec"), .folder = entry.folder});
   }
-  if (has("auth-provider")) {
-    user.unsupported = "auth-provider; use the provider's exec plugin";
+  const Json& provider = Member(entry.fields, "auth-provider");
+  if (StringMember(provider, "name") == "oidc") {
+    user.oidc_token = StringMember(Member(provider, "config"), "id-token");
+  }
+  if (has("auth-provider") && !user.oidc_token) {
+    user.unsupported = "an auth-provider other than oidc; use the provider's exec plugin";
   } else if (has("username") || has("password")) {
     user.unsupported = "a username and password; use a token, a certificate or an exec plugin";
   } else if (has("as") || has("as-uid") || has("as-groups") || has("as-user-extra")) {

@@ -20,7 +20,8 @@ struct KubeCluster {
   KubePem ca;
   std::string tls_server_name;
   std::string plugin_config;  // JSON, for exec plugins.
-  std::string unsupported;    // A setting that Sandy cannot honour, and its remedy.
+  std::string proxy_url;
+  std::string unsupported;  // A setting that Sandy cannot honour, and its remedy.
 };
 
 struct KubePlugin {
@@ -38,6 +39,7 @@ struct KubeUser {
   KubePem certificate;
   KubePem key;
   std::optional<KubePlugin> plugin;
+  std::optional<std::string> oidc_token;  // The id-token of `auth-provider: oidc`. It may be empty.
   std::string unsupported;
 };
 
@@ -50,7 +52,8 @@ struct KubeContext {
 
 // The context `name`, or the current one if that is empty, from the files of KUBECONFIG or else
 // ~/.kube/config. The first file to define a name wins. NOT_FOUND lists the contexts that exist,
-// and a faulty file is INVALID_ARGUMENT.
+// and a faulty file is INVALID_ARGUMENT. In a pod that has no kubeconfig, the one context is
+// "in-cluster", with the pod's service account.
 absl::StatusOr<KubeContext> LoadKubeContext(const Environment& environment,
                                             const std::string& name);
 

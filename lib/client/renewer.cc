@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "lib/base/text.h"
 #include "lib/base/time.h"
 
 namespace sandy::client {
@@ -12,50 +13,30 @@ namespace {
 constexpr absl::Duration kStagger = absl::Seconds(3);
 
 absl::Time ExpiryOf(const Renewal& renewal) {
-  const v1::AwsCredentials& aws =
-      renewal.profiles().empty() ? renewal.credentials() : renewal.profiles(0).credentials();
-  const int64_t ms = std::max(aws.expires_at_ms(), renewal.kubernetes().expires_at_ms());
+  const int64_t ms = std::max(renewal.aws().expires_at_ms(), renewal.kubernetes().expires_at_ms());
   return ms == 0 ? absl::InfiniteFuture() : absl::FromUnixMillis(ms);
 }
 
-absl::Status Renew(const CredentialSource& source, const Renewer::Sender& send,
-                   const std::stop_token& stop, Renewal& current) {
-  ASSIGN_OR_RETURN(Renewal fresh, source.read(stop));
-  if (fresh.SerializeAsString() == current.SerializeAsString()) return absl::OkStatus();
-  RETURN_IF_ERROR(send(fresh));
-  current = std::move(fresh);
-  return absl::OkStatus();
-}
-
-// Returns, once stopped, why the credentials in use were ever expired.
-absl::Status Supply(const CredentialSource& source, const Renewer::Sender& send,
-                    absl::Duration head_start, const std::stop_token& stop) {
-  Renewal current = source.first;
-  absl::Status last;
-  absl::Status lapse;
-  while (true) {
-    const absl::Time expiry = ExpiryOf(current);
-    const absl::Duration delay = RenewalDelay(expiry - absl::Now());
-    const absl::Duration wait = std::max(delay - head_start, delay / 2);
-    const bool running = SleepUntil(After(std::min(wait, source.reread_every)), stop);
-    if (!last.ok() && absl::Now() >= expiry) lapse = last;
-    if (!running) return Annotate(lapse, source.name + " expired during the run");
-    absl::Status renewed = Renew(source, send, stop, current);
-    // An attempt that Finish cut short says only that the source is slow.
-    if (!stop.stop_requested()) {
-      last = std::move(renewed);
-    } else if (last.ok() && !renewed.ok()) {
-      last = absl::AbortedError("their source had not yet answered");
-    }
-  }
+Renewal AnswerOf(const std::string& id, const absl::StatusOr<Renewal>& read) {
+  Renewal answer = read.value_or(Renewal());
+  answer.set_source(id);
+  if (!read.ok()) answer.set_failure(ToValidUtf8(read.status().message()));
+  return answer;
 }
 
 }  // namespace
 
-absl::Time CredentialSource::FirstExpiry() const { return ExpiryOf(first); }
+bool CredentialSource::NeedsRenewer() const {
+  return on_demand || ExpiryOf(first) != absl::InfiniteFuture() ||
+         reread_every != absl::InfiniteDuration();
+}
 
-bool CredentialSource::NeedsRenewal() const {
-  return FirstExpiry() != absl::InfiniteFuture() || reread_every != absl::InfiniteDuration();
+std::vector<CredentialSource> SourcesToRenew(std::vector<CredentialSource> sources,
+                                             const v1::Run& accepted) {
+  std::erase_if(sources, [&ids = accepted.client_sources()](const CredentialSource& source) {
+    return !source.NeedsRenewer() || std::count(ids.begin(), ids.end(), source.id) == 0;
+  });
+  return sources;
 }
 
 // Halving what is left gives short lifetimes their renewal in time, and spaces out the retries when
@@ -67,22 +48,65 @@ absl::Duration RenewalDelay(absl::Duration left) {
   return std::max({left - absl::Minutes(5), left / 2, absl::Milliseconds(100)});
 }
 
-Renewer::Renewer(const std::vector<CredentialSource>& sources, const Sender& send)
-    : lapses_(sources.size()) {
+Renewer::Renewer(const std::vector<CredentialSource>& sources, Sender send)
+    : send_(std::move(send)), lapses_(sources.size()) {
   for (const CredentialSource& source : sources) {
-    if (!source.NeedsRenewal()) continue;
-    threads_.emplace_back(
-        [this, source, send, index = threads_.size()](const std::stop_token& stop) {
-          lapses_[index] = Supply(source, send, kStagger * index, stop);
-        });
+    threads_.emplace_back([this, source, index = threads_.size()](const std::stop_token& stop) {
+      lapses_[index] = Supply(source, kStagger * index, stop);
+    });
   }
 }
 
-Renewer::Sender SenderFor(const Daemon& daemon, const std::string& run_id) {
-  return [daemon, run_id](Renewal renewal) {
-    renewal.set_run_id(run_id);
-    return daemon.RenewCredentials(renewal);
-  };
+void Renewer::Want(const std::string& id) {
+  const std::lock_guard lock(mutex_);
+  wanted_.insert(id);
+  changed_.notify_all();
+}
+
+bool Renewer::AwaitWant(const std::string& id, absl::Duration most, const std::stop_token& stop) {
+  std::unique_lock lock(mutex_);
+  const auto is_wanted = [&] { return wanted_.contains(id); };
+  if (most == absl::InfiniteDuration()) {
+    changed_.wait(lock, stop, is_wanted);
+  } else {
+    changed_.wait_for(lock, stop, absl::ToChronoMilliseconds(std::min(most, absl::Hours(24))),
+                      is_wanted);
+  }
+  return wanted_.erase(id) > 0;
+}
+
+// Returns, once stopped, why the credentials in use were ever expired.
+absl::Status Renewer::Supply(const CredentialSource& source, absl::Duration head_start,
+                             const std::stop_token& stop) {
+  absl::Time expiry = ExpiryOf(source.first);
+  std::string sent = AnswerOf(source.id, source.first).SerializeAsString();
+  absl::Status last;
+  absl::Status lapse;
+  while (true) {
+    const absl::Duration delay = RenewalDelay(expiry - absl::Now());
+    const absl::Duration wait = std::max(delay - head_start, delay / 2);
+    const bool is_wanted = AwaitWant(source.id, std::min(wait, source.reread_every), stop);
+    if (!last.ok() && absl::Now() >= expiry) lapse = last;
+    if (stop.stop_requested()) return Annotate(lapse, source.name + " expired during the run");
+
+    const absl::StatusOr<Renewal> fresh = source.read(stop);
+    if (stop.stop_requested()) {
+      // An attempt that Finish cut short says only that the source is slow.
+      if (last.ok() && !fresh.ok()) last = absl::AbortedError("their source had not yet answered");
+      continue;
+    }
+    last = fresh.status();
+    const Renewal answer = AnswerOf(source.id, fresh);
+    if (!is_wanted && answer.SerializeAsString() == sent) continue;
+    if (const absl::Status taken = send_(answer); !taken.ok()) {
+      last.Update(taken);
+      // A request that waits for these credentials should learn why they do not come.
+      if (is_wanted) send_(AnswerOf(source.id, taken)).IgnoreError();
+      continue;
+    }
+    sent = answer.SerializeAsString();
+    if (fresh.ok()) expiry = ExpiryOf(*fresh);
+  }
 }
 
 std::vector<std::string> Renewer::Finish() {
@@ -93,6 +117,13 @@ std::vector<std::string> Renewer::Finish() {
     if (!lapse.ok()) warnings.push_back(Message(lapse));
   }
   return warnings;
+}
+
+Renewer::Sender SenderFor(const Daemon& daemon, const std::string& run_id) {
+  return [daemon, run_id](Renewal renewal) {
+    renewal.set_run_id(run_id);
+    return daemon.RenewCredentials(renewal);
+  };
 }
 
 }  // namespace sandy::client

@@ -11,7 +11,6 @@
 #include "lib/base/text.h"
 #include "lib/client/access.h"
 #include "lib/client/access_cache.h"
-#include "lib/client/cluster_access.h"
 #include "lib/client/output_folder.h"
 #include "lib/client/run_stream.h"
 
@@ -102,18 +101,9 @@ void Shorten(const SessionFolder* folder, std::string whereabouts, RunReport& re
 }
 
 absl::StatusOr<RunReport> Submit(const Daemon& daemon, const Session* session,
-                                 const RunOptions& options, Access& access,
-                                 v1::StartRunRequest& request) {
+                                 const RunOptions& options, const Access& access,
+                                 const v1::StartRunRequest& request) {
   absl::StatusOr<RunReport> report = FollowRun(daemon, session, request, access.sources, options);
-  // sandyd checks a cluster more closely, and one that nobody asked for must not stop the run. If
-  // the fault lies elsewhere, the second attempt meets it too. Both errors mean that nothing ran.
-  const bool suspect = absl::IsInvalidArgument(report.status()) ||
-                       (absl::IsPermissionDenied(report.status()) && access.cluster_unasked);
-  if (suspect && request.has_kubernetes() && options.kube_context.empty()) {
-    if (options.cache != nullptr) options.cache->Clear();
-    DropCluster(report.status(), access, request);
-    report = FollowRun(daemon, session, request, access.sources, options);
-  }
   if (options.cache != nullptr && (!report.ok() || CastsDoubtOnCredentials(report->result()))) {
     options.cache->Clear();
   }
@@ -130,7 +120,7 @@ void AddWarnings(const std::vector<std::string>& warnings, RunReport& report) {
 }
 
 absl::StatusOr<RunReport> SubmitWithOutput(const Daemon& daemon, const Session& session,
-                                           const RunOptions& options, Access& access,
+                                           const RunOptions& options, const Access& access,
                                            v1::StartRunRequest& request) {
   ASSIGN_OR_RETURN(const std::vector<std::string> warnings, OfferOutput(daemon, session, request));
   ASSIGN_OR_RETURN(RunReport report, Submit(daemon, &session, options, access, request));
@@ -142,7 +132,7 @@ absl::StatusOr<RunReport> SubmitWithOutput(const Daemon& daemon, const Session& 
 
 absl::StatusOr<RunReport> Run(const Daemon& daemon, const Session& session,
                               const Snapshot& snapshot, Lifetime lifetime,
-                              const RunOptions& options, Access& access,
+                              const RunOptions& options, const Access& access,
                               v1::StartRunRequest& request) {
   ASSIGN_OR_RETURN(RunReport report, SubmitWithOutput(daemon, session, options, access, request));
   report.warnings.insert(report.warnings.begin(), snapshot.warnings.begin(),
@@ -164,7 +154,7 @@ absl::StatusOr<RunReport> TrySnippet(const Daemon& daemon, const std::string& na
     ASSIGN_OR_RETURN(session, ResumeSession(daemon, name));
     request.set_session(name);
   }
-  ASSIGN_OR_RETURN(Access access, AddAccess(daemon, options, request));
+  ASSIGN_OR_RETURN(const Access access, AddAccess(daemon, options, request));
   ASSIGN_OR_RETURN(RunReport report,
                    session ? SubmitWithOutput(daemon, *session, options, access, request)
                            : Submit(daemon, nullptr, options, access, request));
@@ -185,7 +175,7 @@ absl::StatusOr<RunReport> TryInSession(const Daemon& daemon, const std::string& 
   ASSIGN_OR_RETURN(const UniqueFd scripts, session.folder.OpenScripts());
   ASSIGN_OR_RETURN(const Snapshot snapshot, SnapshotFolder(scripts.get(), path, content));
   AddFiles(snapshot, request);
-  ASSIGN_OR_RETURN(Access access, AddAccess(daemon, options, request));
+  ASSIGN_OR_RETURN(const Access access, AddAccess(daemon, options, request));
   if (content) RETURN_IF_ERROR(session.folder.WriteScript(path, *content));
   return Run(daemon, session, snapshot, Lifetime::kKept, options, access, request);
 }
@@ -203,7 +193,7 @@ absl::StatusOr<RunReport> TryInNewSession(const Daemon& daemon, const Snapshot& 
                                           v1::StartRunRequest& request) {
   ASSIGN_OR_RETURN(request, StartRequest(options));
   AddFiles(snapshot, request);
-  ASSIGN_OR_RETURN(Access access, AddAccess(daemon, options, request));
+  ASSIGN_OR_RETURN(const Access access, AddAccess(daemon, options, request));
   ASSIGN_OR_RETURN(const Session session, CreateSession(daemon, ""));
   const absl::Status copied = CopyInto(session.folder, snapshot);
   absl::StatusOr<RunReport> report =

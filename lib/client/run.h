@@ -18,16 +18,16 @@
 namespace sandy::client {
 
 class AccessCache;
-class DetachedRuns;
 
 // An empty or zero field takes its default.
 struct RunOptions {
   std::vector<std::string> args;
   std::string region;
-  // At most one of these two. By default the run has only what credentials its grant provides.
+  // At most one of these two. By default the run has its grant's credentials, or else those that
+  // the AWS_* variables give.
   uint16_t imds_port = 0;
-  std::vector<std::string> profiles;  // The first serves SDK clients that name none.
-  std::string kube_context;           // By default the current one, if it can be used.
+  std::vector<std::string> profiles;       // The first serves SDK clients that name none.
+  std::vector<std::string> kube_contexts;  // By default the current one, if it can be used.
   std::string backend;
   uint64_t timeout_ms = 0;
   std::optional<v1::McpConfig> mcp;  // The servers that the script may call.
@@ -37,7 +37,6 @@ struct RunOptions {
 
   // Optional, for a client that outlasts its runs.
   AccessCache* cache = nullptr;
-  DetachedRuns* detached = nullptr;  // Without it, nothing renews a detached run's credentials.
 
   // Cancels the run. The report still has the output so far.
   std::stop_token cancel;

@@ -3,6 +3,7 @@
 #include <set>
 
 #include <absl/strings/ascii.h>
+#include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_join.h>
 #include <absl/strings/strip.h>
@@ -46,6 +47,28 @@ std::string FewOrCount(const std::set<std::string>& names, absl::string_view plu
   constexpr size_t kFew = 3;
   return names.size() <= kFew ? absl::StrJoin(names, ", ")
                               : absl::StrCat(names.size(), " ", plural);
+}
+
+// What the caller did not choose in the call itself, and so might not expect.
+std::string SourcesNote(const v1::RunResult& result) {
+  std::vector<std::string> notes;
+  for (const auto& [what, source] : {std::pair{"credentials", result.credentials_source()},
+                                     {"region", result.region_source()}}) {
+    if (absl::StartsWith(source, "AWS_")) notes.push_back(absl::StrCat(what, " from ", source));
+    if (source == "grant") notes.push_back(absl::StrCat(what, " from the grant"));
+  }
+  return notes.empty() ? "" : absl::StrCat(", with ", absl::StrJoin(notes, " and "));
+}
+
+std::vector<std::string> WarningsOf(const RunReport& report) {
+  std::vector<std::string> warnings = report.warnings;
+  for (const v1::AccountUse& use : report.result().accounts()) {
+    if (!use.region_assumed()) continue;
+    warnings.push_back(absl::StrCat("no region was given, so Sandy assumed ", use.region(),
+                                    "; for another, pass region (--region) or set AWS_REGION"));
+    break;
+  }
+  return warnings;
 }
 
 MaskedCounts CountsOf(const v1::RunResult& result) {
@@ -104,10 +127,10 @@ std::string UsageLine(const v1::RunResult& result) {
   std::vector<std::string> parts;
   if (!accounts.empty()) {
     parts.push_back(absl::StrCat("AWS: ", FewOrCount(accounts, "accounts"), " in ",
-                                 FewOrCount(regions, "regions")));
+                                 FewOrCount(regions, "regions"), SourcesNote(result)));
   }
-  if (!result.kubernetes_context().empty()) {
-    parts.push_back("Kubernetes: " + result.kubernetes_context());
+  if (!result.kubernetes_contexts().empty()) {
+    parts.push_back("Kubernetes: " + absl::StrJoin(result.kubernetes_contexts(), ", "));
   }
   return parts.empty() ? "" : absl::StrCat("[sandy] ", Printable(absl::StrJoin(parts, "; ")), "\n");
 }
@@ -117,7 +140,7 @@ std::string Remarks(const RunReport& report) {
   if (const std::string masked = CountsOf(report.result()).ToText(); !masked.empty()) {
     absl::StrAppend(&text, "[sandy] ", masked, "\n");
   }
-  for (const std::string& warning : report.warnings) {
+  for (const std::string& warning : WarningsOf(report)) {
     absl::StrAppend(&text, "[sandy] warning: ", Printable(warning), "\n");
   }
   for (const v1::Refusal& refusal : report.result().refusals()) {
@@ -138,14 +161,20 @@ Json ToJson(const v1::RunResult& result) {
   }
   CountsOf(result).AddTo(json);
   for (const v1::AccountUse& use : result.accounts()) json["accounts"].push_back(ToJson(use));
-  if (!result.kubernetes_context().empty()) json["kubeContext"] = result.kubernetes_context();
+  if (!result.credentials_source().empty()) {
+    json["credentialsSource"] = result.credentials_source();
+    json["regionSource"] = result.region_source();
+  }
+  const auto& contexts = result.kubernetes_contexts();
+  if (!contexts.empty()) json["kubeContext"] = contexts[0];
+  if (contexts.size() > 1) json["kubeContexts"] = std::vector(contexts.begin(), contexts.end());
   return json;
 }
 
 std::string RegionOf(const RunReport& report) {
   const v1::RunResult& result = report.result();
   const bool only_kubernetes =
-      !result.kubernetes_context().empty() && result.accounts().empty() && report.account.empty();
+      !result.kubernetes_contexts().empty() && result.accounts().empty() && report.account.empty();
   return only_kubernetes ? "" : report.run.region();
 }
 
@@ -154,7 +183,7 @@ Json Circumstances(const RunReport& report) {
   if (!report.session_name.empty()) json["sessionName"] = report.session_name;
   if (!report.account.empty()) json["account"] = report.account;
   if (const std::string region = RegionOf(report); !region.empty()) json["region"] = region;
-  if (!report.warnings.empty()) json["warnings"] = report.warnings;
+  if (const auto warnings = WarningsOf(report); !warnings.empty()) json["warnings"] = warnings;
   return json;
 }
 

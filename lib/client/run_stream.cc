@@ -4,10 +4,8 @@
 #include <optional>
 #include <thread>
 
-#include <absl/strings/str_cat.h>
-
 #include "lib/base/time.h"
-#include "lib/client/detached_runs.h"
+#include "lib/client/background_renewer.h"
 
 namespace sandy::client {
 namespace {
@@ -69,7 +67,7 @@ std::string DefaultAccount(const v1::StartRunRequest& request, const v1::RunResu
       return use.account_id();
     }
   }
-  return (by_profile ? request.profiles(0).credentials() : request.credentials()).account_id();
+  return by_profile ? request.profiles(0).credentials().account_id() : "";
 }
 
 void Deliver(const v1::Output& output, const RunOptions& options, Transcript& transcript) {
@@ -102,17 +100,14 @@ absl::StatusOr<RunReport> Detach(const Daemon& daemon, const Session* session,
   if (options.cancel.stop_requested() && daemon.CancelRun(report.run.id()).ok()) {
     return absl::CancelledError("the run was cancelled as it began");
   }
+  const absl::Status supplied =
+      SourcesToRenew(sources, report.run).empty()
+          ? absl::OkStatus()
+          : StartBackgroundRenewer(daemon, report.run.id(), request, options.imds_port);
+  if (!supplied.ok() && daemon.CancelRun(report.run.id()).ok()) {
+    return Annotate(supplied, "the run was cancelled, as nothing could renew its credentials");
+  }
   if (session != nullptr && options.on_accepted) options.on_accepted(*session);
-  if (options.detached != nullptr) {
-    options.detached->Supply(report.run.id(), sources);
-    return report;
-  }
-  for (const CredentialSource& source : sources) {
-    if (source.FirstExpiry() == absl::InfiniteFuture()) continue;
-    report.warnings.push_back(absl::StrCat(source.name, " expire at ",
-                                           FormatTimestamp(source.FirstExpiry()),
-                                           ", and will not be renewed"));
-  }
   return report;
 }
 
@@ -131,13 +126,14 @@ absl::StatusOr<RunReport> FollowRun(const Daemon& daemon, const Session* session
   const auto accept = [&](const v1::Run& run) {
     report.run = run;
     canceller.SetRunId(run.id());
-    renewer.emplace(sources, SenderFor(daemon, run.id()));
+    renewer.emplace(SourcesToRenew(sources, run), SenderFor(daemon, run.id()));
     if (session != nullptr && options.on_accepted) options.on_accepted(*session);
   };
   const absl::Status stream = daemon.StartRun(
       request,
       [&](const v1::RunEvent& event) {
         if (event.has_accepted()) accept(event.accepted());
+        if (event.has_wanted() && renewer) renewer->Want(event.wanted());
         if (event.has_output()) Deliver(event.output(), options, transcript);
         if (event.has_finished()) report.run = event.finished();
       },

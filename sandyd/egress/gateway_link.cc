@@ -72,6 +72,13 @@ absl::StatusOr<gateway::ToGateway> Configuration(const GatewayTerms& terms) {
   return message;
 }
 
+const std::string& RunIdOf(const gateway::FromGateway& message) {
+  if (message.has_intent()) return message.intent().run_id();
+  if (message.has_completion()) return message.completion().run_id();
+  if (message.has_credentials_wanted()) return message.credentials_wanted().run_id();
+  return message.run_closed().run_id();
+}
+
 // Gives false at the end of the pipe.
 bool CopyToLog(int pipe) {
   std::array<char, 2048> buffer;
@@ -146,10 +153,13 @@ absl::Status GatewayLink::OpenRun(const gateway::OpenRun& run,
   return Send(message, fds);
 }
 
-absl::Status GatewayLink::Renew(const gateway::Renew& renewal) {
-  gateway::ToGateway message;
-  *message.mutable_renew() = renewal;
-  return Send(message);
+absl::Status GatewayLink::Renew(const std::vector<gateway::Renew>& renewals) {
+  for (const gateway::Renew& renewal : renewals) {
+    gateway::ToGateway message;
+    *message.mutable_renew() = renewal;
+    RETURN_IF_ERROR(Send(message));
+  }
+  return absl::OkStatus();
 }
 
 void GatewayLink::CloseRun(const std::string& run_id) {
@@ -226,7 +236,7 @@ void GatewayLink::Listen() {
     if (events[1].revents == 0) continue;
     gateway::FromGateway message;
     absl::Status status = channel_.Receive(message, After(kPatience));
-    if (message.has_intent()) AwaitTurn();
+    if (message.has_intent() || message.has_credentials_wanted()) AwaitTurn();
     if (status.ok()) status = Handle(message);
     if (status.ok()) continue;
     if (!absl::IsAborted(status)) LogIfError(status, "ending a gateway");
@@ -261,14 +271,13 @@ absl::Status GatewayLink::Handle(const gateway::FromGateway& message) {
     changed_.notify_all();
     return absl::OkStatus();
   }
-  const std::string& run_id = message.has_intent()       ? message.intent().run_id()
-                              : message.has_completion() ? message.completion().run_id()
-                                                         : message.run_closed().run_id();
   std::unique_lock lock(mutex_);
-  const auto run = runs_.find(run_id);
+  const auto run = runs_.find(RunIdOf(message));
   if (run == runs_.end()) return absl::InternalError("it spoke of a run that it does not serve");
   if (message.has_completion()) {
     run->second->Completed(message.completion());
+  } else if (message.has_credentials_wanted()) {
+    run->second->CredentialsWanted(message.credentials_wanted().source());
   } else if (message.has_run_closed()) {
     runs_.erase(run);
     changed_.notify_all();

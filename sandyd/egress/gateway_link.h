@@ -26,6 +26,7 @@ class TrafficJudge {
   virtual ~TrafficJudge() = default;
   virtual gateway::Verdict Judge(const gateway::Intent& intent) = 0;
   virtual void Completed(const gateway::Completion& completion) = 0;
+  virtual void CredentialsWanted(const std::string& /*source*/) {}
   virtual void GatewayLost() = 0;
 };
 
@@ -64,7 +65,7 @@ class GatewayLink {
   // `judge` is in use until CloseRun returns, which must be called even if this fails.
   absl::Status OpenRun(const gateway::OpenRun& run, const std::vector<UniqueFd>& listeners,
                        TrafficJudge& judge);
-  absl::Status Renew(const gateway::Renew& renewal);
+  absl::Status Renew(const std::vector<gateway::Renew>& renewals);
   // On return the gateway has dropped the run's sockets and credentials, or has been killed.
   void CloseRun(const std::string& run_id);
 

@@ -22,4 +22,14 @@ inline gateway::Upstream ToDirectUpstream(const policy::Endpoint& endpoint) {
   return upstream;
 }
 
+// Whether `url`, from the policy, names the server that a user's setting names.
+inline bool IsSameServer(const policy::Endpoint& wanted, const std::string& url) {
+  const absl::StatusOr<policy::Endpoint> granted = policy::Endpoint::Parse(url);
+  const auto address = [](const std::string& host) {
+    return host == "localhost" ? "127.0.0.1" : host;
+  };
+  return granted.ok() && granted->tls == wanted.tls && granted->port == wanted.port &&
+         address(granted->host) == address(wanted.host);
+}
+
 }  // namespace sandy

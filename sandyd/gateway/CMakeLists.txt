@@ -12,8 +12,8 @@ target_link_libraries(sandy_gateway_texts
 
 # Sockets, TLS and the channel to sandyd.
 add_library(sandy_gateway_server STATIC
-  async.cc connections.cc daemon_link.cc exchange.cc exchange_reply.cc gateway.cc listener.cc
-  origin.cc run.cc spares.cc stream.cc tls.cc
+  async.cc connections.cc credential_requests.cc daemon_link.cc exchange.cc exchange_reply.cc
+  gateway.cc listener.cc origin.cc run.cc spares.cc stream.cc tls.cc
   egress/destination.cc egress/opaque.cc http2/relay.cc http2/server.cc
   kubernetes/cluster.cc kubernetes/destination.cc)
 target_link_libraries(sandy_gateway_server

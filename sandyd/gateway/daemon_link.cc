@@ -81,6 +81,13 @@ void DaemonLink::SendRunClosed(const std::string& run_id) {
   Send(message);
 }
 
+void DaemonLink::SendCredentialsWanted(const std::string& run_id, const std::string& source) {
+  FromGateway message;
+  message.mutable_credentials_wanted()->set_run_id(run_id);
+  message.mutable_credentials_wanted()->set_source(source);
+  Send(message);
+}
+
 void DaemonLink::SendTextsMasked(const TextsMasked& answer) {
   FromGateway message;
   *message.mutable_texts_masked() = answer;

@@ -30,6 +30,7 @@ class DaemonLink {
 
   void SendReady(const std::string& ca_pem);
   void SendRunClosed(const std::string& run_id);
+  void SendCredentialsWanted(const std::string& run_id, const std::string& source);
   void SendTextsMasked(const TextsMasked& answer);
 
   RecordMasker& record_masker() { return record_masker_; }

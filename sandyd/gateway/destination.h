@@ -41,6 +41,8 @@ class Destination {
 
   // Whether Inspect needs the body. Any other goes upstream as it arrives.
   virtual bool NeedsBody(const Request& /*request*/) { return false; }
+  // Whose credentials the request needs, as lib/base/credential_sources.h names them, or empty.
+  virtual std::string CredentialSource() const = 0;
   // Why the request may not leave whatever the policy says, if so.
   virtual absl::Status Inspect(const Request& request) = 0;
   // Finds out what else sandyd needs in order to decide on a request that has passed Inspect.
@@ -67,7 +69,7 @@ class Destination {
 
 // The arguments must outlive the result.
 std::unique_ptr<Destination> NewAwsDestination(Run& run, const Site& site);
-std::unique_ptr<Destination> NewKubernetesDestination(const Run& run, const Head& head);
+std::unique_ptr<Destination> NewKubernetesDestination(Run& run, const Head& head);
 std::unique_ptr<Destination> NewEgressDestination(Run& run, const Site& site, const Head& head);
 
 }  // namespace sandy::gateway

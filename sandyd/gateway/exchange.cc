@@ -70,6 +70,8 @@ Task<absl::Status> Exchange::Inspect() {
     CO_RETURN_IF_ERROR(co_await InviteBody());
     CO_RETURN_IF_ERROR(co_await Hold(client_, parser_, kMaxHeldRequestBytes, request_.body));
   }
+  Task<void> supplied = run_.credential_requests().Await(destination_->CredentialSource());
+  co_await std::move(supplied);
   co_return destination_->Inspect(request_);
 }
 

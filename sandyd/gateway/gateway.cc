@@ -98,6 +98,7 @@ class Runs {
     }
     for (const auto& listener : closing.mapped().listeners) listener->Close();
     closing.mapped().run->ownership().Close();
+    closing.mapped().run->credential_requests().Close();
   }
 
   const Shared& shared_;

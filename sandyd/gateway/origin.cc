@@ -105,7 +105,7 @@ Task<absl::Status> Origin::Open(const Way& way) {
 }
 
 Task<absl::Status> Origin::Connect(const Way& way, Trust& trust) {
-  if (GoesThroughProxy(run_.shared().network, way.upstream)) {
+  if (way.upstream.has_proxy() || GoesThroughProxy(run_.shared().network, way.upstream)) {
     const absl::Status tunnelled = co_await Tunnel(way.upstream);
     CO_RETURN_IF_ERROR(Annotate(tunnelled, "the proxy"));
   } else {
@@ -133,15 +133,18 @@ Task<absl::Status> Origin::Reach(const Upstream& target) {
 
 Task<absl::Status> Origin::Tunnel(const Upstream& target) {
   const Configure& network = run_.shared().network;
+  const Upstream& proxy = target.has_proxy() ? target.proxy() : network.proxy();
+  const bool is_networks_proxy =
+      proxy.host() == network.proxy().host() && proxy.port() == network.proxy().port();
   Addresses addresses;
-  CO_RETURN_IF_ERROR(co_await Resolve(network.proxy(), addresses));
+  CO_RETURN_IF_ERROR(co_await Resolve(proxy, addresses));
   CO_RETURN_IF_ERROR(co_await Dial(addresses));
 
   Request request;
   request.method = "CONNECT";
   request.path = Server{.host = target.host(), .port = target.port()}.HostAndPort();
   request.headers.Add("host", request.path);
-  if (!network.proxy_credentials().empty()) {
+  if (is_networks_proxy && !network.proxy_credentials().empty()) {
     request.headers.Add("proxy-authorization",
                         "Basic " + absl::Base64Escape(network.proxy_credentials()));
   }

@@ -17,7 +17,8 @@ Run::Run(const Shared& shared, const OpenRun& open)
       masking_rules_(RulesWith(open.masking())),
       sites_(shared.catalog, open),
       identities_(open, imds_.placeholder()),
-      cluster_(std::make_shared<const Cluster>(open.kubernetes(), shared.trust->bundle_path())) {
+      clusters_(open, shared.trust->bundle_path()),
+      credential_requests_(shared.executor, shared.daemon, open) {
   if (open.has_endpoint_override()) endpoint_override_ = open.endpoint_override();
   shared.daemon.record_masker().Open(open);
 }
@@ -38,11 +39,9 @@ Upstream Run::AwsUpstream(const std::string& host) const {
 }
 
 void Run::RenewCredentials(const Renew& renew) {
-  for (const AwsIdentity& identity : renew.identities()) identities_.Renew(identity);
-  if (!renew.has_kubernetes()) return;
-  Kubernetes settings = cluster_->settings;
-  *settings.mutable_credentials() = renew.kubernetes();
-  cluster_ = std::make_shared<const Cluster>(std::move(settings), shared_.trust->bundle_path());
+  identities_.Apply(renew);
+  clusters_.Apply(renew);
+  credential_requests_.Answered(renew.source(), !renew.has_failure());
 }
 
 void Run::Notice(Intent::Kind kind, absl::string_view host, absl::string_view refusal) {

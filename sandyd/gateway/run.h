@@ -12,6 +12,7 @@
 #include "sandyd/gateway/aws/imds.h"
 #include "sandyd/gateway/aws/ownership_cache.h"
 #include "sandyd/gateway/budget.h"
+#include "sandyd/gateway/credential_requests.h"
 #include "sandyd/gateway/daemon_link.h"
 #include "sandyd/gateway/kubernetes/cluster.h"
 #include "sandyd/gateway/site.h"
@@ -50,7 +51,8 @@ class Run {
   Sites& sites() { return sites_; }
   Identities& identities() { return identities_; }
   RunOwnership& ownership() { return ownership_; }
-  const std::shared_ptr<const Cluster>& cluster() const { return cluster_; }
+  const Clusters& clusters() const { return clusters_; }
+  CredentialRequests& credential_requests() { return credential_requests_; }
 
   // Where requests for the AWS endpoint `host` go.
   Upstream AwsUpstream(const std::string& host) const;
@@ -71,7 +73,8 @@ class Run {
   Sites sites_;
   Identities identities_;
   RunOwnership ownership_;
-  std::shared_ptr<const Cluster> cluster_;
+  Clusters clusters_;
+  CredentialRequests credential_requests_;
   std::set<std::string> noticed_;
 };
 

@@ -45,7 +45,7 @@ absl::Status StartRun(const Daemon& daemon, const Call& call, const v1::StartRun
   if (call.HasLapsed()) EnforcePolicy(daemon);
   if (request.detach()) {
     v1::RunEvent event;
-    *event.mutable_accepted() = run->View();
+    *event.mutable_accepted() = AcceptedView(*run);
     follower.send(event);
     return absl::OkStatus();
   }

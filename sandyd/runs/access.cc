@@ -1,18 +1,12 @@
 #include "sandyd/runs/access.h"
 
-#include <algorithm>
-#include <set>
-
-#include <absl/strings/ascii.h>
 #include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
 
-#include "lib/base/hosts.h"
-#include "lib/base/limits.h"
+#include "lib/base/credential_sources.h"
 #include "lib/base/placeholder.h"
 #include "lib/base/text.h"
 #include "policy/endpoint.h"
-#include "policy/kubernetes.h"
 #include "sandyd/egress/upstream.h"
 #include "sandyd/runs/credentials.h"
 
@@ -20,50 +14,94 @@ namespace sandy {
 namespace {
 
 using Account = RunAccess::Account;
+using ChosenRegion = RunAccess::ChosenRegion;
 
 constexpr int kMaxProfiles = 64;
 
-// The first of these that is given, or else the default.
-absl::StatusOr<Region> FirstRegion(std::initializer_list<absl::string_view> choices) {
-  for (const absl::string_view choice : choices) {
-    if (!choice.empty()) return Region::Parse(choice);
+// The name of a variable, as the client gave it.
+std::string VariableName(const std::string& given) { return Printable(Utf8Prefix(given, 64)); }
+
+// In the order of the AWS CLI, except that the region of the grant's own credentials outranks the
+// caller's environment, as those credentials do.
+absl::StatusOr<ChosenRegion> ChooseRegion(const v1::StartRunRequest& request,
+                                          const std::string& of_grant,
+                                          const std::string& of_profile) {
+  const v1::AwsEnvironment& environment = request.aws_environment();
+  const std::pair<std::string, std::string> choices[] = {
+      {request.region(), "argument"},
+      {of_grant, "grant"},
+      {environment.region(), VariableName(environment.region_variable())},
+      {of_profile, "profile"}};
+  for (const auto& [name, source] : choices) {
+    if (name.empty()) continue;
+    ASSIGN_OR_RETURN(Region region, Region::Parse(name));
+    return ChosenRegion{std::move(region), source};
   }
-  return Region::Default();
+  return ChosenRegion{Region::Default(), "assumed"};
 }
 
-absl::StatusOr<v1::OperatorCredentials> FindOperators(const v1::Grant& grant,
-                                                      const std::string& name) {
-  std::string offered;
-  for (const v1::OperatorCredentials& source : grant.aws().credentials()) {
-    if (source.name() == name) return source;
-    absl::StrAppend(&offered, offered.empty() ? "; your grant offers " : ", ", source.name());
+// Requests go where the grant says. A profile that is meant for another server, such as an
+// emulator, must not be answered by AWS.
+absl::Status CheckEndpoints(const v1::AwsProfile& profile, const v1::Grant& grant) {
+  for (const v1::AwsEndpointSetting& setting : profile.endpoints()) {
+    const absl::StatusOr<policy::Endpoint> wanted = policy::Endpoint::ParseWithPath(setting.url());
+    const bool is_plain = wanted.ok() && wanted->path.empty();
+    if (is_plain && IsSameServer(*wanted, grant.aws().endpoint_override())) continue;
+    return absl::PermissionDeniedError(absl::StrCat(
+        ClientReason(setting.name()), " names a server to which your grant does not send AWS ",
+        "requests, so another server would answer. Remove that setting, or set ",
+        "AWS_IGNORE_CONFIGURED_ENDPOINT_URLS=true",
+        is_plain ? absl::StrCat(". An operator can send all requests there by adding to the ",
+                                "grant's block: aws { endpoint_override: \"", setting.url(), "\" }")
+                 : ""));
   }
-  return absl::NotFoundError(absl::StrCat("unknown AWS profile ", Quote(name), offered));
+  return absl::OkStatus();
 }
 
-absl::StatusOr<Account> ParseProfile(const v1::AwsProfile& profile, const std::string& asked_region,
-                                     const v1::Grant& grant) {
-  ASSIGN_OR_RETURN(const ProfileName name, ProfileName::Parse(profile.name()));
-  gateway::AwsIdentity identity;
-  std::optional<v1::OperatorCredentials> source;
-  if (profile.has_credentials()) {
-    ASSIGN_OR_RETURN(identity, ToIdentity(name.str(), profile.credentials()));
-  } else {
-    ASSIGN_OR_RETURN(source, FindOperators(grant, name.str()));
-    identity.set_profile(name.str());
-  }
+// An identity with no name uses the placeholder of the sandbox's IMDS.
+absl::Status AddPlaceholder(gateway::AwsIdentity& identity) {
+  RETURN_IF_ERROR(ProfileName::Parse(identity.profile()).status());
   gateway::Credentials& keys = *identity.mutable_placeholder();
   keys.set_access_key_id(placeholder::NewAccessKeyId());
   keys.set_secret_access_key(placeholder::NewSecretAccessKey());
   keys.set_session_token(placeholder::NewToken());
-  const std::string held_region = source ? source->region() : "";
-  ASSIGN_OR_RETURN(Region region, FirstRegion({asked_region, profile.region(), held_region}));
-  return Account{std::move(identity), std::move(region), std::move(source)};
+  return absl::OkStatus();
 }
 
-absl::StatusOr<std::vector<Account>> ParseAccounts(const v1::StartRunRequest& request,
+absl::StatusOr<Account> OperatorsAccount(const std::string& name,
+                                         const v1::StartRunRequest& request,
+                                         const v1::Grant& grant) {
+  gateway::AwsIdentity identity;
+  identity.set_profile(name);
+  RETURN_IF_ERROR(AddPlaceholder(identity));
+  std::string offered;
+  for (const v1::OperatorCredentials& held : grant.aws().credentials()) {
+    absl::StrAppend(&offered, offered.empty() ? "; your grant offers " : ", ", held.name());
+    if (held.name() != name) continue;
+    ASSIGN_OR_RETURN(ChosenRegion region, ChooseRegion(request, held.region(), ""));
+    return Account{std::move(identity), "grant", std::move(region),
+                   request.aws_environment().variant(), held};
+  }
+  return absl::NotFoundError(absl::StrCat("unknown AWS profile ", Quote(name), offered));
+}
+
+absl::StatusOr<Account> UsersAccount(const v1::AwsProfile& profile, const std::string& source,
+                                     const v1::StartRunRequest& request, const v1::Grant& grant) {
+  RETURN_IF_ERROR(CheckEndpoints(profile, grant));
+  gateway::AwsIdentity identity;
+  if (profile.has_credentials() || !profile.on_demand()) {
+    ASSIGN_OR_RETURN(identity, ToIdentity("", profile.credentials()));
+  }
+  identity.set_profile(profile.name());
+  identity.set_on_demand(profile.on_demand());
+  if (!profile.name().empty()) RETURN_IF_ERROR(AddPlaceholder(identity));
+  ASSIGN_OR_RETURN(ChosenRegion region, ChooseRegion(request, "", profile.region()));
+  return Account{std::move(identity), source, std::move(region), profile.variant()};
+}
+
+absl::StatusOr<std::vector<Account>> NamedAccounts(const v1::StartRunRequest& request,
                                                    const v1::Grant& grant) {
-  if (!grant.has_aws() && (request.has_credentials() || !request.profiles().empty())) {
+  if (!grant.has_aws()) {
     return absl::PermissionDeniedError(absl::StrCat(
         "grant \"", grant.name(),
         "\" does not allow AWS; an operator can allow it with: aws { access: READ_ONLY }"));
@@ -73,23 +111,14 @@ absl::StatusOr<std::vector<Account>> ParseAccounts(const v1::StartRunRequest& re
         absl::StrCat("a run can have at most ", kMaxProfiles, " profiles"));
   }
   std::vector<Account> accounts;
-  if (request.has_credentials()) {
-    if (!request.profiles().empty()) {
+  std::set<std::string> seen;
+  for (const v1::AwsProfile& profile : request.profiles()) {
+    if (profile.name().empty() && request.profiles_size() > 1) {
       return absl::InvalidArgumentError("give either credentials (imdsPort) or profiles, not both");
     }
-    ASSIGN_OR_RETURN(gateway::AwsIdentity identity, ToIdentity("", request.credentials()));
-    ASSIGN_OR_RETURN(Region region, FirstRegion({request.region()}));
-    accounts.push_back({std::move(identity), std::move(region)});
-    return accounts;
-  }
-
-  auto profiles = request.profiles();
-  if (profiles.empty() && !grant.aws().credentials().empty()) {
-    profiles.Add()->set_name(grant.aws().credentials(0).name());
-  }
-  std::set<std::string> seen;
-  for (const v1::AwsProfile& profile : profiles) {
-    ASSIGN_OR_RETURN(Account account, ParseProfile(profile, request.region(), grant));
+    ASSIGN_OR_RETURN(Account account, profile.has_credentials()
+                                          ? UsersAccount(profile, "argument", request, grant)
+                                          : OperatorsAccount(profile.name(), request, grant));
     if (!seen.insert(profile.name()).second) {
       return absl::InvalidArgumentError("the profile " + Quote(profile.name()) + " is given twice");
     }
@@ -100,41 +129,25 @@ absl::StatusOr<std::vector<Account>> ParseAccounts(const v1::StartRunRequest& re
   return accounts;
 }
 
-absl::Status AddCluster(const v1::KubernetesCluster& cluster, const v1::Grant& grant,
-                        RunAccess& access) {
-  ASSIGN_OR_RETURN(const v1::KubernetesGrant* rule, policy::FindCluster(grant, cluster.server()));
-  ASSIGN_OR_RETURN(const policy::Endpoint server,
-                   policy::Endpoint::ParseWithPath(cluster.server()));
-  const auto absent_or_name = [](const std::string& name) {
-    return name.empty() || IsHostName(name);
-  };
-  const std::string tls_name = absl::AsciiStrToLower(cluster.tls_server_name());
-  if (!absent_or_name(cluster.namespace_()) || !absent_or_name(tls_name) ||
-      cluster.ca_pem().size() > 512 * kKiB) {
-    return absl::InvalidArgumentError(
-        "the Kubernetes context has an invalid namespace or "
-        "tls-server-name, or over 512 KiB of CA certificates");
+// What the caller named comes first, then the grant's own credentials, and then the caller's
+// environment. Nobody asked for that last one, so a fault in it stops only AWS requests.
+absl::Status AddAccounts(const v1::StartRunRequest& request, const v1::Grant& grant,
+                         RunAccess& access) {
+  const v1::AwsEnvironment& environment = request.aws_environment();
+  if (!request.profiles().empty()) {
+    ASSIGN_OR_RETURN(access.accounts, NamedAccounts(request, grant));
+  } else if (!grant.aws().credentials().empty()) {
+    ASSIGN_OR_RETURN(Account account,
+                     OperatorsAccount(grant.aws().credentials(0).name(), request, grant));
+    access.accounts.push_back(std::move(account));
+  } else if (grant.has_aws() && environment.has_profile()) {
+    absl::StatusOr<Account> account = UsersAccount(
+        environment.profile(), VariableName(environment.profile_variable()), request, grant);
+    if (account.ok()) access.accounts.push_back(*std::move(account));
+    access.aws_absence = ClientReason(account.status().message());
+  } else {
+    access.aws_absence = ClientReason(environment.absence());
   }
-  if (!tls_name.empty() && tls_name != server.host &&
-      std::count(rule->tls_server_names().begin(), rule->tls_server_names().end(), tls_name) == 0) {
-    return absl::PermissionDeniedError(
-        absl::StrCat("the context's tls-server-name is not its server's host; an operator can "
-                     "allow it by adding to this cluster's block: ",
-                     "kubernetes { tls_server_names: \"", tls_name, "\" }"));
-  }
-  gateway::Kubernetes& target = access.kubernetes;
-  *target.mutable_server() = ToUpstream(server);
-  // Under a wildcard the user chooses the name, and so perhaps its address.
-  target.mutable_server()->set_any_address(!absl::StrContains(rule->server(), '*'));
-  *target.mutable_server()->mutable_private_cidrs() = rule->private_cidrs();
-  target.set_path_prefix(server.path);
-  target.set_ca_pem(cluster.ca_pem());
-  target.set_tls_server_name(tls_name);
-  ASSIGN_OR_RETURN(*target.mutable_credentials(), ToGateway(cluster.credentials()));
-  access.kubernetes_rule = *rule;
-  access.kubernetes_context = Printable(Utf8Prefix(cluster.context(), 256));
-  access.kubernetes_server = cluster.server();
-  access.kubernetes_namespace = cluster.namespace_();
   return absl::OkStatus();
 }
 
@@ -142,39 +155,42 @@ absl::Status AddCluster(const v1::KubernetesCluster& cluster, const v1::Grant& g
 
 absl::StatusOr<RunAccess> RunAccess::Parse(const v1::StartRunRequest& request,
                                            const v1::Grant& grant) {
-  ASSIGN_OR_RETURN(Region region, FirstRegion({request.region()}));
-  ASSIGN_OR_RETURN(std::vector<Account> accounts, ParseAccounts(request, grant));
-  if (!accounts.empty()) region = accounts.front().region;
-  RunAccess access = {std::move(accounts), std::move(region)};
-  access.kubernetes.set_placeholder_token(placeholder::NewToken());
-  if (request.has_kubernetes()) {
-    RETURN_IF_ERROR(AddCluster(request.kubernetes(), grant, access));
-  } else if (request.kubernetes_absence().empty()) {
-    access.kubernetes.set_absence(
-        "this run has no Kubernetes cluster; pass kubeContext (--kube-context)");
-  } else {
-    access.kubernetes.set_absence(Printable(Utf8Prefix(request.kubernetes_absence(), 1000)));
-  }
+  ASSIGN_OR_RETURN(ChosenRegion region, ChooseRegion(request, "", ""));
+  RunAccess access = {.region = std::move(region.name)};
+  RETURN_IF_ERROR(AddAccounts(request, grant, access));
+  if (!access.accounts.empty()) access.region = access.accounts.front().region.name;
+  ASSIGN_OR_RETURN(access.clusters, ClusterAccess::Parse(request, grant));
   return access;
 }
 
-absl::StatusOr<gateway::Renew> ParseRenewal(const v1::RenewCredentialsRequest& request,
-                                            const std::vector<std::string>& renewable_profiles) {
-  gateway::Renew renewal;
-  const auto add = [&](const std::string& profile, const v1::AwsCredentials& credentials) {
-    if (std::ranges::count(renewable_profiles, profile) == 0) {
-      return absl::InvalidArgumentError(
-          "the run did not start with credentials of yours for profile " + Quote(profile));
-    }
-    ASSIGN_OR_RETURN(*renewal.add_identities(), ToIdentity(profile, credentials));
-    return absl::OkStatus();
-  };
-  if (request.has_credentials()) RETURN_IF_ERROR(add("", request.credentials()));
-  for (const v1::AwsProfile& profile : request.profiles()) {
-    RETURN_IF_ERROR(add(profile.name(), profile.credentials()));
+std::set<std::string> RunAccess::ClientSources() const {
+  std::set<std::string> sources;
+  for (const Account& account : accounts) {
+    if (!account.held_by_operator) sources.insert(AwsSource(account.identity.profile()));
   }
-  if (request.has_kubernetes()) {
+  for (const ClusterAccess::Context& context : clusters.contexts) {
+    sources.insert(KubernetesSource(context.target.context()));
+  }
+  return sources;
+}
+
+absl::StatusOr<gateway::Renew> ParseRenewal(const v1::RenewCredentialsRequest& request,
+                                            const std::set<std::string>& sources) {
+  if (!sources.contains(request.source())) {
+    return absl::InvalidArgumentError("the run has no credentials of yours for " +
+                                      Quote(request.source()));
+  }
+  gateway::Renew renewal;
+  renewal.set_source(request.source());
+  const bool is_aws = absl::StartsWith(request.source(), AwsSource(""));
+  if (is_aws && request.has_aws()) {
+    ASSIGN_OR_RETURN(*renewal.mutable_identity(), ToIdentity("", request.aws()));
+  } else if (!is_aws && request.has_kubernetes()) {
     ASSIGN_OR_RETURN(*renewal.mutable_kubernetes(), ToGateway(request.kubernetes()));
+  } else if (request.has_failure()) {
+    renewal.set_failure(ClientReason(request.failure()));
+  } else {
+    return absl::InvalidArgumentError("give credentials of the source's kind, or a failure");
   }
   return renewal;
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -8,34 +9,41 @@
 #include "sandy/internal/gateway.pb.h"
 #include "sandy/v1/policy.pb.h"
 #include "sandy/v1/sandy.pb.h"
+#include "sandyd/runs/cluster_access.h"
 
 namespace sandy {
 
-// The accounts and the cluster that a run may use: the real credentials, for its gateway, and the
+// The accounts and clusters that a run may use: the real credentials, for its gateway, and the
 // placeholders that stand for them in its sandbox.
 struct RunAccess {
   static absl::StatusOr<RunAccess> Parse(const v1::StartRunRequest& request,
                                          const v1::Grant& grant);
 
+  struct ChosenRegion {
+    Region name;
+    std::string source;  // As in RunResult.region_source.
+  };
+
   struct Account {
     gateway::AwsIdentity identity;  // Without credentials, if the operator holds them.
-    Region region;
+    std::string source;             // As in RunResult.credentials_source.
+    ChosenRegion region;
+    v1::AwsEndpointVariant variant;
     std::optional<v1::OperatorCredentials> held_by_operator;
   };
 
+  // The sources whose credentials the client supplies, and so may replace.
+  std::set<std::string> ClientSources() const;
+
   // The first serves SDK clients that name no profile.
   std::vector<Account> accounts;
+  std::string aws_absence;  // Why the caller's environment gave no account, if it tried to.
   Region region;
-
-  gateway::Kubernetes kubernetes;
-  std::optional<v1::KubernetesGrant> kubernetes_rule;
-  std::string kubernetes_context;
-  std::string kubernetes_server;
-  std::string kubernetes_namespace;
+  ClusterAccess clusters;
 };
 
-// Checks a client's new credentials. A client can replace only those that it brought.
+// Checks a client's answer for one of `sources`.
 absl::StatusOr<gateway::Renew> ParseRenewal(const v1::RenewCredentialsRequest& request,
-                                            const std::vector<std::string>& renewable_profiles);
+                                            const std::set<std::string>& sources);
 
 }  // namespace sandy

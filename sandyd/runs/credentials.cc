@@ -7,6 +7,7 @@
 #include <absl/strings/str_format.h>
 
 #include "lib/base/limits.h"
+#include "lib/base/text.h"
 
 namespace sandy {
 namespace {
@@ -81,5 +82,7 @@ std::string AccountOfKey(const std::string& access_key_id) {
   if (bits < kFormatBit || bits - kFormatBit > 999'999'999'999) return "";
   return absl::StrFormat("%012d", bits - kFormatBit);
 }
+
+std::string ClientReason(absl::string_view text) { return Printable(Utf8Prefix(text, 1000)); }
 
 }  // namespace sandy

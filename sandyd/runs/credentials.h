@@ -19,4 +19,7 @@ absl::StatusOr<gateway::KubernetesCredentials> ToGateway(
 // The account number that AWS has encoded in access key ids since 2019, or empty.
 std::string AccountOfKey(const std::string& access_key_id);
 
+// A client's words on why a run lacks something, made fit to show to its script.
+std::string ClientReason(absl::string_view text);
+
 }  // namespace sandy

@@ -35,7 +35,6 @@ class Executor {
     v1::RunResult result =
         run_.stop_reason().value_or(done.ok() ? *done : ResultOfError(done.status()));
     result.MergeFrom(traffic_.Summary());
-    result.set_kubernetes_context(order_.access.kubernetes_context);
     if (order_.snippet && runner_) *result.mutable_snippet() = runner_->result();
     if (runner_) runner_->AddMaskedCounts(result);
     if (pooled_.sandbox) {
@@ -98,7 +97,7 @@ class Executor {
     RETURN_IF_ERROR(order_.workspace.Enter(sandbox));
     const absl::Cleanup close_run = [&] { gateway.CloseRun(run_.id()); };
     RETURN_IF_ERROR(gateway.OpenRun(open, sandbox.TakeListeners(), traffic_));
-    if (const auto renewal = run_.TakeRenewal()) RETURN_IF_ERROR(gateway.Renew(*renewal));
+    RETURN_IF_ERROR(gateway.Renew(run_.TakeRenewals()));
     if (const auto stopped = run_.stop_reason()) return *stopped;
     ASSIGN_OR_RETURN(UniqueFd wake, OwnFd(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), "eventfd"));
     const absl::Cleanup end_calls = [this] { tools_.reset(); };

@@ -34,13 +34,26 @@ absl::Status Stream(int output, const std::function<v1::Run()>& await, const v1:
 
 }  // namespace
 
+v1::Run AcceptedView(const Run& run) {
+  v1::Run view = run.View();
+  view.mutable_client_sources()->Assign(run.client_sources().begin(), run.client_sources().end());
+  return view;
+}
+
 absl::Status Follow(const Run& run, const RunFollower& follower) {
   uint64_t seen = 0;
+  std::map<std::string, uint64_t> told;
   const auto await = [&] {
     seen = run.WaitForChange(seen, std::min(kFollowerCheckInterval, follower.until - absl::Now()));
+    for (const auto& [source, number] : run.Wanted()) {
+      if (std::exchange(told[source], number) == number) continue;
+      v1::RunEvent event;
+      event.set_wanted(source);
+      follower.send(event);  // If the client has left, Stream finds that out.
+    }
     return run.View();
   };
-  return Stream(run.output_fd(), await, run.View(), follower);
+  return Stream(run.output_fd(), await, AcceptedView(run), follower);
 }
 
 absl::Status Replay(const v1::Run& finished, int output, const RunFollower& follower) {

@@ -2,51 +2,78 @@
 
 #include <algorithm>
 
+#include <absl/strings/ascii.h>
+#include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
 #include <nlohmann/json.hpp>
 
+#include "lib/base/placeholder.h"
 #include "lib/base/reserved.h"
 #include "sandyd/guest/layout.h"
 
 namespace sandy {
 namespace {
 
-void AddProfiles(const std::vector<RunAccess::Account>& accounts, guest::Job& job) {
+using Account = RunAccess::Account;
+
+std::string SettingsOf(const Account& account) {
+  return absl::StrCat("region = ", account.region.name.str(), "\n",
+                      account.variant.fips() ? "use_fips_endpoint = true\n" : "",
+                      account.variant.dual_stack() ? "use_dualstack_endpoint = true\n" : "");
+}
+
+// The SDK for JavaScript skips "[profile NAME]" if the name has another character, and a section
+// of .aws/credentials whose name is two words. It takes any name in the form "[profile.NAME]".
+bool IsPlainName(const std::string& name) {
+  return std::ranges::all_of(
+      name, [](char c) { return absl::ascii_isalnum(c) || absl::StrContains("_-@+.%:/", c); });
+}
+
+void AddProfiles(const std::vector<Account>& accounts, guest::Job& job) {
   std::string config;
-  std::string keys;
-  const auto add = [&](const std::string& name, const RunAccess::Account& account) {
+  std::string credentials;
+  const auto add = [&](const std::string& name, const Account& account) {
     const gateway::Credentials& placeholder = account.identity.placeholder();
-    absl::StrAppend(&config, name == "default" ? "[" : "[profile ", name,
-                    "]\nregion = ", account.region.str(), "\n");
-    absl::StrAppend(&keys, "[", name, "]\naws_access_key_id = ", placeholder.access_key_id(),
-                    "\naws_secret_access_key = ", placeholder.secret_access_key(),
-                    "\naws_session_token = ", placeholder.session_token(), "\n");
+    const std::string keys =
+        absl::StrCat("aws_access_key_id = ", placeholder.access_key_id(),
+                     "\naws_secret_access_key = ", placeholder.secret_access_key(),
+                     "\naws_session_token = ", placeholder.session_token(), "\n");
+    if (IsPlainName(name)) {
+      absl::StrAppend(&config, name == "default" ? "[" : "[profile ", name, "]\n",
+                      SettingsOf(account));
+      absl::StrAppend(&credentials, "[", name, "]\n", keys);
+    } else {
+      absl::StrAppend(&config, "[profile.", name, "]\n", SettingsOf(account), keys);
+    }
   };
   if (accounts.front().identity.profile() != "default") add("default", accounts.front());
-  for (const RunAccess::Account& account : accounts) add(account.identity.profile(), account);
+  for (const Account& account : accounts) add(account.identity.profile(), account);
   job.add_home_files(".aws/config=" + config);
-  job.add_home_files(".aws/credentials=" + keys);
+  job.add_home_files(".aws/credentials=" + credentials);
   // Or else the SDK would answer a mistyped profile with the first account, by way of IMDS.
   job.add_env("AWS_EC2_METADATA_DISABLED=true");
 }
 
 // JSON is YAML, and needs no care over quoting.
-std::string Kubeconfig(const RunAccess& access) {
+std::string Kubeconfig(const ClusterAccess& access) {
   using Json = nlohmann::json;
-  const std::string name = access.kubernetes_context.empty() ? "sandy" : access.kubernetes_context;
-  const auto one = [&name](const char* kind, const Json& fields) {
-    return Json::array({{{"name", name}, {kind, fields}}});
+  Json config = {{"apiVersion", "v1"}, {"kind", "Config"}};
+  const auto add = [&config](const std::string& name, const std::string& token,
+                             const std::string& default_namespace) {
+    Json context = {{"cluster", name}, {"user", name}};
+    if (!default_namespace.empty()) context["namespace"] = default_namespace;
+    const Json cluster = {{"server", absl::StrCat("https://", kKubernetesHost)},
+                          {"certificate-authority", guest::Inside(guest::kGatewayCa)}};
+    config.emplace("current-context", name);
+    config["contexts"].push_back({{"name", name}, {"context", context}});
+    config["clusters"].push_back({{"name", name}, {"cluster", cluster}});
+    config["users"].push_back({{"name", name}, {"user", {{"token", token}}}});
   };
-  Json context = {{"cluster", name}, {"user", name}};
-  if (!access.kubernetes_namespace.empty()) context["namespace"] = access.kubernetes_namespace;
-  const Json config = {
-      {"apiVersion", "v1"},
-      {"kind", "Config"},
-      {"current-context", name},
-      {"contexts", one("context", context)},
-      {"clusters", one("cluster", {{"server", absl::StrCat("https://", kKubernetesHost)},
-                                   {"certificate-authority", guest::Inside(guest::kGatewayCa)}})},
-      {"users", one("user", {{"token", access.kubernetes.placeholder_token()}})}};
+  for (const ClusterAccess::Context& context : access.contexts) {
+    add(context.target.context(), context.target.placeholder_token(), context.default_namespace);
+  }
+  // With no context, the client would try localhost:8080, and the script would learn nothing.
+  if (access.contexts.empty()) add("sandy", placeholder::NewToken(), "");
   return config.dump(2, ' ', /*ensure_ascii=*/false, Json::error_handler_t::replace);
 }
 
@@ -54,16 +81,20 @@ std::string Kubeconfig(const RunAccess& access) {
 
 void AddClientConfig(const RunAccess& access, guest::Job& job) {
   // The variable outranks every profile's region, so it is set only if they agree.
-  if (std::ranges::all_of(access.accounts, [&access](const RunAccess::Account& account) {
-        return account.region.str() == access.region.str();
+  if (std::ranges::all_of(access.accounts, [&access](const Account& account) {
+        return account.region.name.str() == access.region.str();
       })) {
     job.add_env("AWS_REGION=" + access.region.str());
   }
-  if (!access.accounts.empty() && access.accounts.front().identity.has_placeholder()) {
-    AddProfiles(access.accounts, job);
+  if (!access.accounts.empty()) {
+    const Account& first = access.accounts.front();
+    if (first.identity.has_placeholder()) {
+      AddProfiles(access.accounts, job);
+    } else {
+      job.add_home_files(".aws/config=[default]\n" + SettingsOf(first));
+    }
   }
-  // Always: with none, the client would try localhost:8080, and the script would learn nothing.
-  job.add_home_files(".kube/config=" + Kubeconfig(access));
+  job.add_home_files(".kube/config=" + Kubeconfig(access.clusters));
 }
 
 }  // namespace sandy

@@ -19,7 +19,9 @@ absl::StatusOr<gateway::OpenRun> GatewayRun(const std::string& run_id, const Run
     ASSIGN_OR_RETURN(const policy::Endpoint endpoint, policy::Endpoint::Parse(url));
     *run.mutable_endpoint_override() = ToDirectUpstream(endpoint);
   }
-  *run.mutable_kubernetes() = order.access.kubernetes;
+  run.set_aws_absence(order.access.aws_absence);
+  for (const auto& context : order.access.clusters.contexts) *run.add_clusters() = context.target;
+  run.set_kubernetes_absence(order.access.clusters.absence);
   *run.mutable_masking() = MaskingNamesOf(grant);
   AddHosts(grant, run);
   return run;

@@ -35,12 +35,8 @@ v1::Run Describe(const RunOrder& order) {
   return view;
 }
 
-std::vector<std::string> OwnProfiles(const RunAccess& access) {
-  std::vector<std::string> names;
-  for (const RunAccess::Account& account : access.accounts) {
-    if (!account.held_by_operator) names.push_back(account.identity.profile());
-  }
-  return names;
+std::string FirstContext(const ClusterAccess& clusters) {
+  return clusters.contexts.empty() ? "" : clusters.contexts.front().target.context();
 }
 
 // A config that cannot be used fails only a script that needs it.
@@ -118,8 +114,9 @@ absl::StatusOr<std::shared_ptr<Run>> RunManager::Start(const policy::Caller& cal
   const v1::Run view = Describe(order);
   ASSIGN_OR_RETURN(UniqueFd wake, OwnFd(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), "eventfd"));
   ASSIGN_OR_RETURN(UniqueFd output, archive_.Create(view.id()));
-  auto run = std::make_shared<Run>(owner.session_id, SubjectOf(owner, view), view,
-                                   OwnProfiles(order.access), std::move(output), std::move(wake));
+  auto run =
+      std::make_shared<Run>(owner.session_id, SubjectOf(owner, view), view,
+                            order.access.ClientSources(), std::move(output), std::move(wake));
   absl::Cleanup undo = [&] {
     queue_.Leave(*run);
     archive_.Remove({run->id()});
@@ -162,7 +159,7 @@ absl::Status RunManager::Admit(Run& run, const RunOrder& order, const Image& ima
   RETURN_IF_ERROR(store_.SaveRun(OwnerOf(run), view));
   audit::Fields fields = {{"script", view.script()},
                           {"region", view.region()},
-                          {"kubeContext", order.access.kubernetes_context},
+                          {"kubeContext", FirstContext(order.access.clusters)},
                           {"backend", view.backend()},
                           {"grant", order.grant.name()},
                           {"image", image.manifest.id()}};
@@ -257,8 +254,10 @@ absl::StatusOr<bool> RunManager::Cancel(uid_t owner, const std::string& id,
 absl::Status RunManager::Renew(uid_t owner, const v1::RenewCredentialsRequest& request) {
   const std::shared_ptr<Run> run = queue_.Find(owner, request.run_id());
   if (!run) return absl::NotFoundError("that run is not found, or has finished");
-  ASSIGN_OR_RETURN(const gateway::Renew renewal, ParseRenewal(request, run->own_profiles()));
-  RETURN_IF_ERROR(audit_.Append("credentials_renew", run->subject()).status());
+  ASSIGN_OR_RETURN(const gateway::Renew renewal, ParseRenewal(request, run->client_sources()));
+  const audit::Fields fields = {{"source", renewal.source()},
+                                {"outcome", renewal.has_failure() ? "failed" : "ok"}};
+  RETURN_IF_ERROR(audit_.Append("credentials_renew", run->subject(), fields).status());
   run->Renew(renewal);
   return absl::OkStatus();
 }

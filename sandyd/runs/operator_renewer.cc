@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "lib/base/credential_sources.h"
 #include "lib/base/time.h"
 #include "sandyd/runs/credentials.h"
 
@@ -53,7 +54,8 @@ void OperatorRenewer::KeepFresh(const std::stop_token& stop, const v1::OperatorC
     due = identity.ok() ? fetched->stale_at : After(kRetryPause);
     if (!identity.ok()) continue;
     gateway::Renew renewal;
-    *renewal.add_identities() = *identity;
+    renewal.set_source(AwsSource(held.name()));
+    *renewal.mutable_identity() = *identity;
     run_.Renew(renewal);
   }
 }

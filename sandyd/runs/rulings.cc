@@ -12,15 +12,16 @@ bool IsWrite(const gateway::KubernetesCall& call) {
   return call.verb() != "get" && call.verb() != "list" && call.verb() != "watch";
 }
 
-Ruling RuleOnKubernetes(const gateway::Intent& intent, const RunAccess& access) {
+Ruling RuleOnKubernetes(const gateway::Intent& intent, const ClusterAccess& access) {
   const gateway::KubernetesCall& call = intent.kubernetes();
+  const ClusterAccess::Context* const context = access.Find(call.context());
   const policy::KubernetesAction action = {call.verb(),        call.group(),  call.resource(),
                                            call.subresource(), intent.path(), call.namespace_(),
                                            call.name()};
   return {call.verb().empty() ? RawName(intent) : action.Name(),
-          access.kubernetes_rule ? policy::DecideKubernetes(*access.kubernetes_rule, action)
-                                 : policy::Decision{false, access.kubernetes.absence()},
-          {{"server", access.kubernetes_server},
+          context != nullptr ? policy::DecideKubernetes(context->rule, action)
+                             : policy::Decision{false, access.absence},
+          {{"server", context != nullptr ? context->server : ""},
            {"namespace", call.namespace_()},
            {"name", call.name()}}};
 }
@@ -31,7 +32,7 @@ Ruling Rule(const gateway::Intent& intent, const RunOrder& order, AwsJudge& aws)
   Ruling ruling = {RawName(intent), {false, "no grant allows it"}};
   if (intent.kind() == gateway::Intent::REQUEST) {
     if (intent.has_aws()) ruling = aws.Rule(intent);
-    if (intent.has_kubernetes()) ruling = RuleOnKubernetes(intent, order.access);
+    if (intent.has_kubernetes()) ruling = RuleOnKubernetes(intent, order.access.clusters);
     if (intent.has_egress()) ruling = RuleOnEgress(intent, order.grant);
   }
   if (intent.has_kubernetes()) ruling.is_write = IsWrite(intent.kubernetes());

@@ -2,7 +2,7 @@
 
 #include <sys/eventfd.h>
 
-#include <algorithm>
+#include <utility>
 
 #include <absl/strings/str_cat.h>
 
@@ -13,10 +13,10 @@
 namespace sandy {
 
 Run::Run(std::optional<int64_t> session_id, audit::Subject subject, v1::Run view,
-         std::vector<std::string> own_profiles, UniqueFd output, UniqueFd wake)
+         std::set<std::string> client_sources, UniqueFd output, UniqueFd wake)
     : session_id_(session_id),
       subject_(std::move(subject)),
-      own_profiles_(std::move(own_profiles)),
+      client_sources_(std::move(client_sources)),
       output_(std::move(output)),
       wake_(std::move(wake)),
       view_(std::move(view)) {}
@@ -34,16 +34,25 @@ void Run::Stop(v1::RunResult reason) {
 
 void Run::Renew(const gateway::Renew& renewal) {
   const std::lock_guard lock(mutex_);
-  if (!renewal_) renewal_.emplace().set_run_id(id());
-  auto& held = *renewal_->mutable_identities();
-  for (const gateway::AwsIdentity& identity : renewal.identities()) {
-    const auto older = std::find_if(held.begin(), held.end(), [&](const auto& other) {
-      return other.profile() == identity.profile();
-    });
-    (older == held.end() ? *held.Add() : *older) = identity;
-  }
-  if (renewal.has_kubernetes()) *renewal_->mutable_kubernetes() = renewal.kubernetes();
+  wanted_.erase(renewal.source());
+  gateway::Renew& held = renewals_[renewal.source()];
+  // A failure must not take the place of credentials that have yet to be passed on.
+  if (renewal.has_failure() && (held.has_identity() || held.has_kubernetes())) return;
+  held = renewal;
+  held.set_run_id(id());
   eventfd_write(wake_fd(), 1);
+}
+
+void Run::Want(const std::string& source) {
+  if (!client_sources_.contains(source)) return;
+  const std::lock_guard lock(mutex_);
+  Changed();
+  wanted_[source] = changes_;
+}
+
+std::map<std::string, uint64_t> Run::Wanted() const {
+  const std::lock_guard lock(mutex_);
+  return wanted_;
 }
 
 uint64_t Run::WaitForChange(uint64_t seen, absl::Duration most) const {
@@ -62,9 +71,12 @@ std::optional<v1::RunResult> Run::stop_reason() const {
   return stop_reason_;
 }
 
-std::optional<gateway::Renew> Run::TakeRenewal() {
+std::vector<gateway::Renew> Run::TakeRenewals() {
   const std::lock_guard lock(mutex_);
-  return std::exchange(renewal_, std::nullopt);
+  std::vector<gateway::Renew> taken;
+  taken.reserve(renewals_.size());
+  for (auto& [source, renewal] : std::exchange(renewals_, {})) taken.push_back(std::move(renewal));
+  return taken;
 }
 
 void Run::Print(v1::Output::Stream stream, absl::string_view data) {
@@ -101,7 +113,8 @@ void Run::SetMemory(uint64_t bytes) {
 void Run::Finish(v1::Run final_view) {
   const std::lock_guard lock(mutex_);
   view_ = std::move(final_view);
-  renewal_.reset();
+  renewals_.clear();
+  wanted_.clear();
   Changed();
 }
 

@@ -1,8 +1,10 @@
 #pragma once
 
 #include <condition_variable>
+#include <map>
 #include <mutex>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -20,7 +22,7 @@ namespace sandy {
 class Run {
  public:
   Run(std::optional<int64_t> session_id, audit::Subject subject, v1::Run view,
-      std::vector<std::string> own_profiles, UniqueFd output, UniqueFd wake);
+      std::set<std::string> client_sources, UniqueFd output, UniqueFd wake);
 
   std::optional<int64_t> session_id() const { return session_id_; }
   const audit::Subject& subject() const { return subject_; }
@@ -34,8 +36,11 @@ class Run {
   // Asks the run to end with this result. The first request counts.
   void Stop(v1::RunResult reason);
 
-  // The AWS profiles whose credentials the client brought; an empty name for those with none.
-  const std::vector<std::string>& own_profiles() const { return own_profiles_; }
+  // The sources of credentials that the client supplies: see lib/base/credential_sources.h.
+  const std::set<std::string>& client_sources() const { return client_sources_; }
+
+  // The sources for which a request waits, each with a number that is new each time it is wanted.
+  std::map<std::string, uint64_t> Wanted() const;
 
   // Holds new credentials until the run's thread takes them. The newest of each source count.
   void Renew(const gateway::Renew& renewal);
@@ -52,7 +57,10 @@ class Run {
   void Acknowledge() const;
 
   std::optional<v1::RunResult> stop_reason() const;
-  std::optional<gateway::Renew> TakeRenewal();
+  std::vector<gateway::Renew> TakeRenewals();
+
+  // Tells the run's followers that a request waits for credentials from one of client_sources.
+  void Want(const std::string& source);
 
   // Stops the run if it has printed too much, or its output cannot be kept.
   void Print(v1::Output::Stream stream, absl::string_view data);
@@ -67,7 +75,7 @@ class Run {
 
   const std::optional<int64_t> session_id_;
   const audit::Subject subject_;
-  const std::vector<std::string> own_profiles_;
+  const std::set<std::string> client_sources_;
   const UniqueFd output_;
   const UniqueFd wake_;
   size_t printed_ = 0;  // Only the run's own thread prints.
@@ -77,7 +85,8 @@ class Run {
   uint64_t changes_ = 0;
   v1::Run view_;
   std::optional<v1::RunResult> stop_reason_;
-  std::optional<gateway::Renew> renewal_;
+  std::map<std::string, gateway::Renew> renewals_;  // By source.
+  std::map<std::string, uint64_t> wanted_;
 };
 
 }  // namespace sandy

@@ -71,7 +71,7 @@ class Supervisor {
     absl::Time next_sample = After(kSampleInterval);
     while (!runner_.exit_code()) {
       run_.Acknowledge();
-      if (const auto renewal = run_.TakeRenewal()) RETURN_IF_ERROR(gateway.Renew(*renewal));
+      RETURN_IF_ERROR(gateway.Renew(run_.TakeRenewals()));
       if (!goes_on_()) break;
       if (absl::Now() >= next_sample) {
         Sample(copies);

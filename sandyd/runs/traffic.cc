@@ -16,6 +16,7 @@ constexpr int kMaxAccountsInResult = 200;
 
 gateway::Verdict RunTraffic::Judge(const gateway::Intent& intent) {
   if (intent.aws().asks_for_checks()) return aws_.NeededChecks(intent.aws());
+  tried_kubernetes_ |= intent.has_kubernetes();
   Ruling ruling = Rule(intent, order_, aws_);
   if (!intent.egress().placeholders().empty()) {
     ruling.decision = {false, "the request holds the placeholder of an MCP server's secret"};
@@ -54,6 +55,11 @@ void RunTraffic::NoteAccount(const gateway::AwsCall& call) {
   use.set_role_arn(Printable(call.assumed_role_arn()));
   use.set_account_id(Printable(call.account_id()));
   use.set_region(Printable(call.region()));
+  for (const RunAccess::Account& account : order_.access.accounts) {
+    if (account.identity.profile() != call.profile()) continue;
+    use.set_region_assumed(account.region.source == "assumed" &&
+                           account.region.name.str() == call.region());
+  }
   if (summary_.accounts_size() < kMaxAccountsInResult &&
       accounts_.insert(use.SerializeAsString()).second) {
     *summary_.add_accounts() = std::move(use);
@@ -68,6 +74,16 @@ v1::RunResult RunTraffic::Summary() const {
   v1::RunResult summary = summary_;
   summary.mutable_refusals()->Assign(ledger_.refusals().begin(), ledger_.refusals().end());
   summary.mutable_masked()->Assign(ledger_.masked().begin(), ledger_.masked().end());
+  const RunAccess& access = order_.access;
+  if (!summary.accounts().empty() && !access.accounts.empty()) {
+    summary.set_credentials_source(access.accounts.front().source);
+    summary.set_region_source(access.accounts.front().region.source);
+  }
+  for (const ClusterAccess::Context& context : access.clusters.contexts) {
+    if (context.is_named || tried_kubernetes_) {
+      summary.add_kubernetes_contexts(context.target.context());
+    }
+  }
   return summary;
 }
 

@@ -27,9 +27,10 @@ class RunTraffic final : public TrafficJudge {
 
   gateway::Verdict Judge(const gateway::Intent& intent) override;
   void Completed(const gateway::Completion& completion) override;
+  void CredentialsWanted(const std::string& source) override { run_.Want(source); }
   void GatewayLost() override;
 
-  // The refusals, accounts and masked values, for after the gateway has closed the run.
+  // The refusals, accounts, contexts and masked values, for after the gateway has closed the run.
   v1::RunResult Summary() const;
 
  private:
@@ -42,6 +43,7 @@ class RunTraffic final : public TrafficJudge {
   MaskedReads masked_reads_;
   TrafficLedger ledger_;
   std::set<std::string> accounts_;
+  bool tried_kubernetes_ = false;
   v1::RunResult summary_;
 };
 

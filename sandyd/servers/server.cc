@@ -12,7 +12,6 @@
 
 #include "lib/base/limits.h"
 #include "lib/base/log.h"
-#include "lib/base/placeholder.h"
 #include "lib/base/text.h"
 #include "lib/base/thread.h"
 #include "lib/base/time.h"
@@ -40,8 +39,7 @@ gateway::OpenRun GatewayRun(const std::string& id, const v1::Grant& grant) {
   run.set_run_id(id);
   for (const Door& door : Doors(grant)) run.add_listeners(door.role);
   run.set_region("us-west-2");  // The gateway needs one. With no identity, nothing can be signed.
-  run.mutable_kubernetes()->set_absence("an MCP server has no Kubernetes cluster");
-  run.mutable_kubernetes()->set_placeholder_token(placeholder::NewToken());
+  run.set_kubernetes_absence("an MCP server has no Kubernetes cluster");
   AddHosts(grant, run);
   return run;
 }

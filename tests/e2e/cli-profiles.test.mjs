@@ -143,7 +143,7 @@ test("an unknown profile is answered with those that exist, and bad options are 
   const cases = [
     [["--profile", "dve"], /unknown AWS profile "dve".*: "dev", "prod"/],
     [["--profile", "dev", "--imds-port", "1"], /not both/],
-    [["--profile", "a b"], /invalid profile name/],
+    [["--profile", "a #b"], /invalid profile name/],
     [["--profile", ""], /empty/],
     [Array.from({ length: 65 }, (_, index) => `--profile=p${index}`), /at most 64/],
   ];

@@ -29,12 +29,12 @@ for (const [source, exitCode, stdout, stderr = /^$/] of [
 }
 
 for (const [code, exitCode, stdout] of [
-  [`${BYE} setTimeout(() => console.log("not awaited"), 5000);`, 0, "bye 0\n"],
+  [`${BYE} setTimeout(() => console.log("not awaited"), 20);`, 0, "not awaited\nbye 0\n"],
   [`${BYE} process.exitCode = 7;`, 7, "bye 7\n"],
   [`${BYE} process.exit(3); console.log("after");`, 3, "bye 3\n"],
   [`${BYE} throw 1;`, 1, "bye 1\n"],
   ['process.on("unhandledRejection", (reason) => console.log(reason)); Promise.reject("seen");', 0, "seen\n"],
-  ['process.exit = () => console.log("mocked"); process.exit(4); setInterval(() => {}, 1000);', 0, "mocked\n"],
+  ['process.exit = () => console.log("mocked"); process.exit(4); setInterval(() => {}, 1000).unref();', 0, "mocked\n"],
   ['process.stdout.write("x".repeat(1e6));', 0, "x".repeat(1e6)],
 ]) {
   test(`a snippet: ${code}`, async () => {

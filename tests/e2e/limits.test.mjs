@@ -77,12 +77,12 @@ test("the output folder is capped, however it is filled", async () => {
   const fs = 'import * as fs from "node:fs";';
   const fill = (folder) => `for (let i = 0; i < 12; i++) fs.writeFileSync("${folder}/" + i, Buffer.alloc(1 << 20, 1));`;
   const wait = "setInterval(() => {}, 1000);";
-  for (const source of [
-    fill("output") + wait,
-    fill("output"),
-    `fs.mkdirSync("output/hidden", 0o300); ${fill("output/hidden")} ${wait}`,
+  for (const [source, cause] of [
+    [fill("output") + wait, /grew past 8 MB/],
+    [fill("output"), /grew past 8 MB/],
+    [`fs.mkdirSync("output/hidden", 0o300); ${fill("output/hidden")} ${wait}`, /output\/hidden" cannot be read/],
   ]) {
-    assertStopped(await bob.run(fs + SO_FAR + source), "limit_exceeded", 137, /grew past 8 MB/);
+    assertStopped(await bob.run(fs + SO_FAR + source), "limit_exceeded", 137, cause);
   }
   const single = await bob.run(`${fs} fs.writeFileSync("output/big", Buffer.alloc(9 << 20));`);
   assert.equal(statSync(join(single.session.outputPath, "big")).size, 8 << 20);

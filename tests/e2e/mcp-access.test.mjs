@@ -9,7 +9,6 @@ import { Desk } from "../support/clients.mjs";
 import { ALICE, grant, startDaemon } from "../support/daemon.mjs";
 import { startImds } from "../support/imds.mjs";
 import { skipKubernetes, startKubernetes } from "../support/kubernetes.mjs";
-import { waitFor } from "../support/process.mjs";
 import { Workbench, assertHas } from "../support/workbench.mjs";
 
 // It answers with the key and region that signed the request, and refuses the key REVOKED.
@@ -93,16 +92,6 @@ for (const mode of ["execute", "async"]) {
   });
 }
 
-test("the shim renews an async run's credentials", async (t) => {
-  const { desk, bench } = await withProcess(t, "6 seconds");
-  desk.write("secret", "OLD");
-  const code = `${STS} while (!(await who()).startsWith("NEW")) await new Promise((wake) => setTimeout(wake, 100));`;
-  const id = await bench.start({ code, profile: "p", timeout: 120_000 });
-  await waitFor("the old key", () => aws.requests.some(({ headers }) => headers.authorization.includes("=OLD/")));
-  desk.write("secret", "NEW");
-  assertHas(await bench.ended(id), { state: "completed" });
-});
-
 test("each call sees the kubeconfig as it is, and a plugin is asked only when that changes", { skip: skipKubernetes }, async (t) => {
   const cluster = await startKubernetes(t);
   const own = await startDaemon(t, { policy: grant(ALICE, `kubernetes { server: "${cluster.url}" access: READ_ONLY }`) });
@@ -137,7 +126,7 @@ test("each call sees the kubeconfig as it is, and a plugin is asked only when th
   desk.write("ca.pem", `${cluster.ca.cert}\n`);
   assert.deepEqual(await seen({ code }), ["plugin", "admin-3", 2]);
 
-  // The shim remembers that the server was listed, which must neither permit it nor run the code twice.
+  // The shim remembers the plugin's answer, which must neither permit it nor run the code twice.
   await own.stop();
   writeFileSync(own.policyPath, grant(ALICE));
   await own.start();

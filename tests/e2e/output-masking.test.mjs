@@ -29,11 +29,11 @@ test("every view of a run has the same masks, and counts them", async () => {
     return { token };`;
   const output = "one [masked] DB_POOL_MAX=2\nlast [masked]";
   const { stdout, stderr } = await desk.ctl(["run", "--code", code]);
-  assert.equal(stdout, `${output}\n{ token: '[masked]' }\n`);
+  assert.equal(stdout, `${output}\n{"token":"[masked]"}\n`);
   assert.equal(stderr, "postgres://app:[masked]@orders-db:5432/orders\n[sandy] masked 4 secret values: output (4)\n");
 
   const live = await sandbox({ mode: "stream", code });
-  assertHas(live.structuredContent, { output, returnValue: "{ token: '[masked]' }", masked: { output: 4 } });
+  assertHas(live.structuredContent, { output, returnValue: '{"token":"[masked]"}', masked: { output: 4 } });
   assert.match(live.content[0].text, /^\[sandy\] masked 4 secret values: output \(4\)$/m);
   const { executionId } = live.structuredContent;
   assertHas(await desk.json(["exec", "status", executionId]), { output, masked: { output: 4 } });

@@ -68,7 +68,7 @@ test("a connection that the server has closed is not used, and its TLS session i
 });
 
 test("a connection with an unfinished reply is closed with its run", async () => {
-  const first = await arrival(alice, getObject("endless"), { profiles });
+  const first = await arrival(alice, `${getObject("endless")} process.exit();`, { profiles });
   await waitFor("the close", () => sockets[first.connection].destroyed);
   assert.notEqual((await aws(alice)).connection, first.connection);
 });
@@ -80,7 +80,7 @@ test("a connection or session that showed a client certificate serves only a run
     await fetch(config.getCurrentCluster().server + "/version", { headers: { authorization: "Bearer " + config.getCurrentUser().token } }).then((r) => r.text());`;
   const as = (client) => {
     const credentials = client ? { clientCertificatePem: Buffer.from(client.cert), clientKeyPem: Buffer.from(client.key) } : { token: "a-token" };
-    return arrival(alice, code, { kubernetes: { server: upstream.url, caPem: Buffer.from(ca.cert), credentials } });
+    return arrival(alice, code, { kubernetes: [{ context: "c", server: upstream.url, caPem: Buffer.from(ca.cert), credentials }] });
   };
   const seen = [await as(admin), await as(viewer), await as(undefined), await as(admin)];
   assert.deepEqual(seen.map(({ user, resumed }) => [user, resumed]), [["admin", false], ["viewer", false], [undefined, false], ["admin", false]]);

@@ -42,7 +42,7 @@ test("one user can neither see nor touch another's work", async (t) => {
     ["StartRun", runRequest(session, "")],
     ["AttachRun", { runId }],
     ["CancelRun", { runId }],
-    ["RenewCredentials", { runId, credentials }],
+    ["RenewCredentials", { runId, source: "aws:", aws: credentials }],
   ]) {
     await assert.rejects(call(rpc, request), { code: status.NOT_FOUND }, rpc);
   }
@@ -69,8 +69,7 @@ test("one user can neither see nor touch another's work", async (t) => {
   assert.ok(!running.ended);
   const own = await rpcAs(t, alice);
   const following = own("AttachRun", { runId });
-  await own("RenewCredentials", { runId, kubernetes: { token: "new" } });
-  await assert.rejects(own("RenewCredentials", { runId, credentials }), /did not start with credentials/);
+  await assert.rejects(own("RenewCredentials", { runId, source: "aws:", aws: credentials }), /has no credentials of yours/);
   assert.deepEqual(await own("CancelRun", { runId }), { wasActive: true });
   for (const events of [await following, await own("AttachRun", { runId })]) {
     assert.deepEqual([printed(events), events.at(-1).finished.result.outcome], ["started\n", "CANCELLED"]);
@@ -134,7 +133,7 @@ test("the daemon checks for itself what the clients check", async (t) => {
     [{ args: ["x".repeat(70_000)] }, "OUT_OF_RANGE", /args/],
     [{ region: "us-west-2.example.com" }, "INVALID_ARGUMENT", /region/],
     [{ output: { path: "output" } }, "INVALID_ARGUMENT", /absolute/],
-    [{ credentials: { accessKeyId: "a\r\nb", secretAccessKey: "c" } }, "INVALID_ARGUMENT", /malformed/],
+    [{ profiles: [{ credentials: { accessKeyId: "a\r\nb", secretAccessKey: "c" } }] }, "INVALID_ARGUMENT", /malformed/],
   ]) {
     await assert.rejects(call("StartRun", runRequest(session, "", changes)), { code: status[code], message });
   }

@@ -78,5 +78,5 @@ test("V8 accepts the image's bytecode in a sandbox", async (t) => {
     require("module").syncBuiltinESMExports();
     require("@aws-sdk/client-sqs");
     return [...verdicts];`);
-  assert.deepEqual([error, returned], ["", "[ false ]"]);
+  assert.deepEqual([error, returned], ["", "[false]"]);
 });

@@ -31,6 +31,8 @@ class AwsDestination final : public Destination {
     return !BodyStreams(endpoint_, request);
   }
 
+  std::string CredentialSource() const override { return run_.identities().FirstSource(); }
+
   absl::Status Inspect(const Request& request) override {
     const absl::StatusOr<Authorization> claim = ParseAuthorization(request);
     const Identity claimed = run_.identities().Find(claim.ok() ? claim->access_key_id : "");

@@ -5,6 +5,7 @@
 
 #include <absl/strings/str_cat.h>
 
+#include "lib/base/credential_sources.h"
 #include "lib/base/placeholder.h"
 #include "lib/base/text.h"
 #include "lib/base/time.h"
@@ -15,6 +16,8 @@ namespace {
 
 // Emulators take credentials such as "test", which innocent errors also contain.
 constexpr size_t kMinScreenedSize = 8;
+constexpr const char* kNoAnswer =
+    "the client that started this run did not supply its AWS credentials in time";
 
 Screen ScreenFor(const Keys& keys) {
   std::vector<std::string> secrets = {keys.access_key_id, keys.secret_access_key,
@@ -50,15 +53,18 @@ RealKeys::RealKeys(Keys real, absl::Time expires)
 absl::Status Identity::CheckUsable(absl::Time now) const {
   if (!real) {
     return absl::PermissionDeniedError(
-        "this run has no AWS credentials; pass profile (--profile) or imdsPort (--imds-port)");
+        failure.empty()
+            ? "this run has no AWS credentials; pass profile (--profile) or imdsPort (--imds-port)"
+            : failure);
   }
   if (now >= real->expiry) {
+    const std::string remedy =
+        failure.empty()
+            ? "; log in to AWS again for the profile, or keep the server at imdsPort running"
+            : ": " + failure;
     return absl::PermissionDeniedError(absl::StrCat(
         "credentials expired at ", FormatTimestamp(real->expiry),
-        assumed_role_arn.empty()
-            ? " and were not renewed; log in to AWS again for the profile, or keep the server at "
-              "imdsPort running"
-            : "; assume the role again"));
+        assumed_role_arn.empty() ? " and were not renewed" + remedy : "; assume the role again"));
   }
   // These two go into headers.
   const std::string sent = real->keys.access_key_id + real->keys.session_token;
@@ -70,12 +76,13 @@ absl::Status Identity::CheckUsable(absl::Time now) const {
 }
 
 Identities::Identities(const OpenRun& open, Keys imds_placeholder)
-    : imds_placeholder_(std::move(imds_placeholder)) {
+    : imds_placeholder_(std::move(imds_placeholder)), absence_(open.aws_absence()) {
   for (const AwsIdentity& given : open.identities()) {
     given_.push_back({.profile = given.profile(),
                       .account_id = given.account_id(),
                       .placeholder = ToKeys(given.placeholder()),
-                      .real = ToRealKeys(given.credentials())});
+                      .real = ToRealKeys(given.credentials()),
+                      .failure = given.on_demand() && !given.has_credentials() ? kNoAnswer : ""});
   }
 }
 
@@ -89,7 +96,7 @@ Identity Identities::Find(absl::string_view access_key_id) const {
       if (identity.placeholder.access_key_id == access_key_id) return identity;
     }
   }
-  Identity first = given_.empty() ? Identity() : given_.front();
+  Identity first = given_.empty() ? Identity{.failure = absence_} : given_.front();
   first.placeholder = imds_placeholder_;
   return first;
 }
@@ -110,11 +117,23 @@ std::vector<Identity> Identities::Usable(const Identity& first, absl::Time now) 
   return usable;
 }
 
-void Identities::Renew(const AwsIdentity& renewed) {
+std::string Identities::FirstSource() const {
+  return given_.empty() ? "" : AwsSource(given_.front().profile);
+}
+
+void Identities::Apply(const Renew& renew) {
+  const std::string& account = renew.identity().account_id();
   for (Identity& identity : given_) {
-    if (identity.profile != renewed.profile()) continue;
-    identity.real = ToRealKeys(renewed.credentials());
-    if (!renewed.account_id().empty()) identity.account_id = renewed.account_id();
+    if (AwsSource(identity.profile) != renew.source()) continue;
+    identity.failure = renew.failure();
+    if (!renew.has_identity()) continue;
+    if (!account.empty() && !identity.account_id.empty() && account != identity.account_id) {
+      identity.failure = absl::StrCat("their source now gives keys of the account ", account,
+                                      ", and this run began with ", identity.account_id);
+      continue;
+    }
+    identity.real = ToRealKeys(renew.identity().credentials());
+    if (!account.empty()) identity.account_id = account;
   }
 }
 

@@ -30,6 +30,7 @@ struct Identity {
   std::string assumed_role_arn;
   Keys placeholder;
   std::shared_ptr<const RealKeys> real;  // Null if there are none.
+  std::string failure;                   // Why there are none, or no newer ones, if that is known.
 
   // Why it cannot sign a request at `now`, if so.
   absl::Status CheckUsable(absl::Time now) const;
@@ -47,13 +48,19 @@ class Identities {
   // role that was assumed last.
   std::vector<Identity> Usable(const Identity& first, absl::Time now) const;
 
-  void Renew(const AwsIdentity& renewed);
+  // The source of the first identity, which is the only one that can be supplied on demand.
+  std::string FirstSource() const;
+
+  // Does nothing if `renew` is for another source. Keys of another account are not taken, or a run
+  // would go on with answers from that account after the user logged in anew.
+  void Apply(const Renew& renew);
 
   // At the limit, this forgets the roles that have expired, or else the one assumed longest ago.
   void AddAssumed(Identity identity, absl::Time now);
 
  private:
   Keys imds_placeholder_;
+  std::string absence_;
   std::vector<Identity> given_;
   std::deque<Identity> assumed_;
 };

@@ -55,6 +55,10 @@ class EgressDestination final : public Destination {
     return site_.is_signed || holds_form_;
   }
 
+  std::string CredentialSource() const override {
+    return site_.is_signed ? run_.identities().FirstSource() : "";
+  }
+
   absl::Status Inspect(const Request&) override {
     RETURN_IF_ERROR(path_.status());
     RETURN_IF_ERROR(placeholders_.status());

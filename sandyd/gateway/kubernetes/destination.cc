@@ -5,17 +5,25 @@
 #include <absl/strings/str_cat.h>
 #include <absl/time/clock.h>
 
+#include "lib/base/credential_sources.h"
 #include "sandyd/gateway/kubernetes/naming.h"
 #include "sandyd/gateway/run.h"
 
 namespace sandy::gateway {
 namespace {
 
+absl::StatusOr<std::shared_ptr<const Cluster>> FindCluster(const Run& run, const Head& head) {
+  return run.clusters().Find(head.headers.Get("authorization"));
+}
+
 class KubernetesDestination final : public Destination {
  public:
   // It names even a request that is refused before Inspect, so that the audit says what was tried.
-  KubernetesDestination(const Run& run, const Head& head)
-      : cluster_(run.cluster()), head_(head), name_(NameKubernetesCall(head)) {}
+  KubernetesDestination(Run& run, const Head& head)
+      : run_(run),
+        cluster_(FindCluster(run, head).value_or(nullptr)),
+        head_(head),
+        name_(NameKubernetesCall(head)) {}
 
   // An object that is written back may hold a mask in a packed value, which must be read whole.
   bool NeedsBody(const Request& request) override {
@@ -23,17 +31,24 @@ class KubernetesDestination final : public Destination {
            (request.method == "POST" || request.method == "PUT" || request.method == "PATCH");
   }
 
-  absl::Status Inspect(const Request& request) override {
-    RETURN_IF_ERROR(cluster_->CheckUsable(request.headers.Get("authorization"), absl::Now()));
+  std::string CredentialSource() const override {
+    return cluster_ ? KubernetesSource(cluster_->settings.context()) : "";
+  }
+
+  absl::Status Inspect(const Request&) override {
+    ASSIGN_OR_RETURN(cluster_, FindCluster(run_, head_));  // Its credentials may have just come.
+    RETURN_IF_ERROR(cluster_->CheckUsable(absl::Now()));
     RETURN_IF_ERROR(name_.status());
     return CheckKubernetesCall(name_->call, head_);
   }
 
   void Describe(Intent& intent) const override {
     KubernetesCall& call = *intent.mutable_kubernetes();
-    if (!name_.ok()) return;
-    call = name_->call;
-    intent.set_path(name_->path);
+    if (name_.ok()) {
+      call = name_->call;
+      intent.set_path(name_->path);
+    }
+    if (cluster_) call.set_context(cluster_->settings.context());
   }
 
   absl::StatusOr<Way> Prepare(const Verdict&, Request& request) override {
@@ -59,6 +74,10 @@ class KubernetesDestination final : public Destination {
   const Screen& screen() const override { return cluster_->screen; }
 
   absl::StatusOr<Relay> ChooseRelay(const Head& reply, bool has_body) const override {
+    // As in client-go, this request fails, and the next has the exec plugin run again.
+    if (reply.status == 401 && FindCluster(run_, head_).value_or(nullptr) == cluster_) {
+      run_.credential_requests().Rejected(CredentialSource());
+    }
     return reply.status >= 300 && has_body ? Relay::kHold : Relay::kStream;
   }
 
@@ -74,14 +93,15 @@ class KubernetesDestination final : public Destination {
   }
 
  private:
-  std::shared_ptr<const Cluster> cluster_;
+  Run& run_;
+  std::shared_ptr<const Cluster> cluster_;  // Null if the request has no token of this run.
   const Head& head_;
   absl::StatusOr<KubernetesName> name_;
 };
 
 }  // namespace
 
-std::unique_ptr<Destination> NewKubernetesDestination(const Run& run, const Head& head) {
+std::unique_ptr<Destination> NewKubernetesDestination(Run& run, const Head& head) {
   return std::make_unique<KubernetesDestination>(run, head);
 }
 

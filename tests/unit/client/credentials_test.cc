@@ -71,7 +71,7 @@ TEST(Renewer, ASourceThatHangsDelaysNoOtherAndIsReported) {
     return fresh;
   };
   std::promise<std::string> sent;
-  Renewer renewer({{"slow ones", expired, hang}, {"quick ones", expired, answer}},
+  Renewer renewer({{"a", "slow ones", expired, hang}, {"b", "quick ones", expired, answer}},
                   [&sent](const Renewal& renewal) {
                     sent.set_value(renewal.kubernetes().token());
                     return absl::OkStatus();

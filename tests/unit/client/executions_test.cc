@@ -105,7 +105,7 @@ TEST(Views, TextAndStructureEachSayEverything) {
   v1::RunResult& result = *execution.report.run.mutable_result();
   result.mutable_snippet()->set_returned("\x1b[2Jthe value" + std::string(50, '.'));
   result.mutable_saved()->set_name("a.ts");
-  result.set_kubernetes_context("staging");
+  result.add_kubernetes_contexts("staging");
   result.add_refusals()->set_action("s3:DeleteBucket");
   EXPECT_THAT(ExecuteView(execution).text,
               StartsWith("Execution successful [cached: a.ts] (12ms)\n\nOutput:\nhi\n"));

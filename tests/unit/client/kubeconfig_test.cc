@@ -35,7 +35,9 @@ class Kubeconfig : public ::testing::Test {
                                                 const std::string& name = "") {
     home_.Write(".kube/config", text);
     ASSIGN_OR_RETURN(const KubeContext context, LoadKubeContext(environment_, name));
-    return ResolveCluster(context, environment_, {});
+    ASSIGN_OR_RETURN(v1::KubernetesCluster cluster, DescribeCluster(context));
+    ASSIGN_OR_RETURN(*cluster.mutable_credentials(), ReadKubeCredentials(context, environment_, {}));
+    return cluster;
   }
 
   Scratch home_;
@@ -83,7 +85,7 @@ TEST_F(Kubeconfig, RefusesWithACauseAndNoSecret) {
   const std::vector<std::pair<std::string, std::string>> cases = {
       {Config("token: hush", "insecure-skip-tls-verify: yes"), "insecure-skip-tls-verify"},
       {Config("token: hush", "proxy-url: http://u:hush@p.test"), "proxy-url"},
-      {Config("auth-provider: {name: oidc, config: {id-token: hush}}"), "auth-provider"},
+      {Config("auth-provider: {name: gcp, config: {id-token: hush}}"), "auth-provider"},
       {Config("username: u, password: hush"), "password"},
       {Config("token: hush, as: viewer"), "impersonation"},
       {Config("token: hush, <<: {as-groups: [viewers]}"), "impersonation"},

@@ -9,6 +9,7 @@
 #include <gtest/gtest.h>
 
 #include "lib/client/aws_profile.h"
+#include "lib/client/aws_settings.h"
 #include "lib/client/helper.h"
 #include "tests/support/scratch.h"
 
@@ -85,7 +86,10 @@ class Profiles : public ::testing::Test {
     home_.Write(".aws/config", "[profile p]\n" + config);
     home_.Write(".aws/credentials", "[p]\n" + keys);
     ASSIGN_OR_RETURN(const AwsConfig loaded, LoadAwsConfig(environment_));
-    return ResolveProfile("p", loaded.profiles.at("p"), environment_, {});
+    ASSIGN_OR_RETURN(v1::AwsProfile profile, DescribeProfile("p", loaded, environment_));
+    ASSIGN_OR_RETURN(*profile.mutable_credentials(),
+                     ReadProfileCredentials("p", loaded.profiles.at("p"), environment_, {}));
+    return profile;
   }
 
   Scratch home_;

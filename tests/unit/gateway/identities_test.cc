@@ -42,7 +42,10 @@ absl::StatusOr<Assumption> Take(absl::string_view reply) {
 
 TEST(Identities, AreToldApartByPlaceholderAndRenewedByProfile) {
   Identities identities = ThreeIdentities();
-  identities.Renew(Given("prod", "NEW"));
+  Renew renew;
+  renew.set_source("aws:prod");
+  *renew.mutable_identity() = Given("prod", "NEW");
+  identities.Apply(renew);
   EXPECT_EQ(identities.Find("prod").real->keys.access_key_id, "NEW");
   EXPECT_EQ(identities.Find("dev").real->keys.access_key_id, "OLD");
   for (const char* id : {"IMDS", "", "unknown"}) {

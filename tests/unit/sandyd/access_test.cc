@@ -39,7 +39,7 @@ guest::Job JobOf(const RunAccess& access) {
 TEST(RunAccess, TheSandboxGetsPlaceholdersAndEachProfilesRegion) {
   const std::string request =
       Profile("a", "eu-west-1") + Profile("b", "us-east-1") +
-      "kubernetes { server: 'https://k.test' credentials { token: 'REALTOKEN' } }";
+      "kubernetes { context: 'c' server: 'https://k.test' credentials { token: 'REALTOKEN' } }";
   const std::string grant = "aws {} kubernetes { server: 'https://k.test' }";
   const guest::Job job = JobOf(Parse(request, grant).value());
   EXPECT_THAT(job.SerializeAsString(), Not(HasSubstr("REAL")));
@@ -53,7 +53,7 @@ TEST(RunAccess, TheSandboxGetsPlaceholdersAndEachProfilesRegion) {
 TEST(RunAccess, RefusesProfilesThatWouldBeAmbiguousOrBreakTheConfig) {
   for (const std::string& request :
        {Profile("a]\\n[b", ""), Profile("a", "x\\ny"), Profile("a", "") + Profile("a", ""),
-        Profile("a", "") + "credentials { access_key_id: 'a' secret_access_key: 'b' }"}) {
+        Profile("a", "") + Profile("", ""), Profile("a #b", ""), Profile("a\u00a0;b", ""), Profile("a ", "")}) {
     EXPECT_TRUE(absl::IsInvalidArgument(Parse(request).status())) << request;
   }
   EXPECT_TRUE(absl::IsPermissionDenied(Parse(Profile("a", ""), "").status()));
@@ -61,7 +61,7 @@ TEST(RunAccess, RefusesProfilesThatWouldBeAmbiguousOrBreakTheConfig) {
 
 TEST(RunAccess, AnotherTlsNameNeedsTheGrant) {
   const std::string request =
-      "kubernetes { server: 'https://dev.test' tls_server_name: 'prod.test' }";
+      "kubernetes { context: 'c' server: 'https://dev.test' tls_server_name: 'prod.test' }";
   EXPECT_THAT(Message(Parse(request, "kubernetes { server: 'https://dev.test' }").status()),
               HasSubstr("tls_server_names: \"prod.test\""));
   EXPECT_TRUE(
@@ -71,10 +71,10 @@ TEST(RunAccess, AnotherTlsNameNeedsTheGrant) {
 
 TEST(RunAccess, OnlyAServerThatTheGrantSpellsOutMayHaveAnyAddress) {
   const auto any_address = [](const std::string& listed) {
-    return Parse("kubernetes { server: 'https://a.test' }",
+    return Parse("kubernetes { context: 'c' server: 'https://a.test' }",
                  "kubernetes { server: '" + listed + "' }")
         .value()
-        .kubernetes.server()
+        .clusters.contexts.at(0).target.server()
         .any_address();
   };
   EXPECT_TRUE(any_address("https://a.test"));

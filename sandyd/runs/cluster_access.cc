@@ -1,0 +1,136 @@
+#include "sandyd/runs/cluster_access.h"
+
+#include <algorithm>
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/match.h>
+#include <absl/strings/str_cat.h>
+
+#include "lib/base/hosts.h"
+#include "lib/base/limits.h"
+#include "lib/base/placeholder.h"
+#include "lib/base/text.h"
+#include "policy/endpoint.h"
+#include "policy/kubernetes.h"
+#include "sandyd/egress/upstream.h"
+#include "sandyd/runs/credentials.h"
+
+namespace sandy {
+namespace {
+
+using Context = ClusterAccess::Context;
+
+constexpr int kMaxContexts = 16;
+constexpr size_t kMaxContextNameBytes = 256;
+constexpr absl::string_view kAddToBlock =
+    "an operator can allow it by adding to this cluster's block: ";
+
+absl::Status CheckShape(const v1::KubernetesCluster& cluster, const std::string& tls_name) {
+  const std::string& name = cluster.context();
+  if (name.empty() || name.size() > kMaxContextNameBytes || Printable(name) != name) {
+    return absl::InvalidArgumentError(absl::StrCat(
+        "its name must have from 1 to ", kMaxContextNameBytes, " bytes, and no control character"));
+  }
+  const auto absent_or_name = [](const std::string& text) {
+    return text.empty() || IsHostName(text);
+  };
+  if (absent_or_name(cluster.namespace_()) && absent_or_name(tls_name) &&
+      cluster.ca_pem().size() <= 512 * kKiB) {
+    return absl::OkStatus();
+  }
+  return absl::InvalidArgumentError(
+      "it has an invalid namespace or tls-server-name, or over 512 KiB of CA certificates");
+}
+
+// The gateway dials only a proxy that the grant names, so the kubeconfig's must be that one.
+absl::Status CheckProxy(const std::string& proxy_url, const v1::KubernetesGrant& rule) {
+  if (proxy_url.empty()) return absl::OkStatus();
+  const absl::StatusOr<policy::Endpoint> wanted = policy::Endpoint::ParseWithPath(proxy_url);
+  if (!wanted.ok() || wanted->tls || !wanted->path.empty()) {
+    return absl::InvalidArgumentError(
+        "Sandy supports only a proxy-url of the form http://HOST:PORT");
+  }
+  if (IsSameServer(*wanted, rule.proxy())) return absl::OkStatus();
+  return absl::PermissionDeniedError(absl::StrCat("the grant does not name its proxy-url; ",
+                                                  kAddToBlock, "kubernetes { proxy: \"", proxy_url,
+                                                  "\" }"));
+}
+
+absl::StatusOr<gateway::Upstream> UpstreamOf(const policy::Endpoint& server,
+                                             const v1::KubernetesGrant& rule) {
+  gateway::Upstream upstream = ToUpstream(server);
+  // Under a wildcard the user chooses the name, and so perhaps its address.
+  upstream.set_any_address(!absl::StrContains(rule.server(), '*'));
+  *upstream.mutable_private_cidrs() = rule.private_cidrs();
+  if (!rule.proxy().empty()) {
+    ASSIGN_OR_RETURN(const policy::Endpoint proxy, policy::Endpoint::Parse(rule.proxy()));
+    *upstream.mutable_proxy() = ToDirectUpstream(proxy);
+  }
+  return upstream;
+}
+
+absl::StatusOr<Context> ParseContext(const v1::KubernetesCluster& cluster, const v1::Grant& grant) {
+  ASSIGN_OR_RETURN(const v1::KubernetesGrant* rule, policy::FindCluster(grant, cluster.server()));
+  ASSIGN_OR_RETURN(const policy::Endpoint server,
+                   policy::Endpoint::ParseWithPath(cluster.server()));
+  const std::string tls_name = absl::AsciiStrToLower(cluster.tls_server_name());
+  RETURN_IF_ERROR(CheckShape(cluster, tls_name));
+  if (!tls_name.empty() && tls_name != server.host &&
+      std::count(rule->tls_server_names().begin(), rule->tls_server_names().end(), tls_name) == 0) {
+    return absl::PermissionDeniedError(
+        absl::StrCat("its tls-server-name is not its server's host; ", kAddToBlock,
+                     "kubernetes { tls_server_names: \"", tls_name, "\" }"));
+  }
+  RETURN_IF_ERROR(CheckProxy(cluster.proxy_url(), *rule));
+
+  gateway::Kubernetes target;
+  target.set_context(cluster.context());
+  target.set_placeholder_token(placeholder::NewToken());
+  ASSIGN_OR_RETURN(*target.mutable_server(), UpstreamOf(server, *rule));
+  target.set_path_prefix(server.path);
+  target.set_ca_pem(cluster.ca_pem());
+  target.set_tls_server_name(tls_name);
+  target.set_on_demand(cluster.on_demand());
+  if (cluster.has_credentials() || !cluster.on_demand()) {
+    ASSIGN_OR_RETURN(*target.mutable_credentials(), ToGateway(cluster.credentials()));
+  }
+  return Context{std::move(target), *rule, cluster.server(), cluster.namespace_(),
+                 !cluster.is_current_only()};
+}
+
+}  // namespace
+
+absl::StatusOr<ClusterAccess> ClusterAccess::Parse(const v1::StartRunRequest& request,
+                                                   const v1::Grant& grant) {
+  if (request.kubernetes_size() > kMaxContexts) {
+    return absl::OutOfRangeError(
+        absl::StrCat("a run can have at most ", kMaxContexts, " Kubernetes contexts"));
+  }
+  ClusterAccess access = {.absence = ClientReason(request.kubernetes_absence())};
+  if (access.absence.empty()) {
+    access.absence = "this run has no Kubernetes cluster; pass kubeContext (--kube-context)";
+  }
+  for (const v1::KubernetesCluster& cluster : request.kubernetes()) {
+    absl::StatusOr<Context> context = access.Find(cluster.context()) == nullptr
+                                          ? ParseContext(cluster, grant)
+                                          : absl::InvalidArgumentError("it is given twice");
+    if (context.ok()) {
+      access.contexts.push_back(*std::move(context));
+      continue;
+    }
+    const absl::Status unusable =
+        Annotate(context.status(), "cannot use the Kubernetes context " + Quote(cluster.context()));
+    // A context that nobody asked for must not stop the run.
+    if (!cluster.is_current_only()) return unusable;
+    access.absence = ClientReason(unusable.message());
+  }
+  return access;
+}
+
+const Context* ClusterAccess::Find(const std::string& name) const {
+  const auto found = std::ranges::find_if(
+      contexts, [&name](const Context& context) { return context.target.context() == name; });
+  return found != contexts.end() ? &*found : nullptr;
+}
+
+}  // namespace sandy
