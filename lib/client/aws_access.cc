@@ -71,7 +71,13 @@ CredentialSource CachedSource(CredentialSource source, const std::string& key, A
   return source;
 }
 
-CredentialSource WebIdentitySource(const Environment& environment, AccessCache* cache) {
+CredentialSource WebIdentitySource(const v1::AwsProfile& profile, Environment environment,
+                                   AccessCache* cache) {
+  // The helper reads no file, so it learns what the profile says from variables.
+  if (profile.endpoints().empty()) environment["AWS_IGNORE_CONFIGURED_ENDPOINT_URLS"] = "true";
+  if (profile.variant().fips()) environment["AWS_USE_FIPS_ENDPOINT"] = "true";
+  if (profile.variant().dual_stack()) environment["AWS_USE_DUALSTACK_ENDPOINT"] = "true";
+  if (!profile.region().empty()) environment.emplace("AWS_DEFAULT_REGION", profile.region());
   const auto read = [environment](const std::stop_token& stop) {
     return ToRenewal(ReadWebIdentityCredentials(environment, stop));
   };
@@ -194,7 +200,7 @@ absl::Status OfferEnvironment(const Environment& environment, AccessCache* cache
     ASSIGN_OR_RETURN(*profile.mutable_credentials(), ReadKeyVariables(environment));
     offered.set_profile_variable(kKeyIdVariable);
   } else {
-    CredentialSource source = has_web_identity ? WebIdentitySource(environment, cache)
+    CredentialSource source = has_web_identity ? WebIdentitySource(profile, environment, cache)
                                                : ProfileSource(name, config, environment, cache);
     source.on_demand = has_web_identity || NeedsHelper(config.profiles.at(name));
     if (!source.on_demand) {
@@ -209,27 +215,42 @@ absl::Status OfferEnvironment(const Environment& environment, AccessCache* cache
   return absl::OkStatus();
 }
 
+CredentialSource SourceOf(const v1::AwsProfile& profile, uint16_t imds_port,
+                          const Environment& environment) {
+  const std::string& name = profile.name();
+  if (name.empty()) {
+    return imds_port != 0 ? ImdsSource(imds_port)
+                          : WebIdentitySource(profile, environment, nullptr);
+  }
+  const absl::StatusOr<AwsConfig> config = LoadAwsConfig(environment);
+  if (config.ok() && config->profiles.contains(name)) {
+    return ProfileSource(name, *config, environment, nullptr);
+  }
+  return FailingSource(AwsSource(name), absl::NotFoundError("the AWS profile " + Quote(name) +
+                                                            " could not be read again"));
+}
+
 }  // namespace
 
 absl::Status AddAws(const RunOptions& options, const Environment& environment, Access& access,
                     v1::StartRunRequest& request) {
   v1::AwsEnvironment& offered = *request.mutable_aws_environment();
-  *offered.mutable_variant() = VariantOf(AwsProfileSettings(), environment);
-  const absl::Status has_region =
-      options.region.empty() ? AddRegionVariable(environment, offered) : absl::OkStatus();
+  ASSIGN_OR_RETURN(const v1::AwsProfile variables, DescribeProfile("", AwsConfig(), environment));
+  *offered.mutable_variant() = variables.variant();
+  *offered.mutable_endpoints() = variables.endpoints();
+  const auto [region_variable, region] = RegionVariable(environment);
+  offered.set_region_variable(region_variable);
+  offered.set_region(ToValidUtf8(region));
   if (options.imds_port != 0 || !options.profiles.empty()) {
-    RETURN_IF_ERROR(has_region);
     return AddNamed(options, environment, access, request);
   }
-  const absl::Status usable =
-      has_region.ok() ? OfferEnvironment(environment, options.cache, access, offered) : has_region;
+  const absl::Status usable = OfferEnvironment(environment, options.cache, access, offered);
   offered.set_absence(ToValidUtf8(usable.message()));
   return absl::OkStatus();
 }
 
-absl::StatusOr<std::vector<CredentialSource>> AwsSources(const v1::StartRunRequest& request,
-                                                         uint16_t imds_port,
-                                                         const Environment& environment) {
+std::vector<CredentialSource> AwsSources(const v1::StartRunRequest& request, uint16_t imds_port,
+                                         const Environment& environment) {
   std::vector<v1::AwsProfile> profiles(request.profiles().begin(), request.profiles().end());
   const v1::AwsEnvironment& offered = request.aws_environment();
   if (offered.has_profile() && offered.profile_variable() != kKeyIdVariable) {
@@ -238,14 +259,7 @@ absl::StatusOr<std::vector<CredentialSource>> AwsSources(const v1::StartRunReque
   std::vector<CredentialSource> sources;
   for (const v1::AwsProfile& profile : profiles) {
     if (!profile.has_credentials() && !profile.on_demand()) continue;  // It is the operator's.
-    if (profile.name().empty()) {
-      sources.push_back(imds_port != 0 ? ImdsSource(imds_port)
-                                       : WebIdentitySource(environment, nullptr));
-    } else {
-      ASSIGN_OR_RETURN(const AwsConfig config, LoadAwsConfig(environment));
-      if (!config.profiles.contains(profile.name())) return absl::NotFoundError(profile.name());
-      sources.push_back(ProfileSource(profile.name(), config, environment, nullptr));
-    }
+    sources.push_back(SourceOf(profile, imds_port, environment));
     sources.back().on_demand = profile.on_demand();
     if (profile.has_credentials()) *sources.back().first.mutable_aws() = profile.credentials();
   }

@@ -10,8 +10,7 @@ absl::Status AddAws(const RunOptions& options, const Environment& environment, A
                     v1::StartRunRequest& request);
 
 // The sources behind a request that AddAws filled in, for another process of the same user.
-absl::StatusOr<std::vector<CredentialSource>> AwsSources(const v1::StartRunRequest& request,
-                                                         uint16_t imds_port,
-                                                         const Environment& environment);
+std::vector<CredentialSource> AwsSources(const v1::StartRunRequest& request, uint16_t imds_port,
+                                         const Environment& environment);
 
 }  // namespace sandy::client

@@ -17,6 +17,14 @@ bool IsOn(const std::string& key, const AwsProfileSettings& settings,
   return absl::EqualsIgnoreCase(variable.empty() ? settings.Get(key) : variable, "true");
 }
 
+v1::AwsEndpointVariant VariantOf(const AwsProfileSettings& settings,
+                                 const Environment& environment) {
+  v1::AwsEndpointVariant variant;
+  variant.set_fips(IsOn("use_fips_endpoint", settings, environment));
+  variant.set_dual_stack(IsOn("use_dualstack_endpoint", settings, environment));
+  return variant;
+}
+
 void AddEndpoint(const std::string& name, const std::string& url, v1::AwsProfile& profile) {
   if (url.empty()) return;
   v1::AwsEndpointSetting& setting = *profile.add_endpoints();
@@ -74,14 +82,6 @@ absl::StatusOr<v1::AwsProfile> Describe(const std::string& name, const AwsConfig
 }
 
 }  // namespace
-
-v1::AwsEndpointVariant VariantOf(const AwsProfileSettings& settings,
-                                 const Environment& environment) {
-  v1::AwsEndpointVariant variant;
-  variant.set_fips(IsOn("use_fips_endpoint", settings, environment));
-  variant.set_dual_stack(IsOn("use_dualstack_endpoint", settings, environment));
-  return variant;
-}
 
 absl::StatusOr<v1::AwsProfile> DescribeProfile(const std::string& name, const AwsConfig& config,
                                                const Environment& environment) {

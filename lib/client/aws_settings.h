@@ -8,10 +8,6 @@
 
 namespace sandy::client {
 
-// A variable outranks the profile's setting.
-v1::AwsEndpointVariant VariantOf(const AwsProfileSettings& settings,
-                                 const Environment& environment);
-
 // The profile `name` of `config` without its credentials: its region, its variant of AWS's
 // endpoints, and each setting or variable that names another server. With no name, only the
 // variables count.

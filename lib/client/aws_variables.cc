@@ -2,7 +2,6 @@
 
 #include <nlohmann/json.hpp>
 
-#include "lib/base/names.h"
 #include "lib/client/json.h"
 #include "lib/credentials/answers.h"
 
@@ -23,13 +22,8 @@ std::pair<std::string, std::string> ProfileVariable(const Environment& environme
   return FirstSet(environment, {"AWS_PROFILE", "AWS_DEFAULT_PROFILE"});
 }
 
-absl::Status AddRegionVariable(const Environment& environment, v1::AwsEnvironment& offered) {
-  const auto [name, region] = FirstSet(environment, {"AWS_REGION", "AWS_DEFAULT_REGION"});
-  if (region.empty()) return absl::OkStatus();
-  RETURN_IF_ERROR(Annotate(Region::Parse(region).status(), name));
-  offered.set_region(region);
-  offered.set_region_variable(name);
-  return absl::OkStatus();
+std::pair<std::string, std::string> RegionVariable(const Environment& environment) {
+  return FirstSet(environment, {"AWS_REGION", "AWS_DEFAULT_REGION"});
 }
 
 bool HasKeyVariables(const Environment& environment) {

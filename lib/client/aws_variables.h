@@ -15,8 +15,8 @@ inline constexpr char kWebIdentityVariable[] = "AWS_WEB_IDENTITY_TOKEN_FILE";
 // The variable that names a profile, and that name. Both are empty if none does.
 std::pair<std::string, std::string> ProfileVariable(const Environment& environment);
 
-// Sets the region and its variable, if one is set. INVALID_ARGUMENT if its value is no region.
-absl::Status AddRegionVariable(const Environment& environment, v1::AwsEnvironment& offered);
+// The same for a region.
+std::pair<std::string, std::string> RegionVariable(const Environment& environment);
 
 bool HasKeyVariables(const Environment& environment);
 absl::StatusOr<v1::AwsCredentials> ReadKeyVariables(const Environment& environment);

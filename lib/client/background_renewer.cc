@@ -29,10 +29,9 @@ absl::StatusOr<std::vector<CredentialSource>> ReadSources(uint16_t imds_port) {
   v1::StartRunRequest request;
   if (!request.ParseFromString(bytes)) return absl::InvalidArgumentError("a malformed request");
   const Environment environment = CurrentEnvironment();
-  ASSIGN_OR_RETURN(std::vector<CredentialSource> sources,
-                   AwsSources(request, imds_port, environment));
+  std::vector<CredentialSource> sources = AwsSources(request, imds_port, environment);
   for (const v1::KubernetesCluster& cluster : request.kubernetes()) {
-    ASSIGN_OR_RETURN(sources.emplace_back(), ClusterSource(cluster, environment));
+    sources.push_back(ClusterSource(cluster, environment));
   }
   return sources;
 }
@@ -75,7 +74,7 @@ absl::Status StartBackgroundRenewer(const Daemon& daemon, const std::string& run
                                   variables, {input.get(), null.get(), null.get()}));
   ASSIGN_OR_RETURN(const int exit_code, process.Wait());
   if (exit_code == 0) return absl::OkStatus();
-  return absl::AbortedError("the AWS files or the kubeconfig changed as the run began");
+  return absl::AbortedError(absl::StrCat("the process for that exited with ", exit_code));
 }
 
 std::optional<int> RunIfBackgroundRenewer(int argc, char** argv) {

@@ -89,14 +89,17 @@ absl::Status AddClusters(const Daemon& daemon, const RunOptions& options,
   return absl::OkStatus();
 }
 
-absl::StatusOr<CredentialSource> ClusterSource(const v1::KubernetesCluster& cluster,
-                                               const Environment& environment) {
-  ASSIGN_OR_RETURN(const KubeContext context, LoadKubeContext(environment, cluster.context()));
+CredentialSource ClusterSource(const v1::KubernetesCluster& cluster,
+                               const Environment& environment) {
+  const absl::StatusOr<KubeContext> context = LoadKubeContext(environment, cluster.context());
   // Credentials for another server must not be sent to this one.
-  if (context.cluster.server != cluster.server()) {
-    return absl::AbortedError("the context's server has changed");
-  }
-  CredentialSource source = SourceOf(context, environment, nullptr);
+  CredentialSource source =
+      context.ok() && context->cluster.server == cluster.server()
+          ? SourceOf(*context, environment, nullptr)
+          : FailingSource(KubernetesSource(cluster.context()),
+                          absl::AbortedError("the context " + Quote(cluster.context()) +
+                                             " has changed, or could not be read again"));
+  source.on_demand = cluster.on_demand();
   if (cluster.has_credentials()) *source.first.mutable_kubernetes() = cluster.credentials();
   return source;
 }

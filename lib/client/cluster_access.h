@@ -12,7 +12,7 @@ absl::Status AddClusters(const Daemon& daemon, const RunOptions& options,
                          v1::StartRunRequest& request);
 
 // The source behind a cluster that AddClusters added, for another process of the same user.
-absl::StatusOr<CredentialSource> ClusterSource(const v1::KubernetesCluster& cluster,
-                                               const Environment& environment);
+CredentialSource ClusterSource(const v1::KubernetesCluster& cluster,
+                               const Environment& environment);
 
 }  // namespace sandy::client

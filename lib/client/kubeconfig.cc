@@ -158,8 +158,8 @@ absl::StatusOr<KubeCluster> ToCluster(const Entry& entry) {
     cluster.unsupported = "insecure-skip-tls-verify; give the cluster's certificate-authority";
   } else if (absl::StrContains(entry.Text("proxy-url"), '@')) {
     cluster.unsupported =
-        "a password in proxy-url; the operator sets one in the policy's "
-        "network.proxy_credentials_file";
+        "a password in proxy-url; remove it, and have the operator make that proxy the policy's "
+        "network.proxy, with a proxy_credentials_file";
   } else {
     cluster.proxy_url = ToValidUtf8(entry.Text("proxy-url"));
   }

@@ -31,6 +31,11 @@ bool CredentialSource::NeedsRenewer() const {
          reread_every != absl::InfiniteDuration();
 }
 
+CredentialSource FailingSource(const std::string& id, const absl::Status& why) {
+  return {
+      .id = id, .name = "the credentials", .read = [why](const std::stop_token&) { return why; }};
+}
+
 std::vector<CredentialSource> SourcesToRenew(std::vector<CredentialSource> sources,
                                              const v1::Run& accepted) {
   std::erase_if(sources, [&ids = accepted.client_sources()](const CredentialSource& source) {

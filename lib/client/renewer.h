@@ -32,6 +32,9 @@ struct CredentialSource {
   absl::Duration reread_every = absl::InfiniteDuration();
 };
 
+// One that gives `why` whenever it is read.
+CredentialSource FailingSource(const std::string& id, const absl::Status& why);
+
 // Those of `sources` that sandyd has `accepted`, and that need a Renewer.
 std::vector<CredentialSource> SourcesToRenew(std::vector<CredentialSource> sources,
                                              const v1::Run& accepted);

@@ -34,16 +34,19 @@ absl::StatusOr<ChosenRegion> ChooseRegion(const v1::StartRunRequest& request,
       {of_profile, "profile"}};
   for (const auto& [name, source] : choices) {
     if (name.empty()) continue;
-    ASSIGN_OR_RETURN(Region region, Region::Parse(name));
-    return ChosenRegion{std::move(region), source};
+    absl::StatusOr<Region> region = Region::Parse(name);
+    if (region.ok()) return ChosenRegion{*std::move(region), source};
+    return source == "argument" ? region.status() : Annotate(region.status(), source);
   }
   return ChosenRegion{Region::Default(), "assumed"};
 }
 
 // Requests go where the grant says. A profile that is meant for another server, such as an
 // emulator, must not be answered by AWS.
-absl::Status CheckEndpoints(const v1::AwsProfile& profile, const v1::Grant& grant) {
-  for (const v1::AwsEndpointSetting& setting : profile.endpoints()) {
+absl::Status CheckEndpoints(
+    const google::protobuf::RepeatedPtrField<v1::AwsEndpointSetting>& settings,
+    const v1::Grant& grant) {
+  for (const v1::AwsEndpointSetting& setting : settings) {
     const absl::StatusOr<policy::Endpoint> wanted = policy::Endpoint::ParseWithPath(setting.url());
     const bool is_plain = wanted.ok() && wanted->path.empty();
     if (is_plain && IsSameServer(*wanted, grant.aws().endpoint_override())) continue;
@@ -58,26 +61,25 @@ absl::Status CheckEndpoints(const v1::AwsProfile& profile, const v1::Grant& gran
   return absl::OkStatus();
 }
 
-// An identity with no name uses the placeholder of the sandbox's IMDS.
-absl::Status AddPlaceholder(gateway::AwsIdentity& identity) {
-  RETURN_IF_ERROR(ProfileName::Parse(identity.profile()).status());
+void AddPlaceholder(gateway::AwsIdentity& identity) {
   gateway::Credentials& keys = *identity.mutable_placeholder();
   keys.set_access_key_id(placeholder::NewAccessKeyId());
   keys.set_secret_access_key(placeholder::NewSecretAccessKey());
   keys.set_session_token(placeholder::NewToken());
-  return absl::OkStatus();
 }
 
 absl::StatusOr<Account> OperatorsAccount(const std::string& name,
                                          const v1::StartRunRequest& request,
                                          const v1::Grant& grant) {
+  RETURN_IF_ERROR(ProfileName::Parse(name).status());
   gateway::AwsIdentity identity;
   identity.set_profile(name);
-  RETURN_IF_ERROR(AddPlaceholder(identity));
+  AddPlaceholder(identity);
   std::string offered;
   for (const v1::OperatorCredentials& held : grant.aws().credentials()) {
     absl::StrAppend(&offered, offered.empty() ? "; your grant offers " : ", ", held.name());
     if (held.name() != name) continue;
+    RETURN_IF_ERROR(CheckEndpoints(request.aws_environment().endpoints(), grant));
     ASSIGN_OR_RETURN(ChosenRegion region, ChooseRegion(request, held.region(), ""));
     return Account{std::move(identity), "grant", std::move(region),
                    request.aws_environment().variant(), held};
@@ -87,14 +89,16 @@ absl::StatusOr<Account> OperatorsAccount(const std::string& name,
 
 absl::StatusOr<Account> UsersAccount(const v1::AwsProfile& profile, const std::string& source,
                                      const v1::StartRunRequest& request, const v1::Grant& grant) {
-  RETURN_IF_ERROR(CheckEndpoints(profile, grant));
+  RETURN_IF_ERROR(CheckEndpoints(profile.endpoints(), grant));
   gateway::AwsIdentity identity;
   if (profile.has_credentials() || !profile.on_demand()) {
     ASSIGN_OR_RETURN(identity, ToIdentity("", profile.credentials()));
   }
   identity.set_profile(profile.name());
   identity.set_on_demand(profile.on_demand());
-  if (!profile.name().empty()) RETURN_IF_ERROR(AddPlaceholder(identity));
+  if (!profile.name().empty()) RETURN_IF_ERROR(ProfileName::Parse(profile.name()).status());
+  // The credentials of an IMDS port are served by the sandbox's IMDS, with its placeholder.
+  if (!profile.name().empty() || source != "argument") AddPlaceholder(identity);
   ASSIGN_OR_RETURN(ChosenRegion region, ChooseRegion(request, "", profile.region()));
   return Account{std::move(identity), source, std::move(region), profile.variant()};
 }
@@ -129,35 +133,34 @@ absl::StatusOr<std::vector<Account>> NamedAccounts(const v1::StartRunRequest& re
   return accounts;
 }
 
-// What the caller named comes first, then the grant's own credentials, and then the caller's
-// environment. Nobody asked for that last one, so a fault in it stops only AWS requests.
-absl::Status AddAccounts(const v1::StartRunRequest& request, const v1::Grant& grant,
-                         RunAccess& access) {
-  const v1::AwsEnvironment& environment = request.aws_environment();
-  if (!request.profiles().empty()) {
-    ASSIGN_OR_RETURN(access.accounts, NamedAccounts(request, grant));
-  } else if (!grant.aws().credentials().empty()) {
-    ASSIGN_OR_RETURN(Account account,
-                     OperatorsAccount(grant.aws().credentials(0).name(), request, grant));
-    access.accounts.push_back(std::move(account));
-  } else if (grant.has_aws() && environment.has_profile()) {
-    absl::StatusOr<Account> account = UsersAccount(
-        environment.profile(), VariableName(environment.profile_variable()), request, grant);
-    if (account.ok()) access.accounts.push_back(*std::move(account));
-    access.aws_absence = ClientReason(account.status().message());
-  } else {
-    access.aws_absence = ClientReason(environment.absence());
+// For a run that names none: the grant's own credentials, or else those of the environment.
+absl::StatusOr<Account> UnnamedAccount(const v1::StartRunRequest& request, const v1::Grant& grant) {
+  if (!grant.aws().credentials().empty()) {
+    return OperatorsAccount(grant.aws().credentials(0).name(), request, grant);
   }
-  return absl::OkStatus();
+  const v1::AwsEnvironment& environment = request.aws_environment();
+  if (!grant.has_aws() || !environment.has_profile()) {
+    return absl::NotFoundError(environment.absence());
+  }
+  return UsersAccount(environment.profile(), VariableName(environment.profile_variable()), request,
+                      grant);
 }
 
 }  // namespace
 
 absl::StatusOr<RunAccess> RunAccess::Parse(const v1::StartRunRequest& request,
                                            const v1::Grant& grant) {
-  ASSIGN_OR_RETURN(ChosenRegion region, ChooseRegion(request, "", ""));
-  RunAccess access = {.region = std::move(region.name)};
-  RETURN_IF_ERROR(AddAccounts(request, grant, access));
+  const absl::StatusOr<ChosenRegion> region = ChooseRegion(request, "", "");
+  if (!request.region().empty()) RETURN_IF_ERROR(region.status());
+  RunAccess access = {.region = region.ok() ? region->name : Region::Default()};
+  if (!request.profiles().empty()) {
+    ASSIGN_OR_RETURN(access.accounts, NamedAccounts(request, grant));
+  } else if (absl::StatusOr<Account> account = UnnamedAccount(request, grant); account.ok()) {
+    access.accounts.push_back(*std::move(account));
+  } else {
+    // The run may have no use for AWS, so this stops only its AWS requests.
+    access.aws_absence = ClientReason(account.status().message());
+  }
   if (!access.accounts.empty()) access.region = access.accounts.front().region.name;
   ASSIGN_OR_RETURN(access.clusters, ClusterAccess::Parse(request, grant));
   return access;

@@ -37,7 +37,7 @@ struct RunAccess {
 
   // The first serves SDK clients that name no profile.
   std::vector<Account> accounts;
-  std::string aws_absence;  // Why the caller's environment gave no account, if it tried to.
+  std::string aws_absence;  // If there are none: why, unless it is only that none was given.
   Region region;
   ClusterAccess clusters;
 };

@@ -3,6 +3,7 @@
 #include <sys/eventfd.h>
 
 #include <absl/cleanup/cleanup.h>
+#include <absl/strings/str_cat.h>
 
 #include "lib/base/file.h"
 #include "lib/base/limits.h"
@@ -34,6 +35,12 @@ class Executor {
     // Asked last, because closing the run's traffic can still find a reason to fail it.
     v1::RunResult result =
         run_.stop_reason().value_or(done.ok() ? *done : ResultOfError(done.status()));
+    if (const auto wanted = run_.Wanted();
+        !wanted.empty() && result.outcome() == v1::RunResult::TIMEOUT) {
+      result.set_detail(absl::StrCat(result.detail(), ". It was waiting for the credentials of ",
+                                     wanted.begin()->first,
+                                     "; if they need a login, log in from a terminal first"));
+    }
     result.MergeFrom(traffic_.Summary());
     if (order_.snippet && runner_) *result.mutable_snippet() = runner_->result();
     if (runner_) runner_->AddMaskedCounts(result);

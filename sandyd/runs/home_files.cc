@@ -47,7 +47,9 @@ void AddProfiles(const std::vector<Account>& accounts, guest::Job& job) {
     }
   };
   if (accounts.front().identity.profile() != "default") add("default", accounts.front());
-  for (const Account& account : accounts) add(account.identity.profile(), account);
+  for (const Account& account : accounts) {
+    if (!account.identity.profile().empty()) add(account.identity.profile(), account);
+  }
   job.add_home_files(".aws/config=" + config);
   job.add_home_files(".aws/credentials=" + credentials);
   // Or else the SDK would answer a mistyped profile with the first account, by way of IMDS.

@@ -22,6 +22,7 @@ Ruling RuleOnKubernetes(const gateway::Intent& intent, const ClusterAccess& acce
           context != nullptr ? policy::DecideKubernetes(context->rule, action)
                              : policy::Decision{false, access.absence},
           {{"server", context != nullptr ? context->server : ""},
+           {"context", context != nullptr ? call.context() : ""},
            {"namespace", call.namespace_()},
            {"name", call.name()}}};
 }

@@ -95,6 +95,7 @@ test("a region that was assumed is said to be, if a request went there", async (
 test("neither the default profile nor the host's role answers unasked", async () => {
   const desk = deskWith("[profile empty]\nregion = eu-west-1\n");
   assert.match((await desk.run(WHO, {})).refused[0].reason, /no AWS credentials/);
+  assertHas(await desk.run(`${STS} return who("dev");`, KEY_VARIABLES), { exitCode: 1, accounts: undefined });
   // Here the AWS CLI is asked, whose last resort would be the instance's or the task's role.
   const task = { AWS_CONTAINER_CREDENTIALS_RELATIVE_URI: "/task" };
   for (const env of [{ AWS_PROFILE: "empty" }, WEB_IDENTITY]) {
@@ -120,6 +121,9 @@ test("a login starts only when a request needs it, and once for many requests", 
   assert.match(failed.refused[0].reason, /cannot use the AWS profile "login".*aws sso login --profile login/);
   assert.ok(desk.read("asked").length < 10, desk.read("asked"));
 
+  desk.write("bin/helper", "#!/bin/sh\nexec sleep 600\n");
+  assert.match((await desk.run(WHO, env, "--timeout", "10")).detail, /waiting for the credentials of aws:login/);
+
   const carol = deskWith("", CAROL);
   assertHas(await carol.run(WHO, env), { exitCode: 1 });
   assert.equal(carol.read("asked"), "");
@@ -141,6 +145,11 @@ test("a fault in the variables stops AWS requests with its cause, and nothing el
     assert.match(result.refused[0].reason, cause);
   }
   assertHas(await desk.run(WHO, { AWS_REGION: "Ireland" }, "--profile", "dev"), { exitCode: 2 });
+
+  // The grant's own credentials must not answer for an emulator either.
+  const granted = await deskWith("", BOB).run(`${STS} console.log("ran"); await who();`, { AWS_ENDPOINT_URL: "http://localhost:4566" });
+  assert.deepEqual([granted.output, granted.accounts], ["ran\n", undefined]);
+  assert.match(granted.refused[0].reason, /AWS_ENDPOINT_URL names a server/);
 });
 
 test("a profile that is meant for another server is refused by name, unless the grant sends requests there", async () => {
@@ -169,7 +178,7 @@ test("FIPS and dual-stack endpoints are used where a profile or a variable asks"
   const desk = deskWith(`[profile strict]\nuse_fips_endpoint = True\n${keys("STRICT")}`);
   const hosts = async (code, env, ...flags) => {
     const { runId } = await desk.run(code, { AWS_REGION: "us-east-2", ...env }, ...flags);
-    return daemon.audit().filter(({ run, type }) => run === runId && type === "request").map(({ host, decision }) => `${host} ${decision}`);
+    return daemon.audit().filter(({ run, type }) => run === runId && type === "request").map(({ data }) => `${data.host} ${data.decision}`);
   };
   assert.deepEqual(await hosts(`${STS} await who(); await who("dev");`, {}, "--profile", "strict", "--profile", "dev"),
     ["sts-fips.us-east-2.amazonaws.com allowed", "sts.us-east-2.amazonaws.com allowed"]);
@@ -194,7 +203,7 @@ test("session keys in a file are read again during a run, but those of another a
   save("SAML", "111111111111");
   const running = desk.startCtl(["run", "--json", "--code", UNTIL_NEW, "--profile", "saml", "--timeout", "120"]);
   await waitFor("the first key", signedWith("SAML"));
-  const renewals = () => daemon.audit().filter(({ source }) => source === "aws:saml").length;
+  const renewals = () => daemon.audit().filter(({ data }) => data?.source === "aws:saml").length;
   save("STRANGER", "222222222222");
   await waitFor("a renewal", renewals);
   const count = aws.requests.length;

@@ -109,6 +109,7 @@ describe("contexts", { skip: skipKubernetes }, () => {
     const expected = { returnValue: "ok,ok,403", kubeContext: "b", kubeContexts: ["b", "a", "crossed"] };
     assertHas(await desk.run(code, ...["b", "a", "crossed", "a"].flatMap((name) => ["--kube-context", name])), expected);
     assert.deepEqual(["a-one", "b-one", "a-crossed"].map(usersIn), [["admin-1"], ["admin-certificate"], []]);
+    assert.deepEqual(daemon.audit().filter(({ type }) => type === "request").slice(-3).map(({ data }) => data.context), ["b", "a", "crossed"]);
     const bench = await Workbench.open(t, desk);
     assertHas(await bench.call({ code, kubeContext: "b", kubeContexts: ["a", "crossed"] }), expected);
     assertHas(await desk.run(`${LIST} return list("unnamed");`, "--kube-context", "a"), { exitCode: 1 });

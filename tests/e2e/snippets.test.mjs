@@ -85,7 +85,13 @@ test("wrapped code runs as it is plainly meant to, or fails and says why", async
   ]) {
     assert.equal(await returned(code), "42", code);
   }
-  for (const code of ["function main() { console.log(1); return 2 }\nmain()", "setTimeout(() => {}, 1)", "console.log(1); function spare() { return 2 }"]) {
+  for (const code of [
+    "function main() { console.log(1); return 2 }\nmain()",
+    "setTimeout(() => {}, 1)",
+    "console.log(1); function spare() { return 2 }",
+    'function spare() { return 2 }\nrequire("fs").writeFileSync("/tmp/quiet", "")',
+    "const spare = (a) => a; const done = await Promise.resolve(1);",
+  ]) {
     assert.equal(await returned(code), undefined, code);
   }
   assert.match((await snippet("function add(a, b) { return a + b }")).error, /defines add but never calls it/);

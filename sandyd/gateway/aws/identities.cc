@@ -87,7 +87,7 @@ Identities::Identities(const OpenRun& open, Keys imds_placeholder)
 }
 
 Identity Identities::Find(absl::string_view access_key_id) const {
-  // An identity with no name has no placeholder of its own.
+  // The identity of an IMDS port has no placeholder of its own.
   if (!access_key_id.empty()) {
     for (const Identity& identity : given_) {
       if (identity.placeholder.access_key_id == access_key_id) return identity;

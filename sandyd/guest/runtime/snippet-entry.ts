@@ -8,6 +8,8 @@ export interface Leftovers {
   entry?: unknown;
   /** The functions at the top level that nothing refers to. */
   unused?: Record<string, unknown>;
+  /** Whether the top level does any work of its own. Then a function that it leaves unused was not its purpose. */
+  doesWork?: boolean;
   /** The value of a last statement such as `main()` or `rows`. */
   last?: unknown;
 }
@@ -17,6 +19,7 @@ const NAMELESS_FUNCTION = /^(\s*)((?:async\s+)?function\s*\()/;
 const OPENERS = ["parenL", "braceL", "bracketL", "dollarBraceL"];
 const CLOSERS = ["parenR", "braceR", "bracketR"];
 const ENDS_EXPRESSION = [...CLOSERS, "name", "num", "string", "backQuote"];
+const DECLARATIONS = ["async", "class", "const", "enum", "export", "function", "import", "interface", "let", "type", "var"];
 const PROMISE_METHODS = ["then", "catch", "finally"];
 
 /** Removes a Markdown fence around all of the code, and makes a nameless function parse. Lines keep their numbers. */
@@ -54,6 +57,12 @@ class Outline {
       const declares = ["const", "let", "var"].includes(words[at]!) && words[at + 2] === "=";
       return declares && this.#isFunction(at + 3) ? [words[at + 1]!] : [];
     });
+  }
+
+  doesWork(): boolean {
+    const { words, is } = this.#lexed;
+    const isWork = (at: number): boolean => this.#startsStatement(at) && !is(at, "semi") && !DECLARATIONS.includes(words[at]!);
+    return this.#steps.some((at) => !is(at, "eof") && !is(at, "string") && (words[at] === "await" || isWork(at)));
   }
 
   isUsed(name: string): boolean {
@@ -116,5 +125,6 @@ export function noteLeftovers(code: string): string {
   const functions = outline.functions();
   const [offset, text] = outline.capture(functions) ?? [0, ""];
   const unused = functions.filter((name) => !outline.isUsed(name));
-  return `${code.slice(0, offset)}${text}${code.slice(offset)}\n;${LINKER}.unused = { ${unused.join(", ")} };`;
+  const notes = `${LINKER}.unused = { ${unused.join(", ")} }; ${LINKER}.doesWork = ${outline.doesWork()};`;
+  return `${code.slice(0, offset)}${text}${code.slice(offset)}\n;${notes}`;
 }

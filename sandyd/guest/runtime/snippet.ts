@@ -48,11 +48,11 @@ function idle(): Promise<unknown> {
 
 /** For a snippet that returned nothing: runs the function that it plainly meant to, or gives the value that it plainly meant. */
 async function finishLeftovers(scope: Record<string, unknown>, isSaved: boolean): Promise<unknown> {
-  const { entry, unused = {}, last } = scope[LINKER] as Leftovers;
+  const { entry, unused = {}, doesWork, last } = scope[LINKER] as Leftovers;
   const { exports } = scope["module"] as { exports: Record<string, unknown> };
   const named = ENTRY_NAMES.flatMap((name) => [unused[name], exports?.[name]]);
   const main = [entry, exports, ...named].find((value) => typeof value === "function");
-  const others = Object.entries(unused) as [string, () => unknown][];
+  const others = Object.entries(doesWork ? {} : unused) as [string, () => unknown][];
   if (last === undefined && main !== undefined) return settle((main as () => unknown)());
   if ((last ?? entry) === undefined && others.length === 0) return undefined;
 

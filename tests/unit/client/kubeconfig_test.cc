@@ -36,7 +36,8 @@ class Kubeconfig : public ::testing::Test {
     home_.Write(".kube/config", text);
     ASSIGN_OR_RETURN(const KubeContext context, LoadKubeContext(environment_, name));
     ASSIGN_OR_RETURN(v1::KubernetesCluster cluster, DescribeCluster(context));
-    ASSIGN_OR_RETURN(*cluster.mutable_credentials(), ReadKubeCredentials(context, environment_, {}));
+    ASSIGN_OR_RETURN(*cluster.mutable_credentials(),
+                     ReadKubeCredentials(context, environment_, {}));
     return cluster;
   }
 

@@ -53,7 +53,8 @@ TEST(RunAccess, TheSandboxGetsPlaceholdersAndEachProfilesRegion) {
 TEST(RunAccess, RefusesProfilesThatWouldBeAmbiguousOrBreakTheConfig) {
   for (const std::string& request :
        {Profile("a]\\n[b", ""), Profile("a", "x\\ny"), Profile("a", "") + Profile("a", ""),
-        Profile("a", "") + Profile("", ""), Profile("a #b", ""), Profile("a\u00a0;b", ""), Profile("a ", "")}) {
+        Profile("a", "") + Profile("", ""), Profile("a #b", ""), Profile("a\u00a0;b", ""),
+        Profile("a ", "")}) {
     EXPECT_TRUE(absl::IsInvalidArgument(Parse(request).status())) << request;
   }
   EXPECT_TRUE(absl::IsPermissionDenied(Parse(Profile("a", ""), "").status()));
@@ -74,7 +75,8 @@ TEST(RunAccess, OnlyAServerThatTheGrantSpellsOutMayHaveAnyAddress) {
     return Parse("kubernetes { context: 'c' server: 'https://a.test' }",
                  "kubernetes { server: '" + listed + "' }")
         .value()
-        .clusters.contexts.at(0).target.server()
+        .clusters.contexts.at(0)
+        .target.server()
         .any_address();
   };
   EXPECT_TRUE(any_address("https://a.test"));
