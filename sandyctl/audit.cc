@@ -146,11 +146,13 @@ absl::StatusOr<int> Verify(const Context& context, const Flags& flags) {
     Json json = {{"ok", verdict.ok()}, {"records", verdict.records()}, {"head", verdict.head()}};
     if (verdict.expired() > 0) json["expired"] = verdict.expired();
     if (!verdict.ok()) json["problem"] = verdict.problem();
+    for (const std::string& place : verdict.breaks()) json["breaks"].push_back(place);
     return FinishJson(json, code);
   }
   std::vector<Row> rows = {{"chain:", verdict.ok() ? "OK" : "BROKEN: " + verdict.problem()},
                            {"verified:", absl::StrCat(verdict.records(), " records")},
                            {"head:", verdict.head()}};
+  for (const std::string& place : verdict.breaks()) rows.push_back({"break:", place});
   if (verdict.expired() > 0) {
     rows.push_back({"expired:", absl::StrCat(verdict.expired(), " earlier records")});
   }

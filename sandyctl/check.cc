@@ -9,6 +9,7 @@
 #include "lib/client/checks.h"
 #include "lib/client/image.h"
 #include "lib/gather/status_view.h"
+#include "proto/damage.h"
 #include "sandyctl/attend.h"
 #include "sandyctl/commands.h"
 #include "sandyctl/format.h"
@@ -23,9 +24,10 @@ struct Flags {
   AwsFlags aws;
 };
 
-// Whether the caller could run a script now.
+// Whether the caller could run a script now, and sandyd keep its result.
 bool IsReady(const v1::DaemonStatus& status) {
   return status.image().state() == v1::Image::READY &&
+         std::ranges::none_of(status.state_problems(), NeedsRepair) &&
          std::ranges::any_of(status.backends(), [](const v1::BackendStatus& backend) {
            return backend.granted() && backend.usable();
          });
@@ -65,12 +67,15 @@ client::Json ToJson(const v1::DaemonStatus& status, const std::string& socket) {
           {"operator", status.is_operator()},
           {"image", client::ToJson(status.image())},
           {"backends", backends},
+          {"lowOnDisk", status.low_on_disk()},
+          {"stateProblems", std::vector<std::string>(status.state_problems().begin(),
+                                                     status.state_problems().end())},
           {"warm", ToJson(status.warm())}};
 }
 
 std::string Describe(const v1::DaemonStatus& status, const std::string& socket) {
   const bool has_image = status.image().state() == v1::Image::READY;
-  const std::string summary = FormatTable({
+  std::vector<Row> summary = {
       {"daemon:", absl::StrCat("sandyd ", status.version(), " at ", socket)},
       {"user:", absl::StrCat(status.user(), " (uid ", status.uid(),
                              status.is_operator() ? ", operator)" : ")")},
@@ -78,13 +83,15 @@ std::string Describe(const v1::DaemonStatus& status, const std::string& socket) 
       {"image:", client::StateName(status.image()) +
                      (has_image ? "" : "; build it with `sandyctl image create`")},
       {"warm:", Describe(status.warm())},
-  });
+  };
+  if (status.low_on_disk()) summary.push_back({"disk:", "sandyd's state folder is nearly full"});
+  for (const std::string& problem : status.state_problems()) summary.push_back({"state:", problem});
   std::vector<Row> backends = {{"BACKEND", "GRANTED", "USABLE", "DETAIL"}};
   for (const v1::BackendStatus& backend : status.backends()) {
     backends.push_back({backend.name(), backend.granted() ? "yes" : "no",
                         backend.usable() ? "yes" : "no", backend.detail()});
   }
-  return absl::StrCat(summary, "\n", FormatTable(std::move(backends)));
+  return absl::StrCat(FormatTable(std::move(summary)), "\n", FormatTable(std::move(backends)));
 }
 
 std::string Verdict(bool ok) { return ok ? "\nRESULT: OK\n" : "\nRESULT: DEGRADED\n"; }
@@ -96,7 +103,7 @@ absl::StatusOr<int> ReportWithServers(const Context& context, const Flags& flags
   };
   ASSIGN_OR_RETURN(const gather::Inspection inspection,
                    gather::Inspect(context.daemon, config, flags.offline, progress, {}));
-  const absl::StatusOr<v1::DaemonStatus> status = context.daemon.GetStatus();
+  const absl::StatusOr<v1::DaemonStatus> status = context.daemon.CheckState();
   RETURN_IF_ERROR(gather::NameViolation(status.status()));
 
   const bool ok = IsReady(*status) && gather::IsHealthy(inspection);
@@ -113,7 +120,7 @@ absl::StatusOr<int> ReportWithServers(const Context& context, const Flags& flags
 
 absl::StatusOr<int> Report(const Context& context, const Flags& flags) {
   if (config::Find(context.config)) return ReportWithServers(context, flags);
-  ASSIGN_OR_RETURN(const v1::DaemonStatus status, context.daemon.GetStatus());
+  ASSIGN_OR_RETURN(const v1::DaemonStatus status, context.daemon.CheckState());
   const std::string& socket = context.daemon.socket_path();
   return context.json ? FinishJson(ToJson(status, socket))
                       : Finish(Describe(status, socket) + Verdict(IsReady(status)));

@@ -19,6 +19,7 @@
 #include "lib/client/image.h"
 #include "lib/client/kubeconfig.h"
 #include "lib/client/list_names.h"
+#include "proto/damage.h"
 #include "sandyctl/attend.h"
 #include "sandyctl/commands.h"
 #include "sandyctl/diagnosis.h"
@@ -85,9 +86,14 @@ void ExamineStatus(const v1::DaemonStatus& status, Findings& findings) {
     found.fix = "An operator does as it says. `journalctl -u sandyd` may tell more.";
   }
   findings.push_back(ExamineImage(status.image()));
+  for (const std::string& problem : status.state_problems()) {
+    findings.push_back({"state", NeedsRepair(problem) ? Level::kFailure : Level::kWarning, problem,
+                        "An operator does as it says."});
+  }
   if (!status.low_on_disk()) return;
   findings.push_back({"disk", Level::kWarning,
-                      "sandyd's state folder is nearly full; on a full disk nothing runs",
+                      "sandyd's state folder is nearly full; old runs are forgotten to make room, "
+                      "and without room nothing runs",
                       "An operator frees space there, or sets the policy's `retention`."});
 }
 
@@ -167,7 +173,7 @@ Findings Examine(const Context& context, const Flags& flags) {
   Findings findings = {
       DiagnoseKernel(host.release),
       DiagnoseCgroups(Peek("/sys/fs/cgroup/cgroup.controllers"), Peek("/proc/self/cgroup"))};
-  const absl::StatusOr<v1::DaemonStatus> status = context.daemon.GetStatus();
+  const absl::StatusOr<v1::DaemonStatus> status = context.daemon.CheckState();
   const std::string& socket = context.daemon.socket_path();
   if (status.ok()) {
     findings.push_back(

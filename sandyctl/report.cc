@@ -50,6 +50,7 @@ Json ToJson(const report::ReportFile& file, const report::Verdict& verdict) {
     json["gaps"] = verdict.gaps;
     json["laterEntries"] = verdict.later_entries;
   }
+  if (verdict.other_breaks > 0) json["otherBreaks"] = verdict.other_breaks;
   json["problems"] = Json::array();
   for (const report::Problem& problem : verdict.problems) {
     Json& item = json["problems"].emplace_back(Json{{"kind", problem.kind}});
@@ -70,6 +71,12 @@ std::string ToText(const report::ReportFile& file, const report::Verdict& verdic
   if (verdict.later_entries > 0) {
     rows.push_back({"note:", absl::StrCat("the session has ", verdict.later_entries,
                                           " later evidence record(s), which this does not cover")});
+  }
+  if (verdict.other_breaks > 0) {
+    rows.push_back(
+        {"note:",
+         absl::StrCat("the audit log has ", verdict.other_breaks,
+                      " break(s) outside this report's records; see `sandyctl audit verify`")});
   }
   std::string text = FormatTable(std::move(rows));
   const size_t shown = std::min(verdict.problems.size(), kMaxProblemsShown);

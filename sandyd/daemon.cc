@@ -46,6 +46,15 @@ absl::StatusOr<policy::Policy> WithRevocations(const policy::Policy& policy, Sto
   return policy.With(std::move(accounts));
 }
 
+void StartChecks(Daemon& d) {
+  d.database_check =
+      std::make_unique<PacedCheck>("the database", std::bind_front(&Store::Check, d.store.get()));
+  d.audit_check = std::make_unique<PacedCheck>("the audit log", [&d](const std::stop_token& stop) {
+    return d.audit_checker->Check({}, [&stop] { return stop.stop_requested(); }).status();
+  });
+  d.audit_check->Ask(absl::ZeroDuration());  // Opening the database has checked that.
+}
+
 }  // namespace
 
 absl::StatusOr<policy::Policy> ReadPolicy(const std::string& path, policy::NameResolver& names) {
@@ -78,16 +87,20 @@ absl::StatusOr<std::unique_ptr<Daemon>> Daemon::Open(const std::string& state_fo
   const fs::path state = fs::canonical(state_folder, error);
   if (error) return ErrnoError(state_folder, error.value());
   d.state_folder = state;
+  d.disk = std::make_unique<DiskReserve>(d.state_lock.get(), *d.policy);
+  d.disk->TendSpareFile();
 
   // Leftover jails are killed before anything that they could still write is swept.
   ASSIGN_OR_RETURN(d.jailer,
                    Jailer::Create(d.installation.spawn, Sha256Hex(state.string()).substr(0, 16)));
   RETURN_IF_ERROR(Annotate(d.jailer->LimitHost(policy.proto().host()), "set the host's limits"));
+  d.jailer->SetRoomCheck(std::bind_front(&DiskReserve::MakeRoomIn, d.disk.get()));
   RETURN_IF_ERROR(CheckDatabaseIsThere(state));
   ASSIGN_OR_RETURN(d.store, Store::Open(state / "sandy.db"));
   ASSIGN_OR_RETURN(policy::Policy in_force, WithRevocations(policy, *d.store));
   d.policy->Set(std::move(in_force));
   ASSIGN_OR_RETURN(d.audit, audit::Log::Open(state));
+  d.audit_checker = std::make_unique<audit::Checker>(*d.audit, state);
   ASSIGN_OR_RETURN(d.shelf, ImageShelf::Open(state / "images"));
   d.images = std::make_unique<ImageManager>(d.installation, *d.jailer, *d.shelf, *d.audit);
   d.backends = std::make_unique<Backends>(d.installation, *d.jailer, policy.proto(), state);
@@ -99,17 +112,29 @@ absl::StatusOr<std::unique_ptr<Daemon>> Daemon::Open(const std::string& state_fo
                    PackageShelf::Open(state / "packages", d.installation, *d.jailer, *d.audit));
   d.servers = std::make_unique<Fleet>(*d.packages, *d.gateways, *d.audit);
   RETURN_IF_ERROR(OpenTrusted(state / "copies", /*create_mode=*/0700).status());
-  d.copies = std::make_unique<Copies>(state / "copies", *d.policy);
+  d.copies = std::make_unique<Copies>(state / "copies", *d.disk);
   d.runs = std::make_unique<RunManager>(state / "runs", *d.policy, *d.store, d.hosting(), *d.pool,
-                                        *d.copies);
+                                        *d.copies, *d.disk);
+  d.disk->ReclaimWith([&d](uint64_t bytes) {
+    LogIfError(d.runs->archive().Reclaim(bytes), "forget runs to free the disk");
+  });
   d.sessions = std::make_unique<SessionManager>(*d.store, *d.audit, *d.runs, *d.copies);
 
   const audit::Fields start = {{"version", std::string(Version())},
                                {"policySha256", Sha256Of(policy)}};
-  RETURN_IF_ERROR(d.audit->Append("daemon_start", audit::Itself(), start).status());
-  RETURN_IF_ERROR(d.audit->Sync());
+  d.audit->Defer("daemon_start", start);
   RETURN_IF_ERROR(d.runs->Recover());
+  absl::Status recorded = d.RecordStart();
+  if (recorded.ok()) recorded = d.audit->Sync();
+  if (d.disk->CheckRoom(DiskReserve::Use::kBulk, 0).ok()) RETURN_IF_ERROR(recorded);
+  LogIfError(recorded, "starting on a full disk, and taking no work until it has room");
+  StartChecks(d);
   return daemon;
+}
+
+absl::Status Daemon::RecordStart() const {
+  RETURN_IF_ERROR(audit->WriteDeferred());
+  return runs->RecordInterrupted();
 }
 
 void Daemon::Stop() const {
@@ -118,7 +143,8 @@ void Daemon::Stop() const {
   servers->Stop();
 }
 
-void Daemon::RecordStop() const {
+void Daemon::RecordStop() {
+  audit_check.reset();
   images->AwaitBuild();
   absl::Status recorded = audit->Append("daemon_stop", audit::Itself()).status();
   recorded.Update(audit->Sync());

@@ -8,7 +8,9 @@
 #include "policy/live.h"
 #include "policy/name_resolver.h"
 #include "sandyd/audit/allowance.h"
+#include "sandyd/audit/checker.h"
 #include "sandyd/audit/readers.h"
+#include "sandyd/paced_check.h"
 #include "sandyd/search/searches.h"
 #include "sandyd/servers/toolbox.h"
 #include "sandyd/sessions/manager.h"
@@ -25,10 +27,13 @@ struct Daemon {
   static absl::StatusOr<std::unique_ptr<Daemon>> Open(const std::string& state_folder,
                                                       const std::string& policy_path);
 
+  // Writes the records of the start, unless that is done. On a full disk they have to wait.
+  absl::Status RecordStart() const;
+
   // Ends all runs, servers and builds.
   void Stop() const;
   // Comes after Stop and the last call, so that the saved head covers every record.
-  void RecordStop() const;
+  void RecordStop();
 
   Hosting hosting() const { return {*servers, store->pins(), *audit, *images, *backends}; }
 
@@ -43,7 +48,9 @@ struct Daemon {
   std::string state_folder;
   Installation installation;
   UniqueFd state_lock;
+  std::unique_ptr<DiskReserve> disk;
   std::unique_ptr<audit::Log> audit;
+  std::unique_ptr<audit::Checker> audit_checker;
   std::unique_ptr<audit::Readers> audit_readers = std::make_unique<audit::Readers>();
   std::unique_ptr<audit::Allowance> report_allowance = std::make_unique<audit::Allowance>(8 * kMiB);
   std::unique_ptr<Store> store;
@@ -59,6 +66,8 @@ struct Daemon {
   std::unique_ptr<Copies> copies;
   std::unique_ptr<RunManager> runs;
   std::unique_ptr<SessionManager> sessions;
+  std::unique_ptr<PacedCheck> database_check;
+  std::unique_ptr<PacedCheck> audit_check;
 };
 
 }  // namespace sandy

@@ -31,6 +31,7 @@ struct Options {
   std::string socket = kDefaultSocket;
   std::string state_dir = "/var/lib/sandy";
   std::string policy{policy::kDefaultPolicyPath};
+  uint32_t stall_seconds = 3600;
 };
 
 // Comes before any thread. Gives the descriptor on which signals arrive.
@@ -98,7 +99,7 @@ absl::Status Serve(const Options& options) {
   ASSIGN_OR_RETURN(const auto listener, Listener::Open(options.socket));
   Gate gate(*daemon->policy, *daemon->audit);
   ASSIGN_OR_RETURN(CallerNames names, CallerNames::Create());
-  FrontDoor door(*daemon, gate, std::move(names));
+  FrontDoor door(*daemon, gate, std::move(names), absl::Seconds(options.stall_seconds));
   RETURN_IF_ERROR(door.Open());
   WarnOfUnknownActions(*daemon);
   Log("listening on " + options.socket);
@@ -125,6 +126,10 @@ int main(int argc, char** argv) {
       ->type_name("DIR");
   app.add_option("--policy", options.policy, "The policy; a policy.d beside it is read too")
       ->type_name("FILE");
+  app.add_option("--stall-seconds", options.stall_seconds,
+                 "How long to wait for a client that has stalled in mid-call")
+      ->type_name("N")
+      ->check(CLI::Range(2, 7 * 24 * 3600));
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {

@@ -12,7 +12,7 @@ add_library(sandy_client STATIC
   json.cc kube_credentials.cc kube_oidc.cc kubeconfig.cc output_copy.cc output_folder.cc output_page.cc
   masked_counts.cc process.cc renewer.cc run.cc run_report.cc shape_masking.cc
   run_stream.cc search.cc session_folder.cc sessions.cc snapshot.cc snippet_result.cc
-  terminal_filter.cc transcript.cc yaml.cc)
+  resumption.cc terminal_filter.cc transcript.cc yaml.cc)
 target_include_directories(sandy_client PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(sandy_client
   PUBLIC sandy_api_proto nlohmann_json::nlohmann_json

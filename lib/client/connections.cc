@@ -81,8 +81,9 @@ absl::Status Connections::Conclude(Connection connection, const grpc::Status& st
                                                "). Check that it is running, and try again"));
   }
   if (absl::IsCancelled(ended) && !hung_up) {
-    return absl::UnavailableError(absl::StrCat("sandyd at ", Printable(path_),
-                                               " stopped during the call. Try again once it runs"));
+    return absl::UnavailableError(
+        absl::StrCat("sandyd at ", Printable(path_),
+                     " stopped during the call, or gave up waiting for this client. Try again"));
   }
   if (absl::IsDeadlineExceeded(ended)) {
     return absl::UnavailableError(absl::StrCat("sandyd at ", Printable(path_),

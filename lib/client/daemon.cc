@@ -8,6 +8,7 @@
 #include "lib/base/text.h"
 #include "lib/base/time.h"
 #include "lib/client/connections.h"
+#include "lib/client/resumption.h"
 #include "lib/client/shape_masking.h"
 
 namespace sandy::client {
@@ -20,6 +21,8 @@ constexpr absl::Duration kCallTimeout = absl::Seconds(30);
 constexpr absl::Duration kLongCallTimeout = absl::Minutes(10);
 // For sandyd to answer once a wait that it was given is over.
 constexpr absl::Duration kWaitGrace = absl::Seconds(4);
+// Less than sandyd can be set to wait.
+constexpr absl::Duration kShortestStall = absl::Seconds(1);
 
 template <typename Request, typename Response>
 absl::StatusOr<Response> Call(Connections& connections,
@@ -52,14 +55,68 @@ absl::Status Stream(Connections& connections,
   return connections.Conclude(std::move(connection), status, hang_up.stop_requested());
 }
 
-// Every run's events pass here, so all of a client's views of one agree.
+// Passes a stream's events on, and tells whether sandyd may have cut it off for a stall.
+template <typename Event>
+class StallDetector {
+ public:
+  explicit StallDetector(Daemon::Listener<Event> next) : next_(std::move(next)) {}
+
+  Daemon::Listener<Event> listener() {
+    return [this](const Event& event) {
+      NotePause();  // As when the process was suspended.
+      next_(event);
+      NotePause();
+    };
+  }
+
+  // Asked at the end of each stream.
+  bool WasCutOff(const absl::Status& ended) {
+    last_ = absl::InfiniteFuture();
+    return std::exchange(has_paused_, false) && absl::IsUnavailable(ended);
+  }
+
+ private:
+  void NotePause() {
+    const absl::Time now = absl::Now();
+    has_paused_ |= now - std::exchange(last_, now) > kShortestStall;
+  }
+
+  const Daemon::Listener<Event> next_;
+  absl::Time last_ = absl::InfiniteFuture();
+  bool has_paused_ = false;
+};
+
+// For a stream that cannot be taken up again.
+template <typename Method, typename Request, typename Event>
+absl::Status StreamOnce(Connections& connections, Method method, const Request& request,
+                        const Daemon::Listener<Event>& listener, const std::stop_token& hang_up) {
+  StallDetector<Event> stalls(listener);
+  absl::Status ended = Stream(connections, method, request, stalls.listener(), hang_up);
+  if (!stalls.WasCutOff(ended) || !Call(connections, &Stub::GetImage, v1::GetImageRequest()).ok())
+    return ended;
+  return absl::UnavailableError(
+      "the call was cut off before its end: this client was suspended, or its output was not read, "
+      "for longer than sandyd waits, or else sandyd restarted. Try again");
+}
+
+// Every run's events pass here, so all of a client's views of one agree. `again` is the request
+// with which to attach after a stall, but for its id.
 template <typename Method, typename Request>
 absl::Status StreamRun(Connections& connections, Method method, const Request& request,
-                       const Daemon::Listener<v1::RunEvent>& listener,
+                       v1::RunRequest again, const Daemon::Listener<v1::RunEvent>& listener,
                        const std::stop_token& hang_up, absl::Duration timeout) {
   RunMasker masker(listener);
-  const Daemon::Listener<v1::RunEvent> mask = std::bind_front(&RunMasker::Add, &masker);
-  return Stream(connections, method, request, mask, hang_up, timeout);
+  RunResumption run(std::bind_front(&RunMasker::Add, &masker));
+  StallDetector<v1::RunEvent> stalls(std::bind_front(&RunResumption::Add, &run));
+  absl::Status ended = Stream(connections, method, request, stalls.listener(), hang_up, timeout);
+  again.set_run_id(run.run_id());
+  while (stalls.WasCutOff(ended) && !hang_up.stop_requested()) {
+    if (run.has_ended()) return absl::OkStatus();
+    const absl::Status resumed =
+        Stream(connections, &Stub::AttachRun, again, stalls.listener(), hang_up, timeout);
+    if (!absl::IsUnavailable(resumed)) ended = resumed;
+  }
+  return ended;
 }
 
 v1::RunRequest NameRun(const std::string& run_id) {
@@ -96,6 +153,12 @@ absl::StatusOr<v1::DaemonStatus> Daemon::GetStatus() const {
   return Call(*connections_, &Stub::GetStatus, v1::GetStatusRequest());
 }
 
+absl::StatusOr<v1::DaemonStatus> Daemon::CheckState() const {
+  v1::GetStatusRequest request;
+  request.set_check_state(true);
+  return Call(*connections_, &Stub::GetStatus, request);
+}
+
 absl::StatusOr<v1::Session> Daemon::CreateSession(const v1::CreateSessionRequest& request) const {
   return Call(*connections_, &Stub::CreateSession, request);
 }
@@ -128,7 +191,7 @@ absl::StatusOr<v1::Session> Daemon::DeleteSession(const v1::SessionRequest& requ
 absl::Status Daemon::StartRun(const v1::StartRunRequest& request,
                               const Listener<v1::RunEvent>& listener,
                               const std::stop_token& hang_up) const {
-  return StreamRun(*connections_, &Stub::StartRun, request, listener, hang_up,
+  return StreamRun(*connections_, &Stub::StartRun, request, /*again=*/{}, listener, hang_up,
                    absl::InfiniteDuration());
 }
 
@@ -137,7 +200,7 @@ absl::Status Daemon::AttachRun(const std::string& run_id, absl::Duration wait,
                                const std::stop_token& hang_up) const {
   v1::RunRequest request = NameRun(run_id);
   if (wait != absl::InfiniteDuration()) request.set_wait_ms(absl::ToInt64Milliseconds(wait));
-  return StreamRun(*connections_, &Stub::AttachRun, request, listener, hang_up,
+  return StreamRun(*connections_, &Stub::AttachRun, request, /*again=*/request, listener, hang_up,
                    std::max(wait + kWaitGrace, kCallTimeout));
 }
 
@@ -165,7 +228,7 @@ absl::StatusOr<v1::CopyListing> Daemon::ListCopy(const std::string& session) con
 
 absl::Status Daemon::ReadCopy(const v1::CopyPath& path,
                               const Listener<v1::CopyPart>& listener) const {
-  return Stream(*connections_, &Stub::ReadCopy, path, listener, /*hang_up=*/{});
+  return StreamOnce(*connections_, &Stub::ReadCopy, path, listener, /*hang_up=*/{});
 }
 
 absl::StatusOr<v1::CopyEntry> Daemon::WriteCopy(
@@ -200,7 +263,7 @@ absl::StatusOr<v1::SearchResponse> Daemon::Search(const v1::SearchRequest& reque
 absl::Status Daemon::Gather(const v1::GatherRequest& request,
                             const Listener<v1::GatherEvent>& listener,
                             const std::stop_token& hang_up) const {
-  return Stream(*connections_, &Stub::Gather, request, listener, hang_up);
+  return StreamOnce(*connections_, &Stub::Gather, request, listener, hang_up);
 }
 
 absl::Status Daemon::InspectServers(const v1::McpConfig& config,
@@ -208,7 +271,7 @@ absl::Status Daemon::InspectServers(const v1::McpConfig& config,
                                     const std::stop_token& hang_up) const {
   v1::InspectServersRequest request;
   *request.mutable_config() = config;
-  return Stream(*connections_, &Stub::InspectServers, request, listener, hang_up);
+  return StreamOnce(*connections_, &Stub::InspectServers, request, listener, hang_up);
 }
 
 absl::Status Daemon::RepinTools(const v1::RepinToolsRequest& request) const {
@@ -229,7 +292,7 @@ absl::StatusOr<v1::Image> Daemon::CreateImage(bool force, const Listener<std::st
     if (event.has_progress()) progress(event.progress());
     if (event.has_image()) image = event.image();
   };
-  RETURN_IF_ERROR(Stream(*connections_, &Stub::CreateImage, request, listener, hang_up));
+  RETURN_IF_ERROR(StreamOnce(*connections_, &Stub::CreateImage, request, listener, hang_up));
   if (!image) return absl::InternalError("sandyd ended the build without an image; see its log");
   return *std::move(image);
 }
@@ -245,7 +308,18 @@ absl::StatusOr<v1::Image> Daemon::GetImage() const {
 absl::Status Daemon::ListAudit(const v1::ListAuditRequest& request,
                                const Listener<v1::AuditRecords>& listener,
                                const std::stop_token& hang_up) const {
-  return Stream(*connections_, &Stub::ListAudit, request, listener, hang_up);
+  AuditResumption listing(request, listener);
+  StallDetector<v1::AuditRecords> stalls(std::bind_front(&AuditResumption::Add, &listing));
+  absl::Status ended = Stream(*connections_, &Stub::ListAudit, request, stalls.listener(), hang_up);
+  while (stalls.WasCutOff(ended) && !hang_up.stop_requested()) {
+    const absl::Status resumed =
+        Stream(*connections_, &Stub::ListAudit, listing.Resume(), stalls.listener(), hang_up);
+    if (!absl::IsUnavailable(resumed)) ended = resumed;
+  }
+  if (!ended.ok() || listing.has_caught_up()) return ended;
+  return absl::AbortedError(
+      "the list was cut off while it was not being read, and the place where it stopped is no "
+      "longer in the log; list again");
 }
 
 absl::StatusOr<v1::AuditVerdict> Daemon::VerifyAudit(const v1::VerifyAuditRequest& request) const {

@@ -29,6 +29,8 @@ class Daemon {
   const std::string& socket_path() const { return socket_path_; }
 
   absl::StatusOr<v1::DaemonStatus> GetStatus() const;
+  // The same, once sandyd has looked for damage in what it stores.
+  absl::StatusOr<v1::DaemonStatus> CheckState() const;
 
   absl::StatusOr<v1::Session> CreateSession(const v1::CreateSessionRequest& request) const;
   absl::StatusOr<v1::SessionDetail> GetSession(const v1::SessionRequest& request) const;

@@ -13,6 +13,7 @@
 #include "lib/base/text.h"
 #include "lib/report/log.h"
 #include "lib/report/wording.h"
+#include "proto/damage.h"
 
 namespace sandy::report {
 namespace {
@@ -58,6 +59,31 @@ size_t LaterEntries(const AuditRecord& report, uint64_t through,
     if (record.type() == "evidence") ++count;
   }
   return count;
+}
+
+// The seq that opens the report's session, or zero if there is none.
+uint64_t StartOf(const AuditRecord& report, const std::vector<AuditRecord>& records) {
+  const auto through = static_cast<uint64_t>(report.Number("through"));
+  const bool is_gather = report.Text("kind") == NameOf(Basis::Kind::kGather);
+  uint64_t start = 0;
+  for (const AuditRecord& record : records) {
+    if (record.uid() != report.uid() || record.seq() > through) continue;
+    if (record.type() == (is_gather ? "session_start" : "session_create")) start = record.seq();
+  }
+  return start;
+}
+
+// Nobody can tell whose a lost record was. So any break within the session's stretch of the log
+// counts against the report. Empty if there is none.
+std::string DamageTo(const Verdict& verdict, const SessionLog& log, const v1::AuditVerdict& chain) {
+  if (chain.breaks().empty()) return chain.ok() ? Message(log.damage) : chain.problem();
+  const uint64_t first = verdict.record ? StartOf(*verdict.record, log.records) : 0;
+  const uint64_t last = verdict.record ? verdict.record->seq() : UINT64_MAX;
+  for (const std::string& place : chain.breaks()) {
+    if (BreakTouches(place, first, last))
+      return "records of this session may be lost or altered " + place;
+  }
+  return "";
 }
 
 }  // namespace
@@ -140,8 +166,9 @@ absl::StatusOr<Verdict> Verify(const client::Daemon& daemon, const ReportFile& f
   // After the records are read, so that it covers them all.
   ASSIGN_OR_RETURN(const v1::AuditVerdict chain, daemon.VerifyAudit());
   Verdict verdict = Judge(file, log.records);
-  if (!chain.ok() || !log.damage.ok()) {
-    const std::string cause = chain.ok() ? Message(log.damage) : chain.problem();
+  if (const std::string cause = DamageTo(verdict, log, chain); cause.empty()) {
+    verdict.other_breaks = chain.breaks().size();
+  } else {
     verdict.problems.insert(verdict.problems.begin(),
                             {"chain-broken", 0, "the audit log is damaged: " + Printable(cause)});
   }

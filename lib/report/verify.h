@@ -33,13 +33,15 @@ struct Verdict {
   size_t claims = 0;
   size_t gaps = 0;
   size_t later_entries = 0;  // Evidence that the session has recorded since.
+  size_t other_breaks = 0;   // Of the audit log, outside the report's records.
 };
 
 // `records` are those of the file's session, oldest first. The `report` record among them is only a
 // client's word: it says where to look, and what is due comes from sandyd's own records.
 Verdict Judge(const ReportFile& file, const std::vector<AuditRecord>& records);
 
-// The same with the daemon's log, whose chain must be whole. Operators can verify anyone's report.
+// The same with the daemon's log, whose chain must be whole from the session's start to the
+// report's record. Operators can verify anyone's report.
 absl::StatusOr<Verdict> Verify(const client::Daemon& daemon, const ReportFile& file);
 
 }  // namespace sandy::report

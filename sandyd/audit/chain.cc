@@ -5,7 +5,6 @@
 
 #include "lib/base/crypto.h"
 #include "lib/base/time.h"
-#include "sandyd/audit/envelope.h"
 
 namespace sandy::audit {
 namespace {
@@ -56,20 +55,13 @@ std::string Escape(const std::string& text) {
   return quoted.substr(1, quoted.size() - 2);
 }
 
-absl::StatusOr<Head> Follow(const Head& previous, absl::string_view line) {
+absl::StatusOr<Envelope> ReadIntact(absl::string_view line) {
   const std::optional<Envelope> record = Envelope::Read(line);
   if (!record) return absl::DataLossError("it is not an audit record");
   if (Sha256Hex(record->hashed) != record->hash) {
     return absl::DataLossError("it was altered: its hash does not match its content");
   }
-  if (record->seq != previous.seq + 1) {
-    return absl::DataLossError(absl::StrCat("records are missing or out of order: expected seq ",
-                                            previous.seq + 1, " and found ", record->seq));
-  }
-  if (record->prev != previous.hash) {
-    return absl::DataLossError("it does not chain to the record before it, so one was replaced");
-  }
-  return Head{record->seq, std::string(record->hash)};
+  return *record;
 }
 
 }  // namespace sandy::audit

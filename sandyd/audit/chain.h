@@ -6,6 +6,7 @@
 #include <absl/time/time.h>
 
 #include "lib/base/status.h"
+#include "sandyd/audit/envelope.h"
 #include "sandyd/audit/record.h"
 
 namespace sandy::audit {
@@ -22,8 +23,7 @@ Link Extend(const Head& previous, absl::Time at, const std::string& type, const 
 // `text` as it stands between the quotes of a record.
 std::string Escape(const std::string& text);
 
-// Gives the line's head if it is intact and follows `previous`; otherwise DATA_LOSS, saying how
-// not.
-absl::StatusOr<Head> Follow(const Head& previous, absl::string_view line);
+// DATA_LOSS, saying why, unless the line is a record that matches its own hash.
+absl::StatusOr<Envelope> ReadIntact(absl::string_view line);
 
 }  // namespace sandy::audit

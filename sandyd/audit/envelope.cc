@@ -68,6 +68,14 @@ absl::string_view Envelope::Text(absl::string_view key) const {
   return value;
 }
 
+uint64_t Envelope::Number(absl::string_view key) const {
+  const std::string opening = absl::StrCat("\"", key, "\":");
+  absl::string_view rest = absl::ClippedSubstr(data, data.find(opening));
+  uint64_t value = 0;
+  TakeNumber(rest, opening, value);
+  return value;
+}
+
 absl::string_view Envelope::Outcome() const {
   if (type == "rpc_refused") return "refused";
   return Text(type == "request" ? "decision" : "outcome");

@@ -17,6 +17,8 @@ struct Envelope {
 
   // The string under `key` in `data`, or an empty one.
   absl::string_view Text(absl::string_view key) const;
+  // The number under `key` in `data`, or zero.
+  uint64_t Number(absl::string_view key) const;
   // Its `outcome` or `decision`; "refused" for a refused call.
   absl::string_view Outcome() const;
 

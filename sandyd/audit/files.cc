@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <cstring>
-#include <ranges>
 
 #include <absl/strings/numbers.h>
 #include <absl/strings/str_format.h>
@@ -13,7 +12,7 @@
 #include "lib/base/file.h"
 #include "lib/base/limits.h"
 #include "lib/base/trusted_path.h"
-#include "sandyd/audit/envelope.h"
+#include "sandyd/audit/chain.h"
 
 namespace sandy::audit {
 namespace {
@@ -28,9 +27,9 @@ absl::Status ReadAt(int file, uint64_t offset, char* data, size_t size) {
   return absl::DataLossError("the audit log was cut short while it was being read");
 }
 
-absl::Status CheckLength(const std::string& part_of_line) {
-  if (part_of_line.size() <= kMaxLineBytes) return absl::OkStatus();
-  return absl::DataLossError("the audit log is damaged: a line is longer than any record");
+// Such as a long stretch of zeros. What stands for it can be no part of a record.
+void DropIfTooLong(std::string& part_of_line) {
+  if (part_of_line.size() > kMaxLineBytes) part_of_line.assign(1, '\0');
 }
 
 struct Rotated {
@@ -71,7 +70,7 @@ absl::StatusOr<std::set<uint64_t>> ListRotated(const std::string& folder) {
 absl::StatusOr<bool> ReadForward(int file, uint64_t from, uint64_t to, const LineVisitor& visit) {
   std::string buffer;  // Between blocks, the start of a line.
   for (size_t size = 0; from < to; from += size) {
-    RETURN_IF_ERROR(CheckLength(buffer));
+    DropIfTooLong(buffer);
     size = std::min(kBlockBytes, to - from);
     buffer.resize(buffer.size() + size);
     RETURN_IF_ERROR(ReadAt(file, from, &buffer[buffer.size() - size], size));
@@ -84,21 +83,24 @@ absl::StatusOr<bool> ReadForward(int file, uint64_t from, uint64_t to, const Lin
   return true;
 }
 
-absl::StatusOr<bool> ReadBackward(int file, uint64_t to, const LineVisitor& visit) {
+absl::StatusOr<bool> ReadBackward(int file, uint64_t to, const LineVisitor& visit,
+                                  uint64_t* line_start) {
   std::string buffer;     // Between blocks, the end of a line.
   bool is_whole = false;  // Whether a newline followed it.
   for (size_t size = 0; to > 0; to -= size) {
-    RETURN_IF_ERROR(CheckLength(buffer));
+    DropIfTooLong(buffer);
     size = std::min(kBlockBytes, to);
     buffer.insert(0, size, '\0');
     RETURN_IF_ERROR(ReadAt(file, to - size, buffer.data(), size));
     while (const void* newline = memrchr(buffer.data(), '\n', buffer.size())) {
       const size_t at = static_cast<const char*>(newline) - buffer.data();
+      if (line_start != nullptr) *line_start = to - size + at + 1;
       if (is_whole && !visit(absl::string_view(buffer).substr(at + 1))) return false;
       is_whole = true;
       buffer.resize(at);
     }
   }
+  if (line_start != nullptr) *line_start = 0;
   return !is_whole || visit(buffer);
 }
 
@@ -107,8 +109,9 @@ absl::StatusOr<Head> LastHeadOf(int file) {
   RETURN_IF_ERROR(Sys(fstat(file, &info), "fstat"));
   Head head;
   const auto take = [&head](absl::string_view line) {
-    if (const auto record = Envelope::Read(line)) head = {record->seq, std::string(record->hash)};
-    return false;
+    const absl::StatusOr<Envelope> record = ReadIntact(line);
+    if (record.ok()) head = {record->seq, std::string(record->hash)};
+    return !record.ok();
   };
   RETURN_IF_ERROR(ReadBackward(file, info.st_size, take).status());
   return head;
@@ -133,12 +136,15 @@ absl::Status Snapshot::Forward(Position from, absl::Time since, const LineVisito
   return ReadForward(live_.get(), from.offset, live_bytes_, visit).status();
 }
 
-absl::Status Snapshot::Backward(absl::Time since, const LineVisitor& visit) const {
-  ASSIGN_OR_RETURN(bool goes_on, ReadBackward(live_.get(), live_bytes_, visit));
-  for (const uint64_t last_seq : std::views::reverse(rotated_)) {
-    if (!goes_on) break;
-    ASSIGN_OR_RETURN(const Rotated part, OpenRotated(RotatedPath(folder_, last_seq), since));
-    ASSIGN_OR_RETURN(goes_on, ReadBackward(part.file.get(), part.bytes, visit));
+absl::Status Snapshot::Backward(absl::Time since, const LineVisitor& visit,
+                                Position& line_start) const {
+  line_start = end();
+  ASSIGN_OR_RETURN(bool goes_on, ReadBackward(live_.get(), live_bytes_, visit, &line_start.offset));
+  for (size_t left = rotated_.size(); left > 0 && goes_on; --left) {
+    line_start.after_file = left > 1 ? rotated_[left - 2] : 0;
+    ASSIGN_OR_RETURN(const Rotated part,
+                     OpenRotated(RotatedPath(folder_, rotated_[left - 1]), since));
+    ASSIGN_OR_RETURN(goes_on, ReadBackward(part.file.get(), part.bytes, visit, &line_start.offset));
   }
   return absl::OkStatus();
 }

@@ -24,11 +24,13 @@ absl::StatusOr<std::set<uint64_t>> ListRotated(const std::string& folder);
 using LineVisitor = std::function<bool(absl::string_view)>;
 
 // These read the lines between two offsets, each of which starts a line or is the end of the file.
-// A last line with no newline is left out. Both give false if `visit` stopped them.
+// A last line with no newline is left out. One that is longer than any record loses a part.
+// Both give false if `visit` stopped them. `line_start` is set before each visit.
 absl::StatusOr<bool> ReadForward(int file, uint64_t from, uint64_t to, const LineVisitor& visit);
-absl::StatusOr<bool> ReadBackward(int file, uint64_t to, const LineVisitor& visit);
+absl::StatusOr<bool> ReadBackward(int file, uint64_t to, const LineVisitor& visit,
+                                  uint64_t* line_start = nullptr);
 
-// The head that the file's last line states, or a zero one.
+// The head of the file's last intact record, or a zero one.
 absl::StatusOr<Head> LastHeadOf(int file);
 
 // A place in the log, which stays the same place through rotations.
@@ -49,7 +51,8 @@ class Snapshot {
 
   // Both may pass over files that were last written before `since`.
   absl::Status Forward(Position from, absl::Time since, const LineVisitor& visit) const;
-  absl::Status Backward(absl::Time since, const LineVisitor& visit) const;
+  // `line_start` is set before each visit.
+  absl::Status Backward(absl::Time since, const LineVisitor& visit, Position& line_start) const;
 
  private:
   std::string folder_;

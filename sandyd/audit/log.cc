@@ -16,7 +16,6 @@ namespace sandy::audit {
 namespace {
 
 constexpr const char* kHeadName = "/audit.head";
-constexpr uint64_t kTailBytes = 4 * kMiB;  // Longer than any torn record.
 
 int64_t HourOf(absl::Time time) { return absl::ToUnixSeconds(time) / 3600; }
 
@@ -31,16 +30,11 @@ absl::StatusOr<Head> ReadSavedHead(const std::string& path) {
   return head;
 }
 
-// A record that a crash cut short was never acknowledged, so nothing was done on the strength of
-// it. Gives the size without it.
-absl::StatusOr<uint64_t> DropTornRecord(int file) {
-  const off_t size = lseek(file, 0, SEEK_END);
-  const off_t tail_start = std::max<off_t>(0, size - off_t{kTailBytes});
-  RETURN_IF_ERROR(Sys(size < 0 ? size : lseek(file, tail_start, SEEK_SET), "seek"));
-  ASSIGN_OR_RETURN(const std::string tail, ReadAll(file, kTailBytes));
-  const off_t whole = tail_start + static_cast<off_t>(tail.rfind('\n') + 1);
-  if (whole < size) RETURN_IF_ERROR(Sys(ftruncate(file, whole), "truncate"));
-  return whole;
+// Whether the last line has no newline, as after a power cut in mid-record.
+absl::StatusOr<bool> EndsInMidLine(int file, off_t size) {
+  char last = '\n';
+  if (size > 0) RETURN_IF_ERROR(Sys(pread(file, &last, 1, size - 1), "read the audit log"));
+  return last != '\n';
 }
 
 absl::Status SyncFolder(const std::string& path) {
@@ -66,11 +60,18 @@ absl::StatusOr<UniqueFd> StartNewFile(const std::string& live, const std::string
 absl::StatusOr<std::unique_ptr<Log>> Log::Open(const std::string& folder) {
   const std::string path = LivePath(folder);
   ASSIGN_OR_RETURN(UniqueFd file, sandy::Open(path, O_RDWR | O_CREAT | O_APPEND, 0600));
-  const absl::StatusOr<uint64_t> size = DropTornRecord(file.get());
-  RETURN_IF_ERROR(Annotate(size.status(), path));
+  off_t size = lseek(file.get(), 0, SEEK_END);
+  RETURN_IF_ERROR(Sys(size, path));
+  // What is left of a record stays, as a line of its own: something may have been done on the
+  // strength of it. If the disk has no room for the newline, the next write brings it.
+  ASSIGN_OR_RETURN(bool in_mid_line, EndsInMidLine(file.get(), size));
+  if (in_mid_line && WriteAll(file.get(), "\n").ok()) {
+    in_mid_line = false;
+    ++size;
+  }
   ASSIGN_OR_RETURN(std::set<uint64_t> rotated, ListRotated(folder));
   ASSIGN_OR_RETURN(Head last, LastHeadOf(file.get()));
-  if (*size == 0 && !rotated.empty()) {
+  if (last.seq == 0 && !rotated.empty()) {
     ASSIGN_OR_RETURN(const UniqueFd newest,
                      sandy::Open(RotatedPath(folder, *rotated.rbegin()), O_RDONLY));
     ASSIGN_OR_RETURN(last, LastHeadOf(newest.get()));
@@ -78,8 +79,10 @@ absl::StatusOr<std::unique_ptr<Log>> Log::Open(const std::string& folder) {
   // If the log falls short of the saved head, the chain goes on from that head, so the gap stays
   // visible for good.
   ASSIGN_OR_RETURN(const Head saved, ReadSavedHead(folder + kHeadName));
-  return std::make_unique<Log>(folder, std::move(rotated), std::move(file), *size,
-                               last.seq > saved.seq ? last : saved);
+  auto log = std::make_unique<Log>(folder, std::move(rotated), std::move(file), size,
+                                   last.seq > saved.seq ? last : saved);
+  log->in_mid_line_ = in_mid_line;
+  return log;
 }
 
 Log::Log(std::string folder, std::set<uint64_t> rotated, UniqueFd file, uint64_t size, Head head)
@@ -101,9 +104,29 @@ absl::StatusOr<std::string> Log::AppendAndQuote(const std::string& type, const S
   return std::move(link.line);
 }
 
+void Log::Defer(const std::string& type, const Fields& data) {
+  const std::lock_guard lock(mutex_);
+  deferred_.emplace_back(type, data);
+}
+
+absl::Status Log::WriteDeferred() {
+  const std::lock_guard lock(mutex_);
+  for (; !deferred_.empty(); deferred_.pop_front()) {
+    RETURN_IF_ERROR(
+        WriteRecord(deferred_.front().first, Itself(), deferred_.front().second).status());
+  }
+  return absl::OkStatus();
+}
+
 absl::StatusOr<Link> Log::Write(const std::string& type, const Subject& subject,
                                 const Fields& data) {
+  RETURN_IF_ERROR(WriteDeferred());
   const std::lock_guard lock(mutex_);
+  return WriteRecord(type, subject, data);
+}
+
+absl::StatusOr<Link> Log::WriteRecord(const std::string& type, const Subject& subject,
+                                      const Fields& data) {
   const absl::Time now = absl::Now();
   Link link = Extend(head_, now, type, subject, data);
   if (const absl::Status written = WriteWhole(link.line + '\n'); !written.ok()) {
@@ -126,9 +149,13 @@ absl::Status Log::Mend() {
 
 absl::Status Log::WriteWhole(const std::string& line) {
   RETURN_IF_ERROR(Mend());
-  absl::Status written = WriteAll(file_->get(), line);
+  const std::string text = in_mid_line_ ? '\n' + line : line;
+  absl::Status written = WriteAll(file_->get(), text);
   torn_ = !written.ok();
-  if (written.ok()) size_ += line.size();
+  Mend().IgnoreError();  // At once, or the next start would take the fragment for damage.
+  if (!written.ok()) return written;
+  size_ += text.size();
+  in_mid_line_ = false;
   return written;
 }
 
@@ -161,7 +188,7 @@ absl::Status Log::Sync() {
 
 absl::StatusOr<std::string> Log::Rotate(uint64_t least_bytes) {
   std::unique_lock lock(mutex_);
-  const auto is_due = [&] { return size_ > 0 && size_ >= least_bytes; };
+  const auto is_due = [&] { return size_ > 0 && size_ >= least_bytes && !in_mid_line_; };
   if (!is_due()) return "";
   // Most of the file reaches the disk here, while nobody waits.
   lock.unlock();

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -29,6 +30,11 @@ class Log {
   // The same, but gives the record as it is stored, without its newline.
   absl::StatusOr<std::string> AppendAndQuote(const std::string& type, const Subject& subject,
                                              const Fields& data);
+
+  // For a record of the daemon's own that may have to wait for room on the disk. It is written by
+  // WriteDeferred, or else before the next record.
+  void Defer(const std::string& type, const Fields& data);
+  absl::Status WriteDeferred();
 
   // Makes all records so far survive a crash of the host.
   absl::Status Flush() const;
@@ -62,6 +68,8 @@ class Log {
  private:
   absl::StatusOr<Link> Write(const std::string& type, const Subject& subject, const Fields& data);
   // These need `mutex_`.
+  absl::StatusOr<Link> WriteRecord(const std::string& type, const Subject& subject,
+                                   const Fields& data);
   absl::Status Mend();
   absl::Status WriteWhole(const std::string& line);
   void Count(const std::string& line, absl::Time now);
@@ -75,6 +83,8 @@ class Log {
   Head head_;
   Head synced_;
   bool torn_ = false;
+  bool in_mid_line_ = false;
+  std::deque<std::pair<std::string, Fields>> deferred_;
   Tally tally_;
   int64_t hour_ = 0;
   std::map<uid_t, uint64_t> bytes_this_hour_;

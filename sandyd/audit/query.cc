@@ -2,14 +2,14 @@
 
 #include <algorithm>
 
-#include <absl/strings/str_cat.h>
-
 #include "lib/base/time.h"
 #include "sandyd/audit/chain.h"
 #include "sandyd/audit/envelope.h"
 
 namespace sandy::audit {
 namespace {
+
+constexpr size_t kDamagedBytesShown = 4096;
 
 using Reading = std::function<absl::Status(const LineVisitor&)>;
 
@@ -39,7 +39,7 @@ LineVisitor Matching(Filter filter, const LineVisitor& visit) {
   return [filter, wants_all, since = Bound(filter.since), until = Bound(filter.until),
           &visit](absl::string_view line) {
     const std::optional<Envelope> record = Envelope::Read(line);
-    if (!record) return !wants_all || visit(line);
+    if (!record) return !wants_all || visit(line.substr(0, kDamagedBytesShown));
     const bool matches = (!filter.uid || record->uid == *filter.uid) &&
                          (filter.session.empty() || record->session == filter.session) &&
                          (filter.run.empty() || record->run == filter.run) &&
@@ -50,78 +50,6 @@ LineVisitor Matching(Filter filter, const LineVisitor& visit) {
   };
 }
 
-class Verifier {
- public:
-  Verifier(Head written, const std::multimap<uint64_t, std::string>& kept_heads)
-      : written_(std::move(written)), kept_heads_(kept_heads) {}
-
-  bool Add(absl::string_view line) {
-    const std::optional<Envelope> record = Envelope::Read(line);
-    // A log may start late, if a record further on says that sandyd removed what came before.
-    if (verdict_.verified.seq == 0 && record && record->seq > 1) {
-      verdict_.verified = {record->seq - 1, std::string(record->prev)};
-      verdict_.expired = verdict_.verified.seq;
-      unexplained_start_ = verdict_.verified.hash;
-      verdict_.problem = CheckStart();
-      if (!verdict_.problem.empty()) return false;
-    }
-    const absl::StatusOr<Head> next = Follow(verdict_.verified, line);
-    const std::string problem = next.ok() ? Contradiction(*next) : Message(next.status());
-    if (!problem.empty()) {
-      verdict_.problem = absl::StrCat("line ", verdict_.verified.seq + 1, ": ", problem);
-      return false;
-    }
-    verdict_.verified = *next;
-    if (record->type == kExpiryType && record->Text("lastHash") == unexplained_start_) {
-      unexplained_start_.reset();
-    }
-    return true;
-  }
-
-  Verdict Finish() && {
-    const uint64_t reached =
-        std::max(written_.seq, kept_heads_.empty() ? 0 : kept_heads_.rbegin()->first);
-    if (verdict_.problem.empty() && unexplained_start_) {
-      return {.problem = absl::StrCat("line 1: records are missing: the log starts at seq ",
-                                      verdict_.expired + 1,
-                                      ", and sandyd did not remove those before it")};
-    }
-    if (verdict_.problem.empty() && verdict_.verified.seq < reached) {
-      verdict_.problem = absl::StrCat("the log was cut short: it ends at seq ",
-                                      verdict_.verified.seq, ", and sandyd wrote up to ", reached);
-    }
-    return std::move(verdict_);
-  }
-
- private:
-  // Whoever rewrites a log can also claim that all before some point has expired.
-  std::string CheckStart() const {
-    if (!kept_heads_.empty() && kept_heads_.rbegin()->first < verdict_.expired) {
-      return absl::StrCat("none of the heads can be checked, as the log starts after them, at seq ",
-                          verdict_.expired + 1);
-    }
-    const std::string problem = Contradiction(verdict_.verified);
-    return problem.empty() ? "" : absl::StrCat("line ", verdict_.expired, ": ", problem);
-  }
-
-  std::string Contradiction(const Head& head) const {
-    if (head.seq == written_.seq && head.hash != written_.hash) {
-      return "the chain is whole, but is not the one that sandyd wrote";
-    }
-    const auto [first, end] = kept_heads_.equal_range(head.seq);
-    if (std::all_of(first, end, [&](const auto& kept) { return kept.second == head.hash; })) {
-      return "";
-    }
-    return "it does not match a head that was kept, so the log was cut or rewritten at or before "
-           "it";
-  }
-
-  const Head written_;
-  const std::multimap<uint64_t, std::string>& kept_heads_;
-  Verdict verdict_;
-  std::optional<std::string> unexplained_start_;
-};
-
 }  // namespace
 
 absl::Status Scan(const Snapshot& log, Position from, const Filter& filter,
@@ -130,28 +58,27 @@ absl::Status Scan(const Snapshot& log, Position from, const Filter& filter,
   return UnlessAbandoned(read, Matching(filter, visit), abandoned);
 }
 
-absl::Status ScanBackward(const Snapshot& log, const Filter& filter, const LineVisitor& visit,
-                          const Abandoned& abandoned) {
-  const auto read = [&](const LineVisitor& each) { return log.Backward(filter.since, each); };
-  return UnlessAbandoned(read, Matching(filter, visit), abandoned);
+absl::StatusOr<Position> FindNewest(const Snapshot& log, const Filter& filter, uint64_t count,
+                                    const Abandoned& abandoned) {
+  Position line_start;
+  Position oldest = log.end();
+  const LineVisitor note = [&](absl::string_view) {
+    oldest = line_start;
+    return --count > 0;
+  };
+  const auto read = [&](const LineVisitor& each) {
+    return log.Backward(filter.since, each, line_start);
+  };
+  if (count > 0) RETURN_IF_ERROR(UnlessAbandoned(read, Matching(filter, note), abandoned));
+  return oldest;
 }
 
-absl::StatusOr<Verdict> Verify(const Log& log,
-                               const std::multimap<uint64_t, std::string>& kept_heads,
-                               const Abandoned& abandoned) {
-  constexpr int kMaxPasses = 3;
-  const auto expiries = [&log] { return log.tally().records[kExpiryType]; };
-  for (int pass = 1;; ++pass) {
-    const auto before = expiries();
-    ASSIGN_OR_RETURN(const Snapshot snapshot, log.Read());
-    Verifier verifier(snapshot.head(), kept_heads);
-    RETURN_IF_ERROR(UnlessAbandoned(
-        [&](const LineVisitor& each) { return snapshot.Forward({}, absl::InfinitePast(), each); },
-        [&](absl::string_view line) { return verifier.Add(line); }, abandoned));
-    Verdict verdict = std::move(verifier).Finish();
-    // A file that expired during the read looks lost, as the snapshot has no record of its removal.
-    if (verdict.problem.empty() || expiries() == before || pass == kMaxPasses) return verdict;
-  }
+absl::Status ReadEveryLine(const Snapshot& log, const LineVisitor& visit,
+                           const Abandoned& abandoned) {
+  const auto read = [&](const LineVisitor& each) {
+    return log.Forward({}, absl::InfinitePast(), each);
+  };
+  return UnlessAbandoned(read, visit, abandoned);
 }
 
 }  // namespace sandy::audit

@@ -1,13 +1,11 @@
-// Reading the log: finding records, and checking the chain.
+// Finding records in the log.
 #pragma once
 
 #include <functional>
-#include <map>
 #include <optional>
 #include <string>
 
 #include "sandyd/audit/files.h"
-#include "sandyd/audit/log.h"
 
 namespace sandy::audit {
 
@@ -25,22 +23,16 @@ struct Filter {
 // Asked now and then during a long read, which ends as CANCELLED if it gives true.
 using Abandoned = std::function<bool()>;
 
-// These visit the matching lines: oldest first, and newest first.
+// Visits the matching lines, oldest first.
 absl::Status Scan(const Snapshot& log, Position from, const Filter& filter,
                   const LineVisitor& visit, const Abandoned& abandoned = nullptr);
-absl::Status ScanBackward(const Snapshot& log, const Filter& filter, const LineVisitor& visit,
-                          const Abandoned& abandoned = nullptr);
 
-struct Verdict {
-  uint64_t expired = 0;  // So many came before the first that is kept.
-  Head verified;         // The last good record.
-  std::string problem;   // Empty if the whole log is good.
-};
+// Where a scan must start in order to find only the newest `count` matching lines.
+absl::StatusOr<Position> FindNewest(const Snapshot& log, const Filter& filter, uint64_t count,
+                                    const Abandoned& abandoned = nullptr);
 
-// `kept_heads` are hashes by seq, which the chain must hold unless they have expired. Not all may
-// have.
-absl::StatusOr<Verdict> Verify(const Log& log,
-                               const std::multimap<uint64_t, std::string>& kept_heads = {},
-                               const Abandoned& abandoned = nullptr);
+// Visits every line, oldest first.
+absl::Status ReadEveryLine(const Snapshot& log, const LineVisitor& visit,
+                           const Abandoned& abandoned);
 
 }  // namespace sandy::audit

@@ -28,6 +28,8 @@ inline Subject Itself() { return {0, "root"}; }
 
 // The type of the record that accounts for a removed file.
 inline constexpr const char* kExpiryType = "audit_expire";
+// The type of the record of a damaged place.
+inline constexpr const char* kBreakType = "audit_break";
 
 // The end of a chain.
 struct Head {

@@ -11,6 +11,7 @@
 #include "lib/base/limits.h"
 #include "lib/base/local_socket.h"
 #include "lib/base/text.h"
+#include "lib/base/time.h"
 #include "sandy/internal/docker.pb.h"
 #include "sandyd/backends/jailed_sandbox.h"
 #include "sandyd/backends/sandbox_plan.h"
@@ -102,14 +103,16 @@ class DockerBackend final : public Backend {
     return absl::StrCat("sandy-", images_owner_, ":", ShortHash(image.manifest.id() + entry_hash_));
   }
 
-  // Each of the helper's own calls has a deadline.
+  // Each of the helper's own calls has a deadline. This one is for a helper that hangs all the
+  // same.
   absl::StatusOr<std::string> Do(docker::Chore& chore, const std::string& owner) const {
     chore.set_engine(engine_);
     chore.set_owner(owner);
     ASSIGN_OR_RETURN(const Helper helper, Helper::Spawn({installation_.docker, "chore"}));
-    RETURN_IF_ERROR(helper.channel.Send(chore, absl::InfiniteFuture()));
+    const absl::Time deadline = After(absl::Hours(1));
+    RETURN_IF_ERROR(helper.channel.Send(chore, deadline));
     docker::Outcome outcome;
-    RETURN_IF_ERROR(helper.channel.Receive(outcome, absl::InfiniteFuture()));
+    RETURN_IF_ERROR(helper.channel.Receive(outcome, deadline));
     if (!outcome.failure().empty()) return absl::UnavailableError(Printable(outcome.failure()));
     return Printable(outcome.description());
   }

@@ -5,10 +5,12 @@
 #include <atomic>
 #include <mutex>
 
+#include <absl/cleanup/cleanup.h>
 #include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
 
 #include "lib/base/limits.h"
+#include "lib/base/log.h"
 #include "lib/base/trusted_path.h"
 #include "sandyd/backends/guest_kernel.h"
 #include "sandyd/backends/host_programs.h"
@@ -76,10 +78,11 @@ class MicroVmBackend final : public Backend {
   // Once for each start of the daemon, so that an upgrade on disk cannot part kernel and modules.
   absl::Status CopyKernel() const {
     ASSIGN_OR_RETURN(const GuestKernel kernel, CheckHost());
-    RETURN_IF_ERROR(OpenTrusted(folder_, /*create_mode=*/0700).status());
+    ASSIGN_OR_RETURN(const UniqueFd folder, OpenTrusted(folder_, /*create_mode=*/0700));
     ASSIGN_OR_RETURN(const std::string code, ReadFile(kernel.path, 256 * kMiB));
-    RETURN_IF_ERROR(ReplaceFile(folder_ + "/kernel", code, 0644));
     ASSIGN_OR_RETURN(const std::string initrd, MakeInitrd(kernel, installation_.agent));
+    RETURN_IF_ERROR(jailer_.CheckRoom(folder.get(), code.size() + initrd.size()));
+    RETURN_IF_ERROR(ReplaceFile(folder_ + "/kernel", code, 0644));
     return ReplaceFile(folder_ + "/initrd", initrd, 0644);
   }
 
@@ -88,6 +91,7 @@ class MicroVmBackend final : public Backend {
     ASSIGN_OR_RETURN(UidPool::Lease uid, jailer_.AcquireUid());
     RETURN_IF_ERROR(RemoveTree(work));
     RETURN_IF_ERROR(MakeWorkFolder(work, *uid));
+    const absl::Cleanup tidy = [&work] { LogIfError(RemoveTree(work), "tidy the guest's disk"); };
     JailPlan plan(jail::JailSpec::GUEST,
                   {kMakeErofs, "--quiet", "--all-root", "-x-1", "/build/disk",
                    guest::Inside(guest::kImageAside)},
@@ -104,8 +108,7 @@ class MicroVmBackend final : public Backend {
     RETURN_IF_ERROR(SealTree(work).status());
     ASSIGN_OR_RETURN(const UniqueFd disk, Open(work + "/disk", O_RDONLY));
     RETURN_IF_ERROR(Sys(fsync(disk.get()), "fsync"));
-    RETURN_IF_ERROR(Sys(rename((work + "/disk").c_str(), DiskOf(image).c_str()), "rename"));
-    return RemoveTree(work);
+    return Sys(rename((work + "/disk").c_str(), DiskOf(image).c_str()), "rename");
   }
 
   absl::StatusOr<std::unique_ptr<Sandbox>> Build(const SandboxSpec& spec) override {

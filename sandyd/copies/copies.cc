@@ -185,12 +185,16 @@ absl::StatusOr<UserFolder> Copies::ForRun(const Key& key) {
   return copy;
 }
 
+absl::StatusOr<std::unique_lock<std::timed_mutex>> Copies::TurnToProbe(uid_t owner) {
+  std::unique_lock turn(UsageOf(owner).probe_mutex, std::chrono::minutes(5));
+  if (turn) return turn;
+  return absl::AbortedError(
+      "sandyd is still waiting for the file system of another of your output folders; check that "
+      "it answers, and try again");
+}
+
 absl::Status Copies::CheckRoom(uint64_t bytes) const {
-  const uint64_t reserve = policy_.Get()->proto().host().free_disk_mb() * kMiB;
-  if (FreeBytes(folder_).value_or(0) >= bytes + reserve) return absl::OkStatus();
-  return absl::ResourceExhaustedError(
-      "sandyd's disk has too little room for copies of output folders, under the policy's "
-      "host.free_disk_mb; free yours with `sandyctl session collect`, or tell an operator");
+  return disk_.CheckRoom(DiskReserve::Use::kBulk, bytes);
 }
 
 absl::Status Copies::Delete(uid_t owner, int64_t session_id) {

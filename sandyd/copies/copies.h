@@ -7,10 +7,10 @@
 
 #include "lib/base/limits.h"
 #include "policy/caller.h"
-#include "policy/live.h"
 #include "sandy/v1/policy.pb.h"
 #include "sandy/v1/sandy.pb.h"
 #include "sandyd/backends/backend.h"
+#include "sandyd/disk/reserve.h"
 
 namespace sandy {
 
@@ -28,8 +28,7 @@ class Copies {
   };
 
   // `folder` is one that only root can enter.
-  Copies(std::string folder, const policy::LivePolicy& policy)
-      : folder_(std::move(folder)), policy_(policy) {}
+  Copies(std::string folder, const DiskReserve& disk) : folder_(std::move(folder)), disk_(disk) {}
 
   // Makes the copy if there is none. The others need it made.
   absl::StatusOr<v1::CopyListing> List(const Key& key);
@@ -44,11 +43,9 @@ class Copies {
   absl::StatusOr<UserFolder> ForRun(const Key& key);
 
   // A probe takes a root process, and a user's own file system can stall it. So theirs take turns.
-  std::unique_lock<std::mutex> TurnToProbe(uid_t owner) {
-    return std::unique_lock(UsageOf(owner).probe_mutex);
-  }
+  absl::StatusOr<std::unique_lock<std::timed_mutex>> TurnToProbe(uid_t owner);
 
-  // RESOURCE_EXHAUSTED if `bytes` more would leave less than the policy's host.free_disk_mb.
+  // RESOURCE_EXHAUSTED if `bytes` more do not fit. No one's runs are forgotten for a copy.
   absl::Status CheckRoom(uint64_t bytes) const;
 
   absl::Status Delete(uid_t owner, int64_t session_id);
@@ -58,7 +55,7 @@ class Copies {
     std::mutex mutex;                // Also held while an entry is replaced.
     std::optional<uint64_t> stored;  // At least what was measured, and written since.
     uint64_t arriving = 0;
-    std::mutex probe_mutex;
+    std::timed_mutex probe_mutex;
   };
 
   std::string HomeOf(uid_t owner, int64_t session_id) const;
@@ -69,7 +66,7 @@ class Copies {
                                         int content);
 
   const std::string folder_;
-  const policy::LivePolicy& policy_;
+  const DiskReserve& disk_;
   std::mutex mutex_;
   std::map<uid_t, Usage> usage_;
 };

@@ -103,6 +103,9 @@ absl::StatusOr<image::Manifest> BuildImage(const Installation& installation, Jai
   if (error) return ErrnoError("find Node 24 at " + installation.node, error.value());
   const fs::path image = fs::path(staging) / "image";
 
+  ASSIGN_OR_RETURN(const UniqueFd folder, Open(staging, O_PATH | O_DIRECTORY));
+  const uint64_t node_bytes = fs::file_size(node, error);
+  RETURN_IF_ERROR(jailer.CheckRoom(folder.get(), error ? 0 : node_bytes));
   progress("copying Node and its libraries");
   RETURN_IF_ERROR(CopyNode(installation, node, image / "root"));
   RETURN_IF_ERROR(RunStages(installation, jailer, staging, progress, abandon));

@@ -38,16 +38,26 @@ absl::StatusOr<std::string> FindNpm(const fs::path& prefix) {
   return absl::NotFoundError("there is no npm beside Node, under " + prefix.string());
 }
 
+// The one folder of the host that a builder can write.
+absl::StatusOr<UniqueFd> WorkFolderOf(JailPlan& plan) {
+  for (const jail::Mount& mount : plan.spec().mounts()) {
+    if (mount.kind() == jail::Mount::WRITABLE) return Duplicate(plan.RawFds()[mount.source_fd()]);
+  }
+  return absl::InternalError("the builder has no folder to write");
+}
+
 // Passes the builder's lines on until it closes its output. Gives the last few.
 absl::StatusOr<std::string> Relay(int output, absl::Duration most, const Progress& progress,
-                                  const std::function<bool()>& goes_on) {
+                                  const std::function<bool()>& goes_on,
+                                  const std::function<absl::Status()>& check_room) {
   const absl::Time deadline = After(most);
   std::deque<std::string> last;
   std::string line;
   std::array<char, 4096> buffer;
   while (absl::Now() < deadline) {
     if (!goes_on()) return absl::CancelledError("the build was given up");
-    if (!WaitFor(output, POLLIN, After(absl::Milliseconds(200))).ok()) continue;
+    RETURN_IF_ERROR(check_room());
+    if (!WaitFor(output, POLLIN, After(absl::Milliseconds(20))).ok()) continue;
     const ssize_t count = read(output, buffer.data(), buffer.size());
     if (count <= 0) return absl::StrJoin(last, "\n");
     for (const char c : absl::string_view(buffer.data(), count)) {
@@ -100,6 +110,9 @@ absl::Status RunBuilder(Jailer& jailer, UidPool::Lease uid, JailPlan plan, absl:
                         const Progress& progress, const std::function<bool()>& goes_on) {
   ASSIGN_OR_RETURN(FdPair output, MakePipe());
   ASSIGN_OR_RETURN(UniqueFd errors, Duplicate(output.second.get()));
+  ASSIGN_OR_RETURN(const UniqueFd work, WorkFolderOf(plan));
+  const auto check_room = [&] { return jailer.CheckRoom(work.get(), 0); };
+  RETURN_IF_ERROR(check_room());
   plan.PassFd(std::move(output.second));
   plan.PassFd(std::move(errors));
   ASSIGN_OR_RETURN(
@@ -107,8 +120,9 @@ absl::Status RunBuilder(Jailer& jailer, UidPool::Lease uid, JailPlan plan, absl:
       jailer.Start(std::move(uid), std::move(plan), kBuilderLimits, /*payer=*/std::nullopt));
 
   ASSIGN_OR_RETURN(const std::string last_lines,
-                   Relay(output.first.get(), most, progress, goes_on));
+                   Relay(output.first.get(), most, progress, goes_on, check_room));
   ASSIGN_OR_RETURN(const int exit_code, jail->Wait());
+  RETURN_IF_ERROR(check_room());
   if (exit_code == 0) return absl::OkStatus();
   if (jail->RanOutOfMemory()) return absl::InternalError("the builder ran out of memory");
   return absl::InternalError(

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <string>
 
@@ -89,6 +90,13 @@ class Jailer {
   // Of all jails together.
   uint64_t MemoryBytes() const;
 
+  // Builders write to sandyd's own disk, and ask this whether `bytes` more fit in a folder of it.
+  using RoomCheck = std::function<absl::Status(int folder, uint64_t bytes)>;
+  void SetRoomCheck(RoomCheck check) { room_check_ = std::move(check); }
+  absl::Status CheckRoom(int folder, uint64_t bytes) const {
+    return room_check_ ? room_check_(folder, bytes) : absl::OkStatus();
+  }
+
   // Why a jail could not be given this folder, or nothing if it could.
   absl::StatusOr<std::string> FindObstacle(const jail::UserFolder& folder);
 
@@ -104,6 +112,7 @@ class Jailer {
   const std::unique_ptr<UidPool> uids_;
   // A host with no usable cgroups still gets a daemon, which tells each caller what is wrong.
   const absl::StatusOr<std::unique_ptr<Shares>> shares_;
+  RoomCheck room_check_;
 };
 
 }  // namespace sandy

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <climits>
-#include <ranges>
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/numbers.h>
@@ -17,7 +16,6 @@ namespace {
 
 constexpr uint32_t kMaxAuditLimit = 10'000;
 constexpr size_t kMaxFilterBytes = 1 * kKiB;
-constexpr size_t kMaxHeldAuditBytes = 16 * kMiB;
 constexpr size_t kAuditBatchBytes = 256 * kKiB;
 constexpr absl::Duration kFollowInterval = absl::Milliseconds(200);
 
@@ -65,33 +63,13 @@ absl::StatusOr<audit::Filter> FilterOf(const Call& call, const v1::ListAuditRequ
   return filter;
 }
 
-absl::Status VisitNewest(const audit::Snapshot& log, const audit::Filter& filter, uint32_t limit,
-                         const audit::LineVisitor& visit, const audit::Abandoned& abandoned) {
-  std::vector<std::string> newest;
-  size_t held = 0;
-  const auto keep = [&](absl::string_view line) {
-    held += newest.emplace_back(line).size();
-    return newest.size() < limit && held <= kMaxHeldAuditBytes;
-  };
-  RETURN_IF_ERROR(audit::ScanBackward(log, filter, keep, abandoned));
-  if (held > kMaxHeldAuditBytes) {
-    return absl::OutOfRangeError(
-        "so many of these records are too large to hold; ask for fewer, or leave the limit out");
-  }
-  for (const std::string& line : std::views::reverse(newest)) {
-    if (!visit(line)) break;
-  }
-  return absl::OkStatus();
-}
-
 }  // namespace
 
 absl::Status ListAudit(const Daemon& daemon, const Call& call, const v1::ListAuditRequest& request,
                        const std::function<bool(const v1::AuditRecords&)>& send,
                        const audit::Abandoned& abandoned) {
   ASSIGN_OR_RETURN(const audit::Filter filter, FilterOf(call, request));
-  // A listing with a limit holds its records in memory, and keeps its turn in order to bound that.
-  bool scans_in_turn = request.limit() == 0;
+  bool scans_in_turn = true;
   const std::function<bool(const v1::AuditRecords&)> send_if_allowed =
       [&](const v1::AuditRecords& batch) {
         const auto write = [&] { return !call.HasLapsed() && send(batch); };
@@ -102,8 +80,11 @@ absl::Status ListAudit(const Daemon& daemon, const Call& call, const v1::ListAud
   const audit::LineVisitor emit = [&batcher](absl::string_view line) { return batcher.Add(line); };
   ASSIGN_OR_RETURN(audit::Snapshot log, daemon.audit->Read());
   RETURN_IF_ERROR(daemon.audit_readers->InTurn(call.caller.uid(), abandoned, [&] {
-    return request.limit() == 0 ? audit::Scan(log, {}, filter, emit, abandoned)
-                                : VisitNewest(log, filter, request.limit(), emit, abandoned);
+    audit::Position from;
+    if (request.limit() > 0) {
+      ASSIGN_OR_RETURN(from, audit::FindNewest(log, filter, request.limit(), abandoned));
+    }
+    return audit::Scan(log, from, filter, emit, abandoned);
   }));
   scans_in_turn = false;
   while (batcher.Flush() && request.follow() && !abandoned()) {
@@ -163,7 +144,7 @@ absl::StatusOr<v1::AuditVerdict> VerifyAudit(const Daemon& daemon, const Call& c
   if (request.heads().size() > int{kMaxAuditHeads}) {
     return absl::OutOfRangeError(absl::StrCat("at most ", kMaxAuditHeads, " heads can be checked"));
   }
-  std::multimap<uint64_t, std::string> heads;
+  audit::KeptHeads heads;
   for (const std::string& text : request.heads()) {
     const std::pair<std::string, std::string> parts = absl::StrSplit(text, absl::MaxSplits(':', 1));
     uint64_t seq = 0;
@@ -174,15 +155,16 @@ absl::StatusOr<v1::AuditVerdict> VerifyAudit(const Daemon& daemon, const Call& c
   }
   audit::Verdict verdict;
   RETURN_IF_ERROR(daemon.audit_readers->InTurn(call.caller.uid(), abandoned, [&] {
-    ASSIGN_OR_RETURN(verdict, audit::Verify(*daemon.audit, heads, abandoned));
+    ASSIGN_OR_RETURN(verdict, daemon.audit_checker->Check(heads, abandoned));
     return absl::OkStatus();
   }));
   v1::AuditVerdict reply;
   reply.set_ok(verdict.problem.empty());
-  reply.set_records(verdict.verified.seq - verdict.expired);
+  reply.set_records(verdict.intact);
   reply.set_expired(verdict.expired);
   reply.set_head(ToValidUtf8(verdict.verified.hash));
-  reply.set_problem(verdict.problem);
+  reply.set_problem(ToValidUtf8(verdict.problem));
+  for (const audit::Break& found : verdict.breaks) reply.add_breaks(ToValidUtf8(found.Describe()));
   return reply;
 }
 

@@ -1,6 +1,8 @@
 #include "sandyd/rpc/front_door.h"
 
+#include <linux/sockios.h>
 #include <poll.h>
+#include <sys/ioctl.h>
 #include <sys/socket.h>
 
 #include <algorithm>
@@ -62,6 +64,7 @@ absl::Status FrontDoor::Turn(int listener, int wake_fd, absl::Duration most) {
     shutdown(connection.duplicate.get(), SHUT_RDWR);
     return true;
   });
+  CutOffStalled();
   DropIdle();
   RouteNamed();
   if (events[1].revents != 0) AcceptWaiting(listener);
@@ -150,7 +153,7 @@ absl::StatusOr<FrontDoor::Identity*> FrontDoor::IdentityOf(const policy::Caller&
   const auto known = std::ranges::find(identities_, caller, &Identity::caller);
   if (known != identities_.end()) return &*known;
   ASSIGN_OR_RETURN(std::unique_ptr<ChannelServer> server,
-                   ChannelServer::Start(MakeService(daemon_, gate_, caller)));
+                   ChannelServer::Start(MakeService(daemon_, gate_, stalls_, caller)));
   return &identities_.emplace_back(Identity{caller, std::move(server)});
 }
 
@@ -164,6 +167,24 @@ absl::StatusOr<ChannelServer*> FrontDoor::RefuserFor(const absl::Status& refusal
   }
   found->second.last_used = absl::Now();
   return found->second.server.get();
+}
+
+void FrontDoor::CutOffStalled() {
+  const absl::Time now = absl::Now();
+  if (now < next_stall_check_) return;
+  next_stall_check_ = now + kTick / 2;
+  stalls_.CutOffOverdue();
+  // Cancelling a call does not end a write that waits for room in the socket, and no handler sees
+  // the write of a last reply. The delay lets the calls be marked as cut off first.
+  for (Connection& connection : connections_) {
+    int unread = 0;
+    ioctl(connection.duplicate.get(), SIOCOUTQ, &unread);
+    if (std::exchange(connection.unread_bytes, unread) != unread || unread == 0) {
+      connection.last_read = now;
+    } else if (now - connection.last_read > stalls_.limit() + 2 * kTick) {
+      shutdown(connection.duplicate.get(), SHUT_RDWR);
+    }
+  }
 }
 
 // A server waits for its calls when it is destroyed, and this thread must not.

@@ -9,6 +9,7 @@
 #include "sandyd/rpc/caller_names.h"
 #include "sandyd/rpc/channel_server.h"
 #include "sandyd/rpc/gate.h"
+#include "sandyd/rpc/stall_watch.h"
 
 namespace sandy {
 
@@ -16,8 +17,9 @@ namespace sandy {
 // one thread, which it never makes wait for the directory.
 class FrontDoor {
  public:
-  FrontDoor(const Daemon& daemon, Gate& gate, CallerNames names)
-      : daemon_(daemon), gate_(gate), names_(std::move(names)) {}
+  // A client that takes or sends nothing for `stall_limit` in mid-call is cut off.
+  FrontDoor(const Daemon& daemon, Gate& gate, CallerNames names, absl::Duration stall_limit)
+      : daemon_(daemon), gate_(gate), names_(std::move(names)), stalls_(stall_limit) {}
 
   // Comes first.
   absl::Status Open();
@@ -42,6 +44,8 @@ class FrontDoor {
     uid_t uid;
     Identity* identity;  // Null if it is only told why it is refused.
     absl::Time opened;
+    int unread_bytes = 0;  // What sandyd has written and the client has not read.
+    absl::Time last_read = opened;
   };
 
   // A connection whose user's name is being looked up.
@@ -63,10 +67,13 @@ class FrontDoor {
   absl::StatusOr<Identity*> IdentityOf(const policy::Caller& caller);
   absl::StatusOr<ChannelServer*> RefuserFor(const absl::Status& refusal);
   void DropIdle();
+  void CutOffStalled();
 
   const Daemon& daemon_;
   Gate& gate_;
   CallerNames names_;
+  StallWatch stalls_;
+  absl::Time next_stall_check_ = absl::InfinitePast();
   std::unique_ptr<ChannelServer> for_strangers_;
   std::map<std::string, Refuser> refusers_;  // For all other refusals, by their answer.
   std::list<Identity> identities_;

@@ -21,7 +21,8 @@ enum class Need {
   kAnyStanding,  // Any of the others.
   kGrantOrOperator,
   kGrant,
-  kRoomForWork,  // A grant, some share of the audit log left, and a daemon that is not stopping.
+  // A grant, some share of the audit log left, room on the disk, and a daemon that is not stopping.
+  kRoomForWork,
   kManageImages,
   kOperator,
   kMetricsReader,

@@ -2,15 +2,40 @@
 
 #include <algorithm>
 
+#include <absl/strings/str_cat.h>
+
 #include "lib/base/log.h"
 #include "lib/base/text.h"
 #include "lib/base/version.h"
 #include "sandyd/upkeep/enforce.h"
 
 namespace sandy::handlers {
+namespace {
 
-v1::DaemonStatus GetStatus(const Daemon& daemon, const Call& call) {
+void AddStateProblems(const Daemon& daemon, bool check_first, v1::DaemonStatus& status) {
+  if (check_first) {
+    daemon.database_check->Ask(absl::Seconds(15));
+    daemon.audit_check->Ask(absl::Seconds(5));
+  }
+  const auto add = [&status](const std::string& problem) {
+    if (!problem.empty()) status.add_state_problems(ToValidUtf8(problem));
+  };
+  for (const auto& [result, file] : {std::pair(daemon.database_check->result(), "/sandy.db"),
+                                     std::pair(daemon.audit_check->result(), "/audit.jsonl")}) {
+    if (result.ok() || absl::IsAborted(result)) continue;
+    add(absl::IsDataLoss(result)
+            ? Message(result)
+            : absl::StrCat(daemon.state_folder, file, " could not be checked (", result.message(),
+                           "); an operator must check its disk, and sandyd's log"));
+  }
+  add(daemon.audit_checker->problem());
+}
+
+}  // namespace
+
+v1::DaemonStatus GetStatus(const Daemon& daemon, const Call& call, bool check_state) {
   v1::DaemonStatus status;
+  AddStateProblems(daemon, check_state, status);
   status.set_version(std::string(Version()));
   status.set_uid(call.caller.uid());
   status.set_user(call.caller.Label());
@@ -20,7 +45,7 @@ v1::DaemonStatus GetStatus(const Daemon& daemon, const Call& call) {
       status.add_operator_profiles(held.name());
     }
   }
-  status.set_low_on_disk(!daemon.copies->CheckRoom(0).ok());
+  status.set_low_on_disk(!daemon.disk->HasRoomForWork());
   status.set_is_operator(call.is_operator);
   *status.mutable_image() = daemon.images->Describe();
   *status.mutable_warm() = daemon.pool->Status(call.caller.uid());
@@ -38,7 +63,7 @@ v1::DaemonStatus GetStatus(const Daemon& daemon, const Call& call) {
 }
 
 absl::Status StartRun(const Daemon& daemon, const Call& call, const v1::StartRunRequest& request,
-                      const RunFollower& follower) {
+                      const RunFollower& follower, const std::function<bool()>& was_cut_off) {
   ASSIGN_OR_RETURN(const std::shared_ptr<Run> run,
                    daemon.runs->Start(call.caller, *call.grant, request));
   // A change that came before the run had joined the queue did not see it there.
@@ -50,7 +75,8 @@ absl::Status StartRun(const Daemon& daemon, const Call& call, const v1::StartRun
     return absl::OkStatus();
   }
   absl::Status followed = Follow(*run, follower);
-  if (!followed.ok()) {
+  // A client that was only slow attaches again.
+  if (!followed.ok() && !was_cut_off()) {
     daemon.runs->Cancel(run->owner(), run->id(), "the client that started the run left")
         .IgnoreError();
   }

@@ -8,11 +8,11 @@
 
 namespace sandy::handlers {
 
-v1::DaemonStatus GetStatus(const Daemon& daemon, const Call& call);
+v1::DaemonStatus GetStatus(const Daemon& daemon, const Call& call, bool check_state);
 
 // Cancels the run if the follower leaves, unless it is detached.
 absl::Status StartRun(const Daemon& daemon, const Call& call, const v1::StartRunRequest& request,
-                      const RunFollower& follower);
+                      const RunFollower& follower, const std::function<bool()>& was_cut_off);
 
 // Gives whether the run was still going. An operator may cancel anyone's.
 absl::StatusOr<bool> CancelRun(const Daemon& daemon, const Call& call, const std::string& id);

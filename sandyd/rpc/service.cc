@@ -1,7 +1,11 @@
 #include "sandyd/rpc/service.h"
 
+#include <atomic>
 #include <mutex>
 
+#include <absl/strings/str_cat.h>
+
+#include "lib/base/log.h"
 #include "lib/base/text.h"
 #include "lib/base/time.h"
 #include "sandy/v1/sandy.grpc.pb.h"
@@ -37,9 +41,35 @@ std::function<bool()> HasLeft(Context* context) {
   };
 }
 
-RunFollower FollowerOf(Context* context, Writer<v1::RunEvent>* writer) {
-  return {[writer](const v1::RunEvent& event) { return writer->Write(event); }, HasLeft(context)};
-}
+// The client of a streaming call. Every read and write goes through this, and so has a deadline.
+class Peer {
+ public:
+  Peer(StallWatch& stalls, Context* context, const char* rpc, const policy::Caller& caller)
+      : stalls_(stalls), cut_off_([this, context, rpc, &caller] {
+          was_cut_off_ = true;
+          context->TryCancel();
+          LogAs(Severity::kNotice,
+                absl::StrCat("cut off a call of ", caller.Label(), " to ", rpc,
+                             ", which had stalled for ", absl::FormatDuration(stalls_.limit())));
+        }) {}
+
+  template <typename Message>
+  bool Write(Writer<Message>* writer, const Message& message) {
+    return stalls_.Bound([&] { return writer->Write(message); }, cut_off_);
+  }
+
+  template <typename Message>
+  bool Read(grpc::ServerReader<Message>* reader, Message& message) {
+    return stalls_.Bound([&] { return reader->Read(&message); }, cut_off_);
+  }
+
+  bool was_cut_off() const { return was_cut_off_; }
+
+ private:
+  StallWatch& stalls_;
+  std::atomic<bool> was_cut_off_ = false;
+  const std::function<void()> cut_off_;
+};
 
 // A call that was cut short by a revocation says so, whatever it made of being stopped.
 absl::Status UnlessRevoked(const Call& call, const absl::Status& status) {
@@ -48,12 +78,14 @@ absl::Status UnlessRevoked(const Call& call, const absl::Status& status) {
 
 class Service final : public v1::Sandy::Service {
  public:
-  Service(const Daemon& daemon, Gate& gate, policy::Caller caller)
-      : daemon_(daemon), gate_(gate), caller_(std::move(caller)) {}
+  Service(const Daemon& daemon, Gate& gate, StallWatch& stalls, policy::Caller caller)
+      : daemon_(daemon), gate_(gate), stalls_(stalls), caller_(std::move(caller)) {}
 
-  grpc::Status GetStatus(Context*, const v1::GetStatusRequest*, v1::DaemonStatus* reply) override {
-    return Answer(__func__, Need::kGrantOrOperator, reply,
-                  [&](const Call& call) { return handlers::GetStatus(daemon_, call); });
+  grpc::Status GetStatus(Context*, const v1::GetStatusRequest* request,
+                         v1::DaemonStatus* reply) override {
+    return Answer(__func__, Need::kGrantOrOperator, reply, [&](const Call& call) {
+      return handlers::GetStatus(daemon_, call, request->check_state());
+    });
   }
 
   grpc::Status CreateSession(Context*, const v1::CreateSessionRequest* request,
@@ -99,16 +131,21 @@ class Service final : public v1::Sandy::Service {
 
   grpc::Status StartRun(Context* context, const v1::StartRunRequest* request,
                         Writer<v1::RunEvent>* writer) override {
+    Peer peer(stalls_, context, __func__, caller_);
     return Pass(__func__, Need::kRoomForWork, [&](const Call& call) {
-      return handlers::StartRun(daemon_, call, *request, FollowerOf(context, writer));
+      const RunFollower follower = {
+          [&](const v1::RunEvent& event) { return peer.Write(writer, event); }, HasLeft(context)};
+      return handlers::StartRun(daemon_, call, *request, follower,
+                                [&] { return peer.was_cut_off(); });
     });
   }
 
   grpc::Status AttachRun(Context* context, const v1::RunRequest* request,
                          Writer<v1::RunEvent>* writer) override {
+    Peer peer(stalls_, context, __func__, caller_);
     return Pass(__func__, Need::kGrant, [&](const Call& call) {
       RunFollower follower = {
-          [&](const v1::RunEvent& event) { return !call.IsRevoked() && writer->Write(event); },
+          [&](const v1::RunEvent& event) { return !call.IsRevoked() && peer.Write(writer, event); },
           HasLeft(context)};
       if (request->has_wait_ms()) {
         follower.until = After(absl::Milliseconds(std::min(request->wait_ms(), kLongestWaitMs)));
@@ -143,7 +180,7 @@ class Service final : public v1::Sandy::Service {
   grpc::Status ProbeOutput(Context*, const v1::OutputFolder* request,
                            v1::ProbeOutputResponse* reply) override {
     return Pass(__func__, Need::kGrant, [&](const Call&) {
-      const auto turn = daemon_.copies->TurnToProbe(caller_.uid());
+      ASSIGN_OR_RETURN(const auto turn, daemon_.copies->TurnToProbe(caller_.uid()));
       ASSIGN_OR_RETURN(*reply->mutable_obstacle(),
                        daemon_.jailer->FindObstacle(DescribeOutput({*request, caller_})));
       return absl::OkStatus();
@@ -156,24 +193,26 @@ class Service final : public v1::Sandy::Service {
                   [&](const Call& call) { return handlers::ListCopy(daemon_, call, *request); });
   }
 
-  grpc::Status ReadCopy(Context*, const v1::CopyPath* request,
+  grpc::Status ReadCopy(Context* context, const v1::CopyPath* request,
                         Writer<v1::CopyPart>* writer) override {
+    Peer peer(stalls_, context, __func__, caller_);
     return Pass(__func__, Need::kGrant, [&](const Call& call) {
       ASSIGN_OR_RETURN(const Copies::Key key,
                        handlers::FindCopy(daemon_, call, request->session()));
       absl::Status read = daemon_.copies->Read(key, request->path(), [&](const v1::CopyPart& part) {
-        return !call.HasLapsed() && writer->Write(part);
+        return !call.HasLapsed() && peer.Write(writer, part);
       });
       RETURN_IF_ERROR(call.CheckLapse());
       return read;
     });
   }
 
-  grpc::Status WriteCopy(Context*, grpc::ServerReader<v1::CopyPart>* reader,
+  grpc::Status WriteCopy(Context* context, grpc::ServerReader<v1::CopyPart>* reader,
                          v1::CopyEntry* reply) override {
+    Peer peer(stalls_, context, __func__, caller_);
     return Answer(__func__, Need::kGrant, reply, [&](const Call& call) {
       return handlers::WriteCopy(daemon_, call,
-                                 [reader](v1::CopyPart& part) { return reader->Read(&part); });
+                                 [&](v1::CopyPart& part) { return peer.Read(reader, part); });
     });
   }
 
@@ -212,20 +251,22 @@ class Service final : public v1::Sandy::Service {
 
   grpc::Status Gather(Context* context, const v1::GatherRequest* request,
                       Writer<v1::GatherEvent>* writer) override {
+    Peer peer(stalls_, context, __func__, caller_);
     return Pass(__func__, Need::kRoomForWork, [&](const Call& call) {
       return UnlessRevoked(
           call, sandy::Gather(daemon_.hosting(), McpCallerOf(context, call), *request,
-                              [writer](const v1::GatherEvent& event) { writer->Write(event); }));
+                              [&](const v1::GatherEvent& event) { peer.Write(writer, event); }));
     });
   }
 
   grpc::Status InspectServers(Context* context, const v1::InspectServersRequest* request,
                               Writer<v1::InspectEvent>* writer) override {
+    Peer peer(stalls_, context, __func__, caller_);
     return Pass(__func__, Need::kRoomForWork, [&](const Call& call) {
       return UnlessRevoked(
           call,
           sandy::InspectServers(daemon_.hosting(), McpCallerOf(context, call), request->config(),
-                                [writer](const v1::InspectEvent& event) { writer->Write(event); }));
+                                [&](const v1::InspectEvent& event) { peer.Write(writer, event); }));
     });
   }
 
@@ -243,13 +284,15 @@ class Service final : public v1::Sandy::Service {
     });
   }
 
-  grpc::Status CreateImage(Context*, const v1::CreateImageRequest* request,
+  grpc::Status CreateImage(Context* context, const v1::CreateImageRequest* request,
                            Writer<v1::ImageEvent>* writer) override {
+    Peer peer(stalls_, context, __func__, caller_);
     const Need need = request->force() ? Need::kManageImages : Need::kGrantOrOperator;
     return Pass(__func__, need, [&](const Call& call) {
-      return handlers::CreateImage(
-          daemon_, call, request->force(),
-          [&](const v1::ImageEvent& event) { return !call.IsRevoked() && writer->Write(event); });
+      return handlers::CreateImage(daemon_, call, request->force(),
+                                   [&](const v1::ImageEvent& event) {
+                                     return !call.IsRevoked() && peer.Write(writer, event);
+                                   });
     });
   }
 
@@ -269,10 +312,12 @@ class Service final : public v1::Sandy::Service {
 
   grpc::Status ListAudit(Context* context, const v1::ListAuditRequest* request,
                          Writer<v1::AuditRecords>* writer) override {
+    Peer peer(stalls_, context, __func__, caller_);
     return Pass(__func__, Need::kGrantOrOperator, [&](const Call& call) {
       return handlers::ListAudit(
           daemon_, call, *request,
-          [&](const v1::AuditRecords& batch) { return writer->Write(batch); }, HasLeft(context));
+          [&](const v1::AuditRecords& batch) { return peer.Write(writer, batch); },
+          HasLeft(context));
     });
   }
 
@@ -348,7 +393,10 @@ class Service final : public v1::Sandy::Service {
 
   grpc::Status Pass(const char* rpc, Need need,
                     const std::function<absl::Status(const Call&)>& handler) {
-    const absl::Status status = gate_.Pass(caller_, rpc, need, handler);
+    const absl::Status status = gate_.Pass(caller_, rpc, need, [&](const Call& call) {
+      if (need == Need::kRoomForWork) RETURN_IF_ERROR(daemon_.disk->MakeRoomForWork());
+      return handler(call);
+    });
     // The two libraries number their codes alike.
     return {static_cast<grpc::StatusCode>(status.raw_code()),
             ToValidUtf8(Utf8Prefix(status.message(), kMaxErrorBytes))};
@@ -374,14 +422,15 @@ class Service final : public v1::Sandy::Service {
 
   const Daemon& daemon_;
   Gate& gate_;
+  StallWatch& stalls_;
   const policy::Caller caller_;
 };
 
 }  // namespace
 
-std::shared_ptr<grpc::Service> MakeService(const Daemon& daemon, Gate& gate,
+std::shared_ptr<grpc::Service> MakeService(const Daemon& daemon, Gate& gate, StallWatch& stalls,
                                            policy::Caller caller) {
-  return std::make_shared<Service>(daemon, gate, std::move(caller));
+  return std::make_shared<Service>(daemon, gate, stalls, std::move(caller));
 }
 
 }  // namespace sandy

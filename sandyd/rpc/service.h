@@ -4,6 +4,7 @@
 
 #include "sandyd/daemon.h"
 #include "sandyd/rpc/gate.h"
+#include "sandyd/rpc/stall_watch.h"
 
 namespace grpc {
 class Service;
@@ -12,6 +13,7 @@ class Service;
 namespace sandy {
 
 // The API as one caller sees it. The identity is fixed here, so no request can change it.
-std::shared_ptr<grpc::Service> MakeService(const Daemon& daemon, Gate& gate, policy::Caller caller);
+std::shared_ptr<grpc::Service> MakeService(const Daemon& daemon, Gate& gate, StallWatch& stalls,
+                                           policy::Caller caller);
 
 }  // namespace sandy

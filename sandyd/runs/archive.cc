@@ -20,6 +20,18 @@ constexpr int64_t kSessionlessRunsKept = 1000;
 constexpr int64_t kRunsForgottenAtOnce = 500;  // Others wait for the database meanwhile.
 constexpr int64_t kBytesForEachRun = 4 * kKiB;
 
+using Kept = std::map<uid_t, int64_t>;
+
+uint64_t Total(const Kept& kept) {
+  uint64_t total = 0;
+  for (const auto& [user, bytes] : kept) total += bytes;
+  return total;
+}
+
+uid_t WhoKeepsMost(const Kept& kept) {
+  return std::ranges::max_element(kept, {}, &Kept::value_type::second)->first;
+}
+
 }  // namespace
 
 absl::Status RunArchive::Recover() {
@@ -51,12 +63,16 @@ absl::StatusOr<UniqueFd> RunArchive::Read(const std::string& id) const {
   return Open(PathOf(id), O_RDONLY);
 }
 
-absl::Status RunArchive::Keep(uid_t owner, const v1::Run& run, const v1::Limits& limits) {
+absl::Status RunArchive::Count(const v1::Run& run) {
   struct stat output = {};
   // Its session may have been deleted already.
   if (stat(PathOf(run.id()).c_str(), &output) < 0) return absl::OkStatus();
-  RETURN_IF_ERROR(store_.NoteKept(
-      run.id(), kBytesForEachRun + output.st_size + static_cast<int64_t>(run.ByteSizeLong())));
+  return store_.NoteKept(
+      run.id(), kBytesForEachRun + output.st_size + static_cast<int64_t>(run.ByteSizeLong()));
+}
+
+absl::Status RunArchive::Keep(uid_t owner, const v1::Run& run, const v1::Limits& limits) {
+  RETURN_IF_ERROR(Count(run));
   if (run.session().empty()) {
     ASSIGN_OR_RETURN(const auto pruned, store_.PruneSessionless(owner, kSessionlessRunsKept));
     Remove(pruned);
@@ -72,15 +88,30 @@ absl::Status RunArchive::MakeRoom(uid_t owner, const std::string& spared,
     ASSIGN_OR_RETURN(auto kept, store_.KeptBytes());
     uid_t giving_way = owner;
     if (std::cmp_less_equal(kept[owner], limits.kept_mb() * kMiB)) {
-      uint64_t total = 0;
-      for (const auto& [user, bytes] : kept) total += bytes;
-      if (total <= host_limit) return absl::OkStatus();
-      giving_way = std::ranges::max_element(kept, {}, &decltype(kept)::value_type::second)->first;
+      if (Total(kept) <= host_limit) return absl::OkStatus();
+      giving_way = WhoKeepsMost(kept);
     }
     ASSIGN_OR_RETURN(const auto pruned, store_.PruneOldest(giving_way, spared));
     if (pruned.empty()) return absl::OkStatus();
     Remove(pruned);
   }
+}
+
+absl::Status RunArchive::Reclaim(uint64_t bytes) {
+  const std::lock_guard lock(mutex_);
+  ASSIGN_OR_RETURN(Kept kept, store_.KeptBytes());
+  if (Total(kept) < bytes) return absl::OkStatus();
+  for (const uint64_t goal = Total(kept) - bytes; Total(kept) > goal;) {
+    const uid_t user = WhoKeepsMost(kept);
+    ASSIGN_OR_RETURN(const auto pruned, store_.PruneOldest(user, /*spared=*/""));
+    if (pruned.empty()) break;
+    Remove(pruned);
+    LogAs(Severity::kNotice,
+          absl::StrCat("run ", pruned.front(), " of uid ", user,
+                       " was forgotten, to keep the policy's host.free_disk_mb free"));
+    ASSIGN_OR_RETURN(kept, store_.KeptBytes());
+  }
+  return absl::OkStatus();
 }
 
 absl::Status RunArchive::ForgetBefore(absl::Time time) {

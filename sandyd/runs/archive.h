@@ -27,6 +27,13 @@ class RunArchive {
   // host's.
   absl::Status Keep(uid_t owner, const v1::Run& run, const v1::Limits& limits);
 
+  // Only counts it.
+  absl::Status Count(const v1::Run& run);
+
+  // For a full disk: forgets the oldest runs of whoever keeps most, until they add up to `bytes`.
+  // It forgets none if all together would be too little.
+  absl::Status Reclaim(uint64_t bytes);
+
   absl::Status ForgetBefore(absl::Time time);
 
   // For runs that the store does not have.

@@ -71,7 +71,7 @@ void NoteIfUnrecorded(const absl::Status& recorded, v1::Run& view) {
 }  // namespace
 
 RunManager::RunManager(std::string output_folder, const policy::LivePolicy& policy, Store& store,
-                       const Hosting& hosting, WarmPool& pool, Copies& copies)
+                       const Hosting& hosting, WarmPool& pool, Copies& copies, DiskReserve& disk)
     : store_(store),
       audit_(hosting.audit),
       images_(hosting.images),
@@ -79,14 +79,24 @@ RunManager::RunManager(std::string output_folder, const policy::LivePolicy& poli
       hosting_(hosting),
       pool_(pool),
       copies_(copies),
+      disk_(disk),
       archive_(std::move(output_folder), store, policy),
       queue_(policy) {}
 
 absl::Status RunManager::Recover() {
   RETURN_IF_ERROR(archive_.Recover());
-  ASSIGN_OR_RETURN(const auto unfinished, store_.UnfinishedRuns());
-  for (const auto& [owner, run] : unfinished) {
-    Record(owner, run, MakeResult(v1::RunResult::INTERRUPTED, "sandyd died during the run"));
+  ASSIGN_OR_RETURN(interrupted_, store_.UnfinishedRuns());
+  return absl::OkStatus();
+}
+
+absl::Status RunManager::RecordInterrupted() {
+  if (interrupted_.empty()) return absl::OkStatus();
+  RETURN_IF_ERROR(audit_.WriteDeferred());
+  RETURN_IF_ERROR(audit_.Sync());
+  for (const auto& [owner, run] : std::exchange(interrupted_, {})) {
+    const v1::Run ended =
+        Record(owner, run, MakeResult(v1::RunResult::INTERRUPTED, "sandyd died during the run"));
+    LogIfError(archive_.Count(ended), "count an interrupted run");
   }
   return audit_.Sync();
 }
@@ -116,7 +126,7 @@ absl::StatusOr<std::shared_ptr<Run>> RunManager::Start(const policy::Caller& cal
   ASSIGN_OR_RETURN(UniqueFd output, archive_.Create(view.id()));
   auto run =
       std::make_shared<Run>(owner.session_id, SubjectOf(owner, view), view,
-                            order.access.ClientSources(), std::move(output), std::move(wake));
+                            order.access.ClientSources(), std::move(output), std::move(wake), disk_);
   absl::Cleanup undo = [&] {
     queue_.Leave(*run);
     archive_.Remove({run->id()});
@@ -193,8 +203,11 @@ void RunManager::Drive(Run& run, const RunOrder& order, const RunMeans& means) {
 
 void RunManager::SaveScript(const Run& run, const SnippetOrder& snippet, v1::RunResult& result) {
   if (!snippet.save_as || result.outcome() != v1::RunResult::OK) return;
-  const absl::Status recorded =
-      audit_.Append("script_save", run.subject(), {{"name", snippet.save_as->str()}}).status();
+  absl::Status recorded = disk_.MakeRoom(DiskReserve::Use::kBulk, snippet.code.size());
+  if (recorded.ok()) {
+    recorded =
+        audit_.Append("script_save", run.subject(), {{"name", snippet.save_as->str()}}).status();
+  }
   absl::StatusOr<v1::CachedScript> saved =
       recorded.ok() ? store_.scripts().Save(run.owner(), *snippet.save_as, snippet.code) : recorded;
   if (saved.ok()) {

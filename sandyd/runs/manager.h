@@ -22,11 +22,13 @@ namespace sandy {
 class RunManager {
  public:
   RunManager(std::string output_folder, const policy::LivePolicy& policy, Store& store,
-             const Hosting& hosting, WarmPool& pool, Copies& copies);
+             const Hosting& hosting, WarmPool& pool, Copies& copies, DiskReserve& disk);
   ~RunManager() { Stop(); }
 
-  // At start-up: runs that an earlier daemon did not finish are recorded as interrupted.
+  // At start-up: finds the runs that an earlier daemon did not finish.
   absl::Status Recover();
+  // Records those as interrupted, once the audit log can be written. For one thread at a time.
+  absl::Status RecordInterrupted();
 
   // Interrupts every run, waits for them, and refuses new ones.
   void Stop();
@@ -60,6 +62,8 @@ class RunManager {
   const Hosting hosting_;
   WarmPool& pool_;
   Copies& copies_;
+  DiskReserve& disk_;
+  std::vector<StoredRun> interrupted_;
   OperatorAws operator_aws_;
   AwsUsage aws_usage_;
   RunArchive archive_;

@@ -13,12 +13,13 @@
 namespace sandy {
 
 Run::Run(std::optional<int64_t> session_id, audit::Subject subject, v1::Run view,
-         std::set<std::string> client_sources, UniqueFd output, UniqueFd wake)
+         std::set<std::string> client_sources, UniqueFd output, UniqueFd wake, DiskReserve& disk)
     : session_id_(session_id),
       subject_(std::move(subject)),
       client_sources_(std::move(client_sources)),
       output_(std::move(output)),
       wake_(std::move(wake)),
+      disk_(disk),
       view_(std::move(view)) {}
 
 v1::Run Run::View() const {
@@ -82,9 +83,17 @@ std::vector<gateway::Renew> Run::TakeRenewals() {
 void Run::Print(v1::Output::Stream stream, absl::string_view data) {
   const absl::string_view kept = data.substr(0, kMaxOutputBytes - printed_);
   printed_ += kept.size();
-  if (const absl::Status stored = AppendOutput(output_fd(), stream, kept); !stored.ok()) {
-    printed_ = kMaxOutputBytes;  // Nothing may follow a torn chunk.
-    Stop(ResultOfError(stored));
+  constexpr size_t kSmallOutputBytes = 128 * kKiB;
+  const auto use =
+      printed_ <= kSmallOutputBytes ? DiskReserve::Use::kSmall : DiskReserve::Use::kBulk;
+  absl::Status stored = kept.empty() ? absl::OkStatus() : disk_.MakeRoom(use, kept.size());
+  const bool is_full = absl::IsResourceExhausted(stored);
+  if (stored.ok()) stored = AppendOutput(output_fd(), stream, kept);
+  if (!stored.ok()) {
+    printed_ = kMaxOutputBytes;  // Nothing may follow a lost or torn chunk.
+    Stop(is_full ? MakeResult(v1::RunResult::LIMIT_EXCEEDED,
+                              "the rest of the output cannot be kept, as " + Message(stored))
+                 : ResultOfError(stored));
   }
   if (kept.size() < data.size()) {
     Stop(MakeResult(v1::RunResult::LIMIT_EXCEEDED,

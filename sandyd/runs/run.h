@@ -15,6 +15,7 @@
 #include "sandy/internal/gateway.pb.h"
 #include "sandy/v1/sandy.pb.h"
 #include "sandyd/audit/record.h"
+#include "sandyd/disk/reserve.h"
 
 namespace sandy {
 
@@ -22,7 +23,7 @@ namespace sandy {
 class Run {
  public:
   Run(std::optional<int64_t> session_id, audit::Subject subject, v1::Run view,
-      std::set<std::string> client_sources, UniqueFd output, UniqueFd wake);
+      std::set<std::string> client_sources, UniqueFd output, UniqueFd wake, DiskReserve& disk);
 
   std::optional<int64_t> session_id() const { return session_id_; }
   const audit::Subject& subject() const { return subject_; }
@@ -78,6 +79,7 @@ class Run {
   const std::set<std::string> client_sources_;
   const UniqueFd output_;
   const UniqueFd wake_;
+  DiskReserve& disk_;
   size_t printed_ = 0;  // Only the run's own thread prints.
 
   mutable std::mutex mutex_;

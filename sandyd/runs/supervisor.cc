@@ -18,6 +18,8 @@ namespace sandy {
 namespace {
 
 constexpr absl::Duration kSampleInterval = absl::Milliseconds(250);
+// A script writes a copy of its output folder straight to sandyd's disk.
+constexpr absl::Duration kCopySampleInterval = absl::Milliseconds(20);
 constexpr int kSignalled = 128;
 constexpr const char* kStillBusy =
     "; it had returned, but left something going, such as an interval or a watch";
@@ -68,14 +70,15 @@ class Supervisor {
 
   // Returns when the script is done, the sandbox has ended, or the run has been stopped.
   absl::Status Watch(GatewayLink& gateway, const Copies& copies) {
-    absl::Time next_sample = After(kSampleInterval);
+    const absl::Duration interval = WritesCopy() ? kCopySampleInterval : kSampleInterval;
+    absl::Time next_sample = After(interval);
     while (!runner_.exit_code()) {
       run_.Acknowledge();
       RETURN_IF_ERROR(gateway.Renew(run_.TakeRenewals()));
       if (!goes_on_()) break;
       if (absl::Now() >= next_sample) {
         Sample(copies);
-        next_sample = After(kSampleInterval);
+        next_sample = After(interval);
       }
       const auto [line, replies] =
           deaf_ ? std::array<pollfd, 2>{{{-1}, {-1}}} : runner_.Interests();
@@ -107,10 +110,11 @@ class Supervisor {
   }
 
  private:
+  bool WritesCopy() const { return order_.workspace.output && order_.workspace.output->is_copy; }
+
   void Sample(const Copies& copies) {
     run_.SetMemory(sandbox_.MemoryBytes());
-    const std::optional<UserFolder>& output = order_.workspace.output;
-    if (!output || !output->is_copy) return;
+    if (!WritesCopy()) return;
     if (const absl::Status room = copies.CheckRoom(0); !room.ok()) {
       run_.Stop(MakeResult(v1::RunResult::LIMIT_EXCEEDED, room.message()));
     }

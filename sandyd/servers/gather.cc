@@ -11,6 +11,7 @@
 #include "lib/base/time.h"
 #include "policy/policy.h"
 #include "sandyd/servers/config.h"
+#include "sandyd/servers/outbox.h"
 #include "sandyd/servers/tool_call.h"
 
 namespace sandy {
@@ -67,11 +68,12 @@ class Gatherer {
            const std::function<void(const v1::GatherEvent&)>& send)
       : toolbox_(toolbox),
         request_(request),
-        send_(send),
+        outbox_(send),
         subject_{toolbox.patron().subject.uid, toolbox.patron().subject.user, RandomUuid()},
         watcher_{[this](const std::string& line) { Tell(line); }, std::move(keep_waiting)} {}
 
   absl::Status Run() {
+    RETURN_IF_ERROR(outbox_.Start());
     audit::Fields start = {
         {"goal", request_.goal()},
         {"tasks", int64_t{request_.tasks_size()}},
@@ -101,7 +103,7 @@ class Gatherer {
       lock.unlock();
       v1::GatherEvent event;
       event.set_started(index);
-      Send(event);
+      outbox_.Post(event);
       absl::StatusOr<ToolCall::Outcome> outcome = std::move(call).Make(watcher_);
       if (outcome.ok()) {
         v1::GatherResult& result = *event.mutable_finished();
@@ -110,7 +112,7 @@ class Gatherer {
         for (std::string& text : outcome->texts) result.add_texts(std::move(text));
         result.set_detail(outcome->detail);
         result.set_masked(outcome->masked);
-        Send(event);
+        outbox_.Send(event);
       }
       lock.lock();
       unrecorded_.Update(outcome.status());
@@ -123,28 +125,22 @@ class Gatherer {
     v1::GatherEvent event;
     ASSIGN_OR_RETURN(*event.mutable_record(),
                      toolbox_.hosting().audit.AppendAndQuote(type, subject_, fields));
-    Send(event);
+    outbox_.Send(event);
     return absl::OkStatus();
   }
 
   void Tell(const std::string& progress) {
     v1::GatherEvent event;
     event.set_progress(progress);
-    Send(event);
-  }
-
-  void Send(const v1::GatherEvent& event) {
-    const std::lock_guard lock(send_mutex_);
-    send_(event);
+    outbox_.Post(event);
   }
 
   Toolbox& toolbox_;
   const v1::GatherRequest& request_;
-  const std::function<void(const v1::GatherEvent&)>& send_;
+  Outbox<v1::GatherEvent> outbox_;
   const audit::Subject subject_;
   const Watcher watcher_;
 
-  std::mutex send_mutex_;
   std::mutex mutex_;
   int next_ = 0;
   int64_t claims_ = 0;
@@ -174,12 +170,12 @@ absl::Status InspectServers(const Hosting& hosting, const McpCaller& from,
   ASSIGN_OR_RETURN(*backend.mutable_detail(), toolbox->patron().backend->Describe());
   send(first);
 
-  std::mutex mutex;
+  Outbox<v1::InspectEvent> outbox(send);
+  RETURN_IF_ERROR(outbox.Start());
   const auto tell = [&](const std::string& line) {
     v1::InspectEvent event;
     event.set_progress(line);
-    const std::lock_guard lock(mutex);
-    send(event);
+    outbox.Post(event);
   };
   const Watcher watcher = {tell, WhileWanted(hosting, from)};
   std::atomic<int> next = 0;
@@ -189,8 +185,7 @@ absl::Status InspectServers(const Hosting& hosting, const McpCaller& from,
                    v1::InspectEvent event;
                    *event.mutable_server() =
                        toolbox->Inspect(config.servers(index).name(), watcher);
-                   const std::lock_guard lock(mutex);
-                   send(event);
+                   outbox.Send(event);
                  }
                });
   return absl::OkStatus();

@@ -4,6 +4,8 @@
 
 #include <absl/strings/str_cat.h>
 
+#include "lib/base/text.h"
+
 namespace sandy {
 namespace {
 
@@ -31,13 +33,38 @@ std::string Database::Row::Bytes(int column) const {
 
 absl::StatusOr<std::unique_ptr<Database>> Database::Open(const std::string& path) {
   auto database = std::make_unique<Database>();
+  RETURN_IF_ERROR(database->Connect(path, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE));
+  return database;
+}
+
+absl::StatusOr<std::unique_ptr<Database>> Database::OpenToRead(const std::string& path,
+                                                               std::stop_token stop) {
+  constexpr int kStepsBetweenLooks = 10'000;
+  auto database = std::make_unique<Database>();
+  RETURN_IF_ERROR(database->Connect(path, SQLITE_OPEN_READONLY));
+  database->stop_ = std::move(stop);
+  const auto is_stopped = [](void* token) {
+    return static_cast<std::stop_token*>(token)->stop_requested() ? 1 : 0;
+  };
+  sqlite3_progress_handler(database->connection_.get(), kStepsBetweenLooks, is_stopped,
+                           &database->stop_);
+  return database;
+}
+
+absl::Status Database::Connect(const std::string& path, int flags) {
+  path_ = path;
   sqlite3* connection = nullptr;
   const int result =
-      sqlite3_open_v2(path.c_str(), &connection,
-                      SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_EXRESCODE, nullptr);
-  database->connection_ = {connection, sqlite3_close};
-  RETURN_IF_ERROR(database->Check(result));
-  return database;
+      sqlite3_open_v2(path.c_str(), &connection, flags | SQLITE_OPEN_EXRESCODE, nullptr);
+  connection_ = {connection, sqlite3_close};
+  return Check(result);
+}
+
+absl::Status Database::Damaged(absl::string_view finding) const {
+  return absl::DataLossError(absl::StrCat(path_, " is damaged (", Printable(finding),
+                                          "); with sandyd stopped, restore it from a backup, or "
+                                          "move it and the folder runs aside to start "
+                                          "with no sessions, cached scripts or revocations"));
 }
 
 absl::Status Database::Script(const std::string& sql) {
@@ -69,6 +96,13 @@ absl::Status Database::Check(int result) const {
   const std::string message = absl::StrCat("state database: ", sqlite3_errmsg(connection_.get()));
   if (result == SQLITE_CONSTRAINT_UNIQUE) return absl::AlreadyExistsError(message);
   if (result == SQLITE_CONSTRAINT_FOREIGNKEY) return absl::NotFoundError(message);
+  const int kind = result & 0xFF;
+  if (kind == SQLITE_CORRUPT || kind == SQLITE_NOTADB || result == SQLITE_IOERR_READ ||
+      result == SQLITE_IOERR_CORRUPTFS) {
+    return Damaged(sqlite3_errmsg(connection_.get()));
+  }
+  if (kind == SQLITE_BUSY) return absl::AbortedError(message);
+  if (kind == SQLITE_INTERRUPT) return absl::CancelledError(message);
   return absl::InternalError(message);
 }
 

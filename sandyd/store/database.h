@@ -4,6 +4,7 @@
 #include <functional>
 #include <memory>
 #include <mutex>
+#include <stop_token>
 #include <string>
 #include <variant>
 #include <vector>
@@ -34,18 +35,29 @@ class Database {
   };
 
   static absl::StatusOr<std::unique_ptr<Database>> Open(const std::string& path);
+  // For reading only. A statement ends as CANCELLED once `stop` is requested.
+  static absl::StatusOr<std::unique_ptr<Database>> OpenToRead(const std::string& path,
+                                                              std::stop_token stop);
+
+  const std::string& path() const { return path_; }
+
+  // DATA_LOSS, naming the file and the remedy.
+  absl::Status Damaged(absl::string_view finding) const;
 
   // Runs several statements that take no parameters.
   absl::Status Script(const std::string& sql);
 
   // Runs one statement. A broken UNIQUE constraint is ALREADY_EXISTS, and a broken FOREIGN KEY is
-  // NOT_FOUND.
+  // NOT_FOUND. A damaged file is DATA_LOSS, and one that another connection has locked is ABORTED.
   absl::Status Run(const std::string& sql, const std::vector<Value>& parameters = {},
                    const std::function<void(const Row&)>& on_row = nullptr);
 
  private:
+  absl::Status Connect(const std::string& path, int flags);
   absl::Status Check(int result) const;
 
+  std::string path_;
+  std::stop_token stop_;
   std::mutex mutex_;
   std::unique_ptr<sqlite3, int (*)(sqlite3*)> connection_{nullptr, nullptr};
 };

@@ -4,8 +4,8 @@
 
 #include <absl/strings/str_cat.h>
 
-#include "lib/base/text.h"
 #include "proto/run_phase.h"
+#include "sandyd/store/integrity.h"
 
 namespace sandy {
 namespace {
@@ -130,15 +130,19 @@ constexpr const char* kVersion5 = R"sql(
   END;
 )sql";
 
-absl::Status CheckWhole(Database& database, const std::string& path) {
-  std::string finding;
-  const absl::Status checked = database.Run(
-      "PRAGMA quick_check(1)", {}, [&](const Database::Row& row) { finding = row.Bytes(0); });
-  if (checked.ok() && finding == "ok") return checked;
-  return absl::DataLossError(
-      absl::StrCat(path, " is damaged (", Printable(checked.ok() ? finding : Message(checked)),
-                   "); restore it from a backup, or move it and the folder runs aside to start "
-                   "with no sessions, cached scripts or revocations"));
+// SQLite shares the index of its write-ahead log through a file, which a full disk has no room for.
+// A connection that locks out all others keeps that index in memory.
+absl::StatusOr<std::unique_ptr<Database>> OpenChecked(const std::string& path) {
+  ASSIGN_OR_RETURN(std::unique_ptr<Database> database, Database::Open(path));
+  absl::Status checked = CheckPages(*database);
+  if (absl::IsInternal(checked)) {
+    database.reset();
+    ASSIGN_OR_RETURN(database, Database::Open(path));
+    RETURN_IF_ERROR(database->Script("PRAGMA locking_mode = EXCLUSIVE"));
+    checked = CheckPages(*database);
+  }
+  RETURN_IF_ERROR(absl::IsDataLoss(checked) ? checked : Annotate(checked, path));
+  return database;
 }
 
 absl::Status FillRunColumns(Database& database) {
@@ -169,8 +173,7 @@ std::string BriefRecord(v1::Run run) {
 }
 
 absl::StatusOr<std::unique_ptr<Database>> OpenStateDatabase(const std::string& path) {
-  ASSIGN_OR_RETURN(std::unique_ptr<Database> database, Database::Open(path));
-  RETURN_IF_ERROR(CheckWhole(*database, path));
+  ASSIGN_OR_RETURN(std::unique_ptr<Database> database, OpenChecked(path));
   int64_t version = 0;
   RETURN_IF_ERROR(database->Run("PRAGMA user_version", {},
                                 [&](const Database::Row& row) { version = row.Integer(0); }));

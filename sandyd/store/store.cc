@@ -5,6 +5,7 @@
 
 #include "lib/base/text.h"
 #include "proto/run_phase.h"
+#include "sandyd/store/integrity.h"
 #include "sandyd/store/schema.h"
 
 namespace sandy {
@@ -13,6 +14,8 @@ absl::StatusOr<std::unique_ptr<Store>> Store::Open(const std::string& path) {
   ASSIGN_OR_RETURN(std::unique_ptr<Database> database, OpenStateDatabase(path));
   return std::make_unique<Store>(std::move(database));
 }
+
+absl::Status Store::Check(const std::stop_token& stop) { return CheckIntegrity(*database_, stop); }
 
 absl::StatusOr<int64_t> Store::AddSession(const v1::Session& session) {
   int64_t id = 0;
@@ -170,7 +173,7 @@ absl::StatusOr<std::vector<StoredRun>> Store::SelectRuns(
   const std::string column = detail == Detail::kBrief ? "brief" : "record";
   RETURN_IF_ERROR(database_->Run("SELECT uid, user, session_id, " + column + " FROM runs " + clause,
                                  parameters, add));
-  if (!intact) return absl::DataLossError("state database: a run's record is damaged");
+  if (!intact) return database_->Damaged("a run's record cannot be read");
   return runs;
 }
 

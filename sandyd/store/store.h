@@ -52,6 +52,9 @@ class Store {
   Revocations& revocations() { return revocations_; }
   MaskedObjects& masked_objects() { return masked_objects_; }
 
+  // Reads the whole database. DATA_LOSS if it is damaged.
+  absl::Status Check(const std::stop_token& stop);
+
   // Gives its id. ALREADY_EXISTS if its owner has one of that name.
   absl::StatusOr<int64_t> AddSession(const v1::Session& session);
   absl::StatusOr<StoredSession> FindSession(uid_t owner, const SessionName& name);

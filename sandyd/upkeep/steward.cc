@@ -60,6 +60,8 @@ void Steward::Tidy(const std::stop_token& stop) {
       const audit::Head head = daemon_.audit->synced_head();
       if (std::exchange(announced, head.seq) != head.seq) AnnounceHead(head);
     }
+    daemon_.disk->TendSpareFile();
+    daemon_.RecordStart().IgnoreError();  // The start has logged why it fails.
     if (!can_rotate) continue;
     const auto rotated = RotateAudit(daemon_, audit::Itself(), retention.audit_file_mb() * kMiB);
     LogIfError(rotated.status(), "rotate the audit log");

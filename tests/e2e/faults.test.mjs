@@ -103,7 +103,10 @@ test("on a full disk nothing runs or leaves unrecorded, and work goes on once th
   const session = await alice.session({ "main.ts": 'import { writeFileSync } from "node:fs"; writeFileSync("output/ran", "");' });
   const { running } = await host.startAndWait(alice, 'console.log("started"); while ((await fetch("http://api.test/")).ok); process.exit(9);');
   const quiet = await host.startAndWait(alice, host.UNTIL_GO);
-  assert.throws(() => appendFileSync(inside("filler"), Buffer.alloc(5 << 20)), { code: "ENOSPC" });
+  const fill = () => assert.throws(() => appendFileSync(inside("filler"), Buffer.alloc(5 << 20)), { code: "ENOSPC" });
+  fill();
+  await waitFor("sandyd to give up its spare file", () => daemon.log.includes("`spare` was deleted"));
+  fill();
   assert.notEqual((await running.done).code, 0);
   alice.write(join(quiet.session.outputPath, "go"), "");
   const unrecorded = await quiet.running.done;

@@ -177,13 +177,13 @@ test("what is no report exits 2", async () => {
 });
 
 // Last, as it damages the log.
-test("a report verifies for its author and for operators, and only while the chain is whole", async () => {
+test("a report verifies for its author and for operators, and only while its part of the chain is whole", async () => {
   const path = join(daemon.root, "shared.md");
   writeFileSync(path, read((await report("--json")).json.reportPath), { mode: 0o644 });
   assert.deepEqual(await verify(path, daemon.user(BOB)), [1, "not-recorded"]);
   assert.deepEqual(await verify(path, daemon.user(21009, [OPERATORS])), [0]);
 
   const log = join(daemon.stateDir, "audit.jsonl");
-  writeFileSync(log, read(log).replace('"daemon_start"', '"daemon_stort"'));
+  writeFileSync(log, read(log).replace('"run_start"', '"run_stort"'));
   assert.deepEqual(await verify(path), [1, "chain-broken"]);
 });

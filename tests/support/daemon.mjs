@@ -16,13 +16,14 @@ export function grant(uids, fields = "", backend = "NATIVE") {
 /** A real sandyd, as root, with a socket, state and policy of its own. */
 export class Daemon {
   /** Lays out the folders, and starts nothing. `images: null` leaves the daemon with no image. */
-  constructor({ policy = grant([ALICE, BOB]), images = IMAGES, env = {} } = {}) {
+  constructor({ policy = grant([ALICE, BOB]), images = IMAGES, env = {}, flags = [] } = {}) {
     // Not /tmp, which may be a tmpfs: older kernels cannot id-map one.
     this.root = mkdtempSync("/var/tmp/sandy-test-");
     this.socket = join(this.root, "sandyd.sock");
     this.stateDir = join(this.root, "state");
     this.policyPath = join(this.root, "policy.txtpb");
     this.env = env;
+    this.flags = flags;
     this.sandyd = join(BUILD, "bin/sandyd");
     chmodSync(this.root, 0o755);
     mkdirSync(this.stateDir, { mode: 0o700 });
@@ -37,7 +38,7 @@ export class Daemon {
   /** Starts sandyd without waiting for it. `wrapper` is a command to start it through. */
   launch(wrapper = []) {
     const flags = ["--socket", this.socket, "--state-dir", this.stateDir, "--policy", this.policyPath];
-    const [command, ...args] = [...wrapper, this.sandyd, ...flags];
+    const [command, ...args] = [...wrapper, this.sandyd, ...flags, ...this.flags];
     this.process = start(command, args, { env: { ...process.env, ...this.env } });
     this.pid = this.process.pid;
     return this.process;

@@ -10,7 +10,9 @@
 #include "lib/base/crypto.h"
 #include "lib/base/file.h"
 #include "lib/base/limits.h"
+#include "proto/damage.h"
 #include "sandyd/audit/chain.h"
+#include "sandyd/audit/checker.h"
 #include "sandyd/audit/envelope.h"
 #include "sandyd/audit/log.h"
 #include "sandyd/audit/query.h"
@@ -52,11 +54,14 @@ class LogTest : public testing::Test {
   // Also checks that reading backwards finds the same.
   std::vector<uint64_t> Matches(const Filter& filter) const {
     std::vector<uint64_t> forward;
-    std::vector<uint64_t> backward;
     const Snapshot log = log_->Read().value();
     EXPECT_TRUE(Scan(log, {}, filter, Into(forward)).ok());
-    EXPECT_TRUE(ScanBackward(log, filter, Into(backward)).ok());
-    EXPECT_THAT(forward, testing::ElementsAreArray(backward.rbegin(), backward.rend()));
+    for (const size_t count : {size_t{1}, forward.size() / 2, forward.size() + 1}) {
+      std::vector<uint64_t> newest;
+      EXPECT_TRUE(Scan(log, FindNewest(log, filter, count).value(), filter, Into(newest)).ok());
+      const ptrdiff_t found = static_cast<ptrdiff_t>(std::min(count, forward.size()));
+      EXPECT_THAT(newest, testing::ElementsAreArray(forward.end() - found, forward.end()));
+    }
     return forward;
   }
 
@@ -78,7 +83,36 @@ class LogTest : public testing::Test {
     return Verified().problem;
   }
 
+  // As sandyd starts.
+  void Restart() {
+    Reopen();
+    checker_ = std::make_unique<Checker>(*log_, folder_.path());
+    ASSERT_TRUE(log_->Append("start", Itself()).ok());
+    ASSERT_TRUE(checker_->Check().ok());
+  }
+
+  // Whether a report on these records would fail.
+  bool Doubts(uint64_t first, uint64_t last) {
+    const Verdict verdict = checker_->Check().value();
+    EXPECT_NE(verdict.problem, "");
+    return std::ranges::any_of(verdict.breaks, [&](const Break& found) {
+      return BreakTouches(found.Describe(), first, last);
+    });
+  }
+
+  void Replace(const std::string& old, const std::string& with) {
+    std::string text = ReadFile(folder_ / "audit.jsonl", 64 * kMiB).value();
+    folder_.Write("audit.jsonl", text.replace(text.find(old), old.size(), with));
+  }
+
+  // Another record 2, which is intact and follows record 1.
+  std::string ForgedSecond() const {
+    const Head first = {1, std::string(Envelope::Read(lines_[0])->hash)};
+    return Extend(first, absl::UnixEpoch(), "forged", {1, "u"}, {}).line;
+  }
+
   Scratch folder_;
+  std::unique_ptr<Checker> checker_;
   std::unique_ptr<Log> log_;
   std::string text_;
   std::vector<std::string> lines_;
@@ -125,8 +159,66 @@ TEST_F(LogTest, GoesOnAfterACrashInMidRecord) {
   folder_.Write("audit.jsonl", ReadFile(folder_ / "audit.jsonl", kMiB).value() + R"({"seq":6,"at)");
   Reopen();
   EXPECT_EQ(log_->Append("event", {1, "u"}).value(), 6U);
-  EXPECT_EQ(Verified().problem, "");
-  EXPECT_EQ(Verified().verified.seq, 6U);
+  EXPECT_EQ(Verified().problem, "line 6: it is not an audit record");
+  EXPECT_EQ(Verified().intact, 6U);
+}
+
+TEST_F(LogTest, AStretchOfZerosLongerThanAnyLineIsOneBreak) {
+  Replace(lines_[2], std::string(40 * kMiB, '\0'));
+  Restart();
+  EXPECT_THAT(Matches({.type = "event"}), ElementsAre(1, 2, 4));
+  EXPECT_TRUE(Doubts(2, 4));
+  EXPECT_FALSE(Doubts(1, 2));
+  EXPECT_FALSE(Doubts(4, 6));
+}
+
+TEST_F(LogTest, ABreakIsRecordedOnceAndOutlastsItsRepair) {
+  Replace(lines_[2], "garbage");
+  Restart();
+  Restart();
+  EXPECT_THAT(Matches({.type = kBreakType}), ElementsAre(6));
+  Replace("garbage", lines_[2]);
+  Restart();
+  EXPECT_THAT(Verified().problem, HasSubstr("found earlier, line 3"));
+  EXPECT_THAT(checker_->problem(), HasSubstr("between seq 2 and 4"));
+}
+
+TEST_F(LogTest, AForgeryBehindDamageMadeWhileRunningIsNeverVouchedFor) {
+  Restart();
+  Replace(lines_[1], ForgedSecond());
+  Replace(lines_[2], "garbage");
+  EXPECT_TRUE(Doubts(1, 2));
+  Restart();
+  EXPECT_TRUE(Doubts(1, 2));
+  EXPECT_FALSE(Doubts(4, 6));
+}
+
+TEST_F(LogTest, AForgeryBehindAKnownBreakShows) {
+  Replace(lines_[2], "garbage");
+  Restart();
+  EXPECT_FALSE(Doubts(1, 2));
+  Replace(lines_[1], ForgedSecond());
+  Restart();
+  EXPECT_TRUE(Doubts(1, 2));
+}
+
+TEST_F(LogTest, AnIntactRecordOutOfPlaceIsNotTakenForAFault) {
+  for (const std::string& text :
+       {absl::StrJoin({lines_[0], ForgedSecond(), lines_[2], lines_[3]}, "\n"),
+        absl::StrJoin({lines_[0], lines_[1], lines_[2], ForgedSecond(), lines_[3]}, "\n")}) {
+    folder_.Write("audit.jsonl", text + "\n");
+    std::filesystem::remove(folder_ / "audit.head");
+    Restart();
+    EXPECT_TRUE(Doubts(1, 2));
+    EXPECT_FALSE(Doubts(5, 6));
+  }
+}
+
+TEST_F(LogTest, ACallersWrongHeadIsNoBreak) {
+  Restart();
+  EXPECT_NE(checker_->Check({{2, std::string(64, 'a')}, {99, std::string(64, 'a')}})->problem, "");
+  EXPECT_EQ(checker_->Check()->problem, "");
+  EXPECT_EQ(checker_->problem(), "");
 }
 
 TEST_F(LogTest, FiltersByTheEnvelopeAndNotByText) {

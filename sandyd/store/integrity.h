@@ -1,0 +1,17 @@
+// Looking for damage in the state database. Damage is DATA_LOSS, with the file and the remedy.
+#pragma once
+
+#include <stop_token>
+
+#include "sandyd/store/database.h"
+
+namespace sandy {
+
+// The quick check, of the pages' structure alone.
+absl::Status CheckPages(Database& database);
+
+// Also checks the indexes, the runs' records and the cached scripts. It reads the file through a
+// connection of its own, so that `in_use` neither answers from its cache nor has to wait.
+absl::Status CheckIntegrity(Database& in_use, const std::stop_token& stop);
+
+}  // namespace sandy
