@@ -18,7 +18,7 @@ namespace fs = std::filesystem;
 constexpr absl::Duration kMaxBuildTime = absl::Minutes(30);
 
 // Copies Node with its loader and libraries, so that the image needs nothing from the host.
-absl::Status CopyNode(const Installation& installation, const fs::path& node,
+absl::Status CopyNode(const Installation& installation, const Jailer& jailer, const fs::path& node,
                       const fs::path& root) {
   RETURN_IF_ERROR(installation.CheckTrust(installation.node));
   ASSIGN_OR_RETURN(auto files, FindLibraries(node));
@@ -27,7 +27,11 @@ absl::Status CopyNode(const Installation& installation, const fs::path& node,
     RETURN_IF_ERROR(installation.CheckTrust(source));
     std::error_code error;
     fs::create_directories((root / inside).parent_path(), error);
-    if (!error) fs::copy_file(source, root / inside, error);
+    const uint64_t bytes = error ? 0 : fs::file_size(source, error);
+    if (error) return ErrnoError("copy " + source, error.value());
+    ASSIGN_OR_RETURN(const UniqueFd folder, Open(root, O_PATH | O_DIRECTORY));
+    RETURN_IF_ERROR(jailer.CheckRoom(folder.get(), bytes));
+    fs::copy_file(source, root / inside, error);
     if (error) return ErrnoError("copy " + source, error.value());
   }
   return SealTree(root).status();  // So that the builder can run it.
@@ -103,11 +107,8 @@ absl::StatusOr<image::Manifest> BuildImage(const Installation& installation, Jai
   if (error) return ErrnoError("find Node 24 at " + installation.node, error.value());
   const fs::path image = fs::path(staging) / "image";
 
-  ASSIGN_OR_RETURN(const UniqueFd folder, Open(staging, O_PATH | O_DIRECTORY));
-  const uint64_t node_bytes = fs::file_size(node, error);
-  RETURN_IF_ERROR(jailer.CheckRoom(folder.get(), error ? 0 : node_bytes));
   progress("copying Node and its libraries");
-  RETURN_IF_ERROR(CopyNode(installation, node, image / "root"));
+  RETURN_IF_ERROR(CopyNode(installation, jailer, node, image / "root"));
   RETURN_IF_ERROR(RunStages(installation, jailer, staging, progress, abandon));
   progress("sealing the image");
   RETURN_IF_ERROR(Assemble(staging));

@@ -76,11 +76,13 @@ test("near the reserve bulk is refused first, then all new work, and no run is f
 
 test("a script that fills its copied output folder is stopped, and its owner can free the space", { skip: skipFuse }, async (t) => {
   const daemon = await onSmallDisk(t);
-  const session = await sessionOnFuse(t, daemon);
-  const filled = await session.run('setInterval(() => { try { fs.appendFileSync("big", Buffer.alloc(1 << 18)); } catch {} }, 20);');
-  assert.equal(filled.outcome, "limit_exceeded");
-  assert.match(filled.detail, /host\.free_disk_mb/);
-  await session.desk.json(["session", "collect", session.name]);
+  await t.test("on FUSE", async (mounted) => {
+    const session = await sessionOnFuse(mounted, daemon);
+    const filled = await session.run('setInterval(() => { try { fs.appendFileSync("big", Buffer.alloc(1 << 18)); } catch {} }, 20);');
+    assert.equal(filled.outcome, "limit_exceeded");
+    assert.match(filled.detail, /host\.free_disk_mb/);
+    await session.desk.json(["session", "collect", session.name]);
+  });
   assertReserve(daemon);
   assert.equal((await hello(daemon.user(BOB))).output, "hello\n");
 });
