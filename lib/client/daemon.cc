@@ -1,11 +1,14 @@
 #include "lib/client/daemon.h"
 
 #include <algorithm>
+#include <atomic>
 #include <cstdlib>
+#include <mutex>
 #include <optional>
 
 #include "lib/base/default_socket.h"
 #include "lib/base/text.h"
+#include "lib/base/thread.h"
 #include "lib/base/time.h"
 #include "lib/client/connections.h"
 #include "lib/client/resumption.h"
@@ -55,35 +58,45 @@ absl::Status Stream(Connections& connections,
   return connections.Conclude(std::move(connection), status, hang_up.stop_requested());
 }
 
-// Passes a stream's events on, and tells whether sandyd may have cut it off for a stall.
+// Passes a stream's events on, and tells whether sandyd may have cut it off for a stall: whether
+// the listener was slow, or this process was suspended.
 template <typename Event>
 class StallDetector {
  public:
-  explicit StallDetector(Daemon::Listener<Event> next) : next_(std::move(next)) {}
+  explicit StallDetector(Daemon::Listener<Event> next) : next_(std::move(next)) {
+    // Without this thread, a quiet stream counts as a stall too, which costs one needless attempt.
+    auto ticker = StartThread([this](const std::stop_token& stop) {
+      while (SleepUntil(After(kShortestStall / 4), stop)) Tick();
+    });
+    if (ticker.ok()) ticker_ = *std::move(ticker);
+  }
 
   Daemon::Listener<Event> listener() {
     return [this](const Event& event) {
-      NotePause();  // As when the process was suspended.
+      const absl::Time start = absl::Now();
       next_(event);
-      NotePause();
+      if (absl::Now() - start > kShortestStall) has_stalled_ = true;
     };
   }
 
   // Asked at the end of each stream.
   bool WasCutOff(const absl::Status& ended) {
-    last_ = absl::InfiniteFuture();
-    return std::exchange(has_paused_, false) && absl::IsUnavailable(ended);
+    Tick();
+    return has_stalled_.exchange(false) && absl::IsUnavailable(ended);
   }
 
  private:
-  void NotePause() {
+  void Tick() {
+    const std::lock_guard lock(mutex_);
     const absl::Time now = absl::Now();
-    has_paused_ |= now - std::exchange(last_, now) > kShortestStall;
+    if (now - std::exchange(last_tick_, now) > kShortestStall) has_stalled_ = true;
   }
 
   const Daemon::Listener<Event> next_;
-  absl::Time last_ = absl::InfiniteFuture();
-  bool has_paused_ = false;
+  std::mutex mutex_;
+  absl::Time last_tick_ = absl::Now();
+  std::atomic<bool> has_stalled_ = false;
+  std::jthread ticker_;  // Last, as it uses the rest.
 };
 
 // For a stream that cannot be taken up again.
@@ -94,7 +107,7 @@ absl::Status StreamOnce(Connections& connections, Method method, const Request& 
   absl::Status ended = Stream(connections, method, request, stalls.listener(), hang_up);
   if (!stalls.WasCutOff(ended) || !Call(connections, &Stub::GetImage, v1::GetImageRequest()).ok())
     return ended;
-  return absl::UnavailableError(
+  return absl::DeadlineExceededError(
       "the call was cut off before its end: this client was suspended, or its output was not read, "
       "for longer than sandyd waits, or else sandyd restarted. Try again");
 }
@@ -110,7 +123,7 @@ absl::Status StreamRun(Connections& connections, Method method, const Request& r
   StallDetector<v1::RunEvent> stalls(std::bind_front(&RunResumption::Add, &run));
   absl::Status ended = Stream(connections, method, request, stalls.listener(), hang_up, timeout);
   again.set_run_id(run.run_id());
-  while (stalls.WasCutOff(ended) && !hang_up.stop_requested()) {
+  while (stalls.WasCutOff(ended) && !hang_up.stop_requested() && !run.run_id().empty()) {
     if (run.has_ended()) return absl::OkStatus();
     const absl::Status resumed =
         Stream(connections, &Stub::AttachRun, again, stalls.listener(), hang_up, timeout);

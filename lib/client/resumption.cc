@@ -35,6 +35,7 @@ void AuditResumption::Add(const v1::AuditRecords& batch) {
 }
 
 v1::ListAuditRequest AuditResumption::Resume() {
+  if (passed_ == 0) return request_;
   is_skipping_ = true;
   damaged_to_skip_ = damaged_since_;
   v1::ListAuditRequest request = request_;

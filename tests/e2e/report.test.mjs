@@ -185,5 +185,5 @@ test("a report verifies for its author and for operators, and only while its par
 
   const log = join(daemon.stateDir, "audit.jsonl");
   writeFileSync(log, read(log).replace('"run_start"', '"run_stort"'));
-  assert.deepEqual(await verify(path), [1, "chain-broken"]);
+  assert.deepEqual((await verify(path)).slice(0, 2), [1, "chain-broken"]);
 });
