@@ -280,8 +280,11 @@ absl::Status CheckNetwork(const v1::NetworkSettings& network, const Place& place
   const std::string& file = network.proxy_credentials_file();
   RETURN_IF_ERROR(
       place.Require(file.empty() || IsAbsolute(file), "proxy_credentials_file", kAbsolute));
-  RETURN_IF_ERROR(place.Each("no_proxy", network.no_proxy(), IsHostPattern,
-                             "is not a host in lower case, which may start with \"*.\""));
+  RETURN_IF_ERROR(place.Each(
+      "no_proxy", network.no_proxy(),
+      [](const std::string& text) { return IsHostPattern(text) || Cidr::Parse(text).has_value(); },
+      "is neither a host in lower case, which may start with \"*.\", nor a range such as "
+      "10.0.0.0/8, with no bit set past its length"));
   return place.Each("extra_ca_files", network.extra_ca_files(), IsAbsolute, kAbsolute);
 }
 

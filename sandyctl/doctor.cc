@@ -21,6 +21,7 @@
 #include "lib/client/list_names.h"
 #include "proto/damage.h"
 #include "sandyctl/attend.h"
+#include "sandyctl/aws_addresses.h"
 #include "sandyctl/commands.h"
 #include "sandyctl/diagnosis.h"
 #include "sandyctl/format.h"
@@ -195,8 +196,10 @@ Findings Examine(const Context& context, const Flags& flags) {
   }
   if (!status.ok()) findings.push_back({"image", Level::kSkipped, "needs a grant"});
   findings.push_back(ExamineAws(context, flags, status.value_or(v1::DaemonStatus())));
-  if (status.ok() && !status->grant().empty())
+  if (status.ok() && !status->grant().empty()) {
+    findings.push_back(ExamineAwsAddresses(context.daemon, flags.aws.region, flags.aws.profiles));
     findings.push_back(ExamineKubernetes(context, flags));
+  }
   return findings;
 }
 
@@ -227,6 +230,8 @@ void AddDoctorCommand(Command& root) {
       .Texts("--profile", "NAME", flags->aws.profiles, "Check this AWS profile's credentials")
       .Number("--imds-port", UINT16_MAX, flags->aws.imds_port,
               "Check the IMDS server on this local port")
+      .Text("--region", "REGION", flags->aws.region,
+            "Look for VPC endpoints in this region (default: those that you use)")
       .Text("--kube-context", "NAME", flags->kube_context,
             "Check this context (default: the current one)")
       .Does(WithFlags(flags, Doctor));

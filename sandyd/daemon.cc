@@ -105,7 +105,8 @@ absl::StatusOr<std::unique_ptr<Daemon>> Daemon::Open(const std::string& state_fo
   d.images = std::make_unique<ImageManager>(d.installation, *d.jailer, *d.shelf, *d.audit);
   d.backends = std::make_unique<Backends>(d.installation, *d.jailer, policy.proto(), state);
   ASSIGN_OR_RETURN(const MaskTagKey tag_key, MaskTagKey::Open(state / "mask-tag.key"));
-  d.gateways = std::make_unique<GatewayPool>(d.installation, *d.jailer, *d.policy, tag_key);
+  d.gateways = std::make_unique<GatewayPool>(d.installation, *d.jailer, *d.policy, tag_key,
+                                             state / "resolver");
   d.pool = std::make_unique<WarmPool>(*d.policy, *d.images, *d.gateways);
   d.searches = std::make_unique<Searches>(*d.images, *d.backends, *d.pool, d.store->scripts());
   ASSIGN_OR_RETURN(d.packages,

@@ -8,5 +8,9 @@ set_source_files_properties(version.cc PROPERTIES COMPILE_DEFINITIONS SANDY_VERS
 add_library(sandy_crypto STATIC crypto.cc)
 target_link_libraries(sandy_crypto PUBLIC sandy_base PRIVATE OpenSSL::Crypto)
 
+# Apart from the rest, since a static program cannot use getaddrinfo.
+add_library(sandy_addresses STATIC addresses.cc)
+target_link_libraries(sandy_addresses PUBLIC sandy_base)
+
 add_library(sandy_tree STATIC tree.cc)
 target_link_libraries(sandy_tree PUBLIC sandy_base PRIVATE sandy_crypto)

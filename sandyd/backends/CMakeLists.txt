@@ -3,4 +3,4 @@ add_library(sandyd_backends STATIC
   microvm_sandbox.cc native.cc registry.cc sandbox_plan.cc)
 target_link_libraries(sandyd_backends
   PUBLIC sandyd_image sandy_guest_proto sandy_policy
-  PRIVATE sandy_crypto sandy_docker_proto sandy_vm_proto)
+  PRIVATE sandy_crypto sandy_docker_proto sandy_other_ports sandy_vm_proto)

@@ -1,12 +1,16 @@
 #include "sandyd/backends/jailed_sandbox.h"
 
+#include <atomic>
+
 #include <absl/strings/str_cat.h>
 
 #include "lib/base/file.h"
 #include "lib/base/limits.h"
+#include "lib/base/log.h"
 #include "lib/base/text.h"
 #include "lib/base/time.h"
 #include "sandyd/guest/layout.h"
+#include "sandyd/jails/other_ports.h"
 
 namespace sandy {
 namespace {
@@ -29,6 +33,21 @@ jail::UserFolder Describe(const SharedFolder& shared, const char* label) {
   folder.set_gid(source.owner.gid());
   for (const policy::Group& group : source.owner.groups()) folder.add_groups(group.gid);
   return folder;
+}
+
+// This protects nothing, so a host that forbids BPF can do without it.
+UniqueFd CatchOtherPortsOrWarn(const guest::Launch& launch,
+                               const std::vector<UniqueFd>& listeners) {
+  absl::StatusOr<UniqueFd> caught = CatchOtherPorts(launch, listeners);
+  if (caught.ok()) return *std::move(caught);
+  static std::atomic<bool> warned = false;
+  if (!warned.exchange(true)) {
+    LogAs(
+        Severity::kWarning,
+        "a connection to a granted host on the wrong port will get ECONNREFUSED, and no record: " +
+            Message(caught.status()));
+  }
+  return UniqueFd();
 }
 
 // sandyd's ends of what a sandbox is given.
@@ -58,8 +77,11 @@ class JailedSandbox final : public Sandbox {
     guest::ToInit request;
     *request.mutable_launch() = launch;
     RETURN_IF_ERROR(AskInit(request, guest::FromInit::kReady, extra_fds, &listeners_));
-    if (std::ssize(listeners_) == launch.listeners_size()) return absl::OkStatus();
-    return absl::UnavailableError("sandy-init passed out the wrong number of sockets");
+    if (std::ssize(listeners_) != launch.listeners_size()) {
+      return absl::UnavailableError("sandy-init passed out the wrong number of sockets");
+    }
+    other_ports_ = CatchOtherPortsOrWarn(launch, listeners_);
+    return absl::OkStatus();
   }
 
   std::vector<UniqueFd> TakeListeners() override { return std::move(listeners_); }
@@ -168,6 +190,7 @@ class JailedSandbox final : public Sandbox {
   const Channel init_;
   const Channel program_;
   std::vector<UniqueFd> listeners_;
+  UniqueFd other_ports_;
   std::optional<std::string> output_full_;
 };
 

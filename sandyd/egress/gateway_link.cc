@@ -33,9 +33,10 @@ constexpr absl::Duration kMaxAgeForNewRuns = absl::Hours(24);
 
 // The gateway's root holds its own code, the resolver's settings and two files of data.
 absl::StatusOr<JailPlan> PlanJail(const Installation& installation,
-                                  const v1::NetworkSettings& network, const Image& image) {
+                                  const v1::NetworkSettings& network, const Image& image,
+                                  ResolverFiles& resolver) {
   JailPlan plan(jail::JailSpec::GATEWAY,
-                {"/sandy-gateway", "--catalog", "/aws-catalog", "--ca-bundle", "/etc/ca.pem"},
+                {"/sandy-gateway", "--catalog", "/aws-catalog", "--ca-bundle", "/ca.pem"},
                 {kLibraryPathEnv});
   ASSIGN_OR_RETURN(auto files, FindLibraries(installation.gateway));
   files["sandy-gateway"] = installation.gateway;
@@ -47,8 +48,8 @@ absl::StatusOr<JailPlan> PlanJail(const Installation& installation,
     ASSIGN_OR_RETURN(const std::string extra, ReadAll(file.get(), 1 * kMiB));
     absl::StrAppend(&cas, "\n", extra);
   }
-  plan.AddFile("etc/ca.pem", cas);
-  plan.AddHostResolver();
+  plan.AddFile("ca.pem", cas);
+  RETURN_IF_ERROR(resolver.AddTo(plan));
   // It can open no file for writing. This is for the memory files that Mask hands it.
   plan.spec().set_max_file_bytes(2 * kMaxTextsBytes);
   return plan;
@@ -94,7 +95,8 @@ bool CopyToLog(int pipe) {
 absl::StatusOr<std::shared_ptr<GatewayLink>> GatewayLink::Start(const Installation& installation,
                                                                 Jailer& jailer, Throttle& throttle,
                                                                 GatewayTerms terms) {
-  ASSIGN_OR_RETURN(JailPlan plan, PlanJail(installation, terms.network, *terms.image));
+  ASSIGN_OR_RETURN(JailPlan plan,
+                   PlanJail(installation, terms.network, *terms.image, *terms.resolver));
   ASSIGN_OR_RETURN(const gateway::ToGateway configuration, Configuration(terms));
   ASSIGN_OR_RETURN(FdPair log, MakePipe());
   ASSIGN_OR_RETURN(UniqueFd errors, Duplicate(log.second.get()));
@@ -286,6 +288,7 @@ absl::Status GatewayLink::Handle(const gateway::FromGateway& message) {
     *reply.mutable_verdict() = run->second->Judge(message.intent());
     reply.mutable_verdict()->set_id(message.intent().id());
     lock.unlock();
+    if (reply.verdict().allowed()) terms_.resolver->Refresh();  // A lookup may follow.
     if (message.intent().kind() == gateway::Intent::REQUEST) return Send(reply);
   }
   return absl::OkStatus();

@@ -13,6 +13,7 @@
 #include "lib/base/time.h"
 #include "sandy/internal/gateway.pb.h"
 #include "sandy/v1/policy.pb.h"
+#include "sandyd/egress/resolver_files.h"
 #include "sandyd/egress/throttle.h"
 #include "sandyd/image/image.h"
 #include "sandyd/installation.h"
@@ -36,6 +37,7 @@ struct GatewayTerms {
   v1::NetworkSettings network;
   std::shared_ptr<const Image> image;
   std::string mask_tag_key;  // If empty, its masks have no tags.
+  std::shared_ptr<ResolverFiles> resolver;
 };
 
 struct MaskedTexts {

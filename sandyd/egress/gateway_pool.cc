@@ -32,9 +32,9 @@ absl::StatusOr<std::shared_ptr<GatewayLink>> GatewayPool::StartUnshared(
 
 absl::StatusOr<std::shared_ptr<GatewayLink>> GatewayPool::Start(
     const Payer& user, const std::shared_ptr<const Image>& image, std::string tag_key) {
-  absl::StatusOr<std::shared_ptr<GatewayLink>> started =
-      GatewayLink::Start(installation_, jailer_, throttle_,
-                         {user, policy_.Get()->proto().network(), image, std::move(tag_key)});
+  absl::StatusOr<std::shared_ptr<GatewayLink>> started = GatewayLink::Start(
+      installation_, jailer_, throttle_,
+      {user, policy_.Get()->proto().network(), image, std::move(tag_key), resolver_});
   RETURN_IF_ERROR(WithCode(absl::StatusCode::kUnavailable,
                            Annotate(started.status(), "cannot start the gateway")));
   return started;

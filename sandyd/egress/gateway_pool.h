@@ -14,11 +14,12 @@ namespace sandy {
 class GatewayPool {
  public:
   GatewayPool(const Installation& installation, Jailer& jailer, const policy::LivePolicy& policy,
-              MaskTagKey tag_key)
+              MaskTagKey tag_key, std::string resolver_folder)
       : installation_(installation),
         jailer_(jailer),
         policy_(policy),
         tag_key_(std::move(tag_key)),
+        resolver_(std::make_shared<ResolverFiles>(std::move(resolver_folder))),
         throttle_(policy) {}
 
   absl::StatusOr<std::shared_ptr<GatewayLink>> Acquire(const Payer& user,
@@ -46,6 +47,7 @@ class GatewayPool {
   Jailer& jailer_;
   const policy::LivePolicy& policy_;
   const MaskTagKey tag_key_;
+  const std::shared_ptr<ResolverFiles> resolver_;
   Throttle throttle_;
   std::mutex mutex_;
   std::map<uid_t, Slot> slots_;

@@ -3,7 +3,7 @@ add_library(sandy_gateway_logic STATIC
   address.cc dns.cc http1.cc http_parser.cc message.cc path.cc screen.cc site.cc uri.cc
   egress/bound_secrets.cc egress/signing.cc egress/tenant.cc http2/translate.cc kubernetes/naming.cc)
 target_link_libraries(sandy_gateway_logic
-  PUBLIC sandy_crypto sandy_gateway_proto PRIVATE Boost::headers OpenSSL::Crypto)
+  PUBLIC sandy_addresses sandy_crypto sandy_gateway_proto PRIVATE Boost::headers OpenSSL::Crypto)
 
 # Masking of what is not a reply: texts that sandyd hands over, and what it records.
 add_library(sandy_gateway_texts STATIC mask_texts.cc record_masker.cc)
@@ -13,7 +13,7 @@ target_link_libraries(sandy_gateway_texts
 # Sockets, TLS and the channel to sandyd.
 add_library(sandy_gateway_server STATIC
   async.cc connections.cc credential_requests.cc daemon_link.cc exchange.cc exchange_reply.cc
-  gateway.cc listener.cc origin.cc run.cc spares.cc stream.cc tls.cc
+  gateway.cc listener.cc origin.cc resolver.cc run.cc spares.cc stream.cc tls.cc
   egress/destination.cc egress/opaque.cc http2/relay.cc http2/server.cc
   kubernetes/cluster.cc kubernetes/destination.cc)
 target_link_libraries(sandy_gateway_server

@@ -50,8 +50,15 @@ class TcpConnection final : public Connection {
       const Server server = {.host = run_->sites().HostAt(dialled_), .port = dialled_.port};
       co_return co_await RelayOpaque(*run_, server, client_, origin_);
     }
+    // So is this. A client of HTTP is heard out, since an answer can tell it the reason.
+    const std::optional<WrongPort> wrong = run_->sites().FindWrongPort(dialled_);
+    if (wrong && !wrong->host.empty()) Notice(wrong->host, wrong->reason);
+    if (wrong && !wrong->takes_http) co_return;
     const absl::StatusOr<bool> tls = co_await client_.StartsWithTls();
-    if (!tls.ok()) co_return;
+    if (!tls.ok()) {
+      if (wrong) Notice(wrong->host, wrong->reason);
+      co_return;
+    }
     if (*tls) {
       const absl::Status secured = co_await Handshake();
       if (!secured.ok() || !site_) co_return;

@@ -53,6 +53,10 @@ class Destination {
   // Turns an allowed request, whose framing is settled, into the one to send.
   virtual absl::StatusOr<Way> Prepare(const Verdict& verdict, Request& request) = 0;
 
+  // Whether the first reply refuses what Prepare would now do differently. The request, whose body
+  // must be held, is then prepared and sent once more.
+  virtual bool NeedsResending(const Head& /*reply*/) { return false; }
+
   // For the secrets that Prepare added. The headers of every reply pass through it.
   virtual const Screen& screen() const = 0;
   virtual bool AddedCredential() const { return true; }

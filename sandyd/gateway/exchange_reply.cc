@@ -26,6 +26,11 @@ Task<absl::Status> Exchange::RelayResponse() {
 // The script sees nothing of the replies by which a range is prepared. There are at most two.
 Task<absl::Status> Exchange::AwaitFinalResponse() {
   CO_RETURN_IF_ERROR(co_await AwaitResponse());
+  if (destination_->NeedsResending(response_->head())) {
+    origin_.Release(/*reusable=*/false);
+    CO_RETURN_IF_ERROR(co_await Send());
+    CO_RETURN_IF_ERROR(co_await AwaitResponse());
+  }
   while (range_ && !range_->IsFinal(response_->head().status, response_->head().headers)) {
     std::string body;
     if (range_->WantsBody()) {

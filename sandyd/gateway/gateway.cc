@@ -17,7 +17,7 @@ namespace {
 
 constexpr size_t kMaxCatalogBytes = 16 * kMiB;
 
-// No destructor runs: nothing needs one, and the resolver's would wait for a lookup in progress.
+// No destructor runs: nothing needs one, and a lookup's thread may still use the resolver.
 [[noreturn]] void Exit(const absl::Status& why) {
   if (absl::IsAborted(why)) std::_Exit(EXIT_SUCCESS);
   std::cerr << "sandy-gateway: " + Message(why) + "\n";
@@ -125,8 +125,10 @@ void Serve(const Options& options, UniqueFd channel) {
   Budget held_bytes(kMaxHeldBytes);
   Spares spares(loop.get_executor());
   OwnershipCache ownership;
-  const Shared shared = {loop.get_executor(), *catalog, **authority, trust, network, daemon,
-                         held_bytes,          spares,   ownership};
+  Resolver resolver(loop.get_executor());
+  AwsClocks aws_clocks;
+  const Shared shared = {loop.get_executor(), *catalog, **authority, trust,    network,   daemon,
+                         held_bytes,          spares,   ownership,   resolver, aws_clocks};
   Runs runs(shared);
   daemon.SendReady((*authority)->ca_pem());
   Spawn(shared.executor, runs.FollowDaemon());

@@ -26,6 +26,9 @@ inline constexpr size_t kMaxIntentStringBytes = 2048;
 inline constexpr size_t kMaxAssumedRolesPerRun = 512;
 inline constexpr size_t kMaxNamesPerRun = 4096;  // Those of egress rules that it has resolved.
 
+// Each takes a thread, of the 32 that sandyd allows a gateway.
+inline constexpr size_t kMaxLookupsAtOnce = 16;
+
 // Distinct refused lookups and connections that a run reports.
 inline constexpr size_t kMaxNoticesPerRun = 256;
 

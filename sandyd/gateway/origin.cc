@@ -2,8 +2,6 @@
 
 #include <ifaddrs.h>
 
-#include <cstring>
-
 #include <absl/strings/escaping.h>
 #include <absl/strings/str_cat.h>
 
@@ -23,22 +21,6 @@ constexpr std::chrono::seconds kReuseWindow{4};
 
 absl::Status Closed() { return absl::AbortedError("the script closed the connection"); }
 
-// Nothing for a socket address of another family.
-Address AddressIn(const sockaddr* socket_address) {
-  const auto bytes = [](const auto& field) {
-    Address address(sizeof field);
-    std::memcpy(address.data(), &field, sizeof field);
-    return address;
-  };
-  if (socket_address->sa_family == AF_INET) {
-    return bytes(reinterpret_cast<const sockaddr_in*>(socket_address)->sin_addr);
-  }
-  if (socket_address->sa_family == AF_INET6) {
-    return bytes(reinterpret_cast<const sockaddr_in6*>(socket_address)->sin6_addr);
-  }
-  return {};
-}
-
 absl::StatusOr<std::vector<Address>> OwnAddresses() {
   ifaddrs* first = nullptr;
   RETURN_IF_ERROR(Sys(getifaddrs(&first), "list this host's addresses"));
@@ -54,15 +36,15 @@ absl::StatusOr<std::vector<Address>> OwnAddresses() {
 absl::Status KeepAllowed(const Upstream& target, std::vector<Tcp::endpoint>& addresses) {
   if (target.any_address()) return absl::OkStatus();
   ASSIGN_OR_RETURN(const std::vector<Address> own, OwnAddresses());
-  const std::string first = addresses.front().address().to_string();
-  std::erase_if(addresses, [&](const Tcp::endpoint& address) {
-    return !MayDial(target, AddressIn(address.data()), own);
+  std::vector<Address> refused;
+  std::erase_if(addresses, [&](const Tcp::endpoint& endpoint) {
+    Address address = AddressIn(endpoint.data());
+    if (MayDial(target, address, own)) return false;
+    refused.push_back(std::move(address));
+    return true;
   });
   if (!addresses.empty()) return absl::OkStatus();
-  return absl::PermissionDeniedError(
-      absl::StrCat(target.host(), " resolves to ", first,
-                   ", which is private or this host's own; an operator can allow it with "
-                   "private_cidrs"));
+  return absl::PermissionDeniedError(WhyNotDialled(target, refused));
 }
 
 // All that a connection was made with, and checked against.
@@ -76,16 +58,6 @@ std::string RouteOf(const Way& way, const Trust& trust) {
 }
 
 }  // namespace
-
-// getaddrinfo cannot be interrupted, so a lookup may outlive the Origin that gave up on it.
-struct Origin::Lookup {
-  explicit Lookup(const Executor& executor) : resolver(executor), finished(executor) {}
-
-  Tcp::resolver resolver;
-  Signal finished;
-  absl::Status status = absl::DeadlineExceededError("the DNS lookup timed out");
-  Addresses addresses;
-};
 
 Task<absl::Status> Origin::Open(const Way& way) {
   if (closed_) co_return Closed();
@@ -173,21 +145,16 @@ Task<absl::Status> Origin::Resolve(const Upstream& target, Addresses& addresses)
     addresses.emplace_back(asio::ip::address_v6::loopback(), target.port());
     co_return absl::OkStatus();
   }
-  lookup_ = std::make_shared<Lookup>(run_.shared().executor);
-  lookup_->resolver.async_resolve(
-      target.host(), absl::StrCat(target.port()), Tcp::resolver::numeric_service,
-      [lookup = lookup_](const boost::system::error_code& error,
-                         const Tcp::resolver::results_type& results) {
-        lookup->addresses.assign(results.begin(), results.end());
-        lookup->status = results.empty()
-                             ? absl::UnavailableError("the DNS lookup failed: " + error.message())
-                             : absl::OkStatus();
-        lookup->finished.Notify();
-      });
+  if (closed_) co_return Closed();
+  lookup_ = run_.shared().resolver.Start(target.host());
   co_await lookup_->finished.Wait(kResolveTimeout);
-  lookup_->resolver.cancel();
-  addresses = lookup_->addresses;
-  co_return closed_ ? Closed() : lookup_->status;
+  const Resolver::Answer answer = std::exchange(lookup_, nullptr)->answer;
+  if (closed_) co_return Closed();
+  CO_RETURN_IF_ERROR(answer.status());
+  for (const Address& address : *answer) {
+    addresses.emplace_back(asio::ip::make_address(FormatAddress(address)), target.port());
+  }
+  co_return absl::OkStatus();
 }
 
 Task<absl::Status> Origin::Dial(const Addresses& addresses) {

@@ -32,7 +32,6 @@ class Origin {
   void Close();
 
  private:
-  struct Lookup;
   using Addresses = std::vector<Tcp::endpoint>;
 
   // Leaves an idle connection to the spares, if its way allows that.
@@ -48,7 +47,7 @@ class Origin {
   bool shareable_ = false;
   bool is_new_ = false;  // The connection has not yet finished an exchange.
   std::unique_ptr<Stream> stream_;
-  std::shared_ptr<Lookup> lookup_;
+  std::shared_ptr<Resolver::Lookup> lookup_;
   std::optional<Clock::time_point> idle_since_;
   bool closed_ = false;
 };

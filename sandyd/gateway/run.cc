@@ -28,10 +28,17 @@ Run::~Run() {
   shared_.daemon.SendRunClosed(id_);
 }
 
+AwsClock& Run::aws_clock() const {
+  if (!endpoint_override_) return shared_.aws_clocks[kRealAws];
+  const Upstream& to = *endpoint_override_;
+  return shared_.aws_clocks[absl::StrCat(to.host(), ":", to.port())];
+}
+
 Upstream Run::AwsUpstream(const std::string& host) const {
   if (endpoint_override_) return *endpoint_override_;
   Upstream upstream;
   upstream.set_tls(true);
+  upstream.set_aws_endpoint(true);
   upstream.set_host(host);
   upstream.set_port(Server().port);
   for (const std::string& range : aws_private_cidrs_) upstream.add_private_cidrs(range);

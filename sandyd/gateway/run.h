@@ -8,6 +8,7 @@
 
 #include "lib/masking/rules.h"
 #include "sandyd/gateway/aws/catalog.h"
+#include "sandyd/gateway/aws/clock.h"
 #include "sandyd/gateway/aws/identities.h"
 #include "sandyd/gateway/aws/imds.h"
 #include "sandyd/gateway/aws/ownership_cache.h"
@@ -15,6 +16,7 @@
 #include "sandyd/gateway/credential_requests.h"
 #include "sandyd/gateway/daemon_link.h"
 #include "sandyd/gateway/kubernetes/cluster.h"
+#include "sandyd/gateway/resolver.h"
 #include "sandyd/gateway/site.h"
 #include "sandyd/gateway/spares.h"
 #include "sandyd/gateway/tls.h"
@@ -32,6 +34,8 @@ struct Shared {
   Budget& held_bytes;
   Spares& spares;
   OwnershipCache& ownership;
+  Resolver& resolver;
+  AwsClocks& aws_clocks;
 };
 
 // The gateway's state for one sandbox. All that serves the sandbox shares ownership of it, so its
@@ -56,6 +60,8 @@ class Run {
 
   // Where requests for the AWS endpoint `host` go.
   Upstream AwsUpstream(const std::string& host) const;
+  // The time there.
+  AwsClock& aws_clock() const;
 
   void RenewCredentials(const Renew& renew);
 

@@ -1,8 +1,10 @@
 #include "sandyd/gateway/site.h"
 
 #include <algorithm>
+#include <set>
 
 #include <absl/strings/str_cat.h>
+#include <absl/strings/str_join.h>
 
 #include "lib/base/hosts.h"
 #include "lib/base/text.h"
@@ -12,7 +14,10 @@ namespace sandy::gateway {
 namespace {
 
 constexpr uint32_t kLoopback = 0x7F000001;
-constexpr uint32_t kNamedAddresses = 0x7F800000;  // 127.128.0.0 and up.
+// 127.128.0.0. Other names get the addresses after it. The gateway hears of connections to every
+// port of these, but not of 127.0.0.1, where a script may have servers of its own.
+constexpr uint32_t kBuiltInAddress = 0x7F800000;
+constexpr uint32_t kHttpPort = 80;
 constexpr uint32_t kHttpsPort = 443;
 
 absl::Status Refuse(absl::string_view why) { return absl::PermissionDeniedError(why); }
@@ -28,13 +33,18 @@ std::string Dotted(uint32_t address) {
                       address & 0xFF);
 }
 
+bool IsForBuiltIn(Dialled dialled) {
+  return (dialled.address == kBuiltInAddress || dialled.address == kLoopback) &&
+         dialled.port == kHttpsPort;
+}
+
 }  // namespace
 
 Sites::Sites(const Catalog& catalog, const OpenRun& open)
     : catalog_(catalog),
       aws_granted_(open.aws_granted()),
       rules_(open.hosts().begin(), open.hosts().end()),
-      last_address_(kNamedAddresses) {
+      last_address_(kBuiltInAddress) {
   for (const AwsIdentity& identity : open.identities()) {
     placeholder_ids_[identity.profile()] = identity.placeholder().access_key_id();
   }
@@ -43,7 +53,7 @@ Sites::Sites(const Catalog& catalog, const OpenRun& open)
 absl::StatusOr<uint32_t> Sites::Resolve(const std::string& name) {
   if (const auto built_in = FindBuiltIn(name)) {
     RETURN_IF_ERROR(built_in->status());
-    return kLoopback;
+    return kBuiltInAddress;
   }
   if (!IsListed(name)) return Unlisted();
   if (const std::optional<uint32_t> known = AddressOf(name)) return *known;
@@ -66,16 +76,45 @@ std::string Sites::HostAt(Dialled dialled) const {
 }
 
 bool Sites::IsOpaque(Dialled dialled) const {
-  if (dialled.address == kLoopback && dialled.port == kHttpsPort) return false;
+  if (IsForBuiltIn(dialled)) return false;
   const Host* rule = FindRule(HostAt(dialled), dialled.port);
   return rule != nullptr && rule->opaque();
+}
+
+std::optional<WrongPort> Sites::FindWrongPort(Dialled dialled) const {
+  if (IsForBuiltIn(dialled)) return std::nullopt;
+  const std::string known = HostAt(dialled);
+  const std::string host = known.empty() ? Dotted(dialled.address) : known;
+  if (FindRule(host, dialled.port) != nullptr) return std::nullopt;
+  if (IsListed(host)) return DescribeWrongPort(host, dialled.port);
+  if (dialled.address != kBuiltInAddress) return std::nullopt;
+  return WrongPort{
+      .reason = absl::StrCat("AWS endpoints and the cluster take only HTTPS on port 443, not port ",
+                             dialled.port),
+      .takes_http = true};
+}
+
+WrongPort Sites::DescribeWrongPort(const std::string& host, uint32_t port) const {
+  WrongPort wrong = {.host = host};
+  std::set<uint32_t> granted;
+  for (const Host& rule : rules_) {
+    if (!MatchesHost(rule.pattern(), host)) continue;
+    granted.insert(rule.port());
+    wrong.takes_http = wrong.takes_http || !rule.opaque();
+  }
+  absl::string_view remedy = granted.size() == 1 ? "that port" : "one of those";
+  if (port == kHttpPort && granted.contains(kHttpsPort)) remedy = "https://";
+  wrong.reason = absl::StrCat("this host is granted on ", granted.size() == 1 ? "port " : "ports ",
+                              absl::StrJoin(granted, ", "), ", not on port ", port, "; use ",
+                              remedy, ", or ask an operator for an egress rule with port: ", port);
+  return wrong;
 }
 
 absl::StatusOr<Site> Sites::Admit(Dialled dialled, std::string name, bool tls) const {
   if (name.empty()) name = HostAt(dialled);
   if (name.empty()) return Refuse("the connection names no server; connect by host name");
   if (const auto built_in = FindBuiltIn(name)) {
-    if (tls && dialled.address == kLoopback && dialled.port == kHttpsPort) return *built_in;
+    if (tls && IsForBuiltIn(dialled)) return *built_in;
     return Refuse("this host takes only HTTPS on port 443, at the address to which it resolves");
   }
   if (!IsListed(name)) return Unlisted();
@@ -84,7 +123,8 @@ absl::StatusOr<Site> Sites::Admit(Dialled dialled, std::string name, bool tls) c
                                Dotted(dialled.address), ", the address dialled"));
   }
   const Host* rule = FindRule(name, dialled.port);
-  if (rule == nullptr || rule->opaque()) {
+  if (rule == nullptr) return Refuse(DescribeWrongPort(name, dialled.port).reason);
+  if (rule->opaque()) {
     return Refuse(absl::StrCat("no egress rule of your grant takes HTTP for this host on port ",
                                dialled.port, "; an operator can add one"));
   }

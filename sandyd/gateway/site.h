@@ -34,7 +34,14 @@ struct Dialled {
   uint32_t port = 0;
 };
 
-// AWS endpoints and the Kubernetes name share 127.0.0.1, and are told apart by their TLS server
+// A connection to a granted host, on a port that is not granted.
+struct WrongPort {
+  std::string host;  // Empty for AWS and Kubernetes, whose address does not tell the name.
+  std::string reason;
+  bool takes_http = false;  // On some port, so its client probably speaks first.
+};
+
+// AWS endpoints and the Kubernetes name share one address, and are told apart by their TLS server
 // names. No egress rule applies to them. Each other name gets an address of its own.
 class Sites {
  public:
@@ -47,6 +54,8 @@ class Sites {
   std::string HostAt(Dialled dialled) const;
   // Whether a connection to that host is relayed unread.
   bool IsOpaque(Dialled dialled) const;
+  // Admit refuses such a connection too, but only once its client has spoken.
+  std::optional<WrongPort> FindWrongPort(Dialled dialled) const;
 
   // `name` is the TLS server name, or else the host in the Host header. It may be empty.
   absl::StatusOr<Site> Admit(Dialled dialled, std::string name, bool tls) const;
@@ -55,6 +64,7 @@ class Sites {
   // Nothing for a name that is left to the egress rules.
   std::optional<absl::StatusOr<Site>> FindBuiltIn(const std::string& name) const;
   const Host* FindRule(absl::string_view host, uint32_t port) const;
+  WrongPort DescribeWrongPort(const std::string& host, uint32_t port) const;
   bool IsListed(absl::string_view host) const;
   std::optional<uint32_t> AddressOf(const std::string& host) const;
 

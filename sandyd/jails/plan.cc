@@ -5,6 +5,15 @@
 
 namespace sandy {
 
+std::map<std::string, std::string> HostResolverFiles() {
+  // Only the two sources that are built into the C library: the jail has no NSS modules.
+  std::map<std::string, std::string> files = {{"nsswitch.conf", "hosts: files dns\n"}};
+  for (const std::string name : {"resolv.conf", "hosts"}) {
+    files[name] = ReadFile("/etc/" + name, 4 * kMiB).value_or("");
+  }
+  return files;
+}
+
 JailPlan::JailPlan(jail::JailSpec::Profile profile, const std::vector<std::string>& argv,
                    const std::vector<std::string>& env) {
   spec_.set_profile(profile);
@@ -49,11 +58,7 @@ absl::Status JailPlan::AddProcAndDevices() {
 }
 
 void JailPlan::AddHostResolver() {
-  // Only the two sources that are built into the C library: the jail has no NSS modules.
-  AddFile("etc/nsswitch.conf", "hosts: files dns\n");
-  for (const std::string path : {"etc/resolv.conf", "etc/hosts"}) {
-    AddFile(path, ReadFile("/" + path, 4 * kMiB).value_or(""));
-  }
+  for (const auto& [name, content] : HostResolverFiles()) AddFile("etc/" + name, content);
 }
 
 uint32_t JailPlan::Hold(UniqueFd fd) {

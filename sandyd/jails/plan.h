@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <string>
 #include <vector>
 
@@ -8,6 +9,9 @@
 #include "sandy/internal/jail.pb.h"
 
 namespace sandy {
+
+// What a jail needs in its /etc to resolve names as the host does now, by file name.
+std::map<std::string, std::string> HostResolverFiles();
 
 // A JailSpec under construction, with the descriptors that it refers to. Host paths given here are
 // the daemon's own, never a user's. Paths in the jail are relative to its root.

@@ -7,4 +7,4 @@ target_link_libraries(sandy_file_server PUBLIC sandy_base)
 sandy_helper(sandy-relay STATIC SOURCES relay/main.cc DEPS sandy_mux sandy_file_server)
 sandy_helper(sandy-agent STATIC
   SOURCES agent/machine.cc agent/main.cc agent/warden.cc
-  DEPS sandy_mux sandy_confine sandy_cgroup)
+  DEPS sandy_mux sandy_confine sandy_cgroup sandy_other_ports)

@@ -205,6 +205,12 @@ absl::StatusOr<v1::PolicyView> GetPolicy(const Daemon& daemon, const Call& call,
       v1::EgressGrant& rule = *grant.mutable_mcp()->mutable_remote(i);
       if (rule.has_inject_header()) rule.mutable_inject_header()->clear_file();
     }
+    // `sandyctl doctor` must know which names the proxy resolves.
+    if (const v1::NetworkSettings& network = call.policy->proto().network();
+        !network.proxy().empty()) {
+      shown.mutable_network()->set_proxy(network.proxy());
+      *shown.mutable_network()->mutable_no_proxy() = network.no_proxy();
+    }
   }
   v1::PolicyView view;
   view.set_path(ToValidUtf8(daemon.policy_path));

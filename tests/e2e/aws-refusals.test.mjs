@@ -103,7 +103,7 @@ test("only AWS API names resolve, and only under a grant of AWS access", async (
   const run = await startProbe(user, source);
   const seen = await run.seen();
   for (const name of others) assert.equal(seen[name].code, "ENOTFOUND", name);
-  for (const name of aws) assert.equal(seen[name].value.address, "127.0.0.1", name);
+  for (const name of aws) assert.equal(seen[name].value.address, "127.128.0.0", name);
   assert.deepEqual(refusedActions(run.session), others.map((name) => `resolve ${name}`));
 
   const ungranted = await probe(daemon.user(BOB), source);

@@ -128,7 +128,7 @@ test("a rule covers only its port, methods and host", async () => {
   for (const name of ["postElsewhere", "getInbox", "byDefault"]) assertReply(seen[name], 403, /does not list this/);
   assertReply(seen.otherRulesPort, 403, /port 80/);
   assertReply(seen.otherHost, 403, /Host/);
-  assert.equal(seen.unlistedPort.code, "ECONNREFUSED");
+  assertReply(seen.unlistedPort, 403, /granted on port 8080, not on port 8081/);
   assert.deepEqual(urls(arrived), ["/inbox/new"]);
 });
 
@@ -145,12 +145,14 @@ test("a path prefix covers whole segments, however a path is spelt", async () =>
 });
 
 test("a declared loopback server is reachable, and a second one is not", async () => {
-  const hosts = ["127.0.0.1", "localhost", "plain.test", "[::1]"];
+  const hosts = ["127.0.0.1", "localhost", "[::1]"];
   const { seen, arrived } = await attempt({
     declared: `get("${plain.url}/first")`,
+    named: `get("http://plain.test:${second.port}/second")`,
     ...Object.fromEntries(hosts.map((host) => [host, `get("http://${host}:${second.port}/second")`])),
   });
   assertReply(seen.declared, 200, /first/);
+  assertReply(seen.named, 403, /granted on port 80,/);
   for (const host of hosts) assert.match(seen[host].code, /^(ECONNREFUSED|EADDRNOTAVAIL|ENETUNREACH)$/, host);
   assert.deepEqual(urls(arrived), ["/first"]);
   assert.equal((await fetch(second.url)).status, 200);

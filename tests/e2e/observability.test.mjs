@@ -161,7 +161,7 @@ describe("Prometheus", { skip: skipPrometheus }, async () => {
     assert.equal(seen.allowed.value.resultType, "scalar");
     assert.match(seen.path.message, /403: Sandy refused .*path_prefixes: "/);
     assert.match(seen.name.message, /add it to your grant with: prometheus \{ url: "https:\/\/other.test" \}/);
-    assert.match(seen.port.message, /add it to your grant.*:9091/);
+    assert.match(seen.port.message, /403: this host is granted on port 9090, not on port 9091/);
     assert.equal(seen.healthy.value, false);
     assert.match(running.running.stderr, /add it to your grant.*unwell.test/);
     assert.match(seen.hang.message, /did not answer within 200 ms/);

@@ -3,10 +3,9 @@
 #include <algorithm>
 
 #include <absl/strings/ascii.h>
-#include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
-#include <absl/time/clock.h>
 
+#include "lib/base/aws_hosts.h"
 #include "lib/base/crypto.h"
 #include "lib/base/names.h"
 #include "sandyd/gateway/aws/documents.h"
@@ -31,13 +30,6 @@ constexpr size_t kMaxReplyBytes = 4 * kMiB;
 // Together these cover the 10,000 buckets that an account may have by default.
 constexpr int kMaxPages = 10;
 constexpr const char* kPageSize = "1000";
-
-std::string HostOf(const std::string& service, const std::string& region) {
-  absl::string_view domain = "amazonaws.com";
-  if (absl::StartsWith(region, "cn-")) domain = "amazonaws.com.cn";
-  if (absl::StartsWith(region, "eusc-")) domain = "amazonaws.eu";
-  return absl::StrCat(service, ".", region, ".", domain);
-}
 
 std::string Answered(absl::string_view action, const Identity& identity, const Response& reply) {
   const std::string code = ErrorCode(reply);
@@ -148,10 +140,20 @@ Task<absl::StatusOr<Response>> OwnershipChecks::SendWithRetry(const Identity& id
   co_return reply;
 }
 
+// As an SDK does, this sends a request again that may have been refused for the host's wrong clock.
 Task<absl::StatusOr<Response>> OwnershipChecks::Send(const Identity& identity, const Check& check) {
+  const absl::Duration offset = run_.aws_clock().Offset();
+  absl::StatusOr<Response> reply = co_await SendOnce(identity, check);
+  const bool refused = reply.ok() && reply->status / 100 == 4;
+  if (refused && run_.aws_clock().Offset() != offset) reply = co_await SendOnce(identity, check);
+  co_return reply;
+}
+
+Task<absl::StatusOr<Response>> OwnershipChecks::SendOnce(const Identity& identity,
+                                                         const Check& check) {
   if (run_.ownership().closed) co_return absl::CancelledError("the run has ended");
   Request request = check.request;
-  const std::string host = HostOf(check.service, check.region);
+  const std::string host = AwsHost(check.service, check.region);
   Intent intent;
   intent.set_run_id(run_.id());
   intent.set_kind(Intent::REQUEST);
@@ -176,9 +178,11 @@ Task<absl::StatusOr<Response>> OwnershipChecks::Send(const Identity& identity, c
   if (s3) request.headers.Add("x-amz-content-sha256", Sha256Hex(request.body));
   KeepAwsHeaders(s3 ? Protocol::kS3 : Protocol::kQuery, request);
   const Authorization scope = {.region = check.region, .signing_name = check.service};
-  Resign(request, scope, /*raw_path=*/s3, identity.real->keys, absl::Now());
+  const absl::Time signed_at = run_.aws_clock().Now();
+  Resign(request, scope, /*raw_path=*/s3, identity.real->keys, signed_at);
   Response reply;
   const absl::Status outcome = co_await Transfer(request, reply);
+  run_.aws_clock().Learn(reply.headers, signed_at);
   if (!outcome.ok()) origin_.Release(/*reusable=*/false);
 
   Completion completion;

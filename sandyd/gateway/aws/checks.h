@@ -40,6 +40,7 @@ class OwnershipChecks {
 
   Task<absl::StatusOr<Response>> SendWithRetry(const Identity& identity, const Check& check);
   Task<absl::StatusOr<Response>> Send(const Identity& identity, const Check& check);
+  Task<absl::StatusOr<Response>> SendOnce(const Identity& identity, const Check& check);
   Task<absl::Status> Transfer(const Request& request, Response& reply);
 
   Run& run_;

@@ -3,7 +3,6 @@
 #include "sandyd/gateway/destination.h"
 
 #include <absl/strings/str_cat.h>
-#include <absl/time/clock.h>
 
 #include "sandyd/gateway/aws/assume_role.h"
 #include "sandyd/gateway/aws/call.h"
@@ -39,7 +38,7 @@ class AwsDestination final : public Destination {
     call_ = InspectCall(endpoint_, request, claimed.placeholder);
     RETURN_IF_ERROR(call_.authorization.status());
     identity_ = claimed;
-    absl::Status refusal = identity_.CheckUsable(absl::Now());
+    absl::Status refusal = identity_.CheckUsable(run_.aws_clock().Earliest());
     if (endpoint_.api().service == "sts" && call_.operation == "AssumeRole") {
       refusal.Update(ReadRequestedRole(request));
     }
@@ -64,8 +63,9 @@ class AwsDestination final : public Destination {
     RETURN_IF_ERROR(
         ExpectOwner(CopiedBucket(request), "x-amz-source-expected-bucket-owner", request));
     request.headers.Set("accept-encoding", "identity");  // Errors must be readable to be screened.
+    signed_at_ = run_.aws_clock().Now();
     Resign(request, *call_.authorization, endpoint_.api().signs_raw_path, identity_.real->keys,
-           absl::Now());
+           signed_at_);
     const Upstream upstream = run_.AwsUpstream(host_);
     return Way{.upstream = upstream, .certified_name = upstream.host(), .shareable = true};
   }
@@ -73,6 +73,8 @@ class AwsDestination final : public Destination {
   const Screen& screen() const override { return identity_.real->screen; }
 
   absl::StatusOr<Relay> ChooseRelay(const Head& reply, bool has_body) const override {
+    // The SDK sees the same Date, and sends a request again that was refused for its own.
+    run_.aws_clock().Learn(reply.headers, signed_at_);
     // Noted now, because the script may use the bucket as soon as it has the reply.
     if (reply.status < 300 && (action_ == "s3:CreateBucket" || action_ == "s3:DeleteBucket") &&
         !bucket_.empty()) {
@@ -90,7 +92,7 @@ class AwsDestination final : public Destination {
       return reply;
     }
     ASSIGN_OR_RETURN(Assumption assumed, TakeAssumedKeys(reply.body, identity_, requested_role_));
-    run_.identities().AddAssumed(std::move(assumed.identity), absl::Now());
+    run_.identities().AddAssumed(std::move(assumed.identity), run_.aws_clock().Earliest());
     return std::move(assumed.response);
   }
 
@@ -156,6 +158,7 @@ class AwsDestination final : public Destination {
   std::string bucket_;
   AwsCall facts_;
   std::string started_query_;
+  absl::Time signed_at_;
 };
 
 }  // namespace

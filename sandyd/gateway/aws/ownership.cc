@@ -54,7 +54,8 @@ class Investigation {
   Task<void> Complete() {
     Apply(signer_, *FactsOf(run_, signer_));
     if (IsSettled()) co_return;
-    const std::vector<Identity> identities = run_.identities().Usable(signer_, absl::Now());
+    const std::vector<Identity> identities =
+        run_.identities().Usable(signer_, run_.aws_clock().Earliest());
     for (const Identity& identity : identities) Apply(identity, *FactsOf(run_, identity));
     if (IsSettled()) co_return;
 

@@ -7,7 +7,6 @@
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/str_cat.h>
-#include <absl/time/clock.h>
 
 #include "lib/base/text.h"
 #include "sandyd/gateway/egress/bound_secrets.h"
@@ -84,6 +83,13 @@ class EgressDestination final : public Destination {
     return Way{.upstream = verdict.upstream(), .certified_name = server_.host};
   }
 
+  // The script did not sign, so it cannot correct for the host's clock as an SDK would.
+  bool NeedsResending(const Head& reply) override {
+    if (!is_aws_) return false;
+    SigningClock().Learn(reply.headers, signed_at_);
+    return reply.status / 100 == 4 && SigningClock().Offset() != signed_offset_;
+  }
+
   const Screen& screen() const override { return screen_; }
   bool AddedCredential() const override { return injected_; }
 
@@ -113,6 +119,10 @@ class EgressDestination final : public Destination {
   }
 
  private:
+  AwsClock& SigningClock() const {
+    return is_aws_ ? run_.shared().aws_clocks[kRealAws] : run_.aws_clock();
+  }
+
   absl::Status AddTenantAndCredentials(const Verdict& verdict, Request& request) {
     if (std::ranges::any_of(verdict.headers(), IsTenant)) {
       RETURN_IF_ERROR(RemoveTenantChoices(holds_form_, request));
@@ -131,8 +141,12 @@ class EgressDestination final : public Destination {
     RETURN_IF_ERROR(AddHeaders(verdict, request.headers));
     std::vector<std::string> secrets;
     if (verdict.has_signing()) {
-      ASSIGN_OR_RETURN(secrets, SignForScript(verdict.signing(), site_, run_.identities(), request,
-                                              absl::Now()));
+      is_aws_ =
+          verdict.upstream().tls() && IsManagedPrometheus(server_.host, verdict.signing().region());
+      signed_at_ = SigningClock().Now();
+      signed_offset_ = SigningClock().Offset();
+      ASSIGN_OR_RETURN(
+          secrets, SignForScript(verdict.signing(), site_, run_.identities(), request, signed_at_));
     }
     for (const AddedHeader& header : verdict.headers()) secrets.push_back(header.secret());
     for (const auto& [stand_in, secret] : verdict.bound_secrets()) secrets.push_back(secret);
@@ -148,6 +162,9 @@ class EgressDestination final : public Destination {
   absl::StatusOr<std::string> path_;
   absl::StatusOr<std::set<std::string>> placeholders_;
   Screen screen_;
+  absl::Time signed_at_;
+  absl::Duration signed_offset_;
+  bool is_aws_ = false;  // The request is signed, and the certificate proves that AWS answers it.
   bool holds_form_ = false;
   bool injected_ = false;
   bool refused_ = false;

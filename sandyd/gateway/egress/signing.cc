@@ -1,11 +1,13 @@
 #include "sandyd/gateway/egress/signing.h"
 
+#include <algorithm>
 #include <optional>
 #include <utility>
 
 #include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_replace.h>
+#include <absl/time/clock.h>
 
 #include "lib/base/text.h"
 
@@ -44,7 +46,8 @@ absl::StatusOr<std::vector<std::string>> SignForScript(const Signing& signing, c
                                                        Request& request, absl::Time now) {
   if (!site.is_signed) return absl::InternalError("sandyd did not announce that it is signed");
   ASSIGN_OR_RETURN(const Identity signer, FindSigner(signing.profile(), site, identities));
-  RETURN_IF_ERROR(signer.CheckUsable(now));
+  // Keys have expired only if both clocks say so: see AwsClock::Earliest.
+  RETURN_IF_ERROR(signer.CheckUsable(std::min(now, absl::Now())));
 
   // The query is written anew, so that AWS and the server behind it read what was signed.
   std::optional<Query> query =

@@ -4,6 +4,7 @@
 
 #include "lib/base/limits.h"
 #include "sandyd/jails/cgroup.h"
+#include "sandyd/jails/other_ports.h"
 #include "sandyd/spawn/confine.h"
 
 namespace sandy::vm {
@@ -59,6 +60,8 @@ absl::StatusOr<Status> KeepJail(const Boot& boot, ProgramFds program, const Chan
   *request.mutable_launch() = boot.launch();
   std::vector<UniqueFd> listeners;
   RETURN_IF_ERROR(Ask(init, request, &listeners));
+  // If the guest's kernel has no BPF, it refuses those connections itself.
+  const absl::StatusOr<UniqueFd> other_ports = CatchOtherPorts(boot.launch(), listeners);
   // The real claim is made on the host, where the folders are attached and their size is watched.
   request.mutable_claim()->set_max_output_bytes(std::numeric_limits<int64_t>::max());
   RETURN_IF_ERROR(Ask(init, request, nullptr));

@@ -4,6 +4,7 @@
 
 #include <absl/strings/match.h>
 #include <absl/strings/str_split.h>
+#include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
 #include "lib/base/hosts.h"
@@ -18,6 +19,9 @@ namespace sandy::gateway {
 namespace {
 
 using std::string_literals::operator""s;
+using testing::EndsWith;
+using testing::HasSubstr;
+using testing::Not;
 
 std::string Question(absl::string_view name, char type = 1) {
   std::string packet = "\x12\x34\1\0\0\1\0\0\0\0\0\0"s;
@@ -154,7 +158,34 @@ TEST(Address, TheProxyTakesAllButDirectLoopbackAndExemptHosts) {
   EXPECT_FALSE(proxied("a.test", /*direct=*/true));
 }
 
+TEST(Address, ARangeInNoProxyMatchesOnlyAddresses) {
+  EXPECT_TRUE(MatchesNoProxy("10.0.0.0/8", "10.255.0.1"));
+  EXPECT_TRUE(MatchesNoProxy("fd00::/8", "fd12::1"));
+  for (const char* host : {"11.0.0.1", "10.0.0.1.test", "::ffff:10.0.0.1", "a.test"}) {
+    EXPECT_FALSE(MatchesNoProxy("10.0.0.0/8", host)) << host;
+  }
+}
+
+TEST(Address, ARefusalGivesTheLineThatAllowsIt) {
+  const auto refusal = [](bool aws, const std::vector<Address>& addresses) {
+    Upstream upstream;
+    upstream.set_aws_endpoint(aws);
+    return WhyNotDialled(upstream, addresses);
+  };
+  EXPECT_THAT(
+      refusal(true, {At("10.20.1.5"), At("10.20.2.5"), At("fd12:1:2:345::9")}),
+      EndsWith(R"(aws block: private_cidrs: "10.20.0.0/16" private_cidrs: "fd12:1:2:300::/56")"));
+  EXPECT_THAT(refusal(false, {At("10.20.1.5")}),
+              EndsWith(R"(this host: private_cidrs: "10.20.1.5/32")"));
+  EXPECT_THAT(refusal(true, {At("127.0.0.1")}), EndsWith(R"(private_cidrs: "127.0.0.1/32")"));
+  for (const char* text : {"169.254.169.254", "fd00:ec2::254", "100.100.100.200", "168.63.129.16",
+                           "0.0.0.0", "::ffff:10.0.0.1"}) {
+    EXPECT_THAT(refusal(true, {At(text)}), Not(HasSubstr("private_cidrs:"))) << text;
+  }
+}
+
 constexpr uint32_t kLoopback = 0x7F000001;
+constexpr uint32_t kBuiltIn = 0x7F800000;
 
 Sites SitesWith(std::initializer_list<std::tuple<const char*, uint32_t, bool>> rules,
                 bool aws = true) {
@@ -185,14 +216,30 @@ TEST(Sites, TheNameTheAddressAndThePortMustAgree) {
   EXPECT_FALSE(sites.IsOpaque({web, 443}));
 }
 
+TEST(Sites, AWrongPortIsToldEveryGrantedOne) {
+  Sites sites =
+      SitesWith({{"db.a.test", 5432, true}, {"*.a.test", 443, false}, {"127.0.0.1", 81, false}});
+  const uint32_t db = sites.Resolve("db.a.test").value();
+  EXPECT_THAT(sites.FindWrongPort({db, 1}).value().reason,
+              HasSubstr("ports 443, 5432, not on port 1;"));
+  for (const Dialled right :
+       {Dialled{db, 443}, {db, 5432}, {kLoopback, 81}, {kLoopback, 443}, {kBuiltIn, 443}}) {
+    EXPECT_FALSE(sites.FindWrongPort(right).has_value()) << right.port;
+  }
+}
+
 TEST(Sites, NoEgressRuleCoversAwsOrTheCluster) {
   for (const bool aws : {true, false}) {
     Sites sites = SitesWith({{"*.amazonaws.com", 443, true},
                              {"*.amazonaws.com", 80, false},
                              {"*.internal", 443, true},
+                             {"127.128.0.0", 443, true},
                              {"localhost", 443, true}},
                             aws);
-    EXPECT_EQ(sites.Resolve("iam.amazonaws.com").value_or(0), aws ? kLoopback : 0);
+    EXPECT_EQ(sites.Resolve("iam.amazonaws.com").value_or(0), aws ? kBuiltIn : 0);
+    EXPECT_EQ(sites.Admit({kBuiltIn, 443}, "iam.amazonaws.com", true).ok(), aws);
+    EXPECT_FALSE(sites.Admit({kBuiltIn, 8443}, "iam.amazonaws.com", true).ok());
+    EXPECT_FALSE(sites.IsOpaque({kBuiltIn, 443}));
     EXPECT_EQ(sites.Admit({kLoopback, 443}, "iam.amazonaws.com", true).ok(), aws);
     EXPECT_FALSE(sites.Admit({kLoopback, 80}, "iam.amazonaws.com", false).ok());
     EXPECT_FALSE(sites.IsOpaque({kLoopback, 443}));
