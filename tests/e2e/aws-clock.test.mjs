@@ -91,6 +91,6 @@ test("neither another host nor the script can change the time", async (t) => {
     await get("https://other.test/");
     await get("https://signed.test/api/v1/query?query=up");
     await account({ maxAttempts: 1, systemClockOffset: ${5 * HOUR} });
-    await account({ maxAttempts: 1 });`);
+    await see("account", account({ maxAttempts: 1 }));`);
   assert.deepEqual([other.statuses, aws.statuses], [[403, 403], [200, 200]]);
 });
