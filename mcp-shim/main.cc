@@ -1,3 +1,5 @@
+#include <malloc.h>
+
 #include <iostream>
 
 #include <CLI/CLI.hpp>
@@ -20,6 +22,9 @@ constexpr absl::Duration kEndOfInputGrace = absl::Seconds(3);
 constexpr absl::Duration kInterruptGrace = absl::Seconds(5);
 
 absl::Status Serve(const std::string& socket, const std::string& config, bool prodisco_names) {
+  // Otherwise each thread keeps a heap as large as its largest call, and cannot be made to give
+  // all of that back.
+  mallopt(M_ARENA_MAX, 1);
   RETURN_IF_ERROR(client::PrepareProcess());
   ASSIGN_OR_RETURN(const auto interrupts, client::Interrupts::Watch(kInterruptGrace));
   return mcp::ServeStdio(

@@ -1,5 +1,7 @@
 #include "lib/mcp/call_pool.h"
 
+#include <malloc.h>
+
 #include <algorithm>
 
 #include <absl/strings/str_cat.h>
@@ -36,7 +38,7 @@ void CallPool::Work(const std::stop_token& stop) {
   std::unique_lock lock(mutex_);
   // After a stop request this goes on until the queue is empty, so that every call is answered.
   while (queued_.wait(lock, stop, [this] { return !queue_.empty(); })) {
-    const Job job = std::move(queue_.front());
+    Job job = std::move(queue_.front());
     queue_.pop_front();
     lock.unlock();
     job.work();
@@ -44,6 +46,9 @@ void CallPool::Work(const std::stop_token& stop) {
     in_flight_.erase(job.id);
     lock.unlock();
     job.answer();
+    // A call can take hundreds of megabytes in small pieces, which free() alone never gives back.
+    job = {};
+    malloc_trim(0);
     lock.lock();
   }
 }
