@@ -29,7 +29,7 @@ export function connectAs(user) {
   }
 }
 
-/** Gives `call(name, request)`, which resolves to the reply, or for a stream to all its messages. */
+/** Gives `call(name, request)`, which resolves to the reply, or for a stream to all its messages. `call.client` is gRPC's own. */
 export async function rpcAs(scope, user) {
   const relay = createServer((near) => {
     const far = connectAs(user);
@@ -40,7 +40,7 @@ export async function rpcAs(scope, user) {
     "grpc.max_receive_message_length": 10 << 20,
   });
   scope.after(() => (client.close(), relay.close()));
-  return (name, request = {}) => {
+  const call = (name, request = {}) => {
     if (client[name].responseStream) return client[name](request).toArray();
     return new Promise((resolve, reject) => {
       const settle = (error, reply) => (error ? reject(error) : resolve(reply));
@@ -48,6 +48,7 @@ export async function rpcAs(scope, user) {
       else client[name](request, settle);
     });
   };
+  return Object.assign(call, { client });
 }
 
 /** A well-formed StartRun request, with `changes` applied. */

@@ -316,6 +316,23 @@ TEST_F(LogTest, FilesThatExpireDuringACheckAreNotTakenAsLost) {
   EXPECT_EQ(verdict.expired, 2005U);
 }
 
+TEST_F(LogTest, ACheckThatFindsAProblemEndsThoughFilesKeepExpiring) {
+  constexpr int kMostExpiries = 30;
+  int expiries = 0;
+  const auto expire_and_refill = [&] {
+    RotateAndAppend();
+    EXPECT_TRUE(log_->Expire(absl::InfiniteFuture()).ok());
+    for (int i = 0; i < 2000; ++i) EXPECT_TRUE(log_->Append("event", {1, "u"}).ok());
+    return ++expiries == kMostExpiries;  // Gives up on a check that would never end.
+  };
+  expire_and_refill();
+  const absl::StatusOr<Verdict> verdict =
+      Verify(*log_, {{1'000'000, std::string(64, 'a')}}, expire_and_refill);
+  ASSERT_TRUE(verdict.ok()) << verdict.status();
+  EXPECT_NE(verdict->problem, "");
+  EXPECT_GT(expiries, 2);
+}
+
 TEST_F(LogTest, ExpiryCannotHideEveryHeadThatWasKept) {
   const std::string last_expired = log_->head().hash;
   const std::string other(64, 'a');
