@@ -42,6 +42,7 @@ Match MatchEntry(Kind kind, const std::string& entry, const Caller& caller, cons
 }
 
 bool ListsGroupOf(const Entries& entries, const Caller& caller, const AccountIds& ids) {
+  if (caller.is_subordinate()) return false;
   return std::any_of(entries.begin(), entries.end(), [&](const std::string& entry) {
     return MatchEntry(Kind::kGroup, entry, caller, ids) == Match::kYes;
   });
@@ -55,6 +56,7 @@ const Entries& EntriesOf(const v1::Grant& grant, Kind kind) {
 struct Candidate {
   const v1::Grant* grant = nullptr;
   std::optional<AccountName> doubt;  // Set unless they can be shown to be inside it.
+  bool by_group = false;
 };
 
 Candidate FindCandidate(const v1::Policy& policy, const Caller& caller, const AccountIds& ids) {
@@ -63,7 +65,7 @@ Candidate FindCandidate(const v1::Policy& policy, const Caller& caller, const Ac
     for (const Kind kind : {Kind::kUser, Kind::kGroup}) {
       for (const std::string& entry : EntriesOf(grant, kind)) {
         const Match match = MatchEntry(kind, entry, caller, ids);
-        if (match == Match::kYes) return {&grant};
+        if (match == Match::kYes) return {&grant, std::nullopt, kind == Kind::kGroup};
         if (match == Match::kUnknown && !doubt) doubt = {kind, entry};
       }
     }
@@ -123,12 +125,19 @@ std::string Remedy(const AccountName& name) {
 const v1::Grant* Policy::GrantFor(const Caller& caller) const {
   if (IsRevoked(caller.uid())) return nullptr;
   const Candidate candidate = FindCandidate(proto_, caller, accounts_.ids);
+  // Limits and revocations go by uid, so a member of the group could otherwise pass them at will.
+  if (candidate.by_group && caller.is_subordinate()) return nullptr;
   return candidate.doubt ? nullptr : candidate.grant;
 }
 
 std::optional<std::string> Policy::WhyWithheld(const Caller& caller) const {
   if (IsRevoked(caller.uid())) return kRevoked;
-  const auto [grant, doubt] = FindCandidate(proto_, caller, accounts_.ids);
+  const auto [grant, doubt, by_group] = FindCandidate(proto_, caller, accounts_.ids);
+  if (by_group && caller.is_subordinate()) {
+    return "a grant's `groups` do not admit you: your uid has no account, and is another user's "
+           "subordinate uid (/etc/subuid) or could not be checked; call Sandy as yourself, as with "
+           "`podman run --userns=keep-id`, or ask an operator to add the uid to a grant's `users`";
+  }
   if (!doubt) return std::nullopt;
   const auto known = accounts_.ids.find(*doubt);
   const bool resolves =

@@ -37,11 +37,11 @@ absl::StatusOr<std::set<gid_t>> PeerGroups(int socket) {
 
 }  // namespace
 
-policy::Caller PeerIds::Named(std::optional<std::string> name) const {
+policy::Caller PeerIds::Named(std::optional<std::string> name, bool in_subordinate_range) const {
   std::vector<policy::Group> all;
   all.reserve(groups.size());
   for (const gid_t group : groups) all.push_back({group});
-  return {uid, gid, std::move(name), std::move(all)};
+  return {uid, gid, std::move(name), std::move(all), in_subordinate_range};
 }
 
 absl::StatusOr<PeerIds> ReadPeer(int socket) {

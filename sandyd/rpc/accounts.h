@@ -10,7 +10,7 @@ namespace sandy {
 
 // The ids that a peer had when it connected.
 struct PeerIds {
-  policy::Caller Named(std::optional<std::string> name) const;
+  policy::Caller Named(std::optional<std::string> name, bool in_subordinate_range = false) const;
 
   uid_t uid;
   gid_t gid;

@@ -8,6 +8,7 @@
 #include "lib/accounts/lookup.h"
 #include "lib/accounts/lookup_pool.h"
 #include "lib/base/file.h"
+#include "sandyd/rpc/subordinate_uids.h"
 
 namespace sandy {
 namespace {
@@ -20,24 +21,47 @@ constexpr size_t kMaxEntries = 4096;
 constexpr std::chrono::seconds kFreshTime(5);
 constexpr std::chrono::seconds kPatience(2);
 
+// The times of one question about one uid.
+struct Lookup {
+  bool IsDue(Clock::time_point now) const {
+    return !asked && !(answered && now - *answered < kFreshTime);
+  }
+  bool IsWorthWaiting(Clock::time_point now) const { return asked && now - *asked < kPatience; }
+
+  std::optional<Clock::time_point> asked;  // Set while it is under way.
+  std::optional<Clock::time_point> answered;
+};
+
 struct Entry {
   std::optional<std::string> name;
-  std::optional<Clock::time_point> asked;  // Set while a lookup is under way.
-  std::optional<Clock::time_point> answered;
+  Lookup name_lookup;
+  bool may_be_subordinate = true;
+  Lookup range_lookup;
 };
 
 }  // namespace
 
 struct CallerNames::State {
-  void LookUp(uid_t uid) {
+  void LookUpName(uid_t uid) {
     const absl::StatusOr<std::optional<std::string>> name = accounts::UserName(uid);
     const std::lock_guard lock(mutex);
-    entries[uid] = {.name = name.value_or(std::nullopt), .answered = Clock::now()};
+    entries[uid].name = name.value_or(std::nullopt);
+    entries[uid].name_lookup = {.answered = Clock::now()};
+    eventfd_write(wake.get(), 1);
+  }
+
+  void LookUpRange(uid_t uid) {
+    const bool may_be_subordinate = MayBeSubordinate(uid);
+    const std::lock_guard lock(mutex);
+    entries[uid].may_be_subordinate = may_be_subordinate;
+    entries[uid].range_lookup = {.answered = Clock::now()};
     eventfd_write(wake.get(), 1);
   }
 
   const UniqueFd wake;
   const accounts::LookupPool pool{kMaxThreads, kMaxWaiting};
+  // Apart, so that it still answers while a directory holds all of those threads.
+  const accounts::LookupPool range_pool{/*most_threads=*/1, kMaxEntries};
   std::mutex mutex;
   std::map<uid_t, Entry> entries;
 };
@@ -50,16 +74,23 @@ absl::StatusOr<CallerNames> CallerNames::Create() {
 CallerNames::Answer CallerNames::Ask(uid_t uid) {
   const std::lock_guard lock(state_->mutex);
   if (state_->entries.size() >= kMaxEntries) {
-    std::erase_if(state_->entries, [](const auto& entry) { return !entry.second.asked; });
+    std::erase_if(state_->entries, [](const auto& entry) {
+      return !entry.second.name_lookup.asked && !entry.second.range_lookup.asked;
+    });
   }
   const Clock::time_point now = Clock::now();
   Entry& entry = state_->entries[uid];
-  const bool is_fresh = entry.answered && now - *entry.answered < kFreshTime;
-  if (!is_fresh && !entry.asked &&
-      state_->pool.Start([state = state_, uid] { state->LookUp(uid); })) {
-    entry.asked = now;
+  if (entry.name_lookup.IsDue(now) &&
+      state_->pool.Start([state = state_, uid] { state->LookUpName(uid); })) {
+    entry.name_lookup.asked = now;
   }
-  return {entry.asked && now - *entry.asked < kPatience, entry.name};
+  if (!entry.name && entry.range_lookup.IsDue(now) &&
+      state_->range_pool.Start([state = state_, uid] { state->LookUpRange(uid); })) {
+    entry.range_lookup.asked = now;
+  }
+  return {entry.name_lookup.IsWorthWaiting(now) ||
+              (!entry.name && entry.range_lookup.IsWorthWaiting(now)),
+          entry.name, entry.may_be_subordinate};
 }
 
 int CallerNames::wake_fd() const { return state_->wake.get(); }

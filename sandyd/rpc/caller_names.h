@@ -18,6 +18,7 @@ class CallerNames {
   struct Answer {
     bool is_worth_waiting;  // A lookup began just now. Ask again when `wake_fd` is readable.
     std::optional<std::string> name;
+    bool may_be_subordinate;  // True until a lookup has shown otherwise.
   };
   // Never blocks.
   Answer Ask(uid_t uid);

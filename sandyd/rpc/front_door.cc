@@ -106,7 +106,7 @@ absl::Status FrontDoor::Identify(UniqueFd socket) {
   const size_t own =
       std::ranges::count(unnamed_, peer.uid, [](const Unnamed& other) { return other.peer.uid; });
   if (!answer.is_worth_waiting || own >= kMaxUnnamedPerUser || unnamed_.size() >= kMaxUnnamed) {
-    return Route(std::move(socket), peer.Named(answer.name));
+    return Route(std::move(socket), peer.Named(answer.name, answer.may_be_subordinate));
   }
   unnamed_.push_back({std::move(socket), std::move(peer)});
   return absl::OkStatus();
@@ -118,7 +118,8 @@ void FrontDoor::RouteNamed() {
     const auto waiting = next++;
     const CallerNames::Answer answer = names_.Ask(waiting->peer.uid);
     if (answer.is_worth_waiting) continue;
-    LogIfError(Route(std::move(waiting->socket), waiting->peer.Named(answer.name)),
+    LogIfError(Route(std::move(waiting->socket),
+                     waiting->peer.Named(answer.name, answer.may_be_subordinate)),
                "dropping a connection");
     unnamed_.erase(waiting);
   }

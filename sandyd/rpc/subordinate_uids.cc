@@ -1,0 +1,26 @@
+#include "sandyd/rpc/subordinate_uids.h"
+
+#include <shadow/subid.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdlib>
+#include <memory>
+#include <mutex>
+
+namespace sandy {
+
+bool MayBeSubordinate(uid_t uid) {
+  static std::mutex mutex;  // libsubid is not thread-safe.
+  const std::lock_guard lock(mutex);
+  static const bool ready = subid_init("sandyd", stderr);
+  if (!ready) return true;
+  uid_t* owners = nullptr;
+  const int count = subid_get_uid_owners(uid, &owners);
+  const std::unique_ptr<uid_t, void (*)(void*)> release(owners, std::free);
+  if (count >= 0) return count > 0;
+  // It fails if a range's owner does not resolve, and also on a host that has no such file.
+  return access("/etc/subuid", F_OK) == 0 || errno != ENOENT;
+}
+
+}  // namespace sandy
