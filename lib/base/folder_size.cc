@@ -20,23 +20,22 @@ bool IsUnreadable(const FTSENT& entry) {
 
 }  // namespace
 
-uint64_t FolderBytes(const std::string& path, uint64_t unknown_bytes, std::string* unreadable) {
-  // Even an empty file uses an inode, so a flood of those counts too.
-  constexpr uint64_t kLeastBytes = 4096;
+FolderSize MeasureFolder(const std::string& path, uint64_t unknown_bytes) {
   const std::vector<std::string> roots = {path};
   const std::unique_ptr<FTS, int (*)(FTS*)> walk(
       fts_open(ToArgv(roots).data(), FTS_PHYSICAL | FTS_NOCHDIR, nullptr), fts_close);
-  if (!walk) return unknown_bytes;
-  uint64_t bytes = 0;
+  if (!walk) return {.bytes = unknown_bytes};
+  FolderSize size;
   while (const FTSENT* entry = fts_read(walk.get())) {
     if (entry->fts_info == FTS_F || entry->fts_info == FTS_D) {
-      bytes += std::max<uint64_t>(entry->fts_statp->st_blocks * S_BLKSIZE, kLeastBytes);
+      ++size.entries;
+      size.bytes += std::max<uint64_t>(entry->fts_statp->st_blocks * S_BLKSIZE, kLeastEntryBytes);
     } else if (IsUnreadable(*entry)) {
-      bytes += unknown_bytes;
-      if (unreadable != nullptr) *unreadable = entry->fts_path;
+      size.bytes += unknown_bytes;
+      size.unreadable = entry->fts_path;
     }
   }
-  return bytes;
+  return size;
 }
 
 }  // namespace sandy

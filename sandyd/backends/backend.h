@@ -22,7 +22,8 @@ namespace sandy {
 struct UserFolder {
   v1::OutputFolder folder;
   policy::Caller owner;
-  bool is_copy = false;  // It is the copy that sandyd keeps for that user.
+  bool is_copy = false;                   // It is the copy that sandyd keeps for that user.
+  std::optional<guest::OutputSize> size;  // As the last run in it left it, if that is known.
 };
 
 // A user's folder that a hosted server may see.
@@ -94,6 +95,9 @@ class Sandbox {
 
   // Kills whatever still runs, and returns when no process is left. Call once.
   virtual absl::StatusOr<SandboxExit> End() = 0;
+
+  // After Halt or End: what can spare the next run a count of the output folder.
+  virtual std::optional<guest::OutputSize> OutputSize() const = 0;
 };
 
 // Thread-safe.

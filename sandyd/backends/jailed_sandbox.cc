@@ -93,6 +93,8 @@ class JailedSandbox final : public Sandbox {
     guest::ToInit request;
     request.mutable_claim()->set_has_output(output != nullptr);
     request.mutable_claim()->set_max_output_bytes(max_output_bytes_);
+    if (output != nullptr && output->size)
+      *request.mutable_claim()->mutable_output_size() = *output->size;
     for (const SharedFolder& folder : shared_) {
       if (folder.writable) request.mutable_claim()->add_writable_folders(folder.target);
     }
@@ -127,13 +129,18 @@ class JailedSandbox final : public Sandbox {
   absl::StatusOr<SandboxExit> End() override {
     jail_->Kill();
     ASSIGN_OR_RETURN(const int exit_code, jail_->Wait());
-    for (guest::FromInit notice; init_.Receive(notice, absl::Now()).ok();) {
-      if (notice.has_output_full()) output_full_ = notice.output_full();
-    }
+    for (guest::FromInit notice; init_.Receive(notice, absl::Now()).ok();) Note(notice);
     return SandboxExit{exit_code, jail_->RanOutOfMemory(), output_full_};
   }
 
+  std::optional<guest::OutputSize> OutputSize() const override { return output_size_; }
+
  private:
+  void Note(const guest::FromInit& notice) {
+    if (notice.has_output_full()) output_full_ = notice.output_full();
+    if (notice.halted().has_output_size()) output_size_ = notice.halted().output_size();
+  }
+
   absl::Status Attach(const FileSet& scripts, const UserFolder* output) {
     jail::Attach attach;
     attach.set_snapshot_target(guest::kScripts);
@@ -163,7 +170,7 @@ class JailedSandbox final : public Sandbox {
     RETURN_IF_ERROR(AwaitReadable(init_.fd(), keep_waiting));
     guest::FromInit reply;
     RETURN_IF_ERROR(init_.Receive(reply, After(kPatience)));
-    if (reply.has_output_full()) output_full_ = reply.output_full();
+    Note(reply);
     if (reply.message_case() != expected) return absl::AbortedError("the sandbox is ending");
     return reply;
   }
@@ -192,6 +199,7 @@ class JailedSandbox final : public Sandbox {
   std::vector<UniqueFd> listeners_;
   UniqueFd other_ports_;
   std::optional<std::string> output_full_;
+  std::optional<guest::OutputSize> output_size_;
 };
 
 absl::StatusOr<Ends> PlanDescriptors(JailPlan& plan) {

@@ -28,6 +28,7 @@ class MicroVmSandbox final : public Sandbox {
     return outer_->DigestOutput(path, keep_waiting);
   }
   absl::Status Halt(const KeepWaiting& keep_waiting) override { return outer_->Halt(keep_waiting); }
+  std::optional<guest::OutputSize> OutputSize() const override { return outer_->OutputSize(); }
 
   absl::StatusOr<SandboxExit> End() override {
     ASSIGN_OR_RETURN(SandboxExit exit, outer_->End());

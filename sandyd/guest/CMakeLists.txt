@@ -1,6 +1,6 @@
 # OpenSSL's older interface brings in SHA-256 alone, where the newer would bring the whole library.
 sandy_helper(sandy-init STATIC
-  SOURCES init/boundary.cc init/digest.cc init/main.cc init/output_quota.cc
+  SOURCES init/boundary.cc init/digest.cc init/main.cc init/output_meter.cc init/output_quota.cc
   DEPS sandy_guest_proto -l:libcrypto.a)
 target_compile_definitions(sandy-init PRIVATE OPENSSL_API_COMPAT=10101)
 

@@ -45,6 +45,9 @@ class Executor {
     if (order_.snippet && runner_) *result.mutable_snippet() = runner_->result();
     if (runner_) runner_->AddMaskedCounts(result);
     if (pooled_.sandbox) {
+      if (const auto& output = order_.workspace.output) {
+        means_.output_sizes.Keep(*output, pooled_.sandbox->OutputSize());
+      }
       means_.pool.FinishRun(means_.tenant, std::move(pooled_.gateway),
                             runner_ ? runner_->packages() : std::vector<std::string>());
     }
@@ -90,6 +93,13 @@ class Executor {
     return absl::OkStatus();
   }
 
+  absl::Status Claim(Sandbox& sandbox) {
+    const Workspace& workspace = order_.workspace;
+    if (!workspace.output) return sandbox.Claim(workspace.scripts, /*output=*/nullptr);
+    const UserFolder output = means_.output_sizes.Take(*workspace.output);
+    return sandbox.Claim(workspace.scripts, &output);
+  }
+
   absl::StatusOr<v1::RunResult> ClaimAndSupervise(std::string program) {
     Sandbox& sandbox = *pooled_.sandbox;
     GatewayLink& gateway = *pooled_.gateway;
@@ -101,7 +111,7 @@ class Executor {
     }
 
     // First the folders, then the network, and last the code.
-    RETURN_IF_ERROR(order_.workspace.Enter(sandbox));
+    RETURN_IF_ERROR(Claim(sandbox));
     const absl::Cleanup close_run = [&] { gateway.CloseRun(run_.id()); };
     RETURN_IF_ERROR(gateway.OpenRun(open, sandbox.TakeListeners(), traffic_));
     RETURN_IF_ERROR(gateway.Renew(run_.TakeRenewals()));

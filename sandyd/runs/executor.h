@@ -8,6 +8,7 @@
 #include "sandyd/pool/pool.h"
 #include "sandyd/runs/aws_usage.h"
 #include "sandyd/runs/order.h"
+#include "sandyd/runs/output_sizes.h"
 #include "sandyd/runs/run.h"
 #include "sandyd/secrets/operator_aws.h"
 #include "sandyd/servers/toolbox.h"
@@ -25,6 +26,7 @@ struct RunMeans {
   MaskedObjects& masked_objects;
   audit::Log& audit;
   const Copies& copies;
+  OutputSizes& output_sizes;
   absl::StatusOr<std::unique_ptr<Toolbox>> toolbox;  // Or why the script can call no MCP tool.
 };
 

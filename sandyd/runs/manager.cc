@@ -155,6 +155,7 @@ absl::StatusOr<std::shared_ptr<Run>> RunManager::Start(const policy::Caller& cal
                  store_.masked_objects(),
                  audit_,
                  copies_,
+                 output_sizes_,
                  OpenToolbox(hosting_, caller, grant, request)}));
   } catch (const std::system_error& error) {
     const absl::Status failure = ErrnoError("start a thread for the run", error.code().value());

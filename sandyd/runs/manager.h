@@ -66,6 +66,7 @@ class RunManager {
   std::vector<StoredRun> interrupted_;
   OperatorAws operator_aws_;
   AwsUsage aws_usage_;
+  OutputSizes output_sizes_;
   RunArchive archive_;
   Durations durations_;
   RunQueue queue_;

@@ -65,12 +65,12 @@ absl::StatusOr<Process> Launch(const Channel& daemon) {
   return program;
 }
 
-absl::StatusOr<OutputQuota> AcceptClaim(const Channel& daemon) {
+absl::StatusOr<OutputQuota> AcceptClaim(const Channel& daemon, const Process& program) {
   guest::ToInit request;
   RETURN_IF_ERROR(daemon.Receive(request, absl::InfiniteFuture()));
   if (!request.has_claim()) return absl::InternalError("expected a claim");
   RETURN_IF_ERROR(CheckWorkspace(request.claim().has_output()));
-  OutputQuota quota(request.claim());
+  OutputQuota quota(request.claim(), program.pid());
   guest::FromInit reply;
   reply.mutable_claimed();
   RETURN_IF_ERROR(daemon.Send(reply, absl::InfiniteFuture()));
@@ -101,7 +101,7 @@ absl::StatusOr<int> Run(const Channel& daemon) {
   // The script will share this uid. This keeps it out of our memory and descriptors.
   RETURN_IF_ERROR(Sys(prctl(PR_SET_DUMPABLE, 0), "forbid tracing"));
   ASSIGN_OR_RETURN(const Process program, Launch(daemon));
-  ASSIGN_OR_RETURN(OutputQuota quota, AcceptClaim(daemon));
+  ASSIGN_OR_RETURN(OutputQuota quota, AcceptClaim(daemon, program));
   RETURN_IF_ERROR(Attend(daemon, program, quota));
 
   // CheckBoundary has shown that this is pid 1 of its own namespace, with a uid that only the
@@ -109,9 +109,10 @@ absl::StatusOr<int> Run(const Channel& daemon) {
   if (kill(-1, SIGKILL) < 0 && errno != ESRCH) return ErrnoError("kill");
   guest::FromInit notice;
   if (quota.Holds(/*now=*/true)) {
-    notice.mutable_halted();
+    guest::Halted& halted = *notice.mutable_halted();
+    if (const auto size = quota.output().Summary()) *halted.mutable_output_size() = *size;
   } else {
-    notice.set_output_full(quota.unreadable().substr(0, 512));
+    notice.set_output_full(quota.output().unreadable().substr(0, 512));
   }
   RETURN_IF_ERROR(daemon.Send(notice, absl::InfiniteFuture()));
   return program.Wait();

@@ -1,11 +1,11 @@
 #pragma once
 
 #include <cstdint>
-#include <string>
 
 #include <absl/time/time.h>
 
 #include "sandy/internal/guest.pb.h"
+#include "sandyd/guest/init/output_meter.h"
 
 namespace sandy::init {
 
@@ -13,22 +13,20 @@ namespace sandy::init {
 // big already may not grow, but a script can still read or tidy it.
 class OutputQuota {
  public:
-  explicit OutputQuota(guest::Claim claim);
+  OutputQuota(guest::Claim claim, pid_t program);
 
   absl::Time due() const { return due_; }
 
   // Measures if that is due, or `now`. Once false, it stays so.
   bool Holds(bool now = false);
 
-  // A path in the output folder that could not be measured the last time, or empty.
-  const std::string& unreadable() const { return unreadable_; }
+  const OutputMeter& output() const { return output_; }
 
  private:
-  uint64_t OutputBytes();
   uint64_t OtherBytes() const;
 
   guest::Claim claim_;
-  std::string unreadable_;
+  OutputMeter output_;
   uint64_t most_output_;
   uint64_t most_other_;
   absl::Time due_;

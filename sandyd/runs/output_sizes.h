@@ -1,0 +1,42 @@
+#pragma once
+
+#include <map>
+#include <mutex>
+#include <optional>
+#include <tuple>
+
+#include "sandyd/backends/backend.h"
+
+namespace sandy {
+
+// Carries what one run learned of its output folder's size to the next run there. Thread-safe.
+class OutputSizes {
+ public:
+  // Gives `folder` with its size, and forgets that. So a run that is cut short leaves none behind.
+  UserFolder Take(UserFolder folder) {
+    const std::lock_guard lock(mutex_);
+    if (auto known = sizes_.extract(KeyOf(folder))) folder.size = std::move(known.mapped());
+    return folder;
+  }
+
+  void Keep(const UserFolder& folder, const std::optional<guest::OutputSize>& size) {
+    if (!size) return;
+    const std::lock_guard lock(mutex_);
+    if (sizes_.size() >= kMaxFolders) sizes_.clear();  // Each then costs one more count.
+    sizes_[KeyOf(folder)] = *size;
+  }
+
+ private:
+  static constexpr size_t kMaxFolders = 1024;
+
+  using Key = std::tuple<uid_t, std::string, uint64_t, uint64_t>;
+  static Key KeyOf(const UserFolder& folder) {
+    return {folder.owner.uid(), folder.folder.path(), folder.folder.device(),
+            folder.folder.inode()};
+  }
+
+  std::mutex mutex_;
+  std::map<Key, guest::OutputSize> sizes_;
+};
+
+}  // namespace sandy
