@@ -84,6 +84,7 @@ absl::Status Furnish(const jail::JailSpec& spec, const std::vector<UniqueFd>& fd
 absl::Status HandOver(jail::JailSpec spec, const std::vector<UniqueFd>& fds, const Channel& link) {
   spec.clear_files();
   spec.clear_mounts();
+  spec.clear_cgroup_procs_fd();
   spec.mutable_container()->Clear();
   std::vector<int> given;
   for (uint32_t& index : *spec.mutable_program_fd()) {
@@ -94,14 +95,20 @@ absl::Status HandOver(jail::JailSpec spec, const std::vector<UniqueFd>& fds, con
   return spawn::AwaitReport(link).status();
 }
 
-jail::Report Describe(const Cgroup& cgroup) {
-  jail::Report report;
-  jail::Report::Cgroup& folders = *report.mutable_cgroup();
-  folders.set_version(cgroup.version());
-  folders.set_memory(cgroup.folders().memory);
-  folders.set_cpu(cgroup.folders().cpu);
-  folders.set_pids(cgroup.folders().pids);
-  return report;
+// Moves the container into the cgroup that sandyd made, where its user's totals and the host's
+// apply. An engine that uses systemd's cgroup driver could not be told to start it there.
+absl::Status MoveToOwnCgroup(const jail::JailSpec& spec, const std::vector<UniqueFd>& fds,
+                             const Entry& entry) {
+  if (spec.cgroup_procs_fd().empty()) return absl::InternalError("the jail's spec has no cgroup");
+  for (const uint32_t index : spec.cgroup_procs_fd()) {
+    // Once it has ended, its pid may be another's.
+    if (WaitFor(entry.pidfd.get(), POLLIN, absl::Now()).ok()) {
+      return absl::UnavailableError("sandy-entry has ended");
+    }
+    RETURN_IF_ERROR(Annotate(WriteAll(fds[index].get(), std::to_string(entry.pid)),
+                             "move the container into its user's cgroup"));
+  }
+  return absl::OkStatus();
 }
 
 }  // namespace
@@ -117,7 +124,7 @@ absl::StatusOr<jail::Report> RunContainer(const Channel& daemon) {
   const std::string token = RandomHex(16);
   const std::string name = "sandy-" + RandomHex(8);
   const std::string path = "/containers/" + name;
-  // Last to go. It kills what is in it, so the jail ends even if the engine has stopped answering.
+  // The engine's. Last to go, and removed even if the engine has stopped answering.
   std::unique_ptr<Cgroup> cgroup;
   const absl::Cleanup remove = [&] { LogIfError(engine.Delete(path + "?force=true"), name); };
   RETURN_IF_ERROR(
@@ -130,23 +137,21 @@ absl::StatusOr<jail::Report> RunContainer(const Channel& daemon) {
                            "cannot reach the container's process. The engine must be on this "
                            "host, with a runtime such as runc, and without userns-remap"));
   const int pidfd = entry->pidfd.get();
+  const absl::Cleanup end = [pidfd] { KillProcess(pidfd); };  // That needs no engine.
   ASSIGN_OR_RETURN(cgroup,
                    Cgroup::OfContainer(entry->pid, Member<std::string>(started, "/Id", name)));
   if (!cgroup->Enforces(LimitsOf(spec))) {
     return absl::UnavailableError("the engine did not apply the memory, CPU and pids limits");
   }
+  RETURN_IF_ERROR(MoveToOwnCgroup(spec, fds, *entry));
   RETURN_IF_ERROR(Furnish(spec, fds, pidfd));
   RETURN_IF_ERROR(HandOver(spec, fds, entry->link));
   fds.clear();  // So that the jail's pipes and sockets close when it ends.
-  RETURN_IF_ERROR(spawn::Watch(daemon, Describe(*cgroup), spec.id(), pidfd));
+  RETURN_IF_ERROR(spawn::Watch(daemon, spec.id(), pidfd));
 
-  // The engine is about to remove the cgroup, and can miss the event itself. So both are asked.
-  const bool out_of_memory = cgroup->RanOutOfMemory();
   ASSIGN_OR_RETURN(const Json waited, engine.Post(path + "/wait"));
-  ASSIGN_OR_RETURN(const Json ended, engine.Get(path + "/json"));
   jail::Report last;
   last.set_exited(Member(waited, "/StatusCode", 1));
-  last.set_out_of_memory(out_of_memory || Member(ended, "/State/OOMKilled", false));
   return last;
 }
 

@@ -53,7 +53,7 @@ class Cgroup {
   // Version 1 refuses a memory limit below what is in use, and a CPU quota below a child's.
   absl::Status Limit(const ResourceLimits& limits) const;
 
-  // A process with one thread joins by writing "0" to each.
+  // A process with one thread joins when its pid is written to each, or when it writes "0" itself.
   absl::StatusOr<std::vector<UniqueFd>> OpenForJoining() const;
 
   // In the background it gets only what CPU time the daemon's other jails leave.
@@ -65,7 +65,6 @@ class Cgroup {
   // An engine drops the limits that its host cannot enforce, with no more than a warning.
   bool Enforces(const ResourceLimits& limits) const;
   int version() const { return version_; }
-  const Folders& folders() const { return folders_; }
 
  private:
   bool MaySwap(uint64_t memory_bytes) const;

@@ -73,11 +73,6 @@ absl::Status Jail::Request(const google::protobuf::MessageLite& request,
   RETURN_IF_ERROR(
       Annotate(monitor_.channel.Send(request, After(kPatience), fds), "the jail's helper"));
   ASSIGN_OR_RETURN(const jail::Report report, ReceiveReport(monitor_.channel));
-  if (report.has_cgroup()) {
-    const jail::Report::Cgroup& made = report.cgroup();
-    cgroup_.own = std::make_unique<Cgroup>(made.version(),
-                                           Cgroup::Folders{made.memory(), made.cpu(), made.pids()});
-  }
   if (!report.has_exited()) return absl::OkStatus();
   return absl::UnavailableError(absl::StrCat("the jail ended with status ", report.exited()));
 }
@@ -87,7 +82,6 @@ void Jail::Kill() const { shutdown(monitor_.channel.fd(), SHUT_WR); }
 absl::StatusOr<int> Jail::Wait() {
   ASSIGN_OR_RETURN(const jail::Report report, ReceiveReport(monitor_.channel));
   if (!report.has_exited()) return absl::InternalError("the jail's helper answered out of turn");
-  out_of_memory_ = report.out_of_memory();
   return report.exited();
 }
 
@@ -125,13 +119,19 @@ absl::StatusOr<std::unique_ptr<Jail>> Jailer::Start(UidPool::Lease uid, JailPlan
 absl::StatusOr<std::unique_ptr<Jail>> Jailer::TryStart(UidPool::Lease uid, JailPlan plan,
                                                        const ResourceLimits& limits,
                                                        const std::optional<Payer>& payer) {
+  ASSIGN_OR_RETURN(Placement cgroup, Place(*uid, plan, limits, payer));
+  return StartJail(spawn_path_, std::move(uid), std::move(cgroup), std::move(plan));
+}
+
+absl::StatusOr<Placement> Jailer::Place(uid_t uid, JailPlan& plan, const ResourceLimits& limits,
+                                        const std::optional<Payer>& payer) {
   RETURN_IF_ERROR(shares_.status());
   Placement cgroup;
   ASSIGN_OR_RETURN(cgroup.parent, (*shares_)->ParentFor(payer));
-  ASSIGN_OR_RETURN(cgroup.own, cgroup.parent->CreateChild(std::to_string(*uid), limits));
+  ASSIGN_OR_RETURN(cgroup.own, cgroup.parent->CreateChild(std::to_string(uid), limits));
   ASSIGN_OR_RETURN(std::vector<UniqueFd> joins, cgroup.own->OpenForJoining());
   for (UniqueFd& fd : joins) plan.spec().add_cgroup_procs_fd(plan.Hold(std::move(fd)));
-  return StartJail(spawn_path_, std::move(uid), std::move(cgroup), std::move(plan));
+  return cgroup;
 }
 
 void Jailer::LimitUser(const Payer& payer) {

@@ -23,7 +23,7 @@ struct Helper {
 
 jail::Limits ToMessage(const ResourceLimits& limits);
 
-// Where a jail's processes are counted. A container's starts empty, and gets no parent.
+// Where a jail's processes are counted.
 struct Placement {
   std::shared_ptr<const Cgroup> parent;  // First, so that it is let go of last.
   std::unique_ptr<Cgroup> own;
@@ -54,14 +54,13 @@ class Jail {
 
   const Cgroup& cgroup() const { return *cgroup_.own; }
   // After Wait.
-  bool RanOutOfMemory() const { return out_of_memory_ || cgroup_.own->RanOutOfMemory(); }
+  bool RanOutOfMemory() const { return cgroup_.own->RanOutOfMemory(); }
 
  private:
   // Destroyed from the last up: the uid is not free until the cgroup is known to be empty.
   UidPool::Lease uid_;
   Placement cgroup_;
   Helper monitor_;
-  bool out_of_memory_ = false;
 };
 
 // Has the helper `program` build the jail.
@@ -84,6 +83,10 @@ class Jailer {
   absl::StatusOr<std::unique_ptr<Jail>> Start(UidPool::Lease uid, JailPlan plan,
                                               const ResourceLimits& limits,
                                               const std::optional<Payer>& payer);
+
+  // Makes the cgroup of the jail with this uid, and gives `plan` the means to join it.
+  absl::StatusOr<Placement> Place(uid_t uid, JailPlan& plan, const ResourceLimits& limits,
+                                  const std::optional<Payer>& payer);
 
   absl::Status LimitHost(const v1::HostLimits& limits);
   void LimitUser(const Payer& payer);

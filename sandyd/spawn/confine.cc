@@ -93,7 +93,7 @@ absl::Status CheckSpec(const jail::JailSpec& spec, size_t fd_count) {
   const bool complete =
       spec.id() != 0 && spec.profile() != jail::JailSpec::PROFILE_UNSPECIFIED &&
       jail::JailSpec::Profile_IsValid(spec.profile()) && !spec.argv().empty() &&
-      spec.cgroup_procs_fd().empty() == spec.has_container() &&
+      (!spec.cgroup_procs_fd().empty() || spec.has_container()) &&
       spec.program_fd_size() > STDERR_FILENO && spec.program_fd_size() <= kMaxProgramFds &&
       std::ranges::all_of(spec.program_fd(), sent) &&
       std::ranges::all_of(spec.cgroup_procs_fd(), sent) &&

@@ -26,7 +26,7 @@ absl::StatusOr<jail::Report> Supervise(const Channel& daemon) {
   }
   ASSIGN_OR_RETURN(const Process jail, StartConfined(spec, fds));
   fds.clear();  // So that the jail's pipes and sockets close when it ends.
-  RETURN_IF_ERROR(Watch(daemon, {}, spec.id(), jail.pidfd()));
+  RETURN_IF_ERROR(Watch(daemon, spec.id(), jail.pidfd()));
   ASSIGN_OR_RETURN(const int exit_code, jail.Wait());
   last.set_exited(exit_code);
   return last;

@@ -14,7 +14,8 @@ namespace sandy::spawn {
 
 Channel TakeDaemonChannel() { return {UniqueFd(3), kMaxMessageBytes + 1 * kMiB}; }
 
-absl::Status Watch(const Channel& daemon, jail::Report started, uint32_t id, int pidfd) {
+absl::Status Watch(const Channel& daemon, uint32_t id, int pidfd) {
+  jail::Report started;
   started.mutable_started();
   RETURN_IF_ERROR(daemon.Send(started, absl::InfiniteFuture()));
 

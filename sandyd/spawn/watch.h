@@ -13,7 +13,7 @@ Channel TakeDaemonChannel();
 
 // Sends `started`, serves at most one Attach, and returns once the jail's pid 1 has ended. Kills it
 // if sandyd closes its side.
-absl::Status Watch(const Channel& daemon, jail::Report started, uint32_t id, int pidfd);
+absl::Status Watch(const Channel& daemon, uint32_t id, int pidfd);
 
 // Sends the last report, and gives the program's exit code.
 int Conclude(const Channel& daemon, const absl::StatusOr<jail::Report>& last);

@@ -1,14 +1,15 @@
 // What is particular to the Docker back end. backends.test.mjs has the promises that all share.
 import assert from "node:assert/strict";
-import { readdirSync, rmSync } from "node:fs";
+import { readFileSync, readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { after, describe, test } from "node:test";
 import { skipDocker } from "../support/backends.mjs";
 import { Desk } from "../support/clients.mjs";
-import { ALICE, grant, startDaemon } from "../support/daemon.mjs";
+import { ALICE, BOB, grant, startDaemon } from "../support/daemon.mjs";
 import { startDocker } from "../support/docker.mjs";
 import { isAlive, processes, startAndWait } from "../support/host.mjs";
 import { waitFor } from "../support/process.mjs";
+import { rpcAs, runSnippet } from "../support/rpc.mjs";
 import { fixtureEntry, mcpGrant, writeConfig } from "../support/servers.mjs";
 import { assertHas } from "../support/workbench.mjs";
 
@@ -37,7 +38,8 @@ describe("with an engine", { skip: skipDocker }, async () => {
   const scope = { after: (ending) => endings.unshift(ending) };
   const engine = await startDocker(scope);
   const { docker } = engine;
-  const policy = `${grant(ALICE, `backends: DOCKER limits { memory_mb: 300 pids: 50 } ${mcpGrant()}`)} ${engine.policy} warm { sandboxes: 0 }`;
+  const policy = `${grant(ALICE, `backends: DOCKER limits { memory_mb: 300 pids: 50 } ${mcpGrant()}`)} ${grant(BOB, "limits { memory_mb: 800 user_memory_mb: 900 }", "DOCKER")}
+    ${engine.policy} warm { sandboxes: 0 }`;
   const daemon = Object.assign(await startDaemon(scope, { policy }), { engine });
   const alice = daemon.user();
   const containers = () => docker("ps", "--all", "--quiet").split("\n").filter(Boolean);
@@ -55,6 +57,27 @@ describe("with an engine", { skip: skipDocker }, async () => {
     assert.deepEqual([Object.keys(Config.Labels), Config.Env, Mounts], [["sandy.owner"], null, []]);
     await running.stop();
     await waitFor("the container to go", () => containers().length === 0);
+  });
+
+  test("a container counts against its user's totals, and so the host's", async (t) => {
+    const bob = daemon.user(BOB);
+    const { running } = await startAndWait(bob, undefined, "--backend", "docker");
+    const { pid } = processes(daemon).find(({ command }) => /runner\.js/.test(command));
+    const all = readFileSync(`/proc/${pid}/cgroup`, "utf8");
+    for (const controller of ["memory", "cpu", "pids"]) {
+      const [line] = all.match(new RegExp(`^.*[:,]${controller}[:,].*$`, "m")) ?? all.match(/^0::.*$/m);
+      assert.match(line, new RegExp(`/sandy-[0-9a-f]{16}/user-${BOB}\\.\\d+/\\d+$`));
+    }
+    await running.stop();
+
+    const call = await rpcAs(t, bob);
+    const hold = (ms) => runSnippet(call, `globalThis.kept = Buffer.alloc(550e6, 1); await new Promise((wake) => setTimeout(wake, ${ms}));`, { timeoutMs: 120_000 });
+    assert.equal((await hold(0)).outcome, "OK");
+    const first = await Promise.race([1, 2].map(() => hold(60_000).catch(() => {})));
+    assert.equal(first.outcome, "OUT_OF_MEMORY", "each fits in memory_mb, and both do not fit in user_memory_mb");
+    await daemon.stop();
+    await daemon.start();
+    assert.deepEqual(containers(), []);
   });
 
   test("a config with runtime docker runs its servers in containers", async () => {
