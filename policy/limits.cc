@@ -62,6 +62,7 @@ constexpr std::array kRetentionRules = {
     LimitRule{"run_days", 1, 36500},
     LimitRule{"audit_days", 1, 36500},
     LimitRule{"audit_file_mb", 1, 1024 * 1024, 256},
+    LimitRule{"package_days", 1, 36500, 30},
 };
 
 absl::Status CheckRanges(const pb::Message& limits, std::span<const LimitRule> rules,

@@ -45,7 +45,8 @@ struct SandboxSpec {
   std::optional<Payer> payer;
 
   // For a hosted server.
-  std::string package;               // A sealed host folder, to be seen at guest::kServer.
+  // A sealed host folder, to be seen at guest::kServer, or null. The sandbox holds it to its end.
+  std::shared_ptr<const std::string> package;
   bool host_programs = false;        // The host's /usr is there, read-only.
   std::vector<SharedFolder> shared;  // Attached at the claim. None lies in another.
 };

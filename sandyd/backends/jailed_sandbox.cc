@@ -62,6 +62,7 @@ class JailedSandbox final : public Sandbox {
  public:
   JailedSandbox(const SandboxSpec& spec, std::unique_ptr<Jail> jail, Ends ends)
       : image_(spec.image),
+        package_(spec.package),
         max_output_bytes_(spec.max_output_bytes),
         shared_(spec.shared),
         jail_(std::move(jail)),
@@ -189,6 +190,7 @@ class JailedSandbox final : public Sandbox {
   }
 
   const std::shared_ptr<const Image> image_;
+  const std::shared_ptr<const std::string> package_;
   const uint64_t max_output_bytes_;
   const std::vector<SharedFolder> shared_;
   const std::unique_ptr<Jail> jail_;

@@ -102,8 +102,8 @@ class MicroVmBackend final : public Backend {
     RETURN_IF_ERROR(plan.AddProcAndDevices());
     plan.AddTmpfs("tmp", 256 * kMiB);
     RETURN_IF_ERROR(RunBuilder(
-        jailer_, uid, std::move(plan), absl::Minutes(10), [](const std::string&) {},
-        [] { return true; }));
+        jailer_, /*payer=*/std::nullopt, uid, std::move(plan), absl::Minutes(10),
+        [](const std::string&) {}, [] { return true; }));
 
     RETURN_IF_ERROR(SealTree(work).status());
     ASSIGN_OR_RETURN(const UniqueFd disk, Open(work + "/disk", O_RDONLY));

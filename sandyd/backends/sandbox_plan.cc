@@ -19,7 +19,7 @@ absl::Status PlanFiles(const Installation& installation, const SandboxSpec& spec
   } else if (image_place == ImagePlace::kBound) {
     RETURN_IF_ERROR(BindImageRoot(spec.image->Root(), plan));
   }
-  if (!spec.package.empty()) RETURN_IF_ERROR(plan.Bind(spec.package, guest::kServer));
+  if (spec.package) RETURN_IF_ERROR(plan.Bind(*spec.package, guest::kServer));
   RETURN_IF_ERROR(plan.Bind(installation.init, guest::kInit));
   RETURN_IF_ERROR(plan.AddProcAndDevices());
   for (const char* path : {"tmp", guest::kHome}) plan.AddTmpfs(path, kMaxTmpfsBytes);

@@ -13,7 +13,8 @@
 namespace sandy {
 
 struct InstalledPackage {
-  std::string folder;     // Sealed. It holds node_modules.
+  // Sealed. It holds node_modules, and stays for as long as anything holds this pointer.
+  std::shared_ptr<const std::string> folder;
   std::string integrity;  // Of the package's own archive.
 };
 
@@ -29,17 +30,27 @@ class PackageShelf {
                audit::Log& audit)
       : folder_(std::move(folder)), installation_(installation), jailer_(jailer), audit_(audit) {}
 
-  // `spec` is "name@1.2.3". NOT_FOUND if it is not installed.
-  absl::StatusOr<InstalledPackage> Find(const std::string& spec) const;
+  // `spec` is "name@1.2.3". NOT_FOUND if it is not installed. It counts as a use.
+  absl::StatusOr<InstalledPackage> Find(const std::string& spec);
 
   // Waits for anyone else who is installing the same, and installs it if it is still missing.
   absl::StatusOr<InstalledPackage> Install(const std::string& spec, const Image& image,
-                                           const audit::Subject& who, const Progress& progress,
+                                           const audit::Subject& who, const Payer& payer,
+                                           const Progress& progress,
                                            const std::function<bool()>& goes_on);
 
+  // Removes each package that nothing has held since `cutoff`, and notes the use of those held now.
+  absl::Status RemoveUnusedSince(absl::Time cutoff);
+
  private:
+  // These two need `mutex_`.
+  absl::StatusOr<InstalledPackage> Hold(const std::string& spec);
+  // Gives whether it moved the package in `home` to `aside`.
+  absl::StatusOr<bool> MoveIfUnused(const std::string& home, absl::Time cutoff,
+                                    const std::string& aside);
+
   // Gives the hash of the tree.
-  absl::StatusOr<std::string> Build(const std::string& spec, const Image& image,
+  absl::StatusOr<std::string> Build(const std::string& spec, const Image& image, const Payer& payer,
                                     const std::function<bool()>& goes_on);
   std::string PathOf(const std::string& spec) const;
 
@@ -50,7 +61,8 @@ class PackageShelf {
 
   std::mutex mutex_;
   std::condition_variable finished_;
-  std::map<std::string, uid_t> installing_;  // For whom.
+  std::map<std::string, uid_t> installing_;                       // For whom.
+  std::map<std::string, std::weak_ptr<const std::string>> held_;  // By folder.
 };
 
 }  // namespace sandy

@@ -81,10 +81,9 @@ bool Fleet::MakeRoom(uid_t user, uint32_t most, Slots& dropped) {
 absl::StatusOr<std::shared_ptr<Server>> Fleet::Start(const Patron& patron, const ServerPlan& plan,
                                                      absl::Duration timeout,
                                                      const Watcher& watcher) {
-  ASSIGN_OR_RETURN(std::string package, Obtain(patron, plan, watcher));
-  ASSIGN_OR_RETURN(
-      std::shared_ptr<GatewayLink> gateway,
-      gateways_.StartUnshared({patron.subject.uid, patron.mandate.grant.limits()}, patron.image));
+  ASSIGN_OR_RETURN(InstalledPackage package, Obtain(patron, plan, watcher));
+  ASSIGN_OR_RETURN(std::shared_ptr<GatewayLink> gateway,
+                   gateways_.StartUnshared(patron.payer(), patron.image));
   ASSIGN_OR_RETURN(ServerMasker masker, ServerMasker::Make(plan, gateway));
   // With a secret among them, their hash would let a reader of the log test guesses at it.
   ASSIGN_OR_RETURN(const MaskedTexts arguments,
@@ -92,7 +91,7 @@ absl::StatusOr<std::shared_ptr<Server>> Fleet::Start(const Patron& patron, const
                                /*all_rules=*/false));
   SandboxSpec spec = ServerSpec(patron.image, patron.subject.uid, plan.grant, gateway->ca_pem());
   spec.payer = gateway->terms().payer;  // The plan's limits are this server's alone.
-  spec.package = std::move(package);
+  spec.package = std::move(package.folder);
   spec.host_programs = plan.server.has_program() && plan.server.program() != policy::kOwnNode;
   spec.shared = plan.folders;
   ASSIGN_OR_RETURN(std::unique_ptr<Sandbox> sandbox, patron.backend->Prepare(spec));
@@ -119,10 +118,10 @@ absl::StatusOr<std::shared_ptr<Server>> Fleet::Start(const Patron& patron, const
   return WithWordsOf(started, Annotate(started, "startup failure"));
 }
 
-// The folder of the plan's package, or empty if it has none.
-absl::StatusOr<std::string> Fleet::Obtain(const Patron& patron, const ServerPlan& plan,
-                                          const Watcher& watcher) {
-  if (!plan.server.has_package()) return "";
+// The plan's package, which has no folder if the plan has none.
+absl::StatusOr<InstalledPackage> Fleet::Obtain(const Patron& patron, const ServerPlan& plan,
+                                               const Watcher& watcher) {
+  if (!plan.server.has_package()) return InstalledPackage();
   const std::string& spec = plan.server.package().spec();
   absl::StatusOr<InstalledPackage> package = packages_.Find(spec);
   if (absl::IsNotFound(package.status()) && plan.offline) {
@@ -130,8 +129,8 @@ absl::StatusOr<std::string> Fleet::Obtain(const Patron& patron, const ServerPlan
         spec + " is not installed yet, and the network is off; run `sandyctl check` once online");
   }
   if (absl::IsNotFound(package.status())) {
-    package = packages_.Install(spec, *patron.image, patron.subject, watcher.progress,
-                                watcher.keep_waiting);
+    package = packages_.Install(spec, *patron.image, patron.subject, patron.payer(),
+                                watcher.progress, watcher.keep_waiting);
   }
   if (absl::IsCancelled(package.status())) return package.status();
   if (!package.ok()) {
@@ -139,7 +138,7 @@ absl::StatusOr<std::string> Fleet::Obtain(const Patron& patron, const ServerPlan
                            package.status().message());
   }
   const std::string& wanted = plan.server.package().integrity();
-  if (wanted.empty() || wanted == package->integrity) return package->folder;
+  if (wanted.empty() || wanted == package->integrity) return package;
   return absl::FailedPreconditionError(absl::StrCat("the integrity of ", spec, " is ",
                                                     package->integrity, ", and the config demands ",
                                                     Quote(wanted)));

@@ -18,6 +18,8 @@ namespace sandy {
 
 // Whom servers are started for, and from what.
 struct Patron {
+  Payer payer() const { return {subject.uid, mandate.grant.limits()}; }
+
   audit::Subject subject;
   std::shared_ptr<const Image> image;
   v1::Backend backend_kind;
@@ -75,8 +77,8 @@ class Fleet {
   bool MakeRoom(uid_t user, uint32_t most, Slots& dropped);
   absl::StatusOr<std::shared_ptr<Server>> Start(const Patron& patron, const ServerPlan& plan,
                                                 absl::Duration timeout, const Watcher& watcher);
-  absl::StatusOr<std::string> Obtain(const Patron& patron, const ServerPlan& plan,
-                                     const Watcher& watcher);
+  absl::StatusOr<InstalledPackage> Obtain(const Patron& patron, const ServerPlan& plan,
+                                          const Watcher& watcher);
   template <typename Predicate>
   void Drop(Slots& dropped, Predicate matches);
   void StopIdle(const std::stop_token& stop);

@@ -77,6 +77,8 @@ void Steward::ApplyRetention(const v1::RetentionSettings& retention) {
   if (retention.has_audit_days()) {
     LogIfError(daemon_.audit->Expire(DaysAgo(retention.audit_days())), "remove old audit files");
   }
+  LogIfError(daemon_.packages->RemoveUnusedSince(DaysAgo(retention.package_days())),
+             "remove unused packages");
   LogIfError(daemon_.store->masked_objects().DeleteExpired(), "forget old masked objects");
   if (daemon_.shelf->HasReleased()) daemon_.images->Sweep();
 }
