@@ -46,6 +46,8 @@ describe("with an engine", { skip: skipDocker }, async () => {
 
   test("the first run imports the image, and the engine sees a container with nothing of the host's", async () => {
     assert.match((await statusOf(alice)).detail, /^Docker \d+\./);
+    assert.equal((await alice.run("", "--backend", "docker")).outcome, "ok"); // On a busy host the import outlasts a waitFor.
+    await waitFor("its container to go", () => containers().length === 0);
     const { running } = await startAndWait(alice, undefined, "--backend", "docker");
     const [{ Config, HostConfig, Mounts }] = JSON.parse(docker("inspect", ...containers()));
     assertHas(HostConfig, { NetworkMode: "none", ReadonlyRootfs: true, CapDrop: ["ALL"], Privileged: false, Binds: null, Memory: 300 << 20, PidsLimit: 50 });
