@@ -124,9 +124,9 @@ absl::StatusOr<std::shared_ptr<Run>> RunManager::Start(const policy::Caller& cal
   const v1::Run view = Describe(order);
   ASSIGN_OR_RETURN(UniqueFd wake, OwnFd(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), "eventfd"));
   ASSIGN_OR_RETURN(UniqueFd output, archive_.Create(view.id()));
-  auto run =
-      std::make_shared<Run>(owner.session_id, SubjectOf(owner, view), view,
-                            order.access.ClientSources(), std::move(output), std::move(wake), disk_);
+  auto run = std::make_shared<Run>(owner.session_id, SubjectOf(owner, view), view,
+                                   order.access.ClientSources(), std::move(output), std::move(wake),
+                                   disk_);
   absl::Cleanup undo = [&] {
     queue_.Leave(*run);
     archive_.Remove({run->id()});
