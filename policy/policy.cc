@@ -136,7 +136,8 @@ std::optional<std::string> Policy::WhyWithheld(const Caller& caller) const {
   if (by_group && caller.is_subordinate()) {
     return "a grant's `groups` do not admit you: your uid has no account, and is another user's "
            "subordinate uid (/etc/subuid) or could not be checked; call Sandy as yourself, as with "
-           "`podman run --userns=keep-id`, or ask an operator to add the uid to a grant's `users`";
+           "`podman run --userns=keep-id`, or ask an operator to add the uid to that grant's "
+           "`users`";
   }
   if (!doubt) return std::nullopt;
   const auto known = accounts_.ids.find(*doubt);

@@ -94,7 +94,7 @@ absl::StatusOr<std::unique_ptr<Daemon>> Daemon::Open(const std::string& state_fo
   ASSIGN_OR_RETURN(d.jailer,
                    Jailer::Create(d.installation.spawn, Sha256Hex(state.string()).substr(0, 16)));
   RETURN_IF_ERROR(Annotate(d.jailer->LimitHost(policy.proto().host()), "set the host's limits"));
-  d.jailer->SetRoomCheck(std::bind_front(&DiskReserve::MakeRoomIn, d.disk.get()));
+  d.jailer->SetRoomCheck(std::bind_front(&DiskReserve::CheckRoomIn, d.disk.get()));
   RETURN_IF_ERROR(CheckDatabaseIsThere(state));
   ASSIGN_OR_RETURN(d.store, Store::Open(state / "sandy.db"));
   ASSIGN_OR_RETURN(policy::Policy in_force, WithRevocations(policy, *d.store));
@@ -116,9 +116,6 @@ absl::StatusOr<std::unique_ptr<Daemon>> Daemon::Open(const std::string& state_fo
   d.copies = std::make_unique<Copies>(state / "copies", *d.disk);
   d.runs = std::make_unique<RunManager>(state / "runs", *d.policy, *d.store, d.hosting(), *d.pool,
                                         *d.copies, *d.disk);
-  d.disk->ReclaimWith([&d](uint64_t bytes) {
-    LogIfError(d.runs->archive().Reclaim(bytes), "forget runs to free the disk");
-  });
   d.sessions = std::make_unique<SessionManager>(*d.store, *d.audit, *d.runs, *d.copies);
 
   const audit::Fields start = {{"version", std::string(Version())},

@@ -57,7 +57,8 @@ std::string Escape(const std::string& text) {
 
 absl::StatusOr<Envelope> ReadIntact(absl::string_view line) {
   const std::optional<Envelope> record = Envelope::Read(line);
-  if (!record) return absl::DataLossError("it is not an audit record");
+  // The bound keeps sums of seqs from wrapping around.
+  if (!record || record->seq > INT64_MAX) return absl::DataLossError("it is not an audit record");
   if (Sha256Hex(record->hashed) != record->hash) {
     return absl::DataLossError("it was altered: its hash does not match its content");
   }

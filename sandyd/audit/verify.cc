@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <optional>
+#include <set>
 
 #include <absl/strings/str_cat.h>
 
@@ -37,12 +38,10 @@ class Verifier {
   Verdict Finish() && {
     CheckEnd();
     MatchRecorded();
+    // This comes before any break, which could be a rewrite that poses as a power cut.
+    if (verdict_.problem.empty()) verdict_.problem = FindMissingHead();
     if (verdict_.problem.empty() && !verdict_.breaks.empty()) {
       verdict_.problem = verdict_.breaks.front().why;
-    }
-    if (verdict_.problem.empty() && !kept_heads_.empty() &&
-        verdict_.verified.seq < kept_heads_.rbegin()->first) {
-      verdict_.problem = CutShort(kept_heads_.rbegin()->first);
     }
     return std::move(verdict_);
   }
@@ -140,12 +139,26 @@ class Verifier {
   void CheckKeptHeads() {
     const Head& head = verdict_.verified;
     const auto [first, end] = kept_heads_.equal_range(head.seq);
+    if (first != end) heads_found_.insert(head.seq);
     if (!verdict_.problem.empty() ||
         std::all_of(first, end, [&](const auto& kept) { return kept.second == head.hash; })) {
       return;
     }
     verdict_.problem = absl::StrCat("line ", head.seq, ": it does not match a head that was kept, ",
                                     "so the log was cut or rewritten at or before it");
+  }
+
+  // Empty if each kept head that has not expired is of an intact record.
+  std::string FindMissingHead() const {
+    if (kept_heads_.empty()) return "";
+    const uint64_t last = kept_heads_.rbegin()->first;
+    if (verdict_.verified.seq < last) return CutShort(last);
+    for (const auto& [seq, hash] : kept_heads_) {
+      if (seq <= verdict_.expired || heads_found_.contains(seq)) continue;
+      return absl::StrCat("line ", seq, ": a head was kept for it, so it had reached the disk, ",
+                          "and it has since been damaged or removed");
+    }
+    return "";
   }
 
   std::string AtNextLine(absl::string_view why) const {
@@ -161,6 +174,7 @@ class Verifier {
   const KeptHeads& kept_heads_;
   Verdict verdict_;
   uint64_t highest_seq_ = 0;
+  std::set<uint64_t> heads_found_;
   std::string damage_;  // What is wrong with the first line since the last intact record.
   std::optional<std::string> unexplained_start_;
   std::map<uint64_t, Recorded> recorded_;  // By the seq that each break comes after.

@@ -1,6 +1,5 @@
 #include "sandyd/disk/reserve.h"
 
-#include <sys/stat.h>
 #include <sys/statvfs.h>
 
 #include <algorithm>
@@ -66,31 +65,13 @@ absl::Status DiskReserve::CheckRoom(Use use, uint64_t bytes) const {
   return Judge(Measure(folder_, policy_), use, bytes);
 }
 
-absl::Status DiskReserve::MakeRoom(Use use, uint64_t bytes) {
-  if (CheckRoom(use, bytes).ok()) return absl::OkStatus();
-  TendSpareFile();  // Forgetting a run writes to the database.
-  const std::lock_guard lock(reclaim_mutex_);
-  // Only while it helps: a file that a client is still reading gives no space back.
-  for (uint64_t last = UINT64_MAX;;) {
-    ASSIGN_OR_RETURN(const Space space, Measure(folder_, policy_));
-    const uint64_t shortfall = space.Shortfall(use, bytes);
-    if (!reclaim_ || shortfall == 0 || shortfall >= last) return Judge(space, use, bytes);
-    reclaim_(last = shortfall);
-  }
-}
-
-absl::Status DiskReserve::MakeRoomIn(int folder, uint64_t bytes) {
-  struct stat own = {};
-  struct stat other = {};
-  RETURN_IF_ERROR(Sys(fstat(folder_, &own), "fstat"));
-  RETURN_IF_ERROR(Sys(fstat(folder, &other), "fstat"));
-  if (own.st_dev == other.st_dev) return MakeRoom(Use::kBulk, bytes);
+absl::Status DiskReserve::CheckRoomIn(int folder, uint64_t bytes) const {
   return Judge(Measure(folder, policy_), Use::kBulk, bytes);
 }
 
-absl::Status DiskReserve::MakeRoomForWork() { return MakeRoom(Use::kSmall, kBytesForNewWork); }
-
-bool DiskReserve::HasRoomForWork() const { return CheckRoom(Use::kSmall, kBytesForNewWork).ok(); }
+absl::Status DiskReserve::CheckRoomForWork() const {
+  return CheckRoom(Use::kSmall, kBytesForNewWork);
+}
 
 void DiskReserve::TendSpareFile() {
   const std::lock_guard lock(spare_mutex_);

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <functional>
 #include <mutex>
 #include <string>
 
@@ -11,7 +10,8 @@
 namespace sandy {
 
 // Keeps the policy's host.free_disk_mb free in the state folder, for the audit log and the
-// database. Every other writer asks here first. A refusal is RESOURCE_EXHAUSTED. Thread-safe.
+// database. Every other writer asks here first. A refusal is RESOURCE_EXHAUSTED. Nothing of a
+// user's is deleted to make room. Thread-safe.
 class DiskReserve {
  public:
   // Bulk stops a margin short of the reserve, so that it cannot keep everyone from small runs.
@@ -20,17 +20,12 @@ class DiskReserve {
   // `folder` is the state folder, and must outlive this.
   DiskReserve(int folder, const policy::LivePolicy& policy) : folder_(folder), policy_(policy) {}
 
-  // `reclaim` frees about so many bytes, or nothing if it cannot. Comes before any other thread.
-  void ReclaimWith(std::function<void(uint64_t bytes)> reclaim) { reclaim_ = std::move(reclaim); }
-
   // Whether `bytes` more may be written.
   absl::Status CheckRoom(Use use, uint64_t bytes) const;
-  // The same, but it reclaims space if need be.
-  absl::Status MakeRoom(Use use, uint64_t bytes);
   // For bulk in `folder`, which may be on another file system.
-  absl::Status MakeRoomIn(int folder, uint64_t bytes);
-  absl::Status MakeRoomForWork();
-  bool HasRoomForWork() const;
+  absl::Status CheckRoomIn(int folder, uint64_t bytes) const;
+  absl::Status CheckRoomForWork() const;
+  bool HasRoomForWork() const { return CheckRoomForWork().ok(); }
 
   // Others can fill the disk too. So a spare file holds some space, and is deleted when no other is
   // left, which lets sandyd start and lets users delete their work. This makes it, or deletes it.
@@ -39,8 +34,6 @@ class DiskReserve {
  private:
   const int folder_;
   const policy::LivePolicy& policy_;
-  std::function<void(uint64_t)> reclaim_;
-  std::mutex reclaim_mutex_;
   std::mutex spare_mutex_;
 };
 

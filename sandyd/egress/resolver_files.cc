@@ -26,6 +26,11 @@ absl::Status WriteCopies(const std::string& folder) {
   if (mkdir(folder.c_str(), 0755) != 0 && errno != EEXIST) return ErrnoError(folder);
   RETURN_IF_ERROR(Sys(chmod(folder.c_str(), 0755), folder));  // Whatever the umask.
   for (const auto& [name, content] : HostResolverFiles()) {
+    // A read that failed, as for want of descriptors, must not empty a good copy.
+    struct stat original = {};
+    if (content.empty() && stat(("/etc/" + name).c_str(), &original) == 0 && original.st_size > 0) {
+      return absl::UnavailableError("/etc/" + name + " could not be read");
+    }
     const std::string path = absl::StrCat(folder, "/", name);
     const absl::StatusOr<std::string> old = ReadFile(path, content.size());
     if (!old.ok() || *old != content) RETURN_IF_ERROR(ReplaceFile(path, content, 0644));

@@ -55,8 +55,7 @@ absl::Status Take(const fs::path& staging, const std::string& name) {
 
 // No stage has both a network and a package's code. The tables of AWS operations are made, and
 // taken, before any package but the AWS SDK has run.
-absl::Status RunStages(const Installation& installation, Jailer& jailer,
-                       const std::optional<Payer>& payer, const fs::path& staging,
+absl::Status RunStages(const Installation& installation, Jailer& jailer, const fs::path& staging,
                        const Progress& progress, const std::atomic<bool>& abandon) {
   const fs::path work = staging / "work";
   ASSIGN_OR_RETURN(const UidPool::Lease uid, jailer.AcquireUid());
@@ -65,8 +64,8 @@ absl::Status RunStages(const Installation& installation, Jailer& jailer,
     return PlanBuilder(installation, staging / "image/root", work, {program}, downloads);
   };
   const auto run = [&](JailPlan stage) {
-    absl::Status built = RunBuilder(jailer, payer, uid, std::move(stage), kMaxBuildTime, progress,
-                                    [&abandon] { return !abandon; });
+    absl::Status built = RunBuilder(jailer, /*payer=*/std::nullopt, uid, std::move(stage),
+                                    kMaxBuildTime, progress, [&abandon] { return !abandon; });
     if (abandon) return absl::AbortedError("sandyd is stopping");
     if (!absl::IsInternal(built)) return built;
     return absl::InternalError(
@@ -101,7 +100,6 @@ absl::Status Assemble(const fs::path& staging) {
 }  // namespace
 
 absl::StatusOr<image::Manifest> BuildImage(const Installation& installation, Jailer& jailer,
-                                           const std::optional<Payer>& payer,
                                            const std::string& staging, const Progress& progress,
                                            const std::atomic<bool>& abandon) {
   std::error_code error;
@@ -111,7 +109,7 @@ absl::StatusOr<image::Manifest> BuildImage(const Installation& installation, Jai
 
   progress("copying Node and its libraries");
   RETURN_IF_ERROR(CopyNode(installation, jailer, node, image / "root"));
-  RETURN_IF_ERROR(RunStages(installation, jailer, payer, staging, progress, abandon));
+  RETURN_IF_ERROR(RunStages(installation, jailer, staging, progress, abandon));
   progress("sealing the image");
   RETURN_IF_ERROR(Assemble(staging));
   ASSIGN_OR_RETURN(const SealedTree tree, SealTree(image));

@@ -15,7 +15,6 @@ namespace sandy {
 // root's. npm runs in a jail of its own, and root reads nothing of its work until that jail is
 // gone.
 absl::StatusOr<image::Manifest> BuildImage(const Installation& installation, Jailer& jailer,
-                                           const std::optional<Payer>& payer,
                                            const std::string& staging, const Progress& progress,
                                            const std::atomic<bool>& abandon);
 

@@ -69,9 +69,8 @@ v1::Image ImageManager::Describe() const {
 }
 
 absl::StatusOr<v1::Image> ImageManager::Create(
-    const audit::Subject& who, const std::optional<Payer>& payer, bool force,
-    const std::function<bool(const std::string&)>& report) {
-  ASSIGN_OR_RETURN(const std::shared_ptr<Build> build, JoinOrStart(who, payer, force));
+    const audit::Subject& who, bool force, const std::function<bool(const std::string&)>& report) {
+  ASSIGN_OR_RETURN(const std::shared_ptr<Build> build, JoinOrStart(who, force));
   for (size_t shown = 0; build;) {
     std::unique_lock lock(mutex_);
     changed_.wait_for(lock, kHeartbeat,
@@ -117,13 +116,13 @@ void ImageManager::AwaitBuild() {
 
 // Null if the image is ready as it is.
 absl::StatusOr<std::shared_ptr<ImageManager::Build>> ImageManager::JoinOrStart(
-    const audit::Subject& who, const std::optional<Payer>& payer, bool force) {
+    const audit::Subject& who, bool force) {
   const std::lock_guard lock(mutex_);
   if (!force && Acquire().ok()) return nullptr;
   if (build_) return build_;
   if (stopping_) return absl::UnavailableError("sandyd is stopping");
   RETURN_IF_ERROR(audit_.Append("image_build", who, {{"recipe", recipe_}}).status());
-  const auto build = std::make_shared<Build>(Build{.started = absl::Now(), .payer = payer});
+  const auto build = std::make_shared<Build>(Build{.started = absl::Now()});
   ASSIGN_OR_RETURN(builder_, StartThread([this, who, build] { RunBuild(who, *build); }));
   build_ = build;
   building_ = true;
@@ -131,7 +130,7 @@ absl::StatusOr<std::shared_ptr<ImageManager::Build>> ImageManager::JoinOrStart(
 }
 
 void ImageManager::RunBuild(const audit::Subject& who, Build& build) {
-  const absl::StatusOr<std::string> id = BuildAndPublish(build.payer, [&](const std::string& line) {
+  const absl::StatusOr<std::string> id = BuildAndPublish([&](const std::string& line) {
     const std::lock_guard lock(mutex_);
     if (build.lines.size() < kMaxLines) build.lines.push_back(line);
     changed_.notify_all();
@@ -152,11 +151,10 @@ void ImageManager::RunBuild(const audit::Subject& who, Build& build) {
   changed_.notify_all();
 }
 
-absl::StatusOr<std::string> ImageManager::BuildAndPublish(const std::optional<Payer>& payer,
-                                                          const Progress& progress) {
+absl::StatusOr<std::string> ImageManager::BuildAndPublish(const Progress& progress) {
   ASSIGN_OR_RETURN(const std::string staging, shelf_.MakeStaging());
   ASSIGN_OR_RETURN(const image::Manifest manifest,
-                   BuildImage(installation_, jailer_, payer, staging, progress, stopping_));
+                   BuildImage(installation_, jailer_, staging, progress, stopping_));
   RETURN_IF_ERROR(shelf_.Publish(staging + "/image", manifest));
   return manifest.id();
 }

@@ -32,10 +32,8 @@ class ImageManager {
 
   v1::Image Describe() const;
 
-  // Starts a build if one is needed, and follows it for as long as `report` returns true. A
-  // build that this starts counts against `payer`, if there is one.
-  absl::StatusOr<v1::Image> Create(const audit::Subject& who, const std::optional<Payer>& payer,
-                                   bool force,
+  // Starts a build if one is needed, and follows it for as long as `report` returns true.
+  absl::StatusOr<v1::Image> Create(const audit::Subject& who, bool force,
                                    const std::function<bool(const std::string&)>& report);
 
   // Gives whether there was an image. Runs that hold it finish on it.
@@ -52,16 +50,13 @@ class ImageManager {
  private:
   struct Build {
     absl::Time started;
-    std::optional<Payer> payer;
     std::vector<std::string> lines;
     std::optional<absl::Status> result;
   };
 
-  absl::StatusOr<std::shared_ptr<Build>> JoinOrStart(const audit::Subject& who,
-                                                     const std::optional<Payer>& payer, bool force);
+  absl::StatusOr<std::shared_ptr<Build>> JoinOrStart(const audit::Subject& who, bool force);
   void RunBuild(const audit::Subject& who, Build& build);
-  absl::StatusOr<std::string> BuildAndPublish(const std::optional<Payer>& payer,
-                                              const Progress& progress);
+  absl::StatusOr<std::string> BuildAndPublish(const Progress& progress);
 
   const Installation& installation_;
   const std::string recipe_;

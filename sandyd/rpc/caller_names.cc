@@ -73,9 +73,13 @@ absl::StatusOr<CallerNames> CallerNames::Create() {
 
 CallerNames::Answer CallerNames::Ask(uid_t uid) {
   const std::lock_guard lock(state_->mutex);
-  if (state_->entries.size() >= kMaxEntries) {
-    std::erase_if(state_->entries, [](const auto& entry) {
-      return !entry.second.name_lookup.asked && !entry.second.range_lookup.asked;
+  // Subordinate uids go first, so that a flood of them cannot push out what is known of real users.
+  for (const bool any : {false, true}) {
+    if (state_->entries.size() < kMaxEntries) break;
+    std::erase_if(state_->entries, [any](const auto& each) {
+      const Entry& entry = each.second;
+      return !entry.name_lookup.asked && !entry.range_lookup.asked &&
+             (any || (!entry.name && entry.may_be_subordinate));
     });
   }
   const Clock::time_point now = Clock::now();

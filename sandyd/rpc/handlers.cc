@@ -156,12 +156,8 @@ absl::Status CreateImage(const Daemon& daemon, const Call& call, bool force,
     event.set_progress(line);
     return send(event);
   };
-  // An operator builds for the host, and need not have a grant.
-  std::optional<Payer> payer;
-  if (!call.is_operator) payer = Payer{call.caller.uid(), call.grant->limits()};
   v1::ImageEvent last;
-  ASSIGN_OR_RETURN(*last.mutable_image(),
-                   daemon.images->Create(call.Subject(), payer, force, report));
+  ASSIGN_OR_RETURN(*last.mutable_image(), daemon.images->Create(call.Subject(), force, report));
   if (force) {
     daemon.pool->RetireAll();  // What waited there held the old image on the disk.
     daemon.servers->RetireAll();

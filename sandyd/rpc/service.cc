@@ -394,7 +394,7 @@ class Service final : public v1::Sandy::Service {
   grpc::Status Pass(const char* rpc, Need need,
                     const std::function<absl::Status(const Call&)>& handler) {
     const absl::Status status = gate_.Pass(caller_, rpc, need, [&](const Call& call) {
-      if (need == Need::kRoomForWork) RETURN_IF_ERROR(daemon_.disk->MakeRoomForWork());
+      if (need == Need::kRoomForWork) RETURN_IF_ERROR(daemon_.disk->CheckRoomForWork());
       return handler(call);
     });
     // The two libraries number their codes alike.

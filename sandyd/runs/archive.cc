@@ -97,23 +97,6 @@ absl::Status RunArchive::MakeRoom(uid_t owner, const std::string& spared,
   }
 }
 
-absl::Status RunArchive::Reclaim(uint64_t bytes) {
-  const std::lock_guard lock(mutex_);
-  ASSIGN_OR_RETURN(Kept kept, store_.KeptBytes());
-  if (Total(kept) < bytes) return absl::OkStatus();
-  for (const uint64_t goal = Total(kept) - bytes; Total(kept) > goal;) {
-    const uid_t user = WhoKeepsMost(kept);
-    ASSIGN_OR_RETURN(const auto pruned, store_.PruneOldest(user, /*spared=*/""));
-    if (pruned.empty()) break;
-    Remove(pruned);
-    LogAs(Severity::kNotice,
-          absl::StrCat("run ", pruned.front(), " of uid ", user,
-                       " was forgotten, to keep the policy's host.free_disk_mb free"));
-    ASSIGN_OR_RETURN(kept, store_.KeptBytes());
-  }
-  return absl::OkStatus();
-}
-
 absl::Status RunArchive::ForgetBefore(absl::Time time) {
   while (true) {
     ASSIGN_OR_RETURN(const auto pruned,

@@ -30,10 +30,6 @@ class RunArchive {
   // Only counts it.
   absl::Status Count(const v1::Run& run);
 
-  // For a full disk: forgets the oldest runs of whoever keeps most, until they add up to `bytes`.
-  // It forgets none if all together would be too little.
-  absl::Status Reclaim(uint64_t bytes);
-
   absl::Status ForgetBefore(absl::Time time);
 
   // For runs that the store does not have.

@@ -204,7 +204,7 @@ void RunManager::Drive(Run& run, const RunOrder& order, const RunMeans& means) {
 
 void RunManager::SaveScript(const Run& run, const SnippetOrder& snippet, v1::RunResult& result) {
   if (!snippet.save_as || result.outcome() != v1::RunResult::OK) return;
-  absl::Status recorded = disk_.MakeRoom(DiskReserve::Use::kBulk, snippet.code.size());
+  absl::Status recorded = disk_.CheckRoom(DiskReserve::Use::kBulk, snippet.code.size());
   if (recorded.ok()) {
     recorded =
         audit_.Append("script_save", run.subject(), {{"name", snippet.save_as->str()}}).status();

@@ -86,7 +86,7 @@ void Run::Print(v1::Output::Stream stream, absl::string_view data) {
   constexpr size_t kSmallOutputBytes = 128 * kKiB;
   const auto use =
       printed_ <= kSmallOutputBytes ? DiskReserve::Use::kSmall : DiskReserve::Use::kBulk;
-  absl::Status stored = kept.empty() ? absl::OkStatus() : disk_.MakeRoom(use, kept.size());
+  absl::Status stored = kept.empty() ? absl::OkStatus() : disk_.CheckRoom(use, kept.size());
   const bool is_full = absl::IsResourceExhausted(stored);
   if (stored.ok()) stored = AppendOutput(output_fd(), stream, kept);
   if (!stored.ok()) {

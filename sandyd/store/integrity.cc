@@ -40,11 +40,9 @@ absl::Status CheckIntegrity(Database& in_use, const std::stop_token& stop) {
     return in_use.Damaged("it is missing or empty");
   }
   ASSIGN_OR_RETURN(const auto own, Database::OpenToRead(in_use.path(), stop));
-  absl::Status checked = CheckAll(*own);
-  if (!absl::IsAborted(checked)) return checked;
-  // It was opened on a full disk, and admits no other connection.
-  RETURN_IF_ERROR(in_use.Script("PRAGMA shrink_memory"));
-  return CheckAll(in_use);
+  // ABORTED if sandyd started on a full disk, as the database then admits no other connection. To
+  // check it on the one in use would hold up every user.
+  return CheckAll(*own);
 }
 
 }  // namespace sandy

@@ -43,15 +43,9 @@ test("a package's installation counts against the user who needs it", async (t) 
   assertCountedForAlice(daemon, await builder());
 });
 
-test("a build of the image counts against the user who starts it", async (t) => {
+test("a build of the image, which all users share, counts against the host alone, and has threads enough for a slow disk", async (t) => {
   const { daemon, builder } = await startWithSilentRegistry(t);
   daemon.user().start("sandyctl", ["image", "create"]);
-  assertCountedForAlice(daemon, await builder());
-});
-
-test("an operator's build counts against the host alone, and has threads enough for a slow disk", async (t) => {
-  const { daemon, builder } = await startWithSilentRegistry(t);
-  daemon.user(0).start("sandyctl", ["image", "create"]);
   const cgroups = await builder();
   assert.deepEqual(cgroups.map((path) => dirname(path)).toSorted(), rootCgroups(daemon).toSorted());
   // The compiler has a thread for each of up to 256 waiting reads, besides its own and Node's.

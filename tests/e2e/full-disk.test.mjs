@@ -20,19 +20,18 @@ const hello = async (user) => (await user.ctl("run", "--json", "--code", 'consol
 const leave = (daemon, megabytes) => writeFileSync(daemon.inside("filler"), Buffer.alloc((daemon.freeMegabytes - megabytes) * MB));
 const assertReserve = (daemon) => assert.ok(daemon.freeMegabytes >= RESERVE, `${daemon.freeMegabytes} MB are free`);
 
-test("runs that print more than the disk holds push out their owner's old ones, and nobody is locked out", async (t) => {
+test("runs that print more than the disk holds are stopped, nothing is deleted, and nobody is locked out", async (t) => {
   const daemon = await onSmallDisk(t);
   const [alice, bob] = [daemon.user(ALICE), daemon.user(BOB)];
   const his = await hello(bob);
   const call = await rpcAs(t, alice);
-  const ids = [];
-  for (let i = 0; i < 3; i++) {
-    const { id, outcome, output } = await runSnippet(call, print(10));
-    assert.deepEqual([outcome, output.length], ["OK", 10 * MB]);
+  const first = await runSnippet(call, print(10));
+  assert.deepEqual([first.outcome, first.output.length], ["OK", 10 * MB]);
+  for (let i = 0; i < 2; i++) {
+    assert.equal((await runSnippet(call, print(10))).outcome, "LIMIT_EXCEEDED");
     assertReserve(daemon);
-    ids.push(id);
   }
-  assert.match(daemon.log, new RegExp(`run ${ids[0]} of uid ${ALICE} was forgotten`));
+  assert.equal((await alice.ctl("exec", "status", first.id, "--json")).json.output.length, 10 * MB);
   assert.equal((await bob.ctl("exec", "status", his.runId, "--json")).json.output, "hello\n");
 
   for (const stopped of await Promise.all([runSnippet(call, print(15)), runSnippet(call, print(15))])) {
@@ -46,7 +45,7 @@ test("runs that print more than the disk holds push out their owner's old ones, 
   assert.equal((await hello(alice)).output, "hello\n");
 });
 
-test("near the reserve bulk is refused first, then all new work, and no run is forgotten in vain", async (t) => {
+test("near the reserve bulk is refused first, then all new work", async (t) => {
   const daemon = await onSmallDisk(t);
   const alice = daemon.user();
   const call = await rpcAs(t, alice);

@@ -84,6 +84,10 @@ test("the output folder is capped, however it is filled", async () => {
   ]) {
     assertStopped(await bob.run(fs + SO_FAR + source), "limit_exceeded", 137, cause);
   }
+  // Folders that cannot be read must not raise what the next run may write.
+  const closed = await bob.run(`${fs} for (const name of "abcd") fs.mkdirSync("output/" + name, 0);`);
+  bob.write(join(closed.session.scriptsPath, "next.ts"), `${fs} for (const name of "abcd") fs.rmdirSync("output/" + name); ${fill("output")}`);
+  assert.equal((await bob.runScript(closed.session, "next.ts")).outcome, "limit_exceeded");
   const single = await bob.run(`${fs} fs.writeFileSync("output/big", Buffer.alloc(9 << 20));`);
   assert.equal(statSync(join(single.session.outputPath, "big")).size, 8 << 20);
   assert.equal((await alice.run(fs + fill("output"))).outcome, "ok");

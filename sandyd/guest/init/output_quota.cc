@@ -6,11 +6,21 @@
 #include "lib/base/time.h"
 
 namespace sandy::init {
+namespace {
+
+// A folder that is too big already may keep its size. What cannot be read has only a nominal size,
+// which must not become room to write in.
+uint64_t Allowance(OutputMeter& output, uint64_t limit) {
+  const uint64_t bytes = output.Bytes(limit);
+  return output.unreadable().empty() ? std::max(limit, bytes) : limit;
+}
+
+}  // namespace
 
 OutputQuota::OutputQuota(guest::Claim claim, pid_t program)
     : claim_(std::move(claim)),
       output_(claim_, program),
-      most_output_(std::max(claim_.max_output_bytes(), output_.Bytes(claim_.max_output_bytes()))),
+      most_output_(Allowance(output_, claim_.max_output_bytes())),
       most_other_(claim_.max_output_bytes() + OtherBytes()),
       due_(claim_.has_output() || !claim_.writable_folders().empty() ? After(kCheckInterval)
                                                                      : absl::InfiniteFuture()) {}

@@ -345,6 +345,20 @@ TEST_F(LogTest, ExpiryCannotHideEveryHeadThatWasKept) {
   EXPECT_THAT(Verified({{3, other}}).problem, HasSubstr("none of the heads can be checked"));
 }
 
+TEST_F(LogTest, ABreakDoesNotHideThatAKeptHeadIsMissing) {
+  const std::string second(Envelope::Read(lines_[1])->hash);
+  EXPECT_THAT(ProblemWith({lines_[0], lines_[2], lines_[3]}), HasSubstr("records are missing"));
+  EXPECT_THAT(Verified({{2, second}}).problem, HasSubstr("line 2: a head was kept for it"));
+}
+
+TEST(Chain, ASeqThatWouldWrapAroundIsNoRecord) {
+  const auto record = [](uint64_t seq) {
+    return Extend({seq - 1}, absl::Now(), "event", {}, {}).line;
+  };
+  EXPECT_TRUE(ReadIntact(record(INT64_MAX)).ok());
+  EXPECT_FALSE(ReadIntact(record(UINT64_MAX)).ok());
+}
+
 TEST_F(LogTest, AHeadKeptElsewhereShowsACutThatTookTheSavedHeadWithIt) {
   const std::multimap<uint64_t, std::string> kept = {{4, log_->head().hash}};
   EXPECT_EQ(Verified(kept).problem, "");

@@ -152,8 +152,8 @@ export class Server {
   #explain(error: Error): string {
     if (error.name === "TimeoutError") return `did not answer within ${this.#timeout} ms`;
     const { code, message } = (error.cause ?? error) as NodeJS.ErrnoException;
-    // In a sandbox, these two mean a name or a port that is not granted. A server that is down gives a 502.
-    if (code !== "ENOTFOUND" && code !== "ECONNREFUSED") return `could not be reached: ${message}`;
+    // In a sandbox, these mean a name or a port that is not granted. A server that is down gives a 502.
+    if (!["ENOTFOUND", "ECONNREFUSED", "ERR_SSL_TLSV1_UNRECOGNIZED_NAME"].includes(code ?? "")) return `could not be reached: ${message}`;
     const block = `${this.#name.toLowerCase()} { url: "${this.#base.href.replace(/\/+$/, "")}" }`;
     return `could not be reached (${code}). An operator can add it to your grant with: ${block}`;
   }
