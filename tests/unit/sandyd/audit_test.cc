@@ -328,9 +328,9 @@ TEST_F(LogTest, ACheckThatFindsAProblemEndsThoughFilesKeepExpiring) {
   expire_and_refill();
   const absl::StatusOr<Verdict> verdict =
       Verify(*log_, {{1'000'000, std::string(64, 'a')}}, expire_and_refill);
-  ASSERT_TRUE(verdict.ok()) << verdict.status();
-  EXPECT_NE(verdict->problem, "");
+  EXPECT_THAT(Message(verdict.status()), HasSubstr("are being removed; try again"));
   EXPECT_GT(expiries, 2);
+  EXPECT_LT(expiries, kMostExpiries);
 }
 
 TEST_F(LogTest, ExpiryCannotHideEveryHeadThatWasKept) {
