@@ -1,7 +1,6 @@
 # `cmake --install build` copies the programs into a prefix that only root can change.
 
 install(TARGETS sandyd sandyctl sandy-mcp sandy-metrics DESTINATION bin)
-install(TARGETS sandy-gateway DESTINATION libexec/sandy)
 install(DIRECTORY ${SANDY_SHARE_DIR} DESTINATION share)
 install(FILES policy/default.txtpb DESTINATION share/sandy RENAME default-policy.txtpb)
 install(DIRECTORY docs examples DESTINATION share/doc/sandy)

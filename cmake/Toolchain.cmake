@@ -28,16 +28,3 @@ if(CCACHE)
     ${CMAKE_COMMAND} -E env CCACHE_BASEDIR=${PROJECT_SOURCE_DIR} CCACHE_NOHASHDIR=1
     CCACHE_SLOPPINESS=pch_defines,time_macros ${CCACHE})
 endif()
-
-# A program that sandyd starts. A STATIC one needs nothing from the root that it runs in.
-function(sandy_helper name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "STATIC" "" "SOURCES;DEPS")
-  add_executable(${name} ${arg_SOURCES})
-  target_link_libraries(${name} PRIVATE ${arg_DEPS})
-  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${SANDY_LIBEXEC_DIR})
-  if(arg_STATIC)
-    target_link_options(${name} PRIVATE -static)
-    set_target_properties(${name} PROPERTIES POSITION_INDEPENDENT_CODE OFF)
-  endif()
-  install(TARGETS ${name} DESTINATION libexec/sandy)
-endfunction()

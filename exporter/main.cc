@@ -10,12 +10,12 @@
 #include <CLI/CLI.hpp>
 #include <absl/strings/str_cat.h>
 
+#include "client/common/process.h"
+#include "client/rpc/daemon.h"
 #include "lib/base/default_socket.h"
 #include "lib/base/log.h"
 #include "lib/base/text.h"
 #include "lib/base/version.h"
-#include "lib/client/daemon.h"
-#include "lib/client/process.h"
 
 namespace sandy {
 namespace {

@@ -3,10 +3,10 @@
 
 #include <absl/strings/str_cat.h>
 
+#include "client/gather/status_view.h"
+#include "client/gather/view.h"
+#include "client/report/session.h"
 #include "lib/base/file.h"
-#include "lib/gather/status_view.h"
-#include "lib/gather/view.h"
-#include "lib/report/session.h"
 #include "mcp-shim/guidance.h"
 #include "mcp-shim/inline_result.h"
 #include "mcp-shim/tools.h"

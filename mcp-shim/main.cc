@@ -5,12 +5,12 @@
 #include <CLI/CLI.hpp>
 #include <absl/strings/str_cat.h>
 
+#include "client/common/process.h"
+#include "client/credentials/background_renewer.h"
 #include "lib/base/default_socket.h"
 #include "lib/base/version.h"
-#include "lib/client/background_renewer.h"
-#include "lib/client/process.h"
 #include "lib/mcp/stdio_transport.h"
-#include "mcp-shim/guides/serve.h"
+#include "mcp-shim/guide_resources.h"
 #include "mcp-shim/service.h"
 
 namespace sandy::shim {

@@ -5,8 +5,8 @@
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_join.h>
 
+#include "client/runs/execution.h"
 #include "lib/base/text.h"
-#include "lib/client/execution.h"
 #include "mcp-shim/tools.h"
 
 namespace sandy::shim {

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "lib/client/output_page.h"
+#include "client/views/output_page.h"
 #include "lib/mcp/parameters.h"
 #include "sandy/v1/sandy.pb.h"
 

@@ -1,7 +1,7 @@
 #include <absl/strings/ascii.h>
 #include <absl/strings/strip.h>
 
-#include "lib/client/execution_view.h"
+#include "client/views/execution_view.h"
 #include "mcp-shim/guidance.h"
 #include "mcp-shim/sandbox_call.h"
 #include "mcp-shim/tools.h"

@@ -1,7 +1,7 @@
 #include <absl/strings/str_cat.h>
 
+#include "client/views/search.h"
 #include "lib/base/limits.h"
-#include "lib/client/search.h"
 #include "mcp-shim/guidance.h"
 #include "mcp-shim/tools.h"
 

@@ -4,12 +4,12 @@
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_replace.h>
 
+#include "client/config/config.h"
+#include "client/runs/checks.h"
+#include "client/runs/run.h"
+#include "client/views/image.h"
+#include "client/workspace/sessions.h"
 #include "lib/base/version.h"
-#include "lib/client/checks.h"
-#include "lib/client/image.h"
-#include "lib/client/run.h"
-#include "lib/client/sessions.h"
-#include "lib/config/config.h"
 #include "mcp-shim/guidance.h"
 #include "mcp-shim/tools.h"
 

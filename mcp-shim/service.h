@@ -1,6 +1,6 @@
 #pragma once
 
-#include "lib/client/daemon.h"
+#include "client/rpc/daemon.h"
 #include "lib/mcp/server.h"
 
 namespace sandy::shim {

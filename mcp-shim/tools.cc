@@ -1,6 +1,6 @@
 #include "mcp-shim/tools.h"
 
-#include "lib/gather/servers.h"
+#include "client/gather/servers.h"
 
 namespace sandy::shim {
 

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "lib/client/access_cache.h"
-#include "lib/client/run.h"
+#include "client/credentials/access_cache.h"
+#include "client/runs/run.h"
 #include "lib/mcp/tool.h"
 
 namespace sandy::shim {

@@ -1,5 +1,5 @@
 // The image's table of AWS operations, with what each does according to AWS and the SDK's schemas.
-// sandyd/guest/builder/access.ts writes it, and aws_actions.h corrects it.
+// guest/builder/access.ts writes it, and aws_actions.h corrects it.
 #pragma once
 
 #include <cstdint>

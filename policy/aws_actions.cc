@@ -55,7 +55,7 @@ constexpr auto kOutbound = std::to_array<const char*>({
     "route53domains:CheckDomain*", "route53domains:GetDomainSuggestions",
 });
 
-// sandyd/gateway/aws/queries.cc finds the id of the query in each.
+// gateway/aws/queries.cc finds the id of the query in each.
 constexpr auto kStopsQuery = std::to_array<const char*>({
     "athena:StopQueryExecution", "cloudtrail:CancelQuery", "logs:StopQuery", "xray:CancelTraceRetrieval",
 });

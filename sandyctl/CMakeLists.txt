@@ -1,10 +1,7 @@
-# How output is presented, apart from the commands so that unit tests can link it.
-add_library(sandyctl_output STATIC diagnosis.cc format.cc moment.cc relay.cc)
-target_link_libraries(sandyctl_output PUBLIC sandy_client)
+# All but main.cc, so that tests can link it.
+sandy_library(sandyctl_commands
+  PUBLIC sandy_client
+  PRIVATE sandy_addresses sandy_ask sandy_guides sandy_import sandy_policy sandy_report CLI11::CLI11)
 
-add_executable(sandyctl
-  ask.cc attend.cc audit.cc audit_view.cc cache.cc check.cc command.cc doctor.cc exec.cc gather.cc
-  image.cc import.cc main.cc policy.cc print.cc report.cc resource.cc run.cc search.cc session.cc skill.cc
-  user.cc aws_addresses.cc)
-target_link_libraries(sandyctl PRIVATE
-  sandy_addresses sandy_ask sandy_guides sandy_import sandy_report sandyctl_output sandy_policy CLI11::CLI11)
+add_executable(sandyctl main.cc)
+target_link_libraries(sandyctl PRIVATE sandyctl_commands)

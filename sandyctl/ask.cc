@@ -1,11 +1,11 @@
-#include "lib/ask/ask.h"
+#include "client/ask/ask.h"
 
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_join.h>
 #include <nlohmann/json.hpp>
 
+#include "client/gather/view.h"
 #include "lib/base/text.h"
-#include "lib/gather/view.h"
 #include "sandyctl/commands.h"
 #include "sandyctl/gather.h"
 

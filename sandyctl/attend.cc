@@ -3,9 +3,9 @@
 #include <absl/strings/str_cat.h>
 #include <nlohmann/json.hpp>
 
+#include "client/common/process.h"
+#include "client/views/snippet_result.h"
 #include "lib/base/text.h"
-#include "lib/client/process.h"
-#include "lib/client/snippet_result.h"
 #include "sandyctl/format.h"
 #include "sandyctl/print.h"
 #include "sandyctl/relay.h"

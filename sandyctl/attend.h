@@ -3,7 +3,7 @@
 
 #include <functional>
 
-#include "lib/client/run.h"
+#include "client/runs/run.h"
 #include "sandyctl/command.h"
 
 namespace sandy::ctl {

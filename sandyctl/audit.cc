@@ -4,10 +4,10 @@
 #include <absl/strings/str_split.h>
 #include <nlohmann/json.hpp>
 
+#include "client/common/process.h"
 #include "lib/base/file.h"
 #include "lib/base/limits.h"
 #include "lib/base/text.h"
-#include "lib/client/process.h"
 #include "sandyctl/audit_view.h"
 #include "sandyctl/commands.h"
 #include "sandyctl/moment.h"

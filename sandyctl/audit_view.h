@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "lib/client/json.h"
+#include "client/common/json.h"
 #include "sandyctl/format.h"
 
 namespace sandy::ctl {

@@ -7,12 +7,12 @@
 #include <absl/strings/str_join.h>
 #include <google/protobuf/text_format.h>
 
+#include "client/credentials/aws_config.h"
 #include "lib/base/addresses.h"
 #include "lib/base/aws_hosts.h"
 #include "lib/base/names.h"
 #include "lib/base/text.h"
 #include "lib/base/thread.h"
-#include "lib/client/aws_config.h"
 #include "sandy/v1/policy.pb.h"
 
 namespace sandy::ctl {

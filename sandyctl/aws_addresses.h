@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "lib/client/daemon.h"
+#include "client/rpc/daemon.h"
 #include "sandyctl/diagnosis.h"
 
 namespace sandy::ctl {

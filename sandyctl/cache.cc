@@ -5,8 +5,8 @@
 #include <absl/strings/str_cat.h>
 #include <nlohmann/json.hpp>
 
+#include "client/views/snippet_result.h"
 #include "lib/base/text.h"
-#include "lib/client/snippet_result.h"
 #include "sandyctl/commands.h"
 #include "sandyctl/format.h"
 #include "sandyctl/print.h"

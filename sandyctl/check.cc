@@ -5,10 +5,10 @@
 #include <absl/strings/str_join.h>
 #include <nlohmann/json.hpp>
 
+#include "client/gather/status_view.h"
+#include "client/runs/checks.h"
+#include "client/views/image.h"
 #include "lib/base/text.h"
-#include "lib/client/checks.h"
-#include "lib/client/image.h"
-#include "lib/gather/status_view.h"
 #include "proto/damage.h"
 #include "sandyctl/attend.h"
 #include "sandyctl/commands.h"

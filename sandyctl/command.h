@@ -8,8 +8,8 @@
 #include <string>
 #include <vector>
 
+#include "client/rpc/daemon.h"
 #include "lib/base/status.h"
-#include "lib/client/daemon.h"
 
 namespace CLI {
 class App;

@@ -11,14 +11,14 @@
 #include <absl/strings/str_join.h>
 #include <nlohmann/json.hpp>
 
+#include "client/common/list_names.h"
+#include "client/credentials/access.h"
+#include "client/credentials/aws_config.h"
+#include "client/credentials/kubeconfig.h"
+#include "client/views/image.h"
 #include "lib/base/file.h"
 #include "lib/base/limits.h"
 #include "lib/base/text.h"
-#include "lib/client/access.h"
-#include "lib/client/aws_config.h"
-#include "lib/client/image.h"
-#include "lib/client/kubeconfig.h"
-#include "lib/client/list_names.h"
 #include "proto/damage.h"
 #include "sandyctl/attend.h"
 #include "sandyctl/aws_addresses.h"

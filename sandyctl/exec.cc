@@ -4,9 +4,9 @@
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_join.h>
 
+#include "client/views/execution_view.h"
+#include "client/views/snippet_result.h"
 #include "lib/base/time.h"
-#include "lib/client/execution_view.h"
-#include "lib/client/snippet_result.h"
 #include "sandyctl/commands.h"
 #include "sandyctl/format.h"
 #include "sandyctl/print.h"

@@ -4,8 +4,8 @@
 #include <absl/strings/str_join.h>
 #include <nlohmann/json.hpp>
 
+#include "client/gather/view.h"
 #include "lib/base/text.h"
-#include "lib/gather/view.h"
 #include "sandyctl/print.h"
 
 namespace sandy::ctl {

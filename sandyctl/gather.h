@@ -4,9 +4,9 @@
 #include <memory>
 #include <string>
 
+#include "client/common/process.h"
+#include "client/gather/gather.h"
 #include "lib/base/fd.h"
-#include "lib/client/process.h"
-#include "lib/gather/gather.h"
 #include "sandyctl/command.h"
 
 namespace sandy::ctl {

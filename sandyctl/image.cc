@@ -1,4 +1,4 @@
-#include "lib/client/image.h"
+#include "client/views/image.h"
 
 #include <memory>
 

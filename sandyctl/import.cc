@@ -1,14 +1,14 @@
-#include "lib/import/import.h"
+#include "client/import/import.h"
 
 #include <memory>
 
 #include <absl/strings/str_cat.h>
 #include <nlohmann/json.hpp>
 
+#include "client/config/mcp_config.h"
+#include "client/import/repin.h"
 #include "lib/base/crypto.h"
 #include "lib/base/text.h"
-#include "lib/config/mcp_config.h"
-#include "lib/import/repin.h"
 #include "sandyctl/commands.h"
 #include "sandyctl/print.h"
 

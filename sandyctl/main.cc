@@ -1,5 +1,5 @@
-#include "lib/client/background_renewer.h"
-#include "lib/client/process.h"
+#include "client/common/process.h"
+#include "client/credentials/background_renewer.h"
 #include "sandyctl/commands.h"
 #include "sandyctl/print.h"
 

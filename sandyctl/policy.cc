@@ -4,9 +4,9 @@
 #include <absl/strings/str_join.h>
 #include <nlohmann/json.hpp>
 
+#include "client/common/terminal_filter.h"
+#include "client/credentials/kubeconfig.h"
 #include "lib/base/text.h"
-#include "lib/client/kubeconfig.h"
-#include "lib/client/terminal_filter.h"
 #include "policy/load.h"
 #include "sandyctl/commands.h"
 #include "sandyctl/format.h"

@@ -7,9 +7,9 @@
 #include <absl/strings/str_split.h>
 #include <nlohmann/json.hpp>
 
+#include "client/common/terminal_filter.h"
+#include "client/views/run_report.h"
 #include "lib/base/file.h"
-#include "lib/client/run_report.h"
-#include "lib/client/terminal_filter.h"
 
 namespace sandy::ctl {
 

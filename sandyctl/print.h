@@ -1,8 +1,8 @@
 // Results go to stdout; progress and errors go to stderr.
 #pragma once
 
+#include "client/common/json.h"
 #include "lib/base/status.h"
-#include "lib/client/json.h"
 
 namespace sandy::ctl {
 

@@ -3,8 +3,8 @@
 #include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
 
+#include "client/runs/transcript.h"
 #include "lib/base/file.h"
-#include "lib/client/transcript.h"
 
 namespace sandy::ctl {
 

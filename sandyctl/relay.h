@@ -2,8 +2,8 @@
 
 #include <string>
 
+#include "client/common/terminal_filter.h"
 #include "lib/base/status.h"
-#include "lib/client/terminal_filter.h"
 
 namespace sandy::ctl {
 

@@ -4,9 +4,9 @@
 #include <absl/strings/str_cat.h>
 #include <nlohmann/json.hpp>
 
+#include "client/report/session.h"
+#include "client/report/verify.h"
 #include "lib/base/text.h"
-#include "lib/report/session.h"
-#include "lib/report/verify.h"
 #include "sandyctl/commands.h"
 #include "sandyctl/format.h"
 #include "sandyctl/print.h"

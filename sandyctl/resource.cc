@@ -2,7 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "mcp-shim/guides/guides.h"
+#include "guides/guides.h"
 #include "sandyctl/commands.h"
 #include "sandyctl/print.h"
 

@@ -1,4 +1,4 @@
-#include "lib/client/run.h"
+#include "client/runs/run.h"
 
 #include <unistd.h>
 
@@ -8,10 +8,10 @@
 #include <absl/strings/match.h>
 #include <absl/strings/numbers.h>
 
+#include "client/gather/servers.h"
 #include "lib/base/file.h"
 #include "lib/base/limits.h"
 #include "lib/base/text.h"
-#include "lib/gather/servers.h"
 #include "sandyctl/attend.h"
 #include "sandyctl/commands.h"
 #include "sandyctl/gather.h"

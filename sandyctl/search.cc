@@ -1,4 +1,4 @@
-#include "lib/client/search.h"
+#include "client/views/search.h"
 
 #include <memory>
 

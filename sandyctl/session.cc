@@ -9,12 +9,12 @@
 #include <absl/strings/str_join.h>
 #include <nlohmann/json.hpp>
 
+#include "client/common/process.h"
+#include "client/views/run_report.h"
+#include "client/workspace/output_folder.h"
+#include "client/workspace/sessions.h"
 #include "lib/base/text.h"
 #include "lib/base/time.h"
-#include "lib/client/output_folder.h"
-#include "lib/client/process.h"
-#include "lib/client/run_report.h"
-#include "lib/client/sessions.h"
 #include "sandyctl/commands.h"
 #include "sandyctl/format.h"
 #include "sandyctl/print.h"

@@ -1,4 +1,4 @@
-#include "mcp-shim/guides/skill.h"
+#include "guides/skill.h"
 
 #include <filesystem>
 #include <memory>

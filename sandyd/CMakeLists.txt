@@ -1,31 +1,22 @@
-# The programs that sandyd starts.
-add_subdirectory(gateway)
-add_subdirectory(guest)
-add_subdirectory(spawn)
-add_subdirectory(docker)
-add_subdirectory(microvm)
+# Everything that is built here runs as root.
 
-# sandyd itself, from the bottom up.
-add_library(sandyd_installation STATIC installation.cc)
-target_link_libraries(sandyd_installation PUBLIC sandy_base)
-add_subdirectory(audit)
-add_subdirectory(disk)
-add_subdirectory(store)
-add_subdirectory(secrets)
-add_subdirectory(jails)
-add_subdirectory(image)
-add_subdirectory(backends)
-add_subdirectory(copies)
-add_subdirectory(egress)
-add_subdirectory(pool)
-add_subdirectory(search)
-add_subdirectory(servers)
-add_subdirectory(runs)
-add_subdirectory(sessions)
-add_library(sandyd_daemon STATIC daemon.cc paced_check.cc)
-target_link_libraries(sandyd_daemon PUBLIC sandyd_search sandyd_sessions PRIVATE sandy_crypto)
-add_subdirectory(upkeep)
-add_subdirectory(rpc)
-
+# sandyd, without main.cc so that tests can link it.
+sandy_library(sandyd_core
+  FOLDERS . audit backends disk gateways image jails maintenance mcp_servers output_copies pool rpc
+    runs search secrets sessions store
+  PUBLIC sandy_api_proto sandy_bridge_proto sandy_cgroup sandy_gateway_proto sandy_image_proto
+    sandy_jail_proto sandy_policy
+  PRIVATE sandy_accounts sandy_api_grpc sandy_credentials sandy_crypto sandy_docker_proto
+    sandy_search_proto sandy_tree sandy_vm_proto nlohmann_json::nlohmann_json PkgConfig::SYSTEMD
+    SQLite::SQLite3 ${SUBID})
 add_executable(sandyd main.cc)
-target_link_libraries(sandyd PRIVATE sandyd_rpc CLI11::CLI11 PkgConfig::SYSTEMD)
+target_link_libraries(sandyd PRIVATE sandyd_core CLI11::CLI11 PkgConfig::SYSTEMD)
+
+# sandy-spawn builds native jails, and sandy-docker has an engine build them.
+sandy_library(sandy_spawn FOLDERS spawn PUBLIC sandy_confine)
+sandy_helper(sandy-spawn SOURCES spawn/main.cc DEPS sandy_spawn)
+
+sandy_library(sandy_docker FOLDERS docker
+  PUBLIC sandy_cgroup sandy_crypto sandy_docker_proto sandy_spawn nlohmann_json::nlohmann_json
+  PRIVATE CURL::libcurl)
+sandy_helper(sandy-docker SOURCES docker/main.cc DEPS sandy_docker)

@@ -10,9 +10,9 @@
 #include "sandyd/audit/allowance.h"
 #include "sandyd/audit/checker.h"
 #include "sandyd/audit/readers.h"
+#include "sandyd/mcp_servers/toolbox.h"
 #include "sandyd/paced_check.h"
 #include "sandyd/search/searches.h"
-#include "sandyd/servers/toolbox.h"
 #include "sandyd/sessions/manager.h"
 
 namespace sandy {

@@ -54,7 +54,8 @@ absl::StatusOr<Installation> FindBeside(const std::filesystem::path& self) {
   const auto add = [&](const char* folder, const char* target, FileSet& files) {
     return AddFolder(found, prefix + "/share/sandy/" + folder, target, files);
   };
-  RETURN_IF_ERROR(add("guest/runtime", "sandy/runtime", found.runtime_files));
+  RETURN_IF_ERROR(add("guest/node", "sandy/node", found.runtime_files));
+  RETURN_IF_ERROR(add("guest/bridge", "sandy/bridge", found.runtime_files));
   RETURN_IF_ERROR(add("guest/modules", "workspace/node_modules", found.runtime_files));
   RETURN_IF_ERROR(add("guest/builder", "sandy/builder", found.recipe_files));
   RETURN_IF_ERROR(add("guest/modules", "sandy/modules", found.recipe_files));  // To be indexed.

@@ -18,11 +18,11 @@
 #include "lib/base/version.h"
 #include "policy/load.h"
 #include "sandyd/daemon.h"
+#include "sandyd/maintenance/journal.h"
+#include "sandyd/maintenance/reload.h"
+#include "sandyd/maintenance/steward.h"
 #include "sandyd/rpc/front_door.h"
 #include "sandyd/rpc/listener.h"
-#include "sandyd/upkeep/journal.h"
-#include "sandyd/upkeep/reload.h"
-#include "sandyd/upkeep/steward.h"
 
 namespace sandy {
 namespace {

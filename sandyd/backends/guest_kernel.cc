@@ -16,7 +16,7 @@
 
 #include "lib/base/file.h"
 #include "lib/base/limits.h"
-#include "sandyd/microvm/layout.h"
+#include "lib/base/microvm_layout.h"
 
 namespace sandy {
 namespace {

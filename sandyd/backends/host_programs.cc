@@ -4,8 +4,8 @@
 #include <absl/strings/str_cat.h>
 
 #include "lib/base/file.h"
+#include "lib/base/sandbox_layout.h"
 #include "lib/base/status.h"
-#include "sandyd/guest/layout.h"
 #include "sandyd/jails/libraries.h"
 
 namespace sandy {

@@ -7,10 +7,10 @@
 #include "lib/base/file.h"
 #include "lib/base/limits.h"
 #include "lib/base/log.h"
+#include "lib/base/sandbox_layout.h"
 #include "lib/base/text.h"
 #include "lib/base/time.h"
-#include "sandyd/guest/layout.h"
-#include "sandyd/jails/other_ports.h"
+#include "lib/confine/other_ports.h"
 
 namespace sandy {
 namespace {

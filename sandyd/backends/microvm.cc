@@ -11,6 +11,8 @@
 
 #include "lib/base/limits.h"
 #include "lib/base/log.h"
+#include "lib/base/microvm_layout.h"
+#include "lib/base/sandbox_layout.h"
 #include "lib/base/trusted_path.h"
 #include "sandyd/backends/guest_kernel.h"
 #include "sandyd/backends/host_programs.h"
@@ -18,10 +20,8 @@
 #include "sandyd/backends/microvm_plan.h"
 #include "sandyd/backends/microvm_sandbox.h"
 #include "sandyd/backends/sandbox_plan.h"
-#include "sandyd/guest/layout.h"
 #include "sandyd/image/builder_jail.h"
 #include "sandyd/image/seal.h"
-#include "sandyd/microvm/layout.h"
 
 namespace sandy {
 namespace {

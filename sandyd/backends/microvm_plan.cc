@@ -8,10 +8,10 @@
 #include <absl/strings/str_split.h>
 
 #include "lib/base/limits.h"
+#include "lib/base/microvm_layout.h"
+#include "lib/base/sandbox_layout.h"
 #include "sandyd/backends/sandbox_plan.h"
-#include "sandyd/guest/layout.h"
 #include "sandyd/jails/jail.h"
-#include "sandyd/microvm/layout.h"
 
 namespace sandy {
 namespace {

@@ -4,8 +4,8 @@
 
 #include "lib/base/file.h"
 #include "lib/base/limits.h"
+#include "lib/base/sandbox_layout.h"
 #include "sandyd/backends/host_programs.h"
-#include "sandyd/guest/layout.h"
 
 namespace sandy {
 namespace {

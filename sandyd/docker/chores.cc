@@ -8,9 +8,9 @@
 
 #include "lib/base/file.h"
 #include "lib/base/process.h"
+#include "lib/confine/container_entry.h"
 #include "sandyd/docker/container_spec.h"
 #include "sandyd/docker/engine.h"
-#include "sandyd/docker/entry.h"
 
 namespace sandy::docker {
 namespace {

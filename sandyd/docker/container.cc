@@ -14,13 +14,13 @@
 #include "lib/base/local_socket.h"
 #include "lib/base/log.h"
 #include "lib/base/time.h"
+#include "lib/confine/child.h"
+#include "lib/confine/confine.h"
+#include "lib/confine/container_entry.h"
+#include "lib/confine/namespaces.h"
+#include "lib/confine/rootfs.h"
 #include "sandyd/docker/container_spec.h"
 #include "sandyd/docker/engine.h"
-#include "sandyd/docker/entry.h"
-#include "sandyd/spawn/child.h"
-#include "sandyd/spawn/confine.h"
-#include "sandyd/spawn/namespaces.h"
-#include "sandyd/spawn/rootfs.h"
 #include "sandyd/spawn/watch.h"
 
 namespace sandy::docker {

@@ -4,9 +4,9 @@
 
 #include <absl/strings/str_cat.h>
 
-#include "sandyd/docker/entry.h"
-#include "sandyd/spawn/landlock.h"
-#include "sandyd/spawn/seccomp.h"
+#include "lib/confine/container_entry.h"
+#include "lib/confine/landlock.h"
+#include "lib/confine/seccomp.h"
 
 namespace sandy::docker {
 namespace {

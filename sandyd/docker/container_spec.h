@@ -5,8 +5,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include "lib/confine/cgroup.h"
 #include "sandy/internal/jail.pb.h"
-#include "sandyd/jails/cgroup.h"
 
 namespace sandy::docker {
 

@@ -4,9 +4,9 @@
 
 #include "lib/base/crypto.h"
 #include "lib/base/file.h"
+#include "lib/base/sandbox_layout.h"
 #include "lib/base/text.h"
 #include "lib/base/time.h"
-#include "sandyd/guest/layout.h"
 #include "sandyd/image/seal.h"
 #include "sandyd/jails/libraries.h"
 

@@ -12,9 +12,9 @@
 
 #include "lib/base/file.h"
 #include "lib/base/limits.h"
+#include "lib/base/sandbox_layout.h"
 #include "lib/base/text.h"
 #include "lib/base/time.h"
-#include "sandyd/guest/layout.h"
 #include "sandyd/image/image.h"
 #include "sandyd/image/npm_settings.h"
 #include "sandyd/jails/libraries.h"

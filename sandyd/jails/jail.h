@@ -6,7 +6,7 @@
 
 #include "lib/base/channel.h"
 #include "lib/base/process.h"
-#include "sandyd/jails/cgroup.h"
+#include "lib/confine/cgroup.h"
 #include "sandyd/jails/plan.h"
 #include "sandyd/jails/shares.h"
 #include "sandyd/jails/uid_pool.h"

@@ -7,8 +7,8 @@
 #include <mutex>
 #include <optional>
 
+#include "lib/confine/cgroup.h"
 #include "policy/fairness.h"
-#include "sandyd/jails/cgroup.h"
 
 namespace sandy {
 

@@ -8,7 +8,7 @@
 
 #include "sandy/v1/policy.pb.h"
 #include "sandyd/backends/backend.h"
-#include "sandyd/egress/gateway_link.h"
+#include "sandyd/gateways/gateway_link.h"
 #include "sandyd/pool/budget.h"
 
 namespace sandy {

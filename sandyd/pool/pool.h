@@ -7,7 +7,7 @@
 #include <mutex>
 #include <thread>
 
-#include "sandyd/egress/gateway_pool.h"
+#include "sandyd/gateways/gateway_pool.h"
 #include "sandyd/image/manager.h"
 #include "sandyd/pool/berth.h"
 

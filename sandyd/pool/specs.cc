@@ -8,8 +8,8 @@
 #include "lib/base/hosts.h"
 #include "lib/base/limits.h"
 #include "lib/base/reserved.h"
+#include "lib/base/sandbox_layout.h"
 #include "policy/egress.h"
-#include "sandyd/guest/layout.h"
 #include "sandyd/jails/libraries.h"
 
 namespace sandy {
@@ -87,7 +87,7 @@ SandboxSpec CheckerSpec(std::shared_ptr<const Image> image, Payer payer) {
           .max_output_bytes = 1 * kMiB,
           // The compiler is written in Go, which cannot see the cgroup from in there.
           // The small young heap saves Node about 15 MB while it waits.
-          .launch = LaunchNode({"--max-semi-space-size=2", "/sandy/runtime/checker.js"},
+          .launch = LaunchNode({"--max-semi-space-size=2", "/sandy/node/checker.js"},
                                {"GOMAXPROCS=4", "GOMEMLIMIT=1500MiB"}),
           .payer = std::move(payer)};
 }
@@ -96,7 +96,7 @@ SandboxSpec SearcherSpec(std::shared_ptr<const Image> image, Payer payer) {
   return {.image = std::move(image),
           .limits = {.memory_bytes = 512 * kMiB, .cpu_percent = 100, .pids = 32},
           .max_output_bytes = 64 * kMiB,
-          .launch = LaunchNode({"--no-warnings", "/sandy/runtime/searcher.js"}, {}),
+          .launch = LaunchNode({"--no-warnings", "/sandy/node/searcher.js"}, {}),
           .payer = std::move(payer)};
 }
 
@@ -108,7 +108,7 @@ SandboxSpec ScriptSpec(std::shared_ptr<const Image> image, uid_t user, const v1:
   // addons into clear errors.
   guest::Launch launch = LaunchNode(
       {"--permission", "--allow-fs-read=*", "--allow-fs-write=*",
-       absl::StrCat("--max-old-space-size=", limits.memory_mb()), "/sandy/runtime/runner.js"},
+       absl::StrCat("--max-old-space-size=", limits.memory_mb()), "/sandy/node/runner.js"},
       {"SANDY_OUTPUT=" + guest::Inside(guest::kOutput), "NODE_EXTRA_CA_CERTS=" + ca,
        "AWS_CA_BUNDLE=" + ca, "SSL_CERT_FILE=" + ca,
        absl::StrCat("AWS_EC2_METADATA_SERVICE_ENDPOINT=http://127.0.0.1:", kImdsPort),
@@ -124,8 +124,8 @@ SandboxSpec ServerSpec(std::shared_ptr<const Image> image, uid_t user, const v1:
     env.push_back(absl::StrCat(name, "=", guest::Inside(guest::kGatewayCa)));
   }
   // With few threads and a small heap, the bridge leaves most of the limits to the server.
-  guest::Launch launch = LaunchNode(
-      {"--v8-pool-size=1", "--max-semi-space-size=2", "/sandy/runtime/bridge/main.js"}, env);
+  guest::Launch launch =
+      LaunchNode({"--v8-pool-size=1", "--max-semi-space-size=2", "/sandy/bridge/main.js"}, env);
   return NetworkedSpec(std::move(image), user, grant, std::move(launch), gateway_ca_pem);
 }
 

@@ -11,8 +11,8 @@
 #include "lib/base/time.h"
 #include "policy/mandate.h"
 #include "sandyd/jails/uid_pool.h"
+#include "sandyd/maintenance/enforce.h"
 #include "sandyd/rpc/accounts.h"
-#include "sandyd/upkeep/enforce.h"
 
 namespace sandy {
 namespace {

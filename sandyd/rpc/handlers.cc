@@ -7,7 +7,7 @@
 #include "lib/base/log.h"
 #include "lib/base/text.h"
 #include "lib/base/version.h"
-#include "sandyd/upkeep/enforce.h"
+#include "sandyd/maintenance/enforce.h"
 
 namespace sandy::handlers {
 namespace {

@@ -10,16 +10,16 @@
 #include "lib/base/time.h"
 #include "sandy/v1/sandy.grpc.pb.h"
 #include "sandyd/backends/jailed_sandbox.h"
+#include "sandyd/maintenance/enforce.h"
+#include "sandyd/maintenance/reload.h"
+#include "sandyd/maintenance/steward.h"
+#include "sandyd/mcp_servers/gather.h"
 #include "sandyd/rpc/audit_handlers.h"
 #include "sandyd/rpc/explain.h"
 #include "sandyd/rpc/handlers.h"
 #include "sandyd/rpc/metrics.h"
 #include "sandyd/rpc/user_handlers.h"
 #include "sandyd/runs/listing.h"
-#include "sandyd/servers/gather.h"
-#include "sandyd/upkeep/enforce.h"
-#include "sandyd/upkeep/reload.h"
-#include "sandyd/upkeep/steward.h"
 
 namespace sandy {
 namespace {

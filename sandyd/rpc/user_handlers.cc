@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "sandyd/maintenance/revocation.h"
 #include "sandyd/rpc/accounts.h"
-#include "sandyd/upkeep/revocation.h"
 
 namespace sandy::handlers {
 

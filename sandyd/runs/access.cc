@@ -7,7 +7,7 @@
 #include "lib/base/placeholder.h"
 #include "lib/base/text.h"
 #include "policy/endpoint.h"
-#include "sandyd/egress/upstream.h"
+#include "sandyd/gateways/upstream.h"
 #include "sandyd/runs/credentials.h"
 
 namespace sandy {

@@ -7,7 +7,7 @@
 
 #include "policy/aws.h"
 #include "sandy/internal/gateway.pb.h"
-#include "sandyd/egress/ledger.h"
+#include "sandyd/gateways/ledger.h"
 #include "sandyd/runs/aws_usage.h"
 
 namespace sandy {

@@ -12,7 +12,7 @@
 #include "lib/base/text.h"
 #include "policy/endpoint.h"
 #include "policy/kubernetes.h"
-#include "sandyd/egress/upstream.h"
+#include "sandyd/gateways/upstream.h"
 #include "sandyd/runs/credentials.h"
 
 namespace sandy {

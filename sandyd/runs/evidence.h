@@ -5,7 +5,7 @@
 
 #include "sandyd/audit/log.h"
 #include "sandyd/backends/backend.h"
-#include "sandyd/egress/gateway_link.h"
+#include "sandyd/gateways/gateway_link.h"
 
 namespace sandy {
 

@@ -9,7 +9,7 @@
 
 #include "lib/base/placeholder.h"
 #include "lib/base/reserved.h"
-#include "sandyd/guest/layout.h"
+#include "lib/base/sandbox_layout.h"
 
 namespace sandy {
 namespace {

@@ -1,7 +1,7 @@
 #include "sandyd/runs/job.h"
 
-#include "sandyd/egress/masking_names.h"
-#include "sandyd/egress/upstream.h"
+#include "sandyd/gateways/masking_names.h"
+#include "sandyd/gateways/upstream.h"
 #include "sandyd/pool/specs.h"
 #include "sandyd/runs/home_files.h"
 

@@ -7,8 +7,8 @@
 #include <string>
 
 #include "sandyd/backends/registry.h"
-#include "sandyd/copies/copies.h"
 #include "sandyd/image/manager.h"
+#include "sandyd/output_copies/copies.h"
 #include "sandyd/runs/archive.h"
 #include "sandyd/runs/durations.h"
 #include "sandyd/runs/executor.h"

@@ -3,7 +3,7 @@
 #include <thread>
 #include <vector>
 
-#include "sandyd/egress/gateway_link.h"
+#include "sandyd/gateways/gateway_link.h"
 #include "sandyd/runs/access.h"
 #include "sandyd/runs/run.h"
 #include "sandyd/secrets/operator_aws.h"

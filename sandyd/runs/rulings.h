@@ -4,7 +4,7 @@
 #include <string>
 
 #include "sandy/internal/gateway.pb.h"
-#include "sandyd/egress/ledger.h"
+#include "sandyd/gateways/ledger.h"
 #include "sandyd/runs/aws_judge.h"
 #include "sandyd/runs/order.h"
 

@@ -7,8 +7,8 @@
 #include "lib/base/crypto.h"
 #include "lib/base/limits.h"
 #include "lib/base/text.h"
-#include "sandyd/servers/config.h"
-#include "sandyd/servers/tool_call.h"
+#include "sandyd/mcp_servers/config.h"
+#include "sandyd/mcp_servers/tool_call.h"
 
 namespace sandy {
 namespace {

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "sandy/internal/guest.pb.h"
-#include "sandyd/servers/toolbox.h"
+#include "sandyd/mcp_servers/toolbox.h"
 
 namespace sandy {
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "sandyd/copies/copies.h"
-#include "sandyd/egress/gateway_link.h"
+#include "sandyd/gateways/gateway_link.h"
+#include "sandyd/output_copies/copies.h"
 #include "sandyd/runs/order.h"
 #include "sandyd/runs/run.h"
 #include "sandyd/runs/runner_link.h"

@@ -5,8 +5,8 @@
 
 #include "policy/aws.h"
 #include "sandyd/audit/log.h"
-#include "sandyd/egress/gateway_link.h"
-#include "sandyd/egress/ledger.h"
+#include "sandyd/gateways/gateway_link.h"
+#include "sandyd/gateways/ledger.h"
 #include "sandyd/runs/aws_judge.h"
 #include "sandyd/runs/masked_reads.h"
 #include "sandyd/runs/order.h"

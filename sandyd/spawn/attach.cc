@@ -10,9 +10,9 @@
 #include <absl/strings/str_cat.h>
 
 #include "lib/base/file.h"
-#include "sandyd/spawn/child.h"
-#include "sandyd/spawn/identity.h"
-#include "sandyd/spawn/mounts.h"
+#include "lib/confine/child.h"
+#include "lib/confine/identity.h"
+#include "lib/confine/mounts.h"
 
 namespace sandy::spawn {
 namespace {

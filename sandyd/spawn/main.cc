@@ -5,8 +5,8 @@
 
 #include <vector>
 
+#include "lib/confine/confine.h"
 #include "sandyd/spawn/attach.h"
-#include "sandyd/spawn/confine.h"
 #include "sandyd/spawn/watch.h"
 
 namespace sandy::spawn {

@@ -7,8 +7,8 @@
 #include "lib/base/file.h"
 #include "lib/base/limits.h"
 #include "lib/base/log.h"
+#include "lib/confine/child.h"
 #include "sandyd/spawn/attach.h"
-#include "sandyd/spawn/child.h"
 
 namespace sandy::spawn {
 

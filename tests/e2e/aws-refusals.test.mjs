@@ -164,7 +164,7 @@ test("a run with no credentials is told so by each protocol's own error", async 
 });
 
 test("every client of the image reaches the gateway and understands its refusal", async () => {
-  const { dependencies } = JSON.parse(readFileSync(join(REPO, "sandyd/image/packages/package.json"), "utf8"));
+  const { dependencies } = JSON.parse(readFileSync(join(REPO, "guest/packages/package.json"), "utf8"));
   const clients = Object.keys(dependencies).filter((name) => name.startsWith("@aws-sdk/client-"));
   const run = await startProbe(
     user,

@@ -46,7 +46,7 @@ test("the shim and sandyctl serve every guide alike", async () => {
     // Some clients cut a longer result.
     assert.ok(Buffer.byteLength(text) > 500 && Buffer.byteLength(text) < 10_000, uri);
   }
-  assert.equal(guides.get("sandy://checks/connect.ts").text, readFileSync(join(REPO, "lib/client/checks/connect.ts"), "utf8"));
+  assert.equal(guides.get("sandy://checks/connect.ts").text, readFileSync(join(REPO, "client/runs/checks/connect.ts"), "utf8"));
   const { resourceTemplates } = (await shim.request("resources/templates/list")).result;
   assert.deepEqual(resourceTemplates.map(({ uriTemplate }) => uriTemplate), ["sandy://{+path}"]);
 });

@@ -22,7 +22,7 @@ describe("execute", () => {
     const result = await own.call({ code });
     assertHas(result, { mode: "execute", success: true, isError: false, error: undefined, exitCode: 0, outcome: "ok" });
     assertHas(result, { output: "{ n: 2 }\n", returnValue: '[2,"é"]', outputLineCount: 1, outputCharCount: 9, truncated: false });
-    assert.ok(result.text.startsWith(`Execution successful (${result.executionTimeMs}ms)\n\nOutput:\n{ n: 2 }\n\nReturned: [ 2, 'é' ]\n`), result.text);
+    assert.ok(result.text.startsWith(`Execution successful (${result.executionTimeMs}ms)\n\nOutput:\n{ n: 2 }\n\nReturned: [2,"é"]\n`), result.text);
     assert.deepEqual(readdirSync(own.desk.cwd), []);
 
     const records = daemon.audit().filter(({ run }) => run === result.executionId);

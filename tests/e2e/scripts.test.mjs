@@ -97,7 +97,7 @@ test("output files belong to the user, and the next run can change them", async 
 });
 
 test("every package of the image is typed and loads", async () => {
-  const manifest = JSON.parse(readFileSync(join(REPO, "sandyd/image/packages/package.json"), "utf8"));
+  const manifest = JSON.parse(readFileSync(join(REPO, "guest/packages/package.json"), "utf8"));
   // sucrase is the runner's own.
   const names = Object.keys(manifest.dependencies).filter((name) => !name.startsWith("@types/") && name !== "sucrase");
   assert.equal(names.filter((name) => name.startsWith("@aws-sdk/client-")).length, 175);

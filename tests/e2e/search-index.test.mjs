@@ -11,7 +11,7 @@ const KUBERNETES = "@kubernetes/client-node";
 const PAGE = 50;
 const LIBRARIES_IN_A_CHECK = 16;
 
-const { dependencies } = JSON.parse(readFileSync(join(REPO, "sandyd/image/packages/package.json"), "utf8"));
+const { dependencies } = JSON.parse(readFileSync(join(REPO, "guest/packages/package.json"), "utf8"));
 const LIBRARIES = [
   ...Object.keys(dependencies).filter((name) => !/^(@types\/|@cloud-copilot\/|typescript$|sucrase$)/.test(name)),
   "@prodisco/loki-client",

@@ -30,22 +30,21 @@ function(sandy_fuzzers parsers)
   endforeach()
 endfunction()
 
-sandy_fuzzers(fuzzed_gateway FOLDER sandyd/gateway
-  SOURCES dns.cc http1.cc http_parser.cc path.cc uri.cc
-    filters/range.cc http2/translate.cc aws/catalog.cc aws/naming.cc aws/routing.cc aws/sigv4.cc kubernetes/naming.cc
+sandy_fuzzers(fuzzed_gateway FOLDER gateway
+  SOURCES net/dns.cc http/http1.cc http/http_parser.cc http/path.cc http/uri.cc filters/range.cc
+    http2/translate.cc aws/catalog.cc aws/naming.cc aws/routing.cc aws/sigv4.cc kubernetes/naming.cc
     aws/cbor.cc aws/documents.cc aws/facts.cc aws/owner_names.cc aws/parameters.cc
-    ../../tests/unit/gateway/support.cc
-  TARGETS dns http2 naming replies signing DEPS sandy_gateway_filters)
+    ../tests/unit/gateway/support.cc
+  TARGETS dns http2 naming replies signing DEPS sandy_gateway)
 get_target_property(masking_sources sandy_masking SOURCES)
-sandy_fuzzers(fuzzed_filters FOLDER lib/masking
-  SOURCES ${masking_sources} ../../sandyd/gateway/filters/chain.cc
-    ../../sandyd/gateway/filters/event_stream_masker.cc ../../sandyd/gateway/filters/mask_filter.cc
-  TARGETS filters DEPS sandy_gateway_filters nlohmann_json::nlohmann_json)
+sandy_fuzzers(fuzzed_filters FOLDER lib
+  SOURCES ${masking_sources} ../gateway/filters/chain.cc
+    ../gateway/filters/event_stream_masker.cc ../gateway/filters/mask_filter.cc
+  TARGETS filters DEPS sandy_gateway nlohmann_json::nlohmann_json)
 sandy_fuzzers(fuzzed_mcp FOLDER lib/mcp SOURCES framer.cc json_rpc.cc TARGETS framing DEPS sandy_mcp)
-sandy_fuzzers(fuzzed_microvm FOLDER sandyd/microvm
-  SOURCES mux.cc relay/exports.cc relay/file_server.cc
-  TARGETS channel files DEPS sandy_mux sandy_file_server)
-sandy_fuzzers(fuzzed_import FOLDER lib/import
+sandy_fuzzers(fuzzed_microvm FOLDER guest/microvm
+  SOURCES mux.cc relay/exports.cc relay/file_server.cc TARGETS channel files DEPS sandy_microvm)
+sandy_fuzzers(fuzzed_import FOLDER client/import
   SOURCES choose.cc proposal.cc registry.cc terminal.cc TARGETS import DEPS sandy_import)
-sandy_fuzzers(fuzzed_report FOLDER lib/report
+sandy_fuzzers(fuzzed_report FOLDER client/report
   SOURCES compare.cc document.cc html.cc markdown.cc verify.cc TARGETS report DEPS sandy_report)

@@ -3,8 +3,8 @@
 #include <array>
 #include <csignal>
 
+#include "guest/microvm/mux.h"
 #include "lib/base/file.h"
-#include "sandyd/microvm/mux.h"
 #include "tests/fuzz/fuzzer.h"
 
 namespace sandy::vm {

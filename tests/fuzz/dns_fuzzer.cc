@@ -1,6 +1,6 @@
 #include <absl/strings/str_replace.h>
 
-#include "sandyd/gateway/dns.h"
+#include "gateway/net/dns.h"
 #include "tests/fuzz/fuzzer.h"
 
 namespace sandy::gateway {

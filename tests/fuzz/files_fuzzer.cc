@@ -3,8 +3,8 @@
 #include <absl/strings/match.h>
 #include <absl/strings/str_split.h>
 
+#include "guest/microvm/relay/file_server.h"
 #include "lib/base/file.h"
-#include "sandyd/microvm/relay/file_server.h"
 #include "tests/fuzz/fuzzer.h"
 #include "tests/support/scratch.h"
 

@@ -2,7 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "sandyd/gateway/filters/chain.h"
+#include "gateway/filters/chain.h"
 #include "tests/fuzz/fuzzer.h"
 
 namespace sandy::gateway {

@@ -1,6 +1,6 @@
 #include <absl/strings/str_split.h>
 
-#include "sandyd/gateway/http2/translate.h"
+#include "gateway/http2/translate.h"
 #include "tests/fuzz/fuzzer.h"
 
 namespace sandy::gateway {

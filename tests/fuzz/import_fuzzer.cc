@@ -1,7 +1,7 @@
 #include <algorithm>
 
-#include "lib/config/document.h"
-#include "lib/import/proposal.h"
+#include "client/config/document.h"
+#include "client/import/proposal.h"
 #include "tests/fuzz/fuzzer.h"
 
 namespace sandy::importer {

@@ -1,7 +1,7 @@
 #include <absl/strings/str_replace.h>
 
-#include "sandyd/gateway/filters/range.h"
-#include "sandyd/gateway/http1.h"
+#include "gateway/filters/range.h"
+#include "gateway/http/http1.h"
 #include "tests/fuzz/fuzzer.h"
 
 namespace sandy::gateway {

@@ -1,8 +1,8 @@
 #include <absl/strings/str_split.h>
 
+#include "client/report/verify.h"
 #include "lib/base/file.h"
 #include "lib/base/limits.h"
-#include "lib/report/verify.h"
 #include "tests/fuzz/fuzzer.h"
 
 namespace sandy::report {

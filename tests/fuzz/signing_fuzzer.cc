@@ -1,4 +1,4 @@
-#include "sandyd/gateway/aws/sigv4.h"
+#include "gateway/aws/sigv4.h"
 #include "tests/fuzz/fuzzer.h"
 #include "tests/fuzz/request.h"
 

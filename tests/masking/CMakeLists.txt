@@ -1,3 +1,3 @@
 add_executable(filter_replies filter_replies.cc)
-target_link_libraries(filter_replies PRIVATE sandy_gateway_filters nlohmann_json::nlohmann_json)
+target_link_libraries(filter_replies PRIVATE sandy_gateway nlohmann_json::nlohmann_json)
 add_dependencies(tests filter_replies)

@@ -7,8 +7,8 @@
 #include <absl/strings/escaping.h>
 #include <nlohmann/json.hpp>
 
+#include "gateway/filters/chain.h"
 #include "lib/base/crypto.h"
-#include "sandyd/gateway/filters/chain.h"
 
 namespace sandy::gateway {
 namespace {

@@ -9,11 +9,11 @@
 
 #include <absl/strings/escaping.h>
 
+#include "gateway/aws/call.h"
+#include "gateway/aws/facts.h"
+#include "gateway/http/http1.h"
 #include "lib/base/file.h"
 #include "lib/base/limits.h"
-#include "sandyd/gateway/aws/call.h"
-#include "sandyd/gateway/aws/facts.h"
-#include "sandyd/gateway/http1.h"
 
 namespace sandy::gateway {
 namespace {

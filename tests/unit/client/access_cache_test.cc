@@ -1,4 +1,4 @@
-#include "lib/client/access_cache.h"
+#include "client/credentials/access_cache.h"
 
 #include <set>
 

@@ -4,9 +4,9 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include "client/credentials/imds.h"
+#include "client/credentials/renewer.h"
 #include "lib/base/time.h"
-#include "lib/client/imds.h"
-#include "lib/client/renewer.h"
 
 namespace sandy::client {
 namespace {

@@ -3,10 +3,10 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include "client/views/execution_view.h"
+#include "client/views/search.h"
+#include "client/views/snippet_result.h"
 #include "lib/base/text.h"
-#include "lib/client/execution_view.h"
-#include "lib/client/search.h"
-#include "lib/client/snippet_result.h"
 
 namespace sandy::client {
 namespace {

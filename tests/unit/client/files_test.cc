@@ -7,10 +7,10 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include "client/workspace/session_folder.h"
+#include "client/workspace/snapshot.h"
 #include "lib/base/file.h"
 #include "lib/base/limits.h"
-#include "lib/client/session_folder.h"
-#include "lib/client/snapshot.h"
 
 namespace sandy::client {
 namespace {

@@ -3,7 +3,7 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
-#include "lib/client/kube_credentials.h"
+#include "client/credentials/kube_credentials.h"
 #include "tests/support/scratch.h"
 
 namespace sandy::client {

@@ -2,9 +2,9 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include "client/common/shape_masking.h"
+#include "client/views/masked_counts.h"
 #include "lib/base/endpoint_path.h"
-#include "lib/client/masked_counts.h"
-#include "lib/client/shape_masking.h"
 #include "lib/masking/known_secrets.h"
 
 namespace sandy {

@@ -6,10 +6,10 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include "client/common/terminal_filter.h"
+#include "client/runs/transcript.h"
 #include "lib/base/file.h"
 #include "lib/base/text.h"
-#include "lib/client/terminal_filter.h"
-#include "lib/client/transcript.h"
 #include "sandyctl/format.h"
 #include "sandyctl/relay.h"
 

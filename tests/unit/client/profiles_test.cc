@@ -8,9 +8,9 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
-#include "lib/client/aws_profile.h"
-#include "lib/client/aws_settings.h"
-#include "lib/client/helper.h"
+#include "client/credentials/aws_profile.h"
+#include "client/credentials/aws_settings.h"
+#include "client/credentials/helper.h"
 #include "tests/support/scratch.h"
 
 namespace sandy::client {

@@ -5,10 +5,10 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
-#include "sandyd/gateway/aws/documents.h"
-#include "sandyd/gateway/aws/facts.h"
-#include "sandyd/gateway/aws/headers.h"
-#include "sandyd/gateway/aws/queries.h"
+#include "gateway/aws/documents.h"
+#include "gateway/aws/facts.h"
+#include "gateway/aws/headers.h"
+#include "gateway/aws/queries.h"
 
 namespace sandy::gateway {
 namespace {

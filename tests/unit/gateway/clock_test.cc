@@ -1,4 +1,4 @@
-#include "sandyd/gateway/aws/clock.h"
+#include "gateway/aws/clock.h"
 
 #include <gtest/gtest.h>
 

@@ -2,10 +2,10 @@
 #include <absl/strings/str_cat.h>
 #include <gtest/gtest.h>
 
+#include "gateway/egress/signing.h"
+#include "gateway/egress/tenant.h"
+#include "gateway/http/http1.h"
 #include "lib/base/crypto.h"
-#include "sandyd/gateway/egress/signing.h"
-#include "sandyd/gateway/egress/tenant.h"
-#include "sandyd/gateway/http1.h"
 
 namespace sandy::gateway {
 namespace {

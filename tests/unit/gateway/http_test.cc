@@ -3,8 +3,8 @@
 #include <absl/strings/str_cat.h>
 #include <gmock/gmock.h>
 
-#include "sandyd/gateway/http1.h"
-#include "sandyd/gateway/limits.h"
+#include "gateway/http/http1.h"
+#include "gateway/limits.h"
 #include "tests/unit/gateway/support.h"
 
 namespace sandy::gateway {

@@ -1,8 +1,8 @@
 #include <absl/strings/str_replace.h>
 #include <gmock/gmock.h>
 
-#include "sandyd/gateway/aws/assume_role.h"
-#include "sandyd/gateway/limits.h"
+#include "gateway/aws/assume_role.h"
+#include "gateway/limits.h"
 
 namespace sandy::gateway {
 namespace {

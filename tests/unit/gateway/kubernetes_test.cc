@@ -2,7 +2,7 @@
 #include <absl/strings/str_join.h>
 #include <gmock/gmock.h>
 
-#include "sandyd/gateway/kubernetes/naming.h"
+#include "gateway/kubernetes/naming.h"
 #include "tests/unit/gateway/support.h"
 
 namespace sandy::gateway {

@@ -1,4 +1,4 @@
-#include "sandyd/gateway/aws/naming.h"
+#include "gateway/aws/naming.h"
 
 #include <absl/strings/str_cat.h>
 #include <gmock/gmock.h>

@@ -7,12 +7,12 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include "gateway/budget.h"
+#include "gateway/limits.h"
+#include "gateway/net/address.h"
+#include "gateway/net/dns.h"
+#include "gateway/net/site.h"
 #include "lib/base/hosts.h"
-#include "sandyd/gateway/address.h"
-#include "sandyd/gateway/budget.h"
-#include "sandyd/gateway/dns.h"
-#include "sandyd/gateway/limits.h"
-#include "sandyd/gateway/site.h"
 #include "tests/unit/gateway/support.h"
 
 namespace sandy::gateway {

@@ -1,4 +1,4 @@
-#include "sandyd/gateway/path.h"
+#include "gateway/http/path.h"
 
 #include <filesystem>
 #include <random>
@@ -9,7 +9,7 @@
 #include <absl/strings/str_split.h>
 #include <gmock/gmock.h>
 
-#include "sandyd/gateway/uri.h"
+#include "gateway/http/uri.h"
 
 namespace sandy::gateway {
 namespace {

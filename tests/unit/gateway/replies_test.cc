@@ -8,9 +8,9 @@
 #include <gmock/gmock.h>
 #include <nlohmann/json.hpp>
 
-#include "sandyd/gateway/aws/errors.h"
-#include "sandyd/gateway/aws/identities.h"
-#include "sandyd/gateway/aws/imds.h"
+#include "gateway/aws/errors.h"
+#include "gateway/aws/identities.h"
+#include "gateway/aws/imds.h"
 
 namespace sandy::gateway {
 namespace {

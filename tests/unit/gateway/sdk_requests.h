@@ -5,7 +5,7 @@
 
 #include <absl/time/time.h>
 
-#include "sandyd/gateway/aws/sigv4.h"
+#include "gateway/aws/sigv4.h"
 
 namespace sandy::gateway {
 

@@ -4,8 +4,8 @@
 #include <absl/strings/str_replace.h>
 #include <gmock/gmock.h>
 
-#include "sandyd/gateway/aws/call.h"
-#include "sandyd/gateway/http1.h"
+#include "gateway/aws/call.h"
+#include "gateway/http/http1.h"
 #include "tests/unit/gateway/sdk_requests.h"
 #include "tests/unit/gateway/support.h"
 

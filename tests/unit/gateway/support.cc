@@ -5,7 +5,7 @@
 #include <absl/strings/str_replace.h>
 #include <absl/strings/str_split.h>
 
-#include "sandyd/gateway/http1.h"
+#include "gateway/http/http1.h"
 
 namespace sandy::gateway {
 

@@ -2,8 +2,8 @@
 
 #include <string>
 
-#include "sandyd/gateway/aws/catalog.h"
-#include "sandyd/gateway/http_parser.h"
+#include "gateway/aws/catalog.h"
+#include "gateway/http/http_parser.h"
 
 namespace sandy::gateway {
 

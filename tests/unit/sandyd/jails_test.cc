@@ -1,6 +1,6 @@
 #include <gtest/gtest.h>
 
-#include "sandyd/jails/cgroup_mounts.h"
+#include "lib/confine/cgroup_mounts.h"
 #include "sandyd/jails/uid_pool.h"
 
 namespace sandy {

@@ -5,8 +5,8 @@
 
 #include "lib/base/text.h"
 #include "sandyd/audit/allowance.h"
-#include "sandyd/servers/tool_call.h"
-#include "sandyd/servers/turnstile.h"
+#include "sandyd/mcp_servers/tool_call.h"
+#include "sandyd/mcp_servers/turnstile.h"
 
 namespace sandy {
 namespace {

@@ -1,0 +1,21 @@
+# runs/checks.cc includes each health check as a string literal.
+foreach(check baseline connect)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS runs/checks/${check}.ts)
+  file(READ runs/checks/${check}.ts source)
+  file(CONFIGURE OUTPUT checks/${check}.ts.inc CONTENT "R\"script(@source@)script\"\n" @ONLY)
+endforeach()
+
+sandy_library(sandy_client FOLDERS common credentials rpc runs views workspace
+  PUBLIC sandy_api_proto nlohmann_json::nlohmann_json
+  PRIVATE sandy_api_grpc sandy_credentials sandy_crypto sandy_masking sandy_tree CURL::libcurl
+    PkgConfig::YAML)
+target_include_directories(sandy_client PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+
+sandy_library(sandy_config FOLDERS config PUBLIC sandy_client PRIVATE sandy_masking sandy_policy)
+sandy_library(sandy_report FOLDERS report PUBLIC sandy_client PRIVATE sandy_crypto)
+sandy_library(sandy_gather FOLDERS gather PUBLIC sandy_config sandy_report)
+sandy_library(sandy_import FOLDERS import
+  PUBLIC sandy_config PRIVATE sandy_crypto sandy_policy CURL::libcurl)
+sandy_library(sandy_ask FOLDERS ask PUBLIC sandy_gather PRIVATE CURL::libcurl PkgConfig::RE2)
+# Without this, valijson aborts on a schema that it cannot read.
+target_compile_definitions(sandy_ask PRIVATE VALIJSON_USE_EXCEPTIONS=1)

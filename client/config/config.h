@@ -1,0 +1,122 @@
+// A user's sandy.json and the manifest of servers that it names. docs/config.md describes both.
+// Every fault in them is PERMISSION_DENIED, and names the file, the key and the remedy.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "client/common/environment.h"
+#include "client/common/json.h"
+#include "lib/base/status.h"
+
+namespace sandy::config {
+
+// One entry of a server's `env`.
+struct Variable {
+  std::string name;
+  std::string literal;
+  std::string reference;  // Unless empty, the value is that of this variable of the user's.
+  // Empty if the value passes as it is. Otherwise it is bound: the server gets a placeholder, which
+  // stands for the value in requests to these hosts.
+  std::vector<std::string> hosts;
+};
+
+struct Server {
+  std::string name;
+  std::string transport;  // "stdio", "http" or "sse".
+  std::string version;    // May be empty.
+
+  // Exactly one of these three is not empty.
+  std::string package;  // "name@1.2.3".
+  std::string program;
+  std::string url;
+
+  std::string bin;        // Of a package.
+  std::string integrity;  // Of a package.
+  std::vector<std::string> args;
+  std::vector<Variable> env;
+  std::string token_variable;  // Of a remote: the user's variable that holds its token, if any.
+
+  // The config's lists, as far as this entry does not narrow them. Empty for a remote.
+  std::vector<std::string> hosts;
+  std::vector<std::string> paths;
+  bool has_all_hosts = false;  // It would get any host that the config gained.
+
+  std::vector<std::string> capabilities;  // The tools that the manifest says it has.
+  std::vector<std::string> allowed_tools;
+  std::vector<std::string> write_tools;
+
+  uint32_t max_concurrent_calls = 0;
+  uint32_t calls_per_minute = 0;  // For this and the next, zero leaves it to the daemon.
+  uint32_t timeout_ms = 0;
+  std::optional<uint32_t> max_retries;
+};
+
+struct Llm {
+  struct Engine {
+    std::string type = "llama-server";  // Or "openai-compatible".
+    std::string host = "127.0.0.1";     // Or "localhost" or "::1".
+    uint32_t port = 0;
+    std::vector<std::string> command;  // Empty if the config names none.
+  };
+
+  std::string provider = "host";  // Or "local" or "remote".
+  std::string model;
+  std::string model_path;        // Absolute, or empty.
+  std::string endpoint;          // An http or https URL. Never empty for "remote".
+  std::string api_key_variable;  // For Resolve. Empty if there is no key.
+  Engine engine;
+};
+
+// Every path in it is absolute.
+struct Config {
+  std::string path;  // Canonical.
+  std::string dir;   // Where relative paths start: the folder in which the config was named.
+  std::string mode = "plugin";
+  Llm llm;
+
+  std::string runtime = "custom";
+  std::vector<std::string> allowed_paths;
+  std::vector<std::string> allowed_network;  // "host" or "host:port", in lower case.
+  uint32_t max_memory_mb = 0;                // For this and the next, zero means the grant's limit.
+  uint32_t max_cpu_percent = 0;
+
+  std::string manifest_path;
+  std::string report_dir;
+  std::string templates_path;              // Empty if there is none. Load does not open it.
+  std::string report_format = "markdown";  // Or "html".
+  uint32_t max_concurrent_calls = 5;
+  bool stream_progress = true;
+  bool log_payloads = false;
+
+  std::vector<Server> servers;
+
+  // For `check`, and printable. Keys that are set but have no effect, such as "policy.undo_depth";
+  // and sentences on what else the user may not expect.
+  std::vector<std::string> unused;
+  std::vector<std::string> notes;
+};
+
+// `flag` unless it is empty, then SANDY_CONFIG, then ./sandy.json if it exists.
+std::optional<std::string> Find(
+    const std::string& flag, const client::Environment& environment = client::CurrentEnvironment());
+
+// Reads both files, and no variable.
+absl::StatusOr<Config> Load(const std::string& path);
+
+// Find and then Load, for a command that cannot do without a config.
+absl::StatusOr<Config> FindAndLoad(const std::string& flag);
+
+// What Load would give if the config at `path` and its manifest held these documents.
+absl::StatusOr<Config> FromDocuments(const std::string& path, const client::Json& settings,
+                                     const client::Json& manifest);
+
+// The value of a variable that the config refers to. If it is unset or empty, the error names it
+// and `needed_by`, such as "llm.api_key".
+absl::StatusOr<std::string> Resolve(
+    const std::string& variable, absl::string_view needed_by,
+    const client::Environment& environment = client::CurrentEnvironment());
+
+}  // namespace sandy::config

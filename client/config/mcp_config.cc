@@ -1,0 +1,129 @@
+#include "client/config/mcp_config.h"
+
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <filesystem>
+
+#include <absl/strings/str_cat.h>
+
+#include "client/config/values.h"
+#include "lib/base/limits.h"
+#include "lib/base/text.h"
+
+namespace sandy::config {
+namespace {
+
+absl::StatusOr<v1::McpFolder> FindFolder(const std::string& path) {
+  std::error_code error;
+  const std::string real = std::filesystem::canonical(path, error);
+  if (error) return absl::NotFoundError(error.message());
+  struct stat info = {};
+  RETURN_IF_ERROR(Sys(stat(real.c_str(), &info), "stat"));
+  if (!S_ISDIR(info.st_mode)) return absl::NotFoundError("it is not a folder");
+  if (real != ToValidUtf8(real)) return absl::NotFoundError("its real path is not UTF-8");
+
+  v1::McpFolder folder;
+  folder.set_target(path);
+  folder.mutable_source()->set_path(real);
+  folder.mutable_source()->set_device(info.st_dev);
+  folder.mutable_source()->set_inode(info.st_ino);
+  return folder;
+}
+
+void AddFolders(const Server& server, v1::McpServer& out, std::vector<std::string>& notes) {
+  for (const std::string& path : server.paths) {
+    absl::StatusOr<v1::McpFolder> folder = FindFolder(path);
+    if (!folder.ok()) {
+      AddOnce(notes, absl::StrCat("the allowed path ", Printable(path),
+                                  " is left out: ", folder.status().message()));
+    } else if (static_cast<size_t>(out.folders_size()) < kMaxServerFolders) {
+      *out.add_folders() = *std::move(folder);
+    } else {
+      AddOnce(notes, absl::StrCat(server.name, ": only its first ", kMaxServerFolders,
+                                  " folders are used; choose them with its own allowed_paths"));
+    }
+  }
+}
+
+absl::Status AddEnv(const Config& config, const Server& server,
+                    const client::Environment& environment, v1::McpServer& out) {
+  for (const Variable& variable : server.env) {
+    v1::McpVariable& added = *out.add_env();
+    added.set_name(variable.name);
+    added.set_value(variable.literal);
+    added.mutable_hosts()->Add(variable.hosts.begin(), variable.hosts.end());
+    if (variable.reference.empty()) continue;
+    added.set_from_reference(true);
+    const std::string user = absl::StrCat("env.", variable.name, " of ", server.name, " in ",
+                                          Printable(config.manifest_path));
+    ASSIGN_OR_RETURN(*added.mutable_value(), Resolve(variable.reference, user, environment));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status SetSource(const Config& config, const Server& server,
+                       const client::Environment& environment, v1::McpServer& out) {
+  if (!server.package.empty()) {
+    out.mutable_package()->set_spec(server.package);
+    out.mutable_package()->set_bin(server.bin);
+    out.mutable_package()->set_integrity(server.integrity);
+  } else if (!server.program.empty()) {
+    out.set_program(server.program);
+  } else {
+    out.mutable_remote()->set_url(server.url);
+    out.mutable_remote()->set_sse(server.transport == "sse");
+  }
+  if (server.token_variable.empty()) return absl::OkStatus();
+  const std::string user =
+      absl::StrCat("auth.token of ", server.name, " in ", Printable(config.manifest_path));
+  ASSIGN_OR_RETURN(*out.mutable_remote()->mutable_token(),
+                   Resolve(server.token_variable, user, environment));
+  return absl::OkStatus();
+}
+
+// Whoever can replace a link to the config or its manifest can choose what they say.
+void AddSources(const Config& config, v1::McpConfig& out) {
+  const std::filesystem::path manifest = config.manifest_path;
+  std::error_code absent;
+  for (const std::filesystem::path& path :
+       {std::filesystem::path(config.dir), manifest, std::filesystem::canonical(manifest, absent),
+        std::filesystem::canonical(manifest.parent_path(), absent)}) {
+    const std::string source = ToValidUtf8(path.string());
+    if (!source.empty() && std::ranges::count(out.sources(), source) == 0) out.add_sources(source);
+  }
+}
+
+}  // namespace
+
+absl::StatusOr<v1::McpConfig> ToMcpConfig(const Config& config, bool offline,
+                                          std::vector<std::string>* notes,
+                                          const client::Environment& environment) {
+  std::vector<std::string> unwanted;
+  v1::McpConfig result;
+  result.set_path(ToValidUtf8(config.path));
+  AddSources(config, result);
+  result.set_runtime(config.runtime);
+  result.set_memory_mb(config.max_memory_mb);
+  result.set_cpu_percent(config.max_cpu_percent);
+  result.set_offline(offline);
+  result.set_log_payloads(config.log_payloads);
+  for (const Server& server : config.servers) {
+    v1::McpServer& out = *result.add_servers();
+    out.set_name(server.name);
+    RETURN_IF_ERROR(SetSource(config, server, environment, out));
+    RETURN_IF_ERROR(AddEnv(config, server, environment, out));
+    AddFolders(server, out, notes != nullptr ? *notes : unwanted);
+    out.mutable_args()->Add(server.args.begin(), server.args.end());
+    out.mutable_hosts()->Add(server.hosts.begin(), server.hosts.end());
+    out.mutable_allowed_tools()->Add(server.allowed_tools.begin(), server.allowed_tools.end());
+    out.mutable_write_tools()->Add(server.write_tools.begin(), server.write_tools.end());
+    out.set_max_concurrent_calls(server.max_concurrent_calls);
+    out.set_calls_per_minute(server.calls_per_minute);
+    out.set_timeout_ms(server.timeout_ms);
+    if (server.max_retries) out.set_max_retries(*server.max_retries);
+  }
+  return result;
+}
+
+}  // namespace sandy::config

@@ -1,0 +1,39 @@
+// The kinds of value that both files hold: hosts, URLs, paths and references.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "client/config/document.h"
+
+namespace sandy::config {
+
+inline constexpr size_t kMaxListItems = 1000;
+
+// "host" or "host:port", in lower case. The host may start with "*.", or be an address. A failure
+// of this or the next is INVALID_ARGUMENT, and starts with "must".
+absl::StatusOr<std::string> ParseHost(absl::string_view text);
+
+// The "host:port" of an http or https URL.
+absl::StatusOr<std::string> HostOfUrl(absl::string_view url);
+
+// Whether `allowed` lets through all that `host` does. A bare host stands for ports 443 and 80.
+bool CoversHost(const std::vector<std::string>& allowed, const std::string& host);
+
+// Whether `path` is one of `allowed`, or beneath one.
+bool CoversPath(const std::vector<std::string>& allowed, const std::string& path);
+
+// A name that a "${NAME}" can hold.
+bool IsReferenceName(absl::string_view name);
+
+// Each drops repeats. Paths are absolute, and lose any "." and spare slash.
+std::vector<std::string> ReadHosts(const Field& list);
+std::vector<std::string> ReadPaths(const Field& list);
+
+// The NAME of a "${NAME}", or empty if the field is absent. A fault never quotes the value.
+std::string ReadReference(const Field& field);
+
+void AddOnce(std::vector<std::string>& list, std::string item);
+bool Contains(const std::vector<std::string>& list, absl::string_view item);
+
+}  // namespace sandy::config

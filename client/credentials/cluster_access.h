@@ -1,0 +1,18 @@
+// The Kubernetes part of a run's access.
+#pragma once
+
+#include "client/common/environment.h"
+#include "client/credentials/access.h"
+
+namespace sandy::client {
+
+// Adds the contexts that `options` name, or else offers the current one.
+absl::Status AddClusters(const Daemon& daemon, const RunOptions& options,
+                         const Environment& environment, Access& access,
+                         v1::StartRunRequest& request);
+
+// The source behind a cluster that AddClusters added, for another process of the same user.
+CredentialSource ClusterSource(const v1::KubernetesCluster& cluster,
+                               const Environment& environment);
+
+}  // namespace sandy::client

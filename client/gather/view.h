@@ -1,0 +1,25 @@
+// What was gathered, for terminals and for programs.
+#pragma once
+
+#include <string>
+
+#include "client/gather/gather.h"
+
+namespace sandy::gather {
+
+// For another's words in a listing: printable, with every line after the first set off by a bar,
+// so that none can pass for one of the listing's own.
+std::string Hanging(absl::string_view text);
+
+// One line, without its newline.
+std::string ToText(const Progress& progress);
+client::Json ToJson(const Progress& progress);
+
+// The lists of claims and gaps, and the line on the report if one was asked for.
+std::string ToText(const Gathered& gathered);
+
+// {goal, session, claims, gaps}, and the fields of any report.
+client::Json ToJson(const Gathered& gathered);
+client::Json TranscriptJson(const Gathered& gathered);
+
+}  // namespace sandy::gather

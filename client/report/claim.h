@@ -1,0 +1,66 @@
+// The two things that a report can say about the world. Neither can be made without an audit
+// record.
+#pragma once
+
+#include <string>
+
+#include "client/report/record.h"
+
+namespace sandy::report {
+
+// The call behind a claim or a gap. Only `at` and `seq` are set for a ledger entry.
+struct Source {
+  std::string task;
+  std::string server;
+  std::string tool;
+  std::string args_hash;
+  std::string at;
+  uint64_t seq = 0;
+};
+
+class Claim {
+ public:
+  // DATA_LOSS unless `record` is an mcp_call that lists the SHA-256 of `text`, or an evidence
+  // record whose summary is `text`.
+  static absl::StatusOr<Claim> Of(size_t ref, AuditRecord record, std::string text);
+
+  size_t ref() const { return ref_; }  // From 1.
+  const std::string& text() const { return text_; }
+  const AuditRecord& record() const { return record_; }
+  Source source() const;
+
+ private:
+  Claim(size_t ref, AuditRecord record, std::string text)
+      : ref_(ref), record_(std::move(record)), text_(std::move(text)) {}
+
+  size_t ref_;
+  AuditRecord record_;
+  std::string text_;
+};
+
+// Something that was asked for and not had.
+struct Gap {
+  AuditRecord record;  // The first, if it happened more than once.
+  std::string task;    // In a session, the run.
+  std::string server;  // In a session, empty unless a script called an MCP tool.
+  std::string tool;    // In a session, also a request's action, or the script that failed.
+  // "server-unavailable", "call-failed" or "empty-result"; in a session also "call-refused",
+  // "run-failed" or "run-unfinished".
+  std::string reason;
+  std::string detail;  // Displayable, and maybe of several lines.
+  size_t count = 1;
+  std::string words_sha256;  // Of what the server said, which the log does not hold.
+
+  std::string Action() const { return server.empty() ? tool : server + "/" + tool; }
+};
+
+// The gap of an mcp_call that gave no block.
+Gap GapOfCall(const AuditRecord& call);
+
+// The text that an evidence record puts in a report.
+std::string SummaryOf(const AuditRecord& evidence);
+
+// Whether `detail` is that of a gap from the log, followed by any words that it has the hash of.
+bool IsDetailOf(const Gap& gap, absl::string_view detail);
+
+}  // namespace sandy::report

@@ -1,0 +1,324 @@
+// GitHub's Markdown. Nothing is escaped with backslashes, which do not stop autolinks or mentions:
+// text that could be markup goes into a code span, and text of several lines into an indented
+// block, which, unlike a fence, no content can close.
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/match.h>
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_join.h>
+#include <absl/strings/str_replace.h>
+#include <absl/strings/str_split.h>
+#include <absl/strings/strip.h>
+
+#include "client/report/document.h"
+
+namespace sandy::report {
+namespace {
+
+using Kind = Block::Kind;
+using View = absl::string_view;
+
+constexpr View kCodeIndent = "     ";  // After ">": one space of the quote's, and four.
+constexpr View kClaimQuote = ">";
+constexpr View kItemQuote = "  >";
+
+constexpr std::array<std::pair<Kind, View>, 5> kPrefixes = {{{Kind::kTitle, "# "},
+                                                             {Kind::kSection, "## "},
+                                                             {Kind::kHeading, "### "},
+                                                             {Kind::kQuote, "> "},
+                                                             {Kind::kItem, "- "}}};
+
+bool IsLetter(char c) { return absl::ascii_isalpha(c) || !absl::ascii_isascii(c); }
+
+bool IsPlainCharacter(char before, char c, char after) {
+  switch (c) {
+    case ' ':
+      return before != ' ';
+    case '_':  // Inside a word it is no emphasis.
+      return absl::ascii_isalnum(before) && absl::ascii_isalnum(after);
+    case ':':  // Not a URL's, nor an emoji's.
+      return after == ' ' || (absl::ascii_isdigit(before) && absl::ascii_isdigit(after));
+    case '.':  // Some viewers link a bare domain.
+      return !IsLetter(after);
+    default:
+      return IsLetter(c) || absl::ascii_isdigit(c) || absl::StrContains(",;?!'\"()-/%+=", c);
+  }
+}
+
+// Whether `text` is only ever text, at the start of a line or after a space.
+bool IsPlain(View text) {
+  if (text.empty() || text.back() == ' ') return false;
+  if (!IsLetter(text[0]) && !absl::ascii_isdigit(text[0])) return false;
+  const View word = text.substr(0, text.find(' '));
+  if (word.find_first_not_of("0123456789") == word.size() - 1 &&
+      absl::StrContains(".)", word.back())) {
+    return false;  // It would start a numbered list.
+  }
+  for (size_t i = 0; i < text.size(); ++i) {
+    const char after = i + 1 < text.size() ? text[i + 1] : ' ';
+    if (!IsPlainCharacter(i > 0 ? text[i - 1] : ' ', text[i], after)) return false;
+  }
+  const std::string lower = absl::AsciiStrToLower(text);
+  for (size_t at = lower.find("gh-"); at != View::npos; at = lower.find("gh-", at + 1)) {
+    if (absl::ascii_isdigit(lower[at + 3])) return false;  // GitHub links GH-12 to an issue.
+  }
+  return !absl::StrContains(lower, "www.");
+}
+
+size_t Backticks(View text) { return std::min(text.find_first_not_of('`'), text.size()); }
+bool IsAllSpaces(View text) { return text.find_first_not_of(' ') == View::npos; }
+
+std::string CodeSpan(View text) {
+  if (text.empty()) return "";
+  size_t longest = 0;
+  size_t run = 0;
+  for (const char c : text) {
+    run = c == '`' ? run + 1 : 0;
+    longest = std::max(longest, run);
+  }
+  const std::string ticks(longest + 1, '`');
+  const bool pad = !IsAllSpaces(text) &&
+                   (absl::StrContains("` ", text.front()) || absl::StrContains("` ", text.back()));
+  return absl::StrCat(ticks, pad ? " " : "", text, pad ? " " : "", ticks);
+}
+
+std::string Write(const Line& line) {
+  std::string out;
+  for (const Span& span : line) {
+    if (span.kind == Span::Kind::kStrong) {
+      absl::StrAppend(&out, "**", span.text, "**");
+    } else if (span.kind == Span::Kind::kCode ||
+               (span.kind == Span::Kind::kText && !IsPlain(span.text))) {
+      out += CodeSpan(span.text);
+    } else {
+      out += span.text;
+    }
+  }
+  return out;
+}
+
+std::string WriteBody(View body, View quote) {
+  std::string out;
+  for (const View line : absl::StrSplit(body, '\n')) {
+    absl::StrAppend(&out, quote, line.empty() ? "" : kCodeIndent, line, "\n");
+  }
+  return out;
+}
+
+std::string WriteCells(const std::vector<Line>& cells) {
+  std::string out = "|";
+  for (const Line& cell : cells) {
+    absl::StrAppend(&out, " ", absl::StrReplaceAll(Write(cell), {{"|", "\\|"}}), " |");
+  }
+  return out + "\n";
+}
+
+std::string Rule(size_t columns) {
+  std::string out = "|";
+  while (columns-- > 0) out += "---|";
+  return out;
+}
+
+std::string Write(const Block& block) {
+  const std::string mark = absl::StrCat("[^", block.ref, "]");
+  switch (block.kind) {
+    case Kind::kClaim:
+      if (FitsOnLine(block.body)) return absl::StrCat(Write({Text(block.body)}), " ", mark, "\n");
+      return absl::StrCat(WriteBody(block.body, kClaimQuote), ">\n> ", mark, "\n");
+    case Kind::kFootnote:
+      return absl::StrCat(mark, ": ", Write(block.line), "\n");
+    case Kind::kColumns:
+      return absl::StrCat(WriteCells(block.cells), Rule(block.cells.size()), "\n");
+    case Kind::kRow:
+      return WriteCells(block.cells);
+    default:
+      const auto* prefix = std::ranges::find(kPrefixes, block.kind, &std::pair<Kind, View>::first);
+      return absl::StrCat(prefix == kPrefixes.end() ? "" : prefix->second, Write(block.line), "\n",
+                          block.body.empty() ? "" : WriteBody(block.body, kItemQuote));
+  }
+}
+
+View Separator(Kind before, Kind next) {
+  if (next == Kind::kRow || (next == Kind::kItem && before == next)) return "";
+  return next == Kind::kQuote && before == next ? ">\n" : "\n";
+}
+
+// ---- Reading
+
+// Takes `open`, a claim's number and `close`; or nothing, and gives zero.
+size_t ConsumeMark(View& text, View open, View close) {
+  View rest = text;
+  const size_t ref = absl::ConsumePrefix(&rest, open) ? ConsumeRef(rest) : 0;
+  if (ref == 0 || !absl::ConsumePrefix(&rest, close)) return 0;
+  text = rest;
+  return ref;
+}
+
+bool ConsumeCodeSpan(View& text, Line& line) {
+  const size_t ticks = Backticks(text);
+  if (ticks == 0) return false;
+  for (size_t at = text.find('`', ticks); at != View::npos;) {
+    const size_t run = Backticks(text.substr(at));
+    if (run == ticks) {
+      View code = text.substr(ticks, at - ticks);
+      if (!IsAllSpaces(code) && code.front() == ' ' && code.back() == ' ') {
+        code = code.substr(1, code.size() - 2);
+      }
+      line.push_back({Span::Kind::kCode, std::string(code)});
+      text.remove_prefix(at + run);
+      return true;
+    }
+    at = text.find('`', at + run);
+  }
+  return false;
+}
+
+bool ConsumeStrong(View& text, Line& line) {
+  const size_t end = absl::StartsWith(text, "**") ? text.find("**", 3) : View::npos;
+  if (end == View::npos) return false;
+  line.push_back(Strong(text.substr(2, end - 2)));
+  text.remove_prefix(end + 2);
+  return true;
+}
+
+bool ConsumeCite(View& text, Line& line) {
+  View rest = text;
+  const size_t ref = ConsumeMark(rest, "[", "]");
+  if (ref == 0 || absl::StartsWith(rest, "(") || absl::StartsWith(rest, ":")) return false;
+  line.push_back(Cite(ref));
+  text = rest;
+  return true;
+}
+
+bool HasMarkup(const Span& span) {
+  return span.kind != Span::Kind::kCode && span.kind != Span::Kind::kCite &&
+         (span.text.find_first_of("<>[]\\*`~&$@#|") != std::string::npos ||
+          absl::StrContains(span.text, "://") || absl::StrContains(span.text, "www."));
+}
+
+Line ReadLine(View text, bool& foreign) {
+  constexpr View kOpeners = "`*[";
+  Line line;
+  while (!text.empty()) {
+    if (ConsumeCodeSpan(text, line) || ConsumeStrong(text, line) || ConsumeCite(text, line)) {
+      continue;
+    }
+    // After an opener that opens nothing, the line is foreign and its parts no longer matter.
+    const size_t end = absl::StrContains(kOpeners, text[0])
+                           ? text.size()
+                           : std::min(text.find_first_of(kOpeners), text.size());
+    line.push_back(Words(text.substr(0, end)));
+    text.remove_prefix(end);
+  }
+  foreign = foreign || std::ranges::any_of(line, HasMarkup);
+  return line;
+}
+
+Block ReadRow(View text) {
+  Block row = {Kind::kRow};
+  row.foreign = !absl::ConsumePrefix(&text, "| ") || !absl::ConsumeSuffix(&text, " |");
+  for (const View cell : absl::StrSplit(text, " | ")) {
+    row.cells.push_back(ReadLine(absl::StrReplaceAll(cell, {{"\\|", "|"}}), row.foreign));
+  }
+  return row;
+}
+
+// A block that is one line.
+Block ReadBlock(View text) {
+  if (absl::StartsWith(text, "|")) return ReadRow(text);
+  Block block = {Kind::kParagraph};
+  block.ref = ConsumeMark(text, "[^", "]: ");
+  if (block.ref != 0) block.kind = Kind::kFootnote;
+  for (const auto& [kind, prefix] : kPrefixes) {
+    if (block.kind == Kind::kParagraph && absl::ConsumePrefix(&text, prefix)) block.kind = kind;
+  }
+  const size_t mark_at = std::min(text.rfind(" [^"), text.size());
+  View mark = text.substr(mark_at);
+  if (const size_t ref = ConsumeMark(mark, " [^", "]");
+      ref != 0 && mark.empty() && block.kind == Kind::kParagraph) {
+    Block claim = {.kind = Kind::kClaim, .ref = ref};
+    claim.body = Flatten(ReadLine(text.substr(0, mark_at), claim.foreign));
+    return claim;
+  }
+  block.line = ReadLine(text, block.foreign);
+  return block;
+}
+
+class Reader {
+ public:
+  explicit Reader(View text) : rest_(text) {}
+
+  Document Read() {
+    Document document;
+    while (!rest_.empty()) {
+      if (Peek().empty() || Peek() == ">") {
+        Take();
+      } else {
+        document.blocks.push_back(Next());
+      }
+    }
+    return document;
+  }
+
+ private:
+  View Peek() const { return rest_.substr(0, rest_.find('\n')); }
+  View Take() {
+    const View line = Peek();
+    rest_.remove_prefix(std::min(line.size() + 1, rest_.size()));
+    return line;
+  }
+
+  std::string TakeBody(View quote) {
+    const std::string prefix = absl::StrCat(quote, kCodeIndent);
+    std::vector<View> lines;
+    while (Peek() == quote || absl::StartsWith(rest_, prefix)) {
+      const View line = Take();
+      lines.push_back(line.substr(std::min(prefix.size(), line.size())));
+    }
+    return absl::StrJoin(lines, "\n");
+  }
+
+  Block TakeLongClaim() {
+    const std::string body(absl::StripSuffix(TakeBody(kClaimQuote), "\n"));
+    View mark = Peek();
+    const size_t ref = ConsumeMark(mark, "> [^", "]");
+    if (ref == 0 || !mark.empty()) {
+      return {.kind = Kind::kParagraph, .line = {Words(body)}, .foreign = true};
+    }
+    Take();
+    return {.kind = Kind::kClaim, .ref = ref, .body = body};
+  }
+
+  Block Next() {
+    if (absl::StartsWith(rest_, absl::StrCat(kClaimQuote, kCodeIndent))) return TakeLongClaim();
+    Block block = ReadBlock(Take());
+    if (block.kind == Kind::kItem) block.body = TakeBody(kItemQuote);
+    if (block.kind == Kind::kRow && Peek() == Rule(block.cells.size())) {
+      block.kind = Kind::kColumns;
+      Take();
+    }
+    return block;
+  }
+
+  View rest_;
+};
+
+}  // namespace
+
+std::string ToMarkdown(const Document& document) {
+  std::string out;
+  const Block* before = nullptr;
+  for (const Block& block : document.blocks) {
+    absl::StrAppend(&out, before == nullptr ? "" : Separator(before->kind, block.kind),
+                    Write(block));
+    before = &block;
+  }
+  return out;
+}
+
+Document FromMarkdown(absl::string_view text) { return Reader(text).Read(); }
+
+}  // namespace sandy::report

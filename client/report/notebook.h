@@ -1,0 +1,47 @@
+// What a report takes from a session's output folder. Scripts can write all of it, so it backs no
+// claim, and nothing in it can stop a report.
+#pragma once
+
+#include <set>
+#include <string>
+#include <vector>
+
+#include "client/report/basis.h"
+#include "lib/base/fd.h"
+
+namespace sandy::report {
+
+struct Hypothesis {
+  std::string id;
+  std::string statement;
+  std::string status;
+  std::string role;
+};
+
+struct Notebook {
+  std::string investigation;
+  std::vector<Hypothesis> hypotheses;  // No two have one id.
+  std::vector<Line> notes;
+  std::set<uint64_t> changed;  // The seq of each entry whose data file is no longer the same.
+};
+
+class SessionFiles {
+ public:
+  // Read these before the audit log. An entry reaches the log first, so one that a script is adding
+  // just now then does not pass for a forged one.
+  explicit SessionFiles(absl::StatusOr<UniqueFd> output);
+
+  Notebook CompareWith(const Basis& basis) const;
+
+ private:
+  void ReadHypotheses();
+  void ReadLedger();
+  std::string Read(const char* name, size_t max_bytes);
+  void Note(const char* name, absl::string_view words);
+
+  UniqueFd output_;
+  Notebook notebook_;
+  std::vector<std::pair<std::string, std::string>> ledger_;  // Each line's id and summary.
+};
+
+}  // namespace sandy::report

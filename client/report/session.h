@@ -1,0 +1,38 @@
+// The report of a script investigation.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "client/report/publish.h"
+
+namespace sandy::report {
+
+struct SessionOrder {
+  std::string session;
+  Prose prose;
+  // A name inside the session's folder, and outside its scripts/ and output/. It may come from a
+  // model. Empty for "report.md" or "report.html".
+  std::string file;
+  // In place of `file`, any path. Only for one that the user typed.
+  std::string path;
+  std::optional<Format> format;  // Must agree with the extension, if a name is given.
+};
+
+struct SessionReport {
+  Report report;
+  absl::StatusOr<Published> published;
+};
+
+// Makes and publishes the report of one of the caller's sessions. An error means a bad order, or no
+// such session or daemon; a report that could not be written is an error in `published`.
+absl::StatusOr<SessionReport> ReportSession(const client::Daemon& daemon,
+                                            const SessionOrder& order);
+
+// {session, claims, gaps, notes}, and {reportId, reportPath, reportNotice?} or {reportError}.
+client::Json ToJson(const SessionReport& made);
+
+// The same for a terminal or a model: counts, notes, and a last line that starts "report: ".
+std::string ToText(const SessionReport& made);
+
+}  // namespace sandy::report

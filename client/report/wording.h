@@ -1,0 +1,44 @@
+// The fixed words of a report, by which the verifier knows its parts.
+#pragma once
+
+#include <array>
+
+#include "client/report/basis.h"
+#include "client/report/document.h"
+
+namespace sandy::report {
+
+// A report must verify in every later release. So a change to these words, to a Basis or to the
+// markup needs a new version, with the old one still read. tests/unit/client/report/v1 holds us to
+// that.
+inline constexpr size_t kFormatVersion = 1;
+
+// In their order.
+enum class Section { kHead, kSummary, kHypotheses, kFindings, kGaps, kNotes, kProvenance };
+inline constexpr std::array<absl::string_view, 7> kSectionNames = {
+    "", "Summary", "Hypotheses", "Findings", "Gaps", "Notes", "Provenance"};
+
+// Labels under the title.
+inline constexpr absl::string_view kGeneratedLabel = "Generated:";
+inline constexpr absl::string_view kReportLabel = "Report:";
+inline constexpr absl::string_view kSessionLabel = "Audit session:";
+
+Line GeneratedLine(absl::string_view time);
+Line ReportLine(absl::string_view id, size_t version);
+Line SessionLine(absl::string_view session, uint64_t through);
+
+// What opens a section that no record backs. Empty for the others.
+Line Disclaimer(Section section);
+
+Line NoDataLine();
+Line NoSourcesLine();
+Line DataChangedLine();
+
+// A gap is `before`, the first line of its detail, and `after`. Further lines come below.
+struct GapFrame {
+  Line before;
+  Line after;
+};
+GapFrame FrameOf(const Gap& gap, Basis::Kind kind);
+
+}  // namespace sandy::report

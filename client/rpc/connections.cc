@@ -1,0 +1,99 @@
+#include "client/rpc/connections.h"
+
+#include <grpc/grpc.h>
+#include <poll.h>
+#include <sys/socket.h>
+
+#include <absl/strings/str_cat.h>
+#include <absl/time/clock.h>
+#include <grpcpp/create_channel_posix.h>
+
+#include "lib/base/file.h"
+#include "lib/base/limits.h"
+#include "lib/base/local_socket.h"
+#include "lib/base/text.h"
+
+namespace sandy::client {
+namespace {
+
+constexpr size_t kMaxIdle = 2;
+
+// Requests carry credentials, and replies name folders to write and delete, so nothing is exchanged
+// with a listener that any other user could have started.
+absl::StatusOr<UniqueFd> ConnectToRoot(const std::string& path) {
+  absl::StatusOr<UniqueFd> fd = ConnectLocal(path);
+  if (!fd.ok()) {
+    return absl::UnavailableError(absl::StrCat(
+        "cannot reach sandyd at ", Printable(path), " (", fd.status().message(),
+        "). Start it as root (`sudo systemctl start sandyd`, or `sudo sandyd`), or name its "
+        "socket with --socket or SANDY_SOCKET"));
+  }
+  ASSIGN_OR_RETURN(const ucred peer, PeerOf(fd->get()));
+  if (peer.uid != 0) {
+    return absl::UnavailableError(absl::StrCat("the listener at ", Printable(path), " runs as uid ",
+                                               peer.uid,
+                                               " and not as root, so it is not sandyd; nothing was "
+                                               "sent. Check --socket and SANDY_SOCKET"));
+  }
+  return fd;
+}
+
+absl::StatusOr<Connection> Connect(const std::string& path) {
+  ASSIGN_OR_RETURN(UniqueFd fd, ConnectToRoot(path));
+  ASSIGN_OR_RETURN(UniqueFd copy, Duplicate(fd.get()));
+
+  // Without a lasting reference, gRPC would stop and restart its threads around every call.
+  static std::once_flag started;
+  std::call_once(started, grpc_init);
+
+  grpc::ChannelArguments arguments;
+  arguments.SetMaxReceiveMessageSize(kMaxMessageBytes);
+  return Connection{std::move(copy), v1::Sandy::NewStub(grpc::CreateCustomInsecureChannelFromFd(
+                                         "sandyd", fd.Release(), arguments))};
+}
+
+bool IsClosed(const Connection& connection) {
+  return WaitFor(connection.socket.get(), POLLRDHUP, absl::Now()).ok();
+}
+
+}  // namespace
+
+absl::StatusOr<Connection> Connections::Take() {
+  {
+    const std::lock_guard lock(mutex_);
+    std::erase_if(idle_, IsClosed);
+    if (!idle_.empty()) {
+      Connection connection = std::move(idle_.back());
+      idle_.pop_back();
+      return connection;
+    }
+  }
+  return Connect(path_);
+}
+
+absl::Status Connections::Conclude(Connection connection, const grpc::Status& status,
+                                   bool hung_up) {
+  absl::Status ended(static_cast<absl::StatusCode>(status.error_code()), status.error_message());
+  // gRPC reports a broken connection under the code that sandyd uses for "no boundary".
+  if (absl::IsUnavailable(ended) && IsClosed(connection)) {
+    return absl::UnavailableError(absl::StrCat("lost the connection to sandyd at ",
+                                               Printable(path_), " (", ended.message(),
+                                               "). Check that it is running, and try again"));
+  }
+  if (absl::IsCancelled(ended) && !hung_up) {
+    return absl::UnavailableError(
+        absl::StrCat("sandyd at ", Printable(path_),
+                     " stopped during the call, or gave up waiting for this client. Try again"));
+  }
+  if (absl::IsDeadlineExceeded(ended)) {
+    return absl::UnavailableError(absl::StrCat("sandyd at ", Printable(path_),
+                                               " did not answer in time (", ended.message(),
+                                               "). Check its log, and try again"));
+  }
+  // After a failure it may be no good: sandyd soon hangs up on a caller with no grant, for one.
+  const std::lock_guard lock(mutex_);
+  if (ended.ok() && idle_.size() < kMaxIdle) idle_.push_back(std::move(connection));
+  return ended;
+}
+
+}  // namespace sandy::client

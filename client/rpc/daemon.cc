@@ -1,0 +1,376 @@
+#include "client/rpc/daemon.h"
+
+#include <algorithm>
+#include <atomic>
+#include <cstdlib>
+#include <mutex>
+#include <optional>
+
+#include "client/common/shape_masking.h"
+#include "client/rpc/connections.h"
+#include "client/rpc/resumption.h"
+#include "lib/base/default_socket.h"
+#include "lib/base/text.h"
+#include "lib/base/thread.h"
+#include "lib/base/time.h"
+
+namespace sandy::client {
+namespace {
+
+using Stub = v1::Sandy::Stub;
+
+constexpr absl::Duration kCallTimeout = absl::Seconds(30);
+// For calls whose work grows with what is stored.
+constexpr absl::Duration kLongCallTimeout = absl::Minutes(10);
+// For sandyd to answer once a wait that it was given is over.
+constexpr absl::Duration kWaitGrace = absl::Seconds(4);
+// Less than sandyd can be set to wait.
+constexpr absl::Duration kShortestStall = absl::Seconds(1);
+
+template <typename Request, typename Response>
+absl::StatusOr<Response> Call(Connections& connections,
+                              grpc::Status (Stub::*method)(grpc::ClientContext*, const Request&,
+                                                           Response*),
+                              const Request& request, absl::Duration timeout = kCallTimeout) {
+  ASSIGN_OR_RETURN(Connection connection, connections.Take());
+  grpc::ClientContext context;
+  context.set_deadline(absl::ToChronoTime(After(timeout)));
+  Response response;
+  const grpc::Status status = (*connection.stub.*method)(&context, request, &response);
+  RETURN_IF_ERROR(connections.Conclude(std::move(connection), status));
+  return response;
+}
+
+template <typename Request, typename Event>
+absl::Status Stream(Connections& connections,
+                    std::unique_ptr<grpc::ClientReader<Event>> (Stub::*method)(grpc::ClientContext*,
+                                                                               const Request&),
+                    const Request& request, const Daemon::Listener<Event>& listener,
+                    const std::stop_token& hang_up,
+                    absl::Duration timeout = absl::InfiniteDuration()) {
+  ASSIGN_OR_RETURN(Connection connection, connections.Take());
+  grpc::ClientContext context;
+  context.set_deadline(absl::ToChronoTime(After(timeout)));
+  const std::stop_callback on_hang_up(hang_up, [&context] { context.TryCancel(); });
+  const auto reader = (*connection.stub.*method)(&context, request);
+  for (Event event; reader->Read(&event);) listener(event);
+  const grpc::Status status = reader->Finish();
+  return connections.Conclude(std::move(connection), status, hang_up.stop_requested());
+}
+
+// Passes a stream's events on, and tells whether sandyd may have cut it off for a stall: whether
+// the listener was slow, or this process was suspended.
+template <typename Event>
+class StallDetector {
+ public:
+  explicit StallDetector(Daemon::Listener<Event> next) : next_(std::move(next)) {
+    // Without this thread, a quiet stream counts as a stall too, which costs one needless attempt.
+    auto ticker = StartThread([this](const std::stop_token& stop) {
+      while (SleepUntil(After(kShortestStall / 4), stop)) Tick();
+    });
+    if (ticker.ok()) ticker_ = *std::move(ticker);
+  }
+
+  Daemon::Listener<Event> listener() {
+    return [this](const Event& event) {
+      const absl::Time start = absl::Now();
+      next_(event);
+      if (absl::Now() - start > kShortestStall) has_stalled_ = true;
+    };
+  }
+
+  // Asked at the end of each stream.
+  bool WasCutOff(const absl::Status& ended) {
+    Tick();
+    return has_stalled_.exchange(false) && absl::IsUnavailable(ended);
+  }
+
+ private:
+  void Tick() {
+    const std::lock_guard lock(mutex_);
+    const absl::Time now = absl::Now();
+    if (now - std::exchange(last_tick_, now) > kShortestStall) has_stalled_ = true;
+  }
+
+  const Daemon::Listener<Event> next_;
+  std::mutex mutex_;
+  absl::Time last_tick_ = absl::Now();
+  std::atomic<bool> has_stalled_ = false;
+  std::jthread ticker_;  // Last, as it uses the rest.
+};
+
+// For a stream that cannot be taken up again.
+template <typename Method, typename Request, typename Event>
+absl::Status StreamOnce(Connections& connections, Method method, const Request& request,
+                        const Daemon::Listener<Event>& listener, const std::stop_token& hang_up) {
+  StallDetector<Event> stalls(listener);
+  absl::Status ended = Stream(connections, method, request, stalls.listener(), hang_up);
+  if (!stalls.WasCutOff(ended) || !Call(connections, &Stub::GetImage, v1::GetImageRequest()).ok())
+    return ended;
+  return absl::DeadlineExceededError(
+      "the call was cut off before its end: this client was suspended, or its output was not read, "
+      "for longer than sandyd waits, or else sandyd restarted. Try again");
+}
+
+// Every run's events pass here, so all of a client's views of one agree. `again` is the request
+// with which to attach after a stall, but for its id.
+template <typename Method, typename Request>
+absl::Status StreamRun(Connections& connections, Method method, const Request& request,
+                       v1::RunRequest again, const Daemon::Listener<v1::RunEvent>& listener,
+                       const std::stop_token& hang_up, absl::Duration timeout) {
+  RunMasker masker(listener);
+  RunResumption run(std::bind_front(&RunMasker::Add, &masker));
+  StallDetector<v1::RunEvent> stalls(std::bind_front(&RunResumption::Add, &run));
+  absl::Status ended = Stream(connections, method, request, stalls.listener(), hang_up, timeout);
+  again.set_run_id(run.run_id());
+  while (stalls.WasCutOff(ended) && !hang_up.stop_requested() && !run.run_id().empty()) {
+    if (run.has_ended()) return absl::OkStatus();
+    const absl::Status resumed =
+        Stream(connections, &Stub::AttachRun, again, stalls.listener(), hang_up, timeout);
+    if (!absl::IsUnavailable(resumed)) ended = resumed;
+  }
+  return ended;
+}
+
+v1::RunRequest NameRun(const std::string& run_id) {
+  v1::RunRequest request;
+  request.set_run_id(ToValidUtf8(run_id));
+  return request;
+}
+
+v1::ScriptRequest NameScript(const std::string& name) {
+  v1::ScriptRequest request;
+  request.set_name(ToValidUtf8(name));
+  return request;
+}
+
+v1::UserRequest NameUser(const std::string& user) {
+  v1::UserRequest request;
+  request.set_user(ToValidUtf8(user));
+  return request;
+}
+
+std::string FindSocket(const std::string& flag) {
+  if (!flag.empty()) return flag;
+  const char* variable = std::getenv("SANDY_SOCKET");
+  return variable != nullptr && *variable != '\0' ? variable : kDefaultSocket;
+}
+
+}  // namespace
+
+Daemon::Daemon(const std::string& socket_flag)
+    : socket_path_(FindSocket(socket_flag)),
+      connections_(std::make_shared<Connections>(socket_path_)) {}
+
+absl::StatusOr<v1::DaemonStatus> Daemon::GetStatus() const {
+  return Call(*connections_, &Stub::GetStatus, v1::GetStatusRequest());
+}
+
+absl::StatusOr<v1::DaemonStatus> Daemon::CheckState() const {
+  v1::GetStatusRequest request;
+  request.set_check_state(true);
+  return Call(*connections_, &Stub::GetStatus, request);
+}
+
+absl::StatusOr<v1::Session> Daemon::CreateSession(const v1::CreateSessionRequest& request) const {
+  return Call(*connections_, &Stub::CreateSession, request);
+}
+
+absl::StatusOr<v1::SessionDetail> Daemon::GetSession(const v1::SessionRequest& request) const {
+  return Call(*connections_, &Stub::GetSession, request);
+}
+
+absl::StatusOr<v1::ListSessionsResponse> Daemon::ListSessions(
+    v1::ListSessionsRequest request) const {
+  v1::ListSessionsResponse whole;
+  request.set_page(0);
+  do {
+    ASSIGN_OR_RETURN(const auto page, Call(*connections_, &Stub::ListSessions, request));
+    whole.mutable_sessions()->MergeFrom(page.sessions());
+    request.set_page(page.next_page());
+  } while (request.page() != 0);
+  return whole;
+}
+
+absl::StatusOr<v1::KillSessionResponse> Daemon::KillSession(
+    const v1::SessionRequest& request) const {
+  return Call(*connections_, &Stub::KillSession, request);
+}
+
+absl::StatusOr<v1::Session> Daemon::DeleteSession(const v1::SessionRequest& request) const {
+  return Call(*connections_, &Stub::DeleteSession, request);
+}
+
+absl::Status Daemon::StartRun(const v1::StartRunRequest& request,
+                              const Listener<v1::RunEvent>& listener,
+                              const std::stop_token& hang_up) const {
+  return StreamRun(*connections_, &Stub::StartRun, request, /*again=*/{}, listener, hang_up,
+                   absl::InfiniteDuration());
+}
+
+absl::Status Daemon::AttachRun(const std::string& run_id, absl::Duration wait,
+                               const Listener<v1::RunEvent>& listener,
+                               const std::stop_token& hang_up) const {
+  v1::RunRequest request = NameRun(run_id);
+  if (wait != absl::InfiniteDuration()) request.set_wait_ms(absl::ToInt64Milliseconds(wait));
+  return StreamRun(*connections_, &Stub::AttachRun, request, /*again=*/request, listener, hang_up,
+                   std::max(wait + kWaitGrace, kCallTimeout));
+}
+
+absl::StatusOr<v1::ListRunsResponse> Daemon::ListRuns(const v1::ListRunsRequest& request) const {
+  return Call(*connections_, &Stub::ListRuns, request);
+}
+
+absl::StatusOr<v1::CancelRunResponse> Daemon::CancelRun(const std::string& run_id) const {
+  return Call(*connections_, &Stub::CancelRun, NameRun(run_id));
+}
+
+absl::Status Daemon::RenewCredentials(const v1::RenewCredentialsRequest& request) const {
+  return Call(*connections_, &Stub::RenewCredentials, request).status();
+}
+
+absl::StatusOr<v1::ProbeOutputResponse> Daemon::ProbeOutput(const v1::OutputFolder& folder) const {
+  return Call(*connections_, &Stub::ProbeOutput, folder, kLongCallTimeout);
+}
+
+absl::StatusOr<v1::CopyListing> Daemon::ListCopy(const std::string& session) const {
+  v1::SessionRequest request;
+  request.set_name(session);
+  return Call(*connections_, &Stub::ListCopy, request);
+}
+
+absl::Status Daemon::ReadCopy(const v1::CopyPath& path,
+                              const Listener<v1::CopyPart>& listener) const {
+  return StreamOnce(*connections_, &Stub::ReadCopy, path, listener, /*hang_up=*/{});
+}
+
+absl::StatusOr<v1::CopyEntry> Daemon::WriteCopy(
+    const std::function<bool(v1::CopyPart&)>& next) const {
+  ASSIGN_OR_RETURN(Connection connection, connections_->Take());
+  grpc::ClientContext context;
+  v1::CopyEntry written;
+  const auto writer = connection.stub->WriteCopy(&context, &written);
+  for (v1::CopyPart part; next(part) && writer->Write(part);) part.Clear();
+  writer->WritesDone();
+  const grpc::Status status = writer->Finish();
+  RETURN_IF_ERROR(connections_->Conclude(std::move(connection), status));
+  return written;
+}
+
+absl::StatusOr<v1::ListScriptsResponse> Daemon::ListScripts() const {
+  return Call(*connections_, &Stub::ListScripts, v1::ListScriptsRequest());
+}
+
+absl::StatusOr<v1::CachedScript> Daemon::GetScript(const std::string& name) const {
+  return Call(*connections_, &Stub::GetScript, NameScript(name));
+}
+
+absl::StatusOr<v1::CachedScript> Daemon::DeleteScript(const std::string& name) const {
+  return Call(*connections_, &Stub::DeleteScript, NameScript(name));
+}
+
+absl::StatusOr<v1::SearchResponse> Daemon::Search(const v1::SearchRequest& request) const {
+  return Call(*connections_, &Stub::Search, request);
+}
+
+absl::Status Daemon::Gather(const v1::GatherRequest& request,
+                            const Listener<v1::GatherEvent>& listener,
+                            const std::stop_token& hang_up) const {
+  return StreamOnce(*connections_, &Stub::Gather, request, listener, hang_up);
+}
+
+absl::Status Daemon::InspectServers(const v1::McpConfig& config,
+                                    const Listener<v1::InspectEvent>& listener,
+                                    const std::stop_token& hang_up) const {
+  v1::InspectServersRequest request;
+  *request.mutable_config() = config;
+  return StreamOnce(*connections_, &Stub::InspectServers, request, listener, hang_up);
+}
+
+absl::Status Daemon::RepinTools(const v1::RepinToolsRequest& request) const {
+  return Call(*connections_, &Stub::RepinTools, request, kLongCallTimeout).status();
+}
+
+absl::StatusOr<v1::AuditRecords> Daemon::RecordReport(
+    const v1::RecordReportRequest& request) const {
+  return Call(*connections_, &Stub::RecordReport, request);
+}
+
+absl::StatusOr<v1::Image> Daemon::CreateImage(bool force, const Listener<std::string>& progress,
+                                              const std::stop_token& hang_up) const {
+  v1::CreateImageRequest request;
+  request.set_force(force);
+  std::optional<v1::Image> image;
+  const Listener<v1::ImageEvent> listener = [&](const v1::ImageEvent& event) {
+    if (event.has_progress()) progress(event.progress());
+    if (event.has_image()) image = event.image();
+  };
+  RETURN_IF_ERROR(StreamOnce(*connections_, &Stub::CreateImage, request, listener, hang_up));
+  if (!image) return absl::InternalError("sandyd ended the build without an image; see its log");
+  return *std::move(image);
+}
+
+absl::StatusOr<v1::DeleteImageResponse> Daemon::DeleteImage() const {
+  return Call(*connections_, &Stub::DeleteImage, v1::DeleteImageRequest(), kLongCallTimeout);
+}
+
+absl::StatusOr<v1::Image> Daemon::GetImage() const {
+  return Call(*connections_, &Stub::GetImage, v1::GetImageRequest());
+}
+
+absl::Status Daemon::ListAudit(const v1::ListAuditRequest& request,
+                               const Listener<v1::AuditRecords>& listener,
+                               const std::stop_token& hang_up) const {
+  AuditResumption listing(request, listener);
+  StallDetector<v1::AuditRecords> stalls(std::bind_front(&AuditResumption::Add, &listing));
+  absl::Status ended = Stream(*connections_, &Stub::ListAudit, request, stalls.listener(), hang_up);
+  while (stalls.WasCutOff(ended) && !hang_up.stop_requested()) {
+    const absl::Status resumed =
+        Stream(*connections_, &Stub::ListAudit, listing.Resume(), stalls.listener(), hang_up);
+    if (!absl::IsUnavailable(resumed)) ended = resumed;
+  }
+  if (!ended.ok() || listing.has_caught_up()) return ended;
+  return absl::AbortedError(
+      "the list was cut off while it was not being read, and the place where it stopped is no "
+      "longer in the log; list again");
+}
+
+absl::StatusOr<v1::AuditVerdict> Daemon::VerifyAudit(const v1::VerifyAuditRequest& request) const {
+  return Call(*connections_, &Stub::VerifyAudit, request, kLongCallTimeout);
+}
+
+absl::StatusOr<v1::RotateAuditResponse> Daemon::RotateAudit() const {
+  return Call(*connections_, &Stub::RotateAudit, v1::RotateAuditRequest());
+}
+
+absl::StatusOr<v1::PolicyView> Daemon::GetPolicy(bool all) const {
+  v1::GetPolicyRequest request;
+  request.set_all(all);
+  return Call(*connections_, &Stub::GetPolicy, request);
+}
+
+absl::StatusOr<v1::Explanation> Daemon::Explain(const v1::ExplainRequest& request) const {
+  return Call(*connections_, &Stub::Explain, request);
+}
+
+absl::StatusOr<v1::ReloadPolicyResponse> Daemon::ReloadPolicy() const {
+  return Call(*connections_, &Stub::ReloadPolicy, v1::ReloadPolicyRequest(), kLongCallTimeout);
+}
+
+absl::StatusOr<v1::RevokeUserResponse> Daemon::RevokeUser(const std::string& user) const {
+  return Call(*connections_, &Stub::RevokeUser, NameUser(user));
+}
+
+absl::StatusOr<v1::Revocation> Daemon::RestoreUser(const std::string& user) const {
+  return Call(*connections_, &Stub::RestoreUser, NameUser(user));
+}
+
+absl::StatusOr<v1::ListRevocationsResponse> Daemon::ListRevocations() const {
+  return Call(*connections_, &Stub::ListRevocations, v1::ListRevocationsRequest());
+}
+
+absl::StatusOr<v1::Metrics> Daemon::GetMetrics() const {
+  return Call(*connections_, &Stub::GetMetrics, v1::GetMetricsRequest());
+}
+
+}  // namespace sandy::client

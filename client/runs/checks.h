@@ -1,0 +1,16 @@
+#pragma once
+
+#include "client/runs/run.h"
+
+namespace sandy::client {
+
+enum class Check {
+  kBaseline,  // The sandbox, the image's packages and the output folder work.
+  kConnect,   // AWS answers a request made with the credentials at the IMDS port, or of each
+              // profile.
+};
+
+// Runs one of the scripts in checks/, in a session that is deleted afterwards.
+RunReport RunCheck(const Daemon& daemon, Check check, const RunOptions& options);
+
+}  // namespace sandy::client

@@ -1,0 +1,253 @@
+#include "client/views/execution_view.h"
+
+#include <algorithm>
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/match.h>
+#include <absl/strings/str_cat.h>
+
+#include "client/common/terminal_filter.h"
+#include "client/views/snippet_result.h"
+#include "lib/base/text.h"
+
+namespace sandy::client {
+namespace {
+
+int64_t DurationMs(const v1::Run& run) {
+  return std::max<int64_t>(run.finished_at_ms() - run.created_at_ms(), 0);
+}
+
+Json NextOffsets(const OutputPage& page) {
+  return {{"nextOutputOffset", page.out.next_offset},
+          {"nextErrorOutputOffset", page.err.next_offset}};
+}
+
+std::string NextOffsetsText(const OutputPage& page) {
+  return absl::StrCat("outputOffset ", page.out.next_offset, " and errorOutputOffset ",
+                      page.err.next_offset);
+}
+
+std::string TruncatedMessage(const Execution& execution) {
+  const OutputPage& page = execution.page;
+  return absl::StrCat("Output truncated: ", page.unread(), " of ", page.length(),
+                      " characters follow. Read on with mode \"status\", executionId \"",
+                      execution.report.run.id(), "\", ", NextOffsetsText(page), ".");
+}
+
+void AddTruncation(const Execution& execution, Json& json) {
+  json["truncated"] = execution.page.truncated();
+  if (execution.page.truncated()) json["truncatedMessage"] = TruncatedMessage(execution);
+}
+
+// How a finished run went.
+Json Verdict(const Execution& execution) {
+  const v1::Run& run = execution.report.run;
+  Json json = {{"success", Succeeded(run.result())}};
+  json.update(SnippetFindings(run, execution.max_bytes, execution.returned_offset));
+  if (std::string error = ErrorText(run.result(), execution.max_bytes); !error.empty()) {
+    json["error"] = error;
+  }
+  json.update({{"executionTimeMs", DurationMs(run)},
+               {"outputLineCount", execution.page.lines},
+               {"outputCharCount", execution.page.length()}});
+  AddTruncation(execution, json);
+  if (json.contains("nextReturnValueOffset") && !execution.page.truncated()) {
+    json["truncated"] = true;
+    json["truncatedMessage"] =
+        absl::StrCat("returnValue is cut. Read on with mode \"status\", executionId \"", run.id(),
+                     "\" and returnValueOffset ", json["nextReturnValueOffset"].dump(), ".");
+  }
+  return json;
+}
+
+Json Finished(const char* mode, const Execution& execution, const Json& output) {
+  Json json = {{"mode", mode}, {"success", Succeeded(execution.report.result())}};
+  json.update(output);
+  json.update(Verdict(execution));
+  if (execution.page.truncated()) json.update(NextOffsets(execution.page));
+  json["executionId"] = execution.report.run.id();
+  json.update(Circumstances(execution.report));
+  return json;
+}
+
+// A paragraph. A blank line comes before it, whether or not `text` ended its last line.
+void AddSection(absl::string_view section, std::string& text) {
+  if (!section.empty()) absl::StrAppend(&text, absl::EndsWith(text, "\n") ? "\n" : "\n\n", section);
+}
+
+void AddError(const Execution& execution, std::string& text) {
+  const std::string error = ErrorText(execution.report.result(), execution.max_bytes);
+  if (!error.empty()) AddSection("Error: " + error, text);
+}
+
+// What Circumstances says.
+std::string Footer(const RunReport& report) {
+  const v1::Run& run = report.run;
+  std::string line = "[sandy] execution " + run.id();
+  if (run.has_result()) {
+    absl::StrAppend(&line, ", outcome ", OutcomeName(run.result().outcome()), ", exit code ",
+                    run.result().exit_code());
+  }
+  for (const auto& [label, value] : {std::pair{"session", report.session_name},
+                                     {"account", report.account},
+                                     {"region", RegionOf(report)}}) {
+    if (!value.empty()) absl::StrAppend(&line, ", ", label, " ", Printable(value));
+  }
+  return absl::StrCat(line, "\n", Remarks(report),
+                      run.result().detail().empty() ? "" : ReasonLine(run.result()));
+}
+
+void AddOutput(const Execution& execution, bool apart, std::string& text) {
+  const OutputPage& page = execution.page;
+  AddSection("Output:\n" + (apart ? page.out.text : page.both), text);
+  if (apart && !page.err.text.empty()) AddSection("Errors:\n" + page.err.text, text);
+  if (page.truncated()) AddSection(TruncatedMessage(execution), text);
+  const v1::RunResult& result = execution.report.result();
+  if (result.snippet().has_returned()) {
+    AddSection("Returned: " + ReturnedText(result, execution.max_bytes, execution.returned_offset),
+               text);
+  }
+}
+
+std::string CacheMark(const v1::Run& run) {
+  const std::string& name = run.cached().empty() ? run.result().saved().name() : run.cached();
+  return name.empty() ? "" : absl::StrCat(" [cached: ", Printable(name), "]");
+}
+
+std::string FinishedText(const Execution& execution, bool apart) {
+  const v1::Run& run = execution.report.run;
+  std::string text = absl::StrCat("Execution ", Succeeded(run.result()) ? "successful" : "failed",
+                                  CacheMark(run), " (", DurationMs(run), "ms)");
+  AddError(execution, text);
+  AddOutput(execution, apart, text);
+  AddSection(Footer(execution.report), text);
+  return text;
+}
+
+Json Listing(const v1::Run& run) {
+  Json json = {
+      {"executionId", run.id()}, {"state", StateOf(run)}, {"startedAtMs", run.created_at_ms()}};
+  if (run.has_result()) json["finishedAtMs"] = run.finished_at_ms();
+  json.update({{"codePreview", StripEscapes(run.preview())}, {"isCached", !run.cached().empty()}});
+  if (!run.cached().empty()) json["cachedName"] = run.cached();
+  if (!run.session().empty()) json["sessionName"] = run.session();
+  if (!run.script().empty()) json["script"] = run.script();
+  return json;
+}
+
+// Empty if the list is whole.
+std::string LeftOut(const v1::ListRunsResponse& listed) {
+  const uint64_t shown = listed.runs().size();
+  if (listed.total() <= shown) return "";
+  const uint64_t going = shown - std::ranges::count_if(listed.runs(), &v1::Run::has_result);
+  std::string text = absl::StrCat("Only the newest ", shown, " of ", listed.total(), " are shown.");
+  if (listed.unfinished() <= going) return text;
+  return absl::StrCat(text, " ", listed.unfinished() - going,
+                      " of the others have not finished: list the states pending and running.");
+}
+
+}  // namespace
+
+View ExecuteView(const Execution& execution) {
+  return {Finished("execute", execution, {{"output", execution.page.both}}),
+          FinishedText(execution, /*apart=*/false)};
+}
+
+View StreamView(const Execution& execution) {
+  return {Finished("stream", execution,
+                   {{"state", StateOf(execution.report.run)},
+                    {"output", execution.page.out.text},
+                    {"errorOutput", execution.page.err.text}}),
+          FinishedText(execution, /*apart=*/true)};
+}
+
+View TestView(const Execution& execution) {
+  Json json = Finished("test", execution, {{"output", execution.page.both}});
+  std::string text = json.dump(2, ' ', /*ensure_ascii=*/false, Json::error_handler_t::replace);
+  return {std::move(json), std::move(text)};
+}
+
+View AsyncView(const RunReport& report) {
+  const std::string message =
+      "Execution started. Follow it with mode \"status\", or stop it with mode \"cancel\".";
+  View view = {{{"mode", "async"},
+                {"executionId", report.run.id()},
+                {"state", "pending"},
+                {"message", message}},
+               absl::StrCat(message, "\nExecution ID: ", report.run.id(), "\nState: pending")};
+  view.json.update(Circumstances(report));
+  AddSection(Footer(report), view.text);
+  return view;
+}
+
+View StatusView(const Execution& execution) {
+  const v1::Run& run = execution.report.run;
+  const OutputPage& page = execution.page;
+  View view = {{{"mode", "status"},
+                {"executionId", run.id()},
+                {"state", StateOf(run)},
+                {"output", page.out.text},
+                {"errorOutput", page.err.text},
+                {"outputLength", page.out.length},
+                {"errorOutputLength", page.err.length}},
+               absl::StrCat("Execution ", run.id(), "\nState: ", StateOf(run))};
+  view.json.update(NextOffsets(page));
+  AddTruncation(execution, view.json);
+  if (run.has_result()) {
+    view.json["result"] = Verdict(execution);
+    absl::StrAppend(&view.text, StateOf(run) == "completed" ? " (completed)" : "", CacheMark(run));
+    AddError(execution, view.text);
+  }
+  view.json.update(Circumstances(execution.report));
+  AddOutput(execution, /*apart=*/true, view.text);
+  if (run.is_test() && run.has_result()) AddSection(TestLines(run.result().snippet()), view.text);
+  AddSection(absl::StrCat(Footer(execution.report), "[sandy] next: ", NextOffsetsText(page), "\n"),
+             view.text);
+  return view;
+}
+
+View CancelView(const Cancellation& cancellation) {
+  const v1::Run& run = cancellation.run;
+  const std::string state = StateOf(run);
+  View view = {{{"mode", "cancel"},
+                {"success", cancellation.success},
+                {"executionId", run.id()},
+                {"state", state}},
+               absl::StrCat("Execution ", run.id(), " cancelled. State: ", state)};
+  if (!cancellation.success) {
+    const std::string message = "It had already finished. State: " + state;
+    view.json["message"] = message;
+    view.text = absl::StrCat("Failed to cancel execution ", run.id(), ": ", message);
+  } else if (!run.has_result()) {
+    view.json["message"] = "It is still stopping.";
+    view.text += ". It is still stopping.";
+  }
+  return view;
+}
+
+View ListView(const v1::ListRunsResponse& listed) {
+  Json executions = Json::array();
+  std::string text = listed.runs().empty()
+                         ? "No executions found."
+                         : absl::StrCat("Found ", listed.total(), " execution(s):\n");
+  for (const v1::Run& run : listed.runs()) {
+    executions.push_back(Listing(run));
+    absl::StrAppend(&text, "\n• ", run.id(), " [", StateOf(run), "]: ", PreviewLine(run));
+  }
+  Json json = {{"mode", "list"}, {"executions", executions}, {"totalCount", listed.total()}};
+  if (const std::string left_out = LeftOut(listed); !left_out.empty()) {
+    json["message"] = left_out;
+    AddSection(left_out, text);
+  }
+  return {std::move(json), std::move(text)};
+}
+
+std::string PreviewLine(const v1::Run& run) {
+  std::string code = StripEscapes(run.preview());
+  std::ranges::replace_if(code, absl::ascii_isspace, ' ');
+  absl::RemoveExtraAsciiWhitespace(&code);
+  const std::string& name = run.cached().empty() ? run.script() : run.cached();
+  return Printable(name.empty() ? code : absl::StrCat("(", name, ") ", code));
+}
+
+}  // namespace sandy::client

@@ -1,0 +1,73 @@
+// The AWS endpoints and operations that the image's SDK knows. guest/builder/catalog.ts
+// writes the file and describes its format.
+#pragma once
+
+#include <deque>
+#include <optional>
+#include <set>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "lib/base/status.h"
+
+namespace sandy::gateway {
+
+enum class Protocol { kQuery, kEc2, kJson, kCbor, kRestJson, kRestXml, kS3 };
+
+// How a REST operation appears on the wire.
+struct Route {
+  struct RequiredKey {
+    std::string key;
+    std::optional<std::string> value;
+  };
+
+  std::string operation;
+  std::string method;
+  std::vector<std::string> segments;  // Literals, "*" for any one, and "**" for one or more.
+  std::vector<RequiredKey> required_keys;
+  std::vector<std::string> optional_keys;  // "*" stands for any.
+  std::vector<std::string> required_headers;
+};
+
+// What one SDK client speaks.
+struct Api {
+  std::string service;  // The IAM prefix.
+  std::string signing_name;
+  Protocol protocol = Protocol::kJson;
+  std::string target;  // The service's name in X-Amz-Target and in CBOR paths.
+  bool signs_raw_path = false;
+  std::set<std::string> operations;  // Of an RPC protocol.
+  std::vector<Route> routes;         // Of a REST protocol.
+};
+
+// What a host name stands for.
+struct Endpoint {
+  // Never empty. All have the same service, signing name and way of signing paths.
+  std::vector<const Api*> apis;
+  std::string region;  // The one to sign for, or empty if the host takes any.
+  std::string bucket;  // If the host names an S3 bucket or access point.
+
+  const Api& api() const { return *apis.front(); }
+};
+
+class Catalog {
+ public:
+  static absl::StatusOr<Catalog> Parse(absl::string_view text);
+
+  // Endpoints point into the catalogue, and a copy's would point into the original.
+  Catalog(Catalog&&) noexcept = default;
+
+  // `host` is in lower case. Nothing unless it is an AWS API endpoint.
+  std::optional<Endpoint> Find(absl::string_view host) const;
+
+ private:
+  Catalog() = default;
+  bool AddLine(const std::vector<absl::string_view>& words);
+  bool AddHost(absl::string_view pattern, absl::string_view region);
+
+  std::deque<Api> apis_;
+  std::unordered_map<std::string, Endpoint> patterns_;
+};
+
+}  // namespace sandy::gateway

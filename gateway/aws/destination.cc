@@ -1,0 +1,170 @@
+// Requests to AWS: verified against a placeholder, and signed anew with the keys behind it.
+
+#include "gateway/destination.h"
+
+#include <absl/strings/str_cat.h>
+
+#include "gateway/aws/assume_role.h"
+#include "gateway/aws/call.h"
+#include "gateway/aws/errors.h"
+#include "gateway/aws/facts.h"
+#include "gateway/aws/headers.h"
+#include "gateway/aws/naming.h"
+#include "gateway/aws/ownership.h"
+#include "gateway/aws/queries.h"
+#include "gateway/run.h"
+
+namespace sandy::gateway {
+namespace {
+
+class AwsDestination final : public Destination {
+ public:
+  AwsDestination(Run& run, const Site& site)
+      : run_(run),
+        host_(site.server.host),
+        endpoint_(site.endpoint),
+        protocol_(endpoint_.api().protocol) {}
+
+  bool NeedsBody(const Request& request) override {
+    protocol_ = ProtocolOf(endpoint_, request);
+    return !BodyStreams(endpoint_, request);
+  }
+
+  std::string CredentialSource() const override { return run_.identities().FirstSource(); }
+
+  absl::Status Inspect(const Request& request) override {
+    const absl::StatusOr<Authorization> claim = ParseAuthorization(request);
+    const Identity claimed = run_.identities().Find(claim.ok() ? claim->access_key_id : "");
+    call_ = InspectCall(endpoint_, request, claimed.placeholder);
+    RETURN_IF_ERROR(call_.authorization.status());
+    identity_ = claimed;
+    absl::Status refusal = identity_.CheckUsable(run_.aws_clock().Earliest());
+    if (endpoint_.api().service == "sts" && call_.operation == "AssumeRole") {
+      refusal.Update(ReadRequestedRole(request));
+    }
+    refusal.Update(ReadFacts(request));
+    return refusal;
+  }
+
+  Task<void> Investigate() override {
+    if (action_ == "s3:CreateBucket") co_return;  // A new bucket has no owner yet.
+    DescribeCall(facts_);
+    co_await EstablishOwnership(run_, identity_, facts_);
+  }
+
+  void Describe(Intent& intent) const override {
+    *intent.mutable_aws() = facts_;
+    DescribeCall(*intent.mutable_aws());
+  }
+
+  absl::StatusOr<Way> Prepare(const Verdict&, Request& request) override {
+    KeepAwsHeaders(protocol_, request);
+    RETURN_IF_ERROR(ExpectOwner(bucket_, "x-amz-expected-bucket-owner", request));
+    RETURN_IF_ERROR(
+        ExpectOwner(CopiedBucket(request), "x-amz-source-expected-bucket-owner", request));
+    request.headers.Set("accept-encoding", "identity");  // Errors must be readable to be screened.
+    signed_at_ = run_.aws_clock().Now();
+    Resign(request, *call_.authorization, endpoint_.api().signs_raw_path, identity_.real->keys,
+           signed_at_);
+    const Upstream upstream = run_.AwsUpstream(host_);
+    return Way{.upstream = upstream, .certified_name = upstream.host(), .shareable = true};
+  }
+
+  const Screen& screen() const override { return identity_.real->screen; }
+
+  absl::StatusOr<Relay> ChooseRelay(const Head& reply, bool has_body) const override {
+    // The SDK sees the same Date, and sends a request again that was refused for its own.
+    run_.aws_clock().Learn(reply.headers, signed_at_);
+    // Noted now, because the script may use the bucket as soon as it has the reply.
+    if (reply.status < 300 && (action_ == "s3:CreateBucket" || action_ == "s3:DeleteBucket") &&
+        !bucket_.empty()) {
+      NoteBucket(run_, identity_, bucket_, /*exists=*/action_ == "s3:CreateBucket");
+    }
+    const bool held =
+        !requested_role_.empty() || StartsQuery(action_) || (reply.status >= 300 && has_body);
+    return held ? Relay::kHold : Relay::kStream;
+  }
+
+  absl::StatusOr<Response> Review(Response reply) override {
+    if (reply.status >= 300) return SafeError(screen(), protocol_, std::move(reply));
+    if (requested_role_.empty()) {
+      started_query_ = StartedQuery(protocol_, action_, reply.body);
+      return reply;
+    }
+    ASSIGN_OR_RETURN(Assumption assumed, TakeAssumedKeys(reply.body, identity_, requested_role_));
+    run_.identities().AddAssumed(std::move(assumed.identity), run_.aws_clock().Earliest());
+    return std::move(assumed.response);
+  }
+
+  void Conclude(Completion& completion) const override {
+    completion.set_started_query(started_query_);
+  }
+
+  Response Error(int status, absl::string_view message) const override {
+    return status == 403 ? RefusalResponse(protocol_, message)
+                         : ErrorResponse(protocol_, status, StatusName(status), message);
+  }
+
+ private:
+  void DescribeCall(AwsCall& call) const {
+    call.set_service(endpoint_.api().service);
+    call.set_operation(call_.operation);
+    call.set_region(call_.region);
+    call.set_profile(identity_.profile);
+    call.set_account_id(identity_.account_id);
+    call.set_assumed_role_arn(identity_.assumed_role_arn);
+    call.set_requested_role_arn(requested_role_);
+  }
+
+  absl::Status ReadFacts(const Request& request) {
+    if (call_.operation.empty()) return absl::OkStatus();  // sandyd refuses it for that.
+    action_ = absl::StrCat(endpoint_.api().service, ":", call_.operation);
+    bucket_ = AddressedBucket(endpoint_, request);
+    ASSIGN_OR_RETURN(facts_, FindFacts(endpoint_, host_, call_.operation, request));
+    return absl::OkStatus();
+  }
+
+  // Has S3 itself refuse the request if the bucket has changed hands since it was checked.
+  absl::Status ExpectOwner(const std::string& name, absl::string_view header,
+                           Request& request) const {
+    for (const Bucket& bucket : facts_.buckets()) {
+      if (bucket.name() != name || bucket.owner().empty()) continue;
+      if (request.headers.Has(header) && request.headers.Get(header) != bucket.owner()) {
+        return absl::PermissionDeniedError(absl::StrCat("the bucket ", name,
+                                                        " belongs to the account ", bucket.owner(),
+                                                        ", and the request expects another owner"));
+      }
+      request.headers.Set(header, bucket.owner());
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status ReadRequestedRole(const Request& request) {
+    if (protocol_ != Protocol::kQuery) {
+      return absl::InvalidArgumentError("AssumeRole is supported only in the query protocol");
+    }
+    ASSIGN_OR_RETURN(requested_role_, RequestedRole(request));
+    return absl::OkStatus();
+  }
+
+  Run& run_;
+  const std::string& host_;
+  const Endpoint& endpoint_;
+  Protocol protocol_;
+  Call call_;
+  Identity identity_;  // Set once the signature has proved it.
+  std::string requested_role_;
+  std::string action_;  // "service:Operation", or empty.
+  std::string bucket_;
+  AwsCall facts_;
+  std::string started_query_;
+  absl::Time signed_at_;
+};
+
+}  // namespace
+
+std::unique_ptr<Destination> NewAwsDestination(Run& run, const Site& site) {
+  return std::make_unique<AwsDestination>(run, site);
+}
+
+}  // namespace sandy::gateway

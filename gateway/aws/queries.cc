@@ -1,0 +1,73 @@
+#include "gateway/aws/queries.h"
+
+#include <algorithm>
+#include <array>
+
+#include "gateway/aws/parameters.h"
+#include "gateway/limits.h"
+#include "lib/base/text.h"
+
+namespace sandy::gateway {
+namespace {
+
+struct QueryApi {
+  absl::string_view start;
+  absl::string_view stop;
+  absl::string_view id;  // Its name in both, as FieldName gives it.
+};
+
+// policy/aws_actions.cc lists the same operations that stop a query.
+constexpr auto kQueryApis = std::to_array<QueryApi>({
+    {"athena:StartQueryExecution", "athena:StopQueryExecution", "queryexecutionid"},
+    {"cloudtrail:StartQuery", "cloudtrail:CancelQuery", "queryid"},
+    {"logs:StartQuery", "logs:StopQuery", "queryid"},
+    {"xray:StartTraceRetrieval", "xray:CancelTraceRetrieval", "retrievaltoken"},
+});
+
+// Takes the one value of a name. With two, it could not be told which of them AWS uses.
+class OnlyValue {
+ public:
+  explicit OnlyValue(absl::string_view name) : name_(name) {}
+
+  FieldVisitor Visitor() {
+    return [this](const Field& field) {
+      if (field.is_key || field.name() != name_) return;
+      ++count_;
+      value_ = std::string(field.value);
+    };
+  }
+
+  // sandyd compares ids, so one that its message would cut or alter is of no use.
+  std::string After(const absl::Status& read) const {
+    const bool fits = value_.size() <= kMaxIntentStringBytes && ToValidUtf8(value_) == value_;
+    return read.ok() && count_ == 1 && fits ? value_ : "";
+  }
+
+ private:
+  absl::string_view name_;
+  size_t count_ = 0;
+  std::string value_;
+};
+
+}  // namespace
+
+bool StartsQuery(absl::string_view action) {
+  return std::ranges::count(kQueryApis, action, &QueryApi::start) > 0;
+}
+
+std::string StartedQuery(Protocol protocol, absl::string_view action, absl::string_view reply) {
+  const auto* api = std::ranges::find(kQueryApis, action, &QueryApi::start);
+  if (api == kQueryApis.end()) return "";
+  OnlyValue id(api->id);
+  return id.After(protocol == Protocol::kCbor ? ReadCbor(reply, id.Visitor())
+                                              : ReadJson(reply, id.Visitor()));
+}
+
+std::string StoppedQuery(Protocol protocol, absl::string_view action, const Request& request) {
+  const auto* api = std::ranges::find(kQueryApis, action, &QueryApi::stop);
+  if (api == kQueryApis.end()) return "";
+  OnlyValue id(api->id);
+  return id.After(ReadParameters(protocol, action, request, id.Visitor()));
+}
+
+}  // namespace sandy::gateway

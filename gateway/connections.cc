@@ -1,0 +1,184 @@
+#include "gateway/connections.h"
+
+#include <functional>
+
+#include <absl/strings/ascii.h>
+#include <absl/time/clock.h>
+
+#include "gateway/egress/opaque.h"
+#include "gateway/exchange.h"
+#include "gateway/http/http1.h"
+#include "gateway/http2/server.h"
+#include "gateway/limits.h"
+#include "gateway/origin.h"
+
+namespace sandy::gateway {
+namespace {
+
+// A client with requests in its queue reuses a connection at once, and would see a reset.
+constexpr std::chrono::milliseconds kIdleAfter{500};
+
+constexpr bool kNeverCrowded = false;
+
+Dialled DialledBy(const Tcp::socket& socket) {
+  boost::system::error_code error;
+  const Tcp::endpoint local = socket.local_endpoint(error);
+  if (error || !local.address().is_v4()) return {};
+  return {.address = local.address().to_v4().to_uint(), .port = local.port()};
+}
+
+std::string HostOf(const Head& head) {
+  const absl::string_view host = head.headers.Get("host");
+  return absl::AsciiStrToLower(host.substr(0, host.find(':')));
+}
+
+class TcpConnection final : public Connection {
+ public:
+  TcpConnection(std::shared_ptr<Run> run, Dialled dialled, std::optional<Site> site,
+                Tcp::socket socket, const bool& crowded)
+      : run_(std::move(run)),
+        dialled_(dialled),
+        site_(std::move(site)),
+        client_(std::move(socket)),
+        origin_(*run_),
+        crowded_(crowded) {}
+
+  Task<void> Serve() override {
+    if (site_) co_return co_await ServeRequests();
+    // This is settled before any read, as the server may be the one to speak first.
+    if (run_->sites().IsOpaque(dialled_)) {
+      const Server server = {.host = run_->sites().HostAt(dialled_), .port = dialled_.port};
+      co_return co_await RelayOpaque(*run_, server, client_, origin_);
+    }
+    // So is this. A client of HTTP is heard out, since an answer can tell it the reason.
+    const std::optional<WrongPort> wrong = run_->sites().FindWrongPort(dialled_);
+    if (wrong && !wrong->host.empty()) Notice(wrong->host, wrong->reason);
+    if (wrong && !wrong->takes_http) co_return;
+    const absl::StatusOr<bool> tls = co_await client_.StartsWithTls();
+    if (!tls.ok()) {
+      if (wrong) Notice(wrong->host, wrong->reason);
+      co_return;
+    }
+    if (*tls) {
+      const absl::Status secured = co_await Handshake();
+      if (!secured.ok() || !site_) co_return;
+    }
+    if (hello_.http2) {
+      const NewInnerConnection inner = std::bind_front(NewAdmittedConnection, run_, *site_);
+      co_return co_await ServeHttp2(client_, run_->held_bytes(), inner);
+    }
+    co_await ServeRequests();
+  }
+
+  void Close() override {
+    client_.Close();
+    origin_.Close();
+  }
+
+  bool IsIdle() override {
+    return idle_since_ && Clock::now() - *idle_since_ > kIdleAfter && client_.IsQuiet();
+  }
+
+ private:
+  Task<absl::Status> Handshake() {
+    hello_.admit = [this](const std::string& name) -> absl::StatusOr<std::string> {
+      ASSIGN_OR_RETURN(site_, run_->sites().Admit(dialled_, name, /*tls=*/true));
+      return site_->server.host;
+    };
+    absl::StatusOr<Owned<SSL>> session = run_->shared().authority.NewSession(hello_);
+    CO_RETURN_IF_ERROR(session.status());
+    Task<absl::Status> handshake = client_.Handshake(*std::move(session));
+    const absl::Status status = co_await std::move(handshake);
+    if (hello_.refusal.empty() && absl::IsUnavailable(status)) {
+      hello_.refusal = "the TLS handshake failed: " + Message(status);
+    }
+    if (!hello_.refusal.empty()) Notice(hello_.server_name, hello_.refusal);
+    co_return status;
+  }
+
+  Task<void> ServeRequests() {
+    bool reusable = true;
+    while (reusable) {
+      HttpParser parser(HttpParser::Kind::kRequest);
+      const absl::Status read = co_await client_.ReadHead(parser, kIdleTimeout);
+      idle_since_.reset();
+      if (absl::IsInvalidArgument(read)) co_await Refuse(parser.head(), read);
+      if (!read.ok()) break;
+      // Without TLS, the first request says which host the connection is for.
+      if (!site_) {
+        absl::StatusOr<Site> site = run_->sites().Admit(dialled_, HostOf(parser.head()), false);
+        if (!site.ok()) co_return co_await Refuse(parser.head(), site.status());
+        site_ = *std::move(site);
+      }
+      Exchange exchange(*run_, *site_, client_, parser, origin_, crowded_);
+      reusable = co_await exchange.Serve();
+      idle_since_ = Clock::now();
+    }
+  }
+
+  Task<void> Refuse(const Head& head, absl::Status why) {
+    Notice(site_ ? site_->server.host : HostOf(head), why.message());
+    const Site site = site_.value_or(Site());
+    const std::string response = FormatResponse(
+        NewDestination(*run_, site, head)->Error(403, why.message()), head.method, /*close=*/true);
+    const absl::Status written = co_await client_.Write(response);
+    if (written.ok()) co_await client_.Linger();
+  }
+
+  void Notice(const std::string& host, absl::string_view refusal) {
+    run_->Notice(Intent::CONNECTION, host.empty() ? run_->sites().HostAt(dialled_) : host, refusal);
+  }
+
+  std::shared_ptr<Run> run_;
+  Dialled dialled_;
+  Hello hello_;
+  std::optional<Site> site_;
+  Stream client_;
+  Origin origin_;
+  const bool& crowded_;
+  std::optional<Clock::time_point> idle_since_;
+};
+
+class ImdsConnection final : public Connection {
+ public:
+  ImdsConnection(std::shared_ptr<Run> run, Tcp::socket socket)
+      : run_(std::move(run)), client_(std::move(socket)) {}
+
+  Task<void> Serve() override {
+    HttpParser parser(HttpParser::Kind::kRequest);
+    const absl::Status read = co_await client_.ReadHead(parser, kHandshakeTimeout);
+    if (!read.ok()) co_return;
+    const std::string response = FormatResponse(run_->imds().Answer(parser.head(), absl::Now()),
+                                                parser.head().method, /*close=*/true);
+    const absl::Status written = co_await client_.Write(response);
+    if (written.ok() && !parser.done()) co_await client_.Linger();
+  }
+
+  void Close() override { client_.Close(); }
+  bool IsIdle() override { return false; }
+
+ private:
+  std::shared_ptr<Run> run_;
+  Stream client_;
+};
+
+}  // namespace
+
+std::unique_ptr<Connection> NewTcpConnection(std::shared_ptr<Run> run, Tcp::socket socket,
+                                             const bool& crowded) {
+  const Dialled dialled = DialledBy(socket);
+  return std::make_unique<TcpConnection>(std::move(run), dialled, std::nullopt, std::move(socket),
+                                         crowded);
+}
+
+std::unique_ptr<Connection> NewAdmittedConnection(std::shared_ptr<Run> run, Site site,
+                                                  Tcp::socket socket) {
+  return std::make_unique<TcpConnection>(std::move(run), Dialled(), std::move(site),
+                                         std::move(socket), kNeverCrowded);
+}
+
+std::unique_ptr<Connection> NewImdsConnection(std::shared_ptr<Run> run, Tcp::socket socket) {
+  return std::make_unique<ImdsConnection>(std::move(run), std::move(socket));
+}
+
+}  // namespace sandy::gateway

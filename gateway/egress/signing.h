@@ -1,0 +1,18 @@
+// SigV4 for a request that a script sent unsigned, as it does to Amazon Managed Prometheus.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "gateway/aws/identities.h"
+#include "gateway/net/site.h"
+
+namespace sandy::gateway {
+
+// Signs a request whose body is held, with the real keys of the identity that `signing` names.
+// Gives the secrets for which its reply must be screened. `now` is the time at AWS.
+absl::StatusOr<std::vector<std::string>> SignForScript(const Signing& signing, const Site& site,
+                                                       const Identities& identities,
+                                                       Request& request, absl::Time now);
+
+}  // namespace sandy::gateway

@@ -1,0 +1,236 @@
+#include "gateway/exchange.h"
+
+#include <absl/strings/str_cat.h>
+
+#include "gateway/http/http1.h"
+#include "gateway/limits.h"
+#include "lib/base/mask_refusal.h"
+
+namespace sandy::gateway {
+namespace {
+
+// A small message goes in one write, which wakes its reader once.
+constexpr size_t kBodyBytesWithHead = 8 * kKiB;
+
+absl::Status TooLarge(size_t limit) {
+  return absl::InvalidArgumentError(absl::StrCat("the body exceeds the limit of ", limit / kMiB,
+                                                 " MiB for one that Sandy must read whole"));
+}
+
+}  // namespace
+
+std::unique_ptr<Destination> NewDestination(Run& run, const Site& site, const Head& head) {
+  if (site.kind == Site::Kind::kAws) return NewAwsDestination(run, site);
+  if (site.kind == Site::Kind::kKubernetes) return NewKubernetesDestination(run, head);
+  return NewEgressDestination(run, site, head);
+}
+
+Exchange::Exchange(Run& run, const Site& site, Stream& client, HttpParser& parser, Origin& origin,
+                   const bool& crowded)
+    : run_(run),
+      server_(site.server),
+      client_(client),
+      parser_(parser),
+      origin_(origin),
+      crowded_(crowded),
+      destination_(NewDestination(run, site, parser.head())),
+      held_bytes_(kMaxHeldBytesPerRun, &run.held_bytes()) {}
+
+Task<bool> Exchange::Serve() {
+  absl::Status inspected = co_await Inspect();
+  if (inspected.ok()) co_await destination_->Investigate();
+  if (inspected.ok()) inspected = co_await ReadShortBody();
+  Describe(inspected);
+  Task<Verdict> question = run_.shared().daemon.Ask(intent_);
+  verdict_ = co_await std::move(question);
+
+  absl::Status outcome = inspected;
+  if (verdict_.allowed()) outcome = co_await ForwardAndReport(inspected);
+  if (!answer_begun_) {
+    Response response = verdict_.allowed() || absl::IsResourceExhausted(inspected)
+                            ? FailureResponse(outcome)
+                            : destination_->Error(403, verdict_.reason());
+    Task<absl::Status> answer = Answer(std::move(response));
+    outcome = co_await std::move(answer);
+  }
+  if (outcome.ok() && !parser_.done()) co_await client_.Linger();
+  // Closing is the only way to tell a client that an answer broke off.
+  co_return outcome.ok() && keep_client_;
+}
+
+Task<absl::Status> Exchange::Inspect() {
+  absl::StatusOr<Request> request = ToRequest(parser_.head(), server_);
+  CO_RETURN_IF_ERROR(request.status());
+  request_ = *std::move(request);
+  body_streams_ = !destination_->NeedsBody(request_);
+  if (!body_streams_) {
+    if (parser_.head().content_length > kMaxHeldRequestBytes) {
+      co_return TooLarge(kMaxHeldRequestBytes);
+    }
+    CO_RETURN_IF_ERROR(co_await InviteBody());
+    CO_RETURN_IF_ERROR(co_await Hold(client_, parser_, kMaxHeldRequestBytes, request_.body));
+  }
+  Task<void> supplied = run_.credential_requests().Await(destination_->CredentialSource());
+  co_await std::move(supplied);
+  co_return destination_->Inspect(request_);
+}
+
+// A write that holds a mask is then refused before any of it is sent. A longer one can only be
+// broken off, which a server does not take for a whole request either.
+Task<absl::Status> Exchange::ReadShortBody() {
+  const Head& head = parser_.head();
+  if (!body_streams_ || head.headers.Has("expect") || !head.content_length ||
+      *head.content_length > kMaxShortBodyBytes || !held_bytes_.Take(*head.content_length)) {
+    co_return absl::OkStatus();
+  }
+  for (std::string piece; !parser_.done(); request_.body += piece) {
+    CO_RETURN_IF_ERROR(co_await client_.ReadBody(parser_, piece));
+  }
+  co_return absl::OkStatus();
+}
+
+void Exchange::Describe(const absl::Status& refusal) {
+  const Head& head = parser_.head();
+  intent_.set_run_id(run_.id());
+  intent_.set_kind(Intent::REQUEST);
+  intent_.set_host(server_.host);
+  intent_.set_method(head.method);
+  intent_.set_path(std::string(head.path()));
+  intent_.set_refusal(Message(refusal));
+  for (const auto& [name, value] : head.headers)
+    masks_.Add(value);  // Such as an object's metadata.
+  masks_.Add(head.query());
+  intent_.set_holds_mask(masks_.Add(request_.body));
+  destination_->Describe(intent_);
+}
+
+Task<absl::Status> Exchange::ForwardAndReport(absl::Status inspected) {
+  // The gateway's own refusal stands, whatever the verdict.
+  absl::Status outcome = std::move(inspected);
+  if (outcome.ok()) outcome = co_await Forward();
+  origin_.Release(outcome.ok() && request_sent_ && response_->head().keep_alive);
+  completion_.set_id(verdict_.id());
+  completion_.set_run_id(run_.id());
+  completion_.set_error(Message(outcome));
+  destination_->Conclude(completion_);
+  run_.shared().daemon.Complete(completion_);
+  co_return outcome;
+}
+
+Task<absl::Status> Exchange::Forward() {
+  FrameRequest();
+  if (!verdict_.unmasked()) CO_RETURN_IF_ERROR(PlanMasking());
+  CO_RETURN_IF_ERROR(co_await Send());
+
+  // A script that gives up on a slow or endless reply must not leave its connection's slot taken.
+  client_.WatchForClose([this] { origin_.Close(); });
+  const absl::Status relayed = co_await RelayResponse();
+  client_.StopWatching();
+  co_return relayed;
+}
+
+absl::Status Exchange::PlanMasking() {
+  AskForReadableReply(intent_, request_.headers);
+  const bool has_parts = FormOfReply(intent_).body == ReplyForm::Body::kStoredFile;
+  absl::StatusOr<std::optional<RangeFetch>> range = RangeFetch::For(request_, has_parts);
+  if (!range.ok()) return RefuseToGoOn(range.status().message());
+  range_ = *std::move(range);
+  // A range may take several requests, and a body could go with only one.
+  const absl::Status repeatable = range_ ? CheckReadHasNoBody(parser_.head()) : absl::OkStatus();
+  return repeatable.ok() ? repeatable : RefuseToGoOn(repeatable.message());
+}
+
+Task<absl::Status> Exchange::Send() {
+  if (range_) request_ = range_->NextRequest();
+  absl::StatusOr<Way> way = destination_->Prepare(verdict_, request_);
+  CO_RETURN_IF_ERROR(way.status());
+  way_ = *std::move(way);
+  // A server that ignores a read's body would take it for the next request, and answer that too.
+  way_.shareable = way_.shareable && CheckReadHasNoBody(parser_.head()).ok();
+  CO_RETURN_IF_ERROR(co_await origin_.Open(way_));
+  co_return co_await SendRequest();
+}
+
+void Exchange::FrameRequest() {
+  const Head& head = parser_.head();
+  request_.headers = EndToEndHeaders(request_.headers);
+  request_.headers.Set("host", server_.HostHeader());
+  if (body_streams_ && head.chunked) {
+    request_.headers.Set("transfer-encoding", "chunked");
+  } else if (head.content_length || head.chunked) {
+    request_.headers.Set("content-length",
+                         absl::StrCat(head.content_length.value_or(request_.body.size())));
+  }
+}
+
+// Fails only on the client's account. If the upstream stops reading, its answer may say why.
+Task<absl::Status> Exchange::SendRequest() {
+  const bool chunked = parser_.head().chunked;
+  Stream& upstream = origin_.stream();
+  std::string piece = FormatRequestHead(request_);
+  const absl::string_view body = request_.body;
+  piece.append(body.data(), std::min(body.size(), kBodyBytesWithHead));
+  absl::Status sent = co_await upstream.Write(piece);
+  const absl::string_view rest = absl::ClippedSubstr(body, kBodyBytesWithHead);
+  if (sent.ok()) sent = co_await upstream.Write(rest);
+  if (sent.ok()) completion_.set_request_bytes(request_.body.size());
+  CO_RETURN_IF_ERROR(co_await InviteBody());
+  while (sent.ok() && !parser_.done()) {
+    const absl::Status read = co_await client_.ReadBody(parser_, piece);
+    CO_RETURN_IF_ERROR(Annotate(read, "the script's upload broke off"));
+    if (verdict_.is_write() && masks_.Add(piece)) co_return RefuseToGoOn(kHoldsMask);
+    completion_.set_request_bytes(completion_.request_bytes() + piece.size());
+    if (chunked) piece = FormatChunk(piece, parser_.done());
+    sent = co_await upstream.Write(piece);
+  }
+  request_sent_ = sent.ok();
+  co_return absl::IsDeadlineExceeded(sent) ? sent : absl::OkStatus();
+}
+
+absl::Status Exchange::RefuseToGoOn(absl::string_view why) {
+  completion_.set_refused(true);
+  return absl::PermissionDeniedError(why);
+}
+
+Response Exchange::FailureResponse(const absl::Status& failure) const {
+  if (absl::IsPermissionDenied(failure)) return destination_->Error(403, failure.message());
+  if (absl::IsResourceExhausted(failure)) return destination_->Error(503, failure.message());
+  const std::string& dialled = way_.upstream.host();
+  const std::string message =
+      absl::StrCat("Sandy got no usable answer from ", server_.host,
+                   dialled.empty() || dialled == server_.host ? "" : " (at " + dialled + ")", ": ",
+                   failure.message());
+  return destination_->Error(absl::IsDeadlineExceeded(failure) ? 504 : 502, message);
+}
+
+Task<absl::Status> Exchange::InviteBody() {
+  if (parser_.done() || !parser_.head().headers.Has("expect")) co_return absl::OkStatus();
+  const absl::string_view invitation = "HTTP/1.1 100 Continue\r\n\r\n";
+  co_return co_await client_.Write(invitation);
+}
+
+Task<absl::Status> Exchange::Hold(Stream& from, HttpParser& parser, size_t limit,
+                                  std::string& body) {
+  std::string piece;
+  while (!parser.done()) {
+    CO_RETURN_IF_ERROR(co_await from.ReadBody(parser, piece));
+    if (body.size() + piece.size() > limit) co_return TooLarge(limit);
+    if (!held_bytes_.Take(piece.size())) co_return Budget::Exhausted();
+    body += piece;
+  }
+  co_return absl::OkStatus();
+}
+
+void Exchange::BeginAnswer() {
+  answer_begun_ = true;
+  keep_client_ = parser_.done() && parser_.head().keep_alive && !crowded_;
+}
+
+Task<absl::Status> Exchange::Answer(Response response) {
+  BeginAnswer();
+  const std::string text =
+      FormatResponse(std::move(response), parser_.head().method, /*close=*/!keep_client_);
+  co_return co_await client_.Write(text);
+}
+
+}  // namespace sandy::gateway

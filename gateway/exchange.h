@@ -1,0 +1,84 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "gateway/destination.h"
+#include "gateway/filters/chain.h"
+#include "gateway/net/stream.h"
+#include "gateway/origin.h"
+#include "gateway/run.h"
+#include "lib/masking/mask_detector.h"
+
+namespace sandy::gateway {
+
+// The arguments must outlive the result.
+std::unique_ptr<Destination> NewDestination(Run& run, const Site& site, const Head& head);
+
+// One request from a sandbox, from its parsed head to the end of its answer.
+class Exchange {
+ public:
+  Exchange(Run& run, const Site& site, Stream& client, HttpParser& parser, Origin& origin,
+           const bool& crowded);
+
+  // Whether the client's connection can carry another request afterwards.
+  Task<bool> Serve();
+
+ private:
+  // Before the verdict. These never touch `origin_`.
+  Task<absl::Status> Inspect();
+  Task<absl::Status> ReadShortBody();
+  void Describe(const absl::Status& refusal);
+
+  // After it.
+  Task<absl::Status> ForwardAndReport(absl::Status inspected);
+  Task<absl::Status> Forward();
+  void FrameRequest();
+  absl::Status PlanMasking();
+  Task<absl::Status> Send();
+  Task<absl::Status> SendRequest();
+  absl::Status RefuseToGoOn(absl::string_view why);
+  Response FailureResponse(const absl::Status& failure) const;
+
+  // The way back, in exchange_reply.cc.
+  Task<absl::Status> RelayResponse();
+  Task<absl::Status> AwaitFinalResponse();
+  Task<absl::Status> AwaitResponse();
+  Task<absl::Status> RelayHeld();
+  Task<absl::Status> RelayStream(bool screened);
+  Task<absl::Status> ReadAhead(FilterChain& filters, std::string& body);
+  Task<absl::Status> ReadFiltered(FilterChain& filters, std::string& piece);
+  absl::StatusOr<FilterChain> FiltersFor(int status, const Headers& headers, bool has_body,
+                                         bool screened);
+
+  Task<absl::Status> InviteBody();
+  Task<absl::Status> Hold(Stream& from, HttpParser& parser, size_t limit, std::string& body);
+  void BeginAnswer();
+  Task<absl::Status> Answer(Response response);
+
+  Run& run_;
+  const Server& server_;
+  Stream& client_;
+  HttpParser& parser_;
+  Origin& origin_;
+  const bool& crowded_;
+
+  std::unique_ptr<Destination> destination_;
+  Budget held_bytes_;
+  Request request_;
+  bool body_streams_ = false;
+  masking::MaskDetector masks_;
+  Intent intent_;
+  Verdict verdict_;
+  std::optional<RangeFetch> range_;
+  size_t charged_for_filters_ = 0;
+  Way way_;
+  std::optional<HttpParser> response_;
+  bool request_sent_ = false;
+  bool answer_begun_ = false;
+  bool keep_client_ = false;
+  Completion completion_;
+};
+
+}  // namespace sandy::gateway

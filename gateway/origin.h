@@ -1,0 +1,55 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "gateway/destination.h"
+#include "gateway/net/stream.h"
+#include "gateway/run.h"
+
+namespace sandy::gateway {
+
+// The upstream side of one sandbox connection, and the only code that looks up or dials anything.
+// A connection has one owner at a time, and passes to another only between whole exchanges.
+class Origin {
+ public:
+  explicit Origin(Run& run) : run_(run) {}
+  Origin(const Origin&) = delete;
+  Origin& operator=(const Origin&) = delete;
+  ~Origin() { PassOn(); }
+
+  // Makes stream() a connection along `way`. One that was kept serves only the very same way.
+  // PERMISSION_DENIED if the address rule forbids it.
+  Task<absl::Status> Open(const Way& way);
+  Stream& stream() { return *stream_; }
+
+  // Ends the use that Open began. The connection is kept if `reusable`.
+  void Release(bool reusable);
+
+  // Fails the operation in progress and all later ones.
+  void Close();
+
+ private:
+  using Addresses = std::vector<Tcp::endpoint>;
+
+  // Leaves an idle connection to the spares, if its way allows that.
+  void PassOn();
+  Task<absl::Status> Connect(const Way& way, Trust& trust);
+  Task<absl::Status> Reach(const Upstream& target);
+  Task<absl::Status> Tunnel(const Upstream& target);
+  Task<absl::Status> Resolve(const Upstream& target, Addresses& addresses);
+  Task<absl::Status> Dial(const Addresses& addresses);
+
+  Run& run_;
+  std::string route_;
+  bool shareable_ = false;
+  bool is_new_ = false;  // The connection has not yet finished an exchange.
+  std::unique_ptr<Stream> stream_;
+  std::shared_ptr<Resolver::Lookup> lookup_;
+  std::optional<Clock::time_point> idle_since_;
+  bool closed_ = false;
+};
+
+}  // namespace sandy::gateway

@@ -1,0 +1,87 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "gateway/aws/catalog.h"
+#include "gateway/aws/clock.h"
+#include "gateway/aws/identities.h"
+#include "gateway/aws/imds.h"
+#include "gateway/aws/ownership_cache.h"
+#include "gateway/budget.h"
+#include "gateway/credential_requests.h"
+#include "gateway/daemon_link.h"
+#include "gateway/kubernetes/cluster.h"
+#include "gateway/net/resolver.h"
+#include "gateway/net/site.h"
+#include "gateway/net/spares.h"
+#include "gateway/net/tls.h"
+#include "lib/masking/rules.h"
+
+namespace sandy::gateway {
+
+// What all runs share. It lasts as long as the process.
+struct Shared {
+  Executor executor;
+  const Catalog& catalog;
+  Authority& authority;
+  std::shared_ptr<Trust> trust;
+  Configure& network;
+  DaemonLink& daemon;
+  Budget& held_bytes;
+  Spares& spares;
+  OwnershipCache& ownership;
+  Resolver& resolver;
+  AwsClocks& aws_clocks;
+};
+
+// The gateway's state for one sandbox. All that serves the sandbox shares ownership of it, so its
+// destructor, which sends RunClosed, comes after the run's last Intent and Completion.
+class Run {
+ public:
+  Run(const Shared& shared, const OpenRun& open);
+  Run(const Run&) = delete;
+  Run& operator=(const Run&) = delete;
+  ~Run();
+
+  const Shared& shared() const { return shared_; }
+  const std::string& id() const { return id_; }
+  const Imds& imds() const { return imds_; }
+  Budget& held_bytes() { return held_bytes_; }
+  masking::Rules& masking_rules() { return masking_rules_; }
+  Sites& sites() { return sites_; }
+  Identities& identities() { return identities_; }
+  RunOwnership& ownership() { return ownership_; }
+  const Clusters& clusters() const { return clusters_; }
+  CredentialRequests& credential_requests() { return credential_requests_; }
+
+  // Where requests for the AWS endpoint `host` go.
+  Upstream AwsUpstream(const std::string& host) const;
+  // The time there.
+  AwsClock& aws_clock() const;
+
+  void RenewCredentials(const Renew& renew);
+
+  // Reports a refused lookup or connection, once.
+  void Notice(Intent::Kind kind, absl::string_view host, absl::string_view refusal);
+
+ private:
+  const Shared& shared_;
+  std::string id_;
+  std::optional<Upstream> endpoint_override_;
+  std::vector<std::string> aws_private_cidrs_;
+  Imds imds_;
+  Budget held_bytes_;
+  masking::Rules masking_rules_;
+  Sites sites_;
+  Identities identities_;
+  RunOwnership ownership_;
+  Clusters clusters_;
+  CredentialRequests credential_requests_;
+  std::set<std::string> noticed_;
+};
+
+}  // namespace sandy::gateway

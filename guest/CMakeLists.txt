@@ -1,0 +1,43 @@
+# OpenSSL's older interface brings in SHA-256 alone, where the newer would bring the whole library.
+sandy_helper(sandy-init STATIC
+  SOURCES init/boundary.cc init/digest.cc init/main.cc init/output_meter.cc init/output_quota.cc
+  DEPS sandy_guest_proto -l:libcrypto.a)
+target_compile_definitions(sandy-init PRIVATE OPENSSL_API_COMPAT=10101)
+
+sandy_helper(sandy-entry STATIC SOURCES docker_entry/main.cc DEPS sandy_confine)
+
+sandy_library(sandy_microvm FOLDERS microvm microvm/relay PUBLIC sandy_vm_proto)
+sandy_helper(sandy-relay STATIC SOURCES microvm/relay/main.cc DEPS sandy_microvm)
+sandy_helper(sandy-agent STATIC
+  SOURCES microvm/agent/machine.cc microvm/agent/main.cc microvm/agent/warden.cc
+  DEPS sandy_microvm sandy_confine sandy_cgroup)
+
+# The TypeScript that runs in jails, with its types stripped. scripts/lint checks the types.
+file(GLOB_RECURSE guest_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}
+  node/*.ts bridge/*.ts builder/*.ts modules/*.ts)
+list(FILTER guest_sources EXCLUDE REGEX "\\.d\\.ts$")
+set(guest_outputs)
+foreach(source ${guest_sources})
+  string(REGEX REPLACE "\\.ts$" ".js" output ${SANDY_SHARE_DIR}/guest/${source})
+  add_custom_command(
+    OUTPUT ${output}
+    COMMAND ${SANDY_NODE} --no-warnings ${PROJECT_SOURCE_DIR}/cmake/strip-types.mjs
+            ${CMAKE_CURRENT_SOURCE_DIR}/${source} ${output}
+    DEPENDS ${source} ${PROJECT_SOURCE_DIR}/cmake/strip-types.mjs)
+  list(APPEND guest_outputs ${output})
+endforeach()
+add_custom_target(sandy_guest_programs ALL DEPENDS ${guest_outputs})
+
+# The checker reads the types of Sandy's own modules from their source.
+file(GLOB_RECURSE guest_data CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}
+  modules/* node/*.d.ts)
+foreach(file ${guest_data})
+  configure_file(${file} ${SANDY_SHARE_DIR}/guest/${file} COPYONLY)
+endforeach()
+
+# The image is built from these lockfiles, and from this Node.
+foreach(file package.json package-lock.json bridge/package.json bridge/package-lock.json)
+  configure_file(packages/${file} ${SANDY_SHARE_DIR}/packages/${file} COPYONLY)
+endforeach()
+file(MAKE_DIRECTORY ${SANDY_LIBEXEC_DIR})
+file(CREATE_LINK ${SANDY_NODE} ${SANDY_LIBEXEC_DIR}/node SYMBOLIC)

@@ -1,0 +1,49 @@
+// Usage: node code-cache.js NODE_MODULES LIBRARY...
+// Loads the libraries, and saves V8's bytecode for each CommonJS file that they are made of.
+// guest/node/code-cache.ts reads it, and must agree on the wrapper and the names.
+import { mkdirSync, writeFileSync } from "node:fs";
+import Module, { createRequire } from "node:module";
+import { dirname, relative } from "node:path";
+import { Script } from "node:vm";
+
+interface Compiler {
+  exports: unknown;
+  _compile(source: string, filename: string, format?: string): unknown;
+}
+
+const [modules = "", ...libraries] = process.argv.slice(2);
+const scripts = new Map<string, Script>();
+
+const prototype = Module.prototype as unknown as Compiler;
+const compile = prototype._compile;
+prototype._compile = function (source, filename, format) {
+  // A vm.Script has no import() but an experimental one.
+  if (format === "module" || /\bimport\(/.test(source)) return compile.call(this, source, filename, format);
+  let script: Script;
+  try {
+    script = new Script(`(function (exports, require, module, __filename, __dirname) {\n${source}\n})`);
+  } catch {
+    return compile.call(this, source, filename, format); // An ES module after all, or it starts with #!.
+  }
+  scripts.set(relative(modules, filename), script);
+  const body = script.runInThisContext();
+  return body.call(this.exports, this.exports, createRequire(filename), this, filename, dirname(filename));
+};
+
+const load = createRequire(`${modules}/`);
+for (const name of libraries) load(name);
+// V8 compiles a function when it is first called, so what is used now is saved too.
+load("sucrase").transform('import { a } from "a"; const b: B = await a(`${1}`, { c: [] }, () => new C());', {
+  transforms: ["typescript"],
+  disableESTransforms: true,
+});
+// The SDK loads these only when it first needs credentials.
+for (const source of ["ini", "process", "web-identity"]) load(`@aws-sdk/credential-provider-${source}`);
+load("@smithy/credential-provider-imds");
+
+mkdirSync(`${modules}/.sandy/bytecode`, { recursive: true });
+for (const [path, script] of scripts) {
+  writeFileSync(`${modules}/.sandy/bytecode/${encodeURIComponent(path)}`, script.createCachedData());
+}
+// These are known to load without a word, and to leave nothing running. An operator's packages are not.
+writeFileSync(`${modules}/.sandy/preloadable.json`, JSON.stringify(libraries));

@@ -1,2 +1,0 @@
-add_library(sandy_credentials STATIC answers.cc)
-target_link_libraries(sandy_credentials PUBLIC sandy_api_proto nlohmann_json::nlohmann_json)

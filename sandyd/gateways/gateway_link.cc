@@ -1,0 +1,297 @@
+#include "sandyd/gateways/gateway_link.h"
+
+#include <poll.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <array>
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/str_cat.h>
+
+#include "lib/base/file.h"
+#include "lib/base/limits.h"
+#include "lib/base/log.h"
+#include "lib/base/thread.h"
+#include "lib/base/trusted_path.h"
+#include "sandyd/gateways/upstream.h"
+#include "sandyd/jails/host_trust.h"
+#include "sandyd/jails/libraries.h"
+#include "sandyd/secrets/secret_file.h"
+
+namespace sandy {
+namespace {
+
+constexpr ResourceLimits kGatewayLimits = {
+    .memory_bytes = 512 * kMiB, .cpu_percent = 200, .pids = 32};
+constexpr size_t kMaxMessageFromGateway = 32 * kKiB;
+constexpr size_t kMaxTextsBytes = 64 * kMiB;  // To be masked, and once they are.
+constexpr absl::Duration kPatience = absl::Seconds(20);
+constexpr absl::Duration kWaitStep = absl::Milliseconds(100);
+// With the longest run that a grant can allow, this stays within the three days of its CA.
+constexpr absl::Duration kMaxAgeForNewRuns = absl::Hours(24);
+
+// The gateway's root holds its own code, the resolver's settings and two files of data.
+absl::StatusOr<JailPlan> PlanJail(const Installation& installation,
+                                  const v1::NetworkSettings& network, const Image& image,
+                                  ResolverFiles& resolver) {
+  JailPlan plan(jail::JailSpec::GATEWAY,
+                {"/sandy-gateway", "--catalog", "/aws-catalog", "--ca-bundle", "/ca.pem"},
+                {kLibraryPathEnv});
+  ASSIGN_OR_RETURN(auto files, FindLibraries(installation.gateway));
+  files["sandy-gateway"] = installation.gateway;
+  files["aws-catalog"] = image.AwsCatalog();
+  for (const auto& [inside, source] : files) RETURN_IF_ERROR(plan.Bind(source, inside));
+  ASSIGN_OR_RETURN(std::string cas, ReadFile(HostCaBundle(), 4 * kMiB));
+  for (const std::string& path : network.extra_ca_files()) {
+    ASSIGN_OR_RETURN(const UniqueFd file, OpenTrusted(path));
+    ASSIGN_OR_RETURN(const std::string extra, ReadAll(file.get(), 1 * kMiB));
+    absl::StrAppend(&cas, "\n", extra);
+  }
+  plan.AddFile("ca.pem", cas);
+  RETURN_IF_ERROR(resolver.AddTo(plan));
+  // It can open no file for writing. This is for the memory files that Mask hands it.
+  plan.spec().set_max_file_bytes(2 * kMaxTextsBytes);
+  return plan;
+}
+
+absl::StatusOr<gateway::ToGateway> Configuration(const GatewayTerms& terms) {
+  const v1::NetworkSettings& network = terms.network;
+  gateway::ToGateway message;
+  gateway::Configure& configure = *message.mutable_configure();
+  configure.set_mask_tag_key(terms.mask_tag_key);
+  if (network.proxy().empty()) return message;
+  ASSIGN_OR_RETURN(const policy::Endpoint proxy, policy::Endpoint::Parse(network.proxy()));
+  *configure.mutable_proxy() = ToDirectUpstream(proxy);
+  *configure.mutable_no_proxy() = network.no_proxy();
+  if (!network.proxy_credentials_file().empty()) {
+    const absl::StatusOr<std::string> credentials =
+        ReadSecretLine(network.proxy_credentials_file());
+    RETURN_IF_ERROR(HideFromUser(credentials.status(), "the proxy's credentials"));
+    configure.set_proxy_credentials(*credentials);
+  }
+  return message;
+}
+
+const std::string& RunIdOf(const gateway::FromGateway& message) {
+  if (message.has_intent()) return message.intent().run_id();
+  if (message.has_completion()) return message.completion().run_id();
+  if (message.has_credentials_wanted()) return message.credentials_wanted().run_id();
+  return message.run_closed().run_id();
+}
+
+// Gives false at the end of the pipe.
+bool CopyToLog(int pipe) {
+  std::array<char, 2048> buffer;
+  const ssize_t count = read(pipe, buffer.data(), buffer.size());
+  if (count <= 0) return false;
+  Log(absl::StrCat("gateway: ",
+                   absl::StripAsciiWhitespace({buffer.data(), static_cast<size_t>(count)})));
+  return true;
+}
+
+}  // namespace
+
+absl::StatusOr<std::shared_ptr<GatewayLink>> GatewayLink::Start(const Installation& installation,
+                                                                Jailer& jailer, Throttle& throttle,
+                                                                GatewayTerms terms) {
+  ASSIGN_OR_RETURN(JailPlan plan,
+                   PlanJail(installation, terms.network, *terms.image, *terms.resolver));
+  ASSIGN_OR_RETURN(const gateway::ToGateway configuration, Configuration(terms));
+  ASSIGN_OR_RETURN(FdPair log, MakePipe());
+  ASSIGN_OR_RETURN(UniqueFd errors, Duplicate(log.second.get()));
+  ASSIGN_OR_RETURN(FdPair link, MakeSocketPair());
+  plan.PassFd(std::move(log.second));
+  plan.PassFd(std::move(errors));
+  plan.PassFd(std::move(link.second));
+  ASSIGN_OR_RETURN(UidPool::Lease uid, jailer.AcquireUid());
+  ASSIGN_OR_RETURN(std::unique_ptr<Jail> jail,
+                   jailer.Start(std::move(uid), std::move(plan), kGatewayLimits, terms.payer));
+
+  Channel channel(std::move(link.first), kMaxMessageFromGateway);
+  gateway::FromGateway first;
+  if (!channel.Send(configuration, After(kPatience)).ok() ||
+      !channel.Receive(first, After(kPatience)).ok() || !first.has_ready()) {
+    jail.reset();
+    CopyToLog(log.first.get());
+    return absl::InternalError("it did not report ready; sandyd's log has its last words");
+  }
+  auto started =
+      std::make_shared<GatewayLink>(throttle, std::move(terms), std::move(jail), std::move(channel),
+                                    std::move(log.first), first.ready().ca_pem());
+  ASSIGN_OR_RETURN(started->listener_, StartThread([self = started.get()] { self->Listen(); }));
+  return started;
+}
+
+GatewayLink::GatewayLink(Throttle& throttle, GatewayTerms terms, std::unique_ptr<Jail> jail,
+                         Channel channel, UniqueFd log, std::string ca_pem)
+    : throttle_(throttle),
+      terms_(std::move(terms)),
+      jail_(std::move(jail)),
+      channel_(std::move(channel)),
+      log_(std::move(log)),
+      ca_pem_(std::move(ca_pem)) {}
+
+GatewayLink::~GatewayLink() { channel_.Shutdown(); }
+
+bool GatewayLink::Suits(const Image& image) const {
+  const std::lock_guard lock(mutex_);
+  return !lost_ && image.folder == terms_.image->folder &&
+         absl::Now() - started_ < kMaxAgeForNewRuns;
+}
+
+absl::Status GatewayLink::OpenRun(const gateway::OpenRun& run,
+                                  const std::vector<UniqueFd>& listeners, TrafficJudge& judge) {
+  {
+    const std::lock_guard lock(mutex_);
+    if (lost_) return absl::InternalError("the gateway has stopped; run the script again");
+    runs_[run.run_id()] = &judge;
+  }
+  std::vector<int> fds;
+  fds.reserve(listeners.size());
+  for (const UniqueFd& listener : listeners) fds.push_back(listener.get());
+  gateway::ToGateway message;
+  *message.mutable_open_run() = run;
+  return Send(message, fds);
+}
+
+absl::Status GatewayLink::Renew(const std::vector<gateway::Renew>& renewals) {
+  for (const gateway::Renew& renewal : renewals) {
+    gateway::ToGateway message;
+    *message.mutable_renew() = renewal;
+    RETURN_IF_ERROR(Send(message));
+  }
+  return absl::OkStatus();
+}
+
+void GatewayLink::CloseRun(const std::string& run_id) {
+  gateway::ToGateway message;
+  message.mutable_close_run()->set_run_id(run_id);
+  Send(message).IgnoreError();  // A failure ends the link, which the wait below sees.
+
+  std::unique_lock lock(mutex_);
+  const auto done = [&] { return lost_ || !runs_.contains(run_id); };
+  ++waiting_;
+  changed_.notify_all();
+  if (!changed_.wait_for(lock, absl::ToChronoSeconds(kPatience), done)) {
+    channel_.Shutdown();
+    changed_.wait(lock, done);
+  }
+  --waiting_;
+}
+
+absl::StatusOr<MaskedTexts> GatewayLink::Mask(gateway::MaskTexts request, std::string texts,
+                                              const std::function<bool()>& keep_waiting) {
+  if (texts.empty()) return MaskedTexts();
+  if (texts.size() > kMaxTextsBytes) return absl::InternalError("there is too much text to mask");
+  ASSIGN_OR_RETURN(const UniqueFd file, OwnFd(memfd_create("texts", MFD_CLOEXEC), "memfd_create"));
+  RETURN_IF_ERROR(WriteAll(file.get(), texts));
+  ASSIGN_OR_RETURN(const uint64_t count, AskToMask(std::move(request), file.get(), keep_waiting));
+  if (count == 0) return MaskedTexts{std::move(texts)};
+  RETURN_IF_ERROR(Sys(lseek(file.get(), static_cast<off_t>(texts.size()), SEEK_SET), "lseek"));
+  ASSIGN_OR_RETURN(texts, ReadAll(file.get(), kMaxTextsBytes));
+  return MaskedTexts{std::move(texts), count};
+}
+
+absl::StatusOr<uint64_t> GatewayLink::AskToMask(gateway::MaskTexts request, int file,
+                                                const std::function<bool()>& keep_waiting) {
+  std::unique_lock lock(mutex_);
+  request.set_id(++last_mask_id_);
+  const auto slot = masks_.try_emplace(request.id()).first;
+  ++waiting_;
+  changed_.notify_all();
+  lock.unlock();
+  gateway::ToGateway message;
+  *message.mutable_mask_texts() = std::move(request);
+  const bool sent = Send(message, {file}).ok();
+
+  const absl::Time deadline = After(kPatience);
+  const auto is_over = [&] { return !sent || lost_ || slot->second.has_value(); };
+  bool is_wanted = true;
+  lock.lock();
+  while (is_wanted && absl::Now() < deadline &&
+         !changed_.wait_for(lock, absl::ToChronoMilliseconds(kWaitStep), is_over)) {
+    lock.unlock();
+    is_wanted = !keep_waiting || keep_waiting();
+    lock.lock();
+  }
+  --waiting_;
+  const std::optional<gateway::TextsMasked> answer = std::move(masks_.extract(slot).mapped());
+  if (answer && answer->done()) return answer->count();
+  if (!is_wanted) return absl::CancelledError("the wait was given up");
+  return absl::InternalError(answer           ? "the gateway could not mask the text"
+                             : !sent || lost_ ? "the gateway, which masks secrets, has stopped"
+                                              : "the gateway did not mask the text in time");
+}
+
+absl::Status GatewayLink::Send(const gateway::ToGateway& message, const std::vector<int>& fds) {
+  const std::lock_guard lock(send_mutex_);
+  const absl::Status sent = channel_.Send(message, After(kPatience), fds);
+  if (!sent.ok()) channel_.Shutdown();
+  return WithCode(absl::StatusCode::kInternal, Annotate(sent, "the gateway"));
+}
+
+void GatewayLink::Listen() {
+  std::array<pollfd, 2> events = {{{log_.get(), POLLIN}, {channel_.fd(), POLLIN}}};
+  while (TEMP_FAILURE_RETRY(poll(events.data(), events.size(), -1)) > 0) {
+    if (events[0].revents != 0 && !CopyToLog(log_.get())) events[0].fd = -1;
+    if (events[1].revents == 0) continue;
+    gateway::FromGateway message;
+    absl::Status status = channel_.Receive(message, After(kPatience));
+    if (message.has_intent() || message.has_credentials_wanted()) AwaitTurn();
+    if (status.ok()) status = Handle(message);
+    if (status.ok()) continue;
+    if (!absl::IsAborted(status)) LogIfError(status, "ending a gateway");
+    break;
+  }
+  jail_->Kill();
+  const std::lock_guard lock(mutex_);
+  lost_ = true;
+  for (const auto& [id, judge] : std::exchange(runs_, {})) judge->GatewayLost();
+  changed_.notify_all();
+}
+
+// A run's last message, or a masked text, must not wait long behind requests. So while one is
+// awaited, a bounded number go ahead of their time, and later ones make up for it.
+void GatewayLink::AwaitTurn() {
+  constexpr int kMostAhead = 1024;
+  const uint32_t rate = terms_.payer.limits.requests_per_second();
+  const absl::Duration delay = throttle_.Take(terms_.payer.uid, rate);
+  if (delay == absl::ZeroDuration()) return;
+  const bool may_go_ahead = delay * rate <= absl::Seconds(kMostAhead);
+  std::unique_lock lock(mutex_);
+  changed_.wait_for(lock, absl::ToChronoMicroseconds(delay),
+                    [&] { return may_go_ahead && waiting_ > 0; });
+}
+
+absl::Status GatewayLink::Handle(const gateway::FromGateway& message) {
+  if (message.has_texts_masked()) {
+    const std::lock_guard lock(mutex_);
+    // Its asker may have given up.
+    const auto slot = masks_.find(message.texts_masked().id());
+    if (slot != masks_.end()) slot->second = message.texts_masked();
+    changed_.notify_all();
+    return absl::OkStatus();
+  }
+  std::unique_lock lock(mutex_);
+  const auto run = runs_.find(RunIdOf(message));
+  if (run == runs_.end()) return absl::InternalError("it spoke of a run that it does not serve");
+  if (message.has_completion()) {
+    run->second->Completed(message.completion());
+  } else if (message.has_credentials_wanted()) {
+    run->second->CredentialsWanted(message.credentials_wanted().source());
+  } else if (message.has_run_closed()) {
+    runs_.erase(run);
+    changed_.notify_all();
+  } else {
+    gateway::ToGateway reply;
+    *reply.mutable_verdict() = run->second->Judge(message.intent());
+    reply.mutable_verdict()->set_id(message.intent().id());
+    lock.unlock();
+    if (reply.verdict().allowed()) terms_.resolver->Refresh();  // A lookup may follow.
+    if (message.intent().kind() == gateway::Intent::REQUEST) return Send(reply);
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace sandy

@@ -1,0 +1,74 @@
+#include "sandyd/maintenance/enforce.h"
+
+#include <algorithm>
+#include <map>
+
+#include <absl/strings/str_cat.h>
+
+#include "lib/base/log.h"
+#include "sandyd/runs/result.h"
+
+namespace sandy {
+namespace {
+
+void LogChanges(const policy::Policy& last, const policy::Policy& next) {
+  const std::vector<std::string> known = last.NameWarnings();
+  for (const std::string& warning : next.NameWarnings()) {
+    if (std::ranges::count(known, warning) == 0) LogAs(Severity::kWarning, warning);
+  }
+  for (const auto& [name, resolved] : next.accounts().ids) {
+    if (resolved.state != policy::ResolvedId::State::kCurrent) continue;
+    const auto before = last.accounts().ids.find(name);
+    if (before != last.accounts().ids.end() && before->second == resolved) continue;
+    LogAs(Severity::kNotice, absl::StrCat(name.Describe(), " now resolves to ", resolved.id));
+  }
+}
+
+void RefreshNames(const Daemon& daemon) {
+  const std::shared_ptr<const policy::Policy> last = daemon.policy->Get();
+  policy::AccountIds ids = daemon.names->Poll(last->Names());
+  if (ids == last->accounts().ids) return;
+  daemon.policy->Set(last->With({std::move(ids), last->accounts().revoked}));
+  LogChanges(*last, *daemon.policy->Get());
+}
+
+}  // namespace
+
+EndedWork EndWhatIsNotAllowed(const Daemon& daemon, std::optional<uid_t> only) {
+  const std::shared_ptr<const policy::Policy> policy = daemon.policy->Get();
+  std::map<uid_t, Payer> payers;
+  const auto objection = [&](const policy::Mandate& mandate) -> std::optional<v1::RunResult> {
+    if (only && mandate.caller.uid() != *only) return std::nullopt;
+    if (!mandate.HoldsUnder(*policy)) {
+      return MakeResult(v1::RunResult::KILLED, policy::WhyLapsed(*policy, mandate.caller));
+    }
+    const Payer& payer = payers[mandate.caller.uid()] = {
+        mandate.caller.uid(), policy->GrantFor(mandate.caller)->limits()};
+    const absl::Status share = CheckAuditShare(*daemon.audit, payer.uid, payer.limits);
+    if (share.ok()) return std::nullopt;
+    return MakeResult(v1::RunResult::LIMIT_EXCEEDED, share.message());
+  };
+  EndedWork ended;
+  ended.runs = daemon.runs->queue().StopObjected(objection);
+  ended.servers = daemon.servers->StopWhere([&](const policy::Mandate& mandate) {
+    return objection(mandate).value_or(v1::RunResult()).detail();
+  });
+  for (const auto& [uid, payer] : payers) daemon.jailer->LimitUser(payer);
+  daemon.pool->RetireOutdated();
+  return ended;
+}
+
+void EnforcePolicy(const Daemon& daemon) {
+  const std::lock_guard lock(*daemon.policy_mutex);
+  RefreshNames(daemon);
+  EndWhatIsNotAllowed(daemon);
+}
+
+absl::Status CheckAuditShare(const audit::Log& audit, uid_t user, const v1::Limits& limits) {
+  if (audit.BytesThisHour(user) < limits.audit_mb_per_hour() * kMiB) return absl::OkStatus();
+  return absl::ResourceExhaustedError(absl::StrCat(
+      "your work has added ", limits.audit_mb_per_hour(), " MB to the audit log, which is the ",
+      "grant's limits.audit_mb_per_hour; try again when the next hour (UTC) starts"));
+}
+
+}  // namespace sandy

@@ -1,0 +1,44 @@
+#include "sandyd/mcp_servers/failure.h"
+
+#include <absl/strings/cord.h>
+#include <absl/strings/numbers.h>
+#include <absl/strings/str_cat.h>
+
+#include "lib/base/limits.h"
+#include "lib/base/text.h"
+
+namespace sandy {
+namespace {
+
+constexpr absl::string_view kWords = "sandy/server-words";
+constexpr absl::string_view kMasked = "sandy/masked-in-words";
+constexpr size_t kMaxWordsBytes = 8 * kKiB;
+
+}  // namespace
+
+absl::Status WithServerWords(absl::Status failure, absl::string_view words, uint64_t masked) {
+  failure.SetPayload(kMasked, absl::Cord(absl::StrCat(masked)));
+  failure.SetPayload(kWords, absl::Cord(Displayable(Utf8Prefix(words, kMaxWordsBytes))));
+  return failure;
+}
+
+absl::Status WithWordsOf(const absl::Status& cause, absl::Status failure) {
+  return WithServerWords(std::move(failure), ServerWords(cause), MaskedInWords(cause));
+}
+
+uint64_t MaskedInWords(const absl::Status& failure) {
+  uint64_t count = 0;
+  const std::string digits(failure.GetPayload(kMasked).value_or(absl::Cord()));
+  return absl::SimpleAtoi(digits, &count) ? count : 0;
+}
+
+std::string ServerWords(const absl::Status& failure) {
+  return std::string(failure.GetPayload(kWords).value_or(absl::Cord()));
+}
+
+std::string FullDetail(const absl::Status& failure) {
+  const std::string words = ServerWords(failure);
+  return absl::StrCat(Displayable(failure.message()), words.empty() ? "" : ": ", words);
+}
+
+}  // namespace sandy

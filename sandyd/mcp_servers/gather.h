@@ -1,0 +1,27 @@
+// The RPCs that work on a config's servers. Each has passed the gate.
+#pragma once
+
+#include <functional>
+
+#include "sandyd/mcp_servers/toolbox.h"
+
+namespace sandy {
+
+struct McpCaller {
+  const policy::Caller& caller;
+  const v1::Grant& grant;
+  std::function<bool()> has_left;  // Called on several threads.
+};
+
+// `send` is called on several threads, one at a time.
+absl::Status Gather(const Hosting& hosting, const McpCaller& from, const v1::GatherRequest& request,
+                    const std::function<void(const v1::GatherEvent&)>& send);
+
+absl::Status InspectServers(const Hosting& hosting, const McpCaller& from,
+                            const v1::McpConfig& config,
+                            const std::function<void(const v1::InspectEvent&)>& send);
+
+absl::Status RepinTools(const Hosting& hosting, const McpCaller& from,
+                        const v1::RepinToolsRequest& request);
+
+}  // namespace sandy

@@ -1,0 +1,234 @@
+#include "sandyd/mcp_servers/plan.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <set>
+
+#include <absl/strings/match.h>
+#include <absl/strings/str_cat.h>
+
+#include "lib/base/crypto.h"
+#include "lib/base/endpoint_path.h"
+#include "lib/base/sandbox_layout.h"
+#include "lib/base/status.h"
+#include "lib/base/text.h"
+#include "policy/egress.h"
+#include "policy/endpoint.h"
+
+namespace sandy {
+namespace {
+
+// The bridge shares the server's limit, and should not use up one that the user meant for the
+// server.
+constexpr uint64_t kBridgeMb = 96;
+
+absl::Status Enforce(const policy::Decision& decision) {
+  return decision.allowed ? absl::OkStatus() : absl::PermissionDeniedError(decision.reason);
+}
+
+// As a shell would find it. Root looks only in folders of its own.
+std::string Locate(const std::string& program) {
+  if (absl::StartsWith(program, "/bin/")) return "/usr" + program;
+  if (program == policy::kOwnNode || absl::StrContains(program, '/')) return program;
+  const std::string local = "/usr/local/bin/" + program;
+  return access(local.c_str(), F_OK) == 0 ? local : "/usr/bin/" + program;
+}
+
+absl::Status PlanRemote(const v1::Grant& grant, ServerPlan& plan) {
+  const v1::McpRemote& remote = plan.server.remote();
+  const std::string& url = remote.url();
+  const size_t scheme = url.find("://");
+  const size_t path = scheme == url.npos ? 0 : url.find_first_of("/?#", scheme + 3);
+  const absl::StatusOr<policy::Endpoint> at = policy::Endpoint::Parse(url.substr(0, path));
+  if (!at.ok()) {
+    return absl::PermissionDeniedError("its URL is not http(s)://HOST[:PORT][/PATH], with no user");
+  }
+  const std::string address = url.substr(0, url.find_first_of("?#"));
+  const std::string shown =
+      url.substr(0, path) + MaskEndpointPath(absl::ClippedSubstr(address, path));
+  plan.origin = Printable(Utf8Prefix(shown, 1024));
+
+  for (const v1::EgressGrant& listed : grant.mcp().remote()) {
+    const std::optional<v1::EgressGrant> rule = policy::Narrow(listed, {at->host, at->port});
+    if (!rule) continue;
+    if (!remote.token().empty() && !rule->has_inject_header() && !at->tls &&
+        !policy::LeadsToLoopback(*rule)) {
+      return absl::PermissionDeniedError("its token is not sent in the clear; use https");
+    }
+    *plan.grant.add_egress() = *rule;
+  }
+  if (plan.grant.egress().empty()) {
+    return absl::PermissionDeniedError(absl::StrCat(
+        "grant \"", grant.name(), "\" does not list this remote server; an operator can allow it ",
+        "by adding to the grant's block: mcp { remote { host: \"", at->host, "\" port: ", at->port,
+        " } }"));
+  }
+  if (plan.offline) return absl::PermissionDeniedError("it is remote, and the network is off");
+  return absl::OkStatus();
+}
+
+absl::Status PlanHosts(const v1::McpServer& server, const v1::Grant& grant, ServerPlan& plan) {
+  std::vector<policy::ConfigHost> hosts;
+  for (const std::string& text : server.hosts()) {
+    ASSIGN_OR_RETURN(hosts.emplace_back(), policy::ConfigHost::Parse(text));
+  }
+  std::set<size_t> granted;
+  // In the grant's order, since the first rule for a host decides how it is served.
+  for (const v1::EgressGrant& listed : grant.egress()) {
+    if (listed.has_inject_header()) continue;  // An operator's secret serves no stranger.
+    for (size_t i = 0; i < hosts.size() && !plan.offline; ++i) {
+      const std::optional<v1::EgressGrant> rule = policy::Narrow(listed, hosts[i]);
+      if (!rule) continue;
+      *plan.grant.add_egress() = *rule;
+      granted.insert(i);
+    }
+  }
+  for (size_t i = 0; i < hosts.size(); ++i) {
+    if (granted.contains(i)) continue;
+    const std::string remedy = absl::StrCat(
+        "the grant has no egress rule for it, or only one that adds a secret; an operator can add: "
+        "egress { host: \"",
+        hosts[i].pattern, "\" port: ", hosts[i].Ports()[0], " }");
+    plan.withheld.push_back(absl::StrCat("host ", server.hosts(static_cast<int>(i)), ": ",
+                                         plan.offline ? "the network is off" : remedy));
+  }
+  return absl::OkStatus();
+}
+
+bool Overlap(absl::string_view a, absl::string_view b) {
+  return policy::IsWithin(a, b) || policy::IsWithin(b, a);
+}
+
+// Why a folder cannot be seen at `target`, or empty.
+std::string Clash(const std::string& target, const std::vector<SharedFolder>& placed) {
+  constexpr std::array kTaken = {"/bin",  "/dev",   "/etc",  "/lib", "/lib64",     "/node_modules",
+                                 "/proc", "/sandy", "/sbin", "/sys", "/workspace", "/usr"};
+  if (!policy::IsAbsoluteFolder(target)) return "it is not a plain absolute path below /";
+  if (target == "/tmp" || Overlap(target, guest::Inside(guest::kHome)) ||
+      std::ranges::any_of(kTaken, [&](const char* taken) { return Overlap(target, taken); })) {
+    return "the sandbox uses that path itself";
+  }
+  // Root would have to find the inner one's place in a tree that the user controls.
+  for (const SharedFolder& other : placed) {
+    if (Overlap(target, "/" + other.target)) return "it overlaps /" + other.target;
+  }
+  return "";
+}
+
+bool HoldsConfig(const std::string& folder, const v1::McpConfig& config) {
+  const auto holds = [&](const std::string& path) { return policy::IsWithin(path, folder); };
+  return holds(config.path()) || std::ranges::any_of(config.sources(), holds);
+}
+
+void PlanFolders(const v1::McpConfig& config, const v1::McpServer& server,
+                 const policy::Caller& caller, const v1::Grant& grant, ServerPlan& plan) {
+  std::vector<v1::McpFolder> folders(server.folders().begin(), server.folders().end());
+  std::ranges::sort(folders, {}, &v1::McpFolder::target);  // An outer one first.
+  for (const v1::McpFolder& folder : folders) {
+    const std::string& path = folder.source().path();
+    const auto withhold = [&](absl::string_view why) {
+      plan.withheld.push_back(absl::StrCat("path ", Quote(folder.target()), ": ", why));
+    };
+    policy::FolderAccess access = policy::DecideFolder(grant, path);
+    if (const std::string clash = Clash(folder.target(), plan.folders); !clash.empty()) {
+      withhold(clash);
+      continue;
+    }
+    if (access == policy::FolderAccess::kNone) {
+      withhold("the grant does not list it; an operator can add: mcp { read_only_paths: " +
+               Quote(path) + " }");
+      continue;
+    }
+    if (access == policy::FolderAccess::kWritable && HoldsConfig(path, config)) {
+      withhold("it is read-only, as it holds the config, where a server could grant itself more");
+      access = policy::FolderAccess::kReadOnly;
+    }
+    plan.folders.push_back({folder.target().substr(1),
+                            {folder.source(), caller},
+                            access == policy::FolderAccess::kWritable});
+  }
+}
+
+v1::Limits LimitsOf(const v1::McpConfig& config, v1::Limits limits) {
+  if (config.memory_mb() > 0) {
+    limits.set_memory_mb(std::min<uint64_t>(limits.memory_mb(), config.memory_mb() + kBridgeMb));
+  }
+  if (config.cpu_percent() > 0) {
+    limits.set_cpu_percent(std::min(limits.cpu_percent(), config.cpu_percent()));
+  }
+  return limits;
+}
+
+}  // namespace
+
+absl::StatusOr<ServerPlan> ServerPlan::Make(const v1::McpConfig& config,
+                                            const v1::McpServer& server,
+                                            const policy::Caller& caller, const v1::Grant& grant) {
+  ServerPlan plan = {.config_path = config.path(), .offline = config.offline()};
+  plan.server.set_name(server.name());
+  plan.grant.set_name(grant.name());
+  *plan.grant.mutable_mcp() = grant.mcp();
+  *plan.grant.mutable_masking() = grant.masking();
+  *plan.grant.mutable_limits() = LimitsOf(config, grant.limits());
+  if (server.has_remote()) {
+    *plan.server.mutable_remote() = server.remote();
+    RETURN_IF_ERROR(PlanRemote(grant, plan));
+    return plan;
+  }
+  if (server.has_package()) {
+    *plan.server.mutable_package() = server.package();
+    plan.origin = server.package().spec();
+    RETURN_IF_ERROR(Enforce(policy::DecideServerPackage(grant, plan.origin)));
+  } else {
+    plan.origin = Locate(server.program());
+    plan.server.set_program(plan.origin);
+    if (plan.origin != policy::kOwnNode && !absl::StartsWith(plan.origin, "/usr/")) {
+      return absl::PermissionDeniedError(Quote(server.program()) +
+                                         " is not under /usr; use npx, or an interpreter such as "
+                                         "node with a file in allowed_paths");
+    }
+    RETURN_IF_ERROR(Enforce(policy::DecideProgram(grant, plan.origin)));
+  }
+  *plan.server.mutable_args() = server.args();
+  *plan.server.mutable_env() = server.env();
+  RETURN_IF_ERROR(PlanHosts(server, grant, plan));
+  PlanFolders(config, server, caller, grant, plan);
+  return plan;
+}
+
+std::string ServerPlan::Fingerprint() const {
+  Sha256 hash;
+  hash.UpdateField(config_path);
+  hash.UpdateField(server.SerializeAsString());
+  hash.UpdateField(grant.SerializeAsString());
+  for (const auto& [target, source, writable] : folders) {
+    hash.UpdateField(target);
+    hash.UpdateField(source.folder.SerializeAsString());
+    // The folder was opened with these rights.
+    std::string rights = absl::StrCat(writable, " ", source.owner.gid());
+    for (const policy::Group& group : source.owner.groups())
+      absl::StrAppend(&rights, " ", group.gid);
+    hash.UpdateField(rights);
+  }
+  return hash.FinishHex();
+}
+
+std::vector<std::string> ServerPlan::Hosts() const {
+  std::set<std::string> hosts;
+  for (const v1::EgressGrant& rule : grant.egress()) {
+    hosts.insert(absl::StrCat(rule.host(), ":", rule.port()));
+  }
+  return {hosts.begin(), hosts.end()};
+}
+
+std::vector<std::string> ServerPlan::Paths(bool writable) const {
+  std::vector<std::string> paths;
+  for (const SharedFolder& folder : folders) {
+    if (folder.writable == writable) paths.push_back(folder.source.folder.path());
+  }
+  return paths;
+}
+
+}  // namespace sandy

@@ -1,0 +1,183 @@
+#include "sandyd/mcp_servers/tool_call.h"
+
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_split.h>
+#include <absl/time/clock.h>
+
+#include "lib/base/crypto.h"
+#include "lib/base/limits.h"
+#include "lib/base/text.h"
+#include "lib/base/time.h"
+#include "sandyd/mcp_servers/failure.h"
+
+namespace sandy {
+namespace {
+
+constexpr size_t kMaxBlocks = kMaxReportClaims / kMaxGatherTasks;
+constexpr size_t kMaxGatheredBytes = 4 * kMiB;
+constexpr size_t kMaxScriptResultBytes = 32 * kMiB;
+constexpr size_t kMaxPayloadBytes = 32 * kKiB;
+constexpr absl::Duration kFirstBackoff = absl::Milliseconds(250);
+
+void Pause(absl::Duration pause, const KeepWaiting& keep_waiting) {
+  for (const absl::Time end = After(pause); absl::Now() < end && keep_waiting();) {
+    absl::SleepFor(absl::Milliseconds(25));
+  }
+}
+
+std::string Payload(const std::vector<std::string>& texts) {
+  std::string payload;
+  for (const std::string& text : texts) {
+    if (payload.size() >= kMaxPayloadBytes) break;
+    absl::StrAppend(&payload, payload.empty() ? "" : "\n", Utf8Prefix(text, kMaxPayloadBytes));
+  }
+  return std::string(Utf8Prefix(payload, kMaxPayloadBytes));
+}
+
+}  // namespace
+
+absl::StatusOr<std::vector<std::string>> SplitBlocks(absl::string_view texts, size_t max_bytes) {
+  absl::Status too_large = absl::OutOfRangeError(
+      absl::StrCat("the result is too large: it has over ", max_bytes / kMiB,
+                   " MiB of text; ask the tool for less, or reduce it in a script with mcp.call"));
+  std::vector<std::string> blocks;
+  size_t bytes = 0;
+  for (const absl::string_view piece : absl::StrSplit(texts, '\0', absl::SkipWhitespace())) {
+    if (piece.size() > max_bytes) return too_large;
+    std::string text = Displayable(piece);
+    bytes += text.size() + 1;
+    if (bytes > max_bytes + 1) return too_large;
+    if (blocks.size() < kMaxBlocks) {
+      blocks.push_back(std::move(text));
+    } else {
+      absl::StrAppend(&blocks.back(), "\n", text);
+    }
+  }
+  return blocks;
+}
+
+ToolCall::ToolCall(Toolbox& toolbox, audit::Subject subject, v1::GatherTask task,
+                   std::optional<uint32_t> index)
+    : toolbox_(toolbox),
+      subject_(std::move(subject)),
+      task_(std::move(task)),
+      index_(index),
+      args_hash_(Sha256Hex(task_.arguments())),
+      limits_(toolbox.Admit(task_.server(), task_.tool())) {
+  if (limits_.ok())
+    turn_.emplace(toolbox.hosting().fleet.TurnstileFor(subject_.uid, task_.server()));
+}
+
+absl::StatusOr<ToolCall::Outcome> ToolCall::Make(const Watcher& watcher) && {
+  absl::StatusOr<Server::Result> result = Persist(watcher);
+  turn_.reset();
+  if (absl::IsCancelled(result.status())) {
+    result = absl::CancelledError(
+        "the call was given up: its caller left, sandyd stopped, or the grant's "
+        "limits.timeout_seconds was over");
+  }
+  if (!result.ok()) return Record(result.status(), {});
+  auto texts = SplitBlocks(result->texts, index_ ? kMaxGatheredBytes : kMaxScriptResultBytes);
+  if (!texts.ok()) return Record(texts.status(), {});
+  return Record(
+      absl::OkStatus(),
+      {.texts = *std::move(texts), .json = std::move(result->json), .masked = result->masked});
+}
+
+absl::StatusOr<Server::Result> ToolCall::Persist(const Watcher& watcher) {
+  RETURN_IF_ERROR(limits_.status());
+  RETURN_IF_ERROR(turn_->Enter(limits_->concurrent_calls, watcher.keep_waiting));
+  for (uint32_t retry = 0;; ++retry) {
+    absl::StatusOr<Server::Result> result = Attempt(watcher);
+    if (retry == limits_->retries) return result;
+    if (absl::IsAborted(result.status())) {
+      // Any of the calls in hand may have ended the server. Alone, only the one at fault will.
+      RETURN_IF_ERROR(turn_->Enter(1, watcher.keep_waiting));
+    } else if (absl::IsUnavailable(result.status())) {
+      Pause(kFirstBackoff * (1 << retry), watcher.keep_waiting);
+    } else {
+      return result;
+    }
+  }
+}
+
+absl::StatusOr<Server::Result> ToolCall::Attempt(const Watcher& watcher) {
+  // First so that a call that cannot be made uses none of the rate, and again as the wait can be
+  // long.
+  RETURN_IF_ERROR(toolbox_.Reach(task_.server(), task_.tool(), watcher).status());
+  RETURN_IF_ERROR(turn_->Pace(limits_->calls_per_minute, watcher.keep_waiting));
+  ASSIGN_OR_RETURN(const Toolbox::Reached reached,
+                   toolbox_.Reach(task_.server(), task_.tool(), watcher));
+  origin_ = reached.origin;
+  server_run_ = reached.server->id();
+  tool_sha256_ = reached.tool_sha256;
+  if (toolbox_.config().log_payloads()) {
+    logged_arguments_ = reached.server->MaskArguments(task_.arguments());
+  }
+
+  audit::Fields fields = Naming();
+  fields.emplace_back("attempt", attempts_ + 1);
+  RETURN_IF_ERROR(toolbox_.hosting().audit.Append("mcp_request", subject_, fields).status());
+  ++attempts_;
+
+  bridge::Call call;
+  call.set_tool(task_.tool());
+  call.set_arguments(task_.arguments());
+  call.set_want_result(!index_);
+  const absl::Time sent = absl::Now();
+  absl::StatusOr<Server::Result> result =
+      reached.server->Call(call, limits_->timeout, watcher.keep_waiting);
+  in_flight_ += absl::Now() - sent;
+  return result;
+}
+
+absl::StatusOr<ToolCall::Outcome> ToolCall::Record(const absl::Status& failure,
+                                                   Outcome outcome) const {
+  std::vector<std::string> hashes;
+  hashes.reserve(outcome.texts.size());
+  for (const std::string& text : outcome.texts) hashes.push_back(Sha256Hex(text));
+  audit::Fields fields = Naming();
+  if (index_) fields.emplace_back("index", int64_t{*index_});
+  fields.insert(fields.end(), {{"origin", origin_},
+                               {"serverRun", server_run_},
+                               {"toolSha256", tool_sha256_},
+                               {"attempts", attempts_},
+                               {"durationMs", absl::ToInt64Milliseconds(in_flight_)},
+                               {"outcome", failure.ok() ? "ok" : "error"},
+                               {"resultHashes", hashes}});
+
+  outcome.failed = !failure.ok();
+  const std::string words = ServerWords(failure);
+  if (outcome.failed) {
+    outcome.masked = MaskedInWords(failure);
+    const bool was_up =
+        attempts_ > 0 || absl::IsPermissionDenied(failure) || absl::IsCancelled(failure);
+    const std::string tries =
+        attempts_ > 1 ? absl::StrCat(" (after ", attempts_, " attempts)") : "";
+    const std::string error = Displayable(failure.message()) + tries;
+    outcome.detail = absl::StrCat(error, words.empty() ? "" : ": ", words);
+    fields.insert(fields.end(), {{"reason", was_up ? "call-failed" : "server-unavailable"},
+                                 {"error", error},
+                                 {"errorSha256", words.empty() ? "" : Sha256Hex(words)}});
+  } else if (outcome.texts.empty()) {
+    outcome.detail = "the tool returned no content";
+    fields.insert(fields.end(), {{"reason", "empty-result"}, {"error", outcome.detail}});
+  }
+  if (outcome.masked > 0) fields.emplace_back("masked", static_cast<int64_t>(outcome.masked));
+  if (toolbox_.config().log_payloads()) {
+    fields.emplace_back("arguments", Payload({logged_arguments_}));
+    fields.emplace_back("result", outcome.failed ? words : Payload(outcome.texts));
+  }
+  ASSIGN_OR_RETURN(outcome.record,
+                   toolbox_.hosting().audit.AppendAndQuote("mcp_call", subject_, fields));
+  return outcome;
+}
+
+audit::Fields ToolCall::Naming() const {
+  return {{"task", task_.id()},
+          {"server", task_.server()},
+          {"tool", task_.tool()},
+          {"argsHash", args_hash_}};
+}
+
+}  // namespace sandy

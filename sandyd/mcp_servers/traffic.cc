@@ -1,0 +1,147 @@
+#include "sandyd/mcp_servers/traffic.h"
+
+#include <algorithm>
+
+#include <absl/strings/match.h>
+#include <absl/strings/str_cat.h>
+
+#include "lib/base/endpoint_path.h"
+#include "lib/base/placeholder.h"
+#include "lib/base/text.h"
+#include "policy/egress.h"
+
+namespace sandy {
+namespace {
+
+constexpr size_t kRefusalsDescribed = 3;
+
+bool IsBoundTo(const v1::McpVariable& variable, const gateway::Intent& intent) {
+  return std::ranges::any_of(variable.hosts(), [&](const std::string& text) {
+    const auto host = policy::ConfigHost::Parse(text);
+    return host.ok() && host->Covers(intent.host(), intent.egress().port());
+  });
+}
+
+// Any part of a remote server's path may be its token.
+gateway::Intent WithEndpointMasked(gateway::Intent intent) {
+  intent.set_recorded_path(MaskEndpointPath(intent.path()));
+  return intent;
+}
+
+}  // namespace
+
+ServerTraffic::ServerTraffic(const ServerPlan& plan, audit::Log& audit,
+                             const audit::Subject& subject,
+                             std::function<void(const std::string&)> stop)
+    : plan_(plan), stop_(std::move(stop)), ledger_(audit, subject, plan.grant) {
+  for (const v1::McpVariable& variable : plan.server.env()) {
+    const bool is_bound = !variable.hosts().empty();
+    const std::string seen = is_bound ? placeholder::NewBound() : variable.value();
+    if (is_bound) bound_[seen] = &variable;
+    environment_.push_back(variable.name() + "=" + seen);
+  }
+}
+
+gateway::Verdict ServerTraffic::Judge(const gateway::Intent& intent) {
+  const std::lock_guard lock(mutex_);
+  Ruling ruling = Rule(intent);
+  ruling.details.emplace_back("mcpServer", plan_.server.name());
+  if (!ledger_.HasRoom()) {
+    ruling.decision = {false, absl::StrCat("it made more than ", plan_.grant.limits().requests(),
+                                           " requests, which is the grant's limits.requests")};
+    stop_(ruling.decision.reason);
+  }
+  absl::StatusOr<gateway::Verdict> verdict = ledger_.Enter(
+      plan_.server.has_remote() ? WithEndpointMasked(intent) : intent, std::move(ruling));
+  StopUnless(verdict.status());
+  if (!verdict.ok()) return Refusal(verdict.status().message());
+  if (verdict->allowed()) AddSecrets(intent, *verdict);
+  // A server must be able to use the tokens that its hosts give it. Its results are masked instead.
+  verdict->set_unmasked(true);
+  return *std::move(verdict);
+}
+
+Ruling ServerTraffic::Rule(const gateway::Intent& intent) const {
+  // A lookup's own refusal speaks of the grant alone.
+  if (intent.kind() == gateway::Intent::LOOKUP) {
+    return {RawName(intent),
+            {false, plan_.offline ? "the network is off"
+                                  : "a server reaches only hosts that are both in the config's "
+                                    "allowed_network and in the grant's egress, and not AWS"}};
+  }
+  if (intent.kind() != gateway::Intent::REQUEST || !intent.has_egress()) {
+    return {RawName(intent),
+            {false, intent.refusal().empty() ? "no grant allows it" : intent.refusal()}};
+  }
+  Ruling ruling = RuleOnEgress(intent, plan_.grant);
+  if (!intent.refusal().empty()) ruling.decision = {false, intent.refusal()};
+  if (!ruling.decision.allowed) return ruling;
+  ruling.decision.reason = "the config and the grant both allow it";
+  for (const std::string& placeholder : intent.egress().placeholders()) {
+    const std::string obstacle =
+        Obstacle(placeholder, intent, plan_.grant.egress(ruling.egress_rule));
+    if (!obstacle.empty()) ruling.decision = {false, obstacle};
+  }
+  return ruling;
+}
+
+std::string ServerTraffic::Obstacle(const std::string& placeholder, const gateway::Intent& intent,
+                                    const v1::EgressGrant& rule) const {
+  const auto bound = bound_.find(placeholder);
+  if (bound == bound_.end()) return "it holds a placeholder that this server was not given";
+  const v1::McpVariable& variable = *bound->second;
+  const std::string secret = "the secret " + Quote(variable.name());
+  if (!IsBoundTo(variable, intent)) {
+    return secret + " is not bound to this host by the config's secret_hosts";
+  }
+  if (intent.egress().tls() || policy::LeadsToLoopback(rule)) return "";
+  return secret + " is not sent in the clear";
+}
+
+// Only for a request that Rule has allowed.
+void ServerTraffic::AddSecrets(const gateway::Intent& intent, gateway::Verdict& verdict) const {
+  // Also those that this request does not use: the host may have stored one, and the gateway
+  // screens its reply for each.
+  for (const auto& [placeholder, variable] : bound_) {
+    if (IsBoundTo(*variable, intent))
+      (*verdict.mutable_bound_secrets())[placeholder] = variable->value();
+  }
+  const v1::McpRemote& remote = plan_.server.remote();
+  // The plan has allowed plain HTTP only where it stays on this host, and only if the URL asks for
+  // it.
+  const bool is_safe = intent.egress().tls() || absl::StartsWith(remote.url(), "http://");
+  if (remote.token().empty() || !verdict.headers().empty() || !is_safe) return;
+  gateway::AddedHeader& header = *verdict.add_headers();
+  header.set_name("authorization");
+  header.set_value("Bearer " + remote.token());
+  header.set_secret(remote.token());
+}
+
+void ServerTraffic::Completed(const gateway::Completion& completion) {
+  const std::lock_guard lock(mutex_);
+  StopUnless(ledger_.Complete(completion));
+}
+
+void ServerTraffic::GatewayLost() {
+  const std::lock_guard lock(mutex_);
+  StopUnless(ledger_.Abandon());
+  stop_("its gateway stopped");
+}
+
+void ServerTraffic::StopUnless(const absl::Status& recorded) const {
+  if (!recorded.ok()) stop_(Message(recorded));
+}
+
+std::string ServerTraffic::DescribeRefusals() const {
+  const std::lock_guard lock(mutex_);
+  const std::vector<v1::Refusal>& all = ledger_.refusals();
+  std::string text;
+  for (size_t i = all.size() - std::min(all.size(), kRefusalsDescribed); i < all.size(); ++i) {
+    absl::StrAppend(&text,
+                    text.empty() ? "Since this server started, Sandy has refused it: " : "; ",
+                    all[i].action(), " (", Utf8Prefix(all[i].reason(), 400), ")");
+  }
+  return text;
+}
+
+}  // namespace sandy

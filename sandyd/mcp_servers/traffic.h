@@ -1,0 +1,49 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "sandyd/gateways/gateway_link.h"
+#include "sandyd/gateways/ledger.h"
+#include "sandyd/mcp_servers/plan.h"
+
+namespace sandy {
+
+// The one place where a server's requests are decided, and its user's secrets are released.
+class ServerTraffic final : public TrafficJudge {
+ public:
+  // `stop` ends the server, for the reason given.
+  ServerTraffic(const ServerPlan& plan, audit::Log& audit, const audit::Subject& subject,
+                std::function<void(const std::string&)> stop);
+
+  // The server's variables, as NAME=value, with a placeholder for each bound secret.
+  const std::vector<std::string>& environment() const { return environment_; }
+
+  gateway::Verdict Judge(const gateway::Intent& intent) override;
+  void Completed(const gateway::Completion& completion) override;
+  void GatewayLost() override;
+
+  // The latest few, in a sentence, or empty. For any thread.
+  std::string DescribeRefusals() const;
+
+ private:
+  Ruling Rule(const gateway::Intent& intent) const;
+  // Why the request may not carry the secret behind `placeholder`, or empty.
+  std::string Obstacle(const std::string& placeholder, const gateway::Intent& intent,
+                       const v1::EgressGrant& rule) const;
+  void AddSecrets(const gateway::Intent& intent, gateway::Verdict& verdict) const;
+  void StopUnless(const absl::Status& recorded) const;
+
+  const ServerPlan& plan_;
+  const std::function<void(const std::string&)> stop_;
+  std::vector<std::string> environment_;
+  std::map<std::string, const v1::McpVariable*> bound_;  // By placeholder.
+
+  mutable std::mutex mutex_;
+  TrafficLedger ledger_;
+};
+
+}  // namespace sandy

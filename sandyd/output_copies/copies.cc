@@ -1,0 +1,244 @@
+#include "sandyd/output_copies/copies.h"
+
+#include <absl/cleanup/cleanup.h>
+#include <absl/strings/str_cat.h>
+
+#include "lib/base/crypto.h"
+#include "lib/base/file.h"
+#include "lib/base/folder_size.h"
+#include "lib/base/limits.h"
+#include "lib/base/text.h"
+#include "lib/base/time.h"
+#include "lib/base/tree.h"
+
+namespace sandy {
+namespace {
+
+constexpr uint64_t kCopiesForEachUser = 4;
+constexpr uint64_t kBytesForEachEntry = 4 * kKiB;
+
+// A script can set any time of a file but its ctime.
+v1::CopyEntry EntryOf(const std::string& path, const struct stat& info) {
+  v1::CopyEntry entry;
+  entry.set_path(path);
+  if (S_ISDIR(info.st_mode)) {
+    entry.set_kind(v1::CopyEntry::FOLDER);
+    entry.set_stamp("folder");
+  } else {
+    entry.set_kind(v1::CopyEntry::FILE);
+    entry.set_size(info.st_size);
+    entry.set_stamp(absl::StrCat(info.st_ino, ":", info.st_size, ":", info.st_ctim.tv_sec, ".",
+                                 info.st_ctim.tv_nsec));
+  }
+  return entry;
+}
+
+v1::CopyEntry EntryAt(int parent, const std::string& path) {
+  struct stat info = {};
+  const bool found = fstatat(parent, BaseName(path).c_str(), &info, AT_SYMLINK_NOFOLLOW) == 0;
+  return found ? EntryOf(path, info) : v1::CopyEntry();
+}
+
+// Files are timed by a clock that ticks every few milliseconds. After this, any change to a file
+// that was last changed at `time` gives it a new stamp.
+void AwaitTickAfter(absl::Time time) {
+  const absl::Time latest = After(absl::Milliseconds(50));
+  timespec now = {};
+  while (clock_gettime(CLOCK_REALTIME_COARSE, &now) == 0 && absl::TimeFromTimespec(now) <= time &&
+         absl::Now() < latest) {
+    absl::SleepFor(absl::Milliseconds(1));
+  }
+}
+
+absl::Status GiveTo(const policy::Caller& owner, int fd) {
+  return Sys(fchownat(fd, "", owner.uid(), owner.gid(), AT_EMPTY_PATH), "chown");
+}
+
+// The file has no name until it is whole, so a crash leaves nothing.
+absl::StatusOr<UniqueFd> Receive(const Copies& copies, const std::string& home, uint64_t size,
+                                 const std::function<bool(std::string&)>& next) {
+  ASSIGN_OR_RETURN(UniqueFd file, Open(home, O_TMPFILE | O_WRONLY, 0644));
+  uint64_t received = 0;
+  for (std::string part; next(part) && (received += part.size()) <= size;) {
+    RETURN_IF_ERROR(copies.CheckRoom(part.size()));  // Other users are writing too.
+    RETURN_IF_ERROR(WriteAll(file.get(), part));
+  }
+  if (received == size) return file;
+  return absl::InvalidArgumentError("the file's content does not match its size");
+}
+
+absl::Status Place(int content, const std::string& home, int parent, const std::string& name) {
+  const std::string draft = home + "/draft";
+  unlink(draft.c_str());
+  RETURN_IF_ERROR(Sys(linkat(content, "", AT_FDCWD, draft.c_str(), AT_EMPTY_PATH), "link"));
+  return Sys(renameat(AT_FDCWD, draft.c_str(), parent, name.c_str()), "rename");
+}
+
+}  // namespace
+
+absl::StatusOr<v1::CopyListing> Copies::List(const Key& key) {
+  const std::string home = HomeOf(key.owner.uid(), key.session_id);
+  if (const std::lock_guard lock(UsageOf(key.owner.uid()).mutex);
+      access((home + "/id").c_str(), F_OK) < 0) {
+    ASSIGN_OR_RETURN(const UniqueFd root, Open(folder_, O_PATH | O_DIRECTORY));
+    ASSIGN_OR_RETURN(const UniqueFd made,
+                     MakeDirectories(root.get(), home.substr(folder_.size() + 1) + "/files", 0700));
+    RETURN_IF_ERROR(GiveTo(key.owner, made.get()));
+    RETURN_IF_ERROR(ReplaceFile(home + "/id", RandomHex(16), 0600));
+  }
+  ASSIGN_OR_RETURN(const UniqueFd files, OpenFiles(key));
+  v1::CopyListing listing;
+  // Files are not synced. After a crash of the host, what is missing must not pass for a script's
+  // doing.
+  ASSIGN_OR_RETURN(const std::string boot, ReadFile("/proc/sys/kernel/random/boot_id", 1 * kKiB));
+  ASSIGN_OR_RETURN(const std::string id, ReadFile(home + "/id", 1 * kKiB));
+  listing.set_id(Sha256Hex(id + boot));
+  const Tree tree = ListTree(files.get(), key.MaxBytes());
+  for (const auto& [path, info] : tree.entries) *listing.add_entries() = EntryOf(path, info);
+  listing.set_omission(tree.omission);
+  return listing;
+}
+
+absl::Status Copies::Read(const Key& key, const std::string& path,
+                          const std::function<bool(const v1::CopyPart&)>& send) const {
+  RETURN_IF_ERROR(CheckCopyPath(path));
+  ASSIGN_OR_RETURN(const UniqueFd files, OpenFiles(key));
+  ASSIGN_OR_RETURN(const UniqueFd file, OpenWithoutLinks(files.get(), path, O_RDONLY | O_NONBLOCK));
+  struct stat info = {};
+  RETURN_IF_ERROR(Sys(fstat(file.get(), &info), "fstat"));
+  if (!S_ISREG(info.st_mode) || static_cast<uint64_t>(info.st_size) > key.MaxBytes()) {
+    return absl::InvalidArgumentError(Quote(path) + " is no regular file within limits.output_mb");
+  }
+  AwaitTickAfter(absl::TimeFromTimespec(info.st_ctim));
+
+  v1::CopyPart part;
+  std::string& content = *part.mutable_content();
+  for (size_t left = info.st_size; left > 0; left -= content.size()) {
+    content.resize(std::min(left, kCopyPartBytes));
+    const ssize_t count = read(file.get(), content.data(), content.size());
+    RETURN_IF_ERROR(Sys(count, "read"));
+    if (count == 0) break;
+    content.resize(count);
+    if (!send(part)) return absl::CancelledError("the caller left");
+  }
+  part.clear_content();
+  *part.mutable_entry() = EntryOf(path, info);
+  send(part);
+  return absl::OkStatus();
+}
+
+absl::StatusOr<v1::CopyEntry> Copies::Write(const Key& key, const v1::CopyEntry& entry,
+                                            const std::function<bool(std::string&)>& next) {
+  RETURN_IF_ERROR(CheckCopyPath(entry.path()));
+  ASSIGN_OR_RETURN(const UniqueFd files, OpenFiles(key));
+  if (entry.kind() == v1::CopyEntry::ABSENT) return Replace(key, files.get(), entry, -1);
+  if (entry.size() > key.MaxBytes()) {
+    return absl::OutOfRangeError(absl::StrCat(Quote(entry.path()), " is over ",
+                                              key.MaxBytes() / kMiB,
+                                              " MB, the grant's limits.output_mb"));
+  }
+  const uint64_t bytes = entry.size() + kBytesForEachEntry;
+  RETURN_IF_ERROR(Reserve(key, bytes, /*measure=*/false));
+  const absl::Cleanup arrived = [&] {
+    Usage& usage = UsageOf(key.owner.uid());
+    const std::lock_guard lock(usage.mutex);
+    usage.arriving -= bytes;
+    if (usage.stored) *usage.stored += bytes;
+  };
+  if (entry.kind() == v1::CopyEntry::FOLDER) return Replace(key, files.get(), entry, -1);
+  ASSIGN_OR_RETURN(const UniqueFd content,
+                   Receive(*this, HomeOf(key.owner.uid(), key.session_id), entry.size(), next));
+  RETURN_IF_ERROR(GiveTo(key.owner, content.get()));
+  return Replace(key, files.get(), entry, content.get());
+}
+
+absl::StatusOr<v1::CopyEntry> Copies::Replace(const Key& key, int files, const v1::CopyEntry& entry,
+                                              int content) {
+  const std::string& path = entry.path();
+  const std::string name = BaseName(path);
+  const std::lock_guard lock(UsageOf(key.owner.uid()).mutex);
+  const absl::StatusOr<UniqueFd> parent =
+      OpenWithoutLinks(files, "./" + DirName(path), O_PATH | O_DIRECTORY);
+  absl::Status done = parent.status();
+  if (done.ok() && EntryAt(parent->get(), path).stamp() != entry.stamp()) {
+    done = absl::AbortedError("a run has changed it");
+  } else if (done.ok() && entry.kind() == v1::CopyEntry::ABSENT) {
+    const int flags = entry.stamp() == "folder" ? AT_REMOVEDIR : 0;
+    done = Sys(unlinkat(parent->get(), name.c_str(), flags), "remove");
+  } else if (done.ok() && entry.kind() == v1::CopyEntry::FOLDER) {
+    const absl::StatusOr<UniqueFd> made = MakeDirectories(parent->get(), name, 0755);
+    done = made.ok() ? GiveTo(key.owner, made->get()) : made.status();
+  } else if (done.ok()) {
+    done = Place(content, HomeOf(key.owner.uid(), key.session_id), parent->get(), name);
+  }
+  RETURN_IF_ERROR(WithCode(absl::StatusCode::kAborted, Annotate(done, Quote(path))));
+  return EntryAt(parent->get(), path);
+}
+
+absl::StatusOr<UserFolder> Copies::ForRun(const Key& key) {
+  const absl::Time start = absl::Now();
+  RETURN_IF_ERROR(OpenFiles(key).status());
+  RETURN_IF_ERROR(Reserve(key, 0, /*measure=*/true));
+  AwaitTickAfter(start);
+  UserFolder copy = {.owner = key.owner, .is_copy = true};
+  copy.folder.set_path(HomeOf(key.owner.uid(), key.session_id) + "/files");
+  return copy;
+}
+
+absl::StatusOr<std::unique_lock<std::timed_mutex>> Copies::TurnToProbe(uid_t owner) {
+  std::unique_lock turn(UsageOf(owner).probe_mutex, std::chrono::minutes(5));
+  if (turn) return turn;
+  return absl::AbortedError(
+      "sandyd is still waiting for the file system of another of your output folders; check that "
+      "it answers, and try again");
+}
+
+absl::Status Copies::CheckRoom(uint64_t bytes) const {
+  return disk_.CheckRoom(DiskReserve::Use::kBulk, bytes);
+}
+
+absl::Status Copies::Delete(uid_t owner, int64_t session_id) {
+  const std::string home = HomeOf(owner, session_id);
+  const std::lock_guard lock(UsageOf(owner).mutex);
+  const absl::StatusOr<UniqueFd> folder = Open(home, O_PATH | O_DIRECTORY);
+  if (absl::IsNotFound(folder.status())) return absl::OkStatus();
+  RETURN_IF_ERROR(folder.ok() ? EmptyFolder(folder->get()) : folder.status());
+  return Sys(rmdir(home.c_str()), "rmdir");
+}
+
+std::string Copies::HomeOf(uid_t owner, int64_t session_id) const {
+  return absl::StrCat(folder_, "/", owner, "/", session_id);
+}
+
+absl::StatusOr<UniqueFd> Copies::OpenFiles(const Key& key) const {
+  absl::StatusOr<UniqueFd> files =
+      Open(HomeOf(key.owner.uid(), key.session_id) + "/files", O_PATH | O_DIRECTORY);
+  if (!absl::IsNotFound(files.status())) return files;
+  return absl::NotFoundError("the session has no copy of its output folder; ListCopy makes one");
+}
+
+Copies::Usage& Copies::UsageOf(uid_t owner) {
+  const std::lock_guard lock(mutex_);
+  return usage_[owner];
+}
+
+absl::Status Copies::Reserve(const Key& key, uint64_t bytes, bool measure) {
+  const uint64_t most = kCopiesForEachUser * key.MaxBytes();
+  Usage& usage = UsageOf(key.owner.uid());
+  const std::lock_guard lock(usage.mutex);
+  const auto fits = [&] { return *usage.stored + usage.arriving + bytes <= most; };
+  if (measure || !usage.stored || !fits()) {
+    usage.stored = FolderBytes(absl::StrCat(folder_, "/", key.owner.uid()), /*unknown_bytes=*/most);
+  }
+  if (!fits()) {
+    return absl::ResourceExhaustedError(absl::StrCat(
+        "sandyd's copies of your output folders would pass ", most / kMiB,
+        " MB, four times the grant's limits.output_mb; free one with `sandyctl session collect`"));
+  }
+  RETURN_IF_ERROR(CheckRoom(usage.arriving + bytes));
+  usage.arriving += bytes;
+  if (measure) usage.stored.reset();  // A run is about to add to it.
+  return absl::OkStatus();
+}
+
+}  // namespace sandy

@@ -1,0 +1,15 @@
+# One program for each top-level folder of the source.
+sandy_unit_test(lib_test FOLDERS lib/base lib/confine lib/mcp
+  DEPS sandy_confine sandy_mcp sandy_tree)
+sandy_unit_test(masking_test FOLDERS lib/masking DEPS sandy_gateway ZLIB::ZLIB)
+sandy_unit_test(policy_test FOLDERS policy DEPS sandy_policy)
+sandy_unit_test(sandyd_test FOLDERS sandyd DEPS sandyd_core sandy_crypto sandy_docker)
+sandy_unit_test(gateway_test FOLDERS gateway DEPS sandy_gateway nlohmann_json::nlohmann_json)
+sandy_unit_test(guest_test FOLDERS guest DEPS sandy_microvm sandyd_core)
+sandy_unit_test(client_test FOLDERS client DEPS sandy_masking sandyctl_commands)
+sandy_unit_test(config_test FOLDERS client/ask client/config client/gather client/import
+  DEPS sandy_ask sandy_import)
+sandy_unit_test(report_test FOLDERS client/report DEPS sandy_report sandyd_core)
+target_compile_definitions(report_test PRIVATE
+  SANDY_V1_REPORTS="${CMAKE_CURRENT_SOURCE_DIR}/client/report/v1")
+sandy_unit_test(shim_test FOLDERS mcp-shim DEPS sandy_shim)

@@ -1,1 +1,0 @@
-sandy_unit_test(config_test SOURCES config_test.cc document_test.cc DEPS sandy_config)

@@ -1,1 +1,0 @@
-sandy_unit_test(gateway_http2_test SOURCES translate_test.cc DEPS sandy_gateway_logic)
