@@ -10,7 +10,7 @@
 #include "gateway/http/http1.h"
 #include "gateway/http2/server.h"
 #include "gateway/limits.h"
-#include "gateway/origin.h"
+#include "gateway/upstream_connection.h"
 
 namespace sandy::gateway {
 namespace {

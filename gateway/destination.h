@@ -5,7 +5,7 @@
 #include <memory>
 #include <string>
 
-#include "gateway/filters/screen.h"
+#include "gateway/filters/secret_scanner.h"
 #include "gateway/http/http_parser.h"
 #include "gateway/limits.h"
 #include "gateway/net/async.h"

@@ -7,7 +7,7 @@
 #include "gateway/destination.h"
 #include "gateway/filters/chain.h"
 #include "gateway/net/stream.h"
-#include "gateway/origin.h"
+#include "gateway/upstream_connection.h"
 #include "gateway/run.h"
 #include "lib/masking/mask_detector.h"
 

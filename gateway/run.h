@@ -17,7 +17,7 @@
 #include "gateway/kubernetes/cluster.h"
 #include "gateway/net/resolver.h"
 #include "gateway/net/site.h"
-#include "gateway/net/spares.h"
+#include "gateway/net/connection_cache.h"
 #include "gateway/net/tls.h"
 #include "lib/masking/rules.h"
 

@@ -9,7 +9,7 @@ sandy_helper(sandy-entry STATIC SOURCES docker_entry/main.cc DEPS sandy_confine)
 sandy_library(sandy_microvm FOLDERS microvm microvm/relay PUBLIC sandy_vm_proto)
 sandy_helper(sandy-relay STATIC SOURCES microvm/relay/main.cc DEPS sandy_microvm)
 sandy_helper(sandy-agent STATIC
-  SOURCES microvm/agent/machine.cc microvm/agent/main.cc microvm/agent/warden.cc
+  SOURCES microvm/agent/guest_supervisor.cc microvm/agent/machine.cc microvm/agent/main.cc
   DEPS sandy_microvm sandy_confine sandy_cgroup)
 
 # The TypeScript that runs in jails, with its types stripped. scripts/lint checks the types.

@@ -1,7 +1,7 @@
 // Checks a grant's `aws` block when the policy is loaded.
 #pragma once
 
-#include "policy/place.h"
+#include "policy/config_location.h"
 
 namespace sandy::policy {
 

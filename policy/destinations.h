@@ -1,7 +1,7 @@
 // Validation of the parts of a policy that say where requests may go.
 #pragma once
 
-#include "policy/place.h"
+#include "policy/config_location.h"
 
 namespace sandy::policy {
 

@@ -1,7 +1,7 @@
 // The numeric settings of a policy: their ranges and defaults, which policy.proto states.
 #pragma once
 
-#include "policy/place.h"
+#include "policy/config_location.h"
 #include "sandy/v1/policy.pb.h"
 
 namespace sandy::policy {

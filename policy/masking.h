@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "policy/place.h"
+#include "policy/config_location.h"
 
 namespace sandy::policy {
 

@@ -18,7 +18,7 @@
 #include "policy/mcp.h"
 #include "policy/observability.h"
 #include "policy/packages.h"
-#include "policy/place.h"
+#include "policy/config_location.h"
 #include "policy/syntax_hints.h"
 
 namespace sandy::policy {

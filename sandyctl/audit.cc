@@ -10,7 +10,7 @@
 #include "lib/base/text.h"
 #include "sandyctl/audit_view.h"
 #include "sandyctl/commands.h"
-#include "sandyctl/moment.h"
+#include "sandyctl/time_argument.h"
 #include "sandyctl/print.h"
 
 namespace sandy::ctl {

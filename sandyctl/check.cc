@@ -10,7 +10,7 @@
 #include "client/views/image.h"
 #include "lib/base/text.h"
 #include "proto/damage.h"
-#include "sandyctl/attend.h"
+#include "sandyctl/foreground_run.h"
 #include "sandyctl/commands.h"
 #include "sandyctl/format.h"
 #include "sandyctl/print.h"

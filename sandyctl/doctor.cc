@@ -20,7 +20,7 @@
 #include "lib/base/limits.h"
 #include "lib/base/text.h"
 #include "proto/damage.h"
-#include "sandyctl/attend.h"
+#include "sandyctl/foreground_run.h"
 #include "sandyctl/aws_addresses.h"
 #include "sandyctl/commands.h"
 #include "sandyctl/diagnosis.h"

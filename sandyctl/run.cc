@@ -12,7 +12,7 @@
 #include "lib/base/file.h"
 #include "lib/base/limits.h"
 #include "lib/base/text.h"
-#include "sandyctl/attend.h"
+#include "sandyctl/foreground_run.h"
 #include "sandyctl/commands.h"
 #include "sandyctl/gather.h"
 #include "sandyctl/print.h"

@@ -20,8 +20,8 @@
 #include "sandyd/daemon.h"
 #include "sandyd/maintenance/journal.h"
 #include "sandyd/maintenance/reload.h"
-#include "sandyd/maintenance/steward.h"
-#include "sandyd/rpc/front_door.h"
+#include "sandyd/maintenance/loop.h"
+#include "sandyd/rpc/acceptor.h"
 #include "sandyd/rpc/listener.h"
 
 namespace sandy {

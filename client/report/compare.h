@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "client/report/basis.h"
+#include "client/report/expected_report.h"
 #include "client/report/document.h"
 
 namespace sandy::report {

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "client/report/basis.h"
+#include "client/report/expected_report.h"
 #include "lib/base/fd.h"
 
 namespace sandy::report {

@@ -10,7 +10,7 @@
 #include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
 
-#include "client/report/basis.h"
+#include "client/report/expected_report.h"
 #include "client/report/document.h"
 #include "lib/base/crypto.h"
 #include "lib/base/file.h"

@@ -7,7 +7,7 @@
 #include <nlohmann/json.hpp>
 
 #include "client/common/shape_masking.h"
-#include "client/report/basis.h"
+#include "client/report/expected_report.h"
 #include "client/report/notebook.h"
 #include "lib/base/crypto.h"
 #include "lib/base/text.h"

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "gateway/aws/identities.h"
-#include "gateway/origin.h"
+#include "gateway/upstream_connection.h"
 
 namespace sandy::gateway {
 

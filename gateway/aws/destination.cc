@@ -5,7 +5,7 @@
 #include <absl/strings/str_cat.h>
 
 #include "gateway/aws/assume_role.h"
-#include "gateway/aws/call.h"
+#include "gateway/aws/aws_call.h"
 #include "gateway/aws/errors.h"
 #include "gateway/aws/facts.h"
 #include "gateway/aws/headers.h"

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "gateway/aws/catalog.h"
-#include "gateway/filters/screen.h"
+#include "gateway/filters/secret_scanner.h"
 #include "gateway/http/message.h"
 
 namespace sandy::gateway {

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "gateway/aws/sigv4.h"
-#include "gateway/filters/screen.h"
+#include "gateway/filters/secret_scanner.h"
 #include "sandy/internal/gateway.pb.h"
 
 namespace sandy::gateway {

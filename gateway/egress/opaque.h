@@ -1,7 +1,7 @@
 #pragma once
 
 #include "gateway/net/stream.h"
-#include "gateway/origin.h"
+#include "gateway/upstream_connection.h"
 #include "gateway/run.h"
 
 namespace sandy::gateway {

@@ -10,7 +10,7 @@
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_split.h>
 
-#include "gateway/filters/screen.h"
+#include "gateway/filters/secret_scanner.h"
 #include "lib/base/status.h"
 #include "lib/base/text.h"
 

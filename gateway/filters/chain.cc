@@ -5,7 +5,7 @@
 #include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
 
-#include "gateway/filters/screen_filter.h"
+#include "gateway/filters/secret_scan_filter.h"
 #include "gateway/filters/trim_filter.h"
 
 namespace sandy::gateway {

@@ -6,7 +6,7 @@
 
 #include "gateway/filters/mask_filter.h"
 #include "gateway/filters/range.h"
-#include "gateway/filters/screen.h"
+#include "gateway/filters/secret_scanner.h"
 #include "lib/base/status.h"
 
 namespace sandy::gateway {

@@ -5,7 +5,7 @@
 
 #include <boost/asio/this_coro.hpp>
 
-#include "gateway/http2/relay.h"
+#include "gateway/http2/stream.h"
 #include "gateway/limits.h"
 
 namespace sandy::gateway {

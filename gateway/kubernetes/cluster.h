@@ -6,7 +6,7 @@
 
 #include <absl/time/time.h>
 
-#include "gateway/filters/screen.h"
+#include "gateway/filters/secret_scanner.h"
 #include "gateway/net/tls.h"
 #include "sandy/internal/gateway.pb.h"
 

@@ -7,7 +7,7 @@ import { Message } from "../node/protobuf.js";
 export const TO_BRIDGE = { id: 1, start: 2, list: 3, call: 4, cancel: 5 } as const;
 const KINDS = { done: 1, toolError: 2, failed: 3, tryAgain: 4, toolsChanged: 5, ended: 6, oversized: 7, forgotten: 8 } as const;
 
-/** Of one message from the server. sandyd/mcp_servers/server.cc states it in its error. */
+/** Of one message from the server. sandyd/mcp_servers/hosted_server.cc states it in its error. */
 export const MAX_MESSAGE_BYTES = 16 * 1024 * 1024;
 
 export interface Start {

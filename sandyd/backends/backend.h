@@ -14,7 +14,7 @@
 #include "sandyd/backends/waiting.h"
 #include "sandyd/image/image.h"
 #include "sandyd/installation.h"
-#include "sandyd/jails/shares.h"
+#include "sandyd/jails/user_cgroups.h"
 
 namespace sandy {
 

@@ -3,7 +3,7 @@
 
 #include <sys/stat.h>
 
-#include "sandyd/docker/chores.h"
+#include "sandyd/docker/tasks.h"
 #include "sandyd/docker/container.h"
 #include "sandyd/spawn/watch.h"
 

@@ -13,7 +13,7 @@
 #include "sandy/v1/sandy.pb.h"
 #include "sandyd/audit/log.h"
 #include "sandyd/image/builder.h"
-#include "sandyd/image/shelf.h"
+#include "sandyd/image/image_store.h"
 
 namespace sandy {
 

@@ -8,7 +8,7 @@
 #include "lib/base/process.h"
 #include "lib/confine/cgroup.h"
 #include "sandyd/jails/plan.h"
-#include "sandyd/jails/shares.h"
+#include "sandyd/jails/user_cgroups.h"
 #include "sandyd/jails/uid_pool.h"
 
 namespace sandy {

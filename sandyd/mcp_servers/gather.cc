@@ -11,7 +11,7 @@
 #include "lib/base/time.h"
 #include "policy/policy.h"
 #include "sandyd/mcp_servers/config.h"
-#include "sandyd/mcp_servers/outbox.h"
+#include "sandyd/mcp_servers/send_queue.h"
 #include "sandyd/mcp_servers/tool_call.h"
 
 namespace sandy {

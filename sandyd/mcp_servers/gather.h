@@ -3,7 +3,7 @@
 
 #include <functional>
 
-#include "sandyd/mcp_servers/toolbox.h"
+#include "sandyd/mcp_servers/tool_access.h"
 
 namespace sandy {
 

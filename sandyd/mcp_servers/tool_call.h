@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "sandyd/mcp_servers/toolbox.h"
+#include "sandyd/mcp_servers/tool_access.h"
 
 namespace sandy {
 

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "sandyd/gateways/gateway_link.h"
-#include "sandyd/gateways/ledger.h"
+#include "sandyd/gateways/request_recorder.h"
 #include "sandyd/mcp_servers/plan.h"
 
 namespace sandy {

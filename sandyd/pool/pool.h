@@ -9,7 +9,7 @@
 
 #include "sandyd/gateways/gateway_pool.h"
 #include "sandyd/image/manager.h"
-#include "sandyd/pool/berth.h"
+#include "sandyd/pool/user_pool.h"
 
 namespace sandy {
 

@@ -9,7 +9,7 @@
 
 #include "lib/base/log.h"
 #include "lib/base/time.h"
-#include "policy/mandate.h"
+#include "policy/grant_snapshot.h"
 #include "sandyd/jails/uid_pool.h"
 #include "sandyd/maintenance/enforce.h"
 #include "sandyd/rpc/accounts.h"

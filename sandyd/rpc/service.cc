@@ -12,7 +12,7 @@
 #include "sandyd/backends/jailed_sandbox.h"
 #include "sandyd/maintenance/enforce.h"
 #include "sandyd/maintenance/reload.h"
-#include "sandyd/maintenance/steward.h"
+#include "sandyd/maintenance/loop.h"
 #include "sandyd/mcp_servers/gather.h"
 #include "sandyd/rpc/audit_handlers.h"
 #include "sandyd/rpc/explain.h"

@@ -7,7 +7,7 @@
 
 #include "lib/base/file.h"
 #include "lib/base/limits.h"
-#include "sandyd/pool/resident.h"
+#include "sandyd/pool/worker.h"
 #include "sandyd/runs/job.h"
 #include "sandyd/runs/operator_renewer.h"
 #include "sandyd/runs/result.h"

@@ -4,11 +4,11 @@
 
 #include "policy/aws.h"
 #include "sandyd/audit/log.h"
-#include "sandyd/mcp_servers/toolbox.h"
+#include "sandyd/mcp_servers/tool_access.h"
 #include "sandyd/output_copies/copies.h"
 #include "sandyd/pool/pool.h"
 #include "sandyd/runs/aws_usage.h"
-#include "sandyd/runs/order.h"
+#include "sandyd/runs/validated_run.h"
 #include "sandyd/runs/output_sizes.h"
 #include "sandyd/runs/run.h"
 #include "sandyd/secrets/operator_aws.h"

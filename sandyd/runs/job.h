@@ -4,7 +4,7 @@
 #include <string>
 
 #include "sandy/internal/gateway.pb.h"
-#include "sandyd/runs/order.h"
+#include "sandyd/runs/validated_run.h"
 
 namespace sandy {
 

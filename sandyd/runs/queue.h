@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "policy/live.h"
-#include "policy/mandate.h"
+#include "policy/grant_snapshot.h"
 #include "sandyd/runs/run.h"
 
 namespace sandy {

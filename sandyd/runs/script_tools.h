@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "sandy/internal/guest.pb.h"
-#include "sandyd/mcp_servers/toolbox.h"
+#include "sandyd/mcp_servers/tool_access.h"
 
 namespace sandy {
 

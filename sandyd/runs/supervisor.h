@@ -2,7 +2,7 @@
 
 #include "sandyd/gateways/gateway_link.h"
 #include "sandyd/output_copies/copies.h"
-#include "sandyd/runs/order.h"
+#include "sandyd/runs/validated_run.h"
 #include "sandyd/runs/run.h"
 #include "sandyd/runs/runner_link.h"
 

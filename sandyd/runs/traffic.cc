@@ -5,7 +5,7 @@
 #include "lib/base/text.h"
 #include "policy/masking.h"
 #include "sandyd/runs/result.h"
-#include "sandyd/runs/rulings.h"
+#include "sandyd/runs/request_decision.h"
 
 namespace sandy {
 namespace {

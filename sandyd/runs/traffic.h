@@ -6,10 +6,10 @@
 #include "policy/aws.h"
 #include "sandyd/audit/log.h"
 #include "sandyd/gateways/gateway_link.h"
-#include "sandyd/gateways/ledger.h"
-#include "sandyd/runs/aws_judge.h"
+#include "sandyd/gateways/request_recorder.h"
+#include "sandyd/runs/aws_authorizer.h"
 #include "sandyd/runs/masked_reads.h"
-#include "sandyd/runs/order.h"
+#include "sandyd/runs/validated_run.h"
 #include "sandyd/runs/run.h"
 
 namespace sandy {

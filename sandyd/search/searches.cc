@@ -7,7 +7,7 @@
 #include "lib/base/limits.h"
 #include "lib/base/text.h"
 #include "sandy/internal/search.pb.h"
-#include "sandyd/pool/resident.h"
+#include "sandyd/pool/worker.h"
 #include "sandyd/search/verdict.h"
 
 namespace sandy {

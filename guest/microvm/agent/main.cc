@@ -10,7 +10,7 @@
 #include <optional>
 
 #include "guest/microvm/agent/machine.h"
-#include "guest/microvm/agent/warden.h"
+#include "guest/microvm/agent/guest_supervisor.h"
 #include "guest/microvm/mux.h"
 #include "lib/base/limits.h"
 #include "lib/base/log.h"

@@ -9,7 +9,7 @@
 
 #include <absl/strings/escaping.h>
 
-#include "gateway/aws/call.h"
+#include "gateway/aws/aws_call.h"
 #include "gateway/aws/facts.h"
 #include "gateway/http/http1.h"
 #include "lib/base/file.h"

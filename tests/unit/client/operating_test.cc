@@ -1,7 +1,7 @@
 #include <gtest/gtest.h>
 
 #include "sandyctl/diagnosis.h"
-#include "sandyctl/moment.h"
+#include "sandyctl/time_argument.h"
 
 namespace sandy::ctl {
 namespace {

@@ -11,7 +11,7 @@
 #include "lib/base/file.h"
 #include "lib/base/text.h"
 #include "sandyctl/format.h"
-#include "sandyctl/relay.h"
+#include "sandyctl/output_printer.h"
 
 namespace sandy::client {
 namespace {

@@ -4,7 +4,7 @@
 #include <absl/strings/str_replace.h>
 #include <gmock/gmock.h>
 
-#include "gateway/aws/call.h"
+#include "gateway/aws/aws_call.h"
 #include "gateway/http/http1.h"
 #include "tests/unit/gateway/sdk_requests.h"
 #include "tests/unit/gateway/support.h"

@@ -4,7 +4,7 @@
 #include <gtest/gtest.h>
 
 #include "sandyd/image/seal.h"
-#include "sandyd/image/shelf.h"
+#include "sandyd/image/image_store.h"
 #include "tests/support/scratch.h"
 
 namespace sandy {

@@ -4,9 +4,9 @@
 #include <gtest/gtest.h>
 
 #include "lib/base/text.h"
-#include "sandyd/audit/allowance.h"
+#include "sandyd/audit/write_quota.h"
 #include "sandyd/mcp_servers/tool_call.h"
-#include "sandyd/mcp_servers/turnstile.h"
+#include "sandyd/mcp_servers/call_limiter.h"
 
 namespace sandy {
 namespace {

@@ -6,7 +6,7 @@
 
 #include <absl/strings/str_cat.h>
 
-#include "client/report/basis.h"
+#include "client/report/expected_report.h"
 #include "client/report/notebook.h"
 #include "client/report/verify.h"
 #include "lib/base/crypto.h"

@@ -1,0 +1,24 @@
+#pragma once
+
+#include "gateway/filters/filter.h"
+#include "gateway/filters/secret_scanner.h"
+
+namespace sandy::gateway {
+
+// Ends a reply before it shows a secret that the gateway itself added to the request.
+class ScreenFilter final : public Filter {
+ public:
+  explicit ScreenFilter(const Screen& screen) : screen_(screen) {}
+
+  absl::Status Apply(std::string& piece, bool last) override {
+    std::optional<std::string> safe = screen_.Pass(piece, last);
+    if (!safe) return absl::UnavailableError("the reply was cut off, as it shows a secret");
+    piece = *std::move(safe);
+    return absl::OkStatus();
+  }
+
+ private:
+  StreamScreen screen_;
+};
+
+}  // namespace sandy::gateway

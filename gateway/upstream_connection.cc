@@ -1,0 +1,191 @@
+#include "gateway/upstream_connection.h"
+
+#include <ifaddrs.h>
+
+#include <absl/strings/escaping.h>
+#include <absl/strings/str_cat.h>
+
+#include "gateway/http/http1.h"
+#include "gateway/limits.h"
+#include "gateway/net/address.h"
+#include "lib/base/crypto.h"
+
+namespace sandy::gateway {
+namespace {
+
+constexpr size_t kMaxAddressesTried = 4;
+// The gateway never sends a request twice, so it must not pick a connection that the server is
+// about to close. Five seconds is a common keep-alive time. A shareable one may still come back
+// from the spares, which know their servers to be more patient.
+constexpr std::chrono::seconds kReuseWindow{4};
+
+absl::Status Closed() { return absl::AbortedError("the script closed the connection"); }
+
+absl::StatusOr<std::vector<Address>> OwnAddresses() {
+  ifaddrs* first = nullptr;
+  RETURN_IF_ERROR(Sys(getifaddrs(&first), "list this host's addresses"));
+  const Owned<ifaddrs> list(first, freeifaddrs);
+  std::vector<Address> own;
+  for (const ifaddrs* entry = first; entry != nullptr; entry = entry->ifa_next) {
+    if (entry->ifa_addr != nullptr) own.push_back(AddressIn(entry->ifa_addr));
+  }
+  return own;
+}
+
+// What is checked here is what is dialled, so a second answer from DNS changes nothing.
+absl::Status KeepAllowed(const Upstream& target, std::vector<Tcp::endpoint>& addresses) {
+  if (target.any_address()) return absl::OkStatus();
+  ASSIGN_OR_RETURN(const std::vector<Address> own, OwnAddresses());
+  std::vector<Address> refused;
+  std::erase_if(addresses, [&](const Tcp::endpoint& endpoint) {
+    Address address = AddressIn(endpoint.data());
+    if (MayDial(target, address, own)) return false;
+    refused.push_back(std::move(address));
+    return true;
+  });
+  if (!addresses.empty()) return absl::OkStatus();
+  return absl::PermissionDeniedError(WhyNotDialled(target, refused));
+}
+
+// All that a connection was made with, and checked against.
+std::string RouteOf(const Way& way, const Trust& trust) {
+  Sha256 hash;
+  hash.UpdateField(way.upstream.SerializeAsString());
+  hash.UpdateField(way.certified_name);
+  hash.UpdateField(trust.fingerprint());
+  hash.UpdateField(way.shareable ? "shareable" : "");
+  return hash.FinishHex();
+}
+
+}  // namespace
+
+Task<absl::Status> Origin::Open(const Way& way) {
+  if (closed_) co_return Closed();
+  Trust& trust = way.trust ? *way.trust : *run_.shared().trust;
+  std::string route = RouteOf(way, trust);
+  if (route != route_ || !idle_since_ || Clock::now() - *idle_since_ >= kReuseWindow ||
+      !stream_->IsQuiet()) {
+    PassOn();
+    route_ = std::move(route);
+    shareable_ = way.shareable;
+    stream_ = run_.shared().spares.TakeConnection(route_);
+  }
+  idle_since_.reset();
+  is_new_ = !stream_;
+  if (stream_) co_return absl::OkStatus();
+  co_return co_await Connect(way, trust);
+}
+
+Task<absl::Status> Origin::Connect(const Way& way, Trust& trust) {
+  if (way.upstream.has_proxy() || GoesThroughProxy(run_.shared().network, way.upstream)) {
+    const absl::Status tunnelled = co_await Tunnel(way.upstream);
+    CO_RETURN_IF_ERROR(Annotate(tunnelled, "the proxy"));
+  } else {
+    CO_RETURN_IF_ERROR(co_await Reach(way.upstream));
+  }
+  if (!way.upstream.tls()) co_return absl::OkStatus();
+
+  const Owned<SSL_SESSION> earlier = run_.shared().spares.FindSession(route_);
+  absl::StatusOr<Owned<SSL>> session = trust.NewSession(way.certified_name, earlier.get());
+  CO_RETURN_IF_ERROR(session.status());
+  Task<absl::Status> handshake = stream_->Handshake(*std::move(session));
+  co_return co_await std::move(handshake);
+}
+
+Task<absl::Status> Origin::Reach(const Upstream& target) {
+  Addresses addresses;
+  CO_RETURN_IF_ERROR(co_await Resolve(target, addresses));
+  const absl::Status allowed = KeepAllowed(target, addresses);
+  if (absl::IsPermissionDenied(allowed)) {
+    run_.Notice(Intent::CONNECTION, target.host(), allowed.message());
+  }
+  CO_RETURN_IF_ERROR(allowed);
+  co_return co_await Dial(addresses);
+}
+
+Task<absl::Status> Origin::Tunnel(const Upstream& target) {
+  const Configure& network = run_.shared().network;
+  const Upstream& proxy = target.has_proxy() ? target.proxy() : network.proxy();
+  const bool is_networks_proxy =
+      proxy.host() == network.proxy().host() && proxy.port() == network.proxy().port();
+  Addresses addresses;
+  CO_RETURN_IF_ERROR(co_await Resolve(proxy, addresses));
+  CO_RETURN_IF_ERROR(co_await Dial(addresses));
+
+  Request request;
+  request.method = "CONNECT";
+  request.path = Server{.host = target.host(), .port = target.port()}.HostAndPort();
+  request.headers.Add("host", request.path);
+  if (is_networks_proxy && !network.proxy_credentials().empty()) {
+    request.headers.Add("proxy-authorization",
+                        "Basic " + absl::Base64Escape(network.proxy_credentials()));
+  }
+  const std::string head = FormatRequestHead(request);
+  CO_RETURN_IF_ERROR(co_await stream_->Write(head));
+  // What follows the head is the tunnel's. Only the status is told: a refusal could quote the
+  // credentials.
+  HttpParser answer(HttpParser::Kind::kResponseToHead);
+  CO_RETURN_IF_ERROR(co_await stream_->ReadHead(answer, kHandshakeTimeout));
+  const int status = answer.head().status;
+  if (status / 100 == 2) co_return absl::OkStatus();
+  co_return absl::UnavailableError(absl::StrCat(
+      "it answered ", status, " to CONNECT",
+      status == 407 ? "; an operator should check the policy's proxy_credentials_file" : ""));
+}
+
+Task<absl::Status> Origin::Resolve(const Upstream& target, Addresses& addresses) {
+  boost::system::error_code is_name;
+  const asio::ip::address literal = asio::ip::make_address(target.host(), is_name);
+  if (!is_name) {
+    addresses.emplace_back(literal, target.port());
+    co_return absl::OkStatus();
+  }
+  if (target.host() == "localhost") {
+    addresses.emplace_back(asio::ip::address_v4::loopback(), target.port());
+    addresses.emplace_back(asio::ip::address_v6::loopback(), target.port());
+    co_return absl::OkStatus();
+  }
+  if (closed_) co_return Closed();
+  lookup_ = run_.shared().resolver.Start(target.host());
+  co_await lookup_->finished.Wait(kResolveTimeout);
+  const Resolver::Answer answer = std::exchange(lookup_, nullptr)->answer;
+  if (closed_) co_return Closed();
+  CO_RETURN_IF_ERROR(answer.status());
+  for (const Address& address : *answer) {
+    addresses.emplace_back(asio::ip::make_address(FormatAddress(address)), target.port());
+  }
+  co_return absl::OkStatus();
+}
+
+Task<absl::Status> Origin::Dial(const Addresses& addresses) {
+  absl::Status status;
+  for (size_t i = 0; i < addresses.size() && i < kMaxAddressesTried; ++i) {
+    stream_ = std::make_unique<Stream>(Tcp::socket(run_.shared().executor));
+    status = co_await stream_->Connect(addresses[i]);
+    if (closed_) co_return Closed();
+    if (status.ok()) break;
+  }
+  co_return status;
+}
+
+void Origin::Release(bool reusable) {
+  idle_since_.reset();
+  if (!reusable || closed_) return stream_.reset();
+  idle_since_ = Clock::now();
+  // Only now, as TLS 1.3 sends its tickets after the handshake.
+  if (shareable_ && is_new_) run_.shared().spares.KeepSession(route_, stream_->Resumption());
+}
+
+void Origin::PassOn() {
+  const std::optional<Clock::time_point> since = std::exchange(idle_since_, std::nullopt);
+  if (since && shareable_) run_.shared().spares.KeepConnection(route_, std::move(stream_), *since);
+}
+
+void Origin::Close() {
+  closed_ = true;
+  PassOn();
+  if (lookup_) lookup_->finished.Notify();
+  if (stream_) stream_->Close();
+}
+
+}  // namespace sandy::gateway

@@ -1,0 +1,110 @@
+#include "policy/grant_snapshot.h"
+
+#include <algorithm>
+
+namespace sandy::policy {
+namespace {
+
+bool Same(const std::string& a, const std::string& b) { return a == b; }
+bool Same(int a, int b) { return a == b; }
+bool Same(const google::protobuf::Message& a, const google::protobuf::Message& b) {
+  return a.SerializeAsString() == b.SerializeAsString();
+}
+
+// Makes the two equal if `larger` has every entry of `smaller`.
+template <typename List>
+void IgnoreExtras(List* larger, const List& smaller) {
+  const auto is_there = [larger](const auto& entry) {
+    return std::any_of(larger->begin(), larger->end(),
+                       [&entry](const auto& other) { return Same(entry, other); });
+  };
+  if (std::all_of(smaller.begin(), smaller.end(), is_there)) *larger = smaller;
+}
+
+template <typename Rule>
+void IgnoreWiderActions(Rule& before, Rule& after) {
+  before.set_access(std::max(before.access(), after.access()));
+  IgnoreExtras(after.mutable_allow_actions(), before.allow_actions());
+  IgnoreExtras(before.mutable_deny_actions(), after.deny_actions());
+  IgnoreExtras(after.mutable_private_cidrs(), before.private_cidrs());
+}
+
+void IgnoreWider(v1::AwsGrant& before, v1::AwsGrant& after) {
+  IgnoreWiderActions(before, after);
+  IgnoreExtras(after.mutable_assume_roles(), before.assume_roles());
+  IgnoreExtras(after.mutable_credentials(), before.credentials());
+  IgnoreExtras(after.mutable_buckets(), before.buckets());
+  IgnoreExtras(before.mutable_deny_buckets(), after.deny_buckets());
+  IgnoreExtras(after.mutable_accounts(), before.accounts());
+  // Like limits, they apply to the next run.
+  before.clear_hourly_caps();
+  after.clear_hourly_caps();
+}
+
+void IgnoreWider(v1::MaskingGrant& before, v1::MaskingGrant& after) {
+  IgnoreExtras(before.mutable_secret_names(), after.secret_names());
+  IgnoreExtras(after.mutable_plain_names(), before.plain_names());
+  IgnoreExtras(after.mutable_unmasked_actions(), before.unmasked_actions());
+}
+
+void IgnoreWider(v1::KubernetesGrant& before, v1::KubernetesGrant& after) {
+  IgnoreWiderActions(before, after);
+  IgnoreExtras(after.mutable_proxy_services(), before.proxy_services());
+  // An empty list is all namespaces.
+  if (after.namespaces().empty()) before.clear_namespaces();
+  if (!before.namespaces().empty()) IgnoreExtras(after.mutable_namespaces(), before.namespaces());
+}
+
+void IgnoreWider(v1::McpGrant& before, v1::McpGrant& after) {
+  IgnoreExtras(after.mutable_packages(), before.packages());
+  IgnoreExtras(after.mutable_tools(), before.tools());
+  IgnoreExtras(after.mutable_programs(), before.programs());
+  IgnoreExtras(after.mutable_remote(), before.remote());
+  IgnoreExtras(after.mutable_read_only_paths(), before.read_only_paths());
+  IgnoreExtras(after.mutable_writable_paths(), before.writable_paths());
+  for (v1::McpGrant* mcp : {&before, &after}) {
+    mcp->clear_servers();
+    mcp->clear_idle_seconds();
+  }
+}
+
+}  // namespace
+
+bool KeepsAccess(v1::Grant before, v1::Grant after) {
+  for (v1::Grant* grant : {&before, &after}) {
+    grant->clear_name();
+    grant->clear_users();
+    grant->clear_groups();
+    grant->clear_limits();
+    grant->clear_manage_images();
+    grant->clear_libraries();  // They steer, and guard nothing.
+  }
+  IgnoreExtras(after.mutable_backends(), before.backends());
+  IgnoreWider(*before.mutable_aws(), *after.mutable_aws());
+  IgnoreWider(*before.mutable_mcp(), *after.mutable_mcp());
+  IgnoreWider(*before.mutable_masking(), *after.mutable_masking());
+  // The first rule for a host applies, so only those added at the end take nothing away.
+  while (after.egress_size() > before.egress_size()) after.mutable_egress()->RemoveLast();
+  while (after.loki_size() > before.loki_size()) after.mutable_loki()->RemoveLast();
+  while (after.prometheus_size() > before.prometheus_size()) {
+    after.mutable_prometheus()->RemoveLast();
+  }
+  while (after.kubernetes_size() > before.kubernetes_size()) {
+    after.mutable_kubernetes()->RemoveLast();
+  }
+  for (int i = 0; i < after.kubernetes_size(); ++i) {
+    IgnoreWider(*before.mutable_kubernetes(i), *after.mutable_kubernetes(i));
+  }
+  return Same(before, after);
+}
+
+bool Mandate::HoldsUnder(const Policy& policy) const {
+  const v1::Grant* const now = policy.GrantFor(caller);
+  return now != nullptr && (Same(grant, *now) || KeepsAccess(grant, *now));
+}
+
+std::string WhyLapsed(const Policy& policy, const Caller& caller) {
+  return policy.WhyWithheld(caller).value_or("a new policy withdrew or narrowed your grant");
+}
+
+}  // namespace sandy::policy

@@ -1,0 +1,89 @@
+#include "sandyctl/foreground_run.h"
+
+#include <absl/strings/str_cat.h>
+#include <nlohmann/json.hpp>
+
+#include "client/common/process.h"
+#include "client/views/snippet_result.h"
+#include "lib/base/text.h"
+#include "sandyctl/format.h"
+#include "sandyctl/print.h"
+#include "sandyctl/output_printer.h"
+
+namespace sandy::ctl {
+namespace {
+
+// Longer than a cancelled run is given to deliver its result.
+constexpr absl::Duration kInterruptGrace = absl::Seconds(15);
+
+// What a snippet returned and how its tests went are results, as its output is.
+std::string Findings(const v1::Run& run) {
+  const v1::RunResult& result = run.result();
+  return absl::StrCat(
+      result.snippet().has_returned() ? client::ReturnedText(result, client::kWhole) + "\n" : "",
+      run.is_test() && run.has_result() ? client::TestLines(result.snippet()) : "");
+}
+
+std::string Epilogue(const client::RunReport& report) {
+  if (report.detached) return client::Remarks(report);
+  const v1::RunResult& result = report.result();
+  const std::string thrown = client::StripEscapes(result.snippet().error());
+  return absl::StrCat(thrown.empty() ? "" : FormatLines("error: " + thrown, ""),
+                      result.has_saved() ? absl::StrCat("[sandy] cached as ",
+                                                        Printable(result.saved().name()), "\n")
+                                         : "",
+                      client::Remarks(report), client::ReasonLine(result));
+}
+
+}  // namespace
+
+void AwsFlags::Declare(Command& command) {
+  command
+      .Texts("--profile", "NAME", profiles,
+             "Use this AWS profile. Repeat it for more; the first is the default")
+      .Number("--imds-port", UINT16_MAX, imds_port,
+              "Read AWS credentials from the IMDS server on this local port")
+      .Text("--region", "REGION", region,
+            "The AWS region (default: $AWS_REGION, else the profile's, else us-west-2)");
+}
+
+client::RunOptions AwsFlags::ToOptions() const {
+  return {.region = region, .imds_port = static_cast<uint16_t>(imds_port), .profiles = profiles};
+}
+
+absl::StatusOr<int> Attend(const Context& context, client::RunOptions options,
+                           const std::function<client::RunReport(const client::RunOptions&)>& run) {
+  ASSIGN_OR_RETURN(const auto interrupts, client::Interrupts::Watch(kInterruptGrace));
+  std::stop_source cancel;
+  const std::stop_callback on_interrupt(interrupts->token(), [&cancel] { cancel.request_stop(); });
+  options.cancel = cancel.get_token();
+
+  if (context.json) {
+    const client::RunReport report = run(options);
+    if (!report.start_error.ok()) Note("error: " + Message(report.start_error));
+    return FinishJson(client::ToJson(report), report.result().exit_code());
+  }
+
+  Relay relay(STDOUT_FILENO, STDERR_FILENO);
+  absl::Status written;
+  options.on_output = [&](const v1::Output& output) {
+    if (output.stream() == v1::Output::STDERR) {
+      relay.AddStderr(output.data());
+    } else if (written.ok()) {
+      written = relay.AddStdout(output.data());
+      if (!written.ok()) cancel.request_stop();
+    }
+  };
+  const client::RunReport report = run(options);
+  RETURN_IF_ERROR(report.start_error);
+
+  const std::string epilogue = Epilogue(report);
+  const std::string results = report.detached ? report.run.id() + "\n" : Findings(report.run);
+  written.Update(relay.Finish(!epilogue.empty() || !written.ok(), results));
+  relay.AddStderr(epilogue);
+  if (written.ok()) return report.result().exit_code();
+  Note("error: the output is incomplete: stdout: " + Message(written));
+  return report.result().exit_code() != 0 ? report.result().exit_code() : 1;
+}
+
+}  // namespace sandy::ctl

@@ -1,0 +1,98 @@
+#include "sandyd/docker/tasks.h"
+
+#include <algorithm>
+#include <cstring>
+#include <vector>
+
+#include <absl/strings/str_cat.h>
+
+#include "lib/base/file.h"
+#include "lib/base/process.h"
+#include "lib/confine/container_entry.h"
+#include "sandyd/docker/container_spec.h"
+#include "sandyd/docker/engine.h"
+
+namespace sandy::docker {
+namespace {
+
+constexpr const char* kOldestApi = "1.41";
+
+std::string Label(const Chore& chore) { return absl::StrCat(kOwnerLabel, "=", chore.owner()); }
+
+// Each entry's label is checked again, so that no engine's idea of a filter can widen a removal.
+absl::StatusOr<std::vector<Json>> ListOwn(const Engine& engine, const std::string& kind,
+                                          const Chore& chore) {
+  const Json filters = {{"label", Json::array({Label(chore)})}};
+  ASSIGN_OR_RETURN(const Json listed,
+                   engine.Get("/" + kind + "/json?all=true&filters=" + Escape(filters.dump())));
+  const std::string pointer = absl::StrCat("/Labels/", kOwnerLabel);
+  std::vector<Json> own;
+  for (const Json& entry : listed) {
+    if (Member<Json>(entry, pointer.c_str(), nullptr) == chore.owner()) own.push_back(entry);
+  }
+  return own;
+}
+
+absl::StatusOr<std::string> Adopt(const Engine& engine, const Chore& chore) {
+  ASSIGN_OR_RETURN(const Json version, engine.Get("/version"));
+  std::string name = "Docker " + Text(version, "/Version");
+  if (strverscmp(Text(version, "/ApiVersion").c_str(), kOldestApi) < 0) {
+    return absl::UnavailableError(name + " is too old; Sandy needs 20.10 or later");
+  }
+  ASSIGN_OR_RETURN(const std::vector<Json> leftovers, ListOwn(engine, "containers", chore));
+  for (const Json& container : leftovers) {
+    // The earlier daemon's helper may be removing it just now, and then this fails.
+    engine.Delete("/containers/" + Escape(Text(container, "/Id")) + "?force=true").IgnoreError();
+  }
+  return name;
+}
+
+absl::Status ImportImage(const Engine& engine, const Chore& chore) {
+  const Import& image = chore.import();
+  absl::Status present = engine.Get("/images/" + image.name() + "/json").status();
+  if (!absl::IsNotFound(present)) return present;
+
+  const std::string entry = BaseName(image.entry());
+  ASSIGN_OR_RETURN(FdPair archive, MakePipe());
+  ASSIGN_OR_RETURN(
+      const Process tar,
+      Process::Spawn({"/bin/tar", "--create", "--file=-", "--owner=0", "--group=0", "--mode=a+rX",
+                      absl::StrCat("--transform=s,^", entry, "$,", kEntryName, ","), "-C",
+                      image.root(), ".", "-C", DirName(image.entry()), entry},
+                     {}, {STDIN_FILENO, archive.second.get(), STDERR_FILENO}));
+  archive.second.Reset();
+  const auto source = [&](char* buffer, size_t size) -> absl::StatusOr<size_t> {
+    const ssize_t count = read(archive.first.get(), buffer, size);
+    RETURN_IF_ERROR(Sys(count, "read the archive"));
+    if (count > 0 || tar.Wait().value_or(1) == 0) return count;
+    return absl::InternalError("tar could not pack the image; see sandyd's log");
+  };
+  return engine
+      .Upload(absl::StrCat("/images/create?fromSrc=-&repo=", Escape(image.name()),
+                           "&changes=", Escape("LABEL " + Label(chore))),
+              source)
+      .status();
+}
+
+absl::Status SweepImages(const Engine& engine, const Chore& chore) {
+  ASSIGN_OR_RETURN(const std::vector<Json> images, ListOwn(engine, "images", chore));
+  for (const Json& image : images) {
+    const auto names = Member<std::vector<std::string>>(image, "/RepoTags", {});
+    if (std::ranges::count(names, chore.keep()) > 0) continue;
+    engine.Delete("/images/" + Escape(Text(image, "/Id"))).IgnoreError();  // Refused while in use.
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::StatusOr<std::string> DoChore(const Chore& chore) {
+  const Engine engine(chore.engine());
+  if (chore.owner().empty()) return absl::InternalError("a chore needs an owner");
+  if (chore.has_adopt()) return Adopt(engine, chore);
+  if (chore.has_import()) RETURN_IF_ERROR(ImportImage(engine, chore));
+  if (chore.has_keep()) RETURN_IF_ERROR(SweepImages(engine, chore));
+  return "";
+}
+
+}  // namespace sandy::docker

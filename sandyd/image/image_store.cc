@@ -1,0 +1,106 @@
+#include "sandyd/image/image_store.h"
+
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <set>
+
+#include "lib/base/file.h"
+#include "lib/base/limits.h"
+#include "lib/base/log.h"
+#include "lib/base/trusted_path.h"
+#include "sandyd/image/seal.h"
+
+namespace sandy {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr const char* kCurrent = "current";
+constexpr const char* kManifest = "/manifest";
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<ImageShelf>> ImageShelf::Open(const std::string& folder) {
+  RETURN_IF_ERROR(OpenTrusted(folder, /*create_mode=*/0700).status());
+  auto shelf = std::make_unique<ImageShelf>(folder);
+
+  Image image;
+  const std::string link = fs::path(folder) / kCurrent;
+  const absl::StatusOr<std::string> manifest = ReadFile(link + kManifest, 4 * kKiB);
+  if (!absl::IsNotFound(manifest.status())) RETURN_IF_ERROR(manifest.status());
+  if (manifest.ok() && image.manifest.ParseFromString(*manifest) && !image.manifest.id().empty()) {
+    image.folder = fs::path(folder) / image.manifest.id();
+    shelf->current_ = std::make_shared<const Image>(std::move(image));
+  }
+  shelf->Sweep();
+  return shelf;
+}
+
+std::shared_ptr<const Image> ImageShelf::Current() const {
+  const std::lock_guard lock(mutex_);
+  return current_;
+}
+
+absl::StatusOr<std::string> ImageShelf::MakeStaging() const {
+  std::string staging = fs::path(folder_) / "staging";
+  RETURN_IF_ERROR(RemoveTree(staging));
+  RETURN_IF_ERROR(Sys(mkdir(staging.c_str(), 0700), staging));
+  return staging;
+}
+
+absl::Status ImageShelf::Publish(const std::string& built, const image::Manifest& manifest) {
+  // A tree of the same id may be in use. Swapping would pull it from under those runs, and is
+  // needless unless it has been damaged, in which case deleting the image first replaces it.
+  const std::string home = fs::path(folder_) / manifest.id();
+  if (rename(built.c_str(), home.c_str()) < 0 && errno != ENOTEMPTY) return ErrnoError(home);
+  RETURN_IF_ERROR(ReplaceFile(home + kManifest, manifest.SerializeAsString(), 0644));
+
+  // The tree reaches the disk before the name that vouches for it.
+  ASSIGN_OR_RETURN(const UniqueFd shelf, sandy::Open(folder_, O_RDONLY | O_DIRECTORY));
+  RETURN_IF_ERROR(Sys(syncfs(shelf.get()), "sync the image"));
+  const std::string draft = built + ".link";
+  RETURN_IF_ERROR(Sys(symlink(manifest.id().c_str(), draft.c_str()), draft));
+
+  const std::lock_guard lock(mutex_);
+  RETURN_IF_ERROR(Sys(renameat(AT_FDCWD, draft.c_str(), shelf.get(), kCurrent), "switch images"));
+  if (current_) retired_.emplace(current_->manifest.id(), current_);
+  current_ = std::make_shared<const Image>(Image{home, manifest});
+  return absl::OkStatus();
+}
+
+absl::Status ImageShelf::Withdraw() {
+  const std::lock_guard lock(mutex_);
+  RETURN_IF_ERROR(RemoveTree(fs::path(folder_) / kCurrent));
+  if (current_) retired_.emplace(current_->manifest.id(), current_);
+  current_.reset();
+  return absl::OkStatus();
+}
+
+bool ImageShelf::HasReleased() const {
+  const std::lock_guard lock(mutex_);
+  return std::ranges::any_of(retired_, [](const auto& entry) { return entry.second.expired(); });
+}
+
+void ImageShelf::Sweep() {
+  std::set<std::string> keep;
+  {
+    const std::lock_guard lock(mutex_);
+    std::erase_if(retired_, [](const auto& entry) { return entry.second.expired(); });
+    for (const auto& [id, image] : retired_) keep.insert(id);
+    if (current_) keep.insert({kCurrent, current_->manifest.id()});
+  }
+  std::error_code error;
+  for (fs::directory_iterator entry(folder_, error), end; entry != end; entry.increment(error)) {
+    if (keep.contains(entry->path().filename())) continue;
+    // Renamed first, so that a half-removed tree never bears an image's id.
+    const fs::path doomed = fs::path(folder_) / "staging";
+    LogIfError(RemoveTree(doomed), "sweep images");
+    if (rename(entry->path().c_str(), doomed.c_str()) == 0) {
+      LogIfError(RemoveTree(doomed), "sweep images");
+    }
+  }
+}
+
+}  // namespace sandy

@@ -1,0 +1,169 @@
+#include "sandyd/image/package_store.h"
+
+#include <sys/stat.h>
+
+#include <absl/cleanup/cleanup.h>
+
+#include "lib/base/crypto.h"
+#include "lib/base/file.h"
+#include "lib/base/limits.h"
+#include "lib/base/log.h"
+#include "lib/base/text.h"
+#include "lib/base/trusted_path.h"
+#include "policy/packages.h"
+#include "sandyd/image/seal.h"
+
+namespace sandy {
+namespace {
+
+constexpr const char* kStaging = "/staging";
+constexpr size_t kMaxInstallsAtOnce = 4;
+constexpr int kMaxInstallsForOneUser = 2;
+constexpr absl::Duration kMaxInstallTime = absl::Minutes(10);
+constexpr uint64_t kScratchBytes = 1024 * kMiB;
+
+// Beside each package's folder is a file that holds its spec, and was last modified at its last
+// use.
+constexpr const char* kLastUse = ".used";
+
+// Writes nothing to a file that is there, so that a full disk does not make a package look unused.
+absl::Status NoteUse(const std::string& home, const std::string& spec) {
+  ASSIGN_OR_RETURN(const UniqueFd file, Open(home + kLastUse, O_WRONLY | O_CREAT, 0600));
+  RETURN_IF_ERROR(Sys(futimens(file.get(), nullptr), "note a package's use"));
+  return lseek(file.get(), 0, SEEK_END) == 0 ? WriteAll(file.get(), spec) : absl::OkStatus();
+}
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<PackageShelf>> PackageShelf::Open(const std::string& folder,
+                                                                 const Installation& installation,
+                                                                 Jailer& jailer,
+                                                                 audit::Log& audit) {
+  RETURN_IF_ERROR(OpenTrusted(folder, /*create_mode=*/0700).status());
+  RETURN_IF_ERROR(RemoveTree(folder + kStaging));
+  RETURN_IF_ERROR(OpenTrusted(folder + kStaging, /*create_mode=*/0700).status());
+  return std::make_unique<PackageShelf>(folder, installation, jailer, audit);
+}
+
+absl::StatusOr<InstalledPackage> PackageShelf::Find(const std::string& spec) {
+  const std::lock_guard lock(mutex_);
+  return Hold(spec);
+}
+
+absl::StatusOr<InstalledPackage> PackageShelf::Hold(const std::string& spec) {
+  const std::string home = PathOf(spec);
+  ASSIGN_OR_RETURN(const std::string integrity, ReadFile(home + "/integrity", 1 * kKiB));
+  LogIfError(NoteUse(home, spec), spec);
+  std::shared_ptr<const std::string> folder = held_[home].lock();
+  if (!folder) held_[home] = folder = std::make_shared<const std::string>(home);
+  return InstalledPackage{std::move(folder), Printable(integrity)};
+}
+
+absl::Status PackageShelf::RemoveUnusedSince(absl::Time cutoff) {
+  ASSIGN_OR_RETURN(const UniqueFd shelf, sandy::Open(folder_, O_PATH | O_DIRECTORY));
+  ASSIGN_OR_RETURN(const std::vector<std::string> names, ListDirectory(shelf.get()));
+  absl::Status status;
+  for (const std::string& name : names) {
+    if (name.size() != Sha256Hex("").size()) continue;
+    // Moved first, so that a half-removed tree never bears a package's name.
+    const std::string aside = folder_ + kStaging + "/" + RandomHex(16);
+    std::unique_lock lock(mutex_);
+    const absl::StatusOr<bool> moved = MoveIfUnused(folder_ + "/" + name, cutoff, aside);
+    lock.unlock();
+    status.Update(moved.value_or(false) ? RemoveTree(aside) : moved.status());
+  }
+  return status;
+}
+
+absl::StatusOr<bool> PackageShelf::MoveIfUnused(const std::string& home, absl::Time cutoff,
+                                                const std::string& aside) {
+  const auto is_this = [&](const auto& install) { return PathOf(install.first) == home; };
+  if (std::ranges::any_of(installing_, is_this)) return false;
+  const std::string last_use = home + kLastUse;
+  const auto held = held_.find(home);
+  struct stat info = {};
+  // One that was let go of since the last look was in use until just now. One with no record of its
+  // use, as after an upgrade, gets its whole time from now.
+  if (held != held_.end() || stat(last_use.c_str(), &info) < 0) {
+    if (held != held_.end() && held->second.expired()) held_.erase(held);
+    RETURN_IF_ERROR(NoteUse(home, ""));
+    return false;
+  }
+  if (absl::TimeFromTimespec(info.st_mtim) >= cutoff) return false;
+  const audit::Fields fields = {
+      {"package", Printable(ReadFile(last_use, 1 * kKiB).value_or(""))},
+      {"integrity", Printable(ReadFile(home + "/integrity", 1 * kKiB).value_or(""))}};
+  RETURN_IF_ERROR(audit_.Append("package_remove", audit::Itself(), fields).status());
+  RETURN_IF_ERROR(Sys(unlink(last_use.c_str()), "remove " + last_use));
+  RETURN_IF_ERROR(Sys(rename(home.c_str(), aside.c_str()), "remove " + home));
+  return true;
+}
+
+absl::StatusOr<InstalledPackage> PackageShelf::Install(const std::string& spec, const Image& image,
+                                                       const audit::Subject& who,
+                                                       const Payer& payer, const Progress& progress,
+                                                       const std::function<bool()>& goes_on) {
+  // `progress` waits for a client. Others may need this package or this slot, so it is not called
+  // while they are held.
+  progress("installing " + spec);
+  const auto is_mine = [&who](const auto& install) { return install.second == who.uid; };
+  std::unique_lock lock(mutex_);
+  while (installing_.contains(spec) || installing_.size() == kMaxInstallsAtOnce ||
+         std::ranges::count_if(installing_, is_mine) == kMaxInstallsForOneUser) {
+    if (!goes_on()) return absl::CancelledError("the wait was given up");
+    finished_.wait_for(lock, std::chrono::milliseconds(50));
+  }
+  if (auto found = Hold(spec); !absl::IsNotFound(found.status())) return found;
+  installing_[spec] = who.uid;
+  lock.unlock();
+  const absl::Cleanup leave = [&] {
+    lock.lock();
+    installing_.erase(spec);
+    finished_.notify_all();
+  };
+
+  const auto record = [&](const char* outcome, audit::Fields more) {
+    more.insert(more.begin(), {{"package", spec}, {"outcome", outcome}});
+    return audit_.Append("package_install", who, more).status();
+  };
+  RETURN_IF_ERROR(record("started", {}));
+  const absl::StatusOr<std::string> tree = Build(spec, image, payer, goes_on);
+  absl::StatusOr<InstalledPackage> installed = tree.ok() ? Find(spec) : tree.status();
+  RETURN_IF_ERROR(installed.ok()
+                      ? record("ok", {{"integrity", installed->integrity}, {"treeSha256", *tree}})
+                      : record("failed", {}));
+  return installed;
+}
+
+absl::StatusOr<std::string> PackageShelf::Build(const std::string& spec, const Image& image,
+                                                const Payer& payer,
+                                                const std::function<bool()>& goes_on) {
+  const std::string name = policy::PinnedPackageName(spec);
+  if (name.empty()) return absl::InvalidArgumentError(Quote(spec) + " is not name@1.2.3");
+  const std::string work = folder_ + kStaging + "/" + RandomHex(16);
+  ASSIGN_OR_RETURN(const UidPool::Lease uid, jailer_.AcquireUid());
+  const absl::Cleanup tidy = [&work] { LogIfError(RemoveTree(work), "tidy an installation"); };
+  RETURN_IF_ERROR(MakeWorkFolder(work, *uid));
+
+  ASSIGN_OR_RETURN(JailPlan plan, PlanBuilder(installation_, image.Root(), work,
+                                              {"server.js", name, spec.substr(name.size() + 1)},
+                                              /*downloads=*/true));
+  plan.AddTmpfs("scratch", kScratchBytes);
+  RETURN_IF_ERROR(RunBuilder(
+      jailer_, payer, uid, std::move(plan), kMaxInstallTime, [](const std::string&) {}, goes_on));
+
+  const std::string built = work + "/out";
+  ASSIGN_OR_RETURN(const SealedTree tree, SealTree(built));
+  // The tree reaches the disk before the name that vouches for it.
+  ASSIGN_OR_RETURN(const UniqueFd shelf, sandy::Open(folder_, O_RDONLY | O_DIRECTORY));
+  RETURN_IF_ERROR(Sys(syncfs(shelf.get()), "sync the package"));
+  const std::string home = PathOf(spec);
+  RETURN_IF_ERROR(Sys(rename(built.c_str(), home.c_str()), "shelve the package"));
+  return tree.digest;
+}
+
+std::string PackageShelf::PathOf(const std::string& spec) const {
+  return folder_ + "/" + Sha256Hex(spec);
+}
+
+}  // namespace sandy

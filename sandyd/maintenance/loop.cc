@@ -1,0 +1,86 @@
+#include "sandyd/maintenance/loop.h"
+
+#include "lib/base/file.h"
+#include "lib/base/log.h"
+#include "lib/base/time.h"
+#include "sandyd/maintenance/enforce.h"
+#include "sandyd/maintenance/journal.h"
+#include "sandyd/maintenance/reload.h"
+
+namespace sandy {
+namespace {
+
+constexpr absl::Duration kTick = absl::Milliseconds(500);
+constexpr absl::Duration kTidyInterval = absl::Minutes(1);
+
+absl::Time DaysAgo(uint32_t days) { return absl::Now() - absl::Hours(24) * days; }
+
+}  // namespace
+
+absl::StatusOr<std::string> RotateAudit(const Daemon& daemon, const audit::Subject& who,
+                                        uint64_t least_bytes) {
+  ASSIGN_OR_RETURN(std::string file, daemon.audit->Rotate(least_bytes));
+  if (file.empty()) return file;
+  RETURN_IF_ERROR(daemon.audit->Append("audit_rotate", who, {{"file", BaseName(file)}}).status());
+  RETURN_IF_ERROR(daemon.audit->Sync());
+  AnnounceHead(daemon.audit->synced_head());
+  return file;
+}
+
+Steward::Steward(const Daemon& daemon)
+    : daemon_(daemon),
+      watcher_([this](const std::stop_token& stop) { Watch(stop); }),
+      reloader_([this](const std::stop_token& stop) { Reload(stop); }),
+      tidier_([this](const std::stop_token& stop) { Tidy(stop); }) {}
+
+void Steward::Watch(const std::stop_token& stop) {
+  while (SleepUntil(After(kTick), stop)) EnforcePolicy(daemon_);
+}
+
+void Steward::Reload(const std::stop_token& stop) {
+  while (SleepUntil(After(kTick), stop)) {
+    // It logs its own failure.
+    if (reload_wanted_.exchange(false)) ReloadPolicy(daemon_, audit::Itself()).IgnoreError();
+  }
+}
+
+void Steward::Tidy(const std::stop_token& stop) {
+  std::shared_ptr<const policy::Policy> policy;
+  absl::Time next_round = absl::InfinitePast();
+  bool can_rotate = true;  // After a failure, only once in a round.
+  uint64_t announced = 0;
+  do {
+    const auto last = std::exchange(policy, daemon_.policy->Get());
+    const v1::RetentionSettings& retention = policy->proto().retention();
+    if (policy != last || absl::Now() >= next_round) {
+      next_round = After(kTidyInterval);
+      can_rotate = true;
+      ApplyRetention(retention);
+      LogIfError(daemon_.audit->Sync(), "save the audit log's head");
+      const audit::Head head = daemon_.audit->synced_head();
+      if (std::exchange(announced, head.seq) != head.seq) AnnounceHead(head);
+    }
+    daemon_.disk->TendSpareFile();
+    daemon_.RecordStart().IgnoreError();  // The start has logged why it fails.
+    if (!can_rotate) continue;
+    const auto rotated = RotateAudit(daemon_, audit::Itself(), retention.audit_file_mb() * kMiB);
+    LogIfError(rotated.status(), "rotate the audit log");
+    can_rotate = rotated.ok();
+  } while (SleepUntil(After(kTick), stop));
+}
+
+void Steward::ApplyRetention(const v1::RetentionSettings& retention) {
+  if (retention.has_run_days()) {
+    LogIfError(daemon_.runs->archive().ForgetBefore(DaysAgo(retention.run_days())),
+               "forget old runs");
+  }
+  if (retention.has_audit_days()) {
+    LogIfError(daemon_.audit->Expire(DaysAgo(retention.audit_days())), "remove old audit files");
+  }
+  LogIfError(daemon_.packages->RemoveUnusedSince(DaysAgo(retention.package_days())),
+             "remove unused packages");
+  LogIfError(daemon_.store->masked_objects().DeleteExpired(), "forget old masked objects");
+  if (daemon_.shelf->HasReleased()) daemon_.images->Sweep();
+}
+
+}  // namespace sandy

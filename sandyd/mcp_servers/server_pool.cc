@@ -1,0 +1,218 @@
+#include "sandyd/mcp_servers/server_pool.h"
+
+#include <algorithm>
+
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_join.h>
+
+#include "lib/base/crypto.h"
+#include "lib/base/text.h"
+#include "policy/policy.h"
+#include "sandyd/mcp_servers/failure.h"
+#include "sandyd/pool/specs.h"
+
+namespace sandy {
+
+Fleet::Fleet(PackageShelf& packages, GatewayPool& gateways, audit::Log& audit)
+    : packages_(packages),
+      gateways_(gateways),
+      audit_(audit),
+      reaper_([this](const std::stop_token& stop) { StopIdle(stop); }) {}
+
+template <typename Predicate>
+void Fleet::Drop(Slots& dropped, Predicate matches) {
+  for (auto next = slots_.begin(); next != slots_.end();) {
+    if (const auto slot = next++; slot->server && matches(*slot)) {
+      dropped.splice(dropped.end(), slots_, slot);
+    }
+  }
+}
+
+absl::StatusOr<std::shared_ptr<Server>> Fleet::Acquire(const Patron& patron, const ServerPlan& plan,
+                                                       absl::Duration start_timeout,
+                                                       const Watcher& watcher) {
+  const uid_t user = patron.subject.uid;
+  const std::string key = absl::StrCat(user, " ", patron.backend_kind, " ", plan.Fingerprint());
+  Slots dropped;
+  std::unique_lock lock(mutex_);
+  for (;; changed_.wait_for(lock, std::chrono::milliseconds(50))) {
+    if (stopping_ || !watcher.keep_waiting()) return absl::CancelledError("the wait was given up");
+    // One that still has calls in hand keeps its slot, under a key that nobody asks for.
+    const auto slot = std::ranges::find(slots_, key, &Slot::key);
+    if (slot != slots_.end() && !slot->server) continue;
+    if (slot != slots_.end() && slot->server->Suits(*patron.image)) {
+      slot->mandate = patron.mandate;  // It gives the same plan, and may be the newer.
+      return slot->server;
+    }
+    if (slot != slots_.end()) slot->key.clear();
+    if (MakeRoom(user, plan.grant.mcp().servers(), dropped)) break;
+  }
+  const auto slot = slots_.insert(
+      slots_.end(), {user, key, absl::Seconds(plan.grant.mcp().idle_seconds()), patron.mandate});
+  lock.unlock();
+  dropped.clear();
+
+  absl::StatusOr<std::shared_ptr<Server>> started = Start(patron, plan, start_timeout, watcher);
+  lock.lock();
+  if (started.ok() && !stopping_) {
+    slot->server = *started;
+  } else {
+    slots_.erase(slot);
+  }
+  changed_.notify_all();
+  return started;
+}
+
+bool Fleet::MakeRoom(uid_t user, uint32_t most, Slots& dropped) {
+  Drop(dropped,
+       [&](const Slot& slot) { return slot.user == user && slot.key.empty() && slot.IsIdle(); });
+  if (std::ranges::count(slots_, user, &Slot::user) < most) return true;
+  const Slot* oldest = nullptr;
+  for (const Slot& slot : slots_) {
+    if (slot.user != user || !slot.IsIdle()) continue;
+    if (oldest == nullptr || slot.server->last_used() < oldest->server->last_used()) oldest = &slot;
+  }
+  if (oldest == nullptr) return false;
+  oldest->server->Stop("another needed its place under the grant's mcp.servers");
+  Drop(dropped, [oldest](const Slot& slot) { return &slot == oldest; });
+  return true;
+}
+
+absl::StatusOr<std::shared_ptr<Server>> Fleet::Start(const Patron& patron, const ServerPlan& plan,
+                                                     absl::Duration timeout,
+                                                     const Watcher& watcher) {
+  ASSIGN_OR_RETURN(InstalledPackage package, Obtain(patron, plan, watcher));
+  ASSIGN_OR_RETURN(std::shared_ptr<GatewayLink> gateway,
+                   gateways_.StartUnshared(patron.payer(), patron.image));
+  ASSIGN_OR_RETURN(ServerMasker masker, ServerMasker::Make(plan, gateway));
+  // With a secret among them, their hash would let a reader of the log test guesses at it.
+  ASSIGN_OR_RETURN(const MaskedTexts arguments,
+                   masker.Mask(absl::StrJoin(plan.server.args(), std::string(1, '\0')),
+                               /*all_rules=*/false));
+  SandboxSpec spec = ServerSpec(patron.image, patron.subject.uid, plan.grant, gateway->ca_pem());
+  spec.payer = gateway->terms().payer;  // The plan's limits are this server's alone.
+  spec.package = std::move(package.folder);
+  spec.host_programs = plan.server.has_program() && plan.server.program() != policy::kOwnNode;
+  spec.shared = plan.folders;
+  ASSIGN_OR_RETURN(std::unique_ptr<Sandbox> sandbox, patron.backend->Prepare(spec));
+
+  // It outlasts the session that started it, so its records belong to none.
+  const audit::Subject subject = {patron.subject.uid, patron.subject.user, "", RandomUuid()};
+  std::vector<std::string> variables;
+  for (const v1::McpVariable& variable : plan.server.env()) variables.push_back(variable.name());
+  const audit::Fields fields = {{"server", plan.server.name()},
+                                {"origin", plan.origin},
+                                {"bin", plan.server.package().bin()},
+                                {"argsHash", Sha256Hex(arguments.texts)},
+                                {"variables", variables},
+                                {"backend", policy::BackendName(patron.backend_kind)},
+                                {"hosts", plan.Hosts()},
+                                {"readOnlyPaths", plan.Paths(/*writable=*/false)},
+                                {"writablePaths", plan.Paths(/*writable=*/true)}};
+  RETURN_IF_ERROR(audit_.Append("server_start", subject, fields).status());
+  auto server = std::make_shared<Server>(plan, audit_, subject, std::move(gateway),
+                                         std::move(masker), std::move(sandbox));
+  const absl::Status started = server->Start(timeout, watcher.keep_waiting);
+  if (started.ok()) return server;
+  server->Stop("it did not start");
+  return WithWordsOf(started, Annotate(started, "startup failure"));
+}
+
+// The plan's package, which has no folder if the plan has none.
+absl::StatusOr<InstalledPackage> Fleet::Obtain(const Patron& patron, const ServerPlan& plan,
+                                               const Watcher& watcher) {
+  if (!plan.server.has_package()) return InstalledPackage();
+  const std::string& spec = plan.server.package().spec();
+  absl::StatusOr<InstalledPackage> package = packages_.Find(spec);
+  if (absl::IsNotFound(package.status()) && plan.offline) {
+    return absl::FailedPreconditionError(
+        spec + " is not installed yet, and the network is off; run `sandyctl check` once online");
+  }
+  if (absl::IsNotFound(package.status())) {
+    package = packages_.Install(spec, *patron.image, patron.subject, patron.payer(),
+                                watcher.progress, watcher.keep_waiting);
+  }
+  if (absl::IsCancelled(package.status())) return package.status();
+  if (!package.ok()) {
+    return WithServerWords(absl::InternalError("cannot install " + spec),
+                           package.status().message());
+  }
+  const std::string& wanted = plan.server.package().integrity();
+  if (wanted.empty() || wanted == package->integrity) return package;
+  return absl::FailedPreconditionError(absl::StrCat("the integrity of ", spec, " is ",
+                                                    package->integrity, ", and the config demands ",
+                                                    Quote(wanted)));
+}
+
+std::shared_ptr<Turnstile> Fleet::TurnstileFor(uid_t user, const std::string& server) {
+  const std::lock_guard lock(mutex_);
+  std::shared_ptr<Turnstile>& turnstile = turnstiles_[{user, server}];
+  if (!turnstile) turnstile = std::make_shared<Turnstile>();
+  changed_.notify_all();
+  return turnstile;
+}
+
+size_t Fleet::Hire(uid_t user, size_t wanted) {
+  constexpr size_t kMaxPerUser = 64;
+  const std::lock_guard lock(mutex_);
+  const size_t count = std::min(wanted, kMaxPerUser - hired_[user]);
+  hired_[user] += count;
+  return count;
+}
+
+void Fleet::Dismiss(uid_t user, size_t count) {
+  const std::lock_guard lock(mutex_);
+  hired_[user] -= count;
+}
+
+size_t Fleet::StopWhere(const std::function<std::string(const policy::Mandate&)>& objection) {
+  Slots dropped;
+  const std::lock_guard lock(mutex_);
+  Drop(dropped, [&](const Slot& slot) {
+    const std::string cause = objection(slot.mandate);
+    if (!cause.empty()) slot.server->Stop(cause);
+    return !cause.empty();
+  });
+  return dropped.size();
+}
+
+size_t Fleet::size() {
+  const std::lock_guard lock(mutex_);
+  return slots_.size();
+}
+
+void Fleet::RetireAll() {
+  Slots dropped;
+  const std::lock_guard lock(mutex_);
+  for (Slot& slot : slots_) slot.key.clear();
+  Drop(dropped, [](const Slot& slot) { return slot.IsIdle(); });
+}
+
+void Fleet::Stop() {
+  Slots dropped;
+  const std::lock_guard lock(mutex_);
+  stopping_ = true;
+  Drop(dropped, [](const Slot& slot) {
+    slot.server->Stop("sandyd is stopping");
+    return true;
+  });
+}
+
+void Fleet::StopIdle(const std::stop_token& stop) {
+  while (!stop.stop_requested()) {
+    Slots dropped;
+    std::unique_lock lock(mutex_);
+    changed_.wait(lock, stop, [this] { return !slots_.empty() || !turnstiles_.empty(); });
+    changed_.wait_for(lock, stop, std::chrono::milliseconds(500), [] { return false; });
+    Drop(dropped, [](const Slot& slot) {
+      if (!slot.IsIdle()) return false;
+      if (absl::Now() - slot.server->last_used() > slot.idle_time) slot.server->Stop("it was idle");
+      return slot.key.empty() || slot.server->IsSpent();
+    });
+    std::erase_if(turnstiles_, [](const auto& entry) {
+      return entry.second.use_count() == 1 && entry.second->IsSpent();
+    });
+  }
+}
+
+}  // namespace sandy

@@ -1,0 +1,288 @@
+#include "sandyd/mcp_servers/tool_access.h"
+
+#include <algorithm>
+
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_join.h>
+
+#include "lib/base/crypto.h"
+#include "lib/base/text.h"
+#include "policy/policy.h"
+#include "sandyd/mcp_servers/config.h"
+#include "sandyd/mcp_servers/failure.h"
+
+namespace sandy {
+namespace {
+
+constexpr absl::Duration kDefaultTimeout = absl::Seconds(30);
+constexpr uint32_t kDefaultCallsPerMinute = 600;
+constexpr uint32_t kDefaultRetries = 2;
+// A server need not announce that its tools have changed.
+constexpr absl::Duration kMaxListAge = absl::Minutes(1);
+
+absl::Status Violation(absl::string_view why) {
+  return absl::UnavailableError(
+      absl::StrCat("sandbox violation: ", why, ". Sandy runs no server without its boundary"));
+}
+
+// That the boundary does not exist outranks that it is not granted.
+absl::StatusOr<std::pair<v1::Backend, Backend*>> ChooseBackend(const std::string& runtime,
+                                                               const v1::Grant& grant,
+                                                               const Backends& backends) {
+  std::optional<v1::Backend> kind = policy::BackendFromName(runtime);
+  if (runtime.empty() || runtime == "custom") {
+    kind = grant.backends().empty() ? v1::NATIVE : grant.backends(0);
+  }
+  if (!kind) {
+    return Violation("sandbox.runtime is " + Quote(runtime) +
+                     ", which Sandy cannot build; use native, docker, microvm or custom");
+  }
+  const absl::StatusOr<Backend*> backend = backends.Get(*kind);
+  if (!backend.ok()) return Violation(backend.status().message());
+  if (std::ranges::count(grant.backends(), *kind) > 0) return std::pair(*kind, *backend);
+  return absl::PermissionDeniedError(absl::StrCat(
+      "grant \"", grant.name(), "\" does not allow the ", policy::BackendName(*kind),
+      " back end; an operator can allow it with: backends: ", v1::Backend_Name(*kind)));
+}
+
+bool Lists(const google::protobuf::RepeatedPtrField<std::string>& list, const std::string& name) {
+  return std::find(list.begin(), list.end(), name) != list.end();
+}
+
+template <typename Field>
+void Assign(Field* field, const std::vector<std::string>& values) {
+  field->Assign(values.begin(), values.end());
+}
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<Toolbox>> Toolbox::Open(const Hosting& hosting,
+                                                       const policy::Caller& caller,
+                                                       const v1::Grant& grant,
+                                                       const v1::McpConfig& config) {
+  RETURN_IF_ERROR(CheckMcpConfig(config));
+  ASSIGN_OR_RETURN(const auto backend, ChooseBackend(config.runtime(), grant, hosting.backends));
+  if (!grant.has_mcp()) {
+    return absl::PermissionDeniedError(
+        absl::StrCat("grant \"", grant.name(), "\" allows no MCP servers; an operator can allow ",
+                     R"(some with: mcp { packages: "NAME" tools: "*" })"
+                     R"(, or with `programs: "node"` for one that is no npm package)"));
+  }
+  ASSIGN_OR_RETURN(std::shared_ptr<const Image> image, hosting.images.Acquire());
+  Patron patron = {{caller.uid(), caller.Label()},
+                   std::move(image),
+                   backend.first,
+                   backend.second,
+                   {caller, grant}};
+  return std::make_unique<Toolbox>(hosting, std::move(patron), caller, grant, config);
+}
+
+Toolbox::Toolbox(const Hosting& hosting, Patron patron, const policy::Caller& caller,
+                 const v1::Grant& grant, v1::McpConfig config)
+    : hosting_(hosting), patron_(std::move(patron)), grant_(grant), config_(std::move(config)) {
+  for (const v1::McpServer& server : config_.servers()) {
+    Entry& entry = entries_[server.name()];
+    entry.settings = &server;
+    entry.plan = ServerPlan::Make(config_, server, caller, grant);
+  }
+}
+
+absl::StatusOr<const Toolbox::Entry*> Toolbox::Find(const std::string& server) const {
+  if (const auto entry = entries_.find(server); entry != entries_.end()) return &entry->second;
+  const auto name = [](std::string* out, const auto& entry) { *out += entry.first; };
+  return absl::NotFoundError(absl::StrCat("the config has no server named ", Quote(server),
+                                          "; it has: ", absl::StrJoin(entries_, ", ", name)));
+}
+
+absl::Status Toolbox::Allow(const Entry& entry, const std::string& tool) const {
+  const std::string refused = "refused: the tool " + Quote(tool);
+  if (Lists(entry.settings->write_tools(), tool)) {
+    return absl::PermissionDeniedError(
+        refused + " is in write_allowlist, and Sandy calls no tool that writes");
+  }
+  if (!Lists(entry.settings->allowed_tools(), tool)) {
+    return absl::PermissionDeniedError(refused + " is not in the server's allowed_tools");
+  }
+  const policy::Decision decision = policy::DecideTool(grant_, tool);
+  return decision.allowed ? absl::OkStatus()
+                          : absl::PermissionDeniedError("refused: " + decision.reason);
+}
+
+Toolbox::Limits Toolbox::LimitsOf(const Entry& entry) const {
+  const v1::McpServer& server = *entry.settings;
+  return {
+      std::max(server.max_concurrent_calls(), 1U),
+      server.calls_per_minute() > 0 ? server.calls_per_minute() : kDefaultCallsPerMinute,
+      server.has_max_retries() ? server.max_retries() : kDefaultRetries,
+      std::min(server.timeout_ms() > 0 ? absl::Milliseconds(server.timeout_ms()) : kDefaultTimeout,
+               absl::Seconds(grant_.limits().timeout_seconds()))};
+}
+
+absl::StatusOr<Toolbox::Limits> Toolbox::Admit(const std::string& server,
+                                               const std::string& tool) const {
+  ASSIGN_OR_RETURN(const Entry* entry, Find(server));
+  RETURN_IF_ERROR(Allow(*entry, tool));
+  return LimitsOf(*entry);
+}
+
+absl::StatusOr<Toolbox::Reached> Toolbox::Reach(const std::string& server, const std::string& tool,
+                                                const Watcher& watcher) {
+  RETURN_IF_ERROR(Admit(server, tool).status());
+  Entry& entry = entries_.at(server);
+  const std::lock_guard lock(entry.mutex);
+  ASSIGN_OR_RETURN(Listing listing, List(entry, watcher));
+  const auto pin = entry.pins.find(tool);
+  const auto offered = listing.tools->find(tool);
+  // The stored pins are read again before any refusal, as the user may have accepted a change.
+  if (pin == entry.pins.end() || offered == listing.tools->end() ||
+      pin->second != offered->second) {
+    RETURN_IF_ERROR(PinNewTools(entry, listing));
+  }
+  const v1::McpTool judged = Judge(entry, *listing.tools, tool);
+  if (judged.state() != v1::McpTool::READY) return absl::PermissionDeniedError(judged.reason());
+  return Reached{std::move(listing.server), entry.plan->origin, Sha256Hex(judged.pinned())};
+}
+
+absl::StatusOr<Toolbox::Listing> Toolbox::List(Entry& entry, const Watcher& watcher) {
+  RETURN_IF_ERROR(WithCode(absl::StatusCode::kFailedPrecondition, entry.plan.status()));
+  RETURN_IF_ERROR(entry.start_failure);
+  // A short limit for calls should not stop a server from loading.
+  const absl::Duration timeout = std::max(LimitsOf(entry).timeout, kDefaultTimeout);
+  const auto server = hosting_.fleet.Acquire(patron_, *entry.plan, timeout, watcher);
+  const absl::Time fresh_since = std::max(opened_at_, absl::Now() - kMaxListAge);
+  const auto tools =
+      server.ok() ? (*server)->Tools(fresh_since, timeout, watcher.keep_waiting) : server.status();
+  if (tools.ok()) return Listing{*server, *tools};
+
+  const absl::Status& failure = tools.status();
+  // One that worked before is stuck or has crashed, and a new start may well succeed.
+  if (server.ok() && (*server)->HasWorked() && !absl::IsCancelled(failure)) {
+    return WithWordsOf(failure, absl::UnavailableError(failure.message()));
+  }
+  const bool may_pass = absl::IsUnavailable(failure) || absl::IsAborted(failure);
+  if (!may_pass) entry.start_failure = failure;
+  return failure;
+}
+
+// A pin may have been stored with a secret in it. Masked, it equals what the server offers.
+absl::Status Toolbox::LoadPins(Entry& entry, const Server& server) {
+  ASSIGN_OR_RETURN(ToolList stored, hosting_.pins.List(ScopeOf(entry)));
+  ASSIGN_OR_RETURN(entry.pins, server.MaskDefinitions(std::move(stored)));
+  return absl::OkStatus();
+}
+
+absl::Status Toolbox::PinNewTools(Entry& entry, const Listing& listing) {
+  const PinScope scope = ScopeOf(entry);
+  RETURN_IF_ERROR(LoadPins(entry, *listing.server));
+  ToolList fresh;
+  size_t bytes = 0;
+  for (const auto& [name, definition] : *listing.tools) {
+    if (entry.pins.contains(name) || !Allow(entry, name).ok()) continue;
+    fresh[name] = definition;
+    bytes += definition.size();
+  }
+  if (fresh.empty()) return absl::OkStatus();
+  RETURN_IF_ERROR(hosting_.pins.CheckRoom(scope.uid, bytes));
+  for (const auto& [name, definition] : fresh) {
+    RETURN_IF_ERROR(RecordPin("tool_pin", entry, name, definition));
+    RETURN_IF_ERROR(hosting_.pins.Add(scope, name, definition));
+  }
+  // Another client may have been first.
+  return LoadPins(entry, *listing.server);
+}
+
+v1::McpTool Toolbox::Judge(const Entry& entry, const ToolList& tools,
+                           const std::string& name) const {
+  v1::McpTool tool;
+  tool.set_name(name);
+  const auto rule = [&tool](v1::McpTool::State state, absl::string_view reason) {
+    tool.set_state(state);
+    tool.set_reason(std::string(reason));
+    return tool;
+  };
+  if (const absl::Status allowed = Allow(entry, name); !allowed.ok()) {
+    return rule(v1::McpTool::REFUSED, allowed.message());
+  }
+  const auto offered = tools.find(name);
+  const auto pin = entry.pins.find(name);
+  if (offered == tools.end() || pin == entry.pins.end()) {
+    return rule(v1::McpTool::MISSING, "the server offers no tool named " + Quote(name));
+  }
+  tool.set_pinned(pin->second);
+  if (pin->second == offered->second) return rule(v1::McpTool::READY, "");
+  tool.set_current(offered->second);
+  return rule(v1::McpTool::CHANGED,
+              "blocked: the description or schema of " + Quote(name) +
+                  " has changed since it was pinned; a person can review and accept the change "
+                  "with `sandyctl import --repin`");
+}
+
+v1::McpServerStatus Toolbox::Inspect(const std::string& server, const Watcher& watcher) {
+  Entry& entry = entries_.at(server);
+  v1::McpServerStatus status;
+  status.set_name(server);
+  if (entry.plan.ok()) {
+    status.set_origin(entry.plan->origin);
+    Assign(status.mutable_hosts(), entry.plan->Hosts());
+    Assign(status.mutable_read_only_paths(), entry.plan->Paths(/*writable=*/false));
+    Assign(status.mutable_writable_paths(), entry.plan->Paths(/*writable=*/true));
+    Assign(status.mutable_withheld(), entry.plan->withheld);
+  }
+  const std::lock_guard lock(entry.mutex);
+  absl::StatusOr<Listing> listing = List(entry, watcher);
+  // Such as a remote server that has been restarted since the last call.
+  if (absl::IsUnavailable(listing.status())) listing = List(entry, watcher);
+  const absl::Status pinned = listing.ok() ? PinNewTools(entry, *listing) : listing.status();
+  if (!pinned.ok()) {
+    status.set_error(FullDetail(pinned));
+    return status;
+  }
+  status.set_exposed_tools(listing->tools->size());
+  std::set<std::string> seen;
+  for (const std::string& name : entry.settings->allowed_tools()) {
+    if (seen.insert(name).second) *status.add_tools() = Judge(entry, *listing->tools, name);
+  }
+  return status;
+}
+
+absl::Status Toolbox::Repin(const v1::RepinToolsRequest& request, const Watcher& watcher) {
+  RETURN_IF_ERROR(Find(request.server()).status());
+  Entry& entry = entries_.at(request.server());
+  const std::lock_guard lock(entry.mutex);
+  const absl::StatusOr<Listing> listing = List(entry, watcher);
+  if (!listing.ok()) return absl::InternalError(FullDetail(listing.status()));
+
+  ToolList accepted;
+  size_t bytes = 0;
+  for (const auto& [name, sha256] : request.tools()) {
+    RETURN_IF_ERROR(Allow(entry, name));
+    const auto offered = listing->tools->find(name);
+    if (offered == listing->tools->end() || Sha256Hex(offered->second) != sha256) {
+      return absl::FailedPreconditionError(
+          "the tool " + Quote(name) + " is no longer as it was shown, so nothing was accepted");
+    }
+    accepted.insert(*offered);
+    bytes += offered->second.size();
+  }
+  RETURN_IF_ERROR(hosting_.pins.CheckRoom(patron_.subject.uid, bytes));
+  for (const auto& [name, definition] : accepted) {
+    RETURN_IF_ERROR(RecordPin("tool_repin", entry, name, definition));
+    RETURN_IF_ERROR(hosting_.pins.Replace(ScopeOf(entry), name, definition));
+  }
+  return hosting_.audit.Sync();
+}
+
+PinScope Toolbox::ScopeOf(const Entry& entry) const {
+  return {patron_.subject.uid, config_.path(), entry.settings->name()};
+}
+
+absl::Status Toolbox::RecordPin(const char* type, const Entry& entry, const std::string& tool,
+                                const std::string& definition) {
+  const audit::Fields fields = {{"config", config_.path()},
+                                {"server", entry.settings->name()},
+                                {"tool", tool},
+                                {"sha256", Sha256Hex(definition)}};
+  return hosting_.audit.Append(type, patron_.subject, fields).status();
+}
+
+}  // namespace sandy

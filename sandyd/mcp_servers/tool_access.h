@@ -1,0 +1,101 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <mutex>
+#include <string>
+
+#include "policy/caller.h"
+#include "sandyd/backends/registry.h"
+#include "sandyd/image/manager.h"
+#include "sandyd/mcp_servers/server_pool.h"
+#include "sandyd/store/tool_pins.h"
+
+namespace sandy {
+
+// The daemon's parts that servers need.
+struct Hosting {
+  Fleet& fleet;
+  ToolPins& pins;
+  audit::Log& audit;
+  ImageManager& images;
+  const Backends& backends;
+};
+
+// The tools that one config gives one user, for the length of a gather, a check or a run. The only
+// way to a server is Reach, so every route meets the same allowlist and the same pins. Thread-safe.
+class Toolbox {
+ public:
+  struct Limits {
+    uint32_t concurrent_calls;
+    uint32_t calls_per_minute;
+    uint32_t retries;
+    absl::Duration timeout;
+  };
+  // A server that is up, and whose tool is as it was pinned.
+  struct Reached {
+    std::shared_ptr<Server> server;
+    std::string origin;
+    std::string tool_sha256;
+  };
+
+  // Starts nothing.
+  static absl::StatusOr<std::unique_ptr<Toolbox>> Open(const Hosting& hosting,
+                                                       const policy::Caller& caller,
+                                                       const v1::Grant& grant,
+                                                       const v1::McpConfig& config);
+  Toolbox(const Hosting& hosting, Patron patron, const policy::Caller& caller,
+          const v1::Grant& grant, v1::McpConfig config);
+
+  const Hosting& hosting() const { return hosting_; }
+  const Patron& patron() const { return patron_; }
+  const v1::McpConfig& config() const { return config_; }
+
+  // PERMISSION_DENIED unless the config and the grant both allow the tool. Starts nothing.
+  absl::StatusOr<Limits> Admit(const std::string& server, const std::string& tool) const;
+
+  // PERMISSION_DENIED is the tool's refusal. Any other failure is the server's.
+  absl::StatusOr<Reached> Reach(const std::string& server, const std::string& tool,
+                                const Watcher& watcher);
+
+  // `server` is one of the config's.
+  v1::McpServerStatus Inspect(const std::string& server, const Watcher& watcher);
+
+  absl::Status Repin(const v1::RepinToolsRequest& request, const Watcher& watcher);
+
+ private:
+  struct Entry {
+    const v1::McpServer* settings;
+    absl::StatusOr<ServerPlan> plan;
+
+    std::mutex mutex;            // Guards the rest, and is held while the server starts.
+    absl::Status start_failure;  // So that each of its calls does not wait for the same again.
+    std::map<std::string, std::string> pins;
+  };
+  struct Listing {
+    std::shared_ptr<Server> server;
+    std::shared_ptr<const ToolList> tools;
+  };
+
+  absl::StatusOr<const Entry*> Find(const std::string& server) const;
+  absl::Status Allow(const Entry& entry, const std::string& tool) const;
+  Limits LimitsOf(const Entry& entry) const;
+  // These need the entry's mutex.
+  absl::StatusOr<Listing> List(Entry& entry, const Watcher& watcher);
+  absl::Status LoadPins(Entry& entry, const Server& server);
+  absl::Status PinNewTools(Entry& entry, const Listing& listing);
+  v1::McpTool Judge(const Entry& entry, const ToolList& tools, const std::string& name) const;
+
+  PinScope ScopeOf(const Entry& entry) const;
+  absl::Status RecordPin(const char* type, const Entry& entry, const std::string& tool,
+                         const std::string& definition);
+
+  const Hosting hosting_;
+  const Patron patron_;
+  const v1::Grant grant_;
+  const v1::McpConfig config_;
+  const absl::Time opened_at_ = absl::Now();
+  std::map<std::string, Entry> entries_;
+};
+
+}  // namespace sandy

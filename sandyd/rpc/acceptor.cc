@@ -1,0 +1,204 @@
+#include "sandyd/rpc/acceptor.h"
+
+#include <linux/sockios.h>
+#include <poll.h>
+#include <sys/ioctl.h>
+#include <sys/socket.h>
+
+#include <algorithm>
+#include <vector>
+
+#include "lib/base/file.h"
+#include "lib/base/log.h"
+#include "lib/base/thread.h"
+#include "lib/base/time.h"
+#include "sandyd/rpc/service.h"
+
+namespace sandy {
+namespace {
+
+// Callers who are refused get just enough to be told why.
+constexpr size_t kMaxRefusedPerUser = 8;
+constexpr size_t kMaxRefused = 256;
+constexpr absl::Duration kRefusedTime = absl::Seconds(5);
+constexpr absl::Duration kIdleServerTime = absl::Seconds(60);
+constexpr absl::Duration kClosingTime = absl::Seconds(2);
+constexpr absl::Duration kTick = absl::Seconds(1);
+// Past these, a connection is judged without its user's name, which never gives it more.
+constexpr size_t kMaxUnnamedPerUser = 64;
+constexpr size_t kMaxUnnamed = 256;
+// Each has threads, and a policy can have any number of names that do not resolve.
+constexpr size_t kMaxRefusers = 32;
+constexpr int kAcceptsPerTurn = 32;
+
+}  // namespace
+
+// This server lasts, so gRPC starts before the first caller comes and never shuts itself down.
+absl::Status FrontDoor::Open() {
+  ASSIGN_OR_RETURN(for_strangers_,
+                   ChannelServer::StartRefusing(absl::PermissionDeniedError(kNotNamed)));
+  return absl::OkStatus();
+}
+
+absl::Status FrontDoor::Turn(int listener, int wake_fd, absl::Duration most) {
+  std::vector<pollfd> events = {{wake_fd, POLLIN},
+                                {absl::Now() < accept_again_ ? -1 : listener, POLLIN}};
+  for (const Connection& connection : connections_) {
+    events.push_back({connection.duplicate.get(), POLLRDHUP});
+  }
+  if (!unnamed_.empty()) events.push_back({names_.wake_fd(), POLLIN});
+  const int timeout = PollTimeout(After(std::min(most, kTick)));
+  RETURN_IF_ERROR(Sys(TEMP_FAILURE_RETRY(poll(events.data(), events.size(), timeout)), "poll"));
+
+  const absl::Time now = absl::Now();
+  for (Identity& identity : identities_) {
+    if (gate_.HasStanding(identity.caller)) identity.last_welcome = now;
+  }
+  auto event = events.begin() + 2;
+  connections_.remove_if([&](const Connection& connection) {
+    Identity* const identity = connection.identity;
+    if (identity != nullptr) identity->last_connected = now;
+    const bool overstayed =
+        now - (identity != nullptr ? identity->last_welcome : connection.opened) > kRefusedTime;
+    if ((event++)->revents == 0 && !overstayed) return false;
+    shutdown(connection.duplicate.get(), SHUT_RDWR);
+    return true;
+  });
+  CutOffStalled();
+  DropIdle();
+  RouteNamed();
+  if (events[1].revents != 0) AcceptWaiting(listener);
+  gate_.SetConnections(connections_.size());
+  return absl::OkStatus();
+}
+
+void FrontDoor::Close() {
+  const absl::Time deadline = After(kClosingTime);
+  // gRPC would wait for ever to write to a client that reads nothing, such as one behind a pager.
+  const absl::StatusOr<std::jthread> cutter = StartThread([&](const std::stop_token& stop) {
+    if (!SleepUntil(deadline, stop)) return;
+    for (const Connection& connection : connections_)
+      shutdown(connection.duplicate.get(), SHUT_RDWR);
+  });
+  LogIfError(cutter.status(), "bound the time to stop");
+  for (const Identity& identity : identities_) identity.server->Close(deadline);
+}
+
+void FrontDoor::AcceptWaiting(int listener) {
+  for (int i = 0; i < kAcceptsPerTurn; ++i) {
+    UniqueFd socket(accept4(listener, nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC));
+    if (socket.valid()) {
+      LogIfError(Identify(std::move(socket)), "dropping a connection");
+    } else if (errno == EAGAIN) {
+      return;
+    } else if (errno != ECONNABORTED) {
+      // Out of descriptors, most likely. The caller waits in the backlog until some are free.
+      LogIfError(ErrnoError("accept"), "pausing");
+      accept_again_ = After(kTick);
+      return;
+    }
+  }
+}
+
+absl::Status FrontDoor::Identify(UniqueFd socket) {
+  ASSIGN_OR_RETURN(PeerIds peer, ReadPeer(socket.get()));
+  const CallerNames::Answer answer = names_.Ask(peer.uid);
+  const size_t own =
+      std::ranges::count(unnamed_, peer.uid, [](const Unnamed& other) { return other.peer.uid; });
+  if (!answer.is_worth_waiting || own >= kMaxUnnamedPerUser || unnamed_.size() >= kMaxUnnamed) {
+    return Route(std::move(socket), peer.Named(answer.name, answer.may_be_subordinate));
+  }
+  unnamed_.push_back({std::move(socket), std::move(peer)});
+  return absl::OkStatus();
+}
+
+void FrontDoor::RouteNamed() {
+  if (!unnamed_.empty()) names_.ClearWake();
+  for (auto next = unnamed_.begin(); next != unnamed_.end();) {
+    const auto waiting = next++;
+    const CallerNames::Answer answer = names_.Ask(waiting->peer.uid);
+    if (answer.is_worth_waiting) continue;
+    LogIfError(Route(std::move(waiting->socket),
+                     waiting->peer.Named(answer.name, answer.may_be_subordinate)),
+               "dropping a connection");
+    unnamed_.erase(waiting);
+  }
+}
+
+absl::Status FrontDoor::Route(UniqueFd socket, const policy::Caller& caller) {
+  Gate::Connections served = {};
+  Gate::Connections refused = {};
+  for (const Connection& connection : connections_) {
+    Gate::Connections& count = connection.identity != nullptr ? served : refused;
+    ++count.all;
+    if (connection.uid == caller.uid()) ++count.own;
+  }
+  const absl::Status admitted = gate_.Admit(caller, served);
+  Identity* identity = nullptr;
+  ChannelServer* server = nullptr;
+  if (admitted.ok()) {
+    ASSIGN_OR_RETURN(identity, IdentityOf(caller));
+    server = identity->server.get();
+  } else if (refused.own >= kMaxRefusedPerUser || refused.all >= kMaxRefused) {
+    return absl::OkStatus();  // Closed in silence, so that a flood cannot fill the log.
+  } else {
+    ASSIGN_OR_RETURN(server, RefuserFor(admitted));
+  }
+  ASSIGN_OR_RETURN(UniqueFd duplicate, Duplicate(socket.get()));
+  connections_.push_back({std::move(duplicate), caller.uid(), identity, absl::Now()});
+  server->Serve(std::move(socket));
+  return absl::OkStatus();
+}
+
+absl::StatusOr<FrontDoor::Identity*> FrontDoor::IdentityOf(const policy::Caller& caller) {
+  const auto known = std::ranges::find(identities_, caller, &Identity::caller);
+  if (known != identities_.end()) return &*known;
+  ASSIGN_OR_RETURN(std::unique_ptr<ChannelServer> server,
+                   ChannelServer::Start(MakeService(daemon_, gate_, stalls_, caller)));
+  return &identities_.emplace_back(Identity{caller, std::move(server)});
+}
+
+absl::StatusOr<ChannelServer*> FrontDoor::RefuserFor(const absl::Status& refusal) {
+  if (refusal.message() == kNotNamed) return for_strangers_.get();
+  auto found = refusers_.find(Message(refusal));
+  if (found == refusers_.end()) {
+    if (refusers_.size() >= kMaxRefusers) return refusal;
+    ASSIGN_OR_RETURN(std::unique_ptr<ChannelServer> server, ChannelServer::StartRefusing(refusal));
+    found = refusers_.emplace(Message(refusal), Refuser{std::move(server)}).first;
+  }
+  found->second.last_used = absl::Now();
+  return found->second.server.get();
+}
+
+void FrontDoor::CutOffStalled() {
+  const absl::Time now = absl::Now();
+  if (now < next_stall_check_) return;
+  next_stall_check_ = now + kTick / 2;
+  stalls_.CutOffOverdue();
+  // Cancelling a call does not end a write that waits for room in the socket, and no handler sees
+  // the write of a last reply. The delay lets the calls be marked as cut off first.
+  for (Connection& connection : connections_) {
+    int unread = 0;
+    ioctl(connection.duplicate.get(), SIOCOUTQ, &unread);
+    if (std::exchange(connection.unread_bytes, unread) != unread || unread == 0) {
+      connection.last_read = now;
+    } else if (now - connection.last_read > stalls_.limit() + 2 * kTick) {
+      shutdown(connection.duplicate.get(), SHUT_RDWR);
+    }
+  }
+}
+
+// A server waits for its calls when it is destroyed, and this thread must not.
+void FrontDoor::DropIdle() {
+  identities_.remove_if([this](const Identity& identity) {
+    return absl::Now() - identity.last_connected > kIdleServerTime &&
+           std::ranges::count(connections_, &identity, &Connection::identity) == 0 &&
+           !gate_.HasCallsInProgress(identity.caller.uid());
+  });
+  // Their connections were closed long ago, after kRefusedTime.
+  std::erase_if(refusers_, [](const auto& entry) {
+    return absl::Now() - entry.second.last_used > kIdleServerTime;
+  });
+}
+
+}  // namespace sandy

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+
+#include "policy/aws.h"
+#include "sandy/internal/gateway.pb.h"
+#include "sandyd/gateways/request_recorder.h"
+#include "sandyd/runs/aws_usage.h"
+
+namespace sandy {
+
+// Puts one run's AWS calls to the policy, with what is known from earlier calls. Not thread-safe.
+class AwsJudge {
+ public:
+  AwsJudge(uid_t user, const v1::Grant& grant, const policy::AwsAccessTable& table, AwsUsage& usage)
+      : user_(user), grant_(grant), table_(table), usage_(usage) {}
+
+  // Tells the gateway what it must establish before it asks about `call`. This allows nothing.
+  gateway::Verdict NeededChecks(const gateway::AwsCall& call) const;
+
+  Ruling Rule(const gateway::Intent& intent);
+
+  // Counts a call that is otherwise allowed against the user's hourly caps, or gives its refusal.
+  std::optional<policy::Decision> Admit(const gateway::Intent& intent);
+
+  void Completed(const gateway::Completion& completion);
+
+ private:
+  policy::AwsRequest ToRequest(const gateway::AwsCall& call) const;
+
+  const uid_t user_;
+  const v1::Grant& grant_;
+  const policy::AwsAccessTable& table_;
+  AwsUsage& usage_;
+  std::set<std::string> confirmed_accounts_;
+  std::map<uint64_t, policy::AwsRequest> in_flight_;  // By id.
+};
+
+}  // namespace sandy
