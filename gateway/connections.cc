@@ -20,7 +20,7 @@ constexpr std::chrono::milliseconds kIdleAfter{500};
 
 constexpr bool kNeverCrowded = false;
 
-Dialled DialledBy(const Tcp::socket& socket) {
+DialledAddress DialledBy(const Tcp::socket& socket) {
   boost::system::error_code error;
   const Tcp::endpoint local = socket.local_endpoint(error);
   if (error || !local.address().is_v4()) return {};
@@ -34,21 +34,21 @@ std::string HostOf(const Head& head) {
 
 class TcpConnection final : public Connection {
  public:
-  TcpConnection(std::shared_ptr<Run> run, Dialled dialled, std::optional<Site> site,
+  TcpConnection(std::shared_ptr<Run> run, DialledAddress dialled, std::optional<Site> site,
                 Tcp::socket socket, const bool& crowded)
       : run_(std::move(run)),
         dialled_(dialled),
         site_(std::move(site)),
         client_(std::move(socket)),
-        origin_(*run_),
+        upstream_connection_(*run_),
         crowded_(crowded) {}
 
   Task<void> Serve() override {
     if (site_) co_return co_await ServeRequests();
     // This is settled before any read, as the server may be the one to speak first.
     if (run_->sites().IsOpaque(dialled_)) {
-      const Server server = {.host = run_->sites().HostAt(dialled_), .port = dialled_.port};
-      co_return co_await RelayOpaque(*run_, server, client_, origin_);
+      const ServerAddress server = {.host = run_->sites().HostAt(dialled_), .port = dialled_.port};
+      co_return co_await RelayOpaque(*run_, server, client_, upstream_connection_);
     }
     // So is this. A client of HTTP is heard out, since an answer can tell it the reason.
     const std::optional<WrongPort> wrong = run_->sites().FindWrongPort(dialled_);
@@ -72,7 +72,7 @@ class TcpConnection final : public Connection {
 
   void Close() override {
     client_.Close();
-    origin_.Close();
+    upstream_connection_.Close();
   }
 
   bool IsIdle() override {
@@ -110,7 +110,7 @@ class TcpConnection final : public Connection {
         if (!site.ok()) co_return co_await Refuse(parser.head(), site.status());
         site_ = *std::move(site);
       }
-      Exchange exchange(*run_, *site_, client_, parser, origin_, crowded_);
+      Exchange exchange(*run_, *site_, client_, parser, upstream_connection_, crowded_);
       reusable = co_await exchange.Serve();
       idle_since_ = Clock::now();
     }
@@ -130,11 +130,11 @@ class TcpConnection final : public Connection {
   }
 
   std::shared_ptr<Run> run_;
-  Dialled dialled_;
+  DialledAddress dialled_;
   Hello hello_;
   std::optional<Site> site_;
   Stream client_;
-  Origin origin_;
+  UpstreamConnection upstream_connection_;
   const bool& crowded_;
   std::optional<Clock::time_point> idle_since_;
 };
@@ -166,14 +166,14 @@ class ImdsConnection final : public Connection {
 
 std::unique_ptr<Connection> NewTcpConnection(std::shared_ptr<Run> run, Tcp::socket socket,
                                              const bool& crowded) {
-  const Dialled dialled = DialledBy(socket);
+  const DialledAddress dialled = DialledBy(socket);
   return std::make_unique<TcpConnection>(std::move(run), dialled, std::nullopt, std::move(socket),
                                          crowded);
 }
 
 std::unique_ptr<Connection> NewAdmittedConnection(std::shared_ptr<Run> run, Site site,
                                                   Tcp::socket socket) {
-  return std::make_unique<TcpConnection>(std::move(run), Dialled(), std::move(site),
+  return std::make_unique<TcpConnection>(std::move(run), DialledAddress(), std::move(site),
                                          std::move(socket), kNeverCrowded);
 }
 

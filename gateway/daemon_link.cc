@@ -62,7 +62,7 @@ Task<absl::Status> DaemonLink::Receive(Handler handler) {
     CO_RETURN_IF_ERROR(channel_.Receive(message, absl::InfiniteFuture(), &fds));
     if (!message.has_verdict()) {
       CO_RETURN_IF_ERROR(handler(message, std::move(fds)));
-    } else if (const auto asked = questions_.extract(message.verdict().id())) {
+    } else if (const auto asked = pending_.extract(message.verdict().id())) {
       asked.mapped()->verdict = message.verdict();
       asked.mapped()->answered.Notify();
     }
@@ -97,10 +97,10 @@ void DaemonLink::SendTextsMasked(const TextsMasked& answer) {
 void DaemonLink::Notify(Intent intent) { SendIntent(std::move(intent)); }
 
 Task<Verdict> DaemonLink::Ask(Intent intent) {
-  Question question(readiness_.get_executor());
-  questions_[SendIntent(std::move(intent))] = &question;
-  while (!question.verdict) co_await question.answered.Wait();
-  co_return *std::move(question.verdict);
+  PendingIntent pending(readiness_.get_executor());
+  pending_[SendIntent(std::move(intent))] = &pending;
+  while (!pending.verdict) co_await pending.answered.Wait();
+  co_return *std::move(pending.verdict);
 }
 
 void DaemonLink::Complete(Completion completion) {
@@ -123,20 +123,20 @@ uint64_t DaemonLink::SendIntent(Intent intent) {
 
 // The queue is bounded: a connection waits for each verdict, and a run's notices are counted.
 void DaemonLink::Send(const FromGateway& message) {
-  const bool flushing = !outbox_.empty();
-  outbox_ += Channel::Frame(message);
+  const bool flushing = !send_queue_.empty();
+  send_queue_ += Channel::Frame(message);
   if (!flushing) Flush();
 }
 
 void DaemonLink::Flush() {
   const ssize_t sent =
-      send(channel_.fd(), outbox_.data(), outbox_.size(), MSG_DONTWAIT | MSG_NOSIGNAL);
+      send(channel_.fd(), send_queue_.data(), send_queue_.size(), MSG_DONTWAIT | MSG_NOSIGNAL);
   if (sent < 0 && errno != EAGAIN && errno != EINTR) {
     channel_.Shutdown();  // Ends Receive, and with it the process.
     return;
   }
-  if (sent > 0) outbox_.erase(0, sent);
-  if (outbox_.empty()) return;
+  if (sent > 0) send_queue_.erase(0, sent);
+  if (send_queue_.empty()) return;
   readiness_.async_wait(asio::posix::descriptor_base::wait_write,
                         [this](const boost::system::error_code& error) {
                           if (!error) Flush();

@@ -42,8 +42,8 @@ class DaemonLink {
   void Complete(Completion completion);
 
  private:
-  struct Question {
-    explicit Question(const Executor& executor) : answered(executor) {}
+  struct PendingIntent {
+    explicit PendingIntent(const Executor& executor) : answered(executor) {}
     Signal answered;
     std::optional<Verdict> verdict;
   };
@@ -54,9 +54,9 @@ class DaemonLink {
 
   Channel channel_;
   asio::posix::stream_descriptor readiness_;  // Borrows the channel's descriptor.
-  std::string outbox_;
+  std::string send_queue_;
   uint64_t last_id_ = 0;
-  std::map<uint64_t, Question*> questions_;
+  std::map<uint64_t, PendingIntent*> pending_;
   RecordMasker record_masker_;
 };
 

@@ -18,20 +18,20 @@ namespace sandy::gateway {
 class Run;
 
 // How to reach an upstream.
-struct Way {
+struct UpstreamRoute {
   Upstream upstream;
-  std::string certified_name;                     // Whom its certificate must be for.
-  std::shared_ptr<Trust> trust;                   // Null for the gateway's own.
-  std::chrono::seconds patience = kStallTimeout;  // How long its reply may be silent.
+  std::string certified_name;                          // Whom its certificate must be for.
+  std::shared_ptr<Trust> trust;                        // Null for the gateway's own.
+  std::chrono::seconds stall_timeout = kStallTimeout;  // How long its reply may be silent.
   // Whether another run may take the connection over. Only for servers that are known to judge
   // each request by itself: others can tie a login to the connection.
   bool shareable = false;
 };
 
-enum class Relay {
+enum class ReplyHandling {
   kStream,
-  kScreenedStream,  // Cut off before any secret.
-  kHold,            // Read whole, for Review.
+  kScannedStream,  // Cut off before any secret.
+  kHold,           // Read whole, for Review.
 };
 
 // Exchange calls these in the order given. After a failure it calls only Describe and Error.
@@ -51,16 +51,17 @@ class Destination {
   virtual void Describe(Intent& intent) const = 0;
 
   // Turns an allowed request, whose framing is settled, into the one to send.
-  virtual absl::StatusOr<Way> Prepare(const Verdict& verdict, Request& request) = 0;
+  virtual absl::StatusOr<UpstreamRoute> Prepare(const Verdict& verdict, Request& request) = 0;
 
   // Whether the first reply refuses what Prepare would now do differently. The request, whose body
   // must be held, is then prepared and sent once more.
   virtual bool NeedsResending(const Head& /*reply*/) { return false; }
 
   // For the secrets that Prepare added. The headers of every reply pass through it.
-  virtual const Screen& screen() const = 0;
+  virtual const SecretScanner& scanner() const = 0;
   virtual bool AddedCredential() const { return true; }
-  virtual absl::StatusOr<Relay> ChooseRelay(const Head& reply, bool has_body) const = 0;
+  virtual absl::StatusOr<ReplyHandling> ChooseReplyHandling(const Head& reply,
+                                                            bool has_body) const = 0;
   // What the script gets in place of a held reply.
   virtual absl::StatusOr<Response> Review(Response reply) = 0;
 

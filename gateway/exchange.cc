@@ -25,13 +25,13 @@ std::unique_ptr<Destination> NewDestination(Run& run, const Site& site, const He
   return NewEgressDestination(run, site, head);
 }
 
-Exchange::Exchange(Run& run, const Site& site, Stream& client, HttpParser& parser, Origin& origin,
-                   const bool& crowded)
+Exchange::Exchange(Run& run, const Site& site, Stream& client, HttpParser& parser,
+                   UpstreamConnection& upstream_connection, const bool& crowded)
     : run_(run),
       server_(site.server),
       client_(client),
       parser_(parser),
-      origin_(origin),
+      upstream_connection_(upstream_connection),
       crowded_(crowded),
       destination_(NewDestination(run, site, parser.head())),
       held_bytes_(kMaxHeldBytesPerRun, &run.held_bytes()) {}
@@ -108,7 +108,7 @@ Task<absl::Status> Exchange::ForwardAndReport(absl::Status inspected) {
   // The gateway's own refusal stands, whatever the verdict.
   absl::Status outcome = std::move(inspected);
   if (outcome.ok()) outcome = co_await Forward();
-  origin_.Release(outcome.ok() && request_sent_ && response_->head().keep_alive);
+  upstream_connection_.Release(outcome.ok() && request_sent_ && response_->head().keep_alive);
   completion_.set_id(verdict_.id());
   completion_.set_run_id(run_.id());
   completion_.set_error(Message(outcome));
@@ -123,7 +123,7 @@ Task<absl::Status> Exchange::Forward() {
   CO_RETURN_IF_ERROR(co_await Send());
 
   // A script that gives up on a slow or endless reply must not leave its connection's slot taken.
-  client_.WatchForClose([this] { origin_.Close(); });
+  client_.WatchForClose([this] { upstream_connection_.Close(); });
   const absl::Status relayed = co_await RelayResponse();
   client_.StopWatching();
   co_return relayed;
@@ -142,12 +142,12 @@ absl::Status Exchange::PlanMasking() {
 
 Task<absl::Status> Exchange::Send() {
   if (range_) request_ = range_->NextRequest();
-  absl::StatusOr<Way> way = destination_->Prepare(verdict_, request_);
-  CO_RETURN_IF_ERROR(way.status());
-  way_ = *std::move(way);
+  absl::StatusOr<UpstreamRoute> route = destination_->Prepare(verdict_, request_);
+  CO_RETURN_IF_ERROR(route.status());
+  route_ = *std::move(route);
   // A server that ignores a read's body would take it for the next request, and answer that too.
-  way_.shareable = way_.shareable && CheckReadHasNoBody(parser_.head()).ok();
-  CO_RETURN_IF_ERROR(co_await origin_.Open(way_));
+  route_.shareable = route_.shareable && CheckReadHasNoBody(parser_.head()).ok();
+  CO_RETURN_IF_ERROR(co_await upstream_connection_.Open(route_));
   co_return co_await SendRequest();
 }
 
@@ -166,7 +166,7 @@ void Exchange::FrameRequest() {
 // Fails only on the client's account. If the upstream stops reading, its answer may say why.
 Task<absl::Status> Exchange::SendRequest() {
   const bool chunked = parser_.head().chunked;
-  Stream& upstream = origin_.stream();
+  Stream& upstream = upstream_connection_.stream();
   std::string piece = FormatRequestHead(request_);
   const absl::string_view body = request_.body;
   piece.append(body.data(), std::min(body.size(), kBodyBytesWithHead));
@@ -195,7 +195,7 @@ absl::Status Exchange::RefuseToGoOn(absl::string_view why) {
 Response Exchange::FailureResponse(const absl::Status& failure) const {
   if (absl::IsPermissionDenied(failure)) return destination_->Error(403, failure.message());
   if (absl::IsResourceExhausted(failure)) return destination_->Error(503, failure.message());
-  const std::string& dialled = way_.upstream.host();
+  const std::string& dialled = route_.upstream.host();
   const std::string message =
       absl::StrCat("Sandy got no usable answer from ", server_.host,
                    dialled.empty() || dialled == server_.host ? "" : " (at " + dialled + ")", ": ",

@@ -7,8 +7,8 @@
 #include "gateway/destination.h"
 #include "gateway/filters/chain.h"
 #include "gateway/net/stream.h"
-#include "gateway/upstream_connection.h"
 #include "gateway/run.h"
+#include "gateway/upstream_connection.h"
 #include "lib/masking/mask_detector.h"
 
 namespace sandy::gateway {
@@ -19,8 +19,8 @@ std::unique_ptr<Destination> NewDestination(Run& run, const Site& site, const He
 // One request from a sandbox, from its parsed head to the end of its answer.
 class Exchange {
  public:
-  Exchange(Run& run, const Site& site, Stream& client, HttpParser& parser, Origin& origin,
-           const bool& crowded);
+  Exchange(Run& run, const Site& site, Stream& client, HttpParser& parser,
+           UpstreamConnection& upstream_connection, const bool& crowded);
 
   // Whether the client's connection can carry another request afterwards.
   Task<bool> Serve();
@@ -58,10 +58,10 @@ class Exchange {
   Task<absl::Status> Answer(Response response);
 
   Run& run_;
-  const Server& server_;
+  const ServerAddress& server_;
   Stream& client_;
   HttpParser& parser_;
-  Origin& origin_;
+  UpstreamConnection& upstream_connection_;
   const bool& crowded_;
 
   std::unique_ptr<Destination> destination_;
@@ -73,7 +73,7 @@ class Exchange {
   Verdict verdict_;
   std::optional<RangeFetch> range_;
   size_t charged_for_filters_ = 0;
-  Way way_;
+  UpstreamRoute route_;
   std::optional<HttpParser> response_;
   bool request_sent_ = false;
   bool answer_begun_ = false;

@@ -16,28 +16,29 @@ constexpr size_t kFreeFilterBytes = 256 * kKiB;
 Task<absl::Status> Exchange::RelayResponse() {
   CO_RETURN_IF_ERROR(co_await AwaitFinalResponse());
   completion_.set_status(response_->head().status);
-  const absl::StatusOr<Relay> relay =
-      destination_->ChooseRelay(response_->head(), /*has_body=*/!response_->done());
+  const absl::StatusOr<ReplyHandling> relay =
+      destination_->ChooseReplyHandling(response_->head(), /*has_body=*/!response_->done());
   CO_RETURN_IF_ERROR(relay.status());
-  if (*relay == Relay::kHold) co_return co_await RelayHeld();
-  co_return co_await RelayStream(*relay == Relay::kScreenedStream);
+  if (*relay == ReplyHandling::kHold) co_return co_await RelayHeld();
+  co_return co_await RelayStream(*relay == ReplyHandling::kScannedStream);
 }
 
 // The script sees nothing of the replies by which a range is prepared. There are at most two.
 Task<absl::Status> Exchange::AwaitFinalResponse() {
   CO_RETURN_IF_ERROR(co_await AwaitResponse());
   if (destination_->NeedsResending(response_->head())) {
-    origin_.Release(/*reusable=*/false);
+    upstream_connection_.Release(/*reusable=*/false);
     CO_RETURN_IF_ERROR(co_await Send());
     CO_RETURN_IF_ERROR(co_await AwaitResponse());
   }
   while (range_ && !range_->IsFinal(response_->head().status, response_->head().headers)) {
     std::string body;
     if (range_->WantsBody()) {
-      CO_RETURN_IF_ERROR(co_await Hold(origin_.stream(), *response_, kMaxHeldReplyBytes, body));
+      CO_RETURN_IF_ERROR(
+          co_await Hold(upstream_connection_.stream(), *response_, kMaxHeldReplyBytes, body));
     }
     const Head& head = response_->head();
-    origin_.Release(request_sent_ && response_->done() && head.keep_alive);
+    upstream_connection_.Release(request_sent_ && response_->done() && head.keep_alive);
     CO_RETURN_IF_ERROR(range_->Learn(head.status, head.headers, std::move(body)));
     CO_RETURN_IF_ERROR(co_await Send());
     CO_RETURN_IF_ERROR(co_await AwaitResponse());
@@ -50,7 +51,8 @@ Task<absl::Status> Exchange::AwaitResponse() {
   const Kind kind = request_.method == "HEAD" ? Kind::kResponseToHead : Kind::kResponse;
   for (int count = 0; count <= kMaxInterimResponses; ++count) {
     response_.emplace(kind);
-    CO_RETURN_IF_ERROR(co_await origin_.stream().ReadHead(*response_, way_.patience));
+    CO_RETURN_IF_ERROR(
+        co_await upstream_connection_.stream().ReadHead(*response_, route_.stall_timeout));
     if (response_->head().status >= 200) co_return absl::OkStatus();
   }
   co_return absl::UnavailableError("it sent only interim responses");
@@ -60,7 +62,8 @@ Task<absl::Status> Exchange::RelayHeld() {
   Response reply;
   reply.status = response_->head().status;
   reply.headers = EndToEndHeaders(response_->head().headers);
-  CO_RETURN_IF_ERROR(co_await Hold(origin_.stream(), *response_, kMaxHeldReplyBytes, reply.body));
+  CO_RETURN_IF_ERROR(
+      co_await Hold(upstream_connection_.stream(), *response_, kMaxHeldReplyBytes, reply.body));
   completion_.set_response_bytes(reply.body.size());
   absl::StatusOr<Response> reviewed = destination_->Review(std::move(reply));
   CO_RETURN_IF_ERROR(reviewed.status());
@@ -115,14 +118,15 @@ Task<absl::Status> Exchange::ReadAhead(FilterChain& filters, std::string& body) 
   const uint64_t wanted = is_short ? *length : masking::kFileStartBytes;
   for (std::string piece; !response_->done() && completion_.response_bytes() < wanted;
        body += piece) {
-    if (!filters.may_edit() && !origin_.stream().HasBufferedInput()) break;
+    if (!filters.may_edit() && !upstream_connection_.stream().HasBufferedInput()) break;
     CO_RETURN_IF_ERROR(co_await ReadFiltered(filters, piece));
   }
   co_return absl::OkStatus();
 }
 
 Task<absl::Status> Exchange::ReadFiltered(FilterChain& filters, std::string& piece) {
-  CO_RETURN_IF_ERROR(co_await origin_.stream().ReadBody(*response_, piece, way_.patience));
+  CO_RETURN_IF_ERROR(
+      co_await upstream_connection_.stream().ReadBody(*response_, piece, route_.stall_timeout));
   completion_.set_response_bytes(completion_.response_bytes() + piece.size());
   CO_RETURN_IF_ERROR(filters.Apply(piece, response_->done()));
   completion_.set_masked(filters.masked());
@@ -136,11 +140,11 @@ Task<absl::Status> Exchange::ReadFiltered(FilterChain& filters, std::string& pie
 
 absl::StatusOr<FilterChain> Exchange::FiltersFor(int status, const Headers& headers, bool has_body,
                                                  bool screened) {
-  Headers safe = destination_->screen().SafeHeaders(headers);
+  Headers safe = destination_->scanner().SafeHeaders(headers);
   // A session that a server opens in return for a credential is a credential too.
   if (destination_->AddedCredential()) safe.Remove("set-cookie");
   return FilterChain::For(status, std::move(safe), has_body,
-                          {.screen = screened ? &destination_->screen() : nullptr,
+                          {.scanner = screened ? &destination_->scanner() : nullptr,
                            .rules = verdict_.unmasked() ? nullptr : &run_.masking_rules(),
                            .form = FormOfReply(intent_),
                            .tag_key = run_.shared().network.mask_tag_key(),

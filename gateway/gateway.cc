@@ -27,7 +27,7 @@ constexpr size_t kMaxCatalogBytes = 16 * kMiB;
 // The runs that sandyd has opened and not yet closed.
 class Runs {
  public:
-  explicit Runs(const Shared& shared) : shared_(shared) {}
+  explicit Runs(const SharedState& shared) : shared_(shared) {}
 
   Task<void> FollowDaemon() {
     Task<absl::Status> receive = shared_.daemon.Receive(std::bind_front(&Runs::Handle, this));
@@ -101,7 +101,7 @@ class Runs {
     closing.mapped().run->credential_requests().Close();
   }
 
-  const Shared& shared_;
+  const SharedState& shared_;
   std::map<std::string, Entry> runs_;
 };
 
@@ -123,12 +123,13 @@ void Serve(const Options& options, UniqueFd channel) {
   Configure network;
   DaemonLink daemon(loop.get_executor(), std::move(channel));
   Budget held_bytes(kMaxHeldBytes);
-  Spares spares(loop.get_executor());
+  ConnectionCache connection_cache(loop.get_executor());
   OwnershipCache ownership;
   Resolver resolver(loop.get_executor());
   AwsClocks aws_clocks;
-  const Shared shared = {loop.get_executor(), *catalog, **authority, trust,    network,   daemon,
-                         held_bytes,          spares,   ownership,   resolver, aws_clocks};
+  const SharedState shared = {
+      loop.get_executor(), *catalog,         **authority, trust,    network,   daemon,
+      held_bytes,          connection_cache, ownership,   resolver, aws_clocks};
   Runs runs(shared);
   daemon.SendReady((*authority)->ca_pem());
   Spawn(shared.executor, runs.FollowDaemon());

@@ -33,11 +33,11 @@ inline constexpr size_t kMaxLookupsAtOnce = 16;
 inline constexpr size_t kMaxNoticesPerRun = 256;
 
 // What one run leaves for the next: this many connections, and as many TLS sessions.
-inline constexpr size_t kMaxSpares = 16;
+inline constexpr size_t kMaxCachedConnections = 16;
 // A server that closes a connection just as it is used again causes a 502. The AWS SDK retries
 // that, and Kubernetes servers wait for longer than this.
-inline constexpr std::chrono::seconds kSpareConnectionTime{30};
-inline constexpr std::chrono::minutes kSpareSessionTime{10};
+inline constexpr std::chrono::seconds kCachedConnectionTime{30};
+inline constexpr std::chrono::minutes kCachedSessionTime{10};
 
 inline constexpr std::chrono::seconds kHandshakeTimeout{30};
 inline constexpr std::chrono::seconds kIdleTimeout{120};   // Until a request's head is complete.

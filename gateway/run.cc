@@ -8,7 +8,7 @@
 
 namespace sandy::gateway {
 
-Run::Run(const Shared& shared, const OpenRun& open)
+Run::Run(const SharedState& shared, const OpenRun& open)
     : shared_(shared),
       id_(open.run_id()),
       aws_private_cidrs_(open.aws_private_cidrs().begin(), open.aws_private_cidrs().end()),
@@ -40,7 +40,7 @@ Upstream Run::AwsUpstream(const std::string& host) const {
   upstream.set_tls(true);
   upstream.set_aws_endpoint(true);
   upstream.set_host(host);
-  upstream.set_port(Server().port);
+  upstream.set_port(ServerAddress().port);
   for (const std::string& range : aws_private_cidrs_) upstream.add_private_cidrs(range);
   return upstream;
 }

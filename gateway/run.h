@@ -15,16 +15,16 @@
 #include "gateway/credential_requests.h"
 #include "gateway/daemon_link.h"
 #include "gateway/kubernetes/cluster.h"
+#include "gateway/net/connection_cache.h"
 #include "gateway/net/resolver.h"
 #include "gateway/net/site.h"
-#include "gateway/net/connection_cache.h"
 #include "gateway/net/tls.h"
 #include "lib/masking/rules.h"
 
 namespace sandy::gateway {
 
 // What all runs share. It lasts as long as the process.
-struct Shared {
+struct SharedState {
   Executor executor;
   const Catalog& catalog;
   Authority& authority;
@@ -32,7 +32,7 @@ struct Shared {
   Configure& network;
   DaemonLink& daemon;
   Budget& held_bytes;
-  Spares& spares;
+  ConnectionCache& connection_cache;
   OwnershipCache& ownership;
   Resolver& resolver;
   AwsClocks& aws_clocks;
@@ -42,12 +42,12 @@ struct Shared {
 // destructor, which sends RunClosed, comes after the run's last Intent and Completion.
 class Run {
  public:
-  Run(const Shared& shared, const OpenRun& open);
+  Run(const SharedState& shared, const OpenRun& open);
   Run(const Run&) = delete;
   Run& operator=(const Run&) = delete;
   ~Run();
 
-  const Shared& shared() const { return shared_; }
+  const SharedState& shared() const { return shared_; }
   const std::string& id() const { return id_; }
   const Imds& imds() const { return imds_; }
   Budget& held_bytes() { return held_bytes_; }
@@ -69,7 +69,7 @@ class Run {
   void Notice(Intent::Kind kind, absl::string_view host, absl::string_view refusal);
 
  private:
-  const Shared& shared_;
+  const SharedState& shared_;
   std::string id_;
   std::optional<Upstream> endpoint_override_;
   std::vector<std::string> aws_private_cidrs_;

@@ -48,51 +48,51 @@ absl::Status KeepAllowed(const Upstream& target, std::vector<Tcp::endpoint>& add
 }
 
 // All that a connection was made with, and checked against.
-std::string RouteOf(const Way& way, const Trust& trust) {
+std::string RouteOf(const UpstreamRoute& route, const Trust& trust) {
   Sha256 hash;
-  hash.UpdateField(way.upstream.SerializeAsString());
-  hash.UpdateField(way.certified_name);
+  hash.UpdateField(route.upstream.SerializeAsString());
+  hash.UpdateField(route.certified_name);
   hash.UpdateField(trust.fingerprint());
-  hash.UpdateField(way.shareable ? "shareable" : "");
+  hash.UpdateField(route.shareable ? "shareable" : "");
   return hash.FinishHex();
 }
 
 }  // namespace
 
-Task<absl::Status> Origin::Open(const Way& way) {
+Task<absl::Status> UpstreamConnection::Open(const UpstreamRoute& route) {
   if (closed_) co_return Closed();
-  Trust& trust = way.trust ? *way.trust : *run_.shared().trust;
-  std::string route = RouteOf(way, trust);
+  Trust& trust = route.trust ? *route.trust : *run_.shared().trust;
+  std::string route = RouteOf(route, trust);
   if (route != route_ || !idle_since_ || Clock::now() - *idle_since_ >= kReuseWindow ||
       !stream_->IsQuiet()) {
     PassOn();
     route_ = std::move(route);
-    shareable_ = way.shareable;
-    stream_ = run_.shared().spares.TakeConnection(route_);
+    shareable_ = route.shareable;
+    stream_ = run_.shared().connection_cache.TakeConnection(route_);
   }
   idle_since_.reset();
   is_new_ = !stream_;
   if (stream_) co_return absl::OkStatus();
-  co_return co_await Connect(way, trust);
+  co_return co_await Connect(route, trust);
 }
 
-Task<absl::Status> Origin::Connect(const Way& way, Trust& trust) {
-  if (way.upstream.has_proxy() || GoesThroughProxy(run_.shared().network, way.upstream)) {
-    const absl::Status tunnelled = co_await Tunnel(way.upstream);
+Task<absl::Status> UpstreamConnection::Connect(const UpstreamRoute& route, Trust& trust) {
+  if (route.upstream.has_proxy() || GoesThroughProxy(run_.shared().network, route.upstream)) {
+    const absl::Status tunnelled = co_await Tunnel(route.upstream);
     CO_RETURN_IF_ERROR(Annotate(tunnelled, "the proxy"));
   } else {
-    CO_RETURN_IF_ERROR(co_await Reach(way.upstream));
+    CO_RETURN_IF_ERROR(co_await Reach(route.upstream));
   }
-  if (!way.upstream.tls()) co_return absl::OkStatus();
+  if (!route.upstream.tls()) co_return absl::OkStatus();
 
-  const Owned<SSL_SESSION> earlier = run_.shared().spares.FindSession(route_);
-  absl::StatusOr<Owned<SSL>> session = trust.NewSession(way.certified_name, earlier.get());
+  const Owned<SSL_SESSION> earlier = run_.shared().connection_cache.FindSession(route_);
+  absl::StatusOr<Owned<SSL>> session = trust.NewSession(route.certified_name, earlier.get());
   CO_RETURN_IF_ERROR(session.status());
   Task<absl::Status> handshake = stream_->Handshake(*std::move(session));
   co_return co_await std::move(handshake);
 }
 
-Task<absl::Status> Origin::Reach(const Upstream& target) {
+Task<absl::Status> UpstreamConnection::Reach(const Upstream& target) {
   Addresses addresses;
   CO_RETURN_IF_ERROR(co_await Resolve(target, addresses));
   const absl::Status allowed = KeepAllowed(target, addresses);
@@ -103,7 +103,7 @@ Task<absl::Status> Origin::Reach(const Upstream& target) {
   co_return co_await Dial(addresses);
 }
 
-Task<absl::Status> Origin::Tunnel(const Upstream& target) {
+Task<absl::Status> UpstreamConnection::Tunnel(const Upstream& target) {
   const Configure& network = run_.shared().network;
   const Upstream& proxy = target.has_proxy() ? target.proxy() : network.proxy();
   const bool is_networks_proxy =
@@ -114,7 +114,7 @@ Task<absl::Status> Origin::Tunnel(const Upstream& target) {
 
   Request request;
   request.method = "CONNECT";
-  request.path = Server{.host = target.host(), .port = target.port()}.HostAndPort();
+  request.path = ServerAddress{.host = target.host(), .port = target.port()}.HostAndPort();
   request.headers.Add("host", request.path);
   if (is_networks_proxy && !network.proxy_credentials().empty()) {
     request.headers.Add("proxy-authorization",
@@ -133,7 +133,7 @@ Task<absl::Status> Origin::Tunnel(const Upstream& target) {
       status == 407 ? "; an operator should check the policy's proxy_credentials_file" : ""));
 }
 
-Task<absl::Status> Origin::Resolve(const Upstream& target, Addresses& addresses) {
+Task<absl::Status> UpstreamConnection::Resolve(const Upstream& target, Addresses& addresses) {
   boost::system::error_code is_name;
   const asio::ip::address literal = asio::ip::make_address(target.host(), is_name);
   if (!is_name) {
@@ -157,7 +157,7 @@ Task<absl::Status> Origin::Resolve(const Upstream& target, Addresses& addresses)
   co_return absl::OkStatus();
 }
 
-Task<absl::Status> Origin::Dial(const Addresses& addresses) {
+Task<absl::Status> UpstreamConnection::Dial(const Addresses& addresses) {
   absl::Status status;
   for (size_t i = 0; i < addresses.size() && i < kMaxAddressesTried; ++i) {
     stream_ = std::make_unique<Stream>(Tcp::socket(run_.shared().executor));
@@ -168,20 +168,22 @@ Task<absl::Status> Origin::Dial(const Addresses& addresses) {
   co_return status;
 }
 
-void Origin::Release(bool reusable) {
+void UpstreamConnection::Release(bool reusable) {
   idle_since_.reset();
   if (!reusable || closed_) return stream_.reset();
   idle_since_ = Clock::now();
   // Only now, as TLS 1.3 sends its tickets after the handshake.
-  if (shareable_ && is_new_) run_.shared().spares.KeepSession(route_, stream_->Resumption());
+  if (shareable_ && is_new_)
+    run_.shared().connection_cache.KeepSession(route_, stream_->Resumption());
 }
 
-void Origin::PassOn() {
+void UpstreamConnection::PassOn() {
   const std::optional<Clock::time_point> since = std::exchange(idle_since_, std::nullopt);
-  if (since && shareable_) run_.shared().spares.KeepConnection(route_, std::move(stream_), *since);
+  if (since && shareable_)
+    run_.shared().connection_cache.KeepConnection(route_, std::move(stream_), *since);
 }
 
-void Origin::Close() {
+void UpstreamConnection::Close() {
   closed_ = true;
   PassOn();
   if (lookup_) lookup_->finished.Notify();

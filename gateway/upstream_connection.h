@@ -13,16 +13,16 @@ namespace sandy::gateway {
 
 // The upstream side of one sandbox connection, and the only code that looks up or dials anything.
 // A connection has one owner at a time, and passes to another only between whole exchanges.
-class Origin {
+class UpstreamConnection {
  public:
-  explicit Origin(Run& run) : run_(run) {}
-  Origin(const Origin&) = delete;
-  Origin& operator=(const Origin&) = delete;
-  ~Origin() { PassOn(); }
+  explicit UpstreamConnection(Run& run) : run_(run) {}
+  UpstreamConnection(const UpstreamConnection&) = delete;
+  UpstreamConnection& operator=(const UpstreamConnection&) = delete;
+  ~UpstreamConnection() { PassOn(); }
 
   // Makes stream() a connection along `way`. One that was kept serves only the very same way.
   // PERMISSION_DENIED if the address rule forbids it.
-  Task<absl::Status> Open(const Way& way);
+  Task<absl::Status> Open(const UpstreamRoute& route);
   Stream& stream() { return *stream_; }
 
   // Ends the use that Open began. The connection is kept if `reusable`.
@@ -36,7 +36,7 @@ class Origin {
 
   // Leaves an idle connection to the spares, if its way allows that.
   void PassOn();
-  Task<absl::Status> Connect(const Way& way, Trust& trust);
+  Task<absl::Status> Connect(const UpstreamRoute& route, Trust& trust);
   Task<absl::Status> Reach(const Upstream& target);
   Task<absl::Status> Tunnel(const Upstream& target);
   Task<absl::Status> Resolve(const Upstream& target, Addresses& addresses);

@@ -156,7 +156,7 @@ absl::StatusOr<ToolResult> Gather(const State& state, bool with_report, const Ar
 // ---- sandy_report_session
 
 absl::StatusOr<ToolResult> ReportSession(const State& state, const Arguments& arguments) {
-  report::SessionOrder order = {
+  report::SessionReportRequest order = {
       .session = arguments.String("session"),
       .prose = {.title = arguments.String("title"), .summary = arguments.String("summary")},
       .file = arguments.String("file")};

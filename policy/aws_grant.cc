@@ -28,21 +28,22 @@ bool IsAbsolute(const std::string& path) {
   return absl::StartsWith(path, "/") && !absl::StrContains(path, '\0');
 }
 
-absl::Status CheckCredentials(const v1::OperatorCredentials& source, const Place& place) {
-  RETURN_IF_ERROR(place.Check("name", ProfileName::Parse(source.name()).status()));
-  RETURN_IF_ERROR(place.Require(source.file().empty() != source.command().empty(), "file",
-                                "give either a file or a command"));
+absl::Status CheckCredentials(const v1::OperatorCredentials& source,
+                              const ConfigLocation& location) {
+  RETURN_IF_ERROR(location.Check("name", ProfileName::Parse(source.name()).status()));
+  RETURN_IF_ERROR(location.Require(source.file().empty() != source.command().empty(), "file",
+                                   "give either a file or a command"));
   RETURN_IF_ERROR(
       source.file().empty()
-          ? place.Require(IsAbsolute(source.command(0)), "command",
-                          "must start with an absolute path; give each argument its own "
-                          "`command` entry")
-          : place.Require(IsAbsolute(source.file()), "file", "must be an absolute path"));
+          ? location.Require(IsAbsolute(source.command(0)), "command",
+                             "must start with an absolute path; give each argument its own "
+                             "`command` entry")
+          : location.Require(IsAbsolute(source.file()), "file", "must be an absolute path"));
   if (source.region().empty()) return absl::OkStatus();
-  return place.Check("region", Region::Parse(source.region()).status());
+  return location.Check("region", Region::Parse(source.region()).status());
 }
 
-absl::Status CheckOwners(const v1::AwsGrant& aws, const Place& place) {
+absl::Status CheckOwners(const v1::AwsGrant& aws, const ConfigLocation& location) {
   const auto is_bucket = [](const std::string& name) {
     absl::string_view rest = name;
     absl::ConsumePrefix(&rest, kAccessPointPrefix);
@@ -50,51 +51,51 @@ absl::Status CheckOwners(const v1::AwsGrant& aws, const Place& place) {
   };
   constexpr absl::string_view kBucket =
       R"(is not a bucket's name, such as "shared-*"; give no ARN, "s3://" or key)";
-  RETURN_IF_ERROR(place.Each("buckets", aws.buckets(), is_bucket, kBucket));
-  RETURN_IF_ERROR(place.Each("deny_buckets", aws.deny_buckets(), is_bucket, kBucket));
-  return place.Each("accounts", aws.accounts(), IsAccountId,
-                    "is not an account's 12 digits, with no hyphen or wildcard");
+  RETURN_IF_ERROR(location.Each("buckets", aws.buckets(), is_bucket, kBucket));
+  RETURN_IF_ERROR(location.Each("deny_buckets", aws.deny_buckets(), is_bucket, kBucket));
+  return location.Each("accounts", aws.accounts(), IsAccountId,
+                       "is not an account's 12 digits, with no hyphen or wildcard");
 }
 
-absl::Status CheckCap(const v1::HourlyCap& cap, const Place& place) {
-  RETURN_IF_ERROR(place.Require(!cap.actions().empty(), "actions",
-                                R"(name at least one action, such as "ce:*")"));
-  RETURN_IF_ERROR(place.Each("actions", cap.actions(), IsActionPattern, kAction));
-  return place.Require(cap.has_calls(), "calls",
-                       "say how many calls one user may make in an hour, such as 500");
+absl::Status CheckCap(const v1::HourlyCap& cap, const ConfigLocation& location) {
+  RETURN_IF_ERROR(location.Require(!cap.actions().empty(), "actions",
+                                   R"(name at least one action, such as "ce:*")"));
+  RETURN_IF_ERROR(location.Each("actions", cap.actions(), IsActionPattern, kAction));
+  return location.Require(cap.has_calls(), "calls",
+                          "say how many calls one user may make in an hour, such as 500");
 }
 
 }  // namespace
 
-absl::Status CheckAws(const v1::AwsGrant& aws, const Place& place) {
+absl::Status CheckAws(const v1::AwsGrant& aws, const ConfigLocation& location) {
   RETURN_IF_ERROR(
-      place.Require(v1::Access_IsValid(aws.access()), "access", "use READ_ONLY or FULL"));
-  RETURN_IF_ERROR(place.Each("allow_actions", aws.allow_actions(), IsActionPattern, kAction));
-  RETURN_IF_ERROR(place.Each("deny_actions", aws.deny_actions(), IsActionPattern, kAction));
+      location.Require(v1::Access_IsValid(aws.access()), "access", "use READ_ONLY or FULL"));
+  RETURN_IF_ERROR(location.Each("allow_actions", aws.allow_actions(), IsActionPattern, kAction));
+  RETURN_IF_ERROR(location.Each("deny_actions", aws.deny_actions(), IsActionPattern, kAction));
   const auto is_role = [](const std::string& arn) {
     return absl::StartsWith(arn, "arn:") && absl::StrContains(arn, ":role/") &&
            IsMadeOf(arn, ":/*+=,.@_-");
   };
   RETURN_IF_ERROR(
-      place.Each("assume_roles", aws.assume_roles(), is_role,
-                 "is not a role's ARN, such as arn:aws:iam::111122223333:role/Auditor"));
-  RETURN_IF_ERROR(place.Each(
+      location.Each("assume_roles", aws.assume_roles(), is_role,
+                    "is not a role's ARN, such as arn:aws:iam::111122223333:role/Auditor"));
+  RETURN_IF_ERROR(location.Each(
       "private_cidrs", aws.private_cidrs(),
       [](const std::string& text) { return Cidr::Parse(text).has_value(); },
       "is not a range such as 10.0.0.0/8, with no bit set past its length"));
-  RETURN_IF_ERROR(CheckOwners(aws, place));
+  RETURN_IF_ERROR(CheckOwners(aws, location));
   for (int i = 0; i < aws.hourly_caps_size(); ++i) {
-    RETURN_IF_ERROR(CheckCap(aws.hourly_caps(i), place.Enter("hourly_caps", i)));
+    RETURN_IF_ERROR(CheckCap(aws.hourly_caps(i), location.Enter("hourly_caps", i)));
   }
   std::set<std::string> names;
   for (int i = 0; i < aws.credentials_size(); ++i) {
-    const Place inner = place.Enter("credentials", i);
+    const ConfigLocation inner = location.Enter("credentials", i);
     RETURN_IF_ERROR(CheckCredentials(aws.credentials(i), inner));
     RETURN_IF_ERROR(inner.Require(names.insert(aws.credentials(i).name()).second, "name",
                                   "earlier credentials have the same name"));
   }
   if (aws.endpoint_override().empty()) return absl::OkStatus();
-  return place.Check("endpoint_override", Endpoint::Parse(aws.endpoint_override()).status());
+  return location.Check("endpoint_override", Endpoint::Parse(aws.endpoint_override()).status());
 }
 
 }  // namespace sandy::policy

@@ -5,6 +5,6 @@
 
 namespace sandy::policy {
 
-absl::Status CheckAws(const v1::AwsGrant& aws, const Place& place);
+absl::Status CheckAws(const v1::AwsGrant& aws, const ConfigLocation& location);
 
 }  // namespace sandy::policy

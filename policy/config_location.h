@@ -15,15 +15,15 @@
 namespace sandy::policy {
 
 // A message in a policy file, able to say where its fields stand.
-class Place {
+class ConfigLocation {
  public:
-  Place(std::string file, const google::protobuf::TextFormat::ParseInfoTree& tree)
+  ConfigLocation(std::string file, const google::protobuf::TextFormat::ParseInfoTree& tree)
       : file_(std::move(file)), tree_(&tree), type_(v1::Policy::descriptor()) {}
 
   // `index` is -1 for a field that is not repeated.
-  Place Enter(const std::string& field, int index = -1) const {
+  ConfigLocation Enter(const std::string& field, int index = -1) const {
     const google::protobuf::FieldDescriptor* descriptor = type_->FindFieldByName(field);
-    Place inner = *this;
+    ConfigLocation inner = *this;
     inner.tree_ = tree_ == nullptr ? nullptr : tree_->GetTreeForNested(descriptor, index);
     inner.type_ = descriptor->message_type();
     inner.path_ = path_ + field + ".";

@@ -6,8 +6,8 @@
 namespace sandy::policy {
 
 // Checks a grant's aws, kubernetes and egress, and fills in their defaults.
-absl::Status CompleteDestinations(v1::Grant& grant, const Place& place);
+absl::Status CompleteDestinations(v1::Grant& grant, const ConfigLocation& location);
 
-absl::Status CheckNetwork(const v1::NetworkSettings& network, const Place& place);
+absl::Status CheckNetwork(const v1::NetworkSettings& network, const ConfigLocation& location);
 
 }  // namespace sandy::policy

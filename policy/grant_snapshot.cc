@@ -98,7 +98,7 @@ bool KeepsAccess(v1::Grant before, v1::Grant after) {
   return Same(before, after);
 }
 
-bool Mandate::HoldsUnder(const Policy& policy) const {
+bool GrantSnapshot::HoldsUnder(const Policy& policy) const {
   const v1::Grant* const now = policy.GrantFor(caller);
   return now != nullptr && (Same(grant, *now) || KeepsAccess(grant, *now));
 }

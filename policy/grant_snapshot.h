@@ -10,7 +10,7 @@ namespace sandy::policy {
 bool KeepsAccess(v1::Grant before, v1::Grant after);
 
 // Who started some work, and under which grant.
-struct Mandate {
+struct GrantSnapshot {
   bool HoldsUnder(const Policy& policy) const;
 
   Caller caller;

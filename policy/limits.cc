@@ -66,14 +66,14 @@ constexpr std::array kRetentionRules = {
 };
 
 absl::Status CheckRanges(const pb::Message& limits, std::span<const LimitRule> rules,
-                         const Place& place) {
+                         const ConfigLocation& location) {
   const pb::Reflection& reflection = *limits.GetReflection();
   for (const LimitRule& rule : rules) {
     const pb::FieldDescriptor* field = limits.GetDescriptor()->FindFieldByName(rule.field);
     const uint32_t value = reflection.GetUInt32(limits, field);
     if (reflection.HasField(limits, field) && (value < rule.least || value > rule.most)) {
-      return place.Error(rule.field, -1,
-                         absl::StrCat(value, " is not between ", rule.least, " and ", rule.most));
+      return location.Error(
+          rule.field, -1, absl::StrCat(value, " is not between ", rule.least, " and ", rule.most));
     }
   }
   return absl::OkStatus();
@@ -91,16 +91,16 @@ void FillDefaults(pb::Message& limits, std::span<const LimitRule> rules) {
 
 }  // namespace
 
-absl::Status CompleteLimits(v1::Grant& grant, const Place& place) {
-  RETURN_IF_ERROR(CheckRanges(grant.limits(), kLimitRules, place.Enter("limits")));
+absl::Status CompleteLimits(v1::Grant& grant, const ConfigLocation& location) {
+  RETURN_IF_ERROR(CheckRanges(grant.limits(), kLimitRules, location.Enter("limits")));
   FillDefaults(*grant.mutable_limits(), kLimitRules);
   if (!grant.has_mcp()) return absl::OkStatus();
-  RETURN_IF_ERROR(CheckRanges(grant.mcp(), kMcpRules, place.Enter("mcp")));
+  RETURN_IF_ERROR(CheckRanges(grant.mcp(), kMcpRules, location.Enter("mcp")));
   FillDefaults(*grant.mutable_mcp(), kMcpRules);
   return absl::OkStatus();
 }
 
-absl::Status CheckSettings(const v1::Policy& part, const Place& top) {
+absl::Status CheckSettings(const v1::Policy& part, const ConfigLocation& top) {
   RETURN_IF_ERROR(CheckRanges(part.warm(), kWarmRules, top.Enter("warm")));
   RETURN_IF_ERROR(CheckRanges(part.host(), kHostRules, top.Enter("host")));
   return CheckRanges(part.retention(), kRetentionRules, top.Enter("retention"));

@@ -6,11 +6,11 @@
 
 namespace sandy::policy {
 
-absl::Status CompleteLimits(v1::Grant& grant, const Place& place);
+absl::Status CompleteLimits(v1::Grant& grant, const ConfigLocation& location);
 
 // The blocks beside the grants. Several files can set one, so its defaults are filled in
 // afterwards.
-absl::Status CheckSettings(const v1::Policy& part, const Place& top);
+absl::Status CheckSettings(const v1::Policy& part, const ConfigLocation& top);
 void FillSettings(v1::Policy& whole);
 
 }  // namespace sandy::policy

@@ -36,14 +36,14 @@ bool Matches(const std::string& pattern, const std::string& action, int flags) {
 
 }  // namespace
 
-absl::Status CheckMasking(const v1::MaskingGrant& masking, const Place& place) {
+absl::Status CheckMasking(const v1::MaskingGrant& masking, const ConfigLocation& location) {
   constexpr absl::string_view kName =
       "is not a name such as PUBLIC_TOKEN: use letters, digits and _-. and no wildcard";
-  RETURN_IF_ERROR(place.Each("secret_names", masking.secret_names(), IsName, kName));
-  RETURN_IF_ERROR(place.Each("plain_names", masking.plain_names(), IsName, kName));
-  return place.Each("unmasked_actions", masking.unmasked_actions(), IsAction,
-                    R"(is not an action such as "s3:GetObject", "get configmaps", )"
-                    R"("GET docs.internal:443/*" or "tool read_file")");
+  RETURN_IF_ERROR(location.Each("secret_names", masking.secret_names(), IsName, kName));
+  RETURN_IF_ERROR(location.Each("plain_names", masking.plain_names(), IsName, kName));
+  return location.Each("unmasked_actions", masking.unmasked_actions(), IsAction,
+                       R"(is not an action such as "s3:GetObject", "get configmaps", )"
+                       R"("GET docs.internal:443/*" or "tool read_file")");
 }
 
 bool IsUnmasked(const v1::Grant& grant, const std::string& action) {

@@ -7,7 +7,7 @@
 
 namespace sandy::policy {
 
-absl::Status CheckMasking(const v1::MaskingGrant& masking, const Place& place);
+absl::Status CheckMasking(const v1::MaskingGrant& masking, const ConfigLocation& location);
 
 // Whether the operator has switched masking off for `action`, as the audit log names it.
 bool IsUnmasked(const v1::Grant& grant, const std::string& action);

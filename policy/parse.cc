@@ -13,12 +13,12 @@
 #include <google/protobuf/text_format.h>
 
 #include "lib/base/text.h"
+#include "policy/config_location.h"
 #include "policy/destinations.h"
 #include "policy/limits.h"
 #include "policy/mcp.h"
 #include "policy/observability.h"
 #include "policy/packages.h"
-#include "policy/config_location.h"
 #include "policy/syntax_hints.h"
 
 namespace sandy::policy {
@@ -64,14 +64,14 @@ bool IsName(absl::string_view name) {
          absl::StripAsciiWhitespace(name) == name && name.find_first_of(",:*") == std::string::npos;
 }
 
-absl::Status CheckNames(const pb::RepeatedPtrField<std::string>& names, const Place& place,
-                        const std::string& field) {
-  return place.Each(field, names, IsName, "is not a name or an id; write one in each entry");
+absl::Status CheckNames(const pb::RepeatedPtrField<std::string>& names,
+                        const ConfigLocation& location, const std::string& field) {
+  return location.Each(field, names, IsName, "is not a name or an id; write one in each entry");
 }
 
 absl::Status CheckImage(const v1::ImageSettings& image, const v1::ImageSettings& earlier,
-                        const Place& place) {
-  RETURN_IF_ERROR(place.Each(
+                        const ConfigLocation& location) {
+  RETURN_IF_ERROR(location.Each(
       "packages", image.packages(),
       [](const std::string& entry) { return !PinnedPackageName(entry).empty(); },
       "is not an npm package with an exact version, such as \"lodash@4.17.21\""));
@@ -80,28 +80,29 @@ absl::Status CheckImage(const v1::ImageSettings& image, const v1::ImageSettings&
     return names.insert(PinnedPackageName(entry)).second;
   };
   for (const std::string& entry : earlier.packages()) is_new(entry);
-  return place.Each("packages", image.packages(), is_new, "names a package a second time");
+  return location.Each("packages", image.packages(), is_new, "names a package a second time");
 }
 
-absl::Status CompleteGrant(v1::Grant& grant, const Place& place) {
-  if (!IsName(grant.name())) return place.Error("name", -1, "every grant needs a plain name");
-  RETURN_IF_ERROR(CheckNames(grant.users(), place, "users"));
-  RETURN_IF_ERROR(CheckNames(grant.groups(), place, "groups"));
+absl::Status CompleteGrant(v1::Grant& grant, const ConfigLocation& location) {
+  if (!IsName(grant.name())) return location.Error("name", -1, "every grant needs a plain name");
+  RETURN_IF_ERROR(CheckNames(grant.users(), location, "users"));
+  RETURN_IF_ERROR(CheckNames(grant.groups(), location, "groups"));
   for (int i = 0; i < grant.backends_size(); ++i) {
     if (grant.backends(i) == v1::BACKEND_UNSPECIFIED || !v1::Backend_IsValid(grant.backends(i))) {
-      return place.Error("backends", i, "use NATIVE, DOCKER or MICROVM");
+      return location.Error("backends", i, "use NATIVE, DOCKER or MICROVM");
     }
   }
-  RETURN_IF_ERROR(place.Each("libraries", grant.libraries(), IsPackagePattern,
-                             "is not a package's name, such as \"yaml\" or \"@aws-sdk/client-*\""));
-  RETURN_IF_ERROR(CompleteLimits(grant, place));
-  return CompleteDestinations(grant, place);
+  RETURN_IF_ERROR(
+      location.Each("libraries", grant.libraries(), IsPackagePattern,
+                    "is not a package's name, such as \"yaml\" or \"@aws-sdk/client-*\""));
+  RETURN_IF_ERROR(CompleteLimits(grant, location));
+  return CompleteDestinations(grant, location);
 }
 
-std::vector<std::string> Doubts(const v1::Grant& grant, const Place& place) {
+std::vector<std::string> Doubts(const v1::Grant& grant, const ConfigLocation& location) {
   std::vector<std::string> doubts;
   const auto doubt = [&](bool condition, const std::string& field, absl::string_view problem) {
-    if (condition) doubts.push_back(place.Describe(field, -1, problem));
+    if (condition) doubts.push_back(location.Describe(field, -1, problem));
   };
   doubt(grant.users().empty() && grant.groups().empty(), "users", "the grant names nobody");
   doubt(grant.backends().empty(), "backends", "the grant can run nothing; add `backends: NATIVE`");
@@ -146,7 +147,7 @@ std::vector<std::string> Doubts(const v1::Grant& grant, const Place& place) {
 
 // Goes by the entries' text. `sandyctl policy explain --user` asks the account database.
 std::vector<std::string> Shadows(const v1::Grant& grant, const v1::Policy& earlier,
-                                 const Place& place) {
+                                 const ConfigLocation& location) {
   std::vector<std::string> shadows;
   const auto look = [&](const std::string& field, auto entries_of) {
     for (int i = 0; i < entries_of(grant).size(); ++i) {
@@ -155,10 +156,10 @@ std::vector<std::string> Shadows(const v1::Grant& grant, const v1::Policy& earli
         return std::ranges::count(entries_of(other), entry) > 0;
       });
       if (first == earlier.grant().end()) continue;
-      shadows.push_back(
-          place.Describe(field, i,
-                         absl::StrCat(Quote(entry), " never gets this grant, as the earlier grant ",
-                                      Quote(first->name()), " shadows it")));
+      shadows.push_back(location.Describe(
+          field, i,
+          absl::StrCat(Quote(entry), " never gets this grant, as the earlier grant ",
+                       Quote(first->name()), " shadows it")));
     }
   };
   look("users", [](const v1::Grant& of) -> const auto& { return of.users(); });
@@ -184,7 +185,7 @@ absl::Status PolicyParser::Add(const std::string& file, absl::string_view text) 
     return absl::InvalidArgumentError(error.Describe(file, text));
   }
 
-  const Place top(file, tree);
+  const ConfigLocation top(file, tree);
   RETURN_IF_ERROR(CheckNames(part.operators(), top, "operators"));
   RETURN_IF_ERROR(CheckNetwork(part.network(), top.Enter("network")));
   v1::Policy& whole = policy_.proto_;
@@ -193,14 +194,14 @@ absl::Status PolicyParser::Add(const std::string& file, absl::string_view text) 
   RETURN_IF_ERROR(CheckNames(part.metrics().readers(), top.Enter("metrics"), "readers"));
   for (int i = 0; i < part.grant_size(); ++i) {
     v1::Grant& grant = *part.mutable_grant(i);
-    const Place place = top.Enter("grant", i);
-    RETURN_IF_ERROR(CompleteGrant(grant, place));
+    const ConfigLocation location = top.Enter("grant", i);
+    RETURN_IF_ERROR(CompleteGrant(grant, location));
     for (const v1::Grant& earlier : whole.grant()) {
       if (earlier.name() != grant.name()) continue;
-      return place.Error("name", -1, "an earlier grant is also named " + Quote(grant.name()));
+      return location.Error("name", -1, "an earlier grant is also named " + Quote(grant.name()));
     }
-    for (std::string& doubt : Doubts(grant, place)) Warn(std::move(doubt));
-    for (std::string& shadow : Shadows(grant, whole, place)) Warn(std::move(shadow));
+    for (std::string& doubt : Doubts(grant, location)) Warn(std::move(doubt));
+    for (std::string& shadow : Shadows(grant, whole, location)) Warn(std::move(shadow));
     *whole.add_grant() = grant;
   }
   part.clear_grant();

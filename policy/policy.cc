@@ -77,15 +77,16 @@ Candidate FindCandidate(const v1::Policy& policy, const Caller& caller, const Ac
 // A name, and where the policy uses it.
 struct NameUse {
   AccountName name;
-  std::string place;
+  std::string location;
   bool precedes_a_grant;
 };
 
 std::vector<NameUse> NameUses(const v1::Policy& policy) {
   std::vector<NameUse> uses;
-  const auto add = [&](Kind kind, const Entries& entries, const std::string& place, bool precedes) {
+  const auto add = [&](Kind kind, const Entries& entries, const std::string& location,
+                       bool precedes) {
     for (const std::string& entry : entries) {
-      if (!ParseId(entry)) uses.push_back({{kind, entry}, place, precedes});
+      if (!ParseId(entry)) uses.push_back({{kind, entry}, location, precedes});
     }
   };
   add(Kind::kGroup, policy.operators(), "operators", false);
@@ -175,8 +176,9 @@ std::vector<std::string> Policy::NameWarnings() const {
     const auto known = accounts_.ids.find(use.name);
     if (known != accounts_.ids.end() && known->second.state == ResolvedId::State::kCurrent)
       continue;
-    warnings.push_back(absl::StrCat(use.place, ": ", use.name.Describe(), " does not resolve, so ",
-                                    Consequence(use, accounts_.ids), "; ", Remedy(use.name)));
+    warnings.push_back(absl::StrCat(use.location, ": ", use.name.Describe(),
+                                    " does not resolve, so ", Consequence(use, accounts_.ids), "; ",
+                                    Remedy(use.name)));
   }
   return warnings;
 }

@@ -10,8 +10,8 @@
 #include "lib/base/text.h"
 #include "sandyctl/audit_view.h"
 #include "sandyctl/commands.h"
-#include "sandyctl/time_argument.h"
 #include "sandyctl/print.h"
+#include "sandyctl/time_argument.h"
 
 namespace sandy::ctl {
 namespace {
@@ -105,11 +105,11 @@ absl::StatusOr<int> List(const Context& context, const Flags& flags) {
   request.set_limit(flags.limit);
   const absl::Time now = absl::Now();
   if (!flags.since.empty()) {
-    ASSIGN_OR_RETURN(const absl::Time since, ParseMoment(flags.since, now));
+    ASSIGN_OR_RETURN(const absl::Time since, ParseTimeArgument(flags.since, now));
     request.set_since_ms(absl::ToUnixMillis(since));
   }
   if (!flags.until.empty()) {
-    ASSIGN_OR_RETURN(const absl::Time until, ParseMoment(flags.until, now));
+    ASSIGN_OR_RETURN(const absl::Time until, ParseTimeArgument(flags.until, now));
     request.set_until_ms(std::max<int64_t>(absl::ToUnixMillis(until), 1));
     if (flags.follow || request.until_ms() < request.since_ms()) {
       return absl::InvalidArgumentError(

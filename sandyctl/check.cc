@@ -10,8 +10,8 @@
 #include "client/views/image.h"
 #include "lib/base/text.h"
 #include "proto/damage.h"
-#include "sandyctl/foreground_run.h"
 #include "sandyctl/commands.h"
+#include "sandyctl/foreground_run.h"
 #include "sandyctl/format.h"
 #include "sandyctl/print.h"
 
@@ -129,7 +129,7 @@ absl::StatusOr<int> Report(const Context& context, const Flags& flags) {
 Behaviour RunsCheck(client::Check check, const std::shared_ptr<Flags>& flags) {
   const auto action = [check, flags](const Context& context) -> absl::StatusOr<int> {
     if (flags->offline) return absl::InvalidArgumentError("--offline goes with `check` alone");
-    return Attend(context, flags->aws.ToOptions(), [&](const client::RunOptions& options) {
+    return RunInForeground(context, flags->aws.ToOptions(), [&](const client::RunOptions& options) {
       return client::RunCheck(context.daemon, check, options);
     });
   };

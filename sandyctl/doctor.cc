@@ -20,10 +20,10 @@
 #include "lib/base/limits.h"
 #include "lib/base/text.h"
 #include "proto/damage.h"
-#include "sandyctl/foreground_run.h"
 #include "sandyctl/aws_addresses.h"
 #include "sandyctl/commands.h"
 #include "sandyctl/diagnosis.h"
+#include "sandyctl/foreground_run.h"
 #include "sandyctl/format.h"
 #include "sandyctl/print.h"
 

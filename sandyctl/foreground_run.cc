@@ -7,8 +7,8 @@
 #include "client/views/snippet_result.h"
 #include "lib/base/text.h"
 #include "sandyctl/format.h"
-#include "sandyctl/print.h"
 #include "sandyctl/output_printer.h"
+#include "sandyctl/print.h"
 
 namespace sandy::ctl {
 namespace {
@@ -51,8 +51,9 @@ client::RunOptions AwsFlags::ToOptions() const {
   return {.region = region, .imds_port = static_cast<uint16_t>(imds_port), .profiles = profiles};
 }
 
-absl::StatusOr<int> Attend(const Context& context, client::RunOptions options,
-                           const std::function<client::RunReport(const client::RunOptions&)>& run) {
+absl::StatusOr<int> RunInForeground(
+    const Context& context, client::RunOptions options,
+    const std::function<client::RunReport(const client::RunOptions&)>& run) {
   ASSIGN_OR_RETURN(const auto interrupts, client::Interrupts::Watch(kInterruptGrace));
   std::stop_source cancel;
   const std::stop_callback on_interrupt(interrupts->token(), [&cancel] { cancel.request_stop(); });
@@ -64,13 +65,13 @@ absl::StatusOr<int> Attend(const Context& context, client::RunOptions options,
     return FinishJson(client::ToJson(report), report.result().exit_code());
   }
 
-  Relay relay(STDOUT_FILENO, STDERR_FILENO);
+  OutputPrinter printer(STDOUT_FILENO, STDERR_FILENO);
   absl::Status written;
   options.on_output = [&](const v1::Output& output) {
     if (output.stream() == v1::Output::STDERR) {
-      relay.AddStderr(output.data());
+      printer.AddStderr(output.data());
     } else if (written.ok()) {
-      written = relay.AddStdout(output.data());
+      written = printer.AddStdout(output.data());
       if (!written.ok()) cancel.request_stop();
     }
   };
@@ -79,8 +80,8 @@ absl::StatusOr<int> Attend(const Context& context, client::RunOptions options,
 
   const std::string epilogue = Epilogue(report);
   const std::string results = report.detached ? report.run.id() + "\n" : Findings(report.run);
-  written.Update(relay.Finish(!epilogue.empty() || !written.ok(), results));
-  relay.AddStderr(epilogue);
+  written.Update(printer.Finish(!epilogue.empty() || !written.ok(), results));
+  printer.AddStderr(epilogue);
   if (written.ok()) return report.result().exit_code();
   Note("error: the output is incomplete: stdout: " + Message(written));
   return report.result().exit_code() != 0 ? report.result().exit_code() : 1;

@@ -19,7 +19,8 @@ struct AwsFlags {
 
 // Calls `run`, with signals set to cancel it, shows its output and how it ended, and returns its
 // exit status.
-absl::StatusOr<int> Attend(const Context& context, client::RunOptions options,
-                           const std::function<client::RunReport(const client::RunOptions&)>& run);
+absl::StatusOr<int> RunInForeground(
+    const Context& context, client::RunOptions options,
+    const std::function<client::RunReport(const client::RunOptions&)>& run);
 
 }  // namespace sandy::ctl

@@ -61,13 +61,13 @@ absl::StatusOr<int> Repin(const Context& context, const importer::Flags& flags) 
     return absl::InvalidArgumentError("--repin takes only a server's name and --yes");
   }
   ASSIGN_OR_RETURN(const v1::McpConfig config, ServersToRepin(context, flags.source));
-  ASSIGN_OR_RETURN(const importer::Survey survey,
+  ASSIGN_OR_RETURN(const importer::PinComparison comparison,
                    importer::FindChanges(context.daemon, config, Note));
   if (!context.json) RETURN_IF_ERROR(Print("Sandy repin\n"));
 
   Json tools = Json::array();
   size_t blocked = 0;
-  for (const ToolChange& change : survey.changes) {
+  for (const ToolChange& change : comparison.changes) {
     ASSIGN_OR_RETURN(const bool accepted, Offer(context, config, change, flags.yes));
     blocked += accepted ? 0 : 1;
     tools.push_back({{"server", change.server},
@@ -77,13 +77,13 @@ absl::StatusOr<int> Repin(const Context& context, const importer::Flags& flags) 
                      {"pinned", change.pinned},
                      {"current", change.current}});
   }
-  for (const std::string& error : survey.errors) Note("error: " + error);
+  for (const std::string& error : comparison.errors) Note("error: " + error);
   if (blocked > 0) {
     Note(absl::StrCat("error: ", blocked,
                       " tool(s) stay blocked; accept on a terminal, or add --yes"));
   }
-  const int code = blocked == 0 && survey.errors.empty() ? 0 : 1;
-  if (context.json) return FinishJson({{"changes", tools}, {"errors", survey.errors}}, code);
+  const int code = blocked == 0 && comparison.errors.empty() ? 0 : 1;
+  if (context.json) return FinishJson({{"changes", tools}, {"errors", comparison.errors}}, code);
   return Finish(tools.empty() && code == 0 ? "  No tool has changed since it was pinned.\n" : "",
                 code);
 }

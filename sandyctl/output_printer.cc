@@ -8,17 +8,17 @@
 
 namespace sandy::ctl {
 
-Relay::Relay(int out, int err)
+OutputPrinter::OutputPrinter(int out, int err)
     : out_{.fd = out, .terminal = isatty(out) != 0},
       err_{.fd = err, .terminal = isatty(err) != 0} {}
 
-absl::Status Relay::Write(Sink& sink, absl::string_view bytes) {
+absl::Status OutputPrinter::Write(Sink& sink, absl::string_view bytes) {
   if (bytes.empty()) return absl::OkStatus();
   sink.mid_line = bytes.back() != '\n';
   return sink.terminal ? WriteAll(sink.fd, sink.filter.Add(bytes)) : WriteAll(sink.fd, bytes);
 }
 
-absl::Status Relay::AddStdout(absl::string_view bytes) {
+absl::Status OutputPrinter::AddStdout(absl::string_view bytes) {
   const std::string whole = absl::StrCat(std::exchange(held_, ""), bytes);
   std::string plain;  // Gathered, so that a chunk of many lines is one write.
   for (absl::string_view rest = whole; !rest.empty();) {
@@ -44,7 +44,7 @@ absl::Status Relay::AddStdout(absl::string_view bytes) {
   return Write(out_, plain);
 }
 
-absl::Status Relay::Finish(bool message_follows, absl::string_view results) {
+absl::Status OutputPrinter::Finish(bool message_follows, absl::string_view results) {
   // A newline also flushes what a terminal's filter holds.
   if (err_.mid_line && (err_.terminal || message_follows)) AddStderr("\n");
   RETURN_IF_ERROR(Write(out_, std::exchange(held_, "")));

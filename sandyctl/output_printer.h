@@ -9,9 +9,9 @@ namespace sandy::ctl {
 
 // Passes a script's output on as it comes: stdout to `out`, and stderr and progress lines to `err`.
 // A terminal gets no escapes; anything else gets the bytes untouched.
-class Relay {
+class OutputPrinter {
  public:
-  Relay(int out, int err);
+  OutputPrinter(int out, int err);
 
   // An error means that `out` takes no more. Trouble with `err` loses nothing of the result.
   absl::Status AddStdout(absl::string_view bytes);

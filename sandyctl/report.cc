@@ -27,7 +27,7 @@ struct Flags {
 };
 
 absl::StatusOr<int> WriteSession(const Context& context, const Flags& flags) {
-  report::SessionOrder order = {
+  report::SessionReportRequest order = {
       .session = flags.session, .prose = {.title = flags.title}, .path = flags.output};
   if (!flags.format.empty()) {
     ASSIGN_OR_RETURN(order.format, report::FormatNamed(flags.format));

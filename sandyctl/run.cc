@@ -12,8 +12,8 @@
 #include "lib/base/file.h"
 #include "lib/base/limits.h"
 #include "lib/base/text.h"
-#include "sandyctl/foreground_run.h"
 #include "sandyctl/commands.h"
+#include "sandyctl/foreground_run.h"
 #include "sandyctl/gather.h"
 #include "sandyctl/print.h"
 
@@ -107,12 +107,12 @@ absl::StatusOr<int> RunScript(const Context& context, const Flags& flags) {
 
   if (flags.script.empty()) {
     ASSIGN_OR_RETURN(const v1::Snippet snippet, ReadSnippet(flags));
-    return Attend(context, options, [&](const client::RunOptions& attended) {
+    return RunInForeground(context, options, [&](const client::RunOptions& attended) {
       return client::RunSnippet(context.daemon, flags.session, snippet, attended);
     });
   }
   if (!flags.session.empty()) {
-    return Attend(context, options, [&](const client::RunOptions& attended) {
+    return RunInForeground(context, options, [&](const client::RunOptions& attended) {
       return client::RunInSession(context.daemon, flags.session, flags.script, std::nullopt,
                                   attended);
     });
@@ -122,7 +122,7 @@ absl::StatusOr<int> RunScript(const Context& context, const Flags& flags) {
     Note("sandy: session: " + session.record.name());
     Note("sandy: output: " + Printable(session.folder.output_path()));
   };
-  return Attend(context, options, [&](const client::RunOptions& attended) {
+  return RunInForeground(context, options, [&](const client::RunOptions& attended) {
     return client::RunInNewSession(context.daemon, snapshot, client::Lifetime::kKept, attended);
   });
 }

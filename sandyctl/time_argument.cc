@@ -12,7 +12,7 @@
 
 namespace sandy::ctl {
 
-absl::StatusOr<absl::Time> ParseMoment(absl::string_view text, absl::Time now) {
+absl::StatusOr<absl::Time> ParseTimeArgument(absl::string_view text, absl::Time now) {
   constexpr std::array<std::pair<const char*, int64_t>, 4> kUnits = {
       {{"s", 1}, {"m", 60}, {"h", 3600}, {"d", 86400}}};
   for (const auto& [suffix, seconds] : kUnits) {

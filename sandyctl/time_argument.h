@@ -9,6 +9,6 @@ namespace sandy::ctl {
 
 // "90s", "15m", "2h" or "7d" before `now`; "2026-01-31"; or "2026-01-31T08:00:00Z". With no offset
 // it is UTC, as the log is.
-absl::StatusOr<absl::Time> ParseMoment(absl::string_view text, absl::Time now);
+absl::StatusOr<absl::Time> ParseTimeArgument(absl::string_view text, absl::Time now);
 
 }  // namespace sandy::ctl

@@ -101,8 +101,8 @@ absl::StatusOr<std::unique_ptr<Daemon>> Daemon::Open(const std::string& state_fo
   d.policy->Set(std::move(in_force));
   ASSIGN_OR_RETURN(d.audit, audit::Log::Open(state));
   d.audit_checker = std::make_unique<audit::Checker>(*d.audit, state);
-  ASSIGN_OR_RETURN(d.shelf, ImageShelf::Open(state / "images"));
-  d.images = std::make_unique<ImageManager>(d.installation, *d.jailer, *d.shelf, *d.audit);
+  ASSIGN_OR_RETURN(d.store, ImageStore::Open(state / "images"));
+  d.images = std::make_unique<ImageManager>(d.installation, *d.jailer, *d.store, *d.audit);
   d.backends = std::make_unique<Backends>(d.installation, *d.jailer, policy.proto(), state);
   ASSIGN_OR_RETURN(const MaskTagKey tag_key, MaskTagKey::Open(state / "mask-tag.key"));
   d.gateways = std::make_unique<GatewayPool>(d.installation, *d.jailer, *d.policy, tag_key,
@@ -110,11 +110,11 @@ absl::StatusOr<std::unique_ptr<Daemon>> Daemon::Open(const std::string& state_fo
   d.pool = std::make_unique<WarmPool>(*d.policy, *d.images, *d.gateways);
   d.searches = std::make_unique<Searches>(*d.images, *d.backends, *d.pool, d.store->scripts());
   ASSIGN_OR_RETURN(d.packages,
-                   PackageShelf::Open(state / "packages", d.installation, *d.jailer, *d.audit));
-  d.servers = std::make_unique<Fleet>(*d.packages, *d.gateways, *d.audit);
+                   PackageStore::Open(state / "packages", d.installation, *d.jailer, *d.audit));
+  d.servers = std::make_unique<McpServerPool>(*d.packages, *d.gateways, *d.audit);
   RETURN_IF_ERROR(OpenTrusted(state / "copies", /*create_mode=*/0700).status());
-  d.copies = std::make_unique<Copies>(state / "copies", *d.disk);
-  d.runs = std::make_unique<RunManager>(state / "runs", *d.policy, *d.store, d.hosting(), *d.pool,
+  d.copies = std::make_unique<OutputCopies>(state / "copies", *d.disk);
+  d.runs = std::make_unique<RunManager>(state / "runs", *d.policy, *d.store, d.mcp_deps(), *d.pool,
                                         *d.copies, *d.disk);
   d.sessions = std::make_unique<SessionManager>(*d.store, *d.audit, *d.runs, *d.copies);
 

@@ -7,9 +7,9 @@
 #include "lib/base/limits.h"
 #include "policy/live.h"
 #include "policy/name_resolver.h"
-#include "sandyd/audit/write_quota.h"
 #include "sandyd/audit/checker.h"
 #include "sandyd/audit/search_limiter.h"
+#include "sandyd/audit/write_quota.h"
 #include "sandyd/mcp_servers/tool_access.h"
 #include "sandyd/paced_check.h"
 #include "sandyd/search/searches.h"
@@ -35,7 +35,7 @@ struct Daemon {
   // Comes after Stop and the last call, so that the saved head covers every record.
   void RecordStop();
 
-  Hosting hosting() const { return {*servers, store->pins(), *audit, *images, *backends}; }
+  McpDeps mcp_deps() const { return {*servers, store->pins(), *audit, *images, *backends}; }
 
   std::string policy_path;
   v1::Policy first_policy;  // Some settings are read only at the start.
@@ -51,19 +51,19 @@ struct Daemon {
   std::unique_ptr<DiskReserve> disk;
   std::unique_ptr<audit::Log> audit;
   std::unique_ptr<audit::Checker> audit_checker;
-  std::unique_ptr<audit::Readers> audit_readers = std::make_unique<audit::Readers>();
-  std::unique_ptr<audit::Allowance> report_allowance = std::make_unique<audit::Allowance>(8 * kMiB);
+  std::unique_ptr<audit::SearchLimiter> audit_readers = std::make_unique<audit::SearchLimiter>();
+  std::unique_ptr<audit::WriteQuota> report_quota = std::make_unique<audit::WriteQuota>(8 * kMiB);
   std::unique_ptr<Store> store;
   std::unique_ptr<Jailer> jailer;
-  std::unique_ptr<ImageShelf> shelf;
+  std::unique_ptr<ImageStore> store;
   std::unique_ptr<ImageManager> images;
   std::unique_ptr<Backends> backends;
   std::unique_ptr<GatewayPool> gateways;
   std::unique_ptr<WarmPool> pool;
   std::unique_ptr<Searches> searches;
-  std::unique_ptr<PackageShelf> packages;
-  std::unique_ptr<Fleet> servers;
-  std::unique_ptr<Copies> copies;
+  std::unique_ptr<PackageStore> packages;
+  std::unique_ptr<McpServerPool> servers;
+  std::unique_ptr<OutputCopies> copies;
   std::unique_ptr<RunManager> runs;
   std::unique_ptr<SessionManager> sessions;
   std::unique_ptr<PacedCheck> database_check;

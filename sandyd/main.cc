@@ -19,8 +19,8 @@
 #include "policy/load.h"
 #include "sandyd/daemon.h"
 #include "sandyd/maintenance/journal.h"
-#include "sandyd/maintenance/reload.h"
 #include "sandyd/maintenance/loop.h"
+#include "sandyd/maintenance/reload.h"
 #include "sandyd/rpc/acceptor.h"
 #include "sandyd/rpc/listener.h"
 
@@ -62,9 +62,9 @@ uint32_t NextSignal(int signals) {
 
 // Returns on SIGINT. After SIGTERM it goes on until the work under way has ended, the policy's time
 // for that is over, or a second one comes.
-absl::Status ServeUntilStopped(const Daemon& daemon, Gate& gate, FrontDoor& door, int listener,
+absl::Status ServeUntilStopped(const Daemon& daemon, Gate& gate, Acceptor& acceptor, int listener,
                                int signals) {
-  Steward steward(daemon);
+  MaintenanceLoop maintenance(daemon);
   const auto is_busy = [&] {
     const RunQueue::Load runs = daemon.runs->queue().load();
     return runs.going + runs.waiting > 0;
@@ -77,9 +77,10 @@ absl::Status ServeUntilStopped(const Daemon& daemon, Gate& gate, FrontDoor& door
       sd_notify(0, "WATCHDOG=1");
       next_heartbeat = After(absl::Seconds(1));
     }
-    RETURN_IF_ERROR(door.Turn(listener, signals, absl::Milliseconds(gate.draining() ? 50 : 1000)));
+    RETURN_IF_ERROR(
+        acceptor.Turn(listener, signals, absl::Milliseconds(gate.draining() ? 50 : 1000)));
     const uint32_t signal = NextSignal(signals);
-    if (signal == SIGHUP) steward.AskForReload();
+    if (signal == SIGHUP) maintenance.AskForReload();
     if (signal == SIGINT || (signal == SIGTERM && gate.draining())) break;
     if (signal != SIGTERM) continue;
     gate.Drain();
@@ -99,15 +100,15 @@ absl::Status Serve(const Options& options) {
   ASSIGN_OR_RETURN(const auto listener, Listener::Open(options.socket));
   Gate gate(*daemon->policy, *daemon->audit);
   ASSIGN_OR_RETURN(CallerNames names, CallerNames::Create());
-  FrontDoor door(*daemon, gate, std::move(names), absl::Seconds(options.stall_seconds));
-  RETURN_IF_ERROR(door.Open());
+  Acceptor acceptor(*daemon, gate, std::move(names), absl::Seconds(options.stall_seconds));
+  RETURN_IF_ERROR(acceptor.Open());
   WarnOfUnknownActions(*daemon);
   Log("listening on " + options.socket);
   sd_notify(0, "READY=1");
-  absl::Status served = ServeUntilStopped(*daemon, gate, door, listener->fd(), signals.get());
+  absl::Status served = ServeUntilStopped(*daemon, gate, acceptor, listener->fd(), signals.get());
   gate.Drain();
   daemon->Stop();  // While the servers are still up, so that clients get their runs' results.
-  door.Close();
+  acceptor.Close();
   daemon->RecordStop();
   AnnounceHead(daemon->audit->synced_head());
   return served;

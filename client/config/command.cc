@@ -79,7 +79,7 @@ bool IsExactVersion(absl::string_view version) {
                             })));
 }
 
-absl::Status ReadCommand(const std::vector<std::string>& command, Server& server) {
+absl::Status ReadCommand(const std::vector<std::string>& command, ServerConfig& server) {
   if (command.empty() || command[0].empty()) {
     return absl::InvalidArgumentError(
         R"(must start with a program, as in ["npx", "-y", "NAME@1.2.3"])");

@@ -14,6 +14,6 @@ bool IsExactVersion(absl::string_view version);
 
 // Sets the server's `args`, and its `package` and `bin` or its `program`. A package with no version
 // gets the server's `version`. A failure is INVALID_ARGUMENT.
-absl::Status ReadCommand(const std::vector<std::string>& command, Server& server);
+absl::Status ReadCommand(const std::vector<std::string>& command, ServerConfig& server);
 
 }  // namespace sandy::config

@@ -110,7 +110,7 @@ void ReadWriteTools(const Field& list, Config& config) {
     entry.Keys({"server", "tool", "args"});
     const std::string name = entry["server"].Required().Text();
     const std::string tool = entry["tool"].Required().Text();
-    const auto server = std::ranges::find(config.servers, name, &Server::name);
+    const auto server = std::ranges::find(config.servers, name, &ServerConfig::name);
     if (server == config.servers.end()) {
       return entry["server"].Fail(Quote(name) +
                                   " is not in the manifest; correct or remove this entry");

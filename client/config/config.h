@@ -23,7 +23,7 @@ struct Variable {
   std::vector<std::string> hosts;
 };
 
-struct Server {
+struct ServerConfig {
   std::string name;
   std::string transport;  // "stdio", "http" or "sse".
   std::string version;    // May be empty.
@@ -91,7 +91,7 @@ struct Config {
   bool stream_progress = true;
   bool log_payloads = false;
 
-  std::vector<Server> servers;
+  std::vector<ServerConfig> servers;
 
   // For `check`, and printable. Keys that are set but have no effect, such as "policy.undo_depth";
   // and sentences on what else the user may not expect.

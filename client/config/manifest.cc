@@ -47,7 +47,7 @@ std::vector<std::string> ReadHostsWithin(const Field& list, const std::vector<st
   return hosts;
 }
 
-void ReadReach(const Field& entry, const Config& config, Server& server) {
+void ReadReach(const Field& entry, const Config& config, ServerConfig& server) {
   const Field hosts = entry["allowed_network"];
   server.hosts = hosts.present() ? ReadHostsWithin(hosts, config.allowed_network,
                                                    "the config's sandbox.allowed_network")
@@ -63,7 +63,7 @@ void ReadReach(const Field& entry, const Config& config, Server& server) {
   }
 }
 
-void ReadEnv(const Field& entry, Server& server) {
+void ReadEnv(const Field& entry, ServerConfig& server) {
   for (const Field& member : entry["env"].Members()) {
     if (!IsVariableName(member.key())) member.Fail("a variable's name has letters, digits and _");
     Variable variable = {.name = member.key(), .literal = member.Required().TextOrEmpty()};
@@ -103,7 +103,7 @@ bool IsShell(absl::string_view program) {
   return program == "sh" || program == "bash" || program == "dash" || program == "zsh";
 }
 
-void ReadStdio(const Field& entry, Config& config, Server& server) {
+void ReadStdio(const Field& entry, Config& config, ServerConfig& server) {
   Forbid(entry, {"url", "auth"}, "is only for the transports http and sse");
   std::vector<std::string> command;
   for (const Field& word : entry["command"].Required().Items(kMaxArguments)) {
@@ -130,7 +130,7 @@ void ReadStdio(const Field& entry, Config& config, Server& server) {
   ReadEnv(entry, server);
 }
 
-void ReadAuth(const Field& auth, Config& config, Server& server) {
+void ReadAuth(const Field& auth, Config& config, ServerConfig& server) {
   if (!auth.present()) return;
   auth.Keys({"type", "token", "client_id", "client_secret", "token_url", "ca_bundle_path",
              "client_cert_path", "client_key_path"});
@@ -152,7 +152,7 @@ void ReadAuth(const Field& auth, Config& config, Server& server) {
   }
 }
 
-void ReadRemote(const Field& entry, Config& config, Server& server) {
+void ReadRemote(const Field& entry, Config& config, ServerConfig& server) {
   Forbid(entry, {"command", "env", "secret_hosts", "integrity", "allowed_network", "allowed_paths"},
          "is only for the transport stdio");
   const Field url = entry["url"].Required();
@@ -168,7 +168,7 @@ void ReadRemote(const Field& entry, Config& config, Server& server) {
   ReadAuth(entry["auth"], config, server);
 }
 
-void ReadTools(const Field& entry, Server& server) {
+void ReadTools(const Field& entry, ServerConfig& server) {
   const Field offered = entry["capabilities"];
   for (std::string& tool : offered.Texts(kMaxListItems)) {
     AddOnce(server.capabilities, std::move(tool));
@@ -187,11 +187,11 @@ void ReadTools(const Field& entry, Server& server) {
   if (server.allowed_tools.empty()) allowed.Fail("must name at least one tool");
 }
 
-Server ReadServer(const Field& entry, Config& config) {
+ServerConfig ReadServer(const Field& entry, Config& config) {
   entry.Keys({"name", "transport", "version", "capabilities", "allowed_tools", "command", "env",
               "secret_hosts", "integrity", "allowed_network", "allowed_paths", "url", "auth",
               "max_concurrent_calls", "calls_per_minute", "timeout_ms", "max_retries"});
-  Server server;
+  ServerConfig server;
   server.name = entry["name"].Required().Text();
   if (!IsServerName(server.name)) {
     entry["name"].Fail(absl::StrCat(Quote(server.name), " must be a lower-case letter and then ",
@@ -229,8 +229,8 @@ bool IsServerName(absl::string_view name) {
 void ReadManifest(const Field& manifest, Config& config) {
   manifest.Keys({"servers", "$schema"});
   for (const Field& entry : manifest["servers"].Required().Items(kMaxServers)) {
-    Server server = ReadServer(entry, config);
-    if (std::ranges::count(config.servers, server.name, &Server::name) > 0) {
+    ServerConfig server = ReadServer(entry, config);
+    if (std::ranges::count(config.servers, server.name, &ServerConfig::name) > 0) {
       entry["name"].Fail(Quote(server.name) + " names two servers; rename one");
     }
     config.servers.push_back(std::move(server));

@@ -31,7 +31,7 @@ absl::StatusOr<v1::McpFolder> FindFolder(const std::string& path) {
   return folder;
 }
 
-void AddFolders(const Server& server, v1::McpServer& out, std::vector<std::string>& notes) {
+void AddFolders(const ServerConfig& server, v1::McpServer& out, std::vector<std::string>& notes) {
   for (const std::string& path : server.paths) {
     absl::StatusOr<v1::McpFolder> folder = FindFolder(path);
     if (!folder.ok()) {
@@ -46,7 +46,7 @@ void AddFolders(const Server& server, v1::McpServer& out, std::vector<std::strin
   }
 }
 
-absl::Status AddEnv(const Config& config, const Server& server,
+absl::Status AddEnv(const Config& config, const ServerConfig& server,
                     const client::Environment& environment, v1::McpServer& out) {
   for (const Variable& variable : server.env) {
     v1::McpVariable& added = *out.add_env();
@@ -62,7 +62,7 @@ absl::Status AddEnv(const Config& config, const Server& server,
   return absl::OkStatus();
 }
 
-absl::Status SetSource(const Config& config, const Server& server,
+absl::Status SetSource(const Config& config, const ServerConfig& server,
                        const client::Environment& environment, v1::McpServer& out) {
   if (!server.package.empty()) {
     out.mutable_package()->set_spec(server.package);
@@ -108,7 +108,7 @@ absl::StatusOr<v1::McpConfig> ToMcpConfig(const Config& config, bool offline,
   result.set_cpu_percent(config.max_cpu_percent);
   result.set_offline(offline);
   result.set_log_payloads(config.log_payloads);
-  for (const Server& server : config.servers) {
+  for (const ServerConfig& server : config.servers) {
     v1::McpServer& out = *result.add_servers();
     out.set_name(server.name);
     RETURN_IF_ERROR(SetSource(config, server, environment, out));

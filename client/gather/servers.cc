@@ -31,7 +31,7 @@ absl::StatusOr<Inspection> Inspect(const client::Daemon& daemon, const config::C
   // A missing image keeps every server from starting, and is reported as that.
   if (!absl::IsFailedPrecondition(status)) RETURN_IF_ERROR(NameViolation(status));
 
-  for (const config::Server& server : config.servers) {
+  for (const config::ServerConfig& server : config.servers) {
     v1::McpServerStatus& entry = found.servers.emplace_back(std::move(reported[server.name]));
     if (!entry.name().empty()) continue;
     entry.set_name(server.name);

@@ -22,7 +22,7 @@ Strings List(const google::protobuf::RepeatedPtrField<std::string>& field) {
   return {field.begin(), field.end()};
 }
 
-bool IsWriteTool(const v1::McpTool& tool, const config::Server& server) {
+bool IsWriteTool(const v1::McpTool& tool, const config::ServerConfig& server) {
   return std::ranges::count(server.write_tools, tool.name()) > 0;
 }
 
@@ -31,7 +31,7 @@ std::string StateName(const v1::McpTool& tool) {
 }
 
 // Empty where nothing is to be done, or the daemon's reason says what.
-std::string Remedy(const v1::McpTool& tool, const config::Server& server) {
+std::string Remedy(const v1::McpTool& tool, const config::ServerConfig& server) {
   if (tool.state() == v1::McpTool::CHANGED && !absl::StrContains(tool.reason(), "--repin")) {
     return "See the difference, and accept it, with `sandyctl import --repin`";
   }
@@ -42,13 +42,13 @@ std::string Remedy(const v1::McpTool& tool, const config::Server& server) {
   return "";
 }
 
-std::string Reason(const v1::McpTool& tool, const config::Server& server) {
+std::string Reason(const v1::McpTool& tool, const config::ServerConfig& server) {
   const std::string remedy = Remedy(tool, server);
   return absl::StrCat(tool.reason(), remedy.empty() ? "" : ". ", remedy);
 }
 
 // Each tool that the user means to call and cannot, as "NAME is STATE".
-Strings Blocked(const v1::McpServerStatus& status, const config::Server& server) {
+Strings Blocked(const v1::McpServerStatus& status, const config::ServerConfig& server) {
   Strings blocked;
   for (const v1::McpTool& tool : status.tools()) {
     if (tool.state() != v1::McpTool::READY && !IsWriteTool(tool, server)) {
@@ -58,7 +58,7 @@ Strings Blocked(const v1::McpServerStatus& status, const config::Server& server)
   return blocked;
 }
 
-Strings PassedVariables(const config::Server& server) {
+Strings PassedVariables(const config::ServerConfig& server) {
   Strings names;
   for (const config::Variable& variable : server.env) {
     if (variable.hosts.empty()) names.push_back(variable.name);
@@ -70,7 +70,7 @@ std::string Line(absl::string_view label, absl::string_view text) {
   return text.empty() ? "" : absl::StrCat(label, " ", Hanging(text), "\n");
 }
 
-std::string EnvironmentLines(const config::Server& server) {
+std::string EnvironmentLines(const config::ServerConfig& server) {
   std::string text = Line("      env passed as is (the server sees the values):",
                           absl::StrJoin(PassedVariables(server), ", "));
   for (const config::Variable& variable : server.env) {
@@ -81,7 +81,7 @@ std::string EnvironmentLines(const config::Server& server) {
   return text + Line("      token added by the gateway:", server.token_variable);
 }
 
-std::string ServerLines(const v1::McpServerStatus& status, const config::Server& server) {
+std::string ServerLines(const v1::McpServerStatus& status, const config::ServerConfig& server) {
   const bool up = status.error().empty();
   std::string text = Line(absl::StrCat(up ? "    ✓ " : "    ✗ ", server.name, " —"),
                           up ? "connected" : status.error());
@@ -118,7 +118,7 @@ std::string SandboxSummary(const Inspection& inspection) {
                       inspection.offline ? ", offline" : "");
 }
 
-Json ServerJson(const v1::McpServerStatus& status, const config::Server& server,
+Json ServerJson(const v1::McpServerStatus& status, const config::ServerConfig& server,
                 Definitions definitions) {
   Json tools = Json::array();
   for (const v1::McpTool& tool : status.tools()) {
@@ -151,7 +151,7 @@ Json McpJson(const Inspection& inspection, Definitions definitions) {
               {"servers", none}};
   for (size_t i = 0; i < inspection.servers.size(); ++i) {
     const v1::McpServerStatus& status = inspection.servers[i];
-    const config::Server& server = inspection.config.servers[i];
+    const config::ServerConfig& server = inspection.config.servers[i];
     mcp["servers"].push_back(ServerJson(status, server, definitions));
     if (!status.error().empty()) {
       mcp["failed"].push_back({{"server", server.name}, {"error", status.error()}});
@@ -180,10 +180,11 @@ Json EngineJson(const config::Llm& llm) {
 }  // namespace
 
 bool IsHealthy(const Inspection& inspection) {
-  return std::ranges::equal(inspection.servers, inspection.config.servers,
-                            [](const v1::McpServerStatus& status, const config::Server& server) {
-                              return status.error().empty() && Blocked(status, server).empty();
-                            });
+  return std::ranges::equal(
+      inspection.servers, inspection.config.servers,
+      [](const v1::McpServerStatus& status, const config::ServerConfig& server) {
+        return status.error().empty() && Blocked(status, server).empty();
+      });
 }
 
 Json DefinitionOf(const v1::McpTool& tool) {

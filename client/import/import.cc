@@ -94,8 +94,8 @@ Target OpenToStage(const std::string& flag, std::vector<std::string>& notes) {
 // The config comes first: cut off between the two, it still loads.
 absl::StatusOr<std::vector<FileChange>> Edits(const Proposal& proposal, const Plan& plan,
                                               Target& target) {
-  for (const config::Server& server : plan.servers) {
-    if (std::ranges::count(target.config.servers, server.name, &config::Server::name) == 0) {
+  for (const config::ServerConfig& server : plan.servers) {
+    if (std::ranges::count(target.config.servers, server.name, &config::ServerConfig::name) == 0) {
       continue;
     }
     return absl::PermissionDeniedError(

@@ -13,7 +13,7 @@ namespace sandy::importer {
 namespace {
 
 using config::Field;
-using config::Server;
+using config::ServerConfig;
 
 // Every host that the entries name. One that this misses is not added, so the entry fails to load.
 std::vector<std::string> HostsIn(const Field& manifest) {
@@ -34,7 +34,7 @@ std::vector<std::string> HostsIn(const Field& manifest) {
 // The config's hosts are shared, so a new one reaches servers that were there before.
 void NoteWhoElseGains(const config::Config& config, Plan& plan) {
   std::vector<std::string> names;
-  for (const Server& server : config.servers) {
+  for (const ServerConfig& server : config.servers) {
     if (server.has_all_hosts) names.push_back(server.name);
   }
   if (plan.new_hosts.empty() || names.empty()) return;
@@ -45,7 +45,7 @@ void NoteWhoElseGains(const config::Config& config, Plan& plan) {
 
 std::string Recipients(const Plan& plan, const std::string& variable) {
   std::vector<std::string> names;
-  for (const Server& server : plan.servers) {
+  for (const ServerConfig& server : plan.servers) {
     if (server.token_variable == variable) {
       names.push_back(server.url);
     } else if (std::ranges::count(server.env, variable, &config::Variable::reference) > 0) {

@@ -83,8 +83,8 @@ bool IsNearChange(const std::vector<Edit>& edits, size_t index) {
 
 }  // namespace
 
-absl::StatusOr<Survey> FindChanges(const client::Daemon& daemon, const v1::McpConfig& config,
-                                   const client::Daemon::Listener<std::string>& progress) {
+absl::StatusOr<PinComparison> FindChanges(const client::Daemon& daemon, const v1::McpConfig& config,
+                                          const client::Daemon::Listener<std::string>& progress) {
   std::map<std::string, v1::McpServerStatus> statuses;
   const auto listen = [&](const v1::InspectEvent& event) {
     if (event.has_progress()) progress(Printable(event.progress()));
@@ -92,21 +92,21 @@ absl::StatusOr<Survey> FindChanges(const client::Daemon& daemon, const v1::McpCo
   };
   RETURN_IF_ERROR(daemon.InspectServers(config, listen, /*hang_up=*/{}));
 
-  Survey survey;
+  PinComparison comparison;
   for (const v1::McpServer& server : config.servers()) {
     const auto found = statuses.find(server.name());
     const std::string error =
         found == statuses.end() ? "sandyd said nothing of it" : found->second.error();
     if (!error.empty()) {
-      survey.errors.push_back(absl::StrCat(server.name(), ": ", Printable(error)));
+      comparison.errors.push_back(absl::StrCat(server.name(), ": ", Printable(error)));
       continue;
     }
     for (const v1::McpTool& tool : found->second.tools()) {
       if (tool.state() != v1::McpTool::CHANGED) continue;
-      survey.changes.push_back({server.name(), tool.name(), tool.pinned(), tool.current()});
+      comparison.changes.push_back({server.name(), tool.name(), tool.pinned(), tool.current()});
     }
   }
-  return survey;
+  return comparison;
 }
 
 absl::Status Accept(const client::Daemon& daemon, const v1::McpConfig& config,

@@ -15,14 +15,14 @@ struct ToolChange {
   std::string current;
 };
 
-struct Survey {
+struct PinComparison {
   std::vector<ToolChange> changes;  // In the config's order.
   std::vector<std::string> errors;  // Printable. One for each server that could not be asked.
 };
 
 // Starts the config's servers, and compares what they offer with their pins.
-absl::StatusOr<Survey> FindChanges(const client::Daemon& daemon, const v1::McpConfig& config,
-                                   const client::Daemon::Listener<std::string>& progress);
+absl::StatusOr<PinComparison> FindChanges(const client::Daemon& daemon, const v1::McpConfig& config,
+                                          const client::Daemon::Listener<std::string>& progress);
 
 // Pins `current` by its hash, so the daemon refuses if the tool has changed again since it was
 // shown.

@@ -12,7 +12,7 @@ namespace sandy::importer {
 namespace {
 
 using client::Json;
-using config::Server;
+using config::ServerConfig;
 using config::Variable;
 
 std::string Line(absl::string_view label, absl::string_view text) {
@@ -56,7 +56,7 @@ std::string Describe(const Variable& variable) {
   return text;
 }
 
-std::string Limits(const Server& server) {
+std::string Limits(const ServerConfig& server) {
   std::string text = absl::StrCat(server.max_concurrent_calls, " call(s) at a time");
   if (server.calls_per_minute > 0) {
     absl::StrAppend(&text, ", ", server.calls_per_minute, " a minute");
@@ -66,7 +66,7 @@ std::string Limits(const Server& server) {
   return text;
 }
 
-std::string Origin(const Server& server) {
+std::string Origin(const ServerConfig& server) {
   if (!server.url.empty()) {
     const bool encrypted = absl::StartsWith(server.url, "https:");
     return Detail("remote", server.url + (encrypted ? ", which sees every call"
@@ -87,11 +87,11 @@ std::string Origin(const Server& server) {
   return text + Detail("paths", Words(server.paths));
 }
 
-size_t Exposed(const Server& server) {
+size_t Exposed(const ServerConfig& server) {
   return std::max(server.capabilities.size(), server.allowed_tools.size());
 }
 
-Json ToJson(const Server& server) {
+Json ToJson(const ServerConfig& server) {
   Json json = {{"name", server.name},
                {"transport", server.transport},
                {"allowedTools", server.allowed_tools},
@@ -125,12 +125,12 @@ std::string ReviewText(const Review& review) {
                              ? "MCP Registry server.json (converted; you named the tools)"
                              : "Sandy manifest");
   text += Line("sha256", sha256) + "  servers:\n";
-  for (const Server& server : plan.servers) {
+  for (const ServerConfig& server : plan.servers) {
     absl::StrAppend(&text, "    • ", server.name, " (", server.transport, ") — allows ",
                     Visible(Words(server.allowed_tools)), " of ", Exposed(server), " exposed\n",
                     Origin(server), Detail("limits", Limits(server)));
   }
-  const bool named = std::ranges::all_of(plan.servers, [&review](const Server& server) {
+  const bool named = std::ranges::all_of(plan.servers, [&review](const ServerConfig& server) {
     return review.options.tools.contains(server.name) || review.options.tools.contains("");
   });
   text +=
@@ -154,7 +154,7 @@ std::string OutcomeText(const Review& review, const std::string& staged, bool ap
 
 std::string OutcomeJson(const Review& review, const std::string& staged, bool applied) {
   Json servers = Json::array();
-  for (const Server& server : review.plan.servers) servers.push_back(ToJson(server));
+  for (const ServerConfig& server : review.plan.servers) servers.push_back(ToJson(server));
   Json json = {{"staged", staged},
                {"hash", review.sha256},
                {"source", review.source.name},

@@ -146,7 +146,8 @@ class Sorter {
 
 class Comparer {
  public:
-  Comparer(Shown shown, const Basis& basis) : shown_(std::move(shown)), basis_(basis) {}
+  Comparer(Shown shown, const ExpectedReport& expected)
+      : shown_(std::move(shown)), expected_(expected) {}
 
   std::vector<Problem> Run() {
     CheckClaims();
@@ -162,7 +163,7 @@ class Comparer {
     problems_.push_back({kind, ref, absl::StrCat(parts...)});
   }
 
-  const Citation& Due(size_t ref) const { return basis_.citations[ref - 1]; }
+  const Citation& Due(size_t ref) const { return expected_.citations[ref - 1]; }
 
   std::string Describe(size_t ref) const {
     return absl::StrCat("claim ", ref, " (audit seq ", Due(ref).record.seq(), ")");
@@ -173,7 +174,7 @@ class Comparer {
   void CheckClaims() {
     std::set<size_t> open;
     std::multimap<std::string, size_t> by_hash;
-    for (size_t ref = 1; ref <= basis_.citations.size(); ++ref) {
+    for (size_t ref = 1; ref <= expected_.citations.size(); ++ref) {
       open.insert(ref);
       by_hash.emplace(Due(ref).sha256, ref);
     }
@@ -234,8 +235,9 @@ class Comparer {
   void CheckCaveats(ShownClaim& claim, bool intact) {
     const size_t ref = claim.block->ref;
     shown_.footnotes.erase(ref);
-    if (basis_.kind == Basis::Kind::kSession) Take(claim.caveats, Flatten(DataChangedLine()));
-    const std::string due = ref <= basis_.citations.size() ? Flatten(Due(ref).caveat) : "";
+    if (expected_.kind == ExpectedReport::Kind::kSession)
+      Take(claim.caveats, Flatten(DataChangedLine()));
+    const std::string due = ref <= expected_.citations.size() ? Flatten(Due(ref).caveat) : "";
     if (!due.empty() && !Take(claim.caveats, due) && intact) {
       Fault("text-dropped", ref, Describe(ref), " has lost its mark ", Quote(due));
     }
@@ -247,8 +249,8 @@ class Comparer {
   }
 
   void CheckRows() {
-    const std::vector<std::string> columns = FlattenAll(basis_.columns);
-    if (basis_.citations.empty() ? shown_.columns.has_value() : shown_.columns != columns) {
+    const std::vector<std::string> columns = FlattenAll(expected_.columns);
+    if (expected_.citations.empty() ? shown_.columns.has_value() : shown_.columns != columns) {
       Fault("source-altered", 0, "the Provenance table does not have its columns");
     }
     std::map<std::string, std::vector<std::string>> rows;
@@ -256,7 +258,7 @@ class Comparer {
       std::vector<std::string> cells = FlattenAll(row->cells);
       if (!rows.emplace(cells.front(), cells).second) shown_.strays.push_back(TextOf(*row));
     }
-    for (size_t ref = 1; ref <= basis_.citations.size(); ++ref) {
+    for (size_t ref = 1; ref <= expected_.citations.size(); ++ref) {
       const auto row = rows.extract(Cite(ref).text);
       if (row.empty() || row.mapped().size() != columns.size()) {
         Fault("source-altered", ref, "the Provenance row of ", Describe(ref), " is ",
@@ -284,7 +286,7 @@ class Comparer {
       const std::string ending = line.substr(line.rfind(' ') + 1);
       if (!by_ending.emplace(ending, item).second) AddedGap(*item);
     }
-    for (const Gap& gap : basis_.gaps) {
+    for (const Gap& gap : expected_.gaps) {
       const auto item = by_ending.extract(absl::StrCat(gap.record.seq(), ")"));
       const std::string name =
           absl::StrCat("the gap of ", Quote(gap.Action()), " (audit seq ", gap.record.seq(), ")");
@@ -302,7 +304,7 @@ class Comparer {
   }
 
   bool Tells(const Block& item, const Gap& gap) const {
-    const GapFrame frame = FrameOf(gap, basis_.kind);
+    const GapFrame frame = FrameOf(gap, expected_.kind);
     const std::string line = Flatten(item.line);
     absl::string_view first = line;
     return absl::ConsumePrefix(&first, Flatten(frame.before)) &&
@@ -313,7 +315,7 @@ class Comparer {
 
   void CheckFixedText() {
     for (const auto& [shown, due] :
-         {std::pair{&shown_.about, &basis_.about}, std::pair{&shown_.lead, &basis_.lead}}) {
+         {std::pair{&shown_.about, &expected_.about}, std::pair{&shown_.lead, &expected_.lead}}) {
       for (const std::string& line : FlattenAll(*due)) {
         if (!Take(*shown, line)) Fault("text-dropped", 0, "it no longer says ", Quote(line));
       }
@@ -329,7 +331,7 @@ class Comparer {
     }
     for (const auto& [ref, text] : shown_.footnotes) {
       // A dropped claim's footnote is not news.
-      if (ref > basis_.citations.size()) shown_.strays.push_back(text);
+      if (ref > expected_.citations.size()) shown_.strays.push_back(text);
     }
     for (const auto* texts : {&shown_.about, &shown_.bare_headings, &shown_.strays}) {
       for (const std::string& text : *texts) {
@@ -339,14 +341,14 @@ class Comparer {
   }
 
   Shown shown_;
-  const Basis& basis_;
+  const ExpectedReport& expected_;
   std::vector<Problem> problems_;
 };
 
 }  // namespace
 
-std::vector<Problem> Compare(const Document& document, const Basis& basis) {
-  return Comparer(Sorter().Sort(document), basis).Run();
+std::vector<Problem> Compare(const Document& document, const ExpectedReport& expected) {
+  return Comparer(Sorter().Sort(document), expected).Run();
 }
 
 }  // namespace sandy::report

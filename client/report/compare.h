@@ -3,8 +3,8 @@
 #include <string>
 #include <vector>
 
-#include "client/report/expected_report.h"
 #include "client/report/document.h"
+#include "client/report/expected_report.h"
 
 namespace sandy::report {
 
@@ -16,6 +16,6 @@ struct Problem {
 
 // Each way in which `document` says more, less or other than the audit log obliges it to. The
 // title, the time, and what stands under a disclaimer are free, so long as they hold no markup.
-std::vector<Problem> Compare(const Document& document, const Basis& basis);
+std::vector<Problem> Compare(const Document& document, const ExpectedReport& expected);
 
 }  // namespace sandy::report

@@ -22,11 +22,11 @@ void Open(Section section, Blocks& out) {
   if (Line line = Disclaimer(section); !line.empty()) out.push_back({Kind::kParagraph, line});
 }
 
-std::string Title(const Prose& prose, const Basis& basis, const Notebook& notebook) {
-  for (const std::string& title : {prose.title, basis.goal, notebook.investigation}) {
+std::string Title(const Prose& prose, const ExpectedReport& expected, const Notebook& notebook) {
+  for (const std::string& title : {prose.title, expected.goal, notebook.investigation}) {
     if (std::string shown = Displayable(title); !shown.empty()) return shown;
   }
-  return "Session " + basis.session;
+  return "Session " + expected.session;
 }
 
 void AddSummary(const std::string& summary, Blocks& out) {
@@ -69,13 +69,13 @@ void AddHypotheses(const Notebook& notebook, const std::vector<Claim>& claims, B
   for (const auto& [id, refs] : cited) out.push_back(HypothesisItem({id}, refs));
 }
 
-void AddFindings(const Basis& basis, const Notebook& notebook, const std::vector<Claim>& claims,
-                 Blocks& out) {
+void AddFindings(const ExpectedReport& expected, const Notebook& notebook,
+                 const std::vector<Claim>& claims, Blocks& out) {
   Open(Section::kFindings, out);
-  for (const Line& line : basis.lead) out.push_back({Kind::kParagraph, line});
+  for (const Line& line : expected.lead) out.push_back({Kind::kParagraph, line});
   std::string heading;
   for (const Claim& claim : claims) {
-    const Citation& citation = basis.citations[claim.ref() - 1];
+    const Citation& citation = expected.citations[claim.ref() - 1];
     if (std::exchange(heading, Flatten(citation.heading)) != Flatten(citation.heading)) {
       out.push_back({Kind::kHeading, citation.heading});
     }
@@ -88,7 +88,7 @@ void AddFindings(const Basis& basis, const Notebook& notebook, const std::vector
   }
 }
 
-Block GapItem(const Gap& gap, Basis::Kind kind) {
+Block GapItem(const Gap& gap, ExpectedReport::Kind kind) {
   std::pair<std::string, std::string> parts = absl::StrSplit(gap.detail, absl::MaxSplits('\n', 1));
   if (!FitsOnLine(parts.first)) parts = {"", gap.detail};
   const GapFrame frame = FrameOf(gap, kind);
@@ -98,15 +98,15 @@ Block GapItem(const Gap& gap, Basis::Kind kind) {
   return item;
 }
 
-void AddProvenance(const Basis& basis, Blocks& out) {
+void AddProvenance(const ExpectedReport& expected, Blocks& out) {
   Open(Section::kProvenance, out);
-  if (basis.citations.empty()) {
+  if (expected.citations.empty()) {
     out.push_back({Kind::kParagraph, NoSourcesLine()});
     return;
   }
-  out.push_back({.kind = Kind::kColumns, .cells = basis.columns});
-  for (size_t ref = 1; ref <= basis.citations.size(); ++ref) {
-    std::vector<Line> cells = basis.citations[ref - 1].row;
+  out.push_back({.kind = Kind::kColumns, .cells = expected.columns});
+  for (size_t ref = 1; ref <= expected.citations.size(); ++ref) {
+    std::vector<Line> cells = expected.citations[ref - 1].row;
     cells.insert(cells.begin(), Line{Cite(ref)});
     out.push_back({.kind = Kind::kRow, .ref = ref, .cells = std::move(cells)});
   }
@@ -115,18 +115,18 @@ void AddProvenance(const Basis& basis, Blocks& out) {
 }  // namespace
 
 Document Report::Compose(const std::string& id, const std::string& generated_at) const {
-  Blocks out = {{Kind::kTitle, {Text(Title(prose_, *basis_, *notebook_))}}};
-  for (const Line& line : basis_->about) out.push_back({Kind::kQuote, line});
+  Blocks out = {{Kind::kTitle, {Text(Title(prose_, *expected_, *notebook_))}}};
+  for (const Line& line : expected_->about) out.push_back({Kind::kQuote, line});
   out.push_back({Kind::kQuote, GeneratedLine(generated_at)});
   out.push_back({Kind::kQuote, ReportLine(id, kFormatVersion)});
   AddSummary(prose_.summary, out);
   AddHypotheses(*notebook_, claims_, out);
-  AddFindings(*basis_, *notebook_, claims_, out);
+  AddFindings(*expected_, *notebook_, claims_, out);
   if (!gaps_.empty()) Open(Section::kGaps, out);
-  for (const Gap& gap : gaps_) out.push_back(GapItem(gap, basis_->kind));
+  for (const Gap& gap : gaps_) out.push_back(GapItem(gap, expected_->kind));
   if (!notebook_->notes.empty()) Open(Section::kNotes, out);
   for (const Line& note : notebook_->notes) out.push_back({Kind::kItem, note});
-  AddProvenance(*basis_, out);
+  AddProvenance(*expected_, out);
   return {std::move(out)};
 }
 

@@ -33,13 +33,13 @@ absl::StatusOr<std::map<int64_t, AuditRecord>> CallsOf(const AuditRecord& start,
   return calls;
 }
 
-void AddCall(const AuditRecord& call, Basis& basis) {
+void AddCall(const AuditRecord& call, ExpectedReport& expected) {
   const std::vector<std::string> hashes = call.List("resultHashes");
-  if (hashes.empty()) basis.gaps.push_back(GapOfCall(call));
+  if (hashes.empty()) expected.gaps.push_back(GapOfCall(call));
   const std::string server = call.Text("server");
   const std::string tool = call.Text("tool");
   for (const std::string& hash : hashes) {
-    basis.citations.push_back(
+    expected.citations.push_back(
         {.record = call,
          .sha256 = hash,
          .heading = {Text(call.Text("task"))},
@@ -52,8 +52,8 @@ void AddCall(const AuditRecord& call, Basis& basis) {
   }
 }
 
-std::vector<Line> About(const AuditRecord& start, const Basis& basis) {
-  std::vector<Line> lines = {{Strong("Goal:"), Words(" "), Text(basis.goal)}};
+std::vector<Line> About(const AuditRecord& start, const ExpectedReport& expected) {
+  std::vector<Line> lines = {{Strong("Goal:"), Words(" "), Text(expected.goal)}};
   if (const std::string model = start.Text("plannedBy"); !model.empty()) {
     lines.push_back({Strong("Planned by:"), Words(" "), Text(model)});
   }
@@ -61,35 +61,35 @@ std::vector<Line> About(const AuditRecord& start, const Basis& basis) {
     lines.push_back(
         {Strong("Offline:"), Words(" the network was off, so no server could reach any host.")});
   }
-  lines.push_back(SessionLine(basis.session, basis.through));
+  lines.push_back(SessionLine(expected.session, expected.through));
   return lines;
 }
 
 }  // namespace
 
-absl::StatusOr<Basis> GatherBasis(const std::vector<AuditRecord>& records) {
+absl::StatusOr<ExpectedReport> ExpectedGatherReport(const std::vector<AuditRecord>& records) {
   const auto start = std::ranges::find(records, "session_start", &AuditRecord::type);
   if (start == records.end()) return absl::DataLossError("the gather has no session_start record");
   ASSIGN_OR_RETURN(const auto calls, CallsOf(*start, records));
 
-  Basis basis = {.kind = Basis::Kind::kGather,
-                 .session = start->session(),
-                 .through = start->seq(),
-                 .goal = start->Text("goal")};
+  ExpectedReport expected = {.kind = ExpectedReport::Kind::kGather,
+                             .session = start->session(),
+                             .through = start->seq(),
+                             .goal = start->Text("goal")};
   if (const std::string error = start->Text("planError"); !error.empty()) {
-    basis.gaps.push_back(
+    expected.gaps.push_back(
         {*start, "plan", "sandy", "derive-plan", "call-failed", Displayable(error)});
   }
   for (const auto& [index, call] : calls) {
-    AddCall(call, basis);
-    basis.through = std::max(basis.through, call.seq());
+    AddCall(call, expected);
+    expected.through = std::max(expected.through, call.seq());
   }
-  basis.about = About(*start, basis);
-  if (basis.citations.empty()) basis.lead = {NoDataLine()};
+  expected.about = About(*start, expected);
+  if (expected.citations.empty()) expected.lead = {NoDataLine()};
   for (const char* name : {"Ref", "Server", "Tool", "Args (sha256)", "At", "Audit seq"}) {
-    basis.columns.push_back({Words(name)});
+    expected.columns.push_back({Words(name)});
   }
-  return basis;
+  return expected;
 }
 
 }  // namespace sandy::report

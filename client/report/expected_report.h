@@ -30,7 +30,7 @@ struct Citation {
   std::vector<CallCount> calls;  // The commonest.
 };
 
-struct Basis {
+struct ExpectedReport {
   enum class Kind { kGather, kSession };
   Kind kind;
   std::string session;
@@ -44,12 +44,12 @@ struct Basis {
 };
 
 // `records` are one user's for one session. DATA_LOSS if any that must be there is not.
-absl::StatusOr<Basis> GatherBasis(const std::vector<AuditRecord>& records);
+absl::StatusOr<ExpectedReport> ExpectedGatherReport(const std::vector<AuditRecord>& records);
 // They are oldest first. Those of an earlier session of the same name are left out.
-absl::StatusOr<Basis> SessionBasis(const std::vector<AuditRecord>& records);
+absl::StatusOr<ExpectedReport> ExpectedSessionReport(const std::vector<AuditRecord>& records);
 
-inline const char* NameOf(Basis::Kind kind) {
-  return kind == Basis::Kind::kGather ? "gather" : "session";
+inline const char* NameOf(ExpectedReport::Kind kind) {
+  return kind == ExpectedReport::Kind::kGather ? "gather" : "session";
 }
 
 }  // namespace sandy::report

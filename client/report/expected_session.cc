@@ -206,7 +206,7 @@ Citation CitationOf(const AuditRecord& entry, const Run& run, const std::vector<
 
 }  // namespace
 
-absl::StatusOr<Basis> SessionBasis(const std::vector<AuditRecord>& records) {
+absl::StatusOr<ExpectedReport> ExpectedSessionReport(const std::vector<AuditRecord>& records) {
   const auto created = std::find_if(records.rbegin(), records.rend(), [](const AuditRecord& one) {
     return one.type() == "session_create";
   });
@@ -220,29 +220,29 @@ absl::StatusOr<Basis> SessionBasis(const std::vector<AuditRecord>& records) {
         kMaxReportClaims, "; `sandyctl audit list --session NAME` shows them all"));
   }
 
-  Basis basis = {.kind = Basis::Kind::kSession,
-                 .session = created->session(),
-                 .through = records.back().seq(),
-                 .gaps = history.Gaps()};
+  ExpectedReport expected = {.kind = ExpectedReport::Kind::kSession,
+                             .session = created->session(),
+                             .through = records.back().seq(),
+                             .gaps = history.Gaps()};
   std::map<std::string, std::vector<CallCount>> calls;
   for (const AuditRecord& entry : history.entries()) {
     const Run& run = history.RunOf(entry);
     if (!calls.contains(entry.run())) calls[entry.run()] = CommonestCalls(run);
-    basis.citations.push_back(CitationOf(entry, run, calls[entry.run()]));
+    expected.citations.push_back(CitationOf(entry, run, calls[entry.run()]));
   }
-  basis.about = {SessionLine(basis.session, basis.through)};
-  if (basis.citations.empty()) {
-    basis.lead = {NoDataLine(), {Words("No script of this session has recorded evidence.")}};
+  expected.about = {SessionLine(expected.session, expected.through)};
+  if (expected.citations.empty()) {
+    expected.lead = {NoDataLine(), {Words("No script of this session has recorded evidence.")}};
   } else {
-    basis.lead = {
+    expected.lead = {
         {Words("Each finding is the script's own words. The audit log shows what wrote "
                "it and what that run called, not that it is true.")}};
   }
   for (const char* name :
        {"Ref", "Run", "Script (sha256)", "Data (sha256)", "Successful calls", "At", "Audit seq"}) {
-    basis.columns.push_back({Words(name)});
+    expected.columns.push_back({Words(name)});
   }
-  return basis;
+  return expected;
 }
 
 }  // namespace sandy::report

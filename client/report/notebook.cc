@@ -133,11 +133,11 @@ void SessionFiles::ReadLedger() {
   }
 }
 
-Notebook SessionFiles::CompareWith(const Basis& basis) const {
+Notebook SessionFiles::CompareWith(const ExpectedReport& expected) const {
   Notebook notebook = notebook_;
   std::set<std::pair<std::string, std::string>> logged;
   std::map<std::pair<std::string, int64_t>, std::string> hashes;
-  for (const Citation& citation : basis.citations) {
+  for (const Citation& citation : expected.citations) {
     const AuditRecord& entry = citation.record;
     logged.emplace(entry.Text("id"), entry.Text("summary"));
     if (entry.Text("dataSha256").empty()) continue;

@@ -31,7 +31,7 @@ class SessionFiles {
   // just now then does not pass for a forged one.
   explicit SessionFiles(absl::StatusOr<UniqueFd> output);
 
-  Notebook CompareWith(const Basis& basis) const;
+  Notebook CompareWith(const ExpectedReport& expected) const;
 
  private:
   void ReadHypotheses();

@@ -10,8 +10,8 @@
 #include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
 
-#include "client/report/expected_report.h"
 #include "client/report/document.h"
+#include "client/report/expected_report.h"
 #include "lib/base/crypto.h"
 #include "lib/base/file.h"
 #include "lib/base/text.h"
@@ -67,12 +67,12 @@ absl::Status Record(const client::Daemon& daemon, const Report& report, const Pu
   v1::RecordReportRequest request;
   request.set_session(report.session());
   request.set_id(file.id);
-  request.set_kind(NameOf(report.basis().kind));
+  request.set_kind(NameOf(report.expected().kind));
   request.set_format(NameOf(file.format));
   request.set_path(ToValidUtf8(file.path));
   request.set_sha256(Sha256Hex(file.content));
-  request.set_through(report.basis().through);
-  for (const Citation& citation : report.basis().citations) {
+  request.set_through(report.expected().through);
+  for (const Citation& citation : report.expected().citations) {
     v1::ReportClaim& claim = *request.add_claims();
     claim.set_seq(citation.record.seq());
     claim.set_sha256(citation.sha256);

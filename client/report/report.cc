@@ -51,11 +51,11 @@ absl::Status Mismatch(const AuditRecord& record) {
 
 }  // namespace
 
-Report::Report(Basis basis, Notebook notebook, Prose prose)
-    : basis_(std::make_shared<const Basis>(std::move(basis))),
+Report::Report(ExpectedReport expected, Notebook notebook, Prose prose)
+    : expected_(std::make_shared<const ExpectedReport>(std::move(expected))),
       notebook_(std::make_shared<const Notebook>(std::move(notebook))),
       prose_(std::move(prose)),
-      gaps_(basis_->gaps) {
+      gaps_(expected_->gaps) {
   prose_.title = client::MaskShapes(prose_.title);
   prose_.summary = client::MaskShapes(prose_.summary);
 }
@@ -74,11 +74,11 @@ absl::StatusOr<Report> Report::OfGather(const std::string& start,
     by_seq[record.seq()] = &result;
     records.push_back(record);
   }
-  ASSIGN_OR_RETURN(Basis basis, GatherBasis(records));
-  Report report(std::move(basis), {}, std::move(prose));
+  ASSIGN_OR_RETURN(ExpectedReport expected, ExpectedGatherReport(records));
+  Report report(std::move(expected), {}, std::move(prose));
 
   std::map<uint64_t, int> blocks_taken;
-  for (const Citation& citation : report.basis_->citations) {
+  for (const Citation& citation : report.expected_->citations) {
     const uint64_t seq = citation.record.seq();
     if (!by_seq.contains(seq)) return Mismatch(citation.record);
     ASSIGN_OR_RETURN(Claim claim, Claim::Of(report.claims_.size() + 1, citation.record,
@@ -96,10 +96,10 @@ absl::StatusOr<Report> Report::OfGather(const std::string& start,
 
 absl::StatusOr<Report> Report::OfSession(const std::vector<AuditRecord>& records,
                                          const SessionFiles& files, Prose prose) {
-  ASSIGN_OR_RETURN(Basis basis, SessionBasis(records));
-  Notebook notebook = files.CompareWith(basis);
-  Report report(std::move(basis), std::move(notebook), std::move(prose));
-  for (const Citation& citation : report.basis_->citations) {
+  ASSIGN_OR_RETURN(ExpectedReport expected, ExpectedSessionReport(records));
+  Notebook notebook = files.CompareWith(expected);
+  Report report(std::move(expected), std::move(notebook), std::move(prose));
+  for (const Citation& citation : report.expected_->citations) {
     ASSIGN_OR_RETURN(Claim claim, Claim::Of(report.claims_.size() + 1, citation.record,
                                             SummaryOf(citation.record)));
     report.claims_.push_back(std::move(claim));
@@ -107,7 +107,7 @@ absl::StatusOr<Report> Report::OfSession(const std::vector<AuditRecord>& records
   return report;
 }
 
-const std::string& Report::session() const { return basis_->session; }
+const std::string& Report::session() const { return expected_->session; }
 
 std::vector<std::string> Report::notes() const {
   std::vector<std::string> notes;
@@ -119,11 +119,12 @@ std::vector<std::string> Report::notes() const {
 Json Report::ClaimsJson() const {
   Json list = Json::array();
   for (const Claim& claim : claims_) {
-    list.push_back({{"ref", claim.ref()},
-                    {"text", claim.text()},
-                    {"source", basis_->kind == Basis::Kind::kGather
-                                   ? CallSource(claim)
-                                   : EntrySource(basis_->citations[claim.ref() - 1], *notebook_)}});
+    list.push_back(
+        {{"ref", claim.ref()},
+         {"text", claim.text()},
+         {"source", expected_->kind == ExpectedReport::Kind::kGather
+                        ? CallSource(claim)
+                        : EntrySource(expected_->citations[claim.ref() - 1], *notebook_)}});
   }
   return list;
 }
@@ -132,7 +133,7 @@ Json Report::GapsJson() const {
   Json list = Json::array();
   for (const Gap& gap : gaps_) {
     Json json = {{"task", gap.task}, {"server", gap.server}, {"tool", gap.tool}};
-    if (basis_->kind == Basis::Kind::kSession) {
+    if (expected_->kind == ExpectedReport::Kind::kSession) {
       json = {{"run", gap.task}, {"action", gap.Action()}, {"count", gap.count}};
     }
     json["reason"] = gap.reason;

@@ -13,7 +13,7 @@ class GatherResult;
 
 namespace sandy::report {
 
-struct Basis;
+struct ExpectedReport;
 struct Document;
 struct Notebook;
 class SessionFiles;
@@ -43,7 +43,7 @@ class Report {
   const std::vector<Claim>& claims() const { return claims_; }
   const std::vector<Gap>& gaps() const { return gaps_; }
   const std::string& session() const;  // The audit log's: a gather's id, or a session's name.
-  const Basis& basis() const { return *basis_; }
+  const ExpectedReport& expected() const { return *expected_; }
   // What is amiss with a session's files. The written report says so too.
   std::vector<std::string> notes() const;
 
@@ -55,9 +55,9 @@ class Report {
   Document Compose(const std::string& id, const std::string& generated_at) const;
 
  private:
-  Report(Basis basis, Notebook notebook, Prose prose);
+  Report(ExpectedReport expected, Notebook notebook, Prose prose);
 
-  std::shared_ptr<const Basis> basis_;
+  std::shared_ptr<const ExpectedReport> expected_;
   std::shared_ptr<const Notebook> notebook_;
   Prose prose_;
   std::vector<Claim> claims_;  // One for each of the basis's citations.

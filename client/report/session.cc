@@ -12,7 +12,7 @@
 namespace sandy::report {
 namespace {
 
-absl::StatusOr<Destination> Choose(const SessionOrder& order, const std::string& folder) {
+absl::StatusOr<Destination> Choose(const SessionReportRequest& order, const std::string& folder) {
   if (!order.path.empty()) return Destination::At(order.path);
   const std::string usual =
       absl::StrCat("report", ExtensionOf(order.format.value_or(Format::kMarkdown)));
@@ -29,7 +29,7 @@ absl::StatusOr<Destination> Choose(const SessionOrder& order, const std::string&
 }  // namespace
 
 absl::StatusOr<SessionReport> ReportSession(const client::Daemon& daemon,
-                                            const SessionOrder& order) {
+                                            const SessionReportRequest& order) {
   ASSIGN_OR_RETURN(const client::Session session, client::ResumeSession(daemon, order.session));
   ASSIGN_OR_RETURN(const Destination destination, Choose(order, session.folder.path()));
   if (order.format && *order.format != destination.format()) {

@@ -8,7 +8,7 @@
 
 namespace sandy::report {
 
-struct SessionOrder {
+struct SessionReportRequest {
   std::string session;
   Prose prose;
   // A name inside the session's folder, and outside its scripts/ and output/. It may come from a
@@ -27,7 +27,7 @@ struct SessionReport {
 // Makes and publishes the report of one of the caller's sessions. An error means a bad order, or no
 // such session or daemon; a report that could not be written is an error in `published`.
 absl::StatusOr<SessionReport> ReportSession(const client::Daemon& daemon,
-                                            const SessionOrder& order);
+                                            const SessionReportRequest& order);
 
 // {session, claims, gaps, notes}, and {reportId, reportPath, reportNotice?} or {reportError}.
 client::Json ToJson(const SessionReport& made);

@@ -30,24 +30,26 @@ const Line* Labelled(const Document& document, absl::string_view label) {
   return nullptr;
 }
 
-std::vector<std::string> ClaimList(const Basis& basis) {
+std::vector<std::string> ClaimList(const ExpectedReport& expected) {
   std::vector<std::string> list;
-  list.reserve(basis.citations.size());
-  for (const Citation& citation : basis.citations) {
+  list.reserve(expected.citations.size());
+  for (const Citation& citation : expected.citations) {
     list.push_back(absl::StrCat(citation.record.seq(), ":", citation.sha256));
   }
   return list;
 }
 
-absl::StatusOr<Basis> BasisOf(const AuditRecord& report, const std::vector<AuditRecord>& records) {
+absl::StatusOr<ExpectedReport> ExpectedReportOf(const AuditRecord& report,
+                                                const std::vector<AuditRecord>& records) {
   const auto through = static_cast<uint64_t>(report.Number("through"));
   if (through >= report.seq()) return absl::DataLossError("it covers records later than itself");
   std::vector<AuditRecord> covered;
   for (const AuditRecord& record : records) {
     if (record.uid() == report.uid() && record.seq() <= through) covered.push_back(record);
   }
-  return report.Text("kind") == NameOf(Basis::Kind::kGather) ? GatherBasis(covered)
-                                                             : SessionBasis(covered);
+  return report.Text("kind") == NameOf(ExpectedReport::Kind::kGather)
+             ? ExpectedGatherReport(covered)
+             : ExpectedSessionReport(covered);
 }
 
 size_t LaterEntries(const AuditRecord& report, uint64_t through,
@@ -64,7 +66,7 @@ size_t LaterEntries(const AuditRecord& report, uint64_t through,
 // The seq that opens the report's session, or zero if there is none.
 uint64_t StartOf(const AuditRecord& report, const std::vector<AuditRecord>& records) {
   const auto through = static_cast<uint64_t>(report.Number("through"));
-  const bool is_gather = report.Text("kind") == NameOf(Basis::Kind::kGather);
+  const bool is_gather = report.Text("kind") == NameOf(ExpectedReport::Kind::kGather);
   uint64_t start = 0;
   for (const AuditRecord& record : records) {
     if (record.uid() != report.uid() || record.seq() > through) continue;
@@ -124,7 +126,7 @@ absl::StatusOr<ReportFile> ReportFile::Read(const std::string& path) {
   return file;
 }
 
-Verdict Judge(const ReportFile& file, const std::vector<AuditRecord>& records) {
+Verdict VerifyAgainstLog(const ReportFile& file, const std::vector<AuditRecord>& records) {
   Verdict verdict;
   const auto fault = [&verdict](const char* kind, const auto&... parts) {
     verdict.problems.push_back({kind, 0, absl::StrCat(parts...)});
@@ -140,17 +142,18 @@ Verdict Judge(const ReportFile& file, const std::vector<AuditRecord>& records) {
   }
   verdict.record = *report;
 
-  if (const absl::StatusOr<Basis> basis = BasisOf(*report, records); basis.ok()) {
-    verdict.problems = Compare(file.document, *basis);
-    verdict.claims = basis->citations.size();
-    verdict.gaps = basis->gaps.size();
-    verdict.later_entries = LaterEntries(*report, basis->through, records);
-    if (report->List("claims") != ClaimList(*basis)) {
+  if (const absl::StatusOr<ExpectedReport> expected = ExpectedReportOf(*report, records);
+      expected.ok()) {
+    verdict.problems = Compare(file.document, *expected);
+    verdict.claims = expected->citations.size();
+    verdict.gaps = expected->gaps.size();
+    verdict.later_entries = LaterEntries(*report, expected->through, records);
+    if (report->List("claims") != ClaimList(*expected)) {
       fault("record-false", "the report's record lists other claims than sandyd's own records");
     }
   } else {
-    fault("record-false",
-          "the log does not bear out the report's record: ", Printable(basis.status().message()));
+    fault("record-false", "the log does not bear out the report's record: ",
+          Printable(expected.status().message()));
   }
   if (file.has_controls) fault("text-added", "control characters, or bytes not UTF-8, were added");
   if (file.sha256 != report->Text("sha256")) {
@@ -165,7 +168,7 @@ absl::StatusOr<Verdict> Verify(const client::Daemon& daemon, const ReportFile& f
                    ReadSessionLog(daemon, file.session, status.is_operator()));
   // After the records are read, so that it covers them all.
   ASSIGN_OR_RETURN(const v1::AuditVerdict chain, daemon.VerifyAudit());
-  Verdict verdict = Judge(file, log.records);
+  Verdict verdict = VerifyAgainstLog(file, log.records);
   if (const std::string cause = DamageTo(verdict, log, chain); cause.empty()) {
     verdict.other_breaks = chain.breaks().size();
   } else {

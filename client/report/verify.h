@@ -38,7 +38,7 @@ struct Verdict {
 
 // `records` are those of the file's session, oldest first. The `report` record among them is only a
 // client's word: it says where to look, and what is due comes from sandyd's own records.
-Verdict Judge(const ReportFile& file, const std::vector<AuditRecord>& records);
+Verdict VerifyAgainstLog(const ReportFile& file, const std::vector<AuditRecord>& records);
 
 // The same with the daemon's log, whose chain must be whole from the session's start to the
 // report's record. Operators can verify anyone's report.

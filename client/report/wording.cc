@@ -47,9 +47,9 @@ Line DataChangedLine() {
           Words(" It has been altered or removed since this entry was recorded.")};
 }
 
-GapFrame FrameOf(const Gap& gap, Basis::Kind kind) {
+GapFrame FrameOf(const Gap& gap, ExpectedReport::Kind kind) {
   const std::string times = gap.count > 1 ? absl::StrCat(gap.count, " times, first at ") : "";
-  return {{Code(gap.Action()), Words(kind == Basis::Kind::kGather ? " (task " : " (run "),
+  return {{Code(gap.Action()), Words(kind == ExpectedReport::Kind::kGather ? " (task " : " (run "),
            Code(gap.task), Words(") — "), Strong(absl::StrReplaceAll(gap.reason, {{"-", " "}})),
            Words(": ")},
           {Words(absl::StrCat(" (", times, "audit seq ", gap.record.seq(), ")"))}};

@@ -3,14 +3,14 @@
 
 #include <array>
 
-#include "client/report/expected_report.h"
 #include "client/report/document.h"
+#include "client/report/expected_report.h"
 
 namespace sandy::report {
 
-// A report must verify in every later release. So a change to these words, to a Basis or to the
-// markup needs a new version, with the old one still read. tests/unit/client/report/v1 holds us to
-// that.
+// A report must verify in every later release. So a change to these words, to a ExpectedReport or
+// to the markup needs a new version, with the old one still read. tests/unit/client/report/v1 holds
+// us to that.
 inline constexpr size_t kFormatVersion = 1;
 
 // In their order.
@@ -39,6 +39,6 @@ struct GapFrame {
   Line before;
   Line after;
 };
-GapFrame FrameOf(const Gap& gap, Basis::Kind kind);
+GapFrame FrameOf(const Gap& gap, ExpectedReport::Kind kind);
 
 }  // namespace sandy::report

@@ -42,7 +42,7 @@ std::string SoleAccount(const v1::RunResult& result) {
 }  // namespace
 
 absl::StatusOr<Execution> Inquire(const Daemon& daemon, const std::string& id,
-                                  const Inquiry& inquiry) {
+                                  const ExecutionQuery& inquiry) {
   Pager pager(inquiry.from, inquiry.max_bytes);
   std::optional<v1::Run> run;
   const auto listen = [&](const v1::RunEvent& event) {

@@ -20,7 +20,7 @@ struct Execution {
   uint64_t returned_offset = 0;
 };
 
-struct Inquiry {
+struct ExecutionQuery {
   absl::Duration wait;  // For the run to end.
   OutputOffsets from;
   size_t max_bytes = 0;
@@ -28,7 +28,7 @@ struct Inquiry {
 };
 
 absl::StatusOr<Execution> Inquire(const Daemon& daemon, const std::string& id,
-                                  const Inquiry& inquiry);
+                                  const ExecutionQuery& inquiry);
 
 struct Cancellation {
   v1::Run run;

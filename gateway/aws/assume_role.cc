@@ -71,8 +71,8 @@ absl::StatusOr<std::string> RequestedRole(const Request& request) {
   return arn;
 }
 
-absl::StatusOr<Assumption> TakeAssumedKeys(absl::string_view body, const Identity& caller,
-                                           const std::string& role_arn) {
+absl::StatusOr<AssumedRole> TakeAssumedKeys(absl::string_view body, const Identity& caller,
+                                            const std::string& role_arn) {
   const Keys keys = {.access_key_id = TextOf(body, "AccessKeyId"),
                      .secret_access_key = TextOf(body, "SecretAccessKey"),
                      .session_token = TextOf(body, "SessionToken")};
@@ -89,7 +89,7 @@ absl::StatusOr<Assumption> TakeAssumedKeys(absl::string_view body, const Identit
                              .real = std::make_shared<const RealKeys>(keys, expiry)};
   const auto copy = [&](absl::string_view name) {
     const std::string text = TextOf(body, name);
-    const bool safe = !identity.real->screen.Reveals(text) && !caller.real->screen.Reveals(text);
+    const bool safe = !identity.real->scanner.Reveals(text) && !caller.real->scanner.Reveals(text);
     return Element(name, safe ? text : "");
   };
   const std::string result =
@@ -100,7 +100,7 @@ absl::StatusOr<Assumption> TakeAssumedKeys(absl::string_view body, const Identit
                   Element("Expiration", FormatTimestamp(expiry))) +
       Element("AssumedRoleUser", copy("AssumedRoleId") + copy("Arn")) + copy("PackedPolicySize") +
       copy("SourceIdentity");
-  return Assumption{
+  return AssumedRole{
       .identity = identity,
       .response = {.status = 200,
                    .headers = {{"content-type", "text/xml"}},

@@ -11,14 +11,14 @@ namespace sandy::gateway {
 // The one RoleArn of a request that NameOperation took as a query call.
 absl::StatusOr<std::string> RequestedRole(const Request& request);
 
-struct Assumption {
+struct AssumedRole {
   Identity identity;
   Response response;  // Written anew, with the identity's placeholder for keys.
 };
 
 // Reads the body of STS's successful reply to `caller`, who asked for `role_arn`, a result of
 // RequestedRole. An error quotes none of it.
-absl::StatusOr<Assumption> TakeAssumedKeys(absl::string_view body, const Identity& caller,
-                                           const std::string& role_arn);
+absl::StatusOr<AssumedRole> TakeAssumedKeys(absl::string_view body, const Identity& caller,
+                                            const std::string& role_arn);
 
 }  // namespace sandy::gateway

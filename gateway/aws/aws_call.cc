@@ -68,11 +68,11 @@ bool BodyStreams(const Endpoint& endpoint, const Request& request) {
   return !BodyHasParameters(Protocol::kS3, "s3:" + NameOperation(endpoint, request).value_or(""));
 }
 
-Call InspectCall(const Endpoint& endpoint, const Request& request, const Keys& placeholder) {
+AwsCall InspectCall(const Endpoint& endpoint, const Request& request, const Keys& placeholder) {
   const absl::StatusOr<std::string> operation = NameOperation(endpoint, request);
-  Call call = {.operation = operation.value_or(""),
-               .region = endpoint.region,
-               .authorization = Authenticate(endpoint, request, placeholder)};
+  AwsCall call = {.operation = operation.value_or(""),
+                  .region = endpoint.region,
+                  .authorization = Authenticate(endpoint, request, placeholder)};
   if (call.authorization.ok()) {
     call.region = call.authorization->region;
     if (!operation.ok()) call.authorization = operation.status();

@@ -33,7 +33,7 @@ constexpr const char* kPageSize = "1000";
 
 std::string Answered(absl::string_view action, const Identity& identity, const Response& reply) {
   const std::string code = ErrorCode(reply);
-  const bool shown = !code.empty() && !identity.real->screen.Reveals(code);
+  const bool shown = !code.empty() && !identity.real->scanner.Reveals(code);
   return absl::StrCat(action, " answered ", reply.status, shown ? " " + code : "");
 }
 
@@ -183,7 +183,7 @@ Task<absl::StatusOr<Response>> OwnershipChecks::SendOnce(const Identity& identit
   Response reply;
   const absl::Status outcome = co_await Transfer(request, reply);
   run_.aws_clock().Learn(reply.headers, signed_at);
-  if (!outcome.ok()) origin_.Release(/*reusable=*/false);
+  if (!outcome.ok()) upstream_connection_.Release(/*reusable=*/false);
 
   Completion completion;
   completion.set_id(verdict.id());
@@ -202,27 +202,27 @@ Task<absl::StatusOr<Response>> OwnershipChecks::SendOnce(const Identity& identit
 }
 
 Task<absl::Status> OwnershipChecks::Transfer(const Request& request, Response& reply) {
-  Way way;
-  way.upstream = run_.AwsUpstream(std::string(request.headers.Get("host")));
-  way.certified_name = way.upstream.host();
-  way.shareable = true;
-  CO_RETURN_IF_ERROR(co_await origin_.Open(way));
+  UpstreamRoute route;
+  route.upstream = run_.AwsUpstream(std::string(request.headers.Get("host")));
+  route.certified_name = route.upstream.host();
+  route.shareable = true;
+  CO_RETURN_IF_ERROR(co_await upstream_connection_.Open(route));
   const std::string text = FormatRequestHead(request) + request.body;
-  CO_RETURN_IF_ERROR(co_await origin_.stream().Write(text));
+  CO_RETURN_IF_ERROR(co_await upstream_connection_.stream().Write(text));
 
   using Kind = HttpParser::Kind;
   HttpParser parser(request.method == "HEAD" ? Kind::kResponseToHead : Kind::kResponse);
-  CO_RETURN_IF_ERROR(co_await origin_.stream().ReadHead(parser, kPatience));
+  CO_RETURN_IF_ERROR(co_await upstream_connection_.stream().ReadHead(parser, kPatience));
   reply.status = parser.head().status;
   reply.headers = parser.head().headers;
   std::string piece;
   while (!parser.done()) {
-    CO_RETURN_IF_ERROR(co_await origin_.stream().ReadBody(parser, piece, kPatience));
+    CO_RETURN_IF_ERROR(co_await upstream_connection_.stream().ReadBody(parser, piece, kPatience));
     reply.body += piece;
     if (reply.body.size() > kMaxReplyBytes) co_return absl::UnavailableError("it sent too much");
   }
   // After an interim reply, the final one is still to come on this connection.
-  origin_.Release(/*reusable=*/parser.head().keep_alive && reply.status >= 200);
+  upstream_connection_.Release(/*reusable=*/parser.head().keep_alive && reply.status >= 200);
   co_return absl::OkStatus();
 }
 

@@ -20,7 +20,7 @@ class OwnershipChecks {
  public:
   // `region` is that of the request that needs the checks, as it is known to be reachable.
   OwnershipChecks(Run& run, std::string region)
-      : run_(run), region_(std::move(region)), origin_(run) {}
+      : run_(run), region_(std::move(region)), upstream_connection_(run) {}
 
   Task<absl::StatusOr<std::string>> GetAccount(const Identity& identity);
 
@@ -33,7 +33,7 @@ class OwnershipChecks {
                                 const std::string& account);
 
   // Fails the check in progress and all later ones.
-  void Close() { origin_.Close(); }
+  void Close() { upstream_connection_.Close(); }
 
  private:
   struct Check;
@@ -45,7 +45,7 @@ class OwnershipChecks {
 
   Run& run_;
   const std::string region_;
-  Origin origin_;
+  UpstreamConnection upstream_connection_;
 };
 
 }  // namespace sandy::gateway

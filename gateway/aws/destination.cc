@@ -57,7 +57,7 @@ class AwsDestination final : public Destination {
     DescribeCall(*intent.mutable_aws());
   }
 
-  absl::StatusOr<Way> Prepare(const Verdict&, Request& request) override {
+  absl::StatusOr<UpstreamRoute> Prepare(const Verdict&, Request& request) override {
     KeepAwsHeaders(protocol_, request);
     RETURN_IF_ERROR(ExpectOwner(bucket_, "x-amz-expected-bucket-owner", request));
     RETURN_IF_ERROR(
@@ -67,12 +67,14 @@ class AwsDestination final : public Destination {
     Resign(request, *call_.authorization, endpoint_.api().signs_raw_path, identity_.real->keys,
            signed_at_);
     const Upstream upstream = run_.AwsUpstream(host_);
-    return Way{.upstream = upstream, .certified_name = upstream.host(), .shareable = true};
+    return UpstreamRoute{
+        .upstream = upstream, .certified_name = upstream.host(), .shareable = true};
   }
 
-  const Screen& screen() const override { return identity_.real->screen; }
+  const SecretScanner& scanner() const override { return identity_.real->scanner; }
 
-  absl::StatusOr<Relay> ChooseRelay(const Head& reply, bool has_body) const override {
+  absl::StatusOr<ReplyHandling> ChooseReplyHandling(const Head& reply,
+                                                    bool has_body) const override {
     // The SDK sees the same Date, and sends a request again that was refused for its own.
     run_.aws_clock().Learn(reply.headers, signed_at_);
     // Noted now, because the script may use the bucket as soon as it has the reply.
@@ -82,16 +84,16 @@ class AwsDestination final : public Destination {
     }
     const bool held =
         !requested_role_.empty() || StartsQuery(action_) || (reply.status >= 300 && has_body);
-    return held ? Relay::kHold : Relay::kStream;
+    return held ? ReplyHandling::kHold : ReplyHandling::kStream;
   }
 
   absl::StatusOr<Response> Review(Response reply) override {
-    if (reply.status >= 300) return SafeError(screen(), protocol_, std::move(reply));
+    if (reply.status >= 300) return SafeError(scanner(), protocol_, std::move(reply));
     if (requested_role_.empty()) {
       started_query_ = StartedQuery(protocol_, action_, reply.body);
       return reply;
     }
-    ASSIGN_OR_RETURN(Assumption assumed, TakeAssumedKeys(reply.body, identity_, requested_role_));
+    ASSIGN_OR_RETURN(AssumedRole assumed, TakeAssumedKeys(reply.body, identity_, requested_role_));
     run_.identities().AddAssumed(std::move(assumed.identity), run_.aws_clock().Earliest());
     return std::move(assumed.response);
   }
@@ -151,7 +153,7 @@ class AwsDestination final : public Destination {
   const std::string& host_;
   const Endpoint& endpoint_;
   Protocol protocol_;
-  Call call_;
+  AwsCall call_;
   Identity identity_;  // Set once the signature has proved it.
   std::string requested_role_;
   std::string action_;  // "service:Operation", or empty.

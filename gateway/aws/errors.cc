@@ -103,13 +103,13 @@ std::string ErrorCode(const Response& response) {
   return plain && code.size() <= kMaxCodeBytes ? std::string(code) : "";
 }
 
-Response SafeError(const Screen& screen, Protocol protocol, Response error) {
+Response SafeError(const SecretScanner& scanner, Protocol protocol, Response error) {
   const bool encoded = IsEncoded(error.headers);
-  error.headers = screen.SafeHeaders(error.headers);
-  if (!encoded && !screen.Reveals(error.body)) return error;
+  error.headers = scanner.SafeHeaders(error.headers);
+  if (!encoded && !scanner.Reveals(error.body)) return error;
 
   std::string code = ErrorCode(error);
-  if (code.empty() || screen.Reveals(code)) code = "ErrorWithheld";
+  if (code.empty() || scanner.Reveals(code)) code = "ErrorWithheld";
   return ErrorResponse(
       protocol, error.status, code,
       absl::StrCat("AWS answered ", error.status, " ", code,

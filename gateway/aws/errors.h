@@ -22,6 +22,6 @@ std::string ErrorCode(const Response& response);
 // AWS's authentication errors quote the access key id and the whole canonical request, with its
 // session token. This gives `error` with safe headers; or, if its body is revealing or encoded, a
 // stand-in that has the same status and code.
-Response SafeError(const Screen& screen, Protocol protocol, Response error);
+Response SafeError(const SecretScanner& scanner, Protocol protocol, Response error);
 
 }  // namespace sandy::gateway

@@ -15,15 +15,15 @@ namespace sandy::gateway {
 namespace {
 
 // Emulators take credentials such as "test", which innocent errors also contain.
-constexpr size_t kMinScreenedSize = 8;
+constexpr size_t kMinScannedSize = 8;
 constexpr const char* kNoAnswer =
     "the client that started this run did not supply its AWS credentials in time";
 
-Screen ScreenFor(const Keys& keys) {
+SecretScanner ScannerFor(const Keys& keys) {
   std::vector<std::string> secrets = {keys.access_key_id, keys.secret_access_key,
                                       keys.session_token};
-  std::erase_if(secrets, [](const std::string& one) { return one.size() < kMinScreenedSize; });
-  return Screen(secrets);
+  std::erase_if(secrets, [](const std::string& one) { return one.size() < kMinScannedSize; });
+  return SecretScanner(secrets);
 }
 
 Keys ToKeys(const Credentials& credentials) {
@@ -48,7 +48,7 @@ Keys NewPlaceholder() {
 }
 
 RealKeys::RealKeys(Keys real, absl::Time expires)
-    : keys(std::move(real)), screen(ScreenFor(keys)), expiry(expires) {}
+    : keys(std::move(real)), scanner(ScannerFor(keys)), expiry(expires) {}
 
 absl::Status Identity::CheckUsable(absl::Time now) const {
   if (!real) {

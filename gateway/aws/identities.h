@@ -20,7 +20,7 @@ struct RealKeys {
   RealKeys(Keys real, absl::Time expires);
 
   Keys keys;
-  Screen screen;
+  SecretScanner scanner;
   absl::Time expiry;
 };
 

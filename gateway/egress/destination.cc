@@ -73,14 +73,14 @@ class EgressDestination final : public Destination {
       intent.mutable_egress()->add_placeholders(found);
   }
 
-  absl::StatusOr<Way> Prepare(const Verdict& verdict, Request& request) override {
+  absl::StatusOr<UpstreamRoute> Prepare(const Verdict& verdict, Request& request) override {
     if (!verdict.has_upstream()) return absl::InternalError("sandyd named no upstream");
     request.path = *path_;
     request.verbatim_query = std::string(head_.query());
     const absl::Status added = AddTenantAndCredentials(verdict, request);
     refused_ = absl::IsPermissionDenied(added);
     RETURN_IF_ERROR(added);
-    return Way{.upstream = verdict.upstream(), .certified_name = server_.host};
+    return UpstreamRoute{.upstream = verdict.upstream(), .certified_name = server_.host};
   }
 
   // The script did not sign, so it cannot correct for the host's clock as an SDK would.
@@ -90,20 +90,21 @@ class EgressDestination final : public Destination {
     return reply.status / 100 == 4 && SigningClock().Offset() != signed_offset_;
   }
 
-  const Screen& screen() const override { return screen_; }
+  const SecretScanner& scanner() const override { return scanner_; }
   bool AddedCredential() const override { return injected_; }
 
-  absl::StatusOr<Relay> ChooseRelay(const Head& reply, bool has_body) const override {
-    if (!injected_ || !has_body) return Relay::kStream;
+  absl::StatusOr<ReplyHandling> ChooseReplyHandling(const Head& reply,
+                                                    bool has_body) const override {
+    if (!injected_ || !has_body) return ReplyHandling::kStream;
     if (IsEncoded(reply.headers)) return Withheld("is compressed, and could hide");
     if (reply.status == 206) return Withheld("is partial, and could hold a part of");
     // A held reply can give way to a clear error; a stream can only break off.
     const bool small = reply.content_length && *reply.content_length <= kMaxHeldReplyBytes;
-    return small ? Relay::kHold : Relay::kScreenedStream;
+    return small ? ReplyHandling::kHold : ReplyHandling::kScannedStream;
   }
 
   absl::StatusOr<Response> Review(Response reply) override {
-    if (screen_.Reveals(reply.body)) return Withheld("shows");
+    if (scanner_.Reveals(reply.body)) return Withheld("shows");
     return reply;
   }
 
@@ -150,18 +151,18 @@ class EgressDestination final : public Destination {
     }
     for (const AddedHeader& header : verdict.headers()) secrets.push_back(header.secret());
     for (const auto& [stand_in, secret] : verdict.bound_secrets()) secrets.push_back(secret);
-    screen_ = Screen(secrets);
+    scanner_ = SecretScanner(secrets);
     injected_ = true;
     return absl::OkStatus();
   }
 
   Run& run_;
   const Site& site_;
-  const Server& server_;
+  const ServerAddress& server_;
   const Head& head_;
   absl::StatusOr<std::string> path_;
   absl::StatusOr<std::set<std::string>> placeholders_;
-  Screen screen_;
+  SecretScanner scanner_;
   absl::Time signed_at_;
   absl::Duration signed_offset_;
   bool is_aws_ = false;  // The request is signed, and the certificate proves that AWS answers it.

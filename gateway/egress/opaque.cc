@@ -55,7 +55,8 @@ class Pump {
 
 }  // namespace
 
-Task<void> RelayOpaque(Run& run, const Server& server, Stream& client, Origin& origin) {
+Task<void> RelayOpaque(Run& run, const ServerAddress& server, Stream& client,
+                       UpstreamConnection& upstream_connection) {
   Intent intent;
   intent.set_run_id(run.id());
   intent.set_kind(Intent::REQUEST);
@@ -66,14 +67,14 @@ Task<void> RelayOpaque(Run& run, const Server& server, Stream& client, Origin& o
   const Verdict verdict = co_await std::move(question);
   if (!verdict.allowed()) co_return;
 
-  Way way;
-  way.upstream = verdict.upstream();
-  way.upstream.set_tls(false);  // Any TLS is the script's own.
-  absl::Status outcome = co_await origin.Open(way);
+  UpstreamRoute route;
+  route.upstream = verdict.upstream();
+  route.upstream.set_tls(false);  // Any TLS is the script's own.
+  absl::Status outcome = co_await upstream_connection.Open(route);
   Completion completion;
   if (outcome.ok()) {
-    Pump up(run.shared().executor, client, origin.stream());
-    Pump down(run.shared().executor, origin.stream(), client);
+    Pump up(run.shared().executor, client, upstream_connection.stream());
+    Pump down(run.shared().executor, upstream_connection.stream(), client);
     outcome = co_await up.Join();
     const absl::Status received = co_await down.Join();
     outcome.Update(received);

@@ -15,7 +15,7 @@ namespace sandy::gateway {
 namespace {
 
 // Emulators take credentials such as "test", which innocent replies also contain.
-constexpr size_t kMinScreenedSize = 8;
+constexpr size_t kMinScannedSize = 8;
 
 absl::StatusOr<Identity> FindSigner(const std::string& profile, const Site& site,
                                     const Identities& identities) {
@@ -61,7 +61,7 @@ absl::StatusOr<std::vector<std::string>> SignForScript(const Signing& signing, c
   const Authorization scope = {.region = signing.region(), .signing_name = signing.signing_name()};
   Resign(request, scope, /*raw_path=*/false, keys, now);
   std::vector secrets = {keys.access_key_id, keys.secret_access_key, keys.session_token};
-  std::erase_if(secrets, [](const std::string& one) { return one.size() < kMinScreenedSize; });
+  std::erase_if(secrets, [](const std::string& one) { return one.size() < kMinScannedSize; });
   return secrets;
 }
 

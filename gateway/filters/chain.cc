@@ -48,8 +48,8 @@ ReplyForm Corrected(ReplyForm form, int status, const Headers& headers) {
 absl::StatusOr<FilterChain> FilterChain::For(int status, Headers headers, bool has_body,
                                              Parts parts) {
   FilterChain chain(status, std::move(headers));
-  if (parts.screen != nullptr) {
-    chain.filters_.push_back(std::make_unique<ScreenFilter>(*parts.screen));
+  if (parts.scanner != nullptr) {
+    chain.filters_.push_back(std::make_unique<SecretScanFilter>(*parts.scanner));
   }
   if (parts.rules == nullptr) return chain;
   chain.masked_in_headers_ = MaskHeaders(*parts.rules, parts.form, chain.headers_);

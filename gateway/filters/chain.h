@@ -17,8 +17,8 @@ class FilterChain {
  public:
   // All that these point to must outlive the chain.
   struct Parts {
-    const Screen* screen = nullptr;   // If the body must be screened as it streams.
-    masking::Rules* rules = nullptr;  // Null if the operator has switched masking off.
+    const SecretScanner* scanner = nullptr;  // If the body must be screened as it streams.
+    masking::Rules* rules = nullptr;         // Null if the operator has switched masking off.
     ReplyForm form;
     std::string tag_key;
     const RangeFetch* range = nullptr;

@@ -6,19 +6,19 @@
 namespace sandy::gateway {
 
 // Ends a reply before it shows a secret that the gateway itself added to the request.
-class ScreenFilter final : public Filter {
+class SecretScanFilter final : public Filter {
  public:
-  explicit ScreenFilter(const Screen& screen) : screen_(screen) {}
+  explicit SecretScanFilter(const SecretScanner& scanner) : scanner_(scanner) {}
 
   absl::Status Apply(std::string& piece, bool last) override {
-    std::optional<std::string> safe = screen_.Pass(piece, last);
+    std::optional<std::string> safe = scanner_.Pass(piece, last);
     if (!safe) return absl::UnavailableError("the reply was cut off, as it shows a secret");
     piece = *std::move(safe);
     return absl::OkStatus();
   }
 
  private:
-  StreamScreen screen_;
+  StreamSecretScanner scanner_;
 };
 
 }  // namespace sandy::gateway

@@ -86,7 +86,7 @@ std::vector<absl::string_view> DistinctiveParts(absl::string_view secret) {
 
 }  // namespace
 
-Screen::Screen(const std::vector<std::string>& secrets) {
+SecretScanner::SecretScanner(const std::vector<std::string>& secrets) {
   for (const absl::string_view secret : secrets) {
     if (secret.empty()) continue;
     secrets_.emplace_back(secret);
@@ -95,7 +95,7 @@ Screen::Screen(const std::vector<std::string>& secrets) {
   std::ranges::sort(pieces_);
 }
 
-void Screen::AddForms(absl::string_view part) {
+void SecretScanner::AddForms(absl::string_view part) {
   AddForm(part);
   AddForm(absl::BytesToHexString(part));
   // Base64 has a form for each offset at which the secret may start within a longer text.
@@ -105,7 +105,7 @@ void Screen::AddForms(absl::string_view part) {
   }
 }
 
-void Screen::AddForm(absl::string_view form) {
+void SecretScanner::AddForm(absl::string_view form) {
   const std::string skeleton = Skeleton(form);
   if (skeleton.size() >= kMinFormSize && skeleton.size() < kPieceSize) {
     short_forms_.push_back(skeleton);
@@ -117,7 +117,7 @@ void Screen::AddForm(absl::string_view form) {
   }
 }
 
-bool Screen::RevealsPlainly(absl::string_view text) const {
+bool SecretScanner::RevealsPlainly(absl::string_view text) const {
   const std::string skeleton = Skeleton(text);
   Piece piece = 0;
   for (const char c : skeleton) {
@@ -130,7 +130,7 @@ bool Screen::RevealsPlainly(absl::string_view text) const {
   return std::ranges::any_of(secrets_, in(text)) || std::ranges::any_of(short_forms_, in(skeleton));
 }
 
-bool Screen::Reveals(absl::string_view text) const {
+bool SecretScanner::Reveals(absl::string_view text) const {
   if (secrets_.empty()) return false;
   std::string layer(text);
   for (int depth = 0; depth <= kEscapeDepth; ++depth) {
@@ -142,7 +142,7 @@ bool Screen::Reveals(absl::string_view text) const {
   return false;
 }
 
-Headers Screen::SafeHeaders(const Headers& headers) const {
+Headers SecretScanner::SafeHeaders(const Headers& headers) const {
   Headers safe;
   for (const auto& [name, value] : headers) {
     if (!Reveals(absl::StrCat(name, ":", value))) safe.Add(name, value);
@@ -150,18 +150,18 @@ Headers Screen::SafeHeaders(const Headers& headers) const {
   return safe;
 }
 
-bool Screen::MayBelong(char c) const {
+bool SecretScanner::MayBelong(char c) const {
   const auto has = [c](absl::string_view text) { return absl::StrContains(text, c); };
   return absl::ascii_isalnum(c) || has("%\\&#;+/=-_") || std::ranges::any_of(secrets_, has);
 }
 
-std::optional<std::string> StreamScreen::Pass(absl::string_view piece, bool last) {
+std::optional<std::string> StreamSecretScanner::Pass(absl::string_view piece, bool last) {
   absl::StrAppend(&recent_, piece);
-  if (screen_.Reveals(recent_)) return std::nullopt;
+  if (scanner_.Reveals(recent_)) return std::nullopt;
   const size_t unsent = held_ + piece.size();
   const size_t most = last ? 0 : std::min(unsent, kOverlapBytes);
   held_ = 0;
-  while (held_ < most && screen_.MayBelong(recent_[recent_.size() - held_ - 1])) ++held_;
+  while (held_ < most && scanner_.MayBelong(recent_[recent_.size() - held_ - 1])) ++held_;
   std::string passed = recent_.substr(recent_.size() - unsent, unsent - held_);
   if (recent_.size() > kOverlapBytes) recent_.erase(0, recent_.size() - kOverlapBytes);
   return passed;

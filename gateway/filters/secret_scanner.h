@@ -10,10 +10,10 @@
 
 namespace sandy::gateway {
 
-class Screen {
+class SecretScanner {
  public:
   // Empty secrets are ignored. Of a JWT, only the parts that other tokens do not share count.
-  explicit Screen(const std::vector<std::string>& secrets = {});
+  explicit SecretScanner(const std::vector<std::string>& secrets = {});
 
   // Whether `text` holds a secret or a sizeable piece of one: as it is, in hex or in base64, in any
   // case, broken up by punctuation, or under URL, XML or JSON escapes.
@@ -39,15 +39,15 @@ class Screen {
 
 // Screens a body that arrives in pieces. It holds back an unfinished word, which could be the start
 // of a secret, and so delays no complete line of a live stream.
-class StreamScreen {
+class StreamSecretScanner {
  public:
-  explicit StreamScreen(const Screen& screen) : screen_(screen) {}
+  explicit StreamSecretScanner(const SecretScanner& scanner) : scanner_(scanner) {}
 
   // What may go to the script now; or nothing if a secret showed, which must end the stream.
   std::optional<std::string> Pass(absl::string_view piece, bool last);
 
  private:
-  const Screen& screen_;
+  const SecretScanner& scanner_;
   std::string recent_;  // The end of the body so far.
   size_t held_ = 0;     // How much of that has not been passed on.
 };

@@ -33,7 +33,7 @@ bool IsPlainName(absl::string_view name) {
          std::ranges::all_of(name, [](char c) { return absl::ascii_isalnum(c) || c == '-'; });
 }
 
-absl::Status CheckHeaders(const Headers& headers, const Server& server) {
+absl::Status CheckHeaders(const Headers& headers, const ServerAddress& server) {
   std::set<absl::string_view> seen;
   for (const auto& [name, value] : headers) {
     if (!seen.insert(name).second) return Bad("the header " + Quote(name) + " appears twice");
@@ -65,7 +65,7 @@ std::string FormatHead(std::string first_line, const Headers& headers) {
 
 }  // namespace
 
-absl::StatusOr<Request> ToRequest(const Head& head, const Server& server) {
+absl::StatusOr<Request> ToRequest(const Head& head, const ServerAddress& server) {
   if (head.version != 11) return Bad("only HTTP/1.1 is supported");
   if (std::ranges::find(kMethods, absl::string_view(head.method)) == kMethods.end()) {
     return Bad("the method " + Quote(head.method) + " is not supported");

@@ -11,7 +11,7 @@
 namespace sandy::gateway {
 
 // Accepts only the plain shape of request that SDKs send, addressed to `server`.
-absl::StatusOr<Request> ToRequest(const Head& head, const Server& server);
+absl::StatusOr<Request> ToRequest(const Head& head, const ServerAddress& server);
 
 // A server that ignores the body of a GET or HEAD would read it as a second, unchecked request.
 absl::Status CheckReadHasNoBody(const Head& head);

@@ -35,11 +35,11 @@ void Headers::Remove(absl::string_view name) {
   std::erase_if(fields_, [&](const Header& field) { return field.name == name; });
 }
 
-std::string Server::HostAndPort() const {
+std::string ServerAddress::HostAndPort() const {
   return absl::StrCat(absl::StrContains(host, ':') ? "[" + host + "]" : host, ":", port);
 }
 
-std::string Server::HostHeader() const {
+std::string ServerAddress::HostHeader() const {
   const std::string both = HostAndPort();
   return port == (tls ? 443 : 80) ? both.substr(0, both.rfind(':')) : both;
 }

@@ -39,7 +39,7 @@ class Headers {
 };
 
 // Where a request is addressed.
-struct Server {
+struct ServerAddress {
   std::string host;  // A name in lower case, or an address.
   uint32_t port = 443;
   bool tls = true;

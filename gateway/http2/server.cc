@@ -113,7 +113,7 @@ class Session {
 
   static Session& Of(void* self) { return *static_cast<Session*>(self); }
 
-  Relay* Find(int32_t id) {
+  Http2Stream* Find(int32_t id) {
     const auto found = relays_.find(id);
     return found == relays_.end() ? nullptr : found->second.get();
   }
@@ -121,7 +121,7 @@ class Session {
   static int OnBegin(nghttp2_session* session, const nghttp2_frame* frame, void* self) {
     if (!BeginsRequest(*frame)) return 0;
     const int32_t id = frame->hd.stream_id;
-    if (auto relay = Relay::Create(Of(self).link_, id, Of(self).held_bytes_)) {
+    if (auto relay = Http2Stream::Create(Of(self).link_, id, Of(self).held_bytes_)) {
       Of(self).relays_.emplace(id, std::move(relay));
       return 0;
     }
@@ -132,7 +132,7 @@ class Session {
   static int OnField(nghttp2_session*, const nghttp2_frame* frame, const uint8_t* name,
                      size_t name_size, const uint8_t* value, size_t value_size, uint8_t,
                      void* self) {
-    Relay* relay = Of(self).Find(frame->hd.stream_id);
+    Http2Stream* relay = Of(self).Find(frame->hd.stream_id);
     if (relay != nullptr && BeginsRequest(*frame)) {
       relay->OnField(View(name, name_size), View(value, value_size));
     }
@@ -142,12 +142,12 @@ class Session {
   // Each stream's own window bounds what is held, so one that is slow need not stop the others.
   static int OnData(nghttp2_session* session, uint8_t, int32_t id, const uint8_t* data, size_t size,
                     void* self) {
-    if (Relay* relay = Of(self).Find(id)) relay->OnData(View(data, size));
+    if (Http2Stream* relay = Of(self).Find(id)) relay->OnData(View(data, size));
     return nghttp2_session_consume_connection(session, size);
   }
 
   static int OnFrame(nghttp2_session*, const nghttp2_frame* frame, void* self) {
-    Relay* relay = Of(self).Find(frame->hd.stream_id);
+    Http2Stream* relay = Of(self).Find(frame->hd.stream_id);
     if (relay == nullptr || (frame->hd.type != NGHTTP2_HEADERS && frame->hd.type != NGHTTP2_DATA)) {
       return 0;
     }
@@ -166,7 +166,7 @@ class Session {
   Budget& held_bytes_;
   Http2Link link_;
   Owned<nghttp2_session> session_{nullptr, nghttp2_session_del};
-  std::map<int32_t, std::shared_ptr<Relay>> relays_;  // Of the open streams.
+  std::map<int32_t, std::shared_ptr<Http2Stream>> relays_;  // Of the open streams.
   bool writing_ = true;
   bool closed_ = false;
 };

@@ -35,12 +35,12 @@ uint8_t* Bytes(const std::string& text) {
 
 }  // namespace
 
-std::shared_ptr<Relay> Relay::Create(Http2Link& link, int32_t id, Budget& held_bytes) {
-  auto relay = std::make_shared<Relay>(link, id, held_bytes);
+std::shared_ptr<Http2Stream> Http2Stream::Create(Http2Link& link, int32_t id, Budget& held_bytes) {
+  auto relay = std::make_shared<Http2Stream>(link, id, held_bytes);
   return relay->charge_.Take(kStreamBytes) ? relay : nullptr;
 }
 
-Relay::Relay(Http2Link& link, int32_t id, Budget& held_bytes)
+Http2Stream::Http2Stream(Http2Link& link, int32_t id, Budget& held_bytes)
     : link_(link),
       id_(id),
       charge_(kStreamBytes, &held_bytes),
@@ -49,16 +49,16 @@ Relay::Relay(Http2Link& link, int32_t id, Budget& held_bytes)
   ++link_.relays;
 }
 
-Relay::~Relay() {
+Http2Stream::~Http2Stream() {
   --link_.relays;
   link_.task_ended.Notify();
 }
 
-void Relay::OnField(absl::string_view name, absl::string_view value) {
+void Http2Stream::OnField(absl::string_view name, absl::string_view value) {
   translator_.AddField(name, value);
 }
 
-void Relay::OnHead(bool ended) {
+void Http2Stream::OnHead(bool ended) {
   absl::StatusOr<std::string> head = translator_.Head(ended);
   if (!head.ok()) {
     Refuse(head.status());
@@ -71,7 +71,7 @@ void Relay::OnHead(bool ended) {
   }
 }
 
-void Relay::OnData(absl::string_view data) {
+void Http2Stream::OnData(absl::string_view data) {
   if (!pipe_) {
     nghttp2_session_consume_stream(link_.session, id_, data.size());
     return;
@@ -80,12 +80,12 @@ void Relay::OnData(absl::string_view data) {
   request_grew_.Notify();
 }
 
-void Relay::OnEnd() {
+void Http2Stream::OnEnd() {
   request_ended_ = true;
   request_grew_.Notify();
 }
 
-void Relay::Close() {
+void Http2Stream::Close() {
   closed_ = true;
   if (inner_) inner_->Close();
   if (pipe_) pipe_->Close();
@@ -93,7 +93,7 @@ void Relay::Close() {
   response_drained_.Notify();
 }
 
-absl::Status Relay::OpenInner() {
+absl::Status Http2Stream::OpenInner() {
   std::array<int, 2> ends = {};
   RETURN_IF_ERROR(
       Sys(socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()), "socketpair"));
@@ -106,13 +106,14 @@ absl::Status Relay::OpenInner() {
   return absl::OkStatus();
 }
 
-Task<void> Relay::ServeInner([[maybe_unused]] std::shared_ptr<Relay> self) {
+Task<void> Http2Stream::ServeInner([[maybe_unused]] std::shared_ptr<Http2Stream> self) {
   co_await inner_->Serve();
   inner_.reset();
 }
 
 // An answer can come before the whole request has gone. The rest is then discarded.
-Task<void> Relay::Upload([[maybe_unused]] std::shared_ptr<Relay> self, std::string head) {
+Task<void> Http2Stream::Upload([[maybe_unused]] std::shared_ptr<Http2Stream> self,
+                               std::string head) {
   absl::Status written = co_await pipe_->Write(head);
   bool last = false;
   while (!closed_ && !last) {
@@ -134,7 +135,7 @@ Task<void> Relay::Upload([[maybe_unused]] std::shared_ptr<Relay> self, std::stri
   }
 }
 
-Task<void> Relay::Download([[maybe_unused]] std::shared_ptr<Relay> self) {
+Task<void> Http2Stream::Download([[maybe_unused]] std::shared_ptr<Http2Stream> self) {
   HttpParser parser(translator_.IsHead() ? HttpParser::Kind::kResponseToHead
                                          : HttpParser::Kind::kResponse);
   // The inner connection's deadlines end an exchange that stalls.
@@ -158,7 +159,7 @@ Task<void> Relay::Download([[maybe_unused]] std::shared_ptr<Relay> self) {
   pipe_->Close();
 }
 
-void Relay::Respond(const Headers& fields) {
+void Http2Stream::Respond(const Headers& fields) {
   std::vector<nghttp2_nv> pairs;
   for (const auto& [name, value] : fields) {
     pairs.push_back({Bytes(name), Bytes(value), name.size(), value.size(), NGHTTP2_NV_FLAG_NONE});
@@ -170,13 +171,13 @@ void Relay::Respond(const Headers& fields) {
   link_.has_output.Notify();
 }
 
-void Relay::Refuse(const absl::Status& why) {
+void Http2Stream::Refuse(const absl::Status& why) {
   if (!translator_.IsHead()) response_ = "Sandy refused a " + Message(why) + "\n";
   response_ended_ = true;
   Respond({{":status", "400"}, {"content-type", "text/plain; charset=utf-8"}});
 }
 
-void Relay::Reset(uint32_t code) {
+void Http2Stream::Reset(uint32_t code) {
   if (closed_) return;
   nghttp2_submit_rst_stream(link_.session, NGHTTP2_FLAG_NONE, id_, code);
   link_.has_output.Notify();
@@ -184,9 +185,9 @@ void Relay::Reset(uint32_t code) {
 }
 
 // nghttp2 calls this only while the stream is open, and until then the session owns the relay.
-ssize_t Relay::ReadResponse(nghttp2_session*, int32_t, uint8_t* buffer, size_t size,
-                            uint32_t* flags, nghttp2_data_source* source, void*) {
-  Relay& relay = *static_cast<Relay*>(source->ptr);
+ssize_t Http2Stream::ReadResponse(nghttp2_session*, int32_t, uint8_t* buffer, size_t size,
+                                  uint32_t* flags, nghttp2_data_source* source, void*) {
+  Http2Stream& relay = *static_cast<Http2Stream*>(source->ptr);
   if (relay.response_.empty() && !relay.response_ended_) return NGHTTP2_ERR_DEFERRED;
   const size_t count = std::min(size, relay.response_.size());
   std::copy_n(relay.response_.begin(), count, buffer);

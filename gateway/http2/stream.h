@@ -24,14 +24,14 @@ struct Http2Link {
 
 // One HTTP/2 stream, carried to an inner connection and back. It holds at most one flow-control
 // window of the request, and one read of the response.
-class Relay : public std::enable_shared_from_this<Relay> {
+class Http2Stream : public std::enable_shared_from_this<Http2Stream> {
  public:
   // Null if `held_bytes` has no room for another stream.
-  static std::shared_ptr<Relay> Create(Http2Link& link, int32_t id, Budget& held_bytes);
-  Relay(Http2Link& link, int32_t id, Budget& held_bytes);
-  Relay(const Relay&) = delete;
-  Relay& operator=(const Relay&) = delete;
-  ~Relay();
+  static std::shared_ptr<Http2Stream> Create(Http2Link& link, int32_t id, Budget& held_bytes);
+  Http2Stream(Http2Link& link, int32_t id, Budget& held_bytes);
+  Http2Stream(const Http2Stream&) = delete;
+  Http2Stream& operator=(const Http2Stream&) = delete;
+  ~Http2Stream();
 
   void OnField(absl::string_view name, absl::string_view value);
   void OnHead(bool ended);
@@ -44,9 +44,9 @@ class Relay : public std::enable_shared_from_this<Relay> {
  private:
   absl::Status OpenInner();
   // Each task keeps the relay alive through `self`.
-  Task<void> ServeInner(std::shared_ptr<Relay> self);
-  Task<void> Upload(std::shared_ptr<Relay> self, std::string head);
-  Task<void> Download(std::shared_ptr<Relay> self);
+  Task<void> ServeInner(std::shared_ptr<Http2Stream> self);
+  Task<void> Upload(std::shared_ptr<Http2Stream> self, std::string head);
+  Task<void> Download(std::shared_ptr<Http2Stream> self);
 
   void Respond(const Headers& fields);
   void Refuse(const absl::Status& why);

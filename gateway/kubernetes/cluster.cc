@@ -14,7 +14,7 @@ namespace sandy::gateway {
 Cluster::Cluster(Kubernetes given, const std::string& bundle_path, std::string renewal_failure)
     : settings(std::move(given)),
       failure(std::move(renewal_failure)),
-      screen({settings.credentials().token()}),
+      scanner({settings.credentials().token()}),
       trust(std::make_shared<Trust>(
           Trust::Sources{.bundle_path = bundle_path,
                          .roots_pem = settings.ca_pem(),

@@ -22,7 +22,7 @@ struct Cluster {
 
   Kubernetes settings;
   std::string failure;  // Why the client could not supply credentials, when it last tried.
-  Screen screen;
+  SecretScanner scanner;
   std::shared_ptr<Trust> trust;
 };
 

@@ -51,10 +51,11 @@ class KubernetesDestination final : public Destination {
     if (cluster_) call.set_context(cluster_->settings.context());
   }
 
-  absl::StatusOr<Way> Prepare(const Verdict&, Request& request) override {
+  absl::StatusOr<UpstreamRoute> Prepare(const Verdict&, Request& request) override {
     const Kubernetes& settings = cluster_->settings;
     const Upstream& upstream = settings.server();
-    const Server server = {.host = upstream.host(), .port = upstream.port(), .tls = upstream.tls()};
+    const ServerAddress server = {
+        .host = upstream.host(), .port = upstream.port(), .tls = upstream.tls()};
     request.path = settings.path_prefix() + name_->sent_path;
     request.query = name_->sent_query;
     request.headers.Set("host", server.HostHeader());
@@ -63,26 +64,28 @@ class KubernetesDestination final : public Destination {
     const std::string& token = settings.credentials().token();
     if (!token.empty()) request.headers.Add("authorization", "Bearer " + token);
 
-    Way way = {.upstream = upstream, .certified_name = server.host, .trust = cluster_->trust};
-    way.shareable = true;
-    if (!settings.tls_server_name().empty()) way.certified_name = settings.tls_server_name();
+    UpstreamRoute route = {
+        .upstream = upstream, .certified_name = server.host, .trust = cluster_->trust};
+    route.shareable = true;
+    if (!settings.tls_server_name().empty()) route.certified_name = settings.tls_server_name();
     if (name_->call.verb() == "watch" || name_->call.subresource() == "log")
-      way.patience = kNoTimeout;
-    return way;
+      route.stall_timeout = kNoTimeout;
+    return route;
   }
 
-  const Screen& screen() const override { return cluster_->screen; }
+  const SecretScanner& scanner() const override { return cluster_->scanner; }
 
-  absl::StatusOr<Relay> ChooseRelay(const Head& reply, bool has_body) const override {
+  absl::StatusOr<ReplyHandling> ChooseReplyHandling(const Head& reply,
+                                                    bool has_body) const override {
     // As in client-go, this request fails, and the next has the exec plugin run again.
     if (reply.status == 401 && FindCluster(run_, head_).value_or(nullptr) == cluster_) {
       run_.credential_requests().Rejected(CredentialSource());
     }
-    return reply.status >= 300 && has_body ? Relay::kHold : Relay::kStream;
+    return reply.status >= 300 && has_body ? ReplyHandling::kHold : ReplyHandling::kStream;
   }
 
   absl::StatusOr<Response> Review(Response reply) override {
-    if (!IsEncoded(reply.headers) && !screen().Reveals(reply.body)) return reply;
+    if (!IsEncoded(reply.headers) && !scanner().Reveals(reply.body)) return reply;
     return Error(reply.status,
                  absl::StrCat("the cluster answered ", reply.status,
                               "; Sandy withheld the text because it could show the real token"));

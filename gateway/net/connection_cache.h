@@ -11,9 +11,9 @@ namespace sandy::gateway {
 // Idle upstream connections and TLS sessions, which this user's later runs may take over. Each is
 // kept under a route, which names the server, the roots that it was checked against and the client
 // certificate that it was shown, and is handed out only for that very route.
-class Spares {
+class ConnectionCache {
  public:
-  explicit Spares(const Executor& executor) : timer_(executor) {}
+  explicit ConnectionCache(const Executor& executor) : timer_(executor) {}
 
   // `stream` has no exchange in progress, and was last used at `since`.
   void KeepConnection(std::string route, std::unique_ptr<Stream> stream, Clock::time_point since);

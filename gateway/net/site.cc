@@ -33,7 +33,7 @@ std::string Dotted(uint32_t address) {
                       address & 0xFF);
 }
 
-bool IsForBuiltIn(Dialled dialled) {
+bool IsForBuiltIn(DialledAddress dialled) {
   return (dialled.address == kBuiltInAddress || dialled.address == kLoopback) &&
          dialled.port == kHttpsPort;
 }
@@ -67,7 +67,7 @@ absl::StatusOr<uint32_t> Sites::Resolve(const std::string& name) {
   return last_address_;
 }
 
-std::string Sites::HostAt(Dialled dialled) const {
+std::string Sites::HostAt(DialledAddress dialled) const {
   if (const auto named = names_.find(dialled.address); named != names_.end()) return named->second;
   std::string literal = Dotted(dialled.address);
   if (FindRule(literal, dialled.port) != nullptr) return literal;
@@ -75,13 +75,13 @@ std::string Sites::HostAt(Dialled dialled) const {
   return local ? "localhost" : "";
 }
 
-bool Sites::IsOpaque(Dialled dialled) const {
+bool Sites::IsOpaque(DialledAddress dialled) const {
   if (IsForBuiltIn(dialled)) return false;
   const Host* rule = FindRule(HostAt(dialled), dialled.port);
   return rule != nullptr && rule->opaque();
 }
 
-std::optional<WrongPort> Sites::FindWrongPort(Dialled dialled) const {
+std::optional<WrongPort> Sites::FindWrongPort(DialledAddress dialled) const {
   if (IsForBuiltIn(dialled)) return std::nullopt;
   const std::string known = HostAt(dialled);
   const std::string host = known.empty() ? Dotted(dialled.address) : known;
@@ -110,7 +110,7 @@ WrongPort Sites::DescribeWrongPort(const std::string& host, uint32_t port) const
   return wrong;
 }
 
-absl::StatusOr<Site> Sites::Admit(Dialled dialled, std::string name, bool tls) const {
+absl::StatusOr<Site> Sites::Admit(DialledAddress dialled, std::string name, bool tls) const {
   if (name.empty()) name = HostAt(dialled);
   if (name.empty()) return Refuse("the connection names no server; connect by host name");
   if (const auto built_in = FindBuiltIn(name)) {

@@ -19,7 +19,7 @@ struct Site {
   enum class Kind { kAws, kKubernetes, kEgress };
 
   Kind kind = Kind::kEgress;
-  Server server;
+  ServerAddress server;
   Endpoint endpoint;  // Only for kAws.
 
   // Only for kEgress: whether the gateway may be told to sign its requests. If so, this has the id
@@ -29,7 +29,7 @@ struct Site {
 };
 
 // The IPv4 address and the port to which a script connected.
-struct Dialled {
+struct DialledAddress {
   uint32_t address = 0;
   uint32_t port = 0;
 };
@@ -51,14 +51,14 @@ class Sites {
   absl::StatusOr<uint32_t> Resolve(const std::string& name);
 
   // The host that `dialled` stands for under the egress rules, or an empty one.
-  std::string HostAt(Dialled dialled) const;
+  std::string HostAt(DialledAddress dialled) const;
   // Whether a connection to that host is relayed unread.
-  bool IsOpaque(Dialled dialled) const;
+  bool IsOpaque(DialledAddress dialled) const;
   // Admit refuses such a connection too, but only once its client has spoken.
-  std::optional<WrongPort> FindWrongPort(Dialled dialled) const;
+  std::optional<WrongPort> FindWrongPort(DialledAddress dialled) const;
 
   // `name` is the TLS server name, or else the host in the Host header. It may be empty.
-  absl::StatusOr<Site> Admit(Dialled dialled, std::string name, bool tls) const;
+  absl::StatusOr<Site> Admit(DialledAddress dialled, std::string name, bool tls) const;
 
  private:
   // Nothing for a name that is left to the egress rules.

@@ -78,7 +78,7 @@ absl::StatusOr<OutputQuota> AcceptClaim(const Channel& daemon, const Process& pr
 }
 
 // Answers sandyd until the program ends, sandyd asks for a halt, or the quota is exceeded.
-absl::Status Attend(const Channel& daemon, const Process& program, OutputQuota& quota) {
+absl::Status RunInForeground(const Channel& daemon, const Process& program, OutputQuota& quota) {
   while (quota.Holds()) {
     std::array<pollfd, 2> events = {{{program.pidfd(), POLLIN}, {daemon.fd(), POLLIN}}};
     RETURN_IF_ERROR(Sys(
@@ -102,7 +102,7 @@ absl::StatusOr<int> Run(const Channel& daemon) {
   RETURN_IF_ERROR(Sys(prctl(PR_SET_DUMPABLE, 0), "forbid tracing"));
   ASSIGN_OR_RETURN(const Process program, Launch(daemon));
   ASSIGN_OR_RETURN(OutputQuota quota, AcceptClaim(daemon, program));
-  RETURN_IF_ERROR(Attend(daemon, program, quota));
+  RETURN_IF_ERROR(RunInForeground(daemon, program, quota));
 
   // CheckBoundary has shown that this is pid 1 of its own namespace, with a uid that only the
   // sandbox has. So this reaches all else in the sandbox, and nothing outside it.

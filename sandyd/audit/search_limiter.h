@@ -15,7 +15,7 @@ namespace sandy::audit {
 
 // A search of the whole log keeps a core busy as root, so each user has only a few going at once.
 // Thread-safe.
-class Readers {
+class SearchLimiter {
  public:
   // Waits for the user's turn. CANCELLED if `abandoned` gives true first.
   absl::Status InTurn(uid_t user, const std::function<bool()>& abandoned,

@@ -12,9 +12,9 @@ namespace sandy::audit {
 
 // How much of their own words each user may put in the log: so much at once, and as much again in
 // each hour. Thread-safe.
-class Allowance {
+class WriteQuota {
  public:
-  explicit Allowance(size_t bytes) : bytes_(bytes) {}
+  explicit WriteQuota(size_t bytes) : bytes_(bytes) {}
 
   bool Spend(uid_t user, size_t bytes, absl::Time now) {
     const std::lock_guard lock(mutex_);

@@ -42,7 +42,7 @@ struct SandboxSpec {
   guest::Launch launch;
   FileSet files;                          // Besides the image and the guest programs.
   std::set<std::string> local_addresses;  // IPv4 addresses that lead to its listeners.
-  std::optional<Payer> payer;
+  std::optional<QuotaOwner> quota_owner;
 
   // For a hosted server.
   // A sealed host folder, to be seen at guest::kServer, or null. The sandbox holds it to its end.

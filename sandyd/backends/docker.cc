@@ -49,9 +49,9 @@ class DockerBackend final : public Backend {
     // Once, and before this daemon has a container, so that all with its label are leftovers.
     const std::lock_guard lock(adopt_mutex_);
     if (description_.empty()) {
-      docker::Chore chore;
-      chore.set_adopt(true);
-      const absl::StatusOr<std::string> adopted = Do(chore, containers_owner_);
+      docker::DockerTask task;
+      task.set_adopt(true);
+      const absl::StatusOr<std::string> adopted = Do(task, containers_owner_);
       RETURN_IF_ERROR(Unusable(adopted.status()));
       description_ = *adopted;
     }
@@ -61,24 +61,24 @@ class DockerBackend final : public Backend {
   // The engine is asked each time, as anyone may prune its images.
   absl::Status Provision(const Image& image) override {
     RETURN_IF_ERROR(Describe().status());
-    docker::Chore chore;
-    chore.mutable_import()->set_name(NameOf(image));
-    chore.mutable_import()->set_root(image.Root());
-    chore.mutable_import()->set_entry(installation_.entry);
+    docker::DockerTask task;
+    task.mutable_import()->set_name(NameOf(image));
+    task.mutable_import()->set_root(image.Root());
+    task.mutable_import()->set_entry(installation_.entry);
     // The first import is made once. After that, nobody waits for another's turn with the engine.
     std::unique_lock lock(import_mutex_);
     if (imported_ == NameOf(image)) lock.unlock();
     RETURN_IF_ERROR(
-        Annotate(Do(chore, images_owner_).status(), "cannot import the image into Docker"));
+        Annotate(Do(task, images_owner_).status(), "cannot import the image into Docker"));
     if (lock) imported_ = NameOf(image);
     return absl::OkStatus();
   }
 
   absl::Status Sweep(const Image* kept) override {
-    docker::Chore chore;
-    chore.set_keep(kept != nullptr ? NameOf(*kept) : "");
+    docker::DockerTask task;
+    task.set_keep(kept != nullptr ? NameOf(*kept) : "");
     const std::lock_guard lock(import_mutex_);
-    return Do(chore, images_owner_).status();
+    return Do(task, images_owner_).status();
   }
 
  private:
@@ -92,7 +92,7 @@ class DockerBackend final : public Backend {
     *container.mutable_limits() = ToMessage(spec.limits);
     ASSIGN_OR_RETURN(const guest::Launch launch, LaunchOf(spec));
     const auto start = [&](JailPlan whole) -> absl::StatusOr<std::unique_ptr<Jail>> {
-      ASSIGN_OR_RETURN(Placement cgroup, jailer_.Place(*uid, whole, spec.limits, spec.payer));
+      ASSIGN_OR_RETURN(Placement cgroup, jailer_.Place(*uid, whole, spec.limits, spec.quota_owner));
       auto jail = StartJail(installation_.docker, uid, std::move(cgroup), std::move(whole));
       RETURN_IF_ERROR(Annotate(jail.status(), "cannot build a Docker sandbox"));
       return jail;
@@ -106,12 +106,12 @@ class DockerBackend final : public Backend {
 
   // Each of the helper's own calls has a deadline. This one is for a helper that hangs all the
   // same.
-  absl::StatusOr<std::string> Do(docker::Chore& chore, const std::string& owner) const {
-    chore.set_engine(engine_);
-    chore.set_owner(owner);
-    ASSIGN_OR_RETURN(const Helper helper, Helper::Spawn({installation_.docker, "chore"}));
+  absl::StatusOr<std::string> Do(docker::DockerTask& task, const std::string& owner) const {
+    task.set_engine(engine_);
+    task.set_owner(owner);
+    ASSIGN_OR_RETURN(const Helper helper, Helper::Spawn({installation_.docker, "task"}));
     const absl::Time deadline = After(absl::Hours(1));
-    RETURN_IF_ERROR(helper.channel.Send(chore, deadline));
+    RETURN_IF_ERROR(helper.channel.Send(task, deadline));
     docker::Outcome outcome;
     RETURN_IF_ERROR(helper.channel.Receive(outcome, deadline));
     if (!outcome.failure().empty()) return absl::UnavailableError(Printable(outcome.failure()));

@@ -102,7 +102,7 @@ class MicroVmBackend final : public Backend {
     RETURN_IF_ERROR(plan.AddProcAndDevices());
     plan.AddTmpfs("tmp", 256 * kMiB);
     RETURN_IF_ERROR(RunBuilder(
-        jailer_, /*payer=*/std::nullopt, uid, std::move(plan), absl::Minutes(10),
+        jailer_, /*quota_owner=*/std::nullopt, uid, std::move(plan), absl::Minutes(10),
         [](const std::string&) {}, [] { return true; }));
 
     RETURN_IF_ERROR(SealTree(work).status());
@@ -152,7 +152,7 @@ class MicroVmBackend final : public Backend {
     launch.add_argv(guest::Inside(vm::kRelay));
     *launch.mutable_listeners() = spec.launch.listeners();
     const auto start = [&](JailPlan whole) {
-      return jailer_.Start(uid, std::move(whole), LimitsAroundGuest(spec.limits), spec.payer);
+      return jailer_.Start(uid, std::move(whole), LimitsAroundGuest(spec.limits), spec.quota_owner);
     };
     return LaunchSandbox(outer, std::move(plan), start, launch, {status});
   }

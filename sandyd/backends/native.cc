@@ -19,7 +19,7 @@ class NativeBackend final : public Backend {
     ASSIGN_OR_RETURN(JailPlan plan, PlanSandbox(installation_, spec, *uid, ImagePlace::kBound));
     ASSIGN_OR_RETURN(const guest::Launch launch, LaunchOf(spec));
     const auto start = [&](JailPlan whole) {
-      return jailer_.Start(uid, std::move(whole), spec.limits, spec.payer);
+      return jailer_.Start(uid, std::move(whole), spec.limits, spec.quota_owner);
     };
     return LaunchSandbox(spec, std::move(plan), start, launch);
   }

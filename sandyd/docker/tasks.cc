@@ -17,29 +17,29 @@ namespace {
 
 constexpr const char* kOldestApi = "1.41";
 
-std::string Label(const Chore& chore) { return absl::StrCat(kOwnerLabel, "=", chore.owner()); }
+std::string Label(const DockerTask& task) { return absl::StrCat(kOwnerLabel, "=", task.owner()); }
 
 // Each entry's label is checked again, so that no engine's idea of a filter can widen a removal.
 absl::StatusOr<std::vector<Json>> ListOwn(const Engine& engine, const std::string& kind,
-                                          const Chore& chore) {
-  const Json filters = {{"label", Json::array({Label(chore)})}};
+                                          const DockerTask& task) {
+  const Json filters = {{"label", Json::array({Label(task)})}};
   ASSIGN_OR_RETURN(const Json listed,
                    engine.Get("/" + kind + "/json?all=true&filters=" + Escape(filters.dump())));
   const std::string pointer = absl::StrCat("/Labels/", kOwnerLabel);
   std::vector<Json> own;
   for (const Json& entry : listed) {
-    if (Member<Json>(entry, pointer.c_str(), nullptr) == chore.owner()) own.push_back(entry);
+    if (Member<Json>(entry, pointer.c_str(), nullptr) == task.owner()) own.push_back(entry);
   }
   return own;
 }
 
-absl::StatusOr<std::string> Adopt(const Engine& engine, const Chore& chore) {
+absl::StatusOr<std::string> Adopt(const Engine& engine, const DockerTask& task) {
   ASSIGN_OR_RETURN(const Json version, engine.Get("/version"));
   std::string name = "Docker " + Text(version, "/Version");
   if (strverscmp(Text(version, "/ApiVersion").c_str(), kOldestApi) < 0) {
     return absl::UnavailableError(name + " is too old; Sandy needs 20.10 or later");
   }
-  ASSIGN_OR_RETURN(const std::vector<Json> leftovers, ListOwn(engine, "containers", chore));
+  ASSIGN_OR_RETURN(const std::vector<Json> leftovers, ListOwn(engine, "containers", task));
   for (const Json& container : leftovers) {
     // The earlier daemon's helper may be removing it just now, and then this fails.
     engine.Delete("/containers/" + Escape(Text(container, "/Id")) + "?force=true").IgnoreError();
@@ -47,8 +47,8 @@ absl::StatusOr<std::string> Adopt(const Engine& engine, const Chore& chore) {
   return name;
 }
 
-absl::Status ImportImage(const Engine& engine, const Chore& chore) {
-  const Import& image = chore.import();
+absl::Status ImportImage(const Engine& engine, const DockerTask& task) {
+  const Import& image = task.import();
   absl::Status present = engine.Get("/images/" + image.name() + "/json").status();
   if (!absl::IsNotFound(present)) return present;
 
@@ -69,16 +69,16 @@ absl::Status ImportImage(const Engine& engine, const Chore& chore) {
   };
   return engine
       .Upload(absl::StrCat("/images/create?fromSrc=-&repo=", Escape(image.name()),
-                           "&changes=", Escape("LABEL " + Label(chore))),
+                           "&changes=", Escape("LABEL " + Label(task))),
               source)
       .status();
 }
 
-absl::Status SweepImages(const Engine& engine, const Chore& chore) {
-  ASSIGN_OR_RETURN(const std::vector<Json> images, ListOwn(engine, "images", chore));
+absl::Status SweepImages(const Engine& engine, const DockerTask& task) {
+  ASSIGN_OR_RETURN(const std::vector<Json> images, ListOwn(engine, "images", task));
   for (const Json& image : images) {
     const auto names = Member<std::vector<std::string>>(image, "/RepoTags", {});
-    if (std::ranges::count(names, chore.keep()) > 0) continue;
+    if (std::ranges::count(names, task.keep()) > 0) continue;
     engine.Delete("/images/" + Escape(Text(image, "/Id"))).IgnoreError();  // Refused while in use.
   }
   return absl::OkStatus();
@@ -86,12 +86,12 @@ absl::Status SweepImages(const Engine& engine, const Chore& chore) {
 
 }  // namespace
 
-absl::StatusOr<std::string> DoChore(const Chore& chore) {
-  const Engine engine(chore.engine());
-  if (chore.owner().empty()) return absl::InternalError("a chore needs an owner");
-  if (chore.has_adopt()) return Adopt(engine, chore);
-  if (chore.has_import()) RETURN_IF_ERROR(ImportImage(engine, chore));
-  if (chore.has_keep()) RETURN_IF_ERROR(SweepImages(engine, chore));
+absl::StatusOr<std::string> RunTask(const DockerTask& task) {
+  const Engine engine(task.engine());
+  if (task.owner().empty()) return absl::InternalError("a task needs an owner");
+  if (task.has_adopt()) return Adopt(engine, task);
+  if (task.has_import()) RETURN_IF_ERROR(ImportImage(engine, task));
+  if (task.has_keep()) RETURN_IF_ERROR(SweepImages(engine, task));
   return "";
 }
 

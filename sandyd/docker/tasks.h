@@ -8,6 +8,6 @@
 namespace sandy::docker {
 
 // Gives the outcome's description.
-absl::StatusOr<std::string> DoChore(const Chore& chore);
+absl::StatusOr<std::string> RunTask(const DockerTask& task);
 
 }  // namespace sandy::docker

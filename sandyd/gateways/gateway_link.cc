@@ -55,7 +55,7 @@ absl::StatusOr<JailPlan> PlanJail(const Installation& installation,
   return plan;
 }
 
-absl::StatusOr<gateway::ToGateway> Configuration(const GatewayTerms& terms) {
+absl::StatusOr<gateway::ToGateway> Configuration(const GatewaySettings& terms) {
   const v1::NetworkSettings& network = terms.network;
   gateway::ToGateway message;
   gateway::Configure& configure = *message.mutable_configure();
@@ -94,7 +94,7 @@ bool CopyToLog(int pipe) {
 
 absl::StatusOr<std::shared_ptr<GatewayLink>> GatewayLink::Start(const Installation& installation,
                                                                 Jailer& jailer, Throttle& throttle,
-                                                                GatewayTerms terms) {
+                                                                GatewaySettings terms) {
   ASSIGN_OR_RETURN(JailPlan plan,
                    PlanJail(installation, terms.network, *terms.image, *terms.resolver));
   ASSIGN_OR_RETURN(const gateway::ToGateway configuration, Configuration(terms));
@@ -105,8 +105,8 @@ absl::StatusOr<std::shared_ptr<GatewayLink>> GatewayLink::Start(const Installati
   plan.PassFd(std::move(errors));
   plan.PassFd(std::move(link.second));
   ASSIGN_OR_RETURN(UidPool::Lease uid, jailer.AcquireUid());
-  ASSIGN_OR_RETURN(std::unique_ptr<Jail> jail,
-                   jailer.Start(std::move(uid), std::move(plan), kGatewayLimits, terms.payer));
+  ASSIGN_OR_RETURN(std::unique_ptr<Jail> jail, jailer.Start(std::move(uid), std::move(plan),
+                                                            kGatewayLimits, terms.quota_owner));
 
   Channel channel(std::move(link.first), kMaxMessageFromGateway);
   gateway::FromGateway first;
@@ -123,7 +123,7 @@ absl::StatusOr<std::shared_ptr<GatewayLink>> GatewayLink::Start(const Installati
   return started;
 }
 
-GatewayLink::GatewayLink(Throttle& throttle, GatewayTerms terms, std::unique_ptr<Jail> jail,
+GatewayLink::GatewayLink(Throttle& throttle, GatewaySettings terms, std::unique_ptr<Jail> jail,
                          Channel channel, UniqueFd log, std::string ca_pem)
     : throttle_(throttle),
       terms_(std::move(terms)),
@@ -141,7 +141,8 @@ bool GatewayLink::Suits(const Image& image) const {
 }
 
 absl::Status GatewayLink::OpenRun(const gateway::OpenRun& run,
-                                  const std::vector<UniqueFd>& listeners, TrafficJudge& judge) {
+                                  const std::vector<UniqueFd>& listeners,
+                                  TrafficAuthorizer& judge) {
   {
     const std::lock_guard lock(mutex_);
     if (lost_) return absl::InternalError("the gateway has stopped; run the script again");
@@ -255,8 +256,8 @@ void GatewayLink::Listen() {
 // awaited, a bounded number go ahead of their time, and later ones make up for it.
 void GatewayLink::AwaitTurn() {
   constexpr int kMostAhead = 1024;
-  const uint32_t rate = terms_.payer.limits.requests_per_second();
-  const absl::Duration delay = throttle_.Take(terms_.payer.uid, rate);
+  const uint32_t rate = terms_.quota_owner.limits.requests_per_second();
+  const absl::Duration delay = throttle_.Take(terms_.quota_owner.uid, rate);
   if (delay == absl::ZeroDuration()) return;
   const bool may_go_ahead = delay * rate <= absl::Seconds(kMostAhead);
   std::unique_lock lock(mutex_);
@@ -285,7 +286,7 @@ absl::Status GatewayLink::Handle(const gateway::FromGateway& message) {
     changed_.notify_all();
   } else {
     gateway::ToGateway reply;
-    *reply.mutable_verdict() = run->second->Judge(message.intent());
+    *reply.mutable_verdict() = run->second->Authorize(message.intent());
     reply.mutable_verdict()->set_id(message.intent().id());
     lock.unlock();
     if (reply.verdict().allowed()) terms_.resolver->Refresh();  // A lookup may follow.

@@ -22,18 +22,18 @@
 namespace sandy {
 
 // Decides and records one run's traffic. Called on the link's thread, one call at a time.
-class TrafficJudge {
+class TrafficAuthorizer {
  public:
-  virtual ~TrafficJudge() = default;
-  virtual gateway::Verdict Judge(const gateway::Intent& intent) = 0;
+  virtual ~TrafficAuthorizer() = default;
+  virtual gateway::Verdict Authorize(const gateway::Intent& intent) = 0;
   virtual void Completed(const gateway::Completion& completion) = 0;
   virtual void CredentialsWanted(const std::string& /*source*/) {}
   virtual void GatewayLost() = 0;
 };
 
 // What a gateway was started with.
-struct GatewayTerms {
-  Payer payer;
+struct GatewaySettings {
+  QuotaOwner quota_owner;
   v1::NetworkSettings network;
   std::shared_ptr<const Image> image;
   std::string mask_tag_key;  // If empty, its masks have no tags.
@@ -51,28 +51,28 @@ class GatewayLink {
  public:
   static absl::StatusOr<std::shared_ptr<GatewayLink>> Start(const Installation& installation,
                                                             Jailer& jailer, Throttle& throttle,
-                                                            GatewayTerms terms);
+                                                            GatewaySettings terms);
 
-  GatewayLink(Throttle& throttle, GatewayTerms terms, std::unique_ptr<Jail> jail, Channel channel,
-              UniqueFd log, std::string ca_pem);
+  GatewayLink(Throttle& throttle, GatewaySettings terms, std::unique_ptr<Jail> jail,
+              Channel channel, UniqueFd log, std::string ca_pem);
   ~GatewayLink();
 
   const std::string& ca_pem() const { return ca_pem_; }
 
-  const GatewayTerms& terms() const { return terms_; }
+  const GatewaySettings& terms() const { return terms_; }
 
   // Whether a new run on `image` may use this gateway.
   bool Suits(const Image& image) const;
 
   // `judge` is in use until CloseRun returns, which must be called even if this fails.
   absl::Status OpenRun(const gateway::OpenRun& run, const std::vector<UniqueFd>& listeners,
-                       TrafficJudge& judge);
+                       TrafficAuthorizer& judge);
   absl::Status Renew(const std::vector<gateway::Renew>& renewals);
   // On return the gateway has dropped the run's sockets and credentials, or has been killed.
   void CloseRun(const std::string& run_id);
 
   // Has the gateway mask `texts`, which have a NUL between each two, and waits for it. After a
-  // failure they must be withheld. Not for a TrafficJudge, whose thread receives the answer.
+  // failure they must be withheld. Not for a TrafficAuthorizer, whose thread receives the answer.
   // CANCELLED if the answer is late and `keep_waiting`, if given, is false.
   absl::StatusOr<MaskedTexts> Mask(gateway::MaskTexts request, std::string texts,
                                    const std::function<bool()>& keep_waiting = nullptr);
@@ -87,7 +87,7 @@ class GatewayLink {
   absl::Status Handle(const gateway::FromGateway& message);
 
   Throttle& throttle_;
-  const GatewayTerms terms_;
+  const GatewaySettings terms_;
   const std::unique_ptr<Jail> jail_;
   const Channel channel_;
   const UniqueFd log_;
@@ -97,7 +97,7 @@ class GatewayLink {
   std::mutex send_mutex_;
   mutable std::mutex mutex_;
   std::condition_variable changed_;
-  std::map<std::string, TrafficJudge*> runs_;
+  std::map<std::string, TrafficAuthorizer*> runs_;
   uint64_t last_mask_id_ = 0;
   std::map<uint64_t, std::optional<gateway::TextsMasked>> masks_;
   int waiting_ = 0;  // Threads in CloseRun or Mask.

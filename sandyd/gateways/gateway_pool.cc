@@ -3,7 +3,7 @@
 namespace sandy {
 
 absl::StatusOr<std::shared_ptr<GatewayLink>> GatewayPool::Acquire(
-    const Payer& user, const std::shared_ptr<const Image>& image) {
+    const QuotaOwner& user, const std::shared_ptr<const Image>& image) {
   std::unique_lock pool_lock(mutex_);
   Slot& slot = slots_[user.uid];
   pool_lock.unlock();
@@ -19,19 +19,19 @@ absl::StatusOr<std::shared_ptr<GatewayLink>> GatewayPool::Acquire(
   return started;
 }
 
-bool GatewayPool::IsCurrent(const GatewayLink& gateway, const Payer& user) const {
-  const GatewayTerms& terms = gateway.terms();
-  return terms.payer.limits.requests_per_second() == user.limits.requests_per_second() &&
+bool GatewayPool::IsCurrent(const GatewayLink& gateway, const QuotaOwner& user) const {
+  const GatewaySettings& terms = gateway.terms();
+  return terms.quota_owner.limits.requests_per_second() == user.limits.requests_per_second() &&
          terms.network.SerializeAsString() == policy_.Get()->proto().network().SerializeAsString();
 }
 
 absl::StatusOr<std::shared_ptr<GatewayLink>> GatewayPool::StartUnshared(
-    const Payer& user, const std::shared_ptr<const Image>& image) {
+    const QuotaOwner& user, const std::shared_ptr<const Image>& image) {
   return Start(user, image, /*tag_key=*/"");
 }
 
 absl::StatusOr<std::shared_ptr<GatewayLink>> GatewayPool::Start(
-    const Payer& user, const std::shared_ptr<const Image>& image, std::string tag_key) {
+    const QuotaOwner& user, const std::shared_ptr<const Image>& image, std::string tag_key) {
   absl::StatusOr<std::shared_ptr<GatewayLink>> started = GatewayLink::Start(
       installation_, jailer_, throttle_,
       {user, policy_.Get()->proto().network(), image, std::move(tag_key), resolver_});

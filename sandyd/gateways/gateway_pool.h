@@ -22,16 +22,16 @@ class GatewayPool {
         resolver_(std::make_shared<ResolverFiles>(std::move(resolver_folder))),
         throttle_(policy) {}
 
-  absl::StatusOr<std::shared_ptr<GatewayLink>> Acquire(const Payer& user,
+  absl::StatusOr<std::shared_ptr<GatewayLink>> Acquire(const QuotaOwner& user,
                                                        const std::shared_ptr<const Image>& image);
 
   // Whether one started now would have the same terms.
-  bool IsCurrent(const GatewayLink& gateway, const Payer& user) const;
+  bool IsCurrent(const GatewayLink& gateway, const QuotaOwner& user) const;
 
   // For a stranger's server, which must not share a process with the user's credentials or
   // their key for tags.
   absl::StatusOr<std::shared_ptr<GatewayLink>> StartUnshared(
-      const Payer& user, const std::shared_ptr<const Image>& image);
+      const QuotaOwner& user, const std::shared_ptr<const Image>& image);
 
  private:
   struct Slot {
@@ -39,7 +39,7 @@ class GatewayPool {
     std::weak_ptr<GatewayLink> gateway;
   };
 
-  absl::StatusOr<std::shared_ptr<GatewayLink>> Start(const Payer& user,
+  absl::StatusOr<std::shared_ptr<GatewayLink>> Start(const QuotaOwner& user,
                                                      const std::shared_ptr<const Image>& image,
                                                      std::string tag_key);
 

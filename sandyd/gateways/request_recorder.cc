@@ -41,9 +41,9 @@ void AddTenantAndSigning(const policy::ObservabilityServer& server, gateway::Ver
   const auto add_tenant = [&](const char* name) {
     gateway::AddedHeader& header = *verdict.add_headers();
     header.set_name(name);
-    header.set_value(block.tenant());
+    header.set_value(block.pool_key());
   };
-  if (!block.tenant().empty()) {
+  if (!block.pool_key().empty()) {
     add_tenant(policy::kTenantHeader);
     if (server.api == policy::ReadApi::kPrometheus) add_tenant(policy::kThanosTenantHeader);
   }
@@ -55,10 +55,10 @@ void AddTenantAndSigning(const policy::ObservabilityServer& server, gateway::Ver
 }
 
 // Gives a host or a path without its secrets, and takes those out of the ruling's words too.
-std::string Recorded(const std::string& part, const std::string& masked, Ruling& ruling) {
+std::string Recorded(const std::string& part, const std::string& masked, RequestDecision& decided) {
   if (masked.empty()) return part;
-  absl::StrReplaceAll({{part, masked}}, &ruling.action);
-  absl::StrReplaceAll({{part, masked}}, &ruling.decision.reason);
+  absl::StrReplaceAll({{part, masked}}, &decided.action);
+  absl::StrReplaceAll({{part, masked}}, &decided.decision.reason);
   return masked;
 }
 
@@ -71,7 +71,7 @@ std::string RawName(const gateway::Intent& intent) {
   return absl::StrCat(intent.method(), " ", intent.host(), intent.path());
 }
 
-Ruling RuleOnEgress(const gateway::Intent& intent, const v1::Grant& grant) {
+RequestDecision RuleOnEgress(const gateway::Intent& intent, const v1::Grant& grant) {
   const gateway::EgressCall& call = intent.egress();
   const policy::EgressRequest request = {intent.host(), call.port(),     call.tls(),
                                          call.opaque(), intent.method(), intent.path()};
@@ -90,21 +90,21 @@ gateway::Verdict Refusal(absl::string_view reason) {
   return verdict;
 }
 
-absl::StatusOr<gateway::Verdict> TrafficLedger::Enter(const gateway::Intent& intent,
-                                                      Ruling ruling) {
-  policy::Decision& decision = ruling.decision;
+absl::StatusOr<gateway::Verdict> RequestRecorder::Enter(const gateway::Intent& intent,
+                                                        RequestDecision decided) {
+  policy::Decision& decision = decided.decision;
   gateway::Verdict verdict;
   if (decision.allowed && intent.has_egress()) {
-    const absl::Status routed = Route(ruling, intent, verdict);
+    const absl::Status routed = Route(decided, intent, verdict);
     if (!routed.ok()) decision = {false, Message(routed)};
   }
 
-  const std::string path = Recorded(intent.path(), intent.recorded_path(), ruling);
-  const std::string host = Recorded(intent.host(), intent.recorded_host(), ruling);
-  const std::string action = Printable(Utf8Prefix(ruling.action, kMaxActionBytes));
+  const std::string path = Recorded(intent.path(), intent.recorded_path(), decided);
+  const std::string host = Recorded(intent.host(), intent.recorded_host(), decided);
+  const std::string action = Printable(Utf8Prefix(decided.action, kMaxActionBytes));
   audit::Fields fields = {
       {"action", action}, {"host", host}, {"method", intent.method()}, {"path", path}};
-  fields.insert(fields.end(), ruling.details.begin(), ruling.details.end());
+  fields.insert(fields.end(), decided.details.begin(), decided.details.end());
   fields.emplace_back("decision", decision.allowed ? "allowed" : "refused");
   fields.emplace_back("reason", decision.reason);
   ASSIGN_OR_RETURN(const uint64_t seq, audit_.Append("request", subject_, fields));
@@ -119,10 +119,10 @@ absl::StatusOr<gateway::Verdict> TrafficLedger::Enter(const gateway::Intent& int
 }
 
 // A secret reaches the gateway only here, with a request that its own rule has allowed.
-absl::Status TrafficLedger::Route(const Ruling& ruling, const gateway::Intent& intent,
-                                  gateway::Verdict& verdict) {
-  if (ruling.server) {
-    const policy::ObservabilityServer& server = *ruling.server;
+absl::Status RequestRecorder::Route(const RequestDecision& decided, const gateway::Intent& intent,
+                                    gateway::Verdict& verdict) {
+  if (decided.server) {
+    const policy::ObservabilityServer& server = *decided.server;
     ASSIGN_OR_RETURN(*verdict.mutable_upstream(), UpstreamOf(server.Address(), intent));
     for (const v1::InjectedHeader& header : server.block->inject_header()) {
       RETURN_IF_ERROR(Inject(header, server.url.host, verdict));
@@ -130,14 +130,14 @@ absl::Status TrafficLedger::Route(const Ruling& ruling, const gateway::Intent& i
     AddTenantAndSigning(server, verdict);
     return absl::OkStatus();
   }
-  const v1::EgressGrant& rule = grant_.egress(ruling.egress_rule);
+  const v1::EgressGrant& rule = grant_.egress(decided.egress_rule);
   ASSIGN_OR_RETURN(*verdict.mutable_upstream(), UpstreamOf(rule, intent));
   if (!rule.has_inject_header()) return absl::OkStatus();
   return Inject(rule.inject_header(), rule.host(), verdict);
 }
 
-absl::Status TrafficLedger::Inject(const v1::InjectedHeader& header, const std::string& host,
-                                   gateway::Verdict& verdict) {
+absl::Status RequestRecorder::Inject(const v1::InjectedHeader& header, const std::string& host,
+                                     gateway::Verdict& verdict) {
   const auto [entry, is_new] = secrets_.try_emplace(header.file());
   absl::StatusOr<std::string>& secret = entry->second;
   if (is_new) secret = ReadSecretLine(header.file());
@@ -150,7 +150,7 @@ absl::Status TrafficLedger::Inject(const v1::InjectedHeader& header, const std::
   return absl::OkStatus();
 }
 
-absl::Status TrafficLedger::Complete(const gateway::Completion& completion) {
+absl::Status RequestRecorder::Complete(const gateway::Completion& completion) {
   const auto request = in_flight_.extract(completion.id());
   if (request.empty()) return absl::OkStatus();
   const std::string& action = request.mapped().action;
@@ -168,7 +168,7 @@ absl::Status TrafficLedger::Complete(const gateway::Completion& completion) {
   return audit_.Append("response", subject_, fields).status();
 }
 
-absl::Status TrafficLedger::Abandon() {
+absl::Status RequestRecorder::Abandon() {
   gateway::Completion unknown;
   unknown.set_error("the gateway stopped, so the outcome is unknown");
   absl::Status recorded;
@@ -179,7 +179,7 @@ absl::Status TrafficLedger::Abandon() {
   return recorded;
 }
 
-void TrafficLedger::NoteRefusal(const std::string& action, const std::string& reason) {
+void RequestRecorder::NoteRefusal(const std::string& action, const std::string& reason) {
   for (v1::Refusal& refusal : refusals_) {
     if (refusal.action() != action || refusal.reason() != reason) continue;
     refusal.set_count(refusal.count() + 1);
@@ -197,7 +197,7 @@ void TrafficLedger::NoteRefusal(const std::string& action, const std::string& re
   refusal.set_count(1);
 }
 
-void TrafficLedger::NoteMasked(const std::string& action, uint64_t count) {
+void RequestRecorder::NoteMasked(const std::string& action, uint64_t count) {
   auto entry = std::ranges::find(masked_, action, &v1::MaskedValues::action);
   if (entry == masked_.end()) {
     if (masked_.size() <= kMaxMaskedActionsKept) {

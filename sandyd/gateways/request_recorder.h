@@ -15,7 +15,7 @@
 
 namespace sandy {
 
-struct Ruling {
+struct RequestDecision {
   std::string action;
   policy::Decision decision;
   audit::Fields details;  // What the audit record adds for this kind of target.
@@ -28,21 +28,21 @@ struct Ruling {
 // For a request that has no better name.
 std::string RawName(const gateway::Intent& intent);
 
-Ruling RuleOnEgress(const gateway::Intent& intent, const v1::Grant& grant);
+RequestDecision RuleOnEgress(const gateway::Intent& intent, const v1::Grant& grant);
 
 // Records one sandbox's requests, and turns rulings into verdicts. After an error, nothing more can
 // be recorded, and the sandbox must be stopped. Not thread-safe.
-class TrafficLedger {
+class RequestRecorder {
  public:
   // `grant` has the egress rules that rulings refer to.
-  TrafficLedger(audit::Log& audit, audit::Subject subject, const v1::Grant& grant)
+  RequestRecorder(audit::Log& audit, audit::Subject subject, const v1::Grant& grant)
       : audit_(audit), subject_(std::move(subject)), grant_(grant) {}
 
   // Counts a request. False past the grant's limit, which bounds what one sandbox adds to the log.
   bool HasRoom() { return ++requests_ <= grant_.limits().requests(); }
 
   // No request is allowed before it is recorded.
-  absl::StatusOr<gateway::Verdict> Enter(const gateway::Intent& intent, Ruling ruling);
+  absl::StatusOr<gateway::Verdict> Enter(const gateway::Intent& intent, RequestDecision decided);
   absl::Status Complete(const gateway::Completion& completion);
   // Completes all that are in flight, when the gateway is lost.
   absl::Status Abandon();
@@ -57,7 +57,7 @@ class TrafficLedger {
     std::string action;
   };
 
-  absl::Status Route(const Ruling& ruling, const gateway::Intent& intent,
+  absl::Status Route(const RequestDecision& decided, const gateway::Intent& intent,
                      gateway::Verdict& verdict);
   absl::Status Inject(const v1::InjectedHeader& header, const std::string& host,
                       gateway::Verdict& verdict);

@@ -64,7 +64,7 @@ absl::Status RunStages(const Installation& installation, Jailer& jailer, const f
     return PlanBuilder(installation, staging / "image/root", work, {program}, downloads);
   };
   const auto run = [&](JailPlan stage) {
-    absl::Status built = RunBuilder(jailer, /*payer=*/std::nullopt, uid, std::move(stage),
+    absl::Status built = RunBuilder(jailer, /*quota_owner=*/std::nullopt, uid, std::move(stage),
                                     kMaxBuildTime, progress, [&abandon] { return !abandon; });
     if (abandon) return absl::AbortedError("sandyd is stopping");
     if (!absl::IsInternal(built)) return built;

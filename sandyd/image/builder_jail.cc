@@ -106,9 +106,9 @@ absl::StatusOr<JailPlan> PlanBuilder(const Installation& installation, const std
   return plan;
 }
 
-absl::Status RunBuilder(Jailer& jailer, const std::optional<Payer>& payer, UidPool::Lease uid,
-                        JailPlan plan, absl::Duration most, const Progress& progress,
-                        const std::function<bool()>& goes_on) {
+absl::Status RunBuilder(Jailer& jailer, const std::optional<QuotaOwner>& quota_owner,
+                        UidPool::Lease uid, JailPlan plan, absl::Duration most,
+                        const Progress& progress, const std::function<bool()>& goes_on) {
   ASSIGN_OR_RETURN(FdPair output, MakePipe());
   ASSIGN_OR_RETURN(UniqueFd errors, Duplicate(output.second.get()));
   ASSIGN_OR_RETURN(const UniqueFd work, WorkFolderOf(plan));
@@ -117,7 +117,7 @@ absl::Status RunBuilder(Jailer& jailer, const std::optional<Payer>& payer, UidPo
   plan.PassFd(std::move(output.second));
   plan.PassFd(std::move(errors));
   ASSIGN_OR_RETURN(const std::unique_ptr<Jail> jail,
-                   jailer.Start(std::move(uid), std::move(plan), kBuilderLimits, payer));
+                   jailer.Start(std::move(uid), std::move(plan), kBuilderLimits, quota_owner));
 
   ASSIGN_OR_RETURN(const std::string last_lines,
                    Relay(output.first.get(), most, progress, goes_on, check_room));
@@ -127,7 +127,8 @@ absl::Status RunBuilder(Jailer& jailer, const std::optional<Payer>& payer, UidPo
   if (jail->RanOutOfMemory()) {
     return absl::InternalError(absl::StrCat(
         "the builder ran out of memory",
-        payer ? "; it shares the grant's limits.user_memory_mb with the user's other work" : ""));
+        quota_owner ? "; it shares the grant's limits.user_memory_mb with the user's other work"
+                    : ""));
   }
   return absl::InternalError(
       absl::StrCat("the builder exited with status ", exit_code, ":\n", last_lines));

@@ -25,8 +25,8 @@ absl::StatusOr<JailPlan> PlanBuilder(const Installation& installation, const std
                                      bool downloads);
 
 // On return the jail is gone. An error quotes its last lines. CANCELLED once `goes_on` gives false.
-absl::Status RunBuilder(Jailer& jailer, const std::optional<Payer>& payer, UidPool::Lease uid,
-                        JailPlan plan, absl::Duration most, const Progress& progress,
-                        const std::function<bool()>& goes_on);
+absl::Status RunBuilder(Jailer& jailer, const std::optional<QuotaOwner>& quota_owner,
+                        UidPool::Lease uid, JailPlan plan, absl::Duration most,
+                        const Progress& progress, const std::function<bool()>& goes_on);
 
 }  // namespace sandy

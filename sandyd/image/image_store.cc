@@ -22,9 +22,9 @@ constexpr const char* kManifest = "/manifest";
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<ImageShelf>> ImageShelf::Open(const std::string& folder) {
+absl::StatusOr<std::unique_ptr<ImageStore>> ImageStore::Open(const std::string& folder) {
   RETURN_IF_ERROR(OpenTrusted(folder, /*create_mode=*/0700).status());
-  auto shelf = std::make_unique<ImageShelf>(folder);
+  auto store = std::make_unique<ImageStore>(folder);
 
   Image image;
   const std::string link = fs::path(folder) / kCurrent;
@@ -32,25 +32,25 @@ absl::StatusOr<std::unique_ptr<ImageShelf>> ImageShelf::Open(const std::string& 
   if (!absl::IsNotFound(manifest.status())) RETURN_IF_ERROR(manifest.status());
   if (manifest.ok() && image.manifest.ParseFromString(*manifest) && !image.manifest.id().empty()) {
     image.folder = fs::path(folder) / image.manifest.id();
-    shelf->current_ = std::make_shared<const Image>(std::move(image));
+    store->current_ = std::make_shared<const Image>(std::move(image));
   }
-  shelf->Sweep();
-  return shelf;
+  store->Sweep();
+  return store;
 }
 
-std::shared_ptr<const Image> ImageShelf::Current() const {
+std::shared_ptr<const Image> ImageStore::Current() const {
   const std::lock_guard lock(mutex_);
   return current_;
 }
 
-absl::StatusOr<std::string> ImageShelf::MakeStaging() const {
+absl::StatusOr<std::string> ImageStore::MakeStaging() const {
   std::string staging = fs::path(folder_) / "staging";
   RETURN_IF_ERROR(RemoveTree(staging));
   RETURN_IF_ERROR(Sys(mkdir(staging.c_str(), 0700), staging));
   return staging;
 }
 
-absl::Status ImageShelf::Publish(const std::string& built, const image::Manifest& manifest) {
+absl::Status ImageStore::Publish(const std::string& built, const image::Manifest& manifest) {
   // A tree of the same id may be in use. Swapping would pull it from under those runs, and is
   // needless unless it has been damaged, in which case deleting the image first replaces it.
   const std::string home = fs::path(folder_) / manifest.id();
@@ -58,19 +58,19 @@ absl::Status ImageShelf::Publish(const std::string& built, const image::Manifest
   RETURN_IF_ERROR(ReplaceFile(home + kManifest, manifest.SerializeAsString(), 0644));
 
   // The tree reaches the disk before the name that vouches for it.
-  ASSIGN_OR_RETURN(const UniqueFd shelf, sandy::Open(folder_, O_RDONLY | O_DIRECTORY));
-  RETURN_IF_ERROR(Sys(syncfs(shelf.get()), "sync the image"));
+  ASSIGN_OR_RETURN(const UniqueFd store, sandy::Open(folder_, O_RDONLY | O_DIRECTORY));
+  RETURN_IF_ERROR(Sys(syncfs(store.get()), "sync the image"));
   const std::string draft = built + ".link";
   RETURN_IF_ERROR(Sys(symlink(manifest.id().c_str(), draft.c_str()), draft));
 
   const std::lock_guard lock(mutex_);
-  RETURN_IF_ERROR(Sys(renameat(AT_FDCWD, draft.c_str(), shelf.get(), kCurrent), "switch images"));
+  RETURN_IF_ERROR(Sys(renameat(AT_FDCWD, draft.c_str(), store.get(), kCurrent), "switch images"));
   if (current_) retired_.emplace(current_->manifest.id(), current_);
   current_ = std::make_shared<const Image>(Image{home, manifest});
   return absl::OkStatus();
 }
 
-absl::Status ImageShelf::Withdraw() {
+absl::Status ImageStore::Withdraw() {
   const std::lock_guard lock(mutex_);
   RETURN_IF_ERROR(RemoveTree(fs::path(folder_) / kCurrent));
   if (current_) retired_.emplace(current_->manifest.id(), current_);
@@ -78,12 +78,12 @@ absl::Status ImageShelf::Withdraw() {
   return absl::OkStatus();
 }
 
-bool ImageShelf::HasReleased() const {
+bool ImageStore::HasReleased() const {
   const std::lock_guard lock(mutex_);
   return std::ranges::any_of(retired_, [](const auto& entry) { return entry.second.expired(); });
 }
 
-void ImageShelf::Sweep() {
+void ImageStore::Sweep() {
   std::set<std::string> keep;
   {
     const std::lock_guard lock(mutex_);

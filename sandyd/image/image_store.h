@@ -10,12 +10,12 @@
 namespace sandy {
 
 // The images on disk: a folder for each, named by its id, and the symlink `current`. Thread-safe.
-class ImageShelf {
+class ImageStore {
  public:
   // Also removes whatever a crash left behind.
-  static absl::StatusOr<std::unique_ptr<ImageShelf>> Open(const std::string& folder);
+  static absl::StatusOr<std::unique_ptr<ImageStore>> Open(const std::string& folder);
 
-  explicit ImageShelf(std::string folder) : folder_(std::move(folder)) {}
+  explicit ImageStore(std::string folder) : folder_(std::move(folder)) {}
 
   // Null if there is none.
   std::shared_ptr<const Image> Current() const;

@@ -17,18 +17,18 @@ constexpr size_t kMaxLines = 2000;
 
 }  // namespace
 
-ImageManager::ImageManager(const Installation& installation, Jailer& jailer, ImageShelf& shelf,
+ImageManager::ImageManager(const Installation& installation, Jailer& jailer, ImageStore& store,
                            audit::Log& audit)
     : installation_(installation),
       recipe_(Sha256OfFiles(installation.recipe_files)),
       jailer_(jailer),
-      shelf_(shelf),
+      store_(store),
       audit_(audit) {}
 
 ImageManager::~ImageManager() { Stop(); }
 
 absl::StatusOr<std::shared_ptr<const Image>> ImageManager::Acquire() const {
-  std::shared_ptr<const Image> image = shelf_.Current();
+  std::shared_ptr<const Image> image = store_.Current();
   if (image && image->manifest.recipe() == recipe_) return image;
   return absl::FailedPreconditionError(absl::StrCat(
       image ? "the sandbox image is from another release of Sandy, or the policy's packages changed"
@@ -53,7 +53,7 @@ absl::StatusOr<std::shared_ptr<const policy::AwsAccessTable>> ImageManager::AwsT
 v1::Image ImageManager::Describe() const {
   v1::Image view;
   view.set_building(building_);
-  const std::shared_ptr<const Image> image = shelf_.Current();
+  const std::shared_ptr<const Image> image = store_.Current();
   if (!image) {
     view.set_state(v1::Image::MISSING);
     return view;
@@ -93,20 +93,20 @@ absl::StatusOr<v1::Image> ImageManager::Create(
 absl::StatusOr<bool> ImageManager::Delete(const audit::Subject& who) {
   const std::lock_guard lock(mutex_);
   if (build_) return absl::AbortedError("the image is being built; delete it when that has ended");
-  std::shared_ptr<const Image> image = shelf_.Current();
+  std::shared_ptr<const Image> image = store_.Current();
   const bool existed = image != nullptr;
   if (existed) {
     RETURN_IF_ERROR(audit_.Append("image_delete", who, {{"id", image->manifest.id()}}).status());
-    RETURN_IF_ERROR(shelf_.Withdraw());
+    RETURN_IF_ERROR(store_.Withdraw());
     image.reset();
   }
-  shelf_.Sweep();
+  store_.Sweep();
   return existed;
 }
 
 void ImageManager::Sweep() {
   const std::lock_guard lock(mutex_);
-  if (!build_) shelf_.Sweep();  // A build sweeps when it ends.
+  if (!build_) store_.Sweep();  // A build sweeps when it ends.
 }
 
 void ImageManager::AwaitBuild() {
@@ -135,7 +135,7 @@ void ImageManager::RunBuild(const audit::Subject& who, Build& build) {
     if (build.lines.size() < kMaxLines) build.lines.push_back(line);
     changed_.notify_all();
   });
-  shelf_.Sweep();
+  store_.Sweep();
   const audit::Fields outcome = {{"outcome", id.ok() ? "ok" : "failed"},
                                  {"id", id.value_or("")},
                                  {"error", Message(id.status())}};
@@ -152,10 +152,10 @@ void ImageManager::RunBuild(const audit::Subject& who, Build& build) {
 }
 
 absl::StatusOr<std::string> ImageManager::BuildAndPublish(const Progress& progress) {
-  ASSIGN_OR_RETURN(const std::string staging, shelf_.MakeStaging());
+  ASSIGN_OR_RETURN(const std::string staging, store_.MakeStaging());
   ASSIGN_OR_RETURN(const image::Manifest manifest,
                    BuildImage(installation_, jailer_, staging, progress, stopping_));
-  RETURN_IF_ERROR(shelf_.Publish(staging + "/image", manifest));
+  RETURN_IF_ERROR(store_.Publish(staging + "/image", manifest));
   return manifest.id();
 }
 

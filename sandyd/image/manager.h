@@ -20,7 +20,7 @@ namespace sandy {
 // The one shared image, and the one build of it that may be under way. Thread-safe.
 class ImageManager {
  public:
-  ImageManager(const Installation& installation, Jailer& jailer, ImageShelf& shelf,
+  ImageManager(const Installation& installation, Jailer& jailer, ImageStore& store,
                audit::Log& audit);
   ~ImageManager();
 
@@ -61,7 +61,7 @@ class ImageManager {
   const Installation& installation_;
   const std::string recipe_;
   Jailer& jailer_;
-  ImageShelf& shelf_;
+  ImageStore& store_;
   audit::Log& audit_;
 
   std::mutex table_mutex_;

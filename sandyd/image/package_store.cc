@@ -35,22 +35,22 @@ absl::Status NoteUse(const std::string& home, const std::string& spec) {
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<PackageShelf>> PackageShelf::Open(const std::string& folder,
+absl::StatusOr<std::unique_ptr<PackageStore>> PackageStore::Open(const std::string& folder,
                                                                  const Installation& installation,
                                                                  Jailer& jailer,
                                                                  audit::Log& audit) {
   RETURN_IF_ERROR(OpenTrusted(folder, /*create_mode=*/0700).status());
   RETURN_IF_ERROR(RemoveTree(folder + kStaging));
   RETURN_IF_ERROR(OpenTrusted(folder + kStaging, /*create_mode=*/0700).status());
-  return std::make_unique<PackageShelf>(folder, installation, jailer, audit);
+  return std::make_unique<PackageStore>(folder, installation, jailer, audit);
 }
 
-absl::StatusOr<InstalledPackage> PackageShelf::Find(const std::string& spec) {
+absl::StatusOr<InstalledPackage> PackageStore::Find(const std::string& spec) {
   const std::lock_guard lock(mutex_);
   return Hold(spec);
 }
 
-absl::StatusOr<InstalledPackage> PackageShelf::Hold(const std::string& spec) {
+absl::StatusOr<InstalledPackage> PackageStore::Hold(const std::string& spec) {
   const std::string home = PathOf(spec);
   ASSIGN_OR_RETURN(const std::string integrity, ReadFile(home + "/integrity", 1 * kKiB));
   LogIfError(NoteUse(home, spec), spec);
@@ -59,9 +59,9 @@ absl::StatusOr<InstalledPackage> PackageShelf::Hold(const std::string& spec) {
   return InstalledPackage{std::move(folder), Printable(integrity)};
 }
 
-absl::Status PackageShelf::RemoveUnusedSince(absl::Time cutoff) {
-  ASSIGN_OR_RETURN(const UniqueFd shelf, sandy::Open(folder_, O_PATH | O_DIRECTORY));
-  ASSIGN_OR_RETURN(const std::vector<std::string> names, ListDirectory(shelf.get()));
+absl::Status PackageStore::RemoveUnusedSince(absl::Time cutoff) {
+  ASSIGN_OR_RETURN(const UniqueFd store, sandy::Open(folder_, O_PATH | O_DIRECTORY));
+  ASSIGN_OR_RETURN(const std::vector<std::string> names, ListDirectory(store.get()));
   absl::Status status;
   for (const std::string& name : names) {
     if (name.size() != Sha256Hex("").size()) continue;
@@ -75,7 +75,7 @@ absl::Status PackageShelf::RemoveUnusedSince(absl::Time cutoff) {
   return status;
 }
 
-absl::StatusOr<bool> PackageShelf::MoveIfUnused(const std::string& home, absl::Time cutoff,
+absl::StatusOr<bool> PackageStore::MoveIfUnused(const std::string& home, absl::Time cutoff,
                                                 const std::string& aside) {
   const auto is_this = [&](const auto& install) { return PathOf(install.first) == home; };
   if (std::ranges::any_of(installing_, is_this)) return false;
@@ -99,9 +99,10 @@ absl::StatusOr<bool> PackageShelf::MoveIfUnused(const std::string& home, absl::T
   return true;
 }
 
-absl::StatusOr<InstalledPackage> PackageShelf::Install(const std::string& spec, const Image& image,
+absl::StatusOr<InstalledPackage> PackageStore::Install(const std::string& spec, const Image& image,
                                                        const audit::Subject& who,
-                                                       const Payer& payer, const Progress& progress,
+                                                       const QuotaOwner& quota_owner,
+                                                       const Progress& progress,
                                                        const std::function<bool()>& goes_on) {
   // `progress` waits for a client. Others may need this package or this slot, so it is not called
   // while they are held.
@@ -127,7 +128,7 @@ absl::StatusOr<InstalledPackage> PackageShelf::Install(const std::string& spec, 
     return audit_.Append("package_install", who, more).status();
   };
   RETURN_IF_ERROR(record("started", {}));
-  const absl::StatusOr<std::string> tree = Build(spec, image, payer, goes_on);
+  const absl::StatusOr<std::string> tree = Build(spec, image, quota_owner, goes_on);
   absl::StatusOr<InstalledPackage> installed = tree.ok() ? Find(spec) : tree.status();
   RETURN_IF_ERROR(installed.ok()
                       ? record("ok", {{"integrity", installed->integrity}, {"treeSha256", *tree}})
@@ -135,8 +136,8 @@ absl::StatusOr<InstalledPackage> PackageShelf::Install(const std::string& spec, 
   return installed;
 }
 
-absl::StatusOr<std::string> PackageShelf::Build(const std::string& spec, const Image& image,
-                                                const Payer& payer,
+absl::StatusOr<std::string> PackageStore::Build(const std::string& spec, const Image& image,
+                                                const QuotaOwner& quota_owner,
                                                 const std::function<bool()>& goes_on) {
   const std::string name = policy::PinnedPackageName(spec);
   if (name.empty()) return absl::InvalidArgumentError(Quote(spec) + " is not name@1.2.3");
@@ -150,19 +151,20 @@ absl::StatusOr<std::string> PackageShelf::Build(const std::string& spec, const I
                                               /*downloads=*/true));
   plan.AddTmpfs("scratch", kScratchBytes);
   RETURN_IF_ERROR(RunBuilder(
-      jailer_, payer, uid, std::move(plan), kMaxInstallTime, [](const std::string&) {}, goes_on));
+      jailer_, quota_owner, uid, std::move(plan), kMaxInstallTime, [](const std::string&) {},
+      goes_on));
 
   const std::string built = work + "/out";
   ASSIGN_OR_RETURN(const SealedTree tree, SealTree(built));
   // The tree reaches the disk before the name that vouches for it.
-  ASSIGN_OR_RETURN(const UniqueFd shelf, sandy::Open(folder_, O_RDONLY | O_DIRECTORY));
-  RETURN_IF_ERROR(Sys(syncfs(shelf.get()), "sync the package"));
+  ASSIGN_OR_RETURN(const UniqueFd store, sandy::Open(folder_, O_RDONLY | O_DIRECTORY));
+  RETURN_IF_ERROR(Sys(syncfs(store.get()), "sync the package"));
   const std::string home = PathOf(spec);
   RETURN_IF_ERROR(Sys(rename(built.c_str(), home.c_str()), "shelve the package"));
   return tree.digest;
 }
 
-std::string PackageShelf::PathOf(const std::string& spec) const {
+std::string PackageStore::PathOf(const std::string& spec) const {
   return folder_ + "/" + Sha256Hex(spec);
 }
 

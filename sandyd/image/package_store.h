@@ -20,13 +20,13 @@ struct InstalledPackage {
 
 // The npm packages of third-party MCP servers. Each version is installed once, for all users.
 // Thread-safe.
-class PackageShelf {
+class PackageStore {
  public:
   // Also removes whatever a crash left behind.
-  static absl::StatusOr<std::unique_ptr<PackageShelf>> Open(const std::string& folder,
+  static absl::StatusOr<std::unique_ptr<PackageStore>> Open(const std::string& folder,
                                                             const Installation& installation,
                                                             Jailer& jailer, audit::Log& audit);
-  PackageShelf(std::string folder, const Installation& installation, Jailer& jailer,
+  PackageStore(std::string folder, const Installation& installation, Jailer& jailer,
                audit::Log& audit)
       : folder_(std::move(folder)), installation_(installation), jailer_(jailer), audit_(audit) {}
 
@@ -35,7 +35,7 @@ class PackageShelf {
 
   // Waits for anyone else who is installing the same, and installs it if it is still missing.
   absl::StatusOr<InstalledPackage> Install(const std::string& spec, const Image& image,
-                                           const audit::Subject& who, const Payer& payer,
+                                           const audit::Subject& who, const QuotaOwner& quota_owner,
                                            const Progress& progress,
                                            const std::function<bool()>& goes_on);
 
@@ -50,7 +50,8 @@ class PackageShelf {
                                     const std::string& aside);
 
   // Gives the hash of the tree.
-  absl::StatusOr<std::string> Build(const std::string& spec, const Image& image, const Payer& payer,
+  absl::StatusOr<std::string> Build(const std::string& spec, const Image& image,
+                                    const QuotaOwner& quota_owner,
                                     const std::function<bool()>& goes_on);
   std::string PathOf(const std::string& spec) const;
 

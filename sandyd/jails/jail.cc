@@ -100,42 +100,42 @@ absl::StatusOr<std::unique_ptr<Jailer>> Jailer::Create(std::string spawn_path,
                                                        const std::string& instance) {
   ASSIGN_OR_RETURN(std::unique_ptr<UidPool> uids, UidPool::Reserve());
   return std::make_unique<Jailer>(std::move(spawn_path), std::move(uids),
-                                  Shares::Create("sandy-" + instance));
+                                  UserCgroups::Create("sandy-" + instance));
 }
 
 Jailer::Jailer(std::string spawn_path, std::unique_ptr<UidPool> uids,
-               absl::StatusOr<std::unique_ptr<Shares>> shares)
+               absl::StatusOr<std::unique_ptr<UserCgroups>> shares)
     : spawn_path_(std::move(spawn_path)), uids_(std::move(uids)), shares_(std::move(shares)) {}
 
 absl::StatusOr<std::unique_ptr<Jail>> Jailer::Start(UidPool::Lease uid, JailPlan plan,
                                                     const ResourceLimits& limits,
-                                                    const std::optional<Payer>& payer) {
+                                                    const std::optional<QuotaOwner>& quota_owner) {
   absl::StatusOr<std::unique_ptr<Jail>> jail =
-      TryStart(std::move(uid), std::move(plan), limits, payer);
+      TryStart(std::move(uid), std::move(plan), limits, quota_owner);
   if (!jail.ok()) return NoBoundary(jail.status());
   return jail;
 }
 
-absl::StatusOr<std::unique_ptr<Jail>> Jailer::TryStart(UidPool::Lease uid, JailPlan plan,
-                                                       const ResourceLimits& limits,
-                                                       const std::optional<Payer>& payer) {
-  ASSIGN_OR_RETURN(Placement cgroup, Place(*uid, plan, limits, payer));
+absl::StatusOr<std::unique_ptr<Jail>> Jailer::TryStart(
+    UidPool::Lease uid, JailPlan plan, const ResourceLimits& limits,
+    const std::optional<QuotaOwner>& quota_owner) {
+  ASSIGN_OR_RETURN(Placement cgroup, Place(*uid, plan, limits, quota_owner));
   return StartJail(spawn_path_, std::move(uid), std::move(cgroup), std::move(plan));
 }
 
 absl::StatusOr<Placement> Jailer::Place(uid_t uid, JailPlan& plan, const ResourceLimits& limits,
-                                        const std::optional<Payer>& payer) {
+                                        const std::optional<QuotaOwner>& quota_owner) {
   RETURN_IF_ERROR(shares_.status());
   Placement cgroup;
-  ASSIGN_OR_RETURN(cgroup.parent, (*shares_)->ParentFor(payer));
+  ASSIGN_OR_RETURN(cgroup.parent, (*shares_)->ParentFor(quota_owner));
   ASSIGN_OR_RETURN(cgroup.own, cgroup.parent->CreateChild(std::to_string(uid), limits));
   ASSIGN_OR_RETURN(std::vector<UniqueFd> joins, cgroup.own->OpenForJoining());
   for (UniqueFd& fd : joins) plan.spec().add_cgroup_procs_fd(plan.Hold(std::move(fd)));
   return cgroup;
 }
 
-void Jailer::LimitUser(const Payer& payer) {
-  if (shares_.ok()) (*shares_)->LimitUser(payer);
+void Jailer::LimitUser(const QuotaOwner& quota_owner) {
+  if (shares_.ok()) (*shares_)->LimitUser(quota_owner);
 }
 
 absl::Status Jailer::LimitHost(const v1::HostLimits& limits) {

@@ -8,8 +8,8 @@
 #include "lib/base/process.h"
 #include "lib/confine/cgroup.h"
 #include "sandyd/jails/plan.h"
-#include "sandyd/jails/user_cgroups.h"
 #include "sandyd/jails/uid_pool.h"
+#include "sandyd/jails/user_cgroups.h"
 
 namespace sandy {
 
@@ -75,21 +75,21 @@ class Jailer {
                                                         const std::string& instance);
 
   Jailer(std::string spawn_path, std::unique_ptr<UidPool> uids,
-         absl::StatusOr<std::unique_ptr<Shares>> shares);
+         absl::StatusOr<std::unique_ptr<UserCgroups>> shares);
 
   absl::StatusOr<UidPool::Lease> AcquireUid() { return uids_->Acquire(); }
 
   // Any failure is UNAVAILABLE, and nothing has run.
   absl::StatusOr<std::unique_ptr<Jail>> Start(UidPool::Lease uid, JailPlan plan,
                                               const ResourceLimits& limits,
-                                              const std::optional<Payer>& payer);
+                                              const std::optional<QuotaOwner>& quota_owner);
 
   // Makes the cgroup of the jail with this uid, and gives `plan` the means to join it.
   absl::StatusOr<Placement> Place(uid_t uid, JailPlan& plan, const ResourceLimits& limits,
-                                  const std::optional<Payer>& payer);
+                                  const std::optional<QuotaOwner>& quota_owner);
 
   absl::Status LimitHost(const v1::HostLimits& limits);
-  void LimitUser(const Payer& payer);
+  void LimitUser(const QuotaOwner& quota_owner);
   // Of all jails together.
   uint64_t MemoryBytes() const;
 
@@ -109,12 +109,12 @@ class Jailer {
  private:
   absl::StatusOr<std::unique_ptr<Jail>> TryStart(UidPool::Lease uid, JailPlan plan,
                                                  const ResourceLimits& limits,
-                                                 const std::optional<Payer>& payer);
+                                                 const std::optional<QuotaOwner>& quota_owner);
 
   const std::string spawn_path_;
   const std::unique_ptr<UidPool> uids_;
   // A host with no usable cgroups still gets a daemon, which tells each caller what is wrong.
-  const absl::StatusOr<std::unique_ptr<Shares>> shares_;
+  const absl::StatusOr<std::unique_ptr<UserCgroups>> shares_;
   RoomCheck room_check_;
 };
 

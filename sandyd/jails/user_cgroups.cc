@@ -30,58 +30,59 @@ ResourceLimits ToLimits(const policy::Totals& totals) {
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<Shares>> Shares::Create(const std::string& name) {
+absl::StatusOr<std::unique_ptr<UserCgroups>> UserCgroups::Create(const std::string& name) {
   ASSIGN_OR_RETURN(const policy::Totals machine, MeasureMachine());
   ASSIGN_OR_RETURN(std::shared_ptr<const Cgroup> root, Cgroup::CreateRoot(name));
-  return std::make_unique<Shares>(std::move(root), machine);
+  return std::make_unique<UserCgroups>(std::move(root), machine);
 }
 
-Shares::Shares(std::shared_ptr<const Cgroup> root, policy::Totals machine)
+UserCgroups::UserCgroups(std::shared_ptr<const Cgroup> root, policy::Totals machine)
     : root_(std::move(root)), machine_(machine), host_(machine) {}
 
-absl::Status Shares::LimitHost(const v1::HostLimits& limits) {
+absl::Status UserCgroups::LimitHost(const v1::HostLimits& limits) {
   const std::lock_guard lock(mutex_);
   host_ = policy::HostTotals(limits, machine_);
   return root_->Limit(ToLimits(host_));
 }
 
-absl::StatusOr<std::shared_ptr<const Cgroup>> Shares::ParentFor(const std::optional<Payer>& payer) {
-  if (!payer) return root_;
+absl::StatusOr<std::shared_ptr<const Cgroup>> UserCgroups::ParentFor(
+    const std::optional<QuotaOwner>& quota_owner) {
+  if (!quota_owner) return root_;
   std::shared_ptr<const Cgroup> cgroup;  // Before the lock, so that it is never removed under it.
   const std::lock_guard lock(mutex_);
   std::erase_if(users_, [](const auto& entry) { return entry.second.cgroup.expired(); });
-  const ResourceLimits limits = ToLimits(policy::UserTotals(payer->limits, host_));
-  Share& share = users_[payer->uid];
+  const ResourceLimits limits = ToLimits(policy::UserTotals(quota_owner->limits, host_));
+  Share& share = users_[quota_owner->uid];
   cgroup = share.cgroup.lock();
   if (!cgroup) {
     // A new name each time, as the last one may still be on its way out.
-    ASSIGN_OR_RETURN(cgroup,
-                     root_->CreateChild(absl::StrCat("user-", payer->uid, ".", ++made_), limits));
+    ASSIGN_OR_RETURN(
+        cgroup, root_->CreateChild(absl::StrCat("user-", quota_owner->uid, ".", ++made_), limits));
     RETURN_IF_ERROR(cgroup->MakeParent());
     share = {cgroup, limits};
   } else {
-    Adjust(*cgroup, *payer);
+    Adjust(*cgroup, *quota_owner);
   }
   return cgroup;
 }
 
-void Shares::LimitUser(const Payer& payer) {
+void UserCgroups::LimitUser(const QuotaOwner& quota_owner) {
   std::shared_ptr<const Cgroup> cgroup;
   const std::lock_guard lock(mutex_);
-  if (const auto share = users_.find(payer.uid); share != users_.end()) {
+  if (const auto share = users_.find(quota_owner.uid); share != users_.end()) {
     cgroup = share->second.cgroup.lock();
   }
-  if (cgroup) Adjust(*cgroup, payer);
+  if (cgroup) Adjust(*cgroup, quota_owner);
 }
 
 // If jails under the old limits are in the way, the next call tries again.
-void Shares::Adjust(const Cgroup& cgroup, const Payer& payer) {
-  const ResourceLimits limits = ToLimits(policy::UserTotals(payer.limits, host_));
-  Share& share = users_[payer.uid];
+void UserCgroups::Adjust(const Cgroup& cgroup, const QuotaOwner& quota_owner) {
+  const ResourceLimits limits = ToLimits(policy::UserTotals(quota_owner.limits, host_));
+  Share& share = users_[quota_owner.uid];
   if (share.limits == limits && share.applied) return;
   const absl::Status changed = cgroup.Limit(limits);
   if (share.limits != limits) {
-    LogIfError(changed, absl::StrCat("change the limits of user ", payer.uid));
+    LogIfError(changed, absl::StrCat("change the limits of user ", quota_owner.uid));
   }
   share.limits = limits;
   share.applied = changed.ok();

@@ -13,7 +13,7 @@
 namespace sandy {
 
 // The user to whom a jail is charged, and the limits of that user's grant.
-struct Payer {
+struct QuotaOwner {
   uid_t uid;
   v1::Limits limits;
 };
@@ -21,18 +21,19 @@ struct Payer {
 // The cgroups above the jails: one for all, and in it one for each user who has a jail. So a user's
 // limits hold over all their jails, and busy users get equal CPU time however many each has.
 // Thread-safe.
-class Shares {
+class UserCgroups {
  public:
-  static absl::StatusOr<std::unique_ptr<Shares>> Create(const std::string& name);
+  static absl::StatusOr<std::unique_ptr<UserCgroups>> Create(const std::string& name);
 
-  Shares(std::shared_ptr<const Cgroup> root, policy::Totals machine);
+  UserCgroups(std::shared_ptr<const Cgroup> root, policy::Totals machine);
 
   absl::Status LimitHost(const v1::HostLimits& limits);
   // For the jails that the user has now.
-  void LimitUser(const Payer& payer);
+  void LimitUser(const QuotaOwner& quota_owner);
 
   // Where a new jail goes. It lasts while it is held. With no payer, it is the one for all.
-  absl::StatusOr<std::shared_ptr<const Cgroup>> ParentFor(const std::optional<Payer>& payer);
+  absl::StatusOr<std::shared_ptr<const Cgroup>> ParentFor(
+      const std::optional<QuotaOwner>& quota_owner);
 
   const Cgroup& root() const { return *root_; }
 
@@ -43,7 +44,7 @@ class Shares {
     bool applied = true;
   };
 
-  void Adjust(const Cgroup& cgroup, const Payer& payer);  // Needs the mutex.
+  void Adjust(const Cgroup& cgroup, const QuotaOwner& quota_owner);  // Needs the mutex.
 
   const std::shared_ptr<const Cgroup> root_;
   const policy::Totals machine_;

@@ -36,24 +36,25 @@ void RefreshNames(const Daemon& daemon) {
 
 EndedWork EndWhatIsNotAllowed(const Daemon& daemon, std::optional<uid_t> only) {
   const std::shared_ptr<const policy::Policy> policy = daemon.policy->Get();
-  std::map<uid_t, Payer> payers;
-  const auto objection = [&](const policy::Mandate& mandate) -> std::optional<v1::RunResult> {
-    if (only && mandate.caller.uid() != *only) return std::nullopt;
-    if (!mandate.HoldsUnder(*policy)) {
-      return MakeResult(v1::RunResult::KILLED, policy::WhyLapsed(*policy, mandate.caller));
+  std::map<uid_t, QuotaOwner> payers;
+  const auto objection =
+      [&](const policy::GrantSnapshot& snapshot) -> std::optional<v1::RunResult> {
+    if (only && snapshot.caller.uid() != *only) return std::nullopt;
+    if (!snapshot.HoldsUnder(*policy)) {
+      return MakeResult(v1::RunResult::KILLED, policy::WhyLapsed(*policy, snapshot.caller));
     }
-    const Payer& payer = payers[mandate.caller.uid()] = {
-        mandate.caller.uid(), policy->GrantFor(mandate.caller)->limits()};
-    const absl::Status share = CheckAuditShare(*daemon.audit, payer.uid, payer.limits);
+    const QuotaOwner& quota_owner = payers[snapshot.caller.uid()] = {
+        snapshot.caller.uid(), policy->GrantFor(snapshot.caller)->limits()};
+    const absl::Status share = CheckAuditShare(*daemon.audit, quota_owner.uid, quota_owner.limits);
     if (share.ok()) return std::nullopt;
     return MakeResult(v1::RunResult::LIMIT_EXCEEDED, share.message());
   };
   EndedWork ended;
   ended.runs = daemon.runs->queue().StopObjected(objection);
-  ended.servers = daemon.servers->StopWhere([&](const policy::Mandate& mandate) {
-    return objection(mandate).value_or(v1::RunResult()).detail();
+  ended.servers = daemon.servers->StopWhere([&](const policy::GrantSnapshot& snapshot) {
+    return objection(snapshot).value_or(v1::RunResult()).detail();
   });
-  for (const auto& [uid, payer] : payers) daemon.jailer->LimitUser(payer);
+  for (const auto& [uid, quota_owner] : payers) daemon.jailer->LimitUser(quota_owner);
   daemon.pool->RetireOutdated();
   return ended;
 }

@@ -27,24 +27,24 @@ absl::StatusOr<std::string> RotateAudit(const Daemon& daemon, const audit::Subje
   return file;
 }
 
-Steward::Steward(const Daemon& daemon)
+MaintenanceLoop::MaintenanceLoop(const Daemon& daemon)
     : daemon_(daemon),
       watcher_([this](const std::stop_token& stop) { Watch(stop); }),
       reloader_([this](const std::stop_token& stop) { Reload(stop); }),
       tidier_([this](const std::stop_token& stop) { Tidy(stop); }) {}
 
-void Steward::Watch(const std::stop_token& stop) {
+void MaintenanceLoop::Watch(const std::stop_token& stop) {
   while (SleepUntil(After(kTick), stop)) EnforcePolicy(daemon_);
 }
 
-void Steward::Reload(const std::stop_token& stop) {
+void MaintenanceLoop::Reload(const std::stop_token& stop) {
   while (SleepUntil(After(kTick), stop)) {
     // It logs its own failure.
     if (reload_wanted_.exchange(false)) ReloadPolicy(daemon_, audit::Itself()).IgnoreError();
   }
 }
 
-void Steward::Tidy(const std::stop_token& stop) {
+void MaintenanceLoop::Tidy(const std::stop_token& stop) {
   std::shared_ptr<const policy::Policy> policy;
   absl::Time next_round = absl::InfinitePast();
   bool can_rotate = true;  // After a failure, only once in a round.
@@ -69,7 +69,7 @@ void Steward::Tidy(const std::stop_token& stop) {
   } while (SleepUntil(After(kTick), stop));
 }
 
-void Steward::ApplyRetention(const v1::RetentionSettings& retention) {
+void MaintenanceLoop::ApplyRetention(const v1::RetentionSettings& retention) {
   if (retention.has_run_days()) {
     LogIfError(daemon_.runs->archive().ForgetBefore(DaysAgo(retention.run_days())),
                "forget old runs");
@@ -80,7 +80,7 @@ void Steward::ApplyRetention(const v1::RetentionSettings& retention) {
   LogIfError(daemon_.packages->RemoveUnusedSince(DaysAgo(retention.package_days())),
              "remove unused packages");
   LogIfError(daemon_.store->masked_objects().DeleteExpired(), "forget old masked objects");
-  if (daemon_.shelf->HasReleased()) daemon_.images->Sweep();
+  if (daemon_.store->HasReleased()) daemon_.images->Sweep();
 }
 
 }  // namespace sandy

@@ -14,9 +14,9 @@ absl::StatusOr<std::string> RotateAudit(const Daemon& daemon, const audit::Subje
 
 // Does what no request asks for, until it is destroyed. It has three threads, so that neither
 // deleting old files nor a reload that waits for the directory delays enforcing the policy.
-class Steward {
+class MaintenanceLoop {
  public:
-  explicit Steward(const Daemon& daemon);
+  explicit MaintenanceLoop(const Daemon& daemon);
 
   // Returns at once.
   void AskForReload() { reload_wanted_ = true; }

@@ -31,26 +31,26 @@ void MinuteWindow::Add(absl::Time now) {
 
 bool MinuteWindow::IsEmpty(absl::Time now) const { return NextAllowed(1) <= now; }
 
-Turnstile::Turn::Turn(std::shared_ptr<Turnstile> turnstile) : gate_(std::move(turnstile)) {
+CallLimiter::Turn::Turn(std::shared_ptr<CallLimiter> limiter) : gate_(std::move(limiter)) {
   const std::lock_guard lock(gate_->mutex_);
   number_ = ++gate_->last_number_;
   gate_->waiting_.insert(number_);
 }
 
-Turnstile::Turn::~Turn() {
+CallLimiter::Turn::~Turn() {
   const std::lock_guard lock(gate_->mutex_);
   Leave();
 }
 
 // Needs the mutex.
-void Turnstile::Turn::Leave() {
+void CallLimiter::Turn::Leave() {
   gate_->waiting_.erase(number_);
   if (std::exchange(inside_, false) && --gate_->inside_ == 0) gate_->exclusive_ = false;
   gate_->changed_.notify_all();
 }
 
-absl::Status Turnstile::Turn::Enter(uint32_t most, const KeepWaiting& keep_waiting) {
-  Turnstile& gate = *gate_;
+absl::Status CallLimiter::Turn::Enter(uint32_t most, const KeepWaiting& keep_waiting) {
+  CallLimiter& gate = *gate_;
   std::unique_lock lock(gate.mutex_);
   Leave();
   gate.waiting_.insert(number_);
@@ -65,8 +65,8 @@ absl::Status Turnstile::Turn::Enter(uint32_t most, const KeepWaiting& keep_waiti
   return absl::OkStatus();
 }
 
-absl::Status Turnstile::Turn::Pace(uint32_t per_minute, const KeepWaiting& keep_waiting) {
-  Turnstile& gate = *gate_;
+absl::Status CallLimiter::Turn::Pace(uint32_t per_minute, const KeepWaiting& keep_waiting) {
+  CallLimiter& gate = *gate_;
   std::unique_lock lock(gate.mutex_);
   gate.pacing_.insert(number_);
   absl::Status waited = Await(gate.changed_, lock, keep_waiting, [&] {
@@ -78,7 +78,7 @@ absl::Status Turnstile::Turn::Pace(uint32_t per_minute, const KeepWaiting& keep_
   return waited;
 }
 
-bool Turnstile::IsSpent() {
+bool CallLimiter::IsSpent() {
   const std::lock_guard lock(mutex_);
   return waiting_.empty() && inside_ == 0 && window_.IsEmpty(absl::Now());
 }

@@ -27,12 +27,12 @@ class MinuteWindow {
 
 // One user's concurrency and rate limits for one server's name, across clients and restarts of the
 // server. Calls pass in the order in which they took their turns. Thread-safe.
-class Turnstile {
+class CallLimiter {
  public:
   // A place in the queue, and then a slot. For one thread.
   class Turn {
    public:
-    explicit Turn(std::shared_ptr<Turnstile> turnstile);
+    explicit Turn(std::shared_ptr<CallLimiter> limiter);
     Turn(const Turn&) = delete;
     Turn& operator=(const Turn&) = delete;
     ~Turn();
@@ -47,7 +47,7 @@ class Turnstile {
    private:
     void Leave();
 
-    const std::shared_ptr<Turnstile> gate_;
+    const std::shared_ptr<CallLimiter> gate_;
     uint64_t number_;
     bool inside_ = false;
   };

@@ -22,20 +22,22 @@ constexpr size_t kMaxWorkers = 16;
 constexpr size_t kMaxNoteBytes = 4000;
 
 // Runs `work` on this thread and on up to `count` - 1 more, as far as the user's allowance goes.
-void WorkTogether(Fleet& fleet, uid_t user, size_t count, const std::function<void()>& work) {
-  const size_t hired = fleet.Hire(user, std::clamp<size_t>(count, 1, kMaxWorkers) - 1);
-  const absl::Cleanup dismiss = [&] { fleet.Dismiss(user, hired); };
+void WorkTogether(McpServerPool& server_pool, uid_t user, size_t count,
+                  const std::function<void()>& work) {
+  const size_t reserved =
+      server_pool.ReserveThreads(user, std::clamp<size_t>(count, 1, kMaxWorkers) - 1);
+  const absl::Cleanup dismiss = [&] { server_pool.ReleaseThreads(user, reserved); };
   std::vector<std::jthread> helpers;
   try {
-    while (helpers.size() < hired) helpers.emplace_back(work);
+    while (helpers.size() < reserved) helpers.emplace_back(work);
   } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch): fewer can do it all.
   }
   work();
 }
 
-KeepWaiting WhileWanted(const Hosting& hosting, const McpCaller& from) {
+KeepWaiting WhileWanted(const McpDeps& mcp_deps, const McpCaller& from) {
   return [&, deadline = After(absl::Seconds(from.grant.limits().timeout_seconds()))] {
-    return absl::Now() < deadline && !hosting.fleet.stopping() && !from.has_left();
+    return absl::Now() < deadline && !mcp_deps.server_pool.stopping() && !from.has_left();
   };
 }
 
@@ -64,16 +66,17 @@ absl::Status CheckRequest(const v1::GatherRequest& request) {
 
 class Gatherer {
  public:
-  Gatherer(Toolbox& toolbox, const v1::GatherRequest& request, KeepWaiting keep_waiting,
+  Gatherer(ToolAccess& tool_access, const v1::GatherRequest& request, KeepWaiting keep_waiting,
            const std::function<void(const v1::GatherEvent&)>& send)
-      : toolbox_(toolbox),
+      : tool_access_(tool_access),
         request_(request),
-        outbox_(send),
-        subject_{toolbox.patron().subject.uid, toolbox.patron().subject.user, RandomUuid()},
+        send_queue_(send),
+        subject_{tool_access.server_owner().subject.uid, tool_access.server_owner().subject.user,
+                 RandomUuid()},
         watcher_{[this](const std::string& line) { Tell(line); }, std::move(keep_waiting)} {}
 
   absl::Status Run() {
-    RETURN_IF_ERROR(outbox_.Start());
+    RETURN_IF_ERROR(send_queue_.Start());
     audit::Fields start = {
         {"goal", request_.goal()},
         {"tasks", int64_t{request_.tasks_size()}},
@@ -85,12 +88,12 @@ class Gatherer {
 
     const size_t wanted =
         request_.max_concurrent_calls() > 0 ? request_.max_concurrent_calls() : kDefaultWorkers;
-    WorkTogether(toolbox_.hosting().fleet, subject_.uid,
+    WorkTogether(tool_access_.mcp_deps().server_pool, subject_.uid,
                  std::min<size_t>(wanted, request_.tasks_size()), [this] { Work(); });
     RETURN_IF_ERROR(unrecorded_);
     const int64_t gaps = gaps_ + (request_.tasks().empty() ? 1 : 0);
     RETURN_IF_ERROR(Record("session_end", {{"claims", claims_}, {"gaps", gaps}}));
-    return toolbox_.hosting().audit.Flush();
+    return tool_access_.mcp_deps().audit.Flush();
   }
 
  private:
@@ -99,11 +102,11 @@ class Gatherer {
     while (next_ < request_.tasks_size() && unrecorded_.ok()) {
       // Under the lock, so that a server's calls take their turns in the order of the tasks.
       const int index = next_++;
-      ToolCall call(toolbox_, subject_, request_.tasks(index), index);
+      ToolCall call(tool_access_, subject_, request_.tasks(index), index);
       lock.unlock();
       v1::GatherEvent event;
       event.set_started(index);
-      outbox_.Post(event);
+      send_queue_.Post(event);
       absl::StatusOr<ToolCall::Outcome> outcome = std::move(call).Make(watcher_);
       if (outcome.ok()) {
         v1::GatherResult& result = *event.mutable_finished();
@@ -112,7 +115,7 @@ class Gatherer {
         for (std::string& text : outcome->texts) result.add_texts(std::move(text));
         result.set_detail(outcome->detail);
         result.set_masked(outcome->masked);
-        outbox_.Send(event);
+        send_queue_.Send(event);
       }
       lock.lock();
       unrecorded_.Update(outcome.status());
@@ -124,20 +127,20 @@ class Gatherer {
   absl::Status Record(const char* type, const audit::Fields& fields) {
     v1::GatherEvent event;
     ASSIGN_OR_RETURN(*event.mutable_record(),
-                     toolbox_.hosting().audit.AppendAndQuote(type, subject_, fields));
-    outbox_.Send(event);
+                     tool_access_.mcp_deps().audit.AppendAndQuote(type, subject_, fields));
+    send_queue_.Send(event);
     return absl::OkStatus();
   }
 
   void Tell(const std::string& progress) {
     v1::GatherEvent event;
     event.set_progress(progress);
-    outbox_.Post(event);
+    send_queue_.Post(event);
   }
 
-  Toolbox& toolbox_;
+  ToolAccess& tool_access_;
   const v1::GatherRequest& request_;
-  Outbox<v1::GatherEvent> outbox_;
+  SendQueue<v1::GatherEvent> send_queue_;
   const audit::Subject subject_;
   const Watcher watcher_;
 
@@ -150,52 +153,54 @@ class Gatherer {
 
 }  // namespace
 
-absl::Status Gather(const Hosting& hosting, const McpCaller& from, const v1::GatherRequest& request,
+absl::Status Gather(const McpDeps& mcp_deps, const McpCaller& from,
+                    const v1::GatherRequest& request,
                     const std::function<void(const v1::GatherEvent&)>& send) {
   RETURN_IF_ERROR(CheckRequest(request));
-  ASSIGN_OR_RETURN(const auto toolbox,
-                   Toolbox::Open(hosting, from.caller, from.grant, request.config()));
-  return Gatherer(*toolbox, request, WhileWanted(hosting, from), send).Run();
+  ASSIGN_OR_RETURN(const auto tool_access,
+                   ToolAccess::Open(mcp_deps, from.caller, from.grant, request.config()));
+  return Gatherer(*tool_access, request, WhileWanted(mcp_deps, from), send).Run();
 }
 
-absl::Status InspectServers(const Hosting& hosting, const McpCaller& from,
+absl::Status InspectServers(const McpDeps& mcp_deps, const McpCaller& from,
                             const v1::McpConfig& config,
                             const std::function<void(const v1::InspectEvent&)>& send) {
-  ASSIGN_OR_RETURN(const auto toolbox, Toolbox::Open(hosting, from.caller, from.grant, config));
+  ASSIGN_OR_RETURN(const auto tool_access,
+                   ToolAccess::Open(mcp_deps, from.caller, from.grant, config));
   v1::InspectEvent first;
   v1::BackendStatus& backend = *first.mutable_backend();
-  backend.set_name(policy::BackendName(toolbox->patron().backend_kind));
+  backend.set_name(policy::BackendName(tool_access->server_owner().backend_kind));
   backend.set_granted(true);
   backend.set_usable(true);
-  ASSIGN_OR_RETURN(*backend.mutable_detail(), toolbox->patron().backend->Describe());
+  ASSIGN_OR_RETURN(*backend.mutable_detail(), tool_access->server_owner().backend->Describe());
   send(first);
 
-  Outbox<v1::InspectEvent> outbox(send);
+  SendQueue<v1::InspectEvent> outbox(send);
   RETURN_IF_ERROR(outbox.Start());
   const auto tell = [&](const std::string& line) {
     v1::InspectEvent event;
     event.set_progress(line);
     outbox.Post(event);
   };
-  const Watcher watcher = {tell, WhileWanted(hosting, from)};
+  const Watcher watcher = {tell, WhileWanted(mcp_deps, from)};
   std::atomic<int> next = 0;
-  WorkTogether(hosting.fleet, from.caller.uid(),
+  WorkTogether(mcp_deps.server_pool, from.caller.uid(),
                std::min<size_t>(config.servers_size(), kDefaultWorkers), [&] {
                  for (int index = next++; index < config.servers_size(); index = next++) {
                    v1::InspectEvent event;
                    *event.mutable_server() =
-                       toolbox->Inspect(config.servers(index).name(), watcher);
+                       tool_access->Inspect(config.servers(index).name(), watcher);
                    outbox.Send(event);
                  }
                });
   return absl::OkStatus();
 }
 
-absl::Status RepinTools(const Hosting& hosting, const McpCaller& from,
+absl::Status RepinTools(const McpDeps& mcp_deps, const McpCaller& from,
                         const v1::RepinToolsRequest& request) {
-  ASSIGN_OR_RETURN(const auto toolbox,
-                   Toolbox::Open(hosting, from.caller, from.grant, request.config()));
-  return toolbox->Repin(request, {[](const std::string&) {}, WhileWanted(hosting, from)});
+  ASSIGN_OR_RETURN(const auto tool_access,
+                   ToolAccess::Open(mcp_deps, from.caller, from.grant, request.config()));
+  return tool_access->Repin(request, {[](const std::string&) {}, WhileWanted(mcp_deps, from)});
 }
 
 }  // namespace sandy

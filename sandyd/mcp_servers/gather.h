@@ -14,14 +14,15 @@ struct McpCaller {
 };
 
 // `send` is called on several threads, one at a time.
-absl::Status Gather(const Hosting& hosting, const McpCaller& from, const v1::GatherRequest& request,
+absl::Status Gather(const McpDeps& mcp_deps, const McpCaller& from,
+                    const v1::GatherRequest& request,
                     const std::function<void(const v1::GatherEvent&)>& send);
 
-absl::Status InspectServers(const Hosting& hosting, const McpCaller& from,
+absl::Status InspectServers(const McpDeps& mcp_deps, const McpCaller& from,
                             const v1::McpConfig& config,
                             const std::function<void(const v1::InspectEvent&)>& send);
 
-absl::Status RepinTools(const Hosting& hosting, const McpCaller& from,
+absl::Status RepinTools(const McpDeps& mcp_deps, const McpCaller& from,
                         const v1::RepinToolsRequest& request);
 
 }  // namespace sandy

@@ -37,7 +37,8 @@ constexpr size_t kMaxTools = 5000;
 gateway::OpenRun GatewayRun(const std::string& id, const v1::Grant& grant) {
   gateway::OpenRun run;
   run.set_run_id(id);
-  for (const Door& door : Doors(grant)) run.add_listeners(door.role);
+  for (const ListenerSpec& listener_spec : ListenerSpecs(grant))
+    run.add_listeners(listener_spec.role);
   run.set_region("us-west-2");  // The gateway needs one. With no identity, nothing can be signed.
   run.set_kubernetes_absence("an MCP server has no Kubernetes cluster");
   AddHosts(grant, run);
@@ -104,9 +105,9 @@ std::string DescribeEnd(const FromBridge& last, const SandboxExit& exit, const v
 
 }  // namespace
 
-Server::Server(ServerPlan plan, audit::Log& audit, audit::Subject subject,
-               std::shared_ptr<GatewayLink> gateway, ServerMasker masker,
-               std::unique_ptr<Sandbox> sandbox)
+HostedServer::HostedServer(ServerPlan plan, audit::Log& audit, audit::Subject subject,
+                           std::shared_ptr<GatewayLink> gateway, ServerMasker masker,
+                           std::unique_ptr<Sandbox> sandbox)
     : plan_(std::move(plan)),
       audit_(audit),
       subject_(std::move(subject)),
@@ -115,7 +116,7 @@ Server::Server(ServerPlan plan, audit::Log& audit, audit::Subject subject,
       masker_(std::move(masker)),
       sandbox_(std::move(sandbox)) {}
 
-absl::Status Server::Connect() {
+absl::Status HostedServer::Connect() {
   RETURN_IF_ERROR(sandbox_->Claim({}, /*output=*/nullptr));
   absl::Cleanup close_run = [this] { gateway_->CloseRun(subject_.run); };
   gateway::OpenRun open = GatewayRun(subject_.run, plan_.grant);
@@ -126,7 +127,7 @@ absl::Status Server::Connect() {
   return absl::OkStatus();
 }
 
-absl::Status Server::Start(absl::Duration timeout, const KeepWaiting& keep_waiting) {
+absl::Status HostedServer::Start(absl::Duration timeout, const KeepWaiting& keep_waiting) {
   // First the folders, then the network, and last the code.
   if (absl::Status connected = Connect(); !connected.ok()) {
     RecordStop("it did not start: " + Message(connected));
@@ -137,9 +138,8 @@ absl::Status Server::Start(absl::Duration timeout, const KeepWaiting& keep_waiti
   return Ask(std::move(request), timeout, keep_waiting).status();
 }
 
-absl::StatusOr<std::shared_ptr<const ToolList>> Server::Tools(absl::Time fresh_since,
-                                                              absl::Duration timeout,
-                                                              const KeepWaiting& keep_waiting) {
+absl::StatusOr<std::shared_ptr<const ToolList>> HostedServer::Tools(
+    absl::Time fresh_since, absl::Duration timeout, const KeepWaiting& keep_waiting) {
   std::unique_lock lock(mutex_);
   if (listed_at_ > std::max(fresh_since, changed_at_)) return tools_;
   lock.unlock();
@@ -158,7 +158,7 @@ absl::StatusOr<std::shared_ptr<const ToolList>> Server::Tools(absl::Time fresh_s
   return tools_;
 }
 
-absl::StatusOr<ToolList> Server::MaskDefinitions(ToolList tools) const {
+absl::StatusOr<ToolList> HostedServer::MaskDefinitions(ToolList tools) const {
   std::string definitions;
   for (const auto& [name, definition] : tools) definitions.append(definition).push_back('\0');
   const absl::StatusOr<MaskedTexts> masked = masker_.Mask(definitions, /*all_rules=*/false);
@@ -173,12 +173,13 @@ absl::StatusOr<ToolList> Server::MaskDefinitions(ToolList tools) const {
   return tools;
 }
 
-bool Server::MasksByRules(const bridge::Call& call) const {
+bool HostedServer::MasksByRules(const bridge::Call& call) const {
   return !policy::IsUnmasked(plan_.grant, "tool " + call.tool());
 }
 
-absl::StatusOr<Server::Result> Server::Call(const bridge::Call& call, absl::Duration timeout,
-                                            const KeepWaiting& keep_waiting) {
+absl::StatusOr<HostedServer::Result> HostedServer::Call(const bridge::Call& call,
+                                                        absl::Duration timeout,
+                                                        const KeepWaiting& keep_waiting) {
   bridge::ToBridge request;
   *request.mutable_call() = call;
   ASSIGN_OR_RETURN(FromBridge answer, Ask(std::move(request), timeout, keep_waiting));
@@ -192,7 +193,7 @@ absl::StatusOr<Server::Result> Server::Call(const bridge::Call& call, absl::Dura
   return Result{std::move(texts->texts), std::move(json->texts), json->count};
 }
 
-absl::Status Server::Interpret(FromBridge answer, const bridge::ToBridge& request) const {
+absl::Status HostedServer::Interpret(FromBridge answer, const bridge::ToBridge& request) const {
   const MaskedTexts words = masker_.MaskWords(std::move(*answer.mutable_words()),
                                               !request.has_call() || MasksByRules(request.call()));
   const absl::Status failure(
@@ -202,7 +203,7 @@ absl::Status Server::Interpret(FromBridge answer, const bridge::ToBridge& reques
   return WithServerWords(failure, Utf8Prefix(words.texts, kWordsShown), words.count);
 }
 
-MaskedTexts Server::LastOutput() const {
+MaskedTexts HostedServer::LastOutput() const {
   std::unique_lock lock(mutex_);
   std::string printed = last_output_;
   lock.unlock();
@@ -211,8 +212,8 @@ MaskedTexts Server::LastOutput() const {
   return output;
 }
 
-absl::StatusOr<FromBridge> Server::Ask(bridge::ToBridge request, absl::Duration timeout,
-                                       const KeepWaiting& keep_waiting) {
+absl::StatusOr<FromBridge> HostedServer::Ask(bridge::ToBridge request, absl::Duration timeout,
+                                             const KeepWaiting& keep_waiting) {
   std::unique_lock lock(mutex_);
   if (!ended_.ok()) return WithWordsOf(ended_, absl::UnavailableError(ended_.message()));
   request.set_id(++last_id_);
@@ -255,36 +256,36 @@ absl::StatusOr<FromBridge> Server::Ask(bridge::ToBridge request, absl::Duration 
                          MaskedInWords(failure));
 }
 
-void Server::Send(const bridge::ToBridge& message) {
+void HostedServer::Send(const bridge::ToBridge& message) {
   const std::lock_guard lock(send_mutex_);
   const absl::Status sent = sandbox_->program().Send(message, After(kPatience));
   // Any other failure is a bridge that has ended, which the listener finds and explains.
   if (absl::IsDeadlineExceeded(sent)) Stop("it no longer reads its requests");
 }
 
-bool Server::IsSpent() const {
+bool HostedServer::IsSpent() const {
   const std::lock_guard lock(mutex_);
   return !ended_.ok() || !stop_cause_.empty() || retired_;
 }
 
-bool Server::HasWorked() const {
+bool HostedServer::HasWorked() const {
   const std::lock_guard lock(mutex_);
   return tools_ != nullptr;
 }
 
-absl::Time Server::last_used() const {
+absl::Time HostedServer::last_used() const {
   const std::lock_guard lock(mutex_);
   return last_used_;
 }
 
-void Server::Stop(const std::string& cause) {
+void HostedServer::Stop(const std::string& cause) {
   const std::lock_guard lock(mutex_);
   if (stop_cause_.empty()) stop_cause_ = retired_ ? "a request timed out" : cause;
   sandbox_->program().Shutdown();
 }
 
-void Server::Listen() {
-  const FromBridge last = Attend();
+void HostedServer::Listen() {
+  const FromBridge last = RunInForeground();
   const absl::StatusOr<SandboxExit> exit = sandbox_->End();
   while (exit.ok() && Drain(sandbox_->stderr_fd())) {
   }
@@ -309,12 +310,12 @@ void Server::Listen() {
   answered_.notify_all();
 }
 
-void Server::RecordStop(const std::string& cause) {
+void HostedServer::RecordStop(const std::string& cause) {
   const audit::Fields fields = {{"server", plan_.server.name()}, {"cause", cause}};
   LogIfError(audit_.Append("server_stop", subject_, fields).status(), "record a server's end");
 }
 
-FromBridge Server::Attend() {
+FromBridge HostedServer::RunInForeground() {
   const Channel& line = sandbox_->program();
   std::array<pollfd, 4> events = {{{line.fd(), POLLIN},
                                    {sandbox_->exit_fd(), POLLIN},
@@ -340,7 +341,7 @@ FromBridge Server::Attend() {
 }
 
 // Gives whether there was anything.
-bool Server::Drain(int fd) {
+bool HostedServer::Drain(int fd) {
   std::array<char, 64 * kKiB> buffer;
   const ssize_t count = read(fd, buffer.data(), buffer.size());
   if (count <= 0) return false;

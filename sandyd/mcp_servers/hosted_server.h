@@ -25,7 +25,7 @@ using ToolList = std::map<std::string, std::string>;
 // A request fails as UNAVAILABLE if it may be sent again; as ABORTED if the server ended while it
 // had others in hand too, so that any of them may be the cause; and as DEADLINE_EXCEEDED or
 // CANCELLED if the wait ended.
-class Server {
+class HostedServer {
  public:
   struct Result {
     std::string texts;    // Each block, with a NUL after it.
@@ -34,12 +34,12 @@ class Server {
   };
 
   // `subject.run` is new. `sandbox` is prepared, and trusts `gateway`.
-  Server(ServerPlan plan, audit::Log& audit, audit::Subject subject,
-         std::shared_ptr<GatewayLink> gateway, ServerMasker masker,
-         std::unique_ptr<Sandbox> sandbox);
-  Server(const Server&) = delete;
-  Server& operator=(const Server&) = delete;
-  ~Server() { Stop("it was no longer needed"); }
+  HostedServer(ServerPlan plan, audit::Log& audit, audit::Subject subject,
+               std::shared_ptr<GatewayLink> gateway, ServerMasker masker,
+               std::unique_ptr<Sandbox> sandbox);
+  HostedServer(const HostedServer&) = delete;
+  HostedServer& operator=(const HostedServer&) = delete;
+  ~HostedServer() { Stop("it was no longer needed"); }
 
   // Claims the sandbox, starts the server and shakes hands. Call once, before all else.
   absl::Status Start(absl::Duration timeout, const KeepWaiting& keep_waiting);
@@ -86,7 +86,7 @@ class Server {
   // On `listener_`.
   void Listen();
   // Gives the bridge's last message, if it sent one.
-  bridge::FromBridge Attend();
+  bridge::FromBridge RunInForeground();
   bool Drain(int fd);
 
   const ServerPlan plan_;

@@ -13,9 +13,9 @@ namespace sandy {
 // Sends events to a client in order, from a thread of its own. So a worker can report while it
 // holds a turn, or a server that others wait for, however slow the client is. Thread-safe.
 template <typename Event>
-class Outbox {
+class SendQueue {
  public:
-  explicit Outbox(const std::function<void(const Event&)>& send) : send_(send) {}
+  explicit SendQueue(const std::function<void(const Event&)>& send) : send_(send) {}
 
   // Comes first. The destructor sends what is left.
   absl::Status Start() {

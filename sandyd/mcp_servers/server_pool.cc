@@ -13,14 +13,14 @@
 
 namespace sandy {
 
-Fleet::Fleet(PackageShelf& packages, GatewayPool& gateways, audit::Log& audit)
+McpServerPool::McpServerPool(PackageStore& packages, GatewayPool& gateways, audit::Log& audit)
     : packages_(packages),
       gateways_(gateways),
       audit_(audit),
       reaper_([this](const std::stop_token& stop) { StopIdle(stop); }) {}
 
 template <typename Predicate>
-void Fleet::Drop(Slots& dropped, Predicate matches) {
+void McpServerPool::Drop(Slots& dropped, Predicate matches) {
   for (auto next = slots_.begin(); next != slots_.end();) {
     if (const auto slot = next++; slot->server && matches(*slot)) {
       dropped.splice(dropped.end(), slots_, slot);
@@ -28,11 +28,12 @@ void Fleet::Drop(Slots& dropped, Predicate matches) {
   }
 }
 
-absl::StatusOr<std::shared_ptr<Server>> Fleet::Acquire(const Patron& patron, const ServerPlan& plan,
-                                                       absl::Duration start_timeout,
-                                                       const Watcher& watcher) {
-  const uid_t user = patron.subject.uid;
-  const std::string key = absl::StrCat(user, " ", patron.backend_kind, " ", plan.Fingerprint());
+absl::StatusOr<std::shared_ptr<HostedServer>> McpServerPool::Acquire(
+    const ServerOwner& server_owner, const ServerPlan& plan, absl::Duration start_timeout,
+    const Watcher& watcher) {
+  const uid_t user = server_owner.subject.uid;
+  const std::string key =
+      absl::StrCat(user, " ", server_owner.backend_kind, " ", plan.Fingerprint());
   Slots dropped;
   std::unique_lock lock(mutex_);
   for (;; changed_.wait_for(lock, std::chrono::milliseconds(50))) {
@@ -40,19 +41,21 @@ absl::StatusOr<std::shared_ptr<Server>> Fleet::Acquire(const Patron& patron, con
     // One that still has calls in hand keeps its slot, under a key that nobody asks for.
     const auto slot = std::ranges::find(slots_, key, &Slot::key);
     if (slot != slots_.end() && !slot->server) continue;
-    if (slot != slots_.end() && slot->server->Suits(*patron.image)) {
-      slot->mandate = patron.mandate;  // It gives the same plan, and may be the newer.
+    if (slot != slots_.end() && slot->server->Suits(*server_owner.image)) {
+      slot->snapshot = server_owner.snapshot;  // It gives the same plan, and may be the newer.
       return slot->server;
     }
     if (slot != slots_.end()) slot->key.clear();
     if (MakeRoom(user, plan.grant.mcp().servers(), dropped)) break;
   }
   const auto slot = slots_.insert(
-      slots_.end(), {user, key, absl::Seconds(plan.grant.mcp().idle_seconds()), patron.mandate});
+      slots_.end(),
+      {user, key, absl::Seconds(plan.grant.mcp().idle_seconds()), server_owner.snapshot});
   lock.unlock();
   dropped.clear();
 
-  absl::StatusOr<std::shared_ptr<Server>> started = Start(patron, plan, start_timeout, watcher);
+  absl::StatusOr<std::shared_ptr<HostedServer>> started =
+      Start(server_owner, plan, start_timeout, watcher);
   lock.lock();
   if (started.ok() && !stopping_) {
     slot->server = *started;
@@ -63,7 +66,7 @@ absl::StatusOr<std::shared_ptr<Server>> Fleet::Acquire(const Patron& patron, con
   return started;
 }
 
-bool Fleet::MakeRoom(uid_t user, uint32_t most, Slots& dropped) {
+bool McpServerPool::MakeRoom(uid_t user, uint32_t most, Slots& dropped) {
   Drop(dropped,
        [&](const Slot& slot) { return slot.user == user && slot.key.empty() && slot.IsIdle(); });
   if (std::ranges::count(slots_, user, &Slot::user) < most) return true;
@@ -78,26 +81,29 @@ bool Fleet::MakeRoom(uid_t user, uint32_t most, Slots& dropped) {
   return true;
 }
 
-absl::StatusOr<std::shared_ptr<Server>> Fleet::Start(const Patron& patron, const ServerPlan& plan,
-                                                     absl::Duration timeout,
-                                                     const Watcher& watcher) {
-  ASSIGN_OR_RETURN(InstalledPackage package, Obtain(patron, plan, watcher));
+absl::StatusOr<std::shared_ptr<HostedServer>> McpServerPool::Start(const ServerOwner& server_owner,
+                                                                   const ServerPlan& plan,
+                                                                   absl::Duration timeout,
+                                                                   const Watcher& watcher) {
+  ASSIGN_OR_RETURN(InstalledPackage package, Obtain(server_owner, plan, watcher));
   ASSIGN_OR_RETURN(std::shared_ptr<GatewayLink> gateway,
-                   gateways_.StartUnshared(patron.payer(), patron.image));
+                   gateways_.StartUnshared(server_owner.quota_owner(), server_owner.image));
   ASSIGN_OR_RETURN(ServerMasker masker, ServerMasker::Make(plan, gateway));
   // With a secret among them, their hash would let a reader of the log test guesses at it.
   ASSIGN_OR_RETURN(const MaskedTexts arguments,
                    masker.Mask(absl::StrJoin(plan.server.args(), std::string(1, '\0')),
                                /*all_rules=*/false));
-  SandboxSpec spec = ServerSpec(patron.image, patron.subject.uid, plan.grant, gateway->ca_pem());
-  spec.payer = gateway->terms().payer;  // The plan's limits are this server's alone.
+  SandboxSpec spec =
+      ServerSpec(server_owner.image, server_owner.subject.uid, plan.grant, gateway->ca_pem());
+  spec.quota_owner = gateway->terms().quota_owner;  // The plan's limits are this server's alone.
   spec.package = std::move(package.folder);
   spec.host_programs = plan.server.has_program() && plan.server.program() != policy::kOwnNode;
   spec.shared = plan.folders;
-  ASSIGN_OR_RETURN(std::unique_ptr<Sandbox> sandbox, patron.backend->Prepare(spec));
+  ASSIGN_OR_RETURN(std::unique_ptr<Sandbox> sandbox, server_owner.backend->Prepare(spec));
 
   // It outlasts the session that started it, so its records belong to none.
-  const audit::Subject subject = {patron.subject.uid, patron.subject.user, "", RandomUuid()};
+  const audit::Subject subject = {server_owner.subject.uid, server_owner.subject.user, "",
+                                  RandomUuid()};
   std::vector<std::string> variables;
   for (const v1::McpVariable& variable : plan.server.env()) variables.push_back(variable.name());
   const audit::Fields fields = {{"server", plan.server.name()},
@@ -105,13 +111,13 @@ absl::StatusOr<std::shared_ptr<Server>> Fleet::Start(const Patron& patron, const
                                 {"bin", plan.server.package().bin()},
                                 {"argsHash", Sha256Hex(arguments.texts)},
                                 {"variables", variables},
-                                {"backend", policy::BackendName(patron.backend_kind)},
+                                {"backend", policy::BackendName(server_owner.backend_kind)},
                                 {"hosts", plan.Hosts()},
                                 {"readOnlyPaths", plan.Paths(/*writable=*/false)},
                                 {"writablePaths", plan.Paths(/*writable=*/true)}};
   RETURN_IF_ERROR(audit_.Append("server_start", subject, fields).status());
-  auto server = std::make_shared<Server>(plan, audit_, subject, std::move(gateway),
-                                         std::move(masker), std::move(sandbox));
+  auto server = std::make_shared<HostedServer>(plan, audit_, subject, std::move(gateway),
+                                               std::move(masker), std::move(sandbox));
   const absl::Status started = server->Start(timeout, watcher.keep_waiting);
   if (started.ok()) return server;
   server->Stop("it did not start");
@@ -119,8 +125,9 @@ absl::StatusOr<std::shared_ptr<Server>> Fleet::Start(const Patron& patron, const
 }
 
 // The plan's package, which has no folder if the plan has none.
-absl::StatusOr<InstalledPackage> Fleet::Obtain(const Patron& patron, const ServerPlan& plan,
-                                               const Watcher& watcher) {
+absl::StatusOr<InstalledPackage> McpServerPool::Obtain(const ServerOwner& server_owner,
+                                                       const ServerPlan& plan,
+                                                       const Watcher& watcher) {
   if (!plan.server.has_package()) return InstalledPackage();
   const std::string& spec = plan.server.package().spec();
   absl::StatusOr<InstalledPackage> package = packages_.Find(spec);
@@ -129,8 +136,8 @@ absl::StatusOr<InstalledPackage> Fleet::Obtain(const Patron& patron, const Serve
         spec + " is not installed yet, and the network is off; run `sandyctl check` once online");
   }
   if (absl::IsNotFound(package.status())) {
-    package = packages_.Install(spec, *patron.image, patron.subject, patron.payer(),
-                                watcher.progress, watcher.keep_waiting);
+    package = packages_.Install(spec, *server_owner.image, server_owner.subject,
+                                server_owner.quota_owner(), watcher.progress, watcher.keep_waiting);
   }
   if (absl::IsCancelled(package.status())) return package.status();
   if (!package.ok()) {
@@ -144,51 +151,52 @@ absl::StatusOr<InstalledPackage> Fleet::Obtain(const Patron& patron, const Serve
                                                     Quote(wanted)));
 }
 
-std::shared_ptr<Turnstile> Fleet::TurnstileFor(uid_t user, const std::string& server) {
+std::shared_ptr<CallLimiter> McpServerPool::LimiterFor(uid_t user, const std::string& server) {
   const std::lock_guard lock(mutex_);
-  std::shared_ptr<Turnstile>& turnstile = turnstiles_[{user, server}];
-  if (!turnstile) turnstile = std::make_shared<Turnstile>();
+  std::shared_ptr<CallLimiter>& limiter = limiters_[{user, server}];
+  if (!limiter) limiter = std::make_shared<CallLimiter>();
   changed_.notify_all();
-  return turnstile;
+  return limiter;
 }
 
-size_t Fleet::Hire(uid_t user, size_t wanted) {
+size_t McpServerPool::ReserveThreads(uid_t user, size_t wanted) {
   constexpr size_t kMaxPerUser = 64;
   const std::lock_guard lock(mutex_);
-  const size_t count = std::min(wanted, kMaxPerUser - hired_[user]);
-  hired_[user] += count;
+  const size_t count = std::min(wanted, kMaxPerUser - reserved_threads_[user]);
+  reserved_threads_[user] += count;
   return count;
 }
 
-void Fleet::Dismiss(uid_t user, size_t count) {
+void McpServerPool::ReleaseThreads(uid_t user, size_t count) {
   const std::lock_guard lock(mutex_);
-  hired_[user] -= count;
+  reserved_threads_[user] -= count;
 }
 
-size_t Fleet::StopWhere(const std::function<std::string(const policy::Mandate&)>& objection) {
+size_t McpServerPool::StopWhere(
+    const std::function<std::string(const policy::GrantSnapshot&)>& objection) {
   Slots dropped;
   const std::lock_guard lock(mutex_);
   Drop(dropped, [&](const Slot& slot) {
-    const std::string cause = objection(slot.mandate);
+    const std::string cause = objection(slot.snapshot);
     if (!cause.empty()) slot.server->Stop(cause);
     return !cause.empty();
   });
   return dropped.size();
 }
 
-size_t Fleet::size() {
+size_t McpServerPool::size() {
   const std::lock_guard lock(mutex_);
   return slots_.size();
 }
 
-void Fleet::RetireAll() {
+void McpServerPool::RetireAll() {
   Slots dropped;
   const std::lock_guard lock(mutex_);
   for (Slot& slot : slots_) slot.key.clear();
   Drop(dropped, [](const Slot& slot) { return slot.IsIdle(); });
 }
 
-void Fleet::Stop() {
+void McpServerPool::Stop() {
   Slots dropped;
   const std::lock_guard lock(mutex_);
   stopping_ = true;
@@ -198,18 +206,18 @@ void Fleet::Stop() {
   });
 }
 
-void Fleet::StopIdle(const std::stop_token& stop) {
+void McpServerPool::StopIdle(const std::stop_token& stop) {
   while (!stop.stop_requested()) {
     Slots dropped;
     std::unique_lock lock(mutex_);
-    changed_.wait(lock, stop, [this] { return !slots_.empty() || !turnstiles_.empty(); });
+    changed_.wait(lock, stop, [this] { return !slots_.empty() || !limiters_.empty(); });
     changed_.wait_for(lock, stop, std::chrono::milliseconds(500), [] { return false; });
     Drop(dropped, [](const Slot& slot) {
       if (!slot.IsIdle()) return false;
       if (absl::Now() - slot.server->last_used() > slot.idle_time) slot.server->Stop("it was idle");
       return slot.key.empty() || slot.server->IsSpent();
     });
-    std::erase_if(turnstiles_, [](const auto& entry) {
+    std::erase_if(limiters_, [](const auto& entry) {
       return entry.second.use_count() == 1 && entry.second->IsSpent();
     });
   }

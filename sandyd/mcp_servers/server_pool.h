@@ -11,20 +11,20 @@
 #include "policy/grant_snapshot.h"
 #include "sandyd/gateways/gateway_pool.h"
 #include "sandyd/image/package_store.h"
-#include "sandyd/mcp_servers/hosted_server.h"
 #include "sandyd/mcp_servers/call_limiter.h"
+#include "sandyd/mcp_servers/hosted_server.h"
 
 namespace sandy {
 
 // Whom servers are started for, and from what.
-struct Patron {
-  Payer payer() const { return {subject.uid, mandate.grant.limits()}; }
+struct ServerOwner {
+  QuotaOwner quota_owner() const { return {subject.uid, snapshot.grant.limits()}; }
 
   audit::Subject subject;
   std::shared_ptr<const Image> image;
   v1::Backend backend_kind;
   Backend* backend;
-  policy::Mandate mandate;
+  policy::GrantSnapshot snapshot;
 };
 
 // How whoever asks for a server follows the work, and gives it up.
@@ -34,23 +34,24 @@ struct Watcher {
 };
 
 // All users' running servers. They stay up between calls, and stop when idle. Thread-safe.
-class Fleet {
+class McpServerPool {
  public:
-  Fleet(PackageShelf& packages, GatewayPool& gateways, audit::Log& audit);
+  McpServerPool(PackageStore& packages, GatewayPool& gateways, audit::Log& audit);
 
   // The running server for exactly this plan, started if need be. It is in use while it is held.
-  absl::StatusOr<std::shared_ptr<Server>> Acquire(const Patron& patron, const ServerPlan& plan,
-                                                  absl::Duration start_timeout,
-                                                  const Watcher& watcher);
+  absl::StatusOr<std::shared_ptr<HostedServer>> Acquire(const ServerOwner& server_owner,
+                                                        const ServerPlan& plan,
+                                                        absl::Duration start_timeout,
+                                                        const Watcher& watcher);
 
-  std::shared_ptr<Turnstile> TurnstileFor(uid_t user, const std::string& server);
+  std::shared_ptr<CallLimiter> LimiterFor(uid_t user, const std::string& server);
 
   // How many of `wanted` more threads the user's gathers may have now. Each must be dismissed.
-  size_t Hire(uid_t user, size_t wanted);
-  void Dismiss(uid_t user, size_t count);
+  size_t ReserveThreads(uid_t user, size_t wanted);
+  void ReleaseThreads(uid_t user, size_t count);
 
   // Stops at once each server for which `objection` gives a cause. Gives how many.
-  size_t StopWhere(const std::function<std::string(const policy::Mandate&)>& objection);
+  size_t StopWhere(const std::function<std::string(const policy::GrantSnapshot&)>& objection);
   size_t size();
 
   // Stops each server once its calls have ended.
@@ -64,8 +65,8 @@ class Fleet {
     uid_t user;
     std::string key;
     absl::Duration idle_time;
-    policy::Mandate mandate;
-    std::shared_ptr<Server> server;  // Null while it starts.
+    policy::GrantSnapshot snapshot;
+    std::shared_ptr<HostedServer> server;  // Null while it starts.
 
     // Only the fleet hands out copies, and only under its mutex.
     bool IsIdle() const { return server.use_count() == 1; }
@@ -75,15 +76,17 @@ class Fleet {
 
   // Needs `mutex_`. Gives whether the user has room for one more.
   bool MakeRoom(uid_t user, uint32_t most, Slots& dropped);
-  absl::StatusOr<std::shared_ptr<Server>> Start(const Patron& patron, const ServerPlan& plan,
-                                                absl::Duration timeout, const Watcher& watcher);
-  absl::StatusOr<InstalledPackage> Obtain(const Patron& patron, const ServerPlan& plan,
+  absl::StatusOr<std::shared_ptr<HostedServer>> Start(const ServerOwner& server_owner,
+                                                      const ServerPlan& plan,
+                                                      absl::Duration timeout,
+                                                      const Watcher& watcher);
+  absl::StatusOr<InstalledPackage> Obtain(const ServerOwner& server_owner, const ServerPlan& plan,
                                           const Watcher& watcher);
   template <typename Predicate>
   void Drop(Slots& dropped, Predicate matches);
   void StopIdle(const std::stop_token& stop);
 
-  PackageShelf& packages_;
+  PackageStore& packages_;
   GatewayPool& gateways_;
   audit::Log& audit_;
   std::atomic<bool> stopping_ = false;
@@ -91,8 +94,8 @@ class Fleet {
   std::mutex mutex_;
   std::condition_variable_any changed_;
   Slots slots_;
-  std::map<std::pair<uid_t, std::string>, std::shared_ptr<Turnstile>> turnstiles_;
-  std::map<uid_t, size_t> hired_;
+  std::map<std::pair<uid_t, std::string>, std::shared_ptr<CallLimiter>> limiters_;
+  std::map<uid_t, size_t> reserved_threads_;
   std::jthread reaper_;
 };
 

@@ -56,30 +56,33 @@ void Assign(Field* field, const std::vector<std::string>& values) {
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<Toolbox>> Toolbox::Open(const Hosting& hosting,
-                                                       const policy::Caller& caller,
-                                                       const v1::Grant& grant,
-                                                       const v1::McpConfig& config) {
+absl::StatusOr<std::unique_ptr<ToolAccess>> ToolAccess::Open(const McpDeps& mcp_deps,
+                                                             const policy::Caller& caller,
+                                                             const v1::Grant& grant,
+                                                             const v1::McpConfig& config) {
   RETURN_IF_ERROR(CheckMcpConfig(config));
-  ASSIGN_OR_RETURN(const auto backend, ChooseBackend(config.runtime(), grant, hosting.backends));
+  ASSIGN_OR_RETURN(const auto backend, ChooseBackend(config.runtime(), grant, mcp_deps.backends));
   if (!grant.has_mcp()) {
     return absl::PermissionDeniedError(
         absl::StrCat("grant \"", grant.name(), "\" allows no MCP servers; an operator can allow ",
                      R"(some with: mcp { packages: "NAME" tools: "*" })"
                      R"(, or with `programs: "node"` for one that is no npm package)"));
   }
-  ASSIGN_OR_RETURN(std::shared_ptr<const Image> image, hosting.images.Acquire());
-  Patron patron = {{caller.uid(), caller.Label()},
-                   std::move(image),
-                   backend.first,
-                   backend.second,
-                   {caller, grant}};
-  return std::make_unique<Toolbox>(hosting, std::move(patron), caller, grant, config);
+  ASSIGN_OR_RETURN(std::shared_ptr<const Image> image, mcp_deps.images.Acquire());
+  ServerOwner server_owner = {{caller.uid(), caller.Label()},
+                              std::move(image),
+                              backend.first,
+                              backend.second,
+                              {caller, grant}};
+  return std::make_unique<ToolAccess>(mcp_deps, std::move(server_owner), caller, grant, config);
 }
 
-Toolbox::Toolbox(const Hosting& hosting, Patron patron, const policy::Caller& caller,
-                 const v1::Grant& grant, v1::McpConfig config)
-    : hosting_(hosting), patron_(std::move(patron)), grant_(grant), config_(std::move(config)) {
+ToolAccess::ToolAccess(const McpDeps& mcp_deps, ServerOwner server_owner,
+                       const policy::Caller& caller, const v1::Grant& grant, v1::McpConfig config)
+    : mcp_deps_(mcp_deps),
+      server_owner_(std::move(server_owner)),
+      grant_(grant),
+      config_(std::move(config)) {
   for (const v1::McpServer& server : config_.servers()) {
     Entry& entry = entries_[server.name()];
     entry.settings = &server;
@@ -87,14 +90,14 @@ Toolbox::Toolbox(const Hosting& hosting, Patron patron, const policy::Caller& ca
   }
 }
 
-absl::StatusOr<const Toolbox::Entry*> Toolbox::Find(const std::string& server) const {
+absl::StatusOr<const ToolAccess::Entry*> ToolAccess::Find(const std::string& server) const {
   if (const auto entry = entries_.find(server); entry != entries_.end()) return &entry->second;
   const auto name = [](std::string* out, const auto& entry) { *out += entry.first; };
   return absl::NotFoundError(absl::StrCat("the config has no server named ", Quote(server),
                                           "; it has: ", absl::StrJoin(entries_, ", ", name)));
 }
 
-absl::Status Toolbox::Allow(const Entry& entry, const std::string& tool) const {
+absl::Status ToolAccess::Allow(const Entry& entry, const std::string& tool) const {
   const std::string refused = "refused: the tool " + Quote(tool);
   if (Lists(entry.settings->write_tools(), tool)) {
     return absl::PermissionDeniedError(
@@ -108,7 +111,7 @@ absl::Status Toolbox::Allow(const Entry& entry, const std::string& tool) const {
                           : absl::PermissionDeniedError("refused: " + decision.reason);
 }
 
-Toolbox::Limits Toolbox::LimitsOf(const Entry& entry) const {
+ToolAccess::Limits ToolAccess::LimitsOf(const Entry& entry) const {
   const v1::McpServer& server = *entry.settings;
   return {
       std::max(server.max_concurrent_calls(), 1U),
@@ -118,15 +121,16 @@ Toolbox::Limits Toolbox::LimitsOf(const Entry& entry) const {
                absl::Seconds(grant_.limits().timeout_seconds()))};
 }
 
-absl::StatusOr<Toolbox::Limits> Toolbox::Admit(const std::string& server,
-                                               const std::string& tool) const {
+absl::StatusOr<ToolAccess::Limits> ToolAccess::Admit(const std::string& server,
+                                                     const std::string& tool) const {
   ASSIGN_OR_RETURN(const Entry* entry, Find(server));
   RETURN_IF_ERROR(Allow(*entry, tool));
   return LimitsOf(*entry);
 }
 
-absl::StatusOr<Toolbox::Reached> Toolbox::Reach(const std::string& server, const std::string& tool,
-                                                const Watcher& watcher) {
+absl::StatusOr<ToolAccess::Reached> ToolAccess::Reach(const std::string& server,
+                                                      const std::string& tool,
+                                                      const Watcher& watcher) {
   RETURN_IF_ERROR(Admit(server, tool).status());
   Entry& entry = entries_.at(server);
   const std::lock_guard lock(entry.mutex);
@@ -138,17 +142,17 @@ absl::StatusOr<Toolbox::Reached> Toolbox::Reach(const std::string& server, const
       pin->second != offered->second) {
     RETURN_IF_ERROR(PinNewTools(entry, listing));
   }
-  const v1::McpTool judged = Judge(entry, *listing.tools, tool);
+  const v1::McpTool judged = DecideTool(entry, *listing.tools, tool);
   if (judged.state() != v1::McpTool::READY) return absl::PermissionDeniedError(judged.reason());
   return Reached{std::move(listing.server), entry.plan->origin, Sha256Hex(judged.pinned())};
 }
 
-absl::StatusOr<Toolbox::Listing> Toolbox::List(Entry& entry, const Watcher& watcher) {
+absl::StatusOr<ToolAccess::Listing> ToolAccess::List(Entry& entry, const Watcher& watcher) {
   RETURN_IF_ERROR(WithCode(absl::StatusCode::kFailedPrecondition, entry.plan.status()));
   RETURN_IF_ERROR(entry.start_failure);
   // A short limit for calls should not stop a server from loading.
   const absl::Duration timeout = std::max(LimitsOf(entry).timeout, kDefaultTimeout);
-  const auto server = hosting_.fleet.Acquire(patron_, *entry.plan, timeout, watcher);
+  const auto server = mcp_deps_.server_pool.Acquire(server_owner_, *entry.plan, timeout, watcher);
   const absl::Time fresh_since = std::max(opened_at_, absl::Now() - kMaxListAge);
   const auto tools =
       server.ok() ? (*server)->Tools(fresh_since, timeout, watcher.keep_waiting) : server.status();
@@ -165,13 +169,13 @@ absl::StatusOr<Toolbox::Listing> Toolbox::List(Entry& entry, const Watcher& watc
 }
 
 // A pin may have been stored with a secret in it. Masked, it equals what the server offers.
-absl::Status Toolbox::LoadPins(Entry& entry, const Server& server) {
-  ASSIGN_OR_RETURN(ToolList stored, hosting_.pins.List(ScopeOf(entry)));
+absl::Status ToolAccess::LoadPins(Entry& entry, const HostedServer& server) {
+  ASSIGN_OR_RETURN(ToolList stored, mcp_deps_.pins.List(ScopeOf(entry)));
   ASSIGN_OR_RETURN(entry.pins, server.MaskDefinitions(std::move(stored)));
   return absl::OkStatus();
 }
 
-absl::Status Toolbox::PinNewTools(Entry& entry, const Listing& listing) {
+absl::Status ToolAccess::PinNewTools(Entry& entry, const Listing& listing) {
   const PinScope scope = ScopeOf(entry);
   RETURN_IF_ERROR(LoadPins(entry, *listing.server));
   ToolList fresh;
@@ -182,17 +186,17 @@ absl::Status Toolbox::PinNewTools(Entry& entry, const Listing& listing) {
     bytes += definition.size();
   }
   if (fresh.empty()) return absl::OkStatus();
-  RETURN_IF_ERROR(hosting_.pins.CheckRoom(scope.uid, bytes));
+  RETURN_IF_ERROR(mcp_deps_.pins.CheckRoom(scope.uid, bytes));
   for (const auto& [name, definition] : fresh) {
     RETURN_IF_ERROR(RecordPin("tool_pin", entry, name, definition));
-    RETURN_IF_ERROR(hosting_.pins.Add(scope, name, definition));
+    RETURN_IF_ERROR(mcp_deps_.pins.Add(scope, name, definition));
   }
   // Another client may have been first.
   return LoadPins(entry, *listing.server);
 }
 
-v1::McpTool Toolbox::Judge(const Entry& entry, const ToolList& tools,
-                           const std::string& name) const {
+v1::McpTool ToolAccess::DecideTool(const Entry& entry, const ToolList& tools,
+                                   const std::string& name) const {
   v1::McpTool tool;
   tool.set_name(name);
   const auto rule = [&tool](v1::McpTool::State state, absl::string_view reason) {
@@ -217,7 +221,7 @@ v1::McpTool Toolbox::Judge(const Entry& entry, const ToolList& tools,
                   "with `sandyctl import --repin`");
 }
 
-v1::McpServerStatus Toolbox::Inspect(const std::string& server, const Watcher& watcher) {
+v1::McpServerStatus ToolAccess::Inspect(const std::string& server, const Watcher& watcher) {
   Entry& entry = entries_.at(server);
   v1::McpServerStatus status;
   status.set_name(server);
@@ -240,12 +244,12 @@ v1::McpServerStatus Toolbox::Inspect(const std::string& server, const Watcher& w
   status.set_exposed_tools(listing->tools->size());
   std::set<std::string> seen;
   for (const std::string& name : entry.settings->allowed_tools()) {
-    if (seen.insert(name).second) *status.add_tools() = Judge(entry, *listing->tools, name);
+    if (seen.insert(name).second) *status.add_tools() = DecideTool(entry, *listing->tools, name);
   }
   return status;
 }
 
-absl::Status Toolbox::Repin(const v1::RepinToolsRequest& request, const Watcher& watcher) {
+absl::Status ToolAccess::Repin(const v1::RepinToolsRequest& request, const Watcher& watcher) {
   RETURN_IF_ERROR(Find(request.server()).status());
   Entry& entry = entries_.at(request.server());
   const std::lock_guard lock(entry.mutex);
@@ -264,25 +268,25 @@ absl::Status Toolbox::Repin(const v1::RepinToolsRequest& request, const Watcher&
     accepted.insert(*offered);
     bytes += offered->second.size();
   }
-  RETURN_IF_ERROR(hosting_.pins.CheckRoom(patron_.subject.uid, bytes));
+  RETURN_IF_ERROR(mcp_deps_.pins.CheckRoom(server_owner_.subject.uid, bytes));
   for (const auto& [name, definition] : accepted) {
     RETURN_IF_ERROR(RecordPin("tool_repin", entry, name, definition));
-    RETURN_IF_ERROR(hosting_.pins.Replace(ScopeOf(entry), name, definition));
+    RETURN_IF_ERROR(mcp_deps_.pins.Replace(ScopeOf(entry), name, definition));
   }
-  return hosting_.audit.Sync();
+  return mcp_deps_.audit.Sync();
 }
 
-PinScope Toolbox::ScopeOf(const Entry& entry) const {
-  return {patron_.subject.uid, config_.path(), entry.settings->name()};
+PinScope ToolAccess::ScopeOf(const Entry& entry) const {
+  return {server_owner_.subject.uid, config_.path(), entry.settings->name()};
 }
 
-absl::Status Toolbox::RecordPin(const char* type, const Entry& entry, const std::string& tool,
-                                const std::string& definition) {
+absl::Status ToolAccess::RecordPin(const char* type, const Entry& entry, const std::string& tool,
+                                   const std::string& definition) {
   const audit::Fields fields = {{"config", config_.path()},
                                 {"server", entry.settings->name()},
                                 {"tool", tool},
                                 {"sha256", Sha256Hex(definition)}};
-  return hosting_.audit.Append(type, patron_.subject, fields).status();
+  return mcp_deps_.audit.Append(type, server_owner_.subject, fields).status();
 }
 
 }  // namespace sandy

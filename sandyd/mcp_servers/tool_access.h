@@ -14,8 +14,8 @@
 namespace sandy {
 
 // The daemon's parts that servers need.
-struct Hosting {
-  Fleet& fleet;
+struct McpDeps {
+  McpServerPool& server_pool;
   ToolPins& pins;
   audit::Log& audit;
   ImageManager& images;
@@ -24,7 +24,7 @@ struct Hosting {
 
 // The tools that one config gives one user, for the length of a gather, a check or a run. The only
 // way to a server is Reach, so every route meets the same allowlist and the same pins. Thread-safe.
-class Toolbox {
+class ToolAccess {
  public:
   struct Limits {
     uint32_t concurrent_calls;
@@ -34,21 +34,21 @@ class Toolbox {
   };
   // A server that is up, and whose tool is as it was pinned.
   struct Reached {
-    std::shared_ptr<Server> server;
+    std::shared_ptr<HostedServer> server;
     std::string origin;
     std::string tool_sha256;
   };
 
   // Starts nothing.
-  static absl::StatusOr<std::unique_ptr<Toolbox>> Open(const Hosting& hosting,
-                                                       const policy::Caller& caller,
-                                                       const v1::Grant& grant,
-                                                       const v1::McpConfig& config);
-  Toolbox(const Hosting& hosting, Patron patron, const policy::Caller& caller,
-          const v1::Grant& grant, v1::McpConfig config);
+  static absl::StatusOr<std::unique_ptr<ToolAccess>> Open(const McpDeps& mcp_deps,
+                                                          const policy::Caller& caller,
+                                                          const v1::Grant& grant,
+                                                          const v1::McpConfig& config);
+  ToolAccess(const McpDeps& mcp_deps, ServerOwner server_owner, const policy::Caller& caller,
+             const v1::Grant& grant, v1::McpConfig config);
 
-  const Hosting& hosting() const { return hosting_; }
-  const Patron& patron() const { return patron_; }
+  const McpDeps& mcp_deps() const { return mcp_deps_; }
+  const ServerOwner& server_owner() const { return server_owner_; }
   const v1::McpConfig& config() const { return config_; }
 
   // PERMISSION_DENIED unless the config and the grant both allow the tool. Starts nothing.
@@ -73,7 +73,7 @@ class Toolbox {
     std::map<std::string, std::string> pins;
   };
   struct Listing {
-    std::shared_ptr<Server> server;
+    std::shared_ptr<HostedServer> server;
     std::shared_ptr<const ToolList> tools;
   };
 
@@ -82,16 +82,16 @@ class Toolbox {
   Limits LimitsOf(const Entry& entry) const;
   // These need the entry's mutex.
   absl::StatusOr<Listing> List(Entry& entry, const Watcher& watcher);
-  absl::Status LoadPins(Entry& entry, const Server& server);
+  absl::Status LoadPins(Entry& entry, const HostedServer& server);
   absl::Status PinNewTools(Entry& entry, const Listing& listing);
-  v1::McpTool Judge(const Entry& entry, const ToolList& tools, const std::string& name) const;
+  v1::McpTool DecideTool(const Entry& entry, const ToolList& tools, const std::string& name) const;
 
   PinScope ScopeOf(const Entry& entry) const;
   absl::Status RecordPin(const char* type, const Entry& entry, const std::string& tool,
                          const std::string& definition);
 
-  const Hosting hosting_;
-  const Patron patron_;
+  const McpDeps mcp_deps_;
+  const ServerOwner server_owner_;
   const v1::Grant grant_;
   const v1::McpConfig config_;
   const absl::Time opened_at_ = absl::Now();

@@ -56,20 +56,20 @@ absl::StatusOr<std::vector<std::string>> SplitBlocks(absl::string_view texts, si
   return blocks;
 }
 
-ToolCall::ToolCall(Toolbox& toolbox, audit::Subject subject, v1::GatherTask task,
+ToolCall::ToolCall(ToolAccess& tool_access, audit::Subject subject, v1::GatherTask task,
                    std::optional<uint32_t> index)
-    : toolbox_(toolbox),
+    : tool_access_(tool_access),
       subject_(std::move(subject)),
       task_(std::move(task)),
       index_(index),
       args_hash_(Sha256Hex(task_.arguments())),
-      limits_(toolbox.Admit(task_.server(), task_.tool())) {
+      limits_(tool_access.Admit(task_.server(), task_.tool())) {
   if (limits_.ok())
-    turn_.emplace(toolbox.hosting().fleet.TurnstileFor(subject_.uid, task_.server()));
+    turn_.emplace(tool_access.mcp_deps().server_pool.LimiterFor(subject_.uid, task_.server()));
 }
 
 absl::StatusOr<ToolCall::Outcome> ToolCall::Make(const Watcher& watcher) && {
-  absl::StatusOr<Server::Result> result = Persist(watcher);
+  absl::StatusOr<HostedServer::Result> result = Persist(watcher);
   turn_.reset();
   if (absl::IsCancelled(result.status())) {
     result = absl::CancelledError(
@@ -84,11 +84,11 @@ absl::StatusOr<ToolCall::Outcome> ToolCall::Make(const Watcher& watcher) && {
       {.texts = *std::move(texts), .json = std::move(result->json), .masked = result->masked});
 }
 
-absl::StatusOr<Server::Result> ToolCall::Persist(const Watcher& watcher) {
+absl::StatusOr<HostedServer::Result> ToolCall::Persist(const Watcher& watcher) {
   RETURN_IF_ERROR(limits_.status());
   RETURN_IF_ERROR(turn_->Enter(limits_->concurrent_calls, watcher.keep_waiting));
   for (uint32_t retry = 0;; ++retry) {
-    absl::StatusOr<Server::Result> result = Attempt(watcher);
+    absl::StatusOr<HostedServer::Result> result = Attempt(watcher);
     if (retry == limits_->retries) return result;
     if (absl::IsAborted(result.status())) {
       // Any of the calls in hand may have ended the server. Alone, only the one at fault will.
@@ -101,23 +101,23 @@ absl::StatusOr<Server::Result> ToolCall::Persist(const Watcher& watcher) {
   }
 }
 
-absl::StatusOr<Server::Result> ToolCall::Attempt(const Watcher& watcher) {
+absl::StatusOr<HostedServer::Result> ToolCall::Attempt(const Watcher& watcher) {
   // First so that a call that cannot be made uses none of the rate, and again as the wait can be
   // long.
-  RETURN_IF_ERROR(toolbox_.Reach(task_.server(), task_.tool(), watcher).status());
+  RETURN_IF_ERROR(tool_access_.Reach(task_.server(), task_.tool(), watcher).status());
   RETURN_IF_ERROR(turn_->Pace(limits_->calls_per_minute, watcher.keep_waiting));
-  ASSIGN_OR_RETURN(const Toolbox::Reached reached,
-                   toolbox_.Reach(task_.server(), task_.tool(), watcher));
+  ASSIGN_OR_RETURN(const ToolAccess::Reached reached,
+                   tool_access_.Reach(task_.server(), task_.tool(), watcher));
   origin_ = reached.origin;
   server_run_ = reached.server->id();
   tool_sha256_ = reached.tool_sha256;
-  if (toolbox_.config().log_payloads()) {
+  if (tool_access_.config().log_payloads()) {
     logged_arguments_ = reached.server->MaskArguments(task_.arguments());
   }
 
   audit::Fields fields = Naming();
   fields.emplace_back("attempt", attempts_ + 1);
-  RETURN_IF_ERROR(toolbox_.hosting().audit.Append("mcp_request", subject_, fields).status());
+  RETURN_IF_ERROR(tool_access_.mcp_deps().audit.Append("mcp_request", subject_, fields).status());
   ++attempts_;
 
   bridge::Call call;
@@ -125,7 +125,7 @@ absl::StatusOr<Server::Result> ToolCall::Attempt(const Watcher& watcher) {
   call.set_arguments(task_.arguments());
   call.set_want_result(!index_);
   const absl::Time sent = absl::Now();
-  absl::StatusOr<Server::Result> result =
+  absl::StatusOr<HostedServer::Result> result =
       reached.server->Call(call, limits_->timeout, watcher.keep_waiting);
   in_flight_ += absl::Now() - sent;
   return result;
@@ -164,12 +164,12 @@ absl::StatusOr<ToolCall::Outcome> ToolCall::Record(const absl::Status& failure,
     fields.insert(fields.end(), {{"reason", "empty-result"}, {"error", outcome.detail}});
   }
   if (outcome.masked > 0) fields.emplace_back("masked", static_cast<int64_t>(outcome.masked));
-  if (toolbox_.config().log_payloads()) {
+  if (tool_access_.config().log_payloads()) {
     fields.emplace_back("arguments", Payload({logged_arguments_}));
     fields.emplace_back("result", outcome.failed ? words : Payload(outcome.texts));
   }
   ASSIGN_OR_RETURN(outcome.record,
-                   toolbox_.hosting().audit.AppendAndQuote("mcp_call", subject_, fields));
+                   tool_access_.mcp_deps().audit.AppendAndQuote("mcp_call", subject_, fields));
   return outcome;
 }
 

@@ -21,25 +21,25 @@ class ToolCall {
   };
 
   // Takes its turn. `task` has passed CheckToolCall. A script's call has no `index`.
-  ToolCall(Toolbox& toolbox, audit::Subject subject, v1::GatherTask task,
+  ToolCall(ToolAccess& tool_access, audit::Subject subject, v1::GatherTask task,
            std::optional<uint32_t> index);
 
   // An error only if it could not be recorded.
   absl::StatusOr<Outcome> Make(const Watcher& watcher) &&;
 
  private:
-  absl::StatusOr<Server::Result> Persist(const Watcher& watcher);
-  absl::StatusOr<Server::Result> Attempt(const Watcher& watcher);
+  absl::StatusOr<HostedServer::Result> Persist(const Watcher& watcher);
+  absl::StatusOr<HostedServer::Result> Attempt(const Watcher& watcher);
   absl::StatusOr<Outcome> Record(const absl::Status& failure, Outcome outcome) const;
   audit::Fields Naming() const;
 
-  Toolbox& toolbox_;
+  ToolAccess& tool_access_;
   const audit::Subject subject_;
   const v1::GatherTask task_;
   const std::optional<uint32_t> index_;
   const std::string args_hash_;
-  const absl::StatusOr<Toolbox::Limits> limits_;
-  std::optional<Turnstile::Turn> turn_;  // Unless it is refused.
+  const absl::StatusOr<ToolAccess::Limits> limits_;
+  std::optional<CallLimiter::Turn> turn_;  // Unless it is refused.
 
   std::string origin_;
   std::string server_run_;

@@ -33,7 +33,7 @@ gateway::Intent WithEndpointMasked(gateway::Intent intent) {
 ServerTraffic::ServerTraffic(const ServerPlan& plan, audit::Log& audit,
                              const audit::Subject& subject,
                              std::function<void(const std::string&)> stop)
-    : plan_(plan), stop_(std::move(stop)), ledger_(audit, subject, plan.grant) {
+    : plan_(plan), stop_(std::move(stop)), recorder_(audit, subject, plan.grant) {
   for (const v1::McpVariable& variable : plan.server.env()) {
     const bool is_bound = !variable.hosts().empty();
     const std::string seen = is_bound ? placeholder::NewBound() : variable.value();
@@ -42,17 +42,17 @@ ServerTraffic::ServerTraffic(const ServerPlan& plan, audit::Log& audit,
   }
 }
 
-gateway::Verdict ServerTraffic::Judge(const gateway::Intent& intent) {
+gateway::Verdict ServerTraffic::Authorize(const gateway::Intent& intent) {
   const std::lock_guard lock(mutex_);
-  Ruling ruling = Rule(intent);
-  ruling.details.emplace_back("mcpServer", plan_.server.name());
-  if (!ledger_.HasRoom()) {
-    ruling.decision = {false, absl::StrCat("it made more than ", plan_.grant.limits().requests(),
-                                           " requests, which is the grant's limits.requests")};
-    stop_(ruling.decision.reason);
+  RequestDecision decided = DecideRequest(intent);
+  decided.details.emplace_back("mcpServer", plan_.server.name());
+  if (!recorder_.HasRoom()) {
+    decided.decision = {false, absl::StrCat("it made more than ", plan_.grant.limits().requests(),
+                                            " requests, which is the grant's limits.requests")};
+    stop_(decided.decision.reason);
   }
-  absl::StatusOr<gateway::Verdict> verdict = ledger_.Enter(
-      plan_.server.has_remote() ? WithEndpointMasked(intent) : intent, std::move(ruling));
+  absl::StatusOr<gateway::Verdict> verdict = recorder_.Enter(
+      plan_.server.has_remote() ? WithEndpointMasked(intent) : intent, std::move(decided));
   StopUnless(verdict.status());
   if (!verdict.ok()) return Refusal(verdict.status().message());
   if (verdict->allowed()) AddSecrets(intent, *verdict);
@@ -61,7 +61,7 @@ gateway::Verdict ServerTraffic::Judge(const gateway::Intent& intent) {
   return *std::move(verdict);
 }
 
-Ruling ServerTraffic::Rule(const gateway::Intent& intent) const {
+RequestDecision ServerTraffic::DecideRequest(const gateway::Intent& intent) const {
   // A lookup's own refusal speaks of the grant alone.
   if (intent.kind() == gateway::Intent::LOOKUP) {
     return {RawName(intent),
@@ -73,16 +73,16 @@ Ruling ServerTraffic::Rule(const gateway::Intent& intent) const {
     return {RawName(intent),
             {false, intent.refusal().empty() ? "no grant allows it" : intent.refusal()}};
   }
-  Ruling ruling = RuleOnEgress(intent, plan_.grant);
-  if (!intent.refusal().empty()) ruling.decision = {false, intent.refusal()};
-  if (!ruling.decision.allowed) return ruling;
-  ruling.decision.reason = "the config and the grant both allow it";
+  RequestDecision decided = RuleOnEgress(intent, plan_.grant);
+  if (!intent.refusal().empty()) decided.decision = {false, intent.refusal()};
+  if (!decided.decision.allowed) return decided;
+  decided.decision.reason = "the config and the grant both allow it";
   for (const std::string& placeholder : intent.egress().placeholders()) {
     const std::string obstacle =
-        Obstacle(placeholder, intent, plan_.grant.egress(ruling.egress_rule));
-    if (!obstacle.empty()) ruling.decision = {false, obstacle};
+        Obstacle(placeholder, intent, plan_.grant.egress(decided.egress_rule));
+    if (!obstacle.empty()) decided.decision = {false, obstacle};
   }
-  return ruling;
+  return decided;
 }
 
 std::string ServerTraffic::Obstacle(const std::string& placeholder, const gateway::Intent& intent,
@@ -119,12 +119,12 @@ void ServerTraffic::AddSecrets(const gateway::Intent& intent, gateway::Verdict& 
 
 void ServerTraffic::Completed(const gateway::Completion& completion) {
   const std::lock_guard lock(mutex_);
-  StopUnless(ledger_.Complete(completion));
+  StopUnless(recorder_.Complete(completion));
 }
 
 void ServerTraffic::GatewayLost() {
   const std::lock_guard lock(mutex_);
-  StopUnless(ledger_.Abandon());
+  StopUnless(recorder_.Abandon());
   stop_("its gateway stopped");
 }
 
@@ -134,7 +134,7 @@ void ServerTraffic::StopUnless(const absl::Status& recorded) const {
 
 std::string ServerTraffic::DescribeRefusals() const {
   const std::lock_guard lock(mutex_);
-  const std::vector<v1::Refusal>& all = ledger_.refusals();
+  const std::vector<v1::Refusal>& all = recorder_.refusals();
   std::string text;
   for (size_t i = all.size() - std::min(all.size(), kRefusalsDescribed); i < all.size(); ++i) {
     absl::StrAppend(&text,

@@ -13,7 +13,7 @@
 namespace sandy {
 
 // The one place where a server's requests are decided, and its user's secrets are released.
-class ServerTraffic final : public TrafficJudge {
+class ServerTraffic final : public TrafficAuthorizer {
  public:
   // `stop` ends the server, for the reason given.
   ServerTraffic(const ServerPlan& plan, audit::Log& audit, const audit::Subject& subject,
@@ -22,7 +22,7 @@ class ServerTraffic final : public TrafficJudge {
   // The server's variables, as NAME=value, with a placeholder for each bound secret.
   const std::vector<std::string>& environment() const { return environment_; }
 
-  gateway::Verdict Judge(const gateway::Intent& intent) override;
+  gateway::Verdict Authorize(const gateway::Intent& intent) override;
   void Completed(const gateway::Completion& completion) override;
   void GatewayLost() override;
 
@@ -30,7 +30,7 @@ class ServerTraffic final : public TrafficJudge {
   std::string DescribeRefusals() const;
 
  private:
-  Ruling Rule(const gateway::Intent& intent) const;
+  RequestDecision DecideRequest(const gateway::Intent& intent) const;
   // Why the request may not carry the secret behind `placeholder`, or empty.
   std::string Obstacle(const std::string& placeholder, const gateway::Intent& intent,
                        const v1::EgressGrant& rule) const;
@@ -43,7 +43,7 @@ class ServerTraffic final : public TrafficJudge {
   std::map<std::string, const v1::McpVariable*> bound_;  // By placeholder.
 
   mutable std::mutex mutex_;
-  TrafficLedger ledger_;
+  RequestRecorder recorder_;
 };
 
 }  // namespace sandy

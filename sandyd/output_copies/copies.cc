@@ -55,7 +55,7 @@ absl::Status GiveTo(const policy::Caller& owner, int fd) {
 }
 
 // The file has no name until it is whole, so a crash leaves nothing.
-absl::StatusOr<UniqueFd> Receive(const Copies& copies, const std::string& home, uint64_t size,
+absl::StatusOr<UniqueFd> Receive(const OutputCopies& copies, const std::string& home, uint64_t size,
                                  const std::function<bool(std::string&)>& next) {
   ASSIGN_OR_RETURN(UniqueFd file, Open(home, O_TMPFILE | O_WRONLY, 0644));
   uint64_t received = 0;
@@ -76,7 +76,7 @@ absl::Status Place(int content, const std::string& home, int parent, const std::
 
 }  // namespace
 
-absl::StatusOr<v1::CopyListing> Copies::List(const Key& key) {
+absl::StatusOr<v1::CopyListing> OutputCopies::List(const Key& key) {
   const std::string home = HomeOf(key.owner.uid(), key.session_id);
   if (const std::lock_guard lock(UsageOf(key.owner.uid()).mutex);
       access((home + "/id").c_str(), F_OK) < 0) {
@@ -99,8 +99,8 @@ absl::StatusOr<v1::CopyListing> Copies::List(const Key& key) {
   return listing;
 }
 
-absl::Status Copies::Read(const Key& key, const std::string& path,
-                          const std::function<bool(const v1::CopyPart&)>& send) const {
+absl::Status OutputCopies::Read(const Key& key, const std::string& path,
+                                const std::function<bool(const v1::CopyPart&)>& send) const {
   RETURN_IF_ERROR(CheckCopyPath(path));
   ASSIGN_OR_RETURN(const UniqueFd files, OpenFiles(key));
   ASSIGN_OR_RETURN(const UniqueFd file, OpenWithoutLinks(files.get(), path, O_RDONLY | O_NONBLOCK));
@@ -127,8 +127,8 @@ absl::Status Copies::Read(const Key& key, const std::string& path,
   return absl::OkStatus();
 }
 
-absl::StatusOr<v1::CopyEntry> Copies::Write(const Key& key, const v1::CopyEntry& entry,
-                                            const std::function<bool(std::string&)>& next) {
+absl::StatusOr<v1::CopyEntry> OutputCopies::Write(const Key& key, const v1::CopyEntry& entry,
+                                                  const std::function<bool(std::string&)>& next) {
   RETURN_IF_ERROR(CheckCopyPath(entry.path()));
   ASSIGN_OR_RETURN(const UniqueFd files, OpenFiles(key));
   if (entry.kind() == v1::CopyEntry::ABSENT) return Replace(key, files.get(), entry, -1);
@@ -152,8 +152,8 @@ absl::StatusOr<v1::CopyEntry> Copies::Write(const Key& key, const v1::CopyEntry&
   return Replace(key, files.get(), entry, content.get());
 }
 
-absl::StatusOr<v1::CopyEntry> Copies::Replace(const Key& key, int files, const v1::CopyEntry& entry,
-                                              int content) {
+absl::StatusOr<v1::CopyEntry> OutputCopies::Replace(const Key& key, int files,
+                                                    const v1::CopyEntry& entry, int content) {
   const std::string& path = entry.path();
   const std::string name = BaseName(path);
   const std::lock_guard lock(UsageOf(key.owner.uid()).mutex);
@@ -175,7 +175,7 @@ absl::StatusOr<v1::CopyEntry> Copies::Replace(const Key& key, int files, const v
   return EntryAt(parent->get(), path);
 }
 
-absl::StatusOr<UserFolder> Copies::ForRun(const Key& key) {
+absl::StatusOr<UserFolder> OutputCopies::ForRun(const Key& key) {
   const absl::Time start = absl::Now();
   RETURN_IF_ERROR(OpenFiles(key).status());
   RETURN_IF_ERROR(Reserve(key, 0, /*measure=*/true));
@@ -185,7 +185,7 @@ absl::StatusOr<UserFolder> Copies::ForRun(const Key& key) {
   return copy;
 }
 
-absl::StatusOr<std::unique_lock<std::timed_mutex>> Copies::TurnToProbe(uid_t owner) {
+absl::StatusOr<std::unique_lock<std::timed_mutex>> OutputCopies::TurnToProbe(uid_t owner) {
   std::unique_lock turn(UsageOf(owner).probe_mutex, std::chrono::minutes(5));
   if (turn) return turn;
   return absl::AbortedError(
@@ -193,11 +193,11 @@ absl::StatusOr<std::unique_lock<std::timed_mutex>> Copies::TurnToProbe(uid_t own
       "it answers, and try again");
 }
 
-absl::Status Copies::CheckRoom(uint64_t bytes) const {
+absl::Status OutputCopies::CheckRoom(uint64_t bytes) const {
   return disk_.CheckRoom(DiskReserve::Use::kBulk, bytes);
 }
 
-absl::Status Copies::Delete(uid_t owner, int64_t session_id) {
+absl::Status OutputCopies::Delete(uid_t owner, int64_t session_id) {
   const std::string home = HomeOf(owner, session_id);
   const std::lock_guard lock(UsageOf(owner).mutex);
   const absl::StatusOr<UniqueFd> folder = Open(home, O_PATH | O_DIRECTORY);
@@ -206,23 +206,23 @@ absl::Status Copies::Delete(uid_t owner, int64_t session_id) {
   return Sys(rmdir(home.c_str()), "rmdir");
 }
 
-std::string Copies::HomeOf(uid_t owner, int64_t session_id) const {
+std::string OutputCopies::HomeOf(uid_t owner, int64_t session_id) const {
   return absl::StrCat(folder_, "/", owner, "/", session_id);
 }
 
-absl::StatusOr<UniqueFd> Copies::OpenFiles(const Key& key) const {
+absl::StatusOr<UniqueFd> OutputCopies::OpenFiles(const Key& key) const {
   absl::StatusOr<UniqueFd> files =
       Open(HomeOf(key.owner.uid(), key.session_id) + "/files", O_PATH | O_DIRECTORY);
   if (!absl::IsNotFound(files.status())) return files;
   return absl::NotFoundError("the session has no copy of its output folder; ListCopy makes one");
 }
 
-Copies::Usage& Copies::UsageOf(uid_t owner) {
+OutputCopies::Usage& OutputCopies::UsageOf(uid_t owner) {
   const std::lock_guard lock(mutex_);
   return usage_[owner];
 }
 
-absl::Status Copies::Reserve(const Key& key, uint64_t bytes, bool measure) {
+absl::Status OutputCopies::Reserve(const Key& key, uint64_t bytes, bool measure) {
   const uint64_t most = kCopiesForEachUser * key.MaxBytes();
   Usage& usage = UsageOf(key.owner.uid());
   const std::lock_guard lock(usage.mutex);

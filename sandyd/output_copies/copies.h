@@ -16,7 +16,7 @@ namespace sandy {
 
 // The output folders that sandyd keeps for sessions whose own cannot be mounted. A run has one
 // mounted like any other, so what it wrote outlasts it, and the client fetches that. Thread-safe.
-class Copies {
+class OutputCopies {
  public:
   struct Key {
     // For one copy. All of a user's together may hold four times that.
@@ -28,7 +28,8 @@ class Copies {
   };
 
   // `folder` is one that only root can enter.
-  Copies(std::string folder, const DiskReserve& disk) : folder_(std::move(folder)), disk_(disk) {}
+  OutputCopies(std::string folder, const DiskReserve& disk)
+      : folder_(std::move(folder)), disk_(disk) {}
 
   // Makes the copy if there is none. The others need it made.
   absl::StatusOr<v1::CopyListing> List(const Key& key);

@@ -11,7 +11,7 @@
 
 namespace sandy {
 
-struct Holding {
+struct PoolUsage {
   uid_t uid;
   absl::Time last_used;
   uint64_t bytes;
@@ -30,7 +30,7 @@ struct BudgetStep {
 // The next thing to do, if anything: first enforce each user's limit, then the host's, and then
 // grow the user who ran last. To make room for that, only the long idle give way, so that busy
 // users do not take turns to throw away each other's work.
-std::optional<BudgetStep> NextStep(std::vector<Holding> holdings, uint64_t host_limit,
+std::optional<BudgetStep> NextStep(std::vector<PoolUsage> usages, uint64_t host_limit,
                                    absl::Time now);
 
 }  // namespace sandy

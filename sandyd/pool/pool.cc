@@ -24,39 +24,41 @@ WarmPool::WarmPool(const policy::LivePolicy& policy, const ImageManager& images,
       gateways_(gateways),
       keeper_([this](const std::stop_token& stop) { KeepWarm(stop); }) {}
 
-absl::StatusOr<WarmPool::ForRun> WarmPool::StartRun(const Tenant& tenant) {
+absl::StatusOr<WarmPool::ForRun> WarmPool::StartRun(const PoolKey& pool_key) {
   std::unique_lock lock(mutex_);
-  Berth& berth = OpenBerth(tenant);
-  std::optional<Pooled> ready = berth.Take(Pooled::Role::kScript, tenant.backend, discards_);
-  berth.Start(tenant);
+  UserPool& user_pool = OpenUserPool(pool_key);
+  std::optional<PooledSandbox> ready =
+      user_pool.Take(PooledSandbox::Role::kScript, pool_key.backend, discards_);
+  user_pool.Start(pool_key);
   lock.unlock();
 
   if (ready && (!ready->warming || ready->sandbox->SetBackground(false).ok())) {
     return ForRun{*std::move(ready), /*warm=*/true};
   }
-  absl::StatusOr<Pooled> built = Prepare(tenant);
+  absl::StatusOr<PooledSandbox> built = Prepare(pool_key);
   if (built.ok()) return ForRun{*std::move(built), /*warm=*/false};
-  FinishRun(tenant, nullptr, {});
+  FinishRun(pool_key, nullptr, {});
   return built.status();
 }
 
-void WarmPool::FinishRun(const Tenant& tenant, std::shared_ptr<GatewayLink> gateway,
+void WarmPool::FinishRun(const PoolKey& pool_key, std::shared_ptr<GatewayLink> gateway,
                          const std::vector<std::string>& packages) {
   const std::lock_guard lock(mutex_);
-  if (Berth* const berth = FindBerth(tenant)) berth->Finish(gateway, packages, discards_);
+  if (UserPool* const user_pool = FindUserPool(pool_key))
+    user_pool->Finish(gateway, packages, discards_);
   discards_.push_back({.gateway = std::move(gateway)});
   Wake();
 }
 
-std::optional<Pooled> WarmPool::Borrow(const Tenant& tenant, Pooled::Role role) {
+std::optional<PooledSandbox> WarmPool::Borrow(const PoolKey& pool_key, PooledSandbox::Role role) {
   const std::lock_guard lock(mutex_);
-  return OpenBerth(tenant).Take(role, tenant.resident_backend, discards_);
+  return OpenUserPool(pool_key).Take(role, pool_key.worker_backend, discards_);
 }
 
-void WarmPool::Keep(const Tenant& tenant, Pooled pooled) {
+void WarmPool::Keep(const PoolKey& pool_key, PooledSandbox pooled) {
   const std::lock_guard lock(mutex_);
-  if (Berth* const berth = FindBerth(tenant)) {
-    berth->Put(std::move(pooled), discards_);
+  if (UserPool* const user_pool = FindUserPool(pool_key)) {
+    user_pool->Put(std::move(pooled), discards_);
   } else {
     discards_.push_back(std::move(pooled));
   }
@@ -67,8 +69,8 @@ void WarmPool::RetireAll() {
   const std::lock_guard work(work_mutex_);
   Discards discards;
   const std::lock_guard lock(mutex_);
-  for (auto& [uid, berth] : berths_) berth.Clear(discards_);
-  berths_.clear();
+  for (auto& [uid, user_pool] : user_pools_) user_pool.Clear(discards_);
+  user_pools_.clear();
   discards.swap(discards_);
 }
 
@@ -77,34 +79,34 @@ void WarmPool::RetireOutdated() {
   const auto policy = policy_.Get();
   for (const v1::Grant& grant : policy->proto().grant()) grants.insert(grant.SerializeAsString());
   const std::lock_guard lock(mutex_);
-  for (auto next = berths_.begin(); next != berths_.end();) {
+  for (auto next = user_pools_.begin(); next != user_pools_.end();) {
     const auto entry = next++;
-    const bool has_grant = grants.contains(entry->second.tenant().grant.SerializeAsString());
+    const bool has_grant = grants.contains(entry->second.pool_key().grant.SerializeAsString());
     if (has_grant && !policy->IsRevoked(entry->first)) continue;
     entry->second.Clear(discards_);
-    berths_.erase(entry);
+    user_pools_.erase(entry);
     Wake();
   }
 }
 
 v1::WarmStatus WarmPool::Status(uid_t uid) {
   const std::lock_guard lock(mutex_);
-  const auto found = berths_.find(uid);
-  return found == berths_.end() ? v1::WarmStatus() : found->second.Status();
+  const auto found = user_pools_.find(uid);
+  return found == user_pools_.end() ? v1::WarmStatus() : found->second.Status();
 }
 
-absl::StatusOr<Pooled> WarmPool::Prepare(const Tenant& tenant) {
-  Pooled pooled = {.role = Pooled::Role::kScript, .backend = tenant.backend};
-  ASSIGN_OR_RETURN(pooled.gateway, gateways_.Acquire(tenant.payer(), tenant.image));
+absl::StatusOr<PooledSandbox> WarmPool::Prepare(const PoolKey& pool_key) {
+  PooledSandbox pooled = {.role = PooledSandbox::Role::kScript, .backend = pool_key.backend};
+  ASSIGN_OR_RETURN(pooled.gateway, gateways_.Acquire(pool_key.quota_owner(), pool_key.image));
   ASSIGN_OR_RETURN(pooled.sandbox,
-                   tenant.backend->Prepare(ScriptSpec(tenant.image, tenant.uid, tenant.grant,
-                                                      pooled.gateway->ca_pem())));
+                   pool_key.backend->Prepare(ScriptSpec(pool_key.image, pool_key.uid,
+                                                        pool_key.grant, pooled.gateway->ca_pem())));
   return pooled;
 }
 
-absl::StatusOr<Pooled> WarmPool::PrepareAhead(const Tenant& tenant,
-                                              const std::vector<std::string>& packages) {
-  ASSIGN_OR_RETURN(Pooled pooled, Prepare(tenant));
+absl::StatusOr<PooledSandbox> WarmPool::PrepareAhead(const PoolKey& pool_key,
+                                                     const std::vector<std::string>& packages) {
+  ASSIGN_OR_RETURN(PooledSandbox pooled, Prepare(pool_key));
   RETURN_IF_ERROR(pooled.sandbox->SetBackground(true));
   pooled.warming = true;
   pooled.packages = packages;
@@ -114,56 +116,56 @@ absl::StatusOr<Pooled> WarmPool::PrepareAhead(const Tenant& tenant,
   return pooled;
 }
 
-Berth& WarmPool::OpenBerth(const Tenant& tenant) {
-  if (Berth* const berth = FindBerth(tenant)) return *berth;
-  if (auto other = berths_.extract(tenant.uid)) other.mapped().Clear(discards_);
+UserPool& WarmPool::OpenUserPool(const PoolKey& pool_key) {
+  if (UserPool* const user_pool = FindUserPool(pool_key)) return *user_pool;
+  if (auto other = user_pools_.extract(pool_key.uid)) other.mapped().Clear(discards_);
   Wake();
-  return berths_.try_emplace(tenant.uid, tenant, policy_.Get()->proto().warm().sandboxes())
+  return user_pools_.try_emplace(pool_key.uid, pool_key, policy_.Get()->proto().warm().sandboxes())
       .first->second;
 }
 
-Berth* WarmPool::FindBerth(const Tenant& tenant) {
-  const auto found = berths_.find(tenant.uid);
-  return found != berths_.end() && found->second.Serves(tenant) ? &found->second : nullptr;
+UserPool* WarmPool::FindUserPool(const PoolKey& pool_key) {
+  const auto found = user_pools_.find(pool_key.uid);
+  return found != user_pools_.end() && found->second.Serves(pool_key) ? &found->second : nullptr;
 }
 
-Berth* WarmPool::Tidy() {
+UserPool* WarmPool::Tidy() {
   const absl::Time now = absl::Now();
   const std::shared_ptr<const Image> image = images_.Acquire().value_or(nullptr);
   const v1::WarmSettings settings = policy_.Get()->proto().warm();
   size_t warming = 0;
-  for (auto next = berths_.begin(); next != berths_.end();) {
+  for (auto next = user_pools_.begin(); next != user_pools_.end();) {
     const auto entry = next++;
-    Berth& berth = entry->second;
-    if (berth.tenant().image != image ||
-        berth.IsIdleSince(now - absl::Seconds(settings.idle_seconds()))) {
-      berth.Clear(discards_);
-      berths_.erase(entry);
+    UserPool& user_pool = entry->second;
+    if (user_pool.pool_key().image != image ||
+        user_pool.IsIdleSince(now - absl::Seconds(settings.idle_seconds()))) {
+      user_pool.Clear(discards_);
+      user_pools_.erase(entry);
       continue;
     }
-    berth.Survey(discards_);
-    warming += berth.warming();
+    user_pool.PinComparison(discards_);
+    warming += user_pool.warming();
   }
   while (true) {
-    std::vector<Holding> holdings;
-    holdings.reserve(berths_.size());
-    for (const auto& [uid, berth] : berths_) holdings.push_back(berth.AsHolding(now));
-    const auto step = NextStep(std::move(holdings), settings.memory_mb() * kMiB, now);
+    std::vector<PoolUsage> usages;
+    usages.reserve(user_pools_.size());
+    for (const auto& [uid, user_pool] : user_pools_) usages.push_back(user_pool.Usage(now));
+    const auto step = NextStep(std::move(usages), settings.memory_mb() * kMiB, now);
     if (!step) return nullptr;
-    Berth& berth = berths_.at(step->uid);
+    UserPool& user_pool = user_pools_.at(step->uid);
     if (step->kind == BudgetStep::Kind::kGrow) {
-      return warming < std::max(2U, std::thread::hardware_concurrency()) ? &berth : nullptr;
+      return warming < std::max(2U, std::thread::hardware_concurrency()) ? &user_pool : nullptr;
     }
-    berth.Shrink(discards_);
+    user_pool.Shrink(discards_);
   }
 }
 
 absl::Time WarmPool::NextLook() const {
   const absl::Time now = absl::Now();
   absl::Time next = absl::InfiniteFuture();
-  for (const auto& [uid, berth] : berths_) {
-    next = std::min(next, now + (berth.warming() > 0 ? kLookWhileWarming : kLookWhileWaiting));
-    if (berth.RefillTime() > now) next = std::min(next, berth.RefillTime());
+  for (const auto& [uid, user_pool] : user_pools_) {
+    next = std::min(next, now + (user_pool.warming() > 0 ? kLookWhileWarming : kLookWhileWaiting));
+    if (user_pool.RefillTime() > now) next = std::min(next, user_pool.RefillTime());
   }
   return next;
 }
@@ -190,28 +192,28 @@ bool WarmPool::Work() {
   const std::lock_guard work(work_mutex_);
   Discards discards;
   std::unique_lock lock(mutex_);
-  Berth* const growing = Tidy();
+  UserPool* const growing = Tidy();
   discards.swap(discards_);
   if (growing == nullptr || !discards.empty()) return !discards.empty();
-  const Tenant tenant = growing->tenant();
+  const PoolKey pool_key = growing->pool_key();
   const std::vector<std::string> packages = growing->packages();
   growing->SetRefilling(true);
   lock.unlock();
 
   // A boot or an engine can take long, and must not hold up other users' refills.
-  if (tenant.backend == tenant.resident_backend || !RefillApart(tenant, packages)) {
-    Refill(tenant, packages);
+  if (pool_key.backend == pool_key.worker_backend || !RefillApart(pool_key, packages)) {
+    Refill(pool_key, packages);
   }
   return true;
 }
 
-bool WarmPool::RefillApart(const Tenant& tenant, const std::vector<std::string>& packages) {
+bool WarmPool::RefillApart(const PoolKey& pool_key, const std::vector<std::string>& packages) {
   slow_refills_.remove_if([](const std::future<void>& done) {
     return done.wait_for(std::chrono::seconds(0)) == std::future_status::ready;
   });
   try {
     slow_refills_.push_back(
-        std::async(std::launch::async, &WarmPool::Refill, this, tenant, packages));
+        std::async(std::launch::async, &WarmPool::Refill, this, pool_key, packages));
   } catch (const std::system_error&) {
     return false;
   }
@@ -219,20 +221,20 @@ bool WarmPool::RefillApart(const Tenant& tenant, const std::vector<std::string>&
 }
 
 // By value, so that a finished thread holds no image.
-void WarmPool::Refill(Tenant tenant, const std::vector<std::string>& packages) {  // NOLINT
-  absl::StatusOr<Pooled> ready = PrepareAhead(tenant, packages);
+void WarmPool::Refill(PoolKey pool_key, const std::vector<std::string>& packages) {  // NOLINT
+  absl::StatusOr<PooledSandbox> ready = PrepareAhead(pool_key, packages);
   LogIfError(ready.status(), "prepare a sandbox ahead");
   const std::lock_guard lock(mutex_);
-  Berth* const berth = FindBerth(tenant);
-  if (berth != nullptr) berth->SetRefilling(false);
+  UserPool* const user_pool = FindUserPool(pool_key);
+  if (user_pool != nullptr) user_pool->SetRefilling(false);
   if (!ready.ok()) {
-    if (berth != nullptr) berth->PauseRefills();
-  } else if (berth != nullptr && gateways_.IsCurrent(*ready->gateway, tenant.payer())) {
-    berth->Put(*std::move(ready), discards_);
+    if (user_pool != nullptr) user_pool->PauseRefills();
+  } else if (user_pool != nullptr && gateways_.IsCurrent(*ready->gateway, pool_key.quota_owner())) {
+    user_pool->Put(*std::move(ready), discards_);
   } else {
     discards_.push_back(*std::move(ready));
   }
-  if (tenant.backend != tenant.resident_backend) Wake();
+  if (pool_key.backend != pool_key.worker_backend) Wake();
 }
 
 }  // namespace sandy

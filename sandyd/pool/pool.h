@@ -22,18 +22,18 @@ class WarmPool {
 
   // A ready sandbox, or else a new one. Unless this fails, FinishRun must follow.
   struct ForRun {
-    Pooled pooled;
+    PooledSandbox pooled;
     bool warm;
   };
-  absl::StatusOr<ForRun> StartRun(const Tenant& tenant);
+  absl::StatusOr<ForRun> StartRun(const PoolKey& pool_key);
 
   // `packages` are those that the script imported.
-  void FinishRun(const Tenant& tenant, std::shared_ptr<GatewayLink> gateway,
+  void FinishRun(const PoolKey& pool_key, std::shared_ptr<GatewayLink> gateway,
                  const std::vector<std::string>& packages);
 
   // The user's idle checker or searcher, if there is one; and giving one back that is idle again.
-  std::optional<Pooled> Borrow(const Tenant& tenant, Pooled::Role role);
-  void Keep(const Tenant& tenant, Pooled pooled);
+  std::optional<PooledSandbox> Borrow(const PoolKey& pool_key, PooledSandbox::Role role);
+  void Keep(const PoolKey& pool_key, PooledSandbox pooled);
 
   // On return, nothing that was waiting holds the image. A guest that is still booting may.
   void RetireAll();
@@ -45,15 +45,15 @@ class WarmPool {
   v1::WarmStatus Status(uid_t uid);
 
  private:
-  absl::StatusOr<Pooled> Prepare(const Tenant& tenant);
-  absl::StatusOr<Pooled> PrepareAhead(const Tenant& tenant,
-                                      const std::vector<std::string>& packages);
+  absl::StatusOr<PooledSandbox> Prepare(const PoolKey& pool_key);
+  absl::StatusOr<PooledSandbox> PrepareAhead(const PoolKey& pool_key,
+                                             const std::vector<std::string>& packages);
 
   // These need the mutex. The first replaces a berth that is for another grant or image.
-  Berth& OpenBerth(const Tenant& tenant);
-  Berth* FindBerth(const Tenant& tenant);
+  UserPool& OpenUserPool(const PoolKey& pool_key);
+  UserPool* FindUserPool(const PoolKey& pool_key);
   // Enforces the limits, and gives a berth that may now grow.
-  Berth* Tidy();
+  UserPool* Tidy();
   absl::Time NextLook() const;
   void Wake();
 
@@ -61,8 +61,8 @@ class WarmPool {
   // Destroys what was discarded, or else prepares one sandbox. Gives false if there was neither.
   bool Work();
   // On a thread of its own. Gives false if there is none to be had.
-  bool RefillApart(const Tenant& tenant, const std::vector<std::string>& packages);
-  void Refill(Tenant tenant, const std::vector<std::string>& packages);
+  bool RefillApart(const PoolKey& pool_key, const std::vector<std::string>& packages);
+  void Refill(PoolKey pool_key, const std::vector<std::string>& packages);
 
   const policy::LivePolicy& policy_;
   const ImageManager& images_;
@@ -72,7 +72,7 @@ class WarmPool {
   std::mutex mutex_;
   std::condition_variable_any changed_;
   bool woken_ = false;
-  std::map<uid_t, Berth> berths_;
+  std::map<uid_t, UserPool> user_pools_;
   Discards discards_;  // The keeper destroys them, so that no run waits for that.
   std::list<std::future<void>> slow_refills_;  // The keeper's. Each joins when destroyed.
   std::jthread keeper_;                        // Last, as it uses the rest.

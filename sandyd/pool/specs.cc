@@ -39,10 +39,10 @@ guest::Launch LaunchNode(const std::vector<std::string>& args,
 SandboxSpec NetworkedSpec(std::shared_ptr<const Image> image, uid_t user, const v1::Grant& grant,
                           guest::Launch launch, const std::string& gateway_ca_pem) {
   const v1::Limits& limits = grant.limits();
-  for (const Door& door : Doors(grant)) {
+  for (const ListenerSpec& listener_spec : ListenerSpecs(grant)) {
     guest::Listener& listener = *launch.add_listeners();
-    listener.set_datagram(door.datagram);
-    listener.set_port(door.port);
+    listener.set_datagram(listener_spec.datagram);
+    listener.set_port(listener_spec.port);
   }
   return {.image = std::move(image),
           .limits = {limits.memory_mb() * kMiB, limits.cpu_percent(), limits.pids()},
@@ -50,18 +50,18 @@ SandboxSpec NetworkedSpec(std::shared_ptr<const Image> image, uid_t user, const 
           .launch = std::move(launch),
           .files = {{guest::kGatewayCa, gateway_ca_pem}},
           .local_addresses = SpeltOutAddresses(grant),
-          .payer = Payer{user, limits}};
+          .quota_owner = QuotaOwner{user, limits}};
 }
 
 }  // namespace
 
-std::vector<Door> Doors(const v1::Grant& grant) {
-  std::vector<Door> doors = {{gateway::OpenRun::DNS, true, guest::kDnsPort},
-                             {gateway::OpenRun::IMDS, false, kImdsPort}};
+std::vector<ListenerSpec> ListenerSpecs(const v1::Grant& grant) {
+  std::vector<ListenerSpec> listener_specs = {{gateway::OpenRun::DNS, true, guest::kDnsPort},
+                                              {gateway::OpenRun::IMDS, false, kImdsPort}};
   std::set<uint32_t> ports = {guest::kHttpsPort};
   for (const v1::EgressGrant& rule : policy::GrantedHosts(grant)) ports.insert(rule.port());
-  for (const uint32_t port : ports) doors.push_back({gateway::OpenRun::TCP, false, port});
-  return doors;
+  for (const uint32_t port : ports) listener_specs.push_back({gateway::OpenRun::TCP, false, port});
+  return listener_specs;
 }
 
 void AddHosts(const v1::Grant& grant, gateway::OpenRun& run) {
@@ -79,7 +79,7 @@ void AddHosts(const v1::Grant& grant, gateway::OpenRun& run) {
   }
 }
 
-SandboxSpec CheckerSpec(std::shared_ptr<const Image> image, Payer payer) {
+SandboxSpec CheckerSpec(std::shared_ptr<const Image> image, QuotaOwner quota_owner) {
   // The compiler has a thread for each of up to 256 file operations that wait for the disk, and
   // crashes if it is refused one.
   return {.image = std::move(image),
@@ -89,15 +89,15 @@ SandboxSpec CheckerSpec(std::shared_ptr<const Image> image, Payer payer) {
           // The small young heap saves Node about 15 MB while it waits.
           .launch = LaunchNode({"--max-semi-space-size=2", "/sandy/node/checker.js"},
                                {"GOMAXPROCS=4", "GOMEMLIMIT=1500MiB"}),
-          .payer = std::move(payer)};
+          .quota_owner = std::move(quota_owner)};
 }
 
-SandboxSpec SearcherSpec(std::shared_ptr<const Image> image, Payer payer) {
+SandboxSpec SearcherSpec(std::shared_ptr<const Image> image, QuotaOwner quota_owner) {
   return {.image = std::move(image),
           .limits = {.memory_bytes = 512 * kMiB, .cpu_percent = 100, .pids = 32},
           .max_output_bytes = 64 * kMiB,
           .launch = LaunchNode({"--no-warnings", "/sandy/node/searcher.js"}, {}),
-          .payer = std::move(payer)};
+          .quota_owner = std::move(quota_owner)};
 }
 
 SandboxSpec ScriptSpec(std::shared_ptr<const Image> image, uid_t user, const v1::Grant& grant,

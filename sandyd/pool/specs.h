@@ -12,20 +12,20 @@
 namespace sandy {
 
 // A listener in a script's sandbox.
-struct Door {
+struct ListenerSpec {
   gateway::OpenRun::Listener role;
   bool datagram;
   uint32_t port;
 };
 
-std::vector<Door> Doors(const v1::Grant& grant);
+std::vector<ListenerSpec> ListenerSpecs(const v1::Grant& grant);
 
 // Tells the gateway which names those doors lead to.
 void AddHosts(const v1::Grant& grant, gateway::OpenRun& run);
 
 // These two have no network, and limits of their own, so that a small grant can still use them.
-SandboxSpec CheckerSpec(std::shared_ptr<const Image> image, Payer payer);
-SandboxSpec SearcherSpec(std::shared_ptr<const Image> image, Payer payer);
+SandboxSpec CheckerSpec(std::shared_ptr<const Image> image, QuotaOwner quota_owner);
+SandboxSpec SearcherSpec(std::shared_ptr<const Image> image, QuotaOwner quota_owner);
 
 SandboxSpec ScriptSpec(std::shared_ptr<const Image> image, uid_t user, const v1::Grant& grant,
                        const std::string& gateway_ca_pem);

@@ -11,7 +11,7 @@
 namespace sandy {
 namespace {
 
-using Role = Pooled::Role;
+using Role = PooledSandbox::Role;
 
 // Preloaded packages count towards the run's memory limit, so a small limit gets fewer.
 constexpr size_t kMaxPackages = 8;
@@ -41,7 +41,7 @@ bool Has(const std::vector<std::string>& list, const std::string& name) {
 }  // namespace
 
 template <typename Predicate>
-void Berth::Discard(Discards& discards, Predicate matches) {
+void UserPool::Discard(Discards& discards, Predicate matches) {
   for (auto next = members_.begin(); next != members_.end();) {
     if (const auto member = next++; matches(*member)) {
       discards.splice(discards.end(), members_, member);
@@ -49,40 +49,40 @@ void Berth::Discard(Discards& discards, Predicate matches) {
   }
 }
 
-bool Berth::Serves(const Tenant& tenant) const {
-  return tenant.uid == tenant_.uid && tenant.image == tenant_.image &&
-         tenant.grant.SerializeAsString() == tenant_.grant.SerializeAsString();
+bool UserPool::Serves(const PoolKey& pool_key) const {
+  return pool_key.uid == pool_key_.uid && pool_key.image == pool_key_.image &&
+         pool_key.grant.SerializeAsString() == pool_key_.grant.SerializeAsString();
 }
 
-std::optional<Pooled> Berth::Take(Role role, const Backend* backend, Discards& discards) {
+std::optional<PooledSandbox> UserPool::Take(Role role, const Backend* backend, Discards& discards) {
   last_used_ = absl::Now();
   DropStaleGateways(discards);
-  Discard(discards, [&](const Pooled& member) {
+  Discard(discards, [&](const PooledSandbox& member) {
     return member.role == role && (member.backend != backend || !IsAlive(*member.sandbox));
   });
-  const auto found = std::ranges::find(members_, role, &Pooled::role);
+  const auto found = std::ranges::find(members_, role, &PooledSandbox::role);
   if (found == members_.end()) return std::nullopt;
-  Pooled taken = std::move(*found);
+  PooledSandbox taken = std::move(*found);
   members_.erase(found);
   return taken;
 }
 
-void Berth::Put(Pooled pooled, Discards& discards) {
+void UserPool::Put(PooledSandbox pooled, Discards& discards) {
   const size_t most = pooled.role == Role::kScript ? most_ready_ : 1;
-  const bool fits = Count(pooled.role) < most && tenant_.grant.limits().warm_mb() > 0;
+  const bool fits = Count(pooled.role) < most && pool_key_.grant.limits().warm_mb() > 0;
   (fits ? members_ : discards).push_back(std::move(pooled));
 }
 
-void Berth::Start(const Tenant& tenant) {
-  tenant_.backend = tenant.backend;
+void UserPool::Start(const PoolKey& pool_key) {
+  pool_key_.backend = pool_key.backend;
   ++running_;
   // Before the first run has ended, there is no telling what to preload.
   if (!has_finished_a_run_) return;
   refill_at_ = After(Count(Role::kScript) == 0 ? kRefillAfterTakingLast : kRefillAfterTaking);
 }
 
-void Berth::Finish(std::shared_ptr<GatewayLink> gateway, const std::vector<std::string>& packages,
-                   Discards& discards) {
+void UserPool::Finish(std::shared_ptr<GatewayLink> gateway,
+                      const std::vector<std::string>& packages, Discards& discards) {
   running_ -= std::min(running_, 1U);
   last_used_ = absl::Now();
   if (!gateway) return;
@@ -91,7 +91,7 @@ void Berth::Finish(std::shared_ptr<GatewayLink> gateway, const std::vector<std::
   discards.push_back({.gateway = std::exchange(gateway_, std::move(gateway))});
 
   const size_t most =
-      std::min(kMaxPackages, tenant_.grant.limits().memory_mb() / kLimitMbForEachPackage);
+      std::min(kMaxPackages, pool_key_.grant.limits().memory_mb() / kLimitMbForEachPackage);
   std::vector<std::string> recent;
   const auto add = [&](const std::vector<std::string>& names) {
     for (const std::string& name : names) {
@@ -103,22 +103,22 @@ void Berth::Finish(std::shared_ptr<GatewayLink> gateway, const std::vector<std::
   if (!std::ranges::is_permutation(recent, packages_)) script_bytes_ = 0;
   packages_ = std::move(recent);
   // The next script is likely to import what this one did.
-  Discard(discards, [&](const Pooled& member) {
+  Discard(discards, [&](const PooledSandbox& member) {
     return member.role == Role::kScript && !std::ranges::is_permutation(member.packages, packages_);
   });
 }
 
-void Berth::DropStaleGateways(Discards& discards) {
+void UserPool::DropStaleGateways(Discards& discards) {
   const auto is_stale = [&](const auto& gateway) {
-    return gateway && !gateway->Suits(*tenant_.image);
+    return gateway && !gateway->Suits(*pool_key_.image);
   };
-  Discard(discards, [&](const Pooled& member) { return is_stale(member.gateway); });
+  Discard(discards, [&](const PooledSandbox& member) { return is_stale(member.gateway); });
   if (is_stale(gateway_)) discards.push_back({.gateway = std::move(gateway_)});
 }
 
-void Berth::Survey(Discards& discards) {
+void UserPool::PinComparison(Discards& discards) {
   DropStaleGateways(discards);
-  Discard(discards, [&](Pooled& member) {
+  Discard(discards, [&](PooledSandbox& member) {
     bool sound = IsAlive(*member.sandbox);
     member.bytes = member.sandbox->MemoryBytes();
     if (sound && member.warming && HasEvent(member.sandbox->program().fd(), POLLIN)) {
@@ -136,40 +136,42 @@ void Berth::Survey(Discards& discards) {
   });
 }
 
-void Berth::Shrink(Discards& discards) {
+void UserPool::Shrink(Discards& discards) {
   if (members_.empty()) return Clear(discards);
   // The newest script's sandbox, then the searcher, then the checker, which is the dearest to warm.
   const auto least =
-      std::ranges::min_element(members_.rbegin(), members_.rend(), {}, &Pooled::role);
+      std::ranges::min_element(members_.rbegin(), members_.rend(), {}, &PooledSandbox::role);
   if (least->role == Role::kScript) script_bytes_ = std::max(script_bytes_, least->bytes);
   discards.splice(discards.end(), members_, std::prev(least.base()));
   PauseRefills();
 }
 
-void Berth::Clear(Discards& discards) {
+void UserPool::Clear(Discards& discards) {
   discards.splice(discards.end(), members_);
   discards.push_back({.gateway = std::move(gateway_)});
   PauseRefills();
 }
 
-Holding Berth::AsHolding(absl::Time now) const {
-  return {.uid = tenant_.uid,
+PoolUsage UserPool::Usage(absl::Time now) const {
+  return {.uid = pool_key_.uid,
           .last_used = last_used_,
           .bytes = Bytes(),
-          .limit = tenant_.grant.limits().warm_mb() * kMiB,
+          .limit = pool_key_.grant.limits().warm_mb() * kMiB,
           .wanted_bytes = RefillTime() <= now ? std::max(script_bytes_, kLeastScriptBytes) : 0};
 }
 
-size_t Berth::warming() const { return std::ranges::count(members_, true, &Pooled::warming); }
+size_t UserPool::warming() const {
+  return std::ranges::count(members_, true, &PooledSandbox::warming);
+}
 
-absl::Time Berth::RefillTime() const {
+absl::Time UserPool::RefillTime() const {
   const size_t ready = Count(Role::kScript);
   const bool wanted =
-      ready < most_ready_ && ready + running_ < tenant_.grant.limits().concurrent_runs();
+      ready < most_ready_ && ready + running_ < pool_key_.grant.limits().concurrent_runs();
   return wanted && !refilling_ ? refill_at_ : absl::InfiniteFuture();
 }
 
-v1::WarmStatus Berth::Status() const {
+v1::WarmStatus UserPool::Status() const {
   v1::WarmStatus status;
   status.set_ready_sandboxes(Count(Role::kScript) - warming());
   status.set_warming_sandboxes(warming());
@@ -180,12 +182,14 @@ v1::WarmStatus Berth::Status() const {
   return status;
 }
 
-size_t Berth::Count(Role role) const { return std::ranges::count(members_, role, &Pooled::role); }
+size_t UserPool::Count(Role role) const {
+  return std::ranges::count(members_, role, &PooledSandbox::role);
+}
 
-uint64_t Berth::Bytes() const {
+uint64_t UserPool::Bytes() const {
   uint64_t bytes = gateway_ ? kGatewayBytes : 0;
   if (refilling_) bytes += std::max(script_bytes_, kLeastScriptBytes);
-  for (const Pooled& member : members_) {
+  for (const PooledSandbox& member : members_) {
     bytes +=
         member.warming ? std::max({member.bytes, script_bytes_, kLeastScriptBytes}) : member.bytes;
   }

@@ -14,18 +14,18 @@
 namespace sandy {
 
 // Whom a sandbox is for, and what it is built from.
-struct Tenant {
-  Payer payer() const { return {uid, grant.limits()}; }
+struct PoolKey {
+  QuotaOwner quota_owner() const { return {uid, grant.limits()}; }
 
   uid_t uid;
   v1::Grant grant;
   std::shared_ptr<const Image> image;
-  Backend* backend;           // For scripts.
-  Backend* resident_backend;  // For the checker and the searcher.
+  Backend* backend;         // For scripts.
+  Backend* worker_backend;  // For the checker and the searcher.
 };
 
 // A sandbox while it is the pool's, or just taken from it.
-struct Pooled {
+struct PooledSandbox {
   enum class Role {
     kScript,  // Has never had a user's code, data or credentials, and will serve one run.
     kSearcher,
@@ -42,22 +42,24 @@ struct Pooled {
 };
 
 // What has been let go of, to be destroyed once no lock is held.
-using Discards = std::list<Pooled>;
+using Discards = std::list<PooledSandbox>;
 
 // All that waits for one user, under one grant and one image. Not thread-safe.
-class Berth {
+class UserPool {
  public:
-  Berth(Tenant tenant, uint32_t most_ready) : tenant_(std::move(tenant)), most_ready_(most_ready) {}
+  UserPool(PoolKey pool_key, uint32_t most_ready)
+      : pool_key_(std::move(pool_key)), most_ready_(most_ready) {}
 
-  const Tenant& tenant() const { return tenant_; }
-  bool Serves(const Tenant& tenant) const;
+  const PoolKey& pool_key() const { return pool_key_; }
+  bool Serves(const PoolKey& pool_key) const;
 
   // The oldest that is alive and suits.
-  std::optional<Pooled> Take(Pooled::Role role, const Backend* backend, Discards& discards);
-  void Put(Pooled pooled, Discards& discards);
+  std::optional<PooledSandbox> Take(PooledSandbox::Role role, const Backend* backend,
+                                    Discards& discards);
+  void Put(PooledSandbox pooled, Discards& discards);
 
   // A run has the script's sandbox that it took, or built, until Finish.
-  void Start(const Tenant& tenant);
+  void Start(const PoolKey& pool_key);
   void Finish(std::shared_ptr<GatewayLink> gateway, const std::vector<std::string>& packages,
               Discards& discards);
 
@@ -68,12 +70,12 @@ class Berth {
   void PauseRefills() { refill_at_ = absl::InfiniteFuture(); }
 
   // Notes which sandboxes have warmed or died, and what each holds.
-  void Survey(Discards& discards);
+  void PinComparison(Discards& discards);
   // Lets go of the least useful thing.
   void Shrink(Discards& discards);
   void Clear(Discards& discards);
 
-  Holding AsHolding(absl::Time now) const;
+  PoolUsage Usage(absl::Time now) const;
   bool IsIdleSince(absl::Time time) const { return running_ == 0 && last_used_ < time; }
   size_t warming() const;
   // When a refill that is wanted may start, or the infinite future.
@@ -82,16 +84,16 @@ class Berth {
   v1::WarmStatus Status() const;
 
  private:
-  size_t Count(Pooled::Role role) const;
+  size_t Count(PooledSandbox::Role role) const;
   uint64_t Bytes() const;
   // With the sandboxes that trust them.
   void DropStaleGateways(Discards& discards);
   template <typename Predicate>
   void Discard(Discards& discards, Predicate matches);
 
-  Tenant tenant_;
+  PoolKey pool_key_;
   const uint32_t most_ready_;
-  std::list<Pooled> members_;
+  std::list<PooledSandbox> members_;
   std::shared_ptr<GatewayLink> gateway_;
   std::vector<std::string> packages_;  // The most recently imported first.
   uint64_t script_bytes_ = 0;          // What the last sandbox to load them came to.

@@ -22,16 +22,17 @@ struct Wording {
   const char* remedy;
 };
 
-Wording WordingOf(Pooled::Role role) {
-  if (role == Pooled::Role::kChecker) return {"the type checker", "simplify the script's types"};
+Wording WordingOf(PooledSandbox::Role role) {
+  if (role == PooledSandbox::Role::kChecker)
+    return {"the type checker", "simplify the script's types"};
   return {"the searcher", "try a shorter query"};
 }
 
-absl::StatusOr<Pooled> StartResident(const Tenant& tenant, Pooled::Role role) {
-  const auto spec = role == Pooled::Role::kChecker ? CheckerSpec : SearcherSpec;
-  Pooled resident = {.role = role, .backend = tenant.resident_backend};
+absl::StatusOr<PooledSandbox> StartWorker(const PoolKey& pool_key, PooledSandbox::Role role) {
+  const auto spec = role == PooledSandbox::Role::kChecker ? CheckerSpec : SearcherSpec;
+  PooledSandbox resident = {.role = role, .backend = pool_key.worker_backend};
   ASSIGN_OR_RETURN(resident.sandbox,
-                   tenant.resident_backend->Prepare(spec(tenant.image, tenant.payer())));
+                   pool_key.worker_backend->Prepare(spec(pool_key.image, pool_key.quota_owner())));
   RETURN_IF_ERROR(resident.sandbox->Claim({}, /*output=*/nullptr));
   return resident;
 }
@@ -47,7 +48,7 @@ void ReadErrors(const Sandbox& sandbox, std::string& errors) {
   }
 }
 
-absl::Status ExplainFailure(const Pooled& resident, std::string errors) {
+absl::Status ExplainFailure(const PooledSandbox& resident, std::string errors) {
   const auto [name, remedy] = WordingOf(resident.role);
   ASSIGN_OR_RETURN(const SandboxExit exit, resident.sandbox->End());
   if (exit.out_of_memory) {
@@ -60,19 +61,21 @@ absl::Status ExplainFailure(const Pooled& resident, std::string errors) {
 
 }  // namespace
 
-absl::StatusOr<Question> Question::Ask(WarmPool& pool, const Tenant& tenant, Pooled::Role role,
-                                       const google::protobuf::MessageLite& request) {
-  if (std::optional<Pooled> idle = pool.Borrow(tenant, role)) {
-    return Question(pool, tenant, request, *std::move(idle), /*is_new=*/false);
+absl::StatusOr<WorkerRequest> WorkerRequest::Ask(WarmPool& pool, const PoolKey& pool_key,
+                                                 PooledSandbox::Role role,
+                                                 const google::protobuf::MessageLite& request) {
+  if (std::optional<PooledSandbox> idle = pool.Borrow(pool_key, role)) {
+    return WorkerRequest(pool, pool_key, request, *std::move(idle), /*is_new=*/false);
   }
-  ASSIGN_OR_RETURN(Pooled resident, StartResident(tenant, role));
-  return Question(pool, tenant, request, std::move(resident), /*is_new=*/true);
+  ASSIGN_OR_RETURN(PooledSandbox resident, StartWorker(pool_key, role));
+  return WorkerRequest(pool, pool_key, request, std::move(resident), /*is_new=*/true);
 }
 
-Question::Question(WarmPool& pool, const Tenant& tenant,
-                   const google::protobuf::MessageLite& request, Pooled resident, bool is_new)
+WorkerRequest::WorkerRequest(WarmPool& pool, const PoolKey& pool_key,
+                             const google::protobuf::MessageLite& request, PooledSandbox resident,
+                             bool is_new)
     : pool_(pool),
-      tenant_(tenant),
+      pool_key_(pool_key),
       request_(request),
       resident_(std::move(resident)),
       is_new_(is_new),
@@ -81,8 +84,8 @@ Question::Question(WarmPool& pool, const Tenant& tenant,
   resident_.sandbox->program().Send(request_, deadline_).IgnoreError();
 }
 
-absl::Status Question::Await(google::protobuf::MessageLite& answer,
-                             const KeepWaiting& keep_waiting) && {
+absl::Status WorkerRequest::Await(google::protobuf::MessageLite& answer,
+                                  const KeepWaiting& keep_waiting) && {
   const Channel& channel = resident_.sandbox->program();
   std::string errors;
   const absl::Status waited = AwaitReadable(channel.fd(), [&] {
@@ -96,13 +99,13 @@ absl::Status Question::Await(google::protobuf::MessageLite& answer,
   }
   RETURN_IF_ERROR(waited);
   if (channel.Receive(answer, deadline_).ok()) {
-    pool_.Keep(tenant_, std::move(resident_));
+    pool_.Keep(pool_key_, std::move(resident_));
     return absl::OkStatus();
   }
   if (is_new_) return ExplainFailure(resident_, std::move(errors));
   resident_.sandbox.reset();
-  ASSIGN_OR_RETURN(Pooled fresh, StartResident(tenant_, resident_.role));
-  return Question(pool_, tenant_, request_, std::move(fresh), /*is_new=*/true)
+  ASSIGN_OR_RETURN(PooledSandbox fresh, StartWorker(pool_key_, resident_.role));
+  return WorkerRequest(pool_, pool_key_, request_, std::move(fresh), /*is_new=*/true)
       .Await(answer, keep_waiting);
 }
 

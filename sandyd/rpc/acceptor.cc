@@ -34,13 +34,13 @@ constexpr int kAcceptsPerTurn = 32;
 }  // namespace
 
 // This server lasts, so gRPC starts before the first caller comes and never shuts itself down.
-absl::Status FrontDoor::Open() {
+absl::Status Acceptor::Open() {
   ASSIGN_OR_RETURN(for_strangers_,
                    ChannelServer::StartRefusing(absl::PermissionDeniedError(kNotNamed)));
   return absl::OkStatus();
 }
 
-absl::Status FrontDoor::Turn(int listener, int wake_fd, absl::Duration most) {
+absl::Status Acceptor::Turn(int listener, int wake_fd, absl::Duration most) {
   std::vector<pollfd> events = {{wake_fd, POLLIN},
                                 {absl::Now() < accept_again_ ? -1 : listener, POLLIN}};
   for (const Connection& connection : connections_) {
@@ -72,7 +72,7 @@ absl::Status FrontDoor::Turn(int listener, int wake_fd, absl::Duration most) {
   return absl::OkStatus();
 }
 
-void FrontDoor::Close() {
+void Acceptor::Close() {
   const absl::Time deadline = After(kClosingTime);
   // gRPC would wait for ever to write to a client that reads nothing, such as one behind a pager.
   const absl::StatusOr<std::jthread> cutter = StartThread([&](const std::stop_token& stop) {
@@ -84,7 +84,7 @@ void FrontDoor::Close() {
   for (const Identity& identity : identities_) identity.server->Close(deadline);
 }
 
-void FrontDoor::AcceptWaiting(int listener) {
+void Acceptor::AcceptWaiting(int listener) {
   for (int i = 0; i < kAcceptsPerTurn; ++i) {
     UniqueFd socket(accept4(listener, nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC));
     if (socket.valid()) {
@@ -100,7 +100,7 @@ void FrontDoor::AcceptWaiting(int listener) {
   }
 }
 
-absl::Status FrontDoor::Identify(UniqueFd socket) {
+absl::Status Acceptor::Identify(UniqueFd socket) {
   ASSIGN_OR_RETURN(PeerIds peer, ReadPeer(socket.get()));
   const CallerNames::Answer answer = names_.Ask(peer.uid);
   const size_t own =
@@ -112,7 +112,7 @@ absl::Status FrontDoor::Identify(UniqueFd socket) {
   return absl::OkStatus();
 }
 
-void FrontDoor::RouteNamed() {
+void Acceptor::RouteNamed() {
   if (!unnamed_.empty()) names_.ClearWake();
   for (auto next = unnamed_.begin(); next != unnamed_.end();) {
     const auto waiting = next++;
@@ -125,7 +125,7 @@ void FrontDoor::RouteNamed() {
   }
 }
 
-absl::Status FrontDoor::Route(UniqueFd socket, const policy::Caller& caller) {
+absl::Status Acceptor::Route(UniqueFd socket, const policy::Caller& caller) {
   Gate::Connections served = {};
   Gate::Connections refused = {};
   for (const Connection& connection : connections_) {
@@ -150,7 +150,7 @@ absl::Status FrontDoor::Route(UniqueFd socket, const policy::Caller& caller) {
   return absl::OkStatus();
 }
 
-absl::StatusOr<FrontDoor::Identity*> FrontDoor::IdentityOf(const policy::Caller& caller) {
+absl::StatusOr<Acceptor::Identity*> Acceptor::IdentityOf(const policy::Caller& caller) {
   const auto known = std::ranges::find(identities_, caller, &Identity::caller);
   if (known != identities_.end()) return &*known;
   ASSIGN_OR_RETURN(std::unique_ptr<ChannelServer> server,
@@ -158,7 +158,7 @@ absl::StatusOr<FrontDoor::Identity*> FrontDoor::IdentityOf(const policy::Caller&
   return &identities_.emplace_back(Identity{caller, std::move(server)});
 }
 
-absl::StatusOr<ChannelServer*> FrontDoor::RefuserFor(const absl::Status& refusal) {
+absl::StatusOr<ChannelServer*> Acceptor::RefuserFor(const absl::Status& refusal) {
   if (refusal.message() == kNotNamed) return for_strangers_.get();
   auto found = refusers_.find(Message(refusal));
   if (found == refusers_.end()) {
@@ -170,7 +170,7 @@ absl::StatusOr<ChannelServer*> FrontDoor::RefuserFor(const absl::Status& refusal
   return found->second.server.get();
 }
 
-void FrontDoor::CutOffStalled() {
+void Acceptor::CutOffStalled() {
   const absl::Time now = absl::Now();
   if (now < next_stall_check_) return;
   next_stall_check_ = now + kTick / 2;
@@ -189,7 +189,7 @@ void FrontDoor::CutOffStalled() {
 }
 
 // A server waits for its calls when it is destroyed, and this thread must not.
-void FrontDoor::DropIdle() {
+void Acceptor::DropIdle() {
   identities_.remove_if([this](const Identity& identity) {
     return absl::Now() - identity.last_connected > kIdleServerTime &&
            std::ranges::count(connections_, &identity, &Connection::identity) == 0 &&

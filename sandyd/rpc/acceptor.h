@@ -15,10 +15,10 @@ namespace sandy {
 
 // Accepts connections, asks the kernel whose each is, and hands it to that identity's server. For
 // one thread, which it never makes wait for the directory.
-class FrontDoor {
+class Acceptor {
  public:
   // A client that takes or sends nothing for `stall_limit` in mid-call is cut off.
-  FrontDoor(const Daemon& daemon, Gate& gate, CallerNames names, absl::Duration stall_limit)
+  Acceptor(const Daemon& daemon, Gate& gate, CallerNames names, absl::Duration stall_limit)
       : daemon_(daemon), gate_(gate), names_(std::move(names)), stalls_(stall_limit) {}
 
   // Comes first.

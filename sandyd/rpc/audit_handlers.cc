@@ -45,7 +45,8 @@ class Batcher {
   size_t bytes_ = 0;
 };
 
-absl::StatusOr<audit::Filter> FilterOf(const Call& call, const v1::ListAuditRequest& request) {
+absl::StatusOr<audit::Filter> FilterOf(const AdmittedCall& call,
+                                       const v1::ListAuditRequest& request) {
   ASSIGN_OR_RETURN(const std::optional<uid_t> uid, call.Scope(request.user(), request.all()));
   if (request.limit() > kMaxAuditLimit) {
     return absl::OutOfRangeError(absl::StrCat("the limit can be at most ", kMaxAuditLimit,
@@ -65,7 +66,8 @@ absl::StatusOr<audit::Filter> FilterOf(const Call& call, const v1::ListAuditRequ
 
 }  // namespace
 
-absl::Status ListAudit(const Daemon& daemon, const Call& call, const v1::ListAuditRequest& request,
+absl::Status ListAudit(const Daemon& daemon, const AdmittedCall& call,
+                       const v1::ListAuditRequest& request,
                        const std::function<bool(const v1::AuditRecords&)>& send,
                        const audit::Abandoned& abandoned) {
   ASSIGN_OR_RETURN(const audit::Filter filter, FilterOf(call, request));
@@ -98,7 +100,7 @@ absl::Status ListAudit(const Daemon& daemon, const Call& call, const v1::ListAud
   return call.CheckLapse();
 }
 
-absl::StatusOr<v1::AuditRecords> RecordReport(const Daemon& daemon, const Call& call,
+absl::StatusOr<v1::AuditRecords> RecordReport(const Daemon& daemon, const AdmittedCall& call,
                                               const v1::RecordReportRequest& request) {
   constexpr size_t kMaxNameBytes = 64;
   if (request.claims().size() > int{kMaxReportClaims}) {
@@ -121,7 +123,7 @@ absl::StatusOr<v1::AuditRecords> RecordReport(const Daemon& daemon, const Call& 
         "a report needs a session and an id, short names, hashes of 64 hex digits, and records "
         "that exist");
   }
-  if (!daemon.report_allowance->Spend(call.caller.uid(), request.ByteSizeLong(), absl::Now())) {
+  if (!daemon.report_quota->Spend(call.caller.uid(), request.ByteSizeLong(), absl::Now())) {
     return absl::ResourceExhaustedError(
         "your recent reports have used up their share of the audit log; try again in ten minutes");
   }
@@ -138,7 +140,7 @@ absl::StatusOr<v1::AuditRecords> RecordReport(const Daemon& daemon, const Call& 
   return reply;
 }
 
-absl::StatusOr<v1::AuditVerdict> VerifyAudit(const Daemon& daemon, const Call& call,
+absl::StatusOr<v1::AuditVerdict> VerifyAudit(const Daemon& daemon, const AdmittedCall& call,
                                              const v1::VerifyAuditRequest& request,
                                              const audit::Abandoned& abandoned) {
   if (request.heads().size() > int{kMaxAuditHeads}) {

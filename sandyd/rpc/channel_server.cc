@@ -33,14 +33,14 @@ class Refusal final : public grpc::CallbackGenericService {
   const grpc::Status answer_;
 };
 
-class Server final : public ChannelServer {
+class GrpcChannelServer final : public ChannelServer {
  public:
-  Server(std::shared_ptr<void> service, std::unique_ptr<grpc::Server> server)
+  GrpcChannelServer(std::shared_ptr<void> service, std::unique_ptr<grpc::GrpcChannelServer> server)
       : service_(std::move(service)), server_(std::move(server)) {}
-  Server(const Server&) = delete;
-  Server& operator=(const Server&) = delete;
+  GrpcChannelServer(const GrpcChannelServer&) = delete;
+  GrpcChannelServer& operator=(const GrpcChannelServer&) = delete;
 
-  ~Server() override { server_->Shutdown(std::chrono::system_clock::now()); }
+  ~GrpcChannelServer() override { server_->Shutdown(std::chrono::system_clock::now()); }
 
   void Close(absl::Time deadline) override { server_->Shutdown(absl::ToChronoTime(deadline)); }
 
@@ -50,7 +50,7 @@ class Server final : public ChannelServer {
 
  private:
   const std::shared_ptr<void> service_;
-  const std::unique_ptr<grpc::Server> server_;
+  const std::unique_ptr<grpc::GrpcChannelServer> server_;
 };
 
 absl::StatusOr<std::unique_ptr<ChannelServer>> Build(grpc::ServerBuilder& builder,
@@ -65,9 +65,9 @@ absl::StatusOr<std::unique_ptr<ChannelServer>> Build(grpc::ServerBuilder& builde
   for (const auto algorithm : {GRPC_COMPRESS_DEFLATE, GRPC_COMPRESS_GZIP}) {
     builder.SetCompressionAlgorithmSupportStatus(algorithm, false);
   }
-  std::unique_ptr<grpc::Server> server = builder.BuildAndStart();
+  std::unique_ptr<grpc::GrpcChannelServer> server = builder.BuildAndStart();
   if (!server) return absl::InternalError("cannot start a gRPC server");
-  return std::make_unique<Server>(std::move(service), std::move(server));
+  return std::make_unique<GrpcChannelServer>(std::move(service), std::move(server));
 }
 
 }  // namespace

@@ -124,7 +124,7 @@ absl::StatusOr<Answer> Dispatch(const Daemon& daemon, const v1::Grant& grant,
 
 }  // namespace
 
-absl::StatusOr<v1::Explanation> Explain(const Daemon& daemon, const Call& call,
+absl::StatusOr<v1::Explanation> Explain(const Daemon& daemon, const AdmittedCall& call,
                                         const v1::ExplainRequest& request) {
   if (request.ByteSizeLong() > kMaxRequestBytes)
     return absl::OutOfRangeError("the question is too long");

@@ -6,7 +6,7 @@
 namespace sandy::handlers {
 
 // Asks the same decision functions that a run's requests meet.
-absl::StatusOr<v1::Explanation> Explain(const Daemon& daemon, const Call& call,
+absl::StatusOr<v1::Explanation> Explain(const Daemon& daemon, const AdmittedCall& call,
                                         const v1::ExplainRequest& request);
 
 }  // namespace sandy::handlers

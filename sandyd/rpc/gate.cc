@@ -35,27 +35,27 @@ constexpr const char* kTooManyConnections =
     "you have too many connections to sandyd, under the policy's limits.connections or "
     "host.connections; close some of your clients";
 
-absl::Status CheckStanding(const Call& call, Need need) {
+absl::Status CheckStanding(const AdmittedCall& call, RequiredRole need) {
   if (call.policy->IsRevoked(call.caller.uid()))
     return absl::PermissionDeniedError(policy::kRevoked);
   const bool reads_metrics = call.policy->MayReadMetrics(call.caller);
-  if (need == Need::kOperator || need == Need::kMetricsReader) {
-    if (call.is_operator || (need == Need::kMetricsReader && reads_metrics))
+  if (need == RequiredRole::kOperator || need == RequiredRole::kMetricsReader) {
+    if (call.is_operator || (need == RequiredRole::kMetricsReader && reads_metrics))
       return absl::OkStatus();
     return absl::PermissionDeniedError(
-        need == Need::kOperator
+        need == RequiredRole::kOperator
             ? "only root and the policy's operators can do this"
             : "only root, operators and the policy's metrics.readers can read the metrics");
   }
-  if (call.grant == nullptr && !(need == Need::kGrantOrOperator && call.is_operator) &&
-      !(need == Need::kAnyStanding && reads_metrics)) {
+  if (call.grant == nullptr && !(need == RequiredRole::kGrantOrOperator && call.is_operator) &&
+      !(need == RequiredRole::kAnyStanding && reads_metrics)) {
     return absl::PermissionDeniedError(
         call.policy->WhyWithheld(call.caller)
             .value_or(absl::StrCat("no grant in Sandy's policy names user ", call.caller.Label(),
                                    "; an operator can add `users: \"", call.caller.Label(),
                                    "\"` to a grant")));
   }
-  if (need == Need::kManageImages && !call.grant->manage_images()) {
+  if (need == RequiredRole::kManageImages && !call.grant->manage_images()) {
     return absl::PermissionDeniedError(
         absl::StrCat("grant \"", call.grant->name(), "\" may not delete or rebuild the shared ",
                      "image; an operator can allow it with: manage_images: true"));
@@ -65,7 +65,7 @@ absl::Status CheckStanding(const Call& call, Need need) {
 
 }  // namespace
 
-absl::StatusOr<std::optional<uid_t>> Call::Scope(const std::string& user, bool all) const {
+absl::StatusOr<std::optional<uid_t>> AdmittedCall::Scope(const std::string& user, bool all) const {
   const bool only_self =
       user.empty() ? !all : user == caller.Label() || policy::ParseId(user) == caller.uid();
   if (only_self) return caller.uid();
@@ -78,20 +78,20 @@ absl::StatusOr<std::optional<uid_t>> Call::Scope(const std::string& user, bool a
   return uid;
 }
 
-bool Call::HasLapsed() const {
+bool AdmittedCall::HasLapsed() const {
   const std::shared_ptr<const policy::Policy> now = live.Get();
   if (now == policy) return false;
   return (is_operator && !now->IsOperator(caller)) ||
-         (grant != nullptr && !policy::Mandate{caller, *grant}.HoldsUnder(*now));
+         (grant != nullptr && !policy::GrantSnapshot{caller, *grant}.HoldsUnder(*now));
 }
 
-absl::Status Call::CheckLapse() const {
+absl::Status AdmittedCall::CheckLapse() const {
   if (!HasLapsed()) return absl::OkStatus();
   return absl::PermissionDeniedError(policy::WhyLapsed(*live.Get(), caller));
 }
 
 absl::Status Gate::Admit(const policy::Caller& caller, Connections open) {
-  const absl::StatusOr<Call> call = Authorize(caller, Need::kAnyStanding);
+  const absl::StatusOr<AdmittedCall> call = Authorize(caller, RequiredRole::kAnyStanding);
   absl::Status status = call.status();
   if (call.ok()) {
     const size_t most = call->grant ? call->grant->limits().connections() : kUngrantedConnections;
@@ -111,8 +111,8 @@ absl::Status Gate::Admit(const policy::Caller& caller, Connections open) {
   return absl::PermissionDeniedError(policy_.Get()->WhyWithheld(caller).value_or(kNotNamed));
 }
 
-absl::Status Gate::Pass(const policy::Caller& caller, const char* rpc, Need need,
-                        const std::function<absl::Status(const Call&)>& handler) {
+absl::Status Gate::Pass(const policy::Caller& caller, const char* rpc, RequiredRole need,
+                        const std::function<absl::Status(const AdmittedCall&)>& handler) {
   absl::Status status = Handle(caller, need, handler);
   RecordRefusal(caller, caller.uid(), rpc, status);
   return status;
@@ -124,12 +124,14 @@ bool Gate::HasCallsInProgress(uid_t uid) {
   return usage != usage_.end() && usage->second.calls > 0;
 }
 
-absl::StatusOr<Call> Gate::Authorize(const policy::Caller& caller, Need need) const {
+absl::StatusOr<AdmittedCall> Gate::Authorize(const policy::Caller& caller,
+                                             RequiredRole need) const {
   if (UidPool::IsReserved(caller.uid())) {
     return absl::PermissionDeniedError("this uid is reserved for Sandy's own sandboxes");
   }
   const std::shared_ptr<const policy::Policy> policy = policy_.Get();
-  Call call = {caller, policy_, policy, policy->GrantFor(caller), policy->IsOperator(caller)};
+  AdmittedCall call = {caller, policy_, policy, policy->GrantFor(caller),
+                       policy->IsOperator(caller)};
   RETURN_IF_ERROR(CheckStanding(call, need));
   return call;
 }
@@ -149,19 +151,19 @@ absl::StatusOr<absl::Duration> Gate::Enter(uid_t uid, uint32_t per_second) {
   return usage.pace.Take(per_second, absl::Now());
 }
 
-absl::Status Gate::Handle(const policy::Caller& caller, Need need,
-                          const std::function<absl::Status(const Call&)>& handler) {
-  ASSIGN_OR_RETURN(const Call call, Authorize(caller, need));
+absl::Status Gate::Handle(const policy::Caller& caller, RequiredRole need,
+                          const std::function<absl::Status(const AdmittedCall&)>& handler) {
+  ASSIGN_OR_RETURN(const AdmittedCall call, Authorize(caller, need));
   uint32_t rate = kUngrantedCallsPerSecond;
   if (call.grant != nullptr) {
     const absl::Status share = CheckAuditShare(audit_, caller.uid(), call.grant->limits());
-    if (need == Need::kRoomForWork) RETURN_IF_ERROR(share);
+    if (need == RequiredRole::kRoomForWork) RETURN_IF_ERROR(share);
     rate = call.grant->limits().calls_per_second();
     if (!share.ok()) rate = std::min(rate, kCallsPerSecondPastAuditShare);
   }
   ASSIGN_OR_RETURN(const absl::Duration delay, Enter(caller.uid(), rate));
   // Counted before the look at `draining_`, so that a drain misses no work.
-  const int work = need == Need::kRoomForWork ? 1 : 0;
+  const int work = need == RequiredRole::kRoomForWork ? 1 : 0;
   working_ += work;
   const absl::Cleanup leave = [&] {
     working_ -= work;

@@ -17,7 +17,7 @@ inline constexpr const char* kNotNamed =
     "or to one of its `groups` (then log in again)";
 
 // The least that a caller needs for an RPC.
-enum class Need {
+enum class RequiredRole {
   kAnyStanding,  // Any of the others.
   kGrantOrOperator,
   kGrant,
@@ -29,7 +29,7 @@ enum class Need {
 };
 
 // A caller who has passed the gate.
-struct Call {
+struct AdmittedCall {
   // Whose sessions or records the call is about: the caller's, or for an operator those of `user`,
   // or with `all` everyone's, which is given as no uid.
   absl::StatusOr<std::optional<uid_t>> Scope(const std::string& user, bool all) const;
@@ -64,11 +64,11 @@ class Gate {
   absl::Status Admit(const policy::Caller& caller, Connections open);
 
   bool HasStanding(const policy::Caller& caller) const {
-    return Authorize(caller, Need::kAnyStanding).ok();
+    return Authorize(caller, RequiredRole::kAnyStanding).ok();
   }
 
-  absl::Status Pass(const policy::Caller& caller, const char* rpc, Need need,
-                    const std::function<absl::Status(const Call&)>& handler);
+  absl::Status Pass(const policy::Caller& caller, const char* rpc, RequiredRole need,
+                    const std::function<absl::Status(const AdmittedCall&)>& handler);
 
   bool HasCallsInProgress(uid_t uid);
 
@@ -89,11 +89,11 @@ class Gate {
     int refusals_this_minute = 0;
   };
 
-  absl::StatusOr<Call> Authorize(const policy::Caller& caller, Need need) const;
+  absl::StatusOr<AdmittedCall> Authorize(const policy::Caller& caller, RequiredRole need) const;
   // Counts a call as in progress, and gives how long it must wait for the caller's rate.
   absl::StatusOr<absl::Duration> Enter(uid_t uid, uint32_t per_second);
-  absl::Status Handle(const policy::Caller& caller, Need need,
-                      const std::function<absl::Status(const Call&)>& handler);
+  absl::Status Handle(const policy::Caller& caller, RequiredRole need,
+                      const std::function<absl::Status(const AdmittedCall&)>& handler);
   void RecordRefusal(const policy::Caller& caller, uid_t budget, const char* rpc,
                      const absl::Status& status);
 

@@ -33,7 +33,7 @@ void AddStateProblems(const Daemon& daemon, bool check_first, v1::DaemonStatus& 
 
 }  // namespace
 
-v1::DaemonStatus GetStatus(const Daemon& daemon, const Call& call, bool check_state) {
+v1::DaemonStatus GetStatus(const Daemon& daemon, const AdmittedCall& call, bool check_state) {
   v1::DaemonStatus status;
   AddStateProblems(daemon, check_state, status);
   status.set_version(std::string(Version()));
@@ -62,8 +62,9 @@ v1::DaemonStatus GetStatus(const Daemon& daemon, const Call& call, bool check_st
   return status;
 }
 
-absl::Status StartRun(const Daemon& daemon, const Call& call, const v1::StartRunRequest& request,
-                      const RunFollower& follower, const std::function<bool()>& was_cut_off) {
+absl::Status StartRun(const Daemon& daemon, const AdmittedCall& call,
+                      const v1::StartRunRequest& request, const RunFollower& follower,
+                      const std::function<bool()>& was_cut_off) {
   ASSIGN_OR_RETURN(const std::shared_ptr<Run> run,
                    daemon.runs->Start(call.caller, *call.grant, request));
   // A change that came before the run had joined the queue did not see it there.
@@ -83,7 +84,8 @@ absl::Status StartRun(const Daemon& daemon, const Call& call, const v1::StartRun
   return followed;
 }
 
-absl::StatusOr<bool> CancelRun(const Daemon& daemon, const Call& call, const std::string& id) {
+absl::StatusOr<bool> CancelRun(const Daemon& daemon, const AdmittedCall& call,
+                               const std::string& id) {
   const std::shared_ptr<Run> run =
       call.is_operator ? daemon.runs->queue().Find(std::nullopt, id) : nullptr;
   if (run && run->owner() != call.caller.uid()) {
@@ -92,20 +94,20 @@ absl::StatusOr<bool> CancelRun(const Daemon& daemon, const Call& call, const std
   return daemon.runs->Cancel(call.caller.uid(), id, "the run was cancelled");
 }
 
-absl::StatusOr<Copies::Key> FindCopy(const Daemon& daemon, const Call& call,
-                                     const std::string& session) {
+absl::StatusOr<OutputCopies::Key> FindCopy(const Daemon& daemon, const AdmittedCall& call,
+                                           const std::string& session) {
   ASSIGN_OR_RETURN(const SessionName name, SessionName::Parse(session));
   ASSIGN_OR_RETURN(const StoredSession stored, daemon.store->FindSession(call.caller.uid(), name));
-  return Copies::Key{call.caller, stored.id, *call.grant};
+  return OutputCopies::Key{call.caller, stored.id, *call.grant};
 }
 
-absl::StatusOr<v1::CopyListing> ListCopy(const Daemon& daemon, const Call& call,
+absl::StatusOr<v1::CopyListing> ListCopy(const Daemon& daemon, const AdmittedCall& call,
                                          const v1::SessionRequest& request) {
   if (!request.user().empty()) return absl::InvalidArgumentError("a copy is its owner's alone");
-  ASSIGN_OR_RETURN(const Copies::Key key, FindCopy(daemon, call, request.name()));
+  ASSIGN_OR_RETURN(const OutputCopies::Key key, FindCopy(daemon, call, request.name()));
   absl::StatusOr<v1::CopyListing> listing = daemon.copies->List(key);
   // The session may have been deleted just before its copy was made.
-  const absl::StatusOr<Copies::Key> again = FindCopy(daemon, call, request.name());
+  const absl::StatusOr<OutputCopies::Key> again = FindCopy(daemon, call, request.name());
   if (again.ok() ? again->session_id == key.session_id : !absl::IsNotFound(again.status())) {
     return listing;
   }
@@ -113,14 +115,14 @@ absl::StatusOr<v1::CopyListing> ListCopy(const Daemon& daemon, const Call& call,
   return absl::NotFoundError("the session has been deleted");
 }
 
-absl::StatusOr<v1::CopyEntry> WriteCopy(const Daemon& daemon, const Call& call,
+absl::StatusOr<v1::CopyEntry> WriteCopy(const Daemon& daemon, const AdmittedCall& call,
                                         const std::function<bool(v1::CopyPart&)>& receive) {
   v1::CopyPart first;
   if (!receive(first) || !first.content().empty() ||
       !v1::CopyEntry::Kind_IsValid(first.entry().kind())) {
     return absl::InvalidArgumentError("a write starts with a session and an entry, alone");
   }
-  ASSIGN_OR_RETURN(const Copies::Key key, FindCopy(daemon, call, first.session()));
+  ASSIGN_OR_RETURN(const OutputCopies::Key key, FindCopy(daemon, call, first.session()));
   return daemon.copies->Write(key, first.entry(), [&](std::string& content) {
     v1::CopyPart part;
     const bool more = receive(part) && !call.HasLapsed();
@@ -129,14 +131,15 @@ absl::StatusOr<v1::CopyEntry> WriteCopy(const Daemon& daemon, const Call& call,
   });
 }
 
-absl::StatusOr<v1::ListScriptsResponse> ListScripts(const Daemon& daemon, const Call& call) {
+absl::StatusOr<v1::ListScriptsResponse> ListScripts(const Daemon& daemon,
+                                                    const AdmittedCall& call) {
   ASSIGN_OR_RETURN(const auto scripts, daemon.store->scripts().List(call.caller.uid(), 0));
   v1::ListScriptsResponse list;
   list.mutable_scripts()->Assign(scripts.begin(), scripts.end());
   return list;
 }
 
-absl::StatusOr<v1::CachedScript> DeleteScript(const Daemon& daemon, const Call& call,
+absl::StatusOr<v1::CachedScript> DeleteScript(const Daemon& daemon, const AdmittedCall& call,
                                               const std::string& name) {
   ScriptCache& cache = daemon.store->scripts();
   ASSIGN_OR_RETURN(v1::CachedScript script, cache.Find(call.caller.uid(), name));
@@ -149,7 +152,7 @@ absl::StatusOr<v1::CachedScript> DeleteScript(const Daemon& daemon, const Call& 
   return script;
 }
 
-absl::Status CreateImage(const Daemon& daemon, const Call& call, bool force,
+absl::Status CreateImage(const Daemon& daemon, const AdmittedCall& call, bool force,
                          const std::function<bool(const v1::ImageEvent&)>& send) {
   const auto report = [&send](const std::string& line) {
     v1::ImageEvent event;
@@ -170,7 +173,7 @@ absl::Status CreateImage(const Daemon& daemon, const Call& call, bool force,
   return absl::OkStatus();
 }
 
-absl::StatusOr<bool> DeleteImage(const Daemon& daemon, const Call& call) {
+absl::StatusOr<bool> DeleteImage(const Daemon& daemon, const AdmittedCall& call) {
   daemon.pool->RetireAll();
   daemon.servers->RetireAll();
   ASSIGN_OR_RETURN(const bool existed, daemon.images->Delete(call.Subject()));
@@ -178,7 +181,7 @@ absl::StatusOr<bool> DeleteImage(const Daemon& daemon, const Call& call) {
   return existed;
 }
 
-absl::StatusOr<v1::PolicyView> GetPolicy(const Daemon& daemon, const Call& call, bool all) {
+absl::StatusOr<v1::PolicyView> GetPolicy(const Daemon& daemon, const AdmittedCall& call, bool all) {
   RETURN_IF_ERROR(call.Scope("", all).status());
   v1::Policy shown;
   if (all || call.grant == nullptr) {

@@ -8,32 +8,34 @@
 
 namespace sandy::handlers {
 
-v1::DaemonStatus GetStatus(const Daemon& daemon, const Call& call, bool check_state);
+v1::DaemonStatus GetStatus(const Daemon& daemon, const AdmittedCall& call, bool check_state);
 
 // Cancels the run if the follower leaves, unless it is detached.
-absl::Status StartRun(const Daemon& daemon, const Call& call, const v1::StartRunRequest& request,
-                      const RunFollower& follower, const std::function<bool()>& was_cut_off);
+absl::Status StartRun(const Daemon& daemon, const AdmittedCall& call,
+                      const v1::StartRunRequest& request, const RunFollower& follower,
+                      const std::function<bool()>& was_cut_off);
 
 // Gives whether the run was still going. An operator may cancel anyone's.
-absl::StatusOr<bool> CancelRun(const Daemon& daemon, const Call& call, const std::string& id);
+absl::StatusOr<bool> CancelRun(const Daemon& daemon, const AdmittedCall& call,
+                               const std::string& id);
 
 // Only ever the caller's own, even for an operator.
-absl::StatusOr<Copies::Key> FindCopy(const Daemon& daemon, const Call& call,
-                                     const std::string& session);
-absl::StatusOr<v1::CopyListing> ListCopy(const Daemon& daemon, const Call& call,
+absl::StatusOr<OutputCopies::Key> FindCopy(const Daemon& daemon, const AdmittedCall& call,
+                                           const std::string& session);
+absl::StatusOr<v1::CopyListing> ListCopy(const Daemon& daemon, const AdmittedCall& call,
                                          const v1::SessionRequest& request);
-absl::StatusOr<v1::CopyEntry> WriteCopy(const Daemon& daemon, const Call& call,
+absl::StatusOr<v1::CopyEntry> WriteCopy(const Daemon& daemon, const AdmittedCall& call,
                                         const std::function<bool(v1::CopyPart&)>& receive);
 
-absl::StatusOr<v1::ListScriptsResponse> ListScripts(const Daemon& daemon, const Call& call);
-absl::StatusOr<v1::CachedScript> DeleteScript(const Daemon& daemon, const Call& call,
+absl::StatusOr<v1::ListScriptsResponse> ListScripts(const Daemon& daemon, const AdmittedCall& call);
+absl::StatusOr<v1::CachedScript> DeleteScript(const Daemon& daemon, const AdmittedCall& call,
                                               const std::string& name);
 
-absl::Status CreateImage(const Daemon& daemon, const Call& call, bool force,
+absl::Status CreateImage(const Daemon& daemon, const AdmittedCall& call, bool force,
                          const std::function<bool(const v1::ImageEvent&)>& send);
 // Gives whether there was one.
-absl::StatusOr<bool> DeleteImage(const Daemon& daemon, const Call& call);
+absl::StatusOr<bool> DeleteImage(const Daemon& daemon, const AdmittedCall& call);
 
-absl::StatusOr<v1::PolicyView> GetPolicy(const Daemon& daemon, const Call& call, bool all);
+absl::StatusOr<v1::PolicyView> GetPolicy(const Daemon& daemon, const AdmittedCall& call, bool all);
 
 }  // namespace sandy::handlers

@@ -11,8 +11,8 @@
 #include "sandy/v1/sandy.grpc.pb.h"
 #include "sandyd/backends/jailed_sandbox.h"
 #include "sandyd/maintenance/enforce.h"
-#include "sandyd/maintenance/reload.h"
 #include "sandyd/maintenance/loop.h"
+#include "sandyd/maintenance/reload.h"
 #include "sandyd/mcp_servers/gather.h"
 #include "sandyd/rpc/audit_handlers.h"
 #include "sandyd/rpc/explain.h"
@@ -72,7 +72,7 @@ class Peer {
 };
 
 // A call that was cut short by a revocation says so, whatever it made of being stopped.
-absl::Status UnlessRevoked(const Call& call, const absl::Status& status) {
+absl::Status UnlessRevoked(const AdmittedCall& call, const absl::Status& status) {
   return call.IsRevoked() ? absl::PermissionDeniedError(policy::kRevoked) : status;
 }
 
@@ -83,15 +83,15 @@ class Service final : public v1::Sandy::Service {
 
   grpc::Status GetStatus(Context*, const v1::GetStatusRequest* request,
                          v1::DaemonStatus* reply) override {
-    return Answer(__func__, Need::kGrantOrOperator, reply, [&](const Call& call) {
+    return Answer(__func__, RequiredRole::kGrantOrOperator, reply, [&](const AdmittedCall& call) {
       return handlers::GetStatus(daemon_, call, request->check_state());
     });
   }
 
   grpc::Status CreateSession(Context*, const v1::CreateSessionRequest* request,
                              v1::Session* reply) override {
-    return Answer(__func__, Need::kRoomForWork, reply,
-                  [&](const Call&) { return daemon_.sessions->Create(caller_, *request); });
+    return Answer(__func__, RequiredRole::kRoomForWork, reply,
+                  [&](const AdmittedCall&) { return daemon_.sessions->Create(caller_, *request); });
   }
 
   grpc::Status GetSession(Context*, const v1::SessionRequest* request,
@@ -104,7 +104,7 @@ class Service final : public v1::Sandy::Service {
 
   grpc::Status ListSessions(Context*, const v1::ListSessionsRequest* request,
                             v1::ListSessionsResponse* reply) override {
-    return Pass(__func__, Need::kGrantOrOperator, [&](const Call& call) {
+    return Pass(__func__, RequiredRole::kGrantOrOperator, [&](const AdmittedCall& call) {
       ASSIGN_OR_RETURN(const auto owner, call.Scope(request->user(), request->all()));
       const auto page = request->has_page() ? std::optional(request->page()) : std::nullopt;
       ASSIGN_OR_RETURN(*reply, daemon_.sessions->List(owner, page));
@@ -132,7 +132,7 @@ class Service final : public v1::Sandy::Service {
   grpc::Status StartRun(Context* context, const v1::StartRunRequest* request,
                         Writer<v1::RunEvent>* writer) override {
     Peer peer(stalls_, context, __func__, caller_);
-    return Pass(__func__, Need::kRoomForWork, [&](const Call& call) {
+    return Pass(__func__, RequiredRole::kRoomForWork, [&](const AdmittedCall& call) {
       const RunFollower follower = {
           [&](const v1::RunEvent& event) { return peer.Write(writer, event); }, HasLeft(context)};
       return handlers::StartRun(daemon_, call, *request, follower,
@@ -143,7 +143,7 @@ class Service final : public v1::Sandy::Service {
   grpc::Status AttachRun(Context* context, const v1::RunRequest* request,
                          Writer<v1::RunEvent>* writer) override {
     Peer peer(stalls_, context, __func__, caller_);
-    return Pass(__func__, Need::kGrant, [&](const Call& call) {
+    return Pass(__func__, RequiredRole::kGrant, [&](const AdmittedCall& call) {
       RunFollower follower = {
           [&](const v1::RunEvent& event) { return !call.IsRevoked() && peer.Write(writer, event); },
           HasLeft(context)};
@@ -156,14 +156,14 @@ class Service final : public v1::Sandy::Service {
 
   grpc::Status ListRuns(Context*, const v1::ListRunsRequest* request,
                         v1::ListRunsResponse* reply) override {
-    return Answer(__func__, Need::kGrant, reply, [&](const Call&) {
+    return Answer(__func__, RequiredRole::kGrant, reply, [&](const AdmittedCall&) {
       return sandy::ListRuns(caller_.uid(), *request, daemon_.runs->queue(), *daemon_.store);
     });
   }
 
   grpc::Status CancelRun(Context*, const v1::RunRequest* request,
                          v1::CancelRunResponse* reply) override {
-    return Pass(__func__, Need::kGrantOrOperator, [&](const Call& call) {
+    return Pass(__func__, RequiredRole::kGrantOrOperator, [&](const AdmittedCall& call) {
       ASSIGN_OR_RETURN(const bool was_active,
                        handlers::CancelRun(daemon_, call, request->run_id()));
       reply->set_was_active(was_active);
@@ -173,13 +173,13 @@ class Service final : public v1::Sandy::Service {
 
   grpc::Status RenewCredentials(Context*, const v1::RenewCredentialsRequest* request,
                                 v1::RenewCredentialsResponse*) override {
-    return Pass(__func__, Need::kGrant,
-                [&](const Call&) { return daemon_.runs->Renew(caller_.uid(), *request); });
+    return Pass(__func__, RequiredRole::kGrant,
+                [&](const AdmittedCall&) { return daemon_.runs->Renew(caller_.uid(), *request); });
   }
 
   grpc::Status ProbeOutput(Context*, const v1::OutputFolder* request,
                            v1::ProbeOutputResponse* reply) override {
-    return Pass(__func__, Need::kGrant, [&](const Call&) {
+    return Pass(__func__, RequiredRole::kGrant, [&](const AdmittedCall&) {
       ASSIGN_OR_RETURN(const auto turn, daemon_.copies->TurnToProbe(caller_.uid()));
       ASSIGN_OR_RETURN(*reply->mutable_obstacle(),
                        daemon_.jailer->FindObstacle(DescribeOutput({*request, caller_})));
@@ -189,15 +189,16 @@ class Service final : public v1::Sandy::Service {
 
   grpc::Status ListCopy(Context*, const v1::SessionRequest* request,
                         v1::CopyListing* reply) override {
-    return Answer(__func__, Need::kGrant, reply,
-                  [&](const Call& call) { return handlers::ListCopy(daemon_, call, *request); });
+    return Answer(__func__, RequiredRole::kGrant, reply, [&](const AdmittedCall& call) {
+      return handlers::ListCopy(daemon_, call, *request);
+    });
   }
 
   grpc::Status ReadCopy(Context* context, const v1::CopyPath* request,
                         Writer<v1::CopyPart>* writer) override {
     Peer peer(stalls_, context, __func__, caller_);
-    return Pass(__func__, Need::kGrant, [&](const Call& call) {
-      ASSIGN_OR_RETURN(const Copies::Key key,
+    return Pass(__func__, RequiredRole::kGrant, [&](const AdmittedCall& call) {
+      ASSIGN_OR_RETURN(const OutputCopies::Key key,
                        handlers::FindCopy(daemon_, call, request->session()));
       absl::Status read = daemon_.copies->Read(key, request->path(), [&](const v1::CopyPart& part) {
         return !call.HasLapsed() && peer.Write(writer, part);
@@ -210,7 +211,7 @@ class Service final : public v1::Sandy::Service {
   grpc::Status WriteCopy(Context* context, grpc::ServerReader<v1::CopyPart>* reader,
                          v1::CopyEntry* reply) override {
     Peer peer(stalls_, context, __func__, caller_);
-    return Answer(__func__, Need::kGrant, reply, [&](const Call& call) {
+    return Answer(__func__, RequiredRole::kGrant, reply, [&](const AdmittedCall& call) {
       return handlers::WriteCopy(daemon_, call,
                                  [&](v1::CopyPart& part) { return peer.Read(reader, part); });
     });
@@ -218,27 +219,27 @@ class Service final : public v1::Sandy::Service {
 
   grpc::Status ListScripts(Context*, const v1::ListScriptsRequest*,
                            v1::ListScriptsResponse* reply) override {
-    return Answer(__func__, Need::kGrant, reply,
-                  [&](const Call& call) { return handlers::ListScripts(daemon_, call); });
+    return Answer(__func__, RequiredRole::kGrant, reply,
+                  [&](const AdmittedCall& call) { return handlers::ListScripts(daemon_, call); });
   }
 
   grpc::Status GetScript(Context*, const v1::ScriptRequest* request,
                          v1::CachedScript* reply) override {
-    return Answer(__func__, Need::kGrant, reply, [&](const Call&) {
+    return Answer(__func__, RequiredRole::kGrant, reply, [&](const AdmittedCall&) {
       return daemon_.store->scripts().Find(caller_.uid(), request->name());
     });
   }
 
   grpc::Status DeleteScript(Context*, const v1::ScriptRequest* request,
                             v1::CachedScript* reply) override {
-    return Answer(__func__, Need::kGrant, reply, [&](const Call& call) {
+    return Answer(__func__, RequiredRole::kGrant, reply, [&](const AdmittedCall& call) {
       return handlers::DeleteScript(daemon_, call, request->name());
     });
   }
 
   grpc::Status Search(Context* context, const v1::SearchRequest* request,
                       v1::SearchResponse* reply) override {
-    return Pass(__func__, Need::kGrant, [&](const Call& call) {
+    return Pass(__func__, RequiredRole::kGrant, [&](const AdmittedCall& call) {
       const auto is_wanted = [&call, has_left = HasLeft(context)] {
         return !has_left() && !call.IsRevoked();
       };
@@ -252,9 +253,9 @@ class Service final : public v1::Sandy::Service {
   grpc::Status Gather(Context* context, const v1::GatherRequest* request,
                       Writer<v1::GatherEvent>* writer) override {
     Peer peer(stalls_, context, __func__, caller_);
-    return Pass(__func__, Need::kRoomForWork, [&](const Call& call) {
+    return Pass(__func__, RequiredRole::kRoomForWork, [&](const AdmittedCall& call) {
       return UnlessRevoked(
-          call, sandy::Gather(daemon_.hosting(), McpCallerOf(context, call), *request,
+          call, sandy::Gather(daemon_.mcp_deps(), McpCallerOf(context, call), *request,
                               [&](const v1::GatherEvent& event) { peer.Write(writer, event); }));
     });
   }
@@ -262,24 +263,24 @@ class Service final : public v1::Sandy::Service {
   grpc::Status InspectServers(Context* context, const v1::InspectServersRequest* request,
                               Writer<v1::InspectEvent>* writer) override {
     Peer peer(stalls_, context, __func__, caller_);
-    return Pass(__func__, Need::kRoomForWork, [&](const Call& call) {
+    return Pass(__func__, RequiredRole::kRoomForWork, [&](const AdmittedCall& call) {
       return UnlessRevoked(
           call,
-          sandy::InspectServers(daemon_.hosting(), McpCallerOf(context, call), request->config(),
+          sandy::InspectServers(daemon_.mcp_deps(), McpCallerOf(context, call), request->config(),
                                 [&](const v1::InspectEvent& event) { peer.Write(writer, event); }));
     });
   }
 
   grpc::Status RepinTools(Context* context, const v1::RepinToolsRequest* request,
                           v1::RepinToolsResponse*) override {
-    return Pass(__func__, Need::kRoomForWork, [&](const Call& call) {
-      return sandy::RepinTools(daemon_.hosting(), McpCallerOf(context, call), *request);
+    return Pass(__func__, RequiredRole::kRoomForWork, [&](const AdmittedCall& call) {
+      return sandy::RepinTools(daemon_.mcp_deps(), McpCallerOf(context, call), *request);
     });
   }
 
   grpc::Status RecordReport(Context*, const v1::RecordReportRequest* request,
                             v1::AuditRecords* reply) override {
-    return Answer(__func__, Need::kGrant, reply, [&](const Call& call) {
+    return Answer(__func__, RequiredRole::kGrant, reply, [&](const AdmittedCall& call) {
       return handlers::RecordReport(daemon_, call, *request);
     });
   }
@@ -287,8 +288,9 @@ class Service final : public v1::Sandy::Service {
   grpc::Status CreateImage(Context* context, const v1::CreateImageRequest* request,
                            Writer<v1::ImageEvent>* writer) override {
     Peer peer(stalls_, context, __func__, caller_);
-    const Need need = request->force() ? Need::kManageImages : Need::kGrantOrOperator;
-    return Pass(__func__, need, [&](const Call& call) {
+    const RequiredRole need =
+        request->force() ? RequiredRole::kManageImages : RequiredRole::kGrantOrOperator;
+    return Pass(__func__, need, [&](const AdmittedCall& call) {
       return handlers::CreateImage(daemon_, call, request->force(),
                                    [&](const v1::ImageEvent& event) {
                                      return !call.IsRevoked() && peer.Write(writer, event);
@@ -298,7 +300,7 @@ class Service final : public v1::Sandy::Service {
 
   grpc::Status DeleteImage(Context*, const v1::DeleteImageRequest*,
                            v1::DeleteImageResponse* reply) override {
-    return Pass(__func__, Need::kManageImages, [&](const Call& call) {
+    return Pass(__func__, RequiredRole::kManageImages, [&](const AdmittedCall& call) {
       ASSIGN_OR_RETURN(const bool existed, handlers::DeleteImage(daemon_, call));
       reply->set_existed(existed);
       return absl::OkStatus();
@@ -306,14 +308,14 @@ class Service final : public v1::Sandy::Service {
   }
 
   grpc::Status GetImage(Context*, const v1::GetImageRequest*, v1::Image* reply) override {
-    return Answer(__func__, Need::kGrantOrOperator, reply,
-                  [&](const Call&) { return daemon_.images->Describe(); });
+    return Answer(__func__, RequiredRole::kGrantOrOperator, reply,
+                  [&](const AdmittedCall&) { return daemon_.images->Describe(); });
   }
 
   grpc::Status ListAudit(Context* context, const v1::ListAuditRequest* request,
                          Writer<v1::AuditRecords>* writer) override {
     Peer peer(stalls_, context, __func__, caller_);
-    return Pass(__func__, Need::kGrantOrOperator, [&](const Call& call) {
+    return Pass(__func__, RequiredRole::kGrantOrOperator, [&](const AdmittedCall& call) {
       return handlers::ListAudit(
           daemon_, call, *request,
           [&](const v1::AuditRecords& batch) { return peer.Write(writer, batch); },
@@ -323,14 +325,14 @@ class Service final : public v1::Sandy::Service {
 
   grpc::Status VerifyAudit(Context* context, const v1::VerifyAuditRequest* request,
                            v1::AuditVerdict* reply) override {
-    return Answer(__func__, Need::kGrantOrOperator, reply, [&](const Call& call) {
+    return Answer(__func__, RequiredRole::kGrantOrOperator, reply, [&](const AdmittedCall& call) {
       return handlers::VerifyAudit(daemon_, call, *request, HasLeft(context));
     });
   }
 
   grpc::Status RotateAudit(Context*, const v1::RotateAuditRequest*,
                            v1::RotateAuditResponse* reply) override {
-    return Pass(__func__, Need::kOperator, [&](const Call& call) {
+    return Pass(__func__, RequiredRole::kOperator, [&](const AdmittedCall& call) {
       ASSIGN_OR_RETURN(const std::string file, sandy::RotateAudit(daemon_, call.Subject(), 0));
       reply->set_file(ToValidUtf8(file));
       return absl::OkStatus();
@@ -339,62 +341,65 @@ class Service final : public v1::Sandy::Service {
 
   grpc::Status GetPolicy(Context*, const v1::GetPolicyRequest* request,
                          v1::PolicyView* reply) override {
-    return Answer(__func__, Need::kGrantOrOperator, reply, [&](const Call& call) {
+    return Answer(__func__, RequiredRole::kGrantOrOperator, reply, [&](const AdmittedCall& call) {
       return handlers::GetPolicy(daemon_, call, request->all());
     });
   }
 
   grpc::Status Explain(Context*, const v1::ExplainRequest* request,
                        v1::Explanation* reply) override {
-    const Need need = request->user().empty() ? Need::kGrant : Need::kGrantOrOperator;
-    return Answer(__func__, need, reply,
-                  [&](const Call& call) { return handlers::Explain(daemon_, call, *request); });
+    const RequiredRole need =
+        request->user().empty() ? RequiredRole::kGrant : RequiredRole::kGrantOrOperator;
+    return Answer(__func__, need, reply, [&](const AdmittedCall& call) {
+      return handlers::Explain(daemon_, call, *request);
+    });
   }
 
   grpc::Status ReloadPolicy(Context*, const v1::ReloadPolicyRequest*,
                             v1::ReloadPolicyResponse* reply) override {
-    return Answer(__func__, Need::kOperator, reply,
-                  [&](const Call& call) { return sandy::ReloadPolicy(daemon_, call.Subject()); });
+    return Answer(__func__, RequiredRole::kOperator, reply, [&](const AdmittedCall& call) {
+      return sandy::ReloadPolicy(daemon_, call.Subject());
+    });
   }
 
   grpc::Status RevokeUser(Context*, const v1::UserRequest* request,
                           v1::RevokeUserResponse* reply) override {
-    return Answer(__func__, Need::kOperator, reply, [&](const Call& call) {
+    return Answer(__func__, RequiredRole::kOperator, reply, [&](const AdmittedCall& call) {
       return handlers::RevokeUser(daemon_, call, request->user());
     });
   }
 
   grpc::Status RestoreUser(Context*, const v1::UserRequest* request,
                            v1::Revocation* reply) override {
-    return Answer(__func__, Need::kOperator, reply, [&](const Call& call) {
+    return Answer(__func__, RequiredRole::kOperator, reply, [&](const AdmittedCall& call) {
       return handlers::RestoreUser(daemon_, call, request->user());
     });
   }
 
   grpc::Status ListRevocations(Context*, const v1::ListRevocationsRequest*,
                                v1::ListRevocationsResponse* reply) override {
-    return Answer(__func__, Need::kOperator, reply,
-                  [&](const Call&) { return handlers::ListRevocations(daemon_); });
+    return Answer(__func__, RequiredRole::kOperator, reply,
+                  [&](const AdmittedCall&) { return handlers::ListRevocations(daemon_); });
   }
 
   grpc::Status GetMetrics(Context*, const v1::GetMetricsRequest*, v1::Metrics* reply) override {
-    return Answer(__func__, Need::kMetricsReader, reply,
-                  [&](const Call&) { return handlers::GetMetrics(daemon_, gate_); });
+    return Answer(__func__, RequiredRole::kMetricsReader, reply,
+                  [&](const AdmittedCall&) { return handlers::GetMetrics(daemon_, gate_); });
   }
 
  private:
   // Otherwise a call could start again the servers that were ended under it.
-  McpCaller McpCallerOf(Context* context, const Call& call) const {
+  McpCaller McpCallerOf(Context* context, const AdmittedCall& call) const {
     return {call.caller, *call.grant, [this, has_left = HasLeft(context), &call] {
               return has_left() || call.HasLapsed() ||
                      !CheckAuditShare(*daemon_.audit, caller_.uid(), call.grant->limits()).ok();
             }};
   }
 
-  grpc::Status Pass(const char* rpc, Need need,
-                    const std::function<absl::Status(const Call&)>& handler) {
-    const absl::Status status = gate_.Pass(caller_, rpc, need, [&](const Call& call) {
-      if (need == Need::kRoomForWork) RETURN_IF_ERROR(daemon_.disk->CheckRoomForWork());
+  grpc::Status Pass(const char* rpc, RequiredRole need,
+                    const std::function<absl::Status(const AdmittedCall&)>& handler) {
+    const absl::Status status = gate_.Pass(caller_, rpc, need, [&](const AdmittedCall& call) {
+      if (need == RequiredRole::kRoomForWork) RETURN_IF_ERROR(daemon_.disk->CheckRoomForWork());
       return handler(call);
     });
     // The two libraries number their codes alike.
@@ -404,8 +409,8 @@ class Service final : public v1::Sandy::Service {
 
   // For a handler that gives the reply, or a status in its place.
   template <typename Reply, typename Handler>
-  grpc::Status Answer(const char* rpc, Need need, Reply* reply, const Handler& handler) {
-    return Pass(rpc, need, [&](const Call& call) {
+  grpc::Status Answer(const char* rpc, RequiredRole need, Reply* reply, const Handler& handler) {
+    return Pass(rpc, need, [&](const AdmittedCall& call) {
       ASSIGN_OR_RETURN(*reply, absl::StatusOr<Reply>(handler(call)));
       return absl::OkStatus();
     });
@@ -413,7 +418,7 @@ class Service final : public v1::Sandy::Service {
 
   grpc::Status OnSession(const char* rpc, const v1::SessionRequest& request,
                          const std::function<absl::Status(uid_t, const SessionName&)>& handler) {
-    return Pass(rpc, Need::kGrantOrOperator, [&](const Call& call) {
+    return Pass(rpc, RequiredRole::kGrantOrOperator, [&](const AdmittedCall& call) {
       ASSIGN_OR_RETURN(const auto owner, call.Scope(request.user(), /*all=*/false));
       ASSIGN_OR_RETURN(const SessionName name, SessionName::Parse(request.name()));
       return handler(*owner, name);

@@ -7,14 +7,14 @@
 
 namespace sandy::handlers {
 
-absl::StatusOr<v1::RevokeUserResponse> RevokeUser(const Daemon& daemon, const Call& call,
+absl::StatusOr<v1::RevokeUserResponse> RevokeUser(const Daemon& daemon, const AdmittedCall& call,
                                                   const std::string& user) {
   ASSIGN_OR_RETURN(const uid_t uid, FindUser(user));
   const std::string label = policy::ParseId(user) ? LabelOf(uid) : user;
   return sandy::RevokeUser(daemon, {uid, label}, call.caller);
 }
 
-absl::StatusOr<v1::Revocation> RestoreUser(const Daemon& daemon, const Call& call,
+absl::StatusOr<v1::Revocation> RestoreUser(const Daemon& daemon, const AdmittedCall& call,
                                            const std::string& user) {
   absl::StatusOr<uid_t> uid = FindUser(user);
   if (!uid.ok()) {

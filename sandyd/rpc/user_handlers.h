@@ -6,9 +6,9 @@
 
 namespace sandy::handlers {
 
-absl::StatusOr<v1::RevokeUserResponse> RevokeUser(const Daemon& daemon, const Call& call,
+absl::StatusOr<v1::RevokeUserResponse> RevokeUser(const Daemon& daemon, const AdmittedCall& call,
                                                   const std::string& user);
-absl::StatusOr<v1::Revocation> RestoreUser(const Daemon& daemon, const Call& call,
+absl::StatusOr<v1::Revocation> RestoreUser(const Daemon& daemon, const AdmittedCall& call,
                                            const std::string& user);
 absl::StatusOr<v1::ListRevocationsResponse> ListRevocations(const Daemon& daemon);
 

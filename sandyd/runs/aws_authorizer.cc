@@ -39,7 +39,7 @@ audit::Fields DetailsOf(const AwsCall& call) {
 
 }  // namespace
 
-policy::AwsRequest AwsJudge::ToRequest(const AwsCall& call) const {
+policy::AwsRequest AwsAuthorizer::ToRequest(const AwsCall& call) const {
   policy::AwsRequest request = {
       .service = call.service(),
       .operation = call.operation(),
@@ -64,7 +64,7 @@ policy::AwsRequest AwsJudge::ToRequest(const AwsCall& call) const {
   return request;
 }
 
-gateway::Verdict AwsJudge::NeededChecks(const AwsCall& call) const {
+gateway::Verdict AwsAuthorizer::NeededChecks(const AwsCall& call) const {
   gateway::Verdict verdict;
   const policy::AwsRequest request = ToRequest(call);
   if (!policy::DecideAwsAction(grant_, table_, request).allowed) return verdict;
@@ -76,7 +76,7 @@ gateway::Verdict AwsJudge::NeededChecks(const AwsCall& call) const {
   return verdict;
 }
 
-Ruling AwsJudge::Rule(const gateway::Intent& intent) {
+RequestDecision AwsAuthorizer::DecideRequest(const gateway::Intent& intent) {
   const AwsCall& call = intent.aws();
   for (const std::string& account : call.confirmed_accounts()) {
     if (confirmed_accounts_.size() < kMaxConfirmedAccounts && policy::IsAccountId(account)) {
@@ -91,7 +91,7 @@ Ruling AwsJudge::Rule(const gateway::Intent& intent) {
           .is_write = policy::CorrectedLevel(table_, action) >= policy::AwsLevel::kWrite};
 }
 
-std::optional<policy::Decision> AwsJudge::Admit(const gateway::Intent& intent) {
+std::optional<policy::Decision> AwsAuthorizer::Admit(const gateway::Intent& intent) {
   const policy::AwsRequest request = ToRequest(intent.aws());
   if (const auto full = usage_.Take(user_, policy::CapsFor(grant_, request), absl::Now())) {
     return policy::RefuseOverCap(request, full->cap, full->next);
@@ -102,7 +102,7 @@ std::optional<policy::Decision> AwsJudge::Admit(const gateway::Intent& intent) {
   return std::nullopt;
 }
 
-void AwsJudge::Completed(const gateway::Completion& completion) {
+void AwsAuthorizer::Completed(const gateway::Completion& completion) {
   const auto entry = in_flight_.extract(completion.id());
   if (entry.empty()) return;
   const policy::AwsRequest& request = entry.mapped();

@@ -13,15 +13,16 @@
 namespace sandy {
 
 // Puts one run's AWS calls to the policy, with what is known from earlier calls. Not thread-safe.
-class AwsJudge {
+class AwsAuthorizer {
  public:
-  AwsJudge(uid_t user, const v1::Grant& grant, const policy::AwsAccessTable& table, AwsUsage& usage)
+  AwsAuthorizer(uid_t user, const v1::Grant& grant, const policy::AwsAccessTable& table,
+                AwsUsage& usage)
       : user_(user), grant_(grant), table_(table), usage_(usage) {}
 
   // Tells the gateway what it must establish before it asks about `call`. This allows nothing.
   gateway::Verdict NeededChecks(const gateway::AwsCall& call) const;
 
-  Ruling Rule(const gateway::Intent& intent);
+  RequestDecision DecideRequest(const gateway::Intent& intent);
 
   // Counts a call that is otherwise allowed against the user's hourly caps, or gives its refusal.
   std::optional<policy::Decision> Admit(const gateway::Intent& intent);

@@ -33,8 +33,8 @@ std::string MakeUlid(absl::Time time, absl::string_view random) {
   return id;
 }
 
-absl::StatusOr<guest::Receipt> EvidenceLedger::Append(const guest::Evidence& entry,
-                                                      const KeepWaiting& keep_waiting) {
+absl::StatusOr<guest::Receipt> EvidenceRecorder::Append(const guest::Evidence& entry,
+                                                        const KeepWaiting& keep_waiting) {
   RETURN_IF_ERROR(Check(entry));
   guest::Digest digest;
   if (!entry.data_file().empty()) {
@@ -61,8 +61,8 @@ absl::StatusOr<guest::Receipt> EvidenceLedger::Append(const guest::Evidence& ent
   return receipt;
 }
 
-absl::StatusOr<guest::Receipt> EvidenceLedger::MaskWords(const guest::Evidence& entry,
-                                                         const KeepWaiting& keep_waiting) {
+absl::StatusOr<guest::Receipt> EvidenceRecorder::MaskWords(const guest::Evidence& entry,
+                                                           const KeepWaiting& keep_waiting) {
   std::vector<std::string> words = {entry.summary()};
   words.insert(words.end(), entry.hypotheses().begin(), entry.hypotheses().end());
   constexpr absl::string_view kNul("\0", 1);
@@ -91,7 +91,7 @@ absl::StatusOr<guest::Receipt> EvidenceLedger::MaskWords(const guest::Evidence& 
   return receipt;
 }
 
-absl::Status EvidenceLedger::Check(const guest::Evidence& entry) const {
+absl::Status EvidenceRecorder::Check(const guest::Evidence& entry) const {
   const auto invalid = [](const auto&... parts) {
     return absl::InvalidArgumentError(absl::StrCat(parts...));
   };
@@ -115,7 +115,7 @@ absl::Status EvidenceLedger::Check(const guest::Evidence& entry) const {
 }
 
 // The count leads the random part, so that a run's ids sort in order within a millisecond too.
-std::string EvidenceLedger::NextId(absl::Time now) {
+std::string EvidenceRecorder::NextId(absl::Time now) {
   const std::string count = {static_cast<char>(entries_ >> 8), static_cast<char>(entries_)};
   ++entries_;
   return MakeUlid(now, count + RandomBytes(8));

@@ -14,11 +14,12 @@ std::string MakeUlid(absl::Time time, absl::string_view random);
 
 // One run's entries. The summary and hypotheses are the script's own words, with secrets masked by
 // their shape. The id, the time and the data file's hash are not.
-class EvidenceLedger {
+class EvidenceRecorder {
  public:
   static constexpr int kMaxEntries = 1000;
 
-  EvidenceLedger(audit::Log& audit, audit::Subject subject, Sandbox& sandbox, GatewayLink& gateway)
+  EvidenceRecorder(audit::Log& audit, audit::Subject subject, Sandbox& sandbox,
+                   GatewayLink& gateway)
       : audit_(audit), subject_(std::move(subject)), sandbox_(sandbox), gateway_(gateway) {}
 
   // INVALID_ARGUMENT is for the script to hear. Anything else ends the run.

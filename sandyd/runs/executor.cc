@@ -22,16 +22,16 @@ constexpr size_t kExpectBytes = 32 * kKiB;
 
 class Executor {
  public:
-  Executor(Run& run, const RunOrder& order, const RunMeans& means)
+  Executor(Run& run, const ValidatedRun& validated, const RunDeps& deps)
       : run_(run),
-        order_(order),
-        means_(means),
-        traffic_(run, order, *means.aws_table, means.aws_usage, means.masked_objects, means.audit) {
+        validated_(validated),
+        deps_(deps),
+        traffic_(run, validated, *deps.aws_table, deps.aws_usage, deps.masked_objects, deps.audit) {
   }
 
   Execution Execute() && {
     const absl::StatusOr<v1::RunResult> done =
-        order_.script ? RunScript(*order_.script) : RunSnippet();
+        validated_.script ? RunScript(*validated_.script) : RunSnippet();
     // Asked last, because closing the run's traffic can still find a reason to fail it.
     v1::RunResult result =
         run_.stop_reason().value_or(done.ok() ? *done : ResultOfError(done.status()));
@@ -42,14 +42,14 @@ class Executor {
                                      "; if they need a login, log in from a terminal first"));
     }
     result.MergeFrom(traffic_.Summary());
-    if (order_.snippet && runner_) *result.mutable_snippet() = runner_->result();
+    if (validated_.snippet && runner_) *result.mutable_snippet() = runner_->result();
     if (runner_) runner_->AddMaskedCounts(result);
     if (pooled_.sandbox) {
-      if (const auto& output = order_.workspace.output) {
-        means_.output_sizes.Keep(*output, pooled_.sandbox->OutputSize());
+      if (const auto& output = validated_.workspace.output) {
+        deps_.output_sizes.Keep(*output, pooled_.sandbox->OutputSize());
       }
-      means_.pool.FinishRun(means_.tenant, std::move(pooled_.gateway),
-                            runner_ ? runner_->packages() : std::vector<std::string>());
+      deps_.pool.FinishRun(deps_.pool_key, std::move(pooled_.gateway),
+                           runner_ ? runner_->packages() : std::vector<std::string>());
     }
     return {std::move(result), std::move(pooled_.sandbox)};
   }
@@ -63,18 +63,19 @@ class Executor {
   absl::StatusOr<v1::RunResult> RunScript(const ScriptPath& script) {
     guest::CheckRequest request;
     request.set_script(script.str());
-    for (const auto& [path, content] : order_.workspace.scripts) {
+    for (const auto& [path, content] : validated_.workspace.scripts) {
       guest::File& file = *request.add_files();
       file.set_path(path);
       file.set_content(content);
     }
-    ASSIGN_OR_RETURN(Question check,
-                     Question::Ask(means_.pool, means_.tenant, Pooled::Role::kChecker, request));
+    ASSIGN_OR_RETURN(
+        WorkerRequest check,
+        WorkerRequest::Ask(deps_.pool, deps_.pool_key, PooledSandbox::Role::kChecker, request));
 
     // Meanwhile the run's own sandbox loads what the script seems to import.
     RETURN_IF_ERROR(TakeSandbox());
     guest::ToRunner hint;
-    hint.set_expect(order_.Code().substr(0, kExpectBytes));
+    hint.set_expect(validated_.Code().substr(0, kExpectBytes));
     pooled_.sandbox->program().Send(hint, absl::Now()).IgnoreError();  // Supervise finds out why.
 
     guest::CheckReply checked;
@@ -87,25 +88,25 @@ class Executor {
   }
 
   absl::Status TakeSandbox() {
-    ASSIGN_OR_RETURN(WarmPool::ForRun taken, means_.pool.StartRun(means_.tenant));
+    ASSIGN_OR_RETURN(WarmPool::ForRun taken, deps_.pool.StartRun(deps_.pool_key));
     pooled_ = std::move(taken.pooled);
     run_.SetWarm(taken.warm);
     return absl::OkStatus();
   }
 
   absl::Status Claim(Sandbox& sandbox) {
-    const Workspace& workspace = order_.workspace;
+    const Workspace& workspace = validated_.workspace;
     if (!workspace.output) return sandbox.Claim(workspace.scripts, /*output=*/nullptr);
-    const UserFolder output = means_.output_sizes.Take(*workspace.output);
+    const UserFolder output = deps_.output_sizes.Take(*workspace.output);
     return sandbox.Claim(workspace.scripts, &output);
   }
 
   absl::StatusOr<v1::RunResult> ClaimAndSupervise(std::string program) {
     Sandbox& sandbox = *pooled_.sandbox;
     GatewayLink& gateway = *pooled_.gateway;
-    ASSIGN_OR_RETURN(gateway::OpenRun open, GatewayRun(run_.id(), order_));
-    OperatorRenewer renewer(run_, means_.operator_aws, gateway);
-    for (const RunAccess::Account& account : order_.access.accounts) {
+    ASSIGN_OR_RETURN(gateway::OpenRun open, GatewayRun(run_.id(), validated_));
+    OperatorRenewer renewer(run_, deps_.operator_aws, gateway);
+    for (const RunAccess::Account& account : validated_.access.accounts) {
       ASSIGN_OR_RETURN(*open.add_identities(),
                        account.held_by_operator ? renewer.Supply(account) : account.identity);
     }
@@ -118,28 +119,28 @@ class Executor {
     if (const auto stopped = run_.stop_reason()) return *stopped;
     ASSIGN_OR_RETURN(UniqueFd wake, OwnFd(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), "eventfd"));
     const absl::Cleanup end_calls = [this] { tools_.reset(); };
-    ScriptTools& tools = tools_.emplace(means_.toolbox, means_.audit, run_.subject(),
-                                        order_.grant.limits().requests(), std::move(wake));
+    ScriptTools& tools = tools_.emplace(deps_.tool_access, deps_.audit, run_.subject(),
+                                        validated_.grant.limits().requests(), std::move(wake));
     RunnerLink& runner = runner_.emplace(
-        sandbox.program(), EvidenceLedger(means_.audit, run_.subject(), sandbox, gateway), tools);
-    return Supervise(run_, order_, ScriptJob(order_, std::move(program)), sandbox, runner, gateway,
-                     means_.copies);
+        sandbox.program(), EvidenceRecorder(deps_.audit, run_.subject(), sandbox, gateway), tools);
+    return Supervise(run_, validated_, ScriptJob(validated_, std::move(program)), sandbox, runner,
+                     gateway, deps_.copies);
   }
 
   Run& run_;
-  const RunOrder& order_;
-  const RunMeans& means_;
+  const ValidatedRun& validated_;
+  const RunDeps& deps_;
   RunTraffic traffic_;
-  Pooled pooled_ = {};
+  PooledSandbox pooled_ = {};
   std::optional<ScriptTools> tools_;
   std::optional<RunnerLink> runner_;
 };
 
 }  // namespace
 
-Execution Execute(Run& run, const RunOrder& order, const RunMeans& means) {
+Execution Execute(Run& run, const ValidatedRun& validated, const RunDeps& deps) {
   run.SetState(v1::Run::PREPARING);
-  return Executor(run, order, means).Execute();
+  return Executor(run, validated, deps).Execute();
 }
 
 }  // namespace sandy

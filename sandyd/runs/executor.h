@@ -8,26 +8,27 @@
 #include "sandyd/output_copies/copies.h"
 #include "sandyd/pool/pool.h"
 #include "sandyd/runs/aws_usage.h"
-#include "sandyd/runs/validated_run.h"
 #include "sandyd/runs/output_sizes.h"
 #include "sandyd/runs/run.h"
+#include "sandyd/runs/validated_run.h"
 #include "sandyd/secrets/operator_aws.h"
 #include "sandyd/store/masked_objects.h"
 
 namespace sandy {
 
 // What a run is carried out with.
-struct RunMeans {
-  Tenant tenant;
+struct RunDeps {
+  PoolKey pool_key;
   std::shared_ptr<const policy::AwsAccessTable> aws_table;
   WarmPool& pool;
   OperatorAws& operator_aws;
   AwsUsage& aws_usage;
   MaskedObjects& masked_objects;
   audit::Log& audit;
-  const Copies& copies;
+  const OutputCopies& copies;
   OutputSizes& output_sizes;
-  absl::StatusOr<std::unique_ptr<Toolbox>> toolbox;  // Or why the script can call no MCP tool.
+  absl::StatusOr<std::unique_ptr<ToolAccess>>
+      tool_access;  // Or why the script can call no MCP tool.
 };
 
 struct Execution {
@@ -38,6 +39,6 @@ struct Execution {
 
 // Carries out a run whose turn has come: check, take a sandbox, claim, supervise. On return its
 // gateway has forgotten it.
-Execution Execute(Run& run, const RunOrder& order, const RunMeans& means);
+Execution Execute(Run& run, const ValidatedRun& validated, const RunDeps& deps);
 
 }  // namespace sandy

@@ -9,9 +9,10 @@
 namespace sandy {
 
 // Its listeners are those of ScriptSpec. The AWS identities are for the caller to add.
-absl::StatusOr<gateway::OpenRun> GatewayRun(const std::string& run_id, const RunOrder& order);
+absl::StatusOr<gateway::OpenRun> GatewayRun(const std::string& run_id,
+                                            const ValidatedRun& validated);
 
 // `program` is the checker's, and is empty for a snippet.
-guest::Job ScriptJob(const RunOrder& order, std::string program);
+guest::Job ScriptJob(const ValidatedRun& validated, std::string program);
 
 }  // namespace sandy

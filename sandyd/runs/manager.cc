@@ -16,20 +16,21 @@
 namespace sandy {
 namespace {
 
-v1::Run Describe(const RunOrder& order) {
+v1::Run Describe(const ValidatedRun& validated) {
   v1::Run view;
   view.set_id(RandomUuid());
-  if (order.session) view.set_session(order.session->str());
-  if (order.script) view.set_script(order.script->str());
-  view.set_script_sha256(Sha256Hex(order.Code()));
-  view.set_preview(PreviewCode(order.Code()));
-  if (order.snippet) {
-    view.set_cached(order.snippet->cached);
-    view.set_is_test(order.snippet->tests.has_value());
-    if (order.Code().empty()) view.set_preview(PreviewCode(order.snippet->tests.value_or("")));
+  if (validated.session) view.set_session(validated.session->str());
+  if (validated.script) view.set_script(validated.script->str());
+  view.set_script_sha256(Sha256Hex(validated.Code()));
+  view.set_preview(PreviewCode(validated.Code()));
+  if (validated.snippet) {
+    view.set_cached(validated.snippet->cached);
+    view.set_is_test(validated.snippet->tests.has_value());
+    if (validated.Code().empty())
+      view.set_preview(PreviewCode(validated.snippet->tests.value_or("")));
   }
-  view.set_region(order.access.region.str());
-  view.set_backend(policy::BackendName(order.backend));
+  view.set_region(validated.access.region.str());
+  view.set_backend(policy::BackendName(validated.backend));
   view.set_state(v1::Run::WAITING);
   view.set_created_at_ms(NowMs());
   return view;
@@ -40,11 +41,11 @@ std::string FirstContext(const ClusterAccess& clusters) {
 }
 
 // A config that cannot be used fails only a script that needs it.
-absl::StatusOr<std::unique_ptr<Toolbox>> OpenToolbox(const Hosting& hosting,
-                                                     const policy::Caller& caller,
-                                                     const v1::Grant& grant,
-                                                     const v1::StartRunRequest& request) {
-  if (request.has_mcp()) return Toolbox::Open(hosting, caller, grant, request.mcp());
+absl::StatusOr<std::unique_ptr<ToolAccess>> OpenToolAccess(const McpDeps& mcp_deps,
+                                                           const policy::Caller& caller,
+                                                           const v1::Grant& grant,
+                                                           const v1::StartRunRequest& request) {
+  if (request.has_mcp()) return ToolAccess::Open(mcp_deps, caller, grant, request.mcp());
   return absl::NotFoundError(
       request.mcp_absence().empty()
           ? "this run has no MCP servers; list them in a sandy.json, and name it with -c"
@@ -71,12 +72,13 @@ void NoteIfUnrecorded(const absl::Status& recorded, v1::Run& view) {
 }  // namespace
 
 RunManager::RunManager(std::string output_folder, const policy::LivePolicy& policy, Store& store,
-                       const Hosting& hosting, WarmPool& pool, Copies& copies, DiskReserve& disk)
+                       const McpDeps& mcp_deps, WarmPool& pool, OutputCopies& copies,
+                       DiskReserve& disk)
     : store_(store),
-      audit_(hosting.audit),
-      images_(hosting.images),
-      backends_(hosting.backends),
-      hosting_(hosting),
+      audit_(mcp_deps.audit),
+      images_(mcp_deps.images),
+      backends_(mcp_deps.backends),
+      mcp_deps_(mcp_deps),
       pool_(pool),
       copies_(copies),
       disk_(disk),
@@ -108,31 +110,33 @@ void RunManager::Stop() {
 absl::StatusOr<std::shared_ptr<Run>> RunManager::Start(const policy::Caller& caller,
                                                        const v1::Grant& grant,
                                                        const v1::StartRunRequest& request) {
-  ASSIGN_OR_RETURN(RunOrder order, RunOrder::Parse(request, caller, grant, store_.scripts()));
+  ASSIGN_OR_RETURN(ValidatedRun validated,
+                   ValidatedRun::Parse(request, caller, grant, store_.scripts()));
   RunOwner owner = {caller.uid(), caller.Label()};
-  if (order.session) {
-    ASSIGN_OR_RETURN(const StoredSession session, store_.FindSession(owner.uid, *order.session));
+  if (validated.session) {
+    ASSIGN_OR_RETURN(const StoredSession session,
+                     store_.FindSession(owner.uid, *validated.session));
     owner.session_id = session.id;
     if (request.copied_output()) {
-      ASSIGN_OR_RETURN(order.workspace.output, copies_.ForRun({caller, session.id, grant}));
+      ASSIGN_OR_RETURN(validated.workspace.output, copies_.ForRun({caller, session.id, grant}));
     }
   }
-  ASSIGN_OR_RETURN(Backend* const backend, backends_.Get(order.backend));
+  ASSIGN_OR_RETURN(Backend* const backend, backends_.Get(validated.backend));
   ASSIGN_OR_RETURN(std::shared_ptr<const Image> image, images_.Acquire());
   ASSIGN_OR_RETURN(auto aws_table, images_.AwsTable(*image));
 
-  const v1::Run view = Describe(order);
+  const v1::Run view = Describe(validated);
   ASSIGN_OR_RETURN(UniqueFd wake, OwnFd(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), "eventfd"));
   ASSIGN_OR_RETURN(UniqueFd output, archive_.Create(view.id()));
   auto run = std::make_shared<Run>(owner.session_id, SubjectOf(owner, view), view,
-                                   order.access.ClientSources(), std::move(output), std::move(wake),
-                                   disk_);
+                                   validated.access.ClientSources(), std::move(output),
+                                   std::move(wake), disk_);
   absl::Cleanup undo = [&] {
     queue_.Leave(*run);
     archive_.Remove({run->id()});
   };
   RETURN_IF_ERROR(queue_.Join(run, {caller, grant}));
-  RETURN_IF_ERROR(Admit(*run, order, *image));
+  RETURN_IF_ERROR(Admit(*run, validated, *image));
   std::move(undo).Cancel();
 
   const std::lock_guard lock(threads_mutex_);
@@ -143,20 +147,20 @@ absl::StatusOr<std::shared_ptr<Run>> RunManager::Start(const policy::Caller& cal
     // By value, so that the thread lets go of all three when it ends, and not when it is joined.
     threads_.push_back(std::async(
         std::launch::async,
-        [this](std::shared_ptr<Run> owned, RunOrder owned_order, RunMeans means) {  // NOLINT
-          Drive(*owned, owned_order, means);
+        [this](std::shared_ptr<Run> owned, ValidatedRun owned, RunDeps deps) {  // NOLINT
+          Drive(*owned, owned, deps);
         },
-        run, std::move(order),
-        RunMeans{{owner.uid, grant, std::move(image), backend, backends_.native()},
-                 std::move(aws_table),
-                 pool_,
-                 operator_aws_,
-                 aws_usage_,
-                 store_.masked_objects(),
-                 audit_,
-                 copies_,
-                 output_sizes_,
-                 OpenToolbox(hosting_, caller, grant, request)}));
+        run, std::move(validated),
+        RunDeps{{owner.uid, grant, std::move(image), backend, backends_.native()},
+                std::move(aws_table),
+                pool_,
+                operator_aws_,
+                aws_usage_,
+                store_.masked_objects(),
+                audit_,
+                copies_,
+                output_sizes_,
+                OpenToolAccess(mcp_deps_, caller, grant, request)}));
   } catch (const std::system_error& error) {
     const absl::Status failure = ErrnoError("start a thread for the run", error.code().value());
     run->Finish(Record(owner, view, ResultOfError(failure)));
@@ -165,32 +169,32 @@ absl::StatusOr<std::shared_ptr<Run>> RunManager::Start(const policy::Caller& cal
   return run;
 }
 
-absl::Status RunManager::Admit(Run& run, const RunOrder& order, const Image& image) {
+absl::Status RunManager::Admit(Run& run, const ValidatedRun& validated, const Image& image) {
   const v1::Run view = run.View();
   RETURN_IF_ERROR(store_.SaveRun(OwnerOf(run), view));
   audit::Fields fields = {{"script", view.script()},
                           {"region", view.region()},
-                          {"kubeContext", FirstContext(order.access.clusters)},
+                          {"kubeContext", FirstContext(validated.access.clusters)},
                           {"backend", view.backend()},
-                          {"grant", order.grant.name()},
+                          {"grant", validated.grant.name()},
                           {"image", image.manifest.id()}};
-  if (order.snippet) {
-    const std::optional<std::string>& tests = order.snippet->tests;
+  if (validated.snippet) {
+    const std::optional<std::string>& tests = validated.snippet->tests;
     fields.emplace_back("cached", view.cached());
     fields.emplace_back("testsSha256", tests ? Sha256Hex(*tests) : "");
   } else {
-    fields.emplace_back("snapshotSha256", Sha256OfFiles(order.workspace.scripts));
+    fields.emplace_back("snapshotSha256", Sha256OfFiles(validated.workspace.scripts));
   }
   absl::Status recorded = audit_.Append("run_start", run.subject(), fields).status();
   if (!recorded.ok()) Record(OwnerOf(run), view, ResultOfError(recorded));
   return recorded;
 }
 
-void RunManager::Drive(Run& run, const RunOrder& order, const RunMeans& means) {
+void RunManager::Drive(Run& run, const ValidatedRun& validated, const RunDeps& deps) {
   queue_.AwaitTurn(run);
   const std::optional<v1::RunResult> stopped = run.stop_reason();
-  Execution done = stopped ? Execution{*stopped} : Execute(run, order, means);
-  if (order.snippet) SaveScript(run, *order.snippet, done.result);
+  Execution done = stopped ? Execution{*stopped} : Execute(run, validated, deps);
+  if (validated.snippet) SaveScript(run, *validated.snippet, done.result);
   const v1::Run final_view = Record(OwnerOf(run), run.View(), std::move(done.result));
   // In this order, whoever sees the result also finds the session free.
   queue_.Leave(run);
@@ -199,10 +203,11 @@ void RunManager::Drive(Run& run, const RunOrder& order, const RunMeans& means) {
   // The client waits for none of this.
   done.spent.reset();
   LogIfError(audit_.Sync(), "save the audit log's head");
-  LogIfError(archive_.Keep(run.owner(), final_view, order.grant.limits()), "forget old runs");
+  LogIfError(archive_.Keep(run.owner(), final_view, validated.grant.limits()), "forget old runs");
 }
 
-void RunManager::SaveScript(const Run& run, const SnippetOrder& snippet, v1::RunResult& result) {
+void RunManager::SaveScript(const Run& run, const ValidatedSnippet& snippet,
+                            v1::RunResult& result) {
   if (!snippet.save_as || result.outcome() != v1::RunResult::OK) return;
   absl::Status recorded = disk_.CheckRoom(DiskReserve::Use::kBulk, snippet.code.size());
   if (recorded.ok()) {

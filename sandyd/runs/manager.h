@@ -22,7 +22,7 @@ namespace sandy {
 class RunManager {
  public:
   RunManager(std::string output_folder, const policy::LivePolicy& policy, Store& store,
-             const Hosting& hosting, WarmPool& pool, Copies& copies, DiskReserve& disk);
+             const McpDeps& mcp_deps, WarmPool& pool, OutputCopies& copies, DiskReserve& disk);
   ~RunManager() { Stop(); }
 
   // At start-up: finds the runs that an earlier daemon did not finish.
@@ -49,9 +49,9 @@ class RunManager {
   const Durations& durations() const { return durations_; }
 
  private:
-  absl::Status Admit(Run& run, const RunOrder& order, const Image& image);
-  void Drive(Run& run, const RunOrder& order, const RunMeans& means);
-  void SaveScript(const Run& run, const SnippetOrder& snippet, v1::RunResult& result);
+  absl::Status Admit(Run& run, const ValidatedRun& validated, const Image& image);
+  void Drive(Run& run, const ValidatedRun& validated, const RunDeps& deps);
+  void SaveScript(const Run& run, const ValidatedSnippet& snippet, v1::RunResult& result);
   // Writes the run's last audit record and its final state, and gives that state.
   v1::Run Record(const RunOwner& owner, v1::Run view, v1::RunResult result);
 
@@ -59,9 +59,9 @@ class RunManager {
   audit::Log& audit_;
   ImageManager& images_;
   const Backends& backends_;
-  const Hosting hosting_;
+  const McpDeps mcp_deps_;
   WarmPool& pool_;
-  Copies& copies_;
+  OutputCopies& copies_;
   DiskReserve& disk_;
   std::vector<StoredRun> interrupted_;
   OperatorAws operator_aws_;

@@ -9,8 +9,8 @@
 
 namespace sandy {
 
-absl::Status RunQueue::Join(std::shared_ptr<Run> run, policy::Mandate mandate) {
-  const v1::Limits& limits = mandate.grant.limits();
+absl::Status RunQueue::Join(std::shared_ptr<Run> run, policy::GrantSnapshot snapshot) {
+  const v1::Limits& limits = snapshot.grant.limits();
   const v1::HostLimits host = policy_.Get()->proto().host();
   const std::lock_guard lock(mutex_);
   if (closed_) return absl::UnavailableError("sandyd is stopping");
@@ -28,14 +28,14 @@ absl::Status RunQueue::Join(std::shared_ptr<Run> run, policy::Mandate mandate) {
         "the host has no room for another run of yours, under the policy's host.runs and "
         "host.waiting_runs; try again later");
   }
-  entries_.push_back({std::move(run), std::move(mandate)});
+  entries_.push_back({std::move(run), std::move(snapshot)});
   return absl::OkStatus();
 }
 
 void RunQueue::AwaitTurn(Run& run) {
   std::unique_lock lock(mutex_);
   Entry& entry = *std::ranges::find(entries_, &run, [](const Entry& of) { return of.run.get(); });
-  const uint32_t seconds = entry.mandate.grant.limits().wait_seconds();
+  const uint32_t seconds = entry.snapshot.grant.limits().wait_seconds();
   const bool in_time = changed_.wait_for(lock, std::chrono::seconds(seconds), [&] {
     return run.stop_reason() || Obstacle(entry).empty();
   });
@@ -71,7 +71,7 @@ std::string RunQueue::Obstacle(const Entry& entry) const {
                         run.subject().session, "`");
   }
   const size_t own = LoadOf(run.owner()).going;
-  if (own >= entry.mandate.grant.limits().concurrent_runs()) {
+  if (own >= entry.snapshot.grant.limits().concurrent_runs()) {
     return absl::StrCat("you have ", own,
                         " runs going, which is your grant's concurrent_runs; try again later");
   }
@@ -122,12 +122,12 @@ size_t RunQueue::StopAll(const v1::RunResult& reason) {
 }
 
 size_t RunQueue::StopObjected(
-    const std::function<std::optional<v1::RunResult>(const policy::Mandate&)>& objection) {
+    const std::function<std::optional<v1::RunResult>(const policy::GrantSnapshot&)>& objection) {
   const std::lock_guard lock(mutex_);
   size_t stopped = 0;
   for (const Entry& entry : entries_) {
     if (entry.run->stop_reason()) continue;
-    if (const std::optional<v1::RunResult> reason = objection(entry.mandate)) {
+    if (const std::optional<v1::RunResult> reason = objection(entry.snapshot)) {
       entry.run->Stop(*reason);
       ++stopped;
     }

@@ -8,8 +8,8 @@
 #include <set>
 #include <vector>
 
-#include "policy/live.h"
 #include "policy/grant_snapshot.h"
+#include "policy/live.h"
 #include "sandyd/runs/run.h"
 
 namespace sandy {
@@ -22,7 +22,7 @@ class RunQueue {
 
   // Refuses at once if too many are waiting, the session is being deleted, or the daemon is
   // stopping.
-  absl::Status Join(std::shared_ptr<Run> run, policy::Mandate mandate);
+  absl::Status Join(std::shared_ptr<Run> run, policy::GrantSnapshot snapshot);
 
   // Returns when it is the run's turn, or when the run has been stopped, as it is if the wait is
   // too long.
@@ -40,7 +40,7 @@ class RunQueue {
 
   // Stops each run for which `objection` gives a result, without waiting. Gives how many.
   size_t StopObjected(
-      const std::function<std::optional<v1::RunResult>(const policy::Mandate&)>& objection);
+      const std::function<std::optional<v1::RunResult>(const policy::GrantSnapshot&)>& objection);
 
   // Undoes `close`.
   void Reopen(int64_t session_id);
@@ -59,7 +59,7 @@ class RunQueue {
  private:
   struct Entry {
     std::shared_ptr<Run> run;
-    policy::Mandate mandate;
+    policy::GrantSnapshot snapshot;
     bool has_turn = false;
   };
 

@@ -12,7 +12,7 @@ bool IsWrite(const gateway::KubernetesCall& call) {
   return call.verb() != "get" && call.verb() != "list" && call.verb() != "watch";
 }
 
-Ruling RuleOnKubernetes(const gateway::Intent& intent, const ClusterAccess& access) {
+RequestDecision RuleOnKubernetes(const gateway::Intent& intent, const ClusterAccess& access) {
   const gateway::KubernetesCall& call = intent.kubernetes();
   const ClusterAccess::Context* const context = access.Find(call.context());
   const policy::KubernetesAction action = {call.verb(),        call.group(),  call.resource(),
@@ -29,19 +29,20 @@ Ruling RuleOnKubernetes(const gateway::Intent& intent, const ClusterAccess& acce
 
 }  // namespace
 
-Ruling Rule(const gateway::Intent& intent, const RunOrder& order, AwsJudge& aws) {
-  Ruling ruling = {RawName(intent), {false, "no grant allows it"}};
+RequestDecision DecideRequest(const gateway::Intent& intent, const ValidatedRun& validated,
+                              AwsAuthorizer& aws) {
+  RequestDecision decided = {RawName(intent), {false, "no grant allows it"}};
   if (intent.kind() == gateway::Intent::REQUEST) {
-    if (intent.has_aws()) ruling = aws.Rule(intent);
-    if (intent.has_kubernetes()) ruling = RuleOnKubernetes(intent, order.access.clusters);
-    if (intent.has_egress()) ruling = RuleOnEgress(intent, order.grant);
+    if (intent.has_aws()) decided = aws.DecideRequest(intent);
+    if (intent.has_kubernetes()) decided = RuleOnKubernetes(intent, validated.access.clusters);
+    if (intent.has_egress()) decided = RuleOnEgress(intent, validated.grant);
   }
-  if (intent.has_kubernetes()) ruling.is_write = IsWrite(intent.kubernetes());
-  if (ruling.decision.allowed && ruling.is_write && intent.holds_mask()) {
-    ruling.decision = {false, absl::StrCat("Sandy refused ", ruling.action, ": ", kHoldsMask)};
+  if (intent.has_kubernetes()) decided.is_write = IsWrite(intent.kubernetes());
+  if (decided.decision.allowed && decided.is_write && intent.holds_mask()) {
+    decided.decision = {false, absl::StrCat("Sandy refused ", decided.action, ": ", kHoldsMask)};
   }
-  if (!intent.refusal().empty()) ruling.decision = {false, intent.refusal()};
-  return ruling;
+  if (!intent.refusal().empty()) decided.decision = {false, intent.refusal()};
+  return decided;
 }
 
 }  // namespace sandy

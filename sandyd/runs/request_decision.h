@@ -11,6 +11,7 @@
 namespace sandy {
 
 // The gateway's own refusal outranks the policy.
-Ruling Rule(const gateway::Intent& intent, const RunOrder& order, AwsJudge& aws);
+RequestDecision DecideRequest(const gateway::Intent& intent, const ValidatedRun& validated,
+                              AwsAuthorizer& aws);
 
 }  // namespace sandy

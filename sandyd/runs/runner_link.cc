@@ -59,7 +59,7 @@ void RunnerLink::AddMaskedCounts(v1::RunResult& result) const {
     }
   }
   add("other tools", in_others);
-  add("evidence", ledger_.masked());
+  add("evidence", recorder_.masked());
 }
 
 // Never waits, as the script may be busy, or blocked on its output.
@@ -124,7 +124,7 @@ absl::Status RunnerLink::Handle(const guest::FromRunner& message, const KeepWait
 
 absl::Status RunnerLink::AddEvidence(const guest::Evidence& entry,
                                      const KeepWaiting& keep_waiting) {
-  absl::StatusOr<guest::Receipt> receipt = ledger_.Append(entry, keep_waiting);
+  absl::StatusOr<guest::Receipt> receipt = recorder_.Append(entry, keep_waiting);
   guest::ToRunner reply;
   if (absl::IsInvalidArgument(receipt.status())) {
     reply.mutable_receipt()->set_error(Message(receipt.status()));

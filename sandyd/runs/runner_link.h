@@ -18,8 +18,8 @@ namespace sandy {
 // of a message, and bounds the size and the number of them.
 class RunnerLink {
  public:
-  RunnerLink(const Channel& channel, EvidenceLedger ledger, ScriptTools& tools)
-      : channel_(channel), ledger_(std::move(ledger)), tools_(tools) {}
+  RunnerLink(const Channel& channel, EvidenceRecorder ledger, ScriptTools& tools)
+      : channel_(channel), recorder_(std::move(ledger)), tools_(tools) {}
 
   // What to poll for before the next Step. Nothing, once the channel has ended.
   std::array<pollfd, 2> Interests() const;
@@ -44,7 +44,7 @@ class RunnerLink {
   absl::Status AddResult(const std::string& part);
 
   const Channel& channel_;
-  EvidenceLedger ledger_;
+  EvidenceRecorder recorder_;
   ScriptTools& tools_;
   bool open_ = true;
   std::string unsent_;

@@ -25,9 +25,10 @@ guest::ToolReply Reply(uint32_t id, absl::string_view error, std::string result 
 
 }  // namespace
 
-ScriptTools::ScriptTools(const absl::StatusOr<std::unique_ptr<Toolbox>>& toolbox, audit::Log& audit,
-                         audit::Subject subject, uint32_t max_calls, UniqueFd wake)
-    : toolbox_(toolbox),
+ScriptTools::ScriptTools(const absl::StatusOr<std::unique_ptr<ToolAccess>>& tool_access,
+                         audit::Log& audit, audit::Subject subject, uint32_t max_calls,
+                         UniqueFd wake)
+    : tool_access_(tool_access),
       audit_(audit),
       subject_(std::move(subject)),
       max_calls_(max_calls),
@@ -56,7 +57,7 @@ absl::Status ScriptTools::Begin(const guest::ToolCall& call) {
   if (++unanswered_ > kMaxUnanswered) {
     return absl::OutOfRangeError("the script sent sandyd too many calls; leave descriptor 3 alone");
   }
-  absl::Status usable = toolbox_.status();
+  absl::Status usable = tool_access_.status();
   usable.Update(CheckToolCall(call.server(), call.tool(), call.arguments()));
   if (!usable.ok()) return Refuse(call, usable);
 
@@ -65,7 +66,7 @@ absl::Status ScriptTools::Begin(const guest::ToolCall& call) {
   task.set_tool(ToValidUtf8(call.tool()));
   task.set_arguments(ToValidUtf8(call.arguments()));
   // Here, so that a server's calls take their turns in the script's order.
-  auto queued = std::make_unique<ToolCall>(**toolbox_, subject_, std::move(task), std::nullopt);
+  auto queued = std::make_unique<ToolCall>(**tool_access_, subject_, std::move(task), std::nullopt);
   const auto make = [this, id = call.id(),
                      tool = ToValidUtf8(call.tool())](std::unique_ptr<ToolCall> owned) {
     auto outcome = std::move(*owned).Make({[](const std::string&) {}, [this] { return !ending_; }});

@@ -18,7 +18,7 @@ namespace sandy {
 class ScriptTools {
  public:
   // If `toolbox` is an error, each call is answered with it.
-  ScriptTools(const absl::StatusOr<std::unique_ptr<Toolbox>>& toolbox, audit::Log& audit,
+  ScriptTools(const absl::StatusOr<std::unique_ptr<ToolAccess>>& tool_access, audit::Log& audit,
               audit::Subject subject, uint32_t max_calls, UniqueFd wake);
   ~ScriptTools() { ending_ = true; }
 
@@ -38,7 +38,7 @@ class ScriptTools {
   void CountMasked(const std::string& tool, uint64_t count);
   void Finish(absl::StatusOr<guest::ToolReply> reply);
 
-  const absl::StatusOr<std::unique_ptr<Toolbox>>& toolbox_;
+  const absl::StatusOr<std::unique_ptr<ToolAccess>>& tool_access_;
   audit::Log& audit_;
   const audit::Subject subject_;
   const uint32_t max_calls_;

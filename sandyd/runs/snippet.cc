@@ -6,8 +6,8 @@
 
 namespace sandy {
 
-absl::StatusOr<SnippetOrder> SnippetOrder::Parse(const v1::Snippet& snippet, uid_t owner,
-                                                 ScriptCache& cache) {
+absl::StatusOr<ValidatedSnippet> ValidatedSnippet::Parse(const v1::Snippet& snippet, uid_t owner,
+                                                         ScriptCache& cache) {
   const bool from_cache = !snippet.cached().empty();
   if (snippet.has_code() && from_cache) {
     return absl::InvalidArgumentError("give code or cached, not both");
@@ -23,19 +23,19 @@ absl::StatusOr<SnippetOrder> SnippetOrder::Parse(const v1::Snippet& snippet, uid
         absl::StrCat("code and tests each have a limit of ", kMaxScriptBytes, " bytes"));
   }
 
-  SnippetOrder order = {.code = snippet.code()};
-  if (snippet.has_tests()) order.tests = snippet.tests();
+  ValidatedSnippet validated = {.code = snippet.code()};
+  if (snippet.has_tests()) validated.tests = snippet.tests();
   if (from_cache) {
     ASSIGN_OR_RETURN(const v1::CachedScript script, cache.Find(owner, snippet.cached()));
-    order.code = script.code();
-    order.cached = script.name();
+    validated.code = script.code();
+    validated.cached = script.name();
   }
   if (!snippet.save_as().empty()) {
     ASSIGN_OR_RETURN(const CacheName name, CacheName::Parse(snippet.save_as()));
-    RETURN_IF_ERROR(cache.CheckRoom(owner, name, order.code.size()));
-    order.save_as = name;
+    RETURN_IF_ERROR(cache.CheckRoom(owner, name, validated.code.size()));
+    validated.save_as = name;
   }
-  return order;
+  return validated;
 }
 
 }  // namespace sandy

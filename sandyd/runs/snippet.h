@@ -9,9 +9,9 @@
 namespace sandy {
 
 // A well-formed snippet, with its code fetched if that was cached.
-struct SnippetOrder {
-  static absl::StatusOr<SnippetOrder> Parse(const v1::Snippet& snippet, uid_t owner,
-                                            ScriptCache& cache);
+struct ValidatedSnippet {
+  static absl::StatusOr<ValidatedSnippet> Parse(const v1::Snippet& snippet, uid_t owner,
+                                                ScriptCache& cache);
 
   std::string code;
   std::optional<std::string> tests;

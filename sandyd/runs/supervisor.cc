@@ -62,14 +62,14 @@ class OutputPump {
 
 class Supervisor {
  public:
-  Supervisor(Run& run, const RunOrder& order, Sandbox& sandbox, RunnerLink& runner)
-      : run_(run), order_(order), sandbox_(sandbox), runner_(runner), pump_(run, sandbox) {}
+  Supervisor(Run& run, const ValidatedRun& validated, Sandbox& sandbox, RunnerLink& runner)
+      : run_(run), validated_(validated), sandbox_(sandbox), runner_(runner), pump_(run, sandbox) {}
 
   absl::Time deadline() const { return deadline_; }
   const OutputPump& pump() const { return pump_; }
 
   // Returns when the script is done, the sandbox has ended, or the run has been stopped.
-  absl::Status Watch(GatewayLink& gateway, const Copies& copies) {
+  absl::Status Watch(GatewayLink& gateway, const OutputCopies& copies) {
     const absl::Duration interval = WritesCopy() ? kCopySampleInterval : kSampleInterval;
     absl::Time next_sample = After(interval);
     while (!runner_.exit_code()) {
@@ -110,9 +110,11 @@ class Supervisor {
   }
 
  private:
-  bool WritesCopy() const { return order_.workspace.output && order_.workspace.output->is_copy; }
+  bool WritesCopy() const {
+    return validated_.workspace.output && validated_.workspace.output->is_copy;
+  }
 
-  void Sample(const Copies& copies) {
+  void Sample(const OutputCopies& copies) {
     run_.SetMemory(sandbox_.MemoryBytes());
     if (!WritesCopy()) return;
     if (const absl::Status room = copies.CheckRoom(0); !room.ok()) {
@@ -124,7 +126,8 @@ class Supervisor {
   bool GoesOn() {
     if (absl::Now() >= deadline_) {
       run_.Stop(MakeResult(v1::RunResult::TIMEOUT,
-                           "the script timed out after " + absl::FormatDuration(order_.timeout) +
+                           "the script timed out after " +
+                               absl::FormatDuration(validated_.timeout) +
                                (runner_.result().has_returned() ? kStillBusy : "")));
     }
     return !run_.stop_reason();
@@ -146,11 +149,11 @@ class Supervisor {
   }
 
   Run& run_;
-  const RunOrder& order_;
+  const ValidatedRun& validated_;
   Sandbox& sandbox_;
   RunnerLink& runner_;
   OutputPump pump_;
-  const absl::Time deadline_ = After(order_.timeout);
+  const absl::Time deadline_ = After(validated_.timeout);
   const KeepWaiting goes_on_ = [this] { return GoesOn(); };
   bool deaf_ = false;
 };
@@ -180,10 +183,10 @@ v1::RunResult Interpret(const SandboxExit& exit, bool heap_exhausted, const v1::
 
 }  // namespace
 
-absl::StatusOr<v1::RunResult> Supervise(Run& run, const RunOrder& order, guest::Job job,
+absl::StatusOr<v1::RunResult> Supervise(Run& run, const ValidatedRun& validated, guest::Job job,
                                         Sandbox& sandbox, RunnerLink& runner, GatewayLink& gateway,
-                                        const Copies& copies) {
-  Supervisor supervisor(run, order, sandbox, runner);
+                                        const OutputCopies& copies) {
+  Supervisor supervisor(run, validated, sandbox, runner);
   guest::ToRunner message;
   *message.mutable_job() = std::move(job);
   // This fails if Node has died or is too slow, and the watch below then finds which.
@@ -194,7 +197,7 @@ absl::StatusOr<v1::RunResult> Supervise(Run& run, const RunOrder& order, guest::
   const absl::Status watched = supervisor.Watch(gateway, copies);
   ASSIGN_OR_RETURN(const SandboxExit exit, supervisor.End());
   RETURN_IF_ERROR(watched);
-  return Interpret(exit, supervisor.pump().saw_heap_exhaustion(), order.grant.limits());
+  return Interpret(exit, supervisor.pump().saw_heap_exhaustion(), validated.grant.limits());
 }
 
 }  // namespace sandy

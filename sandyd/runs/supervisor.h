@@ -2,17 +2,17 @@
 
 #include "sandyd/gateways/gateway_link.h"
 #include "sandyd/output_copies/copies.h"
-#include "sandyd/runs/validated_run.h"
 #include "sandyd/runs/run.h"
 #include "sandyd/runs/runner_link.h"
+#include "sandyd/runs/validated_run.h"
 
 namespace sandy {
 
 // Gives a claimed sandbox its job, and keeps its output until it ends, is stopped or runs out of
 // time. On return no process in it can run again, and all that it printed is in the run. If the run
 // was stopped, its stop reason outranks the result.
-absl::StatusOr<v1::RunResult> Supervise(Run& run, const RunOrder& order, guest::Job job,
+absl::StatusOr<v1::RunResult> Supervise(Run& run, const ValidatedRun& validated, guest::Job job,
                                         Sandbox& sandbox, RunnerLink& runner, GatewayLink& gateway,
-                                        const Copies& copies);
+                                        const OutputCopies& copies);
 
 }  // namespace sandy

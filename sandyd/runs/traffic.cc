@@ -4,8 +4,8 @@
 
 #include "lib/base/text.h"
 #include "policy/masking.h"
-#include "sandyd/runs/result.h"
 #include "sandyd/runs/request_decision.h"
+#include "sandyd/runs/result.h"
 
 namespace sandy {
 namespace {
@@ -14,30 +14,30 @@ constexpr int kMaxAccountsInResult = 200;
 
 }  // namespace
 
-gateway::Verdict RunTraffic::Judge(const gateway::Intent& intent) {
+gateway::Verdict RunTraffic::Authorize(const gateway::Intent& intent) {
   if (intent.aws().asks_for_checks()) return aws_.NeededChecks(intent.aws());
   tried_kubernetes_ |= intent.has_kubernetes();
-  Ruling ruling = Rule(intent, order_, aws_);
+  RequestDecision decided = DecideRequest(intent, validated_, aws_);
   if (!intent.egress().placeholders().empty()) {
-    ruling.decision = {false, "the request holds the placeholder of an MCP server's secret"};
+    decided.decision = {false, "the request holds the placeholder of an MCP server's secret"};
   }
-  if (run_.stop_reason()) ruling.decision = {false, "the run has been stopped"};
-  if (!ledger_.HasRoom()) {
-    ruling.decision = {false,
-                       absl::StrCat("the script made more than ", order_.grant.limits().requests(),
-                                    " requests, which is the grant's limits.requests")};
-    run_.Stop(MakeResult(v1::RunResult::LIMIT_EXCEEDED, ruling.decision.reason));
+  if (run_.stop_reason()) decided.decision = {false, "the run has been stopped"};
+  if (!recorder_.HasRoom()) {
+    decided.decision = {
+        false, absl::StrCat("the script made more than ", validated_.grant.limits().requests(),
+                            " requests, which is the grant's limits.requests")};
+    run_.Stop(MakeResult(v1::RunResult::LIMIT_EXCEEDED, decided.decision.reason));
   }
-  if (ruling.decision.allowed) {
-    ruling.decision = masked_reads_.RefusalOf(intent.aws()).value_or(ruling.decision);
+  if (decided.decision.allowed) {
+    decided.decision = masked_reads_.RefusalOf(intent.aws()).value_or(decided.decision);
   }
   // Last, so that a call which is refused for another reason uses up nothing.
-  if (ruling.decision.allowed && intent.has_aws()) {
-    ruling.decision = aws_.Admit(intent).value_or(ruling.decision);
+  if (decided.decision.allowed && intent.has_aws()) {
+    decided.decision = aws_.Admit(intent).value_or(decided.decision);
   }
-  const bool is_write = ruling.is_write;
-  const bool unmasked = policy::IsUnmasked(order_.grant, ruling.action);
-  absl::StatusOr<gateway::Verdict> verdict = ledger_.Enter(intent, std::move(ruling));
+  const bool is_write = decided.is_write;
+  const bool unmasked = policy::IsUnmasked(validated_.grant, decided.action);
+  absl::StatusOr<gateway::Verdict> verdict = recorder_.Enter(intent, std::move(decided));
   StopUnless(verdict.status());
   if (!verdict.ok()) return Refusal(verdict.status().message());
   if (verdict->allowed() && intent.has_aws() && !intent.aws().ownership_check()) {
@@ -55,7 +55,7 @@ void RunTraffic::NoteAccount(const gateway::AwsCall& call) {
   use.set_role_arn(Printable(call.assumed_role_arn()));
   use.set_account_id(Printable(call.account_id()));
   use.set_region(Printable(call.region()));
-  for (const RunAccess::Account& account : order_.access.accounts) {
+  for (const RunAccess::Account& account : validated_.access.accounts) {
     if (account.identity.profile() != call.profile()) continue;
     use.set_region_assumed(account.region.source == "assumed" &&
                            account.region.name.str() == call.region());
@@ -72,9 +72,9 @@ void RunTraffic::StopUnless(const absl::Status& recorded) {
 
 v1::RunResult RunTraffic::Summary() const {
   v1::RunResult summary = summary_;
-  summary.mutable_refusals()->Assign(ledger_.refusals().begin(), ledger_.refusals().end());
-  summary.mutable_masked()->Assign(ledger_.masked().begin(), ledger_.masked().end());
-  const RunAccess& access = order_.access;
+  summary.mutable_refusals()->Assign(recorder_.refusals().begin(), recorder_.refusals().end());
+  summary.mutable_masked()->Assign(recorder_.masked().begin(), recorder_.masked().end());
+  const RunAccess& access = validated_.access;
   if (!summary.accounts().empty() && !access.accounts.empty()) {
     summary.set_credentials_source(access.accounts.front().source);
     summary.set_region_source(access.accounts.front().region.source);
@@ -90,11 +90,11 @@ v1::RunResult RunTraffic::Summary() const {
 void RunTraffic::Completed(const gateway::Completion& completion) {
   aws_.Completed(completion);
   StopUnless(masked_reads_.Completed(completion));
-  StopUnless(ledger_.Complete(completion));
+  StopUnless(recorder_.Complete(completion));
 }
 
 void RunTraffic::GatewayLost() {
-  StopUnless(ledger_.Abandon());
+  StopUnless(recorder_.Abandon());
   run_.Stop(MakeResult(v1::RunResult::FAILED,
                        "the gateway stopped, so the run lost its network; run the script again"));
 }

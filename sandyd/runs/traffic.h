@@ -9,23 +9,23 @@
 #include "sandyd/gateways/request_recorder.h"
 #include "sandyd/runs/aws_authorizer.h"
 #include "sandyd/runs/masked_reads.h"
-#include "sandyd/runs/validated_run.h"
 #include "sandyd/runs/run.h"
+#include "sandyd/runs/validated_run.h"
 
 namespace sandy {
 
 // The one place where a run's requests are decided. Each is recorded before it is allowed.
-class RunTraffic final : public TrafficJudge {
+class RunTraffic final : public TrafficAuthorizer {
  public:
-  RunTraffic(Run& run, const RunOrder& order, const policy::AwsAccessTable& aws_table,
+  RunTraffic(Run& run, const ValidatedRun& validated, const policy::AwsAccessTable& aws_table,
              AwsUsage& aws_usage, MaskedObjects& masked_objects, audit::Log& audit)
       : run_(run),
-        order_(order),
-        aws_(run.owner(), order.grant, aws_table, aws_usage),
+        validated_(validated),
+        aws_(run.owner(), validated.grant, aws_table, aws_usage),
         masked_reads_(masked_objects, run.subject()),
-        ledger_(audit, run.subject(), order.grant) {}
+        recorder_(audit, run.subject(), validated.grant) {}
 
-  gateway::Verdict Judge(const gateway::Intent& intent) override;
+  gateway::Verdict Authorize(const gateway::Intent& intent) override;
   void Completed(const gateway::Completion& completion) override;
   void CredentialsWanted(const std::string& source) override { run_.Want(source); }
   void GatewayLost() override;
@@ -38,10 +38,10 @@ class RunTraffic final : public TrafficJudge {
   void StopUnless(const absl::Status& recorded);
 
   Run& run_;
-  const RunOrder& order_;
-  AwsJudge aws_;
+  const ValidatedRun& validated_;
+  AwsAuthorizer aws_;
   MaskedReads masked_reads_;
-  TrafficLedger ledger_;
+  RequestRecorder recorder_;
   std::set<std::string> accounts_;
   bool tried_kubernetes_ = false;
   v1::RunResult summary_;

@@ -102,9 +102,9 @@ absl::StatusOr<absl::Duration> ChooseTimeout(uint64_t asked_ms, const v1::Grant&
 
 }  // namespace
 
-absl::StatusOr<RunOrder> RunOrder::Parse(const v1::StartRunRequest& request,
-                                         const policy::Caller& caller, const v1::Grant& grant,
-                                         ScriptCache& cache) {
+absl::StatusOr<ValidatedRun> ValidatedRun::Parse(const v1::StartRunRequest& request,
+                                                 const policy::Caller& caller,
+                                                 const v1::Grant& grant, ScriptCache& cache) {
   std::optional<SessionName> session;
   std::optional<UserFolder> output;
   if (request.copied_output()) {
@@ -118,11 +118,11 @@ absl::StatusOr<RunOrder> RunOrder::Parse(const v1::StartRunRequest& request,
   }
   ASSIGN_OR_RETURN(FileSet files, ParseSnapshot(request));
   std::optional<ScriptPath> script;
-  std::optional<SnippetOrder> snippet;
+  std::optional<ValidatedSnippet> snippet;
   if (!request.has_snippet()) {
     ASSIGN_OR_RETURN(script, ParseScript(request.script(), files));
   } else if (request.script().empty() && files.empty()) {
-    ASSIGN_OR_RETURN(snippet, SnippetOrder::Parse(request.snippet(), caller.uid(), cache));
+    ASSIGN_OR_RETURN(snippet, ValidatedSnippet::Parse(request.snippet(), caller.uid(), cache));
   } else {
     return absl::InvalidArgumentError("give a script with its files, or a snippet, not both");
   }
@@ -131,18 +131,18 @@ absl::StatusOr<RunOrder> RunOrder::Parse(const v1::StartRunRequest& request,
   ASSIGN_OR_RETURN(const v1::Backend backend, ChooseBackend(request.backend(), grant));
   ASSIGN_OR_RETURN(absl::Duration timeout, ChooseTimeout(request.timeout_ms(), grant));
   if (snippet && request.timeout_ms() == 0) timeout = std::min(timeout, kDefaultSnippetTimeout);
-  return RunOrder{std::move(session),
-                  std::move(script),
-                  std::move(snippet),
-                  {request.args().begin(), request.args().end()},
-                  {std::move(files), std::move(output)},
-                  std::move(access),
-                  timeout,
-                  backend,
-                  grant};
+  return ValidatedRun{std::move(session),
+                      std::move(script),
+                      std::move(snippet),
+                      {request.args().begin(), request.args().end()},
+                      {std::move(files), std::move(output)},
+                      std::move(access),
+                      timeout,
+                      backend,
+                      grant};
 }
 
-const std::string& RunOrder::Code() const {
+const std::string& ValidatedRun::Code() const {
   return snippet ? snippet->code : workspace.scripts.at(script.value().str());
 }
 

@@ -18,10 +18,10 @@
 namespace sandy {
 
 // A request to run a script, once it is known to be well formed, within limits and granted.
-struct RunOrder {
-  static absl::StatusOr<RunOrder> Parse(const v1::StartRunRequest& request,
-                                        const policy::Caller& caller, const v1::Grant& grant,
-                                        ScriptCache& cache);
+struct ValidatedRun {
+  static absl::StatusOr<ValidatedRun> Parse(const v1::StartRunRequest& request,
+                                            const policy::Caller& caller, const v1::Grant& grant,
+                                            ScriptCache& cache);
 
   // The text of the script or the snippet.
   const std::string& Code() const;
@@ -29,7 +29,7 @@ struct RunOrder {
   std::optional<SessionName> session;
   // Exactly one of these two.
   std::optional<ScriptPath> script;
-  std::optional<SnippetOrder> snippet;
+  std::optional<ValidatedSnippet> snippet;
   std::vector<std::string> args;
   Workspace workspace;  // For a copy, RunManager adds the output folder.
   RunAccess access;

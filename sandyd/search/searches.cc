@@ -45,10 +45,10 @@ absl::StatusOr<v1::SearchResponse> Searches::Search(uid_t uid, const v1::Grant& 
   const std::lock_guard turn(TurnOf(uid));
   if (!keep_waiting()) return absl::CancelledError("the caller left");
   // No code of the user's runs there, so the grant's choice of back end does not apply.
-  Tenant tenant = {uid, grant};
-  ASSIGN_OR_RETURN(tenant.image, images_.Acquire());
-  ASSIGN_OR_RETURN(tenant.resident_backend, backends_.Get(v1::NATIVE));
-  ASSIGN_OR_RETURN(const auto aws_table, images_.AwsTable(*tenant.image));
+  PoolKey pool_key = {uid, grant};
+  ASSIGN_OR_RETURN(pool_key.image, images_.Acquire());
+  ASSIGN_OR_RETURN(pool_key.worker_backend, backends_.Get(v1::NATIVE));
+  ASSIGN_OR_RETURN(const auto aws_table, images_.AwsTable(*pool_key.image));
 
   search::Query query;
   *query.mutable_request() = request;
@@ -56,7 +56,8 @@ absl::StatusOr<v1::SearchResponse> Searches::Search(uid_t uid, const v1::Grant& 
   ASSIGN_OR_RETURN(const auto scripts, cache_.List(uid, kScriptBytesSearched));
   query.mutable_scripts()->Assign(scripts.begin(), scripts.end());
 
-  ASSIGN_OR_RETURN(Question question, Question::Ask(pool_, tenant, Pooled::Role::kSearcher, query));
+  ASSIGN_OR_RETURN(WorkerRequest question,
+                   WorkerRequest::Ask(pool_, pool_key, PooledSandbox::Role::kSearcher, query));
   search::Answer answer;
   RETURN_IF_ERROR(std::move(question).Await(answer, keep_waiting));
   if (!answer.problem().empty()) return absl::InvalidArgumentError(Printable(answer.problem()));

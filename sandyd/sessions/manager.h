@@ -12,7 +12,7 @@ namespace sandy {
 // Sessions are records. Their folders are the user's, and the daemon never touches them.
 class SessionManager {
  public:
-  SessionManager(Store& store, audit::Log& audit, RunManager& runs, Copies& copies)
+  SessionManager(Store& store, audit::Log& audit, RunManager& runs, OutputCopies& copies)
       : store_(store), audit_(audit), runs_(runs), copies_(copies) {}
 
   absl::StatusOr<v1::Session> Create(const policy::Caller& caller,
@@ -33,7 +33,7 @@ class SessionManager {
   Store& store_;
   audit::Log& audit_;
   RunManager& runs_;
-  Copies& copies_;
+  OutputCopies& copies_;
 };
 
 }  // namespace sandy

@@ -26,7 +26,7 @@ std::vector<AuditRecord> RecordsOf(const std::string& session) {
 void Fuzz(absl::string_view bytes) {
   const absl::StatusOr<ReportFile> file = ReportFile::Parse(bytes);
   if (!file.ok()) return;
-  const Verdict verdict = Judge(*file, RecordsOf(file->session));
+  const Verdict verdict = VerifyAgainstLog(*file, RecordsOf(file->session));
   if (!verdict.problems.empty()) return;
   Require(verdict.record && verdict.record->Text("sha256") == file->sha256,
           "only a report that the log records holds");

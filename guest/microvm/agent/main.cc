@@ -9,8 +9,8 @@
 #include <csignal>
 #include <optional>
 
-#include "guest/microvm/agent/machine.h"
 #include "guest/microvm/agent/guest_supervisor.h"
+#include "guest/microvm/agent/machine.h"
 #include "guest/microvm/mux.h"
 #include "lib/base/limits.h"
 #include "lib/base/log.h"
@@ -68,15 +68,16 @@ class Agent {
     mux_.Carry(Mux::kStdout, std::move(out.first), Mux::Use::kRead);
     mux_.Carry(Mux::kStderr, std::move(err.first), Mux::Use::kRead);
     mux_.Carry(Mux::kProgram, std::move(program.first), Mux::Use::kBoth);
-    warden_.emplace(std::move(link.first), 64 * kKiB);
-    mux_.Watch(warden_->fd(), [this, launch = boot.launch()] { return HearWarden(launch); });
+    supervisor_.emplace(std::move(link.first), 64 * kKiB);
+    mux_.Watch(supervisor_->fd(),
+               [this, launch = boot.launch()] { return ReadSupervisor(launch); });
     return absl::OkStatus();
   }
 
-  absl::Status HearWarden(const guest::Launch& launch) {
+  absl::Status ReadSupervisor(const guest::Launch& launch) {
     Frame frame;
     std::vector<UniqueFd> fds;
-    RETURN_IF_ERROR(warden_->Receive(*frame.mutable_status(), absl::InfiniteFuture(), &fds));
+    RETURN_IF_ERROR(supervisor_->Receive(*frame.mutable_status(), absl::InfiniteFuture(), &fds));
     for (int i = 0; i < std::ssize(fds); ++i) {
       const int fd = listeners_.emplace_back(std::move(fds[i])).get();
       const bool datagram = launch.listeners(i).datagram();
@@ -84,7 +85,7 @@ class Agent {
       mux_.Watch(fd, [this, fd, datagram] { return datagram ? ForwardQuery() : Accept(fd); });
     }
     if (!frame.status().has_booted()) {
-      mux_.Unwatch(warden_->fd());
+      mux_.Unwatch(supervisor_->fd());
       mux_.SendLastWords();
     }
     mux_.Send(frame);
@@ -133,7 +134,7 @@ class Agent {
 
   const UniqueFd fuse_;
   Mux mux_;
-  std::optional<Channel> warden_;
+  std::optional<Channel> supervisor_;
   std::vector<UniqueFd> listeners_;
   int dns_ = -1;
   std::map<uint32_t, sockaddr_in> askers_;

@@ -19,13 +19,13 @@ namespace sandy::gateway {
 namespace {
 
 std::string Judge(const Catalog& catalog, const Keys& keys, const Head& head, std::string body) {
-  const Server server = {.host = std::string(head.headers.Get("host"))};
+  const ServerAddress server = {.host = std::string(head.headers.Get("host"))};
   const std::optional<Endpoint> endpoint = catalog.Find(server.host);
   if (!endpoint) return "\tunknown host " + server.host;
   absl::StatusOr<Request> request = ToRequest(head, server);
   if (!request.ok()) return "\t" + Message(request.status());
   if (!BodyStreams(*endpoint, *request)) request->body = std::move(body);
-  const Call call = InspectCall(*endpoint, *request, keys);
+  const AwsCall call = InspectCall(*endpoint, *request, keys);
   absl::Status refusal = call.authorization.status();
   if (refusal.ok()) refusal = FindFacts(*endpoint, server.host, call.operation, *request).status();
   return endpoint->api().service + ":" + call.operation + "\t" + Message(refusal);

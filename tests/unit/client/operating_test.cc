@@ -8,7 +8,7 @@ namespace {
 
 using Level = Finding::Level;
 
-TEST(ParseMoment, TakesAgesDatesAndTimes) {
+TEST(ParseTimeArgument, TakesAgesDatesAndTimes) {
   const absl::Time day = absl::FromUnixSeconds(86400);
   for (const auto& [text, seconds] :
        std::vector<std::pair<const char*, int64_t>>{{"90s", -90},
@@ -20,12 +20,13 @@ TEST(ParseMoment, TakesAgesDatesAndTimes) {
                                                     {"1970-01-02T01:00:05", 3605},
                                                     {"1970-01-02T01:00:00.000Z", 3600},
                                                     {"1970-01-02T01:00:00+02:00", -3600}}) {
-    EXPECT_EQ(ParseMoment(text, day).value_or(absl::InfinitePast()), day + absl::Seconds(seconds))
+    EXPECT_EQ(ParseTimeArgument(text, day).value_or(absl::InfinitePast()),
+              day + absl::Seconds(seconds))
         << text;
   }
   for (const char* text : {"", "5", "h", "-5m", "+5m", "1.5h", "5w", "yesterday", "infinite-past",
                            "2026-02-30", "26-01-01", "2026-01-01x", "99999999999d"}) {
-    EXPECT_TRUE(absl::IsInvalidArgument(ParseMoment(text, day).status())) << text;
+    EXPECT_TRUE(absl::IsInvalidArgument(ParseTimeArgument(text, day).status())) << text;
   }
 }
 

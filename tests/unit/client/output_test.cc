@@ -139,7 +139,7 @@ TEST(CutMiddle, NeverSplitsACharacter) {
   }
 }
 
-TEST(Relay, MovesProgressLinesAndChangesNoOtherByte) {
+TEST(OutputPrinter, MovesProgressLinesAndChangesNoOtherByte) {
   for (unsigned seed = 0; seed < kSeeds; ++seed) {
     SCOPED_TRACE(seed);
     std::mt19937 random(seed);
@@ -155,9 +155,10 @@ TEST(Relay, MovesProgressLinesAndChangesNoOtherByte) {
 
     FdPair out = *MakePipe();
     FdPair err = *MakePipe();
-    ctl::Relay relay(out.second.get(), err.second.get());
-    for (const std::string& chunk : Chunks(input, random)) ASSERT_TRUE(relay.AddStdout(chunk).ok());
-    ASSERT_TRUE(relay.Finish(/*message_follows=*/false).ok());
+    ctl::OutputPrinter printer(out.second.get(), err.second.get());
+    for (const std::string& chunk : Chunks(input, random))
+      ASSERT_TRUE(printer.AddStdout(chunk).ok());
+    ASSERT_TRUE(printer.Finish(/*message_follows=*/false).ok());
     out.second.Reset();
     err.second.Reset();
     ASSERT_EQ(*ReadAll(out.first.get(), input.size()), plain);

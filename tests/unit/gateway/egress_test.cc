@@ -17,26 +17,26 @@ std::string Jwt(const std::string& subject) {
                       absl::WebSafeBase64Escape(absl::HexStringToBytes(Sha256Hex(subject))));
 }
 
-TEST(Screen, TellsAJwtFromOthersOfItsIssuer) {
+TEST(SecretScanner, TellsAJwtFromOthersOfItsIssuer) {
   const std::string token = Jwt("sandy");
   for (const std::string& secret : {token, "Bearer " + token}) {
-    const Screen screen({secret});
+    const SecretScanner scanner({secret});
     for (const std::string& shown :
          {token, token.substr(token.size() - 24), absl::Base64Escape("x" + token),
           absl::BytesToHexString(token)}) {
-      EXPECT_TRUE(screen.Reveals(shown)) << shown;
+      EXPECT_TRUE(scanner.Reveals(shown)) << shown;
     }
-    EXPECT_FALSE(screen.Reveals("Authorization: Bearer " + Jwt("ada")));
-    EXPECT_FALSE(screen.Reveals(absl::Base64Escape(Jwt("ada"))));
+    EXPECT_FALSE(scanner.Reveals("Authorization: Bearer " + Jwt("ada")));
+    EXPECT_FALSE(scanner.Reveals(absl::Base64Escape(Jwt("ada"))));
   }
 }
 
-TEST(Screen, TakesAllOfATokenThatHasNoSignatureOrMoreThanAJwt) {
+TEST(SecretScanner, TakesAllOfATokenThatHasNoSignatureOrMoreThanAJwt) {
   const std::string token = Jwt("sandy");
   const std::string unsigned_token = token.substr(0, token.rfind('.') + 1);
-  EXPECT_TRUE(Screen({unsigned_token}).Reveals(unsigned_token.substr(40, 30)));
+  EXPECT_TRUE(SecretScanner({unsigned_token}).Reveals(unsigned_token.substr(40, 30)));
   const std::string key = Sha256Hex("key");
-  EXPECT_TRUE(Screen({key + ":" + token}).Reveals(key));
+  EXPECT_TRUE(SecretScanner({key + ":" + token}).Reveals(key));
 }
 
 Request QueryWith(const std::string& query, const std::string& form = "") {

@@ -61,7 +61,7 @@ TEST(Http, RefusesOtherFormsOfRequest) {
 }
 
 TEST(Http, HostMustHaveThePortDialled) {
-  const auto agrees = [](const char* host, const Server& server) {
+  const auto agrees = [](const char* host, const ServerAddress& server) {
     return ToRequest(HeadFrom(absl::StrCat("GET / HTTP/1.1\nHost: ", host)), server).ok();
   };
   EXPECT_TRUE(agrees("h.test", {"h.test", 80, false}));
@@ -69,7 +69,7 @@ TEST(Http, HostMustHaveThePortDialled) {
   EXPECT_FALSE(agrees("h.test", {"h.test", 9090, false}));
   EXPECT_FALSE(agrees("h.test", {"h.test", 443, false}));
   EXPECT_FALSE(agrees("h.test:443", {"h.test", 8443, true}));
-  EXPECT_EQ((Server{"::1", 6443}.HostHeader()), "[::1]:6443");
+  EXPECT_EQ((ServerAddress{"::1", 6443}.HostHeader()), "[::1]:6443");
 }
 
 TEST(Http, HostMustBeTheServerName) {

@@ -36,7 +36,7 @@ Identities ThreeIdentities() {
   return {open, {"IMDS", "secret", ""}};
 }
 
-absl::StatusOr<Assumption> Take(absl::string_view reply) {
+absl::StatusOr<AssumedRole> Take(absl::string_view reply) {
   return TakeAssumedKeys(reply, ThreeIdentities().Find("prod"), kRole);
 }
 

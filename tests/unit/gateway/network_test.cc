@@ -222,8 +222,8 @@ TEST(Sites, AWrongPortIsToldEveryGrantedOne) {
   const uint32_t db = sites.Resolve("db.a.test").value();
   EXPECT_THAT(sites.FindWrongPort({db, 1}).value().reason,
               HasSubstr("ports 443, 5432, not on port 1;"));
-  for (const Dialled right :
-       {Dialled{db, 443}, {db, 5432}, {kLoopback, 81}, {kLoopback, 443}, {kBuiltIn, 443}}) {
+  for (const DialledAddress right :
+       {DialledAddress{db, 443}, {db, 5432}, {kLoopback, 81}, {kLoopback, 443}, {kBuiltIn, 443}}) {
     EXPECT_FALSE(sites.FindWrongPort(right).has_value()) << right.port;
   }
 }

@@ -29,7 +29,9 @@ Keys RealLookingKeys() {
   return {"ASIAQ7ZK3M2XW5RT6YHB", RandomText(random, 30), RandomText(random, 600)};
 }
 
-Screen ScreenFor(const Keys& keys) { return RealKeys(keys, absl::InfiniteFuture()).screen; }
+SecretScanner ScannerFor(const Keys& keys) {
+  return RealKeys(keys, absl::InfiniteFuture()).scanner;
+}
 
 // `text` in each way that a reply might quote it.
 std::vector<std::string> Quotations(const std::string& text) {
@@ -48,34 +50,34 @@ std::vector<std::string> Quotations(const std::string& text) {
   return forms;
 }
 
-TEST(Screen, FindsEachCredentialInEveryQuotation) {
+TEST(SecretScanner, FindsEachCredentialInEveryQuotation) {
   const Keys keys = RealLookingKeys();
-  const Screen screen = ScreenFor(keys);
+  const SecretScanner scanner = ScannerFor(keys);
   for (const std::string& secret :
        {keys.access_key_id, keys.secret_access_key, keys.session_token}) {
     for (const std::string& form : Quotations(secret)) {
-      EXPECT_TRUE(screen.Reveals("<Echo>" + form + "</Echo>")) << form;
+      EXPECT_TRUE(scanner.Reveals("<Echo>" + form + "</Echo>")) << form;
     }
   }
 }
 
-TEST(Screen, FindsPiecesOfTheTokenAndNotOtherText) {
+TEST(SecretScanner, FindsPiecesOfTheTokenAndNotOtherText) {
   const Keys keys = RealLookingKeys();
-  const Screen screen = ScreenFor(keys);
+  const SecretScanner scanner = ScannerFor(keys);
   std::mt19937 random(6);
   for (int round = 0; round < 100; ++round) {
     const std::string piece = keys.session_token.substr(random() % 760, 32);
-    for (const std::string& form : Quotations(piece)) ASSERT_TRUE(screen.Reveals(form)) << form;
+    for (const std::string& form : Quotations(piece)) ASSERT_TRUE(scanner.Reveals(form)) << form;
     for (const std::string& form : Quotations(RandomText(random, 24))) {
-      ASSERT_FALSE(screen.Reveals(form)) << form;
+      ASSERT_FALSE(scanner.Reveals(form)) << form;
     }
   }
 }
 
-TEST(Screen, WithholdsARevealingErrorButKeepsItsStatusAndCode) {
+TEST(SecretScanner, WithholdsARevealingErrorButKeepsItsStatusAndCode) {
   const Keys keys = RealLookingKeys();
   const Response safe = SafeError(
-      ScreenFor(keys), Protocol::kS3,
+      ScannerFor(keys), Protocol::kS3,
       {400, {}, "<Error><Code>ExpiredToken</Code><Token-0>" + keys.session_token + "</Token-0>"});
   EXPECT_EQ(safe.status, 400);
   EXPECT_EQ(ErrorCode(safe), "ExpiredToken");
@@ -83,31 +85,31 @@ TEST(Screen, WithholdsARevealingErrorButKeepsItsStatusAndCode) {
   EXPECT_THAT(safe.body, Not(HasSubstr(keys.session_token.substr(0, 8))));
 }
 
-TEST(Screen, TheCodeAndTheHeadersCannotCarryACredential) {
+TEST(SecretScanner, TheCodeAndTheHeadersCannotCarryACredential) {
   const Keys keys = RealLookingKeys();
-  const Screen screen = ScreenFor(keys);
+  const SecretScanner scanner = ScannerFor(keys);
   const Response coded = {403, {}, "<Code>" + keys.access_key_id + "</Code>"};
-  EXPECT_EQ(ErrorCode(SafeError(screen, Protocol::kQuery, coded)), "ErrorWithheld");
-  const Headers headers = screen.SafeHeaders({{"echo", keys.session_token}, {"etag", "1"}});
+  EXPECT_EQ(ErrorCode(SafeError(scanner, Protocol::kQuery, coded)), "ErrorWithheld");
+  const Headers headers = scanner.SafeHeaders({{"echo", keys.session_token}, {"etag", "1"}});
   EXPECT_FALSE(headers.Has("echo"));
   EXPECT_TRUE(headers.Has("etag"));
 }
 
-TEST(Screen, PassesAnInnocentErrorUnlessItIsCompressed) {
-  const Screen screen = ScreenFor(RealLookingKeys());
+TEST(SecretScanner, PassesAnInnocentErrorUnlessItIsCompressed) {
+  const SecretScanner scanner = ScannerFor(RealLookingKeys());
   Response error = {404, {}, R"({"__type": "a.b#NoSuchThing", "message": "gone"})"};
-  EXPECT_EQ(SafeError(screen, Protocol::kJson, error).body, error.body);
+  EXPECT_EQ(SafeError(scanner, Protocol::kJson, error).body, error.body);
   error.headers = {{"content-encoding", "identity"}, {"content-encoding", "gzip"}};
-  const Response safe = SafeError(screen, Protocol::kJson, error);
+  const Response safe = SafeError(scanner, Protocol::kJson, error);
   EXPECT_THAT(safe.body, HasSubstr("NoSuchThing; Sandy withheld"));
   EXPECT_FALSE(safe.headers.Has("content-encoding"));
 }
 
-TEST(StreamScreen, PassesNoPartOfASecretWhereverTheBodyIsCut) {
+TEST(StreamSecretScanner, PassesNoPartOfASecretWhereverTheBodyIsCut) {
   std::mt19937 random(7);
   for (const std::string& secret :
        {RandomText(random, 30), std::string("p@ss: w0rd!"), std::string("x7!")}) {
-    const Screen screen({secret});
+    const SecretScanner scanner({secret});
     std::vector<std::string> forms = {secret, PercentEncode(secret)};
     if (secret.size() > 8)
       forms.insert(forms.end(), {absl::BytesToHexString(secret), Quotations(secret)[1],
@@ -116,7 +118,7 @@ TEST(StreamScreen, PassesNoPartOfASecretWhereverTheBodyIsCut) {
       const std::string before = std::string(1500, '.') + "\"";
       const std::string body = before + form + "\"}";
       for (size_t cut = before.size(); cut < body.size(); ++cut) {
-        StreamScreen stream(screen);
+        StreamSecretScanner stream(scanner);
         const std::optional<std::string> first = stream.Pass(body.substr(0, cut), false);
         if (!first) continue;
         ASSERT_EQ(*first, before) << form;
@@ -126,10 +128,10 @@ TEST(StreamScreen, PassesNoPartOfASecretWhereverTheBodyIsCut) {
   }
 }
 
-TEST(StreamScreen, PassesInnocentBytesUnchangedAndWholeLinesAtOnce) {
+TEST(StreamSecretScanner, PassesInnocentBytesUnchangedAndWholeLinesAtOnce) {
   std::mt19937 random(8);
-  const Screen screen({RandomText(random, 30)});
-  StreamScreen stream(screen);
+  const SecretScanner scanner({RandomText(random, 30)});
+  StreamSecretScanner stream(scanner);
   std::string sent;
   std::string passed;
   for (int round = 1; round <= 200; ++round) {

@@ -30,7 +30,7 @@ TEST(Signing, VerifiesAndNamesWhatTheSdkSigned) {
   for (const auto& [action, text] : kSdkRequests) {
     const Request request = RequestFrom(text);
     const Endpoint endpoint = EndpointOf(request);
-    const Call call = InspectCall(endpoint, request, FixtureKeys());
+    const AwsCall call = InspectCall(endpoint, request, FixtureKeys());
     EXPECT_EQ(call.authorization.status(), absl::OkStatus()) << action;
     EXPECT_EQ(endpoint.api().service + ":" + call.operation, action);
     EXPECT_EQ(call.region, "eu-west-1");

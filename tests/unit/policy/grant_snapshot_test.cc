@@ -28,7 +28,8 @@ constexpr const char* kPolicy = R"(grant { name: "team" groups: "7" backends: NA
 bool Survives(const std::string& before, const std::string& after) {
   const Caller caller(5, 7, "ann", {{7}});
   const Accounts accounts = {{{{AccountName::Kind::kUser, "ann"}, {5}}}};
-  return Mandate{caller, *Parse(before).GrantFor(caller)}.HoldsUnder(Parse(after).With(accounts));
+  return GrantSnapshot{caller, *Parse(before).GrantFor(caller)}.HoldsUnder(
+      Parse(after).With(accounts));
 }
 
 struct Edit {
@@ -37,7 +38,7 @@ struct Edit {
   std::string Apply() const { return absl::StrReplaceAll(kPolicy, {{from, to}}); }
 };
 
-TEST(Mandate, WorkSurvivesAnEditThatAddsAccessAndNotItsReverse) {
+TEST(GrantSnapshot, WorkSurvivesAnEditThatAddsAccessAndNotItsReverse) {
   for (const Edit& edit : std::vector<Edit>{
            {"NATIVE", "DOCKER backends: NATIVE"},
            {"aws { access: READ_ONLY", "aws { access: FULL"},
@@ -56,7 +57,7 @@ TEST(Mandate, WorkSurvivesAnEditThatAddsAccessAndNotItsReverse) {
   }
 }
 
-TEST(Mandate, NamesMembersAndLimitsEndNothing) {
+TEST(GrantSnapshot, NamesMembersAndLimitsEndNothing) {
   for (const Edit& edit : std::vector<Edit>{{"team", "crew"},
                                             {R"(groups: "7")", R"(users: "ann" users: "bo")"},
                                             {"aws {", "limits { memory_mb: 64 } aws {"},
@@ -65,7 +66,7 @@ TEST(Mandate, NamesMembersAndLimitsEndNothing) {
   }
 }
 
-TEST(Mandate, AnyOtherEditEndsIt) {
+TEST(GrantSnapshot, AnyOtherEditEndsIt) {
   for (const Edit& edit : std::vector<Edit>{
            {R"(groups: "7")", R"(groups: "8")"},
            {"grant {", R"(grant { name: "first" users: "ann" backends: NATIVE } grant {)"},

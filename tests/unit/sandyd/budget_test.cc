@@ -11,7 +11,7 @@ namespace {
 constexpr absl::Time kNow = absl::FromUnixSeconds(1000);
 using Kind = BudgetStep::Kind;
 
-Holding User(uid_t uid, int idle_seconds, uint64_t bytes, uint64_t wanted = 0) {
+PoolUsage User(uid_t uid, int idle_seconds, uint64_t bytes, uint64_t wanted = 0) {
   return {uid, kNow - absl::Seconds(idle_seconds), bytes, /*limit=*/500, wanted};
 }
 
@@ -44,14 +44,14 @@ TEST(WarmBudget, StepsAlwaysComeToRestWithinEveryLimit) {
   std::mt19937 random(5);
   for (int round = 0; round < 2000; ++round) {
     const uint64_t host_limit = random() % 2000;
-    std::vector<Holding> users;
+    std::vector<PoolUsage> users;
     for (uid_t uid = 0, count = 1 + random() % 6; uid < count; ++uid) {
       users.push_back(User(uid, static_cast<int>(random() % 60), random() % 700, random() % 200));
     }
     int steps = 0;
     while (const std::optional<BudgetStep> step = NextStep(users, host_limit, kNow)) {
       ASSERT_LT(++steps, 200);
-      Holding& user = users.at(step->uid);
+      PoolUsage& user = users.at(step->uid);
       if (step->kind == Kind::kGrow) {
         ASSERT_GT(user.wanted_bytes, 0U);
         user.bytes += user.wanted_bytes;
@@ -62,7 +62,7 @@ TEST(WarmBudget, StepsAlwaysComeToRestWithinEveryLimit) {
       user.wanted_bytes = 0;
     }
     uint64_t total = 0;
-    for (const Holding& user : users) {
+    for (const PoolUsage& user : users) {
       ASSERT_LE(user.bytes, user.limit);
       total += user.bytes;
     }

@@ -3,8 +3,8 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
-#include "sandyd/image/seal.h"
 #include "sandyd/image/image_store.h"
+#include "sandyd/image/seal.h"
 #include "tests/support/scratch.h"
 
 namespace sandy {
@@ -56,15 +56,15 @@ TEST(SealTree, RefusesLinksAndLeavesTheirTargetsAlone) {
   EXPECT_EQ(Stat(secret).st_mode & 07777, 0600U);
 }
 
-class ShelfTest : public testing::Test {
+class ImageStoreTest : public testing::Test {
  protected:
   void Publish(const std::string& id) {
-    const std::string built = shelf_->MakeStaging().value() + "/image";
+    const std::string built = store_->MakeStaging().value() + "/image";
     fs::create_directories(built + "/root");
     image::Manifest manifest;
     manifest.set_id(id);
-    ASSERT_TRUE(shelf_->Publish(built, manifest).ok());
-    shelf_->Sweep();
+    ASSERT_TRUE(store_->Publish(built, manifest).ok());
+    store_->Sweep();
   }
 
   std::set<std::string> Names() const {
@@ -76,25 +76,25 @@ class ShelfTest : public testing::Test {
   }
 
   Scratch scratch_;
-  std::unique_ptr<ImageShelf> shelf_ = ImageShelf::Open(scratch_.path()).value();
+  std::unique_ptr<ImageStore> store_ = ImageStore::Open(scratch_.path()).value();
 };
 
-TEST_F(ShelfTest, AnImageStaysForAsLongAsARunHoldsIt) {
+TEST_F(ImageStoreTest, AnImageStaysForAsLongAsARunHoldsIt) {
   Publish("old");
-  std::shared_ptr<const Image> held = shelf_->Current();
+  std::shared_ptr<const Image> held = store_->Current();
   Publish("new");
   EXPECT_THAT(Names(), testing::ElementsAre("current", "new", "old"));
   held.reset();
-  ASSERT_TRUE(shelf_->Withdraw().ok());
-  shelf_->Sweep();
+  ASSERT_TRUE(store_->Withdraw().ok());
+  store_->Sweep();
   EXPECT_THAT(Names(), testing::IsEmpty());
 }
 
-TEST_F(ShelfTest, ARestartKeepsTheCurrentImageAndDropsAHalfBuiltOne) {
+TEST_F(ImageStoreTest, ARestartKeepsTheCurrentImageAndDropsAHalfBuiltOne) {
   Publish("good");
   scratch_.Write("staging/work/partial", "");
   scratch_.Write("orphan/root/file", "");
-  EXPECT_EQ(ImageShelf::Open(scratch_.path()).value()->Current()->Root(), scratch_ / "good/root");
+  EXPECT_EQ(ImageStore::Open(scratch_.path()).value()->Current()->Root(), scratch_ / "good/root");
   EXPECT_THAT(Names(), testing::ElementsAre("current", "good"));
 }
 

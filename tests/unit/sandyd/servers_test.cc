@@ -5,8 +5,8 @@
 
 #include "lib/base/text.h"
 #include "sandyd/audit/write_quota.h"
-#include "sandyd/mcp_servers/tool_call.h"
 #include "sandyd/mcp_servers/call_limiter.h"
+#include "sandyd/mcp_servers/tool_call.h"
 
 namespace sandy {
 namespace {
@@ -34,11 +34,11 @@ TEST(MinuteWindow, NoMinuteHoldsMoreThanTheLimit) {
   EXPECT_EQ(shortest, absl::Minutes(1));
 }
 
-TEST(Turnstile, CallsEnterInOrderUpToTheLimit) {
-  const auto gate = std::make_shared<Turnstile>();
-  std::optional<Turnstile::Turn> first(gate);
-  Turnstile::Turn second(gate);
-  Turnstile::Turn third(gate);
+TEST(CallLimiter, CallsEnterInOrderUpToTheLimit) {
+  const auto gate = std::make_shared<CallLimiter>();
+  std::optional<CallLimiter::Turn> first(gate);
+  CallLimiter::Turn second(gate);
+  CallLimiter::Turn third(gate);
   EXPECT_FALSE(second.Enter(2, Once()).ok()) << "ahead of its turn";
   EXPECT_TRUE(first->Enter(2, Once()).ok());
   EXPECT_TRUE(second.Enter(2, Once()).ok());
@@ -47,27 +47,27 @@ TEST(Turnstile, CallsEnterInOrderUpToTheLimit) {
   EXPECT_TRUE(third.Enter(2, Once()).ok());
 }
 
-TEST(Turnstile, ACallThatEntersAloneStaysAlone) {
-  const auto gate = std::make_shared<Turnstile>();
-  std::optional<Turnstile::Turn> alone(gate);
-  Turnstile::Turn other(gate);
+TEST(CallLimiter, ACallThatEntersAloneStaysAlone) {
+  const auto gate = std::make_shared<CallLimiter>();
+  std::optional<CallLimiter::Turn> alone(gate);
+  CallLimiter::Turn other(gate);
   EXPECT_TRUE(alone->Enter(1, Once()).ok());
   EXPECT_FALSE(other.Enter(8, Once()).ok());
   alone.reset();
   EXPECT_TRUE(other.Enter(8, Once()).ok());
 }
 
-TEST(Turnstile, TheRateOutlastsTheCallsThatUsedIt) {
-  const auto gate = std::make_shared<Turnstile>();
+TEST(CallLimiter, TheRateOutlastsTheCallsThatUsedIt) {
+  const auto gate = std::make_shared<CallLimiter>();
   EXPECT_TRUE(gate->IsSpent());
   for (const bool allowed : {true, true, false}) {
-    EXPECT_EQ(Turnstile::Turn(gate).Pace(2, Once()).ok(), allowed);
+    EXPECT_EQ(CallLimiter::Turn(gate).Pace(2, Once()).ok(), allowed);
   }
   EXPECT_FALSE(gate->IsSpent());
 }
 
-TEST(Allowance, ComesBackOverAnHourAndIsEachUsersOwn) {
-  audit::Allowance allowance(600);
+TEST(WriteQuota, ComesBackOverAnHourAndIsEachUsersOwn) {
+  audit::WriteQuota allowance(600);
   const absl::Time now = absl::UnixEpoch() + absl::Hours(1);
   EXPECT_TRUE(allowance.Spend(1, 600, now));
   EXPECT_FALSE(allowance.Spend(1, 1, now));

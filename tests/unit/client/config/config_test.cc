@@ -223,7 +223,7 @@ TEST_F(Configs, AnNpxCommandBecomesAPinnedPackage) {
 
 TEST_F(Configs, AnEntryNarrowsHostsAndPaths) {
   const auto reach = [this](const std::string& more) {
-    const Server server = With(kReach, Stdio(R"("node")", more)).value().servers.at(0);
+    const ServerConfig server = With(kReach, Stdio(R"("node")", more)).value().servers.at(0);
     return ::testing::PrintToString(std::pair(server.hosts, server.paths));
   };
   EXPECT_EQ(reach(""), R"(({ "api.tide.test", "*.maps.test:8443" }, { "/srv/tides" }))");

@@ -104,7 +104,7 @@ class Imports : public ::testing::Test {
   std::deque<std::string> answers_;
   std::string prompts_;
   config::Config config_;
-  config::Server server_;
+  config::ServerConfig server_;
 };
 
 TEST_F(Imports, APackageIsPinnedAtItsOwnVersionAndTheReviewSaysWhatItGets) {

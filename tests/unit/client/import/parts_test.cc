@@ -96,7 +96,7 @@ TEST(Plan, NoMutationOfAFileGetsAnythingWithoutConsent) {
         proposal.ok() ? MakePlan(*proposal, {}, user) : proposal.status();
     if (!plan.ok()) continue;
     ++planned;
-    const config::Server& server = plan->servers.at(0);
+    const config::ServerConfig& server = plan->servers.at(0);
     std::vector<std::string> taken = server.hosts;
     taken.push_back(server.url.empty() ? "" : server.url.substr(8));
     taken.push_back(server.token_variable);

@@ -163,7 +163,7 @@ void ExpectOnlyText(Report (*tell)(Story&, const Supply&), Format format) {
         EXPECT_THAT(page.prose, Not(HasSubstr(sign)));
       }
     }
-    story.Record(report.basis(), content);
+    story.Record(report.expected(), content);
     EXPECT_THAT(story.Problems(content), IsEmpty()) << content;
   }
 }

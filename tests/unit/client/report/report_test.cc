@@ -166,7 +166,7 @@ TEST(Session, GroupsCallsAndMakesGapsOfAllThatFailed) {
   const Report report = story.Investigated();
   Strings claims;
   for (const Claim& claim : report.claims()) {
-    const Citation& citation = report.basis().citations[claim.ref() - 1];
+    const Citation& citation = report.expected().citations[claim.ref() - 1];
     claims.push_back(absl::StrCat(claim.text(), "; ", Flatten(citation.row[3]), "; ",
                                   citation.caveat.empty() ? "" : citation.caveat[0].text));
   }

@@ -85,15 +85,15 @@ class Story {
   }
 
   // What a client that wrote `content` would record, honestly or not.
-  void Record(const Basis& basis, const std::string& content) {
+  void Record(const ExpectedReport& expected, const std::string& content) {
     Strings claims;
-    for (const Citation& citation : basis.citations) {
+    for (const Citation& citation : expected.citations) {
       claims.push_back(absl::StrCat(citation.record.seq(), ":", citation.sha256));
     }
     Add("report", {{"id", kId},
-                   {"kind", NameOf(basis.kind)},
+                   {"kind", NameOf(expected.kind)},
                    {"sha256", Sha256Hex(content)},
-                   {"through", static_cast<int64_t>(basis.through)},
+                   {"through", static_cast<int64_t>(expected.through)},
                    {"claims", claims}});
   }
 
@@ -102,7 +102,7 @@ class Story {
     const absl::StatusOr<ReportFile> file = ReportFile::Parse(content);
     if (!file.ok()) return {"no report"};
     Strings kinds;
-    for (const Problem& problem : Judge(*file, records).problems) {
+    for (const Problem& problem : VerifyAgainstLog(*file, records).problems) {
       kinds.push_back(problem.ref == 0 ? problem.kind
                                        : absl::StrCat(problem.kind, " ", problem.ref));
     }

@@ -42,14 +42,14 @@ class VerifyTest : public ::testing::TestWithParam<Format> {
   }
 
   void Keep(const Report& report) {
-    basis_ = report.basis();
+    expected_ = report.expected();
     text_ = Story::Render(report, GetParam());
   }
 
   // The forger records the forgery's own hash, so only its content can give it away.
   Strings Forged(const std::string& content) const {
     Story story = story_;
-    story.Record(basis_, content);
+    story.Record(expected_, content);
     return story.Problems(content);
   }
 
@@ -76,7 +76,7 @@ class VerifyTest : public ::testing::TestWithParam<Format> {
   }
 
   Story story_;
-  Basis basis_;
+  ExpectedReport expected_;
   std::string text_;
 };
 
@@ -85,7 +85,7 @@ INSTANTIATE_TEST_SUITE_P(Formats, VerifyTest, ::testing::Values(Format::kMarkdow
 TEST_P(VerifyTest, TheFileMustBeTheRecordedOne) {
   Gather();
   EXPECT_THAT(story_.Problems(text_), ElementsAre("not-recorded"));
-  story_.Record(basis_, text_);
+  story_.Record(expected_, text_);
   EXPECT_THAT(story_.Problems(text_), IsEmpty());
   EXPECT_THAT(story_.Problems("\xEF\xBB\xBF" + With("\n", "\r\n")), IsEmpty());
   EXPECT_THAT(story_.Problems(With("3 boats", "4 boats")),
@@ -143,16 +143,16 @@ TEST_P(VerifyTest, LabelsCannotGoNorMarkupCome) {
 
 TEST_P(VerifyTest, AFalseRecordIsFoundOut) {
   Gather();
-  const Basis honest = basis_;
-  basis_.citations[0].sha256 = Sha256Hex("4 boats");
+  const ExpectedReport honest = expected_;
+  expected_.citations[0].sha256 = Sha256Hex("4 boats");
   EXPECT_THAT(Forged(With("3 boats", "4 boats")), ElementsAre("claim-altered 1", "record-false"));
   for (const uint64_t through : {2, 99}) {
-    basis_ = honest;
-    basis_.through = through;
+    expected_ = honest;
+    expected_.through = through;
     EXPECT_THAT(Forged(text_), ElementsAre("record-false"));
   }
   // Another user's records back nothing.
-  basis_ = honest;
+  expected_ = honest;
   story_.uid = 1001;
   EXPECT_THAT(Forged(text_), ElementsAre("record-false"));
 }
@@ -169,10 +169,10 @@ TEST_P(VerifyTest, ChecksASession) {
   EXPECT_THAT(Forged(Without("GET tides")), ElementsAre("gap-dropped"));
 
   // A later session of the same name is another matter.
-  story_.Record(basis_, text_);
+  story_.Record(expected_, text_);
   story_.Add("session_create", {});
   story_.Add("evidence", {{"summary", "Other"}}, "r4");
-  const Verdict verdict = Judge(ReportFile::Parse(text_).value(), story_.records);
+  const Verdict verdict = VerifyAgainstLog(ReportFile::Parse(text_).value(), story_.records);
   EXPECT_THAT(verdict.problems, IsEmpty());
   EXPECT_EQ(verdict.later_entries, 1);
 }
@@ -190,7 +190,7 @@ TEST_P(VerifyTest, SeesAnyChangedCharacter) {
 
 TEST_P(VerifyTest, SurvivesSplicedFiles) {
   Investigate();
-  story_.Record(basis_, text_);
+  story_.Record(expected_, text_);
   std::mt19937 random(1);  // NOLINT(cert-msc50-cpp)
   for (int round = 0; round < 2000; ++round) {
     const auto place = [&] {
@@ -213,7 +213,7 @@ TEST(Verify, ReadsFormat1) {
       const AuditRecord record = AuditRecord::Parse(std::string(line)).value();
       if (record.session() == file.session) records.push_back(record);
     }
-    const Verdict verdict = Judge(file, records);
+    const Verdict verdict = VerifyAgainstLog(file, records);
     for (const Problem& problem : verdict.problems) ADD_FAILURE() << name << ": " << problem.detail;
     EXPECT_GT(verdict.claims, 1) << name;
     EXPECT_GT(verdict.gaps, 1) << name;
