@@ -4,12 +4,12 @@ set(CMAKE_CXX_FLAGS_RELEASE "-O2 -D_FORTIFY_SOURCE=2")
 add_compile_definitions(_GNU_SOURCE _GLIBCXX_ASSERTIONS)
 add_compile_options(
   -Wall -Wextra -Wshadow -Wformat=2 -Werror -Wno-missing-field-initializers
-  -fstack-protector-strong -fstack-clash-protection -pthread)
+  -fstack-protector-strong -fstack-clash-protection -pthread -ffunction-sections -fdata-sections)
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   # GCC 12 reports these falsely inside std::string and std::optional when optimising.
   add_compile_options(-Wno-restrict -Wno-maybe-uninitialized)
 endif()
-add_link_options(-Wl,-z,relro,-z,now,-z,noexecstack -Wl,--as-needed)
+add_link_options(-Wl,-z,relro,-z,now,-z,noexecstack -Wl,--as-needed -Wl,--gc-sections)
 
 set(SANDY_SANITIZE "" CACHE STRING "The value of -fsanitize, for scripts/sanitize")
 if(SANDY_SANITIZE)

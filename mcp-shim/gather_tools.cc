@@ -45,7 +45,8 @@ bool Narrow(Json& servers, const std::string& server, const std::string& tool) {
   return has_server && has_tool;
 }
 
-absl::StatusOr<ToolResult> Status(const State& state, const Arguments& arguments, Call& call) {
+absl::StatusOr<ToolResult> ServersStatus(const State& state, const Arguments& arguments,
+                                         Call& call) {
   ASSIGN_OR_RETURN(const config::Config config, config::FindAndLoad(state.config));
   ASSIGN_OR_RETURN(
       const gather::Inspection inspection,
@@ -182,7 +183,7 @@ std::vector<Tool> GatherTools(const std::shared_ptr<State>& state) {
                           {.name = "tool", .description = "Describe only this tool, in full."}},
            .hints = {.read_only = true, .destructive = false, .idempotent = true},
            .handler = [state](const Arguments& arguments,
-                              Call& call) { return Status(*state, arguments, call); }},
+                              Call& call) { return ServersStatus(*state, arguments, call); }},
           {.name = "sandy_gather",
            .aliases = {"sandy.gather"},
            .title = "Call tools of MCP servers",

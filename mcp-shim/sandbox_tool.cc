@@ -62,7 +62,7 @@ ToolResult Run(State& state, const SandboxCall& asked, const Arguments& argument
   return ToResult(view(execution), is_error);
 }
 
-absl::StatusOr<ToolResult> Status(State& state, const SandboxCall& asked, Call& call) {
+absl::StatusOr<ToolResult> RunStatus(State& state, const SandboxCall& asked, Call& call) {
   ASSIGN_OR_RETURN(client::Execution execution,
                    client::Inquire(state.daemon, asked.execution_id,
                                    {.wait = absl::Milliseconds(asked.wait_ms),
@@ -76,7 +76,7 @@ absl::StatusOr<ToolResult> Status(State& state, const SandboxCall& asked, Call& 
 
 absl::StatusOr<ToolResult> Handle(State& state, const Arguments& arguments, Call& call) {
   ASSIGN_OR_RETURN(const SandboxCall asked, SandboxCall::Parse(arguments));
-  if (asked.mode == Mode::kStatus) return Status(state, asked, call);
+  if (asked.mode == Mode::kStatus) return RunStatus(state, asked, call);
   if (asked.mode == Mode::kCancel) {
     ASSIGN_OR_RETURN(const client::Cancellation cancellation,
                      client::CancelExecution(state.daemon, asked.execution_id, call.stop_token()));

@@ -23,7 +23,7 @@ using mcp::Tool;
 using mcp::ToolResult;
 using Type = mcp::Parameter::Type;
 
-ToolResult ToResult(const client::RunReport& report) {
+ToolResult ReportToResult(const client::RunReport& report) {
   mcp::Json json = client::ToJson(report);
   if (report.detached) {
     json["message"] = "Follow it with sandy_run_sandbox, in mode status or cancel.";
@@ -31,7 +31,7 @@ ToolResult ToResult(const client::RunReport& report) {
   return ToolResult::Of(std::move(json), IsToolError(report));
 }
 
-absl::StatusOr<ToolResult> ToResult(const absl::StatusOr<client::Session>& session) {
+absl::StatusOr<ToolResult> ReportToResult(const absl::StatusOr<client::Session>& session) {
   RETURN_IF_ERROR(session.status());
   return ToolResult::Of({{"sessionName", session->record.name()},
                          {"scriptsPath", session->folder.scripts_path()},
@@ -46,7 +46,7 @@ Tool CreateSessionTool(const Daemon& daemon) {
               "{sessionName, scriptsPath, outputPath}. Pass sessionName to sandy_run.",
           .hints = {.destructive = false, .open_world = false},
           .handler = [daemon](const Arguments& /*arguments*/, Call& /*call*/) {
-            return ToResult(client::CreateSession(daemon, ""));
+            return ReportToResult(client::CreateSession(daemon, ""));
           }};
 }
 
@@ -61,7 +61,7 @@ Tool ResumeSessionTool(const Daemon& daemon) {
                           .required = true}},
           .hints = {.destructive = false, .idempotent = true, .open_world = false},
           .handler = [daemon](const Arguments& arguments, Call& /*call*/) {
-            return ToResult(client::ResumeSession(daemon, arguments.String("sessionName")));
+            return ReportToResult(client::ResumeSession(daemon, arguments.String("sessionName")));
           }};
 }
 
@@ -120,7 +120,7 @@ Tool CheckTool(const std::shared_ptr<State>& state) {
                                             ? client::Check::kConnect
                                             : client::Check::kBaseline;
             state->cache.Clear();  // A check must show whether the login works now.
-            return ToResult(
+            return ReportToResult(
                 client::RunCheck(state->daemon, check, OptionsFor(*state, arguments, call)));
           }};
 }
@@ -149,7 +149,7 @@ Tool RunTool(const std::shared_ptr<State>& state) {
             .description = "Return an executionId at once, for work that may outlast this call."}},
           AccessParameters()),
       .handler = [state](const Arguments& arguments, Call& call) {
-        return ToResult(client::RunInSession(
+        return ReportToResult(client::RunInSession(
             state->daemon, arguments.String("session"), arguments.String("script"),
             arguments.OptionalString("content"), OptionsWithServers(*state, arguments, call)));
       }};

@@ -45,20 +45,20 @@ constexpr auto kBuiltInCaps = std::to_array<BuiltInCap>({
 });
 
 template <typename Patterns>
-bool MatchesAny(const Patterns& patterns, const std::string& action) {
+bool MatchesAnyPattern(const Patterns& patterns, const std::string& action) {
   return std::any_of(patterns.begin(), patterns.end(),
                      [&](absl::string_view pattern) { return MatchesAction(pattern, action); });
 }
 
 std::optional<AwsCap> CapFor(const v1::Grant& grant, const std::string& action) {
   for (const v1::HourlyCap& cap : grant.aws().hourly_caps()) {
-    if (MatchesAny(cap.actions(), action)) {
+    if (MatchesAnyPattern(cap.actions(), action)) {
       return AwsCap{{cap.actions().begin(), cap.actions().end()}, cap.calls()};
     }
   }
   for (const BuiltInCap& cap : kBuiltInCaps) {
     const auto patterns = absl::StrSplit(cap.actions, ' ');
-    if (MatchesAny(patterns, action)) return AwsCap{patterns, cap.calls};
+    if (MatchesAnyPattern(patterns, action)) return AwsCap{patterns, cap.calls};
   }
   return std::nullopt;
 }

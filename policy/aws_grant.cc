@@ -11,22 +11,13 @@
 #include "policy/aws.h"
 #include "policy/aws_ownership.h"
 #include "policy/endpoint.h"
+#include "policy/text_checks.h"
 
 namespace sandy::policy {
 namespace {
 
 constexpr absl::string_view kAction =
     R"(is not of the form "service:Operation", such as "s3:Get*")";
-
-bool IsMadeOf(absl::string_view text, absl::string_view punctuation) {
-  return !text.empty() && std::ranges::all_of(text, [punctuation](char c) {
-    return absl::ascii_isalnum(c) || absl::StrContains(punctuation, c);
-  });
-}
-
-bool IsAbsolute(const std::string& path) {
-  return absl::StartsWith(path, "/") && !absl::StrContains(path, '\0');
-}
 
 absl::Status CheckCredentials(const v1::OperatorCredentials& source,
                               const ConfigLocation& location) {

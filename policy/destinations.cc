@@ -16,6 +16,7 @@
 #include "policy/kubernetes.h"
 #include "policy/masking.h"
 #include "policy/mcp.h"
+#include "policy/text_checks.h"
 
 namespace sandy::policy {
 namespace {
@@ -27,16 +28,6 @@ constexpr size_t kMaxEgressPorts = 64;
 constexpr size_t kMaxEgressRules = 256;
 
 constexpr absl::string_view kAbsolute = "must be an absolute path";
-
-bool IsMadeOf(absl::string_view text, absl::string_view punctuation) {
-  return !text.empty() && std::ranges::all_of(text, [punctuation](char c) {
-    return absl::ascii_isalnum(c) || absl::StrContains(punctuation, c);
-  });
-}
-
-bool IsAbsolute(const std::string& path) {
-  return absl::StartsWith(path, "/") && !absl::StrContains(path, '\0');
-}
 
 absl::Status CheckCidrs(const Entries& cidrs, const ConfigLocation& location) {
   return location.Each(

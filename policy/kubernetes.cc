@@ -37,7 +37,7 @@ bool IsBuiltIn(const std::string& group) {
 
 // What a pattern leaves unsaid is read narrowly to allow, and widely to deny. So "get *" does not
 // allow "get nodes/proxy", nor "delete services" a custom resource of that name.
-bool Matches(const std::string& text, const KubernetesAction& action, bool denying) {
+bool MatchesRule(const std::string& text, const KubernetesAction& action, bool denying) {
   const KubernetesAction pattern = KubernetesAction::Parse(text).value_or(KubernetesAction{});
   const bool verb = MatchesWildcard(pattern.verb, action.verb) ||
                     (denying && pattern.verb == "delete" && action.verb == "deletecollection");
@@ -51,10 +51,10 @@ bool Matches(const std::string& text, const KubernetesAction& action, bool denyi
   return verb && group && subresource && MatchesWildcard(pattern.resource, action.resource);
 }
 
-const std::string* FirstMatch(const Patterns& patterns, const KubernetesAction& action,
-                              bool denying) {
+const std::string* FirstMatchingRule(const Patterns& patterns, const KubernetesAction& action,
+                                     bool denying) {
   for (const std::string& pattern : patterns) {
-    if (Matches(pattern, action, denying)) return &pattern;
+    if (MatchesRule(pattern, action, denying)) return &pattern;
   }
   return nullptr;
 }
@@ -156,9 +156,10 @@ const std::string* FindAllowedAction(const v1::KubernetesGrant& rule,
   if (!HarmOf(action).empty()) {
     KubernetesAction as_post = action;
     as_post.verb = "create";
-    if (FirstMatch(rule.allow_actions(), as_post, /*denying=*/false) == nullptr) return nullptr;
+    if (FirstMatchingRule(rule.allow_actions(), as_post, /*denying=*/false) == nullptr)
+      return nullptr;
   }
-  return FirstMatch(rule.allow_actions(), action, /*denying=*/false);
+  return FirstMatchingRule(rule.allow_actions(), action, /*denying=*/false);
 }
 
 // Why the rule does not allow the action, and the line that would.
@@ -243,7 +244,8 @@ Decision DecideKubernetes(const v1::KubernetesGrant& rule, const KubernetesActio
   const auto refuse = [&](const auto&... why) {
     return Decision{false, absl::StrCat("Sandy refused ", action.Name(), ": ", why...)};
   };
-  if (const std::string* denied = FirstMatch(rule.deny_actions(), action, /*denying=*/true)) {
+  if (const std::string* denied =
+          FirstMatchingRule(rule.deny_actions(), action, /*denying=*/true)) {
     return refuse("the grant has deny_actions: \"", *denied, "\"");
   }
   if (const absl::string_view why = NeverAllowed(action); !why.empty()) {

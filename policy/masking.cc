@@ -10,10 +10,10 @@
 namespace sandy::policy {
 namespace {
 
-constexpr size_t kMaxNameBytes = 100;
+constexpr size_t kMaxMaskedNameBytes = 100;
 
-bool IsName(const std::string& text) {
-  return text.size() <= kMaxNameBytes && std::ranges::any_of(text, absl::ascii_isalpha) &&
+bool IsMaskedName(const std::string& text) {
+  return text.size() <= kMaxMaskedNameBytes && std::ranges::any_of(text, absl::ascii_isalpha) &&
          std::ranges::all_of(
              text, [](char c) { return absl::ascii_isalnum(c) || absl::StrContains("_-.", c); });
 }
@@ -39,8 +39,8 @@ bool Matches(const std::string& pattern, const std::string& action, int flags) {
 absl::Status CheckMasking(const v1::MaskingGrant& masking, const ConfigLocation& location) {
   constexpr absl::string_view kName =
       "is not a name such as PUBLIC_TOKEN: use letters, digits and _-. and no wildcard";
-  RETURN_IF_ERROR(location.Each("secret_names", masking.secret_names(), IsName, kName));
-  RETURN_IF_ERROR(location.Each("plain_names", masking.plain_names(), IsName, kName));
+  RETURN_IF_ERROR(location.Each("secret_names", masking.secret_names(), IsMaskedName, kName));
+  RETURN_IF_ERROR(location.Each("plain_names", masking.plain_names(), IsMaskedName, kName));
   return location.Each("unmasked_actions", masking.unmasked_actions(), IsAction,
                        R"(is not an action such as "s3:GetObject", "get configmaps", )"
                        R"("GET docs.internal:443/*" or "tool read_file")");

@@ -17,7 +17,7 @@ namespace {
 
 constexpr size_t kMaxNameBytes = 214;  // npm's own limit.
 
-bool IsWord(absl::string_view word, absl::string_view punctuation) {
+bool IsPackageWord(absl::string_view word, absl::string_view punctuation) {
   return !word.empty() && absl::ascii_isalnum(word[0]) && std::ranges::all_of(word, [&](char c) {
     return absl::ascii_isalnum(c) || absl::StrContains(punctuation, c);
   });
@@ -30,7 +30,7 @@ bool IsExactVersion(absl::string_view version) {
     return !text.empty() && std::ranges::all_of(text, absl::ascii_isdigit);
   };
   return numbers.size() == 3 && std::ranges::all_of(numbers, is_number) &&
-         (dash == absl::string_view::npos || IsWord(version.substr(dash + 1), ".-"));
+         (dash == absl::string_view::npos || IsPackageWord(version.substr(dash + 1), ".-"));
 }
 
 }  // namespace
@@ -39,8 +39,9 @@ bool IsPackageName(absl::string_view name) {
   if (name.size() > kMaxNameBytes) return false;
   const size_t expected = absl::ConsumePrefix(&name, "@") ? 2 : 1;
   const std::vector<absl::string_view> parts = absl::StrSplit(name, '/');
-  return parts.size() == expected &&
-         std::ranges::all_of(parts, [](absl::string_view part) { return IsWord(part, "._-"); });
+  return parts.size() == expected && std::ranges::all_of(parts, [](absl::string_view part) {
+           return IsPackageWord(part, "._-");
+         });
 }
 
 bool IsPackagePattern(absl::string_view pattern) {

@@ -13,7 +13,7 @@
 namespace sandy::policy {
 namespace {
 
-constexpr auto kWrites = std::to_array<absl::string_view>({
+constexpr auto kWritingPaths = std::to_array<absl::string_view>({
     // Loki, Mimir and Cortex. The first two also cover /ingester/flush and /ingester/shutdown.
     "/flush",
     "/shutdown",
@@ -80,7 +80,7 @@ absl::string_view HarmOfGet(absl::string_view path) {
   const auto is_read_as = [&readings](absl::string_view ending) {
     return absl::EndsWith(readings[0], ending) || absl::EndsWith(readings[1], ending);
   };
-  if (std::ranges::any_of(kWrites, is_read_as)) return "changes the server";
+  if (std::ranges::any_of(kWritingPaths, is_read_as)) return "changes the server";
   if (std::ranges::any_of(kAllTenants, is_read_as)) return "shows every tenant's configuration";
   return "";
 }

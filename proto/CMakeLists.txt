@@ -18,7 +18,7 @@ function(sandy_proto_library target file)
     WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
     DEPENDS ${all_protos})
   add_library(${target} STATIC ${stem}.cc)
-  target_compile_options(${target} PRIVATE -w)
+  target_compile_options(${target} PRIVATE -w -O1)
   target_include_directories(${target} SYSTEM PUBLIC ${generated})
   target_link_libraries(${target} PUBLIC sandy_base ${arg_DEPS})
 endfunction()

@@ -12,7 +12,7 @@
 namespace sandy::ctl {
 namespace {
 
-struct Flags {
+struct AskFlags {
   std::vector<std::string> words;
   GatherFlags gather;
 };
@@ -46,7 +46,7 @@ void AddFields(const ask::Answer& answer, const std::string& provider, client::J
   if (told.output_tokens) json["narrative"]["outputTokens"] = *told.output_tokens;
 }
 
-absl::StatusOr<int> Ask(const Context& context, const Flags& flags) {
+absl::StatusOr<int> Ask(const Context& context, const AskFlags& flags) {
   std::vector<std::string> words = flags.words;
   words.insert(words.end(), context.trailing.begin(), context.trailing.end());
   if (words.empty()) {
@@ -69,7 +69,7 @@ absl::StatusOr<int> Ask(const Context& context, const Flags& flags) {
 }  // namespace
 
 void AddAskCommand(Command& root) {
-  const auto flags = std::make_shared<Flags>();
+  const auto flags = std::make_shared<AskFlags>();
   Command command = root.Add("ask", "Have a model plan calls to MCP servers, and write a report");
   command.Texts("goal", "WORD", flags->words, "What you want to know");
   flags->gather.Declare(command);

@@ -22,7 +22,7 @@ constexpr uint32_t kMaxLimit = 10'000;
 constexpr uint32_t kLimitBeforeFollowing = 10;
 constexpr size_t kRowsAlignedTogether = 10'000;
 
-struct Flags {
+struct AuditFlags {
   bool all = false;
   std::string user;
   std::string session;
@@ -94,7 +94,7 @@ absl::StatusOr<int> Follow(const Context& context, const v1::ListAuditRequest& r
   return absl::UnavailableError("sandyd has stopped; follow again with --since");
 }
 
-absl::StatusOr<int> List(const Context& context, const Flags& flags) {
+absl::StatusOr<int> ListRecords(const Context& context, const AuditFlags& flags) {
   v1::ListAuditRequest request;
   request.set_all(flags.all);
   request.set_user(ToValidUtf8(flags.user));
@@ -138,7 +138,7 @@ absl::StatusOr<v1::VerifyAuditRequest> ReadHeads(const std::string& path) {
   return absl::InvalidArgumentError("--heads: there is no head in it, so nothing would be checked");
 }
 
-absl::StatusOr<int> Verify(const Context& context, const Flags& flags) {
+absl::StatusOr<int> VerifyLog(const Context& context, const AuditFlags& flags) {
   ASSIGN_OR_RETURN(const v1::VerifyAuditRequest request, ReadHeads(flags.heads));
   ASSIGN_OR_RETURN(const v1::AuditVerdict verdict, context.daemon.VerifyAudit(request));
   const int code = verdict.ok() ? 0 : 1;
@@ -169,7 +169,7 @@ absl::StatusOr<int> Rotate(const Context& context) {
 }  // namespace
 
 void AddAuditCommand(Command& root) {
-  const auto flags = std::make_shared<Flags>();
+  const auto flags = std::make_shared<AuditFlags>();
   Command audit = root.Add("audit", "List, verify or rotate the audit log");
   audit.Add("list", "List your audit records, oldest first")
       .Flag("--all", flags->all, "Everyone's (root and operators)")
@@ -184,10 +184,10 @@ void AddAuditCommand(Command& root) {
       .Number("--limit", kMaxLimit, flags->limit,
               "Only the newest N (default: all; 10 with --follow)")
       .Flag("-f,--follow", flags->follow, "Go on printing new records")
-      .Does(WithFlags(flags, List));
+      .Does(WithFlags(flags, ListRecords));
   audit.Add("verify", "Check the log's hash chain; exits 1 if it is broken")
       .Text("--heads", "FILE", flags->heads, "Also check each SEQ:HASH in this file; - is stdin")
-      .Does(WithFlags(flags, Verify));
+      .Does(WithFlags(flags, VerifyLog));
   audit.Add("rotate", "Start a new file of the log (root and operators)").Does({Rotate});
 }
 

@@ -16,7 +16,7 @@ namespace {
 
 using client::Json;
 
-absl::StatusOr<int> List(const Context& context) {
+absl::StatusOr<int> ListScripts(const Context& context) {
   ASSIGN_OR_RETURN(const v1::ListScriptsResponse listed, context.daemon.ListScripts());
   Json scripts = Json::array();
   std::vector<Row> rows = {{"NAME", "SAVED", "DESCRIPTION"}};
@@ -27,7 +27,7 @@ absl::StatusOr<int> List(const Context& context) {
   return context.json ? FinishJson(scripts) : Finish(FormatTable(std::move(rows)));
 }
 
-absl::StatusOr<int> Show(const Context& context, const std::string& name) {
+absl::StatusOr<int> ShowScript(const Context& context, const std::string& name) {
   ASSIGN_OR_RETURN(const v1::CachedScript script, context.daemon.GetScript(name));
   if (context.json) {
     Json json = client::ToJson(script);
@@ -39,7 +39,7 @@ absl::StatusOr<int> Show(const Context& context, const std::string& name) {
   return Finish(FormatLines(script.code(), /*indent=*/""));
 }
 
-absl::StatusOr<int> Delete(const Context& context, const std::string& name) {
+absl::StatusOr<int> DeleteScript(const Context& context, const std::string& name) {
   ASSIGN_OR_RETURN(const v1::CachedScript script, context.daemon.DeleteScript(name));
   if (context.json) return FinishJson(client::ToJson(script));
   return Finish(absl::StrCat("sandy: deleted ", Printable(script.name()), "\n"));
@@ -50,13 +50,13 @@ absl::StatusOr<int> Delete(const Context& context, const std::string& name) {
 void AddCacheCommand(Command& root) {
   const auto name = std::make_shared<std::string>();
   Command cache = root.Add("cache", "List, show or delete your cached scripts");
-  cache.Add("list", "List your cached scripts").Does({List});
+  cache.Add("list", "List your cached scripts").Does({ListScripts});
   cache.Add("show", "Print a cached script's code")
       .RequiredText("name", "NAME", *name, "The script")
-      .Does(WithFlags(name, Show));
+      .Does(WithFlags(name, ShowScript));
   cache.Add("delete", "Delete a cached script")
       .RequiredText("name", "NAME", *name, "The script")
-      .Does(WithFlags(name, Delete));
+      .Does(WithFlags(name, DeleteScript));
 }
 
 }  // namespace sandy::ctl

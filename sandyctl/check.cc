@@ -18,7 +18,7 @@
 namespace sandy::ctl {
 namespace {
 
-struct Flags {
+struct CheckFlags {
   bool offline = false;
   bool no_progress = false;
   AwsFlags aws;
@@ -96,7 +96,7 @@ std::string Describe(const v1::DaemonStatus& status, const std::string& socket) 
 
 std::string Verdict(bool ok) { return ok ? "\nRESULT: OK\n" : "\nRESULT: DEGRADED\n"; }
 
-absl::StatusOr<int> ReportWithServers(const Context& context, const Flags& flags) {
+absl::StatusOr<int> ReportWithServers(const Context& context, const CheckFlags& flags) {
   ASSIGN_OR_RETURN(const config::Config config, config::FindAndLoad(context.config));
   const auto progress = [&](const std::string& line) {
     if (!flags.no_progress && config.stream_progress) Note("• " + Printable(line));
@@ -118,7 +118,7 @@ absl::StatusOr<int> ReportWithServers(const Context& context, const Flags& flags
   return FinishJson(json);
 }
 
-absl::StatusOr<int> Report(const Context& context, const Flags& flags) {
+absl::StatusOr<int> Report(const Context& context, const CheckFlags& flags) {
   if (config::Find(context.config)) return ReportWithServers(context, flags);
   ASSIGN_OR_RETURN(const v1::DaemonStatus status, context.daemon.CheckState());
   const std::string& socket = context.daemon.socket_path();
@@ -126,7 +126,7 @@ absl::StatusOr<int> Report(const Context& context, const Flags& flags) {
                       : Finish(Describe(status, socket) + Verdict(IsReady(status)));
 }
 
-Behaviour RunsCheck(client::Check check, const std::shared_ptr<Flags>& flags) {
+Behaviour RunsCheck(client::Check check, const std::shared_ptr<CheckFlags>& flags) {
   const auto action = [check, flags](const Context& context) -> absl::StatusOr<int> {
     if (flags->offline) return absl::InvalidArgumentError("--offline goes with `check` alone");
     return RunInForeground(context, flags->aws.ToOptions(), [&](const client::RunOptions& options) {
@@ -139,7 +139,7 @@ Behaviour RunsCheck(client::Check check, const std::shared_ptr<Flags>& flags) {
 }  // namespace
 
 void AddCheckCommand(Command& root) {
-  const auto flags = std::make_shared<Flags>();
+  const auto flags = std::make_shared<CheckFlags>();
   Command check =
       root.Add("check", "Report on the daemon and the MCP servers, or run a health check");
   check.Flag("--offline", flags->offline, "Give the MCP servers no network")

@@ -36,7 +36,7 @@ using Findings = std::vector<Finding>;
 constexpr std::array kLevelNames = {"ok", "warning", "FAILED", "skipped"};
 constexpr std::array kLevelKeys = {"ok", "warning", "failed", "skipped"};
 
-struct Flags {
+struct DoctorFlags {
   AwsFlags aws;
   std::string kube_context;
 };
@@ -114,7 +114,8 @@ std::optional<Finding> ExamineAwsVariables(const Context& context) {
 }
 
 // Credentials are fetched as for a run, and sent nowhere.
-Finding ExamineAws(const Context& context, const Flags& flags, const v1::DaemonStatus& status) {
+Finding ExamineAws(const Context& context, const DoctorFlags& flags,
+                   const v1::DaemonStatus& status) {
   client::RunOptions options = flags.aws.ToOptions();
   if (options.profiles.empty() && options.imds_port == 0) {
     const absl::StatusOr<client::AwsConfig> config =
@@ -149,7 +150,7 @@ Finding ExamineAws(const Context& context, const Flags& flags, const v1::DaemonS
   return {"aws", Level::kOk, "credentials are at hand; `sandyctl check connect` tries them on AWS"};
 }
 
-Finding ExamineKubernetes(const Context& context, const Flags& flags) {
+Finding ExamineKubernetes(const Context& context, const DoctorFlags& flags) {
   const Level trouble = flags.kube_context.empty() ? Level::kWarning : Level::kFailure;
   const auto found = client::LoadKubeContext(client::CurrentEnvironment(), flags.kube_context);
   if (absl::IsNotFound(found.status()) && flags.kube_context.empty()) {
@@ -168,7 +169,7 @@ Finding ExamineKubernetes(const Context& context, const Flags& flags) {
               : "Log in again, so that `kubectl get --raw /version` works."};
 }
 
-Findings Examine(const Context& context, const Flags& flags) {
+Findings Examine(const Context& context, const DoctorFlags& flags) {
   utsname host = {};
   uname(&host);
   Findings findings = {
@@ -203,7 +204,7 @@ Findings Examine(const Context& context, const Flags& flags) {
   return findings;
 }
 
-absl::StatusOr<int> Doctor(const Context& context, const Flags& flags) {
+absl::StatusOr<int> Doctor(const Context& context, const DoctorFlags& flags) {
   const Findings findings = Examine(context, flags);
   const bool ok = std::ranges::count(findings, Level::kFailure, &Finding::level) == 0;
   client::Json checks = client::Json::array();
@@ -225,7 +226,7 @@ absl::StatusOr<int> Doctor(const Context& context, const Flags& flags) {
 }  // namespace
 
 void AddDoctorCommand(Command& root) {
-  const auto flags = std::make_shared<Flags>();
+  const auto flags = std::make_shared<DoctorFlags>();
   root.Add("doctor", "Check all that a run needs, and give each fix; exits 1 if one fails")
       .Texts("--profile", "NAME", flags->aws.profiles, "Check this AWS profile's credentials")
       .Number("--imds-port", UINT16_MAX, flags->aws.imds_port,

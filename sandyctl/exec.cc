@@ -16,7 +16,7 @@ namespace {
 
 constexpr uint32_t kMaxListed = 1000;
 
-struct Flags {
+struct ExecFlags {
   std::string id;
   bool wait = false;
   uint32_t offset = 0;
@@ -24,12 +24,12 @@ struct Flags {
   uint32_t limit = 20;
 };
 
-absl::StatusOr<int> Show(const Context& context, const client::View& view, int exit_code) {
+absl::StatusOr<int> PrintView(const Context& context, const client::View& view, int exit_code) {
   if (context.json) return FinishJson(view.json, exit_code);
   return Finish(absl::EndsWith(view.text, "\n") ? view.text : view.text + "\n", exit_code);
 }
 
-absl::StatusOr<int> List(const Context& context, const Flags& flags) {
+absl::StatusOr<int> ListExecutions(const Context& context, const ExecFlags& flags) {
   if (flags.limit == 0) return absl::InvalidArgumentError("--limit must be at least 1");
   ASSIGN_OR_RETURN(const v1::ListRunsResponse listed,
                    client::ListExecutions(context.daemon, flags.states, flags.limit, std::nullopt));
@@ -45,33 +45,33 @@ absl::StatusOr<int> List(const Context& context, const Flags& flags) {
   return Finish(FormatTable(std::move(rows)));
 }
 
-absl::StatusOr<int> Status(const Context& context, const Flags& flags) {
+absl::StatusOr<int> Status(const Context& context, const ExecFlags& flags) {
   ASSIGN_OR_RETURN(
       const client::Execution execution,
       client::Inquire(context.daemon, flags.id,
                       {.wait = flags.wait ? absl::InfiniteDuration() : absl::ZeroDuration(),
                        .from = {.out = flags.offset},
                        .max_bytes = client::kWhole}));
-  return Show(context, client::StatusView(execution),
-              flags.wait ? execution.report.result().exit_code() : 0);
+  return PrintView(context, client::StatusView(execution),
+                   flags.wait ? execution.report.result().exit_code() : 0);
 }
 
-absl::StatusOr<int> Cancel(const Context& context, const Flags& flags) {
+absl::StatusOr<int> Cancel(const Context& context, const ExecFlags& flags) {
   ASSIGN_OR_RETURN(const client::Cancellation cancellation,
                    client::CancelExecution(context.daemon, flags.id, /*stop=*/{}));
-  return Show(context, client::CancelView(cancellation), cancellation.success ? 0 : 1);
+  return PrintView(context, client::CancelView(cancellation), cancellation.success ? 0 : 1);
 }
 
 }  // namespace
 
 void AddExecCommand(Command& root) {
-  const auto flags = std::make_shared<Flags>();
+  const auto flags = std::make_shared<ExecFlags>();
   Command exec = root.Add("exec", "List, follow or cancel your runs, whichever client began them");
   exec.Add("list", "List your runs, newest first")
       .Texts("--state", "STATE", flags->states,
              "Only these; repeat it for more: " + absl::StrJoin(client::StateNames(), ", "))
       .Number("--limit", kMaxListed, flags->limit, "The most to list (default: 20)")
-      .Does(WithFlags(flags, List));
+      .Does(WithFlags(flags, ListExecutions));
   exec.Add("status", "Show a run's state and its output so far")
       .RequiredText("id", "ID", flags->id, "The run")
       .Flag("--wait", flags->wait, "Wait for it to end, and exit as it did")

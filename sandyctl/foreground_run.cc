@@ -17,7 +17,7 @@ namespace {
 constexpr absl::Duration kInterruptGrace = absl::Seconds(15);
 
 // What a snippet returned and how its tests went are results, as its output is.
-std::string Findings(const v1::Run& run) {
+std::string DescribeFindings(const v1::Run& run) {
   const v1::RunResult& result = run.result();
   return absl::StrCat(
       result.snippet().has_returned() ? client::ReturnedText(result, client::kWhole) + "\n" : "",
@@ -79,7 +79,8 @@ absl::StatusOr<int> RunInForeground(
   RETURN_IF_ERROR(report.start_error);
 
   const std::string epilogue = Epilogue(report);
-  const std::string results = report.detached ? report.run.id() + "\n" : Findings(report.run);
+  const std::string results =
+      report.detached ? report.run.id() + "\n" : DescribeFindings(report.run);
   written.Update(printer.Finish(!epilogue.empty() || !written.ok(), results));
   printer.AddStderr(epilogue);
   if (written.ok()) return report.result().exit_code();

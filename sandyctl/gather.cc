@@ -12,7 +12,7 @@ namespace sandy::ctl {
 namespace {
 
 // For a report that is being written to be finished.
-constexpr absl::Duration kInterruptGrace = absl::Seconds(15);
+constexpr absl::Duration kGatherInterruptGrace = absl::Seconds(15);
 
 }  // namespace
 
@@ -34,7 +34,7 @@ absl::StatusOr<Gathering> Gathering::Prepare(const config::Config& config,
         WithCode(absl::StatusCode::kInvalidArgument, Annotate(file.status(), "--audit")));
     gathering.audit_ = *std::move(file);
   }
-  ASSIGN_OR_RETURN(gathering.interrupts_, client::Interrupts::Watch(kInterruptGrace));
+  ASSIGN_OR_RETURN(gathering.interrupts_, client::Interrupts::Watch(kGatherInterruptGrace));
   return gathering;
 }
 

@@ -13,7 +13,7 @@
 namespace sandy::ctl {
 namespace {
 
-absl::StatusOr<int> Describe(const Context& context, const v1::Image& image) {
+absl::StatusOr<int> PrintImage(const Context& context, const v1::Image& image) {
   if (context.json) return FinishJson(client::ToJson(image));
   std::vector<Row> rows = {
       {"state:", client::StateName(image) + (image.building() ? " (a build is under way)" : "")}};
@@ -30,21 +30,21 @@ absl::StatusOr<int> Describe(const Context& context, const v1::Image& image) {
   return Finish(FormatTable(std::move(rows)));
 }
 
-absl::StatusOr<int> Create(const Context& context, bool force) {
+absl::StatusOr<int> CreateImage(const Context& context, bool force) {
   const auto progress = [](const std::string& line) { Note("sandy: " + Printable(line)); };
   ASSIGN_OR_RETURN(const v1::Image image, context.daemon.CreateImage(force, progress, {}));
-  return Describe(context, image);
+  return PrintImage(context, image);
 }
 
-absl::StatusOr<int> Delete(const Context& context) {
+absl::StatusOr<int> DeleteImage(const Context& context) {
   ASSIGN_OR_RETURN(const v1::DeleteImageResponse reply, context.daemon.DeleteImage());
   if (context.json) return FinishJson({{"existed", reply.existed()}});
   return Finish(reply.existed() ? "sandy: image deleted\n" : "sandy: there was no image\n");
 }
 
-absl::StatusOr<int> Show(const Context& context) {
+absl::StatusOr<int> ShowImage(const Context& context) {
   ASSIGN_OR_RETURN(const v1::Image image, context.daemon.GetImage());
-  return Describe(context, image);
+  return PrintImage(context, image);
 }
 
 }  // namespace
@@ -55,11 +55,11 @@ void AddImageCommand(Command& root) {
   image.Alias("snapshot");
   image.Add("create", "Build the image, unless a current one exists")
       .Flag("--force", *force, "Rebuild a current image (needs manage_images)")
-      .Does({[force](const Context& context) { return Create(context, *force); }});
+      .Does({[force](const Context& context) { return CreateImage(context, *force); }});
   image.Add("delete", "Delete the image (needs manage_images)")
       .Flag("--force", *force, "Accepted, and changes nothing")
-      .Does({Delete});
-  image.Add("show", "Describe the image").Does({Show});
+      .Does({DeleteImage});
+  image.Add("show", "Describe the image").Does({ShowImage});
 }
 
 }  // namespace sandy::ctl

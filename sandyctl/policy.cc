@@ -15,7 +15,7 @@
 namespace sandy::ctl {
 namespace {
 
-struct Flags {
+struct PolicyFlags {
   bool all = false;
   std::string file;
   std::string file_flag;
@@ -32,14 +32,14 @@ struct Question {
   std::string user;
 };
 
-absl::StatusOr<int> Show(const Context& context, const Flags& flags) {
+absl::StatusOr<int> ShowPolicy(const Context& context, const PolicyFlags& flags) {
   ASSIGN_OR_RETURN(const v1::PolicyView view, context.daemon.GetPolicy(flags.all));
   if (context.json) return FinishJson({{"path", view.path()}, {"text", view.text()}});
   return Finish(
       absl::StrCat("# ", Printable(view.path()), "\n", client::StripEscapes(view.text())));
 }
 
-absl::StatusOr<std::string> ChooseFile(const Context& context, const Flags& flags) {
+absl::StatusOr<std::string> ChooseFile(const Context& context, const PolicyFlags& flags) {
   if (!flags.file.empty() && !flags.file_flag.empty()) {
     return absl::InvalidArgumentError("name the file once: as an argument, or with --policy");
   }
@@ -49,7 +49,7 @@ absl::StatusOr<std::string> ChooseFile(const Context& context, const Flags& flag
   return view.ok() ? view->path() : std::string(policy::kDefaultPolicyPath);
 }
 
-absl::StatusOr<int> Check(const Context& context, const Flags& flags) {
+absl::StatusOr<int> Check(const Context& context, const PolicyFlags& flags) {
   ASSIGN_OR_RETURN(const std::string path, ChooseFile(context, flags));
   const absl::StatusOr<policy::Policy> loaded = policy::LoadPolicy(path);
   // Whatever is wrong, sandyd would refuse to start with this file.
@@ -120,7 +120,7 @@ absl::StatusOr<int> Explain(const Context& context, const Question& question) {
 }  // namespace
 
 void AddPolicyCommand(Command& root) {
-  const auto flags = std::make_shared<Flags>();
+  const auto flags = std::make_shared<PolicyFlags>();
   Command policy =
       root.Add("policy", "Check a policy file, or show, explain or reload the policy in force");
   policy.Add("check", "Check a policy file as sandyd would; needs no daemon")
@@ -130,7 +130,7 @@ void AddPolicyCommand(Command& root) {
       .Does({[flags](const Context& context) { return Check(context, *flags); }});
   policy.Add("show", "Show your grant, with its defaults filled in")
       .Flag("--all", flags->all, "The whole policy (root and operators)")
-      .Does({[flags](const Context& context) { return Show(context, *flags); }});
+      .Does({[flags](const Context& context) { return ShowPolicy(context, *flags); }});
   policy.Add("reload", "Have sandyd read the policy again (root and operators)").Does({Reload});
 
   const auto question = std::make_shared<Question>();

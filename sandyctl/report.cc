@@ -18,7 +18,7 @@ using client::Json;
 
 constexpr size_t kMaxProblemsShown = 200;
 
-struct Flags {
+struct ReportFlags {
   std::string session;
   std::string output;
   std::string format;
@@ -26,7 +26,7 @@ struct Flags {
   std::string file;
 };
 
-absl::StatusOr<int> WriteSession(const Context& context, const Flags& flags) {
+absl::StatusOr<int> WriteSession(const Context& context, const ReportFlags& flags) {
   report::SessionReportRequest order = {
       .session = flags.session, .prose = {.title = flags.title}, .path = flags.output};
   if (!flags.format.empty()) {
@@ -37,7 +37,7 @@ absl::StatusOr<int> WriteSession(const Context& context, const Flags& flags) {
   return context.json ? FinishJson(report::ToJson(made), code) : Finish(report::ToText(made), code);
 }
 
-Json ToJson(const report::ReportFile& file, const report::Verdict& verdict) {
+Json VerdictToJson(const report::ReportFile& file, const report::Verdict& verdict) {
   Json json = {{"ok", verdict.problems.empty()},
                {"reportId", file.id},
                {"session", file.session},
@@ -87,18 +87,18 @@ std::string ToText(const report::ReportFile& file, const report::Verdict& verdic
   return absl::StrCat(text, "RESULT: ", verdict.problems.empty() ? "OK" : "FAILED", "\n");
 }
 
-absl::StatusOr<int> Verify(const Context& context, const Flags& flags) {
+absl::StatusOr<int> Verify(const Context& context, const ReportFlags& flags) {
   ASSIGN_OR_RETURN(const report::ReportFile file, report::ReportFile::Read(flags.file));
   ASSIGN_OR_RETURN(const report::Verdict verdict, report::Verify(context.daemon, file));
   const int code = verdict.problems.empty() ? 0 : 1;
-  return context.json ? FinishJson(ToJson(file, verdict), code)
+  return context.json ? FinishJson(VerdictToJson(file, verdict), code)
                       : Finish(ToText(file, verdict), code);
 }
 
 }  // namespace
 
 void AddReportCommand(Command& root) {
-  const auto flags = std::make_shared<Flags>();
+  const auto flags = std::make_shared<ReportFlags>();
   Command report = root.Add("report", "Write a session's report, or verify any report");
   report.Add("session", "Write a session's hypotheses and evidence, each with its source")
       .RequiredText("name", "NAME", flags->session, "The session")

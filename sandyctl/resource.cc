@@ -9,13 +9,13 @@
 namespace sandy::ctl {
 namespace {
 
-absl::StatusOr<int> List() {
+absl::StatusOr<int> ListResources() {
   client::Json uris = client::Json::array();
   for (const guides::Guide& guide : guides::All()) uris.push_back(guide.uri);
   return FinishJson(uris);
 }
 
-absl::StatusOr<int> Show(const Context& context, absl::string_view uri) {
+absl::StatusOr<int> ShowResource(const Context& context, absl::string_view uri) {
   ASSIGN_OR_RETURN(const guides::Guide guide, guides::Find(uri));
   if (!context.json) return Finish(guide.text);
   return FinishJson({{"uri", guide.uri}, {"mimeType", MimeType(guide)}, {"text", guide.text}});
@@ -25,12 +25,13 @@ absl::StatusOr<int> Show(const Context& context, absl::string_view uri) {
 
 void AddResourceCommands(Command& root) {
   root.Add("prime", "Print the guide that tells an agent how to use sandyctl")
-      .Does({[](const Context& context) { return Show(context, guides::kCliSkill); }});
+      .Does({[](const Context& context) { return ShowResource(context, guides::kCliSkill); }});
   const auto uri = std::make_shared<std::string>();
   root.Add("resource", "Print a guide, or list the guides' URIs as JSON")
       .Text("uri", "URI", *uri, "Such as sandy://skills/cli/resources/scripting-guide.md")
-      .Does(
-          {[uri](const Context& context) { return uri->empty() ? List() : Show(context, *uri); }});
+      .Does({[uri](const Context& context) {
+        return uri->empty() ? ListResources() : ShowResource(context, *uri);
+      }});
 }
 
 }  // namespace sandy::ctl

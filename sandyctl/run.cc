@@ -20,7 +20,7 @@
 namespace sandy::ctl {
 namespace {
 
-struct Flags {
+struct RunFlags {
   std::string request;
   GatherFlags gather;
 
@@ -47,7 +47,7 @@ absl::StatusOr<uint64_t> TimeoutMs(const std::string& text) {
                                     " is not a number of seconds above 0 and up to 1e9");
 }
 
-absl::Status CheckChoice(const Flags& flags) {
+absl::Status CheckChoice(const RunFlags& flags) {
   const int sources = !flags.script.empty() + !flags.code.empty() + !flags.cached.empty();
   if (sources > 1 || (sources == 0 && flags.tests.empty())) {
     return absl::InvalidArgumentError(
@@ -75,7 +75,7 @@ absl::StatusOr<std::string> ReadSource(const char* option, const std::string& pa
   return WithCode(absl::StatusCode::kInvalidArgument, Annotate(text.status(), option));
 }
 
-absl::StatusOr<v1::Snippet> ReadSnippet(const Flags& flags) {
+absl::StatusOr<v1::Snippet> ReadSnippet(const RunFlags& flags) {
   if (flags.code == "-" && flags.tests == "-") {
     return absl::InvalidArgumentError("only one of --code and --tests can read stdin");
   }
@@ -93,7 +93,7 @@ absl::StatusOr<v1::Snippet> ReadSnippet(const Flags& flags) {
   return snippet;
 }
 
-absl::StatusOr<int> RunScript(const Context& context, const Flags& flags) {
+absl::StatusOr<int> RunScript(const Context& context, const RunFlags& flags) {
   RETURN_IF_ERROR(CheckChoice(flags));
   client::RunOptions options = flags.aws.ToOptions();
   options.detach = flags.async;
@@ -127,7 +127,7 @@ absl::StatusOr<int> RunScript(const Context& context, const Flags& flags) {
   });
 }
 
-absl::Status CheckRequestChoice(const Context& context, const Flags& flags) {
+absl::Status CheckRequestChoice(const Context& context, const RunFlags& flags) {
   const std::string given = flags.script + flags.code + flags.cached + flags.save_as + flags.tests +
                             flags.session + flags.timeout + flags.backend + flags.aws.region;
   if (!given.empty() || flags.async || flags.aws.imds_port != 0 || !flags.aws.profiles.empty() ||
@@ -146,7 +146,7 @@ absl::Status CheckRequestChoice(const Context& context, const Flags& flags) {
   return absl::OkStatus();
 }
 
-absl::StatusOr<int> Run(const Context& context, const Flags& flags) {
+absl::StatusOr<int> Run(const Context& context, const RunFlags& flags) {
   if (flags.request.empty()) return RunScript(context, flags);
   RETURN_IF_ERROR(CheckRequestChoice(context, flags));
   const absl::StatusOr<int> code = RunRequest(context, flags.request, flags.gather);
@@ -156,7 +156,7 @@ absl::StatusOr<int> Run(const Context& context, const Flags& flags) {
 }  // namespace
 
 void AddRunCommand(Command& root) {
-  const auto flags = std::make_shared<Flags>();
+  const auto flags = std::make_shared<RunFlags>();
   Command run = root.Add(
       "run", "Run a request to MCP servers, or a script or snippet, whose arguments follow --");
   run.Text("request", "REQUEST", flags->request, "A request's file, or the name of a template");

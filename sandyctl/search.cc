@@ -15,7 +15,7 @@
 namespace sandy::ctl {
 namespace {
 
-struct Flags {
+struct SearchFlags {
   std::vector<std::string> words;
   std::string type;
   std::string category;
@@ -26,7 +26,7 @@ struct Flags {
   uint32_t offset = 0;
 };
 
-std::string Describe(const v1::SearchHit& hit) {
+std::string DescribeHit(const v1::SearchHit& hit) {
   const std::string name =
       hit.class_name().empty() ? hit.name() : absl::StrCat(hit.class_name(), ".", hit.name());
   std::string text =
@@ -50,7 +50,7 @@ std::string Describe(const v1::SearchHit& hit) {
   return absl::StrCat(text, FormatLines(hit.example(), "  | "), "\n");
 }
 
-absl::StatusOr<int> Search(const Context& context, const Flags& flags) {
+absl::StatusOr<int> Search(const Context& context, const SearchFlags& flags) {
   std::vector<std::string> words = flags.words;
   words.insert(words.end(), context.trailing.begin(), context.trailing.end());
   if (words.empty() && flags.type.empty() && flags.category.empty() && flags.library.empty()) {
@@ -70,7 +70,7 @@ absl::StatusOr<int> Search(const Context& context, const Flags& flags) {
   if (context.json) return FinishJson(client::ToJson(report));
 
   std::string text;
-  for (const v1::SearchHit& hit : report.response.hits()) text += Describe(hit);
+  for (const v1::SearchHit& hit : report.response.hits()) text += DescribeHit(hit);
   for (const v1::ScriptHit& script : report.response.scripts()) {
     absl::StrAppend(&text, "cached: ", Printable(script.name()), "  ",
                     Printable(script.description()), "\n");
@@ -81,7 +81,7 @@ absl::StatusOr<int> Search(const Context& context, const Flags& flags) {
 }  // namespace
 
 void AddSearchCommand(Command& root) {
-  const auto flags = std::make_shared<Flags>();
+  const auto flags = std::make_shared<SearchFlags>();
   Behaviour search = WithFlags(flags, Search);
   search.takes_trailing = true;
   root.Add("search", "Search the libraries' APIs and your cached scripts")

@@ -24,7 +24,7 @@ namespace {
 
 using client::Json;
 
-struct Flags {
+struct SessionFlags {
   std::string name;
   std::string user;
   bool all = false;
@@ -46,7 +46,7 @@ std::string Memory(const v1::Run& run) {
 
 std::string Age(int64_t since_ms) { return FormatAge(absl::Milliseconds(NowMs() - since_ms)); }
 
-Json ToJson(const v1::Session& session) {
+Json SessionToJson(const v1::Session& session) {
   Json json = {{"name", session.name()},
                {"user", session.user()},
                {"uid", session.uid()},
@@ -64,7 +64,7 @@ Json ToJson(const v1::Session& session) {
   return json;
 }
 
-Json ToJson(const v1::Run& run) {
+Json SessionToJson(const v1::Run& run) {
   Json json = {{"runId", run.id()},
                {"script", run.script()},
                {"scriptSha256", run.script_sha256()},
@@ -74,13 +74,13 @@ Json ToJson(const v1::Run& run) {
                {"createdAt", FormatUnixMillis(run.created_at_ms())}};
   if (run.has_result()) {
     json["finishedAt"] = FormatUnixMillis(run.finished_at_ms());
-    json.update(client::ToJson(run.result()));
+    json.update(client::SessionToJson(run.result()));
   }
   return json;
 }
 
 // Whose session the command means. Empty for the caller.
-absl::StatusOr<std::string> Owner(const Context& context, const Flags& flags) {
+absl::StatusOr<std::string> Owner(const Context& context, const SessionFlags& flags) {
   if (!flags.all || !flags.user.empty()) return flags.user;
   RETURN_IF_ERROR(SessionName::Parse(flags.name).status());
   v1::ListSessionsRequest request;
@@ -97,19 +97,19 @@ absl::StatusOr<std::string> Owner(const Context& context, const Flags& flags) {
                                                  "; choose one with --user"));
 }
 
-absl::StatusOr<int> Create(const Context& context, const Flags& flags) {
+absl::StatusOr<int> CreateSession(const Context& context, const SessionFlags& flags) {
   ASSIGN_OR_RETURN(const client::Session session,
                    client::CreateSession(context.daemon, flags.name));
-  if (context.json) return FinishJson(ToJson(session.record));
+  if (context.json) return FinishJson(SessionToJson(session.record));
   return Finish(absl::StrCat("sandy: session: ", session.record.name(),
                              "\nsandy: scripts: ", Printable(session.folder.scripts_path()), "\n"));
 }
 
 using Sessions = google::protobuf::RepeatedPtrField<v1::Session>;
 
-Json ToJson(const Sessions& sessions) {
+Json SessionToJson(const Sessions& sessions) {
   Json list = Json::array();
-  for (const v1::Session& session : sessions) list.push_back(ToJson(session));
+  for (const v1::Session& session : sessions) list.push_back(SessionToJson(session));
   return list;
 }
 
@@ -147,31 +147,32 @@ absl::StatusOr<int> Watch(const Context& context, const v1::ListSessionsRequest&
                             [](const v1::Session* session) { return session->has_active_run(); });
       RETURN_IF_ERROR(Redraw(ToTable(sessions)));
     } else if (changed) {
-      RETURN_IF_ERROR(
-          Print((context.json ? client::DumpJson(ToJson(sessions)) : ToTable(sessions)) + "\n"));
+      RETURN_IF_ERROR(Print(
+          (context.json ? client::DumpJson(SessionToJson(sessions)) : ToTable(sessions)) + "\n"));
     }
   } while (SleepUntil(After(absl::Seconds(1)), interrupts->token()));
   return 0;
 }
 
-absl::StatusOr<int> List(const Context& context, const Flags& flags) {
+absl::StatusOr<int> ListSessions(const Context& context, const SessionFlags& flags) {
   v1::ListSessionsRequest request;
   request.set_all(flags.all);
   request.set_user(ToValidUtf8(flags.user));
   if (flags.watch) return Watch(context, request);
   ASSIGN_OR_RETURN(const v1::ListSessionsResponse reply, context.daemon.ListSessions(request));
-  return context.json ? FinishJson(ToJson(reply.sessions())) : Finish(ToTable(reply.sessions()));
+  return context.json ? FinishJson(SessionToJson(reply.sessions()))
+                      : Finish(ToTable(reply.sessions()));
 }
 
-absl::StatusOr<int> Show(const Context& context, const Flags& flags) {
+absl::StatusOr<int> ShowSession(const Context& context, const SessionFlags& flags) {
   ASSIGN_OR_RETURN(const std::string owner, Owner(context, flags));
   ASSIGN_OR_RETURN(const v1::SessionRequest request, client::NameSession(flags.name, owner));
   ASSIGN_OR_RETURN(const v1::SessionDetail detail, context.daemon.GetSession(request));
   const v1::Session& session = detail.session();
   if (context.json) {
-    Json json = ToJson(session);
+    Json json = SessionToJson(session);
     json["runs"] = Json::array();
-    for (const v1::Run& run : detail.runs()) json["runs"].push_back(ToJson(run));
+    for (const v1::Run& run : detail.runs()) json["runs"].push_back(SessionToJson(run));
     return FinishJson(json);
   }
   const std::string summary = FormatTable({{"name:", session.name()},
@@ -190,7 +191,7 @@ absl::StatusOr<int> Show(const Context& context, const Flags& flags) {
   return Finish(absl::StrCat(summary, "\n", FormatTable(std::move(runs))));
 }
 
-absl::StatusOr<int> Kill(const Context& context, const Flags& flags) {
+absl::StatusOr<int> Kill(const Context& context, const SessionFlags& flags) {
   ASSIGN_OR_RETURN(const std::string owner, Owner(context, flags));
   ASSIGN_OR_RETURN(const v1::SessionRequest request, client::NameSession(flags.name, owner));
   ASSIGN_OR_RETURN(const v1::KillSessionResponse reply, context.daemon.KillSession(request));
@@ -200,7 +201,7 @@ absl::StatusOr<int> Kill(const Context& context, const Flags& flags) {
                              "\n"));
 }
 
-absl::StatusOr<int> Collect(const Context& context, const Flags& flags) {
+absl::StatusOr<int> Collect(const Context& context, const SessionFlags& flags) {
   ASSIGN_OR_RETURN(const client::Session session,
                    client::ResumeSession(context.daemon, flags.name));
   ASSIGN_OR_RETURN(const std::vector<std::string> later,
@@ -215,12 +216,12 @@ absl::StatusOr<int> Collect(const Context& context, const Flags& flags) {
   return Finish(absl::StrCat("sandy: output: ", Printable(path), "\n"));
 }
 
-absl::StatusOr<int> Delete(const Context& context, const Flags& flags) {
+absl::StatusOr<int> DeleteSession(const Context& context, const SessionFlags& flags) {
   ASSIGN_OR_RETURN(const std::string owner, Owner(context, flags));
   ASSIGN_OR_RETURN(const client::DeletedSession deleted,
                    client::DeleteSession(context.daemon, flags.name, owner));
   if (context.json) {
-    Json json = ToJson(deleted.record);
+    Json json = SessionToJson(deleted.record);
     json["filesRemoved"] = deleted.files_removed;
     return FinishJson(json);
   }
@@ -232,16 +233,16 @@ absl::StatusOr<int> Delete(const Context& context, const Flags& flags) {
 }  // namespace
 
 void AddSessionCommand(Command& root) {
-  const auto flags = std::make_shared<Flags>();
+  const auto flags = std::make_shared<SessionFlags>();
   Command session = root.Add("session", "Create, list, show, collect, kill or delete sessions");
   session.Add("create", "Create a session in .sandy/ under the working directory")
       .Text("name", "NAME", flags->name, "Such as calm-otter-ridge (default: a generated one)")
-      .Does(WithFlags(flags, Create));
+      .Does(WithFlags(flags, CreateSession));
   session.Add("list", "List your sessions")
       .Flag("--all", flags->all, "Everyone's (root and operators)")
       .Text("--user", "USER", flags->user, "This user's, by name or uid (root and operators)")
       .Flag("-w,--watch", flags->watch, "Keep the list up to date, until interrupted")
-      .Does(WithFlags(flags, List));
+      .Does(WithFlags(flags, ListSessions));
   session.Add("collect", "Fetch a session's output if it is copied, and free sandyd's copy")
       .RequiredText("name", "NAME", flags->name, "The session")
       .Does(WithFlags(flags, Collect));
@@ -253,10 +254,10 @@ void AddSessionCommand(Command& root) {
         .Text("--user", "USER", flags->user, "Its owner, by name or uid (root and operators)")
         .Does(WithFlags(flags, handler));
   };
-  add_named("show", "Show a session and its latest runs", Show);
+  add_named("show", "Show a session and its latest runs", ShowSession);
   add_named("kill", "End a session's runs, and keep its files", Kill);
   add_named("delete", "End a session's runs, forget it, and remove its files if it is yours",
-            Delete);
+            DeleteSession);
 }
 
 }  // namespace sandy::ctl

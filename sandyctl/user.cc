@@ -14,14 +14,14 @@ namespace {
 
 using client::Json;
 
-Json ToJson(const v1::Revocation& revocation) {
+Json RevocationToJson(const v1::Revocation& revocation) {
   return {{"uid", revocation.uid()},
           {"user", revocation.user()},
           {"revokedBy", revocation.revoked_by()},
           {"revokedAt", FormatTimestamp(absl::FromUnixMillis(revocation.revoked_at_ms()))}};
 }
 
-std::string Describe(const v1::Revocation& revocation) {
+std::string DescribeRevocation(const v1::Revocation& revocation) {
   const std::string uid = absl::StrCat(revocation.uid());
   return revocation.user() == uid ? "uid " + uid
                                   : absl::StrCat(revocation.user(), " (uid ", uid, ")");
@@ -30,28 +30,28 @@ std::string Describe(const v1::Revocation& revocation) {
 absl::StatusOr<int> Revoke(const Context& context, const std::string& user) {
   ASSIGN_OR_RETURN(const v1::RevokeUserResponse reply, context.daemon.RevokeUser(user));
   if (context.json) {
-    Json json = ToJson(reply.revocation());
+    Json json = RevocationToJson(reply.revocation());
     json["endedRuns"] = reply.ended_runs();
     json["endedServers"] = reply.ended_servers();
     return FinishJson(json);
   }
-  return Finish(FormatTable({{"revoked:", Describe(reply.revocation())},
+  return Finish(FormatTable({{"revoked:", DescribeRevocation(reply.revocation())},
                              {"runs ended:", absl::StrCat(reply.ended_runs())},
                              {"servers ended:", absl::StrCat(reply.ended_servers())}}));
 }
 
 absl::StatusOr<int> Restore(const Context& context, const std::string& user) {
   ASSIGN_OR_RETURN(const v1::Revocation ended, context.daemon.RestoreUser(user));
-  if (context.json) return FinishJson(ToJson(ended));
-  return Finish(FormatTable({{"restored:", Describe(ended)}}));
+  if (context.json) return FinishJson(RevocationToJson(ended));
+  return Finish(FormatTable({{"restored:", DescribeRevocation(ended)}}));
 }
 
-absl::StatusOr<int> List(const Context& context) {
+absl::StatusOr<int> ListRevoked(const Context& context) {
   ASSIGN_OR_RETURN(const v1::ListRevocationsResponse listed, context.daemon.ListRevocations());
   Json all = Json::array();
   std::vector<Row> rows = {{"USER", "UID", "REVOKED", "BY"}};
   for (const v1::Revocation& revocation : listed.revocations()) {
-    all.push_back(ToJson(revocation));
+    all.push_back(RevocationToJson(revocation));
     rows.push_back({revocation.user(), absl::StrCat(revocation.uid()),
                     FormatUnixMillis(revocation.revoked_at_ms()), revocation.revoked_by()});
   }
@@ -69,7 +69,7 @@ void AddUserCommand(Command& root) {
   user.Add("restore", "Give a revoked user what the policy grants again")
       .RequiredText("user", "USER", *who, "A name or uid")
       .Does(WithFlags(who, Restore));
-  user.Add("revoked", "List the revoked users").Does({List});
+  user.Add("revoked", "List the revoked users").Does({ListRevoked});
 }
 
 }  // namespace sandy::ctl

@@ -215,8 +215,8 @@ absl::Status OfferEnvironment(const Environment& environment, AccessCache* cache
   return absl::OkStatus();
 }
 
-CredentialSource SourceOf(const v1::AwsProfile& profile, uint16_t imds_port,
-                          const Environment& environment) {
+CredentialSource ProfileSource(const v1::AwsProfile& profile, uint16_t imds_port,
+                               const Environment& environment) {
   const std::string& name = profile.name();
   if (name.empty()) {
     return imds_port != 0 ? ImdsSource(imds_port)
@@ -259,7 +259,7 @@ std::vector<CredentialSource> AwsSources(const v1::StartRunRequest& request, uin
   std::vector<CredentialSource> sources;
   for (const v1::AwsProfile& profile : profiles) {
     if (!profile.has_credentials() && !profile.on_demand()) continue;  // It is the operator's.
-    sources.push_back(SourceOf(profile, imds_port, environment));
+    sources.push_back(ProfileSource(profile, imds_port, environment));
     sources.back().on_demand = profile.on_demand();
     if (profile.has_credentials()) *sources.back().first.mutable_aws() = profile.credentials();
   }

@@ -11,8 +11,8 @@ namespace sandy::client {
 namespace {
 
 // The variable of a setting is its name in capitals, after "AWS_".
-bool IsOn(const std::string& key, const AwsProfileSettings& settings,
-          const Environment& environment) {
+bool IsSettingOn(const std::string& key, const AwsProfileSettings& settings,
+                 const Environment& environment) {
   const std::string variable = Variable(environment, "AWS_" + absl::AsciiStrToUpper(key));
   return absl::EqualsIgnoreCase(variable.empty() ? settings.Get(key) : variable, "true");
 }
@@ -20,8 +20,8 @@ bool IsOn(const std::string& key, const AwsProfileSettings& settings,
 v1::AwsEndpointVariant VariantOf(const AwsProfileSettings& settings,
                                  const Environment& environment) {
   v1::AwsEndpointVariant variant;
-  variant.set_fips(IsOn("use_fips_endpoint", settings, environment));
-  variant.set_dual_stack(IsOn("use_dualstack_endpoint", settings, environment));
+  variant.set_fips(IsSettingOn("use_fips_endpoint", settings, environment));
+  variant.set_dual_stack(IsSettingOn("use_dualstack_endpoint", settings, environment));
   return variant;
 }
 
@@ -51,7 +51,8 @@ absl::Status AddServices(const std::string& name, const AwsConfig& config,
 
 absl::Status AddEndpoints(const AwsProfileSettings& settings, const AwsConfig& config,
                           const Environment& environment, v1::AwsProfile& profile) {
-  if (IsOn("ignore_configured_endpoint_urls", settings, environment)) return absl::OkStatus();
+  if (IsSettingOn("ignore_configured_endpoint_urls", settings, environment))
+    return absl::OkStatus();
   for (const auto& [variable, url] : environment) {
     if (absl::StartsWith(variable, "AWS_ENDPOINT_URL")) AddEndpoint(variable, url, profile);
   }
@@ -63,8 +64,8 @@ absl::Status AddEndpoints(const AwsProfileSettings& settings, const AwsConfig& c
   return services.empty() ? absl::OkStatus() : AddServices(services, config, profile);
 }
 
-absl::StatusOr<v1::AwsProfile> Describe(const std::string& name, const AwsConfig& config,
-                                        const Environment& environment) {
+absl::StatusOr<v1::AwsProfile> DescribeProfile(const std::string& name, const AwsConfig& config,
+                                               const Environment& environment) {
   const AwsProfileSettings settings =
       name.empty() ? AwsProfileSettings() : config.profiles.at(name);
   v1::AwsProfile profile;
@@ -85,7 +86,7 @@ absl::StatusOr<v1::AwsProfile> Describe(const std::string& name, const AwsConfig
 
 absl::StatusOr<v1::AwsProfile> DescribeProfile(const std::string& name, const AwsConfig& config,
                                                const Environment& environment) {
-  absl::StatusOr<v1::AwsProfile> profile = Describe(name, config, environment);
+  absl::StatusOr<v1::AwsProfile> profile = DescribeProfile(name, config, environment);
   if (!profile.ok()) return Annotate(profile.status(), "cannot use the AWS profile " + Quote(name));
   return profile;
 }

@@ -16,8 +16,8 @@ constexpr absl::Duration kTokenFileInterval = absl::Seconds(1);
 constexpr size_t kMaxContexts = 16;
 
 // A renewal always asks the source; only a run's first credentials can come from `cache`.
-CredentialSource SourceOf(const KubeContext& context, const Environment& environment,
-                          AccessCache* cache) {
+CredentialSource ContextSource(const KubeContext& context, const Environment& environment,
+                               AccessCache* cache) {
   CredentialSource source = {.id = KubernetesSource(context.name),
                              .name = "the credentials of the context " + Quote(context.name),
                              .on_demand = NeedsHelper(context.user)};
@@ -52,7 +52,7 @@ absl::Status AddContext(const Daemon& daemon, const std::string& name, const Run
                         v1::StartRunRequest& request) {
   ASSIGN_OR_RETURN(const KubeContext context, LoadKubeContext(environment, name));
   ASSIGN_OR_RETURN(v1::KubernetesCluster cluster, DescribeCluster(context));
-  CredentialSource source = SourceOf(context, environment, options.cache);
+  CredentialSource source = ContextSource(context, environment, options.cache);
   const bool can_wait = source.on_demand && name.empty();
   if (!source.first.has_kubernetes() && !can_wait) {
     if (!name.empty()) RETURN_IF_ERROR(CheckListed(daemon, context));
@@ -95,7 +95,7 @@ CredentialSource ClusterSource(const v1::KubernetesCluster& cluster,
   // Credentials for another server must not be sent to this one.
   CredentialSource source =
       context.ok() && context->cluster.server == cluster.server()
-          ? SourceOf(*context, environment, nullptr)
+          ? ContextSource(*context, environment, nullptr)
           : FailingSource(KubernetesSource(cluster.context()),
                           absl::AbortedError("the context " + Quote(cluster.context()) +
                                              " has changed, or could not be read again"));

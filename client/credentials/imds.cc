@@ -78,7 +78,7 @@ absl::StatusOr<std::string> Fetch(CURL* curl, uint16_t port, const char* method,
   return std::string(absl::StripAsciiWhitespace(body));
 }
 
-absl::StatusOr<v1::AwsCredentials> Read(uint16_t port, const std::stop_token& stop) {
+absl::StatusOr<v1::AwsCredentials> ReadFromImds(uint16_t port, const std::stop_token& stop) {
   static const CURLcode started = curl_global_init(CURL_GLOBAL_NOTHING);
   // One handle, so that the three requests can share a connection.
   const std::unique_ptr<CURL, void (*)(CURL*)> curl(curl_easy_init(), curl_easy_cleanup);
@@ -108,7 +108,7 @@ absl::StatusOr<v1::AwsCredentials> ParseImdsCredentials(const std::string& body)
 }
 
 absl::StatusOr<v1::AwsCredentials> ReadImdsCredentials(uint16_t port, const std::stop_token& stop) {
-  absl::StatusOr<v1::AwsCredentials> credentials = Read(port, stop);
+  absl::StatusOr<v1::AwsCredentials> credentials = ReadFromImds(port, stop);
   if (credentials.ok()) return credentials;
   return absl::AbortedError(absl::StrCat(
       "cannot read AWS credentials from the IMDS server at 127.0.0.1:", port, ": ",

@@ -119,7 +119,7 @@ absl::StatusOr<v1::KubernetesCredentials> AskPlugin(const KubePlugin& plugin,
   return ParseAnswer(plugin, printed);
 }
 
-absl::StatusOr<v1::KubernetesCluster> Describe(const KubeContext& context) {
+absl::StatusOr<v1::KubernetesCluster> DescribeCluster(const KubeContext& context) {
   for (const std::string& setting : {context.cluster.unsupported, context.user.unsupported}) {
     if (!setting.empty()) return absl::InvalidArgumentError("Sandy does not support " + setting);
   }
@@ -144,9 +144,9 @@ absl::StatusOr<v1::KubernetesCredentials> AskHelper(const KubeContext& context,
   return answer;
 }
 
-absl::StatusOr<v1::KubernetesCredentials> Read(const KubeContext& context,
-                                               const Environment& environment,
-                                               const std::stop_token& stop) {
+absl::StatusOr<v1::KubernetesCredentials> ReadCredentials(const KubeContext& context,
+                                                          const Environment& environment,
+                                                          const std::stop_token& stop) {
   ASSIGN_OR_RETURN(v1::KubernetesCredentials credentials, ReadStored(context.user));
   if (NeedsHelper(context.user)) {
     ASSIGN_OR_RETURN(credentials, AskHelper(context, environment, stop));
@@ -167,7 +167,7 @@ absl::Status Unusable(const absl::Status& why, const KubeContext& context) {
 }  // namespace
 
 absl::StatusOr<v1::KubernetesCluster> DescribeCluster(const KubeContext& context) {
-  absl::StatusOr<v1::KubernetesCluster> cluster = Describe(context);
+  absl::StatusOr<v1::KubernetesCluster> cluster = DescribeCluster(context);
   RETURN_IF_ERROR(Unusable(cluster.status(), context));
   return cluster;
 }
@@ -182,7 +182,8 @@ bool NeedsHelper(const KubeUser& user) {
 absl::StatusOr<v1::KubernetesCredentials> ReadKubeCredentials(const KubeContext& context,
                                                               const Environment& environment,
                                                               const std::stop_token& stop) {
-  absl::StatusOr<v1::KubernetesCredentials> credentials = Read(context, environment, stop);
+  absl::StatusOr<v1::KubernetesCredentials> credentials =
+      ReadCredentials(context, environment, stop);
   RETURN_IF_ERROR(Unusable(credentials.status(), context));
   return credentials;
 }

@@ -21,13 +21,13 @@ namespace {
 
 using client::Json;
 
-absl::Status Refused(const absl::Status& fault, const std::string& file) {
+absl::Status RefusedFile(const absl::Status& fault, const std::string& file) {
   return WithCode(absl::StatusCode::kPermissionDenied, Annotate(fault, Printable(file)));
 }
 
 // A refusal is about the file. Any other error is about the command line.
 absl::Status About(const Source& source, const absl::Status& status) {
-  return absl::IsPermissionDenied(status) ? Refused(status, source.name) : status;
+  return absl::IsPermissionDenied(status) ? RefusedFile(status, source.name) : status;
 }
 
 // One of the user's files, to be written back as it was laid out.
@@ -35,7 +35,7 @@ struct UserFile {
   static absl::StatusOr<UserFile> Read(const std::string& path) {
     ASSIGN_OR_RETURN(std::string text, ReadFile(path, config::kMaxDocumentBytes));
     absl::StatusOr<Json> json = config::ParseDocument(text);
-    RETURN_IF_ERROR(Refused(json.status(), path));
+    RETURN_IF_ERROR(RefusedFile(json.status(), path));
     return UserFile{path, std::move(text), *std::move(json)};
   }
 
@@ -49,7 +49,7 @@ struct UserFile {
     next += "\n";
     if (absl::StrContains(text, "\r\n")) absl::StrReplaceAll({{"\n", "\r\n"}}, &next);
     if (absl::StartsWith(text, "\xEF\xBB\xBF")) next.insert(0, text, 0, 3);
-    RETURN_IF_ERROR(Refused(config::ParseDocument(next).status(), path + " as it would be"));
+    RETURN_IF_ERROR(RefusedFile(config::ParseDocument(next).status(), path + " as it would be"));
     return FileChange{path, std::move(next), text};
   }
 
@@ -126,7 +126,7 @@ absl::StatusOr<FileChange> Staging(const Review& review, const std::string& dir)
   const Json staged = {{"source", source}, {"manifest", review.proposal.manifest}};
   FileChange change = {absl::StrCat(dir, "/.sandy-import/", review.sha256, ".json"),
                        staged.dump(2) + "\n"};
-  RETURN_IF_ERROR(Refused(config::ParseDocument(change.text).status(), "the staged copy"));
+  RETURN_IF_ERROR(RefusedFile(config::ParseDocument(change.text).status(), "the staged copy"));
   return change;
 }
 

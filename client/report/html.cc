@@ -77,7 +77,7 @@ std::string CellOpen(const std::vector<Line>& columns, size_t index) {
                       index < columns.size() ? Escape(Flatten(columns[index])) : "", "\">");
 }
 
-std::string Write(const Line& line) {
+std::string WriteHtmlLine(const Line& line) {
   std::string out;
   for (const Span& span : line) {
     if (span.kind == Span::Kind::kStrong) {
@@ -91,7 +91,7 @@ std::string Write(const Line& line) {
   return out;
 }
 
-std::string Write(const Block& block, const std::vector<Line>& columns) {
+std::string WriteHtmlLine(const Block& block, const std::vector<Line>& columns) {
   std::string out;
   switch (block.kind) {
     case Kind::kClaim: {
@@ -100,19 +100,20 @@ std::string Write(const Block& block, const std::vector<Line>& columns) {
                           ClaimClose(tag, block.ref));
     }
     case Kind::kFootnote:
-      return absl::StrCat(kFootnoteOpen, block.ref, "\">", Write(block.line), "</p>");
+      return absl::StrCat(kFootnoteOpen, block.ref, "\">", WriteHtmlLine(block.line), "</p>");
     case Kind::kColumns:
-      for (const Line& cell : block.cells) absl::StrAppend(&out, "<th>", Write(cell), "</th>");
+      for (const Line& cell : block.cells)
+        absl::StrAppend(&out, "<th>", WriteHtmlLine(cell), "</th>");
       return absl::StrCat("<thead><tr>", out, "</tr></thead>");
     case Kind::kRow:
       for (size_t i = 0; i < block.cells.size(); ++i) {
-        absl::StrAppend(&out, CellOpen(columns, i), Write(block.cells[i]), "</td>");
+        absl::StrAppend(&out, CellOpen(columns, i), WriteHtmlLine(block.cells[i]), "</td>");
       }
       return absl::StrCat(kRowOpen, block.ref, "\">", out, "</tr>");
     default:
       const Element& element = *std::ranges::find(kElements, block.kind, &Element::kind);
       if (!block.body.empty()) out = absl::StrCat("<pre>", Escape(block.body), "</pre>");
-      return absl::StrCat(element.open, Write(block.line), out, element.close);
+      return absl::StrCat(element.open, WriteHtmlLine(block.line), out, element.close);
   }
 }
 
@@ -150,7 +151,7 @@ std::string Unescape(View html, bool& foreign) {
   return text;
 }
 
-Line ReadLine(View html, bool& foreign) {
+Line ReadHtmlLine(View html, bool& foreign) {
   Line line;
   while (!html.empty()) {
     View link = html;
@@ -182,7 +183,7 @@ std::optional<Block> ReadClaim(View line) {
   return std::nullopt;
 }
 
-std::optional<Block> ReadRow(View html, const std::vector<Line>& columns) {
+std::optional<Block> ReadHtmlRow(View html, const std::vector<Line>& columns) {
   const bool heads = Unwrap(html, "<thead><tr>", "</tr></thead>");
   Block row = {heads ? Kind::kColumns : Kind::kRow};
   if (!heads) {
@@ -192,7 +193,7 @@ std::optional<Block> ReadRow(View html, const std::vector<Line>& columns) {
   while (const std::optional<View> cell =
              heads ? ConsumeElement(html, "<th>", "</th>")
                    : ConsumeElement(html, CellOpen(columns, row.cells.size()), "</td>")) {
-    row.cells.push_back(ReadLine(*cell, row.foreign));
+    row.cells.push_back(ReadHtmlLine(*cell, row.foreign));
   }
   if (!html.empty() || row.cells.empty()) return std::nullopt;
   // A footnote's link must lead to the row that shows its number.
@@ -200,9 +201,9 @@ std::optional<Block> ReadRow(View html, const std::vector<Line>& columns) {
   return row;
 }
 
-Block ReadBlock(View html, const std::vector<Line>& columns) {
+Block ReadHtmlBlock(View html, const std::vector<Line>& columns) {
   if (std::optional<Block> claim = ReadClaim(html)) return *std::move(claim);
-  if (std::optional<Block> row = ReadRow(html, columns)) return *std::move(row);
+  if (std::optional<Block> row = ReadHtmlRow(html, columns)) return *std::move(row);
   Block block = {.kind = Kind::kFootnote, .ref = ConsumeTag(html, kFootnoteOpen)};
   if (block.ref == 0 || !absl::ConsumeSuffix(&html, "</p>")) {
     const auto* element = std::ranges::find_if(
@@ -218,7 +219,7 @@ Block ReadBlock(View html, const std::vector<Line>& columns) {
     block.body = Unescape(body, block.foreign);
     html = html.substr(0, body_at);
   }
-  block.line = ReadLine(html, block.foreign);
+  block.line = ReadHtmlLine(html, block.foreign);
   return block;
 }
 
@@ -252,7 +253,7 @@ std::string ToHtml(const Document& document) {
   for (const Block& block : document.blocks) {
     enter(WrapperOf(block.kind));
     if (block.kind == Kind::kColumns) columns = block.cells;
-    absl::StrAppend(&out, Write(block, columns), "\n");
+    absl::StrAppend(&out, WriteHtmlLine(block, columns), "\n");
   }
   enter(nullptr);
   absl::StrAppend(&out, kBodyEnd, "\n");
@@ -264,7 +265,7 @@ Document FromHtml(absl::string_view text) {
   std::vector<Line> columns;
   for (const View line : absl::StrSplit(text, '\n')) {
     if (IsFrame(line)) continue;
-    const Block& block = document.blocks.emplace_back(ReadBlock(line, columns));
+    const Block& block = document.blocks.emplace_back(ReadHtmlBlock(line, columns));
     if (block.kind == Kind::kColumns) columns = block.cells;
   }
   return document;

@@ -85,7 +85,7 @@ std::string CodeSpan(View text) {
   return absl::StrCat(ticks, pad ? " " : "", text, pad ? " " : "", ticks);
 }
 
-std::string Write(const Line& line) {
+std::string WriteMarkdownLine(const Line& line) {
   std::string out;
   for (const Span& span : line) {
     if (span.kind == Span::Kind::kStrong) {
@@ -111,7 +111,7 @@ std::string WriteBody(View body, View quote) {
 std::string WriteCells(const std::vector<Line>& cells) {
   std::string out = "|";
   for (const Line& cell : cells) {
-    absl::StrAppend(&out, " ", absl::StrReplaceAll(Write(cell), {{"|", "\\|"}}), " |");
+    absl::StrAppend(&out, " ", absl::StrReplaceAll(WriteMarkdownLine(cell), {{"|", "\\|"}}), " |");
   }
   return out + "\n";
 }
@@ -122,21 +122,23 @@ std::string Rule(size_t columns) {
   return out;
 }
 
-std::string Write(const Block& block) {
+std::string WriteMarkdownLine(const Block& block) {
   const std::string mark = absl::StrCat("[^", block.ref, "]");
   switch (block.kind) {
     case Kind::kClaim:
-      if (FitsOnLine(block.body)) return absl::StrCat(Write({Text(block.body)}), " ", mark, "\n");
+      if (FitsOnLine(block.body))
+        return absl::StrCat(WriteMarkdownLine({Text(block.body)}), " ", mark, "\n");
       return absl::StrCat(WriteBody(block.body, kClaimQuote), ">\n> ", mark, "\n");
     case Kind::kFootnote:
-      return absl::StrCat(mark, ": ", Write(block.line), "\n");
+      return absl::StrCat(mark, ": ", WriteMarkdownLine(block.line), "\n");
     case Kind::kColumns:
       return absl::StrCat(WriteCells(block.cells), Rule(block.cells.size()), "\n");
     case Kind::kRow:
       return WriteCells(block.cells);
     default:
       const auto* prefix = std::ranges::find(kPrefixes, block.kind, &std::pair<Kind, View>::first);
-      return absl::StrCat(prefix == kPrefixes.end() ? "" : prefix->second, Write(block.line), "\n",
+      return absl::StrCat(prefix == kPrefixes.end() ? "" : prefix->second,
+                          WriteMarkdownLine(block.line), "\n",
                           block.body.empty() ? "" : WriteBody(block.body, kItemQuote));
   }
 }
@@ -199,7 +201,7 @@ bool HasMarkup(const Span& span) {
           absl::StrContains(span.text, "://") || absl::StrContains(span.text, "www."));
 }
 
-Line ReadLine(View text, bool& foreign) {
+Line ReadMarkdownLine(View text, bool& foreign) {
   constexpr View kOpeners = "`*[";
   Line line;
   while (!text.empty()) {
@@ -217,18 +219,18 @@ Line ReadLine(View text, bool& foreign) {
   return line;
 }
 
-Block ReadRow(View text) {
+Block ReadMarkdownRow(View text) {
   Block row = {Kind::kRow};
   row.foreign = !absl::ConsumePrefix(&text, "| ") || !absl::ConsumeSuffix(&text, " |");
   for (const View cell : absl::StrSplit(text, " | ")) {
-    row.cells.push_back(ReadLine(absl::StrReplaceAll(cell, {{"\\|", "|"}}), row.foreign));
+    row.cells.push_back(ReadMarkdownLine(absl::StrReplaceAll(cell, {{"\\|", "|"}}), row.foreign));
   }
   return row;
 }
 
 // A block that is one line.
-Block ReadBlock(View text) {
-  if (absl::StartsWith(text, "|")) return ReadRow(text);
+Block ReadMarkdownBlock(View text) {
+  if (absl::StartsWith(text, "|")) return ReadMarkdownRow(text);
   Block block = {Kind::kParagraph};
   block.ref = ConsumeMark(text, "[^", "]: ");
   if (block.ref != 0) block.kind = Kind::kFootnote;
@@ -240,10 +242,10 @@ Block ReadBlock(View text) {
   if (const size_t ref = ConsumeMark(mark, " [^", "]");
       ref != 0 && mark.empty() && block.kind == Kind::kParagraph) {
     Block claim = {.kind = Kind::kClaim, .ref = ref};
-    claim.body = Flatten(ReadLine(text.substr(0, mark_at), claim.foreign));
+    claim.body = Flatten(ReadMarkdownLine(text.substr(0, mark_at), claim.foreign));
     return claim;
   }
-  block.line = ReadLine(text, block.foreign);
+  block.line = ReadMarkdownLine(text, block.foreign);
   return block;
 }
 
@@ -294,7 +296,7 @@ class Reader {
 
   Block Next() {
     if (absl::StartsWith(rest_, absl::StrCat(kClaimQuote, kCodeIndent))) return TakeLongClaim();
-    Block block = ReadBlock(Take());
+    Block block = ReadMarkdownBlock(Take());
     if (block.kind == Kind::kItem) block.body = TakeBody(kItemQuote);
     if (block.kind == Kind::kRow && Peek() == Rule(block.cells.size())) {
       block.kind = Kind::kColumns;
@@ -313,7 +315,7 @@ std::string ToMarkdown(const Document& document) {
   const Block* before = nullptr;
   for (const Block& block : document.blocks) {
     absl::StrAppend(&out, before == nullptr ? "" : Separator(before->kind, block.kind),
-                    Write(block));
+                    WriteMarkdownLine(block));
     before = &block;
   }
   return out;

@@ -78,7 +78,7 @@ MaskedCounts CountsOf(const v1::RunResult& result) {
   return counts;
 }
 
-Json ToJson(const v1::AccountUse& use) {
+Json AccountToJson(const v1::AccountUse& use) {
   Json json = Json::object();
   if (!use.account_id().empty()) json["account"] = use.account_id();
   json["region"] = use.region();
@@ -152,7 +152,7 @@ std::string Remarks(const RunReport& report) {
   return text;
 }
 
-Json ToJson(const v1::RunResult& result) {
+Json ResultToJson(const v1::RunResult& result) {
   Json json = {{"exitCode", result.exit_code()}, {"outcome", OutcomeName(result.outcome())}};
   if (!result.detail().empty()) json["detail"] = result.detail();
   for (const v1::Refusal& refusal : result.refusals()) {
@@ -160,7 +160,8 @@ Json ToJson(const v1::RunResult& result) {
         {{"action", refusal.action()}, {"reason", refusal.reason()}, {"count", refusal.count()}});
   }
   CountsOf(result).AddTo(json);
-  for (const v1::AccountUse& use : result.accounts()) json["accounts"].push_back(ToJson(use));
+  for (const v1::AccountUse& use : result.accounts())
+    json["accounts"].push_back(AccountToJson(use));
   if (!result.credentials_source().empty()) {
     json["credentialsSource"] = result.credentials_source();
     json["regionSource"] = result.region_source();
@@ -179,7 +180,7 @@ std::string RegionOf(const RunReport& report) {
 }
 
 Json Circumstances(const RunReport& report) {
-  Json json = report.run.has_result() ? ToJson(report.result()) : Json::object();
+  Json json = report.run.has_result() ? ResultToJson(report.result()) : Json::object();
   if (!report.session_name.empty()) json["sessionName"] = report.session_name;
   if (!report.account.empty()) json["account"] = report.account;
   if (const std::string region = RegionOf(report); !region.empty()) json["region"] = region;

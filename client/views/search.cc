@@ -20,7 +20,7 @@ void AddText(const char* key, const std::string& text, Json& json) {
   if (!text.empty()) json[key] = StripEscapes(text);
 }
 
-Json ToJson(const v1::SearchField& field) {
+Json FieldToJson(const v1::SearchField& field) {
   Json json = Json::object();
   AddText("name", field.name(), json);
   AddText("type", field.type(), json);
@@ -29,7 +29,7 @@ Json ToJson(const v1::SearchField& field) {
   return json;
 }
 
-Json ToJson(const v1::SearchHit& hit) {
+Json HitToJson(const v1::SearchHit& hit) {
   Json json = Json::object();
   AddText("id", hit.id(), json);
   AddText("documentType", hit.document_type(), json);
@@ -42,7 +42,7 @@ Json ToJson(const v1::SearchHit& hit) {
   const bool is_type = hit.document_type() == "type";
   if (is_type) AddText("typeKind", hit.category(), json);
   for (const v1::SearchField& field : hit.parameters()) {
-    json[is_type ? "properties" : "parameters"].push_back(ToJson(field));
+    json[is_type ? "properties" : "parameters"].push_back(FieldToJson(field));
   }
   if (hit.omitted_parameters() > 0) {
     json[is_type ? "omittedProperties" : "omittedParameters"] = hit.omitted_parameters();
@@ -100,7 +100,7 @@ std::string Summary(const SearchReport& report) {
 
 Json ToJson(const SearchReport& report) {
   Json results = Json::array();
-  for (const v1::SearchHit& hit : report.response.hits()) results.push_back(ToJson(hit));
+  for (const v1::SearchHit& hit : report.response.hits()) results.push_back(HitToJson(hit));
   Json scripts = Json::array();
   for (const v1::ScriptHit& script : report.response.scripts()) {
     Json classes = Json::array();

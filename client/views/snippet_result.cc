@@ -36,7 +36,7 @@ std::string Bounded(const std::string& bytes, size_t max_bytes) {
                       " bytes; `sandyctl exec status` has more");
 }
 
-Json ToJson(const v1::TestResult& test) {
+Json TestToJson(const v1::TestResult& test) {
   Json json = {{"name", StripEscapes(test.name())}, {"passed", test.passed()}};
   if (!test.error().empty()) json["error"] = StripEscapes(test.error());
   json["durationMs"] = test.duration_ms();
@@ -119,7 +119,7 @@ Json SnippetFindings(const v1::Run& run, size_t max_bytes, uint64_t returned_off
                        {"failed", tally.failed},
                        {"skipped", tally.skipped}};
     Json& tests = json["tests"] = Json::array();
-    for (const v1::TestResult& test : result.snippet().tests()) tests.push_back(ToJson(test));
+    for (const v1::TestResult& test : result.snippet().tests()) tests.push_back(TestToJson(test));
   }
   if (!run.cached().empty()) json["cachedScript"] = run.cached();
   if (result.has_saved()) json["cached"] = ToJson(result.saved());

@@ -17,7 +17,7 @@
 namespace sandy::client {
 namespace {
 
-constexpr size_t kMaxWarnings = 10;
+constexpr size_t kMaxSnapshotWarnings = 10;
 // Bounds the walk, as folders and entries left out do not count as files.
 constexpr size_t kMaxEntries = 10 * kMaxSnapshotFiles;
 
@@ -170,9 +170,9 @@ absl::Status Snapshot::Add(const ScriptPath& path, std::string content) {
 }
 
 void Snapshot::LeaveOut(absl::string_view path, absl::string_view reason) {
-  if (warnings.size() < kMaxWarnings) {
+  if (warnings.size() < kMaxSnapshotWarnings) {
     warnings.push_back(absl::StrCat(Quote(path), " is left out of the run: ", Printable(reason)));
-  } else if (warnings.size() == kMaxWarnings) {
+  } else if (warnings.size() == kMaxSnapshotWarnings) {
     warnings.emplace_back("more files are left out of the run");
   }
 }

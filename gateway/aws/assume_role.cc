@@ -16,7 +16,7 @@
 namespace sandy::gateway {
 namespace {
 
-constexpr size_t kAccountDigits = 12;
+constexpr size_t kRoleAccountDigits = 12;
 constexpr size_t kMaxValueBytes = 16 * kKiB;
 
 // The characters of ARNs, keys and times, none of which XML or a header needs to escape.
@@ -30,7 +30,7 @@ std::string AccountOf(absl::string_view arn) {
   const std::vector<std::string> parts = absl::StrSplit(arn, ':');
   const bool valid = arn.size() <= kMaxIntentStringBytes && IsPlain(arn) && parts.size() == 6 &&
                      parts[0] == "arn" && parts[2] == "iam" && parts[3].empty() &&
-                     parts[4].size() == kAccountDigits &&
+                     parts[4].size() == kRoleAccountDigits &&
                      std::ranges::all_of(parts[4], absl::ascii_isdigit) &&
                      absl::StartsWith(parts[5], "role/") && !absl::StrContains(arn, "/../");
   return valid ? parts[4] : "";

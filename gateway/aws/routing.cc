@@ -21,7 +21,7 @@ using Segments = std::vector<absl::string_view>;
 constexpr absl::string_view kHint = "x-id";
 
 // Whether no decoding or normalising on the way could turn `segment` into something else.
-bool IsPlain(absl::string_view segment) {
+bool IsPlainSegment(absl::string_view segment) {
   const std::string decoded = PercentDecode(segment).value_or("");
   if (decoded.empty() || PercentEncode(decoded) != segment) return false;
   const Segments inner = absl::StrSplit(decoded, '/');
@@ -35,7 +35,7 @@ absl::StatusOr<Segments> SplitPath(const Endpoint& endpoint, absl::string_view p
   if (!endpoint.bucket.empty()) segments.insert(segments.begin(), endpoint.bucket);
   if (segments.back().empty() && (!s3 || segments.size() <= 2)) segments.pop_back();
   const auto plain_end = s3 && !segments.empty() ? segments.begin() + 1 : segments.end();
-  if (!std::all_of(segments.begin(), plain_end, IsPlain) ||
+  if (!std::all_of(segments.begin(), plain_end, IsPlainSegment) ||
       (s3 && !segments.empty() && absl::StrContains(segments[0], '%'))) {
     return Ambiguous("its path has an empty, dot or oddly escaped segment");
   }

@@ -16,7 +16,7 @@ namespace {
 
 using Pair = std::pair<absl::string_view, absl::string_view>;
 
-constexpr int kPartial = 206;
+constexpr int kPartialContent = 206;
 constexpr int kPastEnd = 416;
 constexpr absl::string_view kPartNumber = "partNumber";
 // In UTF-16, each character takes two bytes.
@@ -106,9 +106,9 @@ Request RangeFetch::NextRequest() const {
 
 bool RangeFetch::IsFinal(int status, const Headers& reply) const {
   // An empty file has no first bytes.
-  if (step_ == Step::kFileStart) return status != kPartial && status != kPastEnd;
+  if (step_ == Step::kFileStart) return status != kPartialContent && status != kPastEnd;
   const std::optional<ContentRange> got = ContentRange::Parse(reply);
-  if (status != kPartial || !got || step_ == Step::kAsAsked) return true;
+  if (status != kPartialContent || !got || step_ == Step::kAsAsked) return true;
   if (step_ == Step::kWithOverlap) return wanted_->first < got->file_size;
   return got->range.last - got->range.first + 1 == got->file_size;
 }

@@ -27,7 +27,7 @@ constexpr size_t kMaxIndentBytes = 120;
   QUOTE R"((?i:type|description|noecho|sensitive|nullable|m[ia][nx]length|allowedpattern))" QUOTE \
         R"( *[:=] *(?:"[^"\n]*"|[^\n,]*),?)" SPACE
 
-struct Forms {
+struct AssignmentForms {
   // A pair's name and value can be fields of their own: {"name": "DB_PASSWORD", "value": "..."}.
   Pattern name_field{R"((?i)(?:name|key|field))" QUOTE R"((?: *[:=>] *| ))" QUOTE "$"};
   Pattern value_field{QUOTE R"((?:</\w+>)?,?)" SPACE "(?:" DETAIL R"()?(?:<|--|)" QUOTE
@@ -52,8 +52,8 @@ struct Forms {
   Pattern more_words{R"((?: [a-zA-Z0-9]+){2,})"};
 };
 
-const Forms& Known() {
-  static const Forms forms;
+const AssignmentForms& KnownAssignmentForms() {
+  static const AssignmentForms forms;
   return forms;
 }
 
@@ -129,7 +129,8 @@ class Reader {
 
   bool IsElement() const {
     return absl::EndsWith(before_, "<") ||
-           (absl::EndsWith(before_, ":") && Known().element_prefix.Within(Tail(before_, 16)));
+           (absl::EndsWith(before_, ":") &&
+            KnownAssignmentForms().element_prefix.Within(Tail(before_, 16)));
   }
 
   bool StartsLine() const {
@@ -139,7 +140,8 @@ class Reader {
     const char last = opening.back();
     return (last == ' ' || last == '\t' || last == '#' || last == ';' || last == ':' ||
             last == '\xBF') &&
-           opening.size() < kMaxIndentBytes && Known().line_opening.MatchesWhole(opening);
+           opening.size() < kMaxIndentBytes &&
+           KnownAssignmentForms().line_opening.MatchesWhole(opening);
   }
 
   void AfterEquals(absl::string_view rest, bool spaced) {
@@ -157,7 +159,7 @@ class Reader {
     const absl::string_view word = line.substr(0, line.find(' '));
     // A shell's command, or a log's other fields, may follow the value.
     const absl::string_view more = line.substr(word.size());
-    const bool is_phrase = Known().more_words.MatchesWhole(more) ||
+    const bool is_phrase = KnownAssignmentForms().more_words.MatchesWhole(more) ||
                            (is_variable && !more.empty() && !LooksLikeCredential(word) &&
                             more.find_first_of("=-/|") == more.npos);
     if (spaced || (is_phrase && !LooksLikeGeneratedPassword(word))) return FindOnLine(line);
@@ -173,7 +175,8 @@ class Reader {
     absl::string_view value = SkipColours(SkipSpaces(rest));
     const bool is_tight =
         !is_quoted_ && value.size() == rest.size() && !absl::StartsWith(value, "\n");
-    if (const auto span = Known().code_span.AtStart(rest.substr(0, kMaxIndentBytes))) {
+    if (const auto span =
+            KnownAssignmentForms().code_span.AtStart(rest.substr(0, kMaxIndentBytes))) {
       return Add(InProse(kind_), *span);
     }
     // Then it may be a part of an ARN, the user in a URL, an image, or a shell's ${NAME:?message}.
@@ -182,7 +185,8 @@ class Reader {
       return;
     }
     if (absl::StartsWith(value, "&")) {
-      value.remove_prefix(Known().anchor.AtStart(value).value_or("").size());  // YAML's.
+      value.remove_prefix(
+          KnownAssignmentForms().anchor.AtStart(value).value_or("").size());  // YAML's.
     }
     if (FindStructured(kind_, value)) return;
     if (is_quoted_) {
@@ -267,10 +271,11 @@ class Reader {
 
   bool FindInSiblingField() {
     if (after_.empty() || !absl::StrContains("\"'\\<,\r\n ", after_[0]) || !MayFollowNameField() ||
-        !Known().name_field.Within(Tail(before_, 24))) {
+        !KnownAssignmentForms().name_field.Within(Tail(before_, 24))) {
       return false;
     }
-    if (const auto opening = Known().value_field.AtStart(after_.substr(0, kContextBytes / 2))) {
+    if (const auto opening =
+            KnownAssignmentForms().value_field.AtStart(after_.substr(0, kContextBytes / 2))) {
       const absl::string_view value = after_.substr(opening->size());
       if (opening->back() == '>') {
         Add(kind_, value.substr(0, value.find('<')));
@@ -278,7 +283,7 @@ class Reader {
         const bool on_own_line = absl::StrContains(*opening, '\n');
         on_own_line ? FindOnLine(LineValue(value)) : FindInline(kind_, value);
       }
-    } else if (const auto earlier = Known().earlier_value_field.Within(before_)) {
+    } else if (const auto earlier = KnownAssignmentForms().earlier_value_field.Within(before_)) {
       Add(kind_, *earlier);
     }
     return true;
@@ -295,8 +300,9 @@ class Reader {
       FindInList(kind_, value.substr(1), findings_);
     } else if (value[0] == '|' || value[0] == '>') {
       return FindInBlock(name_, kind_, value, findings_);
-    } else if (const auto call =
-                   absl::ascii_isupper(value[0]) ? Known().wrapper.AtStart(value) : std::nullopt;
+    } else if (const auto call = absl::ascii_isupper(value[0])
+                                     ? KnownAssignmentForms().wrapper.AtStart(value)
+                                     : std::nullopt;
                call && !LeadingQuote(value.substr(call->size())).empty()) {
       Add(InProse(kind), QuotedValue(value.substr(call->size())));
     } else {
@@ -306,7 +312,8 @@ class Reader {
   }
 
   void FindBeneath(absl::string_view value) {
-    const auto opening = Known().inner_field.AtStart(value.substr(0, kContextBytes / 2));
+    const auto opening =
+        KnownAssignmentForms().inner_field.AtStart(value.substr(0, kContextBytes / 2));
     if (!opening) return FindInMembers(name_, kind_, absl::StripPrefix(value, "{"), findings_);
     value.remove_prefix(opening->size());
     Add(kind_, LeadingQuote(value).empty() ? InlineValue(value) : QuotedValue(value));
@@ -382,7 +389,7 @@ Assignment WholeLineAssignment(absl::string_view line) {
 
 bool IsValueAwaitingName(absl::string_view line) {
   return absl::StrContains(line.substr(0, kMaxIndentBytes), "alue") &&
-         Known().lone_value_field.AtStart(line).has_value();
+         KnownAssignmentForms().lone_value_field.AtStart(line).has_value();
 }
 
 }  // namespace sandy::masking

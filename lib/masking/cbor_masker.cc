@@ -11,7 +11,7 @@ constexpr uint8_t kOneByteFollows = 24;
 constexpr uint8_t kEightBytesFollow = 27;
 constexpr uint8_t kIndefinite = 31;
 
-absl::Status Malformed() { return absl::DataLossError("it is not well-formed CBOR"); }
+absl::Status MalformedCbor() { return absl::DataLossError("it is not well-formed CBOR"); }
 
 // The start of an item.
 struct Head {
@@ -28,9 +28,9 @@ absl::StatusOr<Head> ReadHead(absl::string_view input) {
   const auto first = static_cast<uint8_t>(input[0]);
   const uint8_t minor = first & 0x1F;
   Head head = {static_cast<uint8_t>(first >> 5), minor == kIndefinite, minor, 1};
-  if (head.is_indefinite && (head.major < kBytes || head.major == kTag)) return Malformed();
+  if (head.is_indefinite && (head.major < kBytes || head.major == kTag)) return MalformedCbor();
   if (head.is_indefinite || minor < kOneByteFollows) return head;
-  if (minor > kEightBytesFollow) return Malformed();
+  if (minor > kEightBytesFollow) return MalformedCbor();
   head.size += size_t{1} << (minor - kOneByteFollows);
   if (input.size() < head.size) return Head();
   head.argument = 0;
@@ -49,7 +49,7 @@ absl::StatusOr<size_t> ReadString(absl::string_view input, std::string* content)
     if (chunk.size == 0) return 0;
     at += chunk.size;
     if (chunk.IsBreak()) return at;
-    if (chunk.major != outer.major || chunk.is_indefinite) return Malformed();
+    if (chunk.major != outer.major || chunk.is_indefinite) return MalformedCbor();
     if (chunk.argument > input.size() - at) return 0;
     if (content != nullptr) content->append(input.data() + at, chunk.argument);
     at += chunk.argument;
@@ -73,7 +73,7 @@ absl::StatusOr<size_t> CborMasker::ReadItem(absl::string_view input) {
   if (head.size == 0 || head.major == kTag) return head.size;
   Container* const outer = containers_.empty() ? nullptr : &containers_.back();
   if (head.IsBreak()) {
-    if (outer == nullptr || outer->is_counted || outer->has_name) return Malformed();
+    if (outer == nullptr || outer->is_counted || outer->has_name) return MalformedCbor();
     containers_.pop_back();
     Close();
     EndItem();
@@ -90,7 +90,7 @@ absl::StatusOr<size_t> CborMasker::ReadItem(absl::string_view input) {
   if (outer == nullptr || !outer->is_map) {
     NoName();
   } else if (!outer->has_name) {
-    if (head.major != kText) return Malformed();
+    if (head.major != kText) return MalformedCbor();
     Name(Decode(raw, name_storage_));
     outer->has_name = true;
     return size;

@@ -13,7 +13,7 @@
 namespace sandy::masking {
 namespace {
 
-constexpr size_t kMaxIndentBytes = 120;
+constexpr size_t kMaxItemIndentBytes = 120;
 constexpr int kMaxListItems = 32;
 
 absl::string_view ValueOfLine(absl::string_view text) {
@@ -48,7 +48,7 @@ void FindInMembers(absl::string_view name, NameKind kind, absl::string_view rest
 
 bool FindInNextItem(NameKind kind, absl::string_view rest, Findings& findings) {
   static const Pattern opening(R"(\s*\n *- )");
-  const auto dash = opening.AtStart(rest.substr(0, kMaxIndentBytes));
+  const auto dash = opening.AtStart(rest.substr(0, kMaxItemIndentBytes));
   if (!dash) return false;
   const absl::string_view item = ValueOfLine(rest.substr(dash->size()));
   if (!absl::StartsWith(item, "-")) FindNamedSecret(kind, item, findings);

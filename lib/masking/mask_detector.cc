@@ -11,7 +11,7 @@ namespace sandy::masking {
 namespace {
 
 constexpr size_t kLongestFormBytes = 32;
-constexpr int kMaxDepth = 4;
+constexpr int kMaxEncodingDepth = 4;
 
 bool ShowsMask(absl::string_view text) {
   // The last three are "[masked" in base64, for each place in a group of three bytes.
@@ -26,7 +26,8 @@ bool ShowsMask(absl::string_view text) {
 bool HoldsMask(absl::string_view text, int depth, size_t& bytes_left) {
   constexpr ByteSet kEscapedBase64("+/=%\\", /*alphanumeric=*/true);
   if (ShowsMask(text)) return true;
-  for (size_t at = 0; depth < kMaxDepth && (at = text.find(kGzipInBase64, at)) != text.npos;) {
+  for (size_t at = 0;
+       depth < kMaxEncodingDepth && (at = text.find(kGzipInBase64, at)) != text.npos;) {
     const absl::string_view escaped = text.substr(at, kEscapedBase64.Span(text.substr(at)));
     at += escaped.size();
     const std::string packed =

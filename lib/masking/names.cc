@@ -15,7 +15,7 @@ namespace {
 
 using Words = std::span<const std::string>;
 
-struct Vocabulary {
+struct NameWords {
   WordSet stems{
       "pass pwd pswd psk _pw -pw .pw dpw tpw secret token key cred auth cookie bearer jwt salt "
       "pepper sig session sessid hmac licen seed mnemonic _pat _pin hook login encrypt community "
@@ -103,8 +103,8 @@ struct Vocabulary {
       "cluster group stream resource instance build release etag"};
 };
 
-const Vocabulary& Known() {
-  static const Vocabulary vocabulary;
+const NameWords& KnownNameWords() {
+  static const NameWords vocabulary;
   return vocabulary;
 }
 
@@ -132,22 +132,22 @@ NameKind KindOfKey(absl::string_view word, absl::string_view before) {
   const absl::string_view qualifier = word == "key" ? before : absl::StripSuffix(word, "key");
   const bool says_little =
       word != "key" || before.empty() || before == "primary" || before == "secondary";
-  return ByQualifier(qualifier, Known().secret_keys, Known().plain_keys,
+  return ByQualifier(qualifier, KnownNameWords().secret_keys, KnownNameWords().plain_keys,
                      says_little ? NameKind::kWeak : NameKind::kLikely);
 }
 
 NameKind KindOfPassword(absl::string_view word, absl::string_view before) {
-  if (EndsWithAny(word, Known().password_endings)) return NameKind::kPassword;
+  if (EndsWithAny(word, KnownNameWords().password_endings)) return NameKind::kPassword;
   if (word == "auth" && (before == "redis" || before == "valkey")) return NameKind::kPassword;
   if (before == "pass" && (word == "phrase" || word == "word")) return NameKind::kPassword;
   if (word != "pass" && word != "pin") return NameKind::kUnknown;
-  if (Known().forwarders.Has(before)) return NameKind::kPlain;
+  if (KnownNameWords().forwarders.Has(before)) return NameKind::kPlain;
   return before.empty() ? NameKind::kSecret : NameKind::kPassword;
 }
 
 // `before` is the previous word, or empty.
 NameKind KindOfWord(absl::string_view word, absl::string_view before) {
-  const Vocabulary& known = Known();
+  const NameWords& known = KnownNameWords();
   if (const NameKind kind = KindOfPassword(word, before); kind != NameKind::kUnknown) return kind;
   if (known.secrets.Has(word) || EndsWithAny(word, known.secret_endings)) return NameKind::kSecret;
   if (absl::EndsWith(word, "key")) return KindOfKey(word, before);
@@ -181,7 +181,7 @@ bool IsKnownException(Words words) {
   if (words.size() < 2) return false;
   const std::string& before = words[words.size() - 2];
   // Ruby's Bundler names a login after its host, as in BUNDLE_GEMS__EXAMPLE__COM.
-  if (words[0] == "bundle") return words.size() > 2 && Known().domains.Has(words.back());
+  if (words[0] == "bundle") return words.size() > 2 && KnownNameWords().domains.Has(words.back());
   if (words.back() == "hash") return before == "password";
   return words.back() == "id" && before == "secret" && words.size() > 2 &&
          (words[0] == "vault" || words[words.size() - 3] == "approle");
@@ -196,7 +196,7 @@ bool NamesWebhook(Words words) {
 
 // The last word that means anything decides, as it does in English.
 NameKind KindOfWords(Words words) {
-  const Vocabulary& known = Known();
+  const NameWords& known = KnownNameWords();
   if (std::ranges::any_of(words, [&](const auto& word) { return In(known.published, word); })) {
     // A framework's prefix, as in NEXT_PUBLIC_DB_PASSWORD, does not make a password harmless.
     return KindOfLast(words) == NameKind::kPassword && !In(known.published, words[0])
@@ -276,7 +276,7 @@ NameKind Names::Classify(absl::string_view name) const {
 }
 
 std::vector<std::string> Names::Stems() const {
-  std::vector<std::string> stems(Known().stems.begin(), Known().stems.end());
+  std::vector<std::string> stems(KnownNameWords().stems.begin(), KnownNameWords().stems.end());
   for (const auto& words : secret_names_) {
     stems.push_back(std::ranges::max(words, {}, &std::string::size));
   }

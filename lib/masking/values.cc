@@ -29,7 +29,7 @@ constexpr size_t kMaxRandomBytes = 512;
 
 constexpr ByteSet kInRandomValue("+/=_-.~!@#$%^&*()?", /*alphanumeric=*/true);
 
-struct Forms {
+struct ValueForms {
   Pattern placeholder{
       R"((?s)\$\{.*\}.*|\$\(.*|\$[A-Z_][A-Z0-9_]*|\$[a-z_]+|\$\d|\$env:\w+|\{\{.*|#\{.*\}|\{\w*\})"
       R"(|%\(\w+\)s|%[\w.():]+%(?:/.*)?|%[sv]|<[\w .:-]+>|\*+|[xX]{3,}|\.{3,}|-+|\?|\[masked.*|\[m\w*\*\]|`.*`|!(?:Ref|Sub)\b.*)"
@@ -86,8 +86,8 @@ struct Forms {
       "rotated files password?"};
 };
 
-const Forms& Known() {
-  static const Forms forms;
+const ValueForms& KnownValueForms() {
+  static const ValueForms forms;
   return forms;
 }
 
@@ -131,18 +131,19 @@ bool LooksGenerated(absl::string_view value) {
 }
 
 bool IsPath(absl::string_view value) {
-  return value.find_first_of("/\\") != value.npos && Known().path.MatchesWhole(value) &&
+  return value.find_first_of("/\\") != value.npos && KnownValueForms().path.MatchesWhole(value) &&
          !(value.size() >= kMinKeyBytes && LooksGenerated(value));
 }
 
 // A password, too, can hold a slash or two.
 bool IsPathOfPassword(absl::string_view path) {
   const bool is_rooted = !absl::ascii_isalnum(path[0]) || absl::StrContains(path, ":\\");
-  return (is_rooted && path.find_last_of("/\\") > 0) || Known().speaks_of_secret.Within(path);
+  return (is_rooted && path.find_last_of("/\\") > 0) ||
+         KnownValueForms().speaks_of_secret.Within(path);
 }
 
 bool IsSettingOrReference(NameKind kind, absl::string_view value) {
-  const Forms& known = Known();
+  const ValueForms& known = KnownValueForms();
   const bool is_password = kind == NameKind::kPassword;
   return known.settings.Has(absl::AsciiStrToLower(value)) || IsPlaceholder(value) ||
          known.time.MatchesWhole(value) || known.reference.MatchesWhole(value) ||
@@ -159,7 +160,7 @@ bool IsProse(absl::string_view value) {
   size_t common = 0;
   for (const absl::string_view word : absl::StrSplit(value, ' ', absl::SkipEmpty())) {
     ++words;
-    common += Known().prose.Has(absl::AsciiStrToLower(word)) ? 1 : 0;
+    common += KnownValueForms().prose.Has(absl::AsciiStrToLower(word)) ? 1 : 0;
   }
   return (common * 3 > words && value.size() > 1) || (common > 1 && common * 4 >= words);
 }
@@ -175,7 +176,7 @@ bool HoldsKeyMaterial(absl::string_view value) {
 
 bool IsLogin(absl::string_view value) {
   if (IsEncodedLogin(value) || IsUuid(value.substr(0, value.find(':')))) return true;
-  if (const std::optional<absl::string_view> password = Known().login.AtStart(value)) {
+  if (const std::optional<absl::string_view> password = KnownValueForms().login.AtStart(value)) {
     return LooksLikeCredential(*password) ||
            (password->size() >= kMinLoginWordBytes && absl::StrContains(value, ':') &&
             std::ranges::all_of(*password, absl::ascii_isalpha));
@@ -185,7 +186,7 @@ bool IsLogin(absl::string_view value) {
 }
 
 bool IsChosenSecret(absl::string_view value) {
-  const Forms& known = Known();
+  const ValueForms& known = KnownValueForms();
   if (!IsOneWord(value)) return known.phrase.MatchesWhole(value) && !IsProse(value);
   return !known.secret_name.MatchesWhole(value) || known.chosen_secret.MatchesWhole(value);
 }
@@ -197,7 +198,7 @@ bool IsSecret(NameKind kind, absl::string_view value) {
            value.size() >= (kind == NameKind::kPassword ? kMinPinDigits : kMinTokenDigits);
   }
   if (kind >= NameKind::kSecretOrName && IsOneWord(value) && HoldsKeyMaterial(value)) {
-    return !Known().reference.MatchesWhole(value) && !IsPlaceholder(value) &&
+    return !KnownValueForms().reference.MatchesWhole(value) && !IsPlaceholder(value) &&
            !(value[0] == '/' && IsPath(value));
   }
   bool suspect = false;
@@ -210,7 +211,7 @@ bool IsSecret(NameKind kind, absl::string_view value) {
       break;
     case NameKind::kLogin:
       if (IsOneWord(value) && IsLogin(value) && !IsPath(value)) {
-        return !Known().reference.MatchesWhole(value) && !IsPlaceholder(value);
+        return !KnownValueForms().reference.MatchesWhole(value) && !IsPlaceholder(value);
       }
       suspect = LooksLikeKeyMaterial(value);
       break;
@@ -262,21 +263,25 @@ bool FindInWebhook(absl::string_view url, Findings& findings) {
 
 }  // namespace
 
-bool IsUuid(absl::string_view value) { return Known().uuid.MatchesWhole(value); }
+bool IsUuid(absl::string_view value) { return KnownValueForms().uuid.MatchesWhole(value); }
 
 bool LooksLikeGeneratedPassword(absl::string_view value) {
   return value.size() >= kMinGeneratedBytes && LooksGenerated(value) && !IsPath(value);
 }
 
-bool IsPlaceholder(absl::string_view value) { return Known().placeholder.MatchesWhole(value); }
+bool IsPlaceholder(absl::string_view value) {
+  return KnownValueForms().placeholder.MatchesWhole(value);
+}
 
 bool IsPlainSetting(absl::string_view value) {
-  return Known().settings.Has(absl::AsciiStrToLower(value)) ||
-         (value.size() < kMinCredentialBytes && Known().amount.MatchesWhole(value)) ||
+  return KnownValueForms().settings.Has(absl::AsciiStrToLower(value)) ||
+         (value.size() < kMinCredentialBytes && KnownValueForms().amount.MatchesWhole(value)) ||
          (absl::StrContains("/~.", value.substr(0, 1)) && IsPath(value));
 }
 
-bool IsScheme(absl::string_view word) { return Known().schemes.Has(absl::AsciiStrToLower(word)); }
+bool IsScheme(absl::string_view word) {
+  return KnownValueForms().schemes.Has(absl::AsciiStrToLower(word));
+}
 
 bool LooksLikeCredential(absl::string_view value) {
   if (value.size() < kMinCredentialBytes || !IsOneWord(value)) return false;
@@ -284,7 +289,7 @@ bool LooksLikeCredential(absl::string_view value) {
   const Makeup makeup(value);
   const bool has_symbol = value.find_first_of("!@#$%^&*+") != value.npos;
   return makeup.lower + makeup.upper > 0 && (makeup.digits > 0 || has_symbol) &&
-         !Known().identifier.MatchesWhole(value);
+         !KnownValueForms().identifier.MatchesWhole(value);
 }
 
 bool IsEncodedLogin(absl::string_view value) {
@@ -304,7 +309,7 @@ bool LooksRandom(absl::string_view value) {
   }
   // Ids such as ULIDs and hosted zones are capitals and digits.
   return std::ranges::any_of(value, absl::ascii_islower) && LooksGenerated(value) &&
-         !Known().public_id.MatchesWhole(value);
+         !KnownValueForms().public_id.MatchesWhole(value);
 }
 
 bool LooksLikeKeyMaterial(absl::string_view value) {

@@ -19,7 +19,7 @@ constexpr absl::string_view kCdata = "<![CDATA[";
 constexpr absl::string_view kCdataEnd = "]]>";
 constexpr size_t kMaxTagBytes = 4 * kKiB;
 
-absl::Status Malformed() { return absl::DataLossError("it is not well-formed XML"); }
+absl::Status MalformedXml() { return absl::DataLossError("it is not well-formed XML"); }
 
 // Takes one reference, or else the lone ampersand, from the front of `raw`.
 void AppendReference(absl::string_view& raw, std::string& text) {
@@ -53,7 +53,7 @@ absl::Status XmlMasker::Read(absl::string_view& input, bool /*last*/) {
     } else if (absl::ascii_isspace(input[0])) {
       input.remove_prefix(1);
     } else {
-      return Malformed();
+      return MalformedXml();
     }
   }
   return absl::OkStatus();
@@ -63,14 +63,14 @@ absl::StatusOr<size_t> XmlMasker::ReadMarkup(absl::string_view input) {
   const absl::string_view start = input.substr(0, kMaxTagBytes);
   const size_t size = FindEither(start, 0, '>', '>') + 1;
   if (size > start.size())
-    return input.size() < kMaxTagBytes ? absl::StatusOr<size_t>(0) : Malformed();
+    return input.size() < kMaxTagBytes ? absl::StatusOr<size_t>(0) : MalformedXml();
   if (input[1] == '/') {
-    if (depth() == 0) return Malformed();
+    if (depth() == 0) return MalformedXml();
     Close();
     return size;
   }
   if (input[1] == '?' || input[size - 2] == '/') return size;
-  if (!absl::ascii_isalpha(input[1]) && input[1] != '_') return Malformed();
+  if (!absl::ascii_isalpha(input[1]) && input[1] != '_') return MalformedXml();
   return ReadElement(input, size);
 }
 

@@ -14,7 +14,7 @@
 namespace sandy {
 namespace {
 
-constexpr std::chrono::milliseconds kPatience(5000);
+constexpr std::chrono::milliseconds kLookupTimeout(5000);
 constexpr std::chrono::milliseconds kPatienceForLabel(500);
 constexpr size_t kMaxNameBytes = 256;
 
@@ -62,7 +62,7 @@ absl::StatusOr<uid_t> FindUser(const std::string& user) {
     return absl::InvalidArgumentError(Quote(user) + " is neither a user's name nor a uid");
   }
   const auto uid = OperatorsLookups().Await<std::optional<uid_t>>(
-      kPatience, [user] { return accounts::UidOf(user); });
+      kLookupTimeout, [user] { return accounts::UidOf(user); });
   RETURN_IF_ERROR(Annotate(uid.status(), "cannot look up " + Quote(user) + "; give a uid instead"));
   if (uid->has_value()) return **uid;
   return absl::NotFoundError("there is no user named " + Quote(user) +
@@ -72,7 +72,7 @@ absl::StatusOr<uid_t> FindUser(const std::string& user) {
 absl::StatusOr<policy::Caller> CallerAtLogin(uid_t uid) {
   ASSIGN_OR_RETURN(const std::optional<accounts::Login> login,
                    OperatorsLookups().Await<std::optional<accounts::Login>>(
-                       kPatience, [uid] { return accounts::LoginOf(uid); }));
+                       kLookupTimeout, [uid] { return accounts::LoginOf(uid); }));
   if (!login) return PeerIds{uid, static_cast<gid_t>(-1), {}}.Named(std::nullopt);
   return PeerIds{uid, login->gid, {login->groups.begin(), login->groups.end()}}.Named(login->name);
 }

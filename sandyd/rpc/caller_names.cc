@@ -15,18 +15,18 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
-constexpr size_t kMaxThreads = 32;
+constexpr size_t kMaxLookupThreads = 32;
 constexpr size_t kMaxWaiting = 256;
 constexpr size_t kMaxEntries = 4096;
 constexpr std::chrono::seconds kFreshTime(5);
-constexpr std::chrono::seconds kPatience(2);
+constexpr std::chrono::seconds kNameTimeout(2);
 
 // The times of one question about one uid.
 struct Lookup {
   bool IsDue(Clock::time_point now) const {
     return !asked && !(answered && now - *answered < kFreshTime);
   }
-  bool IsWorthWaiting(Clock::time_point now) const { return asked && now - *asked < kPatience; }
+  bool IsWorthWaiting(Clock::time_point now) const { return asked && now - *asked < kNameTimeout; }
 
   std::optional<Clock::time_point> asked;  // Set while it is under way.
   std::optional<Clock::time_point> answered;
@@ -59,7 +59,7 @@ struct CallerNames::State {
   }
 
   const UniqueFd wake;
-  const accounts::LookupPool pool{kMaxThreads, kMaxWaiting};
+  const accounts::LookupPool pool{kMaxLookupThreads, kMaxWaiting};
   // Apart, so that it still answers while a directory holds all of those threads.
   const accounts::LookupPool range_pool{/*most_threads=*/1, kMaxEntries};
   std::mutex mutex;

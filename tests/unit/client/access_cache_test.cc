@@ -6,7 +6,7 @@
 
 #include "sandy/v1/sandy.pb.h"
 
-namespace sandy::client {
+namespace sandy::client::access_cache_test {
 namespace {
 
 TEST(AccessCache, KeepsBrieflyAndOnlyWhatHasLongToLive) {
@@ -53,4 +53,4 @@ TEST(AccessCache, KeysFollowTheSettings) {
 }
 
 }  // namespace
-}  // namespace sandy::client
+}  // namespace sandy::client::access_cache_test

@@ -8,7 +8,7 @@
 #include "client/credentials/renewer.h"
 #include "lib/base/time.h"
 
-namespace sandy::client {
+namespace sandy::client::credentials_test {
 namespace {
 
 using ::testing::HasSubstr;
@@ -81,4 +81,4 @@ TEST(Renewer, ASourceThatHangsDelaysNoOtherAndIsReported) {
 }
 
 }  // namespace
-}  // namespace sandy::client
+}  // namespace sandy::client::credentials_test

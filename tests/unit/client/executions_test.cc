@@ -8,7 +8,7 @@
 #include "client/views/snippet_result.h"
 #include "lib/base/text.h"
 
-namespace sandy::client {
+namespace sandy::client::executions_test {
 namespace {
 
 using ::testing::ElementsAre;
@@ -176,4 +176,4 @@ TEST(SearchReport, LeavesOutEmptyFieldsAndUnknownFacets) {
 }
 
 }  // namespace
-}  // namespace sandy::client
+}  // namespace sandy::client::executions_test

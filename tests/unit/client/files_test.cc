@@ -12,7 +12,7 @@
 #include "lib/base/file.h"
 #include "lib/base/limits.h"
 
-namespace sandy::client {
+namespace sandy::client::files_test {
 namespace {
 
 namespace fs = std::filesystem;
@@ -153,4 +153,4 @@ TEST_F(Files, RemovalFollowsNoLinkAndTakesAnyDepth) {
 }
 
 }  // namespace
-}  // namespace sandy::client
+}  // namespace sandy::client::files_test

@@ -6,7 +6,7 @@
 #include "client/credentials/kube_credentials.h"
 #include "tests/support/scratch.h"
 
-namespace sandy::client {
+namespace sandy::client::kubeconfig_test {
 namespace {
 
 using ::testing::AllOf;
@@ -119,4 +119,4 @@ TEST_F(Kubeconfig, RefusesWithACauseAndNoSecret) {
 }
 
 }  // namespace
-}  // namespace sandy::client
+}  // namespace sandy::client::kubeconfig_test

@@ -7,7 +7,7 @@
 #include "lib/base/endpoint_path.h"
 #include "lib/masking/known_secrets.h"
 
-namespace sandy {
+namespace sandy::masking_test {
 namespace {
 
 using masking::KnownSecrets;
@@ -100,4 +100,4 @@ TEST(MaskedCounts, AddsUpEachAction) {
 }
 
 }  // namespace
-}  // namespace sandy
+}  // namespace sandy::masking_test

@@ -3,7 +3,7 @@
 #include "sandyctl/diagnosis.h"
 #include "sandyctl/time_argument.h"
 
-namespace sandy::ctl {
+namespace sandy::ctl::operating_test {
 namespace {
 
 using Level = Finding::Level;
@@ -48,4 +48,4 @@ TEST(Diagnosis, NamesTheControllersThatAreMissing) {
 }
 
 }  // namespace
-}  // namespace sandy::ctl
+}  // namespace sandy::ctl::operating_test

@@ -13,7 +13,7 @@
 #include "sandyctl/format.h"
 #include "sandyctl/output_printer.h"
 
-namespace sandy::client {
+namespace sandy::client::output_test {
 namespace {
 
 using ::testing::ElementsAre;
@@ -185,4 +185,4 @@ TEST(Format, ShowsAgesAndSizes) {
 }
 
 }  // namespace
-}  // namespace sandy::client
+}  // namespace sandy::client::output_test

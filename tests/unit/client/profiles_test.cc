@@ -13,7 +13,7 @@
 #include "client/credentials/helper.h"
 #include "tests/support/scratch.h"
 
-namespace sandy::client {
+namespace sandy::client::profiles_test {
 namespace {
 
 using ::testing::AllOf;
@@ -166,4 +166,4 @@ TEST_F(Profiles, HelpersAreFoundOffThePathAndCannotHangARun) {
 }
 
 }  // namespace
-}  // namespace sandy::client
+}  // namespace sandy::client::profiles_test

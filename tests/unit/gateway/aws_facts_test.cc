@@ -10,7 +10,7 @@
 #include "gateway/aws/headers.h"
 #include "gateway/aws/queries.h"
 
-namespace sandy::gateway {
+namespace sandy::gateway::aws_facts_test {
 namespace {
 
 using enum Protocol;
@@ -305,4 +305,4 @@ TEST(AwsHeaders, OnlyThoseThatAnOperationCanUseAreKept) {
 }
 
 }  // namespace
-}  // namespace sandy::gateway
+}  // namespace sandy::gateway::aws_facts_test

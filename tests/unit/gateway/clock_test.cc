@@ -2,7 +2,7 @@
 
 #include <gtest/gtest.h>
 
-namespace sandy::gateway {
+namespace sandy::gateway::clock_test {
 namespace {
 
 const absl::Time kNoon = absl::FromCivil(absl::CivilSecond(2030, 1, 1, 12), absl::UTCTimeZone());
@@ -60,4 +60,4 @@ TEST(AwsClock, OnlyAwsOwnNamesAreManagedPrometheus) {
 }
 
 }  // namespace
-}  // namespace sandy::gateway
+}  // namespace sandy::gateway::clock_test

@@ -7,7 +7,7 @@
 #include "gateway/http/http1.h"
 #include "lib/base/crypto.h"
 
-namespace sandy::gateway {
+namespace sandy::gateway::egress_test {
 namespace {
 
 std::string Jwt(const std::string& subject) {
@@ -95,4 +95,4 @@ TEST(SignForScript, GivesTheSameRequestWhenItIsRepeated) {
 }
 
 }  // namespace
-}  // namespace sandy::gateway
+}  // namespace sandy::gateway::egress_test

@@ -6,7 +6,7 @@
 #include "gateway/http2/translate.h"
 #include "gateway/limits.h"
 
-namespace sandy::gateway {
+namespace sandy::gateway::http2_test {
 namespace {
 
 using Fields = std::vector<Header>;
@@ -106,4 +106,4 @@ TEST(ResponseFields, LeavesOutWhatConcernsOneConnection) {
 }
 
 }  // namespace
-}  // namespace sandy::gateway
+}  // namespace sandy::gateway::http2_test

@@ -7,7 +7,7 @@
 #include "gateway/limits.h"
 #include "tests/unit/gateway/support.h"
 
-namespace sandy::gateway {
+namespace sandy::gateway::http_test {
 namespace {
 
 using ::testing::HasSubstr;
@@ -179,4 +179,4 @@ TEST(Http, WhateverIsAcceptedReadsTheSameOnceRewritten) {
 }
 
 }  // namespace
-}  // namespace sandy::gateway
+}  // namespace sandy::gateway::http_test

@@ -4,7 +4,7 @@
 #include "gateway/aws/assume_role.h"
 #include "gateway/limits.h"
 
-namespace sandy::gateway {
+namespace sandy::gateway::identities_test {
 namespace {
 
 using ::testing::HasSubstr;
@@ -112,4 +112,4 @@ TEST(AssumeRole, WithholdsAReplyThatItDoesNotUnderstand) {
 }
 
 }  // namespace
-}  // namespace sandy::gateway
+}  // namespace sandy::gateway::identities_test

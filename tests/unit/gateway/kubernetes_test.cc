@@ -5,7 +5,7 @@
 #include "gateway/kubernetes/naming.h"
 #include "tests/unit/gateway/support.h"
 
-namespace sandy::gateway {
+namespace sandy::gateway::kubernetes_test {
 namespace {
 
 using ::testing::HasSubstr;
@@ -99,4 +99,4 @@ TEST(Kubernetes, ARefusalIsAStatus) {
 }
 
 }  // namespace
-}  // namespace sandy::gateway
+}  // namespace sandy::gateway::kubernetes_test

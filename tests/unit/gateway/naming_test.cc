@@ -5,7 +5,7 @@
 
 #include "tests/unit/gateway/support.h"
 
-namespace sandy::gateway {
+namespace sandy::gateway::naming_test {
 namespace {
 
 constexpr const char* kAmbiguous = "(ambiguous)";
@@ -168,4 +168,4 @@ TEST(Naming, S3HeadersAndKeysTellWritesApart) {
 }
 
 }  // namespace
-}  // namespace sandy::gateway
+}  // namespace sandy::gateway::naming_test

@@ -15,7 +15,7 @@
 #include "lib/base/hosts.h"
 #include "tests/unit/gateway/support.h"
 
-namespace sandy::gateway {
+namespace sandy::gateway::network_test {
 namespace {
 
 using std::string_literals::operator""s;
@@ -283,4 +283,4 @@ TEST(Budget, TakesFromEveryLevelOrNoneAndGivesBack) {
 }
 
 }  // namespace
-}  // namespace sandy::gateway
+}  // namespace sandy::gateway::network_test

@@ -11,7 +11,7 @@
 
 #include "gateway/http/uri.h"
 
-namespace sandy::gateway {
+namespace sandy::gateway::path_test {
 namespace {
 
 using ::testing::HasSubstr;
@@ -94,4 +94,4 @@ TEST(Path, NoAcceptedPathLeavesItsPrefix) {
 }
 
 }  // namespace
-}  // namespace sandy::gateway
+}  // namespace sandy::gateway::path_test

@@ -12,7 +12,7 @@
 #include "gateway/aws/identities.h"
 #include "gateway/aws/imds.h"
 
-namespace sandy::gateway {
+namespace sandy::gateway::replies_test {
 namespace {
 
 using ::testing::HasSubstr;
@@ -200,4 +200,4 @@ TEST(Imds, NeedsItsOwnToken) {
 }
 
 }  // namespace
-}  // namespace sandy::gateway
+}  // namespace sandy::gateway::replies_test

@@ -9,7 +9,7 @@
 #include "tests/unit/gateway/sdk_requests.h"
 #include "tests/unit/gateway/support.h"
 
-namespace sandy::gateway {
+namespace sandy::gateway::signing_test {
 namespace {
 
 using ::testing::HasSubstr;
@@ -121,4 +121,4 @@ TEST(Signing, AnyChangeToASignedPartIsRefused) {
 }
 
 }  // namespace
-}  // namespace sandy::gateway
+}  // namespace sandy::gateway::signing_test

@@ -15,7 +15,7 @@
 #include "sandyd/backends/guest_kernel.h"
 #include "tests/support/scratch.h"
 
-namespace sandy::vm {
+namespace sandy::vm::microvm_test {
 namespace {
 
 namespace fs = std::filesystem;
@@ -226,4 +226,4 @@ TEST_F(Wire, AnOversizedFrameEndsIt) {
 }
 
 }  // namespace
-}  // namespace sandy::vm
+}  // namespace sandy::vm::microvm_test

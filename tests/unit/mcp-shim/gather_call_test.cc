@@ -7,7 +7,7 @@
 #include "lib/mcp/parameters.h"
 #include "mcp-shim/inline_result.h"
 
-namespace sandy::shim {
+namespace sandy::shim::gather_call_test {
 namespace {
 
 using mcp::Arguments;
@@ -89,4 +89,4 @@ TEST(InlineResult, AStatusKeepsEveryToolsName) {
 }
 
 }  // namespace
-}  // namespace sandy::shim
+}  // namespace sandy::shim::gather_call_test

@@ -4,7 +4,7 @@
 #include <gtest/gtest.h>
 #include <nlohmann/json.hpp>
 
-namespace sandy::shim {
+namespace sandy::shim::sandbox_call_test {
 namespace {
 
 using ::testing::HasSubstr;
@@ -73,4 +73,4 @@ TEST(SandboxCall, CachesOnlyNewCodeThatIsNotUnderTest) {
 }
 
 }  // namespace
-}  // namespace sandy::shim
+}  // namespace sandy::shim::sandbox_call_test

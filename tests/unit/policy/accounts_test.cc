@@ -6,7 +6,7 @@
 #include "policy/name_resolver.h"
 #include "policy/parse.h"
 
-namespace sandy::policy {
+namespace sandy::policy::accounts_test {
 namespace {
 
 using Kind = AccountName::Kind;
@@ -118,4 +118,4 @@ TEST(NameResolver, GivesTheIdsOfTheNamesThatExist) {
 }
 
 }  // namespace
-}  // namespace sandy::policy
+}  // namespace sandy::policy::accounts_test

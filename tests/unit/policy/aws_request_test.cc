@@ -10,7 +10,7 @@
 #include "policy/parse.h"
 #include "policy/unknown_actions.h"
 
-namespace sandy::policy {
+namespace sandy::policy::aws_request_test {
 namespace {
 
 using testing::ElementsAre;
@@ -257,4 +257,4 @@ TEST(AwsGrant, EveryExampleInTheManualLoads) {
 }
 
 }  // namespace
-}  // namespace sandy::policy
+}  // namespace sandy::policy::aws_request_test

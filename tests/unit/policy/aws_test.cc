@@ -7,7 +7,7 @@
 #include <google/protobuf/text_format.h>
 #include <gtest/gtest.h>
 
-namespace sandy::policy {
+namespace sandy::policy::aws_test {
 namespace {
 
 using testing::HasSubstr;
@@ -136,4 +136,4 @@ TEST(IsActionPattern, AdmitsNoWildcardButTheStar) {
 }
 
 }  // namespace
-}  // namespace sandy::policy
+}  // namespace sandy::policy::aws_test

@@ -9,7 +9,7 @@
 #include "policy/kubernetes.h"
 #include "policy/parse.h"
 
-namespace sandy::policy {
+namespace sandy::policy::destinations_test {
 namespace {
 
 using testing::HasSubstr;
@@ -249,4 +249,4 @@ TEST(Destinations, EveryExampleInTheManualLoads) {
 }
 
 }  // namespace
-}  // namespace sandy::policy
+}  // namespace sandy::policy::destinations_test

@@ -4,7 +4,7 @@
 
 #include <gtest/gtest.h>
 
-namespace sandy::policy {
+namespace sandy::policy::fairness_test {
 namespace {
 
 TEST(HostHasRoom, LeavesSomeForANewcomerAtEveryLimit) {
@@ -56,4 +56,4 @@ TEST(Totals, AUserGetsHalfTheHostOrEnoughForOneRun) {
 }
 
 }  // namespace
-}  // namespace sandy::policy
+}  // namespace sandy::policy::fairness_test

@@ -6,7 +6,7 @@
 
 #include "policy/parse.h"
 
-namespace sandy::policy {
+namespace sandy::policy::grant_snapshot_test {
 namespace {
 
 using testing::ElementsAre;
@@ -92,4 +92,4 @@ grant { name: "c" groups: "ops" groups: "ann" backends: NATIVE })");
 }
 
 }  // namespace
-}  // namespace sandy::policy
+}  // namespace sandy::policy::grant_snapshot_test

@@ -7,7 +7,7 @@
 
 #include "tests/support/scratch.h"
 
-namespace sandy::policy {
+namespace sandy::policy::load_test {
 namespace {
 
 using testing::HasSubstr;
@@ -59,4 +59,4 @@ TEST(LoadPolicy, NamesTheFileAtFault) {
 }
 
 }  // namespace
-}  // namespace sandy::policy
+}  // namespace sandy::policy::load_test

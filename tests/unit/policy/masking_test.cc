@@ -2,7 +2,7 @@
 
 #include <gtest/gtest.h>
 
-namespace sandy::policy {
+namespace sandy::policy::masking_test {
 namespace {
 
 bool Unmasks(const char* pattern, const char* action) {
@@ -26,4 +26,4 @@ TEST(IsUnmasked, NoPathCanPassForAnotherActionOrHost) {
 }
 
 }  // namespace
-}  // namespace sandy::policy
+}  // namespace sandy::policy::masking_test

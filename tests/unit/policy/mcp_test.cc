@@ -11,7 +11,7 @@
 #include "lib/base/status.h"
 #include "policy/parse.h"
 
-namespace sandy::policy {
+namespace sandy::policy::mcp_test {
 namespace {
 
 using testing::HasSubstr;
@@ -132,4 +132,4 @@ TEST(Narrow, GivesExactlyWhatBothAllow) {
 }
 
 }  // namespace
-}  // namespace sandy::policy
+}  // namespace sandy::policy::mcp_test

@@ -8,7 +8,7 @@
 #include "policy/parse.h"
 #include "policy/unsafe_gets.h"
 
-namespace sandy::policy {
+namespace sandy::policy::observability_test {
 namespace {
 
 using testing::HasSubstr;
@@ -263,4 +263,4 @@ TEST(ObservabilityBlocks, EveryExampleInTheManualLoads) {
 }
 
 }  // namespace
-}  // namespace sandy::policy
+}  // namespace sandy::policy::observability_test

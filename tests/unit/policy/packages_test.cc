@@ -3,7 +3,7 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
-namespace sandy::policy {
+namespace sandy::policy::packages_test {
 namespace {
 
 TEST(Packages, APinIsANameAndAnExactVersion) {
@@ -32,4 +32,4 @@ TEST(Packages, AGrantWithLibrariesAllowsOnlyThose) {
 }
 
 }  // namespace
-}  // namespace sandy::policy
+}  // namespace sandy::policy::packages_test

@@ -9,7 +9,7 @@
 #include "lib/base/file.h"
 #include "policy/endpoint.h"
 
-namespace sandy::policy {
+namespace sandy::policy::parse_test {
 namespace {
 
 using testing::ContainsRegex;
@@ -180,4 +180,4 @@ TEST(Endpoint, IsASchemeAHostAndAPort) {
 }
 
 }  // namespace
-}  // namespace sandy::policy
+}  // namespace sandy::policy::parse_test

@@ -7,7 +7,7 @@
 #include "sandyd/runs/credentials.h"
 #include "sandyd/runs/home_files.h"
 
-namespace sandy {
+namespace sandy::access_test {
 namespace {
 
 using testing::Contains;
@@ -94,4 +94,4 @@ TEST(ToIdentity, TheAccountInTheKeyOutranksTheStatedOne) {
 }
 
 }  // namespace
-}  // namespace sandy
+}  // namespace sandy::access_test

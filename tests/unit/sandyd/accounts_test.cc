@@ -10,7 +10,7 @@
 #include "lib/accounts/lookup_pool.h"
 #include "lib/base/file.h"
 
-namespace sandy {
+namespace sandy::accounts_test {
 namespace {
 
 TEST(ReadPeer, RefusesWhatCarriesNoCredentials) {
@@ -49,4 +49,4 @@ TEST(LookupPool, TakesOnlySoMuchAndGoesOnWhenALookupEnds) {
 }
 
 }  // namespace
-}  // namespace sandy
+}  // namespace sandy::accounts_test

@@ -18,7 +18,7 @@
 #include "sandyd/audit/query.h"
 #include "tests/support/scratch.h"
 
-namespace sandy::audit {
+namespace sandy::audit::audit_test {
 namespace {
 
 using testing::ElementsAre;
@@ -372,4 +372,4 @@ TEST_F(LogTest, AHeadKeptElsewhereShowsACutThatTookTheSavedHeadWithIt) {
 }
 
 }  // namespace
-}  // namespace sandy::audit
+}  // namespace sandy::audit::audit_test

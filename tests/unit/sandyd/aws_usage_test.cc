@@ -2,7 +2,7 @@
 
 #include <gtest/gtest.h>
 
-namespace sandy {
+namespace sandy::aws_usage_test {
 namespace {
 
 absl::Time Minute(double minutes) { return absl::UnixEpoch() + absl::Minutes(minutes); }
@@ -57,4 +57,4 @@ TEST(AwsUsage, AQueryBelongsToOneUserAndService) {
 }
 
 }  // namespace
-}  // namespace sandy
+}  // namespace sandy::aws_usage_test

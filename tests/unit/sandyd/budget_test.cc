@@ -5,7 +5,7 @@
 
 #include <gtest/gtest.h>
 
-namespace sandy {
+namespace sandy::budget_test {
 namespace {
 
 constexpr absl::Time kNow = absl::FromUnixSeconds(1000);
@@ -71,4 +71,4 @@ TEST(WarmBudget, StepsAlwaysComeToRestWithinEveryLimit) {
 }
 
 }  // namespace
-}  // namespace sandy
+}  // namespace sandy::budget_test

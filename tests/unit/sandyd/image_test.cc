@@ -7,7 +7,7 @@
 #include "sandyd/image/seal.h"
 #include "tests/support/scratch.h"
 
-namespace sandy {
+namespace sandy::image_test {
 namespace {
 
 namespace fs = std::filesystem;
@@ -99,4 +99,4 @@ TEST_F(ImageStoreTest, ARestartKeepsTheCurrentImageAndDropsAHalfBuiltOne) {
 }
 
 }  // namespace
-}  // namespace sandy
+}  // namespace sandy::image_test

@@ -3,7 +3,7 @@
 #include "lib/confine/cgroup_mounts.h"
 #include "sandyd/jails/uid_pool.h"
 
-namespace sandy {
+namespace sandy::jails_test {
 namespace {
 
 TEST(FindHierarchies, ReadsVersion2) {
@@ -47,4 +47,4 @@ TEST(UidPool, TwoPoolsShareNoUidAndEachRefusesWhenEmpty) {
 }
 
 }  // namespace
-}  // namespace sandy
+}  // namespace sandy::jails_test

@@ -6,7 +6,7 @@
 #include "sandyd/store/store.h"
 #include "tests/support/scratch.h"
 
-namespace sandy {
+namespace sandy::masked_objects_test {
 namespace {
 
 absl::Status Age(Database& database, int64_t hours) {
@@ -74,4 +74,4 @@ TEST(MaskedObjects, EachUserKeepsTheNewest) {
 }
 
 }  // namespace
-}  // namespace sandy
+}  // namespace sandy::masked_objects_test

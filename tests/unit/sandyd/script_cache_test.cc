@@ -11,7 +11,7 @@
 #include "sandyd/store/store.h"
 #include "tests/support/scratch.h"
 
-namespace sandy {
+namespace sandy::script_cache_test {
 namespace {
 
 using testing::ElementsAre;
@@ -95,4 +95,4 @@ TEST_F(ScriptCacheTest, AFullCacheTakesOnlyReplacementsAndLosesNothing) {
 }
 
 }  // namespace
-}  // namespace sandy
+}  // namespace sandy::script_cache_test

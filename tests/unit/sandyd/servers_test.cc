@@ -8,7 +8,7 @@
 #include "sandyd/mcp_servers/call_limiter.h"
 #include "sandyd/mcp_servers/tool_call.h"
 
-namespace sandy {
+namespace sandy::servers_test {
 namespace {
 
 using std::string_literals::operator""s;
@@ -110,4 +110,4 @@ TEST(Displayable, IsSafeAndStableForAnyBytes) {
 }
 
 }  // namespace
-}  // namespace sandy
+}  // namespace sandy::servers_test

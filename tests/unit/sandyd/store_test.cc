@@ -8,7 +8,7 @@
 #include "sandyd/store/tool_pins.h"
 #include "tests/support/scratch.h"
 
-namespace sandy {
+namespace sandy::store_test {
 namespace {
 
 v1::Session MakeSession(uid_t uid) {
@@ -146,4 +146,4 @@ TEST(Store, RefusesALaterSchema) {
 }
 
 }  // namespace
-}  // namespace sandy
+}  // namespace sandy::store_test

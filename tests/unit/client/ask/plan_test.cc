@@ -9,7 +9,7 @@
 
 #include "client/ask/schema.h"
 
-namespace sandy::ask {
+namespace sandy::ask::plan_test {
 namespace {
 
 using client::Json;
@@ -198,4 +198,4 @@ TEST(Endpoint, OnlyLoopbackGetsAKeyInTheClearOrIsUsedOffline) {
 }
 
 }  // namespace
-}  // namespace sandy::ask
+}  // namespace sandy::ask::plan_test

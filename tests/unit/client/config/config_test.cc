@@ -10,7 +10,7 @@
 #include "client/config/values.h"
 #include "tests/support/scratch.h"
 
-namespace sandy::config {
+namespace sandy::config::config_test {
 namespace {
 
 namespace fs = std::filesystem;
@@ -305,4 +305,4 @@ TEST_F(Configs, AreFoundByFlagThenVariableThenFolder) {
 }
 
 }  // namespace
-}  // namespace sandy::config
+}  // namespace sandy::config::config_test

@@ -9,7 +9,7 @@
 
 #include "lib/base/text.h"
 
-namespace sandy::config {
+namespace sandy::config::document_test {
 namespace {
 
 using namespace std::string_literals;
@@ -82,4 +82,4 @@ TEST(Field, KeepsTheFirstFaultWithItsPath) {
 }
 
 }  // namespace
-}  // namespace sandy::config
+}  // namespace sandy::config::document_test

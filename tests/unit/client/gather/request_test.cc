@@ -13,7 +13,7 @@
 #include "client/gather/view.h"
 #include "lib/base/limits.h"
 
-namespace sandy::gather {
+namespace sandy::gather::request_test {
 namespace {
 
 using client::Json;
@@ -107,4 +107,4 @@ TEST(Hanging, NoLineOfTheTextStartsAsTheListingsDo) {
 }
 
 }  // namespace
-}  // namespace sandy::gather
+}  // namespace sandy::gather::request_test

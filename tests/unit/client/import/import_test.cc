@@ -12,7 +12,7 @@
 #include "lib/base/limits.h"
 #include "tests/support/scratch.h"
 
-namespace sandy::importer {
+namespace sandy::importer::import_test {
 namespace {
 
 namespace fs = std::filesystem;
@@ -347,4 +347,4 @@ TEST_F(Imports, AConfigKeepsItsLinkModeLayoutAndUnusedKeys) {
 }
 
 }  // namespace
-}  // namespace sandy::importer
+}  // namespace sandy::importer::import_test

@@ -15,7 +15,7 @@
 #include "lib/base/limits.h"
 #include "tests/support/scratch.h"
 
-namespace sandy::importer {
+namespace sandy::importer::parts_test {
 namespace {
 
 using client::Json;
@@ -138,4 +138,4 @@ TEST(ShowDifference, ShowsTheChangeInAHugeSchema) {
 }
 
 }  // namespace
-}  // namespace sandy::importer
+}  // namespace sandy::importer::parts_test

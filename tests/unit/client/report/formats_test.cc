@@ -11,7 +11,7 @@
 #include "tests/support/scratch.h"
 #include "tests/unit/client/report/story.h"
 
-namespace sandy::report {
+namespace sandy::report::formats_test {
 namespace {
 
 using ::testing::HasSubstr;
@@ -199,4 +199,4 @@ TEST(Formats, EachFootnoteIsReferencedAndDefinedUnderItsOwnNumber) {
 }
 
 }  // namespace
-}  // namespace sandy::report
+}  // namespace sandy::report::formats_test

@@ -7,7 +7,7 @@
 #include "tests/support/scratch.h"
 #include "tests/unit/client/report/story.h"
 
-namespace sandy::report {
+namespace sandy::report::report_test {
 namespace {
 
 using ::testing::ElementsAre;
@@ -286,4 +286,4 @@ TEST(Publish, LeavesNoFileIfItCannotBeRecordedAndFollowsNoLink) {
 }
 
 }  // namespace
-}  // namespace sandy::report
+}  // namespace sandy::report::report_test

@@ -9,7 +9,7 @@
 
 #include "tests/unit/client/report/story.h"
 
-namespace sandy::report {
+namespace sandy::report::verify_test {
 namespace {
 
 using ::testing::Contains;
@@ -221,4 +221,4 @@ TEST(Verify, ReadsFormat1) {
 }
 
 }  // namespace
-}  // namespace sandy::report
+}  // namespace sandy::report::verify_test

@@ -9,7 +9,7 @@
 #include "lib/base/time.h"
 #include "tests/support/scratch.h"
 
-namespace sandy {
+namespace sandy::capture_test {
 namespace {
 
 absl::StatusOr<Captured> Shell(const std::string& script, const std::function<bool()>& abandoned) {
@@ -40,4 +40,4 @@ TEST(Capture, WhatACommandStartedEndsWithItWhenItIsCutShort) {
 }
 
 }  // namespace
-}  // namespace sandy
+}  // namespace sandy::capture_test

@@ -10,7 +10,7 @@
 #include "lib/base/time.h"
 #include "sandy/internal/jail.pb.h"
 
-namespace sandy {
+namespace sandy::channel_test {
 namespace {
 
 class ChannelTest : public testing::Test {
@@ -63,4 +63,4 @@ TEST_F(ChannelTest, TellsASilentPeerFromAClosedOne) {
 }
 
 }  // namespace
-}  // namespace sandy
+}  // namespace sandy::channel_test

@@ -6,7 +6,7 @@
 
 #include <gtest/gtest.h>
 
-namespace sandy {
+namespace sandy::names_test {
 namespace {
 
 TEST(SessionName, IsHyphenatedLowerCaseWords) {
@@ -57,4 +57,4 @@ TEST(Region, IsAnAwsRegion) {
 }
 
 }  // namespace
-}  // namespace sandy
+}  // namespace sandy::names_test

@@ -5,7 +5,7 @@
 #include <google/protobuf/stubs/common.h>
 #include <gtest/gtest.h>
 
-namespace sandy {
+namespace sandy::text_test {
 namespace {
 
 bool ProtobufAccepts(absl::string_view text) {
@@ -37,4 +37,4 @@ TEST(Quote, CutsLongInput) {
 }
 
 }  // namespace
-}  // namespace sandy
+}  // namespace sandy::text_test

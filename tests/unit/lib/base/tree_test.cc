@@ -9,7 +9,7 @@
 #include "lib/base/limits.h"
 #include "tests/support/scratch.h"
 
-namespace sandy {
+namespace sandy::tree_test {
 namespace {
 
 using testing::HasSubstr;
@@ -46,4 +46,4 @@ TEST(Tree, ADeepOneIsListedInPartAndRemovedWhole) {
 }
 
 }  // namespace
-}  // namespace sandy
+}  // namespace sandy::tree_test

@@ -8,7 +8,7 @@
 #include "lib/base/file.h"
 #include "tests/support/scratch.h"
 
-namespace sandy {
+namespace sandy::trusted_path_test {
 namespace {
 
 using testing::HasSubstr;
@@ -62,4 +62,4 @@ TEST_F(OpenTrustedTest, MakesNothingInAFolderThatItDoesNotTrust) {
 }
 
 }  // namespace
-}  // namespace sandy
+}  // namespace sandy::trusted_path_test

@@ -8,7 +8,7 @@
 
 #include "tests/support/scratch.h"
 
-namespace sandy::spawn {
+namespace sandy::spawn::landlock_test {
 namespace {
 
 // Landlock cannot be undone, so this is for a child process. Its exit code is what `act` gives.
@@ -38,4 +38,4 @@ TEST(LandlockDeathTest, AloneKeepsWritesToTheListedFoldersAndPlainFiles) {
 }
 
 }  // namespace
-}  // namespace sandy::spawn
+}  // namespace sandy::spawn::landlock_test

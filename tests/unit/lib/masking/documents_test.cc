@@ -8,7 +8,7 @@
 #include "lib/masking/xml_masker.h"
 #include "tests/unit/lib/masking/support.h"
 
-namespace sandy::masking {
+namespace sandy::masking::documents_test {
 namespace {
 
 using testing::HasSubstr;
@@ -164,4 +164,4 @@ TEST(CborTest, MasksTextInMapsOfBothKinds) {
 }
 
 }  // namespace
-}  // namespace sandy::masking
+}  // namespace sandy::masking::documents_test

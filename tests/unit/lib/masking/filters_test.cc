@@ -7,7 +7,7 @@
 #include "gateway/filters/chain.h"
 #include "tests/unit/lib/masking/support.h"
 
-namespace sandy::gateway {
+namespace sandy::gateway::filters_test {
 namespace {
 
 using masking::Generated;
@@ -259,4 +259,4 @@ TEST(RangeTest, RefusesWhatItCannotFetchWithOverlap) {
 }
 
 }  // namespace
-}  // namespace sandy::gateway
+}  // namespace sandy::gateway::filters_test

@@ -8,7 +8,7 @@
 #include "lib/masking/shapes.h"
 #include "tests/unit/lib/masking/support.h"
 
-namespace sandy::masking {
+namespace sandy::masking::text_test {
 namespace {
 
 using testing::HasSubstr;
@@ -245,4 +245,4 @@ TEST(MaskTest, TheDetectorFindsEveryFormAcrossPieces) {
 }
 
 }  // namespace
-}  // namespace sandy::masking
+}  // namespace sandy::masking::text_test

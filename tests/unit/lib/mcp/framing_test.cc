@@ -8,7 +8,7 @@
 #include "lib/mcp/framer.h"
 #include "lib/mcp/json_rpc.h"
 
-namespace sandy::mcp {
+namespace sandy::mcp::framing_test {
 namespace {
 
 using ::testing::ElementsAre;
@@ -112,4 +112,4 @@ TEST(ParseStrictly, TellsBadSyntaxFromWhatIsPastALimit) {
 }
 
 }  // namespace
-}  // namespace sandy::mcp
+}  // namespace sandy::mcp::framing_test

@@ -10,7 +10,7 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
-namespace sandy::mcp {
+namespace sandy::mcp::server_test {
 namespace {
 
 using ::testing::HasSubstr;
@@ -284,4 +284,4 @@ TEST(Call, ThinsAFloodOfProgress) {
 }
 
 }  // namespace
-}  // namespace sandy::mcp
+}  // namespace sandy::mcp::server_test
