@@ -15,7 +15,7 @@ sandy_library(sandy_config FOLDERS config PUBLIC sandy_client PRIVATE sandy_mask
 sandy_library(sandy_report FOLDERS report PUBLIC sandy_client PRIVATE sandy_crypto)
 sandy_library(sandy_gather FOLDERS gather PUBLIC sandy_config sandy_report)
 sandy_library(sandy_import FOLDERS import
-  PUBLIC sandy_config PRIVATE sandy_crypto sandy_policy CURL::libcurl)
+  PUBLIC sandy_config PRIVATE sandy_crypto sandy_policy)
 sandy_library(sandy_ask FOLDERS ask PUBLIC sandy_gather PRIVATE CURL::libcurl PkgConfig::RE2)
 # Without this, valijson aborts on a schema that it cannot read.
 target_compile_definitions(sandy_ask PRIVATE VALIJSON_USE_EXCEPTIONS=1)

@@ -47,7 +47,7 @@ absl::StatusOr<Completion> ReadCompletion(const Endpoint& endpoint, const std::s
                     .output_tokens = Count(At(At(reply, "usage"), "completion_tokens"))};
 }
 
-absl::Status Refusal(const Endpoint& endpoint, const Endpoint::Reply& reply) {
+absl::Status Refusal(const Endpoint& endpoint, const client::HttpReply& reply) {
   const std::string answered = absl::StrCat(endpoint.origin(), " answered HTTP ", reply.status);
   // Such a reply may quote any part of the key.
   if (reply.status == 401 || reply.status == 403) {
@@ -73,7 +73,7 @@ absl::StatusOr<Completion> Chat::Complete(const std::vector<Turn>& turns, uint32
                                           const Json* schema, const std::stop_token& stop) {
   while (true) {
     ASSIGN_OR_RETURN(
-        const Endpoint::Reply reply,
+        const client::HttpReply reply,
         endpoint_.Send(endpoint_.chat_path(), Body(turns, max_tokens, schema), timeout_, stop));
     if (reply.status == 200) return ReadCompletion(endpoint_, reply.body);
     if (!Concede(reply, schema != nullptr)) return Refusal(endpoint_, reply);
@@ -97,7 +97,7 @@ std::string Chat::Body(const std::vector<Turn>& turns, uint32_t max_tokens,
   return client::DumpJson(body);
 }
 
-bool Chat::Concede(const Endpoint::Reply& refusal, bool wants_json) {
+bool Chat::Concede(const client::HttpReply& refusal, bool wants_json) {
   const auto names = [&refusal](absl::string_view word) {
     return absl::StrContains(refusal.body, word);
   };

@@ -36,7 +36,7 @@ class Chat {
   std::string Body(const std::vector<Turn>& turns, uint32_t max_tokens,
                    const client::Json* schema) const;
   // Gives up a parameter that the server may have objected to. False if there is none left.
-  bool Concede(const Endpoint::Reply& refusal, bool wants_json);
+  bool Concede(const client::HttpReply& refusal, bool wants_json);
 
   Endpoint endpoint_;
   std::string model_;

@@ -45,25 +45,14 @@ absl::Status Refuse(absl::string_view reason) {
   return absl::PermissionDeniedError(absl::StrCat("llm.endpoint: ", reason));
 }
 
-size_t Collect(char* data, size_t /*one*/, size_t count, void* target) {
-  auto& body = *static_cast<std::string*>(target);
-  if (body.size() + count > kMaxReplyBytes) return 0;
-  body.append(data, count);
-  return count;
-}
-
-int CheckStop(void* stop, curl_off_t, curl_off_t, curl_off_t, curl_off_t) {
-  return static_cast<const std::stop_token*>(stop)->stop_requested() ? 1 : 0;
-}
-
-absl::Status Failure(CURLcode code, const std::string& origin, absl::Duration timeout) {
-  if (code == CURLE_OPERATION_TIMEDOUT) {
+absl::Status Failure(const absl::Status& fault, const std::string& origin, absl::Duration timeout) {
+  if (absl::IsCancelled(fault)) return fault;
+  if (absl::IsDeadlineExceeded(fault)) {
     return absl::DeadlineExceededError(
         absl::StrCat(origin, " did not answer in ", absl::FormatDuration(timeout)));
   }
-  if (code == CURLE_WRITE_ERROR) return absl::AbortedError(origin + " sent more than 1 MiB");
-  return absl::AbortedError(
-      absl::StrCat("cannot talk to ", origin, ": ", curl_easy_strerror(code)));
+  if (absl::IsResourceExhausted(fault)) return absl::AbortedError(origin + " sent more than 1 MiB");
+  return absl::AbortedError(absl::StrCat("cannot talk to ", origin, ": ", fault.message()));
 }
 
 }  // namespace
@@ -99,43 +88,20 @@ absl::StatusOr<Endpoint> Endpoint::Of(const std::string& base, std::string key, 
   return endpoint;
 }
 
-absl::StatusOr<Endpoint::Reply> Endpoint::Send(const std::string& path, const std::string& body,
-                                               absl::Duration timeout,
-                                               const std::stop_token& stop) const {
-  static const CURLcode started = curl_global_init(CURL_GLOBAL_DEFAULT);
-  const std::unique_ptr<CURL, void (*)(CURL*)> curl(curl_easy_init(), curl_easy_cleanup);
-  const std::unique_ptr<curl_slist, void (*)(curl_slist*)> headers(
-      curl_slist_append(nullptr, "Content-Type: application/json"), curl_slist_free_all);
-  if (started != CURLE_OK || !curl || !headers) return absl::InternalError("libcurl did not start");
-
-  Reply reply;
-  CURLcode code = CURLE_OK;
-  const auto set = [&](CURLoption option, auto value) {
-    if (code == CURLE_OK) code = curl_easy_setopt(curl.get(), option, value);
-  };
-  set(CURLOPT_URL, (origin_ + path).c_str());
-  if (!body.empty()) {
-    set(CURLOPT_HTTPHEADER, headers.get());
-    set(CURLOPT_POSTFIELDS, body.c_str());
-  }
-  if (!key_.empty()) {
-    set(CURLOPT_HTTPAUTH, CURLAUTH_BEARER);
-    set(CURLOPT_XOAUTH2_BEARER, key_.c_str());
-  }
-  if (loopback_) set(CURLOPT_PROXY, "");  // What is meant for this machine must not leave it.
-  set(CURLOPT_FOLLOWLOCATION, 0L);
-  set(CURLOPT_NOSIGNAL, 1L);
-  set(CURLOPT_TIMEOUT_MS, static_cast<long>(absl::ToInt64Milliseconds(timeout)));
-  set(CURLOPT_WRITEFUNCTION, &Collect);
-  set(CURLOPT_WRITEDATA, &reply.body);
-  set(CURLOPT_XFERINFOFUNCTION, &CheckStop);
-  set(CURLOPT_XFERINFODATA, &stop);
-  set(CURLOPT_NOPROGRESS, 0L);
-  if (code == CURLE_OK) code = curl_easy_perform(curl.get());
-  if (code == CURLE_OK) code = curl_easy_getinfo(curl.get(), CURLINFO_RESPONSE_CODE, &reply.status);
-
-  if (stop.stop_requested()) return absl::CancelledError("cancelled");
-  if (code != CURLE_OK) return Failure(code, origin_, timeout);
+absl::StatusOr<client::HttpReply> Endpoint::Send(const std::string& path, const std::string& body,
+                                                 absl::Duration timeout,
+                                                 const std::stop_token& stop) const {
+  client::HttpRequest request = {
+      .method = body.empty() ? "GET" : "POST",
+      .url = origin_ + path,
+      .body = body,
+      .use_proxy = !loopback_,  // What is meant for this machine must not leave it.
+      .timeout = timeout,
+      .max_reply_bytes = kMaxReplyBytes};
+  if (!body.empty()) request.headers.emplace_back("Content-Type: application/json");
+  if (!key_.empty()) request.headers.push_back("Authorization: Bearer " + key_);
+  absl::StatusOr<client::HttpReply> reply = client::HttpClient().Send(request, stop);
+  if (!reply.ok()) return Failure(reply.status(), origin_, timeout);
   return reply;
 }
 

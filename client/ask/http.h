@@ -6,6 +6,7 @@
 
 #include <absl/time/time.h>
 
+#include "client/common/http_client.h"
 #include "lib/base/status.h"
 
 namespace sandy::ask {
@@ -20,15 +21,10 @@ class Endpoint {
   const std::string& origin() const { return origin_; }  // "https://host:port", fit to print.
   const std::string& chat_path() const { return chat_path_; }
 
-  struct Reply {
-    long status = 0;
-    std::string body;
-  };
-
   // A POST of JSON, or with no `body` a GET. No redirect is followed, and a reply may have 1 MiB.
   // DEADLINE_EXCEEDED after `timeout`, CANCELLED at `stop`, and otherwise ABORTED.
-  absl::StatusOr<Reply> Send(const std::string& path, const std::string& body,
-                             absl::Duration timeout, const std::stop_token& stop) const;
+  absl::StatusOr<client::HttpReply> Send(const std::string& path, const std::string& body,
+                                         absl::Duration timeout, const std::stop_token& stop) const;
 
   // Some servers quote the key that they were sent. One under `min_bytes` is left in.
   std::string WithoutKey(absl::string_view text, size_t min_bytes = 1) const;

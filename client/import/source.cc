@@ -1,15 +1,13 @@
 #include "client/import/source.h"
 
-#include <array>
 #include <filesystem>
-#include <memory>
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
-#include <curl/curl.h>
 
 #include "client/common/environment.h"
+#include "client/common/http_client.h"
 #include "client/config/values.h"
 #include "lib/base/file.h"
 #include "lib/base/text.h"
@@ -24,59 +22,21 @@ using config::kMaxDocumentBytes;
 constexpr int kSeconds = 30;
 constexpr int kMaxRedirects = 3;
 
-struct Answer {
-  long status = 0;
-  std::string location;  // Absolute. Empty unless it is a redirect.
-  std::string body;
-};
-
-size_t Collect(char* data, size_t /*one*/, size_t count, void* target) {
-  auto& body = *static_cast<std::string*>(target);
-  if (body.size() + count > kMaxDocumentBytes) return 0;
-  body.append(data, count);
-  return count;
-}
-
-absl::StatusOr<Answer> Get(const std::string& url, absl::Time deadline) {
-  static const CURLcode started = curl_global_init(CURL_GLOBAL_DEFAULT);
-  std::array<char, CURL_ERROR_SIZE> detail = {};  // It must outlive the handle.
-  const std::unique_ptr<CURL, void (*)(CURL*)> curl(curl_easy_init(), curl_easy_cleanup);
-  if (started != CURLE_OK || !curl) return absl::InternalError("libcurl did not start");
-
-  Answer answer;
-  CURLcode code = CURLE_OK;
-  const auto set = [&](CURLoption option, auto value) {
-    if (code == CURLE_OK) code = curl_easy_setopt(curl.get(), option, value);
-  };
-  const std::string authorities = client::Variable(client::CurrentEnvironment(), "SSL_CERT_FILE");
-  if (!authorities.empty()) set(CURLOPT_CAINFO, authorities.c_str());
-  set(CURLOPT_URL, url.c_str());
-  set(CURLOPT_USERAGENT, absl::StrCat("sandyctl/", Version()).c_str());
-  set(CURLOPT_ERRORBUFFER, detail.data());
-  set(CURLOPT_NOSIGNAL, 1L);
-  set(CURLOPT_TIMEOUT_MS, std::max<long>(PollTimeout(deadline), 1));
-  set(CURLOPT_MAXFILESIZE, static_cast<long>(kMaxDocumentBytes));
-  set(CURLOPT_WRITEFUNCTION, &Collect);
-  set(CURLOPT_WRITEDATA, &answer.body);
-  if (code == CURLE_OK) code = curl_easy_perform(curl.get());
-  const char* location = nullptr;
-  if (code == CURLE_OK) {
-    code = curl_easy_getinfo(curl.get(), CURLINFO_RESPONSE_CODE, &answer.status);
-  }
-  if (code == CURLE_OK) code = curl_easy_getinfo(curl.get(), CURLINFO_REDIRECT_URL, &location);
-
-  if (code == CURLE_OPERATION_TIMEDOUT) {
+absl::StatusOr<client::HttpReply> Get(const std::string& url, absl::Time deadline) {
+  absl::StatusOr<client::HttpReply> reply = client::HttpClient().Send(
+      {.url = url,
+       .headers = {absl::StrCat("User-Agent: sandyctl/", Version())},
+       .ca_file = client::Variable(client::CurrentEnvironment(), "SSL_CERT_FILE"),
+       .timeout = absl::Milliseconds(PollTimeout(deadline)),
+       .max_reply_bytes = kMaxDocumentBytes});
+  if (absl::IsDeadlineExceeded(reply.status())) {
     return absl::AbortedError(absl::StrCat("it did not arrive within ", kSeconds, " s"));
   }
-  if (code == CURLE_WRITE_ERROR || code == CURLE_FILESIZE_EXCEEDED) {
+  if (absl::IsResourceExhausted(reply.status())) {
     return absl::AbortedError(
         absl::StrCat("larger than the limit of ", kMaxDocumentBytes, " bytes"));
   }
-  if (code != CURLE_OK) {
-    return absl::AbortedError(detail[0] != '\0' ? detail.data() : curl_easy_strerror(code));
-  }
-  if (location != nullptr) answer.location = location;
-  return answer;
+  return reply;
 }
 
 // Redirects are followed here and not by libcurl, so that each step is checked.
@@ -84,7 +44,7 @@ absl::StatusOr<Source> Fetch(const std::string& first) {
   const absl::Time deadline = After(absl::Seconds(kSeconds));
   std::string url = first;
   for (int redirects = 0; redirects <= kMaxRedirects; ++redirects) {
-    ASSIGN_OR_RETURN(Answer answer, Get(url, deadline));
+    ASSIGN_OR_RETURN(client::HttpReply answer, Get(url, deadline));
     if (answer.status == 200) {
       return Source{first, redirects > 0 ? url : "", std::move(answer.body)};
     }

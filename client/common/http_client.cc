@@ -1,0 +1,107 @@
+#include "client/common/http_client.h"
+
+#include <algorithm>
+#include <array>
+
+#include <curl/curl.h>
+
+namespace sandy::client {
+namespace {
+
+using HeaderList = std::unique_ptr<curl_slist, void (*)(curl_slist*)>;
+
+// What libcurl's callbacks share during one request.
+struct Transfer {
+  size_t max_reply_bytes;
+  const std::stop_token& stop;
+  std::string body;
+};
+
+size_t CollectBody(char* data, size_t /*one*/, size_t count, void* shared) {
+  Transfer& transfer = *static_cast<Transfer*>(shared);
+  if (transfer.body.size() + count > transfer.max_reply_bytes) return 0;
+  transfer.body.append(data, count);
+  return count;
+}
+
+int CheckForStop(void* shared, curl_off_t, curl_off_t, curl_off_t, curl_off_t) {
+  return static_cast<Transfer*>(shared)->stop.stop_requested() ? 1 : 0;
+}
+
+CURL* NewCurlHandle() {
+  static const CURLcode started = curl_global_init(CURL_GLOBAL_DEFAULT);
+  return started == CURLE_OK ? curl_easy_init() : nullptr;
+}
+
+absl::StatusOr<HeaderList> MakeHeaderList(const std::vector<std::string>& headers) {
+  // Without the empty Expect, libcurl would wait for "100 Continue" before it sends a large body.
+  HeaderList list(curl_slist_append(nullptr, "Expect:"), curl_slist_free_all);
+  const auto append = [&](const std::string& line) {
+    return curl_slist_append(list.get(), line.c_str()) != nullptr;
+  };
+  if (!list || !std::ranges::all_of(headers, append)) return absl::InternalError("out of memory");
+  return list;
+}
+
+absl::StatusCode StatusCodeOf(CURLcode code) {
+  switch (code) {
+    case CURLE_COULDNT_CONNECT:
+      return absl::StatusCode::kUnavailable;
+    case CURLE_OPERATION_TIMEDOUT:
+      return absl::StatusCode::kDeadlineExceeded;
+    case CURLE_WRITE_ERROR:
+    case CURLE_FILESIZE_EXCEEDED:
+      return absl::StatusCode::kResourceExhausted;
+    default:
+      return absl::StatusCode::kAborted;
+  }
+}
+
+}  // namespace
+
+HttpClient::HttpClient() : curl_(NewCurlHandle(), curl_easy_cleanup) {}
+
+absl::StatusOr<HttpReply> HttpClient::Send(const HttpRequest& request,
+                                           const std::stop_token& stop) {
+  if (!curl_) return absl::InternalError("libcurl did not start");
+  ASSIGN_OR_RETURN(const HeaderList headers, MakeHeaderList(request.headers));
+  Transfer transfer = {request.max_reply_bytes, stop};
+  std::array<char, CURL_ERROR_SIZE> detail = {};
+
+  CURLcode code = CURLE_OK;
+  const auto set = [&](CURLoption option, auto value) {
+    if (code == CURLE_OK) code = curl_easy_setopt(curl_.get(), option, value);
+  };
+  set(CURLOPT_URL, request.url.c_str());
+  set(CURLOPT_CUSTOMREQUEST, request.method.c_str());
+  set(CURLOPT_HTTPHEADER, headers.get());
+  if (!request.body.empty()) set(CURLOPT_POSTFIELDS, request.body.c_str());
+  if (!request.ca_file.empty()) set(CURLOPT_CAINFO, request.ca_file.c_str());
+  if (!request.use_proxy) set(CURLOPT_PROXY, "");
+  set(CURLOPT_NOSIGNAL, 1L);
+  set(CURLOPT_TIMEOUT_MS, std::max<long>(absl::ToInt64Milliseconds(request.timeout), 1));
+  set(CURLOPT_MAXFILESIZE, static_cast<long>(request.max_reply_bytes));
+  set(CURLOPT_ERRORBUFFER, detail.data());
+  set(CURLOPT_WRITEFUNCTION, &CollectBody);
+  set(CURLOPT_WRITEDATA, &transfer);
+  set(CURLOPT_XFERINFOFUNCTION, &CheckForStop);
+  set(CURLOPT_XFERINFODATA, &transfer);
+  set(CURLOPT_NOPROGRESS, 0L);
+  if (code == CURLE_OK) code = curl_easy_perform(curl_.get());
+
+  HttpReply reply = {.body = std::move(transfer.body)};
+  const char* location = nullptr;
+  if (code == CURLE_OK)
+    code = curl_easy_getinfo(curl_.get(), CURLINFO_RESPONSE_CODE, &reply.status);
+  if (code == CURLE_OK) code = curl_easy_getinfo(curl_.get(), CURLINFO_REDIRECT_URL, &location);
+  if (location != nullptr) reply.location = location;
+  // The options point at local variables, and must not reach the next request.
+  curl_easy_reset(curl_.get());
+
+  if (stop.stop_requested()) return absl::CancelledError("cancelled");
+  if (code == CURLE_OK) return reply;
+  return absl::Status(StatusCodeOf(code),
+                      detail[0] != '\0' ? detail.data() : curl_easy_strerror(code));
+}
+
+}  // namespace sandy::client

@@ -1,0 +1,46 @@
+// The one place where the user's programs call libcurl.
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <stop_token>
+#include <string>
+#include <vector>
+
+#include <absl/time/time.h>
+
+#include "lib/base/status.h"
+
+namespace sandy::client {
+
+struct HttpRequest {
+  std::string method = "GET";
+  std::string url;
+  std::vector<std::string> headers;  // Each is "Name: value".
+  std::string body;
+  std::string ca_file;     // Empty for the system's certificate authorities.
+  bool use_proxy = true;   // Whether a proxy that the environment names may carry the request.
+  absl::Duration timeout;  // For the whole request.
+  size_t max_reply_bytes = 0;
+};
+
+struct HttpReply {
+  long status = 0;
+  std::string location;  // Where a redirect leads, as an absolute URL. It is never followed.
+  std::string body;
+};
+
+// Sends requests one at a time, and reuses a connection when it can.
+class HttpClient {
+ public:
+  HttpClient();
+
+  // A reply with any status is a success. A failure is UNAVAILABLE if no connection could be made,
+  // DEADLINE_EXCEEDED, RESOURCE_EXHAUSTED if the reply is too large, CANCELLED, or else ABORTED.
+  absl::StatusOr<HttpReply> Send(const HttpRequest& request, const std::stop_token& stop = {});
+
+ private:
+  std::unique_ptr<void, void (*)(void*)> curl_;
+};
+
+}  // namespace sandy::client
