@@ -1,7 +1,7 @@
 // The scripts that a new user runs.
 import assert from "node:assert/strict";
 import { createHash } from "node:crypto";
-import { existsSync, globSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { cpSync, existsSync, globSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { join } from "node:path";
 import { test } from "node:test";
@@ -29,18 +29,20 @@ test("the quickstart refuses bad options before it does anything", async () => {
   }
 });
 
-test("with no Node 24 and no conda client, the official release is taken if its checksum matches", async (t) => {
+test("with no Node and no conda client, the official release is taken if its hash is the pinned one", async (t) => {
   const scratch = mkdtempSync("/var/tmp/sandy-test-");
   t.after(() => rmSync(scratch, { recursive: true }));
-  const release = `node-v24.1.2-linux-${process.arch}`;
+  const release = `node-${process.version}-linux-${process.arch}`;
   mkdirSync(join(scratch, release, "lib/node_modules/npm"), { recursive: true });
   mkdirSync(join(scratch, release, "bin"));
-  writeFileSync(join(scratch, release, "bin/node"), "#!/bin/sh\necho v24.1.2\n", { mode: 0o755 });
+  writeFileSync(join(scratch, release, "bin/node"), `#!/bin/sh\necho ${process.version}\n`, { mode: 0o755 });
   await run("tar", ["-czf", "archive", release], { cwd: scratch });
   const archive = readFileSync(join(scratch, "archive"));
-  const sums = `${createHash("sha256").update(archive).digest("hex")}  ${release}.tar.gz\n`;
+  // A copy of the script, beside which the hash of this archive is pinned.
+  cpSync(join(REPO, "scripts/lib/node.sh"), join(scratch, "node.sh"));
+  writeFileSync(join(scratch, "node.sha256"), `${createHash("sha256").update(archive).digest("hex")}  ${release}.tar.gz\n`);
 
-  const files = { "/latest-v24.x/SHASUMS256.txt": sums };
+  const files = {};
   const mirror = createServer(({ url }, response) => response.writeHead(url in files ? 200 : 404).end(files[url]));
   t.after(() => mirror.close());
   // A PATH with only the tools that the download needs.
@@ -50,16 +52,16 @@ test("with no Node 24 and no conda client, the official release is taken if its 
   await run("sh", ["-c", link, tools]);
   const env = { PATH: tools, SANDY_NODE_MIRROR: `http://127.0.0.1:${await listen(mirror)}` };
   const prefix = join(scratch, "node");
-  const script = 'source scripts/lib/common.sh && source scripts/lib/node.sh && find_node "$0"';
-  const find = () => run("bash", ["--norc", "-c", script, prefix], { cwd: REPO, env });
+  const script = 'source scripts/lib/common.sh && source "$1" && find_node "$0"';
+  const find = () => run("bash", ["--norc", "-c", script, prefix, join(scratch, "node.sh")], { cwd: REPO, env });
 
-  files[`/latest-v24.x/${release}.tar.gz`] = Buffer.concat([archive, Buffer.from("x")]);
+  files[`/${process.version}/${release}.tar.gz`] = Buffer.concat([archive, Buffer.from("x")]);
   const tampered = await find();
   assert.equal(tampered.code, 1);
-  assert.match(tampered.stderr, /does not match its checksum/);
+  assert.match(tampered.stderr, /does not match its pinned hash/);
   assert.ok(!existsSync(prefix));
 
-  files[`/latest-v24.x/${release}.tar.gz`] = archive;
+  files[`/${process.version}/${release}.tar.gz`] = archive;
   assert.equal((await find()).stdout, `${prefix}/bin/node\n`);
   assert.equal((await find()).stderr, "", "the second time it is found, not fetched");
 });
