@@ -1,10 +1,7 @@
 #include "sandyd/store/schema.h"
 
-#include <vector>
-
 #include <absl/strings/str_cat.h>
 
-#include "proto/run_phase.h"
 #include "sandyd/store/integrity.h"
 
 namespace sandy {
@@ -14,8 +11,10 @@ namespace {
 constexpr const char* kSettings =
     "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA foreign_keys = ON;";
 
-// A new database passes through every version, so it is the same as a migrated one.
-constexpr const char* kVersion1 = R"sql(
+// The oldest version that a release has written. A new database starts from it and then passes
+// through the same migrations as an old one, so the two cannot differ.
+constexpr int64_t kOldestVersion = 4;
+constexpr const char* kVersion4 = R"sql(
   CREATE TABLE sessions (
     id            INTEGER PRIMARY KEY AUTOINCREMENT,
     uid           INTEGER NOT NULL,
@@ -25,19 +24,7 @@ constexpr const char* kVersion1 = R"sql(
     created_at_ms INTEGER NOT NULL,
     UNIQUE (uid, name)
   ) STRICT;
-  CREATE TABLE runs (
-    id         TEXT NOT NULL UNIQUE,
-    session_id INTEGER NOT NULL REFERENCES sessions ON DELETE CASCADE,
-    finished   INTEGER NOT NULL,
-    record     BLOB NOT NULL  -- A sandy.v1.Run.
-  ) STRICT;
-  CREATE INDEX runs_by_session ON runs (session_id);
-  CREATE INDEX unfinished_runs ON runs (session_id) WHERE NOT finished;
-)sql";
 
-// Runs need no session, and can be listed without reading their records. Scripts are cached.
-constexpr const char* kVersion2 = R"sql(
-  ALTER TABLE runs RENAME TO runs_1;
   CREATE TABLE runs (
     id             TEXT NOT NULL UNIQUE,
     uid            INTEGER NOT NULL,
@@ -47,15 +34,24 @@ constexpr const char* kVersion2 = R"sql(
     finished_at_ms INTEGER NOT NULL,
     phase          INTEGER NOT NULL,  -- A sandy.v1.Run.Phase.
     brief          BLOB NOT NULL,     -- The record, as BriefRecord cuts it.
-    record         BLOB NOT NULL      -- A sandy.v1.Run.
+    record         BLOB NOT NULL,     -- A sandy.v1.Run.
+    kept_bytes     INTEGER NOT NULL DEFAULT 0
   ) STRICT;
-  INSERT INTO runs
-    SELECT runs_1.id, uid, user, session_id, finished, 0, 0, record, record
-    FROM runs_1 JOIN sessions ON sessions.id = session_id ORDER BY runs_1.rowid;
-  DROP TABLE runs_1;
   CREATE INDEX runs_by_session ON runs (session_id);
   CREATE INDEX runs_by_user ON runs (uid, finished_at_ms);
   CREATE INDEX unfinished_runs ON runs (uid) WHERE NOT finished;
+  CREATE INDEX runs_by_age ON runs (finished_at_ms) WHERE finished;
+  CREATE INDEX sessionless_runs ON runs (uid, finished_at_ms) WHERE finished AND session_id IS NULL;
+
+  -- The total of kept_bytes for each user, so that a quota check need not add up the runs.
+  CREATE TABLE kept (uid INTEGER PRIMARY KEY, bytes INTEGER NOT NULL) STRICT;
+  CREATE TRIGGER run_is_kept AFTER UPDATE OF kept_bytes ON runs BEGIN
+    INSERT INTO kept VALUES (new.uid, new.kept_bytes - old.kept_bytes)
+      ON CONFLICT (uid) DO UPDATE SET bytes = bytes + excluded.bytes;
+  END;
+  CREATE TRIGGER run_is_forgotten AFTER DELETE ON runs BEGIN
+    UPDATE kept SET bytes = bytes - old.kept_bytes WHERE uid = old.uid;
+  END;
 
   CREATE TABLE scripts (
     uid           INTEGER NOT NULL,
@@ -68,9 +64,7 @@ constexpr const char* kVersion2 = R"sql(
     code          BLOB NOT NULL,
     UNIQUE (uid, name)
   ) STRICT;
-)sql";
 
-constexpr const char* kVersion3 = R"sql(
   CREATE TABLE tool_pins (
     uid          INTEGER NOT NULL,
     config       TEXT NOT NULL,  -- Its path.
@@ -80,22 +74,6 @@ constexpr const char* kVersion3 = R"sql(
     definition   BLOB NOT NULL,
     UNIQUE (uid, config, server, tool)
   ) STRICT;
-)sql";
-
-// What each user's finished runs take is known without adding it up. Runs from before this version
-// count as nothing, so that no upgrade makes a limit forget them.
-constexpr const char* kVersion4 = R"sql(
-  ALTER TABLE runs ADD COLUMN kept_bytes INTEGER NOT NULL DEFAULT 0;
-  CREATE INDEX runs_by_age ON runs (finished_at_ms) WHERE finished;
-  CREATE INDEX sessionless_runs ON runs (uid, finished_at_ms) WHERE finished AND session_id IS NULL;
-  CREATE TABLE kept (uid INTEGER PRIMARY KEY, bytes INTEGER NOT NULL) STRICT;
-  CREATE TRIGGER run_is_kept AFTER UPDATE OF kept_bytes ON runs BEGIN
-    INSERT INTO kept VALUES (new.uid, new.kept_bytes - old.kept_bytes)
-      ON CONFLICT (uid) DO UPDATE SET bytes = bytes + excluded.bytes;
-  END;
-  CREATE TRIGGER run_is_forgotten AFTER DELETE ON runs BEGIN
-    UPDATE kept SET bytes = bytes - old.kept_bytes WHERE uid = old.uid;
-  END;
 )sql";
 
 // Users can be revoked, and the objects that a session has read masked are remembered. Each user's
@@ -145,22 +123,6 @@ absl::StatusOr<std::unique_ptr<Database>> OpenChecked(const std::string& path) {
   return database;
 }
 
-absl::Status FillRunColumns(Database& database) {
-  std::vector<std::vector<Database::Value>> updates;
-  RETURN_IF_ERROR(database.Run("SELECT rowid, record FROM runs", {}, [&](const Database::Row& row) {
-    // A damaged record is kept as it is, and is reported to whoever asks for it.
-    if (v1::Run run; run.ParseFromString(row.Bytes(1))) {
-      updates.push_back({run.finished_at_ms(), int64_t{PhaseOf(run)},
-                         Database::Blob{BriefRecord(run)}, row.Integer(0)});
-    }
-  }));
-  for (const std::vector<Database::Value>& values : updates) {
-    RETURN_IF_ERROR(database.Run(
-        "UPDATE runs SET finished_at_ms = ?, phase = ?, brief = ? WHERE rowid = ?", values));
-  }
-  return absl::OkStatus();
-}
-
 }  // namespace
 
 std::string BriefRecord(v1::Run run) {
@@ -182,18 +144,17 @@ absl::StatusOr<std::unique_ptr<Database>> OpenStateDatabase(const std::string& p
         absl::StrCat(path, " has schema version ", version, ", and this sandyd knows only up to ",
                      kSchemaVersion, "; run the newer release that wrote it"));
   }
+  if (version != 0 && version < kOldestVersion) {
+    return absl::FailedPreconditionError(
+        absl::StrCat(path, " has schema version ", version,
+                     ", which no release of Sandy wrote; move it aside to start with a new one"));
+  }
   RETURN_IF_ERROR(database->Script(kSettings));
   if (version == kSchemaVersion) return database;
 
   // On a failure, closing the connection rolls all of this back.
   RETURN_IF_ERROR(database->Script("BEGIN"));
-  if (version < 1) RETURN_IF_ERROR(database->Script(kVersion1));
-  if (version < 2) {
-    RETURN_IF_ERROR(database->Script(kVersion2));
-    RETURN_IF_ERROR(FillRunColumns(*database));
-  }
-  if (version < 3) RETURN_IF_ERROR(database->Script(kVersion3));
-  if (version < 4) RETURN_IF_ERROR(database->Script(kVersion4));
+  if (version == 0) RETURN_IF_ERROR(database->Script(kVersion4));
   if (version < 5) RETURN_IF_ERROR(database->Script(kVersion5));
   RETURN_IF_ERROR(
       database->Script(absl::StrCat("PRAGMA user_version = ", kSchemaVersion, "; COMMIT")));

@@ -1,9 +1,10 @@
 #include "sandyd/store/store.h"
 
+#include <filesystem>
+
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
-#include "lib/base/file.h"
 #include "sandyd/store/schema.h"
 #include "sandyd/store/tool_pins.h"
 #include "tests/support/scratch.h"
@@ -44,53 +45,31 @@ TEST(Store, KeepsEachUsersSessionsAndRunsApartAcrossARestart) {
   EXPECT_NE(store->AddSession(MakeSession(1)).value(), first);
 }
 
-absl::Status WriteVersion1(const std::string& path, const std::string& more = "") {
-  ASSIGN_OR_RETURN(const std::string sql,
-                   ReadFile(SANDY_SOURCE_DIR "/tests/unit/sandyd/schema-1.sql", 8192));
-  ASSIGN_OR_RETURN(const auto database, Database::Open(path));
-  return database->Script(sql + more);
+// A copy of a database that the release with schema version 4 wrote.
+std::string CopyVersion4(const Scratch& folder) {
+  std::filesystem::copy_file(SANDY_SOURCE_DIR "/tests/e2e/state/v4/sandy.db", folder / "released");
+  return folder / "released";
 }
 
-TEST(Store, OpensVersion1Whole) {
+// Every column, foreign key, index and trigger.
+std::vector<std::string> DescribeSchema(Database& database) {
+  constexpr const char* kQuery = R"sql(
+    SELECT format('%s %d %s %s %d %s %d', t.name, c.cid, c.name, c.type, c."notnull", c.dflt_value, c.pk)
+      FROM sqlite_schema t, pragma_table_info(t.name) c
+    UNION SELECT format('%s %s %s %s', t.name, k."from", k."table", k.on_delete)
+      FROM sqlite_schema t, pragma_foreign_key_list(t.name) k
+    UNION SELECT format('%s %s', name, sql) FROM sqlite_schema WHERE type != 'table')sql";
+  std::vector<std::string> parts;
+  const auto add = [&](const Database::Row& row) { parts.push_back(row.Bytes(0)); };
+  EXPECT_EQ(database.Run(kQuery, {}, add), absl::OkStatus());
+  return parts;
+}
+
+TEST(Store, ANewDatabaseHasTheSameSchemaAsAMigratedOne) {
   const Scratch folder;
-  ASSERT_TRUE(WriteVersion1(folder / "db").ok());
-  ASSERT_TRUE(Store::Open(folder / "db").ok());
-  const auto store = Store::Open(folder / "db").value();
-
-  const StoredSession first = store->FindSession(1001, *SessionName::Parse("ab-cd")).value();
-  EXPECT_EQ(first.info.directory(), "/home/ann/.sandy/ab-cd");
-  EXPECT_EQ(store->RecentRuns(first.id, 10).value().at(0).run.id(), "late");
-  EXPECT_EQ(store->FindRun(1001, "ok").value().result().refusals(0).action(), "ec2:RunInstances");
-  EXPECT_TRUE(absl::IsNotFound(store->FindRun(1002, "ok").status()));
-  const std::vector<StoredRun> unfinished = store->UnfinishedRuns().value();
-  ASSERT_EQ(unfinished.size(), 1U);
-  EXPECT_EQ(unfinished[0].owner.user, "svc");
-  EXPECT_EQ(unfinished[0].owner.session_id, 2);
-
-  EXPECT_EQ(store->FinishedRuns(1001, {}, 0, 10).value().total, 2);
-  EXPECT_EQ(store->FinishedRuns(1001, {v1::Run::PHASE_COMPLETED}, 0, 10)->runs.at(0).run.id(),
-            "ok");
-  EXPECT_EQ(store->FinishedRuns(1001, {}, 2500, 10).value().total, 1);
-  EXPECT_EQ(store->AddSession(MakeSession(1)).value(), 4) << "a deleted session's id stays unused";
-  ASSERT_TRUE(store->DeleteSession(first.id).ok());
-  EXPECT_TRUE(absl::IsNotFound(store->FindRun(1001, "ok").status()));
-}
-
-TEST(Store, OpensVersions2And3Whole) {
-  const std::string undo_4_and_5 =
-      "DROP TRIGGER session_is_deleted; DROP TABLE masked_objects;"
-      "DROP TABLE masked_object_counts; DROP TABLE revocations;"
-      "DROP TRIGGER run_is_kept; DROP TRIGGER run_is_forgotten; DROP TABLE kept;"
-      "DROP INDEX runs_by_age; DROP INDEX sessionless_runs;"
-      "ALTER TABLE runs DROP COLUMN kept_bytes;";
-  for (const char* rest :
-       {"PRAGMA user_version = 3", "DROP TABLE tool_pins; PRAGMA user_version = 2"}) {
-    const Scratch folder;
-    ASSERT_TRUE(WriteVersion1(folder / "db").ok());
-    ASSERT_TRUE(OpenStateDatabase(folder / "db").value()->Script(undo_4_and_5 + rest).ok());
-    EXPECT_EQ(Store::Open(folder / "db").value()->FinishedRuns(1001, {}, 0, 10).value().total, 2);
-    EXPECT_TRUE(ToolPins(*OpenStateDatabase(folder / "db").value()).List({1001, "/c", "s"}).ok());
-  }
+  const auto migrated = DescribeSchema(*OpenStateDatabase(CopyVersion4(folder)).value());
+  EXPECT_THAT(migrated, testing::Contains("runs session_id sessions CASCADE"));
+  EXPECT_EQ(DescribeSchema(*OpenStateDatabase(folder / "new").value()), migrated);
 }
 
 TEST(ToolPins, TheFirstStandsUntilItIsReplacedAndBelongsToOneScope) {
@@ -114,10 +93,13 @@ TEST(ToolPins, TheFirstStandsUntilItIsReplacedAndBelongsToOneScope) {
 
 TEST(Store, AMigrationThatFailsChangesNothing) {
   const Scratch folder;
-  ASSERT_TRUE(WriteVersion1(folder / "db", "CREATE TABLE scripts (in_the_way)").ok());
-  EXPECT_FALSE(Store::Open(folder / "db").ok());
-  ASSERT_TRUE(Database::Open(folder / "db").value()->Script("DROP TABLE scripts").ok());
-  EXPECT_TRUE(Store::Open(folder / "db").value()->FindRun(1001, "late").ok());
+  const std::string path = CopyVersion4(folder);
+  ASSERT_TRUE(Database::Open(path).value()->Script("CREATE TABLE masked_objects (taken)").ok());
+  const auto before = DescribeSchema(*Database::Open(path).value());
+  EXPECT_FALSE(Store::Open(path).ok());
+  EXPECT_EQ(DescribeSchema(*Database::Open(path).value()), before);
+  ASSERT_TRUE(Database::Open(path).value()->Script("DROP TABLE masked_objects").ok());
+  EXPECT_TRUE(Store::Open(path).ok());
 }
 
 TEST(Store, PrunesOnlyAUsersOldestFinishedRunsThatHaveNoSession) {
@@ -138,11 +120,14 @@ TEST(Store, PrunesOnlyAUsersOldestFinishedRunsThatHaveNoSession) {
   EXPECT_THAT(store->PruneSessionless(1, 1).value(), testing::ElementsAre("old"));
 }
 
-TEST(Store, RefusesALaterSchema) {
-  const Scratch folder;
-  ASSERT_TRUE(Database::Open(folder / "db").value()->Script("PRAGMA user_version = 99").ok());
-  EXPECT_THAT(Message(Store::Open(folder / "db").status()),
-              testing::HasSubstr("schema version 99"));
+TEST(Store, RefusesASchemaThatIsLaterOrWasNeverReleased) {
+  for (const std::string version : {"3", "99"}) {
+    const Scratch folder;
+    ASSERT_TRUE(
+        Database::Open(folder / "db").value()->Script("PRAGMA user_version = " + version).ok());
+    EXPECT_THAT(Message(Store::Open(folder / "db").status()),
+                testing::HasSubstr("schema version " + version));
+  }
 }
 
 }  // namespace
