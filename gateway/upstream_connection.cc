@@ -48,7 +48,7 @@ absl::Status KeepAllowed(const Upstream& target, std::vector<Tcp::endpoint>& add
 }
 
 // All that a connection was made with, and checked against.
-std::string RouteOf(const UpstreamRoute& route, const Trust& trust) {
+std::string RouteKey(const UpstreamRoute& route, const Trust& trust) {
   Sha256 hash;
   hash.UpdateField(route.upstream.SerializeAsString());
   hash.UpdateField(route.certified_name);
@@ -62,13 +62,13 @@ std::string RouteOf(const UpstreamRoute& route, const Trust& trust) {
 Task<absl::Status> UpstreamConnection::Open(const UpstreamRoute& route) {
   if (closed_) co_return Closed();
   Trust& trust = route.trust ? *route.trust : *run_.shared().trust;
-  std::string route = RouteOf(route, trust);
-  if (route != route_ || !idle_since_ || Clock::now() - *idle_since_ >= kReuseWindow ||
+  std::string key = RouteKey(route, trust);
+  if (key != route_key_ || !idle_since_ || Clock::now() - *idle_since_ >= kReuseWindow ||
       !stream_->IsQuiet()) {
     PassOn();
-    route_ = std::move(route);
+    route_key_ = std::move(key);
     shareable_ = route.shareable;
-    stream_ = run_.shared().connection_cache.TakeConnection(route_);
+    stream_ = run_.shared().connection_cache.TakeConnection(route_key_);
   }
   idle_since_.reset();
   is_new_ = !stream_;
@@ -85,7 +85,7 @@ Task<absl::Status> UpstreamConnection::Connect(const UpstreamRoute& route, Trust
   }
   if (!route.upstream.tls()) co_return absl::OkStatus();
 
-  const Owned<SSL_SESSION> earlier = run_.shared().connection_cache.FindSession(route_);
+  const Owned<SSL_SESSION> earlier = run_.shared().connection_cache.FindSession(route_key_);
   absl::StatusOr<Owned<SSL>> session = trust.NewSession(route.certified_name, earlier.get());
   CO_RETURN_IF_ERROR(session.status());
   Task<absl::Status> handshake = stream_->Handshake(*std::move(session));
@@ -174,13 +174,13 @@ void UpstreamConnection::Release(bool reusable) {
   idle_since_ = Clock::now();
   // Only now, as TLS 1.3 sends its tickets after the handshake.
   if (shareable_ && is_new_)
-    run_.shared().connection_cache.KeepSession(route_, stream_->Resumption());
+    run_.shared().connection_cache.KeepSession(route_key_, stream_->Resumption());
 }
 
 void UpstreamConnection::PassOn() {
   const std::optional<Clock::time_point> since = std::exchange(idle_since_, std::nullopt);
   if (since && shareable_)
-    run_.shared().connection_cache.KeepConnection(route_, std::move(stream_), *since);
+    run_.shared().connection_cache.KeepConnection(route_key_, std::move(stream_), *since);
 }
 
 void UpstreamConnection::Close() {

@@ -43,7 +43,7 @@ class UpstreamConnection {
   Task<absl::Status> Dial(const Addresses& addresses);
 
   Run& run_;
-  std::string route_;
+  std::string route_key_;
   bool shareable_ = false;
   bool is_new_ = false;  // The connection has not yet finished an exchange.
   std::unique_ptr<Stream> stream_;

@@ -52,10 +52,11 @@ absl::Status CheckKubernetes(const v1::KubernetesGrant& rule, const ConfigLocati
       "namespaces", rule.namespaces(), [](const std::string& name) { return IsMadeOf(name, "-*"); },
       "is not a namespace's name"));
   const auto is_action = [](const std::string& text) { return KubernetesAction::Parse(text).ok(); };
-  constexpr absl::string_view kAction =
+  constexpr absl::string_view kKubernetesAction =
       R"(is not of the form "VERB RESOURCE" in lower case, such as "patch deployments/scale")";
-  RETURN_IF_ERROR(location.Each("allow_actions", rule.allow_actions(), is_action, kAction));
-  RETURN_IF_ERROR(location.Each("deny_actions", rule.deny_actions(), is_action, kAction));
+  RETURN_IF_ERROR(
+      location.Each("allow_actions", rule.allow_actions(), is_action, kKubernetesAction));
+  RETURN_IF_ERROR(location.Each("deny_actions", rule.deny_actions(), is_action, kKubernetesAction));
   RETURN_IF_ERROR(location.Each("proxy_services", rule.proxy_services(), IsProxyService,
                                 "is not of the form NAMESPACE/SERVICE[:PORT][/PATH]"));
   RETURN_IF_ERROR(location.Each("tls_server_names", rule.tls_server_names(), IsHostName,

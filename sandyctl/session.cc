@@ -74,7 +74,7 @@ Json SessionToJson(const v1::Run& run) {
                {"createdAt", FormatUnixMillis(run.created_at_ms())}};
   if (run.has_result()) {
     json["finishedAt"] = FormatUnixMillis(run.finished_at_ms());
-    json.update(client::SessionToJson(run.result()));
+    json.update(client::ToJson(run.result()));
   }
   return json;
 }

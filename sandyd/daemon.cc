@@ -101,8 +101,8 @@ absl::StatusOr<std::unique_ptr<Daemon>> Daemon::Open(const std::string& state_fo
   d.policy->Set(std::move(in_force));
   ASSIGN_OR_RETURN(d.audit, audit::Log::Open(state));
   d.audit_checker = std::make_unique<audit::Checker>(*d.audit, state);
-  ASSIGN_OR_RETURN(d.store, ImageStore::Open(state / "images"));
-  d.images = std::make_unique<ImageManager>(d.installation, *d.jailer, *d.store, *d.audit);
+  ASSIGN_OR_RETURN(d.image_store, ImageStore::Open(state / "images"));
+  d.images = std::make_unique<ImageManager>(d.installation, *d.jailer, *d.image_store, *d.audit);
   d.backends = std::make_unique<Backends>(d.installation, *d.jailer, policy.proto(), state);
   ASSIGN_OR_RETURN(const MaskTagKey tag_key, MaskTagKey::Open(state / "mask-tag.key"));
   d.gateways = std::make_unique<GatewayPool>(d.installation, *d.jailer, *d.policy, tag_key,

@@ -55,7 +55,7 @@ struct Daemon {
   std::unique_ptr<audit::WriteQuota> report_quota = std::make_unique<audit::WriteQuota>(8 * kMiB);
   std::unique_ptr<Store> store;
   std::unique_ptr<Jailer> jailer;
-  std::unique_ptr<ImageStore> store;
+  std::unique_ptr<ImageStore> image_store;
   std::unique_ptr<ImageManager> images;
   std::unique_ptr<Backends> backends;
   std::unique_ptr<GatewayPool> gateways;

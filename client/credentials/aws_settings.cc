@@ -64,8 +64,8 @@ absl::Status AddEndpoints(const AwsProfileSettings& settings, const AwsConfig& c
   return services.empty() ? absl::OkStatus() : AddServices(services, config, profile);
 }
 
-absl::StatusOr<v1::AwsProfile> DescribeProfile(const std::string& name, const AwsConfig& config,
-                                               const Environment& environment) {
+absl::StatusOr<v1::AwsProfile> ReadProfileSettings(const std::string& name, const AwsConfig& config,
+                                                   const Environment& environment) {
   const AwsProfileSettings settings =
       name.empty() ? AwsProfileSettings() : config.profiles.at(name);
   v1::AwsProfile profile;
@@ -86,7 +86,7 @@ absl::StatusOr<v1::AwsProfile> DescribeProfile(const std::string& name, const Aw
 
 absl::StatusOr<v1::AwsProfile> DescribeProfile(const std::string& name, const AwsConfig& config,
                                                const Environment& environment) {
-  absl::StatusOr<v1::AwsProfile> profile = DescribeProfile(name, config, environment);
+  absl::StatusOr<v1::AwsProfile> profile = ReadProfileSettings(name, config, environment);
   if (!profile.ok()) return Annotate(profile.status(), "cannot use the AWS profile " + Quote(name));
   return profile;
 }

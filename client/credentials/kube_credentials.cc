@@ -119,7 +119,7 @@ absl::StatusOr<v1::KubernetesCredentials> AskPlugin(const KubePlugin& plugin,
   return ParseAnswer(plugin, printed);
 }
 
-absl::StatusOr<v1::KubernetesCluster> DescribeCluster(const KubeContext& context) {
+absl::StatusOr<v1::KubernetesCluster> ReadClusterSettings(const KubeContext& context) {
   for (const std::string& setting : {context.cluster.unsupported, context.user.unsupported}) {
     if (!setting.empty()) return absl::InvalidArgumentError("Sandy does not support " + setting);
   }
@@ -167,7 +167,7 @@ absl::Status Unusable(const absl::Status& why, const KubeContext& context) {
 }  // namespace
 
 absl::StatusOr<v1::KubernetesCluster> DescribeCluster(const KubeContext& context) {
-  absl::StatusOr<v1::KubernetesCluster> cluster = DescribeCluster(context);
+  absl::StatusOr<v1::KubernetesCluster> cluster = ReadClusterSettings(context);
   RETURN_IF_ERROR(Unusable(cluster.status(), context));
   return cluster;
 }

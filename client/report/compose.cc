@@ -17,7 +17,7 @@ using Blocks = std::vector<Block>;
 
 void Append(Line& line, const Line& more) { line.insert(line.end(), more.begin(), more.end()); }
 
-void Open(Section section, Blocks& out) {
+void OpenSection(Section section, Blocks& out) {
   out.push_back({Kind::kSection, {Words(kSectionNames[static_cast<size_t>(section)])}});
   if (Line line = Disclaimer(section); !line.empty()) out.push_back({Kind::kParagraph, line});
 }
@@ -32,7 +32,7 @@ std::string Title(const Prose& prose, const ExpectedReport& expected, const Note
 void AddSummary(const std::string& summary, Blocks& out) {
   const std::string text = Displayable(summary);
   if (text.empty()) return;
-  Open(Section::kSummary, out);
+  OpenSection(Section::kSummary, out);
   for (const absl::string_view line : absl::StrSplit(text, '\n', absl::SkipWhitespace())) {
     out.push_back({Kind::kQuote, {Text(absl::StripAsciiWhitespace(line))}});
   }
@@ -61,7 +61,7 @@ void AddHypotheses(const Notebook& notebook, const std::vector<Claim>& claims, B
     }
   }
   if (notebook.hypotheses.empty() && cited.empty()) return;
-  Open(Section::kHypotheses, out);
+  OpenSection(Section::kHypotheses, out);
   for (const Hypothesis& hypothesis : notebook.hypotheses) {
     out.push_back(HypothesisItem(hypothesis, cited[hypothesis.id]));
     cited.erase(hypothesis.id);
@@ -71,7 +71,7 @@ void AddHypotheses(const Notebook& notebook, const std::vector<Claim>& claims, B
 
 void AddFindings(const ExpectedReport& expected, const Notebook& notebook,
                  const std::vector<Claim>& claims, Blocks& out) {
-  Open(Section::kFindings, out);
+  OpenSection(Section::kFindings, out);
   for (const Line& line : expected.lead) out.push_back({Kind::kParagraph, line});
   std::string heading;
   for (const Claim& claim : claims) {
@@ -99,7 +99,7 @@ Block GapItem(const Gap& gap, ExpectedReport::Kind kind) {
 }
 
 void AddProvenance(const ExpectedReport& expected, Blocks& out) {
-  Open(Section::kProvenance, out);
+  OpenSection(Section::kProvenance, out);
   if (expected.citations.empty()) {
     out.push_back({Kind::kParagraph, NoSourcesLine()});
     return;
@@ -122,9 +122,9 @@ Document Report::Compose(const std::string& id, const std::string& generated_at)
   AddSummary(prose_.summary, out);
   AddHypotheses(*notebook_, claims_, out);
   AddFindings(*expected_, *notebook_, claims_, out);
-  if (!gaps_.empty()) Open(Section::kGaps, out);
+  if (!gaps_.empty()) OpenSection(Section::kGaps, out);
   for (const Gap& gap : gaps_) out.push_back(GapItem(gap, expected_->kind));
-  if (!notebook_->notes.empty()) Open(Section::kNotes, out);
+  if (!notebook_->notes.empty()) OpenSection(Section::kNotes, out);
   for (const Line& note : notebook_->notes) out.push_back({Kind::kItem, note});
   AddProvenance(*expected_, out);
   return {std::move(out)};

@@ -152,7 +152,7 @@ std::string Remarks(const RunReport& report) {
   return text;
 }
 
-Json ResultToJson(const v1::RunResult& result) {
+Json ToJson(const v1::RunResult& result) {
   Json json = {{"exitCode", result.exit_code()}, {"outcome", OutcomeName(result.outcome())}};
   if (!result.detail().empty()) json["detail"] = result.detail();
   for (const v1::Refusal& refusal : result.refusals()) {
@@ -180,7 +180,7 @@ std::string RegionOf(const RunReport& report) {
 }
 
 Json Circumstances(const RunReport& report) {
-  Json json = report.run.has_result() ? ResultToJson(report.result()) : Json::object();
+  Json json = report.run.has_result() ? ToJson(report.result()) : Json::object();
   if (!report.session_name.empty()) json["sessionName"] = report.session_name;
   if (!report.account.empty()) json["account"] = report.account;
   if (const std::string region = RegionOf(report); !region.empty()) json["region"] = region;

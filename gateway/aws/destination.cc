@@ -5,10 +5,10 @@
 #include <absl/strings/str_cat.h>
 
 #include "gateway/aws/assume_role.h"
-#include "gateway/aws/aws_call.h"
 #include "gateway/aws/errors.h"
 #include "gateway/aws/facts.h"
 #include "gateway/aws/headers.h"
+#include "gateway/aws/inspected_call.h"
 #include "gateway/aws/naming.h"
 #include "gateway/aws/ownership.h"
 #include "gateway/aws/queries.h"
@@ -153,7 +153,7 @@ class AwsDestination final : public Destination {
   const std::string& host_;
   const Endpoint& endpoint_;
   Protocol protocol_;
-  AwsCall call_;
+  InspectedCall call_;
   Identity identity_;  // Set once the signature has proved it.
   std::string requested_role_;
   std::string action_;  // "service:Operation", or empty.

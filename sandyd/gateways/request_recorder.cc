@@ -41,9 +41,9 @@ void AddTenantAndSigning(const policy::ObservabilityServer& server, gateway::Ver
   const auto add_tenant = [&](const char* name) {
     gateway::AddedHeader& header = *verdict.add_headers();
     header.set_name(name);
-    header.set_value(block.pool_key());
+    header.set_value(block.tenant());
   };
-  if (!block.pool_key().empty()) {
+  if (!block.tenant().empty()) {
     add_tenant(policy::kTenantHeader);
     if (server.api == policy::ReadApi::kPrometheus) add_tenant(policy::kThanosTenantHeader);
   }

@@ -80,7 +80,7 @@ void MaintenanceLoop::ApplyRetention(const v1::RetentionSettings& retention) {
   LogIfError(daemon_.packages->RemoveUnusedSince(DaysAgo(retention.package_days())),
              "remove unused packages");
   LogIfError(daemon_.store->masked_objects().DeleteExpired(), "forget old masked objects");
-  if (daemon_.store->HasReleased()) daemon_.images->Sweep();
+  if (daemon_.image_store->HasReleased()) daemon_.images->Sweep();
 }
 
 }  // namespace sandy

@@ -14,9 +14,9 @@ namespace {
 constexpr int kMaxThreads = 512;
 constexpr int kMaxStreamsPerConnection = 128;
 
-class Refusal final : public grpc::CallbackGenericService {
+class RefusingService final : public grpc::CallbackGenericService {
  public:
-  explicit Refusal(const absl::Status& answer)
+  explicit RefusingService(const absl::Status& answer)
       : answer_(static_cast<grpc::StatusCode>(answer.raw_code()), Message(answer)) {}
 
   grpc::ServerGenericBidiReactor* CreateReactor(grpc::GenericCallbackServerContext*) override {
@@ -35,7 +35,7 @@ class Refusal final : public grpc::CallbackGenericService {
 
 class GrpcChannelServer final : public ChannelServer {
  public:
-  GrpcChannelServer(std::shared_ptr<void> service, std::unique_ptr<grpc::GrpcChannelServer> server)
+  GrpcChannelServer(std::shared_ptr<void> service, std::unique_ptr<grpc::Server> server)
       : service_(std::move(service)), server_(std::move(server)) {}
   GrpcChannelServer(const GrpcChannelServer&) = delete;
   GrpcChannelServer& operator=(const GrpcChannelServer&) = delete;
@@ -50,7 +50,7 @@ class GrpcChannelServer final : public ChannelServer {
 
  private:
   const std::shared_ptr<void> service_;
-  const std::unique_ptr<grpc::GrpcChannelServer> server_;
+  const std::unique_ptr<grpc::Server> server_;
 };
 
 absl::StatusOr<std::unique_ptr<ChannelServer>> Build(grpc::ServerBuilder& builder,
@@ -65,7 +65,7 @@ absl::StatusOr<std::unique_ptr<ChannelServer>> Build(grpc::ServerBuilder& builde
   for (const auto algorithm : {GRPC_COMPRESS_DEFLATE, GRPC_COMPRESS_GZIP}) {
     builder.SetCompressionAlgorithmSupportStatus(algorithm, false);
   }
-  std::unique_ptr<grpc::GrpcChannelServer> server = builder.BuildAndStart();
+  std::unique_ptr<grpc::Server> server = builder.BuildAndStart();
   if (!server) return absl::InternalError("cannot start a gRPC server");
   return std::make_unique<GrpcChannelServer>(std::move(service), std::move(server));
 }
@@ -81,7 +81,7 @@ absl::StatusOr<std::unique_ptr<ChannelServer>> ChannelServer::Start(
 
 absl::StatusOr<std::unique_ptr<ChannelServer>> ChannelServer::StartRefusing(
     const absl::Status& refusal) {
-  auto service = std::make_shared<Refusal>(refusal);
+  auto service = std::make_shared<RefusingService>(refusal);
   grpc::ServerBuilder builder;
   builder.RegisterCallbackGenericService(service.get());
   return Build(builder, std::move(service), 1 * kKiB);

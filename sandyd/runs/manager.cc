@@ -147,8 +147,8 @@ absl::StatusOr<std::shared_ptr<Run>> RunManager::Start(const policy::Caller& cal
     // By value, so that the thread lets go of all three when it ends, and not when it is joined.
     threads_.push_back(std::async(
         std::launch::async,
-        [this](std::shared_ptr<Run> owned, ValidatedRun owned, RunDeps deps) {  // NOLINT
-          Drive(*owned, owned, deps);
+        [this](std::shared_ptr<Run> owned, ValidatedRun to_run, RunDeps deps) {  // NOLINT
+          Drive(*owned, to_run, deps);
         },
         run, std::move(validated),
         RunDeps{{owner.uid, grant, std::move(image), backend, backends_.native()},

@@ -9,8 +9,8 @@
 
 #include <absl/strings/escaping.h>
 
-#include "gateway/aws/aws_call.h"
 #include "gateway/aws/facts.h"
+#include "gateway/aws/inspected_call.h"
 #include "gateway/http/http1.h"
 #include "lib/base/file.h"
 #include "lib/base/limits.h"
@@ -25,7 +25,7 @@ std::string Judge(const Catalog& catalog, const Keys& keys, const Head& head, st
   absl::StatusOr<Request> request = ToRequest(head, server);
   if (!request.ok()) return "\t" + Message(request.status());
   if (!BodyStreams(*endpoint, *request)) request->body = std::move(body);
-  const AwsCall call = InspectCall(*endpoint, *request, keys);
+  const InspectedCall call = InspectCall(*endpoint, *request, keys);
   absl::Status refusal = call.authorization.status();
   if (refusal.ok()) refusal = FindFacts(*endpoint, server.host, call.operation, *request).status();
   return endpoint->api().service + ":" + call.operation + "\t" + Message(refusal);

@@ -4,7 +4,7 @@
 #include <absl/strings/str_replace.h>
 #include <gmock/gmock.h>
 
-#include "gateway/aws/aws_call.h"
+#include "gateway/aws/inspected_call.h"
 #include "gateway/http/http1.h"
 #include "tests/unit/gateway/sdk_requests.h"
 #include "tests/unit/gateway/support.h"
@@ -30,7 +30,7 @@ TEST(Signing, VerifiesAndNamesWhatTheSdkSigned) {
   for (const auto& [action, text] : kSdkRequests) {
     const Request request = RequestFrom(text);
     const Endpoint endpoint = EndpointOf(request);
-    const AwsCall call = InspectCall(endpoint, request, FixtureKeys());
+    const InspectedCall call = InspectCall(endpoint, request, FixtureKeys());
     EXPECT_EQ(call.authorization.status(), absl::OkStatus()) << action;
     EXPECT_EQ(endpoint.api().service + ":" + call.operation, action);
     EXPECT_EQ(call.region, "eu-west-1");

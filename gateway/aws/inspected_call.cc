@@ -1,4 +1,4 @@
-#include "gateway/aws/aws_call.h"
+#include "gateway/aws/inspected_call.h"
 
 #include <algorithm>
 
@@ -68,11 +68,12 @@ bool BodyStreams(const Endpoint& endpoint, const Request& request) {
   return !BodyHasParameters(Protocol::kS3, "s3:" + NameOperation(endpoint, request).value_or(""));
 }
 
-AwsCall InspectCall(const Endpoint& endpoint, const Request& request, const Keys& placeholder) {
+InspectedCall InspectCall(const Endpoint& endpoint, const Request& request,
+                          const Keys& placeholder) {
   const absl::StatusOr<std::string> operation = NameOperation(endpoint, request);
-  AwsCall call = {.operation = operation.value_or(""),
-                  .region = endpoint.region,
-                  .authorization = Authenticate(endpoint, request, placeholder)};
+  InspectedCall call = {.operation = operation.value_or(""),
+                        .region = endpoint.region,
+                        .authorization = Authenticate(endpoint, request, placeholder)};
   if (call.authorization.ok()) {
     call.region = call.authorization->region;
     if (!operation.ok()) call.authorization = operation.status();

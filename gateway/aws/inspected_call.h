@@ -10,7 +10,7 @@
 
 namespace sandy::gateway {
 
-struct AwsCall {
+struct InspectedCall {
   std::string operation;  // Empty if unknown. Set even for a refused call, for the record.
   std::string region;
   // Why the request may not leave whatever the policy says; or else its verified signature.
@@ -21,6 +21,7 @@ struct AwsCall {
 bool BodyStreams(const Endpoint& endpoint, const Request& request);
 
 // Names the request, and checks that it is signed with `placeholder` for this very endpoint.
-AwsCall InspectCall(const Endpoint& endpoint, const Request& request, const Keys& placeholder);
+InspectedCall InspectCall(const Endpoint& endpoint, const Request& request,
+                          const Keys& placeholder);
 
 }  // namespace sandy::gateway
