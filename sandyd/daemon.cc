@@ -27,7 +27,8 @@ absl::StatusOr<UniqueFd> LockStateFolder(const std::string& path) {
   return folder;
 }
 
-// A new database would silently stand in for a lost one, and let revoked users back in.
+// Refuses to start if the database was lost, since a new, empty one would silently let revoked
+// users back in.
 absl::Status CheckDatabaseIsThere(const fs::path& state) {
   std::error_code missing;
   const bool has_runs = !fs::is_empty(state / "runs", missing) && !missing;
@@ -52,7 +53,7 @@ void StartChecks(Daemon& d) {
   d.audit_check = std::make_unique<PacedCheck>("the audit log", [&d](const std::stop_token& stop) {
     return d.audit_checker->Check({}, [&stop] { return stop.stop_requested(); }).status();
   });
-  d.audit_check->Ask(absl::ZeroDuration());  // Opening the database has checked that.
+  d.audit_check->Ask(absl::ZeroDuration());  // The database was already checked when it was opened.
 }
 
 }  // namespace
@@ -90,7 +91,7 @@ absl::StatusOr<std::unique_ptr<Daemon>> Daemon::Open(const std::string& state_fo
   d.disk = std::make_unique<DiskReserve>(d.state_lock.get(), *d.policy);
   d.disk->TendSpareFile();
 
-  // Leftover jails are killed before anything that they could still write is swept.
+  // Kill leftover jails before cleaning up any folder that they could still write to.
   ASSIGN_OR_RETURN(d.jailer,
                    Jailer::Create(d.installation.spawn, Sha256Hex(state.string()).substr(0, 16)));
   RETURN_IF_ERROR(Annotate(d.jailer->LimitHost(policy.proto().host()), "set the host's limits"));

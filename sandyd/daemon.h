@@ -17,22 +17,22 @@
 
 namespace sandy {
 
-// PERMISSION_DENIED, whatever is wrong. Warnings go to the log.
+// Loads the policy and logs its warnings. Every failure is PERMISSION_DENIED.
 absl::StatusOr<policy::Policy> ReadPolicy(const std::string& path, policy::NameResolver& names);
 std::string Sha256Of(const policy::Policy& policy);
 
 // Owns the daemon's parts, in the order in which they depend on each other.
 struct Daemon {
-  // Takes the state folder for itself, and mends what a crash left there.
+  // Locks the state folder, and repairs what a crash left there.
   static absl::StatusOr<std::unique_ptr<Daemon>> Open(const std::string& state_folder,
                                                       const std::string& policy_path);
 
-  // Writes the records of the start, unless that is done. On a full disk they have to wait.
+  // Writes the start-up audit records that are still pending. On a full disk they stay pending.
   absl::Status RecordStart() const;
 
   // Ends all runs, servers and builds.
   void Stop() const;
-  // Comes after Stop and the last call, so that the saved head covers every record.
+  // Call after Stop and after the last RPC has ended, so that the saved head covers every record.
   void RecordStop();
 
   McpDeps mcp_deps() const { return {*servers, store->pins(), *audit, *images, *backends}; }
@@ -41,9 +41,11 @@ struct Daemon {
   v1::Policy first_policy;  // Some settings are read only at the start.
   std::unique_ptr<policy::LivePolicy> policy;
   std::unique_ptr<policy::NameResolver> names;
-  // Held through a whole reload, which may wait for the directory. Taken before `policy_mutex`.
+  // Held through a whole reload, which may wait for the directory service. Taken before
+  // `policy_mutex`.
   std::unique_ptr<std::mutex> reload_mutex = std::make_unique<std::mutex>();
-  // Held to replace the policy in force, or to end work by it. Never held during a lookup.
+  // Held while replacing the current policy, or ending the work that it forbids. Never held during
+  // an account lookup.
   std::unique_ptr<std::mutex> policy_mutex = std::make_unique<std::mutex>();
   std::string state_folder;
   Installation installation;

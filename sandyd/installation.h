@@ -15,11 +15,12 @@ using FileSet = std::map<std::string, std::string>;
 struct Installation {
   static absl::StatusOr<Installation> Find();
 
-  // Adds to the image's recipe. The policy has admitted no character that JSON would escape.
+  // Adds packages to the image's recipe. The policy allows no character in them that JSON would
+  // need to escape.
   void AddPackages(const std::set<std::string>& pinned);
 
-  // An error if anyone but root could change `path`, though only root could change sandyd itself.
-  // In a user's own checkout there is nothing to protect: that user can replace sandyd.
+  // Fails if anyone but root could change `path`. The check is skipped if someone else can change
+  // sandyd itself, as in a user's own checkout, since that user could simply replace sandyd.
   absl::Status CheckTrust(const std::string& path) const;
 
   bool sealed;  // Only root can change sandyd.
@@ -30,7 +31,7 @@ struct Installation {
   std::string entry;
   std::string relay;
   std::string agent;
-  std::string guest_kernel;  // A folder that may hold one, under boot/ and lib/modules/.
+  std::string guest_kernel;  // A folder that may hold a kernel, in boot/ and lib/modules/.
   std::string node;          // A symlink to the Node that new images are built from.
 
   // Read once, so that a running daemon is not affected by an upgrade on disk.

@@ -34,7 +34,7 @@ struct Options {
   uint32_t stall_seconds = 3600;
 };
 
-// Comes before any thread. Gives the descriptor on which signals arrive.
+// Call before any thread starts. Returns the signalfd on which signals arrive.
 absl::StatusOr<UniqueFd> PrepareProcess() {
   if (geteuid() != 0) return absl::FailedPreconditionError("sandyd must run as root");
   umask(077);
@@ -60,8 +60,8 @@ uint32_t NextSignal(int signals) {
   return read(signals, &info, sizeof info) == sizeof info ? info.ssi_signo : 0;
 }
 
-// Returns on SIGINT. After SIGTERM it goes on until the work under way has ended, the policy's time
-// for that is over, or a second one comes.
+// Returns at once on SIGINT. After SIGTERM it keeps serving until the work in progress has ended,
+// host.drain_seconds has passed, or a second SIGTERM arrives.
 absl::Status ServeUntilStopped(const Daemon& daemon, Gate& gate, Acceptor& acceptor, int listener,
                                int signals) {
   MaintenanceLoop maintenance(daemon);
@@ -71,7 +71,8 @@ absl::Status ServeUntilStopped(const Daemon& daemon, Gate& gate, Acceptor& accep
   };
   absl::Time next_heartbeat = absl::InfinitePast();
   absl::Time deadline = absl::InfiniteFuture();
-  // The gate is asked first: a call that has left it has put its run in the queue.
+  // Check the gate before the queue. A call queues its run before it leaves the gate, so no run is
+  // missed.
   while (absl::Now() < deadline && (!gate.draining() || gate.HasWorkInProgress() || is_busy())) {
     if (absl::Now() >= next_heartbeat) {
       sd_notify(0, "WATCHDOG=1");

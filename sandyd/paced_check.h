@@ -11,8 +11,8 @@
 
 namespace sandy {
 
-// Runs a costly check on a thread of its own: each day, and when someone asks. It rests ten times
-// as long as it worked, so that no caller can keep root busy with it. Thread-safe.
+// Runs an expensive check on its own thread, daily and on request. After each check it pauses ten
+// times as long as the check took, so that no caller can keep root busy with it. Thread-safe.
 class PacedCheck {
  public:
   using Check = std::function<absl::Status(const std::stop_token&)>;
@@ -20,11 +20,11 @@ class PacedCheck {
   // `what` names the thing that is checked, for the log.
   PacedCheck(std::string what, Check check);
 
-  // Asks for a check, and waits up to `patience` for its end. If the rest after the last one will
-  // outlast that, the last one counts.
+  // Requests a check, and waits up to `patience` for it to finish. If the pause after the previous
+  // check lasts longer than that, it returns early and the previous result stands.
   void Ask(absl::Duration patience);
 
-  // Of the last check that ended.
+  // The result of the last finished check.
   absl::Status result() const;
 
  private:

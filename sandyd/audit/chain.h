@@ -20,10 +20,10 @@ struct Link {
 Link Extend(const Head& previous, absl::Time at, const std::string& type, const Subject& subject,
             const Fields& data);
 
-// `text` as it stands between the quotes of a record.
+// Returns `text` JSON-escaped as a record stores it, without the surrounding quotes.
 std::string Escape(const std::string& text);
 
-// DATA_LOSS, saying why, unless the line is a record that matches its own hash.
+// Parses a line. Fails with DATA_LOSS unless it is a record that matches its own hash.
 absl::StatusOr<Envelope> ReadIntact(absl::string_view line);
 
 }  // namespace sandy::audit

@@ -43,8 +43,9 @@ bool Checker::Record(const Verdict& verdict) {
     if (is_first && found.before <= opened_at_seq_ + 1) found_at_start_.insert(after);
     if (found.is_recorded) continue;
     if (!recorded_.contains(after)) {
-      // Whoever could change the files while sandyd was down could have made a whole new chain, so
-      // vouching for what it found at its start gives nothing away. Later it would.
+      // Vouch only for breaks found at start-up. Anyone who could edit the files while sandyd was
+      // down could have forged a whole new chain, so vouching for those hides nothing more.
+      // Vouching for a later break could hide tampering.
       const bool vouches = found.may_be_fault && found_at_start_.contains(after);
       const Fields fields = {{"after", static_cast<int64_t>(after)},
                              {"before", static_cast<int64_t>(found.before)},

@@ -8,11 +8,11 @@
 
 namespace sandy::audit {
 
-// Verifies the log, and records each break that is new, in the log and in sandyd's own.
-// Thread-safe.
+// Verifies the audit log, and reports each newly found break both as an audit record and in
+// sandyd's diagnostic log. Thread-safe.
 class Checker {
  public:
-  // Comes before any record is added to `log`.
+  // Must be constructed before any record is appended to `log`.
   Checker(Log& log, std::string folder)
       : log_(log), folder_(std::move(folder)), opened_at_seq_(log.head().seq) {}
 
@@ -23,7 +23,7 @@ class Checker {
   std::string problem() const;
 
  private:
-  // Gives whether the log now has a record that `verdict` did not see.
+  // Records the new breaks. Returns whether the log now has a record that `verdict` did not see.
   bool Record(const Verdict& verdict);
 
   Log& log_;
@@ -32,7 +32,7 @@ class Checker {
 
   mutable std::mutex mutex_;
   bool has_checked_ = false;
-  // These name breaks by the seq that they come after.
+  // These sets identify a break by the seq of the last intact record before it.
   std::set<uint64_t> found_at_start_;
   std::set<uint64_t> logged_;
   std::set<uint64_t> recorded_;

@@ -10,7 +10,7 @@ namespace {
 
 constexpr size_t kHashBytes = 64;
 
-// Each takes `opening` and the value after it from the front of `rest`.
+// Each of these consumes `opening` and the value after it from the front of `rest`.
 template <typename Number>
 bool TakeNumber(absl::string_view& rest, absl::string_view opening, Number& value) {
   if (!absl::ConsumePrefix(&rest, opening)) return false;

@@ -27,7 +27,8 @@ absl::Status ReadAt(int file, uint64_t offset, char* data, size_t size) {
   return absl::DataLossError("the audit log was cut short while it was being read");
 }
 
-// Such as a long stretch of zeros. What stands for it can be no part of a record.
+// Replaces an overlong line, such as a long run of zeros, with a NUL byte, which no record can
+// contain.
 void DropIfTooLong(std::string& part_of_line) {
   if (part_of_line.size() > kMaxLineBytes) part_of_line.assign(1, '\0');
 }
@@ -43,7 +44,7 @@ absl::StatusOr<Rotated> OpenRotated(const std::string& path, absl::Time since) {
   RETURN_IF_ERROR(file.status());
   struct stat info = {};
   RETURN_IF_ERROR(Sys(fstat(file->get(), &info), path));
-  // Files are timed by a coarser clock than records are.
+  // File timestamps come from a coarser clock than record timestamps, so allow some slack.
   if (absl::TimeFromTimespec(info.st_mtim) + absl::Seconds(2) < since) return Rotated{};
   return Rotated{*std::move(file), static_cast<uint64_t>(info.st_size)};
 }
@@ -68,7 +69,7 @@ absl::StatusOr<std::set<uint64_t>> ListRotated(const std::string& folder) {
 }
 
 absl::StatusOr<bool> ReadForward(int file, uint64_t from, uint64_t to, const LineVisitor& visit) {
-  std::string buffer;  // Between blocks, the start of a line.
+  std::string buffer;  // Carries the start of a split line to the next block.
   for (size_t size = 0; from < to; from += size) {
     DropIfTooLong(buffer);
     size = std::min(kBlockBytes, to - from);
@@ -85,8 +86,8 @@ absl::StatusOr<bool> ReadForward(int file, uint64_t from, uint64_t to, const Lin
 
 absl::StatusOr<bool> ReadBackward(int file, uint64_t to, const LineVisitor& visit,
                                   uint64_t* line_start) {
-  std::string buffer;     // Between blocks, the end of a line.
-  bool is_whole = false;  // Whether a newline followed it.
+  std::string buffer;     // Carries the end of a split line to the next block.
+  bool is_whole = false;  // Whether a newline followed the line in `buffer`.
   for (size_t size = 0; to > 0; to -= size) {
     DropIfTooLong(buffer);
     size = std::min(kBlockBytes, to);

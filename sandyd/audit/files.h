@@ -20,12 +20,12 @@ std::string RotatedPath(const std::string& folder, uint64_t last_seq);
 // The last seq of each rotated file.
 absl::StatusOr<std::set<uint64_t>> ListRotated(const std::string& folder);
 
-// Gives false to stop. A line has no newline, and lasts only for the call.
+// Returns false to stop reading. The line has no newline, and is valid only during the call.
 using LineVisitor = std::function<bool(absl::string_view)>;
 
-// These read the lines between two offsets, each of which starts a line or is the end of the file.
-// A last line with no newline is left out. One that is longer than any record loses a part.
-// Both give false if `visit` stopped them. `line_start` is set before each visit.
+// These read the lines between two offsets, each of which must be the start of a line or the end of
+// the file. A last line with no newline is skipped, and a line longer than any record is shortened.
+// Both return false if `visit` stopped them. `line_start` is set before each visit.
 absl::StatusOr<bool> ReadForward(int file, uint64_t from, uint64_t to, const LineVisitor& visit);
 absl::StatusOr<bool> ReadBackward(int file, uint64_t to, const LineVisitor& visit,
                                   uint64_t* line_start = nullptr);
@@ -33,9 +33,9 @@ absl::StatusOr<bool> ReadBackward(int file, uint64_t to, const LineVisitor& visi
 // The head of the file's last intact record, or a zero one.
 absl::StatusOr<Head> LastHeadOf(int file);
 
-// A place in the log, which stays the same place through rotations.
+// A position in the log that stays valid across rotations.
 struct Position {
-  uint64_t after_file = 0;  // It is in the file that follows the rotated one with this last seq.
+  uint64_t after_file = 0;  // The last seq of the rotated file just before this position's file.
   uint64_t offset = 0;
 };
 
@@ -49,7 +49,7 @@ class Snapshot {
   const Head& head() const { return head_; }
   Position end() const { return {rotated_.empty() ? 0 : rotated_.back(), live_bytes_}; }
 
-  // Both may pass over files that were last written before `since`.
+  // Forward and Backward may skip files that were last written before `since`.
   absl::Status Forward(Position from, absl::Time since, const LineVisitor& visit) const;
   // `line_start` is set before each visit.
   absl::Status Backward(absl::Time since, const LineVisitor& visit, Position& line_start) const;

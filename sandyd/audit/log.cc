@@ -62,8 +62,8 @@ absl::StatusOr<std::unique_ptr<Log>> Log::Open(const std::string& folder) {
   ASSIGN_OR_RETURN(UniqueFd file, sandy::Open(path, O_RDWR | O_CREAT | O_APPEND, 0600));
   off_t size = lseek(file.get(), 0, SEEK_END);
   RETURN_IF_ERROR(Sys(size, path));
-  // What is left of a record stays, as a line of its own: something may have been done on the
-  // strength of it. If the disk has no room for the newline, the next write brings it.
+  // Keep a partial record as a line of its own, because its action may already have been carried
+  // out. If the disk has no room for the newline, the next write adds it.
   ASSIGN_OR_RETURN(bool in_mid_line, EndsInMidLine(file.get(), size));
   if (in_mid_line && WriteAll(file.get(), "\n").ok()) {
     in_mid_line = false;
@@ -76,8 +76,8 @@ absl::StatusOr<std::unique_ptr<Log>> Log::Open(const std::string& folder) {
                      sandy::Open(RotatedPath(folder, *rotated.rbegin()), O_RDONLY));
     ASSIGN_OR_RETURN(last, LastHeadOf(newest.get()));
   }
-  // If the log falls short of the saved head, the chain goes on from that head, so the gap stays
-  // visible for good.
+  // If the log ends before the saved head, continue the chain from that head, so that the gap stays
+  // visible permanently.
   ASSIGN_OR_RETURN(const Head saved, ReadSavedHead(folder + kHeadName));
   auto log = std::make_unique<Log>(folder, std::move(rotated), std::move(file), size,
                                    last.seq > saved.seq ? last : saved);
@@ -140,7 +140,7 @@ absl::StatusOr<Link> Log::WriteRecord(const std::string& type, const Subject& su
   return link;
 }
 
-// After a write that failed half way, the fragment must go before anything follows it.
+// Truncates the fragment that a failed write left, which must happen before the next append.
 absl::Status Log::Mend() {
   if (torn_) RETURN_IF_ERROR(Sys(ftruncate(file_->get(), static_cast<off_t>(size_)), "truncate"));
   torn_ = false;
@@ -152,7 +152,7 @@ absl::Status Log::WriteWhole(const std::string& line) {
   const std::string text = in_mid_line_ ? '\n' + line : line;
   absl::Status written = WriteAll(file_->get(), text);
   torn_ = !written.ok();
-  Mend().IgnoreError();  // At once, or the next start would take the fragment for damage.
+  Mend().IgnoreError();  // Truncate now, or the next start would report the fragment as damage.
   if (!written.ok()) return written;
   size_ += text.size();
   in_mid_line_ = false;
@@ -176,7 +176,8 @@ absl::Status Log::Flush() const {
 absl::Status Log::Sync() {
   const uint64_t wanted = head().seq;
   const std::lock_guard sync_lock(sync_mutex_);
-  if (synced_head().seq >= wanted) return absl::OkStatus();  // So one write serves all who waited.
+  // One sync serves all the threads that waited for it.
+  if (synced_head().seq >= wanted) return absl::OkStatus();
   const Head reached = head();
   RETURN_IF_ERROR(Flush());
   RETURN_IF_ERROR(
@@ -190,7 +191,7 @@ absl::StatusOr<std::string> Log::Rotate(uint64_t least_bytes) {
   std::unique_lock lock(mutex_);
   const auto is_due = [&] { return size_ > 0 && size_ >= least_bytes && !in_mid_line_; };
   if (!is_due()) return "";
-  // Most of the file reaches the disk here, while nobody waits.
+  // Flush most of the file without the lock, so that writers are not blocked.
   lock.unlock();
   RETURN_IF_ERROR(Flush());
   lock.lock();
@@ -211,7 +212,7 @@ absl::Status Log::Expire(absl::Time time) {
   const std::set<uint64_t> rotated = rotated_;
   lock.unlock();
   for (const uint64_t last_seq : rotated) {
-    // One that is missing stops this too, so that no later record covers for its loss.
+    // A missing file stops expiry too, so that a later expiry record cannot hide its loss.
     const std::string path = RotatedPath(folder_, last_seq);
     ASSIGN_OR_RETURN(const UniqueFd file, sandy::Open(path, O_RDONLY));
     struct stat info = {};
@@ -228,7 +229,7 @@ absl::Status Log::Expire(absl::Time time) {
   return absl::OkStatus();
 }
 
-// By the file's name, so that a log that was swapped for another is the one read.
+// Reopens the file by name, so that if it was replaced, the replacement is what gets read.
 absl::StatusOr<Snapshot> Log::Read() const {
   const std::lock_guard lock(mutex_);
   absl::StatusOr<UniqueFd> live = sandy::Open(LivePath(folder_), O_RDONLY);

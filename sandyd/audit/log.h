@@ -15,23 +15,23 @@
 
 namespace sandy::audit {
 
-// Writes the log, and audit.head beside it, which remembers how far the log reached so that a cut
-// tail shows. Thread-safe.
+// Writes the audit log. It also writes audit.head, which stores how far the log reached so that
+// truncation can be detected. Thread-safe.
 class Log {
  public:
   static absl::StatusOr<std::unique_ptr<Log>> Open(const std::string& folder);
 
   Log(std::string folder, std::set<uint64_t> rotated, UniqueFd file, uint64_t size, Head head);
 
-  // Gives the record's seq. On success it is in the file, and survives a crash of the daemon.
-  // Whoever was about to act must not go on if this fails.
+  // Returns the record's seq. On success the record is in the file and survives a crash of the
+  // daemon. On failure the caller must not carry out the action that it was recording.
   absl::StatusOr<uint64_t> Append(const std::string& type, const Subject& subject,
                                   const Fields& data = {});
   // The same, but gives the record as it is stored, without its newline.
   absl::StatusOr<std::string> AppendAndQuote(const std::string& type, const Subject& subject,
                                              const Fields& data);
 
-  // For a record of the daemon's own that may have to wait for room on the disk. It is written by
+  // Queues one of the daemon's own records, which may have to wait for disk space. It is written by
   // WriteDeferred, or else before the next record.
   void Defer(const std::string& type, const Fields& data);
   absl::Status WriteDeferred();
@@ -42,8 +42,8 @@ class Log {
   // Flushes, and then saves the head, which is several times slower.
   absl::Status Sync();
 
-  // Starts a new file if the present one has `least_bytes` and is not empty. Gives where the old
-  // one went, or nothing.
+  // Starts a new file if the current one is not empty and has at least `least_bytes`. Returns the
+  // old file's new path, or an empty string if it did not rotate.
   absl::StatusOr<std::string> Rotate(uint64_t least_bytes);
 
   // Removes rotated files, oldest first, that were last written before `time`. Each is recorded.
@@ -52,13 +52,13 @@ class Log {
   absl::StatusOr<Snapshot> Read() const;
 
   Head head() const;
-  // The last that is known to be on the disk, so that no crash can take the log back before it.
+  // The last head known to be on disk. No crash can roll the log back past it.
   Head synced_head() const;
 
-  // What the user's records have added since the clock last struck an hour.
+  // The bytes that the user's records have added in the current clock hour.
   uint64_t BytesThisHour(uid_t user) const;
 
-  // Since the log was opened.
+  // Counts since the log was opened.
   struct Tally {
     std::map<std::string, std::map<std::string, uint64_t>> records;  // By type, then outcome.
     uint64_t failed_writes = 0;

@@ -33,7 +33,8 @@ LineVisitor Matching(Filter filter, const LineVisitor& visit) {
   for (std::string* text : {&filter.session, &filter.run, &filter.type, &filter.outcome}) {
     *text = Escape(*text);
   }
-  // A damaged line has no owner or fields to choose it by. It is not hidden from one who lists all.
+  // A damaged line has no owner or fields to match, so it is shown only when none of them is
+  // filtered on.
   const bool wants_all = !filter.uid && filter.session.empty() && filter.run.empty() &&
                          filter.type.empty() && filter.outcome.empty();
   return [filter, wants_all, since = Bound(filter.since), until = Bound(filter.until),

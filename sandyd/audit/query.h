@@ -9,7 +9,7 @@
 
 namespace sandy::audit {
 
-// An empty field narrows nothing.
+// An empty field matches every record.
 struct Filter {
   std::optional<uid_t> uid;
   std::string session;
@@ -20,7 +20,7 @@ struct Filter {
   absl::Time until = absl::InfiniteFuture();  // Not included.
 };
 
-// Asked now and then during a long read, which ends as CANCELLED if it gives true.
+// Polled during a long read, which ends as CANCELLED if this returns true.
 using Abandoned = std::function<bool()>;
 
 // Visits the matching lines, oldest first.

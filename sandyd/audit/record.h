@@ -23,12 +23,12 @@ struct Subject {
 using Value = std::variant<std::string, int64_t, std::vector<std::string>>;
 using Fields = std::vector<std::pair<const char*, Value>>;
 
-// The subject of what the daemon does of its own accord.
+// The subject of records about the daemon's own actions.
 inline Subject Itself() { return {0, "root"}; }
 
 // The type of the record that accounts for a removed file.
 inline constexpr const char* kExpiryType = "audit_expire";
-// The type of the record of a damaged place.
+// The type of the record that reports a break in the chain.
 inline constexpr const char* kBreakType = "audit_break";
 
 // The end of a chain.

@@ -13,11 +13,11 @@
 
 namespace sandy::audit {
 
-// A search of the whole log keeps a core busy as root, so each user has only a few going at once.
+// Limits how many searches of the log each user runs at once, since each keeps a core busy as root.
 // Thread-safe.
 class SearchLimiter {
  public:
-  // Waits for the user's turn. CANCELLED if `abandoned` gives true first.
+  // Runs `read` once the user has a free slot. CANCELLED if `abandoned` returns true first.
   absl::Status InTurn(uid_t user, const std::function<bool()>& abandoned,
                       const std::function<absl::Status()>& read) {
     const bool has_turn = Enter(user, abandoned);
@@ -25,7 +25,8 @@ class SearchLimiter {
     return has_turn ? read() : absl::CancelledError("the caller left");
   }
 
-  // From within a turn: gives it up while `send` waits for a client, which may be behind a pager.
+  // Call from within `read`. Releases the slot while `send` waits for the client, which may be
+  // blocked on a pager.
   bool OutOfTurn(uid_t user, const std::function<bool()>& abandoned,
                  const std::function<bool()>& send) {
     Leave(user);

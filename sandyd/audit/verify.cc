@@ -11,7 +11,8 @@
 namespace sandy::audit {
 namespace {
 
-constexpr size_t kMaxBreaks = 1000;  // Past it, the last one grows to cover the rest.
+// Past this many, the last break is extended to cover the rest.
+constexpr size_t kMaxBreaks = 1000;
 
 class Verifier {
  public:
@@ -38,7 +39,8 @@ class Verifier {
   Verdict Finish() && {
     CheckEnd();
     MatchRecorded();
-    // This comes before any break, which could be a rewrite that poses as a power cut.
+    // Report a missing head before any break, since a break could be a rewrite disguised as a power
+    // cut.
     if (verdict_.problem.empty()) verdict_.problem = FindMissingHead();
     if (verdict_.problem.empty() && !verdict_.breaks.empty()) {
       verdict_.problem = verdict_.breaks.front().why;
@@ -52,15 +54,16 @@ class Verifier {
     uint64_t before;
     std::string why;
     std::string last_hash;
-    size_t breaks_passed;  // How many lie before the record itself.
+    size_t breaks_passed;  // How many breaks precede this record in the log.
   };
 
-  // A log may start late, if a record further on says that sandyd removed what came before.
+  // The log may start after seq 1, provided that a later record says that sandyd expired the
+  // earlier ones.
   void StartLate(const Envelope& first) {
     verdict_.verified = {first.seq - 1, std::string(first.prev)};
     verdict_.expired = verdict_.verified.seq;
     unexplained_start_ = verdict_.verified.hash;
-    // Whoever rewrites a log can also claim that all before some point has expired.
+    // An attacker who rewrites the log could claim that every kept head has expired.
     if (!kept_heads_.empty() && kept_heads_.rbegin()->first < verdict_.expired) {
       verdict_.problem = absl::StrCat(
           "none of the heads can be checked, as the log starts after them, at seq ", first.seq);
@@ -93,7 +96,8 @@ class Verifier {
   }
 
   void AddBreak(uint64_t resumes_at, std::string why, bool may_be_fault) {
-    // A record that is out of place puts its own seq in doubt, wherever that belongs.
+    // An out-of-order record also casts doubt on its own seq, so the break extends past the highest
+    // seq seen.
     const uint64_t before = std::max(resumes_at, highest_seq_ + 1);
     std::vector<Break>& breaks = verdict_.breaks;
     if (breaks.size() < kMaxBreaks) {
@@ -148,7 +152,7 @@ class Verifier {
                                     "so the log was cut or rewritten at or before it");
   }
 
-  // Empty if each kept head that has not expired is of an intact record.
+  // Returns an empty string if every unexpired kept head belongs to an intact record.
   std::string FindMissingHead() const {
     if (kept_heads_.empty()) return "";
     const uint64_t last = kept_heads_.rbegin()->first;

@@ -10,8 +10,8 @@
 
 namespace sandy::audit {
 
-// How much of their own words each user may put in the log: so much at once, and as much again in
-// each hour. Thread-safe.
+// Limits how much text of their own each user can add to the log. It is a token bucket that holds
+// `bytes` and refills in an hour. Thread-safe.
 class WriteQuota {
  public:
   explicit WriteQuota(size_t bytes) : bytes_(bytes) {}
@@ -28,7 +28,7 @@ class WriteQuota {
  private:
   const size_t bytes_;
   std::mutex mutex_;
-  std::map<uid_t, absl::Time> whole_at_;  // When each has all of it again.
+  std::map<uid_t, absl::Time> whole_at_;  // When each user's bucket is full again.
 };
 
 }  // namespace sandy::audit

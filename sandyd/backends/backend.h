@@ -1,4 +1,4 @@
-// The seam between runs and the technologies that confine them.
+// The interface between runs and the technologies that confine them.
 #pragma once
 
 #include <cstdint>
@@ -22,8 +22,8 @@ namespace sandy {
 struct UserFolder {
   v1::OutputFolder folder;
   policy::Caller owner;
-  bool is_copy = false;                   // It is the copy that sandyd keeps for that user.
-  std::optional<guest::OutputSize> size;  // As the last run in it left it, if that is known.
+  bool is_copy = false;                   // The folder is sandyd's copy of the user's own.
+  std::optional<guest::OutputSize> size;  // The size after the last run, if known.
 };
 
 // A user's folder that a hosted server may see.
@@ -33,8 +33,8 @@ struct SharedFolder {
   bool writable;
 };
 
-// All that is needed to prepare a sandbox. It holds no secret, and for a script nothing of a
-// user's.
+// Everything needed to prepare a sandbox. It holds no secret, and for a script it holds no user
+// data.
 struct SandboxSpec {
   std::shared_ptr<const Image> image;
   ResourceLimits limits;
@@ -44,34 +44,34 @@ struct SandboxSpec {
   std::set<std::string> local_addresses;  // IPv4 addresses that lead to its listeners.
   std::optional<QuotaOwner> quota_owner;
 
-  // For a hosted server.
-  // A sealed host folder, to be seen at guest::kServer, or null. The sandbox holds it to its end.
+  // A hosted server's sealed package folder, mounted at guest::kServer, or null. The sandbox keeps
+  // this reference until it ends.
   std::shared_ptr<const std::string> package;
-  bool host_programs = false;        // The host's /usr is there, read-only.
-  std::vector<SharedFolder> shared;  // Attached at the claim. None lies in another.
+  bool host_programs = false;        // Mount the host's /usr read-only.
+  std::vector<SharedFolder> shared;  // Mounted by Claim. None is inside another.
 };
 
 struct SandboxExit {
   int exit_code;  // Or 128 plus a signal.
   bool out_of_memory;
-  // Set if the writable folders passed their limit. It has the path that could not be measured, if
-  // any.
+  // Set if the writable folders exceeded their limit. The value is the path that could not be
+  // measured, if any.
   std::optional<std::string> output_full;
 };
 
-// A boundary that has been checked from inside, with its program started and waiting. It is claimed
-// once. The destructor ends everything in it. For one thread at a time.
+// A sandbox whose isolation has been checked from inside, with its program started and waiting. It
+// can be claimed once. The destructor kills everything in it. Not thread-safe.
 class Sandbox {
  public:
   virtual ~Sandbox() = default;
 
-  // The sandbox's only ways out, in the order of the spec's listeners.
+  // The sandbox's only network exits, in the order of the spec's listeners.
   virtual std::vector<UniqueFd> TakeListeners() = 0;
 
-  // Puts `scripts` in place, and mounts `output` unless it is null. Comes before any user code.
+  // Mounts `scripts`, and `output` unless it is null. Must be called before any user code runs.
   virtual absl::Status Claim(const FileSet& scripts, const UserFolder* output) = 0;
 
-  // The line to the Node program.
+  // The channel to the Node program.
   virtual const Channel& program() const = 0;
 
   // Non-blocking. What was written stays readable after the sandbox has ended.
@@ -83,7 +83,7 @@ class Sandbox {
 
   virtual uint64_t MemoryBytes() const = 0;
 
-  // In the background it yields the CPU to every sandbox that is not.
+  // A background sandbox yields the CPU to every foreground one.
   virtual absl::Status SetBackground(bool background) = 0;
 
   // Has sandy-init, which the script cannot touch, hash a file of the output folder.
@@ -97,22 +97,22 @@ class Sandbox {
   // Kills whatever still runs, and returns when no process is left. Call once.
   virtual absl::StatusOr<SandboxExit> End() = 0;
 
-  // After Halt or End: what can spare the next run a count of the output folder.
+  // After Halt or End: the output folder's size, if known, so the next run need not measure it.
   virtual std::optional<guest::OutputSize> OutputSize() const = 0;
 };
 
-// Thread-safe.
+// One way of building sandboxes: native, Docker or microVM. Thread-safe.
 class Backend {
  public:
   virtual ~Backend() = default;
 
-  // What it builds sandboxes from on this host, or why it cannot.
+  // Describes what it builds sandboxes with on this host, or fails with the reason that it cannot.
   virtual absl::StatusOr<std::string> Describe() = 0;
 
-  // Makes whatever it needs from the image, unless that is there. The first time can take a minute.
+  // Creates whatever it needs from the image, unless that exists. The first call can take a minute.
   virtual absl::Status Provision(const Image& /*image*/) { return absl::OkStatus(); }
 
-  // Removes what it made elsewhere from images other than `kept`, which may be null.
+  // Removes what Provision created for images other than `kept`, which may be null.
   virtual absl::Status Sweep(const Image* /*kept*/) { return absl::OkStatus(); }
 
   // UNAVAILABLE if the boundary cannot be built, or fails its check. There is no fallback.

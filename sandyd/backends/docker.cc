@@ -21,7 +21,7 @@ namespace {
 
 std::string ShortHash(absl::string_view text) { return Sha256Hex(text).substr(0, 16); }
 
-// Several state folders can lead to one folder of images.
+// Hashes the resolved path, because several state folders can link to one images folder.
 std::string ImagesOwner(const std::string& state_folder) {
   std::error_code error;
   return ShortHash(std::filesystem::weakly_canonical(state_folder + "/images", error).string());
@@ -46,7 +46,8 @@ class DockerBackend final : public Backend {
                                     ", is no socket on this host; use \"unix:///PATH\"");
     }
     RETURN_IF_ERROR(Unusable(Annotate(ConnectLocal(engine_).status(), engine_)));
-    // Once, and before this daemon has a container, so that all with its label are leftovers.
+    // Clean up once, before this daemon has a container, so that every container with its label is
+    // a leftover.
     const std::lock_guard lock(adopt_mutex_);
     if (description_.empty()) {
       docker::DockerTask task;
@@ -65,7 +66,7 @@ class DockerBackend final : public Backend {
     task.mutable_import()->set_name(NameOf(image));
     task.mutable_import()->set_root(image.Root());
     task.mutable_import()->set_entry(installation_.entry);
-    // The first import is made once. After that, nobody waits for another's turn with the engine.
+    // Hold the lock for the first import, so that it happens once. Later calls run in parallel.
     std::unique_lock lock(import_mutex_);
     if (imported_ == NameOf(image)) lock.unlock();
     RETURN_IF_ERROR(
@@ -104,8 +105,8 @@ class DockerBackend final : public Backend {
     return absl::StrCat("sandy-", images_owner_, ":", ShortHash(image.manifest.id() + entry_hash_));
   }
 
-  // Each of the helper's own calls has a deadline. This one is for a helper that hangs all the
-  // same.
+  // Runs `task` in sandy-docker. Each of its engine calls has a deadline already, so the one here
+  // only catches a helper that hangs anyway.
   absl::StatusOr<std::string> Do(docker::DockerTask& task, const std::string& owner) const {
     task.set_engine(engine_);
     task.set_owner(owner);

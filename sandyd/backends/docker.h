@@ -9,8 +9,8 @@
 
 namespace sandy {
 
-// Sandboxes that are containers of a Docker engine on this host. What the engine holds for this
-// daemon is labelled after `state_folder`.
+// Sandboxes that are containers of a Docker engine on this host. This daemon's containers and
+// images carry a label derived from `state_folder`.
 std::unique_ptr<Backend> MakeDockerBackend(const Installation& installation, Jailer& jailer,
                                            const v1::DockerSettings& settings,
                                            const std::string& state_folder);

@@ -21,7 +21,7 @@
 namespace sandy {
 namespace {
 
-// With the layout of a host: boot/vmlinuz-VERSION, and lib/modules/VERSION.
+// Finds the newest kernel under `root`, laid out as boot/vmlinuz-VERSION and lib/modules/VERSION.
 std::optional<GuestKernel> NewestUnder(const std::string& root) {
   std::string newest;
   std::error_code error;
@@ -83,7 +83,7 @@ std::vector<std::string> NeededModules(absl::string_view dependencies) {
     chains[name.substr(0, name.find('.'))].assign(files.rbegin(), files.rend());
   }
   std::vector<std::string> needed;
-  // EROFS asks for a CRC driver at run time, so modules.dep does not name that.
+  // EROFS requests the CRC driver at run time, so modules.dep does not list it as a dependency.
   for (const char* driver :
        {"virtio_mmio", "virtio_blk", "virtio_console", "crc32c_generic", "erofs", "fuse"}) {
     for (const std::string& file : chains[driver]) {

@@ -14,12 +14,13 @@ struct GuestKernel {
   std::string modules;  // A folder with modules.dep, or empty if the drivers are built in.
 };
 
-// The policy's, or else the one installed with Sandy, or else the host's newest.
+// Returns the kernel that the policy names, or else the one installed with Sandy, or else the
+// host's newest.
 absl::StatusOr<GuestKernel> FindGuestKernel(const v1::MicroVmSettings& settings,
                                             const Installation& installation);
 
-// From the text of modules.dep: the files that a guest must load, in order. A driver that is not
-// listed is taken to be built in.
+// Given the text of modules.dep, returns the files that a guest must load, in order. A driver that
+// is not listed is assumed to be built in.
 std::vector<std::string> NeededModules(absl::string_view dependencies);
 
 // A cpio archive of sandy-agent and those modules.

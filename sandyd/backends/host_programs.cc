@@ -11,7 +11,7 @@
 namespace sandy {
 namespace {
 
-// Its path under the image's root.
+// Returns the path of the dynamic loader, as seen from the image's root.
 absl::StatusOr<std::string> FindLoader(const Image& image) {
   for (const char* folder : {"/lib64/", "/lib/"}) {
     const absl::StatusOr<UniqueFd> fd = Open(image.Root() + folder, O_PATH | O_DIRECTORY);

@@ -1,5 +1,5 @@
-// A sandbox in which the host's own programs can run. They need the host's /bin and /lib, so the
-// image's move aside, and Node is started through the image's loader.
+// Support for sandboxes that run the host's own programs. Those need the host's /bin and /lib, so
+// the image is mounted elsewhere, and Node is started through the image's dynamic loader.
 #pragma once
 
 #include "sandy/internal/guest.pb.h"
@@ -8,10 +8,10 @@
 
 namespace sandy {
 
-// In place of BindImageRoot.
+// Use this instead of BindImageRoot.
 absl::Status BindHostPrograms(const Image& image, JailPlan& plan);
 
-// Rewrites a launch of the image's Node.
+// Rewrites `launch` to start the image's Node through the image's loader.
 absl::Status LaunchBesideHostPrograms(const Image& image, guest::Launch& launch);
 
 }  // namespace sandy

@@ -35,7 +35,7 @@ jail::UserFolder Describe(const SharedFolder& shared, const char* label) {
   return folder;
 }
 
-// This protects nothing, so a host that forbids BPF can do without it.
+// Catching other ports is not a security measure, so a host that forbids BPF only gets a warning.
 UniqueFd CatchOtherPortsOrWarn(const guest::Launch& launch,
                                const std::vector<UniqueFd>& listeners) {
   absl::StatusOr<UniqueFd> caught = CatchOtherPorts(launch, listeners);
@@ -50,7 +50,7 @@ UniqueFd CatchOtherPortsOrWarn(const guest::Launch& launch,
   return UniqueFd();
 }
 
-// sandyd's ends of what a sandbox is given.
+// sandyd's ends of the pipes and sockets that a sandbox is given.
 struct Ends {
   UniqueFd stdout_pipe;
   UniqueFd stderr_pipe;
@@ -71,7 +71,7 @@ class JailedSandbox final : public Sandbox {
         init_(std::move(ends.init), kMaxInitMessageBytes),
         program_(std::move(ends.program), kMaxProgramMessageBytes) {}
 
-  // Dying takes CPU time too.
+  // Restores normal priority, because killed processes need CPU time to exit.
   ~JailedSandbox() override { jail_->cgroup().SetBackground(false).IgnoreError(); }
 
   absl::Status Launch(const guest::Launch& launch, const std::vector<int>& extra_fds) {
@@ -178,7 +178,7 @@ class JailedSandbox final : public Sandbox {
 
   absl::Status AskInit(const guest::ToInit& request, guest::FromInit::MessageCase expected,
                        const std::vector<int>& given, std::vector<UniqueFd>* fds) const {
-    // If sandy-init has given up, the send fails, and its reason is waiting to be read.
+    // If sandy-init has already failed, the send fails too, and the receive below gets its reason.
     init_.Send(request, After(kPatience), given).IgnoreError();
     guest::FromInit reply;
     const absl::Status received = init_.Receive(reply, After(kPatience), fds);

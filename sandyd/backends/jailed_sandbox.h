@@ -1,4 +1,4 @@
-// A sandbox that is a jail with sandy-init in it. Every back end has one: on its own, in a
+// A sandbox that is a jail running sandy-init. Every back end uses one: directly, inside a
 // container, or around QEMU.
 #pragma once
 

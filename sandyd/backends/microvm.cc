@@ -75,7 +75,8 @@ class MicroVmBackend final : public Backend {
     return FindGuestKernel(settings_, installation_);
   }
 
-  // Once for each start of the daemon, so that an upgrade on disk cannot part kernel and modules.
+  // Copies the kernel once per start of the daemon, so that an upgrade on disk cannot leave the
+  // kernel and its modules mismatched.
   absl::Status CopyKernel() const {
     ASSIGN_OR_RETURN(const GuestKernel kernel, CheckHost());
     ASSIGN_OR_RETURN(const UniqueFd folder, OpenTrusted(folder_, /*create_mode=*/0700));
@@ -132,8 +133,8 @@ class MicroVmBackend final : public Backend {
     return sandbox;
   }
 
-  // The sandbox that the script would have had natively, with the host's programs, and with
-  // sandy-relay in the place of Node.
+  // Starts the outer sandbox. It is the one that the native back end would build, but with the
+  // host's programs, and with sandy-relay instead of Node.
   absl::StatusOr<std::unique_ptr<Sandbox>> StartQemu(const SandboxSpec& spec, int status) const {
     ASSIGN_OR_RETURN(const UidPool::Lease uid, jailer_.AcquireUid());
     ASSIGN_OR_RETURN(const vm::Plan guest, PlanMicroVm(installation_, settings_, spec, *uid));

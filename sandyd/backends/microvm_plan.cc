@@ -19,12 +19,13 @@ namespace {
 constexpr uint64_t kGuestKernelBytes = 128 * kMiB;
 constexpr uint64_t kQemuBytes = 256 * kMiB;
 
-// The kernel needs a little for each page too.
+// The guest's memory: the jail's limit, plus the kernel's fixed and per-page overhead.
 uint64_t GuestBytes(const ResourceLimits& inside) {
   return (inside.memory_bytes + inside.memory_bytes / 32 + kGuestKernelBytes) / kMiB * kMiB;
 }
 
-// An emulated guest counts the host's cycles, and hangs if it has to work out their rate itself.
+// Measures the host's TSC frequency. An emulated guest uses the host's counter, and hangs if it has
+// to calibrate the frequency itself.
 uint64_t CycleCounterKhz() {
 #ifdef __x86_64__
   using Clock = std::chrono::steady_clock;
@@ -66,7 +67,8 @@ std::vector<std::string> QemuCommand(const v1::MicroVmSettings& settings,
   return command;
 }
 
-// The image is on the guest's disk. All else is fetched from the same path in the outer sandbox.
+// Returns a mount's source inside the guest. The image is on the guest's disk, and everything else
+// is exported from the same path in the outer sandbox.
 std::string SourceInGuest(const jail::Mount& mount, const Image& image, bool host_programs,
                           vm::Plan& plan) {
   const std::string& target = mount.target();

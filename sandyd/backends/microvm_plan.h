@@ -15,7 +15,7 @@ inline bool IsEmulated(const v1::MicroVmSettings& settings) {
 
 std::string QemuPath(const v1::MicroVmSettings& settings);
 
-// For the native sandbox around QEMU, given those of the jail in the guest.
+// Returns the limits of the native sandbox around QEMU, given those of the jail in the guest.
 ResourceLimits LimitsAroundGuest(const ResourceLimits& inside);
 
 // QEMU's command, and a guest whose jail is the one that the native back end would build.

@@ -12,14 +12,16 @@
 
 namespace sandy {
 
-// The native back end, and the others that some grant names. No engine is contacted for nothing.
+// Holds the native back end, and any other that a grant names. An engine that no grant uses is
+// never contacted.
 class Backends {
  public:
-  // Also has each reclaim what an earlier daemon left.
+  // Also has each back end clean up what an earlier daemon left.
   Backends(const Installation& installation, Jailer& jailer, const v1::Policy& policy,
            const std::string& state_folder);
 
-  // Adds those that a later policy's grants name. They take the settings of the first policy.
+  // Enables the back ends that a reloaded policy's grants name. They use the settings of the policy
+  // that the daemon started with.
   void EnableGranted(const v1::Policy& policy);
 
   // UNAVAILABLE, with the reason, if this one cannot be used here.
@@ -28,8 +30,8 @@ class Backends {
   // For the type checker and the searcher, which run no script.
   Backend* native() const { return Enabled().at(v1::NATIVE); }
 
-  // Readies each usable one for `image`, or with null for none, and drops what older images left.
-  // One that fails is tried again by its first run.
+  // Prepares each usable back end for `image`, unless it is null, and removes what older images
+  // left. A back end that fails is tried again by its first run.
   void Provision(const Image* image, const std::function<void(const std::string&)>& report) const;
 
  private:

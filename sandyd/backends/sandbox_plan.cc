@@ -35,8 +35,8 @@ absl::Status PlanFiles(const Installation& installation, const SandboxSpec& spec
   jail.set_id(uid);
   jail.add_mount_points(guest::kScripts);
   jail.add_mount_points(guest::kOutput);
-  // A Landlock rule on output/ would be hidden by the mount that later covers it. All else in the
-  // workspace is on read-only mounts.
+  // Allow the whole workspace, because a Landlock rule on output/ would be hidden by the mount that
+  // later covers it. Everything else in the workspace is on read-only mounts.
   jail.add_writable_paths(guest::kWorkspace);
   for (const SharedFolder& folder : spec.shared) {
     jail.add_mount_points(folder.target);

@@ -11,11 +11,11 @@ enum class ImagePlace {
   kInRoot,  // It is the container's root already.
 };
 
-// Lacks only sandy-init's descriptors.
+// Returns a plan that is complete except for sandy-init's descriptors.
 absl::StatusOr<JailPlan> PlanSandbox(const Installation& installation, const SandboxSpec& spec,
                                      uid_t uid, ImagePlace image_place);
 
-// The spec's, as it must be spelt in that sandbox.
+// Returns the spec's launch command, adjusted to the sandbox's file layout.
 absl::StatusOr<guest::Launch> LaunchOf(const SandboxSpec& spec);
 
 }  // namespace sandy

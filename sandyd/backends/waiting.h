@@ -9,7 +9,7 @@
 
 namespace sandy {
 
-// Asked now and then during a wait, which ends as CANCELLED if it gives false.
+// Polled during a wait, which ends as CANCELLED if this returns false.
 using KeepWaiting = std::function<bool()>;
 
 inline absl::Status AwaitReadable(int fd, const KeepWaiting& keep_waiting) {

@@ -38,7 +38,7 @@ absl::StatusOr<Space> Measure(int folder, const policy::LivePolicy& policy) {
   RETURN_IF_ERROR(Sys(fstatvfs(folder, &disk), "measure the state folder's disk"));
   const uint64_t size = disk.f_blocks * disk.f_frsize;
   const uint64_t wanted = policy.Get()->proto().host().free_disk_mb() * kMiB;
-  // A file system that has no fixed size, or no fixed number of files, states zero.
+  // A file system with no fixed size, or no fixed number of inodes, reports zero.
   return Space{.free = size == 0 ? UINT64_MAX : disk.f_bavail * disk.f_frsize,
                .free_files = disk.f_files == 0 ? UINT64_MAX : disk.f_favail,
                .reserve = wanted < size ? wanted : size / 2};

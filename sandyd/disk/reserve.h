@@ -14,7 +14,8 @@ namespace sandy {
 // user's is deleted to make room. Thread-safe.
 class DiskReserve {
  public:
-  // Bulk stops a margin short of the reserve, so that it cannot keep everyone from small runs.
+  // Bulk writes stop at a margin above the reserve, so that they cannot block everyone's small
+  // runs.
   enum class Use { kSmall, kBulk };
 
   // `folder` is the state folder, and must outlive this.
@@ -22,13 +23,14 @@ class DiskReserve {
 
   // Whether `bytes` more may be written.
   absl::Status CheckRoom(Use use, uint64_t bytes) const;
-  // For bulk in `folder`, which may be on another file system.
+  // Checks a bulk write in `folder`, which may be on another file system.
   absl::Status CheckRoomIn(int folder, uint64_t bytes) const;
   absl::Status CheckRoomForWork() const;
   bool HasRoomForWork() const { return CheckRoomForWork().ok(); }
 
-  // Others can fill the disk too. So a spare file holds some space, and is deleted when no other is
-  // left, which lets sandyd start and lets users delete their work. This makes it, or deletes it.
+  // Creates or deletes the spare file. Other programs can fill the disk too, so this file holds
+  // some space and is deleted when the disk is full. That lets sandyd start, and lets users delete
+  // their work.
   void TendSpareFile();
 
  private:

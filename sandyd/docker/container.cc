@@ -33,7 +33,7 @@ struct Entry {
   Channel link;
 };
 
-// Runs in a child.
+// Connects to sandy-entry inside the container's network namespace. Runs in a child process.
 absl::StatusOr<UniqueFd> Dial(int pidfd, const std::string& token) {
   RETURN_IF_ERROR(Sys(setns(pidfd, CLONE_NEWNET), "join the container's network"));
   ASSIGN_OR_RETURN(UniqueFd link,
@@ -46,7 +46,8 @@ absl::StatusOr<UniqueFd> Dial(int pidfd, const std::string& token) {
   return link;
 }
 
-// The engine's word for the pid is not taken. The process must know the token, and have the uid.
+// Does not trust the pid that the engine reported: the process must know the token and have the
+// jail's uid.
 absl::StatusOr<Entry> FindEntry(pid_t pid, uint32_t id, const std::string& token) {
   ASSIGN_OR_RETURN(UniqueFd pidfd, OwnFd(syscall(SYS_pidfd_open, pid, 0), "pidfd_open"));
   ASSIGN_OR_RETURN(spawn::Child dialler,
@@ -65,7 +66,7 @@ absl::StatusOr<UniqueFd> FurnishInside(const jail::JailSpec& spec, const std::ve
   RETURN_IF_ERROR(spawn::SetUpLoopback(spec));
   RETURN_IF_ERROR(Sys(setns(pidfd, CLONE_NEWNS), "join the container's mounts"));
   RETURN_IF_ERROR(spawn::CoverRoot(spec, mounts));
-  return Open("/", O_PATH);  // As proof that it got this far.
+  return Open("/", O_PATH);  // A valid descriptor tells the parent that this succeeded.
 }
 
 // Gives the container the mounts that a native jail has, by descriptor and with the same code.
@@ -80,7 +81,7 @@ absl::Status Furnish(const jail::JailSpec& spec, const std::vector<UniqueFd>& fd
   return child.result.valid() ? absl::OkStatus() : absl::AbortedError("mounting was interrupted");
 }
 
-// Of the descriptors, only the program's go in.
+// Sends the spec to sandy-entry. Only the program's own descriptors enter the container.
 absl::Status HandOver(jail::JailSpec spec, const std::vector<UniqueFd>& fds, const Channel& link) {
   spec.clear_files();
   spec.clear_mounts();
@@ -101,7 +102,7 @@ absl::Status MoveToOwnCgroup(const jail::JailSpec& spec, const std::vector<Uniqu
                              const Entry& entry) {
   if (spec.cgroup_procs_fd().empty()) return absl::InternalError("the jail's spec has no cgroup");
   for (const uint32_t index : spec.cgroup_procs_fd()) {
-    // Once it has ended, its pid may be another's.
+    // Once the process has ended, its pid may be reused.
     if (WaitFor(entry.pidfd.get(), POLLIN, absl::Now()).ok()) {
       return absl::UnavailableError("sandy-entry has ended");
     }
@@ -124,7 +125,8 @@ absl::StatusOr<jail::Report> RunContainer(const Channel& daemon) {
   const std::string token = RandomHex(16);
   const std::string name = "sandy-" + RandomHex(8);
   const std::string path = "/containers/" + name;
-  // The engine's. Last to go, and removed even if the engine has stopped answering.
+  // The cgroup that the engine made. It is destroyed last, and removed even if the engine has
+  // stopped answering.
   std::unique_ptr<Cgroup> cgroup;
   const absl::Cleanup remove = [&] { LogIfError(engine.Delete(path + "?force=true"), name); };
   RETURN_IF_ERROR(
@@ -137,7 +139,7 @@ absl::StatusOr<jail::Report> RunContainer(const Channel& daemon) {
                            "cannot reach the container's process. The engine must be on this "
                            "host, with a runtime such as runc, and without userns-remap"));
   const int pidfd = entry->pidfd.get();
-  const absl::Cleanup end = [pidfd] { KillProcess(pidfd); };  // That needs no engine.
+  const absl::Cleanup end = [pidfd] { KillProcess(pidfd); };  // Works even if the engine is down.
   ASSIGN_OR_RETURN(cgroup,
                    Cgroup::OfContainer(entry->pid, Member<std::string>(started, "/Id", name)));
   if (!cgroup->Enforces(LimitsOf(spec))) {

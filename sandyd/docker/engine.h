@@ -11,8 +11,9 @@ namespace sandy::docker {
 
 using Json = nlohmann::json;
 
-// The Engine API, on a Unix socket that root listens on. A 404 is NOT_FOUND, and any other failure
-// UNAVAILABLE. A reply with no body is null; of a stream of documents, the last is given.
+// A client of the Docker Engine API, on a Unix socket that root listens on. A 404 is NOT_FOUND, and
+// any other failure is UNAVAILABLE. An empty reply is returned as null. If the reply is a stream of
+// JSON documents, the last one is returned.
 class Engine {
  public:
   explicit Engine(std::string socket_path) : socket_path_(std::move(socket_path)) {}
@@ -21,10 +22,11 @@ class Engine {
   absl::StatusOr<Json> Post(const std::string& path, const Json& body = nullptr) const {
     return Send("POST", path, body);
   }
-  // What is gone already counts as deleted.
+  // Succeeds if the object is already gone.
   absl::Status Delete(const std::string& path) const;
 
-  // Fills a buffer with the next of a tar archive. Zero ends it, and an error abandons it.
+  // Fills `buffer` with the next part of a tar archive. Returning zero ends the upload, and an
+  // error aborts it.
   using Source = std::function<absl::StatusOr<size_t>(char* buffer, size_t size)>;
   absl::StatusOr<Json> Upload(const std::string& path, const Source& source) const;
 
@@ -34,7 +36,7 @@ class Engine {
   const std::string socket_path_;
 };
 
-// For a value in a query.
+// Percent-encodes a value for a query string.
 std::string Escape(const std::string& text);
 
 // The member at a JSON pointer, or `otherwise` if there is none of that type.

@@ -19,7 +19,8 @@ constexpr const char* kOldestApi = "1.41";
 
 std::string Label(const DockerTask& task) { return absl::StrCat(kOwnerLabel, "=", task.owner()); }
 
-// Each entry's label is checked again, so that no engine's idea of a filter can widen a removal.
+// Lists this daemon's containers or images. It checks each label itself, so that an engine that
+// filters loosely cannot cause others to be removed.
 absl::StatusOr<std::vector<Json>> ListOwn(const Engine& engine, const std::string& kind,
                                           const DockerTask& task) {
   const Json filters = {{"label", Json::array({Label(task)})}};

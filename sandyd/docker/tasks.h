@@ -7,7 +7,7 @@
 
 namespace sandy::docker {
 
-// Gives the outcome's description.
+// Runs the task, and returns the description for its Outcome.
 absl::StatusOr<std::string> RunTask(const DockerTask& task);
 
 }  // namespace sandy::docker

@@ -25,10 +25,11 @@ namespace {
 constexpr ResourceLimits kGatewayLimits = {
     .memory_bytes = 512 * kMiB, .cpu_percent = 200, .pids = 32};
 constexpr size_t kMaxMessageFromGateway = 32 * kKiB;
-constexpr size_t kMaxTextsBytes = 64 * kMiB;  // To be masked, and once they are.
+constexpr size_t kMaxTextsBytes = 64 * kMiB;  // Applies both before and after masking.
 constexpr absl::Duration kPatience = absl::Seconds(20);
 constexpr absl::Duration kWaitStep = absl::Milliseconds(100);
-// With the longest run that a grant can allow, this stays within the three days of its CA.
+// This plus the longest run that a grant can allow fits in the three-day lifetime of the gateway's
+// CA.
 constexpr absl::Duration kMaxAgeForNewRuns = absl::Hours(24);
 
 // The gateway's root holds its own code, the resolver's settings and two files of data.
@@ -50,7 +51,7 @@ absl::StatusOr<JailPlan> PlanJail(const Installation& installation,
   }
   plan.AddFile("ca.pem", cas);
   RETURN_IF_ERROR(resolver.AddTo(plan));
-  // It can open no file for writing. This is for the memory files that Mask hands it.
+  // The gateway can open no file for writing, so this limit is for the memfds that Mask passes it.
   plan.spec().set_max_file_bytes(2 * kMaxTextsBytes);
   return plan;
 }
@@ -252,8 +253,9 @@ void GatewayLink::Listen() {
   changed_.notify_all();
 }
 
-// A run's last message, or a masked text, must not wait long behind requests. So while one is
-// awaited, a bounded number go ahead of their time, and later ones make up for it.
+// Applies the rate limit. A run's last message or a masking result must not wait long behind
+// throttled requests, so while a thread waits for one, a bounded number of requests pass early.
+// Later requests wait longer to make up for them.
 void GatewayLink::AwaitTurn() {
   constexpr int kMostAhead = 1024;
   const uint32_t rate = terms_.quota_owner.limits.requests_per_second();
@@ -268,7 +270,7 @@ void GatewayLink::AwaitTurn() {
 absl::Status GatewayLink::Handle(const gateway::FromGateway& message) {
   if (message.has_texts_masked()) {
     const std::lock_guard lock(mutex_);
-    // Its asker may have given up.
+    // The thread that asked may have stopped waiting.
     const auto slot = masks_.find(message.texts_masked().id());
     if (slot != masks_.end()) slot->second = message.texts_masked();
     changed_.notify_all();

@@ -42,7 +42,7 @@ struct GatewaySettings {
 
 struct MaskedTexts {
   std::string texts;
-  uint64_t count = 0;  // Of secrets.
+  uint64_t count = 0;  // How many secrets were masked.
 };
 
 // sandyd's side of one sandy-gateway, which lives as long as this does. The gateway parses what
@@ -64,16 +64,16 @@ class GatewayLink {
   // Whether a new run on `image` may use this gateway.
   bool Suits(const Image& image) const;
 
-  // `judge` is in use until CloseRun returns, which must be called even if this fails.
+  // `judge` must stay alive until CloseRun returns. Call CloseRun even if this fails.
   absl::Status OpenRun(const gateway::OpenRun& run, const std::vector<UniqueFd>& listeners,
                        TrafficAuthorizer& judge);
   absl::Status Renew(const std::vector<gateway::Renew>& renewals);
   // On return the gateway has dropped the run's sockets and credentials, or has been killed.
   void CloseRun(const std::string& run_id);
 
-  // Has the gateway mask `texts`, which have a NUL between each two, and waits for it. After a
-  // failure they must be withheld. Not for a TrafficAuthorizer, whose thread receives the answer.
-  // CANCELLED if the answer is late and `keep_waiting`, if given, is false.
+  // Has the gateway mask the NUL-separated `texts`, and waits for the result. On failure the caller
+  // must withhold them. Do not call this from a TrafficAuthorizer, which runs on the thread that
+  // receives the answer. CANCELLED if `keep_waiting` returns false before the answer comes.
   absl::StatusOr<MaskedTexts> Mask(gateway::MaskTexts request, std::string texts,
                                    const std::function<bool()>& keep_waiting = nullptr);
 

@@ -25,11 +25,11 @@ class GatewayPool {
   absl::StatusOr<std::shared_ptr<GatewayLink>> Acquire(const QuotaOwner& user,
                                                        const std::shared_ptr<const Image>& image);
 
-  // Whether one started now would have the same terms.
+  // Whether a gateway started now would have the same settings as `gateway`.
   bool IsCurrent(const GatewayLink& gateway, const QuotaOwner& user) const;
 
-  // For a stranger's server, which must not share a process with the user's credentials or
-  // their key for tags.
+  // Starts a gateway for a third-party server, which must not share a process with the user's
+  // credentials or mask tag key.
   absl::StatusOr<std::shared_ptr<GatewayLink>> StartUnshared(
       const QuotaOwner& user, const std::shared_ptr<const Image>& image);
 

@@ -54,7 +54,8 @@ void AddTenantAndSigning(const policy::ObservabilityServer& server, gateway::Ver
   signing.set_profile(block.sigv4().profile());
 }
 
-// Gives a host or a path without its secrets, and takes those out of the ruling's words too.
+// Returns a host or path with its secrets masked, and masks them in the decision's action and
+// reason too.
 std::string Recorded(const std::string& part, const std::string& masked, RequestDecision& decided) {
   if (masked.empty()) return part;
   absl::StrReplaceAll({{part, masked}}, &decided.action);
@@ -118,7 +119,8 @@ absl::StatusOr<gateway::Verdict> RequestRecorder::Enter(const gateway::Intent& i
   return verdict;
 }
 
-// A secret reaches the gateway only here, with a request that its own rule has allowed.
+// Sets the upstream and the injected headers. An operator's secret reaches the gateway only here,
+// and only for a request that the secret's own rule has allowed.
 absl::Status RequestRecorder::Route(const RequestDecision& decided, const gateway::Intent& intent,
                                     gateway::Verdict& verdict) {
   if (decided.server) {

@@ -1,4 +1,4 @@
-// What the judges of runs' and of servers' traffic share.
+// The policy's decision on one network request of a run or a hosted server.
 #pragma once
 
 #include <map>
@@ -20,34 +20,35 @@ struct RequestDecision {
   policy::Decision decision;
   audit::Fields details;  // What the audit record adds for this kind of target.
   int egress_rule = -1;
-  bool is_write = false;  // It may store what it sends.
+  bool is_write = false;  // The request may store the data that it sends.
   // The `prometheus` or `loki` block that allows it, in place of an egress rule.
   std::optional<policy::ObservabilityServer> server;
 };
 
-// For a request that has no better name.
+// Names a request by its method, host and path, for when it has no action name.
 std::string RawName(const gateway::Intent& intent);
 
 RequestDecision RuleOnEgress(const gateway::Intent& intent, const v1::Grant& grant);
 
-// Records one sandbox's requests, and turns rulings into verdicts. After an error, nothing more can
-// be recorded, and the sandbox must be stopped. Not thread-safe.
+// Writes one sandbox's requests to the audit log, and turns decisions into verdicts for the
+// gateway. After an error, nothing more can be recorded, and the sandbox must be stopped. Not
+// thread-safe.
 class RequestRecorder {
  public:
-  // `grant` has the egress rules that rulings refer to.
+  // `grant` has the egress rules that RequestDecision::egress_rule indexes.
   RequestRecorder(audit::Log& audit, audit::Subject subject, const v1::Grant& grant)
       : audit_(audit), subject_(std::move(subject)), grant_(grant) {}
 
   // Counts a request. False past the grant's limit, which bounds what one sandbox adds to the log.
   bool HasRoom() { return ++requests_ <= grant_.limits().requests(); }
 
-  // No request is allowed before it is recorded.
+  // Records the request and then returns its verdict, so none is allowed before it is recorded.
   absl::StatusOr<gateway::Verdict> Enter(const gateway::Intent& intent, RequestDecision decided);
   absl::Status Complete(const gateway::Completion& completion);
-  // Completes all that are in flight, when the gateway is lost.
+  // Records every request in flight as having an unknown outcome. Call when the gateway is lost.
   absl::Status Abandon();
 
-  // The first 50 different ones, and then one that counts the others.
+  // The first 50 distinct refusals, and then one entry that counts the rest.
   const std::vector<v1::Refusal>& refusals() const { return refusals_; }
   const std::vector<v1::MaskedValues>& masked() const { return masked_; }
 

@@ -10,7 +10,7 @@
 namespace sandy {
 namespace {
 
-// Differs after any change to either file.
+// Returns a string that changes whenever either file does.
 std::string HostVersion() {
   std::string version;
   for (const char* path : {"/etc/resolv.conf", "/etc/hosts"}) {
@@ -54,7 +54,7 @@ void ResolverFiles::Refresh() {
 }
 
 bool ResolverFiles::Copy() {
-  // Taken first, so that a change during the copying is seen the next time.
+  // Read the version first, so that a change during the copy is noticed next time.
   copied_version_ = HostVersion();
   const absl::Status written = WriteCopies(folder_);
   if (!is_failing_)

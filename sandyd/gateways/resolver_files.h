@@ -7,9 +7,10 @@
 
 namespace sandy {
 
-// Copies of the host's resolv.conf and hosts, in a folder that every gateway has as its /etc. The C
-// library reads them again when they change, so a running gateway follows a VPN that comes or goes.
-// The originals cannot be mounted instead: most programs replace them, and a mount keeps the old.
+// Keeps copies of the host's resolv.conf and hosts in a folder that every gateway mounts as /etc.
+// The C library rereads them when they change, so a running gateway notices when a VPN connects or
+// disconnects. Mounting the originals would not work: most programs replace those files, and a bind
+// mount keeps showing the old one.
 class ResolverFiles {
  public:
   explicit ResolverFiles(std::string folder) : folder_(std::move(folder)) {}

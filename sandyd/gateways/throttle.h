@@ -13,8 +13,8 @@
 
 namespace sandy {
 
-// Holds the requests of all gateways to each user's rate, and to the host's. A gateway has one
-// request waiting at a time, so those of a busy host take turns. Thread-safe.
+// Limits the requests of all gateways to each user's rate and to the host's. Each gateway has at
+// most one request waiting, so gateways take turns on a busy host. Thread-safe.
 class Throttle {
  public:
   explicit Throttle(const policy::LivePolicy& policy) : policy_(policy) {}

@@ -13,8 +13,8 @@ inline gateway::Upstream ToUpstream(const policy::Endpoint& endpoint) {
   return upstream;
 }
 
-// For an address that the policy spells out to be dialled: it is thereby granted, and takes no
-// proxy.
+// For an address that the policy itself says to connect to. Any IP address is allowed for it, and
+// it bypasses the proxy.
 inline gateway::Upstream ToDirectUpstream(const policy::Endpoint& endpoint) {
   gateway::Upstream upstream = ToUpstream(endpoint);
   upstream.set_any_address(true);

@@ -37,8 +37,8 @@ absl::Status CopyNode(const Installation& installation, const Jailer& jailer, co
   return SealTree(root).status();  // So that the builder can run it.
 }
 
-// Nothing that the builder can write can be executed. So the compiler that the first stage fetched
-// is sealed, and the last stage has it read-only.
+// The builder cannot execute files on a writable mount. So this seals the compiler that the first
+// stage downloaded, and mounts it read-only for the last stage.
 absl::Status BindCompiler(const fs::path& work, JailPlan& plan) {
   const std::string compiler = "out/node_modules/@typescript";
   ASSIGN_OR_RETURN(const UniqueFd folder, Open(work, O_PATH | O_DIRECTORY));
@@ -47,14 +47,15 @@ absl::Status BindCompiler(const fs::path& work, JailPlan& plan) {
   return plan.Bind(work / compiler, "build/" + compiler);
 }
 
-// Takes `name` out of the builder's reach. Sealing proves that no path in it leads through a link.
+// Moves `name` out of the builder's work folder. Sealing it first proves that no path in it goes
+// through a link.
 absl::Status Take(const fs::path& staging, const std::string& name) {
   RETURN_IF_ERROR(SealTree(staging / "work" / name).status());
   return Sys(rename((staging / "work" / name).c_str(), (staging / name).c_str()), name);
 }
 
-// No stage has both a network and a package's code. The tables of AWS operations are made, and
-// taken, before any package but the AWS SDK has run.
+// No stage both has network access and runs a package's code. The tables of AWS operations are
+// built and moved out of the builder's reach before any package but the AWS SDK has run.
 absl::Status RunStages(const Installation& installation, Jailer& jailer, const fs::path& staging,
                        const Progress& progress, const std::atomic<bool>& abandon) {
   const fs::path work = staging / "work";

@@ -11,9 +11,8 @@
 
 namespace sandy {
 
-// Builds a sealed image as `staging`/image. `staging` is an empty folder of
-// root's. npm runs in a jail of its own, and root reads nothing of its work until that jail is
-// gone.
+// Builds a sealed image at `staging`/image. `staging` must be an empty folder that root owns. npm
+// runs in its own jail, and root reads none of its output until that jail is gone.
 absl::StatusOr<image::Manifest> BuildImage(const Installation& installation, Jailer& jailer,
                                            const std::string& staging, const Progress& progress,
                                            const std::atomic<bool>& abandon);

@@ -46,7 +46,7 @@ absl::StatusOr<UniqueFd> WorkFolderOf(JailPlan& plan) {
   return absl::InternalError("the builder has no folder to write");
 }
 
-// Passes the builder's lines on until it closes its output. Gives the last few.
+// Passes each line of the builder's output to `progress` until it ends. Returns the last few lines.
 absl::StatusOr<std::string> Relay(int output, absl::Duration most, const Progress& progress,
                                   const std::function<bool()>& goes_on,
                                   const std::function<absl::Status()>& check_room) {

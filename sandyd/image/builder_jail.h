@@ -14,7 +14,7 @@ namespace sandy {
 
 using Progress = std::function<void(const std::string& line)>;
 
-// In a folder that only root can reach.
+// Creates a folder that `builder` owns. Its parent must be accessible only to root.
 absl::Status MakeWorkFolder(const std::string& path, uid_t builder);
 
 // A jail with the image root `root`, and `work` writable at /build. `command` is a program of
@@ -24,7 +24,8 @@ absl::StatusOr<JailPlan> PlanBuilder(const Installation& installation, const std
                                      const std::string& work, std::vector<std::string> command,
                                      bool downloads);
 
-// On return the jail is gone. An error quotes its last lines. CANCELLED once `goes_on` gives false.
+// Runs the builder, whose jail is gone on return. An error quotes its last lines of output.
+// CANCELLED once `goes_on` returns false.
 absl::Status RunBuilder(Jailer& jailer, const std::optional<QuotaOwner>& quota_owner,
                         UidPool::Lease uid, JailPlan plan, absl::Duration most,
                         const Progress& progress, const std::function<bool()>& goes_on);

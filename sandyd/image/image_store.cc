@@ -51,13 +51,14 @@ absl::StatusOr<std::string> ImageStore::MakeStaging() const {
 }
 
 absl::Status ImageStore::Publish(const std::string& built, const image::Manifest& manifest) {
-  // A tree of the same id may be in use. Swapping would pull it from under those runs, and is
-  // needless unless it has been damaged, in which case deleting the image first replaces it.
+  // Keep an existing tree with the same id, because runs may be using it. It needs replacing only
+  // if it is damaged, and then the user can delete the image first.
   const std::string home = fs::path(folder_) / manifest.id();
   if (rename(built.c_str(), home.c_str()) < 0 && errno != ENOTEMPTY) return ErrnoError(home);
   RETURN_IF_ERROR(ReplaceFile(home + kManifest, manifest.SerializeAsString(), 0644));
 
-  // The tree reaches the disk before the name that vouches for it.
+  // Sync the tree before switching the link, so that a crash cannot leave an incomplete image
+  // current.
   ASSIGN_OR_RETURN(const UniqueFd store, sandy::Open(folder_, O_RDONLY | O_DIRECTORY));
   RETURN_IF_ERROR(Sys(syncfs(store.get()), "sync the image"));
   const std::string draft = built + ".link";
@@ -94,7 +95,7 @@ void ImageStore::Sweep() {
   std::error_code error;
   for (fs::directory_iterator entry(folder_, error), end; entry != end; entry.increment(error)) {
     if (keep.contains(entry->path().filename())) continue;
-    // Renamed first, so that a half-removed tree never bears an image's id.
+    // Rename it first, so that a half-removed tree is never named after an image's id.
     const fs::path doomed = fs::path(folder_) / "staging";
     LogIfError(RemoveTree(doomed), "sweep images");
     if (rename(entry->path().c_str(), doomed.c_str()) == 0) {

@@ -20,7 +20,7 @@ class ImageStore {
   // Null if there is none.
   std::shared_ptr<const Image> Current() const;
 
-  // An empty folder on the shelf's file system, for one build at a time.
+  // Creates an empty folder on the store's file system, for one build at a time.
   absl::StatusOr<std::string> MakeStaging() const;
 
   // Makes the sealed tree `built` the current image, in one step.
@@ -28,9 +28,10 @@ class ImageStore {
 
   absl::Status Withdraw();
 
-  // Removes staging, and every image that is neither current nor still held. Not during a build.
+  // Removes the staging folder, and every image that is neither current nor in use. Do not call
+  // during a build.
   void Sweep();
-  // Whether an image that was spared because it was held has been let go of since.
+  // Whether an old image that was kept because it was in use is now unused.
   bool HasReleased() const;
 
  private:

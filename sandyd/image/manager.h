@@ -17,7 +17,7 @@
 
 namespace sandy {
 
-// The one shared image, and the one build of it that may be under way. Thread-safe.
+// Owns the shared image, and runs at most one build of it at a time. Thread-safe.
 class ImageManager {
  public:
   ImageManager(const Installation& installation, Jailer& jailer, ImageStore& store,

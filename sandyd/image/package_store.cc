@@ -26,7 +26,8 @@ constexpr uint64_t kScratchBytes = 1024 * kMiB;
 // use.
 constexpr const char* kLastUse = ".used";
 
-// Writes nothing to a file that is there, so that a full disk does not make a package look unused.
+// Only updates the timestamp of an existing file, so that a full disk does not make a package look
+// unused.
 absl::Status NoteUse(const std::string& home, const std::string& spec) {
   ASSIGN_OR_RETURN(const UniqueFd file, Open(home + kLastUse, O_WRONLY | O_CREAT, 0600));
   RETURN_IF_ERROR(Sys(futimens(file.get(), nullptr), "note a package's use"));
@@ -65,7 +66,7 @@ absl::Status PackageStore::RemoveUnusedSince(absl::Time cutoff) {
   absl::Status status;
   for (const std::string& name : names) {
     if (name.size() != Sha256Hex("").size()) continue;
-    // Moved first, so that a half-removed tree never bears a package's name.
+    // Move it first, so that a half-removed tree is never named after a package.
     const std::string aside = folder_ + kStaging + "/" + RandomHex(16);
     std::unique_lock lock(mutex_);
     const absl::StatusOr<bool> moved = MoveIfUnused(folder_ + "/" + name, cutoff, aside);
@@ -82,8 +83,8 @@ absl::StatusOr<bool> PackageStore::MoveIfUnused(const std::string& home, absl::T
   const std::string last_use = home + kLastUse;
   const auto held = held_.find(home);
   struct stat info = {};
-  // One that was let go of since the last look was in use until just now. One with no record of its
-  // use, as after an upgrade, gets its whole time from now.
+  // A package released since the last sweep counts as used until now. So does one with no record of
+  // its last use, as after an upgrade.
   if (held != held_.end() || stat(last_use.c_str(), &info) < 0) {
     if (held != held_.end() && held->second.expired()) held_.erase(held);
     RETURN_IF_ERROR(NoteUse(home, ""));
@@ -104,8 +105,8 @@ absl::StatusOr<InstalledPackage> PackageStore::Install(const std::string& spec, 
                                                        const QuotaOwner& quota_owner,
                                                        const Progress& progress,
                                                        const std::function<bool()>& goes_on) {
-  // `progress` waits for a client. Others may need this package or this slot, so it is not called
-  // while they are held.
+  // `progress` can block on a client, so call it before taking the package or an install slot,
+  // which others may need.
   progress("installing " + spec);
   const auto is_mine = [&who](const auto& install) { return install.second == who.uid; };
   std::unique_lock lock(mutex_);
@@ -156,7 +157,7 @@ absl::StatusOr<std::string> PackageStore::Build(const std::string& spec, const I
 
   const std::string built = work + "/out";
   ASSIGN_OR_RETURN(const SealedTree tree, SealTree(built));
-  // The tree reaches the disk before the name that vouches for it.
+  // Sync the tree before renaming it, so that a crash cannot leave an incomplete package installed.
   ASSIGN_OR_RETURN(const UniqueFd store, sandy::Open(folder_, O_RDONLY | O_DIRECTORY));
   RETURN_IF_ERROR(Sys(syncfs(store.get()), "sync the package"));
   const std::string home = PathOf(spec);

@@ -13,7 +13,7 @@
 namespace sandy {
 
 struct InstalledPackage {
-  // Sealed. It holds node_modules, and stays for as long as anything holds this pointer.
+  // A sealed folder with node_modules. It stays on disk as long as this pointer is held.
   std::shared_ptr<const std::string> folder;
   std::string integrity;  // Of the package's own archive.
 };
@@ -30,7 +30,7 @@ class PackageStore {
                audit::Log& audit)
       : folder_(std::move(folder)), installation_(installation), jailer_(jailer), audit_(audit) {}
 
-  // `spec` is "name@1.2.3". NOT_FOUND if it is not installed. It counts as a use.
+  // `spec` is "name@1.2.3". NOT_FOUND if it is not installed. Updates the package's last use.
   absl::StatusOr<InstalledPackage> Find(const std::string& spec);
 
   // Waits for anyone else who is installing the same, and installs it if it is still missing.
@@ -39,7 +39,8 @@ class PackageStore {
                                            const Progress& progress,
                                            const std::function<bool()>& goes_on);
 
-  // Removes each package that nothing has held since `cutoff`, and notes the use of those held now.
+  // Removes each package that has been unused since `cutoff`, and updates the last use of those in
+  // use now.
   absl::Status RemoveUnusedSince(absl::Time cutoff);
 
  private:
@@ -62,7 +63,7 @@ class PackageStore {
 
   std::mutex mutex_;
   std::condition_variable finished_;
-  std::map<std::string, uid_t> installing_;                       // For whom.
+  std::map<std::string, uid_t> installing_;  // Maps each spec to the user installing it.
   std::map<std::string, std::weak_ptr<const std::string>> held_;  // By folder.
 };
 

@@ -20,7 +20,7 @@ constexpr int kMaxDepth = 64;
 class Sealer {
  public:
   absl::Status Visit(int parent, const std::string& name, const std::string& path, int depth) {
-    // Looking first means that a device or FIFO is never opened.
+    // Check the type before opening, so that a device or FIFO is never opened.
     struct stat info = {};
     RETURN_IF_ERROR(Sys(fstatat(parent, name.c_str(), &info, AT_SYMLINK_NOFOLLOW), path));
     const bool is_folder = S_ISDIR(info.st_mode);

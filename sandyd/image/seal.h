@@ -13,8 +13,9 @@ struct SealedTree {
   uint64_t bytes = 0;
 };
 
-// Gives a tree to root and makes it readable by all. It follows no link, and refuses a tree that
-// holds anything but folders and regular files with one name. Whatever wrote the tree must be dead.
+// Makes a tree root-owned and world-readable. It follows no link, and refuses a tree that holds
+// anything but folders and regular files without extra hard links. The processes that wrote the
+// tree must have exited.
 absl::StatusOr<SealedTree> SealTree(const std::string& path);
 
 // Follows no link. Only for a tree that nothing can be changing.

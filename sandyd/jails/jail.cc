@@ -23,7 +23,7 @@ absl::Status NoBoundary(const absl::Status& cause) {
       "cgroup controllers (Delegate=yes under systemd); a container must be privileged"));
 }
 
-// A pipe that nobody writes to, so that a jail holds no file of the host's.
+// Returns a pipe with no writer, to use as stdin, so that a jail holds no host file open.
 absl::StatusOr<UniqueFd> EmptyInput() {
   ASSIGN_OR_RETURN(FdPair pipe, MakePipe());
   return std::move(pipe.first);

@@ -23,9 +23,9 @@ struct Helper {
 
 jail::Limits ToMessage(const ResourceLimits& limits);
 
-// Where a jail's processes are counted.
+// A jail's cgroup and its parent.
 struct Placement {
-  std::shared_ptr<const Cgroup> parent;  // First, so that it is let go of last.
+  std::shared_ptr<const Cgroup> parent;  // Declared first, so that it is released last.
   std::unique_ptr<Cgroup> own;
 };
 
@@ -57,7 +57,7 @@ class Jail {
   bool RanOutOfMemory() const { return cgroup_.own->RanOutOfMemory(); }
 
  private:
-  // Destroyed from the last up: the uid is not free until the cgroup is known to be empty.
+  // Destroyed in reverse order, so the uid is not freed until the cgroup is known to be empty.
   UidPool::Lease uid_;
   Placement cgroup_;
   Helper monitor_;
@@ -84,23 +84,25 @@ class Jailer {
                                               const ResourceLimits& limits,
                                               const std::optional<QuotaOwner>& quota_owner);
 
-  // Makes the cgroup of the jail with this uid, and gives `plan` the means to join it.
+  // Creates the cgroup for the jail with this uid, and adds the descriptors for joining it to
+  // `plan`.
   absl::StatusOr<Placement> Place(uid_t uid, JailPlan& plan, const ResourceLimits& limits,
                                   const std::optional<QuotaOwner>& quota_owner);
 
   absl::Status LimitHost(const v1::HostLimits& limits);
   void LimitUser(const QuotaOwner& quota_owner);
-  // Of all jails together.
+  // The memory use of all jails together.
   uint64_t MemoryBytes() const;
 
-  // Builders write to sandyd's own disk, and ask this whether `bytes` more fit in a folder of it.
+  // Checks whether `bytes` more fit in `folder`. Builders call it, as they write to sandyd's own
+  // disk.
   using RoomCheck = std::function<absl::Status(int folder, uint64_t bytes)>;
   void SetRoomCheck(RoomCheck check) { room_check_ = std::move(check); }
   absl::Status CheckRoom(int folder, uint64_t bytes) const {
     return room_check_ ? room_check_(folder, bytes) : absl::OkStatus();
   }
 
-  // Why a jail could not be given this folder, or nothing if it could.
+  // Returns why this folder cannot be mounted in a jail, or an empty string if it can.
   absl::StatusOr<std::string> FindObstacle(const jail::UserFolder& folder);
 
   // What jails are built from on this host, or why none can be.

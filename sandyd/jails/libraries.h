@@ -7,7 +7,7 @@
 
 namespace sandy {
 
-// The variable under which a program finds the libraries below.
+// The environment variable with which a jailed program finds the libraries listed below.
 inline constexpr const char* kLibraryPathEnv = "LD_LIBRARY_PATH=/lib";
 
 // The loader and shared libraries that one of Sandy's own programs needs: for each, its path in a

@@ -31,7 +31,8 @@ class JailPlan {
   // Copies of the host's resolver settings, for a jail on the host's network.
   void AddHostResolver();
 
-  // The program's next descriptor, after stdin, which Jailer makes empty.
+  // Adds the program's next descriptor. Numbering starts after stdin, which Jailer sets to an empty
+  // pipe.
   void PassFd(UniqueFd fd) { spec_.add_program_fd(Hold(std::move(fd))); }
 
   // Keeps `fd` to send with the spec, and gives its index.

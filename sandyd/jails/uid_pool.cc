@@ -31,7 +31,7 @@ bool UidPool::IsReserved(uid_t uid) {
   return uid >= kFirstUid && uid < kFirstUid + kBlocks * kBlockSize;
 }
 
-// In rotation, so that a uid rests as long as possible between two jails.
+// Hands out uids round-robin, so that each stays unused as long as possible between two jails.
 absl::StatusOr<UidPool::Lease> UidPool::Acquire() {
   const std::lock_guard lock(mutex_);
   for (uid_t tries = 0; tries < kBlockSize; ++tries) {

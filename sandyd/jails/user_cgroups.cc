@@ -48,14 +48,15 @@ absl::Status UserCgroups::LimitHost(const v1::HostLimits& limits) {
 absl::StatusOr<std::shared_ptr<const Cgroup>> UserCgroups::ParentFor(
     const std::optional<QuotaOwner>& quota_owner) {
   if (!quota_owner) return root_;
-  std::shared_ptr<const Cgroup> cgroup;  // Before the lock, so that it is never removed under it.
+  // Declared before the lock, so that the cgroup is never removed while the lock is held.
+  std::shared_ptr<const Cgroup> cgroup;
   const std::lock_guard lock(mutex_);
   std::erase_if(users_, [](const auto& entry) { return entry.second.cgroup.expired(); });
   const ResourceLimits limits = ToLimits(policy::UserTotals(quota_owner->limits, host_));
   Share& share = users_[quota_owner->uid];
   cgroup = share.cgroup.lock();
   if (!cgroup) {
-    // A new name each time, as the last one may still be on its way out.
+    // Use a new name each time, because the previous cgroup may still be being removed.
     ASSIGN_OR_RETURN(
         cgroup, root_->CreateChild(absl::StrCat("user-", quota_owner->uid, ".", ++made_), limits));
     RETURN_IF_ERROR(cgroup->MakeParent());
@@ -75,7 +76,7 @@ void UserCgroups::LimitUser(const QuotaOwner& quota_owner) {
   if (cgroup) Adjust(*cgroup, quota_owner);
 }
 
-// If jails under the old limits are in the way, the next call tries again.
+// If running jails keep the new limits from being applied, the next call tries again.
 void UserCgroups::Adjust(const Cgroup& cgroup, const QuotaOwner& quota_owner) {
   const ResourceLimits limits = ToLimits(policy::UserTotals(quota_owner.limits, host_));
   Share& share = users_[quota_owner.uid];

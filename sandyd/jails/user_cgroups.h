@@ -28,10 +28,11 @@ class UserCgroups {
   UserCgroups(std::shared_ptr<const Cgroup> root, policy::Totals machine);
 
   absl::Status LimitHost(const v1::HostLimits& limits);
-  // For the jails that the user has now.
+  // Applies the user's limits to the jails that are already running.
   void LimitUser(const QuotaOwner& quota_owner);
 
-  // Where a new jail goes. It lasts while it is held. With no payer, it is the one for all.
+  // Returns the parent cgroup for a new jail, which exists as long as the pointer is held. With no
+  // quota owner, that is the cgroup for all jails.
   absl::StatusOr<std::shared_ptr<const Cgroup>> ParentFor(
       const std::optional<QuotaOwner>& quota_owner);
 

@@ -8,7 +8,7 @@ namespace sandy {
 // fields. Call before any thread starts.
 void PreferJournal();
 
-// Puts a copy of the audit log's head out of the state folder's reach.
+// Logs the audit log's head, so that a copy exists outside the state folder.
 void AnnounceHead(const audit::Head& head);
 
 }  // namespace sandy

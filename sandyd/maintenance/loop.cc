@@ -47,7 +47,7 @@ void MaintenanceLoop::Reload(const std::stop_token& stop) {
 void MaintenanceLoop::Tidy(const std::stop_token& stop) {
   std::shared_ptr<const policy::Policy> policy;
   absl::Time next_round = absl::InfinitePast();
-  bool can_rotate = true;  // After a failure, only once in a round.
+  bool can_rotate = true;  // After a failure, retry only once per round.
   uint64_t announced = 0;
   do {
     const auto last = std::exchange(policy, daemon_.policy->Get());
@@ -61,7 +61,7 @@ void MaintenanceLoop::Tidy(const std::stop_token& stop) {
       if (std::exchange(announced, head.seq) != head.seq) AnnounceHead(head);
     }
     daemon_.disk->TendSpareFile();
-    daemon_.RecordStart().IgnoreError();  // The start has logged why it fails.
+    daemon_.RecordStart().IgnoreError();  // A failure was already logged at start-up.
     if (!can_rotate) continue;
     const auto rotated = RotateAudit(daemon_, audit::Itself(), retention.audit_file_mb() * kMiB);
     LogIfError(rotated.status(), "rotate the audit log");

@@ -7,13 +7,14 @@
 
 namespace sandy {
 
-// Starts a new audit file if the present one has `least_bytes`. Gives the old one's path, or
-// nothing.
+// Starts a new audit file if the current one has at least `least_bytes`. Returns the old file's
+// path, or an empty string if it did not rotate.
 absl::StatusOr<std::string> RotateAudit(const Daemon& daemon, const audit::Subject& who,
                                         uint64_t least_bytes);
 
-// Does what no request asks for, until it is destroyed. It has three threads, so that neither
-// deleting old files nor a reload that waits for the directory delays enforcing the policy.
+// Runs policy enforcement, reloads, audit rotation and retention in the background until it is
+// destroyed. It has three threads, so that enforcement never waits for old files to be deleted, or
+// for a reload that is blocked on the directory service.
 class MaintenanceLoop {
  public:
   explicit MaintenanceLoop(const Daemon& daemon);

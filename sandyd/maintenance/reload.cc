@@ -9,7 +9,7 @@
 namespace sandy {
 namespace {
 
-// Revocations carry over.
+// Makes `next` the current policy, keeping the existing revocations.
 EndedWork PutInForce(const Daemon& daemon, const policy::Policy& next) {
   const std::lock_guard lock(*daemon.policy_mutex);
   const std::vector<policy::AccountName> names = next.Names();
@@ -23,7 +23,7 @@ bool Differ(const google::protobuf::Message& a, const google::protobuf::Message&
   return a.SerializeAsString() != b.SerializeAsString();
 }
 
-// Gives what could not be applied.
+// Applies changed settings, and returns a warning for each that could not be applied.
 std::vector<std::string> ApplySettings(const Daemon& daemon, const v1::Policy& last,
                                        const v1::Policy& next) {
   std::vector<std::string> warnings;

@@ -9,8 +9,8 @@ namespace sandy {
 absl::StatusOr<v1::ReloadPolicyResponse> ReloadPolicy(const Daemon& daemon,
                                                       const audit::Subject& who);
 
-// Logs and gives them, for the policy in force. Only the image knows AWS's operations, so there are
-// none without one.
+// Logs and returns warnings about unknown AWS actions in the current policy. The list of AWS
+// operations is in the image, so without an image there are no warnings.
 std::vector<std::string> WarnOfUnknownActions(const Daemon& daemon);
 
 }  // namespace sandy

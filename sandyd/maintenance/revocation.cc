@@ -24,8 +24,7 @@ void SetRevoked(const Daemon& daemon, uid_t uid, bool revoked) {
   daemon.policy->Set(policy->With(std::move(accounts)));
 }
 
-// Needs the policy mutex. An operator can have been revoked while their own call was waiting for
-// it.
+// Needs the policy mutex. The operator may have been revoked while this call waited for the mutex.
 absl::Status CheckStillOperator(const Daemon& daemon, const policy::Caller& caller) {
   if (daemon.policy->Get()->IsOperator(caller)) return absl::OkStatus();
   return absl::PermissionDeniedError("you are no longer an operator");
@@ -53,7 +52,7 @@ absl::StatusOr<v1::RevokeUserResponse> RevokeUser(const Daemon& daemon, const au
   revocation.set_revoked_by(ToValidUtf8(by.Label()));
   revocation.set_revoked_at_ms(NowMs());
 
-  // Access ends first, so that neither a slow disk nor a full one keeps it open.
+  // Revoke access before writing anything, so that a slow or full disk cannot delay it.
   const std::lock_guard lock(*daemon.policy_mutex);
   RETURN_IF_ERROR(CheckStillOperator(daemon, by));
   SetRevoked(daemon, user.uid, true);
@@ -92,7 +91,7 @@ absl::StatusOr<v1::Revocation> RestoreUser(const Daemon& daemon, uid_t uid,
     revocation = *row;
   }
 
-  // Access returns last, so that it never does without a record.
+  // Restore access last, so that it is never restored without an audit record.
   RETURN_IF_ERROR(Record(daemon, "user_restore", {uid, revocation.user()}, by, {}));
   RETURN_IF_ERROR(daemon.store->revocations().Remove(uid));
   SetRevoked(daemon, uid, false);

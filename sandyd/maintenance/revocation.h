@@ -5,11 +5,11 @@
 
 namespace sandy {
 
-// The user is cut off even if that cannot be saved or recorded, which the error then says.
+// Access is revoked even if the revocation cannot be saved or audited. The error then says so.
 absl::StatusOr<v1::RevokeUserResponse> RevokeUser(const Daemon& daemon, const audit::Subject& user,
                                                   const policy::Caller& by);
 
-// Gives the revocation that has ended. NOT_FOUND if there is none.
+// Lifts the user's revocation and returns it. NOT_FOUND if there is none.
 absl::StatusOr<v1::Revocation> RestoreUser(const Daemon& daemon, uid_t uid,
                                            const policy::Caller& by);
 

@@ -13,10 +13,10 @@
 
 namespace sandy {
 
-// The times at which calls are sent, so that no minute holds too many. Not thread-safe.
+// A sliding window of the last minute's calls, for rate limiting. Not thread-safe.
 class MinuteWindow {
  public:
-  // The earliest that another may go, which can be in the past.
+  // The earliest time at which another call may be sent, which can be in the past.
   absl::Time NextAllowed(uint32_t per_minute) const;
   void Add(absl::Time now);
   bool IsEmpty(absl::Time now) const;
@@ -25,11 +25,11 @@ class MinuteWindow {
   std::deque<absl::Time> sent_;
 };
 
-// One user's concurrency and rate limits for one server's name, across clients and restarts of the
-// server. Calls pass in the order in which they took their turns. Thread-safe.
+// Enforces one user's concurrency and rate limits for one server name, across clients and restarts
+// of the server. Calls proceed in the order in which their Turns were created. Thread-safe.
 class CallLimiter {
  public:
-  // A place in the queue, and then a slot. For one thread.
+  // One call's place in the queue, and then its concurrency slot. Not thread-safe.
   class Turn {
    public:
     explicit Turn(std::shared_ptr<CallLimiter> limiter);
@@ -37,8 +37,8 @@ class CallLimiter {
     Turn& operator=(const Turn&) = delete;
     ~Turn();
 
-    // Waits until fewer than `most` calls are inside. With 1, no other enters until this has left.
-    // Entering again gives the slot up, and goes ahead of all later turns.
+    // Waits until fewer than `most` calls hold a slot, and takes one. If `most` is 1, the slot is
+    // exclusive. Calling this again releases the slot and waits again, ahead of all later turns.
     absl::Status Enter(uint32_t most, const KeepWaiting& keep_waiting);
 
     // Waits until the rate allows one more, and counts it.
@@ -52,7 +52,7 @@ class CallLimiter {
     bool inside_ = false;
   };
 
-  // Whether it remembers nothing that could hold up a call.
+  // Whether it has no state that could delay a call, and so can be discarded.
   bool IsSpent();
 
  private:

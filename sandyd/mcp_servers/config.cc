@@ -40,7 +40,7 @@ bool IsServerName(const std::string& name) {
 
 bool HasNul(const std::string& text) { return absl::StrContains(text, '\0'); }
 
-// It will be put in a header.
+// Checks that a secret can be put in an HTTP header.
 absl::Status CheckSecret(const std::string& secret, const std::string& what) {
   return Require(
       secret.size() <= kMaxSecretBytes && std::ranges::all_of(secret, absl::ascii_isprint),
@@ -64,7 +64,7 @@ absl::Status CheckVariable(const v1::McpVariable& variable) {
   return CheckHosts(variable.hosts());
 }
 
-// With these, other code could answer in a granted package's name.
+// Refuses variables that load other code, which could then impersonate a granted package.
 absl::Status CheckLoadsNoCode(const v1::McpVariable& variable) {
   const std::string& name = variable.name();
   const bool loads = absl::StartsWith(name, "LD_") || absl::StartsWith(name, "OPENSSL_") ||

@@ -6,10 +6,10 @@
 
 namespace sandy {
 
-// Whether a client's config is well formed and within limits, whatever the grant says of it.
+// Checks that a client's config is well formed and within limits. Does not consult the grant.
 absl::Status CheckMcpConfig(const v1::McpConfig& config);
 
-// The same for what names one call.
+// The same checks for one call's server name, tool name and arguments.
 absl::Status CheckToolCall(absl::string_view server, absl::string_view tool,
                            absl::string_view arguments);
 

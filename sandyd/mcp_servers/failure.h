@@ -1,5 +1,5 @@
-// A failure's message is Sandy's own words, which the audit log can hold. What the server said of
-// it may quote arguments or data, so that travels apart.
+// A failure's message is written by Sandy, so it is safe for the audit log. The server's own error
+// text may quote arguments or data, so it is carried separately, as a payload of the status.
 #pragma once
 
 #include <cstdint>
@@ -9,14 +9,15 @@
 
 namespace sandy {
 
-// `words` are already masked, and `masked` says how many secrets they held.
+// Attaches the server's error text. `words` must already be masked, and `masked` is the number of
+// secrets that were masked in it.
 absl::Status WithServerWords(absl::Status failure, absl::string_view words, uint64_t masked = 0);
 absl::Status WithWordsOf(const absl::Status& cause, absl::Status failure);
 
 std::string ServerWords(const absl::Status& failure);
 uint64_t MaskedInWords(const absl::Status& failure);
 
-// Both, for the user.
+// Sandy's message followed by the server's text, for showing to the user.
 std::string FullDetail(const absl::Status& failure);
 
 }  // namespace sandy

@@ -21,7 +21,7 @@ constexpr size_t kDefaultWorkers = 5;
 constexpr size_t kMaxWorkers = 16;
 constexpr size_t kMaxNoteBytes = 4000;
 
-// Runs `work` on this thread and on up to `count` - 1 more, as far as the user's allowance goes.
+// Runs `work` on this thread and on up to `count` - 1 more, within the user's thread quota.
 void WorkTogether(McpServerPool& server_pool, uid_t user, size_t count,
                   const std::function<void()>& work) {
   const size_t reserved =
@@ -100,7 +100,7 @@ class Gatherer {
   void Work() {
     std::unique_lock lock(mutex_);
     while (next_ < request_.tasks_size() && unrecorded_.ok()) {
-      // Under the lock, so that a server's calls take their turns in the order of the tasks.
+      // Create the call under the lock, so that each server's calls are queued in task order.
       const int index = next_++;
       ToolCall call(tool_access_, subject_, request_.tasks(index), index);
       lock.unlock();

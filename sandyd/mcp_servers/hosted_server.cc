@@ -39,7 +39,8 @@ gateway::OpenRun GatewayRun(const std::string& id, const v1::Grant& grant) {
   run.set_run_id(id);
   for (const ListenerSpec& listener_spec : ListenerSpecs(grant))
     run.add_listeners(listener_spec.role);
-  run.set_region("us-west-2");  // The gateway needs one. With no identity, nothing can be signed.
+  // The gateway requires a region. It has no AWS identity, so it can sign nothing.
+  run.set_region("us-west-2");
   run.set_kubernetes_absence("an MCP server has no Kubernetes cluster");
   AddHosts(grant, run);
   return run;
@@ -128,7 +129,7 @@ absl::Status HostedServer::Connect() {
 }
 
 absl::Status HostedServer::Start(absl::Duration timeout, const KeepWaiting& keep_waiting) {
-  // First the folders, then the network, and last the code.
+  // Mount the folders, then connect the network, and only then start the server's code.
   if (absl::Status connected = Connect(); !connected.ok()) {
     RecordStop("it did not start: " + Message(connected));
     return connected;
@@ -250,7 +251,7 @@ absl::StatusOr<FromBridge> HostedServer::Ask(bridge::ToBridge request, absl::Dur
     request.set_cancel(true);
     Send(request);
   }
-  // A server that was refused a host seldom says so in a way that helps.
+  // Add the refused requests, since a server's own error for a refused host is seldom helpful.
   const std::string refusals = traffic_.DescribeRefusals();
   return WithServerWords(failure, absl::StrCat(ServerWords(failure), "\n", refusals),
                          MaskedInWords(failure));
@@ -259,7 +260,7 @@ absl::StatusOr<FromBridge> HostedServer::Ask(bridge::ToBridge request, absl::Dur
 void HostedServer::Send(const bridge::ToBridge& message) {
   const std::lock_guard lock(send_mutex_);
   const absl::Status sent = sandbox_->program().Send(message, After(kPatience));
-  // Any other failure is a bridge that has ended, which the listener finds and explains.
+  // Any other failure means that the bridge has ended, which the listener thread reports.
   if (absl::IsDeadlineExceeded(sent)) Stop("it no longer reads its requests");
 }
 
@@ -305,7 +306,7 @@ void HostedServer::Listen() {
   ended_ = WithServerWords(
       {code, cause}, absl::StrCat(Utf8Prefix(words.texts, kOutputShown), heading, output.texts),
       words.count + output.count);
-  // Before any caller hears of it, so that the log tells the story in order.
+  // Record the stop before waking any caller, so that the audit records are in order.
   RecordStop(cause);
   answered_.notify_all();
 }
@@ -340,7 +341,7 @@ FromBridge HostedServer::RunInForeground() {
   return {};
 }
 
-// Gives whether there was anything.
+// Reads once from `fd` into `last_output_`. Returns whether there was anything to read.
 bool HostedServer::Drain(int fd) {
   std::array<char, 64 * kKiB> buffer;
   const ssize_t count = read(fd, buffer.data(), buffer.size());
@@ -348,7 +349,7 @@ bool HostedServer::Drain(int fd) {
   const std::lock_guard lock(mutex_);
   last_output_.append(buffer.data(), count);
   if (last_output_.size() > kOutputKept) {
-    // The rest of a word that is cut goes too: it may be the end of a secret.
+    // Cut at whitespace, because a partial word may be the end of a secret.
     const size_t cut = last_output_.size() - kOutputKept;
     last_output_.erase(0, last_output_.find_first_of(" \t\n", cut));
   }

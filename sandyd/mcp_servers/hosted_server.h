@@ -16,24 +16,26 @@
 
 namespace sandy {
 
-// Definitions by name.
+// Maps each tool's name to its definition.
 using ToolList = std::map<std::string, std::string>;
 
-// One start of a third-party server: its sandbox, its gateway, and the line to its bridge. It
-// decides nothing about calls. All that it gives of the server's own words is masked. Thread-safe.
+// One running instance of a third-party server: its sandbox, its gateway, and the channel to its
+// bridge. It does not authorize calls. All text from the server that it returns is masked.
+// Thread-safe.
 //
-// A request fails as UNAVAILABLE if it may be sent again; as ABORTED if the server ended while it
-// had others in hand too, so that any of them may be the cause; and as DEADLINE_EXCEEDED or
-// CANCELLED if the wait ended.
+// A request fails as UNAVAILABLE if it may be retried. It fails as ABORTED if the server ended with
+// several requests in flight, so that any of them may be the cause. It fails as DEADLINE_EXCEEDED
+// or CANCELLED if the wait ended.
 class HostedServer {
  public:
   struct Result {
-    std::string texts;    // Each block, with a NUL after it.
-    std::string json;     // If wanted.
-    uint64_t masked = 0;  // How many secrets were masked: in the JSON if it is wanted.
+    std::string texts;  // Each block, with a NUL after it.
+    std::string json;   // Set only if the call asked for it.
+    // How many secrets were masked in `json` if it was asked for, or else in `texts`.
+    uint64_t masked = 0;
   };
 
-  // `subject.run` is new. `sandbox` is prepared, and trusts `gateway`.
+  // `subject.run` must be a new id. `sandbox` must be prepared, and trust `gateway`'s CA.
   HostedServer(ServerPlan plan, audit::Log& audit, audit::Subject subject,
                std::shared_ptr<GatewayLink> gateway, ServerMasker masker,
                std::unique_ptr<Sandbox> sandbox);
@@ -41,15 +43,17 @@ class HostedServer {
   HostedServer& operator=(const HostedServer&) = delete;
   ~HostedServer() { Stop("it was no longer needed"); }
 
-  // Claims the sandbox, starts the server and shakes hands. Call once, before all else.
+  // Claims the sandbox, starts the server and does the MCP handshake. Call once, before any other
+  // method.
   absl::Status Start(absl::Duration timeout, const KeepWaiting& keep_waiting);
 
-  // Asks again if the last list is from before `fresh_since`, or the server has announced a change.
+  // Returns the server's tools. Fetches them again if the cached list is older than `fresh_since`,
+  // or the server has announced a change.
   absl::StatusOr<std::shared_ptr<const ToolList>> Tools(absl::Time fresh_since,
                                                         absl::Duration timeout,
                                                         const KeepWaiting& keep_waiting);
 
-  // Masks the config's secrets, and no others: a pin must not change when the rules do.
+  // Masks only the config's secrets, because a pin must not change when the masking rules do.
   absl::StatusOr<ToolList> MaskDefinitions(ToolList tools) const;
 
   absl::StatusOr<Result> Call(const bridge::Call& call, absl::Duration timeout,
@@ -63,10 +67,10 @@ class HostedServer {
   bool HasWorked() const;
   const std::string& id() const { return subject_.run; }
 
-  // Returns at once. The first cause counts.
+  // Asks the server to stop, without waiting. Only the first cause is kept.
   void Stop(const std::string& cause);
 
-  // For the audit log.
+  // Masks a call's arguments for the audit log.
   std::string MaskArguments(std::string arguments) const {
     return masker_.MaskWords(std::move(arguments)).texts;
   }
@@ -79,13 +83,13 @@ class HostedServer {
                                          const KeepWaiting& keep_waiting);
   absl::Status Interpret(bridge::FromBridge answer, const bridge::ToBridge& request) const;
   bool MasksByRules(const bridge::Call& call) const;
-  // The end of what it has printed. Call without `mutex_`.
+  // The masked tail of the server's output. Call without holding `mutex_`.
   MaskedTexts LastOutput() const;
   void Send(const bridge::ToBridge& message);
 
-  // On `listener_`.
+  // Runs on `listener_`.
   void Listen();
-  // Gives the bridge's last message, if it sent one.
+  // Reads messages and output until the bridge ends. Returns its final message, if it sent one.
   bridge::FromBridge RunInForeground();
   bool Drain(int fd);
 
@@ -103,13 +107,13 @@ class HostedServer {
   uint32_t last_id_ = 0;
   std::map<uint32_t, std::optional<bridge::FromBridge>> asked_;
   std::shared_ptr<const ToolList> tools_;
-  absl::Time listed_at_ = absl::InfinitePast();  // When `tools_` was asked for.
+  absl::Time listed_at_ = absl::InfinitePast();  // When the request for `tools_` was sent.
   absl::Time changed_at_ = absl::InfinitePast();
   absl::Time last_used_ = absl::Now();
   std::string last_output_;  // Not yet masked.
   bool retired_ = false;
   std::string stop_cause_;
-  absl::Status ended_;  // What unanswered requests get. OK until then.
+  absl::Status ended_;  // The error for unanswered requests. OK until the server has ended.
 
   std::jthread listener_;  // Last, so that it is joined first.
 };

@@ -12,7 +12,8 @@ namespace {
 
 using gateway::MaskTexts;
 
-// Far more than a server's entry can give. Each request's path is searched for them.
+// Far more than a server's config entry can produce. They are bounded because every request's path
+// is searched for these secrets.
 constexpr size_t kMaxSecretsBytes = 2 * kMiB;
 constexpr size_t kMaxSecrets = 10'000;
 

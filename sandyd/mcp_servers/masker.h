@@ -9,7 +9,7 @@
 
 namespace sandy {
 
-// Has one server's own gateway mask what that server says. Thread-safe.
+// Masks secrets in one server's output, using that server's own gateway. Thread-safe.
 class ServerMasker {
  public:
   // Asks `gateway` which of the server's settings are secrets.
@@ -21,7 +21,7 @@ class ServerMasker {
   // Masks the config's secrets, and with `all_rules` any others. See GatewayLink::Mask.
   absl::StatusOr<MaskedTexts> Mask(std::string texts, bool all_rules) const;
 
-  // The same for the words that go with a failure, which a note replaces if they cannot be masked.
+  // The same for a failure's text, which is replaced by a note if it cannot be masked.
   MaskedTexts MaskWords(std::string words, bool all_rules = true) const;
 
  private:

@@ -20,15 +20,14 @@
 namespace sandy {
 namespace {
 
-// The bridge shares the server's limit, and should not use up one that the user meant for the
-// server.
+// Added to the configured memory limit, because the bridge shares that limit with the server.
 constexpr uint64_t kBridgeMb = 96;
 
 absl::Status Enforce(const policy::Decision& decision) {
   return decision.allowed ? absl::OkStatus() : absl::PermissionDeniedError(decision.reason);
 }
 
-// As a shell would find it. Root looks only in folders of its own.
+// Resolves a program's name as a shell would, but searches only folders that root owns.
 std::string Locate(const std::string& program) {
   if (absl::StartsWith(program, "/bin/")) return "/usr" + program;
   if (program == policy::kOwnNode || absl::StrContains(program, '/')) return program;
@@ -77,7 +76,8 @@ absl::Status PlanHosts(const v1::McpServer& server, const v1::Grant& grant, Serv
   std::set<size_t> granted;
   // In the grant's order, since the first rule for a host decides how it is served.
   for (const v1::EgressGrant& listed : grant.egress()) {
-    if (listed.has_inject_header()) continue;  // An operator's secret serves no stranger.
+    // Never add an operator's secret to a third-party server's requests.
+    if (listed.has_inject_header()) continue;
     for (size_t i = 0; i < hosts.size() && !plan.offline; ++i) {
       const std::optional<v1::EgressGrant> rule = policy::Narrow(listed, hosts[i]);
       if (!rule) continue;
@@ -101,7 +101,7 @@ bool Overlap(absl::string_view a, absl::string_view b) {
   return policy::IsWithin(a, b) || policy::IsWithin(b, a);
 }
 
-// Why a folder cannot be seen at `target`, or empty.
+// Returns why a folder cannot be mounted at `target`, or an empty string if it can.
 std::string Clash(const std::string& target, const std::vector<SharedFolder>& placed) {
   constexpr std::array kTaken = {"/bin",  "/dev",   "/etc",  "/lib", "/lib64",     "/node_modules",
                                  "/proc", "/sandy", "/sbin", "/sys", "/workspace", "/usr"};
@@ -110,7 +110,8 @@ std::string Clash(const std::string& target, const std::vector<SharedFolder>& pl
       std::ranges::any_of(kTaken, [&](const char* taken) { return Overlap(target, taken); })) {
     return "the sandbox uses that path itself";
   }
-  // Root would have to find the inner one's place in a tree that the user controls.
+  // Refuse nested mounts, since root would have to resolve the inner mount point in a tree that the
+  // user controls.
   for (const SharedFolder& other : placed) {
     if (Overlap(target, "/" + other.target)) return "it overlaps /" + other.target;
   }
@@ -125,7 +126,7 @@ bool HoldsConfig(const std::string& folder, const v1::McpConfig& config) {
 void PlanFolders(const v1::McpConfig& config, const v1::McpServer& server,
                  const policy::Caller& caller, const v1::Grant& grant, ServerPlan& plan) {
   std::vector<v1::McpFolder> folders(server.folders().begin(), server.folders().end());
-  std::ranges::sort(folders, {}, &v1::McpFolder::target);  // An outer one first.
+  std::ranges::sort(folders, {}, &v1::McpFolder::target);  // Parents sort before their children.
   for (const v1::McpFolder& folder : folders) {
     const std::string& path = folder.source().path();
     const auto withhold = [&](absl::string_view why) {
@@ -206,7 +207,7 @@ std::string ServerPlan::Fingerprint() const {
   for (const auto& [target, source, writable] : folders) {
     hash.UpdateField(target);
     hash.UpdateField(source.folder.SerializeAsString());
-    // The folder was opened with these rights.
+    // Include the groups and access mode with which the folder was opened.
     std::string rights = absl::StrCat(writable, " ", source.owner.gid());
     for (const policy::Group& group : source.owner.groups())
       absl::StrAppend(&rights, " ", group.gid);

@@ -14,22 +14,23 @@
 namespace sandy {
 
 struct ServerPlan {
-  // `server` is of `config`, which has passed CheckMcpConfig. PERMISSION_DENIED if it may not
-  // start.
+  // `server` must belong to `config`, which must have passed CheckMcpConfig. PERMISSION_DENIED if
+  // the server may not start.
   static absl::StatusOr<ServerPlan> Make(const v1::McpConfig& config, const v1::McpServer& server,
                                          const policy::Caller& caller, const v1::Grant& grant);
 
-  // Of all that a running server depends on, its secrets included. It never leaves sandyd's memory.
+  // A hash of everything that a running server depends on, including its secrets. It never leaves
+  // sandyd's memory.
   std::string Fingerprint() const;
 
   std::vector<std::string> Hosts() const;
   std::vector<std::string> Paths(bool writable) const;
 
   std::string config_path;
-  // Its name, source, arguments and variables. A program's name has become its path.
+  // The server's name, source, arguments and variables. A program's name is resolved to its path.
   v1::McpServer server;
-  std::string origin;  // The package, the program, or the URL without what could be a token.
-  // The user's, with only this server's egress rules and limits, and its masking.
+  std::string origin;  // The package, the program, or the URL with any possible token masked.
+  // The user's grant, reduced to this server's egress rules, limits and masking settings.
   v1::Grant grant;
   std::vector<SharedFolder> folders;
   std::vector<std::string> withheld;

@@ -10,14 +10,14 @@
 
 namespace sandy {
 
-// Sends events to a client in order, from a thread of its own. So a worker can report while it
-// holds a turn, or a server that others wait for, however slow the client is. Thread-safe.
+// Sends events to a client in order, from its own thread. A worker can thus report progress while
+// it holds a call slot or a server that others wait for, however slow the client is. Thread-safe.
 template <typename Event>
 class SendQueue {
  public:
   explicit SendQueue(const std::function<void(const Event&)>& send) : send_(send) {}
 
-  // Comes first. The destructor sends what is left.
+  // Call this first. The destructor sends any events that are still queued.
   absl::Status Start() {
     ASSIGN_OR_RETURN(thread_, StartThread([this](const std::stop_token& stop) { Work(stop); }));
     return absl::OkStatus();
@@ -31,7 +31,8 @@ class SendQueue {
     changed_.notify_all();
   }
 
-  // Waits until it is sent, which bounds what is held. The caller must hold nothing that is shared.
+  // Waits until the event is sent, which bounds the queue's memory. The caller must hold no shared
+  // resource.
   void Send(Event event) {
     Post(std::move(event));
     std::unique_lock lock(mutex_);

@@ -38,11 +38,12 @@ absl::StatusOr<std::shared_ptr<HostedServer>> McpServerPool::Acquire(
   std::unique_lock lock(mutex_);
   for (;; changed_.wait_for(lock, std::chrono::milliseconds(50))) {
     if (stopping_ || !watcher.keep_waiting()) return absl::CancelledError("the wait was given up");
-    // One that still has calls in hand keeps its slot, under a key that nobody asks for.
+    // An unusable server with calls in flight keeps its slot, but its key is cleared so that no new
+    // call finds it.
     const auto slot = std::ranges::find(slots_, key, &Slot::key);
     if (slot != slots_.end() && !slot->server) continue;
     if (slot != slots_.end() && slot->server->Suits(*server_owner.image)) {
-      slot->snapshot = server_owner.snapshot;  // It gives the same plan, and may be the newer.
+      slot->snapshot = server_owner.snapshot;  // This grant yields the same plan, and may be newer.
       return slot->server;
     }
     if (slot != slots_.end()) slot->key.clear();
@@ -89,19 +90,21 @@ absl::StatusOr<std::shared_ptr<HostedServer>> McpServerPool::Start(const ServerO
   ASSIGN_OR_RETURN(std::shared_ptr<GatewayLink> gateway,
                    gateways_.StartUnshared(server_owner.quota_owner(), server_owner.image));
   ASSIGN_OR_RETURN(ServerMasker masker, ServerMasker::Make(plan, gateway));
-  // With a secret among them, their hash would let a reader of the log test guesses at it.
+  // Mask the arguments before hashing them, or a reader of the log could test guesses at a secret
+  // against the hash.
   ASSIGN_OR_RETURN(const MaskedTexts arguments,
                    masker.Mask(absl::StrJoin(plan.server.args(), std::string(1, '\0')),
                                /*all_rules=*/false));
   SandboxSpec spec =
       ServerSpec(server_owner.image, server_owner.subject.uid, plan.grant, gateway->ca_pem());
-  spec.quota_owner = gateway->terms().quota_owner;  // The plan's limits are this server's alone.
+  // Charge the user's totals, since the plan's limits apply only to this server.
+  spec.quota_owner = gateway->terms().quota_owner;
   spec.package = std::move(package.folder);
   spec.host_programs = plan.server.has_program() && plan.server.program() != policy::kOwnNode;
   spec.shared = plan.folders;
   ASSIGN_OR_RETURN(std::unique_ptr<Sandbox> sandbox, server_owner.backend->Prepare(spec));
 
-  // It outlasts the session that started it, so its records belong to none.
+  // The server outlives the session that started it, so its records name no session.
   const audit::Subject subject = {server_owner.subject.uid, server_owner.subject.user, "",
                                   RandomUuid()};
   std::vector<std::string> variables;
@@ -124,7 +127,7 @@ absl::StatusOr<std::shared_ptr<HostedServer>> McpServerPool::Start(const ServerO
   return WithWordsOf(started, Annotate(started, "startup failure"));
 }
 
-// The plan's package, which has no folder if the plan has none.
+// Finds or installs the plan's package. The result has no folder if the plan has no package.
 absl::StatusOr<InstalledPackage> McpServerPool::Obtain(const ServerOwner& server_owner,
                                                        const ServerPlan& plan,
                                                        const Watcher& watcher) {

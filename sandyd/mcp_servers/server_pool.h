@@ -16,7 +16,7 @@
 
 namespace sandy {
 
-// Whom servers are started for, and from what.
+// The user for whom servers are started, with the image and back end to use.
 struct ServerOwner {
   QuotaOwner quota_owner() const { return {subject.uid, snapshot.grant.limits()}; }
 
@@ -27,7 +27,7 @@ struct ServerOwner {
   policy::GrantSnapshot snapshot;
 };
 
-// How whoever asks for a server follows the work, and gives it up.
+// Callbacks with which a caller follows a server's progress and cancels the wait.
 struct Watcher {
   Progress progress;
   KeepWaiting keep_waiting;  // Called on several threads, and under locks.
@@ -38,7 +38,8 @@ class McpServerPool {
  public:
   McpServerPool(PackageStore& packages, GatewayPool& gateways, audit::Log& audit);
 
-  // The running server for exactly this plan, started if need be. It is in use while it is held.
+  // Returns the running server for exactly this plan, starting it if necessary. The server counts
+  // as in use while the pointer is held.
   absl::StatusOr<std::shared_ptr<HostedServer>> Acquire(const ServerOwner& server_owner,
                                                         const ServerPlan& plan,
                                                         absl::Duration start_timeout,
@@ -46,11 +47,12 @@ class McpServerPool {
 
   std::shared_ptr<CallLimiter> LimiterFor(uid_t user, const std::string& server);
 
-  // How many of `wanted` more threads the user's gathers may have now. Each must be dismissed.
+  // Reserves up to `wanted` more threads for the user's gathers, and returns how many it got.
+  // Return them with ReleaseThreads.
   size_t ReserveThreads(uid_t user, size_t wanted);
   void ReleaseThreads(uid_t user, size_t count);
 
-  // Stops at once each server for which `objection` gives a cause. Gives how many.
+  // Immediately stops each server for which `objection` returns a cause. Returns how many.
   size_t StopWhere(const std::function<std::string(const policy::GrantSnapshot&)>& objection);
   size_t size();
 
@@ -68,10 +70,10 @@ class McpServerPool {
     policy::GrantSnapshot snapshot;
     std::shared_ptr<HostedServer> server;  // Null while it starts.
 
-    // Only the fleet hands out copies, and only under its mutex.
+    // The count is reliable because only the pool copies the pointer, and only under its mutex.
     bool IsIdle() const { return server.use_count() == 1; }
   };
-  // Servers are destroyed with no lock held.
+  // Dropped slots are moved to such a list, so that their servers are destroyed with no lock held.
   using Slots = std::list<Slot>;
 
   // Needs `mutex_`. Gives whether the user has room for one more.

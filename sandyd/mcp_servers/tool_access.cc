@@ -17,7 +17,7 @@ namespace {
 constexpr absl::Duration kDefaultTimeout = absl::Seconds(30);
 constexpr uint32_t kDefaultCallsPerMinute = 600;
 constexpr uint32_t kDefaultRetries = 2;
-// A server need not announce that its tools have changed.
+// Tool lists expire, because a server need not announce that its tools have changed.
 constexpr absl::Duration kMaxListAge = absl::Minutes(1);
 
 absl::Status Violation(absl::string_view why) {
@@ -25,7 +25,7 @@ absl::Status Violation(absl::string_view why) {
       absl::StrCat("sandbox violation: ", why, ". Sandy runs no server without its boundary"));
 }
 
-// That the boundary does not exist outranks that it is not granted.
+// Reports an unavailable back end before an ungranted one.
 absl::StatusOr<std::pair<v1::Backend, Backend*>> ChooseBackend(const std::string& runtime,
                                                                const v1::Grant& grant,
                                                                const Backends& backends) {
@@ -159,7 +159,7 @@ absl::StatusOr<ToolAccess::Listing> ToolAccess::List(Entry& entry, const Watcher
   if (tools.ok()) return Listing{*server, *tools};
 
   const absl::Status& failure = tools.status();
-  // One that worked before is stuck or has crashed, and a new start may well succeed.
+  // A server that worked before has hung or crashed, so a restart may well succeed.
   if (server.ok() && (*server)->HasWorked() && !absl::IsCancelled(failure)) {
     return WithWordsOf(failure, absl::UnavailableError(failure.message()));
   }
@@ -168,7 +168,8 @@ absl::StatusOr<ToolAccess::Listing> ToolAccess::List(Entry& entry, const Watcher
   return failure;
 }
 
-// A pin may have been stored with a secret in it. Masked, it equals what the server offers.
+// A stored pin may contain a secret, so mask it to make it comparable with the server's masked
+// definition.
 absl::Status ToolAccess::LoadPins(Entry& entry, const HostedServer& server) {
   ASSIGN_OR_RETURN(ToolList stored, mcp_deps_.pins.List(ScopeOf(entry)));
   ASSIGN_OR_RETURN(entry.pins, server.MaskDefinitions(std::move(stored)));
@@ -191,7 +192,7 @@ absl::Status ToolAccess::PinNewTools(Entry& entry, const Listing& listing) {
     RETURN_IF_ERROR(RecordPin("tool_pin", entry, name, definition));
     RETURN_IF_ERROR(mcp_deps_.pins.Add(scope, name, definition));
   }
-  // Another client may have been first.
+  // Reload, since another client may have pinned the same tools first.
   return LoadPins(entry, *listing.server);
 }
 
@@ -234,7 +235,7 @@ v1::McpServerStatus ToolAccess::Inspect(const std::string& server, const Watcher
   }
   const std::lock_guard lock(entry.mutex);
   absl::StatusOr<Listing> listing = List(entry, watcher);
-  // Such as a remote server that has been restarted since the last call.
+  // Retry once, for example in case a remote server has restarted since the last call.
   if (absl::IsUnavailable(listing.status())) listing = List(entry, watcher);
   const absl::Status pinned = listing.ok() ? PinNewTools(entry, *listing) : listing.status();
   if (!pinned.ok()) {

@@ -22,8 +22,8 @@ struct McpDeps {
   const Backends& backends;
 };
 
-// The tools that one config gives one user, for the length of a gather, a check or a run. The only
-// way to a server is Reach, so every route meets the same allowlist and the same pins. Thread-safe.
+// The tools that one config gives one user during a gather, a check or a run. Every tool call gets
+// its server from Reach, so all callers are subject to the same allowlist and pins. Thread-safe.
 class ToolAccess {
  public:
   struct Limits {
@@ -32,7 +32,7 @@ class ToolAccess {
     uint32_t retries;
     absl::Duration timeout;
   };
-  // A server that is up, and whose tool is as it was pinned.
+  // A running server whose tool still matches its pin.
   struct Reached {
     std::shared_ptr<HostedServer> server;
     std::string origin;
@@ -54,11 +54,12 @@ class ToolAccess {
   // PERMISSION_DENIED unless the config and the grant both allow the tool. Starts nothing.
   absl::StatusOr<Limits> Admit(const std::string& server, const std::string& tool) const;
 
-  // PERMISSION_DENIED is the tool's refusal. Any other failure is the server's.
+  // Starts the server if necessary, and checks the tool's pin. PERMISSION_DENIED means that the
+  // tool is refused. Any other error is a failure of the server.
   absl::StatusOr<Reached> Reach(const std::string& server, const std::string& tool,
                                 const Watcher& watcher);
 
-  // `server` is one of the config's.
+  // `server` must be in the config.
   v1::McpServerStatus Inspect(const std::string& server, const Watcher& watcher);
 
   absl::Status Repin(const v1::RepinToolsRequest& request, const Watcher& watcher);
@@ -69,7 +70,7 @@ class ToolAccess {
     absl::StatusOr<ServerPlan> plan;
 
     std::mutex mutex;            // Guards the rest, and is held while the server starts.
-    absl::Status start_failure;  // So that each of its calls does not wait for the same again.
+    absl::Status start_failure;  // Cached, so that later calls do not wait for the same failure.
     std::map<std::string, std::string> pins;
   };
   struct Listing {

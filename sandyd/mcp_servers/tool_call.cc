@@ -91,7 +91,8 @@ absl::StatusOr<HostedServer::Result> ToolCall::Persist(const Watcher& watcher) {
     absl::StatusOr<HostedServer::Result> result = Attempt(watcher);
     if (retry == limits_->retries) return result;
     if (absl::IsAborted(result.status())) {
-      // Any of the calls in hand may have ended the server. Alone, only the one at fault will.
+      // Any of the calls in flight may have crashed the server. Retry this one alone, so that only
+      // the call at fault fails again.
       RETURN_IF_ERROR(turn_->Enter(1, watcher.keep_waiting));
     } else if (absl::IsUnavailable(result.status())) {
       Pause(kFirstBackoff * (1 << retry), watcher.keep_waiting);
@@ -102,8 +103,8 @@ absl::StatusOr<HostedServer::Result> ToolCall::Persist(const Watcher& watcher) {
 }
 
 absl::StatusOr<HostedServer::Result> ToolCall::Attempt(const Watcher& watcher) {
-  // First so that a call that cannot be made uses none of the rate, and again as the wait can be
-  // long.
+  // Check before the rate limit, so that an impossible call uses none of it, and again afterwards,
+  // since the wait can be long.
   RETURN_IF_ERROR(tool_access_.Reach(task_.server(), task_.tool(), watcher).status());
   RETURN_IF_ERROR(turn_->Pace(limits_->calls_per_minute, watcher.keep_waiting));
   ASSIGN_OR_RETURN(const ToolAccess::Reached reached,

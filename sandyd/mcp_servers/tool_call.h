@@ -13,18 +13,19 @@ class ToolCall {
  public:
   struct Outcome {
     std::string record;              // Its mcp_call line.
-    std::vector<std::string> texts;  // For a gather: what the record has the hashes of.
+    std::vector<std::string> texts;  // For a gather: the texts whose hashes are in the record.
     std::string json;                // For a script: the whole result.
     bool failed = false;
     std::string detail;   // Why it failed, or gave nothing.
     uint64_t masked = 0;  // How many secrets were masked in these.
   };
 
-  // Takes its turn. `task` has passed CheckToolCall. A script's call has no `index`.
+  // Joins the server's queue. `task` must have passed CheckToolCall. A script's call has no
+  // `index`.
   ToolCall(ToolAccess& tool_access, audit::Subject subject, v1::GatherTask task,
            std::optional<uint32_t> index);
 
-  // An error only if it could not be recorded.
+  // Makes the call. Returns an error only if the call could not be recorded.
   absl::StatusOr<Outcome> Make(const Watcher& watcher) &&;
 
  private:
@@ -39,18 +40,19 @@ class ToolCall {
   const std::optional<uint32_t> index_;
   const std::string args_hash_;
   const absl::StatusOr<ToolAccess::Limits> limits_;
-  std::optional<CallLimiter::Turn> turn_;  // Unless it is refused.
+  std::optional<CallLimiter::Turn> turn_;  // Empty if the call is refused.
 
   std::string origin_;
   std::string server_run_;
   std::string tool_sha256_;
-  std::string logged_arguments_;  // Empty unless a server was reached, whose gateway masked them.
-  int64_t attempts_ = 0;          // Those that were sent.
+  // Masked by the server's gateway, so empty if no server was reached.
+  std::string logged_arguments_;
+  int64_t attempts_ = 0;  // Counts only the attempts that were sent.
   absl::Duration in_flight_;
 };
 
-// A result's blocks as claims: displayable, none blank, and the hundredth holding all after it.
-// OUT_OF_RANGE past `max_bytes`.
+// Splits a result into claims, one for each block that is not blank, made safe to display. Blocks
+// after the hundredth are appended to it. OUT_OF_RANGE past `max_bytes`.
 absl::StatusOr<std::vector<std::string>> SplitBlocks(absl::string_view texts, size_t max_bytes);
 
 }  // namespace sandy

@@ -56,13 +56,15 @@ gateway::Verdict ServerTraffic::Authorize(const gateway::Intent& intent) {
   StopUnless(verdict.status());
   if (!verdict.ok()) return Refusal(verdict.status().message());
   if (verdict->allowed()) AddSecrets(intent, *verdict);
-  // A server must be able to use the tokens that its hosts give it. Its results are masked instead.
+  // Leave replies unmasked, since a server must be able to use the tokens that its hosts give it.
+  // Its tool results are masked instead.
   verdict->set_unmasked(true);
   return *std::move(verdict);
 }
 
 RequestDecision ServerTraffic::DecideRequest(const gateway::Intent& intent) const {
-  // A lookup's own refusal speaks of the grant alone.
+  // Replace the gateway's reason for refusing a lookup, which mentions the grant but not the
+  // config.
   if (intent.kind() == gateway::Intent::LOOKUP) {
     return {RawName(intent),
             {false, plan_.offline ? "the network is off"
@@ -98,10 +100,10 @@ std::string ServerTraffic::Obstacle(const std::string& placeholder, const gatewa
   return secret + " is not sent in the clear";
 }
 
-// Only for a request that Rule has allowed.
+// Call only for a request that DecideRequest has allowed.
 void ServerTraffic::AddSecrets(const gateway::Intent& intent, gateway::Verdict& verdict) const {
-  // Also those that this request does not use: the host may have stored one, and the gateway
-  // screens its reply for each.
+  // Include secrets that this request does not use. The host may have stored one earlier, and the
+  // gateway scans the reply for each.
   for (const auto& [placeholder, variable] : bound_) {
     if (IsBoundTo(*variable, intent))
       (*verdict.mutable_bound_secrets())[placeholder] = variable->value();

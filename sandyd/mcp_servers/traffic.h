@@ -26,7 +26,7 @@ class ServerTraffic final : public TrafficAuthorizer {
   void Completed(const gateway::Completion& completion) override;
   void GatewayLost() override;
 
-  // The latest few, in a sentence, or empty. For any thread.
+  // Describes the latest few refusals in a sentence, or returns an empty string. Thread-safe.
   std::string DescribeRefusals() const;
 
  private:

@@ -17,7 +17,7 @@ namespace {
 constexpr uint64_t kCopiesForEachUser = 4;
 constexpr uint64_t kBytesForEachEntry = 4 * kKiB;
 
-// A script can set any time of a file but its ctime.
+// The stamp uses ctime, the only timestamp of a file that a script cannot set.
 v1::CopyEntry EntryOf(const std::string& path, const struct stat& info) {
   v1::CopyEntry entry;
   entry.set_path(path);
@@ -39,8 +39,8 @@ v1::CopyEntry EntryAt(int parent, const std::string& path) {
   return found ? EntryOf(path, info) : v1::CopyEntry();
 }
 
-// Files are timed by a clock that ticks every few milliseconds. After this, any change to a file
-// that was last changed at `time` gives it a new stamp.
+// File timestamps come from a clock that ticks every few milliseconds. This waits for the tick
+// after `time`, so that any later change to the file gives it a new stamp.
 void AwaitTickAfter(absl::Time time) {
   const absl::Time latest = After(absl::Milliseconds(50));
   timespec now = {};
@@ -88,8 +88,8 @@ absl::StatusOr<v1::CopyListing> OutputCopies::List(const Key& key) {
   }
   ASSIGN_OR_RETURN(const UniqueFd files, OpenFiles(key));
   v1::CopyListing listing;
-  // Files are not synced. After a crash of the host, what is missing must not pass for a script's
-  // doing.
+  // The id includes the boot id because files are not synced. After a host crash, the client must
+  // not mistake lost files for ones that a script deleted.
   ASSIGN_OR_RETURN(const std::string boot, ReadFile("/proc/sys/kernel/random/boot_id", 1 * kKiB));
   ASSIGN_OR_RETURN(const std::string id, ReadFile(home + "/id", 1 * kKiB));
   listing.set_id(Sha256Hex(id + boot));

@@ -14,12 +14,13 @@
 
 namespace sandy {
 
-// The output folders that sandyd keeps for sessions whose own cannot be mounted. A run has one
-// mounted like any other, so what it wrote outlasts it, and the client fetches that. Thread-safe.
+// Keeps copies of the output folders that cannot be mounted, one for each such session. A run
+// mounts the copy like any other output folder, and the client fetches what the run wrote.
+// Thread-safe.
 class OutputCopies {
  public:
   struct Key {
-    // For one copy. All of a user's together may hold four times that.
+    // The limit for one copy. All of a user's copies together may hold four times as much.
     uint64_t MaxBytes() const { return grant.limits().output_mb() * kMiB; }
 
     const policy::Caller& owner;
@@ -31,30 +32,33 @@ class OutputCopies {
   OutputCopies(std::string folder, const DiskReserve& disk)
       : folder_(std::move(folder)), disk_(disk) {}
 
-  // Makes the copy if there is none. The others need it made.
+  // Lists the copy, creating it if necessary. The other methods require that it exists.
   absl::StatusOr<v1::CopyListing> List(const Key& key);
 
   absl::Status Read(const Key& key, const std::string& path,
                     const std::function<bool(const v1::CopyPart&)>& send) const;
 
-  // `next` gives a file's content, and false at its end.
+  // `next` yields the file's content in parts, and returns false at the end.
   absl::StatusOr<v1::CopyEntry> Write(const Key& key, const v1::CopyEntry& entry,
                                       const std::function<bool(std::string&)>& next);
 
   absl::StatusOr<UserFolder> ForRun(const Key& key);
 
-  // A probe takes a root process, and a user's own file system can stall it. So theirs take turns.
+  // Allows each user one probe at a time, because a probe uses a root process that the user's own
+  // file system can stall.
   absl::StatusOr<std::unique_lock<std::timed_mutex>> TurnToProbe(uid_t owner);
 
-  // RESOURCE_EXHAUSTED if `bytes` more do not fit. No one's runs are forgotten for a copy.
+  // RESOURCE_EXHAUSTED if `bytes` more do not fit. Old runs are never deleted to make room for a
+  // copy.
   absl::Status CheckRoom(uint64_t bytes) const;
 
   absl::Status Delete(uid_t owner, int64_t session_id);
 
  private:
   struct Usage {
-    std::mutex mutex;                // Also held while an entry is replaced.
-    std::optional<uint64_t> stored;  // At least what was measured, and written since.
+    std::mutex mutex;  // Also held while an entry is replaced.
+    // An upper bound: the last measured size plus what was written since.
+    std::optional<uint64_t> stored;
     uint64_t arriving = 0;
     std::timed_mutex probe_mutex;
   };

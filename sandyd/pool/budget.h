@@ -1,4 +1,4 @@
-// Who may keep how much memory between runs. A pure function.
+// Decides how much memory each user's pool may keep between runs. A pure function.
 #pragma once
 
 #include <sys/types.h>
@@ -27,9 +27,9 @@ struct BudgetStep {
   bool operator==(const BudgetStep&) const = default;
 };
 
-// The next thing to do, if anything: first enforce each user's limit, then the host's, and then
-// grow the user who ran last. To make room for that, only the long idle give way, so that busy
-// users do not take turns to throw away each other's work.
+// Returns the next step, if any: first enforce each user's limit, then the host's, and then grow
+// the pool of the most recent user. Only long-idle pools are shrunk to make room for that, so that
+// busy users do not keep evicting each other's sandboxes.
 std::optional<BudgetStep> NextStep(std::vector<PoolUsage> usages, uint64_t host_limit,
                                    absl::Time now);
 

@@ -62,7 +62,7 @@ void WarmPool::Keep(const PoolKey& pool_key, PooledSandbox pooled) {
   } else {
     discards_.push_back(std::move(pooled));
   }
-  // The keeper will come by within a second. Waking it would only take CPU time from the run.
+  // Do not wake `keeper_`: it runs within a second anyway, and would take CPU time from the run.
 }
 
 void WarmPool::RetireAll() {
@@ -184,7 +184,8 @@ void WarmPool::KeepWarm(const std::stop_token& stop) {
     changed_.wait_for(lock, stop, pause, [this] { return woken_; });
     if (!std::exchange(woken_, false)) continue;
     lock.unlock();
-    SleepUntil(After(kLookAfterChange), stop);  // The run that woke us has a reply to send.
+    // Let the run that woke this thread send its reply first.
+    SleepUntil(After(kLookAfterChange), stop);
   }
 }
 
@@ -200,7 +201,7 @@ bool WarmPool::Work() {
   growing->SetRefilling(true);
   lock.unlock();
 
-  // A boot or an engine can take long, and must not hold up other users' refills.
+  // Booting a microVM or starting a container can be slow, and must not delay other users' refills.
   if (pool_key.backend == pool_key.worker_backend || !RefillApart(pool_key, packages)) {
     Refill(pool_key, packages);
   }

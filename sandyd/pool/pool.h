@@ -13,9 +13,9 @@
 
 namespace sandy {
 
-// Does the loading before the request comes. For each user who has run something lately it keeps
-// ready sandboxes, a gateway, a type checker and a searcher. Nothing passes between users, and a
-// sandbox that has had a script never comes back. Thread-safe.
+// Prepares sandboxes before they are requested. For each user who has run something recently, it
+// keeps ready sandboxes, a gateway, a type checker and a searcher. Nothing is shared between users,
+// and a sandbox that has run a script is never reused. Thread-safe.
 class WarmPool {
  public:
   WarmPool(const policy::LivePolicy& policy, const ImageManager& images, GatewayPool& gateways);
@@ -31,15 +31,16 @@ class WarmPool {
   void FinishRun(const PoolKey& pool_key, std::shared_ptr<GatewayLink> gateway,
                  const std::vector<std::string>& packages);
 
-  // The user's idle checker or searcher, if there is one; and giving one back that is idle again.
+  // Borrow takes the user's idle checker or searcher, if there is one. Keep returns it to the pool.
   std::optional<PooledSandbox> Borrow(const PoolKey& pool_key, PooledSandbox::Role role);
   void Keep(const PoolKey& pool_key, PooledSandbox pooled);
 
-  // On return, nothing that was waiting holds the image. A guest that is still booting may.
+  // Discards everything pooled. On return no pooled sandbox holds the image, though a guest that is
+  // still booting may.
   void RetireAll();
 
-  // Lets go of what was prepared for a revoked user, or under a grant that the policy no longer has
-  // just as it was.
+  // Discards what was prepared for a revoked user, or under a grant that has since been changed or
+  // removed.
   void RetireOutdated();
 
   v1::WarmStatus Status(uid_t uid);
@@ -49,10 +50,10 @@ class WarmPool {
   absl::StatusOr<PooledSandbox> PrepareAhead(const PoolKey& pool_key,
                                              const std::vector<std::string>& packages);
 
-  // These need the mutex. The first replaces a berth that is for another grant or image.
+  // These need the mutex. OpenUserPool replaces a pool that was made for another grant or image.
   UserPool& OpenUserPool(const PoolKey& pool_key);
   UserPool* FindUserPool(const PoolKey& pool_key);
-  // Enforces the limits, and gives a berth that may now grow.
+  // Enforces the memory limits, and returns a user's pool that may now grow, or null.
   UserPool* Tidy();
   absl::Time NextLook() const;
   void Wake();
@@ -60,7 +61,7 @@ class WarmPool {
   void KeepWarm(const std::stop_token& stop);
   // Destroys what was discarded, or else prepares one sandbox. Gives false if there was neither.
   bool Work();
-  // On a thread of its own. Gives false if there is none to be had.
+  // Runs Refill on a new thread. Returns false if no thread could be started.
   bool RefillApart(const PoolKey& pool_key, const std::vector<std::string>& packages);
   void Refill(PoolKey pool_key, const std::vector<std::string>& packages);
 
@@ -68,13 +69,13 @@ class WarmPool {
   const ImageManager& images_;
   GatewayPool& gateways_;
 
-  std::mutex work_mutex_;  // The keeper holds it for as long as it has sandboxes in hand.
+  std::mutex work_mutex_;  // Held by `keeper_` while it is building or destroying sandboxes.
   std::mutex mutex_;
   std::condition_variable_any changed_;
   bool woken_ = false;
   std::map<uid_t, UserPool> user_pools_;
-  Discards discards_;  // The keeper destroys them, so that no run waits for that.
-  std::list<std::future<void>> slow_refills_;  // The keeper's. Each joins when destroyed.
+  Discards discards_;  // Destroyed by `keeper_`, so that no run waits for that.
+  std::list<std::future<void>> slow_refills_;  // Used only by `keeper_`. Each joins when destroyed.
   std::jthread keeper_;                        // Last, as it uses the rest.
 };
 

@@ -15,7 +15,8 @@
 namespace sandy {
 namespace {
 
-// A script dials these without asking DNS, so they must be the sandbox's own.
+// Returns the grant's literal IP addresses. A script connects to these without a DNS lookup, so
+// they must be local addresses in the sandbox.
 std::set<std::string> SpeltOutAddresses(const v1::Grant& grant) {
   std::set<std::string> addresses;
   for (const v1::EgressGrant& rule : policy::GrantedHosts(grant)) {
@@ -85,8 +86,8 @@ SandboxSpec CheckerSpec(std::shared_ptr<const Image> image, QuotaOwner quota_own
   return {.image = std::move(image),
           .limits = {.memory_bytes = 2048 * kMiB, .cpu_percent = 200, .pids = 384},
           .max_output_bytes = 1 * kMiB,
-          // The compiler is written in Go, which cannot see the cgroup from in there.
-          // The small young heap saves Node about 15 MB while it waits.
+          // The compiler is written in Go, whose runtime cannot see the cgroup's limits from inside
+          // the sandbox. The small young-generation heap saves Node about 15 MB while it is idle.
           .launch = LaunchNode({"--max-semi-space-size=2", "/sandy/node/checker.js"},
                                {"GOMAXPROCS=4", "GOMEMLIMIT=1500MiB"}),
           .quota_owner = std::move(quota_owner)};

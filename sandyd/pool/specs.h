@@ -20,7 +20,7 @@ struct ListenerSpec {
 
 std::vector<ListenerSpec> ListenerSpecs(const v1::Grant& grant);
 
-// Tells the gateway which names those doors lead to.
+// Tells the gateway which hosts can be reached through those listeners.
 void AddHosts(const v1::Grant& grant, gateway::OpenRun& run);
 
 // These two have no network, and limits of their own, so that a small grant can still use them.
@@ -30,7 +30,8 @@ SandboxSpec SearcherSpec(std::shared_ptr<const Image> image, QuotaOwner quota_ow
 SandboxSpec ScriptSpec(std::shared_ptr<const Image> image, uid_t user, const v1::Grant& grant,
                        const std::string& gateway_ca_pem);
 
-// The bridge to one MCP server. `grant` is cut down to that server's hosts and limits.
+// The sandbox for one MCP server and its bridge. `grant` must be reduced to that server's hosts and
+// limits.
 SandboxSpec ServerSpec(std::shared_ptr<const Image> image, uid_t user, const v1::Grant& grant,
                        const std::string& gateway_ca_pem);
 

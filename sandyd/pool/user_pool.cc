@@ -20,16 +20,16 @@ constexpr size_t kLimitMbForEachPackage = 128;
 constexpr uint64_t kGatewayBytes = 20 * kMiB;
 constexpr uint64_t kLeastScriptBytes = 32 * kMiB;
 
-// Building a jail is sandyd's own work, at full priority, and even a sandbox in the background
-// shares caches and cores with a run. So a refill waits for a short run and for its reply, and for
-// longer if the next run has a sandbox already.
+// Refills are delayed because they slow a run down: sandyd builds the jail at full priority, and
+// even a background sandbox shares caches and cores with the run. The delay is long enough for a
+// short run and its reply, and longer if a sandbox is already waiting for the next run.
 constexpr absl::Duration kRefillAfterTakingLast = absl::Milliseconds(250);
 constexpr absl::Duration kRefillAfterTaking = absl::Seconds(5);
 constexpr absl::Duration kRefillAfterFinish = absl::Milliseconds(10);
 
 bool HasEvent(int fd, short event) { return WaitFor(fd, event, absl::InfinitePast()).ok(); }
 
-// Until the claim, sandy-init outlives its program.
+// Checks the program's channel too, because sandy-init outlives its program until the claim.
 bool IsAlive(const Sandbox& sandbox) {
   return !HasEvent(sandbox.exit_fd(), POLLIN) && !HasEvent(sandbox.program().fd(), POLLRDHUP);
 }
@@ -130,7 +130,7 @@ void UserPool::PinComparison(Discards& discards) {
     }
     if (!sound && member.role == Role::kScript) {
       PauseRefills();
-      packages_.clear();  // One of them may be the cause.
+      packages_.clear();  // A preloaded package may have caused the failure.
     }
     return !sound;
   });
@@ -138,7 +138,8 @@ void UserPool::PinComparison(Discards& discards) {
 
 void UserPool::Shrink(Discards& discards) {
   if (members_.empty()) return Clear(discards);
-  // The newest script's sandbox, then the searcher, then the checker, which is the dearest to warm.
+  // Drop the newest script sandbox first, then the searcher, and last the checker, which is the
+  // most expensive to warm up.
   const auto least =
       std::ranges::min_element(members_.rbegin(), members_.rend(), {}, &PooledSandbox::role);
   if (least->role == Role::kScript) script_bytes_ = std::max(script_bytes_, least->bytes);

@@ -24,7 +24,7 @@ struct PoolKey {
   Backend* worker_backend;  // For the checker and the searcher.
 };
 
-// A sandbox while it is the pool's, or just taken from it.
+// A sandbox that is in the pool, or was just taken from it.
 struct PooledSandbox {
   enum class Role {
     kScript,  // Has never had a user's code, data or credentials, and will serve one run.
@@ -34,17 +34,18 @@ struct PooledSandbox {
 
   Role role;
   Backend* backend;
-  std::shared_ptr<GatewayLink> gateway;  // Whose CA a script's sandbox trusts.
+  std::shared_ptr<GatewayLink> gateway;  // The gateway whose CA a script's sandbox trusts.
   std::unique_ptr<Sandbox> sandbox;
   std::vector<std::string> packages;  // What it was told to preload.
   bool warming = false;
   uint64_t bytes = 0;
 };
 
-// What has been let go of, to be destroyed once no lock is held.
+// Discarded sandboxes and gateways, to be destroyed once no lock is held.
 using Discards = std::list<PooledSandbox>;
 
-// All that waits for one user, under one grant and one image. Not thread-safe.
+// The ready sandboxes, workers and gateway of one user, under one grant and one image. Not
+// thread-safe.
 class UserPool {
  public:
   UserPool(PoolKey pool_key, uint32_t most_ready)
@@ -53,12 +54,12 @@ class UserPool {
   const PoolKey& pool_key() const { return pool_key_; }
   bool Serves(const PoolKey& pool_key) const;
 
-  // The oldest that is alive and suits.
+  // Takes the oldest live sandbox with this role and back end.
   std::optional<PooledSandbox> Take(PooledSandbox::Role role, const Backend* backend,
                                     Discards& discards);
   void Put(PooledSandbox pooled, Discards& discards);
 
-  // A run has the script's sandbox that it took, or built, until Finish.
+  // Start and Finish bracket a run, whether it took its sandbox from the pool or built one.
   void Start(const PoolKey& pool_key);
   void Finish(std::shared_ptr<GatewayLink> gateway, const std::vector<std::string>& packages,
               Discards& discards);
@@ -66,19 +67,19 @@ class UserPool {
   // One sandbox is prepared at a time.
   void SetRefilling(bool refilling) { refilling_ = refilling; }
 
-  // Until the next run has ended, after a failure that another try would only repeat.
+  // Stops refills until the next run has ended. For failures that a retry would only repeat.
   void PauseRefills() { refill_at_ = absl::InfiniteFuture(); }
 
-  // Notes which sandboxes have warmed or died, and what each holds.
+  // Notes which sandboxes have finished warming, discards dead ones, and measures their memory.
   void PinComparison(Discards& discards);
-  // Lets go of the least useful thing.
+  // Discards the least useful sandbox, or the gateway if no sandbox is left.
   void Shrink(Discards& discards);
   void Clear(Discards& discards);
 
   PoolUsage Usage(absl::Time now) const;
   bool IsIdleSince(absl::Time time) const { return running_ == 0 && last_used_ < time; }
   size_t warming() const;
-  // When a refill that is wanted may start, or the infinite future.
+  // When the next refill may start, or the infinite future if none is wanted.
   absl::Time RefillTime() const;
   const std::vector<std::string>& packages() const { return packages_; }
   v1::WarmStatus Status() const;
@@ -86,7 +87,7 @@ class UserPool {
  private:
   size_t Count(PooledSandbox::Role role) const;
   uint64_t Bytes() const;
-  // With the sandboxes that trust them.
+  // Drops outdated gateways, and the sandboxes that trust their CA.
   void DropStaleGateways(Discards& discards);
   template <typename Predicate>
   void Discard(Discards& discards, Predicate matches);
@@ -96,7 +97,7 @@ class UserPool {
   std::list<PooledSandbox> members_;
   std::shared_ptr<GatewayLink> gateway_;
   std::vector<std::string> packages_;  // The most recently imported first.
-  uint64_t script_bytes_ = 0;          // What the last sandbox to load them came to.
+  uint64_t script_bytes_ = 0;  // The memory use of the last sandbox that preloaded `packages_`.
   uint32_t running_ = 0;
   bool has_finished_a_run_ = false;
   bool refilling_ = false;

@@ -37,8 +37,8 @@ absl::StatusOr<PooledSandbox> StartWorker(const PoolKey& pool_key, PooledSandbox
   return resident;
 }
 
-// Adds what has come to `errors`, up to a limit. A crashing compiler prints far more than a pipe
-// holds, and cannot exit until all of that is read.
+// Appends the worker's pending stderr to `errors`, up to a limit. A crashing compiler prints far
+// more than a pipe holds, and cannot exit until all of that is read.
 void ReadErrors(const Sandbox& sandbox, std::string& errors) {
   std::array<char, 64 * kKiB> buffer;
   for (int i = 0; i < kErrorReadsPerTurn; ++i) {
@@ -80,7 +80,7 @@ WorkerRequest::WorkerRequest(WarmPool& pool, const PoolKey& pool_key,
       resident_(std::move(resident)),
       is_new_(is_new),
       deadline_(After(kMaxAnswerTime)) {
-  // If this fails the resident has died or is too slow, and Await finds which.
+  // If this fails, the worker has died or is too slow, and Await finds out which.
   resident_.sandbox->program().Send(request_, deadline_).IgnoreError();
 }
 

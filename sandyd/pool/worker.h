@@ -1,21 +1,21 @@
-// The checker and the searcher: programs that answer one user's questions in turn, and run no code
-// of that user's.
+// The workers are the type checker and the searcher. Each answers one user's requests in turn, and
+// runs none of that user's code.
 #pragma once
 
 #include "sandyd/pool/pool.h"
 
 namespace sandy {
 
-// One question, put to the user's idle resident or else to a new one.
+// One request, sent to the user's idle worker or else to a new one.
 class WorkerRequest {
  public:
-  // `tenant` and `request` must outlive this.
+  // `pool_key` and `request` must outlive the result.
   static absl::StatusOr<WorkerRequest> Ask(WarmPool& pool, const PoolKey& pool_key,
                                            PooledSandbox::Role role,
                                            const google::protobuf::MessageLite& request);
 
-  // Only a resident that has answered goes back to the pool. If one that has served before fails,
-  // a new one is asked, so that no answer depends on what came earlier.
+  // A worker returns to the pool only if it answered. If a reused worker fails, the request is
+  // retried on a new one, so that no answer depends on earlier requests.
   absl::Status Await(google::protobuf::MessageLite& answer, const KeepWaiting& keep_waiting) &&;
 
  private:

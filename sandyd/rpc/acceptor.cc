@@ -17,23 +17,26 @@
 namespace sandy {
 namespace {
 
-// Callers who are refused get just enough to be told why.
+// Refused callers get only enough connections and time to be told why.
 constexpr size_t kMaxRefusedPerUser = 8;
 constexpr size_t kMaxRefused = 256;
 constexpr absl::Duration kRefusedTime = absl::Seconds(5);
 constexpr absl::Duration kIdleServerTime = absl::Seconds(60);
 constexpr absl::Duration kClosingTime = absl::Seconds(2);
 constexpr absl::Duration kTick = absl::Seconds(1);
-// Past these, a connection is judged without its user's name, which never gives it more.
+// Past these limits, a connection is authorized without its user's name, which can never give it
+// more access.
 constexpr size_t kMaxUnnamedPerUser = 64;
 constexpr size_t kMaxUnnamed = 256;
-// Each has threads, and a policy can have any number of names that do not resolve.
+// Bounded because each refuser has threads, and a policy can have any number of unresolved names,
+// each with its own refusal.
 constexpr size_t kMaxRefusers = 32;
 constexpr int kAcceptsPerTurn = 32;
 
 }  // namespace
 
-// This server lasts, so gRPC starts before the first caller comes and never shuts itself down.
+// This server lives as long as the daemon, so gRPC is initialized before the first caller arrives
+// and never shuts itself down.
 absl::Status Acceptor::Open() {
   ASSIGN_OR_RETURN(for_strangers_,
                    ChannelServer::StartRefusing(absl::PermissionDeniedError(kNotNamed)));
@@ -175,8 +178,9 @@ void Acceptor::CutOffStalled() {
   if (now < next_stall_check_) return;
   next_stall_check_ = now + kTick / 2;
   stalls_.CutOffOverdue();
-  // Cancelling a call does not end a write that waits for room in the socket, and no handler sees
-  // the write of a last reply. The delay lets the calls be marked as cut off first.
+  // Also shut down sockets that are not being read. Cancelling a call does not end a write that is
+  // blocked on a full socket, and no handler sees the write of the final reply. The extra delay
+  // lets the calls be marked as cut off first.
   for (Connection& connection : connections_) {
     int unread = 0;
     ioctl(connection.duplicate.get(), SIOCOUTQ, &unread);
@@ -188,7 +192,8 @@ void Acceptor::CutOffStalled() {
   }
 }
 
-// A server waits for its calls when it is destroyed, and this thread must not.
+// Drops only servers with no calls, because a server's destructor waits for its calls and this
+// thread must not block.
 void Acceptor::DropIdle() {
   identities_.remove_if([this](const Identity& identity) {
     return absl::Now() - identity.last_connected > kIdleServerTime &&

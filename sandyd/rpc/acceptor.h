@@ -13,21 +13,22 @@
 
 namespace sandy {
 
-// Accepts connections, asks the kernel whose each is, and hands it to that identity's server. For
-// one thread, which it never makes wait for the directory.
+// Accepts connections, gets each peer's identity from the kernel, and hands the connection to that
+// identity's gRPC server. It runs on one thread, which never blocks on the directory service.
 class Acceptor {
  public:
-  // A client that takes or sends nothing for `stall_limit` in mid-call is cut off.
+  // A client that neither reads nor writes for `stall_limit` during a call is disconnected.
   Acceptor(const Daemon& daemon, Gate& gate, CallerNames names, absl::Duration stall_limit)
       : daemon_(daemon), gate_(gate), names_(std::move(names)), stalls_(stall_limit) {}
 
-  // Comes first.
+  // Call before any other method.
   absl::Status Open();
 
   // Waits for a connection to come or go, for `wake_fd` to be readable, or for `most` to pass.
   absl::Status Turn(int listener, int wake_fd, absl::Duration most);
 
-  // Comes last. All calls in progress share one moment in which to finish, and none outlasts this.
+  // Call last. Gives the calls in progress one short, shared grace period, and returns once all
+  // have ended.
   void Close();
 
  private:
@@ -35,14 +36,16 @@ class Acceptor {
     policy::Caller caller;
     std::unique_ptr<ChannelServer> server;
     absl::Time last_connected = absl::Now();
-    absl::Time last_welcome = absl::Now();  // When the policy was last seen to name it.
+    // When the policy was last seen to give this caller access.
+    absl::Time last_welcome = absl::Now();
   };
 
-  // gRPC owns each connection's descriptor. A duplicate shows when it closes, and can close it.
+  // gRPC owns each connection's descriptor. sandyd keeps a duplicate, to see when the connection
+  // closes and to shut it down.
   struct Connection {
     UniqueFd duplicate;
     uid_t uid;
-    Identity* identity;  // Null if it is only told why it is refused.
+    Identity* identity;  // Null for a refused connection, which is only told the reason.
     absl::Time opened;
     int unread_bytes = 0;  // What sandyd has written and the client has not read.
     absl::Time last_read = opened;
@@ -54,7 +57,7 @@ class Acceptor {
     PeerIds peer;
   };
 
-  // Gives one answer to every call.
+  // A server that answers every call with the same refusal.
   struct Refuser {
     std::unique_ptr<ChannelServer> server;
     absl::Time last_used;

@@ -18,7 +18,8 @@ constexpr std::chrono::milliseconds kLookupTimeout(5000);
 constexpr std::chrono::milliseconds kPatienceForLabel(500);
 constexpr size_t kMaxNameBytes = 256;
 
-// Apart from those of the policy's names and of callers, so that none can use up another's threads.
+// Separate from the pools for policy names and caller names, so that none can use up another's
+// threads.
 const accounts::LookupPool& OperatorsLookups() {
   static const accounts::LookupPool pool(/*most_threads=*/16, /*most_waiting=*/64);
   return pool;

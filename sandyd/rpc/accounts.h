@@ -1,4 +1,4 @@
-// The kernel's word on who is calling, and the accounts that operators ask about.
+// Reads a peer's identity from the kernel, and looks up the accounts that operators ask about.
 #pragma once
 
 #include <set>
@@ -14,14 +14,15 @@ struct PeerIds {
 
   uid_t uid;
   gid_t gid;
-  std::set<gid_t> groups;  // With `gid`.
+  std::set<gid_t> groups;  // Includes `gid`.
 };
 
 absl::StatusOr<PeerIds> ReadPeer(int socket);
 
-// The rest wait a few seconds at most for the directory, and are then UNAVAILABLE.
+// The functions below wait at most a few seconds for the directory service, and then fail as
+// UNAVAILABLE.
 
-// From a name, or from a uid in digits, which needs no directory.
+// Accepts a name or a numeric uid. A numeric uid needs no lookup.
 absl::StatusOr<uid_t> FindUser(const std::string& user);
 
 // Who the user would be after logging in now. A uid with no account has no groups.

@@ -23,7 +23,7 @@ bool IsSha256(const std::string& text) {
   return text.size() == 64 && std::ranges::all_of(text, absl::ascii_isxdigit);
 }
 
-// Gathers lines into messages. Both give false once the caller has left.
+// Batches lines into messages. Add and Flush return false once the caller has disconnected.
 class Batcher {
  public:
   explicit Batcher(const std::function<bool(const v1::AuditRecords&)>& send) : send_(send) {}
@@ -93,7 +93,7 @@ absl::Status ListAudit(const Daemon& daemon, const AdmittedCall& call,
     absl::SleepFor(kFollowInterval);
     const audit::Position from = log.end();
     ASSIGN_OR_RETURN(log, daemon.audit->Read());
-    // After the read, so that nothing is sent that was written once the caller had lost the right.
+    // Check after the read, so that no record written after the caller lost access is sent.
     RETURN_IF_ERROR(call.CheckLapse());
     RETURN_IF_ERROR(audit::Scan(log, from, filter, emit, abandoned));
   }

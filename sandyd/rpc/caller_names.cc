@@ -21,7 +21,7 @@ constexpr size_t kMaxEntries = 4096;
 constexpr std::chrono::seconds kFreshTime(5);
 constexpr std::chrono::seconds kNameTimeout(2);
 
-// The times of one question about one uid.
+// When one lookup for one uid started and finished.
 struct Lookup {
   bool IsDue(Clock::time_point now) const {
     return !asked && !(answered && now - *answered < kFreshTime);
@@ -60,7 +60,8 @@ struct CallerNames::State {
 
   const UniqueFd wake;
   const accounts::LookupPool pool{kMaxLookupThreads, kMaxWaiting};
-  // Apart, so that it still answers while a directory holds all of those threads.
+  // A separate pool, so that it still answers while a hung directory service blocks every thread of
+  // `pool`.
   const accounts::LookupPool range_pool{/*most_threads=*/1, kMaxEntries};
   std::mutex mutex;
   std::map<uid_t, Entry> entries;
@@ -73,7 +74,7 @@ absl::StatusOr<CallerNames> CallerNames::Create() {
 
 CallerNames::Answer CallerNames::Ask(uid_t uid) {
   const std::lock_guard lock(state_->mutex);
-  // Subordinate uids go first, so that a flood of them cannot push out what is known of real users.
+  // Evict subordinate uids first, so that a flood of them cannot push out real users' entries.
   for (const bool any : {false, true}) {
     if (state_->entries.size() < kMaxEntries) break;
     std::erase_if(state_->entries, [any](const auto& each) {

@@ -10,7 +10,7 @@
 
 namespace sandy {
 
-// The account names of those who connect, looked up in the background and kept for a moment.
+// Looks up the account names of connecting users in the background, and caches them briefly.
 class CallerNames {
  public:
   static absl::StatusOr<CallerNames> Create();

@@ -5,7 +5,7 @@
 
 namespace sandy::handlers {
 
-// Asks the same decision functions that a run's requests meet.
+// Explains whether an action is allowed, using the same decision functions as a run's requests.
 absl::StatusOr<v1::Explanation> Explain(const Daemon& daemon, const AdmittedCall& call,
                                         const v1::ExplainRequest& request);
 

@@ -17,18 +17,19 @@
 namespace sandy {
 namespace {
 
-// Above what the largest grant's runs need, with their queue.
+// More than the largest grant needs for its running and queued runs.
 constexpr int kMaxCallsPerUser = 400;
 constexpr absl::Duration kLongestDelay = absl::Seconds(5);
 // For operators and readers of metrics who have no grant.
 constexpr uint32_t kUngrantedConnections = 64;
 constexpr uint32_t kUngrantedCallsPerSecond = 500;
-// Calls that stop work are recorded too, and are never refused for that.
+// A user past the audit quota must still be able to stop work. Those calls are recorded too, so
+// they are slowed down rather than refused.
 constexpr uint32_t kCallsPerSecondPastAuditShare = 10;
 constexpr size_t kFewConnections = 4;
 // Anyone can connect, so anyone could otherwise fill the audit log's disk.
 constexpr int kMaxRefusalRecordsPerMinute = 30;
-// Callers with no grant share one allowance, as one person may command thousands of uids.
+// Callers with no grant share one quota, because one person may control thousands of uids.
 constexpr auto kStrangers = static_cast<uid_t>(-1);
 
 constexpr const char* kTooManyConnections =
@@ -95,7 +96,7 @@ absl::Status Gate::Admit(const policy::Caller& caller, Connections open) {
   absl::Status status = call.status();
   if (call.ok()) {
     const size_t most = call->grant ? call->grant->limits().connections() : kUngrantedConnections;
-    // Out of descriptors nothing would work, and each connection takes two.
+    // Each connection takes two descriptors, and running out of them would break everything.
     const size_t host_most =
         std::min<size_t>(call->policy->proto().host().connections(), sysconf(_SC_OPEN_MAX) / 4);
     if (open.own >= most) {
@@ -162,7 +163,7 @@ absl::Status Gate::Handle(const policy::Caller& caller, RequiredRole need,
     if (!share.ok()) rate = std::min(rate, kCallsPerSecondPastAuditShare);
   }
   ASSIGN_OR_RETURN(const absl::Duration delay, Enter(caller.uid(), rate));
-  // Counted before the look at `draining_`, so that a drain misses no work.
+  // Count the work before checking `draining_`, so that a drain cannot miss it.
   const int work = need == RequiredRole::kRoomForWork ? 1 : 0;
   working_ += work;
   const absl::Cleanup leave = [&] {

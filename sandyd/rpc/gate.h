@@ -18,10 +18,11 @@ inline constexpr const char* kNotNamed =
 
 // The least that a caller needs for an RPC.
 enum class RequiredRole {
-  kAnyStanding,  // Any of the others.
+  kAnyStanding,  // Any of the roles below.
   kGrantOrOperator,
   kGrant,
-  // A grant, some share of the audit log left, room on the disk, and a daemon that is not stopping.
+  // A grant with audit quota left. The disk must also have room, and the daemon must not be
+  // stopping.
   kRoomForWork,
   kManageImages,
   kOperator,
@@ -30,15 +31,15 @@ enum class RequiredRole {
 
 // A caller who has passed the gate.
 struct AdmittedCall {
-  // Whose sessions or records the call is about: the caller's, or for an operator those of `user`,
-  // or with `all` everyone's, which is given as no uid.
+  // Returns the uid whose sessions or records the call is about. That is the caller, unless an
+  // operator names `user` or asks for `all`. For `all` it returns nullopt.
   absl::StatusOr<std::optional<uid_t>> Scope(const std::string& user, bool all) const;
 
   audit::Subject Subject() const { return {caller.uid(), caller.Label()}; }
 
-  // Whether a later policy has taken from the caller what this one gave. Long calls ask.
+  // Whether a newer policy has withdrawn the access that admitted this call. Long calls poll this.
   bool HasLapsed() const;
-  // PERMISSION_DENIED, with the reason, if it has.
+  // PERMISSION_DENIED, with the reason, if that access has been withdrawn.
   absl::Status CheckLapse() const;
 
   bool IsRevoked() const { return live.Get()->IsRevoked(caller.uid()); }
@@ -46,7 +47,7 @@ struct AdmittedCall {
   const policy::Caller& caller;
   const policy::LivePolicy& live;
   std::shared_ptr<const policy::Policy> policy;  // The one that let the call in.
-  const v1::Grant* grant;                        // In `policy`. Never null if the need was for one.
+  const v1::Grant* grant;  // Points into `policy`. Never null if the RPC requires a grant.
   bool is_operator;
 };
 
@@ -59,8 +60,9 @@ class Gate {
     size_t own;
     size_t all;
   };
-  // Whether the caller may have one more. RESOURCE_EXHAUSTED if only their number is in the way.
-  // A refusal is worded for the caller, and is the same for all who are refused for one reason.
+  // Decides whether the caller may open another connection. RESOURCE_EXHAUSTED if only a connection
+  // limit prevents it. The message is meant for the caller, and is identical for all callers who
+  // are refused for the same reason.
   absl::Status Admit(const policy::Caller& caller, Connections open);
 
   bool HasStanding(const policy::Caller& caller) const {
@@ -77,7 +79,7 @@ class Gate {
   bool draining() const { return draining_; }
   bool HasWorkInProgress() const { return working_ > 0; }
 
-  // As the front door last counted them.
+  // The number of open connections, as last counted by the Acceptor.
   void SetConnections(size_t count) { connections_ = count; }
   size_t connections() const { return connections_; }
 

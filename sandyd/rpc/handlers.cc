@@ -67,7 +67,7 @@ absl::Status StartRun(const Daemon& daemon, const AdmittedCall& call,
                       const std::function<bool()>& was_cut_off) {
   ASSIGN_OR_RETURN(const std::shared_ptr<Run> run,
                    daemon.runs->Start(call.caller, *call.grant, request));
-  // A change that came before the run had joined the queue did not see it there.
+  // A policy change made before the run joined the queue will have missed it, so enforce again.
   if (call.HasLapsed()) EnforcePolicy(daemon);
   if (request.detach()) {
     v1::RunEvent event;
@@ -76,7 +76,7 @@ absl::Status StartRun(const Daemon& daemon, const AdmittedCall& call,
     return absl::OkStatus();
   }
   absl::Status followed = Follow(*run, follower);
-  // A client that was only slow attaches again.
+  // Keep the run if the client was cut off for being slow, since it will attach again.
   if (!followed.ok() && !was_cut_off()) {
     daemon.runs->Cancel(run->owner(), run->id(), "the client that started the run left")
         .IgnoreError();
@@ -162,7 +162,7 @@ absl::Status CreateImage(const Daemon& daemon, const AdmittedCall& call, bool fo
   v1::ImageEvent last;
   ASSIGN_OR_RETURN(*last.mutable_image(), daemon.images->Create(call.Subject(), force, report));
   if (force) {
-    daemon.pool->RetireAll();  // What waited there held the old image on the disk.
+    daemon.pool->RetireAll();  // Pooled sandboxes keep the old image on disk.
     daemon.servers->RetireAll();
     daemon.images->Sweep();
   }

@@ -19,7 +19,7 @@ absl::Status StartRun(const Daemon& daemon, const AdmittedCall& call,
 absl::StatusOr<bool> CancelRun(const Daemon& daemon, const AdmittedCall& call,
                                const std::string& id);
 
-// Only ever the caller's own, even for an operator.
+// Finds the key of the caller's own output copy. Even an operator cannot reach another user's.
 absl::StatusOr<OutputCopies::Key> FindCopy(const Daemon& daemon, const AdmittedCall& call,
                                            const std::string& session);
 absl::StatusOr<v1::CopyListing> ListCopy(const Daemon& daemon, const AdmittedCall& call,

@@ -53,7 +53,7 @@ absl::StatusOr<UniqueFd> Bind(const std::string& path) {
   }
   RETURN_IF_ERROR(ClearStale(address));
 
-  // The mode comes from the umask, because a chmod afterwards would go by name.
+  // Set the mode through the umask, because a later chmod would have to resolve the path again.
   ASSIGN_OR_RETURN(UniqueFd socket, NewSocket());
   const absl::Cleanup restore_umask = [before = umask(0111)] { umask(before); };
   RETURN_IF_ERROR(

@@ -35,7 +35,8 @@ class Builder {
   v1::Metrics metrics_;
 };
 
-// Each outcome is there from the start, so that its first rise shows in a rate.
+// Every outcome is exported from the start, even at zero, so that its first increment shows in a
+// rate.
 void AddCounters(audit::Log::Tally tally, Builder& out) {
   const auto add = [&](const char* name, const char* help, const char* type, const char* label,
                        const std::vector<std::string>& values) {

@@ -5,7 +5,7 @@
 
 namespace sandy::handlers {
 
-// Every label is one of Sandy's own words, so none names a user and none can grow without bound.
+// Every label value is a fixed word, so none names a user and their number is bounded.
 v1::Metrics GetMetrics(const Daemon& daemon, const Gate& gate);
 
 }  // namespace sandy::handlers

@@ -32,8 +32,9 @@ using Writer = grpc::ServerWriter<Message>;
 constexpr size_t kMaxErrorBytes = 2000;
 constexpr uint64_t kLongestWaitMs = UINT32_MAX;  // Longer than any run.
 
-// Any number of threads may ask. Asking waits on the call's queue, where gRPC has room for only
-// six, and one too many would make a write seem finished.
+// Returns a thread-safe check for a cancelled call. IsCancelled waits on the call's completion
+// queue, where gRPC allows only six waiters, and one too many would make a write appear finished.
+// The mutex prevents that.
 std::function<bool()> HasLeft(Context* context) {
   return [context, mutex = std::make_shared<std::mutex>()] {
     const std::lock_guard lock(*mutex);
@@ -71,7 +72,7 @@ class Peer {
   const std::function<void()> cut_off_;
 };
 
-// A call that was cut short by a revocation says so, whatever it made of being stopped.
+// Reports the revocation if the caller was revoked, whatever status the interrupted call returned.
 absl::Status UnlessRevoked(const AdmittedCall& call, const absl::Status& status) {
   return call.IsRevoked() ? absl::PermissionDeniedError(policy::kRevoked) : status;
 }
@@ -388,7 +389,8 @@ class Service final : public v1::Sandy::Service {
   }
 
  private:
-  // Otherwise a call could start again the servers that were ended under it.
+  // Treats a caller who lost access or ran out of audit quota as gone. Otherwise the call could
+  // restart the servers that were stopped for that reason.
   McpCaller McpCallerOf(Context* context, const AdmittedCall& call) const {
     return {call.caller, *call.grant, [this, has_left = HasLeft(context), &call] {
               return has_left() || call.HasLapsed() ||
@@ -402,7 +404,7 @@ class Service final : public v1::Sandy::Service {
       if (need == RequiredRole::kRoomForWork) RETURN_IF_ERROR(daemon_.disk->CheckRoomForWork());
       return handler(call);
     });
-    // The two libraries number their codes alike.
+    // Abseil and gRPC use the same numbers for their status codes.
     return {static_cast<grpc::StatusCode>(status.raw_code()),
             ToValidUtf8(Utf8Prefix(status.message(), kMaxErrorBytes))};
   }

@@ -8,15 +8,15 @@
 
 namespace sandy {
 
-// Bounds each wait for a client to take or to send one message. gRPC's blocking calls have no
-// deadline of their own. Thread-safe.
+// Puts a deadline on each wait for a client to read or send one message, since gRPC's blocking
+// calls have none. Thread-safe.
 class StallWatch {
  public:
   explicit StallWatch(absl::Duration limit) : limit_(limit) {}
 
   absl::Duration limit() const { return limit_; }
 
-  // Gives what `wait` does. If that takes too long, another thread calls `cut_off`, once.
+  // Runs `wait` and returns its result. If it takes too long, another thread calls `cut_off` once.
   bool Bound(const std::function<bool()>& wait, const std::function<void()>& cut_off);
 
   // Must be called about once a second.

@@ -4,9 +4,9 @@
 
 namespace sandy {
 
-// Whether the host lets some account act as `uid`, as /etc/subuid does, or that cannot be ruled
-// out. It can block for ever if that account is in a directory, and other calls then wait behind
-// it.
+// Returns true if `uid` is some account's subordinate uid (see /etc/subuid), or if that cannot be
+// ruled out. It can block forever if that account is in a directory service, and other calls then
+// wait behind it.
 bool MayBeSubordinate(uid_t uid);
 
 }  // namespace sandy

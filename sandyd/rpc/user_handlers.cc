@@ -18,7 +18,7 @@ absl::StatusOr<v1::Revocation> RestoreUser(const Daemon& daemon, const AdmittedC
                                            const std::string& user) {
   absl::StatusOr<uid_t> uid = FindUser(user);
   if (!uid.ok()) {
-    // The name that the list shows works even when the account is gone.
+    // Accept the name stored with the revocation, so that this works even if the account is gone.
     ASSIGN_OR_RETURN(const std::vector<v1::Revocation> all, daemon.store->revocations().List());
     if (std::ranges::count(all, user, &v1::Revocation::user) != 1) return uid.status();
     uid = std::ranges::find(all, user, &v1::Revocation::user)->uid();

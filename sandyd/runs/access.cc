@@ -21,8 +21,8 @@ constexpr int kMaxProfiles = 64;
 // The name of a variable, as the client gave it.
 std::string VariableName(const std::string& given) { return Printable(Utf8Prefix(given, 64)); }
 
-// In the order of the AWS CLI, except that the region of the grant's own credentials outranks the
-// caller's environment, as those credentials do.
+// Chooses the region in the same order as the AWS CLI, with one exception: the region of the
+// grant's own credentials overrides the caller's environment, as those credentials do.
 absl::StatusOr<ChosenRegion> ChooseRegion(const v1::StartRunRequest& request,
                                           const std::string& of_grant,
                                           const std::string& of_profile) {
@@ -41,8 +41,8 @@ absl::StatusOr<ChosenRegion> ChooseRegion(const v1::StartRunRequest& request,
   return ChosenRegion{Region::Default(), "assumed"};
 }
 
-// Requests go where the grant says. A profile that is meant for another server, such as an
-// emulator, must not be answered by AWS.
+// Refuses endpoint settings that differ from the grant's, which decides where requests go.
+// Otherwise AWS would answer a profile that is meant for another server, such as an emulator.
 absl::Status CheckEndpoints(
     const google::protobuf::RepeatedPtrField<v1::AwsEndpointSetting>& settings,
     const v1::Grant& grant) {
@@ -97,7 +97,8 @@ absl::StatusOr<Account> UsersAccount(const v1::AwsProfile& profile, const std::s
   identity.set_profile(profile.name());
   identity.set_on_demand(profile.on_demand());
   if (!profile.name().empty()) RETURN_IF_ERROR(ProfileName::Parse(profile.name()).status());
-  // The credentials of an IMDS port are served by the sandbox's IMDS, with its placeholder.
+  // Credentials from an IMDS port need no placeholder here, since the sandbox's IMDS serves its
+  // own.
   if (!profile.name().empty() || source != "argument") AddPlaceholder(identity);
   ASSIGN_OR_RETURN(ChosenRegion region, ChooseRegion(request, "", profile.region()));
   return Account{std::move(identity), source, std::move(region), profile.variant()};
@@ -133,7 +134,8 @@ absl::StatusOr<std::vector<Account>> NamedAccounts(const v1::StartRunRequest& re
   return accounts;
 }
 
-// For a run that names none: the grant's own credentials, or else those of the environment.
+// Chooses the account for a run that names no profile: the grant's own credentials, or else those
+// of the caller's environment.
 absl::StatusOr<Account> UnnamedAccount(const v1::StartRunRequest& request, const v1::Grant& grant) {
   if (!grant.aws().credentials().empty()) {
     return OperatorsAccount(grant.aws().credentials(0).name(), request, grant);

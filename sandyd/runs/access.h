@@ -37,12 +37,12 @@ struct RunAccess {
 
   // The first serves SDK clients that name no profile.
   std::vector<Account> accounts;
-  std::string aws_absence;  // If there are none: why, unless it is only that none was given.
+  std::string aws_absence;  // Why `accounts` is empty. Unset if the client simply gave none.
   Region region;
   ClusterAccess clusters;
 };
 
-// Checks a client's answer for one of `sources`.
+// Validates the credentials, or the failure, that a client sent for one of `sources`.
 absl::StatusOr<gateway::Renew> ParseRenewal(const v1::RenewCredentialsRequest& request,
                                             const std::set<std::string>& sources);
 

@@ -17,7 +17,7 @@ namespace sandy {
 namespace {
 
 constexpr int64_t kSessionlessRunsKept = 1000;
-constexpr int64_t kRunsForgottenAtOnce = 500;  // Others wait for the database meanwhile.
+constexpr int64_t kRunsForgottenAtOnce = 500;  // Bounded, since a delete blocks the database.
 constexpr int64_t kBytesForEachRun = 4 * kKiB;
 
 using Kept = std::map<uid_t, int64_t>;

@@ -11,28 +11,30 @@
 
 namespace sandy {
 
-// What runs printed, a file for each, and when finished runs are forgotten. Thread-safe.
+// Stores each run's output in a file, and deletes finished runs that exceed the retention limits.
+// Thread-safe.
 class RunArchive {
  public:
   RunArchive(std::string folder, Store& store, const policy::LivePolicy& policy)
       : folder_(std::move(folder)), store_(store), policy_(policy) {}
 
-  // At start-up: makes the folder, and removes files that a crash left without their run.
+  // Call at start-up. Creates the folder, and moves aside the files whose runs are not in the
+  // database.
   absl::Status Recover();
 
   absl::StatusOr<UniqueFd> Create(const std::string& id) const;
   absl::StatusOr<UniqueFd> Read(const std::string& id) const;
 
-  // Counts a finished run, and forgets older ones that are now past the user's limits or the
-  // host's.
+  // Records a finished run's size, and deletes older runs until the user and the host are within
+  // their limits.
   absl::Status Keep(uid_t owner, const v1::Run& run, const v1::Limits& limits);
 
-  // Only counts it.
+  // Records a finished run's size without deleting anything.
   absl::Status Count(const v1::Run& run);
 
   absl::Status ForgetBefore(absl::Time time);
 
-  // For runs that the store does not have.
+  // Deletes the output of runs that are not in the store.
   void Remove(const Store::RunIds& ids) const;
 
  private:
@@ -42,7 +44,7 @@ class RunArchive {
   const std::string folder_;
   Store& store_;
   const policy::LivePolicy& policy_;
-  std::mutex mutex_;  // So that two who make room do not both make it.
+  std::mutex mutex_;  // Keeps two threads from both deleting runs to free the same space.
 };
 
 }  // namespace sandy

@@ -109,7 +109,7 @@ void AwsAuthorizer::Completed(const gateway::Completion& completion) {
   if (!completion.started_query().empty()) {
     usage_.AddQuery(user_, request.service, completion.started_query());
   }
-  // The bucket was the run's own, so no stranger saw the check.
+  // Refund the check: the bucket belongs to the run's account, so no third party saw it.
   if (request.ownership_check && completion.status() == 200) {
     usage_.GiveBack(user_, policy::CapsFor(grant_, request));
   }

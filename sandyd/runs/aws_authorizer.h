@@ -12,14 +12,16 @@
 
 namespace sandy {
 
-// Puts one run's AWS calls to the policy, with what is known from earlier calls. Not thread-safe.
+// Decides one run's AWS calls under the policy, using what earlier calls established. Not
+// thread-safe.
 class AwsAuthorizer {
  public:
   AwsAuthorizer(uid_t user, const v1::Grant& grant, const policy::AwsAccessTable& table,
                 AwsUsage& usage)
       : user_(user), grant_(grant), table_(table), usage_(usage) {}
 
-  // Tells the gateway what it must establish before it asks about `call`. This allows nothing.
+  // Tells the gateway which ownership checks to make before it asks for a decision on `call`. This
+  // never allows the call.
   gateway::Verdict NeededChecks(const gateway::AwsCall& call) const;
 
   RequestDecision DecideRequest(const gateway::Intent& intent);

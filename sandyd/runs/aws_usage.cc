@@ -28,7 +28,8 @@ std::optional<AwsUsage::FullCap> AwsUsage::Take(uid_t user, const std::vector<po
     if (cap.calls == 0) return FullCap{cap, absl::InfiniteFuture()};
     CallsByExpiry& calls = calls_[user][cap.Name()];
     calls.erase(calls.begin(), calls.upper_bound(now));
-    // From the newest back: the minute in which the count reaches the cap must expire first.
+    // Add up from the newest minute. The cap has room again when the minute that reaches it
+    // expires.
     uint64_t count = 0;
     for (auto minute = calls.rbegin(); minute != calls.rend(); ++minute) {
       count += minute->second;

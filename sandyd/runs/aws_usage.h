@@ -16,9 +16,8 @@
 
 namespace sandy {
 
-// What each user's runs have done in AWS, as far as later decisions depend on it: their capped
-// calls of the last hour, and the queries that they started. It lasts until sandyd stops.
-// Thread-safe.
+// Tracks the AWS usage that later decisions depend on: each user's capped calls in the last hour,
+// and the queries that they started. It is kept only in memory. Thread-safe.
 class AwsUsage {
  public:
   static constexpr size_t kMaxQueriesPerUser = 1024;
@@ -31,7 +30,7 @@ class AwsUsage {
   // Counts one call against all of `caps`; or, if one is full, against none.
   std::optional<FullCap> Take(uid_t user, const std::vector<policy::AwsCap>& caps, absl::Time now);
 
-  // Takes back the newest count of each.
+  // Refunds the most recent call counted against each of `caps`.
   void GiveBack(uid_t user, const std::vector<policy::AwsCap>& caps);
 
   // Past the limit, the user's oldest query is forgotten.
@@ -43,7 +42,7 @@ class AwsUsage {
   using CallsByExpiry = std::map<absl::Time, uint64_t>;
 
   mutable std::mutex mutex_;
-  std::map<uid_t, std::map<std::string, CallsByExpiry>> calls_;  // Then by the cap's name.
+  std::map<uid_t, std::map<std::string, CallsByExpiry>> calls_;  // By user, then by cap name.
   std::map<uid_t, std::deque<std::string>> queries_;             // Digests, as ids can be long.
 };
 

@@ -59,7 +59,8 @@ absl::Status CheckProxy(const std::string& proxy_url, const v1::KubernetesGrant&
 absl::StatusOr<gateway::Upstream> UpstreamOf(const policy::Endpoint& server,
                                              const v1::KubernetesGrant& rule) {
   gateway::Upstream upstream = ToUpstream(server);
-  // Under a wildcard the user chooses the name, and so perhaps its address.
+  // Allow any address only for an exact host. Under a wildcard the user chooses the name, and so
+  // may control its address.
   upstream.set_any_address(!absl::StrContains(rule.server(), '*'));
   *upstream.mutable_private_cidrs() = rule.private_cidrs();
   if (!rule.proxy().empty()) {

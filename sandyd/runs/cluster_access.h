@@ -16,7 +16,7 @@ struct ClusterAccess {
                                              const v1::Grant& grant);
 
   struct Context {
-    gateway::Kubernetes target;  // It has the context's name.
+    gateway::Kubernetes target;  // Includes the context's name.
     v1::KubernetesGrant rule;
     std::string server;
     std::string default_namespace;
@@ -27,7 +27,7 @@ struct ClusterAccess {
   const Context* Find(const std::string& name) const;
 
   std::vector<Context> contexts;  // The first is the sandbox's current one.
-  std::string absence;            // If there are none: why, for a script that tries Kubernetes.
+  std::string absence;  // Why `contexts` is empty, to tell a script that tries Kubernetes.
 };
 
 }  // namespace sandy

@@ -33,7 +33,8 @@ absl::StatusOr<gateway::AwsIdentity> ToIdentity(const std::string& profile,
   }
   gateway::AwsIdentity identity;
   identity.set_profile(profile);
-  // The key outranks the client's word, as AWS will act on the key.
+  // Prefer the account encoded in the key to the one that the client claims, since AWS acts on the
+  // key.
   const std::string encoded = AccountOfKey(credentials.access_key_id());
   identity.set_account_id(encoded.empty() ? account : encoded);
   gateway::Credentials& keys = *identity.mutable_credentials();

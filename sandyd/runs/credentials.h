@@ -9,7 +9,7 @@
 
 namespace sandy {
 
-// Refuses what could not stand in an HTTP header.
+// Refuses credentials that are not valid in an HTTP header.
 absl::StatusOr<gateway::AwsIdentity> ToIdentity(const std::string& profile,
                                                 const v1::AwsCredentials& credentials);
 
@@ -19,7 +19,8 @@ absl::StatusOr<gateway::KubernetesCredentials> ToGateway(
 // The account number that AWS has encoded in access key ids since 2019, or empty.
 std::string AccountOfKey(const std::string& access_key_id);
 
-// A client's words on why a run lacks something, made fit to show to its script.
+// Truncates and sanitizes a client's reason why a run lacks something, so that it can be shown to
+// the script.
 std::string ClientReason(absl::string_view text);
 
 }  // namespace sandy

@@ -114,7 +114,8 @@ absl::Status EvidenceRecorder::Check(const guest::Evidence& entry) const {
   return absl::OkStatus();
 }
 
-// The count leads the random part, so that a run's ids sort in order within a millisecond too.
+// The entry count precedes the random bytes, so that a run's ids sort in order even within one
+// millisecond.
 std::string EvidenceRecorder::NextId(absl::Time now) {
   const std::string count = {static_cast<char>(entries_ >> 8), static_cast<char>(entries_)};
   ++entries_;

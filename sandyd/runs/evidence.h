@@ -1,4 +1,4 @@
-// A script's evidence ledger, as the audit log has it.
+// Writes a script's evidence entries to the audit log.
 #pragma once
 
 #include <string>
@@ -9,11 +9,11 @@
 
 namespace sandy {
 
-// 48 bits of time and the 80 of `random`, in Crockford's base 32.
+// Returns a ULID: 48 bits of time and the 80 bits of `random`, in Crockford's base 32.
 std::string MakeUlid(absl::Time time, absl::string_view random);
 
-// One run's entries. The summary and hypotheses are the script's own words, with secrets masked by
-// their shape. The id, the time and the data file's hash are not.
+// Records one run's evidence. The summary and hypotheses come from the script, and secrets in them
+// are masked by pattern. The id, the time and the data file's hash come from Sandy.
 class EvidenceRecorder {
  public:
   static constexpr int kMaxEntries = 1000;
@@ -22,7 +22,7 @@ class EvidenceRecorder {
                    GatewayLink& gateway)
       : audit_(audit), subject_(std::move(subject)), sandbox_(sandbox), gateway_(gateway) {}
 
-  // INVALID_ARGUMENT is for the script to hear. Anything else ends the run.
+  // INVALID_ARGUMENT is reported to the script. Any other error ends the run.
   absl::StatusOr<guest::Receipt> Append(const guest::Evidence& entry,
                                         const KeepWaiting& keep_waiting);
 

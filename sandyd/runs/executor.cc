@@ -17,7 +17,8 @@
 namespace sandy {
 namespace {
 
-// Imports come first in a file, and this much fits in the channel without waiting for a reader.
+// How much of the script is sent ahead for preloading. Imports come first in a file, and this much
+// fits in the channel's buffer without blocking.
 constexpr size_t kExpectBytes = 32 * kKiB;
 
 class Executor {
@@ -32,7 +33,7 @@ class Executor {
   Execution Execute() && {
     const absl::StatusOr<v1::RunResult> done =
         validated_.script ? RunScript(*validated_.script) : RunSnippet();
-    // Asked last, because closing the run's traffic can still find a reason to fail it.
+    // Read the stop reason last, because closing the run's traffic can still fail the run.
     v1::RunResult result =
         run_.stop_reason().value_or(done.ok() ? *done : ResultOfError(done.status()));
     if (const auto wanted = run_.Wanted();
@@ -76,7 +77,8 @@ class Executor {
     RETURN_IF_ERROR(TakeSandbox());
     guest::ToRunner hint;
     hint.set_expect(validated_.Code().substr(0, kExpectBytes));
-    pooled_.sandbox->program().Send(hint, absl::Now()).IgnoreError();  // Supervise finds out why.
+    // Supervise reports the cause of a failure.
+    pooled_.sandbox->program().Send(hint, absl::Now()).IgnoreError();
 
     guest::CheckReply checked;
     RETURN_IF_ERROR(std::move(check).Await(checked, [this] { return !run_.stop_reason(); }));
@@ -111,7 +113,7 @@ class Executor {
                        account.held_by_operator ? renewer.Supply(account) : account.identity);
     }
 
-    // First the folders, then the network, and last the code.
+    // Mount the folders, then connect the network, and only then send the code.
     RETURN_IF_ERROR(Claim(sandbox));
     const absl::Cleanup close_run = [&] { gateway.CloseRun(run_.id()); };
     RETURN_IF_ERROR(gateway.OpenRun(open, sandbox.TakeListeners(), traffic_));

@@ -28,17 +28,18 @@ struct RunDeps {
   const OutputCopies& copies;
   OutputSizes& output_sizes;
   absl::StatusOr<std::unique_ptr<ToolAccess>>
-      tool_access;  // Or why the script can call no MCP tool.
+      tool_access;  // On error, the reason why the script can call no MCP tool.
 };
 
 struct Execution {
   v1::RunResult result;
-  // Nothing in it can run again. Destroying it takes a while, so that comes after the reply.
+  // The finished sandbox, in which nothing can run again. Destroying it is slow, so that is done
+  // after the reply.
   std::unique_ptr<Sandbox> spent;
 };
 
-// Carries out a run whose turn has come: check, take a sandbox, claim, supervise. On return its
-// gateway has forgotten it.
+// Executes a run whose turn has come: type-checks it, takes and claims a sandbox, and supervises
+// it. On return the gateway has dropped the run.
 Execution Execute(Run& run, const ValidatedRun& validated, const RunDeps& deps);
 
 }  // namespace sandy

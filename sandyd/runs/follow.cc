@@ -9,7 +9,7 @@
 namespace sandy {
 namespace {
 
-// gRPC's blocking API can only be asked whether a client has left, so followers look this often.
+// gRPC's blocking API does not signal that a client has left, so followers poll at this interval.
 constexpr absl::Duration kFollowerCheckInterval = absl::Milliseconds(100);
 
 // `await` waits a little for news of the run, and gives its state.

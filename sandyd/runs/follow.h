@@ -17,7 +17,7 @@ struct RunFollower {
 absl::Status Follow(const Run& run, const RunFollower& follower);
 absl::Status Replay(const v1::Run& finished, int output, const RunFollower& follower);
 
-// What the first event of a stream has.
+// The view of the run that is sent in a stream's first event.
 v1::Run AcceptedView(const Run& run);
 
 }  // namespace sandy

@@ -22,8 +22,9 @@ std::string SettingsOf(const Account& account) {
                       account.variant.dual_stack() ? "use_dualstack_endpoint = true\n" : "");
 }
 
-// The SDK for JavaScript skips "[profile NAME]" if the name has another character, and a section
-// of .aws/credentials whose name is two words. It takes any name in the form "[profile.NAME]".
+// Whether the SDK for JavaScript accepts `name` in ordinary section headers. It skips "[profile
+// NAME]" if the name has any other character, and skips a section of .aws/credentials whose name is
+// two words. It accepts any name in the form "[profile.NAME]".
 bool IsPlainName(const std::string& name) {
   return std::ranges::all_of(
       name, [](char c) { return absl::ascii_isalnum(c) || absl::StrContains("_-@+.%:/", c); });
@@ -52,7 +53,7 @@ void AddProfiles(const std::vector<Account>& accounts, guest::Job& job) {
   }
   job.add_home_files(".aws/config=" + config);
   job.add_home_files(".aws/credentials=" + credentials);
-  // Or else the SDK would answer a mistyped profile with the first account, by way of IMDS.
+  // Otherwise the SDK would fall back to IMDS for a mistyped profile, and use the first account.
   job.add_env("AWS_EC2_METADATA_DISABLED=true");
 }
 
@@ -74,7 +75,8 @@ std::string Kubeconfig(const ClusterAccess& access) {
   for (const ClusterAccess::Context& context : access.contexts) {
     add(context.target.context(), context.target.placeholder_token(), context.default_namespace);
   }
-  // With no context, the client would try localhost:8080, and the script would learn nothing.
+  // Without a context, the client would try localhost:8080, and the script would never be told why
+  // it has no cluster.
   if (access.contexts.empty()) add("sandy", placeholder::NewToken(), "");
   return config.dump(2, ' ', /*ensure_ascii=*/false, Json::error_handler_t::replace);
 }
@@ -82,7 +84,7 @@ std::string Kubeconfig(const ClusterAccess& access) {
 }  // namespace
 
 void AddClientConfig(const RunAccess& access, guest::Job& job) {
-  // The variable outranks every profile's region, so it is set only if they agree.
+  // AWS_REGION overrides every profile's region, so set it only if they all have the same one.
   if (std::ranges::all_of(access.accounts, [&access](const Account& account) {
         return account.region.name.str() == access.region.str();
       })) {

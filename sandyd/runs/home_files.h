@@ -5,7 +5,8 @@
 
 namespace sandy {
 
-// Adds the AWS and Kubernetes configuration that the SDKs look for. It holds placeholders alone.
+// Adds the AWS and Kubernetes configuration files that the SDKs look for. They hold placeholders,
+// never real credentials.
 void AddClientConfig(const RunAccess& access, guest::Job& job);
 
 }  // namespace sandy

@@ -32,7 +32,7 @@ absl::StatusOr<v1::ListRunsResponse> ListRuns(uid_t owner, const v1::ListRunsReq
     since_ms = now - static_cast<int64_t>(request.finished_within_ms());
   }
 
-  // The queue first: a run that ends meanwhile is then seen twice, rather than not at all.
+  // Read the queue first, so that a run that ends meanwhile is seen twice rather than not at all.
   std::vector<v1::Run> runs = queue.Views(owner);
   std::ranges::reverse(runs);
   ASSIGN_OR_RETURN(Store::Page finished, store.FinishedRuns(owner, phases, since_ms, limit));

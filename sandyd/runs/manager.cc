@@ -58,7 +58,7 @@ audit::Subject SubjectOf(const RunOwner& owner, const v1::Run& run) {
 
 RunOwner OwnerOf(const Run& run) { return {run.owner(), run.subject().user, run.session_id()}; }
 
-// A success is acknowledged only once it is on disk.
+// Turns a successful result into a failure if it could not be recorded on disk.
 void NoteIfUnrecorded(const absl::Status& recorded, v1::Run& view) {
   if (recorded.ok()) return;
   LogIfError(recorded, "record the end of run " + view.id());
@@ -196,7 +196,7 @@ void RunManager::Drive(Run& run, const ValidatedRun& validated, const RunDeps& d
   Execution done = stopped ? Execution{*stopped} : Execute(run, validated, deps);
   if (validated.snippet) SaveScript(run, *validated.snippet, done.result);
   const v1::Run final_view = Record(OwnerOf(run), run.View(), std::move(done.result));
-  // In this order, whoever sees the result also finds the session free.
+  // Leave the queue first, so that a client that sees the result also finds the session free.
   queue_.Leave(run);
   run.Finish(final_view);
 

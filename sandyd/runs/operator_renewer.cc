@@ -44,7 +44,7 @@ absl::StatusOr<gateway::AwsIdentity> OperatorRenewer::Supply(const RunAccess::Ac
   return identity;
 }
 
-// A failure is in the daemon's log, and shows in the run once its credentials have expired.
+// A failed renewal is logged by the daemon. The run notices only once its credentials have expired.
 void OperatorRenewer::KeepFresh(const std::stop_token& stop, const v1::OperatorCredentials& held,
                                 absl::Time due) {
   while (SleepUntil(std::max(due, After(kLeastPause)), stop)) {

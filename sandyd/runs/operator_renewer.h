@@ -10,7 +10,8 @@
 
 namespace sandy {
 
-// Supplies a run with the credentials that its grant holds, for as long as this lives.
+// Supplies a run with the operator's credentials from its grant, and renews them until this is
+// destroyed.
 class OperatorRenewer {
  public:
   OperatorRenewer(Run& run, OperatorAws& source, GatewayLink& gateway);

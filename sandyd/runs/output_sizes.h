@@ -9,10 +9,11 @@
 
 namespace sandy {
 
-// Carries what one run learned of its output folder's size to the next run there. Thread-safe.
+// Caches each output folder's size from one run to the next. Thread-safe.
 class OutputSizes {
  public:
-  // Gives `folder` with its size, and forgets that. So a run that is cut short leaves none behind.
+  // Returns `folder` with its cached size, and removes the entry, so that an interrupted run leaves
+  // no stale size.
   UserFolder Take(UserFolder folder) {
     const std::lock_guard lock(mutex_);
     if (auto known = sizes_.extract(KeyOf(folder))) folder.size = std::move(known.mapped());
@@ -22,7 +23,7 @@ class OutputSizes {
   void Keep(const UserFolder& folder, const std::optional<guest::OutputSize>& size) {
     if (!size) return;
     const std::lock_guard lock(mutex_);
-    if (sizes_.size() >= kMaxFolders) sizes_.clear();  // Each then costs one more count.
+    if (sizes_.size() >= kMaxFolders) sizes_.clear();  // Each folder is simply measured again.
     sizes_[KeyOf(folder)] = *size;
   }
 

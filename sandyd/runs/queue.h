@@ -14,8 +14,8 @@
 
 namespace sandy {
 
-// The unfinished runs, in order of arrival, and whose turn it is: one at a time in a session, and
-// no more than the user's grant and the host allow. Thread-safe.
+// Holds the unfinished runs in order of arrival, and decides when each may start: one at a time in
+// a session, and no more than the user's grant and the host allow. Thread-safe.
 class RunQueue {
  public:
   explicit RunQueue(const policy::LivePolicy& policy) : policy_(policy) {}
@@ -24,8 +24,7 @@ class RunQueue {
   // stopping.
   absl::Status Join(std::shared_ptr<Run> run, policy::GrantSnapshot snapshot);
 
-  // Returns when it is the run's turn, or when the run has been stopped, as it is if the wait is
-  // too long.
+  // Returns when the run may start, or has been stopped. A run that waits too long is stopped.
   void AwaitTurn(Run& run);
 
   void Leave(const Run& run);
@@ -33,8 +32,8 @@ class RunQueue {
   // Stops a run, whether it is waiting or running.
   void Stop(Run& run, const v1::RunResult& reason);
 
-  // Stop the session's runs, or all, and wait for them to leave. Both give how many there were.
-  // After `close`, and after StopAll, no more are admitted.
+  // These stop one session's runs, or all runs, wait for them to leave, and return how many there
+  // were. With `close` the session admits no more runs, and after StopAll no session does.
   size_t StopSession(int64_t session_id, const v1::RunResult& reason, bool close);
   size_t StopAll(const v1::RunResult& reason);
 
@@ -51,7 +50,7 @@ class RunQueue {
   };
   Load load() const;
 
-  // Anyone's, if there is no `owner`.
+  // Searches all users' runs if `owner` is not set.
   std::shared_ptr<Run> Find(std::optional<uid_t> owner, const std::string& id) const;
   std::vector<v1::Run> Views(uid_t owner) const;
   std::vector<std::shared_ptr<Run>> InSession(int64_t session_id) const;

@@ -1,4 +1,4 @@
-// From what the gateway saw to what the policy says of it.
+// Turns a request that the gateway saw into the policy's decision.
 #pragma once
 
 #include <string>
@@ -10,7 +10,7 @@
 
 namespace sandy {
 
-// The gateway's own refusal outranks the policy.
+// A refusal by the gateway itself overrides the policy's decision.
 RequestDecision DecideRequest(const gateway::Intent& intent, const ValidatedRun& validated,
                               AwsAuthorizer& aws);
 

@@ -8,7 +8,7 @@
 
 namespace sandy {
 
-// With the exit code that sandy.proto gives the outcome.
+// Makes a result with the exit code that sandy.proto specifies for `outcome`.
 v1::RunResult MakeResult(v1::RunResult::Outcome outcome, absl::string_view detail);
 
 // For a script that ended by itself.

@@ -34,19 +34,22 @@ class Run {
 
   v1::Run View() const;
 
-  // Asks the run to end with this result. The first request counts.
+  // Asks the run to end with this result. Only the first request has effect.
   void Stop(v1::RunResult reason);
 
   // The sources of credentials that the client supplies: see lib/base/credential_sources.h.
   const std::set<std::string>& client_sources() const { return client_sources_; }
 
-  // The sources for which a request waits, each with a number that is new each time it is wanted.
+  // The credential sources that a request is waiting for. Each has a number that changes whenever
+  // the source is requested again.
   std::map<std::string, uint64_t> Wanted() const;
 
-  // Holds new credentials until the run's thread takes them. The newest of each source count.
+  // Holds new credentials until the run's thread takes them. Only the newest of each source are
+  // kept.
   void Renew(const gateway::Renew& renewal);
 
-  // Gives a count of changes to the output and state, once it exceeds `seen` or `most` has passed.
+  // Waits until the count of changes to the output and state exceeds `seen`, or `most` has passed.
+  // Returns the count.
   uint64_t WaitForChange(uint64_t seen, absl::Duration most) const;
 
   int output_fd() const { return output_.get(); }

@@ -64,7 +64,8 @@ void RunnerLink::AddMaskedCounts(v1::RunResult& result) const {
 
 // Never waits, as the script may be busy, or blocked on its output.
 absl::Status RunnerLink::Write() {
-  // Replies are taken only when the last have gone, so a script that reads none holds few.
+  // Take new replies only once the previous ones are sent, so that a script that never reads cannot
+  // pile them up.
   if (unsent_.empty()) {
     ASSIGN_OR_RETURN(std::vector<guest::ToolReply> replies, tools_.TakeReplies());
     if (!replies.empty()) masked_by_tool_ = tools_.masked();
@@ -86,7 +87,7 @@ absl::Status RunnerLink::Write() {
 }
 
 absl::StatusOr<bool> RunnerLink::Read(const KeepWaiting& keep_waiting) {
-  // With no room for them, the kernel drops any descriptors that were sent.
+  // There is no control buffer, so the kernel drops any descriptors that were sent.
   std::array<char, 16 * kKiB> buffer;
   const ssize_t count = recv(channel_.fd(), buffer.data(), buffer.size(), MSG_DONTWAIT);
   if (count <= 0) {
@@ -110,7 +111,8 @@ absl::StatusOr<bool> RunnerLink::Read(const KeepWaiting& keep_waiting) {
 absl::Status RunnerLink::Handle(const guest::FromRunner& message, const KeepWaiting& keep_waiting) {
   if (message.has_tool_call()) return tools_.Begin(message.tool_call());
   if (++messages_ > kMaxMessages) return Misuse("too many evidence entries and results");
-  if (message.has_warm()) return absl::OkStatus();  // It was claimed before the pool had read this.
+  // The sandbox was claimed before the pool had read this message.
+  if (message.has_warm()) return absl::OkStatus();
   if (message.has_evidence()) return AddEvidence(message.evidence(), keep_waiting);
   if (message.has_result()) return AddResult(message.result());
   if (!message.has_exit()) return Junk();

@@ -14,8 +14,8 @@
 
 namespace sandy {
 
-// What a run says on its channel. The script can write there too, so this never waits for the rest
-// of a message, and bounds the size and the number of them.
+// Handles the messages on the channel to a run's Node process. The script can write to that channel
+// too, so this never blocks on a partial message, and limits the size and number of messages.
 class RunnerLink {
  public:
   RunnerLink(const Channel& channel, EvidenceRecorder ledger, ScriptTools& tools)
@@ -24,16 +24,16 @@ class RunnerLink {
   // What to poll for before the next Step. Nothing, once the channel has ended.
   std::array<pollfd, 2> Interests() const;
 
-  // Reads once, handles each whole message, and sends what replies there is room for. Gives whether
-  // there was anything to read. OUT_OF_RANGE is the script's fault.
+  // Reads once, handles each complete message, and sends as many replies as fit. Returns whether
+  // there was anything to read. OUT_OF_RANGE means that the script broke a limit or the protocol.
   absl::StatusOr<bool> Step(const KeepWaiting& keep_waiting);
 
-  // Once the runner has said that the script is done.
+  // Set once the runner has reported that the script is done.
   std::optional<int> exit_code() const { return exit_code_; }
   const std::vector<std::string>& packages() const { return packages_; }
   const v1::SnippetResult& result() const { return result_; }
 
-  // Those of the run's tool calls and of its evidence.
+  // Adds the number of secrets masked in the run's tool calls and evidence to `result`.
   void AddMaskedCounts(v1::RunResult& result) const;
 
  private:
@@ -48,7 +48,7 @@ class RunnerLink {
   ScriptTools& tools_;
   bool open_ = true;
   std::string unsent_;
-  size_t sent_ = 0;  // Of `unsent_`.
+  size_t sent_ = 0;  // How many bytes of `unsent_` have been sent.
   std::string unread_;
   size_t messages_ = 0;
   size_t result_bytes_ = 0;

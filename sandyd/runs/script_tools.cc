@@ -65,7 +65,7 @@ absl::Status ScriptTools::Begin(const guest::ToolCall& call) {
   task.set_server(ToValidUtf8(call.server()));
   task.set_tool(ToValidUtf8(call.tool()));
   task.set_arguments(ToValidUtf8(call.arguments()));
-  // Here, so that a server's calls take their turns in the script's order.
+  // Create the call on this thread, so that each server's calls are queued in the script's order.
   auto queued = std::make_unique<ToolCall>(**tool_access_, subject_, std::move(task), std::nullopt);
   const auto make = [this, id = call.id(),
                      tool = ToValidUtf8(call.tool())](std::unique_ptr<ToolCall> owned) {

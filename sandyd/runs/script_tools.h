@@ -13,16 +13,16 @@
 
 namespace sandy {
 
-// A run's calls of MCP tools. Each is made on a thread of its own, so that the run is supervised
-// meanwhile. The destructor gives up those that are left, and waits for their records.
+// Makes a run's MCP tool calls, each on its own thread so that the run stays supervised. The
+// destructor cancels the remaining calls, and waits until they are recorded.
 class ScriptTools {
  public:
-  // If `toolbox` is an error, each call is answered with it.
+  // If `tool_access` is an error, each call is answered with it.
   ScriptTools(const absl::StatusOr<std::unique_ptr<ToolAccess>>& tool_access, audit::Log& audit,
               audit::Subject subject, uint32_t max_calls, UniqueFd wake);
   ~ScriptTools() { ending_ = true; }
 
-  // OUT_OF_RANGE is the script's fault.
+  // Starts a call. OUT_OF_RANGE means that the script exceeded a limit on calls.
   absl::Status Begin(const guest::ToolCall& call);
 
   // Readable when TakeReplies may have some.

@@ -18,7 +18,8 @@ namespace sandy {
 namespace {
 
 constexpr absl::Duration kSampleInterval = absl::Milliseconds(250);
-// A script writes a copy of its output folder straight to sandyd's disk.
+// Sample more often if the output folder is a copy, since the script then writes directly to
+// sandyd's disk.
 constexpr absl::Duration kCopySampleInterval = absl::Milliseconds(20);
 constexpr int kSignalled = 128;
 constexpr const char* kStillBusy =
@@ -39,7 +40,7 @@ class OutputPump {
     return Read(fds_[1], v1::Output::STDERR) || printed;
   }
 
-  // V8 can give up on an allocation before the cgroup's limit is reached, and says so only here.
+  // V8 can run out of heap before the cgroup's limit is reached, and reports that only on stderr.
   bool saw_heap_exhaustion() const { return saw_heap_exhaustion_; }
 
  private:
@@ -97,8 +98,8 @@ class Supervisor {
     return absl::OkStatus();
   }
 
-  // The runner's word that it is done only decides when everything is killed, and saves waiting for
-  // Node and the kernel to tear down.
+  // The runner's report that it is done is not trusted. It only decides when everything is killed,
+  // which saves waiting for Node and the kernel to tear down.
   absl::StatusOr<SandboxExit> End() {
     const std::optional<int> said = runner_.exit_code();
     const bool halted = said && !run_.stop_reason() && sandbox_.Halt(goes_on_).ok();
@@ -122,7 +123,7 @@ class Supervisor {
     }
   }
 
-  // Stops the run if its time is up.
+  // Stops the run if its time is up. Returns whether the run should continue.
   bool GoesOn() {
     if (absl::Now() >= deadline_) {
       run_.Stop(MakeResult(v1::RunResult::TIMEOUT,
@@ -133,13 +134,13 @@ class Supervisor {
     return !run_.stop_reason();
   }
 
-  // Gives whether there may be more to hear.
+  // Handles the runner's messages. Returns whether there may be more.
   bool Listen() {
     if (deaf_) return false;
     const absl::StatusOr<bool> heard = runner_.Step(goes_on_);
     if (heard.ok()) return *heard;
     deaf_ = true;
-    // ABORTED is a sandbox that is ending, and its exit tells why.
+    // ABORTED means that the sandbox is ending, and its exit status will say why.
     if (absl::IsOutOfRange(heard.status())) {
       run_.Stop(MakeResult(v1::RunResult::LIMIT_EXCEEDED, heard.status().message()));
     } else if (!absl::IsAborted(heard.status())) {

@@ -8,9 +8,9 @@
 
 namespace sandy {
 
-// Gives a claimed sandbox its job, and keeps its output until it ends, is stopped or runs out of
-// time. On return no process in it can run again, and all that it printed is in the run. If the run
-// was stopped, its stop reason outranks the result.
+// Sends a claimed sandbox its job, and collects its output until it ends, is stopped or times out.
+// On return no process in it can run again, and all of its output is in `run`. If the run was
+// stopped, its stop reason takes precedence over the result.
 absl::StatusOr<v1::RunResult> Supervise(Run& run, const ValidatedRun& validated, guest::Job job,
                                         Sandbox& sandbox, RunnerLink& runner, GatewayLink& gateway,
                                         const OutputCopies& copies);

@@ -31,7 +31,8 @@ gateway::Verdict RunTraffic::Authorize(const gateway::Intent& intent) {
   if (decided.decision.allowed) {
     decided.decision = masked_reads_.RefusalOf(intent.aws()).value_or(decided.decision);
   }
-  // Last, so that a call which is refused for another reason uses up nothing.
+  // Check the hourly caps last, so that a call refused for another reason does not count against
+  // them.
   if (decided.decision.allowed && intent.has_aws()) {
     decided.decision = aws_.Admit(intent).value_or(decided.decision);
   }

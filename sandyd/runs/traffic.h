@@ -30,7 +30,7 @@ class RunTraffic final : public TrafficAuthorizer {
   void CredentialsWanted(const std::string& source) override { run_.Want(source); }
   void GatewayLost() override;
 
-  // The refusals, accounts, contexts and masked values, for after the gateway has closed the run.
+  // The refusals, accounts, contexts and masked values. Call after the gateway has closed the run.
   v1::RunResult Summary() const;
 
  private:

@@ -31,7 +31,7 @@ struct ValidatedRun {
   std::optional<ScriptPath> script;
   std::optional<ValidatedSnippet> snippet;
   std::vector<std::string> args;
-  Workspace workspace;  // For a copy, RunManager adds the output folder.
+  Workspace workspace;  // If the output folder is a copy, RunManager adds it later.
   RunAccess access;
   absl::Duration timeout;
   v1::Backend backend;

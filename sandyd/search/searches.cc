@@ -44,7 +44,7 @@ absl::StatusOr<v1::SearchResponse> Searches::Search(uid_t uid, const v1::Grant& 
   RETURN_IF_ERROR(CheckLimits(request));
   const std::lock_guard turn(TurnOf(uid));
   if (!keep_waiting()) return absl::CancelledError("the caller left");
-  // No code of the user's runs there, so the grant's choice of back end does not apply.
+  // The searcher runs no user code, so the grant's choice of back end does not apply.
   PoolKey pool_key = {uid, grant};
   ASSIGN_OR_RETURN(pool_key.image, images_.Acquire());
   ASSIGN_OR_RETURN(pool_key.worker_backend, backends_.Get(v1::NATIVE));
@@ -64,7 +64,7 @@ absl::StatusOr<v1::SearchResponse> Searches::Search(uid_t uid, const v1::Grant& 
   for (v1::SearchHit& hit : *answer.mutable_response()->mutable_hits()) {
     const policy::Decision decision = DecideHit(hit, grant, *aws_table);
     hit.set_allowed(decision.allowed);
-    // A brief hit, which has no example, has no room for the grounds of a refusal either.
+    // A brief hit has no example, and omits the reason for a refusal too.
     const bool brief = hit.example().empty();
     if (decision.allowed || !brief) hit.set_reason(Printable(decision.reason));
     if (brief) hit.clear_action();

@@ -9,7 +9,8 @@
 
 namespace sandy {
 
-// Puts each user's queries to that user's searcher, and adds the policy's verdicts. Thread-safe.
+// Sends each user's queries to that user's searcher, and marks each hit with the policy's decision.
+// Thread-safe.
 class Searches {
  public:
   Searches(ImageManager& images, const Backends& backends, WarmPool& pool, ScriptCache& cache)

@@ -14,7 +14,7 @@ namespace {
 
 using policy::Decision;
 
-// What limits an allowed operation beyond the rules for all of them, if anything.
+// Describes any extra condition on an allowed operation, or returns an empty string.
 std::string ConditionOf(const std::string& action, const v1::Grant& grant,
                         const policy::AwsAccessTable& table) {
   const std::pair<std::string, std::string> parts = absl::StrSplit(action, ':');
@@ -47,12 +47,12 @@ Decision DecideAwsHit(const std::string& action, const v1::Grant& grant,
 bool CanBeNamespaced(const v1::SearchHit& hit, const policy::KubernetesAction& action) {
   const auto takes = [&](const char* name) { return absl::StrContains(hit.signature(), name); };
   if (action.resource == "namespaces") return takes("name:");
-  // The generic helpers take a path or a whole object, which may name one.
+  // The generic helpers take a path or a whole object, which may name a namespace.
   const bool generic = action.resource == "plural" && hit.class_name() != "CustomObjectsApi";
   return generic || takes("namespace:") || takes("namespace?:");
 }
 
-// A hit names no cluster or namespace, so it is allowed if it would be in any that are granted.
+// A hit names no cluster or namespace, so it is allowed if any granted one would allow it.
 Decision DecideKubernetesHit(const v1::SearchHit& hit, const v1::Grant& grant) {
   absl::StatusOr<policy::KubernetesAction> action = policy::KubernetesAction::Parse(hit.action());
   if (!action.ok()) return {false, "Sandy passes no request of this kind to Kubernetes"};

@@ -5,8 +5,8 @@
 
 namespace sandy {
 
-// What a grant would say to a script that used this hit. It only informs: each real request is
-// decided when it is made.
+// Predicts whether the grant would allow a script to use this hit. This is only advice: each real
+// request is decided when it is made.
 policy::Decision DecideHit(const v1::SearchHit& hit, const v1::Grant& grant,
                            const policy::AwsAccessTable& aws_table);
 

@@ -16,7 +16,8 @@ constexpr size_t kMaxNotesBytes = 2 * kKiB;
 std::string NotesForLog(const Captured& printed, const std::vector<std::string>& keys,
                         const MaskText& mask) {
   absl::string_view notes = printed.err;
-  // The last word may be the start of a secret, which could no longer be recognised.
+  // Drop the last word of truncated output, since it may be part of a secret that masking would not
+  // recognise.
   if (printed.err_is_cut) notes = notes.substr(0, notes.find_last_of(" \t\n") + 1);
   const absl::StatusOr<std::string> masked = mask(std::string(notes), keys);
   if (!masked.ok()) return "its stderr is withheld: " + Message(masked.status());

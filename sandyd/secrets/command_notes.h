@@ -8,7 +8,8 @@
 
 namespace sandy {
 
-// Masks the secrets in a text, and those that are listed. Root has a gateway do that.
+// Masks the `known` secrets in `text`, and any others that are found. A gateway does the work, so
+// that root does not parse the text.
 using MaskText = std::function<absl::StatusOr<std::string>(std::string text,
                                                            const std::vector<std::string>& known)>;
 

@@ -15,7 +15,8 @@ class MaskTagKey {
   // Makes the file if there is none.
   static absl::StatusOr<MaskTagKey> Open(const std::string& path);
 
-  // Tells nothing of the host's key or another user's, so tags cannot be compared between users.
+  // Derives a user's key. It reveals nothing about the host's key or another user's, so tags cannot
+  // be compared between users.
   std::string ForUser(uid_t uid) const;
 
  private:

@@ -84,7 +84,7 @@ absl::StatusOr<OperatorAws::Fetched> OperatorAws::FetchByCommand(
   absl::StatusOr<Fetched> fetched =
       RunCommand({source.command().begin(), source.command().end()}, abandoned, printed);
   if (fetched.ok()) entry.last = *fetched;
-  lock.unlock();  // Other users must not wait for this one's gateway.
+  lock.unlock();  // Other users must not wait while this user's gateway masks the notes.
   LogNotes(source.command(0), printed, mask);
   return fetched;
 }

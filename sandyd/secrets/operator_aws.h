@@ -14,7 +14,7 @@
 
 namespace sandy {
 
-// The AWS credentials that grants hold. Thread-safe.
+// Fetches the operator's AWS credentials that grants name, from a file or a command. Thread-safe.
 class OperatorAws {
  public:
   struct Fetched {

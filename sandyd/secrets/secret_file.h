@@ -13,7 +13,8 @@ absl::StatusOr<std::string> ReadSecretFile(const std::string& path);
 // The same, for a secret that goes into a header: one line of printable ASCII.
 absl::StatusOr<std::string> ReadSecretLine(const std::string& path);
 
-// Logs the cause, which may name the operator's paths, and gives a user only `what` failed.
+// Logs `cause`, which may name the operator's paths, and returns an error that says only `what`
+// could not be read.
 absl::Status HideFromUser(const absl::Status& cause, const std::string& what);
 
 }  // namespace sandy

@@ -19,7 +19,8 @@ namespace {
 
 constexpr int64_t kMaxSessionsPerUser = 20'000;
 constexpr size_t kMaxParentBytes = 3072;
-constexpr int64_t kSessionsInPage = 2000;  // They fit in a message, with the longest of paths.
+// A page fits in one message even with the longest paths.
+constexpr int64_t kSessionsInPage = 2000;
 constexpr int64_t kRunsShown = 50;
 constexpr int kNameAttempts = 20;
 
@@ -115,7 +116,8 @@ absl::StatusOr<v1::Session> SessionManager::Delete(const policy::Caller& by, uid
       audit_.Append("session_delete", SubjectOf(session.info), {{"by", by.Label()}}).status());
   runs_.queue().StopSession(session.id, KilledBy(by), /*close=*/true);
   const absl::Cleanup reopen = [&] { runs_.queue().Reopen(session.id); };
-  // Before, so that a crash leaves no copy without a session; and after, in case one was just made.
+  // Delete the copy before the session, so that a crash leaves no orphaned copy, and again
+  // afterwards, in case one was just created.
   RETURN_IF_ERROR(copies_.Delete(owner, session.id));
   ASSIGN_OR_RETURN(const std::vector<std::string> runs, store_.DeleteSession(session.id));
   runs_.archive().Remove(runs);

@@ -9,7 +9,8 @@
 
 namespace sandy {
 
-// Sessions are records. Their folders are the user's, and the daemon never touches them.
+// Creates, lists, kills and deletes sessions. A session is only a database record: its folder
+// belongs to the user, and the daemon never touches it.
 class SessionManager {
  public:
   SessionManager(Store& store, audit::Log& audit, RunManager& runs, OutputCopies& copies)
@@ -18,7 +19,7 @@ class SessionManager {
   absl::StatusOr<v1::Session> Create(const policy::Caller& caller,
                                      const v1::CreateSessionRequest& request);
   absl::StatusOr<v1::SessionDetail> Show(uid_t owner, const SessionName& name);
-  // Everyone's if there is no `owner`, and all of them if there is no `page`.
+  // Lists all users' sessions if `owner` is not set, and does not paginate if `page` is not set.
   absl::StatusOr<v1::ListSessionsResponse> List(std::optional<uid_t> owner,
                                                 std::optional<int64_t> page);
   absl::StatusOr<size_t> Kill(const policy::Caller& by, uid_t owner, const SessionName& name);

@@ -48,8 +48,8 @@ absl::StatusOr<UniqueFd> OpenAsUser(const jail::UserFolder& folder, int link) {
   return fd;
 }
 
-// A user namespace, used only as a table: through it the user's files appear to be the jail's, and
-// what the jail makes is stored as the user's.
+// Creates a user namespace that serves only as an id mapping. Through it the user's files appear to
+// belong to the jail, and files that the jail creates are stored as the user's.
 absl::StatusOr<UniqueFd> MakeIdMap(const jail::UserFolder& folder, uint32_t id) {
   // The kernel refuses writes to a file whose group has no mapping, so the user's other groups map
   // to themselves. The jail is in none of them. A map is one write of under a page.
@@ -76,7 +76,7 @@ absl::StatusOr<UniqueFd> PlaceInJail(const std::map<std::string, UniqueFd>& moun
                      OpenWithoutLinks(root.get(), "./" + path, O_PATH | O_DIRECTORY));
     RETURN_IF_ERROR(PlaceMount(mount.get(), target.get()));
   }
-  return root;  // As proof that the child got this far.
+  return root;  // A valid descriptor tells the parent that this succeeded.
 }
 
 }  // namespace

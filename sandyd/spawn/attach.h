@@ -7,11 +7,11 @@
 
 namespace sandy::spawn {
 
-// Mounts a run's folders in the jail whose pid 1 is `jail` and whose uid is `id`. A folder that the
-// user cannot offer is INVALID_ARGUMENT.
+// Mounts a run's folders in the jail whose pid 1 is `pidfd` and whose uid is `id`. INVALID_ARGUMENT
+// if the user may not share one of the folders.
 absl::Status Attach(const jail::Attach& request, uint32_t id, int pidfd);
 
-// The folder as the jail of `id` would see it, attached nowhere.
+// Returns a detached, id-mapped mount of the folder for the jail whose uid is `id`.
 absl::StatusOr<UniqueFd> MakeUserMount(const jail::UserFolder& folder, uint32_t id);
 
 }  // namespace sandy::spawn

@@ -26,7 +26,7 @@ absl::Status Watch(const Channel& daemon, uint32_t id, int pidfd) {
 
     jail::Attach request;
     if (attached || !daemon.Receive(request, absl::InfiniteFuture()).ok()) {
-      KillProcess(pidfd);  // sandyd asks for this by closing its side, as it also does by dying.
+      KillProcess(pidfd);  // sandyd has closed its side, either to ask for this or because it died.
       return WaitFor(pidfd, POLLIN, absl::InfiniteFuture());
     }
     RETURN_IF_ERROR(Attach(request, id, pidfd));

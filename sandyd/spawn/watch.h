@@ -8,7 +8,7 @@
 
 namespace sandy::spawn {
 
-// Descriptor 3.
+// Returns the channel to sandyd, which is descriptor 3.
 Channel TakeDaemonChannel();
 
 // Sends `started`, serves at most one Attach, and returns once the jail's pid 1 has ended. Kills it

@@ -41,7 +41,7 @@ class Database {
 
   const std::string& path() const { return path_; }
 
-  // DATA_LOSS, naming the file and the remedy.
+  // Returns a DATA_LOSS error that names the file and the remedy.
   absl::Status Damaged(absl::string_view finding) const;
 
   // Runs several statements that take no parameters.

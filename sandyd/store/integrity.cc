@@ -15,7 +15,7 @@ absl::Status RunCheck(Database& database, const char* pragma) {
   return finding == "ok" ? absl::OkStatus() : database.Damaged(finding);
 }
 
-// SQLite keeps no checksums, so it cannot tell that a value has changed.
+// SQLite keeps no checksums and cannot detect a changed value, so this also checks the values.
 absl::Status CheckAll(Database& database) {
   RETURN_IF_ERROR(RunCheck(database, "PRAGMA integrity_check(1)"));
   std::string finding;
@@ -40,8 +40,8 @@ absl::Status CheckIntegrity(Database& in_use, const std::stop_token& stop) {
     return in_use.Damaged("it is missing or empty");
   }
   ASSIGN_OR_RETURN(const auto own, Database::OpenToRead(in_use.path(), stop));
-  // ABORTED if sandyd started on a full disk, as the database then admits no other connection. To
-  // check it on the one in use would hold up every user.
+  // ABORTED if sandyd started on a full disk, because the database is then locked exclusively.
+  // Checking through the connection in use would block every user.
   return CheckAll(*own);
 }
 

@@ -10,8 +10,8 @@ namespace sandy {
 // The quick check, of the pages' structure alone.
 absl::Status CheckPages(Database& database);
 
-// Also checks the indexes, the runs' records and the cached scripts. It reads the file through a
-// connection of its own, so that `in_use` neither answers from its cache nor has to wait.
+// Also checks the indexes, the runs' records and the cached scripts. It opens its own connection,
+// so that it reads the file rather than the cache of `in_use`, and does not block `in_use`.
 absl::Status CheckIntegrity(Database& in_use, const std::stop_token& stop);
 
 }  // namespace sandy

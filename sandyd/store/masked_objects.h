@@ -8,9 +8,9 @@
 
 namespace sandy {
 
-// Which S3 objects each session has read with values masked. `session` is a session's name, and its
-// rows go when it is deleted. It is empty for runs that have no session, whose rows last 24 hours.
-// Thread-safe.
+// Remembers which S3 objects each session has read with values masked. `session` is a session's
+// name, and its rows are deleted with it. For runs with no session it is empty, and those rows last
+// 24 hours. Thread-safe.
 class MaskedObjects {
  public:
   static constexpr int64_t kMaxPerUser = 100'000;

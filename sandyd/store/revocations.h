@@ -14,7 +14,8 @@ class Revocations {
  public:
   explicit Revocations(Database& database) : database_(database) {}
 
-  // Gives the user's revocation, which is the earlier one if there is one. It is on the disk then.
+  // Stores the revocation and returns it, or returns the user's existing one. On return it is on
+  // disk.
   absl::StatusOr<v1::Revocation> Add(const v1::Revocation& revocation);
   absl::Status Remove(uid_t uid);
   // Oldest first.

@@ -76,8 +76,8 @@ constexpr const char* kVersion4 = R"sql(
   ) STRICT;
 )sql";
 
-// Users can be revoked, and the objects that a session has read masked are remembered. Each user's
-// are counted as they come and go, so that adding one need not count them all.
+// Version 5 adds revocations, and the objects that each session has read masked. Triggers keep a
+// count of each user's objects, so that adding one need not count them all.
 constexpr const char* kVersion5 = R"sql(
   CREATE TABLE revocations (
     uid           INTEGER PRIMARY KEY,
@@ -108,8 +108,8 @@ constexpr const char* kVersion5 = R"sql(
   END;
 )sql";
 
-// SQLite shares the index of its write-ahead log through a file, which a full disk has no room for.
-// A connection that locks out all others keeps that index in memory.
+// SQLite keeps the index of its write-ahead log in a shared file, which cannot be created on a full
+// disk. In that case, reopen with an exclusive lock, which keeps the index in memory.
 absl::StatusOr<std::unique_ptr<Database>> OpenChecked(const std::string& path) {
   ASSIGN_OR_RETURN(std::unique_ptr<Database> database, Database::Open(path));
   absl::Status checked = CheckPages(*database);

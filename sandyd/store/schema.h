@@ -15,7 +15,7 @@ inline constexpr int64_t kSchemaVersion = 5;
 // later release wrote.
 absl::StatusOr<std::unique_ptr<Database>> OpenStateDatabase(const std::string& path);
 
-// A run without the parts of its result that can be large, so that listing is cheap.
+// Serializes a run without the parts of its result that can be large, so that listing is cheap.
 std::string BriefRecord(v1::Run run);
 
 }  // namespace sandy

@@ -20,17 +20,17 @@ class ScriptCache {
 
   explicit ScriptCache(Database& database) : database_(database) {}
 
-  // RESOURCE_EXHAUSTED if Save would be.
+  // RESOURCE_EXHAUSTED if saving a script of this size would exceed the user's limits.
   absl::Status CheckRoom(uid_t owner, const CacheName& name, size_t bytes);
 
   // Adds or replaces. Gives the entry without its code.
   absl::StatusOr<v1::CachedScript> Save(uid_t owner, const CacheName& name,
                                         const std::string& code);
 
-  // `name` is as ScriptRequest has it. NOT_FOUND suggests near names.
+  // `name` takes the same forms as in ScriptRequest. A NOT_FOUND error suggests similar names.
   absl::StatusOr<v1::CachedScript> Find(uid_t owner, const std::string& name);
 
-  // By name, each with no more than the first `code_bytes` of its code.
+  // Lists the scripts in order of name, each with at most the first `code_bytes` of its code.
   absl::StatusOr<std::vector<v1::CachedScript>> List(uid_t owner, size_t code_bytes);
 
   absl::Status Delete(uid_t owner, const v1::CachedScript& script);
@@ -42,7 +42,7 @@ class ScriptCache {
                                                        const std::vector<Database::Value>& more);
 
   Database& database_;
-  std::mutex save_mutex_;  // So that two saves cannot both take the last room.
+  std::mutex save_mutex_;  // Keeps two concurrent saves from together exceeding the limits.
 };
 
 }  // namespace sandy

@@ -14,7 +14,8 @@ class CacheName {
   static absl::StatusOr<CacheName> Parse(absl::string_view given);
 
   const std::string& given() const { return given_; }
-  // Lower case, with a hyphen for each run of ASCII that is no letter or digit, and then ".ts".
+  // The name in lower case, with each run of non-alphanumeric ASCII replaced by a hyphen, and ".ts"
+  // appended.
   const std::string& str() const { return name_; }
 
  private:
@@ -23,7 +24,7 @@ class CacheName {
   std::string name_;
 };
 
-// Up to five of `names` that `asked` may have been meant as, the nearest first.
+// Returns up to five of `names` that resemble `asked`, closest first.
 std::vector<std::string> NearNames(absl::string_view asked, const std::vector<std::string>& names);
 
 // The code's opening comment, or else its first line.

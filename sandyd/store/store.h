@@ -58,11 +58,11 @@ class Store {
   // Gives its id. ALREADY_EXISTS if its owner has one of that name.
   absl::StatusOr<int64_t> AddSession(const v1::Session& session);
   absl::StatusOr<StoredSession> FindSession(uid_t owner, const SessionName& name);
-  // Everyone's, if there is no `owner`. A negative `limit` is none.
+  // Lists all users' sessions if `owner` is not set. A negative `limit` means no limit.
   absl::StatusOr<std::vector<StoredSession>> ListSessions(std::optional<uid_t> owner,
                                                           int64_t after_id = 0, int64_t limit = -1);
   absl::StatusOr<int64_t> CountSessions(uid_t owner);
-  // Gives the ids of the runs that went with it.
+  // Deletes the session and its runs, and returns the ids of those runs.
   absl::StatusOr<std::vector<std::string>> DeleteSession(int64_t id);
 
   // Adds or replaces. NOT_FOUND if the session is gone.
@@ -75,27 +75,28 @@ class Store {
     std::vector<StoredRun> runs;  // Newest first.
     int64_t total = 0;
   };
-  // In any of `phases`, or in all if there are none.
+  // Lists the finished runs in any of `phases`, or in every phase if `phases` is empty.
   absl::StatusOr<Page> FinishedRuns(uid_t owner, const std::set<int>& phases, int64_t since_ms,
                                     int64_t limit);
 
   using RunIds = std::vector<std::string>;
   absl::StatusOr<RunIds> AllRunIds();
 
-  // What a finished run takes on the disk, and the sum of that for each user.
+  // NoteKept stores a finished run's size on disk, and KeptBytes returns each user's total.
   absl::Status NoteKept(const std::string& run_id, int64_t bytes);
   absl::StatusOr<std::map<uid_t, int64_t>> KeptBytes();
 
-  // Each of these deletes finished runs, and gives their ids. Of those that have no session, all
-  // but the last `keep`:
+  // The Prune methods delete finished runs and return their ids. This one deletes all but the last
+  // `keep` of the runs that have no session.
   absl::StatusOr<RunIds> PruneSessionless(uid_t owner, int64_t keep);
-  // The oldest that takes any space, unless it is `spared`:
+  // Deletes the oldest run that takes any space, other than `spared`.
   absl::StatusOr<RunIds> PruneOldest(uid_t owner, const std::string& spared);
-  // Up to `most` of those that finished before a time:
+  // Deletes up to `most` of the runs that finished before `time_ms`.
   absl::StatusOr<RunIds> PruneBefore(int64_t time_ms, int64_t most);
 
  private:
-  // A list leaves out the parts of a result that would keep it from fitting in one message.
+  // How much of each run to load. Lists omit the parts of a result that could keep them from
+  // fitting in one message.
   enum class Detail { kWhole, kNoSnippet, kBrief };
 
   absl::StatusOr<std::vector<StoredSession>> SelectSessions(

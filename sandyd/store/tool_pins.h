@@ -26,7 +26,7 @@ class ToolPins {
   // Definitions by tool.
   absl::StatusOr<std::map<std::string, std::string>> List(const PinScope& scope);
 
-  // RESOURCE_EXHAUSTED unless the user's pins have room for so much more.
+  // RESOURCE_EXHAUSTED unless the user's pins have room for `bytes` more.
   absl::Status CheckRoom(uid_t owner, size_t bytes);
 
   // Does nothing if the tool has a pin.
