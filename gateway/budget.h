@@ -28,7 +28,7 @@ class Budget {
     return true;
   }
 
-  // For a request that cannot go on without the bytes.
+  // The error for a request that cannot continue because Take failed.
   static absl::Status Exhausted() {
     return absl::ResourceExhaustedError(
         "too many large requests are in progress at once; send fewer in parallel");

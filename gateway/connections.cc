@@ -15,7 +15,8 @@
 namespace sandy::gateway {
 namespace {
 
-// A client with requests in its queue reuses a connection at once, and would see a reset.
+// A connection counts as idle only after this long. A client with queued requests reuses it
+// immediately, and would see a reset if it were closed.
 constexpr std::chrono::milliseconds kIdleAfter{500};
 
 constexpr bool kNeverCrowded = false;
@@ -45,12 +46,13 @@ class TcpConnection final : public Connection {
 
   Task<void> Serve() override {
     if (site_) co_return co_await ServeRequests();
-    // This is settled before any read, as the server may be the one to speak first.
+    // Check for opaque TCP before reading anything, because the server may speak first.
     if (run_->sites().IsOpaque(dialled_)) {
       const ServerAddress server = {.host = run_->sites().HostAt(dialled_), .port = dialled_.port};
       co_return co_await RelayOpaque(*run_, server, client_, upstream_connection_);
     }
-    // So is this. A client of HTTP is heard out, since an answer can tell it the reason.
+    // Check the port before reading too. An HTTP client may still send its request, so that the
+    // response can explain the refusal.
     const std::optional<WrongPort> wrong = run_->sites().FindWrongPort(dialled_);
     if (wrong && !wrong->host.empty()) Notice(wrong->host, wrong->reason);
     if (wrong && !wrong->takes_http) co_return;

@@ -7,7 +7,7 @@
 
 namespace sandy::gateway {
 
-// To one host: any number of requests, with or without TLS; or else opaque bytes.
+// A connection to one host. It carries HTTP requests, with or without TLS, or opaque TCP.
 std::unique_ptr<Connection> NewTcpConnection(std::shared_ptr<Run> run, Tcp::socket socket,
                                              const bool& crowded);
 

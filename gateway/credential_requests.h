@@ -17,7 +17,7 @@ class CredentialRequests {
   CredentialRequests(Executor executor, DaemonLink& daemon, const OpenRun& open);
 
   // Returns at once unless the source's credentials are missing or were rejected. Then it asks for
-  // them, and returns when the client has answered or has had its time.
+  // them, and returns when the client has answered or the wait times out.
   Task<void> Await(std::string source);
 
   // The server no longer takes the source's credentials, so the next request asks for new ones.

@@ -24,7 +24,8 @@ void Bound(std::initializer_list<std::string*> texts) {
   for (std::string* text : texts) Bound(text);
 }
 
-// What a verdict depends on was refused earlier if this would change it.
+// Truncates the strings to the protocol's limit. This cannot affect a verdict: if it would change a
+// field that the verdict depends on, the request has already been refused.
 void Bound(Intent& intent) {
   Bound({intent.mutable_host(), intent.mutable_method(), intent.mutable_path(),
          intent.mutable_recorded_host(), intent.mutable_recorded_path(), intent.mutable_refusal()});
@@ -54,7 +55,7 @@ Task<absl::Status> DaemonLink::Receive(Handler handler) {
     co_await readiness_.async_wait(asio::posix::descriptor_base::wait_read,
                                    asio::redirect_error(asio::use_awaitable, error));
     if (error) co_return absl::InternalError("wait for sandyd: " + error.message());
-    // A wake-up can be stale, and Receive would then stop the whole loop.
+    // A wake-up can be spurious, and Receive would then block the whole event loop.
     if (!WaitFor(channel_.fd(), POLLIN, absl::InfinitePast()).ok()) continue;
 
     ToGateway message;
@@ -121,7 +122,7 @@ uint64_t DaemonLink::SendIntent(Intent intent) {
   return last_id_;
 }
 
-// The queue is bounded: a connection waits for each verdict, and a run's notices are counted.
+// The queue is bounded: a connection waits for each verdict, and a run's notices are capped.
 void DaemonLink::Send(const FromGateway& message) {
   const bool flushing = !send_queue_.empty();
   send_queue_ += Channel::Frame(message);

@@ -1,4 +1,4 @@
-// All that is particular to one kind of server in the handling of one request.
+// The steps of handling a request that differ between AWS, Kubernetes and egress servers.
 #pragma once
 
 #include <chrono>
@@ -20,17 +20,17 @@ class Run;
 // How to reach an upstream.
 struct UpstreamRoute {
   Upstream upstream;
-  std::string certified_name;                          // Whom its certificate must be for.
+  std::string certified_name;                          // The name its certificate must match.
   std::shared_ptr<Trust> trust;                        // Null for the gateway's own.
   std::chrono::seconds stall_timeout = kStallTimeout;  // How long its reply may be silent.
-  // Whether another run may take the connection over. Only for servers that are known to judge
-  // each request by itself: others can tie a login to the connection.
+  // Whether another run may reuse the connection. Set this only for servers known to authenticate
+  // each request separately, because others can tie a login to the connection.
   bool shareable = false;
 };
 
 enum class ReplyHandling {
   kStream,
-  kScannedStream,  // Cut off before any secret.
+  kScannedStream,  // Streamed, but cut off before any secret.
   kHold,           // Read whole, for Review.
 };
 
@@ -39,25 +39,26 @@ class Destination {
  public:
   virtual ~Destination() = default;
 
-  // Whether Inspect needs the body. Any other goes upstream as it arrives.
+  // Whether Inspect needs the whole body. If not, the body is streamed upstream.
   virtual bool NeedsBody(const Request& /*request*/) { return false; }
   // Whose credentials the request needs, as lib/base/credential_sources.h names them, or empty.
   virtual std::string CredentialSource() const = 0;
-  // Why the request may not leave whatever the policy says, if so.
+  // Fails if the request must be refused regardless of the policy.
   virtual absl::Status Inspect(const Request& request) = 0;
   // Finds out what else sandyd needs in order to decide on a request that has passed Inspect.
   virtual Task<void> Investigate() { co_return; }
-  // Adds the target, as far as it is known, and any better form of the path.
+  // Adds the target to `intent`, as far as it is known, and the canonical path if there is one.
   virtual void Describe(Intent& intent) const = 0;
 
-  // Turns an allowed request, whose framing is settled, into the one to send.
+  // Rewrites an allowed request for the upstream. Its framing headers are already set.
   virtual absl::StatusOr<UpstreamRoute> Prepare(const Verdict& verdict, Request& request) = 0;
 
-  // Whether the first reply refuses what Prepare would now do differently. The request, whose body
-  // must be held, is then prepared and sent once more.
+  // Whether the first reply is a rejection that preparing the request again would fix, such as one
+  // for clock skew. If so, the request is prepared and sent once more, so its body must be
+  // buffered.
   virtual bool NeedsResending(const Head& /*reply*/) { return false; }
 
-  // For the secrets that Prepare added. The headers of every reply pass through it.
+  // Detects the secrets that Prepare added. The headers of every reply are checked with it.
   virtual const SecretScanner& scanner() const = 0;
   virtual bool AddedCredential() const { return true; }
   virtual absl::StatusOr<ReplyHandling> ChooseReplyHandling(const Head& reply,

@@ -75,8 +75,8 @@ Task<absl::Status> Exchange::Inspect() {
   co_return destination_->Inspect(request_);
 }
 
-// A write that holds a mask is then refused before any of it is sent. A longer one can only be
-// broken off, which a server does not take for a whole request either.
+// Buffers a short body, so that a write containing a mask is refused before any of it is sent. A
+// longer body can only be aborted midway, which a server does not treat as a complete request.
 Task<absl::Status> Exchange::ReadShortBody() {
   const Head& head = parser_.head();
   if (!body_streams_ || head.headers.Has("expect") || !head.content_length ||
@@ -135,7 +135,7 @@ absl::Status Exchange::PlanMasking() {
   absl::StatusOr<std::optional<RangeFetch>> range = RangeFetch::For(request_, has_parts);
   if (!range.ok()) return RefuseToGoOn(range.status().message());
   range_ = *std::move(range);
-  // A range may take several requests, and a body could go with only one.
+  // A range may need several upstream requests, and a body could be sent with only one of them.
   const absl::Status repeatable = range_ ? CheckReadHasNoBody(parser_.head()) : absl::OkStatus();
   return repeatable.ok() ? repeatable : RefuseToGoOn(repeatable.message());
 }
@@ -163,7 +163,8 @@ void Exchange::FrameRequest() {
   }
 }
 
-// Fails only on the client's account. If the upstream stops reading, its answer may say why.
+// An upstream that stops reading is not an error here, because its response may say why. Only a
+// problem with the client's body, or a timeout, is.
 Task<absl::Status> Exchange::SendRequest() {
   const bool chunked = parser_.head().chunked;
   Stream& upstream = upstream_connection_.stream();

@@ -26,12 +26,12 @@ class Exchange {
   Task<bool> Serve();
 
  private:
-  // Before the verdict. These never touch `origin_`.
+  // Before the verdict. These never touch `upstream_connection_`.
   Task<absl::Status> Inspect();
   Task<absl::Status> ReadShortBody();
   void Describe(const absl::Status& refusal);
 
-  // After it.
+  // After the verdict.
   Task<absl::Status> ForwardAndReport(absl::Status inspected);
   Task<absl::Status> Forward();
   void FrameRequest();
@@ -41,7 +41,7 @@ class Exchange {
   absl::Status RefuseToGoOn(absl::string_view why);
   Response FailureResponse(const absl::Status& failure) const;
 
-  // The way back, in exchange_reply.cc.
+  // Relaying the reply, in exchange_reply.cc.
   Task<absl::Status> RelayResponse();
   Task<absl::Status> AwaitFinalResponse();
   Task<absl::Status> AwaitResponse();

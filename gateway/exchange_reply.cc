@@ -8,7 +8,8 @@ namespace sandy::gateway {
 namespace {
 
 constexpr int kMaxInterimResponses = 4;
-// Filters may hold this much without counting it. Only one very long value takes more.
+// Filters may buffer this much before it is charged to the budget. Only a very long value needs
+// more.
 constexpr size_t kFreeFilterBytes = 256 * kKiB;
 
 }  // namespace
@@ -23,7 +24,7 @@ Task<absl::Status> Exchange::RelayResponse() {
   co_return co_await RelayStream(*relay == ReplyHandling::kScannedStream);
 }
 
-// The script sees nothing of the replies by which a range is prepared. There are at most two.
+// A range request may need up to two preliminary requests. The script never sees their replies.
 Task<absl::Status> Exchange::AwaitFinalResponse() {
   CO_RETURN_IF_ERROR(co_await AwaitResponse());
   if (destination_->NeedsResending(response_->head())) {
@@ -107,9 +108,9 @@ Task<absl::Status> Exchange::RelayStream(bool screened) {
   co_return Annotate(written, "the script stopped reading");
 }
 
-// A short body is read before its head is sent, so that it keeps a length and, unless it is edited,
-// its checksums. Of a long one, the start shows whether it is binary. A body of no stated length
-// may be live, so its head must not wait.
+// Reads a short body before sending its head, so that the reply keeps a Content-Length and, unless
+// it is edited, its checksums. For a long body, reads only enough to tell whether it is binary. A
+// body of unknown length may be a live stream, so its head is sent at once.
 Task<absl::Status> Exchange::ReadAhead(FilterChain& filters, std::string& body) {
   const std::optional<uint64_t> length = response_->head().content_length;
   if (!length || response_->done()) co_return absl::OkStatus();

@@ -44,7 +44,7 @@ class Runs {
   absl::Status Handle(const ToGateway& message, std::vector<UniqueFd> fds) {
     if (message.has_open_run()) return Open(message.open_run(), std::move(fds));
     if (message.has_renew()) {
-      // A renewal may cross the end of its run.
+      // A renewal may arrive after its run has closed.
       const auto found = runs_.find(message.renew().run_id());
       if (found != runs_.end()) found->second.run->RenewCredentials(message.renew());
     } else if (message.has_close_run()) {

@@ -11,7 +11,7 @@ namespace sandy::gateway {
 inline constexpr size_t kMaxHeadBytes = 32 * kKiB;
 inline constexpr size_t kMaxHeaders = 128;
 
-// Bodies that are held whole: requests to be named and hashed, and replies to be screened.
+// Bodies that are buffered whole: requests to identify and hash, and replies to scan for secrets.
 inline constexpr size_t kMaxHeldRequestBytes = 16 * kMiB;
 inline constexpr size_t kMaxHeldReplyBytes = 1 * kMiB;
 // Other bodies of a stated length up to this are read whole too, if there is room.
@@ -24,7 +24,7 @@ inline constexpr size_t kMaxImdsConnectionsPerRun = 32;
 
 inline constexpr size_t kMaxIntentStringBytes = 2048;
 inline constexpr size_t kMaxAssumedRolesPerRun = 512;
-inline constexpr size_t kMaxNamesPerRun = 4096;  // Those of egress rules that it has resolved.
+inline constexpr size_t kMaxNamesPerRun = 4096;  // Egress host names that a run may resolve.
 
 // Each takes a thread, of the 32 that sandyd allows a gateway.
 inline constexpr size_t kMaxLookupsAtOnce = 16;
@@ -32,7 +32,7 @@ inline constexpr size_t kMaxLookupsAtOnce = 16;
 // Distinct refused lookups and connections that a run reports.
 inline constexpr size_t kMaxNoticesPerRun = 256;
 
-// What one run leaves for the next: this many connections, and as many TLS sessions.
+// How many idle connections, and how many TLS sessions, are cached for later runs.
 inline constexpr size_t kMaxCachedConnections = 16;
 // A server that closes a connection just as it is used again causes a 502. The AWS SDK retries
 // that, and Kubernetes servers wait for longer than this.

@@ -60,7 +60,7 @@ class Run {
 
   // Where requests for the AWS endpoint `host` go.
   Upstream AwsUpstream(const std::string& host) const;
-  // The time there.
+  // The clock of AWS, or of the endpoint override if the run has one.
   AwsClock& aws_clock() const;
 
   void RenewCredentials(const Renew& renew);

@@ -16,7 +16,7 @@ namespace {
 constexpr size_t kMaxAddressesTried = 4;
 // The gateway never sends a request twice, so it must not pick a connection that the server is
 // about to close. Five seconds is a common keep-alive time. A shareable one may still come back
-// from the spares, which know their servers to be more patient.
+// from the ConnectionCache, because those servers are known to keep connections open for longer.
 constexpr std::chrono::seconds kReuseWindow{4};
 
 absl::Status Closed() { return absl::AbortedError("the script closed the connection"); }
@@ -32,7 +32,8 @@ absl::StatusOr<std::vector<Address>> OwnAddresses() {
   return own;
 }
 
-// What is checked here is what is dialled, so a second answer from DNS changes nothing.
+// Removes forbidden addresses. The rest are dialled without another lookup, which defeats DNS
+// rebinding.
 absl::Status KeepAllowed(const Upstream& target, std::vector<Tcp::endpoint>& addresses) {
   if (target.any_address()) return absl::OkStatus();
   ASSIGN_OR_RETURN(const std::vector<Address> own, OwnAddresses());
@@ -47,7 +48,7 @@ absl::Status KeepAllowed(const Upstream& target, std::vector<Tcp::endpoint>& add
   return absl::PermissionDeniedError(WhyNotDialled(target, refused));
 }
 
-// All that a connection was made with, and checked against.
+// The cache key: a hash of all the settings with which a connection is made and verified.
 std::string RouteKey(const UpstreamRoute& route, const Trust& trust) {
   Sha256 hash;
   hash.UpdateField(route.upstream.SerializeAsString());
@@ -122,8 +123,8 @@ Task<absl::Status> UpstreamConnection::Tunnel(const Upstream& target) {
   }
   const std::string head = FormatRequestHead(request);
   CO_RETURN_IF_ERROR(co_await stream_->Write(head));
-  // What follows the head is the tunnel's. Only the status is told: a refusal could quote the
-  // credentials.
+  // Everything after the head belongs to the tunnel. Errors report only the status code, because
+  // the proxy's message could quote the credentials.
   HttpParser answer(HttpParser::Kind::kResponseToHead);
   CO_RETURN_IF_ERROR(co_await stream_->ReadHead(answer, kHandshakeTimeout));
   const int status = answer.head().status;

@@ -20,8 +20,8 @@ class UpstreamConnection {
   UpstreamConnection& operator=(const UpstreamConnection&) = delete;
   ~UpstreamConnection() { PassOn(); }
 
-  // Makes stream() a connection along `way`. One that was kept serves only the very same way.
-  // PERMISSION_DENIED if the address rule forbids it.
+  // Connects stream() along `route`. A cached connection is reused only for an identical route.
+  // PERMISSION_DENIED if none of the upstream's addresses may be dialled.
   Task<absl::Status> Open(const UpstreamRoute& route);
   Stream& stream() { return *stream_; }
 
@@ -34,7 +34,7 @@ class UpstreamConnection {
  private:
   using Addresses = std::vector<Tcp::endpoint>;
 
-  // Leaves an idle connection to the spares, if its way allows that.
+  // Moves an idle connection to the ConnectionCache, if its route is shareable.
   void PassOn();
   Task<absl::Status> Connect(const UpstreamRoute& route, Trust& trust);
   Task<absl::Status> Reach(const Upstream& target);

@@ -1,4 +1,4 @@
-// Whom the names in a policy stand for.
+// The uids and gids that a policy's user and group names resolve to.
 #pragma once
 
 #include <sys/types.h>
@@ -25,8 +25,9 @@ struct AccountName {
   std::string name;
 };
 
-// A directory that is down and an account that was deleted look alike. So an id whose name stops
-// resolving gives access for a while longer, and after that only shows who the name is not.
+// A directory outage looks the same as a deleted account. So when a name stops resolving, its last
+// id still gives access for a while. Once expired, the id gives no access, and serves only to rule
+// out callers who have a different id.
 struct ResolvedId {
   enum class State { kCurrent, kRemembered, kExpired };
 

@@ -126,7 +126,8 @@ Decision DecideEffect(const v1::Grant& grant, const std::string& action, const E
 
 Decision DecideAwsAction(const v1::Grant& grant, const AwsAccessTable& table,
                          const AwsRequest& request) {
-  // Even FULL needs a name: without one, neither deny_actions nor the credentials rule can apply.
+  // Even FULL requires a known operation: without one, neither deny_actions nor the credentials
+  // rule can apply.
   if (!IsWord(request.service, /*wildcards=*/false) ||
       !IsWord(request.operation, /*wildcards=*/false)) {
     return {false, "Sandy refused this request because it cannot tell which AWS operation it is"};

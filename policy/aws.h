@@ -18,8 +18,8 @@ Decision DecideAws(const v1::Grant& grant, const AwsAccessTable& table, const Aw
 Decision DecideAwsAction(const v1::Grant& grant, const AwsAccessTable& table,
                          const AwsRequest& request);
 
-// What the grant says of an operation as such: with ordinary parameters, on the run's own
-// resources. `role_arn` is the role that sts:AssumeRole asks for, else empty.
+// Decides an operation in general, assuming ordinary parameters and the run's own resources.
+// `role_arn` is the role that sts:AssumeRole asks for, and is otherwise empty.
 Decision DecideAws(const v1::Grant& grant, const AwsAccessTable& table, absl::string_view service,
                    absl::string_view operation, absl::string_view role_arn);
 

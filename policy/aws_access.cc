@@ -39,7 +39,7 @@ absl::StatusOr<AwsAccessTable> AwsAccessTable::Parse(absl::string_view text) {
         absl::StrSplit(line, absl::MaxSplits(' ', 1));
     const std::optional<AwsLevel> level = ParseLevel(words.second);
     if (!level || !absl::StrContains(words.first, ':')) return Damaged("it has " + Quote(line));
-    // Names that differ only in case must not lend each other a level.
+    // If two names differ only in case, keep the stricter level.
     const auto [entry, added] = table.levels_.emplace(absl::AsciiStrToLower(words.first), *level);
     if (!added) entry->second = std::max(entry->second, *level);
   }

@@ -15,7 +15,7 @@ namespace sandy::policy {
 enum class AwsLevel : uint8_t {
   kRead,
   kSecret,     // Reads, and the reply can hold a password, key or token.
-  kConsuming,  // Reads, and takes what it read from its rightful reader.
+  kConsuming,  // Reads, and removes the item, so its real consumer never gets it.
   kOutbound,   // Reads, by having AWS contact a host of the caller's choice.
   kWrite,
   kUnknown,

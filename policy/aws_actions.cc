@@ -11,7 +11,7 @@ namespace {
 
 // clang-format off
 // The table finds every reply that has a field for access keys. These give tokens, passwords and
-// sign-in links that stand for the caller just as well.
+// sign-in links that work as the caller's credentials too.
 constexpr auto kCredentials = std::to_array<const char*>({
     "sts:Assume*", "sts:Get*Token", "sts:Get*Credentials", "sts:Issue*",
     "iam:CreateAccessKey", "iam:CreateServiceSpecificCredential", "iam:ResetServiceSpecificCredential",
@@ -60,7 +60,7 @@ constexpr auto kStopsQuery = std::to_array<const char*>({
     "athena:StopQueryExecution", "cloudtrail:CancelQuery", "logs:StopQuery", "xray:CancelTraceRetrieval",
 });
 
-// Published as reads.
+// Writes that AWS's published access levels list as reads.
 constexpr auto kWrites = std::to_array<const char*>({
     // They write to a bucket or send a message.
     "config:DeliverConfigSnapshot", "ec2:StartDeclarativePoliciesReport",

@@ -27,14 +27,15 @@ struct UnprovenNames {
   std::set<std::string> buckets;
 };
 
-// Nothing if the request is to be refused whoever owns them.
+// Returns nothing if the request must be refused regardless of who owns its resources.
 std::optional<UnprovenNames> FindUnproven(const v1::Grant& grant, const AwsRequest& request);
 
-// The refusal of a request that could reach a stranger, or that names a denied bucket.
+// The refusal of a request that could reach a third party's account, or that names a denied bucket.
 std::optional<Decision> RefuseStrangers(const v1::Grant& grant, const AwsRequest& request);
 
-// For a question that is asked outside any run, and so without credentials: `allowed` with the
-// conditions on ownership added to its reason, or else the refusal that holds whoever the owner is.
+// Explains a decision outside any run, where there are no credentials to check ownership with.
+// Returns `allowed` with the ownership conditions added to its reason, or a refusal that applies
+// regardless of the owner.
 Decision ExplainOwnership(const v1::Grant& grant, const AwsRequest& request, Decision allowed);
 
 // Decides a request that the gateway makes by itself. deny_actions does not apply: it says what

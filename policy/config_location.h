@@ -14,7 +14,8 @@
 
 namespace sandy::policy {
 
-// A message in a policy file, able to say where its fields stand.
+// The position of a protobuf message in a policy file. It builds errors that give a field's line
+// and column.
 class ConfigLocation {
  public:
   ConfigLocation(std::string file, const google::protobuf::TextFormat::ParseInfoTree& tree)
@@ -52,7 +53,7 @@ class ConfigLocation {
     return absl::OkStatus();
   }
 
-  // Gives a failed check of a field its place.
+  // If `status` is an error, prefixes it with the field's location.
   absl::Status Check(const std::string& field, const absl::Status& status) const {
     return status.ok() ? status : Error(field, -1, status.message());
   }
@@ -62,8 +63,8 @@ class ConfigLocation {
   }
 
  private:
-  // An absent field stands where its message starts. The entries of a list in brackets share one
-  // location, so a later one may have none of its own.
+  // An absent field is reported at the start of its message. The entries of a list in brackets
+  // share one location, so a later one may have none of its own.
   google::protobuf::TextFormat::ParseLocation Locate(const std::string& field, int index) const {
     if (tree_ == nullptr) return start_;
     const google::protobuf::FieldDescriptor* descriptor = type_->FindFieldByName(field);

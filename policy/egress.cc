@@ -33,7 +33,8 @@ std::string RuleFor(const EgressRequest& request, const v1::EgressGrant& known) 
                       " methods: \"", request.method, "\" path_prefixes: \"", request.path, "\" }");
 }
 
-// A rule that lists a method which writes has said that it allows writes. These three do not.
+// Refuses GET, HEAD and OPTIONS at a path known to be unsafe, unless the rule lists that exact
+// path. Other methods need no such check, since a rule that lists one already allows writes.
 std::string UnsafeGetObstacle(const v1::EgressGrant& rule, const EgressRequest& request) {
   if (request.method != "GET" && request.method != "HEAD" && request.method != "OPTIONS") return "";
   const absl::string_view harm = HarmOfGet(request.path);

@@ -25,7 +25,7 @@ struct EgressRequest {
 
 struct EgressDecision {
   Decision decision;
-  // If allowed, one of these says by what.
+  // If the request is allowed, one of these identifies the rule or block that allowed it.
   int rule = -1;  // The index of the grant's egress rule.
   std::optional<ObservabilityServer> server;
 };
@@ -42,7 +42,7 @@ bool IsTenantHeader(const v1::InjectedHeader& header);
 // Whether what is sent in the clear under this rule stays on this host.
 bool LeadsToLoopback(const v1::EgressGrant& rule);
 
-// Whether connections to this host and port are relayed unread: its first rule says.
+// Whether connections to this host and port are relayed unread: the first matching rule decides.
 bool IsOpaque(const v1::Grant& grant, const std::string& host, uint32_t port);
 
 }  // namespace sandy::policy

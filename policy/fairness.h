@@ -9,11 +9,11 @@
 
 namespace sandy::policy {
 
-// Whether a user may take one more of something that the host limits. The last quarter is only for
-// users who hold little, so that no few of them can take it all.
+// Whether a user may take one more unit of a host-wide limit. The last quarter is reserved for
+// users who hold little, so that a few users cannot take everything.
 bool HostHasRoom(uint64_t held_by_all, uint64_t limit, bool user_holds_little);
 
-// Spaces events out to a rate, after a burst of five seconds' worth.
+// A rate limiter that allows a burst of five seconds' worth of events.
 class Pace {
  public:
   // How long an event that comes now would have to wait.
@@ -33,7 +33,7 @@ struct Totals {
   bool operator==(const Totals&) const = default;
 };
 
-// `machine` is all that the kernel has.
+// `machine` is the machine's total capacity.
 Totals HostTotals(const v1::HostLimits& limits, const Totals& machine);
 Totals UserTotals(const v1::Limits& limits, const Totals& host);
 

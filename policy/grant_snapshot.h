@@ -17,7 +17,7 @@ struct GrantSnapshot {
   v1::Grant grant;
 };
 
-// What to tell a caller who has lost, under `policy`, what they had.
+// The message for a caller whose access `policy` has withdrawn or narrowed.
 std::string WhyLapsed(const Policy& policy, const Caller& caller);
 
 }  // namespace sandy::policy

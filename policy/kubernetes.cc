@@ -35,8 +35,9 @@ bool IsBuiltIn(const std::string& group) {
   return !absl::StrContains(group, '.') || absl::EndsWith(group, ".k8s.io");
 }
 
-// What a pattern leaves unsaid is read narrowly to allow, and widely to deny. So "get *" does not
-// allow "get nodes/proxy", nor "delete services" a custom resource of that name.
+// A group or subresource that a pattern omits matches narrowly in an allow rule, and broadly in a
+// deny rule. So "get *" does not allow "get nodes/proxy", nor "delete services" a custom resource
+// of that name.
 bool MatchesRule(const std::string& text, const KubernetesAction& action, bool denying) {
   const KubernetesAction pattern = KubernetesAction::Parse(text).value_or(KubernetesAction{});
   const bool verb = MatchesWildcard(pattern.verb, action.verb) ||
@@ -59,7 +60,7 @@ const std::string* FirstMatchingRule(const Patterns& patterns, const KubernetesA
   return nullptr;
 }
 
-// What a client needs in order to find its way. It says nothing of any namespace.
+// Whether this is API discovery or a health check, which reveals nothing about any namespace.
 bool IsDiscovery(const KubernetesAction& action) {
   if (!action.resource.empty() || !IsOneOf(action.verb, {"get", "head"})) return false;
   const std::vector<std::string> segments = absl::StrSplit(action.path, '/', absl::SkipEmpty());

@@ -8,8 +8,8 @@ namespace sandy::policy {
 
 absl::Status CompleteLimits(v1::Grant& grant, const ConfigLocation& location);
 
-// The blocks beside the grants. Several files can set one, so its defaults are filled in
-// afterwards.
+// Checks the top-level blocks other than grants. Several files can set the same block, so
+// FillSettings adds the defaults after merging.
 absl::Status CheckSettings(const v1::Policy& part, const ConfigLocation& top);
 void FillSettings(v1::Policy& whole);
 

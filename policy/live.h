@@ -7,7 +7,7 @@
 
 namespace sandy::policy {
 
-// The policy in force. Whoever takes it keeps one whole version for as long as they like.
+// The policy in force. Get returns an immutable snapshot, which stays valid after a reload.
 // Thread-safe.
 class LivePolicy {
  public:

@@ -25,7 +25,8 @@ bool IsAction(const std::string& text) {
              text, [](char c) { return absl::ascii_isprint(c) && !absl::StrContains("?[]\\", c); });
 }
 
-// A script chooses a URL's path, so what the pattern says of the host must be met by the host.
+// A script chooses the URL's path, so the pattern's host part must match the host itself, not text
+// in the path.
 bool Matches(const std::string& pattern, const std::string& action, int flags) {
   const auto matches = [flags](const std::string& wanted, const std::string& text) {
     return fnmatch(wanted.c_str(), text.c_str(), flags) == 0;

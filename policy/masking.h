@@ -1,4 +1,4 @@
-// The grant's say in masking. The masking itself is in lib/masking, and root does none of it.
+// A grant's `masking` block. The masking itself is in lib/masking, and root does none of it.
 #pragma once
 
 #include <string>

@@ -43,7 +43,7 @@ struct ConfigHost {
   std::optional<uint32_t> port;
 };
 
-// What both allow: the rule, cut down to `host`. Nothing if they have nothing in common.
+// The intersection of `rule` and `host`, or nothing if they do not overlap.
 std::optional<v1::EgressGrant> Narrow(const v1::EgressGrant& rule, const ConfigHost& host);
 
 }  // namespace sandy::policy

@@ -55,7 +55,8 @@ class NameResolver::State : public std::enable_shared_from_this<State> {
     }
   }
 
-  // Patience counts from the start of each lookup, so one that hangs delays only the first to wait.
+  // The timeout runs from the start of each lookup, so one that hangs delays only the first caller
+  // that waits for it.
   void AwaitAnswers(const std::vector<AccountName>& names) {
     std::unique_lock lock(mutex_);
     const Clock::time_point start = Clock::now();

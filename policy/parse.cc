@@ -145,7 +145,8 @@ std::vector<std::string> Doubts(const v1::Grant& grant, const ConfigLocation& lo
   return doubts;
 }
 
-// Goes by the entries' text. `sandyctl policy explain --user` asks the account database.
+// Warns of users and groups that an earlier grant already lists. This compares only the entries'
+// text, whereas `sandyctl policy explain --user` asks the account database.
 std::vector<std::string> Shadows(const v1::Grant& grant, const v1::Policy& earlier,
                                  const ConfigLocation& location) {
   std::vector<std::string> shadows;

@@ -23,7 +23,7 @@ bool HasId(const Caller& caller, Kind kind, uint32_t id) {
                              : std::ranges::count(caller.groups(), id, &Group::gid) > 0;
 }
 
-// Only an id admits a caller. The caller's own name can at most show that they are someone else.
+// A caller matches only by uid or gid. Their account name is used only to rule out a match.
 Match MatchEntry(Kind kind, const std::string& entry, const Caller& caller, const AccountIds& ids) {
   // Digits always mean an id, so an account named "0" is not root.
   if (const std::optional<uint32_t> id = ParseId(entry)) {
@@ -52,10 +52,10 @@ const Entries& EntriesOf(const v1::Grant& grant, Kind kind) {
   return kind == Kind::kUser ? grant.users() : grant.groups();
 }
 
-// The first grant that the caller cannot be shown to be outside.
+// The first grant that applies to the caller, or that might if a name could be resolved.
 struct Candidate {
   const v1::Grant* grant = nullptr;
-  std::optional<AccountName> doubt;  // Set unless they can be shown to be inside it.
+  std::optional<AccountName> doubt;  // The name that makes the match uncertain, if any.
   bool by_group = false;
 };
 
@@ -126,7 +126,8 @@ std::string Remedy(const AccountName& name) {
 const v1::Grant* Policy::GrantFor(const Caller& caller) const {
   if (IsRevoked(caller.uid())) return nullptr;
   const Candidate candidate = FindCandidate(proto_, caller, accounts_.ids);
-  // Limits and revocations go by uid, so a member of the group could otherwise pass them at will.
+  // Limits and revocations are per uid, so a group member could otherwise evade them by switching
+  // between subordinate uids.
   if (candidate.by_group && caller.is_subordinate()) return nullptr;
   return candidate.doubt ? nullptr : candidate.grant;
 }

@@ -19,8 +19,8 @@ inline constexpr const char* kRevoked =
 // it is given their ids.
 class Policy {
  public:
-  // The first grant that names the caller, or null. It is also null if the caller is revoked, or
-  // cannot be shown to be outside an earlier grant.
+  // The first grant that names the caller, or null. It is also null if the caller is revoked, or if
+  // an unresolved name means that an earlier grant might apply to them.
   const v1::Grant* GrantFor(const Caller& caller) const;
 
   // Why GrantFor gives null, unless the policy simply does not name the caller. The text is the
@@ -29,14 +29,14 @@ class Policy {
 
   bool IsRevoked(uid_t uid) const { return accounts_.revoked.contains(uid); }
 
-  // Root always is one.
+  // Root is always an operator.
   bool IsOperator(const Caller& caller) const;
 
   bool MayReadMetrics(const Caller& caller) const;
 
   const v1::Policy& proto() const { return proto_; }
 
-  // Things that load, but are unlikely to do what their author meant.
+  // Warnings about settings that are valid, but unlikely to do what their author meant.
   const std::vector<std::string>& warnings() const { return warnings_; }
 
   // Each name that needs an id, once, with the operators' first.

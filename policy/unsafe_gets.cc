@@ -45,7 +45,7 @@ constexpr auto kWritingPaths = std::to_array<absl::string_view>({
 constexpr auto kAllTenants = std::to_array<absl::string_view>(
     {"/multitenant_alertmanager/configs", "/ruler/rule_groups", "/runtime_config"});
 
-// Also decodes the escapes that decoding brings to light, as a chain of proxies would.
+// Decodes repeatedly, as a chain of proxies would, so that "%252F" becomes "/".
 std::string FullyDecoded(absl::string_view text) {
   std::string plain;
   for (const char c : text) {

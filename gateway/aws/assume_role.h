@@ -8,16 +8,16 @@
 
 namespace sandy::gateway {
 
-// The one RoleArn of a request that NameOperation took as a query call.
+// Returns the RoleArn of a query-protocol request. Fails unless it has exactly one valid RoleArn.
 absl::StatusOr<std::string> RequestedRole(const Request& request);
 
 struct AssumedRole {
   Identity identity;
-  Response response;  // Written anew, with the identity's placeholder for keys.
+  Response response;  // Rebuilt, with the identity's placeholder keys instead of the real ones.
 };
 
-// Reads the body of STS's successful reply to `caller`, who asked for `role_arn`, a result of
-// RequestedRole. An error quotes none of it.
+// Extracts the keys from STS's successful reply to `caller`. `role_arn` is what RequestedRole
+// returned for the request. Errors never quote the body.
 absl::StatusOr<AssumedRole> TakeAssumedKeys(absl::string_view body, const Identity& caller,
                                             const std::string& role_arn);
 

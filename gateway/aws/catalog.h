@@ -30,7 +30,7 @@ struct Route {
   std::vector<std::string> required_headers;
 };
 
-// What one SDK client speaks.
+// The API of one AWS SDK client: its protocol and its operations.
 struct Api {
   std::string service;  // The IAM prefix.
   std::string signing_name;
@@ -41,7 +41,7 @@ struct Api {
   std::vector<Route> routes;         // Of a REST protocol.
 };
 
-// What a host name stands for.
+// The APIs, region and bucket that an AWS host name refers to.
 struct Endpoint {
   // Never empty. All have the same service, signing name and way of signing paths.
   std::vector<const Api*> apis;
@@ -55,7 +55,7 @@ class Catalog {
  public:
   static absl::StatusOr<Catalog> Parse(absl::string_view text);
 
-  // Endpoints point into the catalogue, and a copy's would point into the original.
+  // Move-only: endpoints hold pointers into the catalogue, so those of a copy would dangle.
   Catalog(Catalog&&) noexcept = default;
 
   // `host` is in lower case. Nothing unless it is an AWS API endpoint.

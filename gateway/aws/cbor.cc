@@ -21,7 +21,7 @@ constexpr uint64_t kTrue = 21;
 // What starts each item.
 struct ItemHead {
   Type type = kUnsigned;
-  std::optional<uint64_t> argument;  // A value or a length. Nothing if a break ends the item.
+  std::optional<uint64_t> argument;  // A value or a length. Unset for indefinite length.
   bool is_float = false;
 };
 

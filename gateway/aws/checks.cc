@@ -131,7 +131,8 @@ Task<absl::Status> OwnershipChecks::HeadBucket(const Identity& identity, const s
   co_return absl::PermissionDeniedError(answer);
 }
 
-// A script's SDK would retry a passing fault, but it will not retry the refusal that follows one.
+// Retries a transient failure once. Otherwise the script's request would be refused, and its SDK
+// does not retry refusals.
 Task<absl::StatusOr<Response>> OwnershipChecks::SendWithRetry(const Identity& identity,
                                                               const Check& check) {
   absl::StatusOr<Response> reply = co_await Send(identity, check);
@@ -140,7 +141,7 @@ Task<absl::StatusOr<Response>> OwnershipChecks::SendWithRetry(const Identity& id
   co_return reply;
 }
 
-// As an SDK does, this sends a request again that may have been refused for the host's wrong clock.
+// Like an SDK, resends a request that may have been refused because of clock skew.
 Task<absl::StatusOr<Response>> OwnershipChecks::Send(const Identity& identity, const Check& check) {
   const absl::Duration offset = run_.aws_clock().Offset();
   absl::StatusOr<Response> reply = co_await SendOnce(identity, check);
@@ -196,7 +197,7 @@ Task<absl::StatusOr<Response>> OwnershipChecks::SendOnce(const Identity& identit
   if (outcome.ok()) co_return reply;
   const std::string failure = absl::StrCat(check.service, ":", check.operation,
                                            " got no answer from ", host, ": ", outcome.message());
-  // A timeout keeps its code, so that the request does not wait for a second one.
+  // Keep the timeout's status code, so that SendWithRetry does not retry and wait a second time.
   if (absl::IsDeadlineExceeded(outcome)) co_return absl::DeadlineExceededError(failure);
   co_return absl::UnavailableError(failure);
 }

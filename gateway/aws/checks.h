@@ -12,10 +12,11 @@ namespace sandy::gateway {
 
 struct BucketList {
   std::vector<std::string> names;
-  std::string gap;  // Why the account may have others, if it may.
+  std::string gap;  // Why the list may be incomplete. Empty if it is complete.
 };
 
-// An error says which call failed and how, in words that a script may see.
+// Calls STS and S3 to find out who owns keys and buckets. Errors say which call failed and how, and
+// are safe to show to a script.
 class OwnershipChecks {
  public:
   // `region` is that of the request that needs the checks, as it is known to be reachable.
@@ -24,11 +25,11 @@ class OwnershipChecks {
 
   Task<absl::StatusOr<std::string>> GetAccount(const Identity& identity);
 
-  // That ListBuckets is denied is a gap, and no error.
+  // If AWS denies ListBuckets, this succeeds and reports the denial in BucketList::gap.
   Task<absl::StatusOr<BucketList>> ListBuckets(const Identity& identity);
 
-  // Sends the bucket's owner nothing but its name. PERMISSION_DENIED if S3 does not confirm that it
-  // belongs to `account`.
+  // The request reveals only the bucket's name to its owner. PERMISSION_DENIED if S3 does not
+  // confirm that it belongs to `account`.
   Task<absl::Status> HeadBucket(const Identity& identity, const std::string& bucket,
                                 const std::string& account);
 

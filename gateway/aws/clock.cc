@@ -27,7 +27,7 @@ void AwsClock::Learn(const Headers& reply, absl::Time signed_at, HostTime host) 
       !absl::ParseTime("%a, %d %b %Y %H:%M:%S GMT", text, &date, nullptr)) {
     return;
   }
-  // A slow reply may have been dated at any moment since its request.
+  // A slow reply's Date can be any time between the request and now without indicating skew.
   if (date >= signed_at - kTolerance && date <= Now(host) + kTolerance) return;
   const absl::Duration offset = date - host.wall;
   offset_ = absl::AbsDuration(offset) > kTolerance ? offset : absl::ZeroDuration();

@@ -1,5 +1,5 @@
-// The time at AWS, which refuses a signature that is dated a few minutes away from it. An SDK
-// corrects for a wrong clock by itself, but the gateway replaces the SDK's signature.
+// Tracks clock skew between this host and AWS, which rejects signatures that are a few minutes off.
+// An SDK corrects for skew by itself, but the gateway replaces the SDK's signature.
 #pragma once
 
 #include <algorithm>
@@ -26,8 +26,8 @@ class AwsClock {
   // the host's clock has been set, which has probably mended it.
   absl::Duration Offset(HostTime host = HostTime::Now()) const;
   absl::Time Now(HostTime host = HostTime::Now()) const { return host.wall + Offset(host); }
-  // For judging expiry. AWS dates some keys and a local broker others, so they have expired only if
-  // both clocks say so.
+  // The time to compare expiry against. Some keys get their expiry from AWS and others from a local
+  // broker, so keys count as expired only if both clocks agree.
   absl::Time Earliest(HostTime host = HostTime::Now()) const {
     return std::min(host.wall, Now(host));
   }

@@ -14,8 +14,9 @@ constexpr LazyRE2 kRead = {
     "[^:]+:(Batch)?(Get|List|Describe|Search|Select|Lookup|Filter|Check|Simulate|Validate|"
     "Estimate|TestEventPattern|TestMetricFilter|StartQuery$|StartLiveTail).*"};
 
-// Reads that AWS answers from records which the caller's account holds about others: members of
-// its organisation, linked accounts, shares, findings and bills. Or they only evaluate their input.
+// Reads that AWS answers from records which the caller's account holds about others: members of its
+// organisation, linked accounts, shares, findings and bills. Also reads that only evaluate their
+// input.
 constexpr LazyRE2 kAnsweredLocally = {
     "(access-analyzer|account|ce|cloudwatch|compute-optimizer|config|controltower|detective|"
     "devops-guru|fms|guardduty|health|inspector2|macie2|organizations|ram|resource-explorer-2|"
@@ -29,13 +30,13 @@ constexpr LazyRE2 kAnsweredLocally = {
     "ssm:(GetPatchBaseline|DescribeEffectivePatchesForPatchBaseline)|"
     "states:ValidateStateMachineDefinition"};
 
-// Content, with all that it holds, in any operation.
+// Parameters that are data in any operation, including everything nested in them.
 constexpr LazyRE2 kContent = {
     "keys?|item|exclusivestartkey|expressionattributevalues|keyconditions|attributeupdates|"
     "expected|tags?|tagset|tagspecifications?|dimensions|messageattributes|logevents|"
     ".*(filters?|criteria|expression)"};
 
-// Content only where it is a single value. A structure of such a name can hold a location.
+// Parameters that are data only as scalars. A structure with such a name can hold a location.
 constexpr LazyRE2 kContentValue = {
     "message|messagebody|subject|detail|data|description|comment|secretstring|input|payload|"
     "xamztagging|xamzexpectedbucketowner|xamzsourceexpectedbucketowner|.*(pattern|token|marker)"};

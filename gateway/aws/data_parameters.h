@@ -1,6 +1,6 @@
 // Which parameters are only data: values that AWS stores, or searches for in the caller's own
-// account. An account or a bucket in one of them reaches nobody. A parameter that is not listed
-// here is taken to address what it names.
+// account. An account or a bucket in one of them is never contacted. Any parameter not listed here
+// is assumed to make AWS contact the account or bucket that it names.
 #pragma once
 
 #include <span>

@@ -1,4 +1,4 @@
-// Requests to AWS: verified against a placeholder, and signed anew with the keys behind it.
+// Handles requests to AWS: verifies the placeholder signature, then re-signs with the real keys.
 
 #include "gateway/destination.h"
 
@@ -62,7 +62,7 @@ class AwsDestination final : public Destination {
     RETURN_IF_ERROR(ExpectOwner(bucket_, "x-amz-expected-bucket-owner", request));
     RETURN_IF_ERROR(
         ExpectOwner(CopiedBucket(request), "x-amz-source-expected-bucket-owner", request));
-    request.headers.Set("accept-encoding", "identity");  // Errors must be readable to be screened.
+    request.headers.Set("accept-encoding", "identity");  // Compressed errors cannot be scanned.
     signed_at_ = run_.aws_clock().Now();
     Resign(request, *call_.authorization, endpoint_.api().signs_raw_path, identity_.real->keys,
            signed_at_);
@@ -75,7 +75,7 @@ class AwsDestination final : public Destination {
 
   absl::StatusOr<ReplyHandling> ChooseReplyHandling(const Head& reply,
                                                     bool has_body) const override {
-    // The SDK sees the same Date, and sends a request again that was refused for its own.
+    // The SDK sees this Date too, and resends a request that was rejected for clock skew.
     run_.aws_clock().Learn(reply.headers, signed_at_);
     // Noted now, because the script may use the bucket as soon as it has the reply.
     if (reply.status < 300 && (action_ == "s3:CreateBucket" || action_ == "s3:DeleteBucket") &&
@@ -154,7 +154,7 @@ class AwsDestination final : public Destination {
   const Endpoint& endpoint_;
   Protocol protocol_;
   InspectedCall call_;
-  Identity identity_;  // Set once the signature has proved it.
+  Identity identity_;  // Set only after the signature has been verified.
   std::string requested_role_;
   std::string action_;  // "service:Operation", or empty.
   std::string bucket_;

@@ -52,7 +52,7 @@ absl::string_view Between(absl::string_view text, absl::string_view before, char
 Response ErrorResponse(Protocol protocol, int status, absl::string_view code,
                        absl::string_view message) {
   const std::string text(Utf8Prefix(Printable(message), kMaxMessageBytes));
-  // The answer to a HEAD request has only these to say why.
+  // A response to HEAD has no body, so these headers also carry the error.
   Response response = {.status = status,
                        .headers = {{"x-amz-error-code", std::string(code)},
                                    {"x-amz-error-message", HeaderText(text)}}};

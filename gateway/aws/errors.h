@@ -20,8 +20,8 @@ Response RefusalResponse(Protocol protocol, absl::string_view message);
 std::string ErrorCode(const Response& response);
 
 // AWS's authentication errors quote the access key id and the whole canonical request, with its
-// session token. This gives `error` with safe headers; or, if its body is revealing or encoded, a
-// stand-in that has the same status and code.
+// session token. This returns `error` without any header that reveals a secret. If the body reveals
+// one or is compressed, it returns a substitute error with the same status and code.
 Response SafeError(const SecretScanner& scanner, Protocol protocol, Response error);
 
 }  // namespace sandy::gateway

@@ -24,7 +24,7 @@ bool HoldsAccount(absl::string_view name) {
          absl::StrContains(name, "registryid") || absl::EndsWith(name, "catalogid");
 }
 
-// Vector and table buckets are of another kind, whose names hold only within an account.
+// Vector and table buckets are excluded, because their names are scoped to one account.
 bool HoldsBucket(absl::string_view name) {
   return (absl::EndsWith(name, "bucket") || absl::EndsWith(name, "bucketname")) &&
          !absl::StrContains(name, "vectorbucket") && !absl::StrContains(name, "tablebucket");
@@ -84,7 +84,7 @@ class FactFinder {
  private:
   void AddOption(const Field& field) {
     const absl::string_view name = field.name();
-    // Servers differ in what they take for true.
+    // Servers differ in what they accept as true, so anything but "false" counts as true.
     if (field.value == "false") return;
     if (service_ == "logs" && (name == "unmask" || (HoldsQuery(name) && Unmasks(field.value)))) {
       options_.insert(AwsCall::UNMASK);
@@ -100,8 +100,9 @@ class FactFinder {
     if (name == "xamzrequestpayer") options_.insert(AwsCall::REQUESTER_PAYS);
   }
 
-  // Only the word counts. Logs Insights has three query languages, each with its own way to put a
-  // comment or a quote between a function's name and its bracket.
+  // Matches the word "unmask" without requiring a bracket after it. Logs Insights has three query
+  // languages, each with its own way to put a comment or a quote between a function's name and its
+  // bracket.
   static bool Unmasks(absl::string_view query) {
     const std::string text = absl::AsciiStrToLower(query);
     constexpr absl::string_view kWord = "unmask";

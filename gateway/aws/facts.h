@@ -1,4 +1,4 @@
-// What sandyd must know of a request besides its operation, as far as the request itself shows it.
+// Extracts from a request what sandyd needs, besides the operation, to authorize it.
 #pragma once
 
 #include <string>

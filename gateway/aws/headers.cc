@@ -15,7 +15,7 @@ constexpr absl::string_view kUserAgent = "sandy";
 
 constexpr auto kTracing = std::to_array<absl::string_view>({"x-amzn-trace-id", "x-amz-user-agent"});
 
-// Those of the protocols, and then those to which the SDK's schemas bind a parameter.
+// The headers that the protocols use, followed by those that the SDK's schemas map to parameters.
 constexpr auto kUsed = std::to_array<absl::string_view>({"host",
                                                          "authorization",
                                                          "accept",

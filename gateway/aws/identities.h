@@ -1,4 +1,4 @@
-// Whose keys stand behind each placeholder of a run.
+// Maps each of a run's placeholder keys to the real AWS keys that it stands for.
 #pragma once
 
 #include <deque>
@@ -15,7 +15,7 @@ namespace sandy::gateway {
 // Random keys that mean nothing to AWS.
 Keys NewPlaceholder();
 
-// Real keys, with the screen for replies to the requests that they signed.
+// Real keys, and a scanner that detects them in replies.
 struct RealKeys {
   RealKeys(Keys real, absl::Time expires);
 
@@ -30,9 +30,9 @@ struct Identity {
   std::string assumed_role_arn;
   Keys placeholder;
   std::shared_ptr<const RealKeys> real;  // Null if there are none.
-  std::string failure;                   // Why there are none, or no newer ones, if that is known.
+  std::string failure;                   // Why keys are missing or were not renewed, if known.
 
-  // Why it cannot sign a request at `now`, if so.
+  // Fails, with the reason, if this identity cannot sign a request at `now`.
   absl::Status CheckUsable(absl::Time now) const;
 };
 
@@ -40,8 +40,8 @@ class Identities {
  public:
   Identities(const OpenRun& open, Keys imds_placeholder);
 
-  // The one whose placeholder has this id. For any other id it is the run's first identity, with
-  // the placeholder of the IMDS; so the caller must still verify the signature.
+  // Returns the identity whose placeholder has this id. An unknown id returns the run's first
+  // identity with the IMDS placeholder, so the caller must still verify the signature.
   Identity Find(absl::string_view access_key_id) const;
 
   // `first`, and then the others that can sign at `now`: each profile, and for each account the

@@ -13,15 +13,15 @@ namespace sandy::gateway {
 struct InspectedCall {
   std::string operation;  // Empty if unknown. Set even for a refused call, for the record.
   std::string region;
-  // Why the request may not leave whatever the policy says; or else its verified signature.
+  // The verified signature, or the reason to refuse the request regardless of the policy.
   absl::StatusOr<Authorization> authorization;
 };
 
-// Whether the body goes upstream as it arrives. Any other must be in the request for InspectCall.
+// Whether the body is streamed upstream. If not, read it into the request before InspectCall.
 bool BodyStreams(const Endpoint& endpoint, const Request& request);
 
-// Names the request, and checks that it is signed with `placeholder` for this very endpoint.
-InspectedCall InspectCall(const Endpoint& endpoint, const Request& request,
-                          const Keys& placeholder);
+// Identifies the operation, and checks that the request is signed with `placeholder` for this
+// endpoint.
+InspectedCall InspectCall(const Endpoint& endpoint, const Request& request, const Keys& placeholder);
 
 }  // namespace sandy::gateway

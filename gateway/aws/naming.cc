@@ -21,7 +21,8 @@ bool Speaks(const Endpoint& endpoint, Protocol protocol) {
                              [&](const Api* api) { return api->protocol == protocol; });
 }
 
-// `name`, if one of the endpoint's APIs has it. An empty `target` stands for any.
+// Returns `name` if one of the endpoint's APIs has that operation, or else an empty string. An
+// empty `target` matches any API.
 std::string Known(const Endpoint& endpoint, absl::string_view target, absl::string_view name) {
   std::string operation(name);
   const bool known = std::ranges::any_of(endpoint.apis, [&](const Api* api) {
@@ -30,7 +31,7 @@ std::string Known(const Endpoint& endpoint, absl::string_view target, absl::stri
   return known ? operation : "";
 }
 
-// Keeps count of the operations that a query request names.
+// Finds the Action parameter of a query request, and rejects a request that has more than one.
 class ActionFinder {
  public:
   absl::Status Add(absl::string_view key, absl::string_view value) {

@@ -119,7 +119,8 @@ void OwnerNames::AddPartialArn(absl::string_view text) {
 }
 
 void OwnerNames::AddAccount(absl::string_view value) {
-  // Such a parameter may also hold a word, such as "self". Glue's goes on with a catalogue's name.
+  // Such a parameter may also hold a word, such as "self". In Glue, a catalogue's name can follow
+  // the number.
   static const Pattern kNumber(R"(^\s*\+?(\d[\d -]*)\s*(?:$|[:/.]))");
   std::string number;
   if (RE2::PartialMatch(DecodeLeniently(value), kNumber, &number)) AddAccountDigits(number);

@@ -11,8 +11,8 @@ namespace sandy::gateway {
 
 class OwnerNames {
  public:
-  // Past these, no more are kept. With them, an Intent stays well within the size that sandyd
-  // takes.
+  // Collection stops past these limits, which keep an Intent well below sandyd's message size
+  // limit.
   static constexpr size_t kMaxAccounts = 100;
   static constexpr size_t kMaxBuckets = 32;
 
@@ -25,10 +25,10 @@ class OwnerNames {
   // Lambda takes "ACCOUNT:function:NAME", and other tails of an ARN.
   void AddPartialArn(absl::string_view text);
 
-  // For values that as a whole are of the kind that their name says.
+  // These take a parameter whose entire value is an account, a bucket, a queue URL and so on.
   void AddAccount(absl::string_view value);
   void AddBucket(absl::string_view value);
-  void AddBucketName(const std::string& name);  // Letter for letter. It may be empty.
+  void AddBucketName(const std::string& name);  // Taken verbatim. It may be empty.
   void AddAccessPointHost(absl::string_view label);
   void AddCopySource(absl::string_view value);
   void AddQueueUrl(absl::string_view value);
@@ -36,9 +36,9 @@ class OwnerNames {
   [[nodiscard]] bool AddObjectUrl(absl::string_view value);
 
   const std::set<std::string>& accounts() const { return accounts_; }
-  // With the owner of each access point, and an empty one for each bucket.
+  // Maps each access point to its owner, and each bucket to an empty string.
   const std::map<std::string, std::string>& buckets() const { return buckets_; }
-  // Some value should have shown an owner, and did not.
+  // Whether some value names a resource whose owner could not be determined.
   bool unclear() const { return unclear_; }
   bool too_many() const { return accounts_.size() > kMaxAccounts || buckets_.size() > kMaxBuckets; }
 

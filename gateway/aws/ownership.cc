@@ -12,11 +12,12 @@
 namespace sandy::gateway {
 namespace {
 
-// A bucket may be newer than the list, so a miss has the list read again. After this many readings,
-// one serves for a while, so that a script which tries many names does not cause as many lists.
+// A bucket may be newer than the cached list, so a miss calls ListBuckets again. After
+// kEagerListings calls, each list is reused for kListingInterval, so that a script that tries many
+// names does not cause one call for each.
 constexpr int kEagerListings = 8;
 constexpr std::chrono::seconds kListingInterval{5};
-// For each of the sets that a script's choice of names can fill.
+// Bounds each cache that a script can grow by naming more accounts or buckets.
 constexpr size_t kMaxRememberedNames = 4096;
 
 bool Contains(const google::protobuf::RepeatedPtrField<std::string>& names,
@@ -65,7 +66,7 @@ class Investigation {
       if (OpenBuckets().empty() && !(IsProfile(identity) && HasOpenAccount())) continue;
       co_await Consult(identity, &Investigation::AskOwnAccount);
     }
-    // Last, as it is the one check that a stranger can see.
+    // HeadBucket comes last, because it is the only check that a third party can see.
     if (!OpenBuckets().empty()) co_await Consult(signer_, &Investigation::AskBuckets);
   }
 
@@ -108,8 +109,9 @@ class Investigation {
     if (call_.unconfirmed_because().empty()) call_.set_unconfirmed_because(std::string(why));
   }
 
-  // False if sandyd will refuse the call anyway. The question has no owners of buckets in it, so
-  // that a bucket which needs no check is one that the grant lists, for as long as the run lasts.
+  // Asks sandyd which names need an ownership check. Returns false if it will refuse the call
+  // anyway. Bucket owners are left out of the query, so a bucket that needs no check must be one
+  // that the grant lists, and that answer can be cached for the whole run.
   Task<bool> AskWhatIsNeeded() {
     Intent intent;
     intent.set_run_id(run_.id());
@@ -122,7 +124,7 @@ class Investigation {
     const Verdict verdict = co_await std::move(question);
     if (!verdict.has_needed_checks()) co_return false;
     const NeededChecks& needed = verdict.needed_checks();
-    // Making room is harmless: a forgotten name only causes this question again.
+    // Clearing is harmless: sandyd is simply asked again about a forgotten name.
     if (state_.accepted_accounts.size() > kMaxRememberedNames) state_.accepted_accounts.clear();
     if (state_.accepted_buckets.size() > kMaxRememberedNames) state_.accepted_buckets.clear();
     for (const std::string& account : call_.named_accounts()) {
@@ -155,7 +157,8 @@ class Investigation {
     Apply(identity, *facts);
     if (outcome.ok()) co_return;
     NoteDoubt(outcome.message());
-    // That this run has ended, or that sandyd refused it a check, says nothing about other runs.
+    // Other runs share this cache, so do not record a failure that is specific to this run: its
+    // end, or sandyd's refusal of a check.
     if (state_.closed || absl::IsFailedPrecondition(outcome)) co_return;
     facts->failed_at = Clock::now();
     facts->failure = Message(outcome);

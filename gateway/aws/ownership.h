@@ -12,10 +12,10 @@ namespace sandy::gateway {
 class Run;
 
 // Adds `confirmed_accounts`, the buckets' owners and `unconfirmed_because` to a call that `signer`
-// would sign. AWS is asked only what is not remembered, and what sandyd says that it needs.
+// would sign. It calls AWS only for facts that are not cached and that sandyd says it needs.
 Task<void> EstablishOwnership(Run& run, const Identity& signer, AwsCall& call);
 
-// For a bucket that `signer` has just created or deleted, as ListBuckets can lag behind either.
+// Updates the cache after `signer` creates or deletes a bucket, because ListBuckets can lag.
 void NoteBucket(Run& run, const Identity& signer, const std::string& bucket, bool exists);
 
 }  // namespace sandy::gateway

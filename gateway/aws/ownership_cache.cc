@@ -13,7 +13,8 @@ constexpr size_t kMaxKeys = 256;
 }  // namespace
 
 std::shared_ptr<KeyFacts> OwnershipCache::For(const Keys& keys, const std::string& upstream) {
-  // The secret counts too. A key's id is no secret, and must not borrow what its holder was told.
+  // Hash the secret too. A key id is not secret, so knowing it must not give access to the cached
+  // facts.
   Sha256 hash;
   hash.UpdateField(keys.access_key_id);
   hash.UpdateField(keys.secret_access_key);

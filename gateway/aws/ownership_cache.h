@@ -14,7 +14,7 @@
 
 namespace sandy::gateway {
 
-// What AWS has said to the holder of one set of keys.
+// The account and buckets that AWS has confirmed for one set of keys.
 struct KeyFacts {
   const Clock::time_point created = Clock::now();
 
@@ -23,7 +23,7 @@ struct KeyFacts {
 
   std::optional<Clock::time_point> listed_at;  // When the last ListBuckets began.
   int listings = 0;
-  std::string list_gap;  // Why `buckets` may lack some that the account had then, if it may.
+  std::string list_gap;  // Why that listing may be incomplete. Empty if it was complete.
   std::map<std::string, std::string> unconfirmed;  // Why HeadBucket did not confirm a bucket.
 
   // One request at a time asks AWS. Those that wait meanwhile use its answer, or share its failure.
@@ -35,7 +35,8 @@ struct KeyFacts {
 
 class OwnershipCache {
  public:
-  // Empty facts for new keys, and after five minutes. `upstream` tells AWS from an emulator.
+  // Returns the cached facts, which start empty and expire after five minutes. `upstream` is part
+  // of the cache key, to keep AWS and emulators apart.
   std::shared_ptr<KeyFacts> For(const Keys& keys, const std::string& upstream);
 
  private:
@@ -49,7 +50,7 @@ struct RunOwnership {
   bool closed = false;
   std::list<std::function<void()>> on_close;
 
-  // Those that sandyd has said need no check in this run.
+  // Names that, according to sandyd, need no ownership check in this run.
   std::set<std::string> accepted_accounts;
   std::set<std::string> accepted_buckets;
 };

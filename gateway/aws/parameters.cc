@@ -25,7 +25,7 @@ constexpr auto kContentBodies = std::to_array<absl::string_view>(
      "lambda:InvokeWithResponseStream", "lambda:SendDurableExecutionCallbackSuccess",
      "s3tables:PutRows"});
 
-// How the S3 operations start whose bodies can name another bucket, a queue or a key.
+// Name prefixes of the S3 operations whose bodies can name another bucket, a queue or a key.
 constexpr auto kS3Settings =
     std::to_array<absl::string_view>({"s3:PutBucket", "s3:CreateBucket", "s3:UpdateBucket",
                                       "s3:RestoreObject", "s3:UpdateObjectEncryption"});

@@ -24,7 +24,8 @@ constexpr auto kQueryApis = std::to_array<QueryApi>({
     {"xray:StartTraceRetrieval", "xray:CancelTraceRetrieval", "retrievaltoken"},
 });
 
-// Takes the one value of a name. With two, it could not be told which of them AWS uses.
+// Collects the value of a field that must appear exactly once. With duplicates, there is no telling
+// which one AWS uses.
 class OnlyValue {
  public:
   explicit OnlyValue(absl::string_view name) : name_(name) {}
@@ -37,7 +38,7 @@ class OnlyValue {
     };
   }
 
-  // sandyd compares ids, so one that its message would cut or alter is of no use.
+  // sandyd compares ids exactly, so drop one that would be truncated or altered on its way there.
   std::string After(const absl::Status& read) const {
     const bool fits = value_.size() <= kMaxIntentStringBytes && ToValidUtf8(value_) == value_;
     return read.ok() && count_ == 1 && fits ? value_ : "";

@@ -99,7 +99,8 @@ absl::StatusOr<const Route*> BestRoute(const Endpoint& endpoint, const Request& 
   return best;
 }
 
-// A key that the operation lacks may select another, even one that is newer than the catalogue.
+// Rejects query keys that the operation does not define. Such a key could select another operation,
+// even one that is newer than the catalogue.
 absl::Status CheckKeys(const Route* route, const Query& query) {
   std::set<absl::string_view> seen;
   for (const Parameter& given : query) {

@@ -1,4 +1,4 @@
-// The part of naming that concerns REST services, S3 among them.
+// Identifies the operation of a request to a REST service, including S3.
 #pragma once
 
 #include <string>

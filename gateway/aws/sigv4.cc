@@ -122,7 +122,7 @@ absl::StatusOr<Authorization> ParseAuthorization(const Request& request) {
   }
   const std::vector<std::string> scope = absl::StrSplit(fields["Credential"], '/');
   std::vector<std::string> names = absl::StrSplit(fields["SignedHeaders"], ';');
-  // Each name once, or a short head could make a huge canonical request.
+  // Forbid repeated names, or a small request could expand into a huge canonical request.
   const bool ascending = std::ranges::adjacent_find(names, std::greater_equal()) == names.end();
   if (scope.size() != 5 || scope[4] != kTerminator || fields["Signature"].empty() || !ascending ||
       !std::ranges::any_of(names,

@@ -34,7 +34,7 @@ absl::StatusOr<Authorization> ParseAuthorization(const Request& request);
 // `raw_path` is for S3, which signs the path as it is sent; others normalise it and escape it
 // again.
 
-// Checks that `claim` is what `keys` give for `request`.
+// Checks that signing `request` with `keys` produces the signature in `claim`.
 absl::Status VerifySignature(const Request& request, const Authorization& claim, bool raw_path,
                              const Keys& keys);
 

@@ -20,7 +20,7 @@ constexpr absl::string_view kBasic = "Basic ";
 
 bool Authenticates(absl::string_view header) {
   constexpr std::array kEndings = {"authorization", "auth", "key", "token", "secret", "credential"};
-  // Hosts keep these, and may show them to others.
+  // Servers store headers with these words in their names, and may show them to others.
   constexpr std::array kStored = {"meta", "idempoten"};
   return std::ranges::any_of(kEndings,
                              [&](const char* end) { return absl::EndsWith(header, end); }) &&

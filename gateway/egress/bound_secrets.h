@@ -12,10 +12,11 @@
 
 namespace sandy::gateway {
 
-// Those in authentication headers. An error if one is anywhere else in the head.
+// Returns the placeholders in authentication headers. Fails if one is in the URL or another header.
 absl::StatusOr<std::set<std::string>> FindPlaceholders(const Head& head);
 
-// Puts the verdict's secrets in. An error if it lacks one, as no placeholder may be sent on.
+// Replaces each placeholder with its secret from the verdict. Fails if a secret is missing, because
+// a placeholder must never be forwarded.
 absl::Status SwapPlaceholders(const Verdict& verdict, Headers& headers);
 
 }  // namespace sandy::gateway

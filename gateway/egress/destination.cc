@@ -98,7 +98,7 @@ class EgressDestination final : public Destination {
     if (!injected_ || !has_body) return ReplyHandling::kStream;
     if (IsEncoded(reply.headers)) return Withheld("is compressed, and could hide");
     if (reply.status == 206) return Withheld("is partial, and could hold a part of");
-    // A held reply can give way to a clear error; a stream can only break off.
+    // A buffered reply can be replaced with a clear error, but a stream can only be cut off.
     const bool small = reply.content_length && *reply.content_length <= kMaxHeldReplyBytes;
     return small ? ReplyHandling::kHold : ReplyHandling::kScannedStream;
   }

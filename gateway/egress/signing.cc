@@ -49,7 +49,7 @@ absl::StatusOr<std::vector<std::string>> SignForScript(const Signing& signing, c
   // Keys have expired only if both clocks say so: see AwsClock::Earliest.
   RETURN_IF_ERROR(signer.CheckUsable(std::min(now, absl::Now())));
 
-  // The query is written anew, so that AWS and the server behind it read what was signed.
+  // The query is re-encoded, so that AWS and the server behind it read what was signed.
   std::optional<Query> query =
       ParseQuery(absl::StrReplaceAll(request.verbatim_query, {{"+", "%20"}}));
   if (!query) return absl::PermissionDeniedError("the query has a malformed escape");

@@ -10,7 +10,7 @@
 namespace sandy::gateway {
 
 // Signs a request whose body is held, with the real keys of the identity that `signing` names.
-// Gives the secrets for which its reply must be screened. `now` is the time at AWS.
+// Returns the secrets to scan its reply for. `now` is the time at AWS.
 absl::StatusOr<std::vector<std::string>> SignForScript(const Signing& signing, const Site& site,
                                                        const Identities& identities,
                                                        Request& request, absl::Time now);

@@ -1,4 +1,4 @@
-// Holds a request to the tenant that the policy gives it.
+// Stops a request from choosing a Prometheus or Loki tenant other than the policy's.
 #pragma once
 
 #include <absl/status/status.h>
@@ -10,8 +10,8 @@ namespace sandy::gateway {
 // Whether its body holds parameters of a query, as a form. Such a body must be read whole.
 bool IsQueryForm(const Request& request);
 
-// Drops each header that could name a tenant, and refuses each such parameter. A form is refused
-// unless the request holds it.
+// Drops any header that could name a tenant, and refuses a request with such a parameter. A form
+// body is refused unless it has been buffered (`holds_form`), since it could not be checked.
 absl::Status RemoveTenantChoices(bool holds_form, Request& request);
 
 }  // namespace sandy::gateway

@@ -29,7 +29,7 @@ absl::Status Withheld(absl::string_view why) {
       "with masking { unmasked_actions: ... }"));
 }
 
-// What the request led to expect, as the reply's own head corrects it.
+// Adjusts the form expected from the request, using the reply's status and headers.
 ReplyForm Corrected(ReplyForm form, int status, const Headers& headers) {
   // An error may come from any proxy on the way, and may quote the request.
   if (status >= 300) return {.body = Body::kAnything, .is_aws = form.is_aws};

@@ -11,13 +11,13 @@
 
 namespace sandy::gateway {
 
-// The filters of one reply, in order. It owns the framing: the length and checksums that the script
-// is told are those of what it gets.
+// The filters of one reply, in order. It also corrects or drops the length and checksum headers, so
+// that they match the body that the script receives.
 class FilterChain {
  public:
   // All that these point to must outlive the chain.
   struct Parts {
-    const SecretScanner* scanner = nullptr;  // If the body must be screened as it streams.
+    const SecretScanner* scanner = nullptr;  // If the body must be scanned as it streams.
     masking::Rules* rules = nullptr;         // Null if the operator has switched masking off.
     ReplyForm form;
     std::string tag_key;
@@ -30,11 +30,11 @@ class FilterChain {
   // As Filter::Apply.
   absl::Status Apply(std::string& piece, bool last);
 
-  // The head for the script. Without `whole_body`, it must hold for whatever is still to come, and
-  // has no Content-Length if that may change.
+  // The response head for the script. Without `whole_body`, the head must be valid for any body
+  // that may follow, so it omits Content-Length if masking could change that.
   Response Head(std::optional<absl::string_view> whole_body) const;
 
-  // Whether Head can say more once it has the whole body.
+  // Whether masking may still change the body, in which case Head benefits from `whole_body`.
   bool may_edit() const { return mask_ != nullptr && !mask_->is_binary(); }
   size_t held_bytes() const;
   uint64_t masked() const { return masked_in_headers_ + (mask_ != nullptr ? mask_->count() : 0); }

@@ -23,7 +23,7 @@ class EventStreamMasker final : public masking::Masker {
 
   masking::ValueMasker& values_;
   std::string input_;
-  // Some events carry one body between them, which they may cut anywhere.
+  // Some events carry consecutive chunks of a single body, split at arbitrary points.
   std::optional<masking::FileMasker> data_;
   std::string data_headers_;
   uint64_t masked_in_earlier_data_ = 0;

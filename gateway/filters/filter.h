@@ -12,8 +12,8 @@ class Filter {
  public:
   virtual ~Filter() = default;
 
-  // Replaces `piece` with what may go on now. With `last`, that is all that it has held back too.
-  // After an error, nothing more may go to the script.
+  // Replaces `piece` with the bytes that can be forwarded now. With `last`, that includes
+  // everything held back so far. After an error, nothing more may be sent to the script.
   virtual absl::Status Apply(std::string& piece, bool last) = 0;
 
   virtual size_t held_bytes() const { return 0; }

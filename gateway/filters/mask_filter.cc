@@ -39,7 +39,7 @@ MaskFilter::MaskFilter(masking::Rules& rules, Settings settings)
 
 absl::Status MaskFilter::Apply(std::string& piece, bool last) {
   if (!masker_) {
-    // Blank space before the first byte that tells is no secret.
+    // The first non-blank byte selects the format. Leading whitespace is safe to pass on.
     const bool is_framed = settings_.form.body == Body::kEventStream;
     const auto first =
         is_framed ? piece.begin() : std::ranges::find_if_not(piece, absl::ascii_isspace);

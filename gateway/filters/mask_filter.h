@@ -11,7 +11,8 @@
 
 namespace sandy::gateway {
 
-// Masks the secrets in one reply. The request says what the body may be, and its first byte which.
+// Masks the secrets in one reply. The request determines the possible formats of the body, and the
+// body's first byte selects one of them.
 class MaskFilter final : public Filter {
  public:
   struct Settings {
@@ -43,7 +44,7 @@ class MaskFilter final : public Filter {
   std::array<masking::FieldRule, 2> label_fields_;
   std::optional<masking::ValueMasker> values_;
   std::unique_ptr<masking::Masker> masker_;
-  // One of these may be that masker.
+  // If not null, these point to `masker_`.
   masking::DocumentMasker* document_ = nullptr;
   masking::FileMasker* file_ = nullptr;
   uint64_t masked_earlier_ = 0;

@@ -114,7 +114,8 @@ bool RangeFetch::IsFinal(int status, const Headers& reply) const {
 }
 
 absl::Status RangeFetch::Learn(int status, const Headers& reply, std::string body) {
-  // The range lies past the file's end, which the server says best in its own words.
+  // The range is past the end of the file. Send the original request, so that the script gets the
+  // server's own error.
   if (status == kPastEnd || step_ == Step::kWithOverlap) {
     step_ = Step::kAsAsked;
     file_start_.reset();

@@ -1,6 +1,6 @@
 // Requests for a part of a file. A secret can straddle the part's edge, so the gateway fetches more
-// on both sides, masks that, and cuts the extra off. What the file is, and what its columns are
-// called, only its first bytes can tell, so it fetches those first.
+// on both sides, masks that, and cuts the extra off. It fetches the start of the file first,
+// because only that shows the file's encoding and column names.
 #pragma once
 
 #include <cstdint>
@@ -25,7 +25,7 @@ struct ContentRange {
   uint64_t file_size;
 };
 
-// The steps from a script's request to the one whose reply it gets.
+// Plans the sequence of upstream requests that serves one range request from a script.
 class RangeFetch {
  public:
   // Nothing if the request is for a whole body. `has_parts` says that partNumber selects a range
@@ -35,7 +35,7 @@ class RangeFetch {
   // What to send next.
   Request NextRequest() const;
 
-  // Whether the reply to that is the script's. If not, it goes to Learn.
+  // Whether this reply is the one to relay to the script. If not, pass it to Learn.
   bool IsFinal(int status, const Headers& reply) const;
   // Whether Learn needs the body, which is then short.
   bool WantsBody() const { return step_ == Step::kFileStart; }

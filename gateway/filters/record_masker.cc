@@ -15,7 +15,7 @@ void RecordMasker::Open(const OpenRun& run) {
 void RecordMasker::Mask(Intent& intent) {
   const std::string host = Masked(intent.run_id(), intent.host());
   if (host != intent.host()) intent.set_recorded_host(host);
-  // Only its host shows that a path is a webhook's.
+  // Mask the host and path together, because a webhook's secret path is recognised by its host.
   const std::string url = Masked(intent.run_id(), intent.host() + intent.path());
   absl::string_view path = url;
   if (!absl::ConsumePrefix(&path, host)) path = masking::kMask;

@@ -125,7 +125,7 @@ std::string ListedLabel(absl::string_view path) {
   return std::string(path.substr(path.rfind('/') + 1));
 }
 
-// Kubernetes does if it is asked to, and so do Loki and Mimir, by any route.
+// Kubernetes replies in protobuf on request. So do Loki and Mimir, however they are reached.
 bool MayAnswerInProtobuf(const Intent& intent) {
   const std::string& path = intent.path();
   if (intent.has_kubernetes() && ReturnsObjects(intent.kubernetes())) return true;

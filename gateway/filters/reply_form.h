@@ -23,7 +23,8 @@ struct ReplyForm {
   // out.
   std::string label;
   bool is_aws = false;
-  // No part of the request can come back in a configuration field, so masks there can have tags.
+  // Whether masks in configuration fields may have tags (see TaggedMask). This is safe only if the
+  // reply cannot echo any part of the request in such a field.
   bool may_tag = false;
 };
 

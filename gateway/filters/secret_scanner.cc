@@ -68,8 +68,9 @@ std::string Skeleton(absl::string_view text) {
   return kept;
 }
 
-// A JWT's header is that of every token from its issuer, and so are most of its claims. Neither
-// opens a door without the signature. An encrypted JWT has five parts, and shares only the first.
+// All JWTs from one issuer share their header and most claims, and neither is usable without the
+// signature, so only the signature is searched for. An encrypted JWT has five parts, of which only
+// the first is shared.
 std::vector<absl::string_view> DistinctiveParts(absl::string_view secret) {
   const size_t start = secret.find("eyJ");  // Base64 for the start of a JSON object.
   const std::vector<absl::string_view> parts =

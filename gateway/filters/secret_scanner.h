@@ -19,7 +19,7 @@ class SecretScanner {
   // case, broken up by punctuation, or under URL, XML or JSON escapes.
   bool Reveals(absl::string_view text) const;
 
-  // Without those that reveal a secret.
+  // Returns the headers that reveal no secret.
   Headers SafeHeaders(const Headers& headers) const;
 
   // Whether `c` can be part of a secret that is written as one word, in any of those forms.
@@ -37,7 +37,7 @@ class SecretScanner {
   std::vector<std::string> short_forms_;
 };
 
-// Screens a body that arrives in pieces. It holds back an unfinished word, which could be the start
+// Scans a body that arrives in pieces. It holds back an unfinished word, which could be the start
 // of a secret, and so delays no complete line of a live stream.
 class StreamSecretScanner {
  public:
@@ -52,7 +52,7 @@ class StreamSecretScanner {
   size_t held_ = 0;     // How much of that has not been passed on.
 };
 
-// Whether a body is compressed, and so cannot be screened.
+// Whether a body is compressed, and so cannot be scanned.
 bool IsEncoded(const Headers& headers);
 
 }  // namespace sandy::gateway

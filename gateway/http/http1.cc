@@ -107,7 +107,7 @@ std::string FormatRequestHead(const Request& request) {
       request.headers);
 }
 
-// The reason phrase is optional, and an upstream's own would be one more text to screen.
+// The reason phrase is optional, and an upstream's own would be one more text to scan for secrets.
 std::string FormatResponseHead(int status, const Headers& headers) {
   return FormatHead(absl::StrCat("HTTP/1.1 ", status, " "), headers);
 }

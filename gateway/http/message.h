@@ -55,7 +55,8 @@ struct Request {
   Query query;
   Headers headers;   // No name appears twice.
   std::string body;  // Empty if the body streams.
-  // If not empty, it is sent in place of `query`: for servers whose reading of one is unknown.
+  // If not empty, this is sent instead of `query`. It is for servers that might parse a re-encoded
+  // query differently.
   std::string verbatim_query;
 };
 

@@ -6,10 +6,10 @@
 
 namespace sandy::gateway {
 
-// `path` with unreserved characters unescaped and all other escapes in upper case. An error if some
-// server, after decoding it once or several times, could find other segments in it than those
-// between its slashes: so a path that starts with a prefix's segments stays beneath that prefix.
-// Only the last segment may be empty. The result fits an Intent.
+// Returns `path` with unreserved characters unescaped and all other escapes in upper case. Fails if
+// a server that decodes it once or several times could split it into different segments. This
+// guarantees that a path under an allowed prefix stays under it. Only the last segment may be
+// empty. The result fits in an Intent.
 absl::StatusOr<std::string> CanonicalizePath(absl::string_view path);
 
 }  // namespace sandy::gateway

@@ -73,7 +73,8 @@ class Session {
                                    settings.size()) == 0;
   }
 
-  // Even after a GOAWAY the client is left to close, or a reset could cost it the last answer.
+  // Even after a GOAWAY, wait for the client to close. A reset could make it lose the last
+  // response.
   Task<void> ReadFrames() {
     std::string input;
     while (nghttp2_session_get_outbound_queue_size(link_.session) <= kMaxQueuedFrames) {

@@ -16,7 +16,7 @@ namespace {
 constexpr size_t kStreamBytes = 192 * kKiB;
 constexpr int kPipeBytes = 16 * kKiB;
 
-// Stream needs nothing of its socket that a Unix one lacks.
+// Wraps a Unix socket as a Tcp::socket. This works because Stream needs nothing specific to TCP.
 absl::StatusOr<Tcp::socket> Adopt(const Executor& executor, UniqueFd fd) {
   RETURN_IF_ERROR(Sys(setsockopt(fd.get(), SOL_SOCKET, SO_SNDBUF, &kPipeBytes, sizeof kPipeBytes),
                       "size a socket pair"));
@@ -184,7 +184,7 @@ void Http2Stream::Reset(uint32_t code) {
   Close();
 }
 
-// nghttp2 calls this only while the stream is open, and until then the session owns the relay.
+// nghttp2 calls this only while the stream is open, and until then the session owns this object.
 ssize_t Http2Stream::ReadResponse(nghttp2_session*, int32_t, uint8_t* buffer, size_t size,
                                   uint32_t* flags, nghttp2_data_source* source, void*) {
   Http2Stream& relay = *static_cast<Http2Stream*>(source->ptr);

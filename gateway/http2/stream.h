@@ -38,12 +38,12 @@ class Http2Stream : public std::enable_shared_from_this<Http2Stream> {
   void OnData(absl::string_view data);
   void OnEnd();
 
-  // The stream is over. The relay's tasks end soon, and do not touch the session again.
+  // The stream is over. Its tasks end soon, and do not touch the session again.
   void Close();
 
  private:
   absl::Status OpenInner();
-  // Each task keeps the relay alive through `self`.
+  // Each task keeps this object alive through `self`.
   Task<void> ServeInner(std::shared_ptr<Http2Stream> self);
   Task<void> Upload(std::shared_ptr<Http2Stream> self, std::string head);
   Task<void> Download(std::shared_ptr<Http2Stream> self);

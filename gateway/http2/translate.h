@@ -15,7 +15,7 @@ namespace sandy::gateway {
 // checks most of this too, but no byte is trusted here to be free of HTTP/1.1's delimiters.
 class RequestTranslator {
  public:
-  // A field that is bad, or too much, makes Head fail.
+  // An invalid field, or one past the size limits, makes the later call of Head fail.
   void AddField(absl::string_view name, absl::string_view value);
 
   // `ended` says that the stream has no body.

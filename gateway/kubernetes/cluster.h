@@ -12,12 +12,12 @@
 
 namespace sandy::gateway {
 
-// One context of a run, with one set of credentials. A renewal makes another, with its own Trust,
-// so no connection that showed a replaced certificate is used for it.
+// One kubeconfig context of a run, with one set of credentials. A renewal creates a new Cluster
+// with its own Trust, so connections made with the old client certificate are not reused.
 struct Cluster {
   Cluster(Kubernetes given, const std::string& bundle_path, std::string renewal_failure = "");
 
-  // Why its credentials cannot be used at `now`, if so.
+  // Fails, with the reason, if the credentials cannot be used at `now`.
   absl::Status CheckUsable(absl::Time now) const;
 
   Kubernetes settings;

@@ -1,4 +1,4 @@
-// Requests to a run's cluster: the placeholder token gives way to the user's credentials.
+// Handles requests to a run's cluster, replacing the placeholder token with the user's credentials.
 
 #include "gateway/destination.h"
 
@@ -18,7 +18,7 @@ absl::StatusOr<std::shared_ptr<const Cluster>> FindCluster(const Run& run, const
 
 class KubernetesDestination final : public Destination {
  public:
-  // It names even a request that is refused before Inspect, so that the audit says what was tried.
+  // Parses the call here, so that the audit log describes even a request refused before Inspect.
   KubernetesDestination(Run& run, const Head& head)
       : run_(run),
         cluster_(FindCluster(run, head).value_or(nullptr)),
@@ -59,7 +59,7 @@ class KubernetesDestination final : public Destination {
     request.path = settings.path_prefix() + name_->sent_path;
     request.query = name_->sent_query;
     request.headers.Set("host", server.HostHeader());
-    request.headers.Set("accept-encoding", "identity");  // Errors must be readable to be screened.
+    request.headers.Set("accept-encoding", "identity");  // Compressed errors cannot be scanned.
     request.headers.Remove("authorization");
     const std::string& token = settings.credentials().token();
     if (!token.empty()) request.headers.Add("authorization", "Bearer " + token);
@@ -77,7 +77,7 @@ class KubernetesDestination final : public Destination {
 
   absl::StatusOr<ReplyHandling> ChooseReplyHandling(const Head& reply,
                                                     bool has_body) const override {
-    // As in client-go, this request fails, and the next has the exec plugin run again.
+    // As in client-go, this request fails, and the next one reruns the exec credential plugin.
     if (reply.status == 401 && FindCluster(run_, head_).value_or(nullptr) == cluster_) {
       run_.credential_requests().Rejected(CredentialSource());
     }

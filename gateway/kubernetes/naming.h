@@ -11,7 +11,7 @@ namespace sandy::gateway {
 struct KubernetesName {
   KubernetesCall call;
   std::string path;  // Decoded, and without a final slash.
-  // The forms to send on, which have no other reading.
+  // The unambiguous path and query to send upstream.
   std::string sent_path;
   Query sent_query;
 };

@@ -1,4 +1,4 @@
-// Which upstream addresses may be dialled, and by which way.
+// Which upstream addresses may be dialled, and whether through a proxy.
 #pragma once
 
 #include <string>

@@ -8,16 +8,15 @@
 
 namespace sandy::gateway {
 
-// Idle upstream connections and TLS sessions, which this user's later runs may take over. Each is
-// kept under a route, which names the server, the roots that it was checked against and the client
-// certificate that it was shown, and is handed out only for that very route.
+// Idle upstream connections and TLS sessions, which this user's later runs may reuse. The key,
+// `route`, covers the server, the trusted roots and the client certificate, and must match exactly.
 class ConnectionCache {
  public:
   explicit ConnectionCache(const Executor& executor) : timer_(executor) {}
 
   // `stream` has no exchange in progress, and was last used at `since`.
   void KeepConnection(std::string route, std::unique_ptr<Stream> stream, Clock::time_point since);
-  // Null unless there is one that is open, and on which nothing has come unasked.
+  // Null unless a cached connection is still open and has received no unsolicited data.
   std::unique_ptr<Stream> TakeConnection(const std::string& route);
 
   void KeepSession(std::string route, Owned<SSL_SESSION> session);

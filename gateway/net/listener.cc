@@ -25,7 +25,7 @@ Task<void> Pause(Executor executor) {
   co_await never.Wait(kRetryPause);
 }
 
-// The coroutines of both listeners take a share of their object, to keep it alive.
+// The coroutines of both listeners hold a shared_ptr to their object, to keep it alive.
 
 class TcpListener final : public Listener {
  public:

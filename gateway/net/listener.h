@@ -29,11 +29,12 @@ class Listener {
   virtual void Close() = 0;
 };
 
-// `crowded` is true while a newcomer waits, and asks connections to end after their next answer.
+// `crowded` is true while a new connection waits for a slot. Existing connections should then close
+// after their next response.
 using ConnectionFactory =
     std::function<std::unique_ptr<Connection>(Tcp::socket, const bool& crowded)>;
 
-// At `max_connections`, an idle connection makes room; if there is none, newcomers wait.
+// At `max_connections`, an idle connection is closed to make room. If none is idle, new ones wait.
 std::shared_ptr<Listener> ListenTcp(const Executor& executor, UniqueFd socket,
                                     size_t max_connections, ConnectionFactory factory);
 

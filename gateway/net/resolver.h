@@ -17,7 +17,7 @@ class Resolver {
  public:
   using Answer = absl::StatusOr<std::vector<Address>>;
 
-  // One asker's wait. A name that is still queued is not looked up once all have dropped theirs.
+  // One caller's pending lookup. A queued name is skipped if all its callers have dropped theirs.
   struct Lookup {
     explicit Lookup(const Executor& executor) : finished(executor) {}
 

@@ -14,7 +14,7 @@ namespace sandy::gateway {
 namespace {
 
 constexpr uint32_t kLoopback = 0x7F000001;
-// 127.128.0.0. Other names get the addresses after it. The gateway hears of connections to every
+// 127.128.0.0. Other names get the addresses after it. The gateway receives connections to every
 // port of these, but not of 127.0.0.1, where a script may have servers of its own.
 constexpr uint32_t kBuiltInAddress = 0x7F800000;
 constexpr uint32_t kHttpPort = 80;

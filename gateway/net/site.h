@@ -38,7 +38,8 @@ struct DialledAddress {
 struct WrongPort {
   std::string host;  // Empty for AWS and Kubernetes, whose address does not tell the name.
   std::string reason;
-  bool takes_http = false;  // On some port, so its client probably speaks first.
+  // The host takes HTTP on some port, so the client probably speaks first.
+  bool takes_http = false;
 };
 
 // AWS endpoints and the Kubernetes name share one address, and are told apart by their TLS server
@@ -54,7 +55,7 @@ class Sites {
   std::string HostAt(DialledAddress dialled) const;
   // Whether a connection to that host is relayed unread.
   bool IsOpaque(DialledAddress dialled) const;
-  // Admit refuses such a connection too, but only once its client has spoken.
+  // Detects a wrong port at once. Admit refuses it too, but only after the client has sent data.
   std::optional<WrongPort> FindWrongPort(DialledAddress dialled) const;
 
   // `name` is the TLS server name, or else the host in the Host header. It may be empty.

@@ -58,8 +58,8 @@ struct Stream::Layers {
   std::array<char, kReadBytes> buffer;
 };
 
-// A TLS peer sends an alert before it closes. Unread input wakes a wait at once, so from the first
-// of it onwards the socket is polled.
+// Detects that the peer has closed. A TLS peer sends an alert first, and unread input makes every
+// wait for readability return at once. So once there is input, this polls on a timer instead.
 struct Stream::Watch {
   Watch(Tcp::socket& watched, std::function<void()> callback)
       : socket(watched), timer(watched.get_executor()), gone(std::move(callback)) {}
@@ -118,7 +118,8 @@ Task<absl::Status> Stream::Handshake(Owned<SSL> session) {
   co_return ToStatus(error);
 }
 
-// A copy, because OpenSSL spoils the original when its connection ends with no farewell.
+// Returns a copy, because OpenSSL invalidates the original if its connection ends without
+// close_notify.
 Owned<SSL_SESSION> Stream::Resumption() {
   const SSL* const tls = layers_->tls ? layers_->tls->native_handle() : nullptr;
   const SSL_SESSION* const session =

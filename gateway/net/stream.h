@@ -15,8 +15,8 @@ namespace sandy::gateway {
 
 using Tcp = asio::ip::tcp;
 
-// A connected socket, in TLS after a handshake, on which every wait has a deadline. One that passes
-// is DEADLINE_EXCEEDED and closes the connection. One read and one write may run at a time.
+// A connected socket, optionally with TLS, on which every wait has a deadline. A missed deadline
+// returns DEADLINE_EXCEEDED and closes the connection. One read and one write may run at a time.
 class Stream {
  public:
   explicit Stream(Tcp::socket socket);
@@ -28,8 +28,8 @@ class Stream {
   // As the server or as the client, whichever `session` was made for.
   Task<absl::Status> Handshake(Owned<SSL> session);
 
-  // What would resume this client's TLS session on another connection. Null if nothing would, or
-  // if this one was itself resumed, so that a certificate is not trusted for ever on one check.
+  // The TLS session, for resumption on another connection. Null if it is not resumable, or if it
+  // was itself resumed, so that one certificate check is not relied on for ever.
   Owned<SSL_SESSION> Resumption();
 
   Task<absl::Status> ReadHead(HttpParser& parser, Clock::duration timeout);

@@ -95,7 +95,7 @@ std::vector<Owned<X509>> ReadCertificates(const std::string& pem) {
   while (X509* next = PEM_read_bio_X509(reader.get(), nullptr, NoPassword, nullptr)) {
     certificates.emplace_back(next, X509_free);
   }
-  if (!certificates.empty()) ERR_clear_error();  // The end of the text counts as one.
+  if (!certificates.empty()) ERR_clear_error();  // Reaching the end queues an error.
   return certificates;
 }
 

@@ -15,7 +15,7 @@ namespace sandy::gateway {
 template <typename T>
 using Owned = std::unique_ptr<T, void (*)(T*)>;
 
-// One sandbox connection's handshake: its rule, and what came of it.
+// The state of one TLS handshake with a sandbox: the check of the server name, and the outcome.
 struct Hello {
   // Gives the plain DNS name or IPv4 address to certify.
   std::function<absl::StatusOr<std::string>(const std::string& server_name)> admit;
@@ -24,7 +24,7 @@ struct Hello {
   bool http2 = false;
 };
 
-// Ends sandboxes' TLS under a private CA, whose key never leaves this process's memory.
+// Terminates sandboxes' TLS with a private CA, whose key never leaves this process's memory.
 class Authority {
  public:
   static absl::StatusOr<std::unique_ptr<Authority>> Create();
@@ -49,7 +49,7 @@ class Authority {
   std::map<std::string, Owned<X509>> leaves_;
 };
 
-// The roots that upstreams' certificates must lead to, and the certificate to show them, if any.
+// TLS settings for upstream connections: the trusted roots, and an optional client certificate.
 class Trust {
  public:
   struct Sources {
@@ -62,7 +62,7 @@ class Trust {
   explicit Trust(Sources sources);
 
   const std::string& bundle_path() const { return sources_.bundle_path; }
-  // The same for two only if all their sources are.
+  // Two Trust objects have the same fingerprint only if all their sources are equal.
   const std::string& fingerprint() const { return fingerprint_; }
 
   // A client session whose handshake fails unless the peer proves to be `host`, a name or address.

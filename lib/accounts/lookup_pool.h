@@ -19,7 +19,7 @@ class LookupPool {
   // Returns at once. Gives false, and drops the lookup, if there is no room for it.
   bool Start(std::function<void()> lookup) const;
 
-  // Gives what `lookup` does, or UNAVAILABLE once `patience` has passed.
+  // Returns the result of `lookup`, or UNAVAILABLE if there is no room for it or it times out.
   template <typename Value>
   absl::StatusOr<Value> Await(std::chrono::milliseconds patience,
                               std::function<absl::StatusOr<Value>()> lookup) const {

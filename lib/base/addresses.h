@@ -1,4 +1,4 @@
-// What the gateway, and `sandyctl doctor` on its behalf, make of the addresses behind a name.
+// Resolves host names and classifies IP addresses, for the gateway and `sandyctl doctor`.
 #pragma once
 
 #include <sys/socket.h>
@@ -31,8 +31,9 @@ bool IsPublicAddress(std::span<const uint8_t> address);
 bool MatchesNoProxy(absl::string_view entry, absl::string_view host);
 
 // The policy's text that would allow `addresses`: `private_cidrs: "10.20.0.5/32"`. With
-// `whole_vpc`, a private address stands for the largest VPC around it, since an endpoint has one in
-// each zone, and each service has its own. Empty if all are reserved, as a metadata service's is.
+// `whole_vpc`, a private address is widened to the largest possible VPC, since VPC endpoints have a
+// different address for each zone and service. Empty if all are reserved, as a metadata service's
+// is.
 std::string PrivateCidrsFor(const std::vector<Address>& addresses, bool whole_vpc);
 
 // Asks the host's resolver, and blocks until that answers or gives up. A success is never empty.

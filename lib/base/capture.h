@@ -24,15 +24,15 @@ struct Captured {
   bool err_is_cut = false;
 };
 
-// Runs argv[0] with no terminal or input. It is read until it ends, and not until its pipes close:
-// an agent that it started may hold them for ever. If it is cut short, the processes that it
-// started end with it. An error reads on from the program's name, and quotes nothing that it
-// printed.
+// Runs argv[0] with no terminal or input. Output is read until the process exits, not until its
+// pipes close, because a background process that it started may hold them for ever. If it is
+// stopped early, its process group is killed too. Error messages are worded to follow the program's
+// name, and never quote its output.
 absl::StatusOr<Captured> Capture(const std::vector<std::string>& argv,
                                  const std::vector<std::string>& env, const CaptureLimits& limits);
 
-// The same, for a command whose stderr is only for a log. Too much there is cut and is no error,
-// and `printed` has what it printed even after an error.
+// The same, for a command whose stderr is only for a log. Excess stderr is truncated instead of
+// causing an error, and `printed` has what it printed even after an error.
 absl::Status CaptureForLog(const std::vector<std::string>& argv,
                            const std::vector<std::string>& env, const CaptureLimits& limits,
                            Captured& printed);

@@ -26,7 +26,7 @@ class Sha256 {
 
 std::string Sha256Hex(absl::string_view data);
 
-// Of each path and content in turn, as fields.
+// Hashes each path and its content in order, using UpdateField.
 std::string Sha256OfFiles(const std::map<std::string, std::string>& files);
 
 std::string RandomBytes(size_t count);

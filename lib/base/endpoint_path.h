@@ -10,7 +10,7 @@ namespace sandy {
 // Whether it is one of the words that such paths are made of, as in "/api/v1/mcp".
 bool IsEndpointWord(absl::string_view segment);
 
-// The path with every other segment masked.
+// The path with all segments masked except those words.
 std::string MaskEndpointPath(absl::string_view path);
 
 }  // namespace sandy

@@ -11,7 +11,7 @@
 namespace sandy {
 namespace {
 
-// Anything that kept it from being measured, unless the script has just moved or removed it.
+// Whether the entry could not be measured. One that the script just moved or removed is ignored.
 bool IsUnreadable(const FTSENT& entry) {
   const bool failed =
       entry.fts_info == FTS_DNR || entry.fts_info == FTS_NS || entry.fts_info == FTS_ERR;

@@ -4,8 +4,8 @@
 
 namespace sandy {
 
-// Why a write is refused. sandyd says this of a body that the gateway has read whole, and the
-// gateway of one that streams.
+// The refusal for a write that contains a mask. It comes from sandyd if the gateway buffered the
+// body, and from the gateway if the body is streamed.
 inline constexpr absl::string_view kHoldsMask =
     "the request holds a mask, which would be stored in place of a real secret. Do not just leave "
     "the masked values out, since a call that replaces a whole environment or file would then "

@@ -12,8 +12,8 @@ namespace sandy {
 
 void KillProcess(int pidfd);
 
-// A child process, held by pidfd so that a signal can never reach a stranger. The destructor kills
-// and reaps it.
+// A child process, held by pidfd so that a signal can never reach another process that reuses its
+// pid. The destructor kills and reaps it.
 class Process {
  public:
   // Runs argv[0] in a new session with default signal handling. `fds` become its descriptors 0, 1,
@@ -32,8 +32,8 @@ class Process {
   int pidfd() const { return pidfd_.get(); }
 
   void Kill() const { KillProcess(pidfd()); }
-  // With those that it started. Only for a process from Spawn, and only before Wait: it leads a
-  // group of its own, whose number can be no stranger's until it is reaped.
+  // Kills the whole process group. Only for a process from Spawn, which leads its own group, and
+  // only before Wait, because the group's id can be reused once the process is reaped.
   void KillGroup() const;
 
   // Reaps the process. Gives its exit code, or 128 plus the signal that ended it.

@@ -12,7 +12,7 @@
 namespace sandy {
 
 // "<operation>: <strerror>". The code is NOT_FOUND for ENOENT and INTERNAL for all else, because a
-// host's EPERM is no policy refusal and its EINVAL is no bad request.
+// host's EPERM does not mean a policy refusal, and its EINVAL does not mean a bad request.
 absl::Status ErrnoError(absl::string_view operation, int error = errno);
 
 // Checks a system call's result. Build `operation` before the call if building it can set errno.

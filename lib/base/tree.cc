@@ -81,7 +81,8 @@ absl::Status RemoveEntry(int top, const std::string& name) {
   if (unlinkat(top, name.c_str(), 0) == 0 || errno == ENOENT) return absl::OkStatus();
   if (errno != EISDIR) return ErrnoError(operation);
 
-  // A script can also take away its owner's rights. If this fails, the next step says why.
+  // A script can remove the owner's permissions, so restore them. If this fails, the next step
+  // reports why.
   const auto unlock = [](int parent, const std::string& folder) {
     std::ignore = fchmodat(parent, folder.c_str(), S_IRWXU, AT_SYMLINK_NOFOLLOW);
   };

@@ -15,7 +15,7 @@ namespace sandy {
 absl::Status CheckCopyPath(absl::string_view path);
 
 struct Tree {
-  std::map<std::string, struct stat> entries;  // So a folder comes before what it holds.
+  std::map<std::string, struct stat> entries;  // Sorted, so a folder precedes its contents.
   uint64_t bytes = 0;
   std::string omission;  // Why something is left out, if anything is.
 };

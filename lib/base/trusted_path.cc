@@ -45,7 +45,7 @@ void PushComponents(const fs::path& path, std::deque<std::string>& pending) {
 }  // namespace
 
 // Checking by name is free of races here: each step is taken inside a folder that has just been
-// shown to be beyond anyone else's reach.
+// shown to be safe from changes by anyone but root.
 absl::StatusOr<UniqueFd> OpenTrusted(const std::string& path, std::optional<mode_t> create_mode) {
   std::error_code error;
   std::deque<std::string> pending;

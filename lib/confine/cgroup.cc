@@ -50,7 +50,7 @@ std::set<pid_t> Members(const std::string& folder) {
 void KillMembers(const std::string& folder) {
   if (Set(folder, "cgroup.kill", 1).ok()) return;
   // Version 1 has no such file. A pid that is listed both before and after its pidfd is opened is
-  // either the member or dead, so no stranger is hit.
+  // either the member or dead, so no unrelated process is killed.
   for (const pid_t pid : Members(folder)) {
     const UniqueFd pidfd(static_cast<int>(syscall(SYS_pidfd_open, pid, 0)));
     if (pidfd.valid() && Members(folder).contains(pid)) {
@@ -180,7 +180,7 @@ absl::StatusOr<std::vector<UniqueFd>> Cgroup::OpenForJoining() const {
 }
 
 absl::Status Cgroup::SetBackground(bool background) const {
-  // The least that each version takes, and its default.
+  // The minimum weight for the background, and the kernel's default otherwise.
   if (version_ == 1) return Set(folders_.cpu, "cpu.shares", background ? 2 : 1024);
   return Set(folders_.cpu, "cpu.weight", background ? 1 : 100);
 }
@@ -235,8 +235,8 @@ absl::Status Cgroup::Limit(const ResourceLimits& limits) const {
     const std::string quota = quota_us == 0 ? "max" : absl::StrCat(quota_us);
     return Set(folders_.cpu, "cpu.max", absl::StrCat(quota, " ", kCpuPeriodUs));
   }
-  // The limit with swap may never be below the one without, so their order depends on the
-  // direction.
+  // The limit with swap may never be below the one without, so the order of the writes depends on
+  // whether the limit is being raised or lowered.
   const char* with_swap = "memory.memsw.limit_in_bytes";
   if (limits.memory_bytes > Get(folders_.memory, with_swap)) {
     RETURN_IF_ERROR(unless_absent(Set(folders_.memory, with_swap, limits.memory_bytes)));

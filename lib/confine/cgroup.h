@@ -18,7 +18,7 @@ struct ResourceLimits {
   uint64_t CpuQuotaUs() const { return kCpuPeriodUs * cpu_percent / 100; }
 
   uint64_t memory_bytes;
-  uint32_t cpu_percent;  // Zero, which only a group of jails may have, is no cap.
+  uint32_t cpu_percent;  // Zero means no cap, and is allowed only for a group of jails.
   uint32_t pids;
 };
 
@@ -47,7 +47,7 @@ class Cgroup {
   absl::StatusOr<std::unique_ptr<Cgroup>> CreateChild(const std::string& name,
                                                       const ResourceLimits& limits) const;
 
-  // Lets it have children with limits of their own, and so no process.
+  // Lets this cgroup have children with their own limits. It can then hold no process itself.
   absl::Status MakeParent() const;
 
   // Version 1 refuses a memory limit below what is in use, and a CPU quota below a child's.
@@ -59,10 +59,11 @@ class Cgroup {
   // In the background it gets only what CPU time the daemon's other jails leave.
   absl::Status SetBackground(bool background) const;
 
-  // Without the cache of the image's files, which all jails share and the kernel can take back.
+  // Memory in use, excluding the page cache for the image, which is shared and reclaimable.
   uint64_t MemoryBytes() const;
   bool RanOutOfMemory() const;
-  // An engine drops the limits that its host cannot enforce, with no more than a warning.
+  // Whether `limits` are really in force. A container engine drops any limit that the host cannot
+  // enforce, with only a warning.
   bool Enforces(const ResourceLimits& limits) const;
   int version() const { return version_; }
 

@@ -13,8 +13,9 @@ namespace sandy::spawn {
 // Between the fork and the exec, a jail's descriptors are laid out below this one.
 inline constexpr int kLowestLinkFd = 16;
 
-// Dies when sandy-spawn does. The kernel forgets this when the uid changes, so ask again after.
-// `link` is the child's end of a socket whose other end only sandy-spawn holds.
+// Has the kernel kill this process when sandy-spawn dies. A change of uid clears the setting, so
+// call this again afterwards. `link` is the child's end of a socket whose other end only
+// sandy-spawn holds.
 absl::Status DieWithParent(int link);
 
 // What a child does. It may give a descriptor to its parent, or exec, which counts as success.

@@ -24,7 +24,8 @@ absl::Status JoinCgroups(const jail::JailSpec& spec, const std::vector<UniqueFd>
   for (const uint32_t index : spec.cgroup_procs_fd()) {
     RETURN_IF_ERROR(Annotate(WriteAll(fds[index].get(), "0"), "join the cgroup"));
   }
-  // When the host itself runs out of memory, jails go first, whatever sandyd's own score is.
+  // When the host itself runs out of memory, jails are killed first, whatever sandyd's own score
+  // is.
   return WriteAt(AT_FDCWD, "/proc/self/oom_score_adj", "500");
 }
 
@@ -70,7 +71,8 @@ absl::Status Execute(const jail::JailSpec& spec) {
   return ErrnoError("execute " + argv[0] + ", which must be executable by all users", error);
 }
 
-// The whole confinement. The process is already pid 1 of a new pid namespace. Returns only to fail.
+// The whole confinement. The process is already pid 1 of a new pid namespace. Returns only on
+// failure.
 absl::Status Confine(const jail::JailSpec& spec, const std::vector<UniqueFd>& fds, int link) {
   // First, so that all that follows is charged to the jail, and the cgroup namespace is rooted
   // there.

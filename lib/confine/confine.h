@@ -13,7 +13,7 @@ absl::StatusOr<Process> StartConfined(const jail::JailSpec& spec, const std::vec
 absl::Status CheckSpec(const jail::JailSpec& spec, size_t fd_count);
 
 // The last steps, for a process that is in its jail and has no privilege: resource limits,
-// descriptors, Landlock and seccomp. Returns only to fail.
+// descriptors, Landlock and seccomp. Returns only on failure.
 absl::Status SealAndExecute(const jail::JailSpec& spec, const std::vector<UniqueFd>& fds);
 
 }  // namespace sandy::spawn

@@ -38,7 +38,7 @@ absl::Status BecomeUser(uid_t uid, gid_t gid, const std::vector<gid_t>& groups) 
   RETURN_IF_ERROR(Sys(setresuid(uid, uid, uid), "setresuid"));
   RETURN_IF_ERROR(Sys(prctl(PR_SET_DUMPABLE, 0), "forbid tracing"));
 
-  // Changing uid leaves the inheritable set, and all sets if the new uid is root.
+  // Changing uid does not clear the inheritable set, and clears no set if the new uid is root.
   const Capabilities none(cap_init(), cap_free);
   RETURN_IF_ERROR(Sys(none ? cap_set_proc(none.get()) : -1, "drop capabilities"));
   RETURN_IF_ERROR(Sys(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), "set no-new-privs"));

@@ -8,8 +8,8 @@
 
 namespace sandy::spawn {
 
-// Takes these ids for good, with all five capability sets empty and no-new-privs set, and reads the
-// result back. The process cannot be traced by its new uid.
+// Switches permanently to these ids, empties all five capability sets, sets no-new-privs, and
+// verifies the result. Other processes of the new uid cannot trace this one.
 absl::Status BecomeUser(uid_t uid, gid_t gid, const std::vector<gid_t>& groups);
 
 inline absl::Status BecomeJailUser(uid_t id) { return BecomeUser(id, id, {}); }

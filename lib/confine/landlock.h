@@ -9,7 +9,7 @@ namespace sandy::spawn {
 long LandlockVersion();
 
 // Lets the process write only beneath the spec's writable paths, and make only files and folders
-// there. This doubles what the mount flags and seccomp already enforce, so a kernel with no
+// there. This duplicates what the mount flags and seccomp already enforce, so a kernel with no
 // Landlock is no error; any other failure is.
 absl::Status RestrictFiles(const jail::JailSpec& spec);
 

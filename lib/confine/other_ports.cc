@@ -70,7 +70,8 @@ std::vector<bpf_insn> Assemble(const guest::Launch& launch, int map) {
   Program program;
   program.Copy(kLookup, BPF_REG_1);
 
-  // Leave all but TCP over IPv4, the script's own addresses, and the ports that have a listener.
+  // Skip anything that is not TCP over IPv4, is for the script's own addresses, or is for a port
+  // that has a listener.
   program.Load(kField, kLookup, offsetof(bpf_sk_lookup, family));
   program.EndIf(BPF_JMP32 | BPF_JNE, kField, AF_INET);
   program.Load(kField, kLookup, offsetof(bpf_sk_lookup, protocol));

@@ -1,5 +1,5 @@
 // Lets the gateway say why a connection to a granted host on the wrong port fails. Otherwise the
-// kernel refuses it, nobody hears of it, and it looks like an outage.
+// kernel refuses it, nothing records it, and it looks like an outage.
 #pragma once
 
 #include <vector>

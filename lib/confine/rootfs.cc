@@ -59,7 +59,7 @@ absl::Status LinkStandardStreams(int root) {
   return absl::OkStatus();
 }
 
-// The host's own node is closed to the jail's uid.
+// Creates a /dev/kvm for the jail, because its uid cannot open the host's.
 absl::Status AddKvm(int root, uint32_t id) {
   constexpr unsigned kKvmMinor = 232;
   RETURN_IF_ERROR(Sys(mknodat(root, "dev/kvm", S_IFCHR | 0600, makedev(MISC_MAJOR, kKvmMinor)),
@@ -76,14 +76,14 @@ absl::Status Populate(int root, const jail::JailSpec& spec, const std::vector<Un
     ASSIGN_OR_RETURN(const UniqueFd target, MakeTarget(root, path, mounts[i].get()));
     RETURN_IF_ERROR(Annotate(PlaceMount(mounts[i].get(), target.get()), "mount /" + path));
   }
-  // Last, as one may lie in /tmp.
+  // These come last, because a mount point may be inside the /tmp mounted above.
   for (const std::string& path : spec.mount_points()) {
     RETURN_IF_ERROR(MakeDirectories(root, path, 0755).status());
   }
   return MakeReadOnly(root);
 }
 
-// A mount takes others only once it is attached, so the tree is built on `stage`, which may be any
+// Nothing can be mounted on a detached mount, so the tree is built on `stage`, which may be any
 // folder of the jail's private namespace.
 absl::StatusOr<UniqueFd> BuildTree(const jail::JailSpec& spec, const std::vector<UniqueFd>& mounts,
                                    const std::string& stage) {

@@ -13,7 +13,8 @@ absl::StatusOr<std::vector<UniqueFd>> MakeMounts(const jail::JailSpec& spec,
                                                  const std::vector<UniqueFd>& fds);
 
 // Builds the root on a fresh tmpfs, makes it read-only, pivots into it and drops the host's tree.
-// The skeleton is ours alone, so nothing in an image can redirect /dev, /proc or a mount point.
+// Sandy creates every mount point itself, so nothing in an image can redirect /dev, /proc or a
+// mount point.
 absl::Status EnterRoot(const jail::JailSpec& spec, const std::vector<UniqueFd>& mounts);
 
 // For a container, which has a root already: builds the same tree, and mounts each of its top-level

@@ -91,7 +91,8 @@ void AllowBasics(Filter& filter) {
     filter.Allow("prctl", {Is(0, option)});
   }
   filter.Allow("prctl", {Is(0, PR_SET_DUMPABLE), Is(1, 0)});
-  // Only its own limits. sandy-init has the same uid, and could be starved of descriptors.
+  // A process may change only its own limits. Otherwise it could starve sandy-init, which has the
+  // same uid, of descriptors.
   filter.Allow("prlimit64", {Is(0, 0)});
 
   // Not SO_LINGER: such a socket, passed to sandyd, would stall the thread that discards it.

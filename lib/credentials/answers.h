@@ -17,7 +17,7 @@ bool IsOneWord(absl::string_view text);
 
 bool AreUsable(const v1::AwsCredentials& credentials);
 
-// The member `key` of `answer`, a time still to come, in milliseconds; zero if there is none.
+// Parses the member `key` of `answer` as a future time, in Unix milliseconds. Zero if it is absent.
 absl::StatusOr<int64_t> ParseExpiry(const nlohmann::ordered_json& answer, const char* key);
 
 // IMDS servers and credential processes answer alike, but for the name of the token's member.

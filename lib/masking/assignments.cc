@@ -179,7 +179,8 @@ class Reader {
             KnownAssignmentForms().code_span.AtStart(rest.substr(0, kMaxIndentBytes))) {
       return Add(InProse(kind_), *span);
     }
-    // Then it may be a part of an ARN, the user in a URL, an image, or a shell's ${NAME:?message}.
+    // With no space after the colon, this may be part of an ARN, the user in a URL, an image
+    // reference, or a shell's ${NAME:?message}.
     if (is_tight && (absl::EndsWith(before_, ":") || absl::StrContains(name_, '/') ||
                      (absl::EndsWith(before_, "${") && absl::StartsWith(value, "?")))) {
       return;

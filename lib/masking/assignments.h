@@ -19,7 +19,8 @@ struct Assignment {
   absl::string_view value;
 };
 
-// If `line` is nothing but a name and a value of one word, those two; or else two empty texts.
+// Returns the name and the value if `line` is only a name and a one-word value. Otherwise both are
+// empty.
 Assignment WholeLineAssignment(absl::string_view line);
 
 // Whether `line` gives a value whose name may be on the next line.

@@ -85,7 +85,8 @@ absl::StatusOr<size_t> CborMasker::ReadItem(absl::string_view input) {
     if (size == 0) return 0;
   }
   const absl::string_view token = input.substr(0, size);
-  // Decode takes a string in chunks whole. No UTF-8 text ends in the byte of a break.
+  // Decode gets a chunked string with its framing, and recognises it by the final break byte
+  // (0xFF), which never ends UTF-8 text.
   const absl::string_view raw = head.is_indefinite ? token : token.substr(head.size);
   if (outer == nullptr || !outer->is_map) {
     NoName();
@@ -105,7 +106,7 @@ absl::StatusOr<size_t> CborMasker::ReadItem(absl::string_view input) {
   return size;
 }
 
-// The item may be the last of its container, and that the last of the next.
+// Finishing an item can complete its container, which can complete the enclosing one, and so on.
 void CborMasker::EndItem() {
   while (!containers_.empty()) {
     Container& container = containers_.back();

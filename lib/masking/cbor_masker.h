@@ -26,7 +26,7 @@ class CborMasker final : public DocumentMasker {
   absl::string_view Decode(absl::string_view raw, std::string& storage) const override;
   std::string Encode(absl::string_view text) const override;
 
-  // Gives how much of `input` it has read, which is nothing if it needs more.
+  // Returns the number of bytes consumed, or zero if it needs more input.
   absl::StatusOr<size_t> ReadItem(absl::string_view input);
   void EndItem();
 

@@ -29,7 +29,8 @@ void FindInMembers(absl::string_view name, NameKind kind, absl::string_view rest
   const bool has_members =
       absl::EndsWithIgnoreCase(name, "passwords") || absl::EndsWithIgnoreCase(name, "tokens");
   const size_t indent = rest.find_first_not_of(' ');
-  // No more than a stream keeps of what came before a line, so that chunks make no difference.
+  // Look no further than the context that streaming keeps, so that the result does not depend on
+  // chunk boundaries.
   for (size_t at = 0; at < std::min(rest.size(), kContextBytes / 2);) {
     absl::string_view line = rest.substr(at, rest.find('\n', at) - at);
     at += line.size() + 1;

@@ -1,5 +1,5 @@
-// A secret name in a text can stand over several values. Each function takes the text that follows
-// the name's separator.
+// Finds secrets where one name applies to several values, as in a list or a map. Each function
+// takes the text that follows the name's separator.
 #pragma once
 
 #include "lib/masking/findings.h"
@@ -18,8 +18,8 @@ bool FindInNextItem(NameKind kind, absl::string_view rest, Findings& findings);
 // A list in brackets, from after the opening one.
 void FindInList(NameKind kind, absl::string_view items, Findings& findings);
 
-// YAML's "name: |", when the lines beneath it are one word each. Others have names of their own.
-// False if `value` opens no block.
+// YAML's "name: |", when the lines beneath it are one word each. Other lines are left to be matched
+// by their own names. False if `value` opens no block.
 bool FindInBlock(absl::string_view name, NameKind kind, absl::string_view value,
                  Findings& findings);
 

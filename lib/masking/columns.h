@@ -7,7 +7,7 @@
 
 namespace sandy::masking {
 
-// Finds secrets in CSV and its kin, where only the header has the names.
+// Finds secrets in CSV and similar formats, where only the header has the names.
 class ColumnFinder {
  public:
   // Takes the next whole lines of the text. The header must be among the first few.

@@ -210,7 +210,7 @@ void DocumentMasker::MaskListItem(const Place& place, absl::string_view raw) {
   if (is_option) {
     const NameKind of_option = rules_.finder().Classify(raw.substr(0, raw.find('=')));
     if (!absl::StrContains(raw, '=')) list.after_option = of_option;
-    // However random its value looks, "--client-id=..." explains it.
+    // An option such as "--client-id=..." marks its value as harmless, however random it looks.
     if (kind == NameKind::kUnknown && of_option == NameKind::kPlain) kind = of_option;
   }
   if (position.field.role != Role::kCommand) return Mask(place, position);

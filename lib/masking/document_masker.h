@@ -8,9 +8,10 @@
 
 namespace sandy::masking {
 
-// What JSON, XML and CBOR share: it follows the nesting of named fields, and replaces single
-// values. All other bytes go on as they came. A subclass reads the syntax. (The usual parsers would
-// not do: they neither give each value's place in the input nor reach the speed of a download.)
+// The base class of the JSON, XML and CBOR maskers. It follows the nesting of named fields, and
+// replaces single values. All other bytes go on as they came. A subclass reads the syntax. (The
+// usual parsers would not do: they neither give each value's place in the input nor reach the speed
+// of a download.)
 class DocumentMasker : public Masker {
  public:
   static constexpr size_t kMaxValueBytes = 16 * kMiB;
@@ -20,7 +21,8 @@ class DocumentMasker : public Masker {
   uint64_t count() const final { return values_.count(); }
   size_t held_bytes() const final { return buffer_.size(); }
 
-  // After an error: appends what was read before the field at fault, and gives the rest.
+  // After an error, appends the output up to the field that failed, and returns the remaining
+  // input.
   std::string TakeUnread(std::string& out);
 
  protected:
@@ -50,13 +52,13 @@ class DocumentMasker : public Masker {
   void Text(absl::string_view token, absl::string_view raw);
   void Number(absl::string_view token);
 
-  // Holds back all from `token` on until the next value or group, for TakeUnread.
+  // Keeps everything from `token` on buffered until the next value or group, for TakeUnread.
   void HoldFrom(absl::string_view token) { held_from_ = OffsetOf(token); }
 
  private:
   static constexpr size_t kNowhere = -1;
 
-  // All that its own name and those around it say of a value or a group.
+  // What is known about a value or a group from its own name and the enclosing names.
   struct Position {
     Field field;
     bool is_base64 = false;

@@ -18,8 +18,8 @@ struct FieldRule {
 
 struct DocumentOptions {
   std::span<const FieldRule> fields;
-  // For AWS's own documents: a field of at most this depth whose name may be a page token's is
-  // taken for one.
+  // For AWS's API replies: a field at this depth or less is treated as a page token if its name
+  // looks like one.
   size_t page_token_depth = 0;
   // If not empty, masks in configuration fields have tags under this key. See TaggedMask.
   std::string tag_key;

@@ -73,7 +73,7 @@ bool MayBePacked(absl::string_view value) {
   std::string start;
   if (absl::StartsWith(sample, kGzipInBase64)) return true;
   if (!absl::Base64Unescape(sample, &start)) return false;
-  // Three more allow for a byte order mark, or a colour code.
+  // Allow three unprintable bytes, for a byte order mark or a colour code.
   return std::ranges::count_if(
              start, [](char c) { return !absl::ascii_isprint(c) && !absl::ascii_isspace(c); }) <= 3;
 }

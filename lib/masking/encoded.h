@@ -13,7 +13,7 @@
 namespace sandy::masking {
 
 inline constexpr absl::string_view kGzipInBase64 = "H4sI";
-// For one value, with all that is packed inside it.
+// The most that one value may decompress to, including all values nested in it.
 inline constexpr size_t kMaxInflatedBytes = 16 * kMiB;
 
 struct Unpacked {

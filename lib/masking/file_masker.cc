@@ -10,12 +10,12 @@ namespace {
 
 constexpr size_t kEnoughToJudgeBytes = 512;
 
-// Formats that a short file of theirs, or their first bytes, could pass for text.
+// Magic numbers of binary formats whose first bytes could otherwise be mistaken for text.
 constexpr auto kSignatures = std::to_array<absl::string_view>(
     {"\x1F\x8B", "PK\x03\x04", "\x28\xB5\x2F\xFD", "\xFD\x37zXZ", "\x89PNG", "\xFF\xD8\xFF",
      "%PDF-", "PAR1\x15", "Obj\x01", "\x7F\x45LF"});
 
-// Logs hold colour codes and the like, which make no text binary.
+// Whitespace, colour codes and the like are common in logs, so they do not count as binary.
 bool IsControl(char c) {
   return static_cast<unsigned char>(c) < ' ' && !absl::StrContains("\t\n\r\f\v\b\a\x1B", c);
 }
@@ -36,7 +36,7 @@ Encoding DetectEncoding(absl::string_view file_start) {
   }
   if (absl::StartsWith(bytes, "\xFF\xFE") || HasZerosAt(bytes, 1)) return Encoding::kUtf16Little;
   if (absl::StartsWith(bytes, "\xFE\xFF") || HasZerosAt(bytes, 0)) return Encoding::kUtf16Big;
-  // A log that was cut while it was open starts with zeros.
+  // A log that was truncated while it was open starts with zeros.
   if (const size_t zeros = std::min(bytes.find_first_not_of('\0'), bytes.size()); zeros >= 64) {
     bytes.remove_prefix(zeros);
   }
@@ -77,7 +77,8 @@ absl::Status FileMasker::Add(absl::string_view piece, bool last, std::string& ou
   return absl::OkStatus();
 }
 
-// One byte for each unit. The rules know only ASCII, so all other characters can look alike.
+// Converts each UTF-16 code unit to one byte. The rules match only ASCII, so other characters need
+// not stay distinct.
 std::string FileMasker::Narrow(absl::string_view units) const {
   const size_t low = encoding_ == Encoding::kUtf16Little ? 0 : 1;
   std::string bytes(units.size() / 2, '\0');

@@ -1,5 +1,5 @@
-// Bodies that may be anything, such as S3's objects. Their bytes say what they are, and never their
-// Content-Type, which whoever stored them chose.
+// Masks bodies of any type, such as S3 objects. The type is detected from the content, never from
+// the Content-Type, which the uploader chose.
 #pragma once
 
 #include <optional>
@@ -10,7 +10,7 @@ namespace sandy::masking {
 
 enum class Encoding { kBinary, kBytes, kUtf16Little, kUtf16Big };
 
-// So many of a file's first bytes decide what it is.
+// How many of a file's first bytes are used to detect its encoding.
 inline constexpr size_t kFileStartBytes = 4 * kKiB;
 
 Encoding DetectEncoding(absl::string_view file_start);
@@ -21,7 +21,7 @@ class FileMasker final : public Masker {
   // `finder` must outlive this.
   FileMasker(Finder& finder, const TextOptions& options) : finder_(finder), options_(options) {}
 
-  // For a body that starts in the middle of a file, at an even offset: gives the file's first
+  // For a body that starts in the middle of a file, at an even offset: supplies the file's first
   // bytes.
   void SetFileStart(absl::string_view start);
 

@@ -11,7 +11,7 @@
 namespace sandy::masking {
 namespace {
 
-// Other markers have the index of their shape.
+// Special marker ids. Every other id is an index into `shapes_`.
 constexpr int kNameStem = -1;
 constexpr int kPrivateKey = -2;
 

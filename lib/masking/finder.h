@@ -11,12 +11,13 @@ namespace sandy::masking {
 
 struct Shape;
 
-// Applies the rules for text. It remembers the names that it has seen, so it is not thread-safe.
+// Finds secrets in text, by their own form and by the names next to them. It caches the names that
+// it has classified, so it is not thread-safe.
 class Finder {
  public:
   // All rules, with these names.
   explicit Finder(Names names = {});
-  // Only those for secrets that can be told by their own form.
+  // Only the rules that recognise a secret by its own form, such as a token's prefix.
   static Finder ShapesOnly();
 
   void Find(Findings& findings);

@@ -10,7 +10,7 @@
 
 namespace sandy::masking {
 
-// No rule for text looks further back than the first of these, or masks more than the second. So a
+// No rule for text looks further back than kContextBytes, or masks more than kMaxSecretBytes. So a
 // piece of a text is masked just as the whole is, given kOverlapBytes more on each side.
 inline constexpr size_t kContextBytes = 1 * kKiB;
 inline constexpr size_t kMaxSecretBytes = 15 * kKiB;

@@ -134,7 +134,7 @@ JsonMasker::Step JsonMasker::ReadPunctuation(absl::string_view& input) {
     expect_ = closers_.back() == '}' ? Expect::kName : Expect::kValue;
   } else if (mark == '{' || mark == '[') {
     if (!BeginValue()) return Step::kMalformed;
-    // A reply from Prometheus is little else.
+    // A fast path for samples, which make up most of a Prometheus reply.
     if (const size_t size = mark == '[' && IsPlainItem() ? SampleSize(input) : 0; size > 0) {
       EndValue();
       input.remove_prefix(size);

@@ -85,7 +85,8 @@ bool IsWholeWord(absl::string_view text, size_t begin, size_t end) {
          (end == text.size() || !absl::ascii_isalnum(text[end]));
 }
 
-// Calls `found` with the two ends of each. Unlike string_view::find, memmem takes linear time.
+// Calls `found` with the start and end of each occurrence. Unlike string_view::find, memmem takes
+// linear time.
 template <typename Found>
 void ForEachCopy(absl::string_view text, const std::string& secret, const Found& found) {
   for (size_t at = 0; at < text.size();) {
@@ -161,7 +162,7 @@ class Collector {
     for (const absl::string_view word : absl::StrSplit(value, absl::ByAnyChar(" \t\n"))) {
       if (const std::optional<Url> url = SplitUrl(word)) AddUrl(*url);
     }
-    // Hex and short generated values count too: a setting is less often an id than a reply's field.
+    // Hex and short generated values count too, since settings hold ids less often than replies do.
     AddNamed(kind == NameKind::kUnknown ? NameKind::kWeak : kind, value);
   }
 
@@ -181,7 +182,8 @@ class Collector {
     }
   }
 
-  // `kind` is what the word before it says. Gives what this one says of the next.
+  // `kind` is implied by the previous word, such as "--token". Returns the kind that this word
+  // implies for the next.
   NameKind AddWord(NameKind kind, absl::string_view word) {
     const auto in_name = [](char c) {
       return absl::ascii_isalnum(c) || absl::StrContains("_-.", c);

@@ -31,9 +31,9 @@ class KnownSecrets {
 // parts count.
 std::vector<std::string> FindSettingSecrets(const std::vector<std::string>& words, Finder& finder);
 
-// The further secrets of a variable whose value came from where secrets are kept. That is one
-// whatever it looks like, unless it is a plain setting or `name` explains it, as AWS_REGION does.
-// Of a URL, each part that could be a token is one.
+// Finds more secrets in a variable whose value came from a secret store. The value counts as a
+// secret whatever it looks like, unless it is a plain setting or `name` marks it as harmless, as
+// AWS_REGION does. In a URL, each part that could be a token counts.
 std::vector<std::string> FindSecretsOfValue(absl::string_view name, absl::string_view value,
                                             Finder& finder);
 

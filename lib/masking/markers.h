@@ -45,7 +45,7 @@ class Markers {
   }
 
  private:
-  // This bit makes a letter small, and keeps most other characters apart.
+  // Setting this bit converts a letter to lower case, and keeps most other characters distinct.
   static constexpr uint32_t kFold = 0x20;
   static constexpr size_t kChains = 4096;
 

@@ -22,7 +22,7 @@ std::string TaggedMask(absl::string_view secret, absl::string_view key) {
 
 std::string Filler(size_t size) {
   if (size < 3) return std::string(size, '?');
-  // A shortened word always has a star, since "[mask]" is common in source code.
+  // A shortened mask always has an asterisk, since "[mask]" is common in source code.
   constexpr absl::string_view kWord = "masked";
   std::string inner(size < kMask.size() ? kWord.substr(0, std::min(size - 3, size_t{4})) : kWord);
   inner.resize(size - 2, '*');

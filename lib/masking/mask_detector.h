@@ -11,7 +11,7 @@ namespace sandy::masking {
 // the forms in which a script gets them, or in which its SDK would send them back.
 class MaskDetector {
  public:
-  // Whether there has been one in `piece` or before it.
+  // Returns whether a mask has appeared in this piece or an earlier one.
   bool Add(absl::string_view piece);
 
  private:

@@ -8,8 +8,8 @@
 
 namespace sandy::masking {
 
-// Remembers what has been worked out for the latest names, in a fixed amount of memory. A document
-// asks about every field, and most of its names recur.
+// A fixed-size cache of results by name. Every field of a document is looked up, and most names
+// recur.
 template <typename Value>
 class NameCache {
  public:
@@ -44,7 +44,7 @@ class NameCache {
     Value value = {};
   };
 
-  // With its size, these tell a name of up to 16 bytes from all others.
+  // The first and last bytes of a name. With its length, they identify a name of up to 16 bytes.
   static std::pair<uint64_t, uint64_t> Ends(absl::string_view name) {
     const char* const end = name.data() + name.size();
     if (name.size() >= 8) return {Load<uint64_t>(name.data()), Load<uint64_t>(end - 8)};

@@ -35,7 +35,7 @@ struct NameWords {
       "authentication signature sig hmac session sessionid phpsessid jsessionid seed "
       "license licence secrets keys login encrypt appid signer priv sec sk tok"};
 
-  // What comes before "key", "token" or "secret" says whether it opens a door.
+  // What comes before "key", "token" or "secret" says whether it is a credential.
   WordSet secret_keys{
       "api secret private priv access encryption encrypt decryption signing sign master license "
       "licence app application auth client shared account subscription service admin write deploy "
@@ -80,7 +80,7 @@ struct NameWords {
       "new primary secondary current previous v plain plaintext text raw hex pem json live ro rw "
       "readonly readwrite reader writer admin root master replica backup app confirmation confirm "
       "material content contents override fallback"};
-  // A name that ends in one of these explains its value.
+  // A name that ends in one of these, such as SECRET_ARN, describes a value that is not a secret.
   WordSet explaining{
       "id ids uid uuid guid arn arns name names ref refs reference from url urls uri uris endpoint "
       "endpoints link host hosts hostname domain domains address addr port file files filename "
@@ -176,7 +176,7 @@ NameKind KindOfLast(Words words) {
   return KindOfWord(WithoutDigits(words.back()), before);
 }
 
-// A few names end in a word that explains or says nothing, and are secrets all the same.
+// A few names are secrets even though their last word is harmless or unknown.
 bool IsKnownException(Words words) {
   if (words.size() < 2) return false;
   const std::string& before = words[words.size() - 2];
@@ -216,7 +216,7 @@ NameKind KindOfWords(Words words) {
   }
   if (NamesWebhook(words)) return NameKind::kWeak;
   if (In(known.explaining, words.back()) || words[0] == "certificate") return NameKind::kPlain;
-  // As in API_KEY_STRIPE, but also in passwordEncoder: the value must settle it.
+  // As in API_KEY_STRIPE, but also in passwordEncoder: the value's form has to decide.
   for (size_t count = words.size() - 1; count > 0; --count) {
     if (KindOfLast(words.first(count)) >= NameKind::kSecretOrName) return NameKind::kLikely;
   }
@@ -235,7 +235,7 @@ std::vector<std::string> SplitWords(absl::string_view name) {
       continue;
     }
     if (in_word && absl::ascii_isupper(c)) {
-      // "dbPassword" and "DBPassword" both part before the P. "ARNs" does not part.
+      // "dbPassword" and "DBPassword" both split before the P. "ARNs" is not split.
       const absl::string_view rest = name.substr(i + 1);
       const bool starts_word = !rest.empty() && absl::ascii_islower(rest[0]) && rest != "s";
       in_word = absl::ascii_isupper(name[i - 1]) && !starts_word;

@@ -12,16 +12,16 @@ namespace sandy::masking {
 // From the least suspect to the most.
 enum class NameKind : uint8_t {
   kExempt,        // The value is not even searched: a page token, or one of the plain_names.
-  kPlain,         // It explains its value, as SECRET_ARN does. Only secrets inside the value go.
-  kUnknown,       // It says nothing. A value that stands alone goes if it looks random.
-  kWeak,          // "key" or "seed": the value goes if it looks like key material.
+  kPlain,         // A harmless name, such as SECRET_ARN. Only secrets inside are masked.
+  kUnknown,       // No hint. A value that stands alone is masked if it looks random.
+  kWeak,          // "key" or "seed": masked if the value looks like key material.
   kLogin,         // "auth": the same, or if it is a user's name with a password.
-  kLikely,        // STRIPE_KEY: the value goes unless it is a word, a number or a path.
+  kLikely,        // STRIPE_KEY: masked unless the value is a word, a number or a path.
   kCookie,        // The value is a list of pairs, each of which is judged as kLikely.
-  kSecretOrName,  // DB_SECRET: the value goes unless it looks like the name of a secret.
-  kSecret,        // The value goes unless it is plainly a setting or a reference.
+  kSecretOrName,  // DB_SECRET: masked unless the value looks like the name of a secret.
+  kSecret,        // Masked unless the value is plainly a setting or a reference.
   kPassword,      // The same, and it may be digits alone or several words.
-  kAlways,        // Any value goes: one of the secret_names, or a field known to hold a secret.
+  kAlways,        // Always masked: one of the secret_names, or a field known to hold a secret.
 };
 
 // In a sentence, what follows a word such as "token" is usually more of the sentence.

@@ -33,7 +33,7 @@ Pattern::~Pattern() = default;
 const RE2& Pattern::Compiled() const {
   std::call_once(once_, [this] {
     compiled_ = std::make_unique<RE2>(expression_, RE2::Latin1);
-    // A rule that matched nothing would let its secrets through unnoticed.
+    // Abort, because an invalid pattern would match nothing and silently let secrets through.
     if (!compiled_->ok() || compiled_->NumberOfCapturingGroups() > kMaxGroups) std::abort();
   });
   return *compiled_;

@@ -8,7 +8,8 @@ namespace sandy::masking {
 // Both the line before a key and the line after it end with this, or for PGP with " BLOCK" as well.
 inline constexpr absl::string_view kPrivateKeyMarker = "PRIVATE KEY";
 
-// For that marker at `offset`. The lines may be escaped, or each start with a log's timestamp.
+// Finds the key whose marker is at `offset`. The lines may be escaped, or each start with a log's
+// timestamp.
 void FindPrivateKey(size_t offset, Findings& findings);
 
 // Follows a key whose lines are separate values, as a log's events are, in either order.

@@ -56,7 +56,7 @@ Field Rules::Describe(absl::string_view name) {
     const std::string joined = absl::StrJoin(SplitWords(name), "");
     field.role = RoleOf(known, joined);
     field.is_config = known.config.Has(joined);
-    // The operator's word outranks these.
+    // A name in the operator's secret_names is never treated as a page token.
     field.is_page_token = field.kind != NameKind::kAlways && known.page_tokens.Has(joined);
     field.may_be_page_token = field.kind != NameKind::kAlways && MayBePageToken(field.kind, joined);
   }

@@ -16,11 +16,11 @@ struct Shape {
     kOnItsLine,       // The pattern is searched for from some way before the marker.
   };
 
-  // Texts of three bytes or more, which spaces separate. The pattern is tried only where one
-  // occurs, in any letter case. In one, "~" stands for a space.
+  // Space-separated strings of at least three bytes, in which "~" stands for a space. The pattern
+  // is tried only where one of them occurs, in any letter case.
   const char* markers;
   Place place;
-  Pattern pattern;  // What it gives is the secret.
+  Pattern pattern;  // Its first matching group, or else the whole match, is the secret.
   bool (*confirm)(absl::string_view secret) = nullptr;
 };
 

@@ -12,7 +12,7 @@ namespace sandy::masking {
 struct TextOptions {
   // Each mask is as long as its secret, so that the text keeps its length and its offsets.
   bool keep_length = false;
-  // The same from the first NUL on, since what has one may be an archive.
+  // Keeps lengths from the first NUL byte on, since data with a NUL may be an archive.
   bool keep_length_after_nul = false;
   // Only secrets that reach into these offsets are counted.
   uint64_t count_from = 0;
@@ -28,7 +28,7 @@ class TextMasker final : public Masker {
   explicit TextMasker(Finder& finder, const TextOptions& options = {})
       : finder_(finder), options_(options) {}
 
-  // For text that starts in the middle of a file: gives the file's first bytes.
+  // For text that starts in the middle of a file: supplies the file's first bytes.
   void SetFileStart(absl::string_view start);
 
   absl::Status Add(absl::string_view piece, bool last, std::string& out) override;

@@ -25,7 +25,7 @@ class ValueMasker {
   ValueMasker(Rules& rules, DocumentOptions options)
       : rules_(rules), options_(std::move(options)) {}
 
-  // Whether Mask could change a value that reads as `raw` with its escapes. This is quick.
+  // A quick test of whether Mask could change a value. `raw` is the value before unescaping.
   bool MayHoldSecret(absl::string_view raw, const Context& context) const;
 
   // Nothing if the value stays as it is.

@@ -42,7 +42,8 @@ struct ValueForms {
       R"(|alias/.*|projects/.*|A[KS]IA[A-Z0-9]{16}(?:[/%].*)?|(?i:sha)\d+[:-].*|pk_(?:live|test)_\w+)"
       R"(|(?:process\.env|os\.(?i:environ|getenv)|System\.(?:get|fetch_env)|ENV\[|\$_[A-Z]+\[|var\.|env:[A-Z]).*)"
       R"(|[a-z_][A-Za-z_.]{2,}\((?:["'].*|\)?))"};
-  // These could be passwords too, so they count only if they speak of a secret.
+  // These could also be passwords. Under a password's name, they count as references only if they
+  // contain a word such as "secret".
   Pattern variable{
       R"([A-Z]+(?:_[A-Z]+)+|[a-z_][A-Za-z_.]{2,}\([a-z_., ]*\)?|[\w.-]+/[\w.:-]+)"
       R"(|(?:local|data|module|self|this|config|settings|secrets|env|req|request|args|params)"
@@ -109,7 +110,7 @@ struct Makeup {
     }
   }
 
-  // So many small letters in a row are rare in generated text, and usual in names.
+  // This many lower-case letters in a row are rare in generated text, and usual in names.
   static constexpr size_t kWordLetters = 4;
 
   size_t lower = 0;
@@ -247,7 +248,7 @@ bool FindCookies(absl::string_view header, Findings& findings) {
   return found;
 }
 
-// The rest of the URL says which service it calls.
+// Masks only the token in the path. The rest of the URL stays, to show which service it calls.
 bool FindInWebhook(absl::string_view url, Findings& findings) {
   bool found = false;
   // Elsewhere, a UUID in a path is usually an id.

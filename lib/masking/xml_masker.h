@@ -17,7 +17,7 @@ class XmlMasker final : public DocumentMasker {
   absl::string_view Decode(absl::string_view raw, std::string& storage) const override;
   std::string Encode(absl::string_view text) const override;
 
-  // These give how much of `input` they have read, which is nothing if it needs more.
+  // These return the number of bytes consumed, or zero if they need more input.
   absl::StatusOr<size_t> ReadMarkup(absl::string_view input);
   absl::StatusOr<size_t> ReadElement(absl::string_view input, size_t tag_size);
   size_t EndOfText(absl::string_view text);

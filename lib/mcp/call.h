@@ -30,7 +30,7 @@ class Call {
 
   // Asks the tool to end. The call is still answered.
   void Stop() { stop_.request_stop(); }
-  // The same, at the client's word: nothing more is sent for the call.
+  // Like Stop, but for a cancellation by the client: nothing more is sent for the call.
   void Cancel();
 
   // Ends progress. False if the call was cancelled, and must not be answered.
@@ -45,7 +45,8 @@ class Call {
   std::stop_source stop_;
   const absl::Time started_;
 
-  std::mutex mutex_;  // Held while notifying, so that counts rise and none follows the answer.
+  // Held while notifying, so that progress always increases and never follows the response.
+  std::mutex mutex_;
   Notifier notifier_;
   uint64_t sent_ = 0;
   absl::Time last_sent_;

@@ -107,8 +107,8 @@ std::optional<Value> ToStrings(const Parameter& parameter, const Json& value) {
   if (!value.is_array()) return std::nullopt;
   std::vector<std::string> strings;
   for (const Json& item : value) {
-    // Integers and booleans have one spelling. 1.10 and null have none that is surely the one
-    // meant.
+    // Integers and booleans convert to text unambiguously. 1.10 and null do not, so they are
+    // rejected.
     if (!item.is_string() && !item.is_number_integer() && !item.is_boolean()) return std::nullopt;
     std::optional<std::string> text =
         Choose(parameter, item.is_string() ? item.get<std::string>() : Serialize(item));
@@ -118,7 +118,7 @@ std::optional<Value> ToStrings(const Parameter& parameter, const Json& value) {
   return strings;
 }
 
-// What a string holds as JSON, or null. Any other value is itself.
+// Parses a string as JSON, and returns null if that fails. Other values are returned unchanged.
 Json Unwrap(const Json& given) {
   return given.is_string() ? ParseStrictly(given.get_ref<const std::string&>()).value_or(Json())
                            : given;
@@ -129,7 +129,7 @@ Json Lowered(const Json& given) {
   return given.is_string() ? Json(absl::AsciiStrToLower(given.get<std::string>())) : given;
 }
 
-// Words from a fixed set, alone or with commas between, can only mean a list of themselves.
+// For a parameter with fixed choices, also accepts one word or comma-separated words as a list.
 Json ToList(const Parameter& parameter, const Json& given) {
   Json list = Unwrap(given);
   if (list.is_array() || !given.is_string() || parameter.choices.empty()) return list;

@@ -6,7 +6,7 @@
 
 namespace sandy::mcp {
 
-// A text that changes only with the program.
+// An MCP resource: static text that is built into the program.
 struct Resource {
   std::string uri;
   std::string name;

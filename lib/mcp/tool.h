@@ -43,7 +43,8 @@ struct Tool {
   Hints hints;
   // Runs on a worker thread, beside other calls.
   std::function<absl::StatusOr<ToolResult>(const Arguments&, Call&)> handler;
-  // Presents bad arguments, which it is given unchecked, and the handler's errors, with null.
+  // Turns an error into a result. `given` holds the unchecked arguments if the call was rejected,
+  // and is null if the handler failed.
   std::function<ToolResult(const absl::Status&, const Json& given)> on_error =
       [](const absl::Status& error, const Json& /*given*/) { return ToolResult::Error(error); };
 };
