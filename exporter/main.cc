@@ -1,5 +1,5 @@
-// sandy-metrics serves sandyd's metrics to Prometheus. It is apart, and unprivileged, so that root
-// parses no HTTP.
+// sandy-metrics serves sandyd's metrics to Prometheus. It is a separate, unprivileged process, so
+// that root parses no HTTP.
 
 #include <prometheus/exposer.h>
 #include <prometheus/metric_family.h>

@@ -18,9 +18,9 @@ struct Skill {
 Skill McpSkill();
 Skill CliSkill();
 
-// Makes `folder` hold the skill, and gives the files that had to be written. If the user has
-// changed any since they were installed, it writes nothing and is ALREADY_EXISTS, unless `force` is
-// set.
+// Installs the skill in `folder`, and returns the files that had to be written. If the user has
+// changed any since they were installed, it writes nothing and returns ALREADY_EXISTS, unless
+// `force` is set.
 absl::StatusOr<std::vector<std::string>> Install(const Skill& skill, const std::string& folder,
                                                  bool force);
 

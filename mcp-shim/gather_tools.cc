@@ -32,7 +32,7 @@ void SayCut(Json& result, const std::string& whole) {
 
 // ---- sandy_status
 
-// Leaves only what was asked for. False if that is nothing.
+// Keeps only the server and tool that were asked for. False if there is no match.
 bool Narrow(Json& servers, const std::string& server, const std::string& tool) {
   const auto keep = [](Json& list, const std::string& name) {
     std::erase_if(list.get_ref<Json::array_t&>(),
@@ -59,7 +59,8 @@ absl::StatusOr<ToolResult> ServersStatus(const State& state, const Arguments& ar
         "no such server or tool is allowed and up; call sandy_status with no arguments to list "
         "them");
   }
-  // The daemon bounds a single definition, which is of no use in part.
+  // A single tool's definition is never cut: part of one is useless, and the daemon bounds its
+  // size.
   if (arguments.String("tool").empty() && FitStatus(status)) {
     status["truncated"] = true;
     status["truncatedMessage"] =
@@ -95,7 +96,7 @@ std::vector<Parameter> ReportParameters(const std::string& folder) {
            .description = "Your own words. They are labelled as such, and are not a claim."}};
 }
 
-// The document that `sandyctl run` would be given, so that one parser has the last word on both.
+// Builds the document that `sandyctl run` would be given, so that the same parser validates both.
 absl::StatusOr<gather::Request> RequestOf(const Arguments& arguments) {
   Json document = {{"goal", arguments.String("goal")}, {"gather", Json::array()}};
   for (const Arguments& task : arguments.Objects("gather")) {
@@ -110,7 +111,8 @@ absl::StatusOr<gather::Request> RequestOf(const Arguments& arguments) {
   return gather::ParseRequest(document);
 }
 
-// Gives the file's path. Its name is new, as a session's id is.
+// Saves the full result, and returns the file's path. The gather's session id makes the name
+// unique.
 absl::StatusOr<std::string> SaveWhole(const std::string& folder, const gather::Gathered& gathered) {
   std::error_code ignored;  // Opening the file fails too, and says why.
   std::filesystem::create_directories(folder, ignored);

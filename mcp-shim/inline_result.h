@@ -1,4 +1,5 @@
-// Results that fit in a model's context. Clients cut longer ones, or put them out of its sight.
+// Shortens results to fit in a model's context. MCP clients truncate longer ones, or hide them from
+// the model.
 #pragma once
 
 #include <cstddef>
@@ -9,9 +10,9 @@ namespace sandy::shim {
 
 inline constexpr size_t kInlineResultBytes = 20'000;
 
-// Shortens a result that has `claims` and `gaps` until it fits. `reportContent` and `progress`,
-// which say nothing new, go first; then the longest texts are cut; then the lists' last entries are
-// left out. Each loss is marked where it is. True if a claim or a gap was touched.
+// Shortens a result that has `claims` and `gaps` until it fits. The redundant `reportContent` and
+// `progress` go first; then the longest texts are cut; then the lists' last entries are left out.
+// The result marks each omission. True if a claim or a gap was affected.
 bool FitFindings(mcp::Json& result);
 
 // The same for the tools' descriptions and schemas in a status.

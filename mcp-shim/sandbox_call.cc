@@ -44,7 +44,8 @@ Names ModesOf(const std::string& parameter) {
   return {"execute", "stream", "async", "test"};
 }
 
-// Whether the caller chose the argument, where a client could have filled it in.
+// Whether the caller really chose the argument. An empty or default value may just have been filled
+// in by the client.
 bool IsChosen(const mcp::Parameter& parameter, const Arguments& arguments) {
   const std::string& name = parameter.name;
   switch (parameter.type) {
@@ -95,7 +96,7 @@ absl::Status ReadSnippet(const std::string& mode, const Arguments& arguments, Sa
   } else if (!snippet.has_code() && snippet.cached().empty()) {
     return Missing(R"("code" or "cached")", mode);
   }
-  // Prompts say always to give a name, so one that cannot apply is no error.
+  // Some prompts tell the model always to give a name, so an unusable one is only a warning.
   const std::string name = arguments.String("scriptName");
   if (snippet.has_code() && call.mode != Mode::kTest) {
     snippet.set_save_as(name);

@@ -155,7 +155,8 @@ Tool RunTool(const std::shared_ptr<State>& state) {
       }};
 }
 
-// Lists each tool that has a name of ProDisco's under that, and has the texts say so too.
+// Lists each tool that has a "prodisco_" alias under that alias, and uses it in the descriptions
+// and instructions too.
 void PreferAliases(mcp::Service& service) {
   std::vector<std::pair<std::string, std::string>> renamed;
   for (Tool& tool : service.tools) {

@@ -5,9 +5,10 @@
 
 namespace sandy::shim {
 
-// Sandy's tools. Nothing reaches `daemon`, and no file is read, until one of them is called. Those
-// for MCP servers are there if `config`, the value of -c, or the environment leads to a config.
-// ProDisco's names for two of them are always accepted, and are listed with `prodisco_names`.
+// Sandy's tools. Nothing reaches `daemon`, and no file is read, until one of them is called. The
+// tools for MCP servers are included if a config is found, through `config` (the value of -c) or
+// the environment. Two tools also answer to their names in ProDisco, an MCP server that Sandy
+// replaces. With `prodisco_names`, they are listed under those names.
 mcp::Service MakeService(const client::Daemon& daemon, const std::string& config,
                          bool prodisco_names);
 

@@ -39,8 +39,9 @@ client::RunOptions OptionsFor(State& state, const mcp::Arguments& arguments, mcp
 client::RunOptions OptionsWithServers(State& state, const mcp::Arguments& arguments,
                                       mcp::Call& call);
 
-// A script that fails is an ordinary result. So is a missing image, which prompts written for
-// exit codes expect. A call that was itself at fault, or found no sandbox, is a tool error.
+// A script that fails is an ordinary result. So is a missing image, because existing prompts expect
+// an exit code for it. A bad or refused call, or one for which no sandbox can be built, is a tool
+// error.
 bool IsToolError(const client::RunReport& report);
 
 mcp::Tool SandboxTool(const std::shared_ptr<State>& state);

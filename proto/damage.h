@@ -17,7 +17,8 @@ inline std::string DescribeBreak(uint64_t after, uint64_t before, absl::string_v
   return absl::StrCat("between seq ", after, " and ", before, " (", why, ")");
 }
 
-// Whether such a break lies among the records from `first` to `last`. One in other words may.
+// Whether the break that `text` describes overlaps the records from `first` to `last`. Text that is
+// not in DescribeBreak's format is assumed to overlap them.
 inline bool BreakTouches(absl::string_view text, uint64_t first, uint64_t last) {
   const std::vector<absl::string_view> words = absl::StrSplit(text, absl::MaxSplits(' ', 5));
   uint64_t after = 0;
@@ -29,7 +30,8 @@ inline bool BreakTouches(absl::string_view text, uint64_t first, uint64_t last) 
 
 inline constexpr const char* kAuditBreakProblem = "the audit log is broken";
 
-// A break in the audit log is for good and hinders no new work. Any other problem needs a repair.
+// A break in the audit log is permanent, and does not block new work. Any other problem needs a
+// repair.
 inline bool NeedsRepair(const std::string& state_problem) {
   return !absl::StartsWith(state_problem, kAuditBreakProblem);
 }

@@ -85,7 +85,7 @@ absl::StatusOr<int> Follow(const Context& context, const v1::ListAuditRequest& r
         rows.push_back(ToRow(ParseRecord(line)));
       }
     }
-    // If the reader has gone, that is an interrupt.
+    // If the reader has gone, Interrupts notices and stops the stream.
     Print(context.json ? text : FormatTable(std::exchange(rows, {}))).IgnoreError();
   };
   absl::Status ended = context.daemon.ListAudit(request, print, interrupts->token());

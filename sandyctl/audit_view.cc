@@ -27,7 +27,7 @@ std::string Word(const Json& value) {
   return plain ? text : client::DumpJson(value);
 }
 
-// A request's record in few words: the decision first, and nothing that is empty or said already.
+// Shortens a request's record: the decision comes first, and empty or redundant fields are dropped.
 Json Abridge(Json data) {
   const auto text = [&data](const char* key) { return client::StringMember(data, key); };
   const bool allowed = text("decision") == "allowed";

@@ -61,7 +61,7 @@ Strings RegionsInUse(const v1::AwsGrant& aws, const Strings& profiles) {
   for (const v1::OperatorCredentials& held : aws.credentials()) {
     if (is_meant(held.name())) add(held.region());
   }
-  // The check of the credentials reports a broken file.
+  // Ignore a broken file here, since the credentials check reports it.
   const client::AwsConfig config = client::LoadAwsConfig(environment).value_or(client::AwsConfig());
   for (const auto& [name, profile] : config.profiles) {
     if (is_meant(name)) add(profile.Get("region"));

@@ -96,12 +96,13 @@ void Command::Does(Behaviour behaviour) { behaviours_[&app_] = std::move(behavio
 
 int RunCommandLine(std::vector<std::string> arguments,
                    const std::function<void(Command&)>& declare) {
-  // A script's arguments never meet the parser, which would give some of them meanings.
+  // Arguments after "--" are the script's, so keep them from the parser, which would interpret
+  // some.
   const auto dashes = std::ranges::find(arguments, "--");
   const std::vector<std::string> trailing(dashes + (dashes != arguments.end() ? 1 : 0),
                                           arguments.end());
   arguments.erase(dashes, arguments.end());
-  // Known apart from parsing, so that a usage error is JSON too.
+  // Detected before parsing, so that a usage error is JSON too.
   const bool json = std::ranges::find(arguments, "--json") != arguments.end();
 
   CLI::App app("Runs scripts and MCP servers in sandboxes, and writes reports with sources.",

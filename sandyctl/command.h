@@ -34,7 +34,7 @@ struct Behaviour {
   bool takes_trailing = false;
 };
 
-// Does `action`, with the targets of the command's options.
+// A Behaviour that calls `action` with the parsed values in `flags`.
 template <typename Flags>
 Behaviour WithFlags(const std::shared_ptr<Flags>& flags,
                     absl::StatusOr<int> (*action)(const Context&, const Flags&)) {

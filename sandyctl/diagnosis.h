@@ -1,4 +1,4 @@
-// What `sandyctl doctor` makes of the host's facts. Pure functions.
+// Pure functions that turn facts about the host into the findings of `sandyctl doctor`.
 #pragma once
 
 #include <string>

@@ -183,7 +183,7 @@ Findings Examine(const Context& context, const DoctorFlags& flags) {
     ExamineStatus(*status, findings);
   } else if (absl::IsPermissionDenied(status.status())) {
     findings.push_back({"socket", Level::kOk, socket});
-    // sandyd gives other words to a user who is revoked, or whose identity is in doubt.
+    // A user who is revoked, or whose identity is in doubt, gets a different message from sandyd.
     const std::string why = Message(status.status());
     findings.push_back(
         absl::StrContains(why, "no grant in Sandy's policy names")

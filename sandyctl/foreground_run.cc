@@ -16,7 +16,7 @@ namespace {
 // Longer than a cancelled run is given to deliver its result.
 constexpr absl::Duration kInterruptGrace = absl::Seconds(15);
 
-// What a snippet returned and how its tests went are results, as its output is.
+// A snippet's return value and test results, which go to stdout like its output.
 std::string DescribeFindings(const v1::Run& run) {
   const v1::RunResult& result = run.result();
   return absl::StrCat(

@@ -1,4 +1,4 @@
-// What `run` and `check` share: the options for reaching AWS, and seeing a run through.
+// What `run` and `check` share: the AWS options, and following a run to its end.
 #pragma once
 
 #include <functional>

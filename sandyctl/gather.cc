@@ -11,7 +11,7 @@
 namespace sandy::ctl {
 namespace {
 
-// For a report that is being written to be finished.
+// Long enough to finish writing a report.
 constexpr absl::Duration kGatherInterruptGrace = absl::Seconds(15);
 
 }  // namespace

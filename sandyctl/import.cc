@@ -44,7 +44,7 @@ absl::StatusOr<bool> Offer(const Context& context, const v1::McpConfig& config,
   const std::string name = absl::StrCat(change.server, "/", importer::Visible(change.tool));
   const std::string shown = absl::StrCat("  ", name, " has changed (- pinned, + now):\n",
                                          importer::ShowDifference(change.pinned, change.current));
-  // A question carries the difference itself, as stdout may lead somewhere else.
+  // A prompt includes the diff itself, because stdout may be redirected.
   if (!ask && !context.json) RETURN_IF_ERROR(Print(shown));
   const bool accepted = yes || importer::Confirm(ask, shown + "Accept this change?");
   if (accepted) RETURN_IF_ERROR(importer::Accept(context.daemon, config, change));

@@ -13,7 +13,8 @@ class OutputPrinter {
  public:
   OutputPrinter(int out, int err);
 
-  // An error means that `out` takes no more. Trouble with `err` loses nothing of the result.
+  // An error means that `out` cannot be written. Errors on `err` are ignored, since the result does
+  // not go there.
   absl::Status AddStdout(absl::string_view bytes);
   void AddStderr(absl::string_view bytes) { Write(err_, bytes).IgnoreError(); }
 

@@ -101,7 +101,7 @@ absl::StatusOr<int> RunScript(const Context& context, const RunFlags& flags) {
   options.kube_contexts = flags.kube_contexts;
   options.backend = flags.backend;
   ASSIGN_OR_RETURN(options.timeout_ms, TimeoutMs(flags.timeout));
-  // A config that was merely found must not keep a script from running.
+  // Errors in the config are fatal only if the user named it with -c.
   const absl::Status offered = gather::OfferServers(context.config, options);
   if (!context.config.empty()) RETURN_IF_ERROR(offered);
 

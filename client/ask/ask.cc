@@ -40,7 +40,7 @@ std::string Findings(const gather::Gathered& gathered) {
       absl::StrCat("Goal: ", gathered.goal, "\nThere are ", gathered.report.claims().size(),
                    " findings and ", gathered.report.gaps().size(), " failed calls.\n");
   for (const auto& [label, whole] : entries) {
-    const std::string words = client::MaskShapes(whole);  // Before a cut can split a secret.
+    const std::string words = client::MaskShapes(whole);  // Before truncation can split a secret.
     const absl::string_view shown = Utf8Prefix(words, kMaxFindingsBytes / entries.size());
     absl::StrAppend(&text, "\n", label, shown.size() < words.size() ? ", cut short" : "", ":\n",
                     shown, "\n");
@@ -100,7 +100,7 @@ absl::StatusOr<Answer> Ask(const client::Daemon& daemon, const config::Config& c
     chat.emplace(std::move(endpoint), llm.model, kRemoteTimeout);
   }
 
-  // No model is started or called before the boundary is known to be there.
+  // Inspect first, so that no model is started or called unless a sandbox can be built.
   const auto installing = [&on_stage](const std::string& line) {
     on_stage("• " + Printable(line));
   };

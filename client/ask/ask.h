@@ -1,4 +1,5 @@
-// From a goal in plain words to claims: a model plans, the daemon calls, and the model sums up.
+// Answers a goal in plain words: a model plans tool calls, the daemon makes them, and the model
+// summarizes the results.
 #pragma once
 
 #include <optional>
@@ -17,8 +18,8 @@ struct Answer {
   std::string narrative_error;  // Why there is none, if one was asked for.
 };
 
-// `on_stage` gets printable lines on what `options.on_progress` does not cover. A model that gives
-// no plan is a gap, and no error.
+// `on_stage` gets printable progress lines for the stages that `options.on_progress` does not
+// cover. If the model gives no plan, that is a gap in the report and not an error.
 absl::StatusOr<Answer> Ask(const client::Daemon& daemon, const config::Config& config,
                            const std::string& goal, gather::Options options,
                            const std::function<void(const std::string&)>& on_stage);

@@ -13,7 +13,8 @@ namespace {
 
 using client::Json;
 
-// A server that needs no key is often given a word such as "none", which a model may well use.
+// A shorter key is not removed from replies. A server that needs no key is often given a word such
+// as "none", which a model may also use.
 constexpr size_t kShortestSecret = 10;
 
 const Json& At(const Json& object, const char* key) {
@@ -25,7 +26,7 @@ std::optional<uint64_t> Count(const Json& value) {
   return value.is_number_unsigned() ? std::optional(value.get<uint64_t>()) : std::nullopt;
 }
 
-// Some models think aloud first.
+// Some models start their reply with a <think> block.
 absl::string_view WithoutReasoning(absl::string_view text) {
   constexpr absl::string_view kEnd = "</think>";
   text = absl::StripAsciiWhitespace(text);

@@ -35,7 +35,7 @@ class Chat {
  private:
   std::string Body(const std::vector<Turn>& turns, uint32_t max_tokens,
                    const client::Json* schema) const;
-  // Gives up a parameter that the server may have objected to. False if there is none left.
+  // Stops sending a parameter that the server may have rejected. False if none is left to drop.
   bool Concede(const client::HttpReply& refusal, bool wants_json);
 
   Endpoint endpoint_;

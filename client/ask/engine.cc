@@ -22,7 +22,7 @@ constexpr absl::Duration kProbeTimeout = absl::Seconds(2);
 constexpr absl::Duration kTick = absl::Milliseconds(50);
 constexpr size_t kTailBytes = 1000;
 
-// The program and its arguments, but for where to listen.
+// The program and its arguments, except for the host and the port.
 absl::StatusOr<std::vector<std::string>> CommandOf(const config::Config& config) {
   const std::string& model = config.llm.model_path;
   if (model.empty() || access(model.c_str(), R_OK) != 0) {
@@ -49,7 +49,8 @@ absl::Status Bind(int family, Address& address) {
   return Sys(getsockname(fd.get(), reinterpret_cast<sockaddr*>(&address), &size), "getsockname");
 }
 
-// `wanted`, or for zero any. If another program had it, that one would be taken for the model.
+// Returns `wanted` if it is free, or any free port if `wanted` is zero. If another program were
+// listening there, it would be mistaken for the model's server.
 absl::StatusOr<uint16_t> FreePort(bool six, uint16_t wanted) {
   sockaddr_in6 in6 = {
       .sin6_family = AF_INET6, .sin6_port = htons(wanted), .sin6_addr = in6addr_loopback};
@@ -112,7 +113,7 @@ absl::Status Engine::AwaitHealth(const std::stop_token& stop) {
   bool ended = false;
   while (!ended && absl::Now() < deadline) {
     const auto reply = endpoint_.Send("/health", "", kProbeTimeout, stop);
-    // 503 means that it is loading. A server that has no such page is ready once it says so.
+    // 503 means that it is loading. A server with no /health page is ready once it answers 404.
     if (reply.ok() && (reply->status == 200 || reply->status == 404)) return absl::OkStatus();
     ended = WaitFor(process_.pidfd(), POLLIN, After(kTick)).ok();
     if (stop.stop_requested()) return absl::CancelledError("cancelled");

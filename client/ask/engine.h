@@ -28,14 +28,14 @@ class Engine {
  private:
   absl::Status AwaitHealth(const std::stop_token& stop);
   void Drain(const std::stop_token& done);
-  // Ends the server, and gives the last that it printed.
+  // Ends the server, and returns the end of its output.
   std::string LastWords();
   void Kill() const;
 
   const Endpoint endpoint_;
   const Process process_;
   const UniqueFd output_;
-  std::string tail_;  // The drainer's, until it is joined.
+  std::string tail_;  // Only `drainer_` touches it, until that thread is joined.
   std::jthread drainer_;
   std::stop_callback<std::function<void()>> on_stop_;
 };

@@ -65,7 +65,7 @@ absl::StatusOr<Endpoint> Endpoint::Of(const std::string& base, std::string key, 
   const std::string scheme = Part(url.get(), CURLUPART_SCHEME);
   if (scheme != "http" && scheme != "https") return Refuse("must be an http or https URL");
 
-  // Requests go to a URL made of the parts that were judged here.
+  // Rebuild the URL from its parsed parts, so that requests go to exactly what was checked.
   Endpoint endpoint;
   const std::string host = Part(url.get(), CURLUPART_HOST);
   const std::string query = Part(url.get(), CURLUPART_QUERY);
@@ -95,7 +95,7 @@ absl::StatusOr<client::HttpReply> Endpoint::Send(const std::string& path, const 
       .method = body.empty() ? "GET" : "POST",
       .url = origin_ + path,
       .body = body,
-      .use_proxy = !loopback_,  // What is meant for this machine must not leave it.
+      .use_proxy = !loopback_,  // A loopback request must not go to a proxy.
       .timeout = timeout,
       .max_reply_bytes = kMaxReplyBytes};
   if (!body.empty()) request.headers.emplace_back("Content-Type: application/json");

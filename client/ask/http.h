@@ -11,7 +11,7 @@
 
 namespace sandy::ask {
 
-// A URL and a key that may go together.
+// A model's URL and API key, checked to be safe to use together.
 class Endpoint {
  public:
   // `base` may end in the API's version, in /chat/completions, or in neither. PERMISSION_DENIED if
@@ -26,7 +26,8 @@ class Endpoint {
   absl::StatusOr<client::HttpReply> Send(const std::string& path, const std::string& body,
                                          absl::Duration timeout, const std::stop_token& stop) const;
 
-  // Some servers quote the key that they were sent. One under `min_bytes` is left in.
+  // Removes the API key from `text`, since some servers echo it. A key shorter than `min_bytes` is
+  // left in.
   std::string WithoutKey(absl::string_view text, size_t min_bytes = 1) const;
 
  private:

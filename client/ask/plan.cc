@@ -44,7 +44,7 @@ std::string Briefing(const std::vector<Offer>& offers) {
   std::string text(kInstructions);
   for (const Offer& offer : offers) {
     Json line = {{"server", offer.server}, {"tool", offer.tool}};
-    // One server must not crowd out the rest.
+    // Truncate a long definition, so that one server cannot fill the model's context.
     if (offer.definition.size() <= kMaxDefinitionBytes) {
       line.update(client::ParseJson(offer.definition));
     } else {
@@ -55,7 +55,8 @@ std::string Briefing(const std::vector<Offer>& offers) {
   return text;
 }
 
-// It leaves `args` free: a server's own schema could be too much for the model's grammar.
+// The schema does not constrain `args`, because a tool's own schema could be too complex for the
+// model's constrained decoding.
 Json PlanSchema(const std::vector<Offer>& offers) {
   std::set<std::string> servers;
   std::set<std::string> tools;

@@ -1,5 +1,5 @@
-// The model proposes tasks, and these functions decide whether they will do. The daemon then
-// applies the allowlist itself, so nothing here is a boundary.
+// The model proposes tasks, and these functions validate them. The daemon then applies the
+// allowlist itself, so nothing here is a security boundary.
 #pragma once
 
 #include <functional>
@@ -29,7 +29,7 @@ absl::StatusOr<std::vector<gather::Task>> ReadPlan(absl::string_view reply,
 struct Plan {
   std::string source;  // "model", "fallback", or with no tasks "refused".
   int attempts = 0;
-  std::string reason;  // Why it is not the model's.
+  std::string reason;  // Why the model's plan is not used.
   std::vector<gather::Task> tasks;
 };
 
@@ -37,7 +37,7 @@ struct Plan {
 Plan Fallback(absl::string_view goal, const std::vector<Offer>& offers, int attempts,
               std::string reason);
 
-// Fails only if it is stopped.
+// Asks the model for a plan, with retries and then Fallback. Fails only if `stop` is requested.
 absl::StatusOr<Plan> MakePlan(Chat& chat, const std::string& goal, const std::vector<Offer>& offers,
                               const std::function<void(const std::string&)>& on_progress,
                               const std::stop_token& stop);

@@ -39,9 +39,10 @@ size_t CountValues(const Plain& value) {
   return count;
 }
 
-// Makes a small tree, with no references, that accepts all that the schema does. valijson would
-// follow a cycle of references for ever, and std::regex can take for ever or overflow the stack.
-// Keywords under which accepting more would refuse more, such as "not", are left out.
+// Reduces a schema to a small one, with no references, that accepts at least everything that the
+// original does. valijson would follow a cycle of references for ever, and std::regex can take for
+// ever or overflow the stack. Keywords such as "not" are left out, because loosening their
+// subschema would make the whole schema stricter.
 class Reducer {
  public:
   Reducer(const Plain& root, size_t budget) : root_(root), budget_(budget) {}
@@ -117,7 +118,8 @@ class Reducer {
   void CopyMembers(const Plain& schema, int depth, Plain& reduced) {
     if (const Plain& properties = At(schema, "properties"); properties.is_object()) {
       for (const auto& member : properties.items()) {
-        // Without every name, additionalProperties would apply to too many.
+        // If some properties are dropped, additionalProperties must be too, or it would apply to
+        // them.
         if (!Spend(1 + member.key().size() / 16)) return;
         reduced["properties"][member.key()] = Reduce(member.value(), depth);
       }

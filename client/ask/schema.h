@@ -1,4 +1,4 @@
-// Checks a model's arguments against a schema that a stranger wrote.
+// Checks a model's arguments against an untrusted JSON schema.
 #pragma once
 
 #include <string>
@@ -8,9 +8,10 @@
 
 namespace sandy::ask {
 
-// The ways in which `value` breaks `schema`, in printable words for the model. Time and memory are
-// bounded whatever the schema says, and nothing is fetched. What cannot be checked on those terms
-// passes: this only helps the model, and the server has the last word on its arguments.
+// The ways in which `value` violates `schema`, as printable messages for the model. Time and memory
+// are bounded whatever the schema says, and nothing is fetched. Anything that cannot be checked
+// within those bounds passes: this only helps the model, and the server still validates its
+// arguments.
 std::vector<std::string> Violations(const client::Json& schema, const client::Json& value);
 
 }  // namespace sandy::ask

@@ -9,7 +9,7 @@
 
 namespace sandy::client {
 
-// The keys of `named`, for an error that offers them: `"a", "b"`, or "none".
+// The keys of `named`, for an error that lists the choices: `"a", "b"`, or "none".
 template <typename Value>
 std::string ListNames(const std::map<std::string, Value>& named) {
   constexpr size_t kMaxListed = 40;

@@ -27,7 +27,7 @@ absl::Status PrepareProcess() {
     if (null.get() > STDERR_FILENO) break;
     std::ignore = null.Release();  // It stands in for a standard descriptor from now on.
   }
-  // If it came ignored, a helper's exit status would be lost.
+  // If SIGCHLD was inherited as ignored, a helper's exit status would be lost.
   if (std::signal(SIGCHLD, SIG_DFL) == SIG_ERR) return ErrnoError("restore SIGCHLD");
   return std::signal(SIGPIPE, SIG_IGN) == SIG_ERR ? ErrnoError("ignore SIGPIPE") : absl::OkStatus();
 }
@@ -37,7 +37,7 @@ absl::StatusOr<std::unique_ptr<Interrupts>> Interrupts::Watch(absl::Duration gra
   sigemptyset(&set);
   sigaddset(&set, SIGINT);
   sigaddset(&set, SIGTERM);
-  if (!IsIgnored(SIGHUP)) sigaddset(&set, SIGHUP);  // nohup keeps its meaning.
+  if (!IsIgnored(SIGHUP)) sigaddset(&set, SIGHUP);  // So that nohup still works.
   RETURN_IF_ERROR(Sys(sigprocmask(SIG_BLOCK, &set, nullptr), "block signals"));
   ASSIGN_OR_RETURN(UniqueFd signals, OwnFd(signalfd(-1, &set, SFD_CLOEXEC), "signalfd"));
   ASSIGN_OR_RETURN(FdPair done, MakePipe());

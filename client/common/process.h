@@ -1,4 +1,4 @@
-// What both client programs need of their own process.
+// Process setup and signal handling, shared by sandyctl and sandy-mcp.
 #pragma once
 
 #include <memory>

@@ -11,7 +11,7 @@ masking::Rules& ShapeRules() {
   return rules;
 }
 
-// Gives how many secrets it masked.
+// Returns how many secrets it masked.
 uint64_t MaskInPlace(std::string* text) {
   masking::Masked masked = masking::MaskWholeText(*text, ShapeRules());
   *text = std::move(masked.text);

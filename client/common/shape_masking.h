@@ -1,5 +1,6 @@
-// The second line of masking. The gateway cannot see into data that a script unpacks by itself, so
-// secrets that can be told by their form are also masked on their way to a person or a model.
+// The second layer of masking. The gateway cannot see into data that a script decodes by itself, so
+// secrets with a recognizable format (a "shape") are masked again before output reaches a person or
+// a model.
 #pragma once
 
 #include <functional>

@@ -11,8 +11,9 @@ namespace {
 
 constexpr unsigned char kEscape = 0x1B;
 constexpr unsigned char kDelete = 0x7F;
-// The controls U+0080 to U+009F are this byte and then their own code. They are dropped alone, and
-// open no sequence: they mostly come from text that was decoded wrongly, and what follows is data.
+// In UTF-8, the C1 controls U+0080 to U+009F are this byte followed by their own code. Only the
+// control itself is dropped, and it starts no escape sequence: these mostly come from text that was
+// decoded wrongly, so what follows is data.
 constexpr unsigned char kC1Lead = 0xC2;
 constexpr unsigned char kC1Last = 0x9F;
 

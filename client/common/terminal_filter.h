@@ -12,14 +12,14 @@ namespace sandy::client {
 class TerminalFilter {
  public:
   std::string Add(absl::string_view bytes);
-  // What was held back in case the next chunk completed a character.
+  // Returns the bytes that were held back as a possibly incomplete character.
   std::string Finish();
 
  private:
   enum class State { kText, kAfterReturn, kEscape, kIntermediate, kParameters, kString };
 
   std::string Filter(absl::string_view bytes);
-  // Whether an escape sequence under way takes `byte`.
+  // Whether `byte` is part of an escape sequence that has begun.
   bool InSequence(unsigned char byte);
   void Control(unsigned char code, std::string& text);
 

@@ -96,7 +96,8 @@ absl::Status ReadCommand(const std::vector<std::string>& command, ServerConfig& 
     words = words.subspan(1);
   } else if (absl::StrContains(command[0], '=') || absl::StrContains(command[0], "://") ||
              absl::StrContains(command[0], " -")) {
-    // A program's name is shown and recorded, and this is a whole command that may hold a secret.
+    // This looks like a whole command line, which may hold a secret. Refuse it, because a program's
+    // name is shown and recorded.
     return absl::InvalidArgumentError(
         "must start with a program's name alone; make each argument an item of the list, and put "
         "variables in env");

@@ -64,7 +64,7 @@ void ReadLlm(const Field& llm, Config& config) {
 void ReadSandbox(const Field& sandbox, Config& config) {
   sandbox.Keys({"runtime", "allowed_paths", "allowed_network", "max_memory_mb", "max_cpu_percent",
                 "enforce_memory_limit"});
-  // Which of these this host has is for the daemon to say.
+  // The daemon decides which of these this host supports.
   config.runtime = sandbox["runtime"].OneOf(
       {"native", "docker", "microvm", "custom", "firejail", "wsl", "gvisor", "k8s-pod",
        "systemd-nspawn", "chroot", "macos-sandbox-exec", "windows-appcontainer"},
@@ -103,7 +103,7 @@ void ReadPreferences(const Field& preferences, Config& config) {
   NameAsUnused(preferences, {"max_planning_rounds"}, config);
 }
 
-// A slip here would leave a write tool callable, so each entry must name an allowed tool.
+// A typo here would leave a write tool callable, so each entry must name an allowed tool.
 void ReadWriteTools(const Field& list, Config& config) {
   std::vector<std::string> named;
   for (const Field& entry : list.Items(kMaxListItems)) {
@@ -129,7 +129,7 @@ void ReadWriteTools(const Field& list, Config& config) {
       absl::StrJoin(named, ", "));
 }
 
-// All but the servers.
+// Reads everything except the servers.
 absl::StatusOr<Config> ReadSettings(const std::string& path, const Json& settings) {
   Config config;
   std::error_code error;

@@ -17,9 +17,9 @@ namespace sandy::config {
 struct Variable {
   std::string name;
   std::string literal;
-  std::string reference;  // Unless empty, the value is that of this variable of the user's.
-  // Empty if the value passes as it is. Otherwise it is bound: the server gets a placeholder, which
-  // stands for the value in requests to these hosts.
+  std::string reference;  // If not empty, the user's environment variable that has the value.
+  // If empty, the server gets the value itself. Otherwise the secret is bound to these hosts: the
+  // server gets a placeholder, which the gateway replaces with the value in requests to them.
   std::vector<std::string> hosts;
 };
 
@@ -39,10 +39,10 @@ struct ServerConfig {
   std::vector<Variable> env;
   std::string token_variable;  // Of a remote: the user's variable that holds its token, if any.
 
-  // The config's lists, as far as this entry does not narrow them. Empty for a remote.
+  // This entry's own lists, or else those of the config's `sandbox`. Empty for a remote server.
   std::vector<std::string> hosts;
   std::vector<std::string> paths;
-  bool has_all_hosts = false;  // It would get any host that the config gained.
+  bool has_all_hosts = false;  // It has no list of its own, so it gets every host of the config.
 
   std::vector<std::string> capabilities;  // The tools that the manifest says it has.
   std::vector<std::string> allowed_tools;
@@ -73,7 +73,10 @@ struct Llm {
 // Every path in it is absolute.
 struct Config {
   std::string path;  // Canonical.
-  std::string dir;   // Where relative paths start: the folder in which the config was named.
+
+  // Relative paths start here: the config's folder, without following a link to the file.
+  std::string dir;
+
   std::string mode = "plugin";
   Llm llm;
 
@@ -93,8 +96,8 @@ struct Config {
 
   std::vector<ServerConfig> servers;
 
-  // For `check`, and printable. Keys that are set but have no effect, such as "policy.undo_depth";
-  // and sentences on what else the user may not expect.
+  // Printable text for `sandyctl check`. `unused` lists keys that are set but have no effect, such
+  // as "policy.undo_depth". `notes` describes anything else that the user may not expect.
   std::vector<std::string> unused;
   std::vector<std::string> notes;
 };
@@ -103,7 +106,7 @@ struct Config {
 std::optional<std::string> Find(
     const std::string& flag, const client::Environment& environment = client::CurrentEnvironment());
 
-// Reads both files, and no variable.
+// Reads the config and its manifest. It resolves no environment variable.
 absl::StatusOr<Config> Load(const std::string& path);
 
 // Find and then Load, for a command that cannot do without a config.

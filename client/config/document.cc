@@ -20,7 +20,7 @@
 namespace sandy::config {
 namespace {
 
-// The fault in the last character of `read`.
+// An error that gives the line and column of the last character of `read`.
 absl::Status FaultAt(absl::string_view read, absl::string_view problem) {
   const size_t line = 1 + std::ranges::count(read, '\n');
   const absl::string_view last = read.substr(read.rfind('\n') + 1);
@@ -109,7 +109,7 @@ size_t EditDistance(absl::string_view a, absl::string_view b) {
   return row.back();
 }
 
-// The name that `word` is a slip for, or else all of them.
+// Suggests the name that `word` is probably a typo of, or else lists all of them.
 std::string Suggest(absl::string_view word, Field::Names names) {
   word = word.substr(0, 100);
   const auto distance = [word](absl::string_view name) { return EditDistance(word, name); };
@@ -138,7 +138,7 @@ absl::StatusOr<Json> ParseDocument(absl::string_view text, size_t max_bytes) {
   if (absl::StripAsciiWhitespace(text).empty()) {
     return absl::InvalidArgumentError("this is empty, and must hold JSON");
   }
-  // The library would take a NUL for the end, and ignore what follows.
+  // The library would treat a NUL as the end of the text, and ignore what follows.
   if (const size_t nul = text.find('\0'); nul != absl::string_view::npos) {
     return FaultAt(text.substr(0, nul + 1), "not valid JSON: a NUL byte");
   }

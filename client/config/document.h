@@ -26,10 +26,10 @@ absl::StatusOr<Json> ParseDocument(absl::string_view text, size_t max_bytes = kM
 // The same, with errors that name `path`. A missing file is NOT_FOUND.
 absl::StatusOr<Json> ReadDocument(const std::string& path, size_t max_bytes = kMaxDocumentBytes);
 
-// A place in a document, which may be absent; null counts as absent. A read that finds the wrong
-// thing records a fault and gives an empty value, so a caller reads all that it wants and then asks
-// for status() once. All fields of a document share the first fault. The document must outlive
-// them.
+// A value at some path in a document. It may be absent, and null counts as absent. Reading it as
+// the wrong type records an error and returns an empty value, so a caller reads all that it wants
+// and then checks status() once. All fields of a document share the first error. The document must
+// outlive them.
 //
 //   const Field root(document);
 //   root.Keys({"goal", "gather"});
@@ -62,7 +62,7 @@ class Field {
   std::vector<Field> Items(size_t max_items) const;
   std::vector<std::string> Texts(size_t max_items) const;
 
-  // Each gives `fallback` if the field is absent. Text is neither empty nor holds a NUL.
+  // Each returns `fallback` if the field is absent. Text refuses an empty string or a NUL.
   std::string Text(absl::string_view fallback = "") const;
   std::string TextOrEmpty() const;
   std::string OneOf(Names choices, absl::string_view fallback = "") const;

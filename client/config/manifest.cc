@@ -67,7 +67,8 @@ void ReadEnv(const Field& entry, ServerConfig& server) {
   for (const Field& member : entry["env"].Members()) {
     if (!IsVariableName(member.key())) member.Fail("a variable's name has letters, digits and _");
     Variable variable = {.name = member.key(), .literal = member.Required().TextOrEmpty()};
-    // Nothing is expanded inside a longer text, and whoever wrote one would expect it to be.
+    // A reference must be the whole value. ReadReference refuses one inside a longer text, because
+    // its author would expect it to be expanded, and it would not be.
     if (absl::StrContains(variable.literal, "${")) {
       variable.literal.clear();
       variable.reference = ReadReference(member);
@@ -80,12 +81,12 @@ void ReadEnv(const Field& entry, ServerConfig& server) {
       return member.Fail("is not in this server's env; add it there");
     }
     variable->hosts = ReadHostsWithin(member, server.hosts, "this server's allowed_network");
-    // With no host, the secret would pass as it is.
+    // With no host, the server would get the real secret instead of a placeholder.
     if (variable->hosts.empty()) member.Fail("must name at least one host");
   }
 }
 
-// Passed on as it is, "${TOKEN}" would be taken for the token.
+// Refuses a "${NAME}" in a field that is not expanded, where it would be used literally.
 void RefuseReference(const Field& field, absl::string_view remedy) {
   const std::string text = field.TextOrEmpty();
   for (const absl::string_view rest :

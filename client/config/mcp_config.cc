@@ -82,7 +82,8 @@ absl::Status SetSource(const Config& config, const ServerConfig& server,
   return absl::OkStatus();
 }
 
-// Whoever can replace a link to the config or its manifest can choose what they say.
+// Lists the paths that lead to the config and its manifest, so that sandyd keeps servers from
+// writing there. Whoever can replace a link on the way controls their contents.
 void AddSources(const Config& config, v1::McpConfig& out) {
   const std::filesystem::path manifest = config.manifest_path;
   std::error_code absent;

@@ -1,4 +1,4 @@
-// A server's settings as they may be shown, in an error.
+// Masks secrets in a server's settings, so that an error can quote them.
 #pragma once
 
 #include <string>

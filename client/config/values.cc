@@ -31,7 +31,7 @@ std::pair<absl::string_view, absl::string_view> Split(absl::string_view entry) {
 
 bool CoversPort(const std::vector<std::string>& allowed, absl::string_view host,
                 absl::string_view port) {
-  // A pattern is inside another if one name that it matches is, and the other is a pattern too.
+  // To test a wildcard host, try one name that it matches. Only another wildcard can cover it.
   const std::string sample =
       absl::StartsWith(host, "*.") ? absl::StrCat("x", host.substr(1)) : std::string(host);
   return std::ranges::any_of(allowed, [&](const std::string& entry) {

@@ -10,14 +10,15 @@ namespace sandy::config {
 
 inline constexpr size_t kMaxListItems = 1000;
 
-// "host" or "host:port", in lower case. The host may start with "*.", or be an address. A failure
-// of this or the next is INVALID_ARGUMENT, and starts with "must".
+// Parses "host" or "host:port" into lower case. The host may start with "*.", or be an address.
+// Errors from this and HostOfUrl are INVALID_ARGUMENT, and start with "must".
 absl::StatusOr<std::string> ParseHost(absl::string_view text);
 
 // The "host:port" of an http or https URL.
 absl::StatusOr<std::string> HostOfUrl(absl::string_view url);
 
-// Whether `allowed` lets through all that `host` does. A bare host stands for ports 443 and 80.
+// Whether `allowed` permits every destination that `host` does. A host with no port stands for
+// ports 443 and 80.
 bool CoversHost(const std::vector<std::string>& allowed, const std::string& host);
 
 // Whether `path` is one of `allowed`, or beneath one.

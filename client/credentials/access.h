@@ -1,4 +1,4 @@
-// What a run is given to reach AWS and Kubernetes with, gathered as the user.
+// The user's AWS and Kubernetes credentials for one run, collected with the user's own rights.
 #pragma once
 
 #include <string>
@@ -11,13 +11,14 @@ namespace sandy::client {
 
 struct Access {
   std::vector<CredentialSource> sources;
-  // If a profile is not the user's, so that sandyd may not know it either: which ones are.
+  // Lists the user's own profiles, for the error if sandyd does not know a profile either. Set only
+  // if the run names a profile that the user does not have.
   std::string own_profiles;
 };
 
-// Puts into `request` the credentials that `options` name, and fails if they cannot be had. Where
-// they name none it offers those of the user's environment and current context. That never fails,
-// and runs no helper until a request needs it.
+// Adds the credentials that `options` name to `request`, and fails if it cannot get them. If
+// `options` name none, it offers those of the user's environment and current Kubernetes context
+// instead. That fallback never fails, and runs no helper until a request needs it.
 absl::StatusOr<Access> AddAccess(const Daemon& daemon, const RunOptions& options,
                                  v1::StartRunRequest& request);
 

@@ -15,12 +15,12 @@
 
 namespace sandy::client {
 
-// What credential helpers lately answered, since one takes far longer than a run. It is held in
-// memory only, and briefly, as a logout shows in no setting. Any thread may use it.
+// Caches the answers of credential helpers, since a helper takes far longer than a run. Entries are
+// held in memory only, and briefly, because a logout cannot be seen in any setting. Thread-safe.
 class AccessCache {
  public:
   static constexpr absl::Duration kMaxAge = absl::Minutes(5);
-  // A run should not begin with credentials that are about due for renewal.
+  // A run should not begin with credentials that will soon need renewal.
   static constexpr absl::Duration kMinLifetime = absl::Minutes(6);
 
   explicit AccessCache(std::function<absl::Time()> clock = absl::Now) : clock_(std::move(clock)) {}
@@ -45,12 +45,12 @@ class AccessCache {
   std::map<std::string, Entry> entries_;
 };
 
-// Whether a run may have failed because its credentials were revoked. The user may then log in
-// again, which the next run must see.
+// Whether a run may have failed because its credentials were revoked. If so, the cache must be
+// cleared, so that the next run sees a new login.
 bool CastsDoubtOnCredentials(const v1::RunResult& result);
 
-// Each changes with any setting that could change the answer, and with the files that a context
-// names. A profile can draw on any other.
+// A key changes with any setting that could change the helper's answer, and with the files that a
+// context names. A profile's key covers all profiles, because one can refer to any other.
 std::string CacheKey(const std::string& profile, const AwsConfig& config);
 std::string CacheKey(const KubeContext& context);
 

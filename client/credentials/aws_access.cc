@@ -24,8 +24,8 @@ constexpr size_t kMaxProfiles = 64;
 constexpr size_t kParallelHelpers = 8;
 constexpr absl::Duration kKeyFileInterval = absl::Seconds(2);
 
-// Without repeats. The first serves SDK clients that name no profile, which to the SDK is the same
-// as naming "default".
+// The run's profiles, without repeats. "default" goes first, because the first profile serves SDK
+// clients that name none, and the SDK treats those as naming "default".
 absl::StatusOr<std::vector<std::string>> ProfileNames(const RunOptions& options) {
   std::vector<std::string> names;
   for (const std::string& name : options.profiles) {
@@ -114,7 +114,8 @@ CredentialSource ProfileSource(const std::string& name, const AwsConfig& config,
   return source;
 }
 
-// Reads each source that has nothing yet, a few at once. The first failure stops the rest.
+// Gets the first credentials of each source that has none yet, a few in parallel. The first failure
+// stops the rest.
 absl::Status ReadFirst(std::vector<CredentialSource>& sources, const std::stop_token& cancel) {
   std::stop_source stop;
   const std::stop_callback on_cancel(cancel, [&stop] { stop.request_stop(); });
@@ -179,7 +180,8 @@ absl::Status AddNamed(const RunOptions& options, const Environment& environment,
   return absl::OkStatus();
 }
 
-// Runs no helper. Leaves `offered` without a profile if the variables name none.
+// Offers the credentials that the AWS_* variables select, without running a helper. Leaves
+// `offered` without a profile if they select none.
 absl::Status OfferEnvironment(const Environment& environment, AccessCache* cache, Access& access,
                               v1::AwsEnvironment& offered) {
   const auto [profile_variable, name] = ProfileVariable(environment);
@@ -258,7 +260,7 @@ std::vector<CredentialSource> AwsSources(const v1::StartRunRequest& request, uin
   }
   std::vector<CredentialSource> sources;
   for (const v1::AwsProfile& profile : profiles) {
-    if (!profile.has_credentials() && !profile.on_demand()) continue;  // It is the operator's.
+    if (!profile.has_credentials() && !profile.on_demand()) continue;  // An operator's profile.
     sources.push_back(ProfileSource(profile, imds_port, environment));
     sources.back().on_demand = profile.on_demand();
     if (profile.has_credentials()) *sources.back().first.mutable_aws() = profile.credentials();

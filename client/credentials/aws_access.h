@@ -9,7 +9,7 @@ namespace sandy::client {
 absl::Status AddAws(const RunOptions& options, const Environment& environment, Access& access,
                     v1::StartRunRequest& request);
 
-// The sources behind a request that AddAws filled in, for another process of the same user.
+// Rebuilds the credential sources of a request that AddAws filled in, for the background renewer.
 std::vector<CredentialSource> AwsSources(const v1::StartRunRequest& request, uint16_t imds_port,
                                          const Environment& environment);
 

@@ -26,8 +26,8 @@ absl::string_view WithoutComment(absl::string_view text) {
   return text;
 }
 
-// A repeated section or key is refused, as the AWS CLI refuses it: to choose one would be to guess
-// at an account.
+// Refuses a repeated section or key, as the AWS CLI does. Picking one could select the wrong
+// account.
 class IniParser {
  public:
   absl::Status AddLine(absl::string_view raw) {

@@ -16,7 +16,7 @@ using IniSection = std::map<std::string, std::string>;
 // are never taken for the profile's own.
 absl::StatusOr<std::map<std::string, IniSection>> ParseIni(absl::string_view text);
 
-// A profile's sections in the two files. They stay apart because they rank differently.
+// A profile's sections in the two files. They are kept apart because their precedence differs.
 struct AwsProfileSettings {
   // From the credentials file if it is there, else from the config file, else empty.
   std::string Get(const std::string& key) const;

@@ -18,7 +18,7 @@
 namespace sandy::client {
 namespace {
 
-// Settings that outrank any keys in the profile.
+// Settings that take precedence over any keys in the profile.
 constexpr std::array kRoleSettings = {"role_arn", "web_identity_token_file", "sso_account_id",
                                       "sso_role_name"};
 constexpr std::array kKeyVariables = {
@@ -28,7 +28,7 @@ constexpr std::array kKeyVariables = {
 constexpr absl::string_view kNeedsCli =
     "needs the AWS CLI, version 2.9 or later: install it, or add its folder to PATH";
 
-// All of them come from one section, so that halves of two pairs are never joined.
+// Takes all the keys from one section, so that an id is never paired with another key's secret.
 absl::StatusOr<v1::AwsCredentials> StaticKeys(IniSection section) {
   v1::AwsCredentials credentials;
   credentials.set_access_key_id(section["aws_access_key_id"]);
@@ -81,7 +81,8 @@ absl::StatusOr<v1::AwsCredentials> AskCli(const std::string& name,
       .install_hint =
           absl::StrCat("A profile with neither keys nor a credential_process ", kNeedsCli),
       .aws_profile = source.empty() ? name : source.substr(0, source.find('\n'))};
-  // The named profile must be what answers, unless it says itself to start from these.
+  // Keys in the environment must not override the named profile, unless the profile itself says to
+  // use them.
   if (!absl::EqualsIgnoreCase(settings.Get("credential_source"), "Environment")) {
     for (const char* variable : kKeyVariables) helper.environment.erase(variable);
   }
@@ -90,7 +91,7 @@ absl::StatusOr<v1::AwsCredentials> AskCli(const std::string& name,
 }
 
 // The section whose keys are the profile's credentials. Null if it has none, or if another of its
-// settings outranks them.
+// settings takes precedence.
 const IniSection* SectionWithKeys(const AwsProfileSettings& settings) {
   const auto has = [&settings](const char* key) { return !settings.Get(key).empty(); };
   if (std::ranges::any_of(kRoleSettings, has)) return nullptr;
@@ -146,7 +147,7 @@ absl::StatusOr<v1::AwsCredentials> ReadWebIdentityCredentials(const Environment&
   Helper helper = {.argv = {"aws", "configure", "export-credentials", "--format", "process"},
                    .environment = environment,
                    .install_hint = absl::StrCat("A web identity ", kNeedsCli)};
-  // Nothing else may answer in its place.
+  // Disable every other source, so that only the web identity can supply the credentials.
   helper.environment["AWS_CONFIG_FILE"] = "/dev/null";
   helper.environment["AWS_SHARED_CREDENTIALS_FILE"] = "/dev/null";
   helper.environment.erase("AWS_PROFILE");

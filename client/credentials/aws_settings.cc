@@ -56,7 +56,7 @@ absl::Status AddEndpoints(const AwsProfileSettings& settings, const AwsConfig& c
   for (const auto& [variable, url] : environment) {
     if (absl::StartsWith(variable, "AWS_ENDPOINT_URL")) AddEndpoint(variable, url, profile);
   }
-  // This variable outranks all that the files say.
+  // This variable overrides everything in the files.
   if (!Variable(environment, "AWS_ENDPOINT_URL").empty()) return absl::OkStatus();
   AddEndpoint("the endpoint_url of the profile " + Quote(profile.name()),
               settings.Get("endpoint_url"), profile);
@@ -72,7 +72,8 @@ absl::StatusOr<v1::AwsProfile> ReadProfileSettings(const std::string& name, cons
   if (!name.empty()) RETURN_IF_ERROR(ProfileName::Parse(name).status());
   profile.set_name(name);
   profile.set_region(settings.Get("region"));
-  // Parse would quote it, and with it any secret that is indented below.
+  // Region::Parse would quote the value in its error, including any secret on an indented line
+  // below.
   if (absl::StrContains(profile.region(), '\n')) {
     return absl::InvalidArgumentError("the line after its region is indented; indent them alike");
   }

@@ -1,5 +1,5 @@
-// An async run outlasts the client that started it. So its credentials come from a process of their
-// own: the same program, started again, which ends when the run does.
+// An async run outlives the client that started it, so a separate process renews its credentials.
+// That process is the same program, started again, and it ends when the run does.
 #pragma once
 
 #include <cstdint>
@@ -10,11 +10,13 @@
 
 namespace sandy::client {
 
-// `request` started the run, with the credentials of `imds_port` unless that is zero.
+// `request` is the one that started the run. `imds_port` is where its credentials came from, or
+// zero.
 absl::Status StartBackgroundRenewer(const Daemon& daemon, const std::string& run_id,
                                     const v1::StartRunRequest& request, uint16_t imds_port);
 
-// Call first in main. If this is such a process, does its work and gives its exit status.
+// Call first in main. If this process is a background renewer, does that work and returns the exit
+// status.
 std::optional<int> RunIfBackgroundRenewer(int argc, char** argv);
 
 }  // namespace sandy::client

@@ -11,7 +11,7 @@ absl::Status AddClusters(const Daemon& daemon, const RunOptions& options,
                          const Environment& environment, Access& access,
                          v1::StartRunRequest& request);
 
-// The source behind a cluster that AddClusters added, for another process of the same user.
+// Rebuilds the credential source of a cluster that AddClusters added, for the background renewer.
 CredentialSource ClusterSource(const v1::KubernetesCluster& cluster,
                                const Environment& environment);
 

@@ -20,9 +20,9 @@ struct Helper {
   // give their servers a bare PATH.
   std::vector<std::string> argv;
   Environment environment;
-  std::string install_hint;  // Said if there is no such program.
-  // The one to log in to, should it report an expired AWS login. By default, the one that it is
-  // given by --profile or AWS_PROFILE.
+  std::string install_hint;  // Shown if the program is not found.
+  // The profile to suggest logging in to if the helper reports an expired AWS login. By default,
+  // the one that the helper is given by --profile or AWS_PROFILE.
   std::string aws_profile;
   absl::Duration timeout = absl::Seconds(60);
 };

@@ -17,7 +17,8 @@ constexpr absl::Duration kImdsTimeout = absl::Seconds(5);
 constexpr size_t kMaxAnswerBytes = 64 * kKiB;
 constexpr const char* kRolesPath = "/latest/meta-data/iam/security-credentials/";
 
-// A broker's own account of a failure, such as an expired login. Nothing else of a body is quoted.
+// The IMDS server's own error message, such as for an expired login. No other part of a body is
+// ever quoted.
 std::string Explanation(const std::string& body) {
   const Json answer = ParseJson(body);
   const auto error = answer.find("Error");

@@ -12,7 +12,7 @@ namespace sandy::client {
 // is ABORTED, and its message never holds a secret.
 absl::StatusOr<v1::AwsCredentials> ReadImdsCredentials(uint16_t port, const std::stop_token& stop);
 
-// The same checks on the server's last answer.
+// Parses and checks the credentials document, which is the server's last answer.
 absl::StatusOr<v1::AwsCredentials> ParseImdsCredentials(const std::string& body);
 
 }  // namespace sandy::client

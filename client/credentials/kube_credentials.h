@@ -7,12 +7,12 @@
 
 namespace sandy::client {
 
-// All that sandyd needs of `context` but its credentials. A setting that cannot be honoured is
+// Everything that sandyd needs from `context` except its credentials. An unsupported setting is
 // INVALID_ARGUMENT.
 absl::StatusOr<v1::KubernetesCluster> DescribeCluster(const KubeContext& context);
 
 // Whether a program may have to run to get the user's credentials, which might start a login. A
-// token or a certificate outranks an exec plugin, as in kubectl.
+// token or a certificate takes precedence over an exec plugin, as in kubectl.
 bool NeedsHelper(const KubeUser& user);
 
 // The context's unexpired credentials. A helper's failure is ABORTED.

@@ -11,7 +11,7 @@
 namespace sandy::client {
 namespace {
 
-// kubectl takes a token for expired ten seconds early.
+// kubectl treats a token as expired ten seconds early.
 constexpr int64_t kLeastLifetimeMs = 10'000;
 
 // The token's "exp" in milliseconds, or zero. The server checks the token; this only plans renewal.

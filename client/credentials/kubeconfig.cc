@@ -90,7 +90,8 @@ absl::Status MergeFile(const std::string& path, const std::string& text, Merged&
   return MergeList(file, "context", folder, merged.contexts);
 }
 
-// What client-go falls back on. False if this is no pod, or it has no service account.
+// Adds the pod's service account, as client-go does when there is no kubeconfig. False if this is
+// not a pod, or it has no service account.
 absl::StatusOr<bool> AddServiceAccount(const Environment& environment, Merged& merged) {
   const std::filesystem::path folder = "/var/run/secrets/kubernetes.io/serviceaccount";
   const std::string host = Variable(environment, "KUBERNETES_SERVICE_HOST");
@@ -145,7 +146,7 @@ absl::StatusOr<KubeCluster> ToCluster(const Entry& entry) {
                          .ca = entry.Pem("certificate-authority"),
                          .tls_server_name = ToValidUtf8(entry.Text("tls-server-name"))};
   if (cluster.server.empty()) return absl::InvalidArgumentError("the cluster has no server");
-  // Refused before anything can quote it.
+  // Refuse this early, before an error can quote a password in the URL.
   if (absl::StrContains(cluster.server, '@')) {
     return absl::InvalidArgumentError("the cluster's server has a user name in it; remove that");
   }

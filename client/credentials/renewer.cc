@@ -44,8 +44,9 @@ std::vector<CredentialSource> SourcesToRenew(std::vector<CredentialSource> sourc
   return sources;
 }
 
-// Halving what is left gives short lifetimes their renewal in time, and spaces out the retries when
-// the source is down or has nothing newer yet. After expiry, the retries slow down again.
+// Waiting half of the remaining lifetime renews short-lived credentials in time, and spaces out the
+// retries when the source is down or has nothing newer yet. After expiry, the retries slow down
+// again.
 absl::Duration RenewalDelay(absl::Duration left) {
   if (left <= absl::ZeroDuration()) {
     return std::clamp(-left / 10, absl::Seconds(1), absl::Seconds(30));
@@ -80,7 +81,8 @@ bool Renewer::AwaitWant(const std::string& id, absl::Duration most, const std::s
   return wanted_.erase(id) > 0;
 }
 
-// Returns, once stopped, why the credentials in use were ever expired.
+// Renews one source until `stop`. Returns an error with the cause if its credentials were ever left
+// expired.
 absl::Status Renewer::Supply(const CredentialSource& source, absl::Duration head_start,
                              const std::stop_token& stop) {
   absl::Time expiry = ExpiryOf(source.first);
@@ -96,7 +98,7 @@ absl::Status Renewer::Supply(const CredentialSource& source, absl::Duration head
 
     const absl::StatusOr<Renewal> fresh = source.read(stop);
     if (stop.stop_requested()) {
-      // An attempt that Finish cut short says only that the source is slow.
+      // Finish interrupted this attempt, so its error only shows that the source is slow.
       if (last.ok() && !fresh.ok()) last = absl::AbortedError("their source had not yet answered");
       continue;
     }

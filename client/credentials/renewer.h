@@ -16,11 +16,11 @@
 
 namespace sandy::client {
 
-// One source's share of a run's credentials: the IMDS port's, one profile's, or one context's.
+// The credentials from one source: the IMDS port, one AWS profile or one Kubernetes context.
 using Renewal = v1::RenewCredentialsRequest;
 
 struct CredentialSource {
-  // Whether the run may need more from it than `first`.
+  // Whether the run may need to read this source again after `first`.
   bool NeedsRenewer() const;
 
   std::string id;    // See lib/base/credential_sources.h.
@@ -32,7 +32,7 @@ struct CredentialSource {
   absl::Duration reread_every = absl::InfiniteDuration();
 };
 
-// One that gives `why` whenever it is read.
+// A source that fails with `why` whenever it is read.
 CredentialSource FailingSource(const std::string& id, const absl::Status& why);
 
 // Those of `sources` that sandyd has `accepted`, and that need a Renewer.
@@ -51,11 +51,11 @@ class Renewer {
   // `send` is called from several threads at once.
   Renewer(const std::vector<CredentialSource>& sources, Sender send);
 
-  // Has the source with this id read at once, and its answer sent whatever it is.
+  // Reads the source with this id now, and sends the answer even if it is unchanged or a failure.
   void Want(const std::string& id);
 
-  // Ends the threads. Says of each source that did so why it left the run, for some time, with
-  // expired credentials.
+  // Ends the threads. Returns a warning for each source whose credentials were expired for part of
+  // the run, with the reason.
   std::vector<std::string> Finish();
 
  private:
@@ -68,7 +68,7 @@ class Renewer {
   std::mutex mutex_;
   std::condition_variable_any changed_;
   std::set<std::string> wanted_;
-  std::vector<absl::Status> lapses_;  // Each is one thread's until that has been joined.
+  std::vector<absl::Status> lapses_;  // One for each thread, which owns it until it is joined.
   std::vector<std::jthread> threads_;
 };
 

@@ -1,4 +1,4 @@
-// One spelling for each JSON value, so that equal arguments have equal hashes.
+// Canonical JSON: one encoding for each value, so that equal arguments have equal hashes.
 #pragma once
 
 #include <string>
@@ -8,8 +8,8 @@
 
 namespace sandy::gather {
 
-// Compact, with keys sorted and numbers written as JavaScript does both. INVALID_ARGUMENT for an
-// integer whose digits that would change, since it is most likely an id.
+// Compact JSON, with keys sorted and numbers formatted as JavaScript would. An integer that would
+// lose digits that way is INVALID_ARGUMENT, since it is most likely an id.
 absl::StatusOr<std::string> CanonicalJson(const client::Json& value);
 
 }  // namespace sandy::gather

@@ -47,7 +47,7 @@ struct Gathered {
 absl::StatusOr<report::Destination> DestinationOf(const Request& request,
                                                   const config::Config& config);
 
-// A call that fails or is refused is a gap, and no error.
+// A call that fails or is refused becomes a gap in the report, not an error.
 absl::StatusOr<Gathered> Gather(const client::Daemon& daemon, const config::Config& config,
                                 const Request& request, const Options& options);
 

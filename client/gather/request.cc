@@ -43,7 +43,7 @@ std::string ReadName(const Field& field) {
 Task ReadTask(const Field& entry) {
   entry.Keys({"id", "server", "tool", "args", "description"});
   Task task = {ReadName(entry["id"]), ReadName(entry["server"]), ReadName(entry["tool"])};
-  entry["description"].TextOrEmpty();  // For the request's readers, so it is only checked.
+  entry["description"].TextOrEmpty();  // Only for people to read, so just check its type.
   const Field args = entry["args"];
   if (!args.present()) return task;
   if (!args.json()->is_object()) {
@@ -81,7 +81,7 @@ absl::StatusOr<Request> LoadTemplate(const std::string& name, const std::string&
   if (templates.ok() && !templates->is_object()) {
     templates = absl::InvalidArgumentError(Printable(path) + ": must map names to requests");
   }
-  // That file is part of the config.
+  // The templates file is part of the config, so its errors are PERMISSION_DENIED too.
   RETURN_IF_ERROR(WithCode(absl::StatusCode::kPermissionDenied,
                            Annotate(templates.status(), "templates.path")));
 

@@ -25,7 +25,7 @@ struct Request {
   std::string summary;
 };
 
-// Why `goal` will not do, if it is blank or too long.
+// An error if `goal` is blank or too long.
 absl::Status CheckGoal(absl::string_view goal);
 
 absl::StatusOr<Request> ParseRequest(const client::Json& document);

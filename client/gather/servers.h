@@ -1,4 +1,4 @@
-// The config's servers, as the daemon finds them and as scripts are given them.
+// Inspects the config's MCP servers through the daemon, and makes them available to scripts.
 #pragma once
 
 #include <functional>
@@ -11,7 +11,8 @@
 
 namespace sandy::gather {
 
-// `status`, but where it means that there is no daemon or no back end, it says "sandbox violation".
+// Returns `status`, with the prefix "sandbox violation" if it means that the daemon or the back end
+// is unavailable.
 absl::Status NameViolation(const absl::Status& status);
 
 struct Inspection {
@@ -22,14 +23,15 @@ struct Inspection {
   std::vector<std::string> notes;            // The config's, and what was left out of it.
 };
 
-// Starts each server, and compares its tools with their pins. One that fails is no error.
+// Starts each server, and compares its tools with their pins. A server that fails is reported in
+// the result, not as an error.
 absl::StatusOr<Inspection> Inspect(const client::Daemon& daemon, const config::Config& config,
                                    bool offline,
                                    const std::function<void(const std::string&)>& on_progress,
                                    const std::stop_token& stop);
 
-// Gives a script the servers of the config that `flag` leads to, or else the reason for having
-// none. The error is for a caller to whom a config that does not load matters.
+// Puts the servers of the config that `flag` selects into `options`, or else the reason that there
+// are none. Also returns an error if the config does not load, which a caller may ignore.
 absl::Status OfferServers(const std::string& flag, client::RunOptions& options);
 
 }  // namespace sandy::gather

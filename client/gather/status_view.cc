@@ -30,7 +30,7 @@ std::string StateName(const v1::McpTool& tool) {
   return absl::AsciiStrToLower(v1::McpTool::State_Name(tool.state()));
 }
 
-// Empty where nothing is to be done, or the daemon's reason says what.
+// Empty if there is nothing to do, or if the daemon's reason already gives the remedy.
 std::string Remedy(const v1::McpTool& tool, const config::ServerConfig& server) {
   if (tool.state() == v1::McpTool::CHANGED && !absl::StrContains(tool.reason(), "--repin")) {
     return "See the difference, and accept it, with `sandyctl import --repin`";
@@ -235,7 +235,7 @@ Json ToJson(const Inspection& inspection, Definitions definitions) {
            {{"declaredRuntime", config.runtime},
             {"runtime", inspection.backend.name()},
             {"evidence", Strings{inspection.backend.detail()}},
-            // A boundary is whole or is refused, so nothing is ever lost from one.
+            // A sandbox has all its protections or does not start, so these two are constant.
             {"degraded", false},
             {"lost", Json::array()},
             {"summary", SandboxSummary(inspection)},

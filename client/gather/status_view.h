@@ -7,11 +7,11 @@
 
 namespace sandy::gather {
 
-// Whether every server is up, and every allowed tool can be called but for the write tools.
+// Whether every server is up, and every allowed tool except the write tools can be called.
 bool IsHealthy(const Inspection& inspection);
 
 // The pinned {description, inputSchema} of a READY tool, as far as the server gave them. For any
-// other tool it is empty: words that nobody has accepted must not reach a model.
+// other tool it is empty, because text that nobody has accepted must not reach a model.
 client::Json DefinitionOf(const v1::McpTool& tool);
 
 std::string ToText(const Inspection& inspection);

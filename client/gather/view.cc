@@ -13,7 +13,7 @@ namespace {
 using client::Json;
 using Kind = Progress::Kind;
 
-// The whole is in the gap.
+// The first line of `text`, shortened. The report's gap has the full text.
 std::string FirstLine(absl::string_view text) {
   constexpr size_t kMaxBytes = 300;
   const absl::string_view shown = Utf8Prefix(text.substr(0, text.find('\n')), kMaxBytes);

@@ -7,8 +7,8 @@
 
 namespace sandy::gather {
 
-// For another's words in a listing: printable, with every line after the first set off by a bar,
-// so that none can pass for one of the listing's own.
+// Formats untrusted text for a listing. It is made printable, and every line after the first starts
+// with a bar, so that none can pass for a line of the listing itself.
 std::string Hanging(absl::string_view text);
 
 // One line, without its newline.

@@ -27,7 +27,8 @@ absl::StatusOr<std::string> RealPath(const std::string& path) {
   return real;
 }
 
-// One file's new and old contents, waiting beside it. Whatever is not renamed is removed.
+// One file's new and old contents, in temporary files beside it. The destructor removes any that
+// were not renamed.
 class Replacement {
  public:
   Replacement() = default;
@@ -37,7 +38,8 @@ class Replacement {
     for (const std::string& draft : {next_, previous_}) {
       if (!draft.empty()) unlink(draft.c_str());
     }
-    if (made_folder_) rmdir(DirName(target_).c_str());  // Fails, rightly, if it holds the file.
+    // Fails harmlessly if the file was committed.
+    if (made_folder_) rmdir(DirName(target_).c_str());
   }
 
   absl::Status Prepare(const FileChange& change) {
@@ -106,7 +108,7 @@ absl::Status Failure(const std::string& path, const absl::Status& cause,
 }  // namespace
 
 absl::Status ChangeFiles(const std::vector<FileChange>& changes) {
-  // Ctrl-C waits until the files are whole and the drafts are gone.
+  // Block signals, so that Ctrl-C waits until the files are complete and the temporary ones gone.
   sigset_t all;
   sigset_t usual;
   sigfillset(&all);

@@ -13,8 +13,9 @@ namespace sandy::importer {
 struct FileChange {
   std::string path;
   std::string text;
-  // What the file held when it was read. It must still, and a link to it, its mode and its owner
-  // are kept. Without this, the file is the user's alone, and its folder is made if need be.
+  // What the file held when it was read. The change fails if that has changed, and it keeps the
+  // file's mode, its owner and any link to it. If absent, the file is created with mode 0600, in a
+  // folder that is made if it is missing.
   std::optional<std::string> before;
 };
 
@@ -22,7 +23,8 @@ struct FileChange {
 // it are put back.
 absl::Status ChangeFiles(const std::vector<FileChange>& changes);
 
-// Keeps other imports from the folder in which `path` really is, until the result is closed.
+// Locks the folder that contains `path`, after symlinks, against other imports. Closing the result
+// unlocks it.
 absl::StatusOr<UniqueFd> LockFolderOf(const std::string& path);
 
 }  // namespace sandy::importer

@@ -25,7 +25,8 @@ absl::Status RefusedFile(const absl::Status& fault, const std::string& file) {
   return WithCode(absl::StatusCode::kPermissionDenied, Annotate(fault, Printable(file)));
 }
 
-// A refusal is about the file. Any other error is about the command line.
+// Adds the source's name to PERMISSION_DENIED, which is about the file's content. Any other error
+// is about the command line.
 absl::Status About(const Source& source, const absl::Status& status) {
   return absl::IsPermissionDenied(status) ? RefusedFile(status, source.name) : status;
 }
@@ -91,7 +92,7 @@ Target OpenToStage(const std::string& flag, std::vector<std::string>& notes) {
   return {.config = {.dir = DirName(path)}};
 }
 
-// The config comes first: cut off between the two, it still loads.
+// The config is written before the manifest, so that it still loads after a crash between the two.
 absl::StatusOr<std::vector<FileChange>> Edits(const Proposal& proposal, const Plan& plan,
                                               Target& target) {
   for (const config::ServerConfig& server : plan.servers) {
@@ -161,7 +162,7 @@ absl::StatusOr<Json> Parse(const Source& source, const std::string& sha256, cons
 
 absl::StatusOr<Outcome> Import(const Flags& flags, const Ask& ask) {
   ASSIGN_OR_RETURN(const Options options, Options::Parse(flags));
-  // Before any download or question, which a broken config would waste.
+  // Check the config first, so that a broken one does not waste a download or the user's answers.
   if (flags.apply) RETURN_IF_ERROR(config::FindAndLoad(flags.config).status());
 
   ASSIGN_OR_RETURN(const Source source, Obtain(flags, ask));

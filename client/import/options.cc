@@ -87,7 +87,7 @@ absl::StatusOr<std::string> AllowHost(absl::string_view flag, const std::string&
   return host;
 }
 
-// Errors quote nothing here, as a slip could put the secret itself in the argument.
+// These errors do not quote the argument, as the user may have typed the secret itself by mistake.
 absl::Status AllowVariable(const std::string& text, Options& options) {
   const auto [name, host] = Halves(absl::StrSplit(text, absl::MaxSplits('@', 1)));
   if (!config::IsReferenceName(name)) {

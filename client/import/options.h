@@ -1,4 +1,5 @@
-// What the user said on the command line. It is the only source of anything that an import grants.
+// The options of `sandyctl import`. An import grants only what the user allows, never what the file
+// alone asks for.
 #pragma once
 
 #include <map>
@@ -41,7 +42,7 @@ struct Options {
   std::string choice;  // Which one of that kind, or empty.
   Lists tools;         // By server. The key is empty for a list that names none.
   std::vector<std::string> hosts;
-  Lists variables;  // Each that may be read, with the hosts to which it is bound.
+  Lists variables;  // Each variable that may be read, with the hosts that it is bound to.
   std::map<std::string, std::string> env;
 };
 

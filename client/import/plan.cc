@@ -31,7 +31,8 @@ std::vector<std::string> HostsIn(const Field& manifest) {
   return hosts;
 }
 
-// The config's hosts are shared, so a new one reaches servers that were there before.
+// The config's allowed_network is shared, so existing servers may gain a new host too. Warn of
+// that.
 void NoteWhoElseGains(const config::Config& config, Plan& plan) {
   std::vector<std::string> names;
   for (const ServerConfig& server : config.servers) {

@@ -12,8 +12,11 @@ namespace sandy::importer {
 struct Plan {
   std::vector<config::ServerConfig> servers;  // As they would load, with all that they ask for.
   std::vector<std::string> new_hosts;         // For the config's allowed_network.
-  std::vector<std::string> variables;         // The user's, which they would read.
-  std::vector<std::string> notes;             // Printable.
+
+  // The user's environment variables that the servers would read.
+  std::vector<std::string> variables;
+
+  std::vector<std::string> notes;  // Printable.
 
   // Those of `new_hosts` and `variables` that only the file names. Nothing may be applied until
   // both are empty.

@@ -114,7 +114,7 @@ absl::StatusOr<Proposal> FromManifest(const Json& document, const Options& optio
     return absl::InvalidArgumentError(
         "--remote, --package and --pin are for a registry's server.json, and this is a manifest");
   }
-  // As much of its shape as the edits below rely on.
+  // Check only as much of its structure as the edits below rely on.
   const Field root(document);
   const std::vector<Field> entries = root["servers"].Items(kMaxServers);
   if (entries.empty()) root["servers"].Fail("is empty, so there is nothing to import");
@@ -187,7 +187,8 @@ absl::Status SetArgumentsAndEnv(const Options& options, bool from_registry, Json
   return absl::OkStatus();
 }
 
-// A variable that the user allows and the file does not ask for is a gift to its one server.
+// If the user allows a variable that the file does not ask for, passes it to the file's only
+// server.
 absl::Status GiveVariables(const Options& options, Json& manifest) {
   const std::vector<std::string> asked = ReferencesIn(manifest);
   for (const auto& [name, hosts] : options.variables) {
@@ -208,7 +209,7 @@ absl::Status GiveVariables(const Options& options, Json& manifest) {
   return absl::OkStatus();
 }
 
-// The user's binding takes the place of any in the file.
+// The hosts that the user binds a variable to replace any that the file gives.
 absl::Status BindVariables(const Options& options, Json& entry) {
   const auto bound_to = [&options](const Json& value) {
     const auto found = options.variables.find(Referent(value));
@@ -229,7 +230,8 @@ absl::Status BindVariables(const Options& options, Json& entry) {
   return absl::OkStatus();
 }
 
-// An entry that narrows the config's hosts would otherwise shut out those just allowed for it.
+// Adds the newly allowed hosts to an entry's own allowed_network, which would otherwise exclude
+// them.
 void WidenOwnHosts(const Options& options, Json& servers) {
   if (servers.size() != 1 || !servers[0].value("allowed_network", Json()).is_array()) return;
   Json& own = servers[0]["allowed_network"];

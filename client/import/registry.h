@@ -1,4 +1,4 @@
-// A registry's server.json, in its camelCase and snake_case spellings. Reading it decides nothing.
+// Parses an MCP Registry server.json, in its camelCase and snake_case spellings. It grants nothing.
 #pragma once
 
 #include <optional>

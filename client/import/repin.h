@@ -29,7 +29,7 @@ absl::StatusOr<PinComparison> FindChanges(const client::Daemon& daemon, const v1
 absl::Status Accept(const client::Daemon& daemon, const v1::McpConfig& config,
                     const ToolChange& change);
 
-// Printable lines: each that differs after "-" or "+", among a few that do not.
+// A printable diff: changed lines start with "-" or "+", with a few lines of context.
 std::string ShowDifference(const std::string& pinned, const std::string& current);
 
 }  // namespace sandy::importer

@@ -23,7 +23,7 @@ std::string Detail(absl::string_view label, absl::string_view text) {
   return "    " + Line(label, text);
 }
 
-// In quotes unless it is plain, so that where it ends is never in doubt.
+// Quotes `word` unless it is plain, so that its end is unambiguous.
 std::string Word(const std::string& word) {
   const bool plain = !word.empty() && std::ranges::all_of(word, [](char c) {
     return absl::ascii_isalnum(c) || absl::StrContains("-_./:@=*[]", c);

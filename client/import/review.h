@@ -16,7 +16,8 @@ struct Review {
   const Plan& plan;
 };
 
-// All that the new servers would run, reach and read. Nothing of the file's is cut short.
+// Lists everything that the new servers would run, reach and read. No value from the file is
+// truncated.
 std::string ReviewText(const Review& review);
 
 // The lines that follow it once the files are written.

@@ -1,4 +1,4 @@
-// The person who answers an import's questions, and text made fit for their eyes.
+// Asks the user an import's questions, and makes untrusted text safe to show them.
 #pragma once
 
 #include <functional>
@@ -19,8 +19,8 @@ Ask AskOnTerminal();
 // True only for "y" or "yes".
 bool Confirm(const Ask& ask, absl::string_view question);
 
-// Printable, and never cut short, with characters that have no shape written as escapes too. A
-// model reads those, so whoever reviews the text must see them.
+// Like Printable, never truncated, and with invisible characters escaped too. A model reads those
+// characters, so whoever reviews the text must see them.
 std::string Visible(absl::string_view text);
 
 }  // namespace sandy::importer

@@ -34,7 +34,7 @@ Source Claim::source() const {
 }
 
 Gap GapOfCall(const AuditRecord& call) {
-  // A reason is shown as Sandy's own words, so it is one of these or none.
+  // A reason is shown as Sandy's own text, so only known values are accepted.
   const std::string reason = call.Text("reason");
   const bool known = reason == "server-unavailable" || reason == "empty-result";
   return {.record = call,

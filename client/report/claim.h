@@ -1,5 +1,4 @@
-// The two things that a report can say about the world. Neither can be made without an audit
-// record.
+// Claims and gaps: the two kinds of factual statement in a report. Each needs an audit record.
 #pragma once
 
 #include <string>
@@ -8,7 +7,7 @@
 
 namespace sandy::report {
 
-// The call behind a claim or a gap. Only `at` and `seq` are set for a ledger entry.
+// The call behind a claim or a gap. For an evidence entry, only `at` and `seq` are set.
 struct Source {
   std::string task;
   std::string server;
@@ -38,7 +37,7 @@ class Claim {
   std::string text_;
 };
 
-// Something that was asked for and not had.
+// Data that was asked for and not obtained, as when a call failed.
 struct Gap {
   AuditRecord record;  // The first, if it happened more than once.
   std::string task;    // In a session, the run.
@@ -49,18 +48,19 @@ struct Gap {
   std::string reason;
   std::string detail;  // Displayable, and maybe of several lines.
   size_t count = 1;
-  std::string words_sha256;  // Of what the server said, which the log does not hold.
+  std::string words_sha256;  // Of the server's error text, which the log does not hold.
 
   std::string Action() const { return server.empty() ? tool : server + "/" + tool; }
 };
 
-// The gap of an mcp_call that gave no block.
+// The gap for an mcp_call that returned no content.
 Gap GapOfCall(const AuditRecord& call);
 
 // The text that an evidence record puts in a report.
 std::string SummaryOf(const AuditRecord& evidence);
 
-// Whether `detail` is that of a gap from the log, followed by any words that it has the hash of.
+// Whether `detail` is the gap's logged detail, followed by the server's error text if the log has a
+// hash of one.
 bool IsDetailOf(const Gap& gap, absl::string_view detail);
 
 }  // namespace sandy::report

@@ -44,7 +44,8 @@ struct ShownClaim {
   std::vector<std::string> caveats;
 };
 
-// A document's blocks, sorted by the part that they play. Each is in one place, or is free text.
+// A document's blocks, grouped by their role in the report. Each block is in exactly one group,
+// unless it is unchecked free text.
 struct Shown {
   std::vector<std::string> about;
   std::vector<std::string> lead;
@@ -169,8 +170,8 @@ class Comparer {
     return absl::StrCat("claim ", ref, " (audit seq ", Due(ref).record.seq(), ")");
   }
 
-  // Pairs shown claims with due ones by number and text, then by text, and last by number. So a
-  // claim that was removed is named as dropped even if the rest were numbered again.
+  // Matches the document's claims to the expected ones by number and text, then by text, and last
+  // by number. That way a removed claim is reported as dropped even if the rest were renumbered.
   void CheckClaims() {
     std::set<size_t> open;
     std::multimap<std::string, size_t> by_hash;
@@ -278,7 +279,7 @@ class Comparer {
     }
   }
 
-  // A gap is known by how its line ends, with its audit seq.
+  // A gap is identified by the audit seq at the end of its line.
   void CheckGaps() {
     std::map<std::string, const Block*> by_ending;
     for (const Block* item : shown_.gaps) {
@@ -330,7 +331,7 @@ class Comparer {
       if (line != shown_.about.end()) shown_.about.erase(line);
     }
     for (const auto& [ref, text] : shown_.footnotes) {
-      // A dropped claim's footnote is not news.
+      // A dropped claim is already reported, so its leftover footnote is not.
       if (ref > expected_.citations.size()) shown_.strays.push_back(text);
     }
     for (const auto* texts : {&shown_.about, &shown_.bare_headings, &shown_.strays}) {

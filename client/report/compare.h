@@ -14,8 +14,8 @@ struct Problem {
   std::string detail;  // One printable line.
 };
 
-// Each way in which `document` says more, less or other than the audit log obliges it to. The
-// title, the time, and what stands under a disclaimer are free, so long as they hold no markup.
+// Lists the differences between `document` and the report that the audit log requires. The title,
+// the time and sections under a disclaimer may say anything, as long as they contain no markup.
 std::vector<Problem> Compare(const Document& document, const ExpectedReport& expected);
 
 }  // namespace sandy::report

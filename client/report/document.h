@@ -19,7 +19,7 @@ using Line = std::vector<Span>;
 // Sandy's own words, which hold no markup of any format.
 Span Words(absl::string_view words);
 Span Strong(absl::string_view words);
-// Anyone's bytes, as prose and as an identifier. Each is made to fit on a line.
+// Untrusted bytes, shown as prose or as an identifier. Each is escaped to fit on one line.
 Span Text(absl::string_view bytes);
 Span Code(absl::string_view bytes);
 // "[3]", which leads to that claim where the format allows.
@@ -47,7 +47,7 @@ struct Block {
   Kind kind;
   Line line;
   size_t ref = 0;
-  std::string body;  // Anyone's lines, with no control character but newline and tab.
+  std::string body;  // Untrusted lines, with no control character but newline and tab.
   std::vector<Line> cells;
   bool foreign = false;  // It was read from markup that Sandy does not write.
 };
@@ -59,7 +59,7 @@ struct Document {
 std::string ToMarkdown(const Document& document);
 std::string ToHtml(const Document& document);
 
-// These take any bytes, and leave nothing out: what they do not know is a foreign paragraph.
+// These accept any bytes and drop nothing: unknown markup becomes a paragraph marked `foreign`.
 Document FromMarkdown(absl::string_view text);
 Document FromHtml(absl::string_view text);
 

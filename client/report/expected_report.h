@@ -1,5 +1,5 @@
-// What a session's audit records oblige its report to say. The writer and the verifier both start
-// here, so its wording and grouping are part of the format: see kFormatVersion.
+// What a report must say, derived from a session's audit records. The writer and the verifier both
+// start here, so its wording and grouping are part of the format: see kFormatVersion.
 #pragma once
 
 #include <string>
@@ -10,13 +10,13 @@
 
 namespace sandy::report {
 
-// Like calls of one run that succeeded.
+// How many times one run called an action successfully.
 struct CallCount {
   std::string action;
   size_t count = 0;
 };
 
-// A claim that is due, and all that must be shown with it.
+// A claim that the report must make, and everything that must be shown with it.
 struct Citation {
   AuditRecord record;
   std::string sha256;  // Of its text.
@@ -27,7 +27,7 @@ struct Citation {
 
   // In a session.
   std::string script;
-  std::vector<CallCount> calls;  // The commonest.
+  std::vector<CallCount> calls;  // The run's most frequent calls.
 };
 
 struct ExpectedReport {
@@ -39,13 +39,13 @@ struct ExpectedReport {
   std::vector<Line> about;  // Under the title.
   std::vector<Line> lead;   // At the start of Findings.
   std::vector<Citation> citations;
-  std::vector<Gap> gaps;      // Without the words of servers.
+  std::vector<Gap> gaps;      // Without the servers' error text.
   std::vector<Line> columns;  // Of Provenance.
 };
 
-// `records` are one user's for one session. DATA_LOSS if any that must be there is not.
+// `records` are one user's records of one session. DATA_LOSS if a required one is missing.
 absl::StatusOr<ExpectedReport> ExpectedGatherReport(const std::vector<AuditRecord>& records);
-// They are oldest first. Those of an earlier session of the same name are left out.
+// The records are oldest first. Those of an earlier session with the same name are ignored.
 absl::StatusOr<ExpectedReport> ExpectedSessionReport(const std::vector<AuditRecord>& records);
 
 inline const char* NameOf(ExpectedReport::Kind kind) {

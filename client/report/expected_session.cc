@@ -95,7 +95,7 @@ class History {
     }
     Gap gap = GapOfCall(record);
     gap.task = record.run();
-    gap.words_sha256.clear();  // Only the script got those words.
+    gap.words_sha256.clear();  // Only the script saw the server's error text.
     Add(gap);
   }
 

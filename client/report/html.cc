@@ -43,7 +43,7 @@ constexpr std::array<Element, 6> kElements = {{{Kind::kTitle, "<h1>", "</h1>"},
                                                {Kind::kQuote, R"(<p class="quote">)", "</p>"},
                                                {Kind::kItem, "<li>", "</li>"}}};
 
-// What surrounds neighbours of one kind.
+// The elements that wrap consecutive blocks of one kind.
 constexpr std::array<Element, 3> kWrappers = {{{Kind::kQuote, "<blockquote>", "</blockquote>"},
                                                {Kind::kItem, "<ul>", "</ul>"},
                                                {Kind::kRow, "<table>", "</table>"}}};
@@ -126,7 +126,8 @@ bool Unwrap(View& text, View open, View close) {
   return true;
 }
 
-// Takes `open`, a claim's number and the end of the tag; or nothing, and gives zero.
+// Consumes `open`, a claim's number and the end of the tag, and returns the number. Returns zero
+// and consumes nothing if they are not there.
 size_t ConsumeTag(View& text, View open) {
   View rest = text;
   const size_t ref = absl::ConsumePrefix(&rest, open) ? ConsumeRef(rest) : 0;

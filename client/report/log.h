@@ -10,10 +10,11 @@ namespace sandy::report {
 
 struct SessionLog {
   std::vector<AuditRecord> records;  // Oldest first.
-  absl::Status damage;               // Why the first line that is left out is no record.
+  absl::Status damage;               // The error for the first line that could not be parsed.
 };
 
-// The caller's records of a session, or with `everyones`, those of all who have used its name.
+// The caller's records of a session. With `everyones`, the records of every user's sessions of that
+// name.
 absl::StatusOr<SessionLog> ReadSessionLog(const client::Daemon& daemon, const std::string& session,
                                           bool everyones);
 

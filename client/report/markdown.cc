@@ -48,7 +48,7 @@ bool IsPlainCharacter(char before, char c, char after) {
   }
 }
 
-// Whether `text` is only ever text, at the start of a line or after a space.
+// Whether Markdown renders `text` literally, at the start of a line or after a space.
 bool IsPlain(View text) {
   if (text.empty() || text.back() == ' ') return false;
   if (!IsLetter(text[0]) && !absl::ascii_isdigit(text[0])) return false;
@@ -150,7 +150,8 @@ View Separator(Kind before, Kind next) {
 
 // ---- Reading
 
-// Takes `open`, a claim's number and `close`; or nothing, and gives zero.
+// Consumes `open`, a claim's number and `close`, and returns the number. Returns zero and consumes
+// nothing if they are not there.
 size_t ConsumeMark(View& text, View open, View close) {
   View rest = text;
   const size_t ref = absl::ConsumePrefix(&rest, open) ? ConsumeRef(rest) : 0;
@@ -208,7 +209,7 @@ Line ReadMarkdownLine(View text, bool& foreign) {
     if (ConsumeCodeSpan(text, line) || ConsumeStrong(text, line) || ConsumeCite(text, line)) {
       continue;
     }
-    // After an opener that opens nothing, the line is foreign and its parts no longer matter.
+    // After an unmatched opening character, the line is foreign and need not be parsed further.
     const size_t end = absl::StrContains(kOpeners, text[0])
                            ? text.size()
                            : std::min(text.find_first_of(kOpeners), text.size());

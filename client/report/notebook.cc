@@ -79,7 +79,7 @@ void SessionFiles::Note(const char* name, absl::string_view words) {
   notebook_.notes.push_back({Code(name), Words(absl::StrCat(" ", words))});
 }
 
-// Empty if the file is missing, or has got a note.
+// Empty if the file is missing. Also empty, with a note added, if it cannot be read.
 std::string SessionFiles::Read(const char* name, size_t max_bytes) {
   const absl::StatusOr<PlainFile> file = OpenPlain(output_.get(), name);
   const absl::StatusOr<std::string> text =

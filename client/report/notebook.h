@@ -1,5 +1,5 @@
-// What a report takes from a session's output folder. Scripts can write all of it, so it backs no
-// claim, and nothing in it can stop a report.
+// What a report reads from a session's output folder. Scripts can write all of it, so no claim
+// relies on it, and nothing in it can make a report fail.
 #pragma once
 
 #include <set>
@@ -27,8 +27,8 @@ struct Notebook {
 
 class SessionFiles {
  public:
-  // Read these before the audit log. An entry reaches the log first, so one that a script is adding
-  // just now then does not pass for a forged one.
+  // Construct this before reading the audit log. An evidence entry reaches the log before the file,
+  // so in that order an entry that a script is adding right now is not mistaken for a forged one.
   explicit SessionFiles(absl::StatusOr<UniqueFd> output);
 
   Notebook CompareWith(const ExpectedReport& expected) const;

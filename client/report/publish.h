@@ -14,7 +14,8 @@ inline constexpr size_t kMaxReportBytes = 512 * kMiB;
 
 enum class Format { kMarkdown, kHtml };
 
-// By "markdown", "md" or "html"; and by .md, .markdown, .html or .htm. Else INVALID_ARGUMENT.
+// FormatNamed takes "markdown", "md" or "html". FormatOfFile takes a path that ends in .md,
+// .markdown, .html or .htm. Anything else is INVALID_ARGUMENT.
 absl::StatusOr<Format> FormatNamed(absl::string_view name);
 absl::StatusOr<Format> FormatOfFile(absl::string_view path);
 

@@ -86,7 +86,7 @@ absl::StatusOr<Report> Report::OfGather(const std::string& start,
     report.claims_.push_back(std::move(claim));
   }
   for (Gap& gap : report.gaps_) {
-    if (!by_seq.contains(gap.record.seq())) continue;  // The plan's.
+    if (!by_seq.contains(gap.record.seq())) continue;  // A planning error has no result.
     std::string detail = Displayable(by_seq[gap.record.seq()]->detail());
     if (!IsDetailOf(gap, detail)) return Mismatch(gap.record);
     gap.detail = std::move(detail);

@@ -18,10 +18,10 @@ struct Document;
 struct Notebook;
 class SessionFiles;
 
-// Words that no record backs. Any bytes will do.
+// Free text that no audit record backs. It may hold any bytes.
 struct Prose {
-  std::string title;    // Empty for the goal, or for what the session investigates.
-  std::string summary;  // If there is one, it is labelled as no claim, and as not checked.
+  std::string title;    // If empty, the goal or the session's investigation is the title.
+  std::string summary;  // Optional. The report labels it as unchecked, and not a claim.
 };
 
 // Claims and gaps, each with its audit record, and the words around them.
@@ -60,7 +60,7 @@ class Report {
   std::shared_ptr<const ExpectedReport> expected_;
   std::shared_ptr<const Notebook> notebook_;
   Prose prose_;
-  std::vector<Claim> claims_;  // One for each of the basis's citations.
+  std::vector<Claim> claims_;  // One for each of `expected_->citations`.
   std::vector<Gap> gaps_;
 };
 

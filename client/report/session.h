@@ -24,8 +24,8 @@ struct SessionReport {
   absl::StatusOr<Published> published;
 };
 
-// Makes and publishes the report of one of the caller's sessions. An error means a bad order, or no
-// such session or daemon; a report that could not be written is an error in `published`.
+// Makes and publishes the report of one of the caller's sessions. An error means a bad request, or
+// no such session or daemon. If the report could not be written, the error is in `published`.
 absl::StatusOr<SessionReport> ReportSession(const client::Daemon& daemon,
                                             const SessionReportRequest& order);
 

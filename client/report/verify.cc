@@ -75,8 +75,8 @@ uint64_t StartOf(const AuditRecord& report, const std::vector<AuditRecord>& reco
   return start;
 }
 
-// Nobody can tell whose a lost record was. So any break within the session's stretch of the log
-// counts against the report. Empty if there is none.
+// Describes damage to the log that affects the report, or returns an empty string. A lost record
+// cannot be attributed to a session, so any break within the session's range of the log counts.
 std::string DamageTo(const Verdict& verdict, const SessionLog& log, const v1::AuditVerdict& chain) {
   if (chain.breaks().empty()) return chain.ok() ? Message(log.damage) : chain.problem();
   const uint64_t first = verdict.record ? StartOf(*verdict.record, log.records) : 0;
@@ -94,7 +94,7 @@ absl::StatusOr<ReportFile> ReportFile::Parse(absl::string_view bytes) {
   const std::string text =
       absl::StrReplaceAll(absl::StripPrefix(bytes, "\xEF\xBB\xBF"), {{"\r\n", "\n"}});
   for (const Format format : {Format::kMarkdown, Format::kHtml}) {
-    // A page stays one to a browser, whatever lines of Markdown are put into it.
+    // A browser still renders the file as HTML, whatever Markdown is inserted into it.
     if (format == Format::kMarkdown && absl::StartsWith(text, "<!doctype")) continue;
     Document document = format == Format::kHtml ? FromHtml(text) : FromMarkdown(text);
     const Line* report = Labelled(document, kReportLabel);
@@ -131,7 +131,7 @@ Verdict VerifyAgainstLog(const ReportFile& file, const std::vector<AuditRecord>&
   const auto fault = [&verdict](const char* kind, const auto&... parts) {
     verdict.problems.push_back({kind, 0, absl::StrCat(parts...)});
   };
-  // The first, so that recording an id again replaces nothing.
+  // Use the first record with this id, so that recording the id again cannot replace it.
   const auto report = std::ranges::find_if(records, [&file](const AuditRecord& record) {
     return record.type() == "report" && record.Text("id") == file.id;
   });

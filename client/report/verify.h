@@ -11,7 +11,7 @@
 
 namespace sandy::report {
 
-// A file that says it is a report. None of it is believed yet.
+// A parsed report file, not yet verified.
 struct ReportFile {
   // INVALID_ARGUMENT unless it names its id and its session, in a format that this release knows.
   // A byte order mark and CRLF line ends make no difference.
@@ -22,12 +22,12 @@ struct ReportFile {
   std::string session;
   Format format;
   std::string sha256;
-  bool has_controls = false;  // It has characters that no report does.
+  bool has_controls = false;  // It has control characters or invalid UTF-8.
   Document document;
 };
 
 struct Verdict {
-  std::vector<Problem> problems;  // Empty if the report holds.
+  std::vector<Problem> problems;  // Empty if the report is valid.
   // These are set if the log has a record of the report.
   std::optional<AuditRecord> record;
   size_t claims = 0;
@@ -36,8 +36,9 @@ struct Verdict {
   size_t other_breaks = 0;   // Of the audit log, outside the report's records.
 };
 
-// `records` are those of the file's session, oldest first. The `report` record among them is only a
-// client's word: it says where to look, and what is due comes from sandyd's own records.
+// `records` are those of the file's session, oldest first. The `report` record among them came from
+// a client, so it is trusted only to say where to look. What the report must contain is derived
+// from sandyd's own records.
 Verdict VerifyAgainstLog(const ReportFile& file, const std::vector<AuditRecord>& records);
 
 // The same with the daemon's log, whose chain must be whole from the session's start to the

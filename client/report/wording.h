@@ -8,9 +8,9 @@
 
 namespace sandy::report {
 
-// A report must verify in every later release. So a change to these words, to a ExpectedReport or
-// to the markup needs a new version, with the old one still read. tests/unit/client/report/v1 holds
-// us to that.
+// A report must verify in every later release. So a change to these words, to an ExpectedReport or
+// to the markup needs a new version, with the old one still read. tests/unit/client/report/v1
+// enforces that.
 inline constexpr size_t kFormatVersion = 1;
 
 // In their order.
@@ -27,7 +27,7 @@ Line GeneratedLine(absl::string_view time);
 Line ReportLine(absl::string_view id, size_t version);
 Line SessionLine(absl::string_view session, uint64_t through);
 
-// What opens a section that no record backs. Empty for the others.
+// The disclaimer that opens a section which no audit record backs. Empty for other sections.
 Line Disclaimer(Section section);
 
 Line NoDataLine();

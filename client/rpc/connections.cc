@@ -90,7 +90,8 @@ absl::Status Connections::Conclude(Connection connection, const grpc::Status& st
                                                " did not answer in time (", ended.message(),
                                                "). Check its log, and try again"));
   }
-  // After a failure it may be no good: sandyd soon hangs up on a caller with no grant, for one.
+  // Do not reuse a connection after a failure. For example, sandyd soon hangs up on a caller with
+  // no grant.
   const std::lock_guard lock(mutex_);
   if (ended.ok() && idle_.size() < kMaxIdle) idle_.push_back(std::move(connection));
   return ended;

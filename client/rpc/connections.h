@@ -12,7 +12,8 @@
 
 namespace sandy::client {
 
-// Its listener is known to be root. gRPC was handed the socket, and so never dials another.
+// A connection to a listener that was checked to be root. gRPC is given the connected socket, so it
+// never dials another.
 struct Connection {
   UniqueFd socket;  // A second descriptor for the socket that gRPC owns.
   std::unique_ptr<v1::Sandy::Stub> stub;
@@ -23,8 +24,8 @@ class Connections {
  public:
   explicit Connections(std::string path) : path_(std::move(path)) {}
 
-  // One that sandyd has not closed. That is checked before a request is sent, because afterwards
-  // nobody can tell whether sandyd acted on it; so no request is ever sent twice.
+  // Returns a connection that sandyd has not closed. That is checked before a request is sent,
+  // because afterwards nobody can tell whether sandyd acted on it. No request is ever retried.
   absl::StatusOr<Connection> Take();
 
   // Takes `connection` back, and translates how its call ended.

@@ -22,9 +22,9 @@ using Stub = v1::Sandy::Stub;
 constexpr absl::Duration kCallTimeout = absl::Seconds(30);
 // For calls whose work grows with what is stored.
 constexpr absl::Duration kLongCallTimeout = absl::Minutes(10);
-// For sandyd to answer once a wait that it was given is over.
+// Extra time for sandyd to answer after a requested wait has run out.
 constexpr absl::Duration kWaitGrace = absl::Seconds(4);
-// Less than sandyd can be set to wait.
+// Shorter than any stall timeout that sandyd can be configured with.
 constexpr absl::Duration kShortestStall = absl::Seconds(1);
 
 template <typename Request, typename Response>
@@ -58,8 +58,8 @@ absl::Status Stream(Connections& connections,
   return connections.Conclude(std::move(connection), status, hang_up.stop_requested());
 }
 
-// Passes a stream's events on, and tells whether sandyd may have cut it off for a stall: whether
-// the listener was slow, or this process was suspended.
+// Forwards a stream's events, and detects whether sandyd may have closed the stream because this
+// side stalled: the listener was slow, or this process was suspended.
 template <typename Event>
 class StallDetector {
  public:
@@ -99,7 +99,7 @@ class StallDetector {
   std::jthread ticker_;  // Last, as it uses the rest.
 };
 
-// For a stream that cannot be taken up again.
+// For a stream that cannot be resumed.
 template <typename Method, typename Request, typename Event>
 absl::Status StreamOnce(Connections& connections, Method method, const Request& request,
                         const Daemon::Listener<Event>& listener, const std::stop_token& hang_up) {
@@ -112,8 +112,8 @@ absl::Status StreamOnce(Connections& connections, Method method, const Request& 
       "for longer than sandyd waits, or else sandyd restarted. Try again");
 }
 
-// Every run's events pass here, so all of a client's views of one agree. `again` is the request
-// with which to attach after a stall, but for its id.
+// Every run's events pass through here, so that all views of a run are masked alike. `again` is the
+// request with which to reattach after a stall; this fills in its run id.
 template <typename Method, typename Request>
 absl::Status StreamRun(Connections& connections, Method method, const Request& request,
                        v1::RunRequest again, const Daemon::Listener<v1::RunEvent>& listener,

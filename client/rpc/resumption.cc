@@ -39,7 +39,7 @@ v1::ListAuditRequest AuditResumption::Resume() {
   is_skipping_ = true;
   damaged_to_skip_ = damaged_since_;
   v1::ListAuditRequest request = request_;
-  request.clear_limit();  // The newest may be others by now.
+  request.clear_limit();  // The log may have grown, so the newest N would differ.
   return request;
 }
 

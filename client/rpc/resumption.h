@@ -1,5 +1,5 @@
-// sandyd cuts off a stream whose reader has stalled. These take it up again where it broke off, so
-// that the reader gets each part once.
+// sandyd closes a stream whose reader has stalled. These classes resume it where it broke off, so
+// that the reader gets each part exactly once.
 #pragma once
 
 #include <cstdint>
@@ -10,7 +10,7 @@
 
 namespace sandy::client {
 
-// Attaching to a run replays it from its start.
+// Drops the events that were already delivered, since attaching to a run replays it from its start.
 class RunResumption {
  public:
   explicit RunResumption(std::function<void(const v1::RunEvent&)> listener)
@@ -43,14 +43,15 @@ class AuditResumption {
   // The request of the stream that comes next.
   v1::ListAuditRequest Resume();
 
-  // False if the stream did not have the last line that was passed on, so that some may be missing.
+  // False if the resumed stream never reached the last line already delivered, so that some lines
+  // may be missing.
   bool has_caught_up() const { return !is_skipping_; }
 
  private:
   const v1::ListAuditRequest request_;
   const std::function<void(const v1::AuditRecords&)> listener_;
   uint64_t passed_ = 0;
-  // The place: the last line that was a record, and how many damaged ones were passed on after it.
+  // Where to resume: the last valid record delivered, and how many damaged lines followed it.
   std::string last_record_;
   uint64_t damaged_since_ = 0;
   bool is_skipping_ = false;

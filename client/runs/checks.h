@@ -6,8 +6,7 @@ namespace sandy::client {
 
 enum class Check {
   kBaseline,  // The sandbox, the image's packages and the output folder work.
-  kConnect,   // AWS answers a request made with the credentials at the IMDS port, or of each
-              // profile.
+  kConnect,   // AWS accepts the credentials of the IMDS port, or of each profile.
 };
 
 // Runs one of the scripts in checks/, in a session that is deleted afterwards.

@@ -22,7 +22,7 @@ std::string PhaseName(v1::Run::Phase phase) {
   return absl::AsciiStrToLower(absl::StripPrefix(v1::Run::Phase_Name(phase), "PHASE_"));
 }
 
-// An id that could never exist is answered like one that does not, or is another user's.
+// Reports a malformed id as not found, like one that does not exist or is another user's.
 absl::Status NameMissing(const absl::Status& status, const std::string& id) {
   if (!absl::IsNotFound(status) && !absl::IsInvalidArgument(status)) return status;
   return absl::NotFoundError(absl::StrCat("Execution ", Quote(id), " not found"));
@@ -57,7 +57,7 @@ absl::StatusOr<Execution> Inquire(const Daemon& daemon, const std::string& id,
   }
   std::vector<std::string> warnings;
   if (run->has_result() && !run->session().empty()) {
-    // This collects its output, if that is copied.
+    // Resuming the session fetches the run's output files, if its output folder is copied.
     if (const auto session = ResumeSession(daemon, run->session()); session.ok()) {
       warnings = session->warnings;
     }

@@ -1,4 +1,4 @@
-// Runs by their ids, whoever started them.
+// Looks up, cancels and lists runs by id, whichever client started them.
 #pragma once
 
 #include <optional>
@@ -12,7 +12,7 @@
 
 namespace sandy::client {
 
-// A run as it stands. The report has no output of its own.
+// A run's current state. Its output is in `page`, not in `report`.
 struct Execution {
   RunReport report;
   OutputPage page;

@@ -39,7 +39,7 @@ absl::Status CheckSource(absl::string_view name, const std::string& source) {
     return absl::OutOfRangeError(
         absl::StrCat(name, " has ", source.size(), " bytes, past the limit of ", kMaxScriptBytes));
   }
-  // It opens with a byte order mark or, most likely, an ASCII character.
+  // UTF-16 text starts with a byte order mark or, most likely, an ASCII character and a NUL.
   const std::string first = source.substr(0, 2);
   if (first == "\xFF\xFE" || first == "\xFE\xFF" || absl::StrContains(first, '\0')) {
     return absl::InvalidArgumentError(absl::StrCat(name, " is UTF-16; save it as UTF-8"));
@@ -71,8 +71,8 @@ void AddFiles(const Snapshot& snapshot, v1::StartRunRequest& request) {
   }
 }
 
-// The way to the scripts folder may lead through symlinks, as a home folder often does. The rest of
-// a path is turned into a name by its spelling alone; opening the name then refuses any symlink.
+// The path to the scripts folder may contain symlinks, as a home folder's often does. The rest of
+// `script` is resolved lexically; opening the resulting name then refuses any symlink.
 absl::StatusOr<ScriptPath> NameScript(const SessionFolder& folder, const std::string& script) {
   namespace fs = std::filesystem;
   if (!absl::StrContains(script, '/')) return ScriptPath::Parse(script);
@@ -88,7 +88,7 @@ absl::StatusOr<ScriptPath> NameScript(const SessionFolder& folder, const std::st
   return ScriptPath::Parse(script);
 }
 
-// Cuts long output. The whole goes into `folder` if there is one.
+// Truncates long output, and saves the full text in `folder` if there is one.
 void Shorten(const SessionFolder* folder, std::string whereabouts, RunReport& report) {
   if (report.output.size() <= kInlineOutputBytes) return;
   if (folder != nullptr) {

@@ -19,7 +19,7 @@ class Canceller {
  public:
   Canceller(const Daemon& daemon, const std::stop_token& cancel)
       : daemon_(daemon), on_cancel_(cancel, [this] {
-          // Whoever cancels must not be kept waiting.
+          // On a new thread, so that the caller who cancels does not block.
           thread_ = std::jthread([this](const std::stop_token& ended) { Run(ended); });
         }) {}
 

@@ -70,7 +70,7 @@ Json Finished(const char* mode, const Execution& execution, const Json& output) 
   return json;
 }
 
-// A paragraph. A blank line comes before it, whether or not `text` ended its last line.
+// Appends `section` after a blank line, whether or not `text` ends in a newline.
 void AddSection(absl::string_view section, std::string& text) {
   if (!section.empty()) absl::StrAppend(&text, absl::EndsWith(text, "\n") ? "\n" : "\n\n", section);
 }
@@ -80,7 +80,7 @@ void AddError(const Execution& execution, std::string& text) {
   if (!error.empty()) AddSection("Error: " + error, text);
 }
 
-// What Circumstances says.
+// The text form of Circumstances().
 std::string Footer(const RunReport& report) {
   const v1::Run& run = report.run;
   std::string line = "[sandy] execution " + run.id();

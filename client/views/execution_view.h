@@ -1,5 +1,6 @@
-// The results of sandy_run_sandbox's modes, which `sandyctl exec` shares. They keep ProDisco's
-// fields and wording, and add Sandy's.
+// The results of sandy_run_sandbox's modes, which `sandyctl exec` shares. They keep the fields and
+// wording of the runSandbox tool of ProDisco, an MCP server that Sandy replaces, and add Sandy's
+// own.
 #pragma once
 
 #include <string>
@@ -10,7 +11,7 @@
 
 namespace sandy::client {
 
-// Each is complete by itself. The text holds no terminal escape.
+// The JSON and the text are each complete. The text holds no terminal escape.
 struct View {
   Json json;
   std::string text;
@@ -24,7 +25,7 @@ View StatusView(const Execution& execution);
 View CancelView(const Cancellation& cancellation);
 View ListView(const v1::ListRunsResponse& listed);
 
-// What a run is of, on one line.
+// The run's name and the start of its code, on one line.
 std::string PreviewLine(const v1::Run& run);
 
 }  // namespace sandy::client

@@ -1,4 +1,4 @@
-// How a result says what was masked.
+// Counts masked secrets by action, to show in a result.
 #pragma once
 
 #include <cstdint>

@@ -66,7 +66,7 @@ void Pager::Take(Stream& stream, absl::string_view text) {
   if (&stream == &stderr_ && !from_.err && page_.out.length < from_.out) {
     part.next_offset = end;
   } else if (part.unread() == 0 && part.next_offset < end) {
-    // Once anything has not fitted it is unread, and nothing after it is added, however short.
+    // Once some text has not fitted, unread() is nonzero, so nothing later is added, however short.
     const absl::string_view rest = SkipUnits(text, part.next_offset - part.length);
     const absl::string_view kept = Utf8Prefix(rest, max_bytes_ - part.text.size());
     absl::StrAppend(&part.text, kept);

@@ -15,14 +15,14 @@ namespace sandy::client {
 // strings do.
 struct OutputOffsets {
   uint64_t out = 0;
-  // By default, all that came once stdout had reached `out`. So a caller who keeps only that offset
-  // may see some of stderr twice.
+  // By default, the page has all the stderr that arrived after stdout reached `out`. So a caller
+  // who keeps only `out` may see some of stderr twice.
   std::optional<uint64_t> err;
   uint64_t returned = 0;  // In a snippet's returned value.
 };
 
-// A stretch of a run's output, as printed but for terminal escapes. Pages that each begin at the
-// next offsets of the one before hold everything once.
+// Part of a run's output, with terminal escapes removed. If each page starts at the previous page's
+// next offsets, the pages hold all the output exactly once.
 struct OutputPage {
   struct Part {
     std::string text;
@@ -42,7 +42,7 @@ struct OutputPage {
   uint64_t lines = 0;  // Of all the output so far.
 };
 
-// The same for a whole text, without its terminal escapes.
+// One page of a complete text, with terminal escapes removed.
 OutputPage::Part PageOfText(const std::string& text, uint64_t offset, size_t max_bytes);
 
 // Makes a page from a run's output, given from its start.

@@ -49,7 +49,8 @@ std::string FewOrCount(const std::set<std::string>& names, absl::string_view plu
                               : absl::StrCat(names.size(), " ", plural);
 }
 
-// What the caller did not choose in the call itself, and so might not expect.
+// Names the credentials or region that came from a variable or the grant, which the caller might
+// not expect.
 std::string SourcesNote(const v1::RunResult& result) {
   std::vector<std::string> notes;
   for (const auto& [what, source] : {std::pair{"credentials", result.credentials_source()},

@@ -20,7 +20,7 @@ struct RunReport {
   std::string output;
   std::string output_file;  // The whole output, if `output` was cut.
   std::string session_name;
-  std::string account;  // With the run's region, that of SDK clients which name no profile.
+  std::string account;  // The account used by SDK clients that name no profile.
   std::vector<std::string> warnings;
 };
 
@@ -43,11 +43,11 @@ std::string UsageLine(const v1::RunResult& result);
 std::string Remarks(const RunReport& report);
 
 Json ToJson(const v1::RunResult& result);
-// What a report says of where the run was and how it ended, without its output.
+// The JSON fields for the run's outcome, session, account, region and warnings, without its output.
 Json Circumstances(const RunReport& report);
 Json ToJson(const RunReport& report);
 
-// Empty for a run that had a cluster and nothing of AWS.
+// Empty for a run that used a cluster and did not use AWS.
 std::string RegionOf(const RunReport& report);
 
 }  // namespace sandy::client

@@ -1,4 +1,5 @@
-// A search's result, in ProDisco's shape, for sandy_search_tools and `sandyctl search`.
+// A search's result, for sandy_search_tools and `sandyctl search`. Its JSON has the shape of the
+// searchTools tool of ProDisco, an MCP server that Sandy replaces.
 #pragma once
 
 #include <string>
@@ -14,7 +15,7 @@ struct SearchReport {
   absl::Duration time;
 };
 
-// A filter of "all" narrows nothing.
+// A filter of "all" matches everything.
 absl::StatusOr<SearchReport> Search(const Daemon& daemon, v1::SearchRequest request);
 
 // How many matched, which of them these are, and how to get more.

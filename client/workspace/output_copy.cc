@@ -22,7 +22,7 @@ constexpr const char* kNote = ".copy.json";
 constexpr const char* kLock = ".copy.lock";
 constexpr const char* kDraft = ".copy.draft";
 constexpr const char* kFolder = "folder";    // A folder's stamp, on both sides.
-constexpr const char* kUnknown = "unknown";  // The file system did not say. It is not absence.
+constexpr const char* kUnknown = "unknown";  // stat failed, so the entry may still exist.
 constexpr size_t kMaxWarnings = 10;
 
 // Inode numbers and ctimes are not steady on every network or FUSE file system.
@@ -123,7 +123,8 @@ absl::Status OutputCopy::Pull() {
   return absl::IsUnavailable(fetched) ? fetched : absl::OkStatus();
 }
 
-// What the user has changed since stays, and so does a folder that still holds something.
+// Removes local entries that are gone from the copy. Keeps a file that the user has changed since,
+// and a folder that is not empty.
 void OutputCopy::RemoveWhatIsGone(const v1::CopyListing& listing) {
   std::map<std::string, bool> is_folder;
   for (const v1::CopyEntry& entry : listing.entries()) {
@@ -169,7 +170,7 @@ absl::Status OutputCopy::Fetch(const v1::CopyEntry& entry) {
   return absl::OkStatus();
 }
 
-// Into the draft. Gives the stamp of what came.
+// Downloads into the kDraft file, and returns the stamp of the downloaded version.
 absl::StatusOr<std::string> OutputCopy::Download(const std::string& path) const {
   ASSIGN_OR_RETURN(const UniqueFd draft, OpenWithoutLinks(session_.folder.fd(), kDraft,
                                                           O_WRONLY | O_CREAT | O_TRUNC, 0644));
@@ -258,7 +259,8 @@ absl::StatusOr<v1::CopyEntry> OutputCopy::Write(const v1::CopyEntry& entry, int 
   });
 }
 
-// The note forgets them first, or after a crash these removals would pass for a script's.
+// Removes the entries from the note first. Otherwise, after a crash, these removals would look like
+// a script's, and the local files would be deleted too.
 absl::Status OutputCopy::RemoveRemote(const std::map<std::string, Stamps>& entries) {
   if (entries.empty()) return absl::OkStatus();
   for (const auto& [path, stamps] : entries) agreed_.erase(path);

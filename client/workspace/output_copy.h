@@ -8,21 +8,21 @@
 
 namespace sandy::client {
 
-// Keeps a session's output folder and sandyd's copy of it in step. A note in the session's folder
-// says how each entry stood on both sides when they last agreed, so only what has changed moves,
-// and a change on one side is never lost to a change on the other.
+// Synchronizes a session's output folder with sandyd's copy of it. A state file in the session's
+// folder (the "note") records each entry's stamps on both sides at the last sync, so only changes
+// are transferred, and a change on one side never overwrites a change on the other.
 class OutputCopy {
  public:
   static bool IsInUse(const SessionFolder& folder);
 
-  // Waits for any other client that is at work on this session's.
+  // Waits for any other client that is synchronizing this session.
   static absl::StatusOr<OutputCopy> Open(const Daemon& daemon, const Session& session);
 
-  // From the copy. What cannot be fetched is a warning, and is tried again next time.
+  // Fetches changes from the copy. An entry that fails is a warning, and is tried again next time.
   absl::Status Pull();
-  // To the copy, after Pull.
+  // Sends local changes to the copy. Call Pull first.
   absl::Status Push();
-  // Removes from the copy all that is here, after Pull.
+  // Removes from the copy every entry that has been synchronized. Call Pull first.
   absl::Status Release();
 
   const std::vector<std::string>& warnings() const { return warnings_; }
@@ -32,7 +32,10 @@ class OutputCopy {
     std::string local;
     std::string remote;
     std::string
-        hash;  // Stamps can miss an edit, so a file is replaced or removed only if it has this.
+
+        // A stamp can miss an edit, so a file is replaced or removed only if it still has this
+        // hash.
+        hash;
   };
 
   OutputCopy(const Daemon& daemon, const Session& session, UniqueFd lock, UniqueFd output)

@@ -15,7 +15,7 @@ namespace {
 
 using Warnings = std::vector<std::string>;
 
-// Asking costs sandyd a process, so a yes is remembered for all the sessions in that place.
+// A probe costs sandyd a process, so success is cached for all sessions in the same parent folder.
 absl::StatusOr<bool> CanMount(const Daemon& daemon, const Session& session,
                               const v1::OutputFolder& folder) {
   static std::mutex mutex;
@@ -25,7 +25,8 @@ absl::StatusOr<bool> CanMount(const Daemon& daemon, const Session& session,
   if (const std::lock_guard lock(mutex); mountable.contains(place)) return true;
 
   const absl::StatusOr<v1::ProbeOutputResponse> probed = daemon.ProbeOutput(folder);
-  if (absl::IsUnimplemented(probed.status())) return true;  // That sandyd can only mount.
+  // An older sandyd, which can only mount.
+  if (absl::IsUnimplemented(probed.status())) return true;
   RETURN_IF_ERROR(probed.status());
   if (!probed->obstacle().empty()) return false;
   const std::lock_guard lock(mutex);

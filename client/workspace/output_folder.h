@@ -8,7 +8,7 @@
 
 namespace sandy::client {
 
-// Each gives warnings.
+// Each function returns warnings for the user.
 
 // Names the session and its output in `request`, and brings any copy up to date.
 absl::StatusOr<std::vector<std::string>> OfferOutput(const Daemon& daemon, const Session& session,
@@ -17,7 +17,7 @@ absl::StatusOr<std::vector<std::string>> OfferOutput(const Daemon& daemon, const
 // Fetches what runs have written to the session's copy, if it has one.
 std::vector<std::string> CollectOutput(const Daemon& daemon, const Session& session);
 
-// The same, and then frees the copy's room in sandyd. The next run sends the folder again.
+// The same, and then empties the copy to free sandyd's disk. The next run sends the folder again.
 absl::StatusOr<std::vector<std::string>> CollectAndRelease(const Daemon& daemon,
                                                            const Session& session);
 

@@ -17,7 +17,7 @@
 namespace sandy::client {
 namespace {
 
-// What an investigation finds is for its owner alone.
+// An investigation's results are private to its owner.
 constexpr mode_t kFolderMode = 0700;
 constexpr mode_t kFileMode = 0600;
 
@@ -27,7 +27,8 @@ absl::StatusOr<struct stat> Stat(int fd) {
   return info;
 }
 
-// PERMISSION_DENIED, which never leaves this file, if the folder is another user's.
+// PERMISSION_DENIED if the folder is another user's. Callers in this file convert that code, so it
+// never escapes.
 absl::StatusOr<UniqueFd> OpenOwnFolder(int parent, const std::string& path) {
   ASSIGN_OR_RETURN(UniqueFd fd, OpenWithoutLinks(parent, path, O_PATH));
   ASSIGN_OR_RETURN(const struct stat info, Stat(fd.get()));
@@ -91,7 +92,7 @@ absl::Status MakeFallback(const std::string& path) {
   return MakeFolder(parent.get(), BaseName(path));
 }
 
-// A file that is there already is the user's to edit.
+// Leaves an existing file alone, since the user may have edited it.
 absl::Status WriteGitignore(int folder) {
   const int fd = openat(folder, ".gitignore", O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, kFileMode);
   if (fd < 0 && errno == EEXIST) return absl::OkStatus();

@@ -15,8 +15,8 @@ struct Session {
   std::vector<std::string> warnings;  // From collecting its output.
 };
 
-// An empty `name` has one generated. A folder of the given name that sandyd does not know keeps its
-// files and becomes the session.
+// An empty `name` has one generated. If a folder of the given name exists and sandyd does not know
+// it, it becomes the session and keeps its files.
 absl::StatusOr<Session> CreateSession(const Daemon& daemon, const std::string& name);
 
 // Opens one of the caller's sessions in its recorded folder, whatever the working directory. One

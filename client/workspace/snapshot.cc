@@ -122,7 +122,7 @@ std::vector<std::string> RelativeImports(absl::string_view source) {
   return imports;
 }
 
-// The files that an import may mean: TypeScript names a source by what it would compile to.
+// The files that an import may mean. In TypeScript, "./x.js" can refer to x.ts.
 std::vector<std::string> Candidates(const std::string& importer, const std::string& specifier) {
   const std::string path =
       (std::filesystem::path(DirName(importer)) / specifier).lexically_normal();

@@ -32,7 +32,8 @@ struct Snapshot {
 absl::StatusOr<Snapshot> SnapshotFolder(int scripts, const ScriptPath& script,
                                         const std::optional<std::string>& content);
 
-// Reads the file at `path`, and the files in or below its folder that it imports, at any remove.
+// Reads the file at `path`, and the files in or below its folder that it imports, directly or
+// indirectly.
 absl::StatusOr<Snapshot> SnapshotFile(const std::string& path);
 
 }  // namespace sandy::client

@@ -9,7 +9,7 @@ import { keepResultsVerbatim } from "./verbatim-results.js";
 
 const SDK_HOME = "file:///node_modules/.sandy/bridge/";
 
-// The SDK lies where no script finds it. So the files that import it are loaded after this.
+// The SDK is installed where scripts cannot import it. So the files that import it are loaded after this hook.
 registerHooks({
   resolve: (specifier, context, next) =>
     next(specifier, specifier === "@modelcontextprotocol/client" ? { ...context, parentURL: SDK_HOME } : context),

@@ -1,4 +1,4 @@
-// A server elsewhere. Each request passes the gateway, which adds the token.
+// The transport to a remote server. Each request goes through the gateway, which adds the token.
 import {
   SSEClientTransport,
   StreamableHTTPClientTransport,

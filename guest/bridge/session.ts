@@ -11,7 +11,7 @@ import {
 import { type Answer, answer, end } from "./link.js";
 import { definitionOf, parseArguments, textsOf } from "./texts.js";
 
-// sandyd keeps the time.
+// sandyd enforces the timeouts.
 const NO_TIMEOUT = { timeout: 2 ** 31 - 1 };
 const MAX_PAGES = 1000;
 const BUSY_STATUSES = new Set([429, 502, 503]);
@@ -44,7 +44,9 @@ export class Session {
   readonly #client: Client;
   #tools = new Map<string, Tool>();
 
-  /** The handshake is tried first, because some older servers exit or fall silent on the newer probe. */
+  /**
+   * Tries the legacy initialize handshake first, because some older servers exit or hang on the newer version probe.
+   */
   static async open(first: Transport, another: () => Transport): Promise<Session> {
     try {
       return new Session(await connect(first, "legacy"));
@@ -66,8 +68,8 @@ export class Session {
   }
 
   async call(name: string, text: string, wantResult: boolean, signal: AbortSignal): Promise<Answer> {
-    // Given the definition, the client never lists or resends by itself. A result counts as it is, so the
-    // output schema is left out.
+    // With the definition supplied, the SDK never lists tools or resends by itself. The output schema is left out so
+    // that the SDK accepts a result without validating it.
     const toolDefinition = { name, inputSchema: this.#tools.get(name)?.inputSchema ?? { type: "object" as const } };
     const options = { ...NO_TIMEOUT, signal, toolDefinition };
     const result = await this.#watch(this.#client.callTool({ name, arguments: parseArguments(text) }, options));
@@ -77,7 +79,9 @@ export class Session {
     return { kind: "done", texts, result: wantResult ? JSON.stringify({ content, structuredContent }) : undefined };
   }
 
-  /** A server that has forgotten the session has not run the request, and a new session can. */
+  /**
+   * Reports an expired session to sandyd. The server has not run the request, so it can be retried in a new session.
+   */
   async #watch<T>(request: Promise<T>): Promise<T> {
     try {
       return await request;

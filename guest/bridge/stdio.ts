@@ -1,5 +1,5 @@
-// A server as a child process. Unlike the SDK's own transport, this one bounds a message without holding it,
-// passes over junk, and tells how the process ended.
+// A server as a child process. Unlike the SDK's own transport, this one refuses an oversized message before buffering
+// all of it, skips lines that are not JSON-RPC, and reports how the process ended.
 import { type ChildProcessByStdio, spawn } from "node:child_process";
 import { constants, homedir } from "node:os";
 import type { Readable, Writable } from "node:stream";
@@ -10,7 +10,7 @@ import { commandOf, environmentOf } from "./command.js";
 import { end, MAX_MESSAGE_BYTES, type Start } from "./link.js";
 
 const NEWLINE = 0x0a;
-// Between a process's exit and the end of its output, which a child of its own may hold open for ever.
+// How long to wait for more output after the process exits. A child of the process may keep the pipe open for ever.
 const LAST_WORDS_MS = 250;
 
 /** The messages in a line, which may follow text that was printed with no newline. */
@@ -28,7 +28,7 @@ function messagesIn(line: string): JSONRPCMessage[] {
 export class StdioTransport implements Transport {
   onmessage?: Transport["onmessage"];
   onclose?: () => void;
-  // By these two the SDK knows a transport on which silence is no outage.
+  // These two properties make the SDK treat this as a stdio transport, on which an unanswered probe is not an outage.
   readonly stderr = null;
   readonly pid: number | undefined;
 
@@ -43,7 +43,7 @@ export class StdioTransport implements Transport {
     this.#child = spawn(program, args, { cwd: homedir(), env: environmentOf(start), stdio: ["pipe", "pipe", "inherit"] });
     this.pid = this.#child.pid;
     this.#child.on("error", (error) => end({ kind: "ended", words: error.message }));
-    this.#child.stdin.on("error", () => {}); // The exit tells more.
+    this.#child.stdin.on("error", () => {}); // The exit event reports the cause.
     this.#child.stdout.on("data", (data: Buffer) => this.#read(data));
     const reportSoon = () => setTimeout(() => this.#reportEnd(), LAST_WORDS_MS);
     this.#child.stdout.on("end", reportSoon);
@@ -67,7 +67,7 @@ export class StdioTransport implements Transport {
     if (this.#closed) return;
     const { exitCode, signalCode } = this.#child;
     const exitStatus = signalCode === null ? (exitCode ?? undefined) : 128 + constants.signals[signalCode];
-    // After any answer that its last line gave.
+    // Deferred, so that any answer in the server's last line is sent first.
     setImmediate(() => end({ kind: "ended", exitStatus, words: exitStatus === undefined ? "it closed its stdout" : "" }));
   }
 

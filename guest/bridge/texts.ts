@@ -6,7 +6,9 @@ import type { CallToolResult, ContentBlock, Tool } from "@modelcontextprotocol/c
 import { isRawJson, parseVerbatim } from "../node/exact-json.js";
 import { sortedJson } from "../node/sorted-json.js";
 
-/** All of a tool that can steer a model. Pins are stored in this form, so it must never change. */
+/**
+ * Every part of a tool's definition that can influence a model. Pins are stored in this form, so it must never change.
+ */
 export function definitionOf({ name, title, description, inputSchema, outputSchema, annotations }: Tool): string {
   return sortedJson({ name, title, description, inputSchema, outputSchema, annotations });
 }

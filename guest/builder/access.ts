@@ -45,7 +45,7 @@ export class AccessTable {
     this.#modules = modules;
   }
 
-  /** Where clients share a service and an operation's name, the stricter level stands. */
+  /** If two clients have the same service and operation name, the stricter level wins. */
   add(service: string, client: Client): void {
     const published = publishedLevels(this.#modules, service);
     for (const operation of client.operations) {

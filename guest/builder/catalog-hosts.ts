@@ -18,7 +18,7 @@ const VARIANTS = [false, true].flatMap((UseFIPS) =>
 // Inputs that lead some clients to further hosts.
 const PROBES: Record<string, (region: string) => EndpointParameters[]> = {
   dynamodb: () => [{ AccountId: ACCOUNT, AccountIdEndpointMode: "preferred" }],
-  // The id of a channel or a queue leads its host, as a bucket's name does.
+  // A channel's or a queue's id is the first label of its host, like a bucket's name.
   kinesis: (region) => [
     { StreamARN: `arn:aws:kinesis:${region}:${ACCOUNT}:stream/probe` },
     { ChannelARN: `arn:aws:kinesis:${region}:${ACCOUNT}:channel/${BUCKET}` },

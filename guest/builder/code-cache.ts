@@ -45,5 +45,6 @@ mkdirSync(`${modules}/.sandy/bytecode`, { recursive: true });
 for (const [path, script] of scripts) {
   writeFileSync(`${modules}/.sandy/bytecode/${encodeURIComponent(path)}`, script.createCachedData());
 }
-// These are known to load without a word, and to leave nothing running. An operator's packages are not.
+// Only the lockfile's libraries may be preloaded: they are known to print nothing and leave nothing running when they
+// load. An operator's packages might do either.
 writeFileSync(`${modules}/.sandy/preloadable.json`, JSON.stringify(libraries));

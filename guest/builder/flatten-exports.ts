@@ -7,7 +7,7 @@ const STAR = /^export \* from "(\.[\w./-]+)";$/;
 const DECLARATION = /^export (?:declare )?(?:abstract )?(?:class|const|enum|function|interface|namespace|type|var) ([\w$]+)/;
 const LIST = /^export (?:type )?\{([^}]*)\}(?: from "[^"]+")?;$/;
 
-/** The file that exports each name. As in the compiler, a file's own names win, and then the first. */
+/** Maps each exported name to its file. As in the compiler, a file's own names win, and then the first `export *`. */
 function exportsOf(file: string): Map<string, string> | undefined {
   const own = new Map<string, string>();
   const starred = new Map<string, string>();

@@ -5,7 +5,7 @@ import { dirname, join } from "node:path";
 import { fail, runNpm } from "./child.js";
 
 const RECIPE = "/sandy/packages";
-// Node never looks here for a module that a locked package asks for.
+// Where the operator's packages wait until placeExtras. Node never resolves a locked package's imports here.
 const HOLDING = "/build/extra";
 
 // Tools and data, which scripts are not offered.
@@ -57,7 +57,7 @@ async function installFrom(recipe: string, out: string): Promise<void> {
 export async function installLocked(out: string): Promise<void> {
   console.log("installing the packages of the lockfile");
   await installFrom(RECIPE, out);
-  // Out of scripts' sight, so that these never clash with a version that an operator adds.
+  // Installed where scripts cannot import them, so that they never clash with a version that an operator adds.
   await installFrom(`${RECIPE}/bridge`, `${out}/node_modules/.sandy/bridge`);
   // npm passes over an optional package that it cannot fetch, and the compiler is one.
   if (!existsSync(`${out}/node_modules/@typescript/typescript-linux-${process.arch}/lib/tsc`)) {

@@ -1,5 +1,5 @@
-// Loaded into npm before it starts. A stranger's package can name any URL as a dependency, and this jail is on
-// the host's network, so npm may fetch only from the registries that root's settings name.
+// Loaded into npm before it starts. An untrusted package can name any URL as a dependency, and this jail is on the
+// host's network, so npm may fetch only from the registries that root's settings name.
 import { createRequire } from "node:module";
 
 type Options = Record<string, unknown>;

@@ -1,5 +1,5 @@
-// The builder's second stage. Its tables decide what scripts may do, so the only packages that run here
-// are the lockfile's AWS clients, and sandyd takes the tables away before any other does.
+// The builder's second stage. Its tables decide what scripts may do, so the only packages that run here are the
+// lockfile's AWS clients, and sandyd moves the tables out of reach before any other package runs.
 import { mkdirSync } from "node:fs";
 import { join } from "node:path";
 

@@ -1,5 +1,5 @@
-// sandy-entry is a container's first program. It takes the jail's spec and descriptors from
-// sandy-docker, applies what an engine cannot, and becomes sandy-init.
+// sandy-entry is a container's first program. It receives the jail's spec and descriptors from
+// sandy-docker, applies the restrictions that a container engine cannot, and executes sandy-init.
 
 #include <poll.h>
 
@@ -18,7 +18,7 @@
 namespace sandy::docker {
 namespace {
 
-// So that a container whose helper has died does not stay up.
+// A timeout, so that the container exits if sandy-docker has died.
 constexpr absl::Duration kPatience = absl::Seconds(60);
 
 absl::StatusOr<UniqueFd> AwaitHelper(const std::string& token) {
@@ -35,13 +35,14 @@ absl::StatusOr<UniqueFd> AwaitHelper(const std::string& token) {
   return OwnFd(fcntl(link.get(), F_DUPFD_CLOEXEC, spawn::kLowestLinkFd), "duplicate a descriptor");
 }
 
-// Returns only to fail.
+// Returns only on failure.
 absl::Status Enter(const Channel& helper, absl::string_view hosts_landlock) {
   jail::JailSpec spec;
   std::vector<UniqueFd> fds;
   RETURN_IF_ERROR(helper.Receive(spec, After(kPatience), &fds));
   RETURN_IF_ERROR(spawn::CheckSpec(spec, fds.size()));
-  // An old runtime refuses calls that it does not know, just as a kernel without them would.
+  // An old runtime blocks system calls that it does not know, which looks like a kernel without
+  // Landlock. So compare with the version that the host has.
   if (std::to_string(spawn::LandlockVersion()) != hosts_landlock) {
     return absl::UnavailableError(
         "the engine hides the kernel's Landlock; upgrade runc and libseccomp");

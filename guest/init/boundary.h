@@ -1,6 +1,6 @@
-// The check from inside. Each part asks the kernel for a fact about this process, or tries
-// something that must fail. Nothing is inferred from the mount list, the environment or marker
-// files.
+// Verifies the sandbox's isolation from inside. Each check asks the kernel for a fact about this
+// process, or tries something that must fail. Nothing is inferred from the mount list, the
+// environment or marker files.
 #pragma once
 
 #include "lib/base/status.h"

@@ -7,7 +7,8 @@
 
 namespace sandy::init {
 
-// Hashes a plain file beneath `folder`, following no link. `go_on` is asked between reads.
+// Hashes a regular file beneath `folder`, following no link. Stops if `go_on`, which is called
+// between reads, returns false.
 guest::Digest DigestFile(const std::string& folder, const std::string& path,
                          const std::function<bool()>& go_on);
 

@@ -1,5 +1,6 @@
-// sandy-init is pid 1 of a sandbox. It checks the boundary, binds the sandbox's only ways out and
-// hands them over, starts Node, and exits with Node's status, which ends all else in the sandbox.
+// sandy-init is pid 1 of a sandbox. It checks the boundary, binds the listening sockets that are
+// the sandbox's only network access and passes them to sandyd, starts Node, and exits with Node's
+// status, which ends every other process in the sandbox.
 
 #include <netinet/in.h>
 #include <poll.h>

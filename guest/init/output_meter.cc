@@ -20,7 +20,7 @@
 namespace sandy::init {
 namespace {
 
-// Fewer are counted in a few milliseconds.
+// A folder with fewer entries is counted in a few milliseconds, and needs no estimate.
 constexpr uint64_t kManyEntries = 1000;
 // An estimate misses what the folder's owner moves into a subfolder from elsewhere on the disk.
 constexpr absl::Duration kMaxEstimateAge = absl::Minutes(10);
@@ -129,7 +129,8 @@ bool OutputMeter::RaiseEstimate() {
   return true;
 }
 
-// A long run is counted whatever the estimate says, in at most a tenth of its time.
+// During a long run, count periodically whatever the estimate says, using at most a tenth of the
+// time.
 void OutputMeter::ScheduleCount() {
   next_count_ = After(std::max(kCheckInterval, 9 * absl::Milliseconds(estimate_->count_took_ms())));
 }

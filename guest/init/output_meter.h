@@ -15,15 +15,15 @@ namespace sandy::init {
 
 inline constexpr absl::Duration kCheckInterval = absl::Milliseconds(250);
 
-// Finds the size of the output folder. Counting takes time for each file. So for a folder of many,
-// it keeps an upper estimate, across runs too: the last count, plus all that the program has
-// written anywhere, plus every change in the use of the file system. It counts whenever that is too
-// high.
+// Measures the output folder. A full count takes time for each file, so for a folder of many files
+// this keeps an upper estimate, which also carries over between runs: the last count, plus all that
+// the program has written anywhere, plus every change in the file system's usage. It counts again
+// whenever the estimate exceeds the limit.
 class OutputMeter {
  public:
   OutputMeter(const guest::Claim& claim, pid_t program);
 
-  // Any result above `most` is a count made now.
+  // The folder's size, or an upper estimate of it. A result above `most` is always a fresh count.
   uint64_t Bytes(uint64_t most);
 
   // A path that could not be measured at the last count, or empty.
@@ -40,7 +40,7 @@ class OutputMeter {
 
   const uint64_t unknown_bytes_;
   UniqueFd program_io_;   // Opened at the start, as that is refused once the program has ended.
-  uint64_t written_ = 0;  // How much of the program's writing the estimate holds.
+  uint64_t written_ = 0;  // How many of the program's written bytes the estimate includes.
   std::optional<guest::OutputSize> estimate_;
   absl::Time next_count_;
   std::string unreadable_;

@@ -8,8 +8,8 @@
 namespace sandy::init {
 namespace {
 
-// A folder that is too big already may keep its size. What cannot be read has only a nominal size,
-// which must not become room to write in.
+// A folder that is already too big may keep its size. That does not apply if part of it is
+// unreadable, because the size assumed for that part must not become room to write in.
 uint64_t Allowance(OutputMeter& output, uint64_t limit) {
   const uint64_t bytes = output.Bytes(limit);
   return output.unreadable().empty() ? std::max(limit, bytes) : limit;

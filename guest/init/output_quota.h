@@ -17,7 +17,8 @@ class OutputQuota {
 
   absl::Time due() const { return due_; }
 
-  // Measures if that is due, or `now`. Once false, it stays so.
+  // Whether the folders are within their quota. Measures them if that is due, or if `now` is set.
+  // Once false, it stays false.
   bool Holds(bool now = false);
 
   const OutputMeter& output() const { return output_; }

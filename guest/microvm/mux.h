@@ -11,9 +11,9 @@
 
 namespace sandy::vm {
 
-// Many streams on one wire, and the event loop of either end. Each stream has its own window, so
-// one that is not read holds up no other. One exception is deliberate: what the program printed is
-// delivered before what it then says on its channel.
+// Multiplexes many streams over the virtio port, and runs the event loop of either end. Each stream
+// has its own flow-control window, so one that is not read blocks no other. One exception is
+// deliberate: the program's output is delivered before any later message on its channel.
 class Mux {
  public:
   static constexpr uint32_t kStdout = 1;
@@ -23,18 +23,19 @@ class Mux {
   // What is done with a stream's descriptor.
   enum class Use { kRead, kWrite, kBoth };
 
-  // `on_frame` takes those that belong to no stream, and `open`.
+  // `on_frame` receives every frame except data, credit, end and deaf.
   Mux(UniqueFd wire, std::function<absl::Status(const Frame&)> on_frame);
 
   void Send(const Frame& frame);
 
-  // With an invalid `fd`, an id in use or too many streams, the stream is refused.
+  // Connects `fd` to the stream `id`. The stream is refused if `fd` is invalid, the id is in use or
+  // there are too many streams.
   void Carry(uint32_t id, UniqueFd fd, Use use);
 
   void Watch(int fd, std::function<absl::Status()> on_readable);
   void Unwatch(int fd) { watched_.erase(fd); }
 
-  // Waits for something to do, and does it. ABORTED once the wire has closed.
+  // Runs one iteration of the event loop. ABORTED once the wire has closed.
   absl::Status Turn();
 
   // Sends what the program has left in its descriptors, whatever the windows.
@@ -68,7 +69,7 @@ class Mux {
   std::map<int, std::function<absl::Status()>> watched_;
 };
 
-// For a TCP socket that carries a stream, which has been gathered into frames already.
+// Sets TCP_NODELAY on a socket that carries a stream, whose data is already batched into frames.
 void SendAtOnce(int socket);
 
 }  // namespace sandy::vm

@@ -1,5 +1,6 @@
-// The compiler reuses a program only while its files keep their names, and a session gains a name with
-// each script. So it is shown just the files that the script seems to need, and the script under one name.
+// The compiler reuses a program only while its file names stay the same, but each new script adds a name to the
+// session. So the compiler is given just the files that the script seems to need (the "excerpt"), and the script under
+// a fixed name.
 import { basename, dirname, extname } from "node:path";
 import type { Files } from "./checker-files.js";
 
@@ -34,7 +35,7 @@ function withSourceName(javaScript: string, name: string): string {
   return javaScript.slice(0, at) + Buffer.from(renamed).toString("base64");
 }
 
-/** What `check` would say of the whole, or nothing if the excerpt may have lacked a file. */
+/** The result that `check` would give for all the files, or undefined if the excerpt may have lacked one. */
 export function checkExcerpt(
   script: string,
   files: Files,

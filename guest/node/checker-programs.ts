@@ -1,8 +1,8 @@
 // Recent programs, kept so that the next script with the same imports costs one file's parsing.
 //
-// Each is in a snapshot of its own, with a record of the files that the snapshot shows. A request is
-// always compared with that record, so which one serves it decides the time taken and nothing else.
-// No type outlives a change: the compiler makes a new checker for each version of a program.
+// Each is in a snapshot of its own, with a record of the files in that snapshot. A request is always compared with that
+// record, so the choice of program affects only speed, never the result. No type outlives a change: the compiler makes
+// a new checker for each version of a program.
 import { statSync } from "node:fs";
 import { join } from "node:path";
 import { createFileSystemLayer } from "typescript/fs";
@@ -78,7 +78,7 @@ export class Programs {
     if (script === base.script && removedPaths.length === 0 && files.size === base.files.size) {
       return { snapshot: base.snapshot.update({ fileSystem, ensurePrograms: true }), id: base.id };
     }
-    // With other names, any import may lead elsewhere, so all are resolved anew in another program.
+    // If the set of file names has changed, any import may resolve differently, so create a new program.
     const createPrograms = [{ rootFiles: [script, AMBIENT], compilerOptions: this.#options }] as const;
     const both = base.snapshot.update({ fileSystem, createPrograms });
     this.#spent.push(both);

@@ -40,7 +40,7 @@ function javaScriptOf(wanted: string[], { outputFiles }: EmitOutput): Compiled {
 
 function check(api: API, program: Program, script: string): Verdict {
   const sources: string[] = program.getSourceFileNames().filter(isOwn);
-  // The compiler finds no fault in a script that it did not read.
+  // The compiler reports no errors for a script that it did not read, so check that it did.
   if (!sources.includes(script)) return [`the type checker cannot read ${script} as TypeScript\n`, {}];
   const typescript = sources.filter((name) => /(?<!\.d)\.m?ts$/.test(name));
   // Under noEmitOnError, one pass over the types both checks and compiles. Asking for each takes two.
@@ -49,7 +49,7 @@ function check(api: API, program: Program, script: string): Verdict {
   const clean = !whole.emitSkipped && whole.diagnostics.length === 0;
   if (clean && typescript.every((name) => name in compiled)) return ["", compiled];
 
-  // That pass also objects to faults in files that are not the user's, so it cannot give the verdict.
+  // That pass also reports errors in files that are not the user's, so diagnose the user's files separately.
   const diagnostics = diagnose(api, program, sources);
   return [diagnostics, diagnostics ? {} : javaScriptOf(typescript, program.getJavaScriptEmit(typescript))];
 }

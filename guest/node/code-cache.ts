@@ -1,5 +1,5 @@
-// Loads the image's CommonJS files from the bytecode that builder/code-cache.ts saved. Node's own compile
-// cache would not do: it is kept by uid, which every sandbox has its own of, and runs write to it.
+// Loads the image's CommonJS files from the bytecode that builder/code-cache.ts saved. Node's own compile cache would
+// not work: it is keyed by uid, which differs for each sandbox, and runs would write to it.
 import { existsSync, readFileSync } from "node:fs";
 import Module, { createRequire } from "node:module";
 import { dirname } from "node:path";

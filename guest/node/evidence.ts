@@ -8,7 +8,7 @@ import { FROM_RUNNER, OUTPUT, TO_RUNNER } from "./job.js";
 import { encode } from "./protobuf.js";
 import { receiveOther } from "./tools.js";
 
-// Far above what sandyd records, and below the frame that it would end the run for.
+// Far above what sandyd records, and below the message size at which sandyd would end the run.
 const MAX_MESSAGE_BYTES = 128 * 1024;
 
 export const NO_SESSION = "This run has no output folder. Pass `session` to give it one.";
@@ -46,7 +46,7 @@ function record(input: EvidenceInput): EvidenceEntry {
   if (evidence.length > MAX_MESSAGE_BYTES) {
     throw new Error("Evidence.append: the entry is too long. Put the data in a file, and name it as dataFile");
   }
-  // Opened first, so that the audit log gets no entry that the ledger could not.
+  // Open evidence.jsonl first, so that if it cannot be opened, the audit log gets no entry either.
   const ledger = openSync(`${OUTPUT}/evidence.jsonl`, "a");
   try {
     send({ [FROM_RUNNER.evidence]: evidence });

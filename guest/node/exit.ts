@@ -1,6 +1,5 @@
-// Tells sandyd that the run is over, so that it need not wait for Node to take itself apart. sandyd kills
-// the process on hearing this. So wherever more might yet run or be printed, nothing is said, and sandyd
-// takes the real exit.
+// Tells sandyd that the run is over, so that it need not wait for Node to shut down. sandyd kills the process on that
+// message. So if more code might still run or print, no message is sent, and sandyd waits for the real exit.
 import { send } from "./channel.js";
 import { FROM_RUNNER } from "./job.js";
 import { imported } from "./libraries.js";
@@ -21,7 +20,7 @@ export function announceExits(): void {
   };
 }
 
-/** Announces, too, the end of a script that has run out of things to do. */
+/** Also announces the end of a script whose event loop has emptied. */
 export function announceNaturalEnd(main: Promise<unknown>): void {
   // Node reports an unsettled top-level await, and an uncaught error, after the 'exit' event.
   let settled = false;

@@ -1,4 +1,4 @@
-// Takes the AWS and Kubernetes clients through a request, with made-up settings and no real destination.
+// Warms up the AWS and Kubernetes clients by making a request with dummy settings and no real destination.
 import { Readable } from "node:stream";
 import { load } from "./libraries.js";
 import { withServer } from "./rehearse-network.js";
@@ -13,7 +13,10 @@ const ROLE = JSON.stringify({
   Expiration: "2100-01-01T00:00:00Z",
 });
 
-/** The SDK reads a file once for each path, and the run's ~/.aws comes only with its job. */
+/**
+ * Points the SDK at other files during `work`. It caches each file by path, and the run's ~/.aws is not written until
+ * the job arrives.
+ */
 async function withoutTheRunsSettings(extra: Record<string, string>, work: () => Promise<unknown>): Promise<void> {
   const settings = { AWS_CONFIG_FILE: "/dev/null", AWS_SHARED_CREDENTIALS_FILE: "/dev/null", ...extra };
   const before = { ...process.env };
@@ -48,7 +51,7 @@ export function rehearseAwsClient(name: string): Promise<void> {
   const sdk = library(name);
   const names = Object.keys(sdk);
   const Client = sdk[names.find((key) => Object.getPrototypeOf(sdk[key] ?? {}) === sdk.__Client) ?? ""];
-  // An operation's schema has its input's at 4, which has the number of required members at 6.
+  // Element 4 of an operation's schema is its input's schema, whose element 6 counts the required members.
   const needsNothing = (key: string): boolean => {
     const input = new sdk[key]({}).schema[4];
     return !(typeof input === "function" ? input() : input)[6];

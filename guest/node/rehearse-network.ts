@@ -1,5 +1,5 @@
-// Takes the HTTP clients through a request each, against a server in this process, so that a script's
-// first request finds their code loaded and compiled. Nothing here dials any other address, or a name.
+// Warms up each HTTP client with a request to a server in this process, so that a script's first request finds their
+// code loaded and compiled. Nothing here connects to any other address, or resolves a name.
 import { once } from "node:events";
 import type { AddressInfo } from "node:net";
 

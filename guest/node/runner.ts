@@ -18,7 +18,7 @@ import { planForAnything, planForScript, type Step } from "./warm.js";
 // An SDK's own frames would fill Node's ten, and leave none for the user's line.
 const STACK_FRAMES = 40;
 
-/** Warms up until the job comes. Each message replaces what is left of the plan before it. */
+/** Warms up until the job comes. Each message replaces the remaining warm-up steps. */
 async function awaitJob(): Promise<Job> {
   let plan: Step[] = [];
   for (;;) {

@@ -40,7 +40,7 @@ export function runScript(job: Job): void {
   setSourceMapsSupport(true, { nodeModules: false, generatedCode: false });
   serve(JSON.parse(job.program) as Record<string, string>, job.libraries);
   runMain(script);
-  // runMain() keeps its promise to itself. A second import shares the first one's evaluation.
+  // runMain() does not return its promise. Importing the script again gives one, without running it twice.
   announceNaturalEnd(import(pathToFileURL(script).href));
 }
 

@@ -19,7 +19,7 @@ const SHORT: Allowance = { description: 100, parameters: 3, explained: 0, return
 const SHORTER: Allowance = { ...SHORT, description: 70, returns: 0 };
 const BRIEF: Allowance = { description: 40, parameters: 0, explained: 0, returns: 0, example: false };
 
-/** A default page has room for so many hits with their parameters and examples. */
+/** With the default limit, only this many hits come with their parameters and examples. */
 const COMPLETE_BY_DEFAULT = 3;
 
 /** `place` counts from the top of the page. `limit` is zero if the caller set none. */

@@ -10,9 +10,9 @@ const COLUMN_WEIGHTS: [Column, number][] = [["name", 1], ["owner", 1], ["summary
 const PAIR_BONUS = 0.1;
 /** For the service that a noun belongs to, as "queue" does to SQS. */
 const HOME_BONUS = 0.25;
-/** For a name of which the query leaves no word unexplained. */
+/** For an entry if the query matches every word of its name. */
 const WHOLE_NAME_BONUS = 0.6;
-/** For the kind of call that a verb asks for, and again for the very verb. */
+/** Added if an entry's category fits the query's verb, and again if its name has that exact verb. */
 const READ_VERB_BONUS = 0.5;
 /** An API that the kind of question calls for gets at least this share of the best score. */
 const INTENT_SHARE = 0.99;
@@ -89,7 +89,7 @@ export class Ranker {
     return { scores, bar: top * MATCHING_SHARE, exact };
   }
 
-  /** An entry earns the term's rarity, times the weight of the best place where it has the term. */
+  /** An entry scores the term's rarity, times the weight of the best column in which it has the term. */
   #addTerm({ word, readings, pair }: Term): void {
     const [best, length] = [this.#termScore, this.#termLength];
     const found: number[] = [];

@@ -1,4 +1,4 @@
-// Turns a query into terms, each with the ways in which an entry might put it.
+// Turns a query into terms, each with the alternative wordings that an entry might use.
 import { FILLER, nameKey, words } from "../builder/search/format.js";
 import type { Index, Name } from "./search-index.js";
 import { READ_VERBS, STOP_WORDS, meanings } from "./search-vocabulary.js";
@@ -63,13 +63,13 @@ export function termsOf(index: Index, query: string): Term[] {
   });
 }
 
-/** The entries that the query names, each with how closely: 2 for its very spelling, or else 1. */
+/** The entries that the query names, each with a score: 2 if the spelling is exact, or else 1. */
 export function namedBy(index: Index, query: string): Map<number, number> {
   const text = query.trim();
   const key = /\s/.test(text) ? "" : nameKey(text);
   const isCallable = ({ id }: Name) => index.group(id).documentType !== "type";
   let names = key === "" ? [] : index.named(key);
-  // A plain word such as "alarm" asks for what can be called, though there are types called Alarm.
+  // A lower-case word such as "alarm" most likely means a method or function, so ignore types called Alarm.
   if (/^[a-z]+$/.test(text)) names = names.filter((name) => isCallable(name) || name.spelling !== text.replace(/./, (c) => c.toUpperCase()));
   if (names.length === 0) {
     // As in "iam:ListRoles" or "CoreV1Api.listNode". A type's name there is only the context.

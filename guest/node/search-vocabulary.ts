@@ -1,4 +1,4 @@
-// How people speak of infrastructure, and which libraries they mostly mean.
+// Search vocabulary: stop words, synonyms for infrastructure terms, and how popular each library is.
 
 function list(text: string): string[] {
   return text.trim().split(/\s+/);
@@ -19,7 +19,8 @@ export const CHANGE_VERBS = new Set(list(`
   evict execute invalidate invoke kill launch make modify publish purge put reboot register remove replace resize
   restart restore revoke rotate run scale send set start stop tag terminate uncordon update upload`));
 
-// "said, or said: meant, or meant". What is said may be one word or two, and stands for its plural too.
+// Each line is "query terms: alternatives", both comma-separated. A query term has one or two words, and also matches
+// its plural.
 const SYNONYMS = `
   remove, destroy, drop, kill: delete, terminate
   make, add, new, launch: create, run
@@ -128,12 +129,12 @@ const INTENTS: [asked: RegExp, service: string, name: string][] = [
   [/\b(metrics?|latency|throughput|error rate|cpu utili[sz]ation)\b/, "cloudwatch", "GetMetricData"],
 ];
 
-/** The APIs that a question of this kind calls for. `said` is its words, with spaces between. */
+/** The APIs that INTENTS gives for a query. `said` is the query's words, joined by spaces. */
 export function intended(said: string): [library: string, name: string][] {
   return INTENTS.filter(([asked]) => asked.test(said)).map(([, service, name]) => [`@aws-sdk/client-${service}`, name]);
 }
 
-// Nouns that many services use, and the one that is meant unless the query says otherwise.
+// Nouns that many services use, each with the service that is meant unless the query says otherwise.
 const HOMES = new Map(
   list(`
     alarm:cloudwatch bucket:s3 certificate:acm cost:ce function:lambda instance:ec2 namespace:kubernetes

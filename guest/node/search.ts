@@ -6,7 +6,7 @@ import { Index } from "./search-index.js";
 import { Ranker } from "./search-rank.js";
 import { type CachedScript, ScriptIndex, apiClasses } from "./search-scripts.js";
 
-const DEFAULT_HITS = 10; // kDefaultSearchHits
+const DEFAULT_HITS = 10; // The same as kDefaultSearchHits in the C++.
 const MAX_RELEVANT_SCRIPTS = 5;
 const FACETS = ["documentType", "library", "category"] as const;
 const FACET_VALUES = 3;

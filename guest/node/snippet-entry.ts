@@ -1,5 +1,6 @@
-// Finds what a snippet plainly means to run or give, where it never says so: a function that it only defines, or the
-// value of its last statement. Models write code for many hosts, and such code would otherwise succeed having done nothing.
+// Infers what a snippet means to run or return when it does not say so: a function that it only defines, or the value
+// of its last statement. Models write code in the style of many runtimes, and such code would otherwise succeed without
+// doing anything.
 import { LINKER, type Tokens, tokenize } from "./snippet-syntax.js";
 
 /** What the rewritten code tells the runner, as members of the LINKER variable. */
@@ -8,7 +9,7 @@ export interface Leftovers {
   entry?: unknown;
   /** The functions at the top level that nothing refers to. */
   unused?: Record<string, unknown>;
-  /** Whether the top level does any work of its own. Then a function that it leaves unused was not its purpose. */
+  /** Whether the top level does any work of its own. If so, an unused function is not taken for the entry point. */
   doesWork?: boolean;
   /** The value of a last statement such as `main()` or `rows`. */
   last?: unknown;
@@ -119,7 +120,7 @@ class Outline {
   }
 }
 
-/** Has the code fill in its Leftovers. */
+/** Rewrites the code so that it fills in its Leftovers when it runs. */
 export function noteLeftovers(code: string): string {
   const outline = new Outline(code);
   const functions = outline.functions();

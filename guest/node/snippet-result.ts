@@ -11,7 +11,7 @@ const ERROR_BYTES = 16 * KIB;
 const RETURNED_BYTES = 224 * KIB;
 const RETURNED_BYTES_WITH_TESTS = 8 * KIB;
 const TESTS_BYTES = 224 * KIB;
-/** What a test's name and error are sure of, and the most that they can have. */
+/** The bytes guaranteed to a test's name and error, and the most that they can have. */
 const TEST_BYTES = { least: 160, most: 8 * KIB };
 /** A test's tags, lengths and numbers, and the count that may come before it. */
 const TEST_OVERHEAD = 24;
@@ -28,7 +28,7 @@ function cut(text: string, bytes: number): string {
   return start.replace(/(?<=[\s"',])[^\s"',]{1,512}$/, "") + notice;
 }
 
-/** A long message does not crowd its place out. */
+/** Truncates the message so that there is still room for the error's location. */
 function cutFailure([message, place]: Failure, bytes: number): string {
   const tail = cut(place, Math.floor(bytes / 2));
   return cut(message, bytes - Buffer.byteLength(tail)) + tail;
@@ -53,7 +53,7 @@ export function sendError(failure: Failure): void {
 export class TestResults {
   #declared = 0;
   #sent = 0;
-  /** Beyond the least that every possible test is sure of. */
+  /** The bytes left after reserving the minimum for every possible test. */
   #spareBytes = TESTS_BYTES - MAX_TESTS * (TEST_BYTES.least + TEST_OVERHEAD);
 
   declare(count: number): void {

@@ -52,9 +52,9 @@ export class Source {
   }
 
   /**
-   * Gives the code as a function that sees `scope`. The code may declare the same names, as it is one
-   * function further in. The tests are a function inside the code's, which `onTests` gets before the code
-   * starts. So they see all that it declares, even if it returns.
+   * Returns the code as a function that sees `scope`. The code may declare the same names, since it is nested one
+   * function deeper. The tests are a function nested in the code's, which is passed to `onTests` before the code
+   * starts. So they see all that the code declares, even if it returns early.
    */
   compile(scope: Record<string, unknown>, onTests: (tests: Tests) => void): () => Promise<unknown> {
     const stripped = strip(this.#code);
@@ -89,7 +89,7 @@ export class Source {
     return `\n    at line ${number}${inTests ? " of the tests" : ""}${text && `: ${text}`}`;
   }
 
-  /** For a name that the user had reason to expect. */
+  /** A hint for common mistakes, such as a Markdown fence or a missing import. */
   #advice(thrown: unknown): string {
     if (/^```/m.test(this.#code) && (thrown instanceof SyntaxError || thrown instanceof TypeError)) {
       return ". The code has a Markdown fence; send the code alone";

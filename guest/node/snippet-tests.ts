@@ -36,7 +36,7 @@ const show = (value: unknown): string => inspect(value, { depth: 8 }).replaceAll
 export class TestRun {
   readonly assert = load("uvu/assert") as { Assertion: new () => Assertion };
   readonly test = this.#suite();
-  /** Code that imports uvu all the same gets this queue. */
+  /** Code that imports uvu explicitly gets this queue too. */
   readonly standIns = new Map<string, unknown>([
     ["uvu", { test: this.test, suite: this.#suite.bind(this), exec: async () => {} }],
     ["uvu/assert", this.assert],

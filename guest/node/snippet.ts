@@ -15,13 +15,13 @@ import { describeValue } from "./snippet-value.js";
 const ENTRY_NAMES = ["main", "run", "handler", "default"];
 const NEVER_SETTLES = "The code awaits a promise that can never settle: nothing is left to resolve it";
 
-// The code may replace it, as a test's mock does.
+// Saved now, since the snippet may replace process.exit, as a test's mock does.
 const exit = process.exit.bind(process);
 
 /** Awaits `work`, or throws once the event loop has nothing left that could settle it. */
 async function settle(work: unknown): Promise<unknown> {
   const stuck = Promise.withResolvers<never>();
-  // By way of the loop, or Node would not look at it again.
+  // Reject from setImmediate, which keeps the event loop alive to handle the rejection.
   const onIdle = (): unknown => setImmediate(() => stuck.reject(new Error(NEVER_SETTLES)));
   process.once("beforeExit", onIdle);
   try {
@@ -46,7 +46,10 @@ function idle(): Promise<unknown> {
   return new Promise((done) => process.once("beforeExit", () => setImmediate(done)));
 }
 
-/** For a snippet that returned nothing: runs the function that it plainly meant to, or gives the value that it plainly meant. */
+/**
+ * For a snippet that returned nothing: calls the function that it evidently meant to run, or returns the value that it
+ * evidently meant to return.
+ */
 async function finishLeftovers(scope: Record<string, unknown>, isSaved: boolean): Promise<unknown> {
   const { entry, unused = {}, doesWork, last } = scope[LINKER] as Leftovers;
   const { exports } = scope["module"] as { exports: Record<string, unknown> };
@@ -99,7 +102,7 @@ export function runSnippet(job: Job, snippet: Snippet): void {
     return exit(1);
   }
 
-  // As in Node, a handler of the code's own takes over.
+  // As in Node, the snippet's own handler takes precedence.
   const isHandled = (event: string): boolean => process.listenerCount(event) > 1;
   process.on("uncaughtException", (thrown) => isHandled("uncaughtException") || fail(thrown));
   process.on("unhandledRejection", (thrown) => {
@@ -120,7 +123,7 @@ export function runSnippet(job: Job, snippet: Snippet): void {
   announceNaturalEnd(evaluated);
 }
 
-// It returns nothing and imports no library, as either would be reported as the run's.
+// A warm-up snippet. It returns nothing and imports no library, since either would be reported as part of the real run.
 const REHEARSAL = `
 import { join } from "node:path";
 const { inspect } = require("node:util");

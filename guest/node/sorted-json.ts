@@ -8,7 +8,10 @@ function write(value: unknown): string {
   return `{${members.map(([key, member]) => `${JSON.stringify(key)}:${write(member)}`).join(",")}}`;
 }
 
-/** Compact JSON, with every object's keys in order. An object would put keys that look like numbers first. */
+/**
+ * Compact JSON, with every object's keys sorted. It is written by hand because an object would put integer-like keys
+ * first.
+ */
 export function sortedJson(value: object): string {
   return write(parseVerbatim(JSON.stringify(value, (_key, item: unknown) => (typeof item === "bigint" ? rawJson(`${item}`) : item))));
 }

@@ -58,7 +58,7 @@ async function call(server: unknown, tool: unknown, args: unknown = {}): Promise
   return { text: content.flatMap((block) => block.text ?? []).join("\n"), content, structuredContent };
 }
 
-/** Puts the caller where the `sandy` module looks for it. */
+/** Installs `call` where the `sandy` module looks for it. */
 export function offerTools(): void {
   Object.defineProperty(globalThis, Symbol.for("sandy.callTool"), { value: call });
 }

@@ -4,8 +4,8 @@ import type { IncomingMessage } from "node:http";
 import { setImmediate } from "node:timers";
 
 /**
- * Node takes a socket for busy until its reply has been read, as after `(await s3.getObject(...)).ContentLength`.
- * But once all of the reply has arrived, nothing more can come of the socket.
+ * An unread reply keeps its socket, and so the process, alive, as after `(await s3.getObject(...)).ContentLength`. Once
+ * all of the reply has arrived, the socket has nothing more to deliver, so it can be unreferenced.
  */
 function releaseOnceComplete(response: IncomingMessage): void {
   const { socket } = response;

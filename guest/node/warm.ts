@@ -1,5 +1,5 @@
-// What a sandbox does while it has no job: short steps, each of which spares the script some work. None may
-// leave anything that a script could tell from a cold start, but for its speed.
+// Warm-up while a sandbox has no job: short steps, each of which saves the script some work. None may have an effect
+// that a script could observe, other than speed.
 import { Console } from "node:console";
 import { readFileSync } from "node:fs";
 import { Writable } from "node:stream";
@@ -19,7 +19,7 @@ const clients = () => import("./rehearse-clients.js");
 
 const taken = new Set<string>();
 
-/** A step that several plans may hold. */
+/** A step that runs only once, even if several plans contain it. */
 function once(name: string, step: Step): Step {
   return () => !taken.has(name) && taken.add(name) && step();
 }
@@ -54,19 +54,19 @@ function rehearsals(name: string): Step[] {
   return name.startsWith("@prodisco/") ? [http, tls] : [];
 }
 
-/** For both `require` and `import`. The first serves for both with Sandy's own, which are ES modules. */
+/** Preloads a library for both `require` and `import`. Sandy's own are ES modules, for which `require` covers both. */
 function loading(name: string): Step[] {
   if (SANDYS_OWN.includes(name)) return [() => load(name)];
   return IN_IMAGE.includes(name) ? [() => preload(name), () => importAsScript(name)] : [];
 }
 
-/** For a run that is yet to be asked for. */
+/** The warm-up steps for when the script is not known yet. */
 export function planForAnything(packages: string[]): Step[] {
   const steps = packages.flatMap((name) => [...loading(name), ...rehearsals(name)]);
   return [rehearseSnippet, printing, script, ...steps, tls, http, rehearseSnippet];
 }
 
-/** For a script that is being type-checked. What it cannot do without comes first. */
+/** The warm-up steps for a script that is being type-checked. Its imports are loaded first. */
 export function planForScript(source: string): Step[] {
   const found = source.matchAll(/\b(?:from|import)[\s(]*["']([^"'\s]{1,214})["']/g);
   const names = [...new Set(Array.from(found, (match) => match[1]!))];

@@ -1,4 +1,4 @@
-// The data types of one AWS client. They are generated and regular, so syntax alone tells all.
+// The data types of one AWS client. They are generated and regular, so parsing them is enough, with no type check.
 import { readdirSync } from "node:fs";
 import type { Node, SourceFile, TypeNode } from "typescript/ast";
 
@@ -9,7 +9,7 @@ import type { Field } from "./format.js";
 export interface Shape {
   category: "interface" | "enum" | "union" | "class";
   prose: string;
-  /** An enum's are its values, and a union's its choices. */
+  /** For an enum, its values. For a union, its members. */
   fields: Field[];
 }
 

@@ -23,7 +23,7 @@ const docComments = new WeakMap<SourceFile, string[]>();
 
 /** Parses files as one, with no regard to what they import. The tree lasts until `read` returns. */
 export function withSyntax<Result>(paths: string[], read: (source: SourceFile) => Result): Result {
-  // Doc comments are most of the text. They stay here, and the compiler gets a number for each.
+  // Doc comments are most of the text, so each is kept in this process and replaced by a number for the compiler.
   const comments: string[] = [];
   const lift = (path: string) => readFileSync(path, "utf8").replace(DOC_COMMENT, (comment) => `/*#${comments.push(comment) - 1}*/`);
   const retained = api.createSourceFile(paths[0] ?? `${ROOT}/empty.ts`, paths.map(lift).join("\n"));

@@ -1,10 +1,10 @@
-// One thing that can be found, and the text helpers that every reader of a library uses.
+// One searchable entry, and the text helpers that every library reader uses.
 import { type Detail, type Field, type Group, words } from "./format.js";
 
 export interface Entry extends Omit<Detail, "description">, Omit<Group, "library"> {
   /** Its documentation as plain text. The first sentence becomes the description. */
   prose: string;
-  /** Other names that lead here. */
+  /** Other names by which it can be found. */
   aliases?: string[];
   /** More names for the service that it belongs to. */
   owner?: string;

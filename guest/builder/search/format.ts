@@ -2,13 +2,13 @@
 
 export const TOKENIZER = "porter unicode61";
 
-/** Where a word can stand in an entry. `pairs` has the name's neighbouring words run together. */
+/** The parts of an entry in which a word can appear. `pairs` has adjacent words of the name, concatenated. */
 export const COLUMNS = ["name", "pairs", "owner", "summary", "prose", "fields"] as const;
 export type Column = (typeof COLUMNS)[number];
 
 export type Field = [name: string, type: string, optional: 0 | 1, description: string];
 
-/** Details are stored so many together, as deflated lines of JSON. */
+/** Details are stored in blocks of this many, as deflated lines of JSON. */
 export const BLOCK_SIZE = 8;
 
 /** All that a hit can show. */

@@ -17,7 +17,7 @@ interface Usage {
 function readManual(): Map<string, Usage> {
   const manual = new Map<string, Usage>();
   for (const file of readdirSync(`${FOLDER}/doc/md`).toSorted()) {
-    // What is said of instances comes first, under the same names as the functions.
+    // Drop the sections on instance methods, which come first and have the same names as the functions.
     const text = readFileSync(`${FOLDER}/doc/md/${file}`, "utf8").replace(/^## .*Instance Functionality[^]*?(?=^## )/m, "");
     const calls = /^(?:#+ |\*\*)(?:jStat\.)?([\w.]+)\((.*)\)\**\n\n(?![#*])([^]*?)\n\n/gm;
     for (const [, path = "", list = "", prose = ""] of `${text}\n`.matchAll(calls)) {

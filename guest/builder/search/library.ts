@@ -38,7 +38,10 @@ function openProject(sources: string[], more: object) {
   return { snapshot, files };
 }
 
-/** The compiler keeps a parsed file while any program has it, and every program has Node's types. */
+/**
+ * Opens a program that is never disposed. The compiler keeps a parsed file while any program uses it, so Node's types
+ * are then parsed only once.
+ */
 export function keepCommonTypes(): void {
   openProject([""], {});
 }
@@ -68,7 +71,7 @@ function importAll(specifier: string): string {
 function declareUntyped(library: string): void {
   const folder = `${MODULES}/@types/${library.replace(/^@(.*)\//, "$1__")}`;
   mkdirSync(folder, { recursive: true });
-  // An ES module's import looks in no folder that lacks this.
+  // TypeScript does not resolve an ES module's import to a folder without a package.json.
   writeFileSync(`${folder}/package.json`, JSON.stringify({ types: "index.d.ts" }));
   writeFileSync(`${folder}/index.d.ts`, `declare module "${library}";\ndeclare module "${library}/*";\n`);
 }
@@ -90,7 +93,7 @@ function exportsOf(checker: Checker, module: Symbol): { viaDefault: boolean; exp
     for (const member of type.getProperties()) named.set(member.name, member);
     named.set("default", resolve(whole));
   }
-  // A default export that also has a name is entered under that.
+  // A default export that also has a name is indexed under that name.
   if (!whole && [...named].some(([name, symbol]) => name !== "default" && symbol === named.get("default"))) named.delete("default");
   const exports = [...named].filter(([name]) => isIdentifier(name) && !name.startsWith("__") && name !== "prototype");
   return { viaDefault: whole !== undefined, exports: exports.toSorted(([a], [b]) => (a < b ? -1 : 1)) };

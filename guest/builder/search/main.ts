@@ -19,7 +19,7 @@ const libraries: string[] = readJson(`${MODULES}/.sandy/libraries.json`);
 const workerData: Assignment = { ownModules: process.argv[2]!, libraries: libraries.filter((name) => !isAwsClient(name)) };
 const others = once(new Worker(new URL(import.meta.resolve("./others.js")), { workerData }), "message");
 
-// The end of this output is all that the asker is shown, so it is the cause and not a stack.
+// The user sees only the end of this output, so print the cause and not a stack trace.
 process.on("uncaughtException", (error) => fail(error.message));
 
 const store = new Store(`${MODULES}/.sandy/search.db`);

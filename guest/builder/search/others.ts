@@ -35,7 +35,7 @@ function read(library: string, folder: string): void {
 
 cpSync(ownModules, OWN_MODULES, { recursive: true });
 keepCommonTypes();
-// A module with no index only serves the others.
+// A module with no index.ts is internal, and is not indexed.
 for (const library of globSync(["*/index.ts", "@*/*/index.ts"], { cwd: OWN_MODULES }).map(dirname).toSorted()) read(library, OWN_MODULES);
 for (const library of libraries) read(library, MODULES);
 api.close();

@@ -47,7 +47,7 @@ export function isOptional(symbol: Symbol): boolean {
   return (symbol.flags & ts.SymbolFlags.Optional) !== 0;
 }
 
-/** The compiler numbers a parameter that is taken apart where it is declared. */
+/** The compiler names a destructured parameter __0, __1 and so on. */
 export function nameOf(parameter: Symbol): string {
   return /^__\d+$/.test(parameter.name) ? "options" : parameter.name;
 }
@@ -96,7 +96,7 @@ export class Script {
   arguments(signature: Signature, depth = 0): string {
     const all = parametersOf(this.#module.checker, signature);
     const required = all.filter(({ optional }) => !optional);
-    // A function that takes nothing but a list does little without one.
+    // If the only parameter is a rest parameter, pass some values, or the example would do nothing.
     if (all[0]?.rest && !this.#vague) return /^\[(.*)\]$/s.exec(this.value(all[0].symbol.name, all[0].type, depth))?.[1] ?? "";
     return required.map(({ symbol, type }) => this.value(nameOf(symbol), type, depth)).join(", ");
   }

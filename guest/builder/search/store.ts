@@ -21,7 +21,7 @@ const SCHEMA = `
   BEGIN;
   INSERT INTO words (words, rank) VALUES ('hashsize', 67108864);`;
 
-// Nearly every call takes these, so a short list of parameters has no room for them.
+// Nearly every call takes these, so they are listed last.
 const PLUMBING = /^(pretty|dryRun|nextToken|marker|maxResults|maxItems|maxRecords|clientToken|_continue|allowWatchBookmarks|resourceVersion(Match)?|sendInitialEvents|shardSelector|watch|apiVersion|kind)$/i;
 
 function rankOf([name, , optional]: Field): number {

@@ -51,7 +51,7 @@ export class ModuleReader {
   readonly #texts = new Map<Type, string>();
   readonly #fieldLists = new Map<Type, Field[]>();
 
-  /** A library's modules share `entered`, so that what is inherited or exported again is entered once. */
+  /** A library's modules share `entered`, so that an inherited or re-exported member is indexed once. */
   constructor(module: Module & Hints, exports: [name: string, symbol: Symbol][], entered: Set<string>) {
     this.#entered = entered;
     this.#module = module;

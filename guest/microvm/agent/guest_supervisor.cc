@@ -37,7 +37,7 @@ absl::StatusOr<Process> StartJail(const Boot& boot, const Cgroup& cgroup, Progra
 }
 
 absl::Status Ask(const Channel& init, const guest::ToInit& request, std::vector<UniqueFd>* fds) {
-  init.Send(request, absl::InfiniteFuture()).IgnoreError();  // Its reason is waiting to be read.
+  init.Send(request, absl::InfiniteFuture()).IgnoreError();  // On failure, the reply says why.
   guest::FromInit reply;
   RETURN_IF_ERROR(init.Receive(reply, absl::InfiniteFuture(), fds));
   return reply.has_failure() ? absl::InternalError(reply.failure()) : absl::OkStatus();
@@ -60,7 +60,8 @@ absl::StatusOr<Status> KeepJail(const Boot& boot, ProgramFds program, const Chan
   *request.mutable_launch() = boot.launch();
   std::vector<UniqueFd> listeners;
   RETURN_IF_ERROR(Ask(init, request, &listeners));
-  // If the guest's kernel has no BPF, it refuses those connections itself.
+  // If the guest's kernel has no BPF, this fails, and the kernel refuses connections to other
+  // ports.
   const absl::StatusOr<UniqueFd> other_ports = CatchOtherPorts(boot.launch(), listeners);
   // The real claim is made on the host, where the folders are attached and their size is watched.
   request.mutable_claim()->set_max_output_bytes(std::numeric_limits<int64_t>::max());

@@ -6,16 +6,16 @@
 
 namespace sandy::vm {
 
-// The jail's ends.
+// The jail's ends of the program's pipes and channel.
 struct ProgramFds {
   UniqueFd stdout_pipe;
   UniqueFd stderr_pipe;
   UniqueFd channel;
 };
 
-// Is to the guest's jail what sandyd and sandy-spawn are to a native one. Tells `agent` when it has
-// booted, with the listeners, and gives the last Status. It is a process of its own, as it uses the
-// files that the agent serves.
+// Builds and supervises the jail inside the guest, as sandyd and sandy-spawn do for a native one.
+// Sends `agent` the listeners once the jail has booted, and returns the final Status. It must run
+// in a separate process, because it uses the files that the agent serves over FUSE.
 absl::StatusOr<Status> KeepJail(const Boot& boot, ProgramFds program, const Channel& agent);
 
 }  // namespace sandy::vm

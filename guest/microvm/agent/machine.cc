@@ -38,7 +38,7 @@ absl::Status Mount(const char* type, const char* source, const std::string& targ
   return Sys(mount(source, target.c_str(), type, flags, options.c_str()), operation);
 }
 
-// A jail cannot pivot away from the kernel's first root.
+// Moves to a new root, because a jail cannot call pivot_root from the kernel's initial one.
 absl::Status LeaveInitrd() {
   RETURN_IF_ERROR(Mount("tmpfs", "root", "/next", 0, "mode=0755"));
   RETURN_IF_ERROR(Sys(chdir("/next"), "chdir"));
@@ -46,7 +46,7 @@ absl::Status LeaveInitrd() {
   return Sys(chroot("."), "chroot");
 }
 
-// Devices appear a moment after their drivers load. sandyd decides when it has been too long.
+// Devices appear a moment after their drivers load. sandyd enforces the boot timeout.
 template <typename Attempt>
 auto OnceItAppears(const Attempt& attempt) {
   while (true) {

@@ -9,7 +9,10 @@ namespace sandy::vm {
 
 struct Machine {
   UniqueFd port;
-  UniqueFd fuse;  // The requests for kExportsMount. Whoever answers them must not look in there.
+
+  // FUSE requests for kExportsMount. The process that answers them must not access that mount, or
+  // it would deadlock.
+  UniqueFd fuse;
 };
 
 // Loads the drivers, leaves the initrd, and mounts everything.

@@ -1,5 +1,5 @@
-// sandy-agent is pid 1 of a microVM. It has a jail built there like any native one, and carries
-// that jail's output, channel, connections and file requests over the virtio port to sandy-relay.
+// sandy-agent is pid 1 of a microVM. It starts a jail there like any native one, and forwards that
+// jail's output, channel, connections and file requests over the virtio port to sandy-relay.
 
 #include <netinet/in.h>
 #include <sys/reboot.h>
@@ -28,7 +28,7 @@ class Agent {
       : fuse_(std::move(machine.fuse)),
         mux_(std::move(machine.port), [this](const Frame& frame) { return Take(frame); }) {}
 
-  // Returns only to fail. The relay ends the guest.
+  // Returns only on failure. Normally the relay ends the guest.
   absl::Status Run() {
     mux_.Watch(fuse_.get(), [this] { return ForwardFileRequest(); });
     while (true) RETURN_IF_ERROR(mux_.Turn());
@@ -37,7 +37,7 @@ class Agent {
  private:
   absl::Status Take(const Frame& frame) {
     if (frame.has_boot()) return Start(frame.boot());
-    // This fails if the request has been given up.
+    // This fails if the kernel has abandoned the request.
     if (frame.has_fuse()) WriteAll(fuse_.get(), frame.fuse()).IgnoreError();
     if (!frame.has_dns()) return absl::OkStatus();
     if (auto asker = askers_.extract(frame.stream())) {
@@ -144,7 +144,8 @@ class Agent {
 
 absl::Status Run() {
   ASSIGN_OR_RETURN(Machine machine, BringUp());
-  // While it still blocks, which it does until the host's side of the port is there.
+  // Send the hello while the port is still in blocking mode, so that the write waits until the
+  // host's side is connected.
   Frame hello;
   hello.mutable_hello();
   RETURN_IF_ERROR(WriteAll(machine.port.get(), Channel::Frame(hello)));

@@ -12,9 +12,9 @@
 
 namespace sandy::vm {
 
-// The part of a tree that a guest may reach, and the numbers by which it knows the entries. A
-// number stands for a path, which is walked afresh each time, with no link followed. So a folder
-// that is mounted later is seen, and no link leads out.
+// The part of a file tree that a guest may reach, and the FUSE node ids of its entries. An id
+// stands for a path, which is resolved again on each use, with no link followed. So a folder that
+// is mounted later is seen, and no link leads out.
 class Exports {
  public:
   static constexpr uint64_t kRoot = 1;
@@ -22,21 +22,23 @@ class Exports {
   // `paths` are relative to `root`.
   Exports(UniqueFd root, std::vector<std::string> paths);
 
-  // For the *at system calls. With no place to give, `folder` is invalid, and they fail.
+  // Arguments for the *at system calls. If the path is unknown or not allowed, `folder` is invalid,
+  // so those calls fail.
   struct Place {
     std::string path;
     UniqueFd folder;
     std::string name;
   };
   enum class Need {
-    kLook,    // Also a folder on the way to an export.
+    kLook,    // As kOpen, or a folder above an export.
     kOpen,    // An export, or what lies beneath one.
     kChange,  // Only what lies beneath one.
   };
   Place Find(uint64_t node, Need need) const;
   Place Find(uint64_t parent, absl::string_view name, Need need) const;
 
-  // The guest holds a number until it has forgotten it as often as it was told.
+  // FUSE's lookup count: an id stays valid until the guest has forgotten it as many times as it was
+  // returned.
   uint64_t Remember(const std::string& path);
   void Forget(uint64_t node, uint64_t times);
 

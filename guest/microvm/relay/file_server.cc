@@ -22,7 +22,8 @@ constexpr uint32_t kMaxTransferBytes = 128 * kKiB;
 constexpr uint64_t kCacheSeconds = 1;
 constexpr mode_t kPermissions = 01777;
 
-// A place that was not found has no folder, which the kernel calls a bad descriptor.
+// Returns zero or an errno. A Place that was not found has an invalid folder, so EBADF means
+// ENOENT.
 int Check(long result) {
   if (result >= 0) return 0;
   return errno == EBADF ? ENOENT : errno;
@@ -310,7 +311,7 @@ int FileServer::ReadFolder(Request& request) {
     if (next > end) break;
     struct stat info = {};
     if (fstatat(folder.fd.get(), name.c_str(), &info, AT_SYMLINK_NOFOLLOW) < 0) continue;
-    // The fields of a fuse_dirent, whose last is of no fixed size.
+    // The fields of a fuse_dirent, which ends in a name of variable length.
     Append(std::array<uint64_t, 2>{info.st_ino, index + 1});
     Append(std::array<uint32_t, 2>{static_cast<uint32_t>(name.size()), info.st_mode >> 12});
     reply_.append(name).resize(next);

@@ -14,8 +14,8 @@ namespace sandy::vm {
 
 // Answers the FUSE requests of a guest's kernel, with the rights of the sandbox that it runs in.
 //
-// It does not use libfuse, which trusts the kernel: it takes lengths on faith and handles for
-// pointers. Here every length is checked, and every handle is a key.
+// It does not use libfuse, which trusts the kernel: libfuse does not check lengths, and treats
+// handles as pointers. Here every length is checked, and every handle is a key into a map.
 class FileServer {
  public:
   explicit FileServer(Exports exports) : exports_(std::move(exports)) {}

@@ -116,7 +116,7 @@ class Relay {
     return daemon_.Send(status, absl::InfiniteFuture());
   }
 
-  // Each query has a socket of its own, by which its answer is known.
+  // Each DNS query has its own socket, which identifies its answer.
   void Ask(uint32_t id, const std::string& query) {
     if (queries_.size() >= kMaxQueries) DropQuery(queries_.begin()->first);
     DropQuery(id);
@@ -189,7 +189,7 @@ absl::StatusOr<int> Run(const Channel& daemon) {
 }  // namespace sandy::vm
 
 int main() {
-  umask(0);  // The guest's kernel has applied the script's.
+  umask(0);  // The guest's kernel has already applied the script's umask.
   for (const int ignored : {SIGPIPE, SIGXFSZ}) std::ignore = signal(ignored, SIG_IGN);
   const sandy::Channel daemon(sandy::UniqueFd(sandy::vm::kStatusFd), 0);
   const absl::StatusOr<int> exit_code = sandy::vm::Run(daemon);

@@ -25,7 +25,7 @@ export interface EvidenceEntry extends EvidenceInput {
 export const Evidence = {
   /** Adds an entry to the ledger, and to the audit log with its data file's hash. Needs a session. */
   append(input: EvidenceInput): EvidenceEntry {
-    // The runner holds the line to sandyd.
+    // Only the runner has the channel to sandyd.
     const entry: EvidenceEntry = Reflect.get(globalThis, Symbol.for("sandy.recordEvidence"))(input);
     progress(`evidence[${entry.hypotheses.join(",")}] ${entry.dataFile ?? "-"} — ${entry.summary}`);
     return entry;
