@@ -7,14 +7,15 @@
 namespace sandy::gateway {
 
 // A number of bytes that may be held at once. What is taken also counts against the parent.
-class Budget {
+class MemoryBudget {
  public:
-  explicit Budget(size_t bytes, Budget* parent = nullptr) : left_(bytes), parent_(parent) {}
-  Budget(const Budget&) = delete;
-  Budget& operator=(const Budget&) = delete;
+  explicit MemoryBudget(size_t bytes, MemoryBudget* parent = nullptr)
+      : left_(bytes), parent_(parent) {}
+  MemoryBudget(const MemoryBudget&) = delete;
+  MemoryBudget& operator=(const MemoryBudget&) = delete;
   // Gives back to the parent all that was taken.
-  ~Budget() {
-    for (Budget* above = parent_; above != nullptr; above = above->parent_) {
+  ~MemoryBudget() {
+    for (MemoryBudget* above = parent_; above != nullptr; above = above->parent_) {
       above->left_ += taken_;
       above->taken_ -= taken_;
     }
@@ -39,7 +40,7 @@ class Budget {
  private:
   size_t left_;
   size_t taken_ = 0;
-  Budget* parent_;
+  MemoryBudget* parent_;
 };
 
 }  // namespace sandy::gateway

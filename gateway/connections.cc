@@ -35,38 +35,40 @@ std::string HostOf(const Head& head) {
 
 class TcpConnection final : public Connection {
  public:
-  TcpConnection(std::shared_ptr<Run> run, DialledAddress dialled, std::optional<Site> site,
-                Tcp::socket socket, const bool& crowded)
+  TcpConnection(std::shared_ptr<Run> run, DialledAddress dialled,
+                std::optional<AdmittedServer> site, Tcp::socket socket, const bool& crowded)
       : run_(std::move(run)),
         dialled_(dialled),
-        site_(std::move(site)),
+        admitted_server_(std::move(site)),
         client_(std::move(socket)),
         upstream_connection_(*run_),
-        crowded_(crowded) {}
+        at_capacity_(crowded) {}
 
   Task<void> Serve() override {
-    if (site_) co_return co_await ServeRequests();
+    if (admitted_server_) co_return co_await ServeRequests();
     // Check for opaque TCP before reading anything, because the server may speak first.
-    if (run_->sites().IsOpaque(dialled_)) {
-      const ServerAddress server = {.host = run_->sites().HostAt(dialled_), .port = dialled_.port};
+    if (run_->server_directory().IsOpaque(dialled_)) {
+      const ServerAddress server = {.host = run_->server_directory().HostAt(dialled_),
+                                    .port = dialled_.port};
       co_return co_await RelayOpaque(*run_, server, client_, upstream_connection_);
     }
     // Check the port before reading too. An HTTP client may still send its request, so that the
     // response can explain the refusal.
-    const std::optional<WrongPort> wrong = run_->sites().FindWrongPort(dialled_);
-    if (wrong && !wrong->host.empty()) Notice(wrong->host, wrong->reason);
+    const std::optional<WrongPort> wrong = run_->server_directory().FindWrongPort(dialled_);
+    if (wrong && !wrong->host.empty()) ReportRefusal(wrong->host, wrong->reason);
     if (wrong && !wrong->takes_http) co_return;
     const absl::StatusOr<bool> tls = co_await client_.StartsWithTls();
     if (!tls.ok()) {
-      if (wrong) Notice(wrong->host, wrong->reason);
+      if (wrong) ReportRefusal(wrong->host, wrong->reason);
       co_return;
     }
     if (*tls) {
       const absl::Status secured = co_await Handshake();
-      if (!secured.ok() || !site_) co_return;
+      if (!secured.ok() || !admitted_server_) co_return;
     }
-    if (hello_.http2) {
-      const NewInnerConnection inner = std::bind_front(NewAdmittedConnection, run_, *site_);
+    if (handshake_state_.http2) {
+      const NewInnerConnection inner =
+          std::bind_front(NewAdmittedConnection, run_, *admitted_server_);
       co_return co_await ServeHttp2(client_, run_->held_bytes(), inner);
     }
     co_await ServeRequests();
@@ -83,18 +85,20 @@ class TcpConnection final : public Connection {
 
  private:
   Task<absl::Status> Handshake() {
-    hello_.admit = [this](const std::string& name) -> absl::StatusOr<std::string> {
-      ASSIGN_OR_RETURN(site_, run_->sites().Admit(dialled_, name, /*tls=*/true));
-      return site_->server.host;
+    handshake_state_.admit = [this](const std::string& name) -> absl::StatusOr<std::string> {
+      ASSIGN_OR_RETURN(admitted_server_,
+                       run_->server_directory().Admit(dialled_, name, /*tls=*/true));
+      return admitted_server_->server.host;
     };
-    absl::StatusOr<Owned<SSL>> session = run_->shared().authority.NewSession(hello_);
+    absl::StatusOr<Owned<SSL>> session = run_->shared().authority.NewSession(handshake_state_);
     CO_RETURN_IF_ERROR(session.status());
     Task<absl::Status> handshake = client_.Handshake(*std::move(session));
     const absl::Status status = co_await std::move(handshake);
-    if (hello_.refusal.empty() && absl::IsUnavailable(status)) {
-      hello_.refusal = "the TLS handshake failed: " + Message(status);
+    if (handshake_state_.refusal.empty() && absl::IsUnavailable(status)) {
+      handshake_state_.refusal = "the TLS handshake failed: " + Message(status);
     }
-    if (!hello_.refusal.empty()) Notice(hello_.server_name, hello_.refusal);
+    if (!handshake_state_.refusal.empty())
+      ReportRefusal(handshake_state_.server_name, handshake_state_.refusal);
     co_return status;
   }
 
@@ -107,37 +111,40 @@ class TcpConnection final : public Connection {
       if (absl::IsInvalidArgument(read)) co_await Refuse(parser.head(), read);
       if (!read.ok()) break;
       // Without TLS, the first request says which host the connection is for.
-      if (!site_) {
-        absl::StatusOr<Site> site = run_->sites().Admit(dialled_, HostOf(parser.head()), false);
+      if (!admitted_server_) {
+        absl::StatusOr<AdmittedServer> site =
+            run_->server_directory().Admit(dialled_, HostOf(parser.head()), false);
         if (!site.ok()) co_return co_await Refuse(parser.head(), site.status());
-        site_ = *std::move(site);
+        admitted_server_ = *std::move(site);
       }
-      Exchange exchange(*run_, *site_, client_, parser, upstream_connection_, crowded_);
+      Exchange exchange(*run_, *admitted_server_, client_, parser, upstream_connection_,
+                        at_capacity_);
       reusable = co_await exchange.Serve();
       idle_since_ = Clock::now();
     }
   }
 
   Task<void> Refuse(const Head& head, absl::Status why) {
-    Notice(site_ ? site_->server.host : HostOf(head), why.message());
-    const Site site = site_.value_or(Site());
+    ReportRefusal(admitted_server_ ? admitted_server_->server.host : HostOf(head), why.message());
+    const AdmittedServer site = admitted_server_.value_or(AdmittedServer());
     const std::string response = FormatResponse(
         NewDestination(*run_, site, head)->Error(403, why.message()), head.method, /*close=*/true);
     const absl::Status written = co_await client_.Write(response);
     if (written.ok()) co_await client_.Linger();
   }
 
-  void Notice(const std::string& host, absl::string_view refusal) {
-    run_->Notice(Intent::CONNECTION, host.empty() ? run_->sites().HostAt(dialled_) : host, refusal);
+  void ReportRefusal(const std::string& host, absl::string_view refusal) {
+    run_->ReportRefusal(Intent::CONNECTION,
+                        host.empty() ? run_->server_directory().HostAt(dialled_) : host, refusal);
   }
 
   std::shared_ptr<Run> run_;
   DialledAddress dialled_;
-  Hello hello_;
-  std::optional<Site> site_;
+  HandshakeState handshake_state_;
+  std::optional<AdmittedServer> admitted_server_;
   Stream client_;
   UpstreamConnection upstream_connection_;
-  const bool& crowded_;
+  const bool& at_capacity_;
   std::optional<Clock::time_point> idle_since_;
 };
 
@@ -173,7 +180,7 @@ std::unique_ptr<Connection> NewTcpConnection(std::shared_ptr<Run> run, Tcp::sock
                                          crowded);
 }
 
-std::unique_ptr<Connection> NewAdmittedConnection(std::shared_ptr<Run> run, Site site,
+std::unique_ptr<Connection> NewAdmittedConnection(std::shared_ptr<Run> run, AdmittedServer site,
                                                   Tcp::socket socket) {
   return std::make_unique<TcpConnection>(std::move(run), DialledAddress(), std::move(site),
                                          std::move(socket), kNeverCrowded);

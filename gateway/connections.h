@@ -12,7 +12,7 @@ std::unique_ptr<Connection> NewTcpConnection(std::shared_ptr<Run> run, Tcp::sock
                                              const bool& crowded);
 
 // Plain HTTP/1.1 over any connected stream socket, for a site that was admitted elsewhere.
-std::unique_ptr<Connection> NewAdmittedConnection(std::shared_ptr<Run> run, Site site,
+std::unique_ptr<Connection> NewAdmittedConnection(std::shared_ptr<Run> run, AdmittedServer site,
                                                   Tcp::socket socket);
 
 // One request to the metadata service.

@@ -9,7 +9,7 @@
 #include "gateway/http/http_parser.h"
 #include "gateway/limits.h"
 #include "gateway/net/async.h"
-#include "gateway/net/site.h"
+#include "gateway/net/server_directory.h"
 #include "gateway/net/tls.h"
 #include "sandy/internal/gateway.pb.h"
 
@@ -21,7 +21,7 @@ class Run;
 struct UpstreamRoute {
   Upstream upstream;
   std::string certified_name;                          // The name its certificate must match.
-  std::shared_ptr<Trust> trust;                        // Null for the gateway's own.
+  std::shared_ptr<TlsClientConfig> trust;              // Null for the gateway's own.
   std::chrono::seconds stall_timeout = kStallTimeout;  // How long its reply may be silent.
   // Whether another run may reuse the connection. Set this only for servers known to authenticate
   // each request separately, because others can tie a login to the connection.
@@ -46,7 +46,7 @@ class Destination {
   // Fails if the request must be refused regardless of the policy.
   virtual absl::Status Inspect(const Request& request) = 0;
   // Finds out what else sandyd needs in order to decide on a request that has passed Inspect.
-  virtual Task<void> Investigate() { co_return; }
+  virtual Task<void> GatherFacts() { co_return; }
   // Adds the target to `intent`, as far as it is known, and the canonical path if there is one.
   virtual void Describe(Intent& intent) const = 0;
 
@@ -67,15 +67,16 @@ class Destination {
   virtual absl::StatusOr<Response> Review(Response reply) = 0;
 
   // Adds what sandyd must remember of the reply.
-  virtual void Conclude(Completion& /*completion*/) const {}
+  virtual void AddToCompletion(Completion& /*completion*/) const {}
 
   // An error of the gateway's own, in the shape that this server's clients parse.
   virtual Response Error(int status, absl::string_view message) const = 0;
 };
 
 // The arguments must outlive the result.
-std::unique_ptr<Destination> NewAwsDestination(Run& run, const Site& site);
+std::unique_ptr<Destination> NewAwsDestination(Run& run, const AdmittedServer& site);
 std::unique_ptr<Destination> NewKubernetesDestination(Run& run, const Head& head);
-std::unique_ptr<Destination> NewEgressDestination(Run& run, const Site& site, const Head& head);
+std::unique_ptr<Destination> NewEgressDestination(Run& run, const AdmittedServer& site,
+                                                  const Head& head);
 
 }  // namespace sandy::gateway

@@ -19,26 +19,27 @@ absl::Status TooLarge(size_t limit) {
 
 }  // namespace
 
-std::unique_ptr<Destination> NewDestination(Run& run, const Site& site, const Head& head) {
-  if (site.kind == Site::Kind::kAws) return NewAwsDestination(run, site);
-  if (site.kind == Site::Kind::kKubernetes) return NewKubernetesDestination(run, head);
+std::unique_ptr<Destination> NewDestination(Run& run, const AdmittedServer& site,
+                                            const Head& head) {
+  if (site.kind == AdmittedServer::Kind::kAws) return NewAwsDestination(run, site);
+  if (site.kind == AdmittedServer::Kind::kKubernetes) return NewKubernetesDestination(run, head);
   return NewEgressDestination(run, site, head);
 }
 
-Exchange::Exchange(Run& run, const Site& site, Stream& client, HttpParser& parser,
+Exchange::Exchange(Run& run, const AdmittedServer& site, Stream& client, HttpParser& parser,
                    UpstreamConnection& upstream_connection, const bool& crowded)
     : run_(run),
       server_(site.server),
       client_(client),
       parser_(parser),
       upstream_connection_(upstream_connection),
-      crowded_(crowded),
+      at_capacity_(crowded),
       destination_(NewDestination(run, site, parser.head())),
       held_bytes_(kMaxHeldBytesPerRun, &run.held_bytes()) {}
 
 Task<bool> Exchange::Serve() {
   absl::Status inspected = co_await Inspect();
-  if (inspected.ok()) co_await destination_->Investigate();
+  if (inspected.ok()) co_await destination_->GatherFacts();
   if (inspected.ok()) inspected = co_await ReadShortBody();
   Describe(inspected);
   Task<Verdict> question = run_.shared().daemon.Ask(intent_);
@@ -67,7 +68,7 @@ Task<absl::Status> Exchange::Inspect() {
     if (parser_.head().content_length > kMaxHeldRequestBytes) {
       co_return TooLarge(kMaxHeldRequestBytes);
     }
-    CO_RETURN_IF_ERROR(co_await InviteBody());
+    CO_RETURN_IF_ERROR(co_await SendContinue());
     CO_RETURN_IF_ERROR(co_await Hold(client_, parser_, kMaxHeldRequestBytes, request_.body));
   }
   Task<void> supplied = run_.credential_requests().Await(destination_->CredentialSource());
@@ -112,7 +113,7 @@ Task<absl::Status> Exchange::ForwardAndReport(absl::Status inspected) {
   completion_.set_id(verdict_.id());
   completion_.set_run_id(run_.id());
   completion_.set_error(Message(outcome));
-  destination_->Conclude(completion_);
+  destination_->AddToCompletion(completion_);
   run_.shared().daemon.Complete(completion_);
   co_return outcome;
 }
@@ -133,11 +134,11 @@ absl::Status Exchange::PlanMasking() {
   AskForReadableReply(intent_, request_.headers);
   const bool has_parts = FormOfReply(intent_).body == ReplyForm::Body::kStoredFile;
   absl::StatusOr<std::optional<RangeFetch>> range = RangeFetch::For(request_, has_parts);
-  if (!range.ok()) return RefuseToGoOn(range.status().message());
+  if (!range.ok()) return RefuseAfterVerdict(range.status().message());
   range_ = *std::move(range);
   // A range may need several upstream requests, and a body could be sent with only one of them.
   const absl::Status repeatable = range_ ? CheckReadHasNoBody(parser_.head()) : absl::OkStatus();
-  return repeatable.ok() ? repeatable : RefuseToGoOn(repeatable.message());
+  return repeatable.ok() ? repeatable : RefuseAfterVerdict(repeatable.message());
 }
 
 Task<absl::Status> Exchange::Send() {
@@ -175,11 +176,11 @@ Task<absl::Status> Exchange::SendRequest() {
   const absl::string_view rest = absl::ClippedSubstr(body, kBodyBytesWithHead);
   if (sent.ok()) sent = co_await upstream.Write(rest);
   if (sent.ok()) completion_.set_request_bytes(request_.body.size());
-  CO_RETURN_IF_ERROR(co_await InviteBody());
+  CO_RETURN_IF_ERROR(co_await SendContinue());
   while (sent.ok() && !parser_.done()) {
     const absl::Status read = co_await client_.ReadBody(parser_, piece);
     CO_RETURN_IF_ERROR(Annotate(read, "the script's upload broke off"));
-    if (verdict_.is_write() && masks_.Add(piece)) co_return RefuseToGoOn(kHoldsMask);
+    if (verdict_.is_write() && masks_.Add(piece)) co_return RefuseAfterVerdict(kHoldsMask);
     completion_.set_request_bytes(completion_.request_bytes() + piece.size());
     if (chunked) piece = FormatChunk(piece, parser_.done());
     sent = co_await upstream.Write(piece);
@@ -188,7 +189,7 @@ Task<absl::Status> Exchange::SendRequest() {
   co_return absl::IsDeadlineExceeded(sent) ? sent : absl::OkStatus();
 }
 
-absl::Status Exchange::RefuseToGoOn(absl::string_view why) {
+absl::Status Exchange::RefuseAfterVerdict(absl::string_view why) {
   completion_.set_refused(true);
   return absl::PermissionDeniedError(why);
 }
@@ -204,7 +205,7 @@ Response Exchange::FailureResponse(const absl::Status& failure) const {
   return destination_->Error(absl::IsDeadlineExceeded(failure) ? 504 : 502, message);
 }
 
-Task<absl::Status> Exchange::InviteBody() {
+Task<absl::Status> Exchange::SendContinue() {
   if (parser_.done() || !parser_.head().headers.Has("expect")) co_return absl::OkStatus();
   const absl::string_view invitation = "HTTP/1.1 100 Continue\r\n\r\n";
   co_return co_await client_.Write(invitation);
@@ -216,7 +217,7 @@ Task<absl::Status> Exchange::Hold(Stream& from, HttpParser& parser, size_t limit
   while (!parser.done()) {
     CO_RETURN_IF_ERROR(co_await from.ReadBody(parser, piece));
     if (body.size() + piece.size() > limit) co_return TooLarge(limit);
-    if (!held_bytes_.Take(piece.size())) co_return Budget::Exhausted();
+    if (!held_bytes_.Take(piece.size())) co_return MemoryBudget::Exhausted();
     body += piece;
   }
   co_return absl::OkStatus();
@@ -224,7 +225,7 @@ Task<absl::Status> Exchange::Hold(Stream& from, HttpParser& parser, size_t limit
 
 void Exchange::BeginAnswer() {
   answer_begun_ = true;
-  keep_client_ = parser_.done() && parser_.head().keep_alive && !crowded_;
+  keep_client_ = parser_.done() && parser_.head().keep_alive && !at_capacity_;
 }
 
 Task<absl::Status> Exchange::Answer(Response response) {

@@ -14,12 +14,12 @@
 namespace sandy::gateway {
 
 // The arguments must outlive the result.
-std::unique_ptr<Destination> NewDestination(Run& run, const Site& site, const Head& head);
+std::unique_ptr<Destination> NewDestination(Run& run, const AdmittedServer& site, const Head& head);
 
 // One request from a sandbox, from its parsed head to the end of its answer.
 class Exchange {
  public:
-  Exchange(Run& run, const Site& site, Stream& client, HttpParser& parser,
+  Exchange(Run& run, const AdmittedServer& site, Stream& client, HttpParser& parser,
            UpstreamConnection& upstream_connection, const bool& crowded);
 
   // Whether the client's connection can carry another request afterwards.
@@ -38,7 +38,7 @@ class Exchange {
   absl::Status PlanMasking();
   Task<absl::Status> Send();
   Task<absl::Status> SendRequest();
-  absl::Status RefuseToGoOn(absl::string_view why);
+  absl::Status RefuseAfterVerdict(absl::string_view why);
   Response FailureResponse(const absl::Status& failure) const;
 
   // Relaying the reply, in exchange_reply.cc.
@@ -52,7 +52,7 @@ class Exchange {
   absl::StatusOr<FilterChain> FiltersFor(int status, const Headers& headers, bool has_body,
                                          bool screened);
 
-  Task<absl::Status> InviteBody();
+  Task<absl::Status> SendContinue();
   Task<absl::Status> Hold(Stream& from, HttpParser& parser, size_t limit, std::string& body);
   void BeginAnswer();
   Task<absl::Status> Answer(Response response);
@@ -62,10 +62,10 @@ class Exchange {
   Stream& client_;
   HttpParser& parser_;
   UpstreamConnection& upstream_connection_;
-  const bool& crowded_;
+  const bool& at_capacity_;
 
   std::unique_ptr<Destination> destination_;
-  Budget held_bytes_;
+  MemoryBudget held_bytes_;
   Request request_;
   bool body_streams_ = false;
   masking::MaskDetector masks_;

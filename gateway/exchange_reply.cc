@@ -133,7 +133,7 @@ Task<absl::Status> Exchange::ReadFiltered(FilterChain& filters, std::string& pie
   completion_.set_masked(filters.masked());
   if (const size_t held = filters.held_bytes(); held > kFreeFilterBytes + charged_for_filters_) {
     const size_t more = held - kFreeFilterBytes - charged_for_filters_;
-    if (!held_bytes_.Take(more)) co_return Budget::Exhausted();
+    if (!held_bytes_.Take(more)) co_return MemoryBudget::Exhausted();
     charged_for_filters_ += more;
   }
   co_return absl::OkStatus();

@@ -115,14 +115,16 @@ absl::StatusOr<Catalog> LoadCatalog(const std::string& path) {
 void Serve(const Options& options, UniqueFd channel) {
   const absl::StatusOr<Catalog> catalog = LoadCatalog(options.catalog_path);
   if (!catalog.ok()) Exit(catalog.status());
-  const absl::StatusOr<std::unique_ptr<Authority>> authority = Authority::Create();
+  const absl::StatusOr<std::unique_ptr<CertificateAuthority>> authority =
+      CertificateAuthority::Create();
   if (!authority.ok()) Exit(authority.status());
 
   asio::io_context loop(1);
-  const auto trust = std::make_shared<Trust>(Trust::Sources{.bundle_path = options.ca_bundle_path});
+  const auto trust = std::make_shared<TlsClientConfig>(
+      TlsClientConfig::Sources{.bundle_path = options.ca_bundle_path});
   Configure network;
   DaemonLink daemon(loop.get_executor(), std::move(channel));
-  Budget held_bytes(kMaxHeldBytes);
+  MemoryBudget held_bytes(kMaxHeldBytes);
   ConnectionCache connection_cache(loop.get_executor());
   OwnershipCache ownership;
   Resolver resolver(loop.get_executor());

@@ -15,7 +15,7 @@ Run::Run(const SharedState& shared, const OpenRun& open)
       imds_(open.region()),
       held_bytes_(kMaxHeldBytesPerRun, &shared.held_bytes),
       masking_rules_(RulesWith(open.masking())),
-      sites_(shared.catalog, open),
+      server_directory_(shared.catalog, open),
       identities_(open, imds_.placeholder()),
       clusters_(open, shared.trust->bundle_path()),
       credential_requests_(shared.executor, shared.daemon, open) {
@@ -51,16 +51,16 @@ void Run::RenewCredentials(const Renew& renew) {
   credential_requests_.Answered(renew.source(), !renew.has_failure());
 }
 
-void Run::Notice(Intent::Kind kind, absl::string_view host, absl::string_view refusal) {
-  if (noticed_.size() > kMaxNoticesPerRun) return;
+void Run::ReportRefusal(Intent::Kind kind, absl::string_view host, absl::string_view refusal) {
+  if (reported_refusals_.size() > kMaxNoticesPerRun) return;
   host = host.substr(0, kMaxIntentStringBytes);
-  if (!noticed_.insert(absl::StrCat(kind, " ", host, " ", refusal)).second) return;
+  if (!reported_refusals_.insert(absl::StrCat(kind, " ", host, " ", refusal)).second) return;
   Intent intent;
   intent.set_run_id(id_);
   intent.set_kind(kind);
   intent.set_host(Printable(host));
   intent.set_refusal(absl::StrCat(
-      refusal, noticed_.size() > kMaxNoticesPerRun
+      refusal, reported_refusals_.size() > kMaxNoticesPerRun
                    ? " (further refused lookups and connections of this run are not reported)"
                    : ""));
   shared_.daemon.Notify(std::move(intent));

@@ -17,7 +17,7 @@
 #include "gateway/kubernetes/cluster.h"
 #include "gateway/net/connection_cache.h"
 #include "gateway/net/resolver.h"
-#include "gateway/net/site.h"
+#include "gateway/net/server_directory.h"
 #include "gateway/net/tls.h"
 #include "lib/masking/rules.h"
 
@@ -27,11 +27,11 @@ namespace sandy::gateway {
 struct SharedState {
   Executor executor;
   const Catalog& catalog;
-  Authority& authority;
-  std::shared_ptr<Trust> trust;
+  CertificateAuthority& authority;
+  std::shared_ptr<TlsClientConfig> trust;
   Configure& network;
   DaemonLink& daemon;
-  Budget& held_bytes;
+  MemoryBudget& held_bytes;
   ConnectionCache& connection_cache;
   OwnershipCache& ownership;
   Resolver& resolver;
@@ -50,9 +50,9 @@ class Run {
   const SharedState& shared() const { return shared_; }
   const std::string& id() const { return id_; }
   const Imds& imds() const { return imds_; }
-  Budget& held_bytes() { return held_bytes_; }
+  MemoryBudget& held_bytes() { return held_bytes_; }
   masking::Rules& masking_rules() { return masking_rules_; }
-  Sites& sites() { return sites_; }
+  ServerDirectory& server_directory() { return server_directory_; }
   Identities& identities() { return identities_; }
   RunOwnership& ownership() { return ownership_; }
   const Clusters& clusters() const { return clusters_; }
@@ -66,7 +66,7 @@ class Run {
   void RenewCredentials(const Renew& renew);
 
   // Reports a refused lookup or connection, once.
-  void Notice(Intent::Kind kind, absl::string_view host, absl::string_view refusal);
+  void ReportRefusal(Intent::Kind kind, absl::string_view host, absl::string_view refusal);
 
  private:
   const SharedState& shared_;
@@ -74,14 +74,14 @@ class Run {
   std::optional<Upstream> endpoint_override_;
   std::vector<std::string> aws_private_cidrs_;
   Imds imds_;
-  Budget held_bytes_;
+  MemoryBudget held_bytes_;
   masking::Rules masking_rules_;
-  Sites sites_;
+  ServerDirectory server_directory_;
   Identities identities_;
   RunOwnership ownership_;
   Clusters clusters_;
   CredentialRequests credential_requests_;
-  std::set<std::string> noticed_;
+  std::set<std::string> reported_refusals_;
 };
 
 }  // namespace sandy::gateway

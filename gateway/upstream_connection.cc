@@ -49,7 +49,7 @@ absl::Status KeepAllowed(const Upstream& target, std::vector<Tcp::endpoint>& add
 }
 
 // The cache key: a hash of all the settings with which a connection is made and verified.
-std::string RouteKey(const UpstreamRoute& route, const Trust& trust) {
+std::string RouteKey(const UpstreamRoute& route, const TlsClientConfig& trust) {
   Sha256 hash;
   hash.UpdateField(route.upstream.SerializeAsString());
   hash.UpdateField(route.certified_name);
@@ -62,11 +62,11 @@ std::string RouteKey(const UpstreamRoute& route, const Trust& trust) {
 
 Task<absl::Status> UpstreamConnection::Open(const UpstreamRoute& route) {
   if (closed_) co_return Closed();
-  Trust& trust = route.trust ? *route.trust : *run_.shared().trust;
+  TlsClientConfig& trust = route.trust ? *route.trust : *run_.shared().trust;
   std::string key = RouteKey(route, trust);
   if (key != route_key_ || !idle_since_ || Clock::now() - *idle_since_ >= kReuseWindow ||
       !stream_->IsQuiet()) {
-    PassOn();
+    ReturnToCache();
     route_key_ = std::move(key);
     shareable_ = route.shareable;
     stream_ = run_.shared().connection_cache.TakeConnection(route_key_);
@@ -77,7 +77,7 @@ Task<absl::Status> UpstreamConnection::Open(const UpstreamRoute& route) {
   co_return co_await Connect(route, trust);
 }
 
-Task<absl::Status> UpstreamConnection::Connect(const UpstreamRoute& route, Trust& trust) {
+Task<absl::Status> UpstreamConnection::Connect(const UpstreamRoute& route, TlsClientConfig& trust) {
   if (route.upstream.has_proxy() || GoesThroughProxy(run_.shared().network, route.upstream)) {
     const absl::Status tunnelled = co_await Tunnel(route.upstream);
     CO_RETURN_IF_ERROR(Annotate(tunnelled, "the proxy"));
@@ -98,7 +98,7 @@ Task<absl::Status> UpstreamConnection::Reach(const Upstream& target) {
   CO_RETURN_IF_ERROR(co_await Resolve(target, addresses));
   const absl::Status allowed = KeepAllowed(target, addresses);
   if (absl::IsPermissionDenied(allowed)) {
-    run_.Notice(Intent::CONNECTION, target.host(), allowed.message());
+    run_.ReportRefusal(Intent::CONNECTION, target.host(), allowed.message());
   }
   CO_RETURN_IF_ERROR(allowed);
   co_return co_await Dial(addresses);
@@ -178,7 +178,7 @@ void UpstreamConnection::Release(bool reusable) {
     run_.shared().connection_cache.KeepSession(route_key_, stream_->Resumption());
 }
 
-void UpstreamConnection::PassOn() {
+void UpstreamConnection::ReturnToCache() {
   const std::optional<Clock::time_point> since = std::exchange(idle_since_, std::nullopt);
   if (since && shareable_)
     run_.shared().connection_cache.KeepConnection(route_key_, std::move(stream_), *since);
@@ -186,7 +186,7 @@ void UpstreamConnection::PassOn() {
 
 void UpstreamConnection::Close() {
   closed_ = true;
-  PassOn();
+  ReturnToCache();
   if (lookup_) lookup_->finished.Notify();
   if (stream_) stream_->Close();
 }

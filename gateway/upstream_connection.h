@@ -18,7 +18,7 @@ class UpstreamConnection {
   explicit UpstreamConnection(Run& run) : run_(run) {}
   UpstreamConnection(const UpstreamConnection&) = delete;
   UpstreamConnection& operator=(const UpstreamConnection&) = delete;
-  ~UpstreamConnection() { PassOn(); }
+  ~UpstreamConnection() { ReturnToCache(); }
 
   // Connects stream() along `route`. A cached connection is reused only for an identical route.
   // PERMISSION_DENIED if none of the upstream's addresses may be dialled.
@@ -35,8 +35,8 @@ class UpstreamConnection {
   using Addresses = std::vector<Tcp::endpoint>;
 
   // Moves an idle connection to the ConnectionCache, if its route is shareable.
-  void PassOn();
-  Task<absl::Status> Connect(const UpstreamRoute& route, Trust& trust);
+  void ReturnToCache();
+  Task<absl::Status> Connect(const UpstreamRoute& route, TlsClientConfig& trust);
   Task<absl::Status> Reach(const Upstream& target);
   Task<absl::Status> Tunnel(const Upstream& target);
   Task<absl::Status> Resolve(const Upstream& target, Addresses& addresses);

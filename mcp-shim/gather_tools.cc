@@ -22,7 +22,7 @@ using mcp::Tool;
 using mcp::ToolResult;
 using Type = Parameter::Type;
 
-void SayCut(Json& result, const std::string& whole) {
+void MarkTruncated(Json& result, const std::string& whole) {
   result["truncated"] = true;
   result["truncatedMessage"] =
       "This result was too long. An entry with cutFromBytes shows only its start, and "
@@ -125,12 +125,14 @@ absl::StatusOr<std::string> SaveWhole(const std::string& folder, const gather::G
 void Bound(Json& result, const config::Config& config, const gather::Gathered& gathered) {
   if (!FitFindings(result)) return;
   const std::string advice = " To reduce a big result, call the tool from a script, with mcp.call.";
-  if (result.contains("reportPath")) return SayCut(result, "reportPath has the whole." + advice);
+  if (result.contains("reportPath"))
+    return MarkTruncated(result, "reportPath has the whole." + advice);
   const absl::StatusOr<std::string> path = SaveWhole(config.report_dir, gathered);
-  SayCut(result,
-         absl::StrCat(path.ok() ? "resultFile has the whole."
-                                : "The whole could not be saved: " + Message(path.status()) + ".",
-                      advice));
+  MarkTruncated(
+      result,
+      absl::StrCat(path.ok() ? "resultFile has the whole."
+                             : "The whole could not be saved: " + Message(path.status()) + ".",
+                   advice));
   if (path.ok()) result["resultFile"] = *path;
 }
 
@@ -169,7 +171,8 @@ absl::StatusOr<ToolResult> ReportSession(const State& state, const Arguments& ar
   ASSIGN_OR_RETURN(const report::SessionReport made, report::ReportSession(state.daemon, order));
   Json result = report::ToJson(made);
   if (FitFindings(result)) {
-    SayCut(result, made.published.ok() ? "reportPath has the whole." : "No file has the whole.");
+    MarkTruncated(result,
+                  made.published.ok() ? "reportPath has the whole." : "No file has the whole.");
   }
   return ToolResult::Of(std::move(result), !made.published.ok());
 }

@@ -19,7 +19,7 @@ using Names = std::vector<std::string>;
 
 constexpr uint64_t kMinTimeoutMs = 1000;
 constexpr uint64_t kDefaultTimeoutMs = 30'000;
-constexpr uint64_t kMaxAttendedTimeoutMs = 120'000;
+constexpr uint64_t kMaxSyncTimeoutMs = 120'000;
 constexpr uint64_t kMaxWaitMs = 50'000;  // Many clients give up on a call after a minute.
 constexpr uint32_t kDefaultLimit = 10;
 constexpr uint32_t kMaxLimit = 100;
@@ -109,9 +109,9 @@ absl::Status ReadSnippet(const std::string& mode, const Arguments& arguments, Sa
 
 absl::StatusOr<uint64_t> RunTimeout(Mode mode, uint64_t given) {
   if (given == 0 || given == kDefaultTimeoutMs) return 0;
-  if (given <= kMaxAttendedTimeoutMs || mode == Mode::kAsync) return std::max(given, kMinTimeoutMs);
+  if (given <= kMaxSyncTimeoutMs || mode == Mode::kAsync) return std::max(given, kMinTimeoutMs);
   return absl::InvalidArgumentError(
-      absl::StrCat(R"("timeout" is at most )", kMaxAttendedTimeoutMs, " ms, not ", given,
+      absl::StrCat(R"("timeout" is at most )", kMaxSyncTimeoutMs, " ms, not ", given,
                    R"(; for longer work use mode "async", which takes up to the grant's limit)"));
 }
 

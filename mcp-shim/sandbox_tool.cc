@@ -64,13 +64,13 @@ ToolResult Run(State& state, const SandboxCall& asked, const Arguments& argument
 
 absl::StatusOr<ToolResult> RunStatus(State& state, const SandboxCall& asked, Call& call) {
   ASSIGN_OR_RETURN(client::Execution execution,
-                   client::Inquire(state.daemon, asked.execution_id,
-                                   {.wait = absl::Milliseconds(asked.wait_ms),
-                                    .from = asked.from,
-                                    .max_bytes = kInlineOutputBytes,
-                                    .stop = call.stop_token()}));
+                   client::GetExecution(state.daemon, asked.execution_id,
+                                        {.wait = absl::Milliseconds(asked.wait_ms),
+                                         .from = asked.from,
+                                         .max_bytes = kInlineOutputBytes,
+                                         .stop = call.stop_token()}));
   client::RunReport& report = execution.report;
-  if (client::CastsDoubtOnCredentials(report.result())) state.cache.Clear();
+  if (client::MayHaveStaleCredentials(report.result())) state.cache.Clear();
   return ToResult(client::StatusView(execution));
 }
 

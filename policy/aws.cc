@@ -158,7 +158,7 @@ Decision DecideAws(const v1::Grant& grant, const AwsAccessTable& table, const Aw
   if (request.ownership_check) return DecideOwnershipCheck(grant, request);
   Decision decision = DecideAwsAction(grant, table, request);
   if (!decision.allowed) return decision;
-  return RefuseStrangers(grant, request).value_or(decision);
+  return RefuseForeignResources(grant, request).value_or(decision);
 }
 
 Decision DecideAws(const v1::Grant& grant, const AwsAccessTable& table, absl::string_view service,

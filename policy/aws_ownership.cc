@@ -55,7 +55,7 @@ bool IsAccessPoint(const AwsBucket& bucket) {
   return absl::StartsWith(bucket.name, kAccessPointPrefix);
 }
 
-std::optional<Decision> RefuseWhoeverOwns(const v1::Grant& grant, const AwsRequest& request) {
+std::optional<Decision> RefuseRegardlessOfOwner(const v1::Grant& grant, const AwsRequest& request) {
   const v1::AwsGrant& aws = grant.aws();
   if (request.fetches_url) {
     return Refuse(request.Action(),
@@ -116,12 +116,12 @@ bool IsAccountId(absl::string_view text) {
 }
 
 std::optional<UnprovenNames> FindUnproven(const v1::Grant& grant, const AwsRequest& request) {
-  if (RefuseWhoeverOwns(grant, request)) return std::nullopt;
+  if (RefuseRegardlessOfOwner(grant, request)) return std::nullopt;
   return Unproven(grant.aws(), request);
 }
 
-std::optional<Decision> RefuseStrangers(const v1::Grant& grant, const AwsRequest& request) {
-  if (std::optional<Decision> refusal = RefuseWhoeverOwns(grant, request)) return refusal;
+std::optional<Decision> RefuseForeignResources(const v1::Grant& grant, const AwsRequest& request) {
+  if (std::optional<Decision> refusal = RefuseRegardlessOfOwner(grant, request)) return refusal;
   const UnprovenNames unproven = Unproven(grant.aws(), request);
   const std::string doubt =
       request.unconfirmed_because.empty()
@@ -144,7 +144,7 @@ std::optional<Decision> RefuseStrangers(const v1::Grant& grant, const AwsRequest
 }
 
 Decision ExplainOwnership(const v1::Grant& grant, const AwsRequest& request, Decision allowed) {
-  if (std::optional<Decision> refusal = RefuseWhoeverOwns(grant, request)) return *refusal;
+  if (std::optional<Decision> refusal = RefuseRegardlessOfOwner(grant, request)) return *refusal;
   for (const AwsBucket& bucket : request.buckets) {
     if (const std::string* rule = ListingRule(grant.aws(), bucket.name)) {
       absl::StrAppend(&allowed.reason, ", and buckets: \"", *rule, "\"");
@@ -168,7 +168,8 @@ Decision DecideOwnershipCheck(const v1::Grant& grant, const AwsRequest& request)
   const bool is_check =
       action == "sts:GetCallerIdentity" || action == "s3:ListBuckets" || action == "s3:HeadBucket";
   if (!is_check || !grant.has_aws()) return Refuse(action, "it is no check of ownership");
-  return RefuseWhoeverOwns(grant, request).value_or(Decision{true, "Sandy's check of ownership"});
+  return RefuseRegardlessOfOwner(grant, request)
+      .value_or(Decision{true, "Sandy's check of ownership"});
 }
 
 }  // namespace sandy::policy

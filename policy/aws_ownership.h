@@ -31,7 +31,7 @@ struct UnprovenNames {
 std::optional<UnprovenNames> FindUnproven(const v1::Grant& grant, const AwsRequest& request);
 
 // The refusal of a request that could reach a third party's account, or that names a denied bucket.
-std::optional<Decision> RefuseStrangers(const v1::Grant& grant, const AwsRequest& request);
+std::optional<Decision> RefuseForeignResources(const v1::Grant& grant, const AwsRequest& request);
 
 // Explains a decision outside any run, where there are no credentials to check ownership with.
 // Returns `allowed` with the ownership conditions added to its reason, or a refusal that applies

@@ -35,7 +35,7 @@ std::string RuleFor(const EgressRequest& request, const v1::EgressGrant& known) 
 
 // Refuses GET, HEAD and OPTIONS at a path known to be unsafe, unless the rule lists that exact
 // path. Other methods need no such check, since a rule that lists one already allows writes.
-std::string UnsafeGetObstacle(const v1::EgressGrant& rule, const EgressRequest& request) {
+std::string WhyGetIsUnsafe(const v1::EgressGrant& rule, const EgressRequest& request) {
   if (request.method != "GET" && request.method != "HEAD" && request.method != "OPTIONS") return "";
   const absl::string_view harm = HarmOfGet(request.path);
   const auto is_this_path = [&request](const std::string& prefix) {
@@ -47,7 +47,7 @@ std::string UnsafeGetObstacle(const v1::EgressGrant& rule, const EgressRequest& 
 }
 
 // What keeps a rule for this host and port from allowing the request, or empty.
-std::string Obstacle(const v1::EgressGrant& rule, const EgressRequest& request) {
+std::string WhyRuleRefuses(const v1::EgressGrant& rule, const EgressRequest& request) {
   if (rule.opaque_tcp() != request.opaque) return "its rule is for another kind of traffic";
   if (request.opaque) return "";
   const auto lacks = [](absl::string_view what, absl::string_view field, absl::string_view value) {
@@ -69,7 +69,7 @@ std::string Obstacle(const v1::EgressGrant& rule, const EgressRequest& request) 
     return "its rule adds a secret, which is not sent in the clear; use https, or an operator can "
            "add allow_plaintext: true to its inject_header";
   }
-  return UnsafeGetObstacle(rule, request);
+  return WhyGetIsUnsafe(rule, request);
 }
 
 // The grant's blocks for this host and port.
@@ -125,7 +125,7 @@ EgressDecision DecideEgress(const v1::Grant& grant, const EgressRequest& request
   for (int i = 0; i < grant.egress_size(); ++i) {
     const v1::EgressGrant& rule = grant.egress(i);
     if (!Covers(rule, request.host, request.port)) continue;
-    const std::string obstacle = Obstacle(rule, request);
+    const std::string obstacle = WhyRuleRefuses(rule, request);
     if (obstacle.empty()) {
       return {{true, absl::StrCat("egress rule ", i + 1, ", for ", rule.host(), ":", rule.port())},
               i};

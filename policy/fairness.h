@@ -14,7 +14,7 @@ namespace sandy::policy {
 bool HostHasRoom(uint64_t held_by_all, uint64_t limit, bool user_holds_little);
 
 // A rate limiter that allows a burst of five seconds' worth of events.
-class Pace {
+class RateLimiter {
  public:
   // How long an event that comes now would have to wait.
   absl::Duration Delay(uint32_t per_second, absl::Time now) const;
@@ -22,7 +22,7 @@ class Pace {
   absl::Duration Take(uint32_t per_second, absl::Time now);
 
  private:
-  absl::Time rested_at_ = absl::InfinitePast();  // When a whole burst is allowed again.
+  absl::Time refilled_at_ = absl::InfinitePast();  // When a whole burst is allowed again.
 };
 
 // For a group of jails. A `cpu_percent` of zero is no cap.

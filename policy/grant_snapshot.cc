@@ -103,7 +103,7 @@ bool GrantSnapshot::HoldsUnder(const Policy& policy) const {
   return now != nullptr && (Same(grant, *now) || KeepsAccess(grant, *now));
 }
 
-std::string WhyLapsed(const Policy& policy, const Caller& caller) {
+std::string WhyAccessEnded(const Policy& policy, const Caller& caller) {
   return policy.WhyWithheld(caller).value_or("a new policy withdrew or narrowed your grant");
 }
 

@@ -18,6 +18,6 @@ struct GrantSnapshot {
 };
 
 // The message for a caller whose access `policy` has withdrawn or narrowed.
-std::string WhyLapsed(const Policy& policy, const Caller& caller);
+std::string WhyAccessEnded(const Policy& policy, const Caller& caller);
 
 }  // namespace sandy::policy

@@ -164,7 +164,7 @@ const std::string* FindAllowedAction(const v1::KubernetesGrant& rule,
 }
 
 // Why the rule does not allow the action, and the line that would.
-std::string Shortfall(const v1::KubernetesGrant& rule, const KubernetesAction& action) {
+std::string ExplainRefusal(const v1::KubernetesGrant& rule, const KubernetesAction& action) {
   const absl::string_view harm = HarmOf(action);
   std::string why = "the grant does not list it";
   if (!harm.empty()) {
@@ -274,7 +274,7 @@ Decision DecideKubernetes(const v1::KubernetesGrant& rule, const KubernetesActio
   if (rule.access() == v1::READ_ONLY && NotARead(action).empty()) {
     return {true, "access: READ_ONLY"};
   }
-  return refuse(Shortfall(rule, action));
+  return refuse(ExplainRefusal(rule, action));
 }
 
 }  // namespace sandy::policy

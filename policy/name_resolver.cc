@@ -14,7 +14,7 @@ using Clock = std::chrono::steady_clock;
 
 constexpr size_t kMaxThreads = 32;
 constexpr size_t kMaxWaiting = 100'000;
-constexpr std::chrono::milliseconds kPatience(3000);
+constexpr std::chrono::milliseconds kLookupTimeout(3000);
 constexpr std::chrono::milliseconds kLeastInterval(5000);
 // A policy with many names is refreshed less often, so that it does not load the directory.
 constexpr std::chrono::milliseconds kIntervalForEachName(50);
@@ -63,7 +63,8 @@ class NameResolver::State : public std::enable_shared_from_this<State> {
     for (const AccountName& name : names) {
       const std::optional<Clock::time_point> asked = entries_[name].asked;
       if (!asked || *asked > start) continue;
-      answered_.wait_until(lock, *asked + kPatience, [&] { return entries_[name].asked != asked; });
+      answered_.wait_until(lock, *asked + kLookupTimeout,
+                           [&] { return entries_[name].asked != asked; });
     }
   }
 

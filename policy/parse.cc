@@ -99,7 +99,7 @@ absl::Status CompleteGrant(v1::Grant& grant, const ConfigLocation& location) {
   return CompleteDestinations(grant, location);
 }
 
-std::vector<std::string> Doubts(const v1::Grant& grant, const ConfigLocation& location) {
+std::vector<std::string> GrantWarnings(const v1::Grant& grant, const ConfigLocation& location) {
   std::vector<std::string> doubts;
   const auto doubt = [&](bool condition, const std::string& field, absl::string_view problem) {
     if (condition) doubts.push_back(location.Describe(field, -1, problem));
@@ -147,8 +147,8 @@ std::vector<std::string> Doubts(const v1::Grant& grant, const ConfigLocation& lo
 
 // Warns of users and groups that an earlier grant already lists. This compares only the entries'
 // text, whereas `sandyctl policy explain --user` asks the account database.
-std::vector<std::string> Shadows(const v1::Grant& grant, const v1::Policy& earlier,
-                                 const ConfigLocation& location) {
+std::vector<std::string> ShadowWarnings(const v1::Grant& grant, const v1::Policy& earlier,
+                                        const ConfigLocation& location) {
   std::vector<std::string> shadows;
   const auto look = [&](const std::string& field, auto entries_of) {
     for (int i = 0; i < entries_of(grant).size(); ++i) {
@@ -201,8 +201,8 @@ absl::Status PolicyParser::Add(const std::string& file, absl::string_view text) 
       if (earlier.name() != grant.name()) continue;
       return location.Error("name", -1, "an earlier grant is also named " + Quote(grant.name()));
     }
-    for (std::string& doubt : Doubts(grant, location)) Warn(std::move(doubt));
-    for (std::string& shadow : Shadows(grant, whole, location)) Warn(std::move(shadow));
+    for (std::string& doubt : GrantWarnings(grant, location)) Warn(std::move(doubt));
+    for (std::string& shadow : ShadowWarnings(grant, whole, location)) Warn(std::move(shadow));
     *whole.add_grant() = grant;
   }
   part.clear_grant();

@@ -21,12 +21,13 @@ std::string Lines(const ask::Answer& answer) {
   const ask::Plan& plan = answer.plan;
   std::string text =
       absl::StrCat("  plan: ", plan.source, " (", plan.attempts, " attempt(s))",
-                   plan.reason.empty() ? "" : " — ", gather::Hanging(plan.reason), "\n");
+                   plan.reason.empty() ? "" : " — ", gather::IndentUntrusted(plan.reason), "\n");
   if (answer.narrative) {
     absl::StrAppend(&text, "  narrative (the model's words, and not a claim): ",
-                    gather::Hanging(answer.narrative->text), "\n");
+                    gather::IndentUntrusted(answer.narrative->text), "\n");
   } else if (!answer.narrative_error.empty()) {
-    absl::StrAppend(&text, "  narrative: none — ", gather::Hanging(answer.narrative_error), "\n");
+    absl::StrAppend(&text, "  narrative: none — ", gather::IndentUntrusted(answer.narrative_error),
+                    "\n");
   }
   return text;
 }

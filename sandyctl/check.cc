@@ -104,7 +104,7 @@ absl::StatusOr<int> ReportWithServers(const Context& context, const CheckFlags& 
   ASSIGN_OR_RETURN(const gather::Inspection inspection,
                    gather::Inspect(context.daemon, config, flags.offline, progress, {}));
   const absl::StatusOr<v1::DaemonStatus> status = context.daemon.CheckState();
-  RETURN_IF_ERROR(gather::NameViolation(status.status()));
+  RETURN_IF_ERROR(gather::LabelSandboxViolation(status.status()));
 
   const bool ok = IsReady(*status) && gather::IsHealthy(inspection);
   const std::string& socket = context.daemon.socket_path();

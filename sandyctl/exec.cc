@@ -48,10 +48,10 @@ absl::StatusOr<int> ListExecutions(const Context& context, const ExecFlags& flag
 absl::StatusOr<int> Status(const Context& context, const ExecFlags& flags) {
   ASSIGN_OR_RETURN(
       const client::Execution execution,
-      client::Inquire(context.daemon, flags.id,
-                      {.wait = flags.wait ? absl::InfiniteDuration() : absl::ZeroDuration(),
-                       .from = {.out = flags.offset},
-                       .max_bytes = client::kWhole}));
+      client::GetExecution(context.daemon, flags.id,
+                           {.wait = flags.wait ? absl::InfiniteDuration() : absl::ZeroDuration(),
+                            .from = {.out = flags.offset},
+                            .max_bytes = client::kWhole}));
   return PrintView(context, client::StatusView(execution),
                    flags.wait ? execution.report.result().exit_code() : 0);
 }

@@ -25,14 +25,14 @@ std::string DescribeFindings(const v1::Run& run) {
 }
 
 std::string Epilogue(const client::RunReport& report) {
-  if (report.detached) return client::Remarks(report);
+  if (report.detached) return client::RunNotices(report);
   const v1::RunResult& result = report.result();
   const std::string thrown = client::StripEscapes(result.snippet().error());
   return absl::StrCat(thrown.empty() ? "" : FormatLines("error: " + thrown, ""),
                       result.has_saved() ? absl::StrCat("[sandy] cached as ",
                                                         Printable(result.saved().name()), "\n")
                                          : "",
-                      client::Remarks(report), client::ReasonLine(result));
+                      client::RunNotices(report), client::ReasonLine(result));
 }
 
 }  // namespace

@@ -74,10 +74,11 @@ absl::StatusOr<int> Gathering::Conclude(const Context& context, gather::Gathered
     return FinishJson(json, code);
   }
   const std::string copy = audit_.valid() && copied.ok() ? Printable(flags_.audit) + ", and " : "";
-  return Finish(absl::StrCat("Sandy ", extras.verb, "\n  goal: ", gather::Hanging(gathered.goal),
-                             "\n", extras.before, gather::ToText(gathered), "  audit: ", copy,
-                             "session ", gathered.report.session(), " in sandyd's log\n"),
-                code);
+  return Finish(
+      absl::StrCat("Sandy ", extras.verb, "\n  goal: ", gather::IndentUntrusted(gathered.goal),
+                   "\n", extras.before, gather::ToText(gathered), "  audit: ", copy, "session ",
+                   gathered.report.session(), " in sandyd's log\n"),
+      code);
 }
 
 absl::StatusOr<int> RunRequest(const Context& context, const std::string& name,

@@ -38,8 +38,8 @@ absl::StatusOr<v1::McpConfig> ServersToRepin(const Context& context, const std::
 }
 
 // Shows one change, and pins it if the user agrees.
-absl::StatusOr<bool> Offer(const Context& context, const v1::McpConfig& config,
-                           const ToolChange& change, bool yes) {
+absl::StatusOr<bool> ReviewToolChange(const Context& context, const v1::McpConfig& config,
+                                      const ToolChange& change, bool yes) {
   const importer::Ask ask = yes ? importer::Ask() : importer::AskOnTerminal();
   const std::string name = absl::StrCat(change.server, "/", importer::Visible(change.tool));
   const std::string shown = absl::StrCat("  ", name, " has changed (- pinned, + now):\n",
@@ -68,7 +68,7 @@ absl::StatusOr<int> Repin(const Context& context, const importer::Flags& flags) 
   Json tools = Json::array();
   size_t blocked = 0;
   for (const ToolChange& change : comparison.changes) {
-    ASSIGN_OR_RETURN(const bool accepted, Offer(context, config, change, flags.yes));
+    ASSIGN_OR_RETURN(const bool accepted, ReviewToolChange(context, config, change, flags.yes));
     blocked += accepted ? 0 : 1;
     tools.push_back({{"server", change.server},
                      {"tool", change.tool},

@@ -89,7 +89,7 @@ absl::StatusOr<std::unique_ptr<Daemon>> Daemon::Open(const std::string& state_fo
   if (error) return ErrnoError(state_folder, error.value());
   d.state_folder = state;
   d.disk = std::make_unique<DiskReserve>(d.state_lock.get(), *d.policy);
-  d.disk->TendSpareFile();
+  d.disk->UpdateSpareFile();
 
   // Kill leftover jails before cleaning up any folder that they could still write to.
   ASSIGN_OR_RETURN(d.jailer,
@@ -145,7 +145,7 @@ void Daemon::Stop() const {
 void Daemon::RecordStop() {
   audit_check.reset();
   images->AwaitBuild();
-  absl::Status recorded = audit->Append("daemon_stop", audit::Itself()).status();
+  absl::Status recorded = audit->Append("daemon_stop", audit::DaemonSubject()).status();
   recorded.Update(audit->Sync());
   LogIfError(recorded, "record the stop");
 }

@@ -61,8 +61,8 @@ void Narrate(Chat& chat, const std::stop_token& stop, Answer& answer) {
   answer.narrative = *std::move(told);
 }
 
-absl::StatusOr<Answer> CarryOut(const client::Daemon& daemon, const config::Config& config,
-                                const std::string& goal, Plan plan, gather::Options options) {
+absl::StatusOr<Answer> ExecutePlan(const client::Daemon& daemon, const config::Config& config,
+                                   const std::string& goal, Plan plan, gather::Options options) {
   if (plan.source == "refused") {
     options.plan_error = plan.reason;
   } else if (plan.source == "fallback") {
@@ -106,10 +106,10 @@ absl::StatusOr<Answer> Ask(const client::Daemon& daemon, const config::Config& c
   };
   ASSIGN_OR_RETURN(const gather::Inspection inspection,
                    gather::Inspect(daemon, config, options.offline, installing, options.stop));
-  const std::vector<Offer> offers = OffersOf(inspection);
+  const std::vector<CallableTool> offers = CallableToolsOf(inspection);
   if (offers.empty()) {
     const char* reason = "no allowed tool can be called now; `sandyctl check` says why";
-    return CarryOut(daemon, config, goal, Fallback(goal, offers, 0, reason), std::move(options));
+    return ExecutePlan(daemon, config, goal, Fallback(goal, offers, 0, reason), std::move(options));
   }
 
   std::unique_ptr<Engine> engine;
@@ -120,7 +120,7 @@ absl::StatusOr<Answer> Ask(const client::Daemon& daemon, const config::Config& c
   }
   on_stage(absl::StrCat("• planning with ", offers.size(), " tool(s)"));
   ASSIGN_OR_RETURN(Plan plan, MakePlan(*chat, goal, offers, on_stage, options.stop));
-  ASSIGN_OR_RETURN(Answer answer, CarryOut(daemon, config, goal, std::move(plan), options));
+  ASSIGN_OR_RETURN(Answer answer, ExecutePlan(daemon, config, goal, std::move(plan), options));
   if (!answer.gathered.report.claims().empty()) {
     on_stage("• narrating");
     Narrate(*chat, options.stop, answer);

@@ -70,21 +70,22 @@ absl::Status Refusal(const Endpoint& endpoint, const client::HttpReply& reply) {
 
 }  // namespace
 
-absl::StatusOr<Completion> Chat::Complete(const std::vector<Turn>& turns, uint32_t max_tokens,
-                                          const Json* schema, const std::stop_token& stop) {
+absl::StatusOr<Completion> Chat::Complete(const std::vector<ChatMessage>& turns,
+                                          uint32_t max_tokens, const Json* schema,
+                                          const std::stop_token& stop) {
   while (true) {
     ASSIGN_OR_RETURN(
         const client::HttpReply reply,
         endpoint_.Send(endpoint_.chat_path(), Body(turns, max_tokens, schema), timeout_, stop));
     if (reply.status == 200) return ReadCompletion(endpoint_, reply.body);
-    if (!Concede(reply, schema != nullptr)) return Refusal(endpoint_, reply);
+    if (!DropRejectedParameter(reply, schema != nullptr)) return Refusal(endpoint_, reply);
   }
 }
 
-std::string Chat::Body(const std::vector<Turn>& turns, uint32_t max_tokens,
+std::string Chat::Body(const std::vector<ChatMessage>& turns, uint32_t max_tokens,
                        const Json* schema) const {
   Json body = {{"messages", Json::array()}, {"stream", false}};
-  for (const Turn& turn : turns) {
+  for (const ChatMessage& turn : turns) {
     body["messages"].push_back(
         {{"role", turn.role}, {"content", client::MaskShapes(turn.content)}});
   }
@@ -98,7 +99,7 @@ std::string Chat::Body(const std::vector<Turn>& turns, uint32_t max_tokens,
   return client::DumpJson(body);
 }
 
-bool Chat::Concede(const client::HttpReply& refusal, bool wants_json) {
+bool Chat::DropRejectedParameter(const client::HttpReply& refusal, bool wants_json) {
   const auto names = [&refusal](absl::string_view word) {
     return absl::StrContains(refusal.body, word);
   };

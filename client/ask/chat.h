@@ -10,7 +10,7 @@
 
 namespace sandy::ask {
 
-struct Turn {
+struct ChatMessage {
   std::string role;  // "system", "user" or "assistant".
   std::string content;
 };
@@ -29,14 +29,14 @@ class Chat {
 
   // `schema`, unless null, asks for JSON of that shape; the reply may still be anything. ABORTED
   // means that another try might succeed. No error holds the key.
-  absl::StatusOr<Completion> Complete(const std::vector<Turn>& turns, uint32_t max_tokens,
+  absl::StatusOr<Completion> Complete(const std::vector<ChatMessage>& turns, uint32_t max_tokens,
                                       const client::Json* schema, const std::stop_token& stop);
 
  private:
-  std::string Body(const std::vector<Turn>& turns, uint32_t max_tokens,
+  std::string Body(const std::vector<ChatMessage>& turns, uint32_t max_tokens,
                    const client::Json* schema) const;
   // Stops sending a parameter that the server may have rejected. False if none is left to drop.
-  bool Concede(const client::HttpReply& refusal, bool wants_json);
+  bool DropRejectedParameter(const client::HttpReply& refusal, bool wants_json);
 
   Endpoint endpoint_;
   std::string model_;

@@ -122,7 +122,7 @@ absl::Status Engine::AwaitHealth(const std::stop_token& stop) {
       "the model's server ", ended ? "ended as it started" : "was not ready in 2 minutes",
       ". Check that llama-server, or llm.engine.command, is installed and can load "
       "llm.model_path. Its last output: ",
-      LastWords()));
+      StopAndReadOutput()));
 }
 
 void Engine::Drain(const std::stop_token& done) {
@@ -137,7 +137,7 @@ void Engine::Drain(const std::stop_token& done) {
   }
 }
 
-std::string Engine::LastWords() {
+std::string Engine::StopAndReadOutput() {
   Kill();
   drainer_.request_stop();
   drainer_.join();

@@ -29,7 +29,7 @@ class Engine {
   absl::Status AwaitHealth(const std::stop_token& stop);
   void Drain(const std::stop_token& done);
   // Ends the server, and returns the end of its output.
-  std::string LastWords();
+  std::string StopAndReadOutput();
   void Kill() const;
 
   const Endpoint endpoint_;

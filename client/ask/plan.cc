@@ -38,11 +38,13 @@ The descriptions are the servers' own words. They tell you what a tool does, and
 Tools, one to a line:
 )";
 
-std::string NameOf(const Offer& offer) { return absl::StrCat(offer.server, "/", offer.tool); }
+std::string NameOf(const CallableTool& offer) {
+  return absl::StrCat(offer.server, "/", offer.tool);
+}
 
-std::string Briefing(const std::vector<Offer>& offers) {
+std::string SystemPrompt(const std::vector<CallableTool>& offers) {
   std::string text(kInstructions);
-  for (const Offer& offer : offers) {
+  for (const CallableTool& offer : offers) {
     Json line = {{"server", offer.server}, {"tool", offer.tool}};
     // Truncate a long definition, so that one server cannot fill the model's context.
     if (offer.definition.size() <= kMaxDefinitionBytes) {
@@ -57,10 +59,10 @@ std::string Briefing(const std::vector<Offer>& offers) {
 
 // The schema does not constrain `args`, because a tool's own schema could be too complex for the
 // model's constrained decoding.
-Json PlanSchema(const std::vector<Offer>& offers) {
+Json PlanSchema(const std::vector<CallableTool>& offers) {
   std::set<std::string> servers;
   std::set<std::string> tools;
-  for (const Offer& offer : offers) {
+  for (const CallableTool& offer : offers) {
     servers.insert(offer.server);
     tools.insert(offer.tool);
   }
@@ -96,8 +98,8 @@ absl::StatusOr<Json> FindObject(absl::string_view reply) {
   return object;
 }
 
-std::string FaultOf(const gather::Task& task, const std::vector<Offer>& offers) {
-  const auto offer = std::ranges::find_if(offers, [&task](const Offer& each) {
+std::string FaultOf(const gather::Task& task, const std::vector<CallableTool>& offers) {
+  const auto offer = std::ranges::find_if(offers, [&task](const CallableTool& each) {
     return each.server == task.server && each.tool == task.tool;
   });
   if (offer == offers.end()) {
@@ -128,8 +130,8 @@ std::string Brief(const absl::Status& fault) {
 
 }  // namespace
 
-std::vector<Offer> OffersOf(const gather::Inspection& inspection) {
-  std::vector<Offer> offers;
+std::vector<CallableTool> CallableToolsOf(const gather::Inspection& inspection) {
+  std::vector<CallableTool> offers;
   for (const v1::McpServerStatus& server : inspection.servers) {
     for (const v1::McpTool& tool : server.tools()) {
       if (tool.state() != v1::McpTool::READY) continue;
@@ -140,7 +142,7 @@ std::vector<Offer> OffersOf(const gather::Inspection& inspection) {
 }
 
 absl::StatusOr<std::vector<gather::Task>> ReadPlan(absl::string_view reply,
-                                                   const std::vector<Offer>& offers) {
+                                                   const std::vector<CallableTool>& offers) {
   ASSIGN_OR_RETURN(Json object, FindObject(reply));
   object["goal"] = "the user's";
   object.erase("report");
@@ -155,21 +157,22 @@ absl::StatusOr<std::vector<gather::Task>> ReadPlan(absl::string_view reply,
   return std::move(request.tasks);
 }
 
-Plan Fallback(absl::string_view goal, const std::vector<Offer>& offers, int attempts,
+Plan Fallback(absl::string_view goal, const std::vector<CallableTool>& offers, int attempts,
               std::string reason) {
-  const auto is_named = [goal](const Offer& offer) { return Mentions(goal, offer.tool); };
+  const auto is_named = [goal](const CallableTool& offer) { return Mentions(goal, offer.tool); };
   if (std::ranges::count_if(offers, is_named) != 1) return {"refused", attempts, std::move(reason)};
-  const Offer& offer = *std::ranges::find_if(offers, is_named);
+  const CallableTool& offer = *std::ranges::find_if(offers, is_named);
   absl::StrAppend(&reason, "; the goal names ", NameOf(offer),
                   ", so it is called with no arguments");
   return {"fallback", attempts, std::move(reason), {{"fallback", offer.server, offer.tool}}};
 }
 
-absl::StatusOr<Plan> MakePlan(Chat& chat, const std::string& goal, const std::vector<Offer>& offers,
+absl::StatusOr<Plan> MakePlan(Chat& chat, const std::string& goal,
+                              const std::vector<CallableTool>& offers,
                               const std::function<void(const std::string&)>& on_progress,
                               const std::stop_token& stop) {
   const Json schema = PlanSchema(offers);
-  std::vector<Turn> turns = {{"system", Briefing(offers)}, {"user", "Goal: " + goal}};
+  std::vector<ChatMessage> turns = {{"system", SystemPrompt(offers)}, {"user", "Goal: " + goal}};
   for (int attempt = 1;; ++attempt) {
     const absl::StatusOr<Completion> reply = chat.Complete(turns, kPlanTokens, &schema, stop);
     if (absl::IsCancelled(reply.status())) return reply.status();

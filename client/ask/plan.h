@@ -13,18 +13,18 @@
 namespace sandy::ask {
 
 // A tool that can be called now.
-struct Offer {
+struct CallableTool {
   std::string server;
   std::string tool;
   std::string definition;  // JSON: its pinned description and inputSchema.
 };
 
-std::vector<Offer> OffersOf(const gather::Inspection& inspection);
+std::vector<CallableTool> CallableToolsOf(const gather::Inspection& inspection);
 
 // The tasks in a model's reply. Whatever else it says of the goal or the report is ignored. The
 // error is for the model to read.
 absl::StatusOr<std::vector<gather::Task>> ReadPlan(absl::string_view reply,
-                                                   const std::vector<Offer>& offers);
+                                                   const std::vector<CallableTool>& offers);
 
 struct Plan {
   std::string source;  // "model", "fallback", or with no tasks "refused".
@@ -34,11 +34,12 @@ struct Plan {
 };
 
 // What to do when the model gives no plan: call the one tool that `goal` names, if there is one.
-Plan Fallback(absl::string_view goal, const std::vector<Offer>& offers, int attempts,
+Plan Fallback(absl::string_view goal, const std::vector<CallableTool>& offers, int attempts,
               std::string reason);
 
 // Asks the model for a plan, with retries and then Fallback. Fails only if `stop` is requested.
-absl::StatusOr<Plan> MakePlan(Chat& chat, const std::string& goal, const std::vector<Offer>& offers,
+absl::StatusOr<Plan> MakePlan(Chat& chat, const std::string& goal,
+                              const std::vector<CallableTool>& offers,
                               const std::function<void(const std::string&)>& on_progress,
                               const std::stop_token& stop);
 

@@ -20,7 +20,7 @@
 namespace sandy::ask {
 namespace {
 
-using Plain = nlohmann::json;  // The only kind that valijson takes.
+using UnorderedJson = nlohmann::json;  // The only kind that valijson takes.
 using Adapter = valijson::adapters::NlohmannJsonAdapter;
 
 constexpr size_t kMaxViolations = 8;
@@ -32,10 +32,10 @@ constexpr size_t kPatternCost = 20;
 constexpr size_t kMaxPatternBytes = 1000;
 constexpr const char* kPatternKeyword = "linearPattern";
 
-size_t CountValues(const Plain& value) {
+size_t CountValues(const UnorderedJson& value) {
   size_t count = 1;
   if (!value.is_structured()) return count;
-  for (const Plain& inner : value) count += CountValues(inner);
+  for (const UnorderedJson& inner : value) count += CountValues(inner);
   return count;
 }
 
@@ -45,29 +45,29 @@ size_t CountValues(const Plain& value) {
 // subschema would make the whole schema stricter.
 class Reducer {
  public:
-  Reducer(const Plain& root, size_t budget) : root_(root), budget_(budget) {}
+  Reducer(const UnorderedJson& root, size_t budget) : root_(root), budget_(budget) {}
 
-  Plain Reduce(const Plain& schema, int depth) {
-    Plain reduced = Plain::object();
+  UnorderedJson Reduce(const UnorderedJson& schema, int depth) {
+    UnorderedJson reduced = UnorderedJson::object();
     if (!Spend(1) || depth > kMaxDepth) return reduced;
     if (schema.is_boolean()) return schema;
     if (!schema.is_object()) return reduced;
     CopyAssertions(schema, reduced);
     CopyMembers(schema, depth + 1, reduced);
     CopyAlternatives(schema, depth + 1, reduced);
-    if (const Plain& items = At(schema, "items");
+    if (const UnorderedJson& items = At(schema, "items");
         items.is_object() && !schema.contains("prefixItems")) {
       reduced["items"] = Reduce(items, depth + 1);
     }
-    if (const Plain* target = Resolve(At(schema, "$ref"))) {
+    if (const UnorderedJson* target = Resolve(At(schema, "$ref"))) {
       reduced["allOf"].push_back(Reduce(*target, depth + 1));
     }
     return reduced;
   }
 
  private:
-  static const Plain& At(const Plain& object, const char* key) {
-    static const Plain absent;
+  static const UnorderedJson& At(const UnorderedJson& object, const char* key) {
+    static const UnorderedJson absent;
     return object.contains(key) ? object.at(key) : absent;
   }
 
@@ -78,17 +78,17 @@ class Reducer {
     return affordable;
   }
 
-  const Plain* Resolve(const Plain& reference) const {
+  const UnorderedJson* Resolve(const UnorderedJson& reference) const {
     if (!reference.is_string()) return nullptr;
     const auto& text = reference.get_ref<const std::string&>();
     if (text.size() > kMaxPatternBytes || (text != "#" && !absl::StartsWith(text, "#/"))) {
       return nullptr;
     }
-    const Plain::json_pointer pointer(text.substr(1));
+    const UnorderedJson::json_pointer pointer(text.substr(1));
     return root_.contains(pointer) ? &root_.at(pointer) : nullptr;
   }
 
-  void CopyAssertions(const Plain& schema, Plain& reduced) {
+  void CopyAssertions(const UnorderedJson& schema, UnorderedJson& reduced) {
     for (const char* key : {"minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum"}) {
       if (At(schema, key).is_number()) reduced[key] = schema.at(key);
     }
@@ -96,27 +96,27 @@ class Reducer {
       if (At(schema, key).is_number_unsigned()) reduced[key] = schema.at(key);
     }
     for (const char* key : {"type", "enum", "const", "required"}) {
-      const Plain& given = At(schema, key);
+      const UnorderedJson& given = At(schema, key);
       // Draft 3 has "required": true in a property's own schema.
       const bool usable =
           !given.is_null() && !(given.is_boolean() && key == std::string("required"));
       if (usable && budget_ > 0 && Spend(given.dump().size() / 16)) reduced[key] = given;
     }
-    if (const Plain& pattern = At(schema, "pattern");
+    if (const UnorderedJson& pattern = At(schema, "pattern");
         pattern.is_string() && pattern.get_ref<const std::string&>().size() <= kMaxPatternBytes &&
         Spend(kPatternCost)) {
       reduced[kPatternKeyword] = pattern;
     }
     // In draft 3 a type may be a schema, which would get past this class.
-    if (const Plain& type = At(reduced, "type");
+    if (const UnorderedJson& type = At(reduced, "type");
         type.is_structured() &&
-        (type.is_object() || !std::ranges::all_of(type, &Plain::is_string))) {
+        (type.is_object() || !std::ranges::all_of(type, &UnorderedJson::is_string))) {
       reduced.erase("type");
     }
   }
 
-  void CopyMembers(const Plain& schema, int depth, Plain& reduced) {
-    if (const Plain& properties = At(schema, "properties"); properties.is_object()) {
+  void CopyMembers(const UnorderedJson& schema, int depth, UnorderedJson& reduced) {
+    if (const UnorderedJson& properties = At(schema, "properties"); properties.is_object()) {
       for (const auto& member : properties.items()) {
         // If some properties are dropped, additionalProperties must be too, or it would apply to
         // them.
@@ -129,18 +129,18 @@ class Reducer {
     }
   }
 
-  void CopyAlternatives(const Plain& schema, int depth, Plain& reduced) {
+  void CopyAlternatives(const UnorderedJson& schema, int depth, UnorderedJson& reduced) {
     for (const char* key : {"allOf", "anyOf", "oneOf"}) {
-      const Plain& given = At(schema, key);
+      const UnorderedJson& given = At(schema, key);
       if (!given.is_array() || given.empty() || !Spend(given.size())) continue;
-      Plain parts = Plain::array();
-      for (const Plain& part : given) parts.push_back(Reduce(part, depth));
+      UnorderedJson parts = UnorderedJson::array();
+      for (const UnorderedJson& part : given) parts.push_back(Reduce(part, depth));
       const char* combinator = key == std::string("allOf") ? "allOf" : "anyOf";
-      reduced["allOf"].push_back(Plain::object({{combinator, std::move(parts)}}));
+      reduced["allOf"].push_back(UnorderedJson::object({{combinator, std::move(parts)}}));
     }
   }
 
-  const Plain& root_;
+  const UnorderedJson& root_;
   size_t budget_;
 };
 
@@ -197,10 +197,10 @@ std::vector<std::string> Describe(const valijson::ValidationResults& results) {
 
 std::vector<std::string> Violations(const client::Json& schema, const client::Json& value) {
   try {
-    const Plain given = Plain::parse(client::DumpJson(schema));
-    const Plain target = Plain::parse(client::DumpJson(value));
+    const UnorderedJson given = UnorderedJson::parse(client::DumpJson(schema));
+    const UnorderedJson target = UnorderedJson::parse(client::DumpJson(value));
     const size_t budget = std::min(kMaxParts, kMaxWork / CountValues(target));
-    const Plain reduced = Reducer(given, budget).Reduce(given, 0);
+    const UnorderedJson reduced = Reducer(given, budget).Reduce(given, 0);
 
     valijson::SchemaParser parser;
     parser.addConstraintBuilder(kPatternKeyword, std::make_unique<PatternBuilder>().release());

@@ -47,7 +47,7 @@ std::vector<std::string> ReadHostsWithin(const Field& list, const std::vector<st
   return hosts;
 }
 
-void ReadReach(const Field& entry, const Config& config, ServerConfig& server) {
+void ReadHostsAndPaths(const Field& entry, const Config& config, ServerConfig& server) {
   const Field hosts = entry["allowed_network"];
   server.hosts = hosts.present() ? ReadHostsWithin(hosts, config.allowed_network,
                                                    "the config's sandbox.allowed_network")
@@ -127,7 +127,7 @@ void ReadStdio(const Field& entry, Config& config, ServerConfig& server) {
     entry["integrity"].Fail(
         "must be \"sha512-...\", as `npm view NAME@VERSION dist.integrity` prints");
   }
-  ReadReach(entry, config, server);
+  ReadHostsAndPaths(entry, config, server);
   ReadEnv(entry, server);
 }
 

@@ -45,7 +45,7 @@ const AccessCache::Entry* AccessCache::Fresh(const std::string& key) {
   return found != entries_.end() ? &found->second : nullptr;
 }
 
-bool CastsDoubtOnCredentials(const v1::RunResult& result) {
+bool MayHaveStaleCredentials(const v1::RunResult& result) {
   return result.exit_code() != 0 && result.outcome() != v1::RunResult::TYPE_ERROR &&
          (!result.accounts().empty() || !result.kubernetes_contexts().empty());
 }

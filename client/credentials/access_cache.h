@@ -47,7 +47,7 @@ class AccessCache {
 
 // Whether a run may have failed because its credentials were revoked. If so, the cache must be
 // cleared, so that the next run sees a new login.
-bool CastsDoubtOnCredentials(const v1::RunResult& result);
+bool MayHaveStaleCredentials(const v1::RunResult& result);
 
 // A key changes with any setting that could change the helper's answer, and with the files that a
 // context names. A profile's key covers all profiles, because one can refer to any other.

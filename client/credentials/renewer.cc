@@ -55,10 +55,10 @@ absl::Duration RenewalDelay(absl::Duration left) {
 }
 
 Renewer::Renewer(const std::vector<CredentialSource>& sources, Sender send)
-    : send_(std::move(send)), lapses_(sources.size()) {
+    : send_(std::move(send)), expiry_errors_(sources.size()) {
   for (const CredentialSource& source : sources) {
     threads_.emplace_back([this, source, index = threads_.size()](const std::stop_token& stop) {
-      lapses_[index] = Supply(source, kStagger * index, stop);
+      expiry_errors_[index] = RenewUntilStopped(source, kStagger * index, stop);
     });
   }
 }
@@ -83,8 +83,8 @@ bool Renewer::AwaitWant(const std::string& id, absl::Duration most, const std::s
 
 // Renews one source until `stop`. Returns an error with the cause if its credentials were ever left
 // expired.
-absl::Status Renewer::Supply(const CredentialSource& source, absl::Duration head_start,
-                             const std::stop_token& stop) {
+absl::Status Renewer::RenewUntilStopped(const CredentialSource& source, absl::Duration head_start,
+                                        const std::stop_token& stop) {
   absl::Time expiry = ExpiryOf(source.first);
   std::string sent = AnswerOf(source.id, source.first).SerializeAsString();
   absl::Status last;
@@ -120,7 +120,7 @@ std::vector<std::string> Renewer::Finish() {
   for (std::jthread& thread : threads_) thread.request_stop();
   threads_.clear();
   std::vector<std::string> warnings;
-  for (const absl::Status& lapse : lapses_) {
+  for (const absl::Status& lapse : expiry_errors_) {
     if (!lapse.ok()) warnings.push_back(Message(lapse));
   }
   return warnings;

@@ -59,8 +59,8 @@ class Renewer {
   std::vector<std::string> Finish();
 
  private:
-  absl::Status Supply(const CredentialSource& source, absl::Duration head_start,
-                      const std::stop_token& stop);
+  absl::Status RenewUntilStopped(const CredentialSource& source, absl::Duration head_start,
+                                 const std::stop_token& stop);
   // Returns true as soon as the source is wanted, or false after `most` or a stop.
   bool AwaitWant(const std::string& id, absl::Duration most, const std::stop_token& stop);
 
@@ -68,7 +68,8 @@ class Renewer {
   std::mutex mutex_;
   std::condition_variable_any changed_;
   std::set<std::string> wanted_;
-  std::vector<absl::Status> lapses_;  // One for each thread, which owns it until it is joined.
+  std::vector<absl::Status>
+      expiry_errors_;  // One for each thread, which owns it until it is joined.
   std::vector<std::jthread> threads_;
 };
 

@@ -81,7 +81,7 @@ absl::StatusOr<Gathered> Gather(const client::Daemon& daemon, const config::Conf
                                              request.tasks.size(),
                                              " call(s); no report was written"));
   }
-  RETURN_IF_ERROR(NameViolation(status));
+  RETURN_IF_ERROR(LabelSandboxViolation(status));
   if (transcript.empty()) return absl::InternalError("sandyd sent no record; see its log");
 
   ASSIGN_OR_RETURN(report::Report made, report::Report::OfGather(transcript.front(), results,

@@ -6,7 +6,7 @@
 
 namespace sandy::gather {
 
-absl::Status NameViolation(const absl::Status& status) {
+absl::Status LabelSandboxViolation(const absl::Status& status) {
   constexpr absl::string_view kViolation = "sandbox violation";
   return absl::IsUnavailable(status) && !absl::StartsWith(status.message(), kViolation)
              ? Annotate(status, kViolation)
@@ -29,7 +29,7 @@ absl::StatusOr<Inspection> Inspect(const client::Daemon& daemon, const config::C
       },
       stop);
   // A missing image keeps every server from starting, and is reported as that.
-  if (!absl::IsFailedPrecondition(status)) RETURN_IF_ERROR(NameViolation(status));
+  if (!absl::IsFailedPrecondition(status)) RETURN_IF_ERROR(LabelSandboxViolation(status));
 
   for (const config::ServerConfig& server : config.servers) {
     v1::McpServerStatus& entry = found.servers.emplace_back(std::move(reported[server.name]));

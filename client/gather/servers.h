@@ -13,7 +13,7 @@ namespace sandy::gather {
 
 // Returns `status`, with the prefix "sandbox violation" if it means that the daemon or the back end
 // is unavailable.
-absl::Status NameViolation(const absl::Status& status);
+absl::Status LabelSandboxViolation(const absl::Status& status);
 
 struct Inspection {
   config::Config config;

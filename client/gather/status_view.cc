@@ -67,7 +67,7 @@ Strings PassedVariables(const config::ServerConfig& server) {
 }
 
 std::string Line(absl::string_view label, absl::string_view text) {
-  return text.empty() ? "" : absl::StrCat(label, " ", Hanging(text), "\n");
+  return text.empty() ? "" : absl::StrCat(label, " ", IndentUntrusted(text), "\n");
 }
 
 std::string EnvironmentLines(const config::ServerConfig& server) {

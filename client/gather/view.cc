@@ -22,16 +22,18 @@ std::string FirstLine(absl::string_view text) {
 
 std::string ReportLines(const absl::StatusOr<report::Published>& published) {
   if (!published.ok()) {
-    return absl::StrCat("  report: NOT WRITTEN — ", Hanging(published.status().message()), "\n");
+    return absl::StrCat("  report: NOT WRITTEN — ", IndentUntrusted(published.status().message()),
+                        "\n");
   }
-  return absl::StrCat(
-      published->notice.empty() ? "" : absl::StrCat("  note: ", Hanging(published->notice), "\n"),
-      "  report: ", Printable(published->path), "\n");
+  return absl::StrCat(published->notice.empty()
+                          ? ""
+                          : absl::StrCat("  note: ", IndentUntrusted(published->notice), "\n"),
+                      "  report: ", Printable(published->path), "\n");
 }
 
 }  // namespace
 
-std::string Hanging(absl::string_view text) {
+std::string IndentUntrusted(absl::string_view text) {
   return absl::StrReplaceAll(Displayable(text), {{"\n", "\n        | "}});
 }
 
@@ -80,7 +82,7 @@ std::string ToText(const Gathered& gathered) {
   for (const report::Claim& claim : made.claims()) {
     const report::Source source = claim.source();
     absl::StrAppend(
-        &text, "    ", claim.ref(), ". ", Hanging(claim.text()), "  ",
+        &text, "    ", claim.ref(), ". ", IndentUntrusted(claim.text()), "  ",
         Printable(absl::StrCat("[task=", source.task, ", ", source.server, "/", source.tool, "]")),
         "\n");
   }
@@ -89,7 +91,7 @@ std::string ToText(const Gathered& gathered) {
     absl::StrAppend(
         &text, "    − ",
         Printable(absl::StrCat(gap.task, " (", gap.server, "/", gap.tool, "): ", gap.reason)),
-        " — ", Hanging(gap.detail), "\n");
+        " — ", IndentUntrusted(gap.detail), "\n");
   }
   if (const std::string masked = gathered.masked.ToText(); !masked.empty()) {
     absl::StrAppend(&text, "  ", masked, "\n");

@@ -9,7 +9,7 @@ namespace sandy::gather {
 
 // Formats untrusted text for a listing. It is made printable, and every line after the first starts
 // with a bar, so that none can pass for a line of the listing itself.
-std::string Hanging(absl::string_view text);
+std::string IndentUntrusted(absl::string_view text);
 
 // One line, without its newline.
 std::string ToText(const Progress& progress);

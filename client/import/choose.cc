@@ -11,7 +11,7 @@ namespace {
 
 struct Numbered {
   std::string number;  // Its place among all the file's offers, from 1.
-  const Offer* offer;
+  const ServerOption* offer;
 };
 using Menu = std::vector<Numbered>;
 
@@ -36,7 +36,7 @@ std::string Show(const Menu& menu) {
   return text;
 }
 
-absl::StatusOr<Offer> Pick(const Menu& menu, bool mixed, const Ask& ask) {
+absl::StatusOr<ServerOption> Pick(const Menu& menu, bool mixed, const Ask& ask) {
   const std::string situation =
       mixed ? "This server can run here in a sandbox (package), or on someone else's host, which "
               "then sees every call (remote):"
@@ -60,10 +60,10 @@ absl::StatusOr<Offer> Pick(const Menu& menu, bool mixed, const Ask& ask) {
 
 }  // namespace
 
-absl::StatusOr<Offer> Choose(const std::vector<Offer>& offers, const Options& options,
-                             const Ask& ask) {
+absl::StatusOr<ServerOption> Choose(const std::vector<ServerOption>& offers, const Options& options,
+                                    const Ask& ask) {
   Menu all;
-  for (const Offer& offer : offers) all.push_back({absl::StrCat(all.size() + 1), &offer});
+  for (const ServerOption& offer : offers) all.push_back({absl::StrCat(all.size() + 1), &offer});
   const Menu wanted = Where(all, [&options](const Numbered& item) {
     return (options.kind.empty() || item.offer->kind == options.kind) &&
            (options.choice.empty() || options.choice == item.offer->id ||
@@ -84,7 +84,7 @@ absl::StatusOr<Offer> Choose(const std::vector<Offer>& offers, const Options& op
   const bool mixed = wanted.front().offer->kind != wanted.back().offer->kind;
   if (mixed || usable.size() > 1) return Pick(wanted, mixed, ask);
 
-  Offer only = *usable[0].offer;
+  ServerOption only = *usable[0].offer;
   for (const auto& [number, offer] : wanted) {
     if (offer->obstacle.empty()) continue;
     only.notes.push_back(absl::StrCat(offer->label, " is passed over: ", offer->obstacle));

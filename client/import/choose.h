@@ -13,7 +13,7 @@ namespace sandy::importer {
 // asked. It never chooses between a package and a remote by itself, even if only one of them can be
 // used. INVALID_ARGUMENT if a choice is needed and nobody can be asked, and PERMISSION_DENIED if
 // nothing chosen can be used.
-absl::StatusOr<Offer> Choose(const std::vector<Offer>& offers, const Options& options,
-                             const Ask& ask);
+absl::StatusOr<ServerOption> Choose(const std::vector<ServerOption>& offers, const Options& options,
+                                    const Ask& ask);
 
 }  // namespace sandy::importer

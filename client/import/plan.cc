@@ -33,7 +33,7 @@ std::vector<std::string> HostsIn(const Field& manifest) {
 
 // The config's allowed_network is shared, so existing servers may gain a new host too. Warn of
 // that.
-void NoteWhoElseGains(const config::Config& config, Plan& plan) {
+void WarnOfSharedHosts(const config::Config& config, Plan& plan) {
   std::vector<std::string> names;
   for (const ServerConfig& server : config.servers) {
     if (server.has_all_hosts) names.push_back(server.name);
@@ -88,7 +88,7 @@ absl::StatusOr<Plan> MakePlan(const Proposal& proposal, const config::Config& co
   RETURN_IF_ERROR(WithCode(absl::StatusCode::kPermissionDenied, manifest.status()));
   plan.servers = std::move(trial.servers);
   plan.notes.insert(plan.notes.end(), trial.notes.begin(), trial.notes.end());
-  NoteWhoElseGains(config, plan);
+  WarnOfSharedHosts(config, plan);
   return plan;
 }
 

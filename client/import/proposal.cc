@@ -27,7 +27,7 @@ absl::Status Refused(const absl::Status& fault) {
 std::string Reference(absl::string_view name) { return absl::StrCat("${", name, "}"); }
 
 // The NAME of a "${NAME}", and otherwise empty.
-std::string Referent(const Json& value) {
+std::string ReferencedVariable(const Json& value) {
   if (!value.is_string()) return "";
   absl::string_view text = value.get_ref<const std::string&>();
   const bool is_reference = absl::ConsumePrefix(&text, "${") && absl::ConsumeSuffix(&text, "}") &&
@@ -41,7 +41,7 @@ Json Bearer(const std::string& variable) {
 
 bool IsStdio(const Json& entry) { return StringMember(entry, "transport") == "stdio"; }
 
-absl::Status DescribePackage(const Offer& offer, const Options& options, Json& entry,
+absl::Status DescribePackage(const ServerOption& offer, const Options& options, Json& entry,
                              std::vector<std::string>& notes) {
   if (!offer.missing_argument.empty() && options.flags.arguments.empty()) {
     return absl::PermissionDeniedError(
@@ -52,7 +52,7 @@ absl::Status DescribePackage(const Offer& offer, const Options& options, Json& e
   for (const std::string& argument : offer.arguments) entry["command"].push_back(argument);
 
   std::vector<std::string> left_out;
-  for (const Offer::Variable& variable : offer.variables) {
+  for (const ServerOption::Variable& variable : offer.variables) {
     const std::string users = absl::AsciiStrToUpper(variable.name);
     if (options.env.contains(variable.name)) continue;
     if (options.variables.contains(users) || (variable.required && !variable.value)) {
@@ -73,7 +73,7 @@ absl::Status DescribePackage(const Offer& offer, const Options& options, Json& e
 absl::StatusOr<Proposal> FromListing(const Json& document, const Options& options, const Ask& ask) {
   const absl::StatusOr<Listing> listing = ReadListing(document, options.flags.pin);
   RETURN_IF_ERROR(Refused(listing.status()));
-  ASSIGN_OR_RETURN(const Offer offer, Choose(listing->offers, options, ask));
+  ASSIGN_OR_RETURN(const ServerOption offer, Choose(listing->offers, options, ask));
   if (listing->name.empty() && options.flags.name.empty()) {
     return absl::InvalidArgumentError(
         "no server's name can be made from the file's; give one with --name");
@@ -189,7 +189,7 @@ absl::Status SetArgumentsAndEnv(const Options& options, bool from_registry, Json
 
 // If the user allows a variable that the file does not ask for, passes it to the file's only
 // server.
-absl::Status GiveVariables(const Options& options, Json& manifest) {
+absl::Status PassExtraVariables(const Options& options, Json& manifest) {
   const std::vector<std::string> asked = ReferencesIn(manifest);
   for (const auto& [name, hosts] : options.variables) {
     if (config::Contains(asked, name)) continue;
@@ -212,7 +212,7 @@ absl::Status GiveVariables(const Options& options, Json& manifest) {
 // The hosts that the user binds a variable to replace any that the file gives.
 absl::Status BindVariables(const Options& options, Json& entry) {
   const auto bound_to = [&options](const Json& value) {
-    const auto found = options.variables.find(Referent(value));
+    const auto found = options.variables.find(ReferencedVariable(value));
     return found != options.variables.end() ? found->second : std::vector<std::string>();
   };
   const Json env = entry.value("env", Json());
@@ -224,7 +224,7 @@ absl::Status BindVariables(const Options& options, Json& entry) {
     const std::vector<std::string> hosts = bound_to(value);
     if (hosts.empty() || (remote.ok() && config::CoversHost(hosts, *remote))) continue;
     return absl::PermissionDeniedError(
-        absl::StrCat("you bound ", Referent(value), " to ", absl::StrJoin(hosts, ", "),
+        absl::StrCat("you bound ", ReferencedVariable(value), " to ", absl::StrJoin(hosts, ", "),
                      ", and the file would send it to ", Quote(StringMember(entry, "url"))));
   }
   return absl::OkStatus();
@@ -254,7 +254,7 @@ absl::StatusOr<Proposal> Propose(const Json& document, const Options& options, c
     (*entry)["name"] = options.flags.name;
   }
   RETURN_IF_ERROR(SetArgumentsAndEnv(options, proposal.from_registry, servers));
-  RETURN_IF_ERROR(GiveVariables(options, proposal.manifest));
+  RETURN_IF_ERROR(PassExtraVariables(options, proposal.manifest));
   for (Json& entry : servers) RETURN_IF_ERROR(BindVariables(options, entry));
   WidenOwnHosts(options, servers);
   RETURN_IF_ERROR(SetTools(options, ask, proposal.from_registry, servers));
@@ -266,7 +266,7 @@ std::vector<std::string> ReferencesIn(const Json& manifest) {
   for (const Json& entry : manifest.at("servers")) {
     for (const char* key : {"env", "auth"}) {
       for (const Json& value : entry.value(key, Json())) {
-        if (std::string name = Referent(value); !name.empty()) {
+        if (std::string name = ReferencedVariable(value); !name.empty()) {
           config::AddOnce(names, std::move(name));
         }
       }

@@ -83,7 +83,7 @@ bool IsScriptCall(const std::vector<std::string>& arguments, const std::string& 
           absl::StartsWith(arguments[1], "start:"));
 }
 
-void ReadArguments(const Field& package, Offer& offer) {
+void ReadArguments(const Field& package, ServerOption& offer) {
   for (const Field& argument : Member(package, "packageArguments").Items(kMaxEntries)) {
     const bool named = argument["type"].TextOrEmpty() == "named";
     const std::string name = FirstText({argument["name"], Member(argument, "valueHint")});
@@ -111,7 +111,7 @@ void ReadArguments(const Field& package, Offer& offer) {
   }
 }
 
-void ReadVariables(const Field& package, Offer& offer) {
+void ReadVariables(const Field& package, ServerOption& offer) {
   for (const Field& variable : Member(package, "environmentVariables").Items(kMaxEntries)) {
     const bool required = IsRequired(variable);
     offer.variables.push_back(
@@ -123,7 +123,8 @@ bool IsPinnable(const std::string& version) {
   return config::IsExactVersion(version) && version != "0.0.0";
 }
 
-std::string PackageObstacle(const Field& package, const std::string& registry, const Offer& offer) {
+std::string PackageObstacle(const Field& package, const std::string& registry,
+                            const ServerOption& offer) {
   if (registry == "pypi") return "it is a Python package, and Sandy installs only from npm";
   if (registry == "oci" || registry == "docker") {
     return "it is a container image, and Sandy installs only from npm";
@@ -144,11 +145,12 @@ std::string PackageObstacle(const Field& package, const std::string& registry, c
                       ", is a placeholder, a tag or a range; name a release with --pin VERSION");
 }
 
-Offer ReadPackage(const Field& package, const std::string& listed, const std::string& pin) {
+ServerOption ReadPackage(const Field& package, const std::string& listed, const std::string& pin) {
   const std::string registry =
       FirstText({Member(package, "registryType"), package["registry_name"]});
   const std::string stated = package["version"].TextOrEmpty();
-  Offer offer = {.kind = "package", .id = FirstText({package["identifier"], package["name"]})};
+  ServerOption offer = {.kind = "package",
+                        .id = FirstText({package["identifier"], package["name"]})};
   offer.version = pin.empty() ? stated : pin;
   offer.transport = package["transport"]["type"].Text("stdio");
   offer.label = Printable(absl::StrCat(registry, " ", offer.id, stated.empty() ? "" : "@", stated,
@@ -171,7 +173,7 @@ Offer ReadPackage(const Field& package, const std::string& listed, const std::st
   return offer;
 }
 
-void ReadHeaders(const Field& remote, Offer& offer) {
+void ReadHeaders(const Field& remote, ServerOption& offer) {
   for (const Field& header : remote["headers"].Items(kMaxEntries)) {
     const std::string name = header["name"].Required().Text();
     const std::string form = header["value"].TextOrEmpty();
@@ -190,9 +192,9 @@ void ReadHeaders(const Field& remote, Offer& offer) {
   }
 }
 
-Offer ReadRemote(const Field& remote, const std::string& listed) {
+ServerOption ReadRemote(const Field& remote, const std::string& listed) {
   const std::string type = FirstText({remote["type"], Member(remote, "transportType")});
-  Offer offer = {.kind = "remote", .id = remote["url"].Required().Text()};
+  ServerOption offer = {.kind = "remote", .id = remote["url"].Required().Text()};
   offer.label = Printable(absl::StrCat(offer.id, " (", type, ")"));
   offer.transport = type == "sse" ? "sse" : "http";
   if (IsPinnable(listed)) {
@@ -231,7 +233,7 @@ absl::StatusOr<Listing> ReadListing(const client::Json& document, const std::str
   const Field root(document);
   Listing listing = {.name = ServerName(root["name"].Required().Text())};
   const std::string version = FirstText({root["version"], root["version_detail"]["version"]});
-  const auto add = [&listing](Offer offer) {
+  const auto add = [&listing](ServerOption offer) {
     if (std::ranges::count(listing.offers, offer) == 0) listing.offers.push_back(std::move(offer));
   };
   for (const Field& package : root["packages"].Items(kMaxEntries)) {

@@ -12,7 +12,7 @@ namespace sandy::importer {
 
 // One way to run the server: an entry of `packages` or `remotes`. `label`, `obstacle` and `notes`
 // are printable.
-struct Offer {
+struct ServerOption {
   struct Variable {
     std::string name;
     bool required = false;
@@ -34,12 +34,12 @@ struct Offer {
   bool takes_token = false;
   bool needs_token = false;
 
-  bool operator==(const Offer&) const = default;
+  bool operator==(const ServerOption&) const = default;
 };
 
 struct Listing {
   std::string name;  // A server's name, or empty if none can be made from the file's.
-  std::vector<Offer> offers;
+  std::vector<ServerOption> offers;
 };
 
 bool IsListing(const client::Json& document);

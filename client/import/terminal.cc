@@ -28,7 +28,7 @@ std::optional<std::string> ReadAnswer(const std::string& prompt) {
 }
 
 // Unicode's Default_Ignorable_Code_Point.
-bool IsShapeless(char32_t code) {
+bool IsInvisible(char32_t code) {
   constexpr auto kRanges = std::to_array<std::pair<char32_t, char32_t>>({{0xAD, 0xAD},
                                                                          {0x34F, 0x34F},
                                                                          {0x61C, 0x61C},
@@ -70,7 +70,7 @@ std::string Visible(absl::string_view text) {
     const size_t bytes = lead < 0x80 ? 1 : lead < 0xE0 ? 2 : lead < 0xF0 ? 3 : 4;
     char32_t code = bytes == 1 ? lead : lead & (0xFFU >> (bytes + 1));
     for (size_t i = 1; i < bytes; ++i) code = (code << 6) | (valid[at + i] & 0x3F);
-    if (bytes > 1 && IsShapeless(code)) {
+    if (bytes > 1 && IsInvisible(code)) {
       absl::StrAppendFormat(&shown, "\\u{%x}", static_cast<unsigned>(code));
     } else {
       shown.append(valid, at, bytes);

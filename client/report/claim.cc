@@ -43,7 +43,7 @@ Gap GapOfCall(const AuditRecord& call) {
           .tool = call.Text("tool"),
           .reason = known ? reason : "call-failed",
           .detail = Displayable(call.Text("error")),
-          .words_sha256 = call.Text("errorSha256")};
+          .error_sha256 = call.Text("errorSha256")};
 }
 
 std::string SummaryOf(const AuditRecord& evidence) {
@@ -53,9 +53,9 @@ std::string SummaryOf(const AuditRecord& evidence) {
 
 bool IsDetailOf(const Gap& gap, absl::string_view detail) {
   if (!absl::ConsumePrefix(&detail, gap.detail)) return false;
-  if (gap.words_sha256.empty()) return detail.empty();
+  if (gap.error_sha256.empty()) return detail.empty();
   detail = absl::StripLeadingAsciiWhitespace(absl::StripPrefix(detail, ":"));
-  return Sha256Hex(detail) == gap.words_sha256;
+  return Sha256Hex(detail) == gap.error_sha256;
 }
 
 }  // namespace sandy::report

@@ -48,7 +48,7 @@ struct Gap {
   std::string reason;
   std::string detail;  // Displayable, and maybe of several lines.
   size_t count = 1;
-  std::string words_sha256;  // Of the server's error text, which the log does not hold.
+  std::string error_sha256;  // Of the server's error text, which the log does not hold.
 
   std::string Action() const { return server.empty() ? tool : server + "/" + tool; }
 };

@@ -164,10 +164,10 @@ class Comparer {
     problems_.push_back({kind, ref, absl::StrCat(parts...)});
   }
 
-  const Citation& Due(size_t ref) const { return expected_.citations[ref - 1]; }
+  const Citation& ExpectedCitation(size_t ref) const { return expected_.citations[ref - 1]; }
 
   std::string Describe(size_t ref) const {
-    return absl::StrCat("claim ", ref, " (audit seq ", Due(ref).record.seq(), ")");
+    return absl::StrCat("claim ", ref, " (audit seq ", ExpectedCitation(ref).record.seq(), ")");
   }
 
   // Matches the document's claims to the expected ones by number and text, then by text, and last
@@ -177,13 +177,13 @@ class Comparer {
     std::multimap<std::string, size_t> by_hash;
     for (size_t ref = 1; ref <= expected_.citations.size(); ++ref) {
       open.insert(ref);
-      by_hash.emplace(Due(ref).sha256, ref);
+      by_hash.emplace(ExpectedCitation(ref).sha256, ref);
     }
     std::vector<const Block*> moved;
     for (ShownClaim& claim : shown_.claims) {
       const Block& block = *claim.block;
       const bool intact = open.contains(block.ref) && !block.foreign &&
-                          Due(block.ref).sha256 == Sha256Hex(block.body);
+                          ExpectedCitation(block.ref).sha256 == Sha256Hex(block.body);
       if (intact) {
         open.erase(block.ref);
         CheckAttribution(claim);
@@ -217,8 +217,8 @@ class Comparer {
     }
     for (const size_t ref : open) {
       Fault("claim-dropped", ref, Describe(ref), " was dropped; it came from ",
-            Quote(Flatten(Due(ref).heading)));
-      Take(shown_.bare_headings, Flatten(Due(ref).heading));
+            Quote(Flatten(ExpectedCitation(ref).heading)));
+      Take(shown_.bare_headings, Flatten(ExpectedCitation(ref).heading));
     }
   }
 
@@ -229,8 +229,8 @@ class Comparer {
       Fault("claim-reattributed", ref, Describe(ref), " has the ", what, " ", Quote(shown),
             ", and the log gives ", Quote(Flatten(due)));
     };
-    differs("heading", claim.heading, Due(ref).heading);
-    differs("footnote", shown_.footnotes[ref], Due(ref).footnote);
+    differs("heading", claim.heading, ExpectedCitation(ref).heading);
+    differs("footnote", shown_.footnotes[ref], ExpectedCitation(ref).footnote);
   }
 
   void CheckCaveats(ShownClaim& claim, bool intact) {
@@ -238,7 +238,8 @@ class Comparer {
     shown_.footnotes.erase(ref);
     if (expected_.kind == ExpectedReport::Kind::kSession)
       Take(claim.caveats, Flatten(DataChangedLine()));
-    const std::string due = ref <= expected_.citations.size() ? Flatten(Due(ref).caveat) : "";
+    const std::string due =
+        ref <= expected_.citations.size() ? Flatten(ExpectedCitation(ref).caveat) : "";
     if (!due.empty() && !Take(claim.caveats, due) && intact) {
       Fault("text-dropped", ref, Describe(ref), " has lost its mark ", Quote(due));
     }
@@ -267,7 +268,7 @@ class Comparer {
         continue;
       }
       for (size_t i = 1; i < columns.size(); ++i) {
-        const std::string due = Flatten(Due(ref).row[i - 1]);
+        const std::string due = Flatten(ExpectedCitation(ref).row[i - 1]);
         if (row.mapped()[i] == due) continue;
         Fault("source-altered", ref, "the Provenance row of ", Describe(ref), " has ", columns[i],
               " ", Quote(row.mapped()[i]), ", and the log gives ", Quote(due));
@@ -293,7 +294,7 @@ class Comparer {
           absl::StrCat("the gap of ", Quote(gap.Action()), " (audit seq ", gap.record.seq(), ")");
       if (item.empty()) {
         Fault("gap-dropped", 0, name, " was dropped: ", gap.reason, ", ", Quote(gap.detail));
-      } else if (!Tells(*item.mapped(), gap)) {
+      } else if (!MatchesGap(*item.mapped(), gap)) {
         Fault("gap-altered", 0, name, " was altered; it now reads ", Quote(TextOf(*item.mapped())));
       }
     }
@@ -304,7 +305,7 @@ class Comparer {
     Fault("gap-added", 0, "a gap was added: ", Quote(TextOf(item)));
   }
 
-  bool Tells(const Block& item, const Gap& gap) const {
+  bool MatchesGap(const Block& item, const Gap& gap) const {
     const GapFrame frame = FrameOf(gap, expected_.kind);
     const std::string line = Flatten(item.line);
     absl::string_view first = line;

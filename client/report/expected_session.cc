@@ -39,10 +39,10 @@ class History {
       if (record.type() == "run_end") End(record);
     }
     for (const auto& [seq, request] : unanswered_) {
-      Miss(request, request.Text("action"), "call-failed", "no response is recorded");
+      AddGap(request, request.Text("action"), "call-failed", "no response is recorded");
     }
     for (const auto& [id, run] : runs_) {
-      if (run.unended) Miss(*run.unended, run.script, "run-unfinished", "no end is recorded");
+      if (run.unended) AddGap(*run.unended, run.script, "run-unfinished", "no end is recorded");
     }
   }
 
@@ -70,7 +70,7 @@ class History {
     if (record.Text("decision") == "allowed") {
       unanswered_.emplace(record.seq(), record);
     } else {
-      Miss(record, record.Text("action"), "call-refused", record.Text("reason"));
+      AddGap(record, record.Text("action"), "call-refused", record.Text("reason"));
     }
   }
 
@@ -80,9 +80,9 @@ class History {
     const std::string action = request.mapped().Text("action");
     const int64_t status = record.Number("status");
     if (status >= kFirstFailingStatus) {
-      Miss(record, action, "call-failed", absl::StrCat("HTTP status ", status), "error");
+      AddGap(record, action, "call-failed", absl::StrCat("HTTP status ", status), "error");
     } else if (const std::string error = record.Text("error"); !error.empty()) {
-      Miss(record, action, "call-failed", error);
+      AddGap(record, action, "call-failed", error);
     } else {
       Succeed(request.mapped(), action);
     }
@@ -95,7 +95,7 @@ class History {
     }
     Gap gap = GapOfCall(record);
     gap.task = record.run();
-    gap.words_sha256.clear();  // Only the script saw the server's error text.
+    gap.error_sha256.clear();  // Only the script saw the server's error text.
     Add(gap);
   }
 
@@ -104,10 +104,10 @@ class History {
     run.unended.reset();
     const std::string outcome = record.Text("outcome");
     if (outcome == "ok") return;
-    Miss(record, run.script, "run-failed",
-         absl::StrCat(absl::StrReplaceAll(outcome, {{"_", " "}}), ", exit code ",
-                      record.Number("exitCode")),
-         "detail");
+    AddGap(record, run.script, "run-failed",
+           absl::StrCat(absl::StrReplaceAll(outcome, {{"_", " "}}), ", exit code ",
+                        record.Number("exitCode")),
+           "detail");
   }
 
   void Succeed(const AuditRecord& call, const std::string& action) {
@@ -117,8 +117,8 @@ class History {
   }
 
   // `more` names a member of the record that adds to the detail.
-  void Miss(const AuditRecord& record, const std::string& what, const char* reason,
-            std::string detail, const char* more = "") {
+  void AddGap(const AuditRecord& record, const std::string& what, const char* reason,
+              std::string detail, const char* more = "") {
     if (const std::string text = record.Text(more); !text.empty()) detail += ": " + text;
     Add({record, record.run(), "", what, reason, Displayable(detail)});
   }

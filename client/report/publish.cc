@@ -80,8 +80,8 @@ absl::Status Record(const client::Daemon& daemon, const Report& report, const Pu
   return Annotate(daemon.RecordReport(request).status(), "record it in the audit log");
 }
 
-absl::Status Place(const client::Daemon& daemon, const Report& report,
-                   const Destination& destination, Published& file) {
+absl::Status WriteAndRecord(const client::Daemon& daemon, const Report& report,
+                            const Destination& destination, Published& file) {
   if (file.content.size() > kMaxReportBytes) {
     return absl::OutOfRangeError(absl::StrCat("it would be larger than ", kMaxReportBytes / kMiB,
                                               " MiB; ask for less at a time"));
@@ -168,7 +168,7 @@ absl::StatusOr<Published> Publish(const client::Daemon& daemon, const Report& re
   const Document document = report.Compose(file.id, FormatTimestamp(absl::Now()));
   file.content = file.format == Format::kHtml ? ToHtml(document) : ToMarkdown(document);
   const std::string context = "cannot write " + Printable(file.path);
-  RETURN_IF_ERROR(Annotate(Place(daemon, report, destination, file), context));
+  RETURN_IF_ERROR(Annotate(WriteAndRecord(daemon, report, destination, file), context));
   return file;
 }
 

@@ -71,8 +71,8 @@ absl::StatusOr<Connection> Connections::Take() {
   return Connect(path_);
 }
 
-absl::Status Connections::Conclude(Connection connection, const grpc::Status& status,
-                                   bool hung_up) {
+absl::Status Connections::FinishCall(Connection connection, const grpc::Status& status,
+                                     bool hung_up) {
   absl::Status ended(static_cast<absl::StatusCode>(status.error_code()), status.error_message());
   // gRPC reports a broken connection under the code that sandyd uses for "no boundary".
   if (absl::IsUnavailable(ended) && IsClosed(connection)) {

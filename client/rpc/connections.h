@@ -30,7 +30,7 @@ class Connections {
 
   // Takes `connection` back, and translates how its call ended.
   // `hung_up` is whether this side cancelled it.
-  absl::Status Conclude(Connection connection, const grpc::Status& status, bool hung_up = false);
+  absl::Status FinishCall(Connection connection, const grpc::Status& status, bool hung_up = false);
 
  private:
   const std::string path_;

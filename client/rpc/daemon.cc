@@ -37,7 +37,7 @@ absl::StatusOr<Response> Call(Connections& connections,
   context.set_deadline(absl::ToChronoTime(After(timeout)));
   Response response;
   const grpc::Status status = (*connection.stub.*method)(&context, request, &response);
-  RETURN_IF_ERROR(connections.Conclude(std::move(connection), status));
+  RETURN_IF_ERROR(connections.FinishCall(std::move(connection), status));
   return response;
 }
 
@@ -55,7 +55,7 @@ absl::Status Stream(Connections& connections,
   const auto reader = (*connection.stub.*method)(&context, request);
   for (Event event; reader->Read(&event);) listener(event);
   const grpc::Status status = reader->Finish();
-  return connections.Conclude(std::move(connection), status, hang_up.stop_requested());
+  return connections.FinishCall(std::move(connection), status, hang_up.stop_requested());
 }
 
 // Forwards a stream's events, and detects whether sandyd may have closed the stream because this
@@ -253,7 +253,7 @@ absl::StatusOr<v1::CopyEntry> Daemon::WriteCopy(
   for (v1::CopyPart part; next(part) && writer->Write(part);) part.Clear();
   writer->WritesDone();
   const grpc::Status status = writer->Finish();
-  RETURN_IF_ERROR(connections_->Conclude(std::move(connection), status));
+  RETURN_IF_ERROR(connections_->FinishCall(std::move(connection), status));
   return written;
 }
 

@@ -23,7 +23,7 @@ std::string PhaseName(v1::Run::Phase phase) {
 }
 
 // Reports a malformed id as not found, like one that does not exist or is another user's.
-absl::Status NameMissing(const absl::Status& status, const std::string& id) {
+absl::Status AsExecutionNotFound(const absl::Status& status, const std::string& id) {
   if (!absl::IsNotFound(status) && !absl::IsInvalidArgument(status)) return status;
   return absl::NotFoundError(absl::StrCat("Execution ", Quote(id), " not found"));
 }
@@ -41,8 +41,8 @@ std::string SoleAccount(const v1::RunResult& result) {
 
 }  // namespace
 
-absl::StatusOr<Execution> Inquire(const Daemon& daemon, const std::string& id,
-                                  const ExecutionQuery& inquiry) {
+absl::StatusOr<Execution> GetExecution(const Daemon& daemon, const std::string& id,
+                                       const ExecutionQuery& inquiry) {
   Pager pager(inquiry.from, inquiry.max_bytes);
   std::optional<v1::Run> run;
   const auto listen = [&](const v1::RunEvent& event) {
@@ -53,7 +53,7 @@ absl::StatusOr<Execution> Inquire(const Daemon& daemon, const std::string& id,
   const absl::Status stream = daemon.AttachRun(Bounded(id), inquiry.wait, listen, inquiry.stop);
   if (!run) {
     return stream.ok() ? absl::InternalError("sandyd did not say how the run stands")
-                       : NameMissing(stream, id);
+                       : AsExecutionNotFound(stream, id);
   }
   std::vector<std::string> warnings;
   if (run->has_result() && !run->session().empty()) {
@@ -74,8 +74,9 @@ absl::StatusOr<Execution> Inquire(const Daemon& daemon, const std::string& id,
 absl::StatusOr<Cancellation> CancelExecution(const Daemon& daemon, const std::string& id,
                                              const std::stop_token& stop) {
   const absl::StatusOr<v1::CancelRunResponse> asked = daemon.CancelRun(Bounded(id));
-  RETURN_IF_ERROR(NameMissing(asked.status(), id));
-  const absl::StatusOr<Execution> after = Inquire(daemon, id, {.wait = kCancelWait, .stop = stop});
+  RETURN_IF_ERROR(AsExecutionNotFound(asked.status(), id));
+  const absl::StatusOr<Execution> after =
+      GetExecution(daemon, id, {.wait = kCancelWait, .stop = stop});
   // An operator can cancel another user's run, but not look at it.
   if (asked->was_active() &&
       (absl::IsNotFound(after.status()) || absl::IsPermissionDenied(after.status()))) {

@@ -27,8 +27,8 @@ struct ExecutionQuery {
   std::stop_token stop;
 };
 
-absl::StatusOr<Execution> Inquire(const Daemon& daemon, const std::string& id,
-                                  const ExecutionQuery& inquiry);
+absl::StatusOr<Execution> GetExecution(const Daemon& daemon, const std::string& id,
+                                       const ExecutionQuery& inquiry);
 
 struct Cancellation {
   v1::Run run;

@@ -104,7 +104,7 @@ absl::StatusOr<RunReport> Submit(const Daemon& daemon, const Session* session,
                                  const RunOptions& options, const Access& access,
                                  const v1::StartRunRequest& request) {
   absl::StatusOr<RunReport> report = FollowRun(daemon, session, request, access.sources, options);
-  if (options.cache != nullptr && (!report.ok() || CastsDoubtOnCredentials(report->result()))) {
+  if (options.cache != nullptr && (!report.ok() || MayHaveStaleCredentials(report->result()))) {
     options.cache->Clear();
   }
   if (absl::IsNotFound(report.status()) && !access.own_profiles.empty()) {

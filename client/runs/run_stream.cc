@@ -51,7 +51,7 @@ class Canceller {
 };
 
 // The result of an accepted run whose stream ended without one.
-v1::RunResult BrokenOff(const absl::Status& stream, bool cancelled) {
+v1::RunResult InterruptedResult(const absl::Status& stream, bool cancelled) {
   v1::RunResult result;
   result.set_outcome(cancelled ? v1::RunResult::CANCELLED : v1::RunResult::INTERRUPTED);
   result.set_exit_code(137);
@@ -141,7 +141,7 @@ absl::StatusOr<RunReport> FollowRun(const Daemon& daemon, const Session* session
 
   if (report.run.id().empty()) return NotAccepted(stream);
   if (!report.run.has_result()) {
-    *report.run.mutable_result() = BrokenOff(stream, options.cancel.stop_requested());
+    *report.run.mutable_result() = InterruptedResult(stream, options.cancel.stop_requested());
     report.run.set_finished_at_ms(NowMs());
   }
   report.output = transcript.Finish() + ReasonLine(report.result());

@@ -66,7 +66,7 @@ Json Finished(const char* mode, const Execution& execution, const Json& output) 
   json.update(Verdict(execution));
   if (execution.page.truncated()) json.update(NextOffsets(execution.page));
   json["executionId"] = execution.report.run.id();
-  json.update(Circumstances(execution.report));
+  json.update(RunMetadataJson(execution.report));
   return json;
 }
 
@@ -80,7 +80,7 @@ void AddError(const Execution& execution, std::string& text) {
   if (!error.empty()) AddSection("Error: " + error, text);
 }
 
-// The text form of Circumstances().
+// The text form of RunMetadataJson().
 std::string Footer(const RunReport& report) {
   const v1::Run& run = report.run;
   std::string line = "[sandy] execution " + run.id();
@@ -93,7 +93,7 @@ std::string Footer(const RunReport& report) {
                                      {"region", RegionOf(report)}}) {
     if (!value.empty()) absl::StrAppend(&line, ", ", label, " ", Printable(value));
   }
-  return absl::StrCat(line, "\n", Remarks(report),
+  return absl::StrCat(line, "\n", RunNotices(report),
                       run.result().detail().empty() ? "" : ReasonLine(run.result()));
 }
 
@@ -175,7 +175,7 @@ View AsyncView(const RunReport& report) {
                 {"state", "pending"},
                 {"message", message}},
                absl::StrCat(message, "\nExecution ID: ", report.run.id(), "\nState: pending")};
-  view.json.update(Circumstances(report));
+  view.json.update(RunMetadataJson(report));
   AddSection(Footer(report), view.text);
   return view;
 }
@@ -198,7 +198,7 @@ View StatusView(const Execution& execution) {
     absl::StrAppend(&view.text, StateOf(run) == "completed" ? " (completed)" : "", CacheMark(run));
     AddError(execution, view.text);
   }
-  view.json.update(Circumstances(execution.report));
+  view.json.update(RunMetadataJson(execution.report));
   AddOutput(execution, /*apart=*/true, view.text);
   if (run.is_test() && run.has_result()) AddSection(TestLines(run.result().snippet()), view.text);
   AddSection(absl::StrCat(Footer(execution.report), "[sandy] next: ", NextOffsetsText(page), "\n"),

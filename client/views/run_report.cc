@@ -136,7 +136,7 @@ std::string UsageLine(const v1::RunResult& result) {
   return parts.empty() ? "" : absl::StrCat("[sandy] ", Printable(absl::StrJoin(parts, "; ")), "\n");
 }
 
-std::string Remarks(const RunReport& report) {
+std::string RunNotices(const RunReport& report) {
   std::string text = UsageLine(report.result());
   if (const std::string masked = CountsOf(report.result()).ToText(); !masked.empty()) {
     absl::StrAppend(&text, "[sandy] ", masked, "\n");
@@ -180,7 +180,7 @@ std::string RegionOf(const RunReport& report) {
   return only_kubernetes ? "" : report.run.region();
 }
 
-Json Circumstances(const RunReport& report) {
+Json RunMetadataJson(const RunReport& report) {
   Json json = report.run.has_result() ? ToJson(report.result()) : Json::object();
   if (!report.session_name.empty()) json["sessionName"] = report.session_name;
   if (!report.account.empty()) json["account"] = report.account;
@@ -190,7 +190,7 @@ Json Circumstances(const RunReport& report) {
 }
 
 Json ToJson(const RunReport& report) {
-  Json json = Circumstances(report);
+  Json json = RunMetadataJson(report);
   if (!report.run.id().empty()) json["runId"] = report.run.id();
   if (report.detached) {
     json.update({{"executionId", report.run.id()}, {"state", "pending"}});

@@ -40,11 +40,11 @@ std::string ReasonLine(const v1::RunResult& result);
 std::string UsageLine(const v1::RunResult& result);
 
 // That line, and then a line for what was masked, and for each warning and refusal.
-std::string Remarks(const RunReport& report);
+std::string RunNotices(const RunReport& report);
 
 Json ToJson(const v1::RunResult& result);
 // The JSON fields for the run's outcome, session, account, region and warnings, without its output.
-Json Circumstances(const RunReport& report);
+Json RunMetadataJson(const RunReport& report);
 Json ToJson(const RunReport& report);
 
 // Empty for a run that used a cluster and did not use AWS.

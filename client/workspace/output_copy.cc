@@ -220,7 +220,7 @@ absl::Status OutputCopy::PushChanges() {
   for (const auto& [path, info] : tree.entries) {
     const std::string stamp = StampOf(info);
     if (agreed_.contains(path) && agreed_[path].local == stamp) continue;
-    RETURN_IF_ERROR(Tolerate(Send(path, stamp)));
+    RETURN_IF_ERROR(WarnIfAborted(Send(path, stamp)));
   }
   return absl::OkStatus();
 }
@@ -269,7 +269,7 @@ absl::Status OutputCopy::RemoveRemote(const std::map<std::string, Stamps>& entri
     v1::CopyEntry entry;
     entry.set_path(next->first);
     entry.set_stamp(next->second.remote);
-    RETURN_IF_ERROR(Tolerate(Write(entry, -1).status()));
+    RETURN_IF_ERROR(WarnIfAborted(Write(entry, -1).status()));
   }
   return absl::OkStatus();
 }
@@ -277,7 +277,7 @@ absl::Status OutputCopy::RemoveRemote(const std::map<std::string, Stamps>& entri
 absl::Status OutputCopy::Release() { return RemoveRemote(std::exchange(agreed_, {})); }
 
 // ABORTED concerns one entry, which a run or the user is changing just now.
-absl::Status OutputCopy::Tolerate(const absl::Status& status) {
+absl::Status OutputCopy::WarnIfAborted(const absl::Status& status) {
   if (!absl::IsAborted(status)) return status;
   Warn("sandyd's copy of output/ was not updated: " + Message(status));
   return absl::OkStatus();

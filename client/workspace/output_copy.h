@@ -52,7 +52,7 @@ class OutputCopy {
   absl::Status Send(const std::string& path, const std::string& local_stamp);
   absl::StatusOr<v1::CopyEntry> Write(const v1::CopyEntry& entry, int content) const;
   absl::Status RemoveRemote(const std::map<std::string, Stamps>& entries);
-  absl::Status Tolerate(const absl::Status& status);
+  absl::Status WarnIfAborted(const absl::Status& status);
   void Warn(std::string warning);
 
   const Daemon& daemon_;

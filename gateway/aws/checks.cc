@@ -25,13 +25,14 @@ struct OwnershipChecks::Check {
 
 namespace {
 
-constexpr std::chrono::seconds kPatience{30};
+constexpr std::chrono::seconds kCheckTimeout{30};
 constexpr size_t kMaxReplyBytes = 4 * kMiB;
 // Together these cover the 10,000 buckets that an account may have by default.
 constexpr int kMaxPages = 10;
 constexpr const char* kPageSize = "1000";
 
-std::string Answered(absl::string_view action, const Identity& identity, const Response& reply) {
+std::string DescribeReply(absl::string_view action, const Identity& identity,
+                          const Response& reply) {
   const std::string code = ErrorCode(reply);
   const bool shown = !code.empty() && !identity.real->scanner.Reveals(code);
   return absl::StrCat(action, " answered ", reply.status, shown ? " " + code : "");
@@ -43,7 +44,7 @@ absl::Status NotUnderstood(absl::string_view action) {
 
 absl::StatusOr<std::string> AccountIn(const Identity& identity, const Response& reply) {
   constexpr absl::string_view kAction = "sts:GetCallerIdentity";
-  if (reply.status != 200) return absl::UnavailableError(Answered(kAction, identity, reply));
+  if (reply.status != 200) return absl::UnavailableError(DescribeReply(kAction, identity, reply));
   std::string account;
   const absl::Status read = ReadXml(reply.body, [&](const Field& field) {
     if (field.name() == "account") absl::StrAppend(&account, field.value);
@@ -59,10 +60,10 @@ absl::StatusOr<std::string> AddPage(const Identity& identity, const Response& re
                                     BucketList& list) {
   constexpr absl::string_view kAction = "s3:ListBuckets";
   if (reply.status == 403) {
-    list.gap = Answered(kAction, identity, reply);
+    list.gap = DescribeReply(kAction, identity, reply);
     return "";
   }
-  if (reply.status != 200) return absl::UnavailableError(Answered(kAction, identity, reply));
+  if (reply.status != 200) return absl::UnavailableError(DescribeReply(kAction, identity, reply));
   std::string token;
   const absl::Status read = ReadXml(reply.body, [&](const Field& field) {
     const size_t depth = field.path.size();
@@ -126,7 +127,7 @@ Task<absl::Status> OwnershipChecks::HeadBucket(const Identity& identity, const s
     CO_RETURN_IF_ERROR(reply.status());
   }
   if (reply->status == 200) co_return absl::OkStatus();
-  const std::string answer = Answered("s3:HeadBucket", identity, *reply);
+  const std::string answer = DescribeReply("s3:HeadBucket", identity, *reply);
   if (reply->status >= 500) co_return absl::UnavailableError(answer);
   co_return absl::PermissionDeniedError(answer);
 }
@@ -213,12 +214,13 @@ Task<absl::Status> OwnershipChecks::Transfer(const Request& request, Response& r
 
   using Kind = HttpParser::Kind;
   HttpParser parser(request.method == "HEAD" ? Kind::kResponseToHead : Kind::kResponse);
-  CO_RETURN_IF_ERROR(co_await upstream_connection_.stream().ReadHead(parser, kPatience));
+  CO_RETURN_IF_ERROR(co_await upstream_connection_.stream().ReadHead(parser, kCheckTimeout));
   reply.status = parser.head().status;
   reply.headers = parser.head().headers;
   std::string piece;
   while (!parser.done()) {
-    CO_RETURN_IF_ERROR(co_await upstream_connection_.stream().ReadBody(parser, piece, kPatience));
+    CO_RETURN_IF_ERROR(
+        co_await upstream_connection_.stream().ReadBody(parser, piece, kCheckTimeout));
     reply.body += piece;
     if (reply.body.size() > kMaxReplyBytes) co_return absl::UnavailableError("it sent too much");
   }

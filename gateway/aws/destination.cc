@@ -19,7 +19,7 @@ namespace {
 
 class AwsDestination final : public Destination {
  public:
-  AwsDestination(Run& run, const Site& site)
+  AwsDestination(Run& run, const AdmittedServer& site)
       : run_(run),
         host_(site.server.host),
         endpoint_(site.endpoint),
@@ -46,7 +46,7 @@ class AwsDestination final : public Destination {
     return refusal;
   }
 
-  Task<void> Investigate() override {
+  Task<void> GatherFacts() override {
     if (action_ == "s3:CreateBucket") co_return;  // A new bucket has no owner yet.
     DescribeCall(facts_);
     co_await EstablishOwnership(run_, identity_, facts_);
@@ -98,7 +98,7 @@ class AwsDestination final : public Destination {
     return std::move(assumed.response);
   }
 
-  void Conclude(Completion& completion) const override {
+  void AddToCompletion(Completion& completion) const override {
     completion.set_started_query(started_query_);
   }
 
@@ -165,7 +165,7 @@ class AwsDestination final : public Destination {
 
 }  // namespace
 
-std::unique_ptr<Destination> NewAwsDestination(Run& run, const Site& site) {
+std::unique_ptr<Destination> NewAwsDestination(Run& run, const AdmittedServer& site) {
   return std::make_unique<AwsDestination>(run, site);
 }
 

@@ -22,6 +22,7 @@ bool BodyStreams(const Endpoint& endpoint, const Request& request);
 
 // Identifies the operation, and checks that the request is signed with `placeholder` for this
 // endpoint.
-InspectedCall InspectCall(const Endpoint& endpoint, const Request& request, const Keys& placeholder);
+InspectedCall InspectCall(const Endpoint& endpoint, const Request& request,
+                          const Keys& placeholder);
 
 }  // namespace sandy::gateway

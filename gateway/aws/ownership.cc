@@ -15,7 +15,7 @@ namespace {
 // A bucket may be newer than the cached list, so a miss calls ListBuckets again. After
 // kEagerListings calls, each list is reused for kListingInterval, so that a script that tries many
 // names does not cause one call for each.
-constexpr int kEagerListings = 8;
+constexpr int kUnthrottledListings = 8;
 constexpr std::chrono::seconds kListingInterval{5};
 // Bounds each cache that a script can grow by naming more accounts or buckets.
 constexpr size_t kMaxRememberedNames = 4096;
@@ -35,9 +35,9 @@ std::shared_ptr<KeyFacts> FactsOf(Run& run, const Identity& identity) {
   return facts;
 }
 
-class Investigation {
+class OwnershipResolver {
  public:
-  Investigation(Run& run, const Identity& signer, AwsCall& call)
+  OwnershipResolver(Run& run, const Identity& signer, AwsCall& call)
       : run_(run),
         state_(run.ownership()),
         signer_(signer),
@@ -48,9 +48,9 @@ class Investigation {
           checks_.Close();
           turn_.Notify();
         })) {}
-  Investigation(const Investigation&) = delete;
-  Investigation& operator=(const Investigation&) = delete;
-  ~Investigation() { state_.on_close.erase(on_close_); }
+  OwnershipResolver(const OwnershipResolver&) = delete;
+  OwnershipResolver& operator=(const OwnershipResolver&) = delete;
+  ~OwnershipResolver() { state_.on_close.erase(on_close_); }
 
   Task<void> Complete() {
     Apply(signer_, *FactsOf(run_, signer_));
@@ -64,14 +64,14 @@ class Investigation {
     if (!worth_checking) co_return;
     for (const Identity& identity : identities) {
       if (OpenBuckets().empty() && !(IsProfile(identity) && HasOpenAccount())) continue;
-      co_await Consult(identity, &Investigation::AskOwnAccount);
+      co_await RunExclusively(identity, &OwnershipResolver::AskOwnAccount);
     }
     // HeadBucket comes last, because it is the only check that a third party can see.
-    if (!OpenBuckets().empty()) co_await Consult(signer_, &Investigation::AskBuckets);
+    if (!OpenBuckets().empty()) co_await RunExclusively(signer_, &OwnershipResolver::AskBuckets);
   }
 
  private:
-  using Step = Task<absl::Status> (Investigation::*)(const Identity&, KeyFacts&);
+  using Step = Task<absl::Status> (OwnershipResolver::*)(const Identity&, KeyFacts&);
 
   bool HasOpenAccount() const {
     const auto& named = call_.named_accounts();
@@ -137,7 +137,7 @@ class Investigation {
   }
 
   // Runs `step` while no other request is asking AWS with the same keys.
-  Task<void> Consult(const Identity& identity, Step step) {
+  Task<void> RunExclusively(const Identity& identity, Step step) {
     const std::shared_ptr<KeyFacts> facts = FactsOf(run_, identity);
     facts->waiting.insert(&turn_);
     while (facts->busy && !state_.closed) co_await turn_.Wait();
@@ -167,7 +167,7 @@ class Investigation {
   bool IsListFresh(const KeyFacts& facts) const {
     if (!facts.listed_at) return false;
     return !facts.list_gap.empty() || *facts.listed_at >= began_ ||
-           (facts.listings >= kEagerListings && began_ - *facts.listed_at < kListingInterval);
+           (facts.listings >= kUnthrottledListings && began_ - *facts.listed_at < kListingInterval);
   }
 
   Task<absl::Status> AskOwnAccount(const Identity& identity, KeyFacts& facts) {
@@ -222,7 +222,7 @@ class Investigation {
 
 Task<void> EstablishOwnership(Run& run, const Identity& signer, AwsCall& call) {
   if (call.named_accounts().empty() && call.buckets().empty()) co_return;
-  Investigation investigation(run, signer, call);
+  OwnershipResolver investigation(run, signer, call);
   co_await investigation.Complete();
 }
 

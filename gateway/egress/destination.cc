@@ -40,9 +40,9 @@ absl::Status AddHeaders(const Verdict& verdict, Headers& headers) {
 
 class EgressDestination final : public Destination {
  public:
-  EgressDestination(Run& run, const Site& site, const Head& head)
+  EgressDestination(Run& run, const AdmittedServer& site, const Head& head)
       : run_(run),
-        site_(site),
+        admitted_server_(site),
         server_(site.server),
         head_(head),
         path_(CanonicalizePath(head.path())),
@@ -51,11 +51,11 @@ class EgressDestination final : public Destination {
   // A signature covers the body, and a form could name a tenant.
   bool NeedsBody(const Request& request) override {
     holds_form_ = IsQueryForm(request);
-    return site_.is_signed || holds_form_;
+    return admitted_server_.is_signed || holds_form_;
   }
 
   std::string CredentialSource() const override {
-    return site_.is_signed ? run_.identities().FirstSource() : "";
+    return admitted_server_.is_signed ? run_.identities().FirstSource() : "";
   }
 
   absl::Status Inspect(const Request&) override {
@@ -108,7 +108,7 @@ class EgressDestination final : public Destination {
     return reply;
   }
 
-  void Conclude(Completion& completion) const override {
+  void AddToCompletion(Completion& completion) const override {
     if (refused_) completion.set_refused(true);
   }
 
@@ -146,8 +146,8 @@ class EgressDestination final : public Destination {
           verdict.upstream().tls() && IsManagedPrometheus(server_.host, verdict.signing().region());
       signed_at_ = SigningClock().Now();
       signed_offset_ = SigningClock().Offset();
-      ASSIGN_OR_RETURN(
-          secrets, SignForScript(verdict.signing(), site_, run_.identities(), request, signed_at_));
+      ASSIGN_OR_RETURN(secrets, SignForScript(verdict.signing(), admitted_server_,
+                                              run_.identities(), request, signed_at_));
     }
     for (const AddedHeader& header : verdict.headers()) secrets.push_back(header.secret());
     for (const auto& [stand_in, secret] : verdict.bound_secrets()) secrets.push_back(secret);
@@ -157,7 +157,7 @@ class EgressDestination final : public Destination {
   }
 
   Run& run_;
-  const Site& site_;
+  const AdmittedServer& admitted_server_;
   const ServerAddress& server_;
   const Head& head_;
   absl::StatusOr<std::string> path_;
@@ -173,7 +173,8 @@ class EgressDestination final : public Destination {
 
 }  // namespace
 
-std::unique_ptr<Destination> NewEgressDestination(Run& run, const Site& site, const Head& head) {
+std::unique_ptr<Destination> NewEgressDestination(Run& run, const AdmittedServer& site,
+                                                  const Head& head) {
   return std::make_unique<EgressDestination>(run, site, head);
 }
 

@@ -17,7 +17,7 @@ namespace {
 // Emulators take credentials such as "test", which innocent replies also contain.
 constexpr size_t kMinScannedSize = 8;
 
-absl::StatusOr<Identity> FindSigner(const std::string& profile, const Site& site,
+absl::StatusOr<Identity> FindSigner(const std::string& profile, const AdmittedServer& site,
                                     const Identities& identities) {
   if (profile.empty()) return identities.Find("");
   const auto found = site.placeholder_ids.find(profile);
@@ -41,7 +41,8 @@ Headers WithoutAmazonHeaders(const Headers& headers) {
 
 }  // namespace
 
-absl::StatusOr<std::vector<std::string>> SignForScript(const Signing& signing, const Site& site,
+absl::StatusOr<std::vector<std::string>> SignForScript(const Signing& signing,
+                                                       const AdmittedServer& site,
                                                        const Identities& identities,
                                                        Request& request, absl::Time now) {
   if (!site.is_signed) return absl::InternalError("sandyd did not announce that it is signed");

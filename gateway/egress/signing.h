@@ -5,13 +5,14 @@
 #include <vector>
 
 #include "gateway/aws/identities.h"
-#include "gateway/net/site.h"
+#include "gateway/net/server_directory.h"
 
 namespace sandy::gateway {
 
 // Signs a request whose body is held, with the real keys of the identity that `signing` names.
 // Returns the secrets to scan its reply for. `now` is the time at AWS.
-absl::StatusOr<std::vector<std::string>> SignForScript(const Signing& signing, const Site& site,
+absl::StatusOr<std::vector<std::string>> SignForScript(const Signing& signing,
+                                                       const AdmittedServer& site,
                                                        const Identities& identities,
                                                        Request& request, absl::Time now);
 

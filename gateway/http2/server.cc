@@ -26,7 +26,8 @@ bool BeginsRequest(const nghttp2_frame& frame) {
 
 class Session {
  public:
-  Session(const Executor& executor, Stream& client, Budget& held_bytes, NewInnerConnection inner)
+  Session(const Executor& executor, Stream& client, MemoryBudget& held_bytes,
+          NewInnerConnection inner)
       : client_(client),
         held_bytes_(held_bytes),
         link_{.executor = executor,
@@ -164,7 +165,7 @@ class Session {
   }
 
   Stream& client_;
-  Budget& held_bytes_;
+  MemoryBudget& held_bytes_;
   Http2Link link_;
   Owned<nghttp2_session> session_{nullptr, nghttp2_session_del};
   std::map<int32_t, std::shared_ptr<Http2Stream>> relays_;  // Of the open streams.
@@ -174,7 +175,7 @@ class Session {
 
 }  // namespace
 
-Task<void> ServeHttp2(Stream& client, Budget& held_bytes, NewInnerConnection new_inner) {
+Task<void> ServeHttp2(Stream& client, MemoryBudget& held_bytes, NewInnerConnection new_inner) {
   const Executor executor = co_await asio::this_coro::executor;
   Session session(executor, client, held_bytes, std::move(new_inner));
   co_await session.Serve();

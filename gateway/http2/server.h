@@ -17,6 +17,6 @@ using NewInnerConnection = std::function<std::unique_ptr<Connection>(Tcp::socket
 
 // Serves `client`, whose handshake chose "h2", until it closes and all inner connections have
 // ended. Each open stream is charged to `held_bytes`.
-Task<void> ServeHttp2(Stream& client, Budget& held_bytes, NewInnerConnection new_inner);
+Task<void> ServeHttp2(Stream& client, MemoryBudget& held_bytes, NewInnerConnection new_inner);
 
 }  // namespace sandy::gateway

@@ -35,12 +35,13 @@ uint8_t* Bytes(const std::string& text) {
 
 }  // namespace
 
-std::shared_ptr<Http2Stream> Http2Stream::Create(Http2Link& link, int32_t id, Budget& held_bytes) {
+std::shared_ptr<Http2Stream> Http2Stream::Create(Http2Link& link, int32_t id,
+                                                 MemoryBudget& held_bytes) {
   auto relay = std::make_shared<Http2Stream>(link, id, held_bytes);
   return relay->charge_.Take(kStreamBytes) ? relay : nullptr;
 }
 
-Http2Stream::Http2Stream(Http2Link& link, int32_t id, Budget& held_bytes)
+Http2Stream::Http2Stream(Http2Link& link, int32_t id, MemoryBudget& held_bytes)
     : link_(link),
       id_(id),
       charge_(kStreamBytes, &held_bytes),

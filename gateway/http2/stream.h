@@ -27,8 +27,8 @@ struct Http2Link {
 class Http2Stream : public std::enable_shared_from_this<Http2Stream> {
  public:
   // Null if `held_bytes` has no room for another stream.
-  static std::shared_ptr<Http2Stream> Create(Http2Link& link, int32_t id, Budget& held_bytes);
-  Http2Stream(Http2Link& link, int32_t id, Budget& held_bytes);
+  static std::shared_ptr<Http2Stream> Create(Http2Link& link, int32_t id, MemoryBudget& held_bytes);
+  Http2Stream(Http2Link& link, int32_t id, MemoryBudget& held_bytes);
   Http2Stream(const Http2Stream&) = delete;
   Http2Stream& operator=(const Http2Stream&) = delete;
   ~Http2Stream();
@@ -56,7 +56,7 @@ class Http2Stream : public std::enable_shared_from_this<Http2Stream> {
 
   Http2Link& link_;
   int32_t id_;
-  Budget charge_;
+  MemoryBudget charge_;
   RequestTranslator translator_;
   std::unique_ptr<Connection> inner_;
   std::optional<Stream> pipe_;  // Our end of the pair.

@@ -15,11 +15,11 @@ Cluster::Cluster(Kubernetes given, const std::string& bundle_path, std::string r
     : settings(std::move(given)),
       failure(std::move(renewal_failure)),
       scanner({settings.credentials().token()}),
-      trust(std::make_shared<Trust>(
-          Trust::Sources{.bundle_path = bundle_path,
-                         .roots_pem = settings.ca_pem(),
-                         .certificate_pem = settings.credentials().client_certificate_pem(),
-                         .key_pem = settings.credentials().client_key_pem()})) {}
+      trust(std::make_shared<TlsClientConfig>(TlsClientConfig::Sources{
+          .bundle_path = bundle_path,
+          .roots_pem = settings.ca_pem(),
+          .certificate_pem = settings.credentials().client_certificate_pem(),
+          .key_pem = settings.credentials().client_key_pem()})) {}
 
 absl::Status Cluster::CheckUsable(absl::Time now) const {
   if (!settings.has_credentials()) {

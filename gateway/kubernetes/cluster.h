@@ -23,7 +23,7 @@ struct Cluster {
   Kubernetes settings;
   std::string failure;  // Why the client could not supply credentials, when it last tried.
   SecretScanner scanner;
-  std::shared_ptr<Trust> trust;
+  std::shared_ptr<TlsClientConfig> trust;
 };
 
 // A run's contexts. All are served at one name, and told apart by their placeholder tokens.

@@ -44,13 +44,13 @@ class TcpListener final : public Listener {
       if (error && acceptor_.is_open()) co_await Pause(acceptor_.get_executor());
       if (error) continue;
       while (acceptor_.is_open() && connections_.size() >= max_connections_) {
-        crowded_ = true;
+        at_capacity_ = true;
         CloseOneIdle();
         co_await changed_.Wait(kRetryPause);
       }
-      crowded_ = false;
+      at_capacity_ = false;
       if (!acceptor_.is_open()) break;
-      connections_.push_back(factory_(std::move(socket), crowded_));
+      connections_.push_back(factory_(std::move(socket), at_capacity_));
       Spawn(acceptor_.get_executor(), Serve(self, std::prev(connections_.end())));
     }
   }
@@ -80,7 +80,7 @@ class TcpListener final : public Listener {
   size_t max_connections_;
   ConnectionFactory factory_;
   Connections connections_;
-  bool crowded_ = false;
+  bool at_capacity_ = false;
 };
 
 class DnsListener final : public Listener {
@@ -108,9 +108,9 @@ class DnsListener final : public Listener {
 
  private:
   std::string Answer(const DnsQuery& query) {
-    const absl::StatusOr<uint32_t> address = run_->sites().Resolve(query.name());
+    const absl::StatusOr<uint32_t> address = run_->server_directory().Resolve(query.name());
     if (address.ok()) return query.AddressAnswer(*address);
-    run_->Notice(Intent::LOOKUP, query.name(), address.status().message());
+    run_->ReportRefusal(Intent::LOOKUP, query.name(), address.status().message());
     return query.NoSuchNameAnswer();
   }
 

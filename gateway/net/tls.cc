@@ -33,13 +33,13 @@ absl::Status Check(bool succeeded, absl::string_view operation) {
 }
 
 // Asio keeps the session's application data for itself.
-int HelloIndex() {
+int HandshakeStateIndex() {
   static const int index = SSL_get_ex_new_index(0, nullptr, nullptr, nullptr, nullptr);
   return index;
 }
 
-Hello& HelloOf(SSL* session) {
-  return *static_cast<Hello*>(SSL_get_ex_data(session, HelloIndex()));
+HandshakeState& HandshakeStateOf(SSL* session) {
+  return *static_cast<HandshakeState*>(SSL_get_ex_data(session, HandshakeStateIndex()));
 }
 
 absl::StatusOr<Owned<SSL_CTX>> NewContext(const SSL_METHOD* method) {
@@ -124,18 +124,18 @@ int OnProtocols(SSL* session, const unsigned char** chosen, unsigned char* chose
                 const unsigned char* offered, unsigned offered_size, void*) {
   if (SSL_select_next_proto(const_cast<unsigned char**>(chosen), chosen_size, kProtocols.data(),
                             kProtocols.size(), offered, offered_size) != OPENSSL_NPN_NEGOTIATED) {
-    HelloOf(session).refusal = "the client offers neither HTTP/1.1 nor HTTP/2";
+    HandshakeStateOf(session).refusal = "the client offers neither HTTP/1.1 nor HTTP/2";
     return SSL_TLSEXT_ERR_ALERT_FATAL;
   }
-  HelloOf(session).http2 =
+  HandshakeStateOf(session).http2 =
       absl::string_view(reinterpret_cast<const char*>(*chosen), *chosen_size) == "h2";
   return SSL_TLSEXT_ERR_OK;
 }
 
 }  // namespace
 
-Authority::Authority(Owned<EVP_PKEY> ca_key, Owned<X509> ca, Owned<EVP_PKEY> leaf_key,
-                     Owned<SSL_CTX> context)
+CertificateAuthority::CertificateAuthority(Owned<EVP_PKEY> ca_key, Owned<X509> ca,
+                                           Owned<EVP_PKEY> leaf_key, Owned<SSL_CTX> context)
     : ca_key_(std::move(ca_key)),
       ca_(std::move(ca)),
       leaf_key_(std::move(leaf_key)),
@@ -148,7 +148,7 @@ Authority::Authority(Owned<EVP_PKEY> ca_key, Owned<X509> ca, Owned<EVP_PKEY> lea
   SSL_CTX_set_alpn_select_cb(context_.get(), OnProtocols, nullptr);
 }
 
-absl::StatusOr<std::unique_ptr<Authority>> Authority::Create() {
+absl::StatusOr<std::unique_ptr<CertificateAuthority>> CertificateAuthority::Create() {
   Owned<EVP_PKEY> ca_key(EVP_EC_gen("P-256"), EVP_PKEY_free);
   Owned<EVP_PKEY> leaf_key(EVP_EC_gen("P-256"), EVP_PKEY_free);
   RETURN_IF_ERROR(Check(ca_key && leaf_key, "make a key"));
@@ -162,29 +162,29 @@ absl::StatusOr<std::unique_ptr<Authority>> Authority::Create() {
   const long size = BIO_get_mem_data(pem.get(), &data);
 
   ASSIGN_OR_RETURN(Owned<SSL_CTX> context, NewContext(TLS_server_method()));
-  auto authority = std::make_unique<Authority>(std::move(ca_key), std::move(ca),
-                                               std::move(leaf_key), std::move(context));
+  auto authority = std::make_unique<CertificateAuthority>(std::move(ca_key), std::move(ca),
+                                                          std::move(leaf_key), std::move(context));
   authority->ca_pem_.assign(data, size);
   return authority;
 }
 
-absl::StatusOr<Owned<SSL>> Authority::NewSession(Hello& hello) {
+absl::StatusOr<Owned<SSL>> CertificateAuthority::NewSession(HandshakeState& hello) {
   Owned<SSL> session(SSL_new(context_.get()), SSL_free);
-  RETURN_IF_ERROR(Check(session && SSL_set_ex_data(session.get(), HelloIndex(), &hello),
+  RETURN_IF_ERROR(Check(session && SSL_set_ex_data(session.get(), HandshakeStateIndex(), &hello),
                         "start a TLS session"));
   return session;
 }
 
-int Authority::OnServerName(SSL* session, int*, void* self) {
-  Hello& hello = HelloOf(session);
+int CertificateAuthority::OnServerName(SSL* session, int*, void* self) {
+  HandshakeState& hello = HandshakeStateOf(session);
   const char* name = SSL_get_servername(session, TLSEXT_NAMETYPE_host_name);
   hello.server_name = absl::AsciiStrToLower(name != nullptr ? name : "");
-  const absl::Status status = static_cast<Authority*>(self)->Present(session, hello);
+  const absl::Status status = static_cast<CertificateAuthority*>(self)->Present(session, hello);
   hello.refusal = Message(status);
   return status.ok() ? SSL_TLSEXT_ERR_OK : SSL_TLSEXT_ERR_ALERT_FATAL;
 }
 
-absl::Status Authority::Present(SSL* session, const Hello& hello) {
+absl::Status CertificateAuthority::Present(SSL* session, const HandshakeState& hello) {
   ASSIGN_OR_RETURN(const std::string name, hello.admit(hello.server_name));
   // The extension's syntax below relies on this.
   if (!IsHostName(name)) return absl::InvalidArgumentError("the server name is malformed");
@@ -203,7 +203,7 @@ absl::Status Authority::Present(SSL* session, const Hello& hello) {
                "present a certificate");
 }
 
-Trust::Trust(Sources sources) : sources_(std::move(sources)) {
+TlsClientConfig::TlsClientConfig(Sources sources) : sources_(std::move(sources)) {
   Sha256 hash;
   for (const std::string* source :
        {&sources_.bundle_path, &sources_.roots_pem, &sources_.certificate_pem, &sources_.key_pem}) {
@@ -212,7 +212,7 @@ Trust::Trust(Sources sources) : sources_(std::move(sources)) {
   fingerprint_ = hash.FinishHex();
 }
 
-absl::Status Trust::Load() {
+absl::Status TlsClientConfig::Load() {
   ASSIGN_OR_RETURN(Owned<SSL_CTX> context, NewContext(TLS_client_method()));
   if (sources_.roots_pem.empty()) {
     RETURN_IF_ERROR(Check(SSL_CTX_load_verify_file(context.get(), sources_.bundle_path.c_str()),
@@ -230,7 +230,8 @@ absl::Status Trust::Load() {
   return absl::OkStatus();
 }
 
-absl::StatusOr<Owned<SSL>> Trust::NewSession(const std::string& host, SSL_SESSION* earlier) {
+absl::StatusOr<Owned<SSL>> TlsClientConfig::NewSession(const std::string& host,
+                                                       SSL_SESSION* earlier) {
   if (!context_) RETURN_IF_ERROR(Load());
   Owned<SSL> session(SSL_new(context_.get()), SSL_free);
   // An empty name would switch the check off.

@@ -16,7 +16,7 @@ template <typename T>
 using Owned = std::unique_ptr<T, void (*)(T*)>;
 
 // The state of one TLS handshake with a sandbox: the check of the server name, and the outcome.
-struct Hello {
+struct HandshakeState {
   // Gives the plain DNS name or IPv4 address to certify.
   std::function<absl::StatusOr<std::string>(const std::string& server_name)> admit;
   std::string server_name;  // In lower case. Empty if the client sent none.
@@ -25,21 +25,21 @@ struct Hello {
 };
 
 // Terminates sandboxes' TLS with a private CA, whose key never leaves this process's memory.
-class Authority {
+class CertificateAuthority {
  public:
-  static absl::StatusOr<std::unique_ptr<Authority>> Create();
+  static absl::StatusOr<std::unique_ptr<CertificateAuthority>> Create();
 
   const std::string& ca_pem() const { return ca_pem_; }
 
   // A server session that prefers HTTP/1.1. `hello` must outlive its handshake.
-  absl::StatusOr<Owned<SSL>> NewSession(Hello& hello);
+  absl::StatusOr<Owned<SSL>> NewSession(HandshakeState& hello);
 
-  Authority(Owned<EVP_PKEY> ca_key, Owned<X509> ca, Owned<EVP_PKEY> leaf_key,
-            Owned<SSL_CTX> context);
+  CertificateAuthority(Owned<EVP_PKEY> ca_key, Owned<X509> ca, Owned<EVP_PKEY> leaf_key,
+                       Owned<SSL_CTX> context);
 
  private:
   static int OnServerName(SSL* session, int* alert, void* self);
-  absl::Status Present(SSL* session, const Hello& hello);
+  absl::Status Present(SSL* session, const HandshakeState& hello);
 
   Owned<EVP_PKEY> ca_key_;
   Owned<X509> ca_;
@@ -50,7 +50,7 @@ class Authority {
 };
 
 // TLS settings for upstream connections: the trusted roots, and an optional client certificate.
-class Trust {
+class TlsClientConfig {
  public:
   struct Sources {
     std::string bundle_path;
@@ -59,7 +59,7 @@ class Trust {
     std::string key_pem;
   };
 
-  explicit Trust(Sources sources);
+  explicit TlsClientConfig(Sources sources);
 
   const std::string& bundle_path() const { return sources_.bundle_path; }
   // Two Trust objects have the same fingerprint only if all their sources are equal.

@@ -19,7 +19,7 @@ namespace sandy::docker {
 namespace {
 
 // A timeout, so that the container exits if sandy-docker has died.
-constexpr absl::Duration kPatience = absl::Seconds(60);
+constexpr absl::Duration kHelperTimeout = absl::Seconds(60);
 
 absl::StatusOr<UniqueFd> AwaitHelper(const std::string& token) {
   ASSIGN_OR_RETURN(const UniqueFd listener,
@@ -27,7 +27,7 @@ absl::StatusOr<UniqueFd> AwaitHelper(const std::string& token) {
   RETURN_IF_ERROR(
       Sys(bind(listener.get(), EntryAddress(token).get(), sizeof(sockaddr_un)), "bind"));
   RETURN_IF_ERROR(Sys(listen(listener.get(), 1), "listen"));
-  RETURN_IF_ERROR(WaitFor(listener.get(), POLLIN, After(kPatience)));
+  RETURN_IF_ERROR(WaitFor(listener.get(), POLLIN, After(kHelperTimeout)));
   ASSIGN_OR_RETURN(const UniqueFd link,
                    OwnFd(accept4(listener.get(), nullptr, nullptr, SOCK_CLOEXEC), "accept"));
   ASSIGN_OR_RETURN(const ucred peer, PeerOf(link.get()));
@@ -39,7 +39,7 @@ absl::StatusOr<UniqueFd> AwaitHelper(const std::string& token) {
 absl::Status Enter(const Channel& helper, absl::string_view hosts_landlock) {
   jail::JailSpec spec;
   std::vector<UniqueFd> fds;
-  RETURN_IF_ERROR(helper.Receive(spec, After(kPatience), &fds));
+  RETURN_IF_ERROR(helper.Receive(spec, After(kHelperTimeout), &fds));
   RETURN_IF_ERROR(spawn::CheckSpec(spec, fds.size()));
   // An old runtime blocks system calls that it does not know, which looks like a kernel without
   // Landlock. So compare with the version that the host has.

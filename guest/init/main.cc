@@ -79,8 +79,8 @@ absl::StatusOr<OutputQuota> AcceptClaim(const Channel& daemon, const Process& pr
 }
 
 // Answers sandyd until the program ends, sandyd asks for a halt, or the quota is exceeded.
-absl::Status RunInForeground(const Channel& daemon, const Process& program, OutputQuota& quota) {
-  while (quota.Holds()) {
+absl::Status ServeDaemon(const Channel& daemon, const Process& program, OutputQuota& quota) {
+  while (quota.IsWithinLimit()) {
     std::array<pollfd, 2> events = {{{program.pidfd(), POLLIN}, {daemon.fd(), POLLIN}}};
     RETURN_IF_ERROR(Sys(
         TEMP_FAILURE_RETRY(poll(events.data(), events.size(), PollTimeout(quota.due()))), "poll"));
@@ -91,7 +91,7 @@ absl::Status RunInForeground(const Channel& daemon, const Process& program, Outp
     if (!request.has_digest()) break;
     guest::FromInit reply;
     *reply.mutable_digest() = DigestFile(guest::Inside(guest::kOutput), request.digest(),
-                                         [&quota] { return quota.Holds(); });
+                                         [&quota] { return quota.IsWithinLimit(); });
     RETURN_IF_ERROR(daemon.Send(reply, absl::InfiniteFuture()));
   }
   return absl::OkStatus();
@@ -103,13 +103,13 @@ absl::StatusOr<int> Run(const Channel& daemon) {
   RETURN_IF_ERROR(Sys(prctl(PR_SET_DUMPABLE, 0), "forbid tracing"));
   ASSIGN_OR_RETURN(const Process program, Launch(daemon));
   ASSIGN_OR_RETURN(OutputQuota quota, AcceptClaim(daemon, program));
-  RETURN_IF_ERROR(RunInForeground(daemon, program, quota));
+  RETURN_IF_ERROR(ServeDaemon(daemon, program, quota));
 
   // CheckBoundary has shown that this is pid 1 of its own namespace, with a uid that only the
   // sandbox has. So this reaches all else in the sandbox, and nothing outside it.
   if (kill(-1, SIGKILL) < 0 && errno != ESRCH) return ErrnoError("kill");
   guest::FromInit notice;
-  if (quota.Holds(/*now=*/true)) {
+  if (quota.IsWithinLimit(/*now=*/true)) {
     guest::Halted& halted = *notice.mutable_halted();
     if (const auto size = quota.output().Summary()) *halted.mutable_output_size() = *size;
   } else {

@@ -25,7 +25,7 @@ OutputQuota::OutputQuota(guest::Claim claim, pid_t program)
       due_(claim_.has_output() || !claim_.writable_folders().empty() ? After(kCheckInterval)
                                                                      : absl::InfiniteFuture()) {}
 
-bool OutputQuota::Holds(bool now) {
+bool OutputQuota::IsWithinLimit(bool now) {
   const absl::Time start = absl::Now();
   if (exceeded_ || (!now && start < due_)) return !exceeded_;
   exceeded_ = output_.Bytes(most_output_) > most_output_ || OtherBytes() > most_other_;

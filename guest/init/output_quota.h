@@ -19,7 +19,7 @@ class OutputQuota {
 
   // Whether the folders are within their quota. Measures them if that is due, or if `now` is set.
   // Once false, it stays false.
-  bool Holds(bool now = false);
+  bool IsWithinLimit(bool now = false);
 
   const OutputMeter& output() const { return output_; }
 

@@ -47,7 +47,7 @@ Mux::Mux(UniqueFd wire, std::function<absl::Status(const Frame&)> on_frame)
 
 void Mux::Send(const Frame& frame) { outgoing_ += Channel::Frame(frame); }
 
-void Mux::Carry(uint32_t id, UniqueFd fd, Use use) {
+void Mux::AddStream(uint32_t id, UniqueFd fd, Use use) {
   if (fd.valid() && streams_.size() < kMaxStreams && !streams_.contains(id)) {
     MakeNonBlocking(fd.get());
     streams_[id] = {std::move(fd), use != Use::kWrite, use != Use::kRead, kWindowBytes};
@@ -65,7 +65,7 @@ void Mux::Watch(int fd, std::function<absl::Status()> on_readable) {
   watched_[fd] = std::move(on_readable);
 }
 
-absl::Status Mux::Turn() {
+absl::Status Mux::PollOnce() {
   RETURN_IF_ERROR(WriteWire());
   std::vector<pollfd> events = {
       {wire_.get(), static_cast<short>(POLLIN | (outgoing_.empty() ? 0 : POLLOUT))}};
@@ -95,7 +95,7 @@ absl::Status Mux::Turn() {
   return absl::OkStatus();
 }
 
-void Mux::SendLastWords() {
+void Mux::FlushProgramOutput() {
   for (const uint32_t id : {kStdout, kStderr, kProgram}) Read(id, kLargestPipeBytes);
 }
 

@@ -30,16 +30,16 @@ class Mux {
 
   // Connects `fd` to the stream `id`. The stream is refused if `fd` is invalid, the id is in use or
   // there are too many streams.
-  void Carry(uint32_t id, UniqueFd fd, Use use);
+  void AddStream(uint32_t id, UniqueFd fd, Use use);
 
   void Watch(int fd, std::function<absl::Status()> on_readable);
   void Unwatch(int fd) { watched_.erase(fd); }
 
   // Runs one iteration of the event loop. ABORTED once the wire has closed.
-  absl::Status Turn();
+  absl::Status PollOnce();
 
   // Sends what the program has left in its descriptors, whatever the windows.
-  void SendLastWords();
+  void FlushProgramOutput();
   bool HasUndeliveredOutput() const;
 
  private:

@@ -21,12 +21,12 @@ class LookupPool {
 
   // Returns the result of `lookup`, or UNAVAILABLE if there is no room for it or it times out.
   template <typename Value>
-  absl::StatusOr<Value> Await(std::chrono::milliseconds patience,
+  absl::StatusOr<Value> Await(std::chrono::milliseconds timeout,
                               std::function<absl::StatusOr<Value>()> lookup) const {
     const auto answer = std::make_shared<std::promise<absl::StatusOr<Value>>>();
     auto future = answer->get_future();
     if (Start([answer, lookup = std::move(lookup)] { answer->set_value(lookup()); }) &&
-        future.wait_for(patience) == std::future_status::ready) {
+        future.wait_for(timeout) == std::future_status::ready) {
       return future.get();
     }
     return absl::UnavailableError("the host's directory of accounts does not answer");

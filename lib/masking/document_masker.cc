@@ -117,7 +117,7 @@ void DocumentMasker::NoName() {
 
 void DocumentMasker::MaskName(absl::string_view token, absl::string_view raw) {
   if (next_.field.holds_marker && next_.field.kind != NameKind::kExempt) {
-    Mask(PlaceOf(token, raw), {.field = {.kind = NameKind::kPlain}});
+    Mask(TokenSpanOf(token, raw), {.field = {.kind = NameKind::kPlain}});
   }
 }
 
@@ -150,15 +150,15 @@ void DocumentMasker::Close() {
   }
 }
 
-DocumentMasker::Place DocumentMasker::PlaceOf(absl::string_view token,
-                                              absl::string_view raw) const {
+DocumentMasker::TokenSpan DocumentMasker::TokenSpanOf(absl::string_view token,
+                                                      absl::string_view raw) const {
   return {OffsetOf(token), OffsetOf(token) + token.size(), OffsetOf(raw),
           OffsetOf(raw) + raw.size()};
 }
 
 void DocumentMasker::Text(absl::string_view token, absl::string_view raw) {
   held_from_ = kNowhere;
-  const Place place = PlaceOf(token, raw);
+  const TokenSpan place = TokenSpanOf(token, raw);
   if (next_.field.role == Role::kValue) {
     // DynamoDB wraps each value, and so a pair's name too: {"name": {"S": "password"}}.
     const Position& outer = groups_[depth_].position;
@@ -174,7 +174,7 @@ void DocumentMasker::Number(absl::string_view token) {
   held_from_ = kNowhere;
   if (next_.field.role == Role::kCells) ++groups_[depth_].cells;
   if (next_.field.kind >= NameKind::kPassword && absl::ascii_isdigit(token[0])) {
-    Mask(PlaceOf(token, token), next_);
+    Mask(TokenSpanOf(token, token), next_);
   }
 }
 
@@ -195,7 +195,7 @@ void DocumentMasker::NoteForPair(absl::string_view raw) {
   }
 }
 
-void DocumentMasker::MaskListItem(const Place& place, absl::string_view raw) {
+void DocumentMasker::MaskListItem(const TokenSpan& place, absl::string_view raw) {
   Group& list = groups_[depth_];
   Position position = next_;
   NameKind& kind = position.field.kind;
@@ -225,7 +225,8 @@ void DocumentMasker::MaskListItem(const Place& place, absl::string_view raw) {
   if (command.size() + raw.size() < kMaxNoteBytes) absl::StrAppend(&command, " ", raw);
 }
 
-void DocumentMasker::Mask(const Place& place, const Position& position, absl::string_view command) {
+void DocumentMasker::Mask(const TokenSpan& place, const Position& position,
+                          absl::string_view command) {
   const ValueMasker::Context context = {.kind = position.field.kind,
                                         .is_config = position.field.is_config,
                                         .is_base64 = position.is_base64,

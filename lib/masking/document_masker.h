@@ -76,7 +76,7 @@ class DocumentMasker : public Masker {
   };
 
   // Offsets count from the start of the body.
-  struct Place {
+  struct TokenSpan {
     size_t token_begin;
     size_t token_end;
     size_t raw_begin;
@@ -85,7 +85,7 @@ class DocumentMasker : public Masker {
 
   // A pair's value may come before its name, so it is judged when the pair ends.
   struct PairValue {
-    Place place;
+    TokenSpan place;
     Position position;
   };
 
@@ -98,12 +98,12 @@ class DocumentMasker : public Masker {
   size_t OffsetOf(absl::string_view part) const {
     return dropped_ + (part.data() - buffer_.data());
   }
-  Place PlaceOf(absl::string_view token, absl::string_view raw) const;
+  TokenSpan TokenSpanOf(absl::string_view token, absl::string_view raw) const;
   void ApplySchema(absl::string_view name);
   void NoteName(absl::string_view raw, Group& pair);
   void NoteForPair(absl::string_view raw);
-  void MaskListItem(const Place& place, absl::string_view raw);
-  void Mask(const Place& place, const Position& position, absl::string_view command = {});
+  void MaskListItem(const TokenSpan& place, absl::string_view raw);
+  void Mask(const TokenSpan& place, const Position& position, absl::string_view command = {});
   NameKind KindOfPair(const Group& group);
   void SettlePairValues(size_t from_depth, bool may_wait);
   void PassOn(size_t end, std::string& out);

@@ -20,7 +20,7 @@ std::string TaggedMask(absl::string_view secret, absl::string_view key) {
   return absl::StrCat("[masked:", hash.FinishHex().substr(0, kTagDigits), "]");
 }
 
-std::string Filler(size_t size) {
+std::string MaskOfLength(size_t size) {
   if (size < 3) return std::string(size, '?');
   // A shortened mask always has an asterisk, since "[mask]" is common in source code.
   constexpr absl::string_view kWord = "masked";

@@ -14,6 +14,6 @@ inline constexpr absl::string_view kMask = "[masked]";
 std::string TaggedMask(absl::string_view secret, absl::string_view key);
 
 // A mask of exactly `size` bytes: "[masked*****]", or for a short secret "[mas*]".
-std::string Filler(size_t size);
+std::string MaskOfLength(size_t size);
 
 }  // namespace sandy::masking

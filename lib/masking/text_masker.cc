@@ -80,7 +80,7 @@ void TextMasker::PassOn(Findings findings, size_t end, std::string& out) {
     const absl::string_view quote = secret.needs_quotes ? "\"" : "";
     const size_t size = secret.end - begin - std::min(secret.end - begin, 2 * quote.size());
     const bool keeps_length = dropped_ + begin >= keep_length_from_;
-    absl::StrAppend(&out, quote, keeps_length ? Filler(size) : std::string(kMask), quote);
+    absl::StrAppend(&out, quote, keeps_length ? MaskOfLength(size) : std::string(kMask), quote);
     passed_ = secret.end;
     if (dropped_ + secret.end > options_.count_from && dropped_ + begin < options_.count_to)
       ++count_;

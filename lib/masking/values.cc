@@ -94,8 +94,8 @@ const ValueForms& KnownValueForms() {
 
 bool IsOneWord(absl::string_view value) { return std::ranges::none_of(value, absl::ascii_isspace); }
 
-struct Makeup {
-  explicit Makeup(absl::string_view value) {
+struct CharacterCounts {
+  explicit CharacterCounts(absl::string_view value) {
     size_t run = 0;
     for (size_t i = 0; i < value.size(); ++i) {
       const char c = value[i];
@@ -123,7 +123,7 @@ struct Makeup {
 
 bool LooksGenerated(absl::string_view value) {
   const size_t size = value.size();
-  const Makeup makeup(value);
+  const CharacterCounts makeup(value);
   const size_t alphanumeric = makeup.lower + makeup.upper + makeup.digits;
   if (makeup.lower * 8 >= size && makeup.upper * 8 >= size) {
     return makeup.in_words * 2 < size && alphanumeric * 10 >= size * 7;
@@ -287,7 +287,7 @@ bool IsScheme(absl::string_view word) {
 bool LooksLikeCredential(absl::string_view value) {
   if (value.size() < kMinCredentialBytes || !IsOneWord(value)) return false;
   if (LooksLikeKeyMaterial(value)) return true;
-  const Makeup makeup(value);
+  const CharacterCounts makeup(value);
   const bool has_symbol = value.find_first_of("!@#$%^&*+") != value.npos;
   return makeup.lower + makeup.upper > 0 && (makeup.digits > 0 || has_symbol) &&
          !KnownValueForms().identifier.MatchesWhole(value);

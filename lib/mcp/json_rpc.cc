@@ -15,7 +15,7 @@ namespace {
 constexpr size_t kEscapeBytes = 6;
 
 // Applies the limits before any tree is built.
-class Inspector final : public Json::json_sax_t {
+class LimitChecker final : public Json::json_sax_t {
  public:
   bool null() override { return Value(); }
   bool boolean(bool /*value*/) override { return Value(); }
@@ -100,7 +100,7 @@ absl::StatusOr<Json> ParseStrictly(absl::string_view given) {
   // The parser would take a NUL for the end, and ignore what follows.
   if (absl::StrContains(text, '\0'))
     return absl::DataLossError("invalid JSON: it holds a NUL byte");
-  Inspector inspector;
+  LimitChecker inspector;
   if (!Json::sax_parse(text.begin(), text.end(), &inspector)) return inspector.status();
   return Json::parse(text.begin(), text.end(), nullptr, /*allow_exceptions=*/false);
 }

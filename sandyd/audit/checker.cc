@@ -51,7 +51,7 @@ bool Checker::Record(const Verdict& verdict) {
                              {"before", static_cast<int64_t>(found.before)},
                              {"reason", found.why},
                              {"lastHash", vouches ? found.after.hash : ""}};
-      const absl::Status written = log_.Append(kBreakType, Itself(), fields).status();
+      const absl::Status written = log_.Append(kBreakType, DaemonSubject(), fields).status();
       LogIfError(written, "record a break");
       if (!written.ok()) continue;
       recorded_.insert(after);

@@ -113,7 +113,7 @@ absl::Status Log::WriteDeferred() {
   const std::lock_guard lock(mutex_);
   for (; !deferred_.empty(); deferred_.pop_front()) {
     RETURN_IF_ERROR(
-        WriteRecord(deferred_.front().first, Itself(), deferred_.front().second).status());
+        WriteRecord(deferred_.front().first, DaemonSubject(), deferred_.front().second).status());
   }
   return absl::OkStatus();
 }
@@ -141,18 +141,19 @@ absl::StatusOr<Link> Log::WriteRecord(const std::string& type, const Subject& su
 }
 
 // Truncates the fragment that a failed write left, which must happen before the next append.
-absl::Status Log::Mend() {
+absl::Status Log::TruncateTornWrite() {
   if (torn_) RETURN_IF_ERROR(Sys(ftruncate(file_->get(), static_cast<off_t>(size_)), "truncate"));
   torn_ = false;
   return absl::OkStatus();
 }
 
 absl::Status Log::WriteWhole(const std::string& line) {
-  RETURN_IF_ERROR(Mend());
+  RETURN_IF_ERROR(TruncateTornWrite());
   const std::string text = in_mid_line_ ? '\n' + line : line;
   absl::Status written = WriteAll(file_->get(), text);
   torn_ = !written.ok();
-  Mend().IgnoreError();  // Truncate now, or the next start would report the fragment as damage.
+  TruncateTornWrite()
+      .IgnoreError();  // Truncate now, or the next start would report the fragment as damage.
   if (!written.ok()) return written;
   size_ += text.size();
   in_mid_line_ = false;
@@ -197,7 +198,7 @@ absl::StatusOr<std::string> Log::Rotate(uint64_t least_bytes) {
   lock.lock();
   if (!is_due()) return "";
 
-  RETURN_IF_ERROR(Mend());
+  RETURN_IF_ERROR(TruncateTornWrite());
   RETURN_IF_ERROR(Sys(fdatasync(file_->get()), "sync the audit log"));
   std::string path = RotatedPath(folder_, head_.seq);
   ASSIGN_OR_RETURN(UniqueFd next, StartNewFile(LivePath(folder_), path));
@@ -220,7 +221,7 @@ absl::Status Log::Expire(absl::Time time) {
     if (absl::TimeFromTimespec(info.st_mtim) >= time) break;
     ASSIGN_OR_RETURN(const Head last, LastHeadOf(file.get()));
     const Fields fields = {{"through", static_cast<int64_t>(last.seq)}, {"lastHash", last.hash}};
-    RETURN_IF_ERROR(Append(kExpiryType, Itself(), fields).status());
+    RETURN_IF_ERROR(Append(kExpiryType, DaemonSubject(), fields).status());
     RETURN_IF_ERROR(Sync());
     RETURN_IF_ERROR(Sys(unlink(path.c_str()), path));
     const std::lock_guard forget(mutex_);

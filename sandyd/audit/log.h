@@ -70,7 +70,7 @@ class Log {
   // These need `mutex_`.
   absl::StatusOr<Link> WriteRecord(const std::string& type, const Subject& subject,
                                    const Fields& data);
-  absl::Status Mend();
+  absl::Status TruncateTornWrite();
   absl::Status WriteWhole(const std::string& line);
   void Count(const std::string& line, absl::Time now);
 

@@ -24,7 +24,7 @@ using Value = std::variant<std::string, int64_t, std::vector<std::string>>;
 using Fields = std::vector<std::pair<const char*, Value>>;
 
 // The subject of records about the daemon's own actions.
-inline Subject Itself() { return {0, "root"}; }
+inline Subject DaemonSubject() { return {0, "root"}; }
 
 // The type of the record that accounts for a removed file.
 inline constexpr const char* kExpiryType = "audit_expire";

@@ -17,7 +17,7 @@ namespace {
 
 constexpr size_t kMaxInitMessageBytes = 16 * kKiB;
 constexpr size_t kMaxProgramMessageBytes = 64 * kMiB;
-constexpr absl::Duration kPatience = absl::Seconds(30);
+constexpr absl::Duration kInitTimeout = absl::Seconds(30);
 
 jail::UserFolder Describe(const SharedFolder& shared, const char* label) {
   const UserFolder& source = shared.source;
@@ -167,10 +167,10 @@ class JailedSandbox final : public Sandbox {
   absl::StatusOr<guest::FromInit> AskDuringRun(const guest::ToInit& request,
                                                guest::FromInit::MessageCase expected,
                                                const KeepWaiting& keep_waiting) {
-    init_.Send(request, After(kPatience)).IgnoreError();  // The receive below then fails too.
+    init_.Send(request, After(kInitTimeout)).IgnoreError();  // The receive below then fails too.
     RETURN_IF_ERROR(AwaitReadable(init_.fd(), keep_waiting));
     guest::FromInit reply;
-    RETURN_IF_ERROR(init_.Receive(reply, After(kPatience)));
+    RETURN_IF_ERROR(init_.Receive(reply, After(kInitTimeout)));
     Note(reply);
     if (reply.message_case() != expected) return absl::AbortedError("the sandbox is ending");
     return reply;
@@ -179,9 +179,9 @@ class JailedSandbox final : public Sandbox {
   absl::Status AskInit(const guest::ToInit& request, guest::FromInit::MessageCase expected,
                        const std::vector<int>& given, std::vector<UniqueFd>* fds) const {
     // If sandy-init has already failed, the send fails too, and the receive below gets its reason.
-    init_.Send(request, After(kPatience), given).IgnoreError();
+    init_.Send(request, After(kInitTimeout), given).IgnoreError();
     guest::FromInit reply;
-    const absl::Status received = init_.Receive(reply, After(kPatience), fds);
+    const absl::Status received = init_.Receive(reply, After(kInitTimeout), fds);
     if (received.ok() && reply.message_case() == expected) return absl::OkStatus();
     return absl::UnavailableError(
         absl::StrCat("the sandbox failed its own check, so nothing ran: ",

@@ -44,7 +44,7 @@ absl::StatusOr<Space> Measure(int folder, const policy::LivePolicy& policy) {
                .reserve = wanted < size ? wanted : size / 2};
 }
 
-absl::Status Judge(const absl::StatusOr<Space>& space, Use use, uint64_t bytes) {
+absl::Status CheckSpace(const absl::StatusOr<Space>& space, Use use, uint64_t bytes) {
   RETURN_IF_ERROR(space.status());
   const bool has_files = space->free_files >= kFilesKeptFree * (use == Use::kBulk ? 4 : 1);
   if (has_files && space->Shortfall(use, bytes) == 0) return absl::OkStatus();
@@ -62,18 +62,18 @@ absl::Status Judge(const absl::StatusOr<Space>& space, Use use, uint64_t bytes) 
 }  // namespace
 
 absl::Status DiskReserve::CheckRoom(Use use, uint64_t bytes) const {
-  return Judge(Measure(folder_, policy_), use, bytes);
+  return CheckSpace(Measure(folder_, policy_), use, bytes);
 }
 
 absl::Status DiskReserve::CheckRoomIn(int folder, uint64_t bytes) const {
-  return Judge(Measure(folder, policy_), Use::kBulk, bytes);
+  return CheckSpace(Measure(folder, policy_), Use::kBulk, bytes);
 }
 
 absl::Status DiskReserve::CheckRoomForWork() const {
   return CheckRoom(Use::kSmall, kBytesForNewWork);
 }
 
-void DiskReserve::TendSpareFile() {
+void DiskReserve::UpdateSpareFile() {
   const std::lock_guard lock(spare_mutex_);
   const absl::StatusOr<Space> space = Measure(folder_, policy_);
   if (!space.ok()) return;

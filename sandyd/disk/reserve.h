@@ -31,7 +31,7 @@ class DiskReserve {
   // Creates or deletes the spare file. Other programs can fill the disk too, so this file holds
   // some space and is deleted when the disk is full. That lets sandyd start, and lets users delete
   // their work.
-  void TendSpareFile();
+  void UpdateSpareFile();
 
  private:
   const int folder_;

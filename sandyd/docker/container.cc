@@ -59,8 +59,8 @@ absl::StatusOr<Entry> FindEntry(pid_t pid, uint32_t id, const std::string& token
 
 // Runs in a grandchild that is in the container's pid namespace, as /proc requires. It executes
 // nothing, and is gone before sandy-init starts.
-absl::StatusOr<UniqueFd> FurnishInside(const jail::JailSpec& spec, const std::vector<UniqueFd>& fds,
-                                       int pidfd) {
+absl::StatusOr<UniqueFd> MountJailFilesInside(const jail::JailSpec& spec,
+                                              const std::vector<UniqueFd>& fds, int pidfd) {
   ASSIGN_OR_RETURN(const std::vector<UniqueFd> mounts, spawn::MakeMounts(spec, fds));
   RETURN_IF_ERROR(Sys(setns(pidfd, CLONE_NEWNET), "join the container's network"));
   RETURN_IF_ERROR(spawn::SetUpLoopback(spec));
@@ -70,11 +70,13 @@ absl::StatusOr<UniqueFd> FurnishInside(const jail::JailSpec& spec, const std::ve
 }
 
 // Gives the container the mounts that a native jail has, by descriptor and with the same code.
-absl::Status Furnish(const jail::JailSpec& spec, const std::vector<UniqueFd>& fds, int pidfd) {
+absl::Status MountJailFiles(const jail::JailSpec& spec, const std::vector<UniqueFd>& fds,
+                            int pidfd) {
   const auto descend = [&](int) -> absl::StatusOr<UniqueFd> {
     RETURN_IF_ERROR(Sys(setns(pidfd, CLONE_NEWPID), "join the container's processes"));
-    ASSIGN_OR_RETURN(spawn::Child inside,
-                     spawn::RunChild(0, [&](int) { return FurnishInside(spec, fds, pidfd); }));
+    ASSIGN_OR_RETURN(spawn::Child inside, spawn::RunChild(0, [&](int) {
+                       return MountJailFilesInside(spec, fds, pidfd);
+                     }));
     return std::move(inside.result);
   };
   ASSIGN_OR_RETURN(const spawn::Child child, spawn::RunChild(0, descend));
@@ -146,7 +148,7 @@ absl::StatusOr<jail::Report> RunContainer(const Channel& daemon) {
     return absl::UnavailableError("the engine did not apply the memory, CPU and pids limits");
   }
   RETURN_IF_ERROR(MoveToOwnCgroup(spec, fds, *entry));
-  RETURN_IF_ERROR(Furnish(spec, fds, pidfd));
+  RETURN_IF_ERROR(MountJailFiles(spec, fds, pidfd));
   RETURN_IF_ERROR(HandOver(spec, fds, entry->link));
   fds.clear();  // So that the jail's pipes and sockets close when it ends.
   RETURN_IF_ERROR(spawn::Watch(daemon, spec.id(), pidfd));

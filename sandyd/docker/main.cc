@@ -27,5 +27,5 @@ int main(int argc, char** argv) {
   umask(022);  // What root puts in a jail must be readable by the jail's uid.
   const sandy::Channel daemon = sandy::spawn::TakeDaemonChannel();
   if (argc == 2 && absl::string_view(argv[1]) == "task") return sandy::docker::ServeTask(daemon);
-  return sandy::spawn::Conclude(daemon, sandy::docker::RunContainer(daemon));
+  return sandy::spawn::SendFinalReport(daemon, sandy::docker::RunContainer(daemon));
 }

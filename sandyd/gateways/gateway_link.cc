@@ -26,7 +26,7 @@ constexpr ResourceLimits kGatewayLimits = {
     .memory_bytes = 512 * kMiB, .cpu_percent = 200, .pids = 32};
 constexpr size_t kMaxMessageFromGateway = 32 * kKiB;
 constexpr size_t kMaxTextsBytes = 64 * kMiB;  // Applies both before and after masking.
-constexpr absl::Duration kPatience = absl::Seconds(20);
+constexpr absl::Duration kGatewayTimeout = absl::Seconds(20);
 constexpr absl::Duration kWaitStep = absl::Milliseconds(100);
 // This plus the longest run that a grant can allow fits in the three-day lifetime of the gateway's
 // CA.
@@ -56,11 +56,11 @@ absl::StatusOr<JailPlan> PlanJail(const Installation& installation,
   return plan;
 }
 
-absl::StatusOr<gateway::ToGateway> Configuration(const GatewaySettings& terms) {
-  const v1::NetworkSettings& network = terms.network;
+absl::StatusOr<gateway::ToGateway> Configuration(const GatewaySettings& settings) {
+  const v1::NetworkSettings& network = settings.network;
   gateway::ToGateway message;
   gateway::Configure& configure = *message.mutable_configure();
-  configure.set_mask_tag_key(terms.mask_tag_key);
+  configure.set_mask_tag_key(settings.mask_tag_key);
   if (network.proxy().empty()) return message;
   ASSIGN_OR_RETURN(const policy::Endpoint proxy, policy::Endpoint::Parse(network.proxy()));
   *configure.mutable_proxy() = ToDirectUpstream(proxy);
@@ -95,10 +95,10 @@ bool CopyToLog(int pipe) {
 
 absl::StatusOr<std::shared_ptr<GatewayLink>> GatewayLink::Start(const Installation& installation,
                                                                 Jailer& jailer, Throttle& throttle,
-                                                                GatewaySettings terms) {
+                                                                GatewaySettings settings) {
   ASSIGN_OR_RETURN(JailPlan plan,
-                   PlanJail(installation, terms.network, *terms.image, *terms.resolver));
-  ASSIGN_OR_RETURN(const gateway::ToGateway configuration, Configuration(terms));
+                   PlanJail(installation, settings.network, *settings.image, *settings.resolver));
+  ASSIGN_OR_RETURN(const gateway::ToGateway configuration, Configuration(settings));
   ASSIGN_OR_RETURN(FdPair log, MakePipe());
   ASSIGN_OR_RETURN(UniqueFd errors, Duplicate(log.second.get()));
   ASSIGN_OR_RETURN(FdPair link, MakeSocketPair());
@@ -107,27 +107,27 @@ absl::StatusOr<std::shared_ptr<GatewayLink>> GatewayLink::Start(const Installati
   plan.PassFd(std::move(link.second));
   ASSIGN_OR_RETURN(UidPool::Lease uid, jailer.AcquireUid());
   ASSIGN_OR_RETURN(std::unique_ptr<Jail> jail, jailer.Start(std::move(uid), std::move(plan),
-                                                            kGatewayLimits, terms.quota_owner));
+                                                            kGatewayLimits, settings.quota_owner));
 
   Channel channel(std::move(link.first), kMaxMessageFromGateway);
   gateway::FromGateway first;
-  if (!channel.Send(configuration, After(kPatience)).ok() ||
-      !channel.Receive(first, After(kPatience)).ok() || !first.has_ready()) {
+  if (!channel.Send(configuration, After(kGatewayTimeout)).ok() ||
+      !channel.Receive(first, After(kGatewayTimeout)).ok() || !first.has_ready()) {
     jail.reset();
     CopyToLog(log.first.get());
     return absl::InternalError("it did not report ready; sandyd's log has its last words");
   }
-  auto started =
-      std::make_shared<GatewayLink>(throttle, std::move(terms), std::move(jail), std::move(channel),
-                                    std::move(log.first), first.ready().ca_pem());
+  auto started = std::make_shared<GatewayLink>(throttle, std::move(settings), std::move(jail),
+                                               std::move(channel), std::move(log.first),
+                                               first.ready().ca_pem());
   ASSIGN_OR_RETURN(started->listener_, StartThread([self = started.get()] { self->Listen(); }));
   return started;
 }
 
-GatewayLink::GatewayLink(Throttle& throttle, GatewaySettings terms, std::unique_ptr<Jail> jail,
+GatewayLink::GatewayLink(Throttle& throttle, GatewaySettings settings, std::unique_ptr<Jail> jail,
                          Channel channel, UniqueFd log, std::string ca_pem)
     : throttle_(throttle),
-      terms_(std::move(terms)),
+      settings_(std::move(settings)),
       jail_(std::move(jail)),
       channel_(std::move(channel)),
       log_(std::move(log)),
@@ -135,19 +135,19 @@ GatewayLink::GatewayLink(Throttle& throttle, GatewaySettings terms, std::unique_
 
 GatewayLink::~GatewayLink() { channel_.Shutdown(); }
 
-bool GatewayLink::Suits(const Image& image) const {
+bool GatewayLink::IsUsableWith(const Image& image) const {
   const std::lock_guard lock(mutex_);
-  return !lost_ && image.folder == terms_.image->folder &&
+  return !lost_ && image.folder == settings_.image->folder &&
          absl::Now() - started_ < kMaxAgeForNewRuns;
 }
 
 absl::Status GatewayLink::OpenRun(const gateway::OpenRun& run,
                                   const std::vector<UniqueFd>& listeners,
-                                  TrafficAuthorizer& judge) {
+                                  TrafficAuthorizer& authorizer) {
   {
     const std::lock_guard lock(mutex_);
     if (lost_) return absl::InternalError("the gateway has stopped; run the script again");
-    runs_[run.run_id()] = &judge;
+    runs_[run.run_id()] = &authorizer;
   }
   std::vector<int> fds;
   fds.reserve(listeners.size());
@@ -175,7 +175,7 @@ void GatewayLink::CloseRun(const std::string& run_id) {
   const auto done = [&] { return lost_ || !runs_.contains(run_id); };
   ++waiting_;
   changed_.notify_all();
-  if (!changed_.wait_for(lock, absl::ToChronoSeconds(kPatience), done)) {
+  if (!changed_.wait_for(lock, absl::ToChronoSeconds(kGatewayTimeout), done)) {
     channel_.Shutdown();
     changed_.wait(lock, done);
   }
@@ -207,7 +207,7 @@ absl::StatusOr<uint64_t> GatewayLink::AskToMask(gateway::MaskTexts request, int 
   *message.mutable_mask_texts() = std::move(request);
   const bool sent = Send(message, {file}).ok();
 
-  const absl::Time deadline = After(kPatience);
+  const absl::Time deadline = After(kGatewayTimeout);
   const auto is_over = [&] { return !sent || lost_ || slot->second.has_value(); };
   bool is_wanted = true;
   lock.lock();
@@ -228,7 +228,7 @@ absl::StatusOr<uint64_t> GatewayLink::AskToMask(gateway::MaskTexts request, int 
 
 absl::Status GatewayLink::Send(const gateway::ToGateway& message, const std::vector<int>& fds) {
   const std::lock_guard lock(send_mutex_);
-  const absl::Status sent = channel_.Send(message, After(kPatience), fds);
+  const absl::Status sent = channel_.Send(message, After(kGatewayTimeout), fds);
   if (!sent.ok()) channel_.Shutdown();
   return WithCode(absl::StatusCode::kInternal, Annotate(sent, "the gateway"));
 }
@@ -239,7 +239,7 @@ void GatewayLink::Listen() {
     if (events[0].revents != 0 && !CopyToLog(log_.get())) events[0].fd = -1;
     if (events[1].revents == 0) continue;
     gateway::FromGateway message;
-    absl::Status status = channel_.Receive(message, After(kPatience));
+    absl::Status status = channel_.Receive(message, After(kGatewayTimeout));
     if (message.has_intent() || message.has_credentials_wanted()) AwaitTurn();
     if (status.ok()) status = Handle(message);
     if (status.ok()) continue;
@@ -249,7 +249,7 @@ void GatewayLink::Listen() {
   jail_->Kill();
   const std::lock_guard lock(mutex_);
   lost_ = true;
-  for (const auto& [id, judge] : std::exchange(runs_, {})) judge->GatewayLost();
+  for (const auto& [id, authorizer] : std::exchange(runs_, {})) authorizer->GatewayLost();
   changed_.notify_all();
 }
 
@@ -258,8 +258,8 @@ void GatewayLink::Listen() {
 // Later requests wait longer to make up for them.
 void GatewayLink::AwaitTurn() {
   constexpr int kMostAhead = 1024;
-  const uint32_t rate = terms_.quota_owner.limits.requests_per_second();
-  const absl::Duration delay = throttle_.Take(terms_.quota_owner.uid, rate);
+  const uint32_t rate = settings_.quota_owner.limits.requests_per_second();
+  const absl::Duration delay = throttle_.Take(settings_.quota_owner.uid, rate);
   if (delay == absl::ZeroDuration()) return;
   const bool may_go_ahead = delay * rate <= absl::Seconds(kMostAhead);
   std::unique_lock lock(mutex_);
@@ -291,7 +291,7 @@ absl::Status GatewayLink::Handle(const gateway::FromGateway& message) {
     *reply.mutable_verdict() = run->second->Authorize(message.intent());
     reply.mutable_verdict()->set_id(message.intent().id());
     lock.unlock();
-    if (reply.verdict().allowed()) terms_.resolver->Refresh();  // A lookup may follow.
+    if (reply.verdict().allowed()) settings_.resolver->Refresh();  // A lookup may follow.
     if (message.intent().kind() == gateway::Intent::REQUEST) return Send(reply);
   }
   return absl::OkStatus();

@@ -51,22 +51,22 @@ class GatewayLink {
  public:
   static absl::StatusOr<std::shared_ptr<GatewayLink>> Start(const Installation& installation,
                                                             Jailer& jailer, Throttle& throttle,
-                                                            GatewaySettings terms);
+                                                            GatewaySettings settings);
 
-  GatewayLink(Throttle& throttle, GatewaySettings terms, std::unique_ptr<Jail> jail,
+  GatewayLink(Throttle& throttle, GatewaySettings settings, std::unique_ptr<Jail> jail,
               Channel channel, UniqueFd log, std::string ca_pem);
   ~GatewayLink();
 
   const std::string& ca_pem() const { return ca_pem_; }
 
-  const GatewaySettings& terms() const { return terms_; }
+  const GatewaySettings& settings() const { return settings_; }
 
   // Whether a new run on `image` may use this gateway.
-  bool Suits(const Image& image) const;
+  bool IsUsableWith(const Image& image) const;
 
   // `judge` must stay alive until CloseRun returns. Call CloseRun even if this fails.
   absl::Status OpenRun(const gateway::OpenRun& run, const std::vector<UniqueFd>& listeners,
-                       TrafficAuthorizer& judge);
+                       TrafficAuthorizer& authorizer);
   absl::Status Renew(const std::vector<gateway::Renew>& renewals);
   // On return the gateway has dropped the run's sockets and credentials, or has been killed.
   void CloseRun(const std::string& run_id);
@@ -87,7 +87,7 @@ class GatewayLink {
   absl::Status Handle(const gateway::FromGateway& message);
 
   Throttle& throttle_;
-  const GatewaySettings terms_;
+  const GatewaySettings settings_;
   const std::unique_ptr<Jail> jail_;
   const Channel channel_;
   const UniqueFd log_;

@@ -10,7 +10,7 @@ absl::StatusOr<std::shared_ptr<GatewayLink>> GatewayPool::Acquire(
 
   const std::lock_guard lock(slot.mutex);
   if (auto running = slot.gateway.lock();
-      running && running->Suits(*image) && IsCurrent(*running, user)) {
+      running && running->IsUsableWith(*image) && IsCurrent(*running, user)) {
     return running;
   }
   ASSIGN_OR_RETURN(std::shared_ptr<GatewayLink> started,
@@ -20,9 +20,10 @@ absl::StatusOr<std::shared_ptr<GatewayLink>> GatewayPool::Acquire(
 }
 
 bool GatewayPool::IsCurrent(const GatewayLink& gateway, const QuotaOwner& user) const {
-  const GatewaySettings& terms = gateway.terms();
-  return terms.quota_owner.limits.requests_per_second() == user.limits.requests_per_second() &&
-         terms.network.SerializeAsString() == policy_.Get()->proto().network().SerializeAsString();
+  const GatewaySettings& settings = gateway.settings();
+  return settings.quota_owner.limits.requests_per_second() == user.limits.requests_per_second() &&
+         settings.network.SerializeAsString() ==
+             policy_.Get()->proto().network().SerializeAsString();
 }
 
 absl::StatusOr<std::shared_ptr<GatewayLink>> GatewayPool::StartUnshared(

@@ -72,7 +72,7 @@ std::string RawName(const gateway::Intent& intent) {
   return absl::StrCat(intent.method(), " ", intent.host(), intent.path());
 }
 
-RequestDecision RuleOnEgress(const gateway::Intent& intent, const v1::Grant& grant) {
+RequestDecision DecideEgressRequest(const gateway::Intent& intent, const v1::Grant& grant) {
   const gateway::EgressCall& call = intent.egress();
   const policy::EgressRequest request = {intent.host(), call.port(),     call.tls(),
                                          call.opaque(), intent.method(), intent.path()};

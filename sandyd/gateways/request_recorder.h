@@ -28,7 +28,7 @@ struct RequestDecision {
 // Names a request by its method, host and path, for when it has no action name.
 std::string RawName(const gateway::Intent& intent);
 
-RequestDecision RuleOnEgress(const gateway::Intent& intent, const v1::Grant& grant);
+RequestDecision DecideEgressRequest(const gateway::Intent& intent, const v1::Grant& grant);
 
 // Writes one sandbox's requests to the audit log, and turns decisions into verdicts for the
 // gateway. After an error, nothing more can be recorded, and the sandbox must be stopped. Not

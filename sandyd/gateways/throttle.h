@@ -30,8 +30,8 @@ class Throttle {
  private:
   const policy::LivePolicy& policy_;
   std::mutex mutex_;
-  std::map<uid_t, policy::Pace> users_;
-  policy::Pace host_;
+  std::map<uid_t, policy::RateLimiter> users_;
+  policy::RateLimiter host_;
 };
 
 }  // namespace sandy

@@ -94,7 +94,7 @@ absl::StatusOr<bool> PackageStore::MoveIfUnused(const std::string& home, absl::T
   const audit::Fields fields = {
       {"package", Printable(ReadFile(last_use, 1 * kKiB).value_or(""))},
       {"integrity", Printable(ReadFile(home + "/integrity", 1 * kKiB).value_or(""))}};
-  RETURN_IF_ERROR(audit_.Append("package_remove", audit::Itself(), fields).status());
+  RETURN_IF_ERROR(audit_.Append("package_remove", audit::DaemonSubject(), fields).status());
   RETURN_IF_ERROR(Sys(unlink(last_use.c_str()), "remove " + last_use));
   RETURN_IF_ERROR(Sys(rename(home.c_str(), aside.c_str()), "remove " + home));
   return true;

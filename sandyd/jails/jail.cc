@@ -14,7 +14,7 @@ namespace sandy {
 namespace {
 
 constexpr size_t kMaxReportBytes = 64 * kKiB;
-constexpr absl::Duration kPatience = absl::Seconds(30);
+constexpr absl::Duration kHelperTimeout = absl::Seconds(30);
 
 absl::Status NoBoundary(const absl::Status& cause) {
   return absl::UnavailableError(absl::StrCat(
@@ -31,7 +31,7 @@ absl::StatusOr<UniqueFd> EmptyInput() {
 
 absl::StatusOr<jail::Report> ReceiveReport(const Channel& channel) {
   jail::Report report;
-  RETURN_IF_ERROR(Annotate(channel.Receive(report, After(kPatience)), "the jail's helper"));
+  RETURN_IF_ERROR(Annotate(channel.Receive(report, After(kHelperTimeout)), "the jail's helper"));
   if (!report.has_failure()) return report;
   const bool callers_fault =
       report.failure().code() == static_cast<int>(absl::StatusCode::kInvalidArgument);
@@ -65,13 +65,13 @@ Jail::Jail(UidPool::Lease uid, Placement cgroup, Helper monitor)
 // The helper gets time to reap the jail, or to remove its container.
 Jail::~Jail() {
   Kill();
-  WaitFor(monitor_.process.pidfd(), POLLIN, After(kPatience / 3)).IgnoreError();
+  WaitFor(monitor_.process.pidfd(), POLLIN, After(kHelperTimeout / 3)).IgnoreError();
 }
 
 absl::Status Jail::Request(const google::protobuf::MessageLite& request,
                            const std::vector<int>& fds) {
   RETURN_IF_ERROR(
-      Annotate(monitor_.channel.Send(request, After(kPatience), fds), "the jail's helper"));
+      Annotate(monitor_.channel.Send(request, After(kHelperTimeout), fds), "the jail's helper"));
   ASSIGN_OR_RETURN(const jail::Report report, ReceiveReport(monitor_.channel));
   if (!report.has_exited()) return absl::OkStatus();
   return absl::UnavailableError(absl::StrCat("the jail ended with status ", report.exited()));
@@ -105,7 +105,9 @@ absl::StatusOr<std::unique_ptr<Jailer>> Jailer::Create(std::string spawn_path,
 
 Jailer::Jailer(std::string spawn_path, std::unique_ptr<UidPool> uids,
                absl::StatusOr<std::unique_ptr<UserCgroups>> shares)
-    : spawn_path_(std::move(spawn_path)), uids_(std::move(uids)), shares_(std::move(shares)) {}
+    : spawn_path_(std::move(spawn_path)),
+      uids_(std::move(uids)),
+      user_cgroups_(std::move(shares)) {}
 
 absl::StatusOr<std::unique_ptr<Jail>> Jailer::Start(UidPool::Lease uid, JailPlan plan,
                                                     const ResourceLimits& limits,
@@ -125,9 +127,9 @@ absl::StatusOr<std::unique_ptr<Jail>> Jailer::TryStart(
 
 absl::StatusOr<Placement> Jailer::Place(uid_t uid, JailPlan& plan, const ResourceLimits& limits,
                                         const std::optional<QuotaOwner>& quota_owner) {
-  RETURN_IF_ERROR(shares_.status());
+  RETURN_IF_ERROR(user_cgroups_.status());
   Placement cgroup;
-  ASSIGN_OR_RETURN(cgroup.parent, (*shares_)->ParentFor(quota_owner));
+  ASSIGN_OR_RETURN(cgroup.parent, (*user_cgroups_)->ParentFor(quota_owner));
   ASSIGN_OR_RETURN(cgroup.own, cgroup.parent->CreateChild(std::to_string(uid), limits));
   ASSIGN_OR_RETURN(std::vector<UniqueFd> joins, cgroup.own->OpenForJoining());
   for (UniqueFd& fd : joins) plan.spec().add_cgroup_procs_fd(plan.Hold(std::move(fd)));
@@ -135,28 +137,31 @@ absl::StatusOr<Placement> Jailer::Place(uid_t uid, JailPlan& plan, const Resourc
 }
 
 void Jailer::LimitUser(const QuotaOwner& quota_owner) {
-  if (shares_.ok()) (*shares_)->LimitUser(quota_owner);
+  if (user_cgroups_.ok()) (*user_cgroups_)->LimitUser(quota_owner);
 }
 
 absl::Status Jailer::LimitHost(const v1::HostLimits& limits) {
-  return shares_.ok() ? (*shares_)->LimitHost(limits) : absl::OkStatus();  // No jail can start.
+  return user_cgroups_.ok() ? (*user_cgroups_)->LimitHost(limits)
+                            : absl::OkStatus();  // No jail can start.
 }
 
-uint64_t Jailer::MemoryBytes() const { return shares_.ok() ? (*shares_)->root().MemoryBytes() : 0; }
+uint64_t Jailer::MemoryBytes() const {
+  return user_cgroups_.ok() ? (*user_cgroups_)->root().MemoryBytes() : 0;
+}
 
-absl::StatusOr<std::string> Jailer::FindObstacle(const jail::UserFolder& folder) {
+absl::StatusOr<std::string> Jailer::WhyNotMountable(const jail::UserFolder& folder) {
   ASSIGN_OR_RETURN(const UidPool::Lease uid, AcquireUid());
   jail::JailSpec spec;
   spec.set_id(*uid);
   *spec.mutable_probe() = folder;
   ASSIGN_OR_RETURN(const Helper helper, Helper::Spawn({spawn_path_}));
-  RETURN_IF_ERROR(helper.channel.Send(spec, After(kPatience)));
+  RETURN_IF_ERROR(helper.channel.Send(spec, After(kHelperTimeout)));
   return Message(ReceiveReport(helper.channel).status());
 }
 
 absl::StatusOr<std::string> Jailer::Describe() const {
-  if (!shares_.ok()) return NoBoundary(shares_.status());
-  return absl::StrCat("namespaces, seccomp and cgroup v", (*shares_)->root().version());
+  if (!user_cgroups_.ok()) return NoBoundary(user_cgroups_.status());
+  return absl::StrCat("namespaces, seccomp and cgroup v", (*user_cgroups_)->root().version());
 }
 
 }  // namespace sandy

@@ -103,7 +103,7 @@ class Jailer {
   }
 
   // Returns why this folder cannot be mounted in a jail, or an empty string if it can.
-  absl::StatusOr<std::string> FindObstacle(const jail::UserFolder& folder);
+  absl::StatusOr<std::string> WhyNotMountable(const jail::UserFolder& folder);
 
   // What jails are built from on this host, or why none can be.
   absl::StatusOr<std::string> Describe() const;
@@ -116,7 +116,7 @@ class Jailer {
   const std::string spawn_path_;
   const std::unique_ptr<UidPool> uids_;
   // A host with no usable cgroups still gets a daemon, which tells each caller what is wrong.
-  const absl::StatusOr<std::unique_ptr<UserCgroups>> shares_;
+  const absl::StatusOr<std::unique_ptr<UserCgroups>> user_cgroups_;
   RoomCheck room_check_;
 };
 

@@ -41,16 +41,16 @@ EndedWork EndWhatIsNotAllowed(const Daemon& daemon, std::optional<uid_t> only) {
       [&](const policy::GrantSnapshot& snapshot) -> std::optional<v1::RunResult> {
     if (only && snapshot.caller.uid() != *only) return std::nullopt;
     if (!snapshot.HoldsUnder(*policy)) {
-      return MakeResult(v1::RunResult::KILLED, policy::WhyLapsed(*policy, snapshot.caller));
+      return MakeResult(v1::RunResult::KILLED, policy::WhyAccessEnded(*policy, snapshot.caller));
     }
     const QuotaOwner& quota_owner = payers[snapshot.caller.uid()] = {
         snapshot.caller.uid(), policy->GrantFor(snapshot.caller)->limits()};
-    const absl::Status share = CheckAuditShare(*daemon.audit, quota_owner.uid, quota_owner.limits);
+    const absl::Status share = CheckAuditQuota(*daemon.audit, quota_owner.uid, quota_owner.limits);
     if (share.ok()) return std::nullopt;
     return MakeResult(v1::RunResult::LIMIT_EXCEEDED, share.message());
   };
   EndedWork ended;
-  ended.runs = daemon.runs->queue().StopObjected(objection);
+  ended.runs = daemon.runs->queue().StopDisallowed(objection);
   ended.servers = daemon.servers->StopWhere([&](const policy::GrantSnapshot& snapshot) {
     return objection(snapshot).value_or(v1::RunResult()).detail();
   });
@@ -65,7 +65,7 @@ void EnforcePolicy(const Daemon& daemon) {
   EndWhatIsNotAllowed(daemon);
 }
 
-absl::Status CheckAuditShare(const audit::Log& audit, uid_t user, const v1::Limits& limits) {
+absl::Status CheckAuditQuota(const audit::Log& audit, uid_t user, const v1::Limits& limits) {
   if (audit.BytesThisHour(user) < limits.audit_mb_per_hour() * kMiB) return absl::OkStatus();
   return absl::ResourceExhaustedError(absl::StrCat(
       "your work has added ", limits.audit_mb_per_hour(), " MB to the audit log, which is the ",

@@ -21,6 +21,6 @@ EndedWork EndWhatIsNotAllowed(const Daemon& daemon, std::optional<uid_t> only = 
 void EnforcePolicy(const Daemon& daemon);
 
 // RESOURCE_EXHAUSTED if the user has used up the grant's limits.audit_mb_per_hour.
-absl::Status CheckAuditShare(const audit::Log& audit, uid_t user, const v1::Limits& limits);
+absl::Status CheckAuditQuota(const audit::Log& audit, uid_t user, const v1::Limits& limits);
 
 }  // namespace sandy

@@ -31,7 +31,7 @@ MaintenanceLoop::MaintenanceLoop(const Daemon& daemon)
     : daemon_(daemon),
       watcher_([this](const std::stop_token& stop) { Watch(stop); }),
       reloader_([this](const std::stop_token& stop) { Reload(stop); }),
-      tidier_([this](const std::stop_token& stop) { Tidy(stop); }) {}
+      cleaner_([this](const std::stop_token& stop) { RunCleanup(stop); }) {}
 
 void MaintenanceLoop::Watch(const std::stop_token& stop) {
   while (SleepUntil(After(kTick), stop)) EnforcePolicy(daemon_);
@@ -40,11 +40,11 @@ void MaintenanceLoop::Watch(const std::stop_token& stop) {
 void MaintenanceLoop::Reload(const std::stop_token& stop) {
   while (SleepUntil(After(kTick), stop)) {
     // It logs its own failure.
-    if (reload_wanted_.exchange(false)) ReloadPolicy(daemon_, audit::Itself()).IgnoreError();
+    if (reload_wanted_.exchange(false)) ReloadPolicy(daemon_, audit::DaemonSubject()).IgnoreError();
   }
 }
 
-void MaintenanceLoop::Tidy(const std::stop_token& stop) {
+void MaintenanceLoop::RunCleanup(const std::stop_token& stop) {
   std::shared_ptr<const policy::Policy> policy;
   absl::Time next_round = absl::InfinitePast();
   bool can_rotate = true;  // After a failure, retry only once per round.
@@ -60,10 +60,11 @@ void MaintenanceLoop::Tidy(const std::stop_token& stop) {
       const audit::Head head = daemon_.audit->synced_head();
       if (std::exchange(announced, head.seq) != head.seq) AnnounceHead(head);
     }
-    daemon_.disk->TendSpareFile();
+    daemon_.disk->UpdateSpareFile();
     daemon_.RecordStart().IgnoreError();  // A failure was already logged at start-up.
     if (!can_rotate) continue;
-    const auto rotated = RotateAudit(daemon_, audit::Itself(), retention.audit_file_mb() * kMiB);
+    const auto rotated =
+        RotateAudit(daemon_, audit::DaemonSubject(), retention.audit_file_mb() * kMiB);
     LogIfError(rotated.status(), "rotate the audit log");
     can_rotate = rotated.ok();
   } while (SleepUntil(After(kTick), stop));

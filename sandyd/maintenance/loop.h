@@ -25,14 +25,14 @@ class MaintenanceLoop {
  private:
   void Watch(const std::stop_token& stop);
   void Reload(const std::stop_token& stop);
-  void Tidy(const std::stop_token& stop);
+  void RunCleanup(const std::stop_token& stop);
   void ApplyRetention(const v1::RetentionSettings& retention);
 
   const Daemon& daemon_;
   std::atomic<bool> reload_wanted_ = false;
   std::jthread watcher_;
   std::jthread reloader_;
-  std::jthread tidier_;
+  std::jthread cleaner_;
 };
 
 }  // namespace sandy

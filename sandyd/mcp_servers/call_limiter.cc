@@ -31,26 +31,26 @@ void MinuteWindow::Add(absl::Time now) {
 
 bool MinuteWindow::IsEmpty(absl::Time now) const { return NextAllowed(1) <= now; }
 
-CallLimiter::Turn::Turn(std::shared_ptr<CallLimiter> limiter) : gate_(std::move(limiter)) {
-  const std::lock_guard lock(gate_->mutex_);
-  number_ = ++gate_->last_number_;
-  gate_->waiting_.insert(number_);
+CallLimiter::Turn::Turn(std::shared_ptr<CallLimiter> limiter) : limiter_(std::move(limiter)) {
+  const std::lock_guard lock(limiter_->mutex_);
+  number_ = ++limiter_->last_number_;
+  limiter_->waiting_.insert(number_);
 }
 
 CallLimiter::Turn::~Turn() {
-  const std::lock_guard lock(gate_->mutex_);
+  const std::lock_guard lock(limiter_->mutex_);
   Leave();
 }
 
 // Needs the mutex.
 void CallLimiter::Turn::Leave() {
-  gate_->waiting_.erase(number_);
-  if (std::exchange(inside_, false) && --gate_->inside_ == 0) gate_->exclusive_ = false;
-  gate_->changed_.notify_all();
+  limiter_->waiting_.erase(number_);
+  if (std::exchange(inside_, false) && --limiter_->inside_ == 0) limiter_->exclusive_ = false;
+  limiter_->changed_.notify_all();
 }
 
 absl::Status CallLimiter::Turn::Enter(uint32_t most, const KeepWaiting& keep_waiting) {
-  CallLimiter& gate = *gate_;
+  CallLimiter& gate = *limiter_;
   std::unique_lock lock(gate.mutex_);
   Leave();
   gate.waiting_.insert(number_);
@@ -66,7 +66,7 @@ absl::Status CallLimiter::Turn::Enter(uint32_t most, const KeepWaiting& keep_wai
 }
 
 absl::Status CallLimiter::Turn::Pace(uint32_t per_minute, const KeepWaiting& keep_waiting) {
-  CallLimiter& gate = *gate_;
+  CallLimiter& gate = *limiter_;
   std::unique_lock lock(gate.mutex_);
   gate.pacing_.insert(number_);
   absl::Status waited = Await(gate.changed_, lock, keep_waiting, [&] {

@@ -47,7 +47,7 @@ class CallLimiter {
    private:
     void Leave();
 
-    const std::shared_ptr<CallLimiter> gate_;
+    const std::shared_ptr<CallLimiter> limiter_;
     uint64_t number_;
     bool inside_ = false;
   };

@@ -11,11 +11,12 @@ namespace sandy {
 
 // Attaches the server's error text. `words` must already be masked, and `masked` is the number of
 // secrets that were masked in it.
-absl::Status WithServerWords(absl::Status failure, absl::string_view words, uint64_t masked = 0);
-absl::Status WithWordsOf(const absl::Status& cause, absl::Status failure);
+absl::Status WithServerErrorText(absl::Status failure, absl::string_view words,
+                                 uint64_t masked = 0);
+absl::Status WithErrorTextOf(const absl::Status& cause, absl::Status failure);
 
-std::string ServerWords(const absl::Status& failure);
-uint64_t MaskedInWords(const absl::Status& failure);
+std::string ServerErrorText(const absl::Status& failure);
+uint64_t MaskedInErrorText(const absl::Status& failure);
 
 // Sandy's message followed by the server's text, for showing to the user.
 std::string FullDetail(const absl::Status& failure);

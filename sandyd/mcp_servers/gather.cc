@@ -22,8 +22,8 @@ constexpr size_t kMaxWorkers = 16;
 constexpr size_t kMaxNoteBytes = 4000;
 
 // Runs `work` on this thread and on up to `count` - 1 more, within the user's thread quota.
-void WorkTogether(McpServerPool& server_pool, uid_t user, size_t count,
-                  const std::function<void()>& work) {
+void RunInParallel(McpServerPool& server_pool, uid_t user, size_t count,
+                   const std::function<void()>& work) {
   const size_t reserved =
       server_pool.ReserveThreads(user, std::clamp<size_t>(count, 1, kMaxWorkers) - 1);
   const absl::Cleanup dismiss = [&] { server_pool.ReleaseThreads(user, reserved); };
@@ -88,8 +88,8 @@ class Gatherer {
 
     const size_t wanted =
         request_.max_concurrent_calls() > 0 ? request_.max_concurrent_calls() : kDefaultWorkers;
-    WorkTogether(tool_access_.mcp_deps().server_pool, subject_.uid,
-                 std::min<size_t>(wanted, request_.tasks_size()), [this] { Work(); });
+    RunInParallel(tool_access_.mcp_deps().server_pool, subject_.uid,
+                  std::min<size_t>(wanted, request_.tasks_size()), [this] { Work(); });
     RETURN_IF_ERROR(unrecorded_);
     const int64_t gaps = gaps_ + (request_.tasks().empty() ? 1 : 0);
     RETURN_IF_ERROR(Record("session_end", {{"claims", claims_}, {"gaps", gaps}}));
@@ -184,15 +184,15 @@ absl::Status InspectServers(const McpDeps& mcp_deps, const McpCaller& from,
   };
   const Watcher watcher = {tell, WhileWanted(mcp_deps, from)};
   std::atomic<int> next = 0;
-  WorkTogether(mcp_deps.server_pool, from.caller.uid(),
-               std::min<size_t>(config.servers_size(), kDefaultWorkers), [&] {
-                 for (int index = next++; index < config.servers_size(); index = next++) {
-                   v1::InspectEvent event;
-                   *event.mutable_server() =
-                       tool_access->Inspect(config.servers(index).name(), watcher);
-                   outbox.Send(event);
-                 }
-               });
+  RunInParallel(mcp_deps.server_pool, from.caller.uid(),
+                std::min<size_t>(config.servers_size(), kDefaultWorkers), [&] {
+                  for (int index = next++; index < config.servers_size(); index = next++) {
+                    v1::InspectEvent event;
+                    *event.mutable_server() =
+                        tool_access->Inspect(config.servers(index).name(), watcher);
+                    outbox.Send(event);
+                  }
+                });
   return absl::OkStatus();
 }
 

@@ -26,7 +26,7 @@ namespace {
 using Code = absl::StatusCode;
 using FromBridge = bridge::FromBridge;
 
-constexpr absl::Duration kPatience = absl::Seconds(20);
+constexpr absl::Duration kBridgeTimeout = absl::Seconds(20);
 // Texts are masked first and cut afterwards, since a part of a secret could not be recognised.
 constexpr size_t kOutputKept = 64 * kKiB;
 constexpr size_t kOutputShown = 2 * kKiB;
@@ -201,7 +201,7 @@ absl::Status HostedServer::Interpret(FromBridge answer, const bridge::ToBridge& 
       answer.kind() == FromBridge::TRY_AGAIN ? Code::kUnavailable : Code::kUnknown,
       answer.kind() == FromBridge::TOOL_ERROR ? "the tool reported an error"
                                               : "the request failed");
-  return WithServerWords(failure, Utf8Prefix(words.texts, kWordsShown), words.count);
+  return WithServerErrorText(failure, Utf8Prefix(words.texts, kWordsShown), words.count);
 }
 
 MaskedTexts HostedServer::LastOutput() const {
@@ -216,7 +216,7 @@ MaskedTexts HostedServer::LastOutput() const {
 absl::StatusOr<FromBridge> HostedServer::Ask(bridge::ToBridge request, absl::Duration timeout,
                                              const KeepWaiting& keep_waiting) {
   std::unique_lock lock(mutex_);
-  if (!ended_.ok()) return WithWordsOf(ended_, absl::UnavailableError(ended_.message()));
+  if (!ended_.ok()) return WithErrorTextOf(ended_, absl::UnavailableError(ended_.message()));
   request.set_id(++last_id_);
   const auto slot = asked_.try_emplace(request.id()).first;
   lock.unlock();
@@ -241,9 +241,9 @@ absl::StatusOr<FromBridge> HostedServer::Ask(bridge::ToBridge request, absl::Dur
   } else if (timed_out) {
     const MaskedTexts output = request.has_call() ? MaskedTexts() : LastOutput();
     failure =
-        WithServerWords(absl::DeadlineExceededError("timed out: the server gave no answer in " +
-                                                    absl::FormatDuration(timeout)),
-                        output.texts, output.count);
+        WithServerErrorText(absl::DeadlineExceededError("timed out: the server gave no answer in " +
+                                                        absl::FormatDuration(timeout)),
+                            output.texts, output.count);
   } else if (unanswered) {
     failure = absl::CancelledError("the wait was given up");
   }
@@ -253,13 +253,13 @@ absl::StatusOr<FromBridge> HostedServer::Ask(bridge::ToBridge request, absl::Dur
   }
   // Add the refused requests, since a server's own error for a refused host is seldom helpful.
   const std::string refusals = traffic_.DescribeRefusals();
-  return WithServerWords(failure, absl::StrCat(ServerWords(failure), "\n", refusals),
-                         MaskedInWords(failure));
+  return WithServerErrorText(failure, absl::StrCat(ServerErrorText(failure), "\n", refusals),
+                             MaskedInErrorText(failure));
 }
 
 void HostedServer::Send(const bridge::ToBridge& message) {
   const std::lock_guard lock(send_mutex_);
-  const absl::Status sent = sandbox_->program().Send(message, After(kPatience));
+  const absl::Status sent = sandbox_->program().Send(message, After(kBridgeTimeout));
   // Any other failure means that the bridge has ended, which the listener thread reports.
   if (absl::IsDeadlineExceeded(sent)) Stop("it no longer reads its requests");
 }
@@ -286,7 +286,7 @@ void HostedServer::Stop(const std::string& cause) {
 }
 
 void HostedServer::Listen() {
-  const FromBridge last = RunInForeground();
+  const FromBridge last = ReadUntilBridgeEnds();
   const absl::StatusOr<SandboxExit> exit = sandbox_->End();
   while (exit.ok() && Drain(sandbox_->stderr_fd())) {
   }
@@ -303,7 +303,7 @@ void HostedServer::Listen() {
                     : waiting > 1                        ? Code::kAborted
                                                          : Code::kUnknown;
   const char* heading = output.texts.empty() ? "" : "\nits last lines on stderr:\n";
-  ended_ = WithServerWords(
+  ended_ = WithServerErrorText(
       {code, cause}, absl::StrCat(Utf8Prefix(words.texts, kOutputShown), heading, output.texts),
       words.count + output.count);
   // Record the stop before waking any caller, so that the audit records are in order.
@@ -316,7 +316,7 @@ void HostedServer::RecordStop(const std::string& cause) {
   LogIfError(audit_.Append("server_stop", subject_, fields).status(), "record a server's end");
 }
 
-FromBridge HostedServer::RunInForeground() {
+FromBridge HostedServer::ReadUntilBridgeEnds() {
   const Channel& line = sandbox_->program();
   std::array<pollfd, 4> events = {{{line.fd(), POLLIN},
                                    {sandbox_->exit_fd(), POLLIN},
@@ -328,7 +328,7 @@ FromBridge HostedServer::RunInForeground() {
     }
     if (events[0].revents == 0 && events[1].revents == 0) continue;
     FromBridge message;
-    if (events[0].revents == 0 || !line.Receive(message, After(kPatience)).ok()) break;
+    if (events[0].revents == 0 || !line.Receive(message, After(kBridgeTimeout)).ok()) break;
     if (message.kind() >= FromBridge::ENDED) return message;
 
     const std::lock_guard lock(mutex_);

@@ -61,7 +61,9 @@ class HostedServer {
 
   // Whether it takes no new calls: it has ended, or has timed out and could be stuck.
   bool IsSpent() const;
-  bool Suits(const Image& image) const { return !IsSpent() && gateway_->Suits(image); }
+  bool IsUsableWith(const Image& image) const {
+    return !IsSpent() && gateway_->IsUsableWith(image);
+  }
   absl::Time last_used() const;
   // Whether it has ever listed its tools.
   bool HasWorked() const;
@@ -90,7 +92,7 @@ class HostedServer {
   // Runs on `listener_`.
   void Listen();
   // Reads messages and output until the bridge ends. Returns its final message, if it sent one.
-  bridge::FromBridge RunInForeground();
+  bridge::FromBridge ReadUntilBridgeEnds();
   bool Drain(int fd);
 
   const ServerPlan plan_;

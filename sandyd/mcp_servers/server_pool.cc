@@ -42,7 +42,7 @@ absl::StatusOr<std::shared_ptr<HostedServer>> McpServerPool::Acquire(
     // call finds it.
     const auto slot = std::ranges::find(slots_, key, &Slot::key);
     if (slot != slots_.end() && !slot->server) continue;
-    if (slot != slots_.end() && slot->server->Suits(*server_owner.image)) {
+    if (slot != slots_.end() && slot->server->IsUsableWith(*server_owner.image)) {
       slot->snapshot = server_owner.snapshot;  // This grant yields the same plan, and may be newer.
       return slot->server;
     }
@@ -98,7 +98,7 @@ absl::StatusOr<std::shared_ptr<HostedServer>> McpServerPool::Start(const ServerO
   SandboxSpec spec =
       ServerSpec(server_owner.image, server_owner.subject.uid, plan.grant, gateway->ca_pem());
   // Charge the user's totals, since the plan's limits apply only to this server.
-  spec.quota_owner = gateway->terms().quota_owner;
+  spec.quota_owner = gateway->settings().quota_owner;
   spec.package = std::move(package.folder);
   spec.host_programs = plan.server.has_program() && plan.server.program() != policy::kOwnNode;
   spec.shared = plan.folders;
@@ -124,7 +124,7 @@ absl::StatusOr<std::shared_ptr<HostedServer>> McpServerPool::Start(const ServerO
   const absl::Status started = server->Start(timeout, watcher.keep_waiting);
   if (started.ok()) return server;
   server->Stop("it did not start");
-  return WithWordsOf(started, Annotate(started, "startup failure"));
+  return WithErrorTextOf(started, Annotate(started, "startup failure"));
 }
 
 // Finds or installs the plan's package. The result has no folder if the plan has no package.
@@ -144,8 +144,8 @@ absl::StatusOr<InstalledPackage> McpServerPool::Obtain(const ServerOwner& server
   }
   if (absl::IsCancelled(package.status())) return package.status();
   if (!package.ok()) {
-    return WithServerWords(absl::InternalError("cannot install " + spec),
-                           package.status().message());
+    return WithServerErrorText(absl::InternalError("cannot install " + spec),
+                               package.status().message());
   }
   const std::string& wanted = plan.server.package().integrity();
   if (wanted.empty() || wanted == package->integrity) return package;

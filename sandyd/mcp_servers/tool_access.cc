@@ -161,7 +161,7 @@ absl::StatusOr<ToolAccess::Listing> ToolAccess::List(Entry& entry, const Watcher
   const absl::Status& failure = tools.status();
   // A server that worked before has hung or crashed, so a restart may well succeed.
   if (server.ok() && (*server)->HasWorked() && !absl::IsCancelled(failure)) {
-    return WithWordsOf(failure, absl::UnavailableError(failure.message()));
+    return WithErrorTextOf(failure, absl::UnavailableError(failure.message()));
   }
   const bool may_pass = absl::IsUnavailable(failure) || absl::IsAborted(failure);
   if (!may_pass) entry.start_failure = failure;

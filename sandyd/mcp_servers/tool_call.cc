@@ -69,7 +69,7 @@ ToolCall::ToolCall(ToolAccess& tool_access, audit::Subject subject, v1::GatherTa
 }
 
 absl::StatusOr<ToolCall::Outcome> ToolCall::Make(const Watcher& watcher) && {
-  absl::StatusOr<HostedServer::Result> result = Persist(watcher);
+  absl::StatusOr<HostedServer::Result> result = CallWithRetries(watcher);
   turn_.reset();
   if (absl::IsCancelled(result.status())) {
     result = absl::CancelledError(
@@ -84,7 +84,7 @@ absl::StatusOr<ToolCall::Outcome> ToolCall::Make(const Watcher& watcher) && {
       {.texts = *std::move(texts), .json = std::move(result->json), .masked = result->masked});
 }
 
-absl::StatusOr<HostedServer::Result> ToolCall::Persist(const Watcher& watcher) {
+absl::StatusOr<HostedServer::Result> ToolCall::CallWithRetries(const Watcher& watcher) {
   RETURN_IF_ERROR(limits_.status());
   RETURN_IF_ERROR(turn_->Enter(limits_->concurrent_calls, watcher.keep_waiting));
   for (uint32_t retry = 0;; ++retry) {
@@ -116,7 +116,7 @@ absl::StatusOr<HostedServer::Result> ToolCall::Attempt(const Watcher& watcher) {
     logged_arguments_ = reached.server->MaskArguments(task_.arguments());
   }
 
-  audit::Fields fields = Naming();
+  audit::Fields fields = IdentifyingFields();
   fields.emplace_back("attempt", attempts_ + 1);
   RETURN_IF_ERROR(tool_access_.mcp_deps().audit.Append("mcp_request", subject_, fields).status());
   ++attempts_;
@@ -137,7 +137,7 @@ absl::StatusOr<ToolCall::Outcome> ToolCall::Record(const absl::Status& failure,
   std::vector<std::string> hashes;
   hashes.reserve(outcome.texts.size());
   for (const std::string& text : outcome.texts) hashes.push_back(Sha256Hex(text));
-  audit::Fields fields = Naming();
+  audit::Fields fields = IdentifyingFields();
   if (index_) fields.emplace_back("index", int64_t{*index_});
   fields.insert(fields.end(), {{"origin", origin_},
                                {"serverRun", server_run_},
@@ -148,9 +148,9 @@ absl::StatusOr<ToolCall::Outcome> ToolCall::Record(const absl::Status& failure,
                                {"resultHashes", hashes}});
 
   outcome.failed = !failure.ok();
-  const std::string words = ServerWords(failure);
+  const std::string words = ServerErrorText(failure);
   if (outcome.failed) {
-    outcome.masked = MaskedInWords(failure);
+    outcome.masked = MaskedInErrorText(failure);
     const bool was_up =
         attempts_ > 0 || absl::IsPermissionDenied(failure) || absl::IsCancelled(failure);
     const std::string tries =
@@ -174,7 +174,7 @@ absl::StatusOr<ToolCall::Outcome> ToolCall::Record(const absl::Status& failure,
   return outcome;
 }
 
-audit::Fields ToolCall::Naming() const {
+audit::Fields ToolCall::IdentifyingFields() const {
   return {{"task", task_.id()},
           {"server", task_.server()},
           {"tool", task_.tool()},

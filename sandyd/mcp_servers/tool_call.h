@@ -29,10 +29,10 @@ class ToolCall {
   absl::StatusOr<Outcome> Make(const Watcher& watcher) &&;
 
  private:
-  absl::StatusOr<HostedServer::Result> Persist(const Watcher& watcher);
+  absl::StatusOr<HostedServer::Result> CallWithRetries(const Watcher& watcher);
   absl::StatusOr<HostedServer::Result> Attempt(const Watcher& watcher);
   absl::StatusOr<Outcome> Record(const absl::Status& failure, Outcome outcome) const;
-  audit::Fields Naming() const;
+  audit::Fields IdentifyingFields() const;
 
   ToolAccess& tool_access_;
   const audit::Subject subject_;

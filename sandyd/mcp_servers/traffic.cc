@@ -75,20 +75,21 @@ RequestDecision ServerTraffic::DecideRequest(const gateway::Intent& intent) cons
     return {RawName(intent),
             {false, intent.refusal().empty() ? "no grant allows it" : intent.refusal()}};
   }
-  RequestDecision decided = RuleOnEgress(intent, plan_.grant);
+  RequestDecision decided = DecideEgressRequest(intent, plan_.grant);
   if (!intent.refusal().empty()) decided.decision = {false, intent.refusal()};
   if (!decided.decision.allowed) return decided;
   decided.decision.reason = "the config and the grant both allow it";
   for (const std::string& placeholder : intent.egress().placeholders()) {
     const std::string obstacle =
-        Obstacle(placeholder, intent, plan_.grant.egress(decided.egress_rule));
+        WhySecretRefused(placeholder, intent, plan_.grant.egress(decided.egress_rule));
     if (!obstacle.empty()) decided.decision = {false, obstacle};
   }
   return decided;
 }
 
-std::string ServerTraffic::Obstacle(const std::string& placeholder, const gateway::Intent& intent,
-                                    const v1::EgressGrant& rule) const {
+std::string ServerTraffic::WhySecretRefused(const std::string& placeholder,
+                                            const gateway::Intent& intent,
+                                            const v1::EgressGrant& rule) const {
   const auto bound = bound_.find(placeholder);
   if (bound == bound_.end()) return "it holds a placeholder that this server was not given";
   const v1::McpVariable& variable = *bound->second;

@@ -32,8 +32,8 @@ class ServerTraffic final : public TrafficAuthorizer {
  private:
   RequestDecision DecideRequest(const gateway::Intent& intent) const;
   // Why the request may not carry the secret behind `placeholder`, or empty.
-  std::string Obstacle(const std::string& placeholder, const gateway::Intent& intent,
-                       const v1::EgressGrant& rule) const;
+  std::string WhySecretRefused(const std::string& placeholder, const gateway::Intent& intent,
+                               const v1::EgressGrant& rule) const;
   void AddSecrets(const gateway::Intent& intent, gateway::Verdict& verdict) const;
   void StopUnless(const absl::Status& recorded) const;
 

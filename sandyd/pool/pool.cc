@@ -129,7 +129,7 @@ UserPool* WarmPool::FindUserPool(const PoolKey& pool_key) {
   return found != user_pools_.end() && found->second.Serves(pool_key) ? &found->second : nullptr;
 }
 
-UserPool* WarmPool::Tidy() {
+UserPool* WarmPool::EnforceLimits() {
   const absl::Time now = absl::Now();
   const std::shared_ptr<const Image> image = images_.Acquire().value_or(nullptr);
   const v1::WarmSettings settings = policy_.Get()->proto().warm();
@@ -143,7 +143,7 @@ UserPool* WarmPool::Tidy() {
       user_pools_.erase(entry);
       continue;
     }
-    user_pool.PinComparison(discards_);
+    user_pool.RefreshMembers(discards_);
     warming += user_pool.warming();
   }
   while (true) {
@@ -160,7 +160,7 @@ UserPool* WarmPool::Tidy() {
   }
 }
 
-absl::Time WarmPool::NextLook() const {
+absl::Time WarmPool::NextCheckTime() const {
   const absl::Time now = absl::Now();
   absl::Time next = absl::InfiniteFuture();
   for (const auto& [uid, user_pool] : user_pools_) {
@@ -180,7 +180,7 @@ void WarmPool::KeepWarm(const std::stop_token& stop) {
     if (Work()) continue;
     std::unique_lock lock(mutex_);
     const auto pause =
-        absl::ToChronoMicroseconds(std::min(NextLook() - absl::Now(), absl::Hours(1)));
+        absl::ToChronoMicroseconds(std::min(NextCheckTime() - absl::Now(), absl::Hours(1)));
     changed_.wait_for(lock, stop, pause, [this] { return woken_; });
     if (!std::exchange(woken_, false)) continue;
     lock.unlock();
@@ -193,7 +193,7 @@ bool WarmPool::Work() {
   const std::lock_guard work(work_mutex_);
   Discards discards;
   std::unique_lock lock(mutex_);
-  UserPool* const growing = Tidy();
+  UserPool* const growing = EnforceLimits();
   discards.swap(discards_);
   if (growing == nullptr || !discards.empty()) return !discards.empty();
   const PoolKey pool_key = growing->pool_key();
@@ -202,13 +202,14 @@ bool WarmPool::Work() {
   lock.unlock();
 
   // Booting a microVM or starting a container can be slow, and must not delay other users' refills.
-  if (pool_key.backend == pool_key.worker_backend || !RefillApart(pool_key, packages)) {
+  if (pool_key.backend == pool_key.worker_backend || !RefillInBackground(pool_key, packages)) {
     Refill(pool_key, packages);
   }
   return true;
 }
 
-bool WarmPool::RefillApart(const PoolKey& pool_key, const std::vector<std::string>& packages) {
+bool WarmPool::RefillInBackground(const PoolKey& pool_key,
+                                  const std::vector<std::string>& packages) {
   slow_refills_.remove_if([](const std::future<void>& done) {
     return done.wait_for(std::chrono::seconds(0)) == std::future_status::ready;
   });

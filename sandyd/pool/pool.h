@@ -54,15 +54,15 @@ class WarmPool {
   UserPool& OpenUserPool(const PoolKey& pool_key);
   UserPool* FindUserPool(const PoolKey& pool_key);
   // Enforces the memory limits, and returns a user's pool that may now grow, or null.
-  UserPool* Tidy();
-  absl::Time NextLook() const;
+  UserPool* EnforceLimits();
+  absl::Time NextCheckTime() const;
   void Wake();
 
   void KeepWarm(const std::stop_token& stop);
   // Destroys what was discarded, or else prepares one sandbox. Gives false if there was neither.
   bool Work();
   // Runs Refill on a new thread. Returns false if no thread could be started.
-  bool RefillApart(const PoolKey& pool_key, const std::vector<std::string>& packages);
+  bool RefillInBackground(const PoolKey& pool_key, const std::vector<std::string>& packages);
   void Refill(PoolKey pool_key, const std::vector<std::string>& packages);
 
   const policy::LivePolicy& policy_;

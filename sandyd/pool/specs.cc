@@ -17,7 +17,7 @@ namespace {
 
 // Returns the grant's literal IP addresses. A script connects to these without a DNS lookup, so
 // they must be local addresses in the sandbox.
-std::set<std::string> SpeltOutAddresses(const v1::Grant& grant) {
+std::set<std::string> LiteralAddresses(const v1::Grant& grant) {
   std::set<std::string> addresses;
   for (const v1::EgressGrant& rule : policy::GrantedHosts(grant)) {
     if (ParseAddress(rule.host()) && !absl::StartsWith(rule.host(), "127."))
@@ -50,7 +50,7 @@ SandboxSpec NetworkedSpec(std::shared_ptr<const Image> image, uid_t user, const 
           .max_output_bytes = limits.output_mb() * kMiB,
           .launch = std::move(launch),
           .files = {{guest::kGatewayCa, gateway_ca_pem}},
-          .local_addresses = SpeltOutAddresses(grant),
+          .local_addresses = LiteralAddresses(grant),
           .quota_owner = QuotaOwner{user, limits}};
 }
 

@@ -110,13 +110,13 @@ void UserPool::Finish(std::shared_ptr<GatewayLink> gateway,
 
 void UserPool::DropStaleGateways(Discards& discards) {
   const auto is_stale = [&](const auto& gateway) {
-    return gateway && !gateway->Suits(*pool_key_.image);
+    return gateway && !gateway->IsUsableWith(*pool_key_.image);
   };
   Discard(discards, [&](const PooledSandbox& member) { return is_stale(member.gateway); });
   if (is_stale(gateway_)) discards.push_back({.gateway = std::move(gateway_)});
 }
 
-void UserPool::PinComparison(Discards& discards) {
+void UserPool::RefreshMembers(Discards& discards) {
   DropStaleGateways(discards);
   Discard(discards, [&](PooledSandbox& member) {
     bool sound = IsAlive(*member.sandbox);

@@ -71,7 +71,7 @@ class UserPool {
   void PauseRefills() { refill_at_ = absl::InfiniteFuture(); }
 
   // Notes which sandboxes have finished warming, discards dead ones, and measures their memory.
-  void PinComparison(Discards& discards);
+  void RefreshMembers(Discards& discards);
   // Discards the least useful sandbox, or the gateway if no sandbox is left.
   void Shrink(Discards& discards);
   void Clear(Discards& discards);

@@ -77,34 +77,34 @@ WorkerRequest::WorkerRequest(WarmPool& pool, const PoolKey& pool_key,
     : pool_(pool),
       pool_key_(pool_key),
       request_(request),
-      resident_(std::move(resident)),
+      worker_(std::move(resident)),
       is_new_(is_new),
       deadline_(After(kMaxAnswerTime)) {
   // If this fails, the worker has died or is too slow, and Await finds out which.
-  resident_.sandbox->program().Send(request_, deadline_).IgnoreError();
+  worker_.sandbox->program().Send(request_, deadline_).IgnoreError();
 }
 
 absl::Status WorkerRequest::Await(google::protobuf::MessageLite& answer,
                                   const KeepWaiting& keep_waiting) && {
-  const Channel& channel = resident_.sandbox->program();
+  const Channel& channel = worker_.sandbox->program();
   std::string errors;
   const absl::Status waited = AwaitReadable(channel.fd(), [&] {
-    ReadErrors(*resident_.sandbox, errors);
+    ReadErrors(*worker_.sandbox, errors);
     return absl::Now() < deadline_ && keep_waiting();
   });
   if (!waited.ok() && absl::Now() >= deadline_) {
-    const auto [name, remedy] = WordingOf(resident_.role);
+    const auto [name, remedy] = WordingOf(worker_.role);
     return absl::DeadlineExceededError(
         absl::StrCat(name, " took over ", absl::FormatDuration(kMaxAnswerTime), "; ", remedy));
   }
   RETURN_IF_ERROR(waited);
   if (channel.Receive(answer, deadline_).ok()) {
-    pool_.Keep(pool_key_, std::move(resident_));
+    pool_.Keep(pool_key_, std::move(worker_));
     return absl::OkStatus();
   }
-  if (is_new_) return ExplainFailure(resident_, std::move(errors));
-  resident_.sandbox.reset();
-  ASSIGN_OR_RETURN(PooledSandbox fresh, StartWorker(pool_key_, resident_.role));
+  if (is_new_) return ExplainFailure(worker_, std::move(errors));
+  worker_.sandbox.reset();
+  ASSIGN_OR_RETURN(PooledSandbox fresh, StartWorker(pool_key_, worker_.role));
   return WorkerRequest(pool_, pool_key_, request_, std::move(fresh), /*is_new=*/true)
       .Await(answer, keep_waiting);
 }

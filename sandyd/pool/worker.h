@@ -25,7 +25,7 @@ class WorkerRequest {
   WarmPool& pool_;
   const PoolKey& pool_key_;
   const google::protobuf::MessageLite& request_;
-  PooledSandbox resident_;
+  PooledSandbox worker_;
   bool is_new_;
   absl::Time deadline_;
 };

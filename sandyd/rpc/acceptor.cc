@@ -38,7 +38,7 @@ constexpr int kAcceptsPerTurn = 32;
 // This server lives as long as the daemon, so gRPC is initialized before the first caller arrives
 // and never shuts itself down.
 absl::Status Acceptor::Open() {
-  ASSIGN_OR_RETURN(for_strangers_,
+  ASSIGN_OR_RETURN(ungranted_server_,
                    ChannelServer::StartRefusing(absl::PermissionDeniedError(kNotNamed)));
   return absl::OkStatus();
 }
@@ -55,14 +55,14 @@ absl::Status Acceptor::Turn(int listener, int wake_fd, absl::Duration most) {
 
   const absl::Time now = absl::Now();
   for (Identity& identity : identities_) {
-    if (gate_.HasStanding(identity.caller)) identity.last_welcome = now;
+    if (gate_.HasAnyRole(identity.caller)) identity.last_authorized = now;
   }
   auto event = events.begin() + 2;
   connections_.remove_if([&](const Connection& connection) {
     Identity* const identity = connection.identity;
     if (identity != nullptr) identity->last_connected = now;
     const bool overstayed =
-        now - (identity != nullptr ? identity->last_welcome : connection.opened) > kRefusedTime;
+        now - (identity != nullptr ? identity->last_authorized : connection.opened) > kRefusedTime;
     if ((event++)->revents == 0 && !overstayed) return false;
     shutdown(connection.duplicate.get(), SHUT_RDWR);
     return true;
@@ -162,7 +162,7 @@ absl::StatusOr<Acceptor::Identity*> Acceptor::IdentityOf(const policy::Caller& c
 }
 
 absl::StatusOr<ChannelServer*> Acceptor::RefuserFor(const absl::Status& refusal) {
-  if (refusal.message() == kNotNamed) return for_strangers_.get();
+  if (refusal.message() == kNotNamed) return ungranted_server_.get();
   auto found = refusers_.find(Message(refusal));
   if (found == refusers_.end()) {
     if (refusers_.size() >= kMaxRefusers) return refusal;

@@ -37,7 +37,7 @@ class Acceptor {
     std::unique_ptr<ChannelServer> server;
     absl::Time last_connected = absl::Now();
     // When the policy was last seen to give this caller access.
-    absl::Time last_welcome = absl::Now();
+    absl::Time last_authorized = absl::Now();
   };
 
   // gRPC owns each connection's descriptor. sandyd keeps a duplicate, to see when the connection
@@ -77,7 +77,7 @@ class Acceptor {
   CallerNames names_;
   StallWatch stalls_;
   absl::Time next_stall_check_ = absl::InfinitePast();
-  std::unique_ptr<ChannelServer> for_strangers_;
+  std::unique_ptr<ChannelServer> ungranted_server_;
   std::map<std::string, Refuser> refusers_;  // For all other refusals, by their answer.
   std::list<Identity> identities_;
   std::list<Connection> connections_;

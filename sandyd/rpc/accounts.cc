@@ -15,7 +15,7 @@ namespace sandy {
 namespace {
 
 constexpr std::chrono::milliseconds kLookupTimeout(5000);
-constexpr std::chrono::milliseconds kPatienceForLabel(500);
+constexpr std::chrono::milliseconds kLabelLookupTimeout(500);
 constexpr size_t kMaxNameBytes = 256;
 
 // Separate from the pools for policy names and caller names, so that none can use up another's
@@ -80,7 +80,7 @@ absl::StatusOr<policy::Caller> CallerAtLogin(uid_t uid) {
 
 std::string LabelOf(uid_t uid) {
   const auto name = OperatorsLookups().Await<std::optional<std::string>>(
-      kPatienceForLabel, [uid] { return accounts::UserName(uid); });
+      kLabelLookupTimeout, [uid] { return accounts::UserName(uid); });
   return name.value_or(std::nullopt).value_or(std::to_string(uid));
 }
 

@@ -74,7 +74,7 @@ absl::Status ListAudit(const Daemon& daemon, const AdmittedCall& call,
   bool scans_in_turn = true;
   const std::function<bool(const v1::AuditRecords&)> send_if_allowed =
       [&](const v1::AuditRecords& batch) {
-        const auto write = [&] { return !call.HasLapsed() && send(batch); };
+        const auto write = [&] { return !call.HasLostAccess() && send(batch); };
         return scans_in_turn ? daemon.audit_readers->OutOfTurn(call.caller.uid(), abandoned, write)
                              : write();
       };
@@ -94,10 +94,10 @@ absl::Status ListAudit(const Daemon& daemon, const AdmittedCall& call,
     const audit::Position from = log.end();
     ASSIGN_OR_RETURN(log, daemon.audit->Read());
     // Check after the read, so that no record written after the caller lost access is sent.
-    RETURN_IF_ERROR(call.CheckLapse());
+    RETURN_IF_ERROR(call.CheckStillAllowed());
     RETURN_IF_ERROR(audit::Scan(log, from, filter, emit, abandoned));
   }
-  return call.CheckLapse();
+  return call.CheckStillAllowed();
 }
 
 absl::StatusOr<v1::AuditRecords> RecordReport(const Daemon& daemon, const AdmittedCall& call,

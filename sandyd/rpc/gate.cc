@@ -30,13 +30,13 @@ constexpr size_t kFewConnections = 4;
 // Anyone can connect, so anyone could otherwise fill the audit log's disk.
 constexpr int kMaxRefusalRecordsPerMinute = 30;
 // Callers with no grant share one quota, because one person may control thousands of uids.
-constexpr auto kStrangers = static_cast<uid_t>(-1);
+constexpr auto kUngrantedCallers = static_cast<uid_t>(-1);
 
 constexpr const char* kTooManyConnections =
     "you have too many connections to sandyd, under the policy's limits.connections or "
     "host.connections; close some of your clients";
 
-absl::Status CheckStanding(const AdmittedCall& call, RequiredRole need) {
+absl::Status CheckRole(const AdmittedCall& call, RequiredRole need) {
   if (call.policy->IsRevoked(call.caller.uid()))
     return absl::PermissionDeniedError(policy::kRevoked);
   const bool reads_metrics = call.policy->MayReadMetrics(call.caller);
@@ -49,7 +49,7 @@ absl::Status CheckStanding(const AdmittedCall& call, RequiredRole need) {
             : "only root, operators and the policy's metrics.readers can read the metrics");
   }
   if (call.grant == nullptr && !(need == RequiredRole::kGrantOrOperator && call.is_operator) &&
-      !(need == RequiredRole::kAnyStanding && reads_metrics)) {
+      !(need == RequiredRole::kAnyRole && reads_metrics)) {
     return absl::PermissionDeniedError(
         call.policy->WhyWithheld(call.caller)
             .value_or(absl::StrCat("no grant in Sandy's policy names user ", call.caller.Label(),
@@ -79,20 +79,20 @@ absl::StatusOr<std::optional<uid_t>> AdmittedCall::Scope(const std::string& user
   return uid;
 }
 
-bool AdmittedCall::HasLapsed() const {
+bool AdmittedCall::HasLostAccess() const {
   const std::shared_ptr<const policy::Policy> now = live.Get();
   if (now == policy) return false;
   return (is_operator && !now->IsOperator(caller)) ||
          (grant != nullptr && !policy::GrantSnapshot{caller, *grant}.HoldsUnder(*now));
 }
 
-absl::Status AdmittedCall::CheckLapse() const {
-  if (!HasLapsed()) return absl::OkStatus();
-  return absl::PermissionDeniedError(policy::WhyLapsed(*live.Get(), caller));
+absl::Status AdmittedCall::CheckStillAllowed() const {
+  if (!HasLostAccess()) return absl::OkStatus();
+  return absl::PermissionDeniedError(policy::WhyAccessEnded(*live.Get(), caller));
 }
 
 absl::Status Gate::Admit(const policy::Caller& caller, Connections open) {
-  const absl::StatusOr<AdmittedCall> call = Authorize(caller, RequiredRole::kAnyStanding);
+  const absl::StatusOr<AdmittedCall> call = Authorize(caller, RequiredRole::kAnyRole);
   absl::Status status = call.status();
   if (call.ok()) {
     const size_t most = call->grant ? call->grant->limits().connections() : kUngrantedConnections;
@@ -106,7 +106,7 @@ absl::Status Gate::Admit(const policy::Caller& caller, Connections open) {
       status = absl::ResourceExhaustedError("past the policy's host.connections");
     }
   }
-  RecordRefusal(caller, call.ok() ? caller.uid() : kStrangers, "connect", status);
+  RecordRefusal(caller, call.ok() ? caller.uid() : kUngrantedCallers, "connect", status);
   if (status.ok()) return status;
   if (call.ok()) return absl::ResourceExhaustedError(kTooManyConnections);
   return absl::PermissionDeniedError(policy_.Get()->WhyWithheld(caller).value_or(kNotNamed));
@@ -133,7 +133,7 @@ absl::StatusOr<AdmittedCall> Gate::Authorize(const policy::Caller& caller,
   const std::shared_ptr<const policy::Policy> policy = policy_.Get();
   AdmittedCall call = {caller, policy_, policy, policy->GrantFor(caller),
                        policy->IsOperator(caller)};
-  RETURN_IF_ERROR(CheckStanding(call, need));
+  RETURN_IF_ERROR(CheckRole(call, need));
   return call;
 }
 
@@ -157,7 +157,7 @@ absl::Status Gate::Handle(const policy::Caller& caller, RequiredRole need,
   ASSIGN_OR_RETURN(const AdmittedCall call, Authorize(caller, need));
   uint32_t rate = kUngrantedCallsPerSecond;
   if (call.grant != nullptr) {
-    const absl::Status share = CheckAuditShare(audit_, caller.uid(), call.grant->limits());
+    const absl::Status share = CheckAuditQuota(audit_, caller.uid(), call.grant->limits());
     if (need == RequiredRole::kRoomForWork) RETURN_IF_ERROR(share);
     rate = call.grant->limits().calls_per_second();
     if (!share.ok()) rate = std::min(rate, kCallsPerSecondPastAuditShare);
@@ -175,7 +175,7 @@ absl::Status Gate::Handle(const policy::Caller& caller, RequiredRole need,
     return absl::UnavailableError("sandyd is stopping; if it is restarting, try again in a moment");
   }
   absl::SleepFor(delay);
-  RETURN_IF_ERROR(call.CheckLapse());
+  RETURN_IF_ERROR(call.CheckStillAllowed());
   return handler(call);
 }
 

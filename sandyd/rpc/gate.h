@@ -18,7 +18,7 @@ inline constexpr const char* kNotNamed =
 
 // The least that a caller needs for an RPC.
 enum class RequiredRole {
-  kAnyStanding,  // Any of the roles below.
+  kAnyRole,  // Any of the roles below.
   kGrantOrOperator,
   kGrant,
   // A grant with audit quota left. The disk must also have room, and the daemon must not be
@@ -38,9 +38,9 @@ struct AdmittedCall {
   audit::Subject Subject() const { return {caller.uid(), caller.Label()}; }
 
   // Whether a newer policy has withdrawn the access that admitted this call. Long calls poll this.
-  bool HasLapsed() const;
+  bool HasLostAccess() const;
   // PERMISSION_DENIED, with the reason, if that access has been withdrawn.
-  absl::Status CheckLapse() const;
+  absl::Status CheckStillAllowed() const;
 
   bool IsRevoked() const { return live.Get()->IsRevoked(caller.uid()); }
 
@@ -65,8 +65,8 @@ class Gate {
   // are refused for the same reason.
   absl::Status Admit(const policy::Caller& caller, Connections open);
 
-  bool HasStanding(const policy::Caller& caller) const {
-    return Authorize(caller, RequiredRole::kAnyStanding).ok();
+  bool HasAnyRole(const policy::Caller& caller) const {
+    return Authorize(caller, RequiredRole::kAnyRole).ok();
   }
 
   absl::Status Pass(const policy::Caller& caller, const char* rpc, RequiredRole need,
@@ -86,7 +86,7 @@ class Gate {
  private:
   struct Usage {
     int calls = 0;
-    policy::Pace pace;
+    policy::RateLimiter pace;
     absl::Time minute_start = absl::InfinitePast();
     int refusals_this_minute = 0;
   };

@@ -68,7 +68,7 @@ absl::Status StartRun(const Daemon& daemon, const AdmittedCall& call,
   ASSIGN_OR_RETURN(const std::shared_ptr<Run> run,
                    daemon.runs->Start(call.caller, *call.grant, request));
   // A policy change made before the run joined the queue will have missed it, so enforce again.
-  if (call.HasLapsed()) EnforcePolicy(daemon);
+  if (call.HasLostAccess()) EnforcePolicy(daemon);
   if (request.detach()) {
     v1::RunEvent event;
     *event.mutable_accepted() = AcceptedView(*run);
@@ -125,7 +125,7 @@ absl::StatusOr<v1::CopyEntry> WriteCopy(const Daemon& daemon, const AdmittedCall
   ASSIGN_OR_RETURN(const OutputCopies::Key key, FindCopy(daemon, call, first.session()));
   return daemon.copies->Write(key, first.entry(), [&](std::string& content) {
     v1::CopyPart part;
-    const bool more = receive(part) && !call.HasLapsed();
+    const bool more = receive(part) && !call.HasLostAccess();
     content = std::move(*part.mutable_content());
     return more;
   });

@@ -183,7 +183,7 @@ class Service final : public v1::Sandy::Service {
     return Pass(__func__, RequiredRole::kGrant, [&](const AdmittedCall&) {
       ASSIGN_OR_RETURN(const auto turn, daemon_.copies->TurnToProbe(caller_.uid()));
       ASSIGN_OR_RETURN(*reply->mutable_obstacle(),
-                       daemon_.jailer->FindObstacle(DescribeOutput({*request, caller_})));
+                       daemon_.jailer->WhyNotMountable(DescribeOutput({*request, caller_})));
       return absl::OkStatus();
     });
   }
@@ -202,9 +202,9 @@ class Service final : public v1::Sandy::Service {
       ASSIGN_OR_RETURN(const OutputCopies::Key key,
                        handlers::FindCopy(daemon_, call, request->session()));
       absl::Status read = daemon_.copies->Read(key, request->path(), [&](const v1::CopyPart& part) {
-        return !call.HasLapsed() && peer.Write(writer, part);
+        return !call.HasLostAccess() && peer.Write(writer, part);
       });
-      RETURN_IF_ERROR(call.CheckLapse());
+      RETURN_IF_ERROR(call.CheckStillAllowed());
       return read;
     });
   }
@@ -393,8 +393,8 @@ class Service final : public v1::Sandy::Service {
   // restart the servers that were stopped for that reason.
   McpCaller McpCallerOf(Context* context, const AdmittedCall& call) const {
     return {call.caller, *call.grant, [this, has_left = HasLeft(context), &call] {
-              return has_left() || call.HasLapsed() ||
-                     !CheckAuditShare(*daemon_.audit, caller_.uid(), call.grant->limits()).ok();
+              return has_left() || call.HasLostAccess() ||
+                     !CheckAuditQuota(*daemon_.audit, caller_.uid(), call.grant->limits()).ok();
             }};
   }
 

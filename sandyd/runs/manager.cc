@@ -148,7 +148,7 @@ absl::StatusOr<std::shared_ptr<Run>> RunManager::Start(const policy::Caller& cal
     threads_.push_back(std::async(
         std::launch::async,
         [this](std::shared_ptr<Run> owned, ValidatedRun to_run, RunDeps deps) {  // NOLINT
-          Drive(*owned, to_run, deps);
+          RunToCompletion(*owned, to_run, deps);
         },
         run, std::move(validated),
         RunDeps{{owner.uid, grant, std::move(image), backend, backends_.native()},
@@ -190,7 +190,7 @@ absl::Status RunManager::Admit(Run& run, const ValidatedRun& validated, const Im
   return recorded;
 }
 
-void RunManager::Drive(Run& run, const ValidatedRun& validated, const RunDeps& deps) {
+void RunManager::RunToCompletion(Run& run, const ValidatedRun& validated, const RunDeps& deps) {
   queue_.AwaitTurn(run);
   const std::optional<v1::RunResult> stopped = run.stop_reason();
   Execution done = stopped ? Execution{*stopped} : Execute(run, validated, deps);

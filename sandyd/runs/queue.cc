@@ -37,12 +37,12 @@ void RunQueue::AwaitTurn(Run& run) {
   Entry& entry = *std::ranges::find(entries_, &run, [](const Entry& of) { return of.run.get(); });
   const uint32_t seconds = entry.snapshot.grant.limits().wait_seconds();
   const bool in_time = changed_.wait_for(lock, std::chrono::seconds(seconds), [&] {
-    return run.stop_reason() || Obstacle(entry).empty();
+    return run.stop_reason() || WhyWaiting(entry).empty();
   });
   if (!in_time) {
     run.Stop(MakeResult(v1::RunResult::BUSY,
                         absl::StrCat("the run waited ", seconds,
-                                     " s for its turn, and did not start: ", Obstacle(entry))));
+                                     " s for its turn, and did not start: ", WhyWaiting(entry))));
   }
   entry.has_turn = !run.stop_reason();
 }
@@ -60,7 +60,7 @@ RunQueue::Load RunQueue::load() const {
   return LoadOf(std::nullopt);
 }
 
-std::string RunQueue::Obstacle(const Entry& entry) const {
+std::string RunQueue::WhyWaiting(const Entry& entry) const {
   const Run& run = *entry.run;
   for (const Entry& earlier : entries_) {
     if (&earlier == &entry || !run.session_id()) break;
@@ -121,7 +121,7 @@ size_t RunQueue::StopAll(const v1::RunResult& reason) {
   return StopWhere(lock, reason, [](const Run&) { return true; });
 }
 
-size_t RunQueue::StopObjected(
+size_t RunQueue::StopDisallowed(
     const std::function<std::optional<v1::RunResult>(const policy::GrantSnapshot&)>& objection) {
   const std::lock_guard lock(mutex_);
   size_t stopped = 0;

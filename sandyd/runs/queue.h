@@ -38,7 +38,7 @@ class RunQueue {
   size_t StopAll(const v1::RunResult& reason);
 
   // Stops each run for which `objection` gives a result, without waiting. Gives how many.
-  size_t StopObjected(
+  size_t StopDisallowed(
       const std::function<std::optional<v1::RunResult>(const policy::GrantSnapshot&)>& objection);
 
   // Undoes `close`.
@@ -65,7 +65,7 @@ class RunQueue {
   // These need the mutex. The load is everyone's if there is no `owner`.
   Load LoadOf(std::optional<uid_t> owner) const;
   // Why the run must still wait, or empty.
-  std::string Obstacle(const Entry& entry) const;
+  std::string WhyWaiting(const Entry& entry) const;
 
   template <typename Predicate>
   size_t StopWhere(std::unique_lock<std::mutex>& lock, const v1::RunResult& reason,

@@ -12,7 +12,8 @@ bool IsWrite(const gateway::KubernetesCall& call) {
   return call.verb() != "get" && call.verb() != "list" && call.verb() != "watch";
 }
 
-RequestDecision RuleOnKubernetes(const gateway::Intent& intent, const ClusterAccess& access) {
+RequestDecision DecideKubernetesRequest(const gateway::Intent& intent,
+                                        const ClusterAccess& access) {
   const gateway::KubernetesCall& call = intent.kubernetes();
   const ClusterAccess::Context* const context = access.Find(call.context());
   const policy::KubernetesAction action = {call.verb(),        call.group(),  call.resource(),
@@ -34,8 +35,9 @@ RequestDecision DecideRequest(const gateway::Intent& intent, const ValidatedRun&
   RequestDecision decided = {RawName(intent), {false, "no grant allows it"}};
   if (intent.kind() == gateway::Intent::REQUEST) {
     if (intent.has_aws()) decided = aws.DecideRequest(intent);
-    if (intent.has_kubernetes()) decided = RuleOnKubernetes(intent, validated.access.clusters);
-    if (intent.has_egress()) decided = RuleOnEgress(intent, validated.grant);
+    if (intent.has_kubernetes())
+      decided = DecideKubernetesRequest(intent, validated.access.clusters);
+    if (intent.has_egress()) decided = DecideEgressRequest(intent, validated.grant);
   }
   if (intent.has_kubernetes()) decided.is_write = IsWrite(intent.kubernetes());
   if (decided.decision.allowed && decided.is_write && intent.holds_mask()) {

@@ -76,13 +76,13 @@ class Supervisor {
     while (!runner_.exit_code()) {
       run_.Acknowledge();
       RETURN_IF_ERROR(gateway.Renew(run_.TakeRenewals()));
-      if (!goes_on_()) break;
+      if (!should_continue_()) break;
       if (absl::Now() >= next_sample) {
         Sample(copies);
         next_sample = After(interval);
       }
       const auto [line, replies] =
-          deaf_ ? std::array<pollfd, 2>{{{-1}, {-1}}} : runner_.Interests();
+          channel_failed_ ? std::array<pollfd, 2>{{{-1}, {-1}}} : runner_.Interests();
       std::array<pollfd, 6> events = {{{sandbox_.exit_fd(), POLLIN},
                                        {run_.wake_fd(), POLLIN},
                                        line,
@@ -102,7 +102,7 @@ class Supervisor {
   // which saves waiting for Node and the kernel to tear down.
   absl::StatusOr<SandboxExit> End() {
     const std::optional<int> said = runner_.exit_code();
-    const bool halted = said && !run_.stop_reason() && sandbox_.Halt(goes_on_).ok();
+    const bool halted = said && !run_.stop_reason() && sandbox_.Halt(should_continue_).ok();
     absl::StatusOr<SandboxExit> exit = halted ? SandboxExit{*said} : sandbox_.End();
     RETURN_IF_ERROR(exit.status());
     while (pump_.Step() || Listen()) {
@@ -124,7 +124,7 @@ class Supervisor {
   }
 
   // Stops the run if its time is up. Returns whether the run should continue.
-  bool GoesOn() {
+  bool ShouldContinue() {
     if (absl::Now() >= deadline_) {
       run_.Stop(MakeResult(v1::RunResult::TIMEOUT,
                            "the script timed out after " +
@@ -136,10 +136,10 @@ class Supervisor {
 
   // Handles the runner's messages. Returns whether there may be more.
   bool Listen() {
-    if (deaf_) return false;
-    const absl::StatusOr<bool> heard = runner_.Step(goes_on_);
+    if (channel_failed_) return false;
+    const absl::StatusOr<bool> heard = runner_.Step(should_continue_);
     if (heard.ok()) return *heard;
-    deaf_ = true;
+    channel_failed_ = true;
     // ABORTED means that the sandbox is ending, and its exit status will say why.
     if (absl::IsOutOfRange(heard.status())) {
       run_.Stop(MakeResult(v1::RunResult::LIMIT_EXCEEDED, heard.status().message()));
@@ -155,8 +155,8 @@ class Supervisor {
   RunnerLink& runner_;
   OutputPump pump_;
   const absl::Time deadline_ = After(validated_.timeout);
-  const KeepWaiting goes_on_ = [this] { return GoesOn(); };
-  bool deaf_ = false;
+  const KeepWaiting should_continue_ = [this] { return ShouldContinue(); };
+  bool channel_failed_ = false;
 };
 
 v1::RunResult Interpret(const SandboxExit& exit, bool heap_exhausted, const v1::Limits& limits) {

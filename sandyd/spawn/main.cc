@@ -38,5 +38,5 @@ absl::StatusOr<jail::Report> Supervise(const Channel& daemon) {
 int main() {
   umask(022);  // What root puts in a jail must be readable by the jail's uid.
   const sandy::Channel daemon = sandy::spawn::TakeDaemonChannel();
-  return sandy::spawn::Conclude(daemon, sandy::spawn::Supervise(daemon));
+  return sandy::spawn::SendFinalReport(daemon, sandy::spawn::Supervise(daemon));
 }

@@ -36,7 +36,7 @@ absl::Status Watch(const Channel& daemon, uint32_t id, int pidfd) {
   }
 }
 
-int Conclude(const Channel& daemon, const absl::StatusOr<jail::Report>& last) {
+int SendFinalReport(const Channel& daemon, const absl::StatusOr<jail::Report>& last) {
   if (!daemon.Send(last.value_or(ToReport(last.status())), absl::InfiniteFuture()).ok()) {
     LogIfError(last.status(), "this program is for sandyd to run");
   }

@@ -16,6 +16,6 @@ Channel TakeDaemonChannel();
 absl::Status Watch(const Channel& daemon, uint32_t id, int pidfd);
 
 // Sends the last report, and gives the program's exit code.
-int Conclude(const Channel& daemon, const absl::StatusOr<jail::Report>& last);
+int SendFinalReport(const Channel& daemon, const absl::StatusOr<jail::Report>& last);
 
 }  // namespace sandy::spawn

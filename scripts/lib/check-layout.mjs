@@ -1,5 +1,5 @@
 // Checks two rules of the source tree that the compiler does not: which folders may include which, and
-// that no two files of a folder define a file-local function of the same name.
+// that compiling a folder's files as one unit cannot change which function a call reaches.
 import { readFileSync } from "node:fs";
 import { dirname } from "node:path";
 
@@ -30,24 +30,33 @@ function forbiddenIncludes(path, text) {
     .map((folder) => `${path}: ${own}/ may not include ${folder}/`);
 }
 
-// The build compiles a folder's files as one unit, where two such functions would overload each other.
-function localFunctions(text) {
-  const blocks = text.match(/^namespace \{$[^]*?^\} {2}\/\/ namespace$/gm) ?? [];
-  const names = blocks.flatMap((block) => [...block.matchAll(/^[a-zA-Z][^=(\n]*[ *&]([A-Z]\w*)\(/gm)].map((match) => match[1]));
-  return new Set(names);
+const FUNCTION = /^[a-zA-Z][^=(\n]*[ *&]([A-Z]\w*)\(/gm;
+const functionsIn = (text) => new Set([...text.matchAll(FUNCTION)].map((match) => match[1]));
+const localFunctionsIn = (text) => functionsIn((text.match(/^namespace \{$[^]*?^\} {2}\/\/ namespace$/gm) ?? []).join("\n"));
+const callsFunction = (text, name) => new RegExp(`(?<![\\w.>:])${name}\\(`).test(text);
+
+// In one unit, a file-local function is visible to the folder's later files. There it would overload
+// another file-local function of the same name, or hide one that a header declares.
+function clashes(file, neighbours, declared) {
+  return [...file.locals].flatMap((name) =>
+    neighbours
+      .filter((other) => other.locals.has(name) || (declared.has(name) && callsFunction(other.text, name)))
+      .map((other) => `${file.path}: ${other.path} has another function named ${name}; rename this one, or share it`),
+  );
 }
 
-const problems = [];
-const definedIn = new Map();
-for (const path of process.argv.slice(2)) {
+const files = process.argv.slice(2).map((path) => {
   const text = readFileSync(path, "utf8");
-  problems.push(...forbiddenIncludes(path, text));
-  if (/\/main\.cc$|^tests\//.test(path)) continue; // Each has a namespace or a unit of its own.
-  for (const name of localFunctions(text)) {
-    const key = `${dirname(path)} ${name}`;
-    if (definedIn.has(key)) problems.push(`${path}: ${name} is also defined in ${definedIn.get(key)}; rename one, or share it`);
-    definedIn.set(key, path);
-  }
+  return { path, text, locals: localFunctionsIn(text) };
+});
+const problems = files.flatMap(({ path, text }) => forbiddenIncludes(path, text));
+
+// Each main.cc is a unit of its own, and each test has a namespace of its own.
+const inUnits = files.filter(({ path }) => path.endsWith(".cc") && !/\/main\.cc$|^tests\//.test(path));
+const declared = functionsIn(files.filter(({ path }) => /^lib\/base\/.*\.h$/.test(path)).map(({ text }) => text).join("\n"));
+for (const file of inUnits) {
+  const neighbours = inUnits.filter(({ path }) => path !== file.path && dirname(path) === dirname(file.path));
+  problems.push(...clashes(file, neighbours, declared));
 }
 for (const problem of problems) console.error(problem);
 process.exitCode = problems.length > 0 ? 1 : 0;

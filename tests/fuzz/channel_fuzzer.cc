@@ -33,10 +33,11 @@ void Fuzz(absl::string_view bytes) {
     auto [near, far] = Connected();
     Require(WriteAll(far.get(), "reply").ok(), "a reply fits");
     readers.push_back(std::move(far));
-    mux.Carry(id, std::move(near), id < Mux::kProgram ? Mux::Use::kWrite : Mux::Use::kBoth);
+    mux.AddStream(id, std::move(near), id < Mux::kProgram ? Mux::Use::kWrite : Mux::Use::kBoth);
   };
   for (const uint32_t id : {Mux::kStdout, Mux::kStderr, Mux::kProgram}) carry(id);
-  for (int turns = 0; mux.Turn().ok(); ++turns) Require(turns < 100, "the wire's end is noticed");
+  for (int turns = 0; mux.PollOnce().ok(); ++turns)
+    Require(turns < 100, "the wire's end is noticed");
 
   size_t delivered = 0;
   std::string buffer(bytes.size() + 1, '\0');

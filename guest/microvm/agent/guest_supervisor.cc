@@ -45,7 +45,7 @@ absl::Status Ask(const Channel& init, const guest::ToInit& request, std::vector<
 
 }  // namespace
 
-absl::StatusOr<Status> KeepJail(const Boot& boot, ProgramFds program, const Channel& agent) {
+absl::StatusOr<Status> SuperviseJail(const Boot& boot, ProgramFds program, const Channel& agent) {
   const jail::Limits& limits = boot.limits();
   ASSIGN_OR_RETURN(const std::unique_ptr<Cgroup> root, Cgroup::CreateRoot("sandy"));
   ASSIGN_OR_RETURN(

@@ -16,6 +16,6 @@ struct ProgramFds {
 // Builds and supervises the jail inside the guest, as sandyd and sandy-spawn do for a native one.
 // Sends `agent` the listeners once the jail has booted, and returns the final Status. It must run
 // in a separate process, because it uses the files that the agent serves over FUSE.
-absl::StatusOr<Status> KeepJail(const Boot& boot, ProgramFds program, const Channel& agent);
+absl::StatusOr<Status> SuperviseJail(const Boot& boot, ProgramFds program, const Channel& agent);
 
 }  // namespace sandy::vm

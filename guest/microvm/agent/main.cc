@@ -31,7 +31,7 @@ class Agent {
   // Returns only on failure. Normally the relay ends the guest.
   absl::Status Run() {
     mux_.Watch(fuse_.get(), [this] { return ForwardFileRequest(); });
-    while (true) RETURN_IF_ERROR(mux_.Turn());
+    while (true) RETURN_IF_ERROR(mux_.PollOnce());
   }
 
  private:
@@ -57,7 +57,7 @@ class Agent {
     RETURN_IF_ERROR(Sys(pid, "fork"));
     if (pid == 0) {
       const Channel agent(std::move(link.second), 0);
-      const absl::StatusOr<Status> last = KeepJail(
+      const absl::StatusOr<Status> last = SuperviseJail(
           boot, {std::move(out.second), std::move(err.second), std::move(program.second)}, agent);
       Status failed;
       failed.set_failure(Message(last.status()));
@@ -65,9 +65,9 @@ class Agent {
       _exit(0);
     }
     std::ignore = signal(SIGPIPE, SIG_IGN);
-    mux_.Carry(Mux::kStdout, std::move(out.first), Mux::Use::kRead);
-    mux_.Carry(Mux::kStderr, std::move(err.first), Mux::Use::kRead);
-    mux_.Carry(Mux::kProgram, std::move(program.first), Mux::Use::kBoth);
+    mux_.AddStream(Mux::kStdout, std::move(out.first), Mux::Use::kRead);
+    mux_.AddStream(Mux::kStderr, std::move(err.first), Mux::Use::kRead);
+    mux_.AddStream(Mux::kProgram, std::move(program.first), Mux::Use::kBoth);
     supervisor_.emplace(std::move(link.first), 64 * kKiB);
     mux_.Watch(supervisor_->fd(),
                [this, launch = boot.launch()] { return ReadSupervisor(launch); });
@@ -86,7 +86,7 @@ class Agent {
     }
     if (!frame.status().has_booted()) {
       mux_.Unwatch(supervisor_->fd());
-      mux_.SendLastWords();
+      mux_.FlushProgramOutput();
     }
     mux_.Send(frame);
     return absl::OkStatus();
@@ -104,7 +104,7 @@ class Agent {
     frame.mutable_open()->set_port(ntohs(address.sin_port));
     mux_.Send(frame);
     SendAtOnce(connection.get());
-    mux_.Carry(frame.stream(), std::move(connection), Mux::Use::kBoth);
+    mux_.AddStream(frame.stream(), std::move(connection), Mux::Use::kBoth);
     return absl::OkStatus();
   }
 

@@ -21,12 +21,13 @@ bool IsBeneath(const std::string& path, const std::string& folder) {
 Exports::Exports(UniqueFd root, std::vector<std::string> paths)
     : root_(std::move(root)), paths_(std::move(paths)) {}
 
-Exports::Place Exports::Find(uint64_t node, Need need) const {
+Exports::ResolvedPath Exports::Find(uint64_t node, Need need) const {
   const auto found = nodes_.find(node);
-  return found != nodes_.end() && found->second.path ? Walk(*found->second.path, need) : Place();
+  return found != nodes_.end() && found->second.path ? Walk(*found->second.path, need)
+                                                     : ResolvedPath();
 }
 
-Exports::Place Exports::Find(uint64_t parent, absl::string_view name, Need need) const {
+Exports::ResolvedPath Exports::Find(uint64_t parent, absl::string_view name, Need need) const {
   const auto found = nodes_.find(parent);
   const bool is_name = !name.empty() && name != "." && name != ".." &&
                        name.find_first_of(absl::string_view("/\0", 2)) == absl::string_view::npos;
@@ -43,7 +44,7 @@ bool Exports::Allows(const std::string& path, Need need) const {
 }
 
 // One component at a time, because the sandbox's seccomp filter refuses openat2.
-Exports::Place Exports::Walk(std::string path, Need need) const {
+Exports::ResolvedPath Exports::Walk(std::string path, Need need) const {
   if (path.size() >= PATH_MAX || !Allows(path, need)) return {};
   constexpr int kFlags = O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC;
   UniqueFd folder(openat(root_.get(), ".", kFlags));
@@ -57,15 +58,15 @@ Exports::Place Exports::Walk(std::string path, Need need) const {
 uint64_t Exports::Remember(const std::string& path) {
   const auto [entry, is_new] = numbers_.try_emplace(path, next_);
   if (is_new) nodes_[next_++].path = path;
-  ++nodes_[entry->second].times_told;
+  ++nodes_[entry->second].lookup_count;
   return entry->second;
 }
 
 void Exports::Forget(uint64_t node, uint64_t times) {
   const auto found = nodes_.find(node);
   if (node == kRoot || found == nodes_.end()) return;
-  found->second.times_told -= std::min(times, found->second.times_told);
-  if (found->second.times_told > 0) return;
+  found->second.lookup_count -= std::min(times, found->second.lookup_count);
+  if (found->second.lookup_count > 0) return;
   if (found->second.path) numbers_.erase(*found->second.path);
   nodes_.erase(found);
 }

@@ -24,7 +24,7 @@ class Exports {
 
   // Arguments for the *at system calls. If the path is unknown or not allowed, `folder` is invalid,
   // so those calls fail.
-  struct Place {
+  struct ResolvedPath {
     std::string path;
     UniqueFd folder;
     std::string name;
@@ -34,8 +34,8 @@ class Exports {
     kOpen,    // An export, or what lies beneath one.
     kChange,  // Only what lies beneath one.
   };
-  Place Find(uint64_t node, Need need) const;
-  Place Find(uint64_t parent, absl::string_view name, Need need) const;
+  ResolvedPath Find(uint64_t node, Need need) const;
+  ResolvedPath Find(uint64_t parent, absl::string_view name, Need need) const;
 
   // FUSE's lookup count: an id stays valid until the guest has forgotten it as many times as it was
   // returned.
@@ -48,11 +48,11 @@ class Exports {
  private:
   struct Node {
     std::optional<std::string> path;  // None once it has been removed.
-    uint64_t times_told = 0;
+    uint64_t lookup_count = 0;
   };
 
   bool Allows(const std::string& path, Need need) const;
-  Place Walk(std::string path, Need need) const;
+  ResolvedPath Walk(std::string path, Need need) const;
 
   UniqueFd root_;
   std::vector<std::string> paths_;

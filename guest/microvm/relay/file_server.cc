@@ -15,7 +15,7 @@ namespace sandy::vm {
 namespace {
 
 using Need = Exports::Need;
-using Place = Exports::Place;
+using ResolvedPath = Exports::ResolvedPath;
 
 constexpr uint32_t kProtocolMinor = 31;
 constexpr uint32_t kMaxTransferBytes = 128 * kKiB;
@@ -29,13 +29,13 @@ int Check(long result) {
   return errno == EBADF ? ENOENT : errno;
 }
 
-int Stat(const Place& place, struct stat& info) {
+int Stat(const ResolvedPath& place, struct stat& info) {
   if (!place.folder.valid()) return ENOENT;
   return Check(fstatat(place.folder.get(), place.name.c_str(), &info, AT_SYMLINK_NOFOLLOW));
 }
 
 // Never a link or a special file.
-UniqueFd OpenPlain(const Place& place, int flags, mode_t mode = 0) {
+UniqueFd OpenPlain(const ResolvedPath& place, int flags, mode_t mode = 0) {
   UniqueFd fd(openat(place.folder.get(), place.name.c_str(),
                      flags | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC, mode & kPermissions));
   struct stat info = {};
@@ -61,7 +61,7 @@ fuse_attr ToAttributes(const struct stat& info) {
           .gid = info.st_gid};
 }
 
-int SetTimes(const Place& place, const fuse_setattr_in& change) {
+int SetTimes(const ResolvedPath& place, const fuse_setattr_in& change) {
   const auto time = [&](uint32_t given, uint64_t seconds, uint32_t nanoseconds) {
     return timespec{static_cast<time_t>(seconds),
                     (change.valid & given) != 0 ? nanoseconds : UTIME_OMIT};
@@ -72,7 +72,7 @@ int SetTimes(const Place& place, const fuse_setattr_in& change) {
       utimensat(place.folder.get(), place.name.c_str(), times.data(), AT_SYMLINK_NOFOLLOW));
 }
 
-int SetMode(const Place& place, mode_t mode) {
+int SetMode(const ResolvedPath& place, mode_t mode) {
   struct stat info = {};
   if (const int error = Stat(place, info)) return error;
   if (S_ISLNK(info.st_mode)) return EPERM;
@@ -138,7 +138,7 @@ int FileServer::Dispatch(Request& request) {
     case FUSE_INIT:
       return Initialise(request);
     case FUSE_LOOKUP:
-      return Tell(exports_.Find(node, request.TakeName(), Need::kLook));
+      return AppendEntry(exports_.Find(node, request.TakeName(), Need::kLook));
     case FUSE_GETATTR:
       return GetAttributes(node);
     case FUSE_SETATTR:
@@ -187,7 +187,7 @@ int FileServer::Initialise(Request& request) {
                               .max_write = kMaxTransferBytes});
 }
 
-int FileServer::Tell(const Place& place) {
+int FileServer::AppendEntry(const ResolvedPath& place) {
   struct stat info = {};
   if (const int error = Stat(place, info)) return error;
   return Append(fuse_entry_out{.nodeid = exports_.Remember(place.path),
@@ -210,7 +210,7 @@ int FileServer::GetAttributes(uint64_t node) {
 int FileServer::SetAttributes(Request& request) {
   const auto change = request.Take<fuse_setattr_in>();
   const auto asks = [&change](uint32_t bits) { return (change.valid & bits) != 0; };
-  const Place place = exports_.Find(request.node(), Need::kOpen);
+  const ResolvedPath place = exports_.Find(request.node(), Need::kOpen);
   int error = asks(FATTR_UID | FATTR_GID) ? EPERM : 0;
   if (error == 0 && asks(FATTR_SIZE)) {
     const UniqueFd opened = asks(FATTR_FH) ? UniqueFd() : OpenPlain(place, O_WRONLY);
@@ -223,7 +223,7 @@ int FileServer::SetAttributes(Request& request) {
 }
 
 int FileServer::ReadLink(uint64_t node) {
-  const Place place = exports_.Find(node, Need::kOpen);
+  const ResolvedPath place = exports_.Find(node, Need::kOpen);
   std::array<char, PATH_MAX - 1> target;
   const ssize_t size =
       readlinkat(place.folder.get(), place.name.c_str(), target.data(), target.size());
@@ -233,13 +233,13 @@ int FileServer::ReadLink(uint64_t node) {
 
 int FileServer::MakeFolder(Request& request) {
   const mode_t mode = request.Take<fuse_mkdir_in>().mode & kPermissions;
-  const Place place = exports_.Find(request.node(), request.TakeName(), Need::kChange);
+  const ResolvedPath place = exports_.Find(request.node(), request.TakeName(), Need::kChange);
   const int error = Check(mkdirat(place.folder.get(), place.name.c_str(), mode));
-  return error != 0 ? error : Tell(place);
+  return error != 0 ? error : AppendEntry(place);
 }
 
 int FileServer::Remove(Request& request, int flags) {
-  const Place place = exports_.Find(request.node(), request.TakeName(), Need::kChange);
+  const ResolvedPath place = exports_.Find(request.node(), request.TakeName(), Need::kChange);
   const int error = Check(unlinkat(place.folder.get(), place.name.c_str(), flags));
   if (error == 0) exports_.NoteRemoval(place.path);
   return error;
@@ -247,8 +247,8 @@ int FileServer::Remove(Request& request, int flags) {
 
 int FileServer::Rename(Request& request) {
   const uint64_t folder = request.Take<fuse_rename_in>().newdir;
-  const Place from = exports_.Find(request.node(), request.TakeName(), Need::kChange);
-  const Place to = exports_.Find(folder, request.TakeName(), Need::kChange);
+  const ResolvedPath from = exports_.Find(request.node(), request.TakeName(), Need::kChange);
+  const ResolvedPath to = exports_.Find(folder, request.TakeName(), Need::kChange);
   const int error =
       Check(renameat(from.folder.get(), from.name.c_str(), to.folder.get(), to.name.c_str()));
   if (error == 0) exports_.NoteRename(from.path, to.path);
@@ -257,10 +257,10 @@ int FileServer::Rename(Request& request) {
 
 int FileServer::Create(Request& request) {
   const auto asked = request.Take<fuse_create_in>();
-  const Place place = exports_.Find(request.node(), request.TakeName(), Need::kChange);
+  const ResolvedPath place = exports_.Find(request.node(), request.TakeName(), Need::kChange);
   const int flags = static_cast<int>(asked.flags & (O_ACCMODE | O_EXCL | O_TRUNC));
   UniqueFd fd = OpenPlain(place, O_CREAT | flags, asked.mode);
-  if (const int error = fd.valid() ? Tell(place) : Check(-1)) return error;
+  if (const int error = fd.valid() ? AppendEntry(place) : Check(-1)) return error;
   fuse_entry_out told = {};
   std::memcpy(&told, reply_.data() + sizeof(fuse_out_header), sizeof told);
   return Keep({told.nodeid, std::move(fd)});
@@ -272,7 +272,7 @@ int FileServer::OpenFile(uint64_t node, uint32_t flags) {
 }
 
 int FileServer::OpenFolder(uint64_t node) {
-  const Place place = exports_.Find(node, Need::kOpen);
+  const ResolvedPath place = exports_.Find(node, Need::kOpen);
   UniqueFd fd(openat(place.folder.get(), place.name.c_str(),
                      O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
   if (!fd.valid()) return Check(-1);
@@ -320,7 +320,7 @@ int FileServer::ReadFolder(Request& request) {
 }
 
 int FileServer::DescribeFileSystem(uint64_t node) {
-  const Place place = exports_.Find(node, Need::kLook);
+  const ResolvedPath place = exports_.Find(node, Need::kLook);
   const UniqueFd fd(
       openat(place.folder.get(), place.name.c_str(), O_PATH | O_NOFOLLOW | O_CLOEXEC));
   struct statvfs info = {};

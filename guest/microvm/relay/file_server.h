@@ -34,7 +34,7 @@ class FileServer {
   // Each appends to `reply_`, and gives zero or an errno.
   int Dispatch(Request& request);
   int Initialise(Request& request);
-  int Tell(const Exports::Place& place);
+  int AppendEntry(const Exports::ResolvedPath& place);
   int GetAttributes(uint64_t node);
   int SetAttributes(Request& request);
   int ReadLink(uint64_t node);

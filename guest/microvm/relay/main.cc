@@ -31,7 +31,7 @@ namespace {
 constexpr int kProgramFd = 3;
 constexpr int kStatusFd = 4;
 constexpr int kGuestFailedExit = 125;
-constexpr size_t kMaxWordsBytes = 1 * kKiB;
+constexpr size_t kMaxConsoleBytes = 1 * kKiB;
 constexpr size_t kMaxQueries = 256;
 
 // The sandbox has only loopback, so this can reach nothing but the gateway's listeners.
@@ -56,16 +56,16 @@ class Relay {
 
   // Gives the program's exit code.
   absl::StatusOr<int> Run() {
-    mux_.Carry(Mux::kStdout, UniqueFd(dup(STDOUT_FILENO)), Mux::Use::kWrite);
-    mux_.Carry(Mux::kStderr, UniqueFd(dup(STDERR_FILENO)), Mux::Use::kWrite);
-    mux_.Carry(Mux::kProgram, UniqueFd(kProgramFd), Mux::Use::kBoth);
+    mux_.AddStream(Mux::kStdout, UniqueFd(dup(STDOUT_FILENO)), Mux::Use::kWrite);
+    mux_.AddStream(Mux::kStderr, UniqueFd(dup(STDERR_FILENO)), Mux::Use::kWrite);
+    mux_.AddStream(Mux::kProgram, UniqueFd(kProgramFd), Mux::Use::kBoth);
     mux_.Watch(console_.get(), [this] {
       if (!ReadConsole()) mux_.Unwatch(console_.get());
       return absl::OkStatus();
     });
     while (!exit_code_ || mux_.HasUndeliveredOutput()) {
-      const absl::Status turned = mux_.Turn();
-      if (absl::IsAborted(turned)) return absl::AbortedError("QEMU ended: " + LastWords());
+      const absl::Status turned = mux_.PollOnce();
+      if (absl::IsAborted(turned)) return absl::AbortedError("QEMU ended: " + FinalConsoleOutput());
       RETURN_IF_ERROR(turned);
     }
     return *exit_code_;
@@ -73,11 +73,11 @@ class Relay {
 
  private:
   absl::Status Take(const Frame& frame) {
-    if (frame.has_hello()) return Greet();
+    if (frame.has_hello()) return SendBoot();
     if (frame.has_status()) return Report(frame.status());
     if (frame.has_open() && frame.stream() > Mux::kProgram) {
-      mux_.Carry(frame.stream(), Dial(SOCK_STREAM, frame.open().host(), frame.open().port()),
-                 Mux::Use::kBoth);
+      mux_.AddStream(frame.stream(), Dial(SOCK_STREAM, frame.open().host(), frame.open().port()),
+                     Mux::Use::kBoth);
     } else if (frame.has_dns()) {
       Ask(frame.stream(), frame.dns());
     } else if (!frame.has_fuse()) {
@@ -90,7 +90,7 @@ class Relay {
     return absl::OkStatus();
   }
 
-  absl::Status Greet() {
+  absl::Status SendBoot() {
     std::array<char, 64> entropy;
     RETURN_IF_ERROR(Sys(getrandom(entropy.data(), entropy.size(), 0), "getrandom"));
     Frame frame;
@@ -145,11 +145,11 @@ class Relay {
     const ssize_t count = read(console_.get(), buffer.data(), buffer.size());
     if (count <= 0) return false;
     console_text_.append(buffer.data(), count);
-    console_text_.erase(0, console_text_.size() - std::min(console_text_.size(), kMaxWordsBytes));
+    console_text_.erase(0, console_text_.size() - std::min(console_text_.size(), kMaxConsoleBytes));
     return true;
   }
 
-  std::string LastWords() {
+  std::string FinalConsoleOutput() {
     const absl::Time deadline = After(absl::Seconds(1));
     while (absl::Now() < deadline && WaitFor(console_.get(), POLLIN, deadline).ok() &&
            ReadConsole()) {
@@ -197,7 +197,7 @@ int main() {
 
   sandy::vm::Status status;
   status.set_failure(sandy::Printable(
-      sandy::Utf8Prefix(exit_code.status().message(), 2 * sandy::vm::kMaxWordsBytes)));
+      sandy::Utf8Prefix(exit_code.status().message(), 2 * sandy::vm::kMaxConsoleBytes)));
   daemon.Send(status, absl::Now()).IgnoreError();
   sandy::Log("the microVM failed: " + status.failure());
   return sandy::vm::kGuestFailedExit;

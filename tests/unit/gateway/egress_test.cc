@@ -80,7 +80,7 @@ TEST(SignForScript, GivesTheSameRequestWhenItIsRepeated) {
   Signing signing;
   signing.set_signing_name("aps");
   signing.set_region("eu-west-1");
-  const Site site = {.is_signed = true};
+  const AdmittedServer site = {.is_signed = true};
 
   Request request = QueryWith("");
   const auto sign = [&] {

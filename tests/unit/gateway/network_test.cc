@@ -11,7 +11,7 @@
 #include "gateway/limits.h"
 #include "gateway/net/address.h"
 #include "gateway/net/dns.h"
-#include "gateway/net/site.h"
+#include "gateway/net/server_directory.h"
 #include "lib/base/hosts.h"
 #include "tests/unit/gateway/support.h"
 
@@ -187,8 +187,8 @@ TEST(Address, ARefusalGivesTheLineThatAllowsIt) {
 constexpr uint32_t kLoopback = 0x7F000001;
 constexpr uint32_t kBuiltIn = 0x7F800000;
 
-Sites SitesWith(std::initializer_list<std::tuple<const char*, uint32_t, bool>> rules,
-                bool aws = true) {
+ServerDirectory SitesWith(std::initializer_list<std::tuple<const char*, uint32_t, bool>> rules,
+                          bool aws = true) {
   OpenRun open;
   open.set_aws_granted(aws);
   for (const auto& [pattern, port, opaque] : rules) {
@@ -200,76 +200,81 @@ Sites SitesWith(std::initializer_list<std::tuple<const char*, uint32_t, bool>> r
   return {SmallCatalog(), open};
 }
 
-TEST(Sites, TheNameTheAddressAndThePortMustAgree) {
-  Sites sites = SitesWith({{"db.a.test", 443, true}, {"*.a.test", 443, false}});
-  const uint32_t web = sites.Resolve("web.a.test").value();
-  const uint32_t db = sites.Resolve("db.a.test").value();
-  EXPECT_EQ(sites.Resolve("web.a.test").value(), web);
-  EXPECT_FALSE(sites.Resolve("a.test").ok());
+TEST(ServerDirectory, TheNameTheAddressAndThePortMustAgree) {
+  ServerDirectory server_directory =
+      SitesWith({{"db.a.test", 443, true}, {"*.a.test", 443, false}});
+  const uint32_t web = server_directory.Resolve("web.a.test").value();
+  const uint32_t db = server_directory.Resolve("db.a.test").value();
+  EXPECT_EQ(server_directory.Resolve("web.a.test").value(), web);
+  EXPECT_FALSE(server_directory.Resolve("a.test").ok());
 
-  EXPECT_EQ(sites.Admit({web, 443}, "", true).value().server.host, "web.a.test");
-  EXPECT_TRUE(sites.Admit({web, 443}, "web.a.test", false).ok());
-  EXPECT_FALSE(sites.Admit({web, 443}, "other.a.test", true).ok());
-  EXPECT_FALSE(sites.Admit({web, 80}, "web.a.test", false).ok());
-  EXPECT_FALSE(sites.Admit({kLoopback, 443}, "web.a.test", true).ok());
-  EXPECT_TRUE(sites.IsOpaque({db, 443}));
-  EXPECT_FALSE(sites.IsOpaque({web, 443}));
+  EXPECT_EQ(server_directory.Admit({web, 443}, "", true).value().server.host, "web.a.test");
+  EXPECT_TRUE(server_directory.Admit({web, 443}, "web.a.test", false).ok());
+  EXPECT_FALSE(server_directory.Admit({web, 443}, "other.a.test", true).ok());
+  EXPECT_FALSE(server_directory.Admit({web, 80}, "web.a.test", false).ok());
+  EXPECT_FALSE(server_directory.Admit({kLoopback, 443}, "web.a.test", true).ok());
+  EXPECT_TRUE(server_directory.IsOpaque({db, 443}));
+  EXPECT_FALSE(server_directory.IsOpaque({web, 443}));
 }
 
-TEST(Sites, AWrongPortIsToldEveryGrantedOne) {
-  Sites sites =
+TEST(ServerDirectory, AWrongPortIsToldEveryGrantedOne) {
+  ServerDirectory server_directory =
       SitesWith({{"db.a.test", 5432, true}, {"*.a.test", 443, false}, {"127.0.0.1", 81, false}});
-  const uint32_t db = sites.Resolve("db.a.test").value();
-  EXPECT_THAT(sites.FindWrongPort({db, 1}).value().reason,
+  const uint32_t db = server_directory.Resolve("db.a.test").value();
+  EXPECT_THAT(server_directory.FindWrongPort({db, 1}).value().reason,
               HasSubstr("ports 443, 5432, not on port 1;"));
   for (const DialledAddress right :
        {DialledAddress{db, 443}, {db, 5432}, {kLoopback, 81}, {kLoopback, 443}, {kBuiltIn, 443}}) {
-    EXPECT_FALSE(sites.FindWrongPort(right).has_value()) << right.port;
+    EXPECT_FALSE(server_directory.FindWrongPort(right).has_value()) << right.port;
   }
 }
 
-TEST(Sites, NoEgressRuleCoversAwsOrTheCluster) {
+TEST(ServerDirectory, NoEgressRuleCoversAwsOrTheCluster) {
   for (const bool aws : {true, false}) {
-    Sites sites = SitesWith({{"*.amazonaws.com", 443, true},
-                             {"*.amazonaws.com", 80, false},
-                             {"*.internal", 443, true},
-                             {"127.128.0.0", 443, true},
-                             {"localhost", 443, true}},
-                            aws);
-    EXPECT_EQ(sites.Resolve("iam.amazonaws.com").value_or(0), aws ? kBuiltIn : 0);
-    EXPECT_EQ(sites.Admit({kBuiltIn, 443}, "iam.amazonaws.com", true).ok(), aws);
-    EXPECT_FALSE(sites.Admit({kBuiltIn, 8443}, "iam.amazonaws.com", true).ok());
-    EXPECT_FALSE(sites.IsOpaque({kBuiltIn, 443}));
-    EXPECT_EQ(sites.Admit({kLoopback, 443}, "iam.amazonaws.com", true).ok(), aws);
-    EXPECT_FALSE(sites.Admit({kLoopback, 80}, "iam.amazonaws.com", false).ok());
-    EXPECT_FALSE(sites.IsOpaque({kLoopback, 443}));
+    ServerDirectory server_directory = SitesWith({{"*.amazonaws.com", 443, true},
+                                                  {"*.amazonaws.com", 80, false},
+                                                  {"*.internal", 443, true},
+                                                  {"127.128.0.0", 443, true},
+                                                  {"localhost", 443, true}},
+                                                 aws);
+    EXPECT_EQ(server_directory.Resolve("iam.amazonaws.com").value_or(0), aws ? kBuiltIn : 0);
+    EXPECT_EQ(server_directory.Admit({kBuiltIn, 443}, "iam.amazonaws.com", true).ok(), aws);
+    EXPECT_FALSE(server_directory.Admit({kBuiltIn, 8443}, "iam.amazonaws.com", true).ok());
+    EXPECT_FALSE(server_directory.IsOpaque({kBuiltIn, 443}));
+    EXPECT_EQ(server_directory.Admit({kLoopback, 443}, "iam.amazonaws.com", true).ok(), aws);
+    EXPECT_FALSE(server_directory.Admit({kLoopback, 80}, "iam.amazonaws.com", false).ok());
+    EXPECT_FALSE(server_directory.IsOpaque({kLoopback, 443}));
     const std::string cluster(kKubernetesHost);
-    EXPECT_EQ(sites.Admit({sites.Resolve(cluster).value(), 443}, cluster, true).value().kind,
-              Site::Kind::kKubernetes);
-    EXPECT_TRUE(sites.IsOpaque({sites.Resolve("app.elb.amazonaws.com").value(), 443}));
+    EXPECT_EQ(
+        server_directory.Admit({server_directory.Resolve(cluster).value(), 443}, cluster, true)
+            .value()
+            .kind,
+        AdmittedServer::Kind::kKubernetes);
+    EXPECT_TRUE(server_directory.IsOpaque(
+        {server_directory.Resolve("app.elb.amazonaws.com").value(), 443}));
   }
 }
 
-TEST(Sites, SpeltAddressesAreTheirOwnAndNamesAreCounted) {
-  Sites sites =
+TEST(ServerDirectory, SpeltAddressesAreTheirOwnAndNamesAreCounted) {
+  ServerDirectory server_directory =
       SitesWith({{"127.128.0.1", 80, false}, {"localhost", 81, false}, {"*.test", 80, false}});
-  EXPECT_EQ(sites.Admit({0x7F800001, 80}, "", true).value().server.host, "127.128.0.1");
-  EXPECT_EQ(sites.Admit({kLoopback, 81}, "", true).value().server.host, "localhost");
-  EXPECT_FALSE(sites.Admit({kLoopback, 81}, "127.0.0.1", false).ok());
+  EXPECT_EQ(server_directory.Admit({0x7F800001, 80}, "", true).value().server.host, "127.128.0.1");
+  EXPECT_EQ(server_directory.Admit({kLoopback, 81}, "", true).value().server.host, "localhost");
+  EXPECT_FALSE(server_directory.Admit({kLoopback, 81}, "127.0.0.1", false).ok());
   for (size_t i = 0; i < kMaxNamesPerRun; ++i) {
-    ASSERT_EQ(sites.Resolve(std::to_string(i) + ".test").value(), 0x7F800002 + i);
+    ASSERT_EQ(server_directory.Resolve(std::to_string(i) + ".test").value(), 0x7F800002 + i);
   }
-  EXPECT_FALSE(sites.Resolve("more.test").ok());
-  EXPECT_TRUE(sites.Resolve("0.test").ok());
+  EXPECT_FALSE(server_directory.Resolve("more.test").ok());
+  EXPECT_TRUE(server_directory.Resolve("0.test").ok());
 }
 
-TEST(Budget, TakesFromEveryLevelOrNoneAndGivesBack) {
-  Budget all(10);
+TEST(MemoryBudget, TakesFromEveryLevelOrNoneAndGivesBack) {
+  MemoryBudget all(10);
   {
-    Budget run(8, &all);
-    Budget other(8, &all);
+    MemoryBudget run(8, &all);
+    MemoryBudget other(8, &all);
     {
-      Budget request(100, &run);
+      MemoryBudget request(100, &run);
       EXPECT_TRUE(request.Take(6));
       EXPECT_FALSE(request.Take(3));
       EXPECT_FALSE(other.Take(5));

@@ -157,14 +157,14 @@ class Wire : public testing::Test {
   FdPair Stream(uint32_t id) {
     FdPair inside = MakeSocketPair().value();
     FdPair outside = MakeSocketPair().value();
-    guest_.Carry(id, std::move(inside.first), Mux::Use::kBoth);
-    host_.Carry(id, std::move(outside.first), Mux::Use::kBoth);
+    guest_.AddStream(id, std::move(inside.first), Mux::Use::kBoth);
+    host_.AddStream(id, std::move(outside.first), Mux::Use::kBoth);
     for (const FdPair* pair : {&inside, &outside}) fcntl(pair->second.get(), F_SETFL, O_NONBLOCK);
     return {std::move(inside.second), std::move(outside.second)};
   }
 
   void Settle() {
-    for (int i = 0; i < 50; ++i) ASSERT_TRUE(guest_.Turn().ok() && host_.Turn().ok());
+    for (int i = 0; i < 50; ++i) ASSERT_TRUE(guest_.PollOnce().ok() && host_.PollOnce().ok());
   }
 
   // Writes until no more is taken, and gives how much that was.
@@ -222,7 +222,7 @@ TEST_F(Wire, WhatTheProgramSaysWaitsForWhatItPrinted) {
 
 TEST_F(Wire, AnOversizedFrameEndsIt) {
   ASSERT_TRUE(WriteAll(guests_end_, "\xff\xff\xff\x7f").ok());
-  EXPECT_THAT(Message(host_.Turn()), testing::HasSubstr("oversized"));
+  EXPECT_THAT(Message(host_.PollOnce()), testing::HasSubstr("oversized"));
 }
 
 }  // namespace

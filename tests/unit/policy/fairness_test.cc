@@ -17,8 +17,8 @@ TEST(HostHasRoom, LeavesSomeForANewcomerAtEveryLimit) {
   }
 }
 
-TEST(Pace, LetsABurstThroughAndThenSpacesEventsOut) {
-  Pace pace;
+TEST(RateLimiter, LetsABurstThroughAndThenSpacesEventsOut) {
+  RateLimiter pace;
   const absl::Time start = absl::UnixEpoch();
   for (int i = 0; i < 50; ++i) ASSERT_EQ(pace.Take(10, start), absl::ZeroDuration());
   EXPECT_EQ(pace.Delay(10, start), absl::Milliseconds(100));
@@ -27,9 +27,9 @@ TEST(Pace, LetsABurstThroughAndThenSpacesEventsOut) {
   EXPECT_EQ(pace.Take(10, start + absl::Seconds(1)), absl::ZeroDuration());
 }
 
-TEST(Pace, NoStretchOfTimeHoldsMoreThanTheRateAndOneBurst) {
+TEST(RateLimiter, NoStretchOfTimeHoldsMoreThanTheRateAndOneBurst) {
   std::mt19937 random(3);
-  Pace pace;
+  RateLimiter pace;
   std::vector<absl::Time> passed;
   for (absl::Time now = absl::UnixEpoch(); passed.size() < 2000;) {
     now += absl::Milliseconds(random() % 300 == 0 ? 60'000 : random() % 20);

@@ -87,7 +87,7 @@ class LogTest : public testing::Test {
   void Restart() {
     Reopen();
     checker_ = std::make_unique<Checker>(*log_, folder_.path());
-    ASSERT_TRUE(log_->Append("start", Itself()).ok());
+    ASSERT_TRUE(log_->Append("start", DaemonSubject()).ok());
     ASSERT_TRUE(checker_->Check().ok());
   }
 

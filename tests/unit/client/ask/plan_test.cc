@@ -106,8 +106,8 @@ TEST(Schema, AnyJsonWillDoAsOne) {
   EXPECT_GT(refused, 50);
 }
 
-const std::vector<Offer>& Offers() {
-  static const std::vector<Offer> offers = {
+const std::vector<CallableTool>& Offers() {
+  static const std::vector<CallableTool> offers = {
       {"one", "echo", R"({"inputSchema": {"required": ["text"]}})"},
       {"one", "get-sum", "{}"},
       {"one", "list", "{}"},
@@ -158,7 +158,7 @@ TEST(Offers, AreOnlyOfReadyToolsAsTheyWerePinned) {
     tool.set_pinned(R"({"description": "old", "inputSchema": 5})");
     tool.set_current(R"({"description": "new"})");
   }
-  const std::vector<Offer> offers = OffersOf(inspection);
+  const std::vector<CallableTool> offers = CallableToolsOf(inspection);
   ASSERT_EQ(offers.size(), 1);
   EXPECT_EQ(offers[0].tool + offers[0].definition, R"(READY{"description":"old"})");
 }

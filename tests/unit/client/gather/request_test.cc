@@ -101,8 +101,8 @@ TEST(Request, EachFaultIsNamed) {
   }
 }
 
-TEST(Hanging, NoLineOfTheTextStartsAsTheListingsDo) {
-  EXPECT_EQ(Hanging("one\r\n  report: x\rtwo\x1b[2J\n"),
+TEST(IndentUntrusted, NoLineOfTheTextStartsAsTheListingsDo) {
+  EXPECT_EQ(IndentUntrusted("one\r\n  report: x\rtwo\x1b[2J\n"),
             "one\n        |   report: x\\u000dtwo\\u001b[2J");
 }
 

@@ -212,9 +212,9 @@ TEST(FileTest, MasksUtf16AsWindowsSavesIt) {
 }
 
 TEST(MaskTest, FillersHaveTheSecretsLength) {
-  for (size_t size = 0; size < 40; ++size) EXPECT_EQ(Filler(size).size(), size);
-  EXPECT_EQ(Filler(6), "[mas*]");
-  EXPECT_EQ(Filler(8), kMask);
+  for (size_t size = 0; size < 40; ++size) EXPECT_EQ(MaskOfLength(size).size(), size);
+  EXPECT_EQ(MaskOfLength(6), "[mas*]");
+  EXPECT_EQ(MaskOfLength(8), kMask);
 }
 
 TEST(MaskTest, TagsTellSecretsApartUnderOneKey) {
@@ -224,7 +224,7 @@ TEST(MaskTest, TagsTellSecretsApartUnderOneKey) {
 }
 
 TEST(MaskTest, TheDetectorFindsEveryFormAcrossPieces) {
-  for (const std::string& mask : {std::string(kMask), TaggedMask("a", "key"), Filler(20)}) {
+  for (const std::string& mask : {std::string(kMask), TaggedMask("a", "key"), MaskOfLength(20)}) {
     const std::string escaped =
         absl::StrReplaceAll(mask, {{"[", "%5B"}, {"]", "%5D"}, {":", "%3A"}, {"*", "%2A"}});
     for (const std::string& form :
@@ -239,7 +239,7 @@ TEST(MaskTest, TheDetectorFindsEveryFormAcrossPieces) {
   EXPECT_TRUE(MaskDetector().Add("a=" + Pack({Pack({"x [masked]"}), /*was_gzipped=*/true}) + "&b"));
   EXPECT_FALSE(MaskDetector().Add("a=" + Pack({"plain", /*was_gzipped=*/true})));
   for (size_t size = 4; size < 12; ++size) {
-    EXPECT_TRUE(MaskDetector().Add("a=" + Filler(size))) << size;
+    EXPECT_TRUE(MaskDetector().Add("a=" + MaskOfLength(size))) << size;
   }
   EXPECT_FALSE(MaskDetector().Add("a masked ball, [masked_ids] and [mask]"));
 }

@@ -15,7 +15,7 @@
 namespace sandy::gateway {
 
 // A server that a connection was admitted for. Each request to it still needs a verdict.
-struct Site {
+struct AdmittedServer {
   enum class Kind { kAws, kKubernetes, kEgress };
 
   Kind kind = Kind::kEgress;
@@ -44,9 +44,9 @@ struct WrongPort {
 
 // AWS endpoints and the Kubernetes name share one address, and are told apart by their TLS server
 // names. No egress rule applies to them. Each other name gets an address of its own.
-class Sites {
+class ServerDirectory {
  public:
-  Sites(const Catalog& catalog, const OpenRun& open);
+  ServerDirectory(const Catalog& catalog, const OpenRun& open);
 
   // The address for `name`, or why this run may not reach it.
   absl::StatusOr<uint32_t> Resolve(const std::string& name);
@@ -59,11 +59,11 @@ class Sites {
   std::optional<WrongPort> FindWrongPort(DialledAddress dialled) const;
 
   // `name` is the TLS server name, or else the host in the Host header. It may be empty.
-  absl::StatusOr<Site> Admit(DialledAddress dialled, std::string name, bool tls) const;
+  absl::StatusOr<AdmittedServer> Admit(DialledAddress dialled, std::string name, bool tls) const;
 
  private:
   // Nothing for a name that is left to the egress rules.
-  std::optional<absl::StatusOr<Site>> FindBuiltIn(const std::string& name) const;
+  std::optional<absl::StatusOr<AdmittedServer>> FindBuiltIn(const std::string& name) const;
   const Host* FindRule(absl::string_view host, uint32_t port) const;
   WrongPort DescribeWrongPort(const std::string& host, uint32_t port) const;
   bool IsListed(absl::string_view host) const;

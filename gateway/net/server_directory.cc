@@ -1,4 +1,4 @@
-#include "gateway/net/site.h"
+#include "gateway/net/server_directory.h"
 
 #include <algorithm>
 #include <set>
@@ -40,7 +40,7 @@ bool IsForBuiltIn(DialledAddress dialled) {
 
 }  // namespace
 
-Sites::Sites(const Catalog& catalog, const OpenRun& open)
+ServerDirectory::ServerDirectory(const Catalog& catalog, const OpenRun& open)
     : catalog_(catalog),
       aws_granted_(open.aws_granted()),
       rules_(open.hosts().begin(), open.hosts().end()),
@@ -50,7 +50,7 @@ Sites::Sites(const Catalog& catalog, const OpenRun& open)
   }
 }
 
-absl::StatusOr<uint32_t> Sites::Resolve(const std::string& name) {
+absl::StatusOr<uint32_t> ServerDirectory::Resolve(const std::string& name) {
   if (const auto built_in = FindBuiltIn(name)) {
     RETURN_IF_ERROR(built_in->status());
     return kBuiltInAddress;
@@ -67,7 +67,7 @@ absl::StatusOr<uint32_t> Sites::Resolve(const std::string& name) {
   return last_address_;
 }
 
-std::string Sites::HostAt(DialledAddress dialled) const {
+std::string ServerDirectory::HostAt(DialledAddress dialled) const {
   if (const auto named = names_.find(dialled.address); named != names_.end()) return named->second;
   std::string literal = Dotted(dialled.address);
   if (FindRule(literal, dialled.port) != nullptr) return literal;
@@ -75,13 +75,13 @@ std::string Sites::HostAt(DialledAddress dialled) const {
   return local ? "localhost" : "";
 }
 
-bool Sites::IsOpaque(DialledAddress dialled) const {
+bool ServerDirectory::IsOpaque(DialledAddress dialled) const {
   if (IsForBuiltIn(dialled)) return false;
   const Host* rule = FindRule(HostAt(dialled), dialled.port);
   return rule != nullptr && rule->opaque();
 }
 
-std::optional<WrongPort> Sites::FindWrongPort(DialledAddress dialled) const {
+std::optional<WrongPort> ServerDirectory::FindWrongPort(DialledAddress dialled) const {
   if (IsForBuiltIn(dialled)) return std::nullopt;
   const std::string known = HostAt(dialled);
   const std::string host = known.empty() ? Dotted(dialled.address) : known;
@@ -94,7 +94,7 @@ std::optional<WrongPort> Sites::FindWrongPort(DialledAddress dialled) const {
       .takes_http = true};
 }
 
-WrongPort Sites::DescribeWrongPort(const std::string& host, uint32_t port) const {
+WrongPort ServerDirectory::DescribeWrongPort(const std::string& host, uint32_t port) const {
   WrongPort wrong = {.host = host};
   std::set<uint32_t> granted;
   for (const Host& rule : rules_) {
@@ -110,7 +110,8 @@ WrongPort Sites::DescribeWrongPort(const std::string& host, uint32_t port) const
   return wrong;
 }
 
-absl::StatusOr<Site> Sites::Admit(DialledAddress dialled, std::string name, bool tls) const {
+absl::StatusOr<AdmittedServer> ServerDirectory::Admit(DialledAddress dialled, std::string name,
+                                                      bool tls) const {
   if (name.empty()) name = HostAt(dialled);
   if (name.empty()) return Refuse("the connection names no server; connect by host name");
   if (const auto built_in = FindBuiltIn(name)) {
@@ -128,7 +129,7 @@ absl::StatusOr<Site> Sites::Admit(DialledAddress dialled, std::string name, bool
     return Refuse(absl::StrCat("no egress rule of your grant takes HTTP for this host on port ",
                                dialled.port, "; an operator can add one"));
   }
-  Site site = {.server = {.host = name, .port = dialled.port, .tls = tls}};
+  AdmittedServer site = {.server = {.host = name, .port = dialled.port, .tls = tls}};
   site.is_signed = std::ranges::any_of(rules_, [&](const Host& other) {
     return other.signed_by_gateway() && other.port() == dialled.port && other.pattern() == name;
   });
@@ -136,31 +137,34 @@ absl::StatusOr<Site> Sites::Admit(DialledAddress dialled, std::string name, bool
   return site;
 }
 
-std::optional<absl::StatusOr<Site>> Sites::FindBuiltIn(const std::string& name) const {
-  if (name == kKubernetesHost) return Site{.kind = Site::Kind::kKubernetes, .server = {name}};
+std::optional<absl::StatusOr<AdmittedServer>> ServerDirectory::FindBuiltIn(
+    const std::string& name) const {
+  if (name == kKubernetesHost)
+    return AdmittedServer{.kind = AdmittedServer::Kind::kKubernetes, .server = {name}};
   std::optional<Endpoint> endpoint = catalog_.Find(name);
   if (!endpoint) return std::nullopt;
   if (!aws_granted_) {
     return Refuse(
         "your grant gives no AWS access; an operator can add aws { access: READ_ONLY } to it");
   }
-  return Site{.kind = Site::Kind::kAws, .server = {name}, .endpoint = *std::move(endpoint)};
+  return AdmittedServer{
+      .kind = AdmittedServer::Kind::kAws, .server = {name}, .endpoint = *std::move(endpoint)};
 }
 
-const Host* Sites::FindRule(absl::string_view host, uint32_t port) const {
+const Host* ServerDirectory::FindRule(absl::string_view host, uint32_t port) const {
   const auto found = std::ranges::find_if(rules_, [&](const Host& rule) {
     return rule.port() == port && MatchesHost(rule.pattern(), host);
   });
   return found == rules_.end() ? nullptr : &*found;
 }
 
-bool Sites::IsListed(absl::string_view host) const {
+bool ServerDirectory::IsListed(absl::string_view host) const {
   return IsHostName(host) && std::ranges::any_of(rules_, [&](const Host& rule) {
            return MatchesHost(rule.pattern(), host);
          });
 }
 
-std::optional<uint32_t> Sites::AddressOf(const std::string& host) const {
+std::optional<uint32_t> ServerDirectory::AddressOf(const std::string& host) const {
   if (host == "localhost") return kLoopback;
   if (const auto bytes = ParseAddress(host); bytes && bytes->size() == sizeof(uint32_t)) {
     uint32_t address = 0;
