@@ -144,9 +144,9 @@ absl::StatusOr<v1::KubernetesCredentials> AskHelper(const KubeContext& context,
   return answer;
 }
 
-absl::StatusOr<v1::KubernetesCredentials> ReadCredentials(const KubeContext& context,
-                                                          const Environment& environment,
-                                                          const std::stop_token& stop) {
+absl::StatusOr<v1::KubernetesCredentials> ReadUserCredentials(const KubeContext& context,
+                                                              const Environment& environment,
+                                                              const std::stop_token& stop) {
   ASSIGN_OR_RETURN(v1::KubernetesCredentials credentials, ReadStored(context.user));
   if (NeedsHelper(context.user)) {
     ASSIGN_OR_RETURN(credentials, AskHelper(context, environment, stop));
@@ -183,7 +183,7 @@ absl::StatusOr<v1::KubernetesCredentials> ReadKubeCredentials(const KubeContext&
                                                               const Environment& environment,
                                                               const std::stop_token& stop) {
   absl::StatusOr<v1::KubernetesCredentials> credentials =
-      ReadCredentials(context, environment, stop);
+      ReadUserCredentials(context, environment, stop);
   RETURN_IF_ERROR(Unusable(credentials.status(), context));
   return credentials;
 }
