@@ -4,7 +4,7 @@ install(TARGETS sandyd sandyctl sandy-mcp sandy-metrics DESTINATION bin)
 install(DIRECTORY ${SANDY_SHARE_DIR} DESTINATION share)
 install(FILES policy/default.txtpb DESTINATION share/sandy RENAME default-policy.txtpb)
 install(DIRECTORY docs examples DESTINATION share/doc/sandy)
-install(FILES CHANGELOG.md README.md DESTINATION share/doc/sandy)
+install(FILES CHANGELOG.md CONTRIBUTING.md README.md SECURITY.md DESTINATION share/doc/sandy)
 install(FILES LICENSE DESTINATION share/doc/sandy RENAME copyright)
 
 install(FILES systemd/sandy.sysusers DESTINATION lib/sysusers.d RENAME sandy.conf)

@@ -12,5 +12,6 @@ run_e2e() (
   step "The tests' image"
   node tests/support/build-image.mjs || return
   step "End-to-end tests"
-  node --test --test-concurrency=1 --test-timeout=1200000 --test-reporter=spec "${@:2}"
+  # A test file spends much of its time waiting, so one more runs at once than there are cores.
+  node --test --test-concurrency=$(($(nproc) + 1)) --test-timeout=1200000 --test-reporter=spec "${@:2}"
 )

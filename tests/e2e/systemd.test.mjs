@@ -17,7 +17,7 @@ const POLICY = `grant { name: "member" users: "member" backends: NATIVE
 // Prints each answer as a line "NAME: VALUE". Nothing starts sandyd but the first use of its socket.
 const GUEST_SCRIPT = `cd /home/member
   ctl() { setpriv --reuid 1000 --regid 1000 --clear-groups sandyctl "$@"; }
-  say() { name=$1; shift; echo "$name:" $("$@" 2>&1); }
+  say() { name=$1; shift; printf '%s ' "$name:" $("$@" 2>&1); echo; }
   set -f
   systemctl start sandyd.socket
   say doctor ctl doctor
@@ -77,7 +77,7 @@ test("under its units and cgroup v2, a script runs and its limits hold", { skip:
   await must("find", join(root, "var/lib/sandy/images"), "-maxdepth", "2", "-name", "root.erofs", "-delete");
 
   const shown = await boot(root, { cpus: 1 });
-  const said = (name) => shown.match(new RegExp(`^${name}: (.*)$`, "m"))?.[1] ?? assert.fail(`no ${name} in:\n${shown}`);
+  const said = (name) => shown.match(new RegExp(`^${name}: (.*) $`, "m"))?.[1] ?? assert.fail(`no ${name} in:\n${shown}`);
   assert.match(said("doctor"), /cgroups ok version 2/);
   const result = JSON.parse(said("run"));
   assert.deepEqual([result.outcome, result.output], ["out_of_memory", "42\n"], shown);
