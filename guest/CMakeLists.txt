@@ -15,7 +15,7 @@ sandy_helper(sandy-agent STATIC
 # The TypeScript that runs in jails, with its types stripped. scripts/lint checks the types.
 file(GLOB_RECURSE guest_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}
   node/*.ts bridge/*.ts builder/*.ts modules/*.ts)
-list(FILTER guest_sources EXCLUDE REGEX "\\.d\\.ts$")
+list(FILTER guest_sources EXCLUDE REGEX "\\.d\\.ts$|^node/messages\\.ts$")
 set(guest_outputs)
 foreach(source ${guest_sources})
   string(REGEX REPLACE "\\.ts$" ".js" output ${SANDY_SHARE_DIR}/guest/${source})
@@ -27,6 +27,9 @@ foreach(source ${guest_sources})
   list(APPEND guest_outputs ${output})
 endforeach()
 add_custom_target(sandy_guest_programs ALL DEPENDS ${guest_outputs})
+
+add_subdirectory(protobuf)
+add_dependencies(sandy_guest_programs sandy_guest_messages)
 
 # The checker reads the types of Sandy's own modules from their source.
 file(GLOB_RECURSE guest_data CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}

@@ -2,7 +2,7 @@
 import { closeSync, openSync, readFileSync, readSync } from "node:fs";
 import { basename, join } from "node:path";
 
-import type { Start } from "./link.js";
+import type { Start } from "../node/messages.js";
 
 const INSTALLED = "/sandy/server/node_modules";
 

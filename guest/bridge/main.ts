@@ -1,8 +1,8 @@
 // The bridge: turns sandyd's typed requests into MCP, so that root parses none of it.
 import { registerHooks } from "node:module";
 
-import type { Message } from "../node/protobuf.js";
-import { type Answer, answer, onMessage, readStart, type Start, TO_BRIDGE } from "./link.js";
+import { type Call, Kind, type Start, type ToBridge } from "../node/messages.js";
+import { type Answer, answer, onMessage } from "./link.js";
 import type { Session } from "./session.js";
 import { StdioTransport } from "./stdio.js";
 import { keepResultsVerbatim } from "./verbatim-results.js";
@@ -25,30 +25,30 @@ async function open(start: Start): Promise<Answer> {
   const transport = () => remote?.remoteTransport(start) ?? new StdioTransport(start);
   const first = transport(); // The server loads while the SDK does.
   session = await (await import("./session.js")).Session.open(first, transport);
-  return { kind: "done" };
+  return { kind: Kind.DONE };
 }
 
-async function call(id: number, request: Message): Promise<Answer> {
+async function call(id: number, request: Call): Promise<Answer> {
   const controller = new AbortController();
   calls.set(id, controller);
   try {
-    return await session.call(request.string(1), request.string(2), request.boolean(3), controller.signal);
+    return await session.call(request.tool, request.arguments.toString(), request.wantResult, controller.signal);
   } finally {
     calls.delete(id);
   }
 }
 
-async function handle(id: number, message: Message): Promise<Answer> {
+async function handle(message: ToBridge): Promise<Answer> {
   try {
-    if (message.has(TO_BRIDGE.start)) return await open(readStart(message.message(TO_BRIDGE.start)));
-    return await (message.has(TO_BRIDGE.list) ? session.list() : call(id, message.message(TO_BRIDGE.call)));
+    if (message.start !== undefined) return await open(message.start);
+    return await (message.call === undefined ? session.list() : call(message.id, message.call));
   } catch (error) {
     return (await import("./session.js")).failure(error);
   }
 }
 
 onMessage((message) => {
-  const id = message.integer(TO_BRIDGE.id);
-  if (message.has(TO_BRIDGE.cancel)) calls.get(id)?.abort();
-  else void handle(id, message).then((reply) => answer(id, reply));
+  const { id } = message;
+  if (message.cancel !== undefined) calls.get(id)?.abort();
+  else void handle(message).then((reply) => answer(id, reply));
 });

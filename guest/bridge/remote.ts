@@ -5,7 +5,8 @@ import {
   type Transport,
 } from "@modelcontextprotocol/client";
 
-import { end, MAX_MESSAGE_BYTES, type Start } from "./link.js";
+import { Kind, type Start } from "../node/messages.js";
+import { end, MAX_MESSAGE_BYTES } from "./link.js";
 
 const EVENT_END = /\n\r?\n/g;
 
@@ -17,7 +18,7 @@ function bounded(isStream: boolean): TransformStream<Uint8Array, Uint8Array> {
       const text = isStream ? Buffer.from(chunk).toString("latin1") : "";
       const ends = [...text.matchAll(EVENT_END)];
       if (bytes + (ends[0]?.index ?? chunk.length) > MAX_MESSAGE_BYTES) {
-        end({ kind: "oversized" });
+        end({ kind: Kind.OVERSIZED });
         return controller.terminate();
       }
       bytes = ends.length > 0 ? chunk.length - ends.at(-1)!.index : bytes + chunk.length;
@@ -34,7 +35,7 @@ export function remoteTransport({ url, sse }: Start): Transport {
     const stream = bounded(isStream);
     const piped = response.body.pipeTo(stream.writable).catch(() => {});
     // On the older transport the stream is the session. Its client would reconnect, and not initialise again.
-    if (sse && isStream) void piped.then(() => setImmediate(() => end({ kind: "ended", words: "its event stream ended" })));
+    if (sse && isStream) void piped.then(() => setImmediate(() => end({ kind: Kind.ENDED, words: "its event stream ended" })));
     return new Response(stream.readable, response);
   }
   const options = { fetch: boundedFetch };

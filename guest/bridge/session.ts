@@ -8,6 +8,7 @@ import {
   type Transport,
 } from "@modelcontextprotocol/client";
 
+import { Kind } from "../node/messages.js";
 import { type Answer, answer, end } from "./link.js";
 import { definitionOf, parseArguments, textsOf } from "./texts.js";
 
@@ -27,7 +28,7 @@ export function failure(error: unknown): Answer {
   const prefix = status ? `HTTP ${status}: ` : code ? `MCP error ${code}: ` : "";
   const unreachable = error instanceof TypeError && message === "fetch failed";
   return {
-    kind: unreachable || code === INTERNAL_ERROR || BUSY_STATUSES.has(status ?? 0) ? "tryAgain" : "failed",
+    kind: unreachable || code === INTERNAL_ERROR || BUSY_STATUSES.has(status ?? 0) ? Kind.TRY_AGAIN : Kind.FAILED,
     words: prefix + message + (cause instanceof Error ? ` (${cause.message})` : ""),
   };
 }
@@ -35,7 +36,7 @@ export function failure(error: unknown): Answer {
 async function connect(transport: Transport, mode: "legacy" | "auto"): Promise<Client> {
   // With no capabilities, the server can ask for no roots, sampling or input.
   const client = new Client({ name: "sandy", version: "1" }, { versionNegotiation: { mode }, listMaxPages: MAX_PAGES });
-  client.setNotificationHandler("notifications/tools/list_changed", () => answer(0, { kind: "toolsChanged" }));
+  client.setNotificationHandler("notifications/tools/list_changed", () => answer(0, { kind: Kind.TOOLS_CHANGED }));
   await client.connect(transport, NO_TIMEOUT);
   return client;
 }
@@ -64,7 +65,7 @@ export class Session {
   async list(): Promise<Answer> {
     const { tools } = await this.#watch(this.#client.listTools(undefined, { ...NO_TIMEOUT, cacheMode: "bypass" }));
     this.#tools = new Map(tools.map((tool) => [tool.name, tool]));
-    return { kind: "done", texts: tools.flatMap((tool) => [tool.name, definitionOf(tool)]) };
+    return { kind: Kind.DONE, texts: tools.flatMap((tool) => [tool.name, definitionOf(tool)]) };
   }
 
   async call(name: string, text: string, wantResult: boolean, signal: AbortSignal): Promise<Answer> {
@@ -74,9 +75,9 @@ export class Session {
     const options = { ...NO_TIMEOUT, signal, toolDefinition };
     const result = await this.#watch(this.#client.callTool({ name, arguments: parseArguments(text) }, options));
     const texts = textsOf(result);
-    if (result.isError) return { kind: "toolError", words: texts.join("\n") };
+    if (result.isError) return { kind: Kind.TOOL_ERROR, words: texts.join("\n") };
     const { content, structuredContent } = result;
-    return { kind: "done", texts, result: wantResult ? JSON.stringify({ content, structuredContent }) : undefined };
+    return { kind: Kind.DONE, texts, result: wantResult ? JSON.stringify({ content, structuredContent }) : undefined };
   }
 
   /**
@@ -86,7 +87,7 @@ export class Session {
     try {
       return await request;
     } catch (error) {
-      if (statusOf(error) === 404 && this.#client.transport?.sessionId) end({ kind: "forgotten" });
+      if (statusOf(error) === 404 && this.#client.transport?.sessionId) end({ kind: Kind.FORGOTTEN });
       throw error;
     }
   }

@@ -6,8 +6,9 @@ import type { Readable, Writable } from "node:stream";
 
 import type { JSONRPCMessage, Transport } from "@modelcontextprotocol/client";
 
+import { Kind, type Start } from "../node/messages.js";
 import { commandOf, environmentOf } from "./command.js";
-import { end, MAX_MESSAGE_BYTES, type Start } from "./link.js";
+import { end, MAX_MESSAGE_BYTES } from "./link.js";
 
 const NEWLINE = 0x0a;
 // How long to wait for more output after the process exits. A child of the process may keep the pipe open for ever.
@@ -42,7 +43,7 @@ export class StdioTransport implements Transport {
     const [program, args] = commandOf(start);
     this.#child = spawn(program, args, { cwd: homedir(), env: environmentOf(start), stdio: ["pipe", "pipe", "inherit"] });
     this.pid = this.#child.pid;
-    this.#child.on("error", (error) => end({ kind: "ended", words: error.message }));
+    this.#child.on("error", (error) => end({ kind: Kind.ENDED, words: error.message }));
     this.#child.stdin.on("error", () => {}); // The exit event reports the cause.
     this.#child.stdout.on("data", (data: Buffer) => this.#read(data));
     const reportSoon = () => setTimeout(() => this.#reportEnd(), LAST_WORDS_MS);
@@ -68,7 +69,7 @@ export class StdioTransport implements Transport {
     const { exitCode, signalCode } = this.#child;
     const exitStatus = signalCode === null ? (exitCode ?? undefined) : 128 + constants.signals[signalCode];
     // Deferred, so that any answer in the server's last line is sent first.
-    setImmediate(() => end({ kind: "ended", exitStatus, words: exitStatus === undefined ? "it closed its stdout" : "" }));
+    setImmediate(() => end({ kind: Kind.ENDED, exitStatus, words: exitStatus === undefined ? "it closed its stdout" : "" }));
   }
 
   #read(data: Buffer): void {
@@ -76,7 +77,7 @@ export class StdioTransport implements Transport {
       const newline = data.indexOf(NEWLINE);
       const piece = newline < 0 ? data : data.subarray(0, newline);
       this.#bytes += piece.length;
-      if (this.#bytes > MAX_MESSAGE_BYTES) return end({ kind: "oversized" });
+      if (this.#bytes > MAX_MESSAGE_BYTES) return end({ kind: Kind.OVERSIZED });
       this.#pieces.push(piece);
       if (newline < 0) return;
       const line = Buffer.concat(this.#pieces).toString();

@@ -1,6 +1,6 @@
 // The files of one check, as the compiler is to see them.
 import { dirname } from "node:path";
-import type { Message } from "./protobuf.js";
+import type { File } from "./messages.js";
 
 export const WORKSPACE = "/workspace";
 export const SCRIPTS = `${WORKSPACE}/scripts`;
@@ -28,9 +28,8 @@ export function foldersOf(files: Files): Set<string> {
   return folders;
 }
 
-/** Takes the File messages of a CheckRequest. */
-export function readFiles(sent: Message[]): Files {
-  return new Map(sent.map((file) => [`${SCRIPTS}/${file.string(1)}`, decode(file.bytes(2))]));
+export function readFiles(sent: File[]): Files {
+  return new Map(sent.map((file) => [`${SCRIPTS}/${file.path}`, decode(file.content)]));
 }
 
 /** The user's files, with those that Sandy supplies. */

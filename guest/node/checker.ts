@@ -6,6 +6,7 @@ import { receive, send } from "./channel.js";
 import { checkExcerpt, type Compiled, type Verdict } from "./checker-excerpt.js";
 import { type Files, isOwn, readFiles, SCRIPTS, WORKSPACE, workspaceOf } from "./checker-files.js";
 import { Programs } from "./checker-programs.js";
+import { CheckReply, CheckRequest } from "./messages.js";
 
 const MAX_DIAGNOSTICS = 200;
 
@@ -64,10 +65,10 @@ const { options } = api.parseJsonConfigFileContent(
 const programs = new Programs(api, options);
 const checkFiles = (script: string, files: Files): Verdict => check(api, programs.open(script, workspaceOf(files)), script);
 for (;;) {
-  const request = receive();
-  const script = join(SCRIPTS, request.string(1));
-  const files = readFiles(request.messages(2));
+  const request = receive(CheckRequest);
+  const script = join(SCRIPTS, request.script);
+  const files = readFiles(request.files);
   const [diagnostics, compiled] = checkExcerpt(script, files, checkFiles) ?? checkFiles(script, files);
-  send({ 1: diagnostics, 2: JSON.stringify(compiled) });
+  send(CheckReply, { diagnostics: Buffer.from(diagnostics), program: Buffer.from(JSON.stringify(compiled)) });
   programs.trim();
 }

@@ -3,9 +3,9 @@ import { closeSync, openSync, writeFileSync } from "node:fs";
 import { relative, resolve } from "node:path";
 import { inspect } from "node:util";
 import type { EvidenceEntry, EvidenceInput } from "../modules/sandy/index.js";
-import { send } from "./channel.js";
-import { FROM_RUNNER, OUTPUT, TO_RUNNER } from "./job.js";
-import { encode } from "./protobuf.js";
+import { encode, send } from "./channel.js";
+import { OUTPUT } from "./job.js";
+import { Evidence, FromRunner } from "./messages.js";
 import { receiveOther } from "./tools.js";
 
 // Far above what sandyd records, and below the message size at which sandyd would end the run.
@@ -42,22 +42,26 @@ function parse(input: unknown): EvidenceInput {
 }
 
 function record(input: EvidenceInput): EvidenceEntry {
-  const evidence = encode({ 1: input.hypotheses, 2: input.summary, 3: input.dataFile });
-  if (evidence.length > MAX_MESSAGE_BYTES) {
+  const evidence = {
+    hypotheses: input.hypotheses.map((id) => Buffer.from(id)),
+    summary: Buffer.from(input.summary),
+    dataFile: Buffer.from(input.dataFile ?? ""),
+  };
+  if (encode(Evidence, evidence).length > MAX_MESSAGE_BYTES) {
     throw new Error("Evidence.append: the entry is too long. Put the data in a file, and name it as dataFile");
   }
   // Open evidence.jsonl first, so that if it cannot be opened, the audit log gets no entry either.
   const ledger = openSync(`${OUTPUT}/evidence.jsonl`, "a");
   try {
-    send({ [FROM_RUNNER.evidence]: evidence });
-    const receipt = receiveOther().message(TO_RUNNER.receipt);
-    if (receipt.string(1) !== "") throw new Error(`Evidence.append: ${receipt.string(1)}`);
-    if (input.dataFile !== undefined && receipt.string(4) === "") {
+    send(FromRunner, { evidence });
+    const receipt = receiveOther().receipt!;
+    if (receipt.error !== "") throw new Error(`Evidence.append: ${receipt.error}`);
+    if (input.dataFile !== undefined && receipt.dataSha256 === "") {
       process.stderr.write(`Evidence.append: ${inspect(input.dataFile)} does not exist, so it has no hash\n`);
     }
     // The words as they were recorded, with any secrets masked.
-    const recorded = { summary: receipt.string(5), hypotheses: receipt.strings(6) };
-    const entry = { id: receipt.string(2), timestamp: receipt.string(3), ...input, ...recorded };
+    const recorded = { summary: receipt.summary, hypotheses: receipt.hypotheses };
+    const entry = { id: receipt.id, timestamp: receipt.timestamp, ...input, ...recorded };
     writeFileSync(ledger, `${JSON.stringify(entry)}\n`);
     return entry;
   } finally {

@@ -1,9 +1,8 @@
 // Tells sandyd that the run is over, so that it need not wait for Node to shut down. sandyd kills the process on that
 // message. So if more code might still run or print, no message is sent, and sandyd waits for the real exit.
 import { send } from "./channel.js";
-import { FROM_RUNNER } from "./job.js";
 import { imported } from "./libraries.js";
-import { encode } from "./protobuf.js";
+import { FromRunner } from "./messages.js";
 
 // What process.exit() calls last, after the 'exit' listeners.
 const internals = process as unknown as { reallyExit(code?: number): never };
@@ -12,7 +11,7 @@ export function announceExits(): void {
   const { reallyExit } = internals;
   internals.reallyExit = (code = 0) => {
     try {
-      send({ [FROM_RUNNER.exit]: encode({ 1: code & 0xff, 2: [...imported] }) });
+      send(FromRunner, { exit: { code: code & 0xff, packages: [...imported] } });
     } catch {
       // The script has closed the channel.
     }

@@ -2,14 +2,14 @@
 import { readSync } from "node:fs";
 import { Socket } from "node:net";
 import { CHANNEL, readExactly } from "./channel.js";
-import { Message } from "./protobuf.js";
+import { ToRunner } from "./messages.js";
 
 // Node can switch a descriptor's blocking mode only through a socket. This one never reads.
 const socket = new Socket({ fd: CHANNEL, readable: false, writable: false }).unref();
 const handle = (socket as unknown as { _handle: { setBlocking(on: boolean): void } })._handle;
 handle.setBlocking(true);
 
-export function poll(): Message | undefined {
+export function poll(): ToRunner | undefined {
   const first = Buffer.alloc(1);
   handle.setBlocking(false);
   try {
@@ -20,5 +20,5 @@ export function poll(): Message | undefined {
   } finally {
     handle.setBlocking(true);
   }
-  return new Message(readExactly(Buffer.concat([first, readExactly(3)]).readUInt32LE()));
+  return ToRunner.decode(readExactly(Buffer.concat([first, readExactly(3)]).readUInt32LE()));
 }

@@ -1,8 +1,5 @@
-// The runner's messages: ToRunner and FromRunner in proto/sandy/internal/guest.proto.
-import type { Message } from "./protobuf.js";
-
-export const TO_RUNNER = { preload: 1, expect: 2, job: 3, receipt: 4, toolReply: 5 } as const;
-export const FROM_RUNNER = { warm: 1, evidence: 2, result: 3, exit: 4, toolCall: 5 } as const;
+// What the runner is asked to run, in the form that the rest of it uses.
+import type { Job as JobMessage } from "./messages.js";
 
 export const OUTPUT = "/workspace/output";
 export const SCRIPTS = "/workspace/scripts";
@@ -33,17 +30,15 @@ function splitPair(entry: string): Pair {
   return [entry.slice(0, equals), entry.slice(equals + 1)];
 }
 
-export function readJob(job: Message): Job {
-  const snippet = job.message(6);
-  const tests = snippet.boolean(2) ? snippet.string(3) : undefined;
+export function readJob({ script, program, args, env, homeFiles, snippet, libraries, hasOutput }: JobMessage): Job {
   return {
-    script: job.string(1),
-    program: job.string(2),
-    args: job.strings(3),
-    env: job.strings(4).map(splitPair),
-    homeFiles: job.strings(5).map(splitPair),
-    snippet: job.has(6) ? { code: snippet.string(1), tests, isSaved: snippet.boolean(4) } : undefined,
-    libraries: job.strings(7),
-    hasOutput: job.boolean(8),
+    script,
+    program: program.toString(),
+    args,
+    env: env.map(splitPair),
+    homeFiles: homeFiles.map(splitPair),
+    snippet: snippet && { code: snippet.code, tests: snippet.hasTests ? snippet.tests : undefined, isSaved: snippet.isSaved },
+    libraries,
+    hasOutput,
   };
 }

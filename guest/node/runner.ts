@@ -7,8 +7,8 @@ import { useCodeCache } from "./code-cache.js";
 import { offerEvidence } from "./evidence.js";
 import { announceExits } from "./exit.js";
 import { poll } from "./inbox.js";
-import { FROM_RUNNER, type Job, readJob, TO_RUNNER } from "./job.js";
-import { encode } from "./protobuf.js";
+import { type Job, readJob } from "./job.js";
+import { FromRunner, ToRunner } from "./messages.js";
 import { runScript } from "./script.js";
 import { runSnippet } from "./snippet.js";
 import { offerTools } from "./tools.js";
@@ -22,20 +22,20 @@ const STACK_FRAMES = 40;
 async function awaitJob(): Promise<Job> {
   let plan: Step[] = [];
   for (;;) {
-    const message = plan.length === 0 ? receive() : poll();
+    const message = plan.length === 0 ? receive(ToRunner) : poll();
     if (message === undefined) {
       try {
         await plan.shift()!();
       } catch {
         // A rehearsal may fail, and a script that needs a broken library will meet the error itself.
       }
-    } else if (message.has(TO_RUNNER.job)) {
-      return readJob(message.message(TO_RUNNER.job));
-    } else if (message.has(TO_RUNNER.expect)) {
-      plan = planForScript(message.string(TO_RUNNER.expect));
+    } else if (message.job !== undefined) {
+      return readJob(message.job);
+    } else if (message.expect !== undefined) {
+      plan = planForScript(message.expect.toString());
     } else {
-      const packages = message.message(TO_RUNNER.preload).strings(1);
-      plan = [...planForAnything(packages), () => send({ [FROM_RUNNER.warm]: encode({}) })];
+      const packages = message.preload?.packages ?? [];
+      plan = [...planForAnything(packages), () => send(FromRunner, { warm: {} })];
     }
   }
 }

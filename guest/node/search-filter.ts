@@ -1,6 +1,6 @@
 // A request's filters, checked against what the index has.
 import { type Group, words } from "../builder/search/format.js";
-import type { Message } from "./protobuf.js";
+import type { SearchRequest } from "./messages.js";
 
 /** What is wrong with a request. */
 export class Problem extends Error {}
@@ -39,17 +39,16 @@ export interface Filter {
   admits(group: Pick<Group, "library" | "category"> & { documentType: string }): boolean;
 }
 
-/** Reads a SearchRequest. Throws a Problem if it names what does not exist. */
-export function filterOf(request: Message, groups: Group[]): Filter {
+/** Throws a Problem if the request names what does not exist. */
+export function filterOf(request: SearchRequest, groups: Group[]): Filter {
   const libraries = [...new Set(groups.map(({ library }) => library))];
   const categories = [...new Set(groups.map(({ category }) => category)), SCRIPT].toSorted();
-  const chosen = (field: number, what: string, known: string[]) =>
-    ["", "all"].includes(request.string(field)) ? undefined : checked(what, request.string(field), known);
-  const documentType = chosen(2, "documentType", DOCUMENT_TYPES);
-  const category = chosen(3, "category", categories);
-  const library = chosen(4, "library", libraries);
-  const notCategories = new Set(request.strings(5).map((value) => checked("category", value, categories)));
-  const notLibraries = new Set(request.strings(6).map((value) => checked("library", value, libraries)));
+  const chosen = (what: string, value: string, known: string[]) => (["", "all"].includes(value) ? undefined : checked(what, value, known));
+  const documentType = chosen("documentType", request.documentType, DOCUMENT_TYPES);
+  const category = chosen("category", request.category, categories);
+  const library = chosen("library", request.library, libraries);
+  const notCategories = new Set(request.excludeCategories.map((value) => checked("category", value, categories)));
+  const notLibraries = new Set(request.excludeLibraries.map((value) => checked("library", value, libraries)));
   return {
     documentType,
     admits: (group) =>

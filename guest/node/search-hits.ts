@@ -1,8 +1,7 @@
 // Writes SearchHit messages. A model reads the reply, so the more hits it has, the less each says.
 import type { Detail, Group } from "../builder/search/format.js";
-import { encode } from "./protobuf.js";
+import type { CachedScript, SearchHit } from "./messages.js";
 import { SCRIPT } from "./search-filter.js";
-import type { CachedScript } from "./search-scripts.js";
 
 interface Allowance {
   description: number;
@@ -34,38 +33,41 @@ export function clip(text: string, length: number): string {
   return text.length <= length ? text : `${text.slice(0, length - 1).replace(/\s+\S*$/, "").toWellFormed()}…`;
 }
 
-export function entryHit(id: number, group: Group, detail: Detail, allowance: Allowance): Buffer {
+export function entryHit(id: number, group: Group, detail: Detail, allowance: Allowance): Partial<SearchHit> {
   const required = detail.fields.filter(([, , optional]) => !optional).length;
   const isCall = group.documentType !== "type" && allowance.example;
   const shown = detail.fields.slice(0, Math.max(allowance.parameters, isCall ? required : 0));
-  return encode({
-    1: String(id),
-    2: group.documentType,
-    3: detail.name,
-    4: clip(detail.description, allowance.description),
-    5: group.library,
-    6: group.category,
+  return {
+    id: String(id),
+    documentType: group.documentType,
+    name: detail.name,
+    description: clip(detail.description, allowance.description),
+    library: group.library,
+    category: group.category,
     // An AWS library has just the one client.
-    7: allowance.example || !group.library.startsWith("@aws-sdk/") ? detail.className : undefined,
-    8: detail.signature,
-    9: shown.map(([name, type, optional, description], place) =>
-      encode({ 1: name, 2: type, 3: optional, 4: place < allowance.explained ? description : undefined }),
-    ),
-    10: allowance.parameters > 0 ? detail.fields.length - shown.length : undefined,
-    11: allowance.returns > 0 ? clip(detail.returns ?? "", allowance.returns) : undefined,
-    12: allowance.example ? detail.example : undefined,
-    13: detail.action,
-  });
+    className: allowance.example || !group.library.startsWith("@aws-sdk/") ? detail.className : undefined,
+    signature: detail.signature,
+    parameters: shown.map(([name, type, optional, description], place) => ({
+      name,
+      type,
+      optional: optional === 1,
+      description: place < allowance.explained ? description : "",
+    })),
+    omittedParameters: allowance.parameters > 0 ? detail.fields.length - shown.length : undefined,
+    returnType: allowance.returns > 0 ? clip(detail.returns ?? "", allowance.returns) : undefined,
+    example: allowance.example ? detail.example : undefined,
+    action: detail.action,
+  };
 }
 
-export function scriptHit({ name, description }: CachedScript): Buffer {
-  return encode({
-    1: `${SCRIPT}:${name}`,
-    2: SCRIPT,
-    3: name,
-    4: clip(description, 120),
-    6: SCRIPT,
-    8: JSON.stringify({ cached: name }),
-    12: `// Call sandy_run_sandbox with the signature as its arguments, or run: sandyctl run --cached ${name}`,
-  });
+export function scriptHit({ name, description }: CachedScript): Partial<SearchHit> {
+  return {
+    id: `${SCRIPT}:${name}`,
+    documentType: SCRIPT,
+    name,
+    description: clip(description, 120),
+    category: SCRIPT,
+    signature: JSON.stringify({ cached: name }),
+    example: `// Call sandy_run_sandbox with the signature as its arguments, or run: sandyctl run --cached ${name}`,
+  };
 }

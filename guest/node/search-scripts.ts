@@ -1,18 +1,12 @@
 // Finds the user's cached scripts, by the words of their names, descriptions and code.
 import { DatabaseSync } from "node:sqlite";
 import { TOKENIZER, nameKey, words } from "../builder/search/format.js";
-import type { Message } from "./protobuf.js";
+import type { CachedScript } from "./messages.js";
 import { allOf } from "./search-index.js";
 import { keywords } from "./search-terms.js";
 import { READ_VERBS } from "./search-vocabulary.js";
 
 const MAX_API_CLASSES = 8;
-
-export interface CachedScript {
-  name: string;
-  description: string;
-  code: string;
-}
 
 /** The clients and commands that a script uses. */
 export function apiClasses({ code }: CachedScript): string[] {
@@ -30,9 +24,9 @@ export class ScriptIndex {
     this.#database.exec(`CREATE VIRTUAL TABLE scripts USING fts5(name, description, code, tokenize='${TOKENIZER}')`);
   }
 
-  /** Takes all of the user's CachedScript messages, and indexes those that are new. */
-  update(messages: Message[]): void {
-    const byKey = new Map(messages.toSorted((a, b) => b.integer(3) - a.integer(3)).map((one) => [`${one.string(4)} ${one.string(1)}`, one]));
+  /** Takes all of the user's cached scripts, and indexes those that are new. */
+  update(scripts: CachedScript[]): void {
+    const byKey = new Map(scripts.toSorted((a, b) => b.createdAtMs - a.createdAtMs).map((one) => [`${one.sha256} ${one.name}`, one]));
     for (const [key, row] of this.#rows) {
       if (byKey.has(key)) continue;
       this.#database.prepare("DELETE FROM scripts WHERE rowid = ?").run(row);
@@ -40,9 +34,9 @@ export class ScriptIndex {
       this.#scripts.delete(row);
     }
     this.#scripts = new Map(
-      [...byKey].map(([key, message]) => {
+      [...byKey].map(([key, script]) => {
         const row = this.#rows.get(key);
-        return row === undefined ? this.#add(key, message) : [row, this.#scripts.get(row)!];
+        return row === undefined ? this.#add(key, script) : [row, this.#scripts.get(row)!];
       }),
     );
   }
@@ -62,8 +56,7 @@ export class ScriptIndex {
     return found.toSorted((a, b) => isNamed(b) - isNamed(a));
   }
 
-  #add(key: string, message: Message): [number, CachedScript] {
-    const script = { name: message.string(1), description: message.string(2), code: message.string(5) };
+  #add(key: string, script: CachedScript): [number, CachedScript] {
     const columns = [script.name.replace(/\.ts$/, ""), script.description, script.code].map((text) => words(text).join(" "));
     const row = Number(this.#database.prepare("INSERT INTO scripts VALUES (?, ?, ?)").run(...columns).lastInsertRowid);
     this.#rows.set(key, row);

@@ -1,10 +1,10 @@
 // Answers a Query of proto/sandy/internal/search.proto.
-import { type Fields, type Message, encode } from "./protobuf.js";
+import type { Answer, CachedScript, DeepPartial, Facet, Query, SearchResponse } from "./messages.js";
 import { type Filter, Problem, SCRIPT, filterOf } from "./search-filter.js";
 import { allowanceFor, clip, entryHit, scriptHit } from "./search-hits.js";
 import { Index } from "./search-index.js";
 import { Ranker } from "./search-rank.js";
-import { type CachedScript, ScriptIndex, apiClasses } from "./search-scripts.js";
+import { ScriptIndex, apiClasses } from "./search-scripts.js";
 
 const DEFAULT_HITS = 10; // The same as kDefaultSearchHits in the C++.
 const MAX_RELEVANT_SCRIPTS = 5;
@@ -41,38 +41,37 @@ export class Search {
     this.#ranker = new Ranker(this.#index);
   }
 
-  /** Gives an Answer's fields. */
-  answer(query: Message): Fields {
-    const request = query.message(1);
+  answer(query: Query): DeepPartial<Answer> {
+    const request = query.request!;
     let filter: Filter;
     try {
       filter = filterOf(request, this.#index.groups);
     } catch (error) {
-      if (error instanceof Problem) return { 1: error.message };
+      if (error instanceof Problem) return { problem: error.message };
       throw error;
     }
-    const text = request.string(1);
-    const page = { asked: request.integer(7), limit: request.integer(7) || DEFAULT_HITS, offset: request.integer(8) };
-    this.#scripts.update(query.messages(2));
+    const text = request.query;
+    const page = { asked: request.limit, limit: request.limit || DEFAULT_HITS, offset: request.offset };
+    this.#scripts.update(query.scripts);
     const scripts = this.#scripts.find(text);
-    const onlyScripts = filter.documentType === SCRIPT || request.string(3) === SCRIPT;
+    const onlyScripts = filter.documentType === SCRIPT || request.category === SCRIPT;
     const found = onlyScripts ? this.#scriptsPage(scripts, filter, page) : this.#entriesPage(text, filter, page);
     const relevant = scripts
       .slice(0, MAX_RELEVANT_SCRIPTS)
-      .map((script) => encode({ 1: script.name, 2: clip(script.description, 120), 3: apiClasses(script) }));
-    return { 2: encode({ ...found, 3: relevant }) };
+      .map((script) => ({ name: script.name, description: clip(script.description, 120), apiClasses: apiClasses(script) }));
+    return { response: { ...found, scripts: relevant } };
   }
 
-  #scriptsPage(found: CachedScript[], filter: Filter, { offset, limit }: Page): Fields {
+  #scriptsPage(found: CachedScript[], filter: Filter, { offset, limit }: Page): DeepPartial<SearchResponse> {
     const scripts = filter.admits({ documentType: SCRIPT, category: SCRIPT, library: "" }) ? found : [];
     return {
-      1: scripts.slice(offset, offset + limit).map(scriptHit),
-      2: scripts.length,
-      4: scripts.length === 0 ? [] : [encode({ 1: "documentType", 2: SCRIPT, 3: scripts.length })],
+      hits: scripts.slice(offset, offset + limit).map(scriptHit),
+      totalMatches: scripts.length,
+      facets: scripts.length === 0 ? [] : [{ field: "documentType", value: SCRIPT, count: scripts.length }],
     };
   }
 
-  #entriesPage(text: string, filter: Filter, { offset, limit, asked }: Page): Fields {
+  #entriesPage(text: string, filter: Filter, { offset, limit, asked }: Page): DeepPartial<SearchResponse> {
     const { groups, groupOf } = this.#index;
     const { scores, bar, exact } = this.#ranker.rank(text);
     const admitted = groups.map(filter.admits);
@@ -85,10 +84,10 @@ export class Search {
     const hits = best(ids, scores, offset + limit)
       .slice(offset)
       .map((id, place) => entryHit(id, this.#index.group(id), this.#index.detail(id), allowanceFor(place, asked, exact.has(id))));
-    return { 1: hits, 2: ids.length, 4: this.#facets(ids) };
+    return { hits, totalMatches: ids.length, facets: this.#facets(ids) };
   }
 
-  #facets(ids: number[]): Buffer[] {
+  #facets(ids: number[]): Facet[] {
     const { groups, groupOf } = this.#index;
     const byGroup = new Uint32Array(groups.length);
     for (const id of ids) byGroup[groupOf[id]!]!++;
@@ -96,7 +95,7 @@ export class Search {
       const counts = new Map<string, number>();
       byGroup.forEach((count, i) => count > 0 && counts.set(groups[i]![field], (counts.get(groups[i]![field]) ?? 0) + count));
       const top = [...counts].toSorted(([, a], [, b]) => b - a).slice(0, FACET_VALUES);
-      return top.map(([value, count]) => encode({ 1: field, 2: value, 3: count }));
+      return top.map(([value, count]) => ({ field, value, count }));
     });
   }
 }

@@ -1,8 +1,7 @@
 // Sends a snippet's sandy.v1.SnippetResult in parts, which sandyd merges. It stops a run whose parts pass
 // 256 KiB, so the shares below add up to less.
-import { send } from "./channel.js";
-import { FROM_RUNNER } from "./job.js";
-import { encode, type Fields } from "./protobuf.js";
+import { encode, send } from "./channel.js";
+import { FromRunner, SnippetResult } from "./messages.js";
 
 export const MAX_TESTS = 1000;
 
@@ -34,20 +33,20 @@ function cutFailure([message, place]: Failure, bytes: number): string {
   return cut(message, bytes - Buffer.byteLength(tail)) + tail;
 }
 
-function sendPart(fields: Fields): void {
-  send({ [FROM_RUNNER.result]: encode(fields) });
+function sendPart(part: Partial<SnippetResult>): void {
+  send(FromRunner, { result: encode(SnippetResult, part) });
 }
 
 /** A value that is too large for the result is printed, since output can be read in pages. */
 export function sendReturned(text: string, withTests: boolean): void {
   const size = Buffer.byteLength(text);
-  if (size <= (withTests ? RETURNED_BYTES_WITH_TESTS : RETURNED_BYTES)) return sendPart({ 1: text });
+  if (size <= (withTests ? RETURNED_BYTES_WITH_TESTS : RETURNED_BYTES)) return sendPart({ returned: text });
   process.stdout.write(`${text}\n`);
   process.stderr.write(`[sandy] the returned value has ${size} bytes, which is too large for returnValue, so it was printed on stdout\n`);
 }
 
 export function sendError(failure: Failure): void {
-  sendPart({ 2: cutFailure(failure, ERROR_BYTES) });
+  sendPart({ error: cutFailure(failure, ERROR_BYTES) });
 }
 
 export class TestResults {
@@ -57,15 +56,18 @@ export class TestResults {
   #spareBytes = TESTS_BYTES - MAX_TESTS * (TEST_BYTES.least + TEST_OVERHEAD);
 
   declare(count: number): void {
-    if (count !== this.#declared) sendPart({ 3: (this.#declared = count) });
+    if (count !== this.#declared) sendPart({ testsDeclared: (this.#declared = count) });
   }
 
   add(fullName: string, failure: Failure | undefined, durationMs: number): void {
     const share = Math.floor(this.#spareBytes / (this.#declared - this.#sent++));
     const bytes = Math.min(TEST_BYTES.least + share, TEST_BYTES.most);
     const name = cut(fullName, failure ? Math.floor(bytes / 3) : bytes);
-    const error = failure && cutFailure(failure, bytes - Buffer.byteLength(name));
-    this.#spareBytes -= Buffer.byteLength(name + (error ?? "")) - TEST_BYTES.least;
-    sendPart({ 4: encode({ 1: name, 2: !failure, 3: error, 4: Math.round(durationMs) }) });
+    const error = failure ? cutFailure(failure, bytes - Buffer.byteLength(name)) : "";
+    this.#spareBytes -= Buffer.byteLength(name + error) - TEST_BYTES.least;
+    // A test may have replaced the clock, and the field cannot hold a negative number or NaN.
+    const rounded = Math.round(durationMs);
+    const isValid = Number.isSafeInteger(rounded) && rounded > 0;
+    sendPart({ tests: [{ name, passed: !failure, error, durationMs: isValid ? rounded : 0 }] });
   }
 }

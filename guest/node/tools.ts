@@ -1,10 +1,9 @@
 // The runner's half of mcp.call. sandyd decides, makes and records each call.
 import type { ToolResult } from "../modules/sandy/index.js";
-import { receive, send } from "./channel.js";
+import { encode, receive, send } from "./channel.js";
 import { parseWithBigInts } from "./exact-json.js";
 import { poll } from "./inbox.js";
-import { FROM_RUNNER, TO_RUNNER } from "./job.js";
-import { encode, type Message } from "./protobuf.js";
+import { FromRunner, ToolCall, type ToolReply, ToRunner } from "./messages.js";
 import { sortedJson } from "./sorted-json.js";
 
 // sandyd ends a run that exceeds these.
@@ -13,13 +12,13 @@ const MAX_MESSAGE_BYTES = 250 * 1024;
 // Evidence.append reads the channel synchronously, so no stream can own it, and a timer looks for replies.
 const POLL_MS = 2;
 
-const queued: Buffer[] = [];
-const unanswered = new Map<number, (reply: Message) => void>();
+const queued: ToolCall[] = [];
+const unanswered = new Map<number, (reply: ToolReply) => void>();
 let lastId = 0;
 let timer: NodeJS.Timeout | undefined;
 
 function pump(): void {
-  while (queued.length > 0 && unanswered.size - queued.length < MAX_IN_FLIGHT) send({ [FROM_RUNNER.toolCall]: queued.shift() });
+  while (queued.length > 0 && unanswered.size - queued.length < MAX_IN_FLIGHT) send(FromRunner, { toolCall: queued.shift() });
   if (unanswered.size === 0) return;
   timer ??= setTimeout(() => {
     timer = undefined;
@@ -28,16 +27,16 @@ function pump(): void {
   }, POLL_MS);
 }
 
-function settle(message: Message): void {
-  const reply = message.message(TO_RUNNER.toolReply);
-  unanswered.get(reply.integer(1))?.(reply);
-  unanswered.delete(reply.integer(1));
+function settle({ toolReply }: ToRunner): void {
+  if (toolReply === undefined) return;
+  unanswered.get(toolReply.id)?.(toolReply);
+  unanswered.delete(toolReply.id);
 }
 
 /** Blocks until a message comes that is not a tool's reply. */
-export function receiveOther(): Message {
-  for (let message = receive(); ; message = receive()) {
-    if (!message.has(TO_RUNNER.toolReply)) return message;
+export function receiveOther(): ToRunner {
+  for (let message = receive(ToRunner); ; message = receive(ToRunner)) {
+    if (message.toolReply === undefined) return message;
     settle(message);
   }
 }
@@ -46,15 +45,15 @@ async function call(server: unknown, tool: unknown, args: unknown = {}): Promise
   if (typeof server !== "string" || typeof tool !== "string") throw new TypeError("mcp.call: server and tool must be strings");
   if (typeof args !== "object" || args === null || Array.isArray(args)) throw new TypeError("mcp.call: args must be an object");
   const id = ++lastId;
-  const request = encode({ 1: id, 2: server, 3: tool, 4: sortedJson(args) });
-  if (request.length > MAX_MESSAGE_BYTES) throw new RangeError("mcp.call: args can have at most 200 KiB of JSON");
-  const reply = await new Promise<Message>((resolve) => {
+  const request = { id, server: Buffer.from(server), tool: Buffer.from(tool), arguments: Buffer.from(sortedJson(args)) };
+  if (encode(ToolCall, request).length > MAX_MESSAGE_BYTES) throw new RangeError("mcp.call: args can have at most 200 KiB of JSON");
+  const reply = await new Promise<ToolReply>((resolve) => {
     unanswered.set(id, resolve);
     queued.push(request);
     pump();
   });
-  if (reply.has(2)) throw new Error(`mcp.call ${server}/${tool}: ${reply.string(2)}`);
-  const { content = [], structuredContent } = parseWithBigInts(reply.string(3)) as Partial<ToolResult>;
+  if (reply.error.length > 0) throw new Error(`mcp.call ${server}/${tool}: ${reply.error.toString()}`);
+  const { content = [], structuredContent } = parseWithBigInts(reply.result.toString()) as Partial<ToolResult>;
   return { text: content.flatMap((block) => block.text ?? []).join("\n"), content, structuredContent };
 }
 
