@@ -1,28 +1,15 @@
-// The scripts that a new user runs.
+// The scripts that a new user runs. manual.test.mjs runs the quickstart itself.
 import assert from "node:assert/strict";
 import { createHash } from "node:crypto";
-import { cpSync, existsSync, globSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { cpSync, existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { join } from "node:path";
 import { test } from "node:test";
 import { REPO } from "../support/paths.mjs";
 import { listen, run } from "../support/process.mjs";
 
-test("the quickstart runs the example, shows its evidence, and leaves nothing behind", async () => {
-  const folders = globSync("/var/tmp/sandy-quickstart-*");
-  const { code, stdout, stderr } = await run(join(REPO, "scripts/quickstart"), []);
-  assert.equal(code, 0, stderr);
-  assert.match(stderr, /downloaded \d+ packages/);
-  assert.match(stdout, /│ nightly-batch +│ c6i\.xlarge +│ stopped/);
-  assert.match(stdout, /^\{"id":"i-\w+","name":"database"/m);
-  assert.match(stdout, /request .*ec2:DescribeInstances/);
-  assert.equal(JSON.parse(stdout.trim().split("\n").at(-1)).mcpServers.sandy.command, "/usr/bin/sandy-mcp");
-  assert.deepEqual(globSync("/var/tmp/sandy-quickstart-*"), folders);
-  assert.equal((await run("pgrep", ["-f", "sandy-quickstart-|demo-account.mjs"])).stdout, "");
-});
-
 test("the quickstart refuses bad options before it does anything", async () => {
-  for (const args of [["--imds-port"], ["--imds-port", "abc"], ["--imds-port=0"], ["--what"]]) {
+  for (const args of [["--imds-port"], ["--imds-port", "abc"], ["--imds-port=0"], ["--image-dir"], ["--shell", "--what"]]) {
     const { code, stderr } = await run(join(REPO, "scripts/quickstart"), args);
     assert.equal(code, 2);
     assert.match(stderr, /^(error: .*\n)?usage:/);
