@@ -29,6 +29,8 @@ pkg_check_modules(ABSL REQUIRED absl_statusor absl_strings absl_str_format absl_
 pkg_check_modules(PROTOBUF REQUIRED protobuf)
 add_library(sandy_third_party INTERFACE)
 target_link_libraries(sandy_third_party INTERFACE ${ABSL_LIBRARIES} ${PROTOBUF_LIBRARIES} Threads::Threads)
+# Separate, because sandy-spawn and the static programs take no absl::Mutex.
+pkg_check_modules(ABSL_SYNC REQUIRED absl_synchronization)
 
 # Node 24 goes into the image, and strips the guest programs' types. scripts/setup finds or fetches it.
 set(SANDY_NODE "" CACHE FILEPATH "The Node 24 executable, with its npm in the same prefix")

@@ -13,7 +13,21 @@ target_link_libraries(sandy_tree PUBLIC sandy_base PRIVATE sandy_crypto)
 add_library(sandy_addresses STATIC base/addresses.cc)
 target_link_libraries(sandy_addresses PUBLIC sandy_base)
 
-sandy_library(sandy_accounts FOLDERS accounts PUBLIC sandy_base)
+# absl::Mutex, and the headers in sync.
+add_library(sandy_sync INTERFACE)
+target_link_libraries(sandy_sync INTERFACE ${ABSL_SYNC_LIBRARIES})
+if(SANDY_SANITIZE STREQUAL "thread")
+  add_library(sandy_tsan_mutex STATIC ${PROJECT_SOURCE_DIR}/tests/tsan_mutex.cc)
+  target_link_libraries(sandy_tsan_mutex PRIVATE ${ABSL_SYNC_LIBRARIES})
+  foreach(name 5Mutex4LockEv 5Mutex6UnlockEv 19ReleasableMutexLock7ReleaseEv
+      5Mutex5AwaitERKNS0_9ConditionE 5Mutex16AwaitWithTimeoutERKNS0_9ConditionENS0_8DurationE
+      29SetMutexDeadlockDetectionModeENS0_15OnDeadlockCycleE)
+    target_link_options(sandy_tsan_mutex INTERFACE LINKER:--wrap=_ZN4absl7debian3${name})
+  endforeach()
+  target_link_libraries(sandy_sync INTERFACE sandy_tsan_mutex)
+endif()
+
+sandy_library(sandy_accounts FOLDERS accounts PUBLIC sandy_base PRIVATE sandy_sync)
 sandy_library(sandy_credentials FOLDERS credentials PUBLIC sandy_api_proto nlohmann_json::nlohmann_json)
 sandy_library(sandy_mcp FOLDERS mcp PUBLIC sandy_base nlohmann_json::nlohmann_json)
 

@@ -1,7 +1,8 @@
 #pragma once
 
 #include <memory>
-#include <mutex>
+
+#include <absl/synchronization/mutex.h>
 
 #include "policy/policy.h"
 
@@ -14,18 +15,18 @@ class LivePolicy {
   explicit LivePolicy(Policy first) { Set(std::move(first)); }
 
   std::shared_ptr<const Policy> Get() const {
-    const std::lock_guard lock(mutex_);
+    const absl::MutexLock lock(&mutex_);
     return current_;
   }
 
   void Set(Policy next) {
-    const std::lock_guard lock(mutex_);
+    const absl::MutexLock lock(&mutex_);
     current_ = std::make_shared<const Policy>(std::move(next));
   }
 
  private:
-  mutable std::mutex mutex_;
-  std::shared_ptr<const Policy> current_;
+  mutable absl::Mutex mutex_;
+  std::shared_ptr<const Policy> current_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace sandy::policy

@@ -1,11 +1,12 @@
 #include "policy/name_resolver.h"
 
 #include <algorithm>
-#include <condition_variable>
-#include <mutex>
+
+#include <absl/synchronization/mutex.h>
 
 #include "lib/accounts/lookup.h"
 #include "lib/accounts/lookup_pool.h"
+#include "lib/sync/steady_cond_var.h"
 
 namespace sandy::policy {
 namespace {
@@ -43,7 +44,7 @@ class NameResolver::State : public std::enable_shared_from_this<State> {
  public:
   // Starts a lookup for each name that has none under way, and had its last answer `interval` ago.
   void Ask(const std::vector<AccountName>& names, Clock::duration interval) {
-    const std::lock_guard lock(mutex_);
+    const absl::MutexLock lock(&mutex_);
     const Clock::time_point now = Clock::now();
     for (const AccountName& name : names) {
       Entry& entry = entries_[name];
@@ -58,18 +59,19 @@ class NameResolver::State : public std::enable_shared_from_this<State> {
   // The timeout runs from the start of each lookup, so one that hangs delays only the first caller
   // that waits for it.
   void AwaitAnswers(const std::vector<AccountName>& names) {
-    std::unique_lock lock(mutex_);
+    const absl::MutexLock lock(&mutex_);
     const Clock::time_point start = Clock::now();
     for (const AccountName& name : names) {
       const std::optional<Clock::time_point> asked = entries_[name].asked;
       if (!asked || *asked > start) continue;
-      answered_.wait_until(lock, *asked + kLookupTimeout,
-                           [&] { return entries_[name].asked != asked; });
+      answered_.WaitFor(
+          &mutex_, absl::FromChrono(*asked + kLookupTimeout - Clock::now()),
+          [&]() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) { return entries_[name].asked != asked; });
     }
   }
 
   AccountIds Known(const std::vector<AccountName>& names) {
-    const std::lock_guard lock(mutex_);
+    const absl::MutexLock lock(&mutex_);
     const Clock::time_point now = Clock::now();
     AccountIds ids;
     for (const AccountName& name : names) {
@@ -81,7 +83,7 @@ class NameResolver::State : public std::enable_shared_from_this<State> {
   }
 
   void ForgetAllBut(const std::set<AccountName>& names) {
-    const std::lock_guard lock(mutex_);
+    const absl::MutexLock lock(&mutex_);
     std::erase_if(entries_, [&](const auto& entry) { return !names.contains(entry.first); });
   }
 
@@ -94,7 +96,7 @@ class NameResolver::State : public std::enable_shared_from_this<State> {
   };
 
   void Record(const AccountName& name, const Answer& answer) {
-    const std::lock_guard lock(mutex_);
+    const absl::MutexLock lock(&mutex_);
     const auto found = entries_.find(name);
     if (found == entries_.end()) return;
     Entry& entry = found->second;
@@ -103,13 +105,13 @@ class NameResolver::State : public std::enable_shared_from_this<State> {
     entry.answered = now;
     if (answer.id) entry.confirmed = now;
     if (answer.id || answer.last_id_is_anothers) entry.id = answer.id;
-    answered_.notify_all();
+    answered_.SignalAll();
   }
 
   const accounts::LookupPool pool_{kMaxThreads, kMaxWaiting};
-  std::mutex mutex_;
-  std::condition_variable answered_;
-  std::map<AccountName, Entry> entries_;
+  absl::Mutex mutex_;
+  SteadyCondVar answered_;
+  std::map<AccountName, Entry> entries_ ABSL_GUARDED_BY(mutex_);
 };
 
 NameResolver::NameResolver() : state_(std::make_shared<State>()) {}

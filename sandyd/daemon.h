@@ -1,8 +1,9 @@
 #pragma once
 
 #include <memory>
-#include <mutex>
 #include <string>
+
+#include <absl/synchronization/mutex.h>
 
 #include "lib/base/limits.h"
 #include "policy/live.h"
@@ -41,12 +42,11 @@ struct Daemon {
   v1::Policy first_policy;  // Some settings are read only at the start.
   std::unique_ptr<policy::LivePolicy> policy;
   std::unique_ptr<policy::NameResolver> names;
-  // Held through a whole reload, which may wait for the directory service. Taken before
-  // `policy_mutex`.
-  std::unique_ptr<std::mutex> reload_mutex = std::make_unique<std::mutex>();
+  // Held through a whole reload, which may wait for the directory service.
+  mutable absl::Mutex reload_mutex ABSL_ACQUIRED_BEFORE(policy_mutex);
   // Held while replacing the current policy, or ending the work that it forbids. Never held during
   // an account lookup.
-  std::unique_ptr<std::mutex> policy_mutex = std::make_unique<std::mutex>();
+  mutable absl::Mutex policy_mutex;
   std::string state_folder;
   Installation installation;
   UniqueFd state_lock;

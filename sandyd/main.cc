@@ -9,6 +9,7 @@
 #include <csignal>
 
 #include <CLI/CLI.hpp>
+#include <absl/synchronization/mutex.h>
 #include <systemd/sd-daemon.h>
 
 #include "lib/base/default_socket.h"
@@ -95,6 +96,9 @@ absl::Status ServeUntilStopped(const Daemon& daemon, Gate& gate, Acceptor& accep
 }
 
 absl::Status Serve(const Options& options) {
+  // Debian builds Abseil with its debugging on, which tracks every lock in one global graph and
+  // aborts on a possible cycle. That is for tests: `scripts/sanitize thread` keeps it.
+  absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
   PreferJournal();
   ASSIGN_OR_RETURN(const UniqueFd signals, PrepareProcess());
   ASSIGN_OR_RETURN(const auto daemon, Daemon::Open(options.state_dir, options.policy));

@@ -1,13 +1,13 @@
 #pragma once
 
-#include <condition_variable>
 #include <functional>
-#include <mutex>
 #include <thread>
 
+#include <absl/synchronization/mutex.h>
 #include <absl/time/time.h>
 
 #include "lib/base/status.h"
+#include "lib/sync/steady_cond_var.h"
 
 namespace sandy {
 
@@ -32,13 +32,13 @@ class PacedCheck {
 
   const std::string what_;
   const Check check_;
-  mutable std::mutex mutex_;
-  std::condition_variable_any changed_;
-  bool is_wanted_ = false;
-  uint64_t started_ = 0;
-  uint64_t ended_ = 0;
-  absl::Time rests_until_ = absl::InfinitePast();
-  absl::Status result_;
+  mutable absl::Mutex mutex_;
+  SteadyCondVar changed_;
+  bool is_wanted_ ABSL_GUARDED_BY(mutex_) = false;
+  uint64_t started_ ABSL_GUARDED_BY(mutex_) = 0;
+  uint64_t ended_ ABSL_GUARDED_BY(mutex_) = 0;
+  absl::Time rests_until_ ABSL_GUARDED_BY(mutex_) = absl::InfinitePast();
+  absl::Status result_ ABSL_GUARDED_BY(mutex_);
   std::jthread thread_;  // Last, as it uses the rest.
 };
 

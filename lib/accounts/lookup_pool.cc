@@ -1,7 +1,8 @@
 #include "lib/accounts/lookup_pool.h"
 
 #include <deque>
-#include <mutex>
+
+#include <absl/synchronization/mutex.h>
 
 #include "lib/base/thread.h"
 
@@ -12,7 +13,7 @@ struct LookupPool::State {
   void Work(std::function<void()> lookup) {
     while (true) {
       lookup();
-      const std::lock_guard lock(mutex);
+      const absl::MutexLock lock(&mutex);
       if (waiting.empty()) {
         --threads;
         return;
@@ -24,16 +25,16 @@ struct LookupPool::State {
 
   const size_t most_threads;
   const size_t most_waiting;
-  std::mutex mutex;
-  size_t threads = 0;
-  std::deque<std::function<void()>> waiting;
+  absl::Mutex mutex;
+  size_t threads ABSL_GUARDED_BY(mutex) = 0;
+  std::deque<std::function<void()>> waiting ABSL_GUARDED_BY(mutex);
 };
 
 LookupPool::LookupPool(size_t most_threads, size_t most_waiting)
     : state_(std::make_shared<State>(most_threads, most_waiting)) {}
 
 bool LookupPool::Start(std::function<void()> lookup) const {
-  const std::lock_guard lock(state_->mutex);
+  const absl::MutexLock lock(&state_->mutex);
   if (state_->threads < state_->most_threads) {
     absl::StatusOr<std::jthread> thread =
         StartThread([state = state_, lookup = std::move(lookup)] { state->Work(lookup); });

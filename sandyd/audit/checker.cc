@@ -13,7 +13,7 @@ absl::StatusOr<Verdict> Checker::Check(const KeptHeads& kept_heads, const Abando
     ASSIGN_OR_RETURN(verdict, Verify(log_, kept_heads, abandoned));
   }
   const size_t count = verdict.breaks.size();
-  const std::lock_guard lock(mutex_);
+  const absl::MutexLock lock(&mutex_);
   problem_ =
       count == 0
           ? ""
@@ -26,12 +26,12 @@ absl::StatusOr<Verdict> Checker::Check(const KeptHeads& kept_heads, const Abando
 }
 
 std::string Checker::problem() const {
-  const std::lock_guard lock(mutex_);
+  const absl::MutexLock lock(&mutex_);
   return problem_;
 }
 
 bool Checker::Record(const Verdict& verdict) {
-  const std::lock_guard lock(mutex_);
+  const absl::MutexLock lock(&mutex_);
   const bool is_first = !std::exchange(has_checked_, true);
   bool has_added = false;
   for (const Break& found : verdict.breaks) {

@@ -1,8 +1,9 @@
 #pragma once
 
-#include <mutex>
 #include <set>
 #include <string>
+
+#include <absl/synchronization/mutex.h>
 
 #include "sandyd/audit/verify.h"
 
@@ -30,13 +31,13 @@ class Checker {
   const std::string folder_;
   const uint64_t opened_at_seq_;
 
-  mutable std::mutex mutex_;
-  bool has_checked_ = false;
+  mutable absl::Mutex mutex_;
+  bool has_checked_ ABSL_GUARDED_BY(mutex_) = false;
   // These sets identify a break by the seq of the last intact record before it.
-  std::set<uint64_t> found_at_start_;
-  std::set<uint64_t> logged_;
-  std::set<uint64_t> recorded_;
-  std::string problem_;
+  std::set<uint64_t> found_at_start_ ABSL_GUARDED_BY(mutex_);
+  std::set<uint64_t> logged_ ABSL_GUARDED_BY(mutex_);
+  std::set<uint64_t> recorded_ ABSL_GUARDED_BY(mutex_);
+  std::string problem_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace sandy::audit

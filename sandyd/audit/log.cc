@@ -81,6 +81,7 @@ absl::StatusOr<std::unique_ptr<Log>> Log::Open(const std::string& folder) {
   ASSIGN_OR_RETURN(const Head saved, ReadSavedHead(folder + kHeadName));
   auto log = std::make_unique<Log>(folder, std::move(rotated), std::move(file), size,
                                    last.seq > saved.seq ? last : saved);
+  const absl::MutexLock lock(&log->mutex_);
   log->in_mid_line_ = in_mid_line;
   return log;
 }
@@ -105,12 +106,12 @@ absl::StatusOr<std::string> Log::AppendAndQuote(const std::string& type, const S
 }
 
 void Log::Defer(const std::string& type, const Fields& data) {
-  const std::lock_guard lock(mutex_);
+  const absl::MutexLock lock(&mutex_);
   deferred_.emplace_back(type, data);
 }
 
 absl::Status Log::WriteDeferred() {
-  const std::lock_guard lock(mutex_);
+  const absl::MutexLock lock(&mutex_);
   for (; !deferred_.empty(); deferred_.pop_front()) {
     RETURN_IF_ERROR(
         WriteRecord(deferred_.front().first, DaemonSubject(), deferred_.front().second).status());
@@ -121,7 +122,7 @@ absl::Status Log::WriteDeferred() {
 absl::StatusOr<Link> Log::Write(const std::string& type, const Subject& subject,
                                 const Fields& data) {
   RETURN_IF_ERROR(WriteDeferred());
-  const std::lock_guard lock(mutex_);
+  const absl::MutexLock lock(&mutex_);
   return WriteRecord(type, subject, data);
 }
 
@@ -168,34 +169,34 @@ void Log::Count(const std::string& line, absl::Time now) {
 }
 
 absl::Status Log::Flush() const {
-  std::unique_lock lock(mutex_);
+  absl::ReleasableMutexLock lock(&mutex_);
   const std::shared_ptr<const UniqueFd> file = file_;
-  lock.unlock();
+  lock.Release();
   return Sys(fdatasync(file->get()), "sync the audit log");
 }
 
 absl::Status Log::Sync() {
   const uint64_t wanted = head().seq;
-  const std::lock_guard sync_lock(sync_mutex_);
+  const absl::MutexLock sync_lock(&sync_mutex_);
   // One sync serves all the threads that waited for it.
   if (synced_head().seq >= wanted) return absl::OkStatus();
   const Head reached = head();
   RETURN_IF_ERROR(Flush());
   RETURN_IF_ERROR(
       ReplaceFile(folder_ + kHeadName, absl::StrCat(reached.seq, " ", reached.hash, "\n"), 0600));
-  const std::lock_guard lock(mutex_);
+  const absl::MutexLock lock(&mutex_);
   synced_ = reached;
   return absl::OkStatus();
 }
 
 absl::StatusOr<std::string> Log::Rotate(uint64_t least_bytes) {
-  std::unique_lock lock(mutex_);
-  const auto is_due = [&] { return size_ > 0 && size_ >= least_bytes && !in_mid_line_; };
-  if (!is_due()) return "";
+  const auto is_due = [&]() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
+    return size_ > 0 && size_ >= least_bytes && !in_mid_line_;
+  };
+  if (const absl::MutexLock lock(&mutex_); !is_due()) return "";
   // Flush most of the file without the lock, so that writers are not blocked.
-  lock.unlock();
   RETURN_IF_ERROR(Flush());
-  lock.lock();
+  const absl::MutexLock lock(&mutex_);
   if (!is_due()) return "";
 
   RETURN_IF_ERROR(TruncateTornWrite());
@@ -209,9 +210,9 @@ absl::StatusOr<std::string> Log::Rotate(uint64_t least_bytes) {
 }
 
 absl::Status Log::Expire(absl::Time time) {
-  std::unique_lock lock(mutex_);
+  absl::ReleasableMutexLock lock(&mutex_);
   const std::set<uint64_t> rotated = rotated_;
-  lock.unlock();
+  lock.Release();
   for (const uint64_t last_seq : rotated) {
     // A missing file stops expiry too, so that a later expiry record cannot hide its loss.
     const std::string path = RotatedPath(folder_, last_seq);
@@ -224,7 +225,7 @@ absl::Status Log::Expire(absl::Time time) {
     RETURN_IF_ERROR(Append(kExpiryType, DaemonSubject(), fields).status());
     RETURN_IF_ERROR(Sync());
     RETURN_IF_ERROR(Sys(unlink(path.c_str()), path));
-    const std::lock_guard forget(mutex_);
+    const absl::MutexLock forget(&mutex_);
     rotated_.erase(last_seq);
   }
   return absl::OkStatus();
@@ -232,7 +233,7 @@ absl::Status Log::Expire(absl::Time time) {
 
 // Reopens the file by name, so that if it was replaced, the replacement is what gets read.
 absl::StatusOr<Snapshot> Log::Read() const {
-  const std::lock_guard lock(mutex_);
+  const absl::MutexLock lock(&mutex_);
   absl::StatusOr<UniqueFd> live = sandy::Open(LivePath(folder_), O_RDONLY);
   struct stat info = {};
   if (absl::IsNotFound(live.status())) {
@@ -245,23 +246,23 @@ absl::StatusOr<Snapshot> Log::Read() const {
 }
 
 Head Log::head() const {
-  const std::lock_guard lock(mutex_);
+  const absl::MutexLock lock(&mutex_);
   return head_;
 }
 
 Head Log::synced_head() const {
-  const std::lock_guard lock(mutex_);
+  const absl::MutexLock lock(&mutex_);
   return synced_;
 }
 
 uint64_t Log::BytesThisHour(uid_t user) const {
-  const std::lock_guard lock(mutex_);
+  const absl::MutexLock lock(&mutex_);
   const auto found = bytes_this_hour_.find(user);
   return hour_ == HourOf(absl::Now()) && found != bytes_this_hour_.end() ? found->second : 0;
 }
 
 Log::Tally Log::tally() const {
-  const std::lock_guard lock(mutex_);
+  const absl::MutexLock lock(&mutex_);
   return tally_;
 }
 

@@ -3,9 +3,10 @@
 #include <deque>
 #include <map>
 #include <memory>
-#include <mutex>
 #include <set>
 #include <string>
+
+#include <absl/synchronization/mutex.h>
 
 #include "lib/base/fd.h"
 #include "lib/base/status.h"
@@ -67,27 +68,27 @@ class Log {
 
  private:
   absl::StatusOr<Link> Write(const std::string& type, const Subject& subject, const Fields& data);
-  // These need `mutex_`.
   absl::StatusOr<Link> WriteRecord(const std::string& type, const Subject& subject,
-                                   const Fields& data);
-  absl::Status TruncateTornWrite();
-  absl::Status WriteWhole(const std::string& line);
-  void Count(const std::string& line, absl::Time now);
+                                   const Fields& data) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  absl::Status TruncateTornWrite() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  absl::Status WriteWhole(const std::string& line) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void Count(const std::string& line, absl::Time now) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
   const std::string folder_;
-  std::mutex sync_mutex_;  // Taken before `mutex_`.
-  mutable std::mutex mutex_;
-  std::set<uint64_t> rotated_;
-  std::shared_ptr<const UniqueFd> file_;  // Shared with whoever is flushing it.
-  uint64_t size_;
-  Head head_;
-  Head synced_;
-  bool torn_ = false;
-  bool in_mid_line_ = false;
-  std::deque<std::pair<std::string, Fields>> deferred_;
-  Tally tally_;
-  int64_t hour_ = 0;
-  std::map<uid_t, uint64_t> bytes_this_hour_;
+  absl::Mutex sync_mutex_ ABSL_ACQUIRED_BEFORE(mutex_);
+  mutable absl::Mutex mutex_;
+  std::set<uint64_t> rotated_ ABSL_GUARDED_BY(mutex_);
+  // Shared with whoever is flushing it.
+  std::shared_ptr<const UniqueFd> file_ ABSL_GUARDED_BY(mutex_);
+  uint64_t size_ ABSL_GUARDED_BY(mutex_);
+  Head head_ ABSL_GUARDED_BY(mutex_);
+  Head synced_ ABSL_GUARDED_BY(mutex_);
+  bool torn_ ABSL_GUARDED_BY(mutex_) = false;
+  bool in_mid_line_ ABSL_GUARDED_BY(mutex_) = false;
+  std::deque<std::pair<std::string, Fields>> deferred_ ABSL_GUARDED_BY(mutex_);
+  Tally tally_ ABSL_GUARDED_BY(mutex_);
+  int64_t hour_ ABSL_GUARDED_BY(mutex_) = 0;
+  std::map<uid_t, uint64_t> bytes_this_hour_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace sandy::audit

@@ -2,14 +2,14 @@
 
 #include <sys/types.h>
 
-#include <condition_variable>
 #include <functional>
 #include <map>
-#include <mutex>
 
 #include <absl/cleanup/cleanup.h>
+#include <absl/synchronization/mutex.h>
 
 #include "lib/base/status.h"
+#include "lib/sync/steady_cond_var.h"
 
 namespace sandy::audit {
 
@@ -39,22 +39,22 @@ class SearchLimiter {
 
   // Leave must follow, even if the wait was abandoned.
   bool Enter(uid_t user, const std::function<bool()>& abandoned) {
-    std::unique_lock lock(mutex_);
+    const absl::MutexLock lock(&mutex_);
     while (reading_[user] >= kAtOnce && !abandoned()) {
-      finished_.wait_for(lock, std::chrono::milliseconds(200));
+      finished_.WaitFor(&mutex_, absl::Milliseconds(200));
     }
     return ++reading_[user] <= kAtOnce;
   }
 
   void Leave(uid_t user) {
-    const std::lock_guard lock(mutex_);
+    const absl::MutexLock lock(&mutex_);
     --reading_[user];
-    finished_.notify_all();
+    finished_.SignalAll();
   }
 
-  std::mutex mutex_;
-  std::condition_variable finished_;
-  std::map<uid_t, int> reading_;
+  absl::Mutex mutex_;
+  SteadyCondVar finished_;
+  std::map<uid_t, int> reading_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace sandy::audit

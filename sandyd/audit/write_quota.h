@@ -4,8 +4,8 @@
 
 #include <algorithm>
 #include <map>
-#include <mutex>
 
+#include <absl/synchronization/mutex.h>
 #include <absl/time/time.h>
 
 namespace sandy::audit {
@@ -17,7 +17,7 @@ class WriteQuota {
   explicit WriteQuota(size_t bytes) : bytes_(bytes) {}
 
   bool Spend(uid_t user, size_t bytes, absl::Time now) {
-    const std::lock_guard lock(mutex_);
+    const absl::MutexLock lock(&mutex_);
     absl::Time& whole_at = whole_at_[user];
     const absl::Time later = std::max(whole_at, now) + absl::Hours(1) * bytes / bytes_;
     if (later > now + absl::Hours(1)) return false;
@@ -27,8 +27,9 @@ class WriteQuota {
 
  private:
   const size_t bytes_;
-  std::mutex mutex_;
-  std::map<uid_t, absl::Time> whole_at_;  // When each user's bucket is full again.
+  absl::Mutex mutex_;
+  // When each user's bucket is full again.
+  std::map<uid_t, absl::Time> whole_at_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace sandy::audit

@@ -1,11 +1,11 @@
 #include "sandyd/backends/docker.h"
 
 #include <filesystem>
-#include <mutex>
 
 #include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
 #include <absl/strings/strip.h>
+#include <absl/synchronization/mutex.h>
 
 #include "lib/base/crypto.h"
 #include "lib/base/limits.h"
@@ -48,7 +48,7 @@ class DockerBackend final : public Backend {
     RETURN_IF_ERROR(Unusable(Annotate(ConnectLocal(engine_).status(), engine_)));
     // Clean up once, before this daemon has a container, so that every container with its label is
     // a leftover.
-    const std::lock_guard lock(adopt_mutex_);
+    const absl::MutexLock lock(&adopt_mutex_);
     if (description_.empty()) {
       docker::DockerTask task;
       task.set_adopt(true);
@@ -66,19 +66,24 @@ class DockerBackend final : public Backend {
     task.mutable_import()->set_name(NameOf(image));
     task.mutable_import()->set_root(image.Root());
     task.mutable_import()->set_entry(installation_.entry);
+    const auto run_import = [&] {
+      return Annotate(Do(task, images_owner_).status(), "cannot import the image into Docker");
+    };
     // Hold the lock for the first import, so that it happens once. Later calls run in parallel.
-    std::unique_lock lock(import_mutex_);
-    if (imported_ == NameOf(image)) lock.unlock();
-    RETURN_IF_ERROR(
-        Annotate(Do(task, images_owner_).status(), "cannot import the image into Docker"));
-    if (lock) imported_ = NameOf(image);
+    absl::ReleasableMutexLock lock(&import_mutex_);
+    if (imported_ == NameOf(image)) {
+      lock.Release();
+      return run_import();
+    }
+    RETURN_IF_ERROR(run_import());
+    imported_ = NameOf(image);
     return absl::OkStatus();
   }
 
   absl::Status Sweep(const Image* kept) override {
     docker::DockerTask task;
     task.set_keep(kept != nullptr ? NameOf(*kept) : "");
-    const std::lock_guard lock(import_mutex_);
+    const absl::MutexLock lock(&import_mutex_);
     return Do(task, images_owner_).status();
   }
 
@@ -133,10 +138,10 @@ class DockerBackend final : public Backend {
   const std::string images_owner_;
   const std::string entry_hash_;
 
-  std::mutex adopt_mutex_;
-  std::string description_;
-  std::mutex import_mutex_;
-  std::string imported_;
+  absl::Mutex adopt_mutex_;
+  std::string description_ ABSL_GUARDED_BY(adopt_mutex_);
+  absl::Mutex import_mutex_;
+  std::string imported_ ABSL_GUARDED_BY(import_mutex_);
 };
 
 }  // namespace

@@ -3,11 +3,11 @@
 #include <sys/utsname.h>
 
 #include <atomic>
-#include <mutex>
 
 #include <absl/cleanup/cleanup.h>
 #include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
+#include <absl/synchronization/mutex.h>
 
 #include "lib/base/limits.h"
 #include "lib/base/log.h"
@@ -53,7 +53,7 @@ class MicroVmBackend final : public Backend {
   }
 
   absl::Status Provision(const Image& image) override {
-    const std::lock_guard lock(mutex_);
+    const absl::MutexLock lock(&mutex_);
     if (!has_kernel_) RETURN_IF_ERROR(Annotate(CopyKernel(), "cannot make the guest's initrd"));
     has_kernel_ = true;
     if (access(DiskOf(image).c_str(), F_OK) == 0) return absl::OkStatus();
@@ -164,8 +164,8 @@ class MicroVmBackend final : public Backend {
   const std::string folder_;
 
   std::atomic<const char*> last_boot_ = "; no guest has booted yet";
-  std::mutex mutex_;
-  bool has_kernel_ = false;
+  absl::Mutex mutex_;
+  bool has_kernel_ ABSL_GUARDED_BY(mutex_) = false;
 };
 
 }  // namespace

@@ -32,7 +32,7 @@ void Backends::EnableGranted(const v1::Policy& policy) {
       return std::ranges::count(grant.backends(), kind) > 0;
     });
   };
-  const std::lock_guard lock(mutex_);
+  const absl::MutexLock lock(&mutex_);
   for (const v1::Backend kind : {v1::NATIVE, v1::DOCKER, v1::MICROVM}) {
     if (backends_.contains(kind) || (kind != v1::NATIVE && !is_granted(kind))) continue;
     backends_[kind] = make_(kind);
@@ -40,7 +40,7 @@ void Backends::EnableGranted(const v1::Policy& policy) {
 }
 
 std::map<v1::Backend, Backend*> Backends::Enabled() const {
-  const std::lock_guard lock(mutex_);
+  const absl::MutexLock lock(&mutex_);
   std::map<v1::Backend, Backend*> enabled;
   for (const auto& [kind, backend] : backends_) enabled[kind] = backend.get();
   return enabled;

@@ -3,8 +3,9 @@
 #include <functional>
 #include <map>
 #include <memory>
-#include <mutex>
 #include <string>
+
+#include <absl/synchronization/mutex.h>
 
 #include "sandy/v1/policy.pb.h"
 #include "sandyd/backends/backend.h"
@@ -38,8 +39,9 @@ class Backends {
   std::map<v1::Backend, Backend*> Enabled() const;
 
   const std::function<std::unique_ptr<Backend>(v1::Backend)> make_;
-  mutable std::mutex mutex_;
-  std::map<v1::Backend, std::unique_ptr<Backend>> backends_;  // None is ever removed.
+  mutable absl::Mutex mutex_;
+  // None is ever removed.
+  std::map<v1::Backend, std::unique_ptr<Backend>> backends_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace sandy

@@ -74,7 +74,7 @@ absl::Status DiskReserve::CheckRoomForWork() const {
 }
 
 void DiskReserve::UpdateSpareFile() {
-  const std::lock_guard lock(spare_mutex_);
+  const absl::MutexLock lock(&spare_mutex_);
   const absl::StatusOr<Space> space = Measure(folder_, policy_);
   if (!space.ok()) return;
   if (space->free < space->SpareBytes()) {

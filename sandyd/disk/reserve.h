@@ -1,7 +1,8 @@
 #pragma once
 
-#include <mutex>
 #include <string>
+
+#include <absl/synchronization/mutex.h>
 
 #include "lib/base/fd.h"
 #include "lib/base/status.h"
@@ -36,7 +37,7 @@ class DiskReserve {
  private:
   const int folder_;
   const policy::LivePolicy& policy_;
-  std::mutex spare_mutex_;
+  absl::Mutex spare_mutex_;
 };
 
 }  // namespace sandy

@@ -136,7 +136,7 @@ GatewayLink::GatewayLink(Throttle& throttle, GatewaySettings settings, std::uniq
 GatewayLink::~GatewayLink() { channel_.Shutdown(); }
 
 bool GatewayLink::IsUsableWith(const Image& image) const {
-  const std::lock_guard lock(mutex_);
+  const absl::MutexLock lock(&mutex_);
   return !lost_ && image.folder == settings_.image->folder &&
          absl::Now() - started_ < kMaxAgeForNewRuns;
 }
@@ -145,7 +145,7 @@ absl::Status GatewayLink::OpenRun(const gateway::OpenRun& run,
                                   const std::vector<UniqueFd>& listeners,
                                   TrafficAuthorizer& authorizer) {
   {
-    const std::lock_guard lock(mutex_);
+    const absl::MutexLock lock(&mutex_);
     if (lost_) return absl::InternalError("the gateway has stopped; run the script again");
     runs_[run.run_id()] = &authorizer;
   }
@@ -171,13 +171,15 @@ void GatewayLink::CloseRun(const std::string& run_id) {
   message.mutable_close_run()->set_run_id(run_id);
   Send(message).IgnoreError();  // A failure ends the link, which the wait below sees.
 
-  std::unique_lock lock(mutex_);
-  const auto done = [&] { return lost_ || !runs_.contains(run_id); };
+  const absl::MutexLock lock(&mutex_);
+  const auto done = [&]() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
+    return lost_ || !runs_.contains(run_id);
+  };
   ++waiting_;
-  changed_.notify_all();
-  if (!changed_.wait_for(lock, absl::ToChronoSeconds(kGatewayTimeout), done)) {
+  changed_.SignalAll();
+  if (!changed_.WaitFor(&mutex_, kGatewayTimeout, done)) {
     channel_.Shutdown();
-    changed_.wait(lock, done);
+    changed_.Wait(&mutex_, done);
   }
   --waiting_;
 }
@@ -197,25 +199,27 @@ absl::StatusOr<MaskedTexts> GatewayLink::Mask(gateway::MaskTexts request, std::s
 
 absl::StatusOr<uint64_t> GatewayLink::AskToMask(gateway::MaskTexts request, int file,
                                                 const std::function<bool()>& keep_waiting) {
-  std::unique_lock lock(mutex_);
+  const absl::MutexLock lock(&mutex_);
   request.set_id(++last_mask_id_);
   const auto slot = masks_.try_emplace(request.id()).first;
   ++waiting_;
-  changed_.notify_all();
-  lock.unlock();
+  changed_.SignalAll();
+  mutex_.Unlock();
+
   gateway::ToGateway message;
   *message.mutable_mask_texts() = std::move(request);
   const bool sent = Send(message, {file}).ok();
 
   const absl::Time deadline = After(kGatewayTimeout);
-  const auto is_over = [&] { return !sent || lost_ || slot->second.has_value(); };
+  const auto is_over = [&]() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
+    return !sent || lost_ || slot->second.has_value();
+  };
   bool is_wanted = true;
-  lock.lock();
-  while (is_wanted && absl::Now() < deadline &&
-         !changed_.wait_for(lock, absl::ToChronoMilliseconds(kWaitStep), is_over)) {
-    lock.unlock();
+  mutex_.Lock();
+  while (is_wanted && absl::Now() < deadline && !changed_.WaitFor(&mutex_, kWaitStep, is_over)) {
+    mutex_.Unlock();
     is_wanted = !keep_waiting || keep_waiting();
-    lock.lock();
+    mutex_.Lock();
   }
   --waiting_;
   const std::optional<gateway::TextsMasked> answer = std::move(masks_.extract(slot).mapped());
@@ -227,7 +231,7 @@ absl::StatusOr<uint64_t> GatewayLink::AskToMask(gateway::MaskTexts request, int 
 }
 
 absl::Status GatewayLink::Send(const gateway::ToGateway& message, const std::vector<int>& fds) {
-  const std::lock_guard lock(send_mutex_);
+  const absl::MutexLock lock(&send_mutex_);
   const absl::Status sent = channel_.Send(message, After(kGatewayTimeout), fds);
   if (!sent.ok()) channel_.Shutdown();
   return WithCode(absl::StatusCode::kInternal, Annotate(sent, "the gateway"));
@@ -247,10 +251,10 @@ void GatewayLink::Listen() {
     break;
   }
   jail_->Kill();
-  const std::lock_guard lock(mutex_);
+  const absl::MutexLock lock(&mutex_);
   lost_ = true;
   for (const auto& [id, authorizer] : std::exchange(runs_, {})) authorizer->GatewayLost();
-  changed_.notify_all();
+  changed_.SignalAll();
 }
 
 // Applies the rate limit. A run's last message or a masking result must not wait long behind
@@ -262,21 +266,22 @@ void GatewayLink::AwaitTurn() {
   const absl::Duration delay = throttle_.Take(settings_.quota_owner.uid, rate);
   if (delay == absl::ZeroDuration()) return;
   const bool may_go_ahead = delay * rate <= absl::Seconds(kMostAhead);
-  std::unique_lock lock(mutex_);
-  changed_.wait_for(lock, absl::ToChronoMicroseconds(delay),
-                    [&] { return may_go_ahead && waiting_ > 0; });
+  const absl::MutexLock lock(&mutex_);
+  changed_.WaitFor(&mutex_, delay, [&]() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
+    return may_go_ahead && waiting_ > 0;
+  });
 }
 
 absl::Status GatewayLink::Handle(const gateway::FromGateway& message) {
   if (message.has_texts_masked()) {
-    const std::lock_guard lock(mutex_);
+    const absl::MutexLock lock(&mutex_);
     // The thread that asked may have stopped waiting.
     const auto slot = masks_.find(message.texts_masked().id());
     if (slot != masks_.end()) slot->second = message.texts_masked();
-    changed_.notify_all();
+    changed_.SignalAll();
     return absl::OkStatus();
   }
-  std::unique_lock lock(mutex_);
+  absl::ReleasableMutexLock lock(&mutex_);
   const auto run = runs_.find(RunIdOf(message));
   if (run == runs_.end()) return absl::InternalError("it spoke of a run that it does not serve");
   if (message.has_completion()) {
@@ -285,12 +290,12 @@ absl::Status GatewayLink::Handle(const gateway::FromGateway& message) {
     run->second->CredentialsWanted(message.credentials_wanted().source());
   } else if (message.has_run_closed()) {
     runs_.erase(run);
-    changed_.notify_all();
+    changed_.SignalAll();
   } else {
     gateway::ToGateway reply;
     *reply.mutable_verdict() = run->second->Authorize(message.intent());
     reply.mutable_verdict()->set_id(message.intent().id());
-    lock.unlock();
+    lock.Release();
     if (reply.verdict().allowed()) settings_.resolver->Refresh();  // A lookup may follow.
     if (message.intent().kind() == gateway::Intent::REQUEST) return Send(reply);
   }

@@ -1,16 +1,17 @@
 #pragma once
 
-#include <condition_variable>
 #include <functional>
 #include <map>
 #include <memory>
-#include <mutex>
 #include <optional>
 #include <string>
 #include <thread>
 #include <vector>
 
+#include <absl/synchronization/mutex.h>
+
 #include "lib/base/time.h"
+#include "lib/sync/steady_cond_var.h"
 #include "sandy/internal/gateway.pb.h"
 #include "sandy/v1/policy.pb.h"
 #include "sandyd/gateways/resolver_files.h"
@@ -94,14 +95,14 @@ class GatewayLink {
   const std::string ca_pem_;
   const absl::Time started_ = absl::Now();
 
-  std::mutex send_mutex_;
-  mutable std::mutex mutex_;
-  std::condition_variable changed_;
-  std::map<std::string, TrafficAuthorizer*> runs_;
-  uint64_t last_mask_id_ = 0;
-  std::map<uint64_t, std::optional<gateway::TextsMasked>> masks_;
-  int waiting_ = 0;  // Threads in CloseRun or Mask.
-  bool lost_ = false;
+  absl::Mutex send_mutex_;
+  mutable absl::Mutex mutex_;
+  SteadyCondVar changed_;
+  std::map<std::string, TrafficAuthorizer*> runs_ ABSL_GUARDED_BY(mutex_);
+  uint64_t last_mask_id_ ABSL_GUARDED_BY(mutex_) = 0;
+  std::map<uint64_t, std::optional<gateway::TextsMasked>> masks_ ABSL_GUARDED_BY(mutex_);
+  int waiting_ ABSL_GUARDED_BY(mutex_) = 0;  // Threads in CloseRun or Mask.
+  bool lost_ ABSL_GUARDED_BY(mutex_) = false;
   std::jthread listener_;
 };
 

@@ -4,11 +4,11 @@ namespace sandy {
 
 absl::StatusOr<std::shared_ptr<GatewayLink>> GatewayPool::Acquire(
     const QuotaOwner& user, const std::shared_ptr<const Image>& image) {
-  std::unique_lock pool_lock(mutex_);
+  absl::ReleasableMutexLock pool_lock(&mutex_);
   Slot& slot = slots_[user.uid];
-  pool_lock.unlock();
+  pool_lock.Release();
 
-  const std::lock_guard lock(slot.mutex);
+  const absl::MutexLock lock(&slot.mutex);
   if (auto running = slot.gateway.lock();
       running && running->IsUsableWith(*image) && IsCurrent(*running, user)) {
     return running;

@@ -2,7 +2,8 @@
 
 #include <map>
 #include <memory>
-#include <mutex>
+
+#include <absl/synchronization/mutex.h>
 
 #include "sandyd/gateways/gateway_link.h"
 #include "sandyd/secrets/mask_tag_key.h"
@@ -35,8 +36,8 @@ class GatewayPool {
 
  private:
   struct Slot {
-    std::mutex mutex;  // Held while a gateway starts, so only this user waits.
-    std::weak_ptr<GatewayLink> gateway;
+    absl::Mutex mutex;  // Held while a gateway starts, so only this user waits.
+    std::weak_ptr<GatewayLink> gateway ABSL_GUARDED_BY(mutex);
   };
 
   absl::StatusOr<std::shared_ptr<GatewayLink>> Start(const QuotaOwner& user,
@@ -49,8 +50,8 @@ class GatewayPool {
   const MaskTagKey tag_key_;
   const std::shared_ptr<ResolverFiles> resolver_;
   Throttle throttle_;
-  std::mutex mutex_;
-  std::map<uid_t, Slot> slots_;
+  absl::Mutex mutex_;
+  std::map<uid_t, Slot> slots_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace sandy

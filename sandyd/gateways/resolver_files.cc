@@ -41,7 +41,7 @@ absl::Status WriteCopies(const std::string& folder) {
 }  // namespace
 
 absl::Status ResolverFiles::AddTo(JailPlan& plan) {
-  const std::lock_guard lock(mutex_);
+  const absl::MutexLock lock(&mutex_);
   if (Copy()) return plan.Bind(folder_, "etc");
   plan.AddHostResolver();
   return absl::OkStatus();
@@ -49,7 +49,7 @@ absl::Status ResolverFiles::AddTo(JailPlan& plan) {
 
 void ResolverFiles::Refresh() {
   const std::string version = HostVersion();
-  const std::lock_guard lock(mutex_);
+  const absl::MutexLock lock(&mutex_);
   if (is_failing_ || version != copied_version_) Copy();
 }
 

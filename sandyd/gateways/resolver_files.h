@@ -1,7 +1,8 @@
 #pragma once
 
-#include <mutex>
 #include <string>
+
+#include <absl/synchronization/mutex.h>
 
 #include "sandyd/jails/plan.h"
 
@@ -22,13 +23,13 @@ class ResolverFiles {
   void Refresh();
 
  private:
-  // Gives whether the copies are current. Needs the mutex.
-  bool Copy();
+  // Gives whether the copies are current.
+  bool Copy() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
   const std::string folder_;
-  std::mutex mutex_;
-  std::string copied_version_;
-  bool is_failing_ = false;
+  absl::Mutex mutex_;
+  std::string copied_version_ ABSL_GUARDED_BY(mutex_);
+  bool is_failing_ ABSL_GUARDED_BY(mutex_) = false;
 };
 
 }  // namespace sandy

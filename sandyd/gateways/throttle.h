@@ -4,8 +4,8 @@
 
 #include <algorithm>
 #include <map>
-#include <mutex>
 
+#include <absl/synchronization/mutex.h>
 #include <absl/time/clock.h>
 
 #include "policy/fairness.h"
@@ -22,16 +22,16 @@ class Throttle {
   // Counts a request, and gives how long it must wait.
   absl::Duration Take(uid_t user, uint32_t per_second) {
     const uint32_t host_rate = policy_.Get()->proto().host().requests_per_second();
-    const std::lock_guard lock(mutex_);
+    const absl::MutexLock lock(&mutex_);
     const absl::Time now = absl::Now();
     return std::max(users_[user].Take(per_second, now), host_.Take(host_rate, now));
   }
 
  private:
   const policy::LivePolicy& policy_;
-  std::mutex mutex_;
-  std::map<uid_t, policy::RateLimiter> users_;
-  policy::RateLimiter host_;
+  absl::Mutex mutex_;
+  std::map<uid_t, policy::RateLimiter> users_ ABSL_GUARDED_BY(mutex_);
+  policy::RateLimiter host_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace sandy

@@ -32,6 +32,7 @@ absl::StatusOr<std::unique_ptr<ImageStore>> ImageStore::Open(const std::string& 
   if (!absl::IsNotFound(manifest.status())) RETURN_IF_ERROR(manifest.status());
   if (manifest.ok() && image.manifest.ParseFromString(*manifest) && !image.manifest.id().empty()) {
     image.folder = fs::path(folder) / image.manifest.id();
+    const absl::MutexLock lock(&store->mutex_);
     store->current_ = std::make_shared<const Image>(std::move(image));
   }
   store->Sweep();
@@ -39,7 +40,7 @@ absl::StatusOr<std::unique_ptr<ImageStore>> ImageStore::Open(const std::string& 
 }
 
 std::shared_ptr<const Image> ImageStore::Current() const {
-  const std::lock_guard lock(mutex_);
+  const absl::MutexLock lock(&mutex_);
   return current_;
 }
 
@@ -64,7 +65,7 @@ absl::Status ImageStore::Publish(const std::string& built, const image::Manifest
   const std::string draft = built + ".link";
   RETURN_IF_ERROR(Sys(symlink(manifest.id().c_str(), draft.c_str()), draft));
 
-  const std::lock_guard lock(mutex_);
+  const absl::MutexLock lock(&mutex_);
   RETURN_IF_ERROR(Sys(renameat(AT_FDCWD, draft.c_str(), store.get(), kCurrent), "switch images"));
   if (current_) retired_.emplace(current_->manifest.id(), current_);
   current_ = std::make_shared<const Image>(Image{home, manifest});
@@ -72,7 +73,7 @@ absl::Status ImageStore::Publish(const std::string& built, const image::Manifest
 }
 
 absl::Status ImageStore::Withdraw() {
-  const std::lock_guard lock(mutex_);
+  const absl::MutexLock lock(&mutex_);
   RETURN_IF_ERROR(RemoveTree(fs::path(folder_) / kCurrent));
   if (current_) retired_.emplace(current_->manifest.id(), current_);
   current_.reset();
@@ -80,14 +81,14 @@ absl::Status ImageStore::Withdraw() {
 }
 
 bool ImageStore::HasReleased() const {
-  const std::lock_guard lock(mutex_);
+  const absl::MutexLock lock(&mutex_);
   return std::ranges::any_of(retired_, [](const auto& entry) { return entry.second.expired(); });
 }
 
 void ImageStore::Sweep() {
   std::set<std::string> keep;
   {
-    const std::lock_guard lock(mutex_);
+    const absl::MutexLock lock(&mutex_);
     std::erase_if(retired_, [](const auto& entry) { return entry.second.expired(); });
     for (const auto& [id, image] : retired_) keep.insert(id);
     if (current_) keep.insert({kCurrent, current_->manifest.id()});

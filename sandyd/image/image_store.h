@@ -2,8 +2,9 @@
 
 #include <map>
 #include <memory>
-#include <mutex>
 #include <string>
+
+#include <absl/synchronization/mutex.h>
 
 #include "sandyd/image/image.h"
 
@@ -36,9 +37,9 @@ class ImageStore {
 
  private:
   const std::string folder_;
-  mutable std::mutex mutex_;
-  std::shared_ptr<const Image> current_;
-  std::multimap<std::string, std::weak_ptr<const Image>> retired_;
+  mutable absl::Mutex mutex_;
+  std::shared_ptr<const Image> current_ ABSL_GUARDED_BY(mutex_);
+  std::multimap<std::string, std::weak_ptr<const Image>> retired_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace sandy

@@ -12,7 +12,7 @@
 namespace sandy {
 namespace {
 
-constexpr auto kHeartbeat = std::chrono::seconds(5);
+constexpr absl::Duration kHeartbeat = absl::Seconds(5);
 constexpr size_t kMaxLines = 2000;
 
 }  // namespace
@@ -39,7 +39,7 @@ absl::StatusOr<std::shared_ptr<const Image>> ImageManager::Acquire() const {
 
 absl::StatusOr<std::shared_ptr<const policy::AwsAccessTable>> ImageManager::AwsTable(
     const Image& image) {
-  const std::lock_guard lock(table_mutex_);
+  const absl::MutexLock lock(&table_mutex_);
   if (table_image_id_ == image.manifest.id()) return table_;
   const absl::StatusOr<std::string> text = ReadFile(image.AwsAccess(), 16 * kMiB);
   auto table = text.ok() ? policy::AwsAccessTable::Parse(*text) : text.status();
@@ -72,9 +72,12 @@ absl::StatusOr<v1::Image> ImageManager::Create(
     const audit::Subject& who, bool force, const std::function<bool(const std::string&)>& report) {
   ASSIGN_OR_RETURN(const std::shared_ptr<Build> build, JoinOrStart(who, force));
   for (size_t shown = 0; build;) {
-    std::unique_lock lock(mutex_);
-    changed_.wait_for(lock, kHeartbeat,
-                      [&] { return shown < build->lines.size() || build->result; });
+    const auto has_news = [&]() ABSL_EXCLUSIVE_LOCKS_REQUIRED(build->mutex) {
+      return shown < build->lines.size() || build->result;
+    };
+    absl::ReleasableMutexLock lock(&build->mutex);
+    // This timeout follows the wall clock, which is harmless for a line of progress.
+    build->mutex.AwaitWithTimeout(absl::Condition(&has_news), kHeartbeat);
     std::string line;
     if (shown < build->lines.size()) {
       line = build->lines[shown++];
@@ -84,14 +87,14 @@ absl::StatusOr<v1::Image> ImageManager::Create(
     } else {
       line = absl::StrCat("working (", absl::ToInt64Seconds(absl::Now() - build->started), " s)");
     }
-    lock.unlock();
+    lock.Release();
     if (!report(line)) return absl::CancelledError("the caller left; the build goes on");
   }
   return Describe();
 }
 
 absl::StatusOr<bool> ImageManager::Delete(const audit::Subject& who) {
-  const std::lock_guard lock(mutex_);
+  const absl::MutexLock lock(&mutex_);
   if (build_) return absl::AbortedError("the image is being built; delete it when that has ended");
   std::shared_ptr<const Image> image = store_.Current();
   const bool existed = image != nullptr;
@@ -105,24 +108,25 @@ absl::StatusOr<bool> ImageManager::Delete(const audit::Subject& who) {
 }
 
 void ImageManager::Sweep() {
-  const std::lock_guard lock(mutex_);
+  const absl::MutexLock lock(&mutex_);
   if (!build_) store_.Sweep();  // A build sweeps when it ends.
 }
 
 void ImageManager::AwaitBuild() {
-  std::unique_lock lock(mutex_);
-  changed_.wait(lock, [this] { return !build_; });
+  const auto is_idle = [this]() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) { return !build_; };
+  const absl::MutexLock lock(&mutex_);
+  mutex_.Await(absl::Condition(&is_idle));
 }
 
 // Null if the image is ready as it is.
 absl::StatusOr<std::shared_ptr<ImageManager::Build>> ImageManager::JoinOrStart(
     const audit::Subject& who, bool force) {
-  const std::lock_guard lock(mutex_);
+  const absl::MutexLock lock(&mutex_);
   if (!force && Acquire().ok()) return nullptr;
   if (build_) return build_;
   if (stopping_) return absl::UnavailableError("sandyd is stopping");
   RETURN_IF_ERROR(audit_.Append("image_build", who, {{"recipe", recipe_}}).status());
-  const auto build = std::make_shared<Build>(Build{.started = absl::Now()});
+  const auto build = std::make_shared<Build>();
   ASSIGN_OR_RETURN(builder_, StartThread([this, who, build] { RunBuild(who, *build); }));
   build_ = build;
   building_ = true;
@@ -131,9 +135,8 @@ absl::StatusOr<std::shared_ptr<ImageManager::Build>> ImageManager::JoinOrStart(
 
 void ImageManager::RunBuild(const audit::Subject& who, Build& build) {
   const absl::StatusOr<std::string> id = BuildAndPublish([&](const std::string& line) {
-    const std::lock_guard lock(mutex_);
+    const absl::MutexLock lock(&build.mutex);
     if (build.lines.size() < kMaxLines) build.lines.push_back(line);
-    changed_.notify_all();
   });
   store_.Sweep();
   const audit::Fields outcome = {{"outcome", id.ok() ? "ok" : "failed"},
@@ -141,14 +144,15 @@ void ImageManager::RunBuild(const audit::Subject& who, Build& build) {
                                  {"error", Message(id.status())}};
   LogIfError(audit_.Append("image_create", who, outcome).status(), "image");
 
-  const std::lock_guard lock(mutex_);
+  const absl::MutexLock lock(&mutex_);
+  build_.reset();
+  building_ = false;
+  // Set the result last, so that a caller who sees it also sees that the build has ended.
+  const absl::MutexLock build_lock(&build.mutex);
   const bool no_boundary = absl::IsUnavailable(id.status());
   build.result =
       WithCode(no_boundary ? absl::StatusCode::kUnavailable : absl::StatusCode::kInternal,
                Annotate(id.status(), "cannot build the image"));
-  build_.reset();
-  building_ = false;
-  changed_.notify_all();
 }
 
 absl::StatusOr<std::string> ImageManager::BuildAndPublish(const Progress& progress) {

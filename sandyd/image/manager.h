@@ -1,13 +1,13 @@
 #pragma once
 
 #include <atomic>
-#include <condition_variable>
 #include <functional>
 #include <memory>
-#include <mutex>
 #include <optional>
 #include <thread>
 #include <vector>
+
+#include <absl/synchronization/mutex.h>
 
 #include "policy/aws.h"
 #include "sandy/v1/sandy.pb.h"
@@ -49,9 +49,10 @@ class ImageManager {
 
  private:
   struct Build {
-    absl::Time started;
-    std::vector<std::string> lines;
-    std::optional<absl::Status> result;
+    const absl::Time started = absl::Now();
+    absl::Mutex mutex;  // Taken after `mutex_`.
+    std::vector<std::string> lines ABSL_GUARDED_BY(mutex);
+    std::optional<absl::Status> result ABSL_GUARDED_BY(mutex);
   };
 
   absl::StatusOr<std::shared_ptr<Build>> JoinOrStart(const audit::Subject& who, bool force);
@@ -64,16 +65,15 @@ class ImageManager {
   ImageStore& store_;
   audit::Log& audit_;
 
-  std::mutex table_mutex_;
-  std::string table_image_id_;
-  std::shared_ptr<const policy::AwsAccessTable> table_;
+  absl::Mutex table_mutex_;
+  std::string table_image_id_ ABSL_GUARDED_BY(table_mutex_);
+  std::shared_ptr<const policy::AwsAccessTable> table_ ABSL_GUARDED_BY(table_mutex_);
 
   std::atomic<bool> stopping_ = false;
   std::atomic<bool> building_ = false;
-  std::mutex mutex_;  // Guards build_ and what it points to, and is held throughout a delete.
-  std::condition_variable changed_;
-  std::shared_ptr<Build> build_;
-  std::jthread builder_;
+  absl::Mutex mutex_;  // Held throughout a delete.
+  std::shared_ptr<Build> build_ ABSL_GUARDED_BY(mutex_);
+  std::jthread builder_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace sandy

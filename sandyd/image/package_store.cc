@@ -47,7 +47,7 @@ absl::StatusOr<std::unique_ptr<PackageStore>> PackageStore::Open(const std::stri
 }
 
 absl::StatusOr<InstalledPackage> PackageStore::Find(const std::string& spec) {
-  const std::lock_guard lock(mutex_);
+  const absl::MutexLock lock(&mutex_);
   return Hold(spec);
 }
 
@@ -68,9 +68,9 @@ absl::Status PackageStore::RemoveUnusedSince(absl::Time cutoff) {
     if (name.size() != Sha256Hex("").size()) continue;
     // Move it first, so that a half-removed tree is never named after a package.
     const std::string aside = folder_ + kStaging + "/" + RandomHex(16);
-    std::unique_lock lock(mutex_);
+    absl::ReleasableMutexLock lock(&mutex_);
     const absl::StatusOr<bool> moved = MoveIfUnused(folder_ + "/" + name, cutoff, aside);
-    lock.unlock();
+    lock.Release();
     status.Update(moved.value_or(false) ? RemoveTree(aside) : moved.status());
   }
   return status;
@@ -109,19 +109,19 @@ absl::StatusOr<InstalledPackage> PackageStore::Install(const std::string& spec, 
   // which others may need.
   progress("installing " + spec);
   const auto is_mine = [&who](const auto& install) { return install.second == who.uid; };
-  std::unique_lock lock(mutex_);
+  absl::ReleasableMutexLock lock(&mutex_);
   while (installing_.contains(spec) || installing_.size() == kMaxInstallsAtOnce ||
          std::ranges::count_if(installing_, is_mine) == kMaxInstallsForOneUser) {
     if (!goes_on()) return absl::CancelledError("the wait was given up");
-    finished_.wait_for(lock, std::chrono::milliseconds(50));
+    finished_.WaitFor(&mutex_, absl::Milliseconds(50));
   }
   if (auto found = Hold(spec); !absl::IsNotFound(found.status())) return found;
   installing_[spec] = who.uid;
-  lock.unlock();
+  lock.Release();
   const absl::Cleanup leave = [&] {
-    lock.lock();
+    const absl::MutexLock leave_lock(&mutex_);
     installing_.erase(spec);
-    finished_.notify_all();
+    finished_.SignalAll();
   };
 
   const auto record = [&](const char* outcome, audit::Fields more) {

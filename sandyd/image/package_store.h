@@ -1,11 +1,12 @@
 #pragma once
 
-#include <condition_variable>
 #include <map>
 #include <memory>
-#include <mutex>
 #include <string>
 
+#include <absl/synchronization/mutex.h>
+
+#include "lib/sync/steady_cond_var.h"
 #include "sandyd/audit/log.h"
 #include "sandyd/image/builder_jail.h"
 #include "sandyd/image/image.h"
@@ -44,11 +45,11 @@ class PackageStore {
   absl::Status RemoveUnusedSince(absl::Time cutoff);
 
  private:
-  // These two need `mutex_`.
-  absl::StatusOr<InstalledPackage> Hold(const std::string& spec);
+  absl::StatusOr<InstalledPackage> Hold(const std::string& spec)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   // Gives whether it moved the package in `home` to `aside`.
   absl::StatusOr<bool> MoveIfUnused(const std::string& home, absl::Time cutoff,
-                                    const std::string& aside);
+                                    const std::string& aside) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
   // Gives the hash of the tree.
   absl::StatusOr<std::string> Build(const std::string& spec, const Image& image,
@@ -61,10 +62,12 @@ class PackageStore {
   Jailer& jailer_;
   audit::Log& audit_;
 
-  std::mutex mutex_;
-  std::condition_variable finished_;
-  std::map<std::string, uid_t> installing_;  // Maps each spec to the user installing it.
-  std::map<std::string, std::weak_ptr<const std::string>> held_;  // By folder.
+  absl::Mutex mutex_;
+  SteadyCondVar finished_;
+  // Maps each spec to the user installing it.
+  std::map<std::string, uid_t> installing_ ABSL_GUARDED_BY(mutex_);
+  // By folder.
+  std::map<std::string, std::weak_ptr<const std::string>> held_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace sandy

@@ -33,12 +33,12 @@ bool UidPool::IsReserved(uid_t uid) {
 
 // Hands out uids round-robin, so that each stays unused as long as possible between two jails.
 absl::StatusOr<UidPool::Lease> UidPool::Acquire() {
-  const std::lock_guard lock(mutex_);
+  const absl::MutexLock lock(&mutex_);
   for (uid_t tries = 0; tries < kBlockSize; ++tries) {
     const auto [entry, is_free] = taken_.insert(first_ + next_++ % kBlockSize);
     if (!is_free) continue;
     return Lease(&*entry, [this](const uid_t* uid) {
-      const std::lock_guard release_lock(mutex_);
+      const absl::MutexLock release_lock(&mutex_);
       taken_.erase(uid_t{*uid});
     });
   }

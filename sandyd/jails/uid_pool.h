@@ -3,8 +3,9 @@
 #include <sys/types.h>
 
 #include <memory>
-#include <mutex>
 #include <set>
+
+#include <absl/synchronization/mutex.h>
 
 #include "lib/base/fd.h"
 #include "lib/base/status.h"
@@ -28,9 +29,9 @@ class UidPool {
  private:
   const UniqueFd lock_;
   const uid_t first_;
-  std::mutex mutex_;
-  std::set<uid_t> taken_;
-  uid_t next_ = 0;
+  absl::Mutex mutex_;
+  std::set<uid_t> taken_ ABSL_GUARDED_BY(mutex_);
+  uid_t next_ ABSL_GUARDED_BY(mutex_) = 0;
 };
 
 }  // namespace sandy

@@ -40,7 +40,7 @@ UserCgroups::UserCgroups(std::shared_ptr<const Cgroup> root, policy::Totals mach
     : root_(std::move(root)), machine_(machine), host_(machine) {}
 
 absl::Status UserCgroups::LimitHost(const v1::HostLimits& limits) {
-  const std::lock_guard lock(mutex_);
+  const absl::MutexLock lock(&mutex_);
   host_ = policy::HostTotals(limits, machine_);
   return root_->Limit(ToLimits(host_));
 }
@@ -50,7 +50,7 @@ absl::StatusOr<std::shared_ptr<const Cgroup>> UserCgroups::ParentFor(
   if (!quota_owner) return root_;
   // Declared before the lock, so that the cgroup is never removed while the lock is held.
   std::shared_ptr<const Cgroup> cgroup;
-  const std::lock_guard lock(mutex_);
+  const absl::MutexLock lock(&mutex_);
   std::erase_if(users_, [](const auto& entry) { return entry.second.cgroup.expired(); });
   const ResourceLimits limits = ToLimits(policy::UserTotals(quota_owner->limits, host_));
   Share& share = users_[quota_owner->uid];
@@ -69,7 +69,7 @@ absl::StatusOr<std::shared_ptr<const Cgroup>> UserCgroups::ParentFor(
 
 void UserCgroups::LimitUser(const QuotaOwner& quota_owner) {
   std::shared_ptr<const Cgroup> cgroup;
-  const std::lock_guard lock(mutex_);
+  const absl::MutexLock lock(&mutex_);
   if (const auto share = users_.find(quota_owner.uid); share != users_.end()) {
     cgroup = share->second.cgroup.lock();
   }

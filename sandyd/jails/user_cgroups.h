@@ -4,8 +4,9 @@
 
 #include <map>
 #include <memory>
-#include <mutex>
 #include <optional>
+
+#include <absl/synchronization/mutex.h>
 
 #include "lib/confine/cgroup.h"
 #include "policy/fairness.h"
@@ -45,14 +46,15 @@ class UserCgroups {
     bool applied = true;
   };
 
-  void Adjust(const Cgroup& cgroup, const QuotaOwner& quota_owner);  // Needs the mutex.
+  void Adjust(const Cgroup& cgroup, const QuotaOwner& quota_owner)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
   const std::shared_ptr<const Cgroup> root_;
   const policy::Totals machine_;
-  std::mutex mutex_;
-  policy::Totals host_;
-  std::map<uid_t, Share> users_;
-  uint64_t made_ = 0;
+  absl::Mutex mutex_;
+  policy::Totals host_ ABSL_GUARDED_BY(mutex_);
+  std::map<uid_t, Share> users_ ABSL_GUARDED_BY(mutex_);
+  uint64_t made_ ABSL_GUARDED_BY(mutex_) = 0;
 };
 
 }  // namespace sandy

@@ -24,7 +24,7 @@ void LogChanges(const policy::Policy& last, const policy::Policy& next) {
   }
 }
 
-void RefreshNames(const Daemon& daemon) {
+void RefreshNames(const Daemon& daemon) ABSL_EXCLUSIVE_LOCKS_REQUIRED(daemon.policy_mutex) {
   const std::shared_ptr<const policy::Policy> last = daemon.policy->Get();
   policy::AccountIds ids = daemon.names->Poll(last->Names());
   if (ids == last->accounts().ids) return;
@@ -60,7 +60,7 @@ EndedWork EndWhatIsNotAllowed(const Daemon& daemon, std::optional<uid_t> only) {
 }
 
 void EnforcePolicy(const Daemon& daemon) {
-  const std::lock_guard lock(*daemon.policy_mutex);
+  const absl::MutexLock lock(&daemon.policy_mutex);
   RefreshNames(daemon);
   EndWhatIsNotAllowed(daemon);
 }

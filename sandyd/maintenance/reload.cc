@@ -11,7 +11,7 @@ namespace {
 
 // Makes `next` the current policy, keeping the existing revocations.
 EndedWork PutInForce(const Daemon& daemon, const policy::Policy& next) {
-  const std::lock_guard lock(*daemon.policy_mutex);
+  const absl::MutexLock lock(&daemon.policy_mutex);
   const std::vector<policy::AccountName> names = next.Names();
   daemon.names->ForgetAllBut(names);
   daemon.policy->Set(
@@ -59,7 +59,7 @@ std::vector<std::string> WarnOfUnknownActions(const Daemon& daemon) {
 
 absl::StatusOr<v1::ReloadPolicyResponse> ReloadPolicy(const Daemon& daemon,
                                                       const audit::Subject& who) {
-  const std::lock_guard lock(*daemon.reload_mutex);
+  const absl::MutexLock lock(&daemon.reload_mutex);
   const absl::StatusOr<policy::Policy> next = ReadPolicy(daemon.policy_path, *daemon.names);
   v1::ReloadPolicyResponse reply;
   if (next.ok()) reply.set_sha256(Sha256Of(*next));

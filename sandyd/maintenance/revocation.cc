@@ -12,8 +12,8 @@
 namespace sandy {
 namespace {
 
-// Needs the policy mutex.
-void SetRevoked(const Daemon& daemon, uid_t uid, bool revoked) {
+void SetRevoked(const Daemon& daemon, uid_t uid, bool revoked)
+    ABSL_EXCLUSIVE_LOCKS_REQUIRED(daemon.policy_mutex) {
   const std::shared_ptr<const policy::Policy> policy = daemon.policy->Get();
   policy::Accounts accounts = policy->accounts();
   if (revoked) {
@@ -24,8 +24,9 @@ void SetRevoked(const Daemon& daemon, uid_t uid, bool revoked) {
   daemon.policy->Set(policy->With(std::move(accounts)));
 }
 
-// Needs the policy mutex. The operator may have been revoked while this call waited for the mutex.
-absl::Status CheckStillOperator(const Daemon& daemon, const policy::Caller& caller) {
+// The operator may have been revoked while this call waited for the policy mutex.
+absl::Status CheckStillOperator(const Daemon& daemon, const policy::Caller& caller)
+    ABSL_EXCLUSIVE_LOCKS_REQUIRED(daemon.policy_mutex) {
   if (daemon.policy->Get()->IsOperator(caller)) return absl::OkStatus();
   return absl::PermissionDeniedError("you are no longer an operator");
 }
@@ -53,7 +54,7 @@ absl::StatusOr<v1::RevokeUserResponse> RevokeUser(const Daemon& daemon, const au
   revocation.set_revoked_at_ms(NowMs());
 
   // Revoke access before writing anything, so that a slow or full disk cannot delay it.
-  const std::lock_guard lock(*daemon.policy_mutex);
+  const absl::MutexLock lock(&daemon.policy_mutex);
   RETURN_IF_ERROR(CheckStillOperator(daemon, by));
   SetRevoked(daemon, user.uid, true);
   const EndedWork ended = EndWhatIsNotAllowed(daemon, user.uid);
@@ -76,7 +77,7 @@ absl::StatusOr<v1::RevokeUserResponse> RevokeUser(const Daemon& daemon, const au
 
 absl::StatusOr<v1::Revocation> RestoreUser(const Daemon& daemon, uid_t uid,
                                            const policy::Caller& by) {
-  const std::lock_guard lock(*daemon.policy_mutex);
+  const absl::MutexLock lock(&daemon.policy_mutex);
   RETURN_IF_ERROR(CheckStillOperator(daemon, by));
   if (!daemon.policy->Get()->IsRevoked(uid)) {
     return absl::NotFoundError(

@@ -8,11 +8,11 @@ namespace {
 constexpr absl::Duration kWindow = absl::Minutes(1);
 
 template <typename Condition>
-absl::Status Await(std::condition_variable& changed, std::unique_lock<std::mutex>& lock,
-                   const KeepWaiting& keep_waiting, Condition condition) {
+absl::Status Await(SteadyCondVar& changed, absl::Mutex* mutex, const KeepWaiting& keep_waiting,
+                   Condition condition) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex) {
   while (keep_waiting()) {
     if (condition()) return absl::OkStatus();
-    changed.wait_for(lock, std::chrono::milliseconds(50));
+    changed.WaitFor(mutex, absl::Milliseconds(50));
   }
   return absl::CancelledError("the wait was given up");
 }
@@ -32,54 +32,55 @@ void MinuteWindow::Add(absl::Time now) {
 bool MinuteWindow::IsEmpty(absl::Time now) const { return NextAllowed(1) <= now; }
 
 CallLimiter::Turn::Turn(std::shared_ptr<CallLimiter> limiter) : limiter_(std::move(limiter)) {
-  const std::lock_guard lock(limiter_->mutex_);
+  const absl::MutexLock lock(&limiter_->mutex_);
   number_ = ++limiter_->last_number_;
   limiter_->waiting_.insert(number_);
 }
 
 CallLimiter::Turn::~Turn() {
-  const std::lock_guard lock(limiter_->mutex_);
+  const absl::MutexLock lock(&limiter_->mutex_);
   Leave();
 }
 
-// Needs the mutex.
 void CallLimiter::Turn::Leave() {
   limiter_->waiting_.erase(number_);
   if (std::exchange(inside_, false) && --limiter_->inside_ == 0) limiter_->exclusive_ = false;
-  limiter_->changed_.notify_all();
+  limiter_->changed_.SignalAll();
 }
 
 absl::Status CallLimiter::Turn::Enter(uint32_t most, const KeepWaiting& keep_waiting) {
-  CallLimiter& gate = *limiter_;
-  std::unique_lock lock(gate.mutex_);
+  const absl::MutexLock lock(&limiter_->mutex_);
   Leave();
-  gate.waiting_.insert(number_);
-  RETURN_IF_ERROR(Await(gate.changed_, lock, keep_waiting, [&] {
-    return *gate.waiting_.begin() == number_ && !gate.exclusive_ && gate.inside_ < most;
+  limiter_->waiting_.insert(number_);
+  RETURN_IF_ERROR(Await(limiter_->changed_, &limiter_->mutex_, keep_waiting, [&] {
+    limiter_->mutex_.AssertHeld();
+    return *limiter_->waiting_.begin() == number_ && !limiter_->exclusive_ &&
+           limiter_->inside_ < most;
   }));
-  gate.waiting_.erase(number_);
+  limiter_->waiting_.erase(number_);
   inside_ = true;
-  ++gate.inside_;
-  gate.exclusive_ = most == 1;
-  gate.changed_.notify_all();
+  ++limiter_->inside_;
+  limiter_->exclusive_ = most == 1;
+  limiter_->changed_.SignalAll();
   return absl::OkStatus();
 }
 
 absl::Status CallLimiter::Turn::Pace(uint32_t per_minute, const KeepWaiting& keep_waiting) {
-  CallLimiter& gate = *limiter_;
-  std::unique_lock lock(gate.mutex_);
-  gate.pacing_.insert(number_);
-  absl::Status waited = Await(gate.changed_, lock, keep_waiting, [&] {
-    return *gate.pacing_.begin() == number_ && gate.window_.NextAllowed(per_minute) <= absl::Now();
+  const absl::MutexLock lock(&limiter_->mutex_);
+  limiter_->pacing_.insert(number_);
+  absl::Status waited = Await(limiter_->changed_, &limiter_->mutex_, keep_waiting, [&] {
+    limiter_->mutex_.AssertHeld();
+    return *limiter_->pacing_.begin() == number_ &&
+           limiter_->window_.NextAllowed(per_minute) <= absl::Now();
   });
-  if (waited.ok()) gate.window_.Add(absl::Now());
-  gate.pacing_.erase(number_);
-  gate.changed_.notify_all();
+  if (waited.ok()) limiter_->window_.Add(absl::Now());
+  limiter_->pacing_.erase(number_);
+  limiter_->changed_.SignalAll();
   return waited;
 }
 
 bool CallLimiter::IsSpent() {
-  const std::lock_guard lock(mutex_);
+  const absl::MutexLock lock(&mutex_);
   return waiting_.empty() && inside_ == 0 && window_.IsEmpty(absl::Now());
 }
 

@@ -1,14 +1,14 @@
 #pragma once
 
-#include <condition_variable>
 #include <deque>
 #include <memory>
-#include <mutex>
 #include <set>
 
 #include <absl/status/status.h>
+#include <absl/synchronization/mutex.h>
 #include <absl/time/time.h>
 
+#include "lib/sync/steady_cond_var.h"
 #include "sandyd/backends/waiting.h"
 
 namespace sandy {
@@ -45,7 +45,7 @@ class CallLimiter {
     absl::Status Pace(uint32_t per_minute, const KeepWaiting& keep_waiting);
 
    private:
-    void Leave();
+    void Leave() ABSL_EXCLUSIVE_LOCKS_REQUIRED(limiter_->mutex_);
 
     const std::shared_ptr<CallLimiter> limiter_;
     uint64_t number_;
@@ -56,14 +56,14 @@ class CallLimiter {
   bool IsSpent();
 
  private:
-  std::mutex mutex_;
-  std::condition_variable changed_;
-  uint64_t last_number_ = 0;
-  std::set<uint64_t> waiting_;
-  std::set<uint64_t> pacing_;
-  uint32_t inside_ = 0;
-  bool exclusive_ = false;
-  MinuteWindow window_;
+  absl::Mutex mutex_;
+  SteadyCondVar changed_;
+  uint64_t last_number_ ABSL_GUARDED_BY(mutex_) = 0;
+  std::set<uint64_t> waiting_ ABSL_GUARDED_BY(mutex_);
+  std::set<uint64_t> pacing_ ABSL_GUARDED_BY(mutex_);
+  uint32_t inside_ ABSL_GUARDED_BY(mutex_) = 0;
+  bool exclusive_ ABSL_GUARDED_BY(mutex_) = false;
+  MinuteWindow window_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace sandy

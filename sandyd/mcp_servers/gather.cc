@@ -4,6 +4,7 @@
 
 #include <absl/cleanup/cleanup.h>
 #include <absl/strings/str_cat.h>
+#include <absl/synchronization/mutex.h>
 
 #include "lib/base/crypto.h"
 #include "lib/base/limits.h"
@@ -90,20 +91,23 @@ class Gatherer {
         request_.max_concurrent_calls() > 0 ? request_.max_concurrent_calls() : kDefaultWorkers;
     RunInParallel(tool_access_.mcp_deps().server_pool, subject_.uid,
                   std::min<size_t>(wanted, request_.tasks_size()), [this] { Work(); });
+    absl::ReleasableMutexLock lock(&mutex_);
     RETURN_IF_ERROR(unrecorded_);
+    const int64_t claims = claims_;
     const int64_t gaps = gaps_ + (request_.tasks().empty() ? 1 : 0);
-    RETURN_IF_ERROR(Record("session_end", {{"claims", claims_}, {"gaps", gaps}}));
+    lock.Release();
+    RETURN_IF_ERROR(Record("session_end", {{"claims", claims}, {"gaps", gaps}}));
     return tool_access_.mcp_deps().audit.Flush();
   }
 
  private:
   void Work() {
-    std::unique_lock lock(mutex_);
+    const absl::MutexLock lock(&mutex_);
     while (next_ < request_.tasks_size() && unrecorded_.ok()) {
       // Create the call under the lock, so that each server's calls are queued in task order.
       const int index = next_++;
       ToolCall call(tool_access_, subject_, request_.tasks(index), index);
-      lock.unlock();
+      mutex_.Unlock();
       v1::GatherEvent event;
       event.set_started(index);
       send_queue_.Post(event);
@@ -117,7 +121,7 @@ class Gatherer {
         result.set_masked(outcome->masked);
         send_queue_.Send(event);
       }
-      lock.lock();
+      mutex_.Lock();
       unrecorded_.Update(outcome.status());
       claims_ += event.finished().texts_size();
       gaps_ += event.finished().texts().empty() ? 1 : 0;
@@ -144,11 +148,11 @@ class Gatherer {
   const audit::Subject subject_;
   const Watcher watcher_;
 
-  std::mutex mutex_;
-  int next_ = 0;
-  int64_t claims_ = 0;
-  int64_t gaps_ = 0;
-  absl::Status unrecorded_;
+  absl::Mutex mutex_;
+  int next_ ABSL_GUARDED_BY(mutex_) = 0;
+  int64_t claims_ ABSL_GUARDED_BY(mutex_) = 0;
+  int64_t gaps_ ABSL_GUARDED_BY(mutex_) = 0;
+  absl::Status unrecorded_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace

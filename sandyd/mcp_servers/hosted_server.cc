@@ -141,9 +141,9 @@ absl::Status HostedServer::Start(absl::Duration timeout, const KeepWaiting& keep
 
 absl::StatusOr<std::shared_ptr<const ToolList>> HostedServer::Tools(
     absl::Time fresh_since, absl::Duration timeout, const KeepWaiting& keep_waiting) {
-  std::unique_lock lock(mutex_);
-  if (listed_at_ > std::max(fresh_since, changed_at_)) return tools_;
-  lock.unlock();
+  if (const absl::MutexLock lock(&mutex_); listed_at_ > std::max(fresh_since, changed_at_)) {
+    return tools_;
+  }
 
   const absl::Time asked_at = absl::Now();
   bridge::ToBridge request;
@@ -151,7 +151,7 @@ absl::StatusOr<std::shared_ptr<const ToolList>> HostedServer::Tools(
   ASSIGN_OR_RETURN(const FromBridge answer, Ask(std::move(request), timeout, keep_waiting));
   ASSIGN_OR_RETURN(ToolList tools, ParseToolList(answer.texts()));
   ASSIGN_OR_RETURN(tools, MaskDefinitions(std::move(tools)));
-  lock.lock();
+  const absl::MutexLock lock(&mutex_);
   if (asked_at > listed_at_) {
     listed_at_ = asked_at;
     tools_ = std::make_shared<const ToolList>(std::move(tools));
@@ -205,9 +205,9 @@ absl::Status HostedServer::Interpret(FromBridge answer, const bridge::ToBridge& 
 }
 
 MaskedTexts HostedServer::LastOutput() const {
-  std::unique_lock lock(mutex_);
+  absl::ReleasableMutexLock lock(&mutex_);
   std::string printed = last_output_;
-  lock.unlock();
+  lock.Release();
   MaskedTexts output = masker_.MaskWords(std::move(printed));
   KeepLast(kOutputShown, output.texts);
   return output;
@@ -215,17 +215,17 @@ MaskedTexts HostedServer::LastOutput() const {
 
 absl::StatusOr<FromBridge> HostedServer::Ask(bridge::ToBridge request, absl::Duration timeout,
                                              const KeepWaiting& keep_waiting) {
-  std::unique_lock lock(mutex_);
+  absl::ReleasableMutexLock lock(&mutex_);
   if (!ended_.ok()) return WithErrorTextOf(ended_, absl::UnavailableError(ended_.message()));
   request.set_id(++last_id_);
   const auto slot = asked_.try_emplace(request.id()).first;
-  lock.unlock();
+  mutex_.Unlock();
   const absl::Time deadline = After(timeout);
   Send(request);
 
-  lock.lock();
+  mutex_.Lock();
   while (!slot->second && ended_.ok() && absl::Now() < deadline && keep_waiting()) {
-    answered_.wait_for(lock, std::chrono::milliseconds(50));
+    answered_.WaitFor(&mutex_, absl::Milliseconds(50));
   }
   std::optional<FromBridge> answer = std::move(asked_.extract(slot).mapped());
   last_used_ = absl::Now();
@@ -235,7 +235,7 @@ absl::StatusOr<FromBridge> HostedServer::Ask(bridge::ToBridge request, absl::Dur
   const bool unanswered = !answer && failure.ok();
   const bool timed_out = unanswered && absl::Now() >= deadline;
   retired_ |= timed_out;
-  lock.unlock();
+  lock.Release();
   if (answer) {
     failure = Interpret(*std::move(answer), request);
   } else if (timed_out) {
@@ -258,29 +258,29 @@ absl::StatusOr<FromBridge> HostedServer::Ask(bridge::ToBridge request, absl::Dur
 }
 
 void HostedServer::Send(const bridge::ToBridge& message) {
-  const std::lock_guard lock(send_mutex_);
+  const absl::MutexLock lock(&send_mutex_);
   const absl::Status sent = sandbox_->program().Send(message, After(kBridgeTimeout));
   // Any other failure means that the bridge has ended, which the listener thread reports.
   if (absl::IsDeadlineExceeded(sent)) Stop("it no longer reads its requests");
 }
 
 bool HostedServer::IsSpent() const {
-  const std::lock_guard lock(mutex_);
+  const absl::MutexLock lock(&mutex_);
   return !ended_.ok() || !stop_cause_.empty() || retired_;
 }
 
 bool HostedServer::HasWorked() const {
-  const std::lock_guard lock(mutex_);
+  const absl::MutexLock lock(&mutex_);
   return tools_ != nullptr;
 }
 
 absl::Time HostedServer::last_used() const {
-  const std::lock_guard lock(mutex_);
+  const absl::MutexLock lock(&mutex_);
   return last_used_;
 }
 
 void HostedServer::Stop(const std::string& cause) {
-  const std::lock_guard lock(mutex_);
+  const absl::MutexLock lock(&mutex_);
   if (stop_cause_.empty()) stop_cause_ = retired_ ? "a request timed out" : cause;
   sandbox_->program().Shutdown();
 }
@@ -294,7 +294,7 @@ void HostedServer::Listen() {
   const MaskedTexts words = masker_.MaskWords(last.words());
   const MaskedTexts output = LastOutput();
 
-  std::unique_lock lock(mutex_);
+  const absl::MutexLock lock(&mutex_);
   const std::string cause = !stop_cause_.empty() ? "the server was stopped: " + stop_cause_
                             : exit.ok()          ? DescribeEnd(last, *exit, plan_.grant.limits())
                                                  : Message(exit.status());
@@ -308,7 +308,7 @@ void HostedServer::Listen() {
       words.count + output.count);
   // Record the stop before waking any caller, so that the audit records are in order.
   RecordStop(cause);
-  answered_.notify_all();
+  answered_.SignalAll();
 }
 
 void HostedServer::RecordStop(const std::string& cause) {
@@ -331,11 +331,11 @@ FromBridge HostedServer::ReadUntilBridgeEnds() {
     if (events[0].revents == 0 || !line.Receive(message, After(kBridgeTimeout)).ok()) break;
     if (message.kind() >= FromBridge::ENDED) return message;
 
-    const std::lock_guard lock(mutex_);
+    const absl::MutexLock lock(&mutex_);
     if (message.kind() == FromBridge::TOOLS_CHANGED) changed_at_ = absl::Now();
     if (const auto slot = asked_.find(message.id()); slot != asked_.end() && !slot->second) {
       slot->second = std::move(message);
-      answered_.notify_all();
+      answered_.SignalAll();
     }
   }
   return {};
@@ -346,7 +346,7 @@ bool HostedServer::Drain(int fd) {
   std::array<char, 64 * kKiB> buffer;
   const ssize_t count = read(fd, buffer.data(), buffer.size());
   if (count <= 0) return false;
-  const std::lock_guard lock(mutex_);
+  const absl::MutexLock lock(&mutex_);
   last_output_.append(buffer.data(), count);
   if (last_output_.size() > kOutputKept) {
     // Cut at whitespace, because a partial word may be the end of a secret.

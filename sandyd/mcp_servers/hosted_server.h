@@ -1,14 +1,15 @@
 #pragma once
 
-#include <condition_variable>
 #include <map>
 #include <memory>
-#include <mutex>
 #include <optional>
 #include <string>
 #include <thread>
 #include <vector>
 
+#include <absl/synchronization/mutex.h>
+
+#include "lib/sync/steady_cond_var.h"
 #include "sandy/internal/bridge.pb.h"
 #include "sandyd/backends/backend.h"
 #include "sandyd/mcp_servers/masker.h"
@@ -85,8 +86,8 @@ class HostedServer {
                                          const KeepWaiting& keep_waiting);
   absl::Status Interpret(bridge::FromBridge answer, const bridge::ToBridge& request) const;
   bool MasksByRules(const bridge::Call& call) const;
-  // The masked tail of the server's output. Call without holding `mutex_`.
-  MaskedTexts LastOutput() const;
+  // The masked tail of the server's output.
+  MaskedTexts LastOutput() const ABSL_LOCKS_EXCLUDED(mutex_);
   void Send(const bridge::ToBridge& message);
 
   // Runs on `listener_`.
@@ -103,19 +104,21 @@ class HostedServer {
   const ServerMasker masker_;
   const std::unique_ptr<Sandbox> sandbox_;
 
-  std::mutex send_mutex_;
-  mutable std::mutex mutex_;
-  std::condition_variable answered_;
-  uint32_t last_id_ = 0;
-  std::map<uint32_t, std::optional<bridge::FromBridge>> asked_;
-  std::shared_ptr<const ToolList> tools_;
-  absl::Time listed_at_ = absl::InfinitePast();  // When the request for `tools_` was sent.
-  absl::Time changed_at_ = absl::InfinitePast();
-  absl::Time last_used_ = absl::Now();
-  std::string last_output_;  // Not yet masked.
-  bool retired_ = false;
-  std::string stop_cause_;
-  absl::Status ended_;  // The error for unanswered requests. OK until the server has ended.
+  absl::Mutex send_mutex_;
+  mutable absl::Mutex mutex_;
+  SteadyCondVar answered_;
+  uint32_t last_id_ ABSL_GUARDED_BY(mutex_) = 0;
+  std::map<uint32_t, std::optional<bridge::FromBridge>> asked_ ABSL_GUARDED_BY(mutex_);
+  std::shared_ptr<const ToolList> tools_ ABSL_GUARDED_BY(mutex_);
+  // When the request for `tools_` was sent.
+  absl::Time listed_at_ ABSL_GUARDED_BY(mutex_) = absl::InfinitePast();
+  absl::Time changed_at_ ABSL_GUARDED_BY(mutex_) = absl::InfinitePast();
+  absl::Time last_used_ ABSL_GUARDED_BY(mutex_) = absl::Now();
+  std::string last_output_ ABSL_GUARDED_BY(mutex_);  // Not yet masked.
+  bool retired_ ABSL_GUARDED_BY(mutex_) = false;
+  std::string stop_cause_ ABSL_GUARDED_BY(mutex_);
+  // The error for unanswered requests. OK until the server has ended.
+  absl::Status ended_ ABSL_GUARDED_BY(mutex_);
 
   std::jthread listener_;  // Last, so that it is joined first.
 };

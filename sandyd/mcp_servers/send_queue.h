@@ -1,10 +1,11 @@
 #pragma once
 
-#include <condition_variable>
 #include <deque>
 #include <functional>
-#include <mutex>
+#include <optional>
 #include <thread>
+
+#include <absl/synchronization/mutex.h>
 
 #include "lib/base/thread.h"
 
@@ -25,40 +26,53 @@ class SendQueue {
 
   // Returns at once. For small events.
   void Post(Event event) {
-    const std::lock_guard lock(mutex_);
+    const absl::MutexLock lock(&mutex_);
     queue_.push_back(std::move(event));
     ++posted_;
-    changed_.notify_all();
   }
 
   // Waits until the event is sent, which bounds the queue's memory. The caller must hold no shared
   // resource.
   void Send(Event event) {
     Post(std::move(event));
-    std::unique_lock lock(mutex_);
-    changed_.wait(lock, [this, wanted = posted_] { return sent_ >= wanted; });
+    const absl::MutexLock lock(&mutex_);
+    const uint64_t wanted = posted_;
+    const auto is_sent = [&]() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) { return sent_ >= wanted; };
+    mutex_.Await(absl::Condition(&is_sent));
   }
 
  private:
   void Work(const std::stop_token& stop) {
-    std::unique_lock lock(mutex_);
-    while (changed_.wait(lock, stop, [this] { return !queue_.empty(); })) {
-      const Event event = std::move(queue_.front());
-      queue_.pop_front();
-      lock.unlock();
-      send_(event);
-      lock.lock();
+    const std::stop_callback wake(stop, [this] {
+      const absl::MutexLock lock(&mutex_);
+      stopping_ = true;
+    });
+    while (const std::optional<Event> event = Next()) {
+      send_(*event);
+      const absl::MutexLock lock(&mutex_);
       ++sent_;
-      changed_.notify_all();
     }
   }
 
+  // Waits for an event. Returns nullopt once the thread must stop and the queue is empty.
+  std::optional<Event> Next() {
+    const auto is_ready = [this]() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
+      return stopping_ || !queue_.empty();
+    };
+    const absl::MutexLock lock(&mutex_);
+    mutex_.Await(absl::Condition(&is_ready));
+    if (queue_.empty()) return std::nullopt;
+    std::optional<Event> event = std::move(queue_.front());
+    queue_.pop_front();
+    return event;
+  }
+
   const std::function<void(const Event&)>& send_;
-  std::mutex mutex_;
-  std::condition_variable_any changed_;
-  std::deque<Event> queue_;
-  uint64_t posted_ = 0;
-  uint64_t sent_ = 0;
+  absl::Mutex mutex_;
+  bool stopping_ ABSL_GUARDED_BY(mutex_) = false;
+  std::deque<Event> queue_ ABSL_GUARDED_BY(mutex_);
+  uint64_t posted_ ABSL_GUARDED_BY(mutex_) = 0;
+  uint64_t sent_ ABSL_GUARDED_BY(mutex_) = 0;
   std::jthread thread_;  // Last, as it uses the rest.
 };
 

@@ -35,8 +35,8 @@ absl::StatusOr<std::shared_ptr<HostedServer>> McpServerPool::Acquire(
   const std::string key =
       absl::StrCat(user, " ", server_owner.backend_kind, " ", plan.Fingerprint());
   Slots dropped;
-  std::unique_lock lock(mutex_);
-  for (;; changed_.wait_for(lock, std::chrono::milliseconds(50))) {
+  const absl::MutexLock lock(&mutex_);
+  for (;; changed_.WaitFor(&mutex_, absl::Milliseconds(50))) {
     if (stopping_ || !watcher.keep_waiting()) return absl::CancelledError("the wait was given up");
     // An unusable server with calls in flight keeps its slot, but its key is cleared so that no new
     // call finds it.
@@ -52,18 +52,18 @@ absl::StatusOr<std::shared_ptr<HostedServer>> McpServerPool::Acquire(
   const auto slot = slots_.insert(
       slots_.end(),
       {user, key, absl::Seconds(plan.grant.mcp().idle_seconds()), server_owner.snapshot});
-  lock.unlock();
+  mutex_.Unlock();
   dropped.clear();
 
   absl::StatusOr<std::shared_ptr<HostedServer>> started =
       Start(server_owner, plan, start_timeout, watcher);
-  lock.lock();
+  mutex_.Lock();
   if (started.ok() && !stopping_) {
     slot->server = *started;
   } else {
     slots_.erase(slot);
   }
-  changed_.notify_all();
+  changed_.SignalAll();
   return started;
 }
 
@@ -155,30 +155,30 @@ absl::StatusOr<InstalledPackage> McpServerPool::Obtain(const ServerOwner& server
 }
 
 std::shared_ptr<CallLimiter> McpServerPool::LimiterFor(uid_t user, const std::string& server) {
-  const std::lock_guard lock(mutex_);
+  const absl::MutexLock lock(&mutex_);
   std::shared_ptr<CallLimiter>& limiter = limiters_[{user, server}];
   if (!limiter) limiter = std::make_shared<CallLimiter>();
-  changed_.notify_all();
+  changed_.SignalAll();
   return limiter;
 }
 
 size_t McpServerPool::ReserveThreads(uid_t user, size_t wanted) {
   constexpr size_t kMaxPerUser = 64;
-  const std::lock_guard lock(mutex_);
+  const absl::MutexLock lock(&mutex_);
   const size_t count = std::min(wanted, kMaxPerUser - reserved_threads_[user]);
   reserved_threads_[user] += count;
   return count;
 }
 
 void McpServerPool::ReleaseThreads(uid_t user, size_t count) {
-  const std::lock_guard lock(mutex_);
+  const absl::MutexLock lock(&mutex_);
   reserved_threads_[user] -= count;
 }
 
 size_t McpServerPool::StopWhere(
     const std::function<std::string(const policy::GrantSnapshot&)>& objection) {
   Slots dropped;
-  const std::lock_guard lock(mutex_);
+  const absl::MutexLock lock(&mutex_);
   Drop(dropped, [&](const Slot& slot) {
     const std::string cause = objection(slot.snapshot);
     if (!cause.empty()) slot.server->Stop(cause);
@@ -188,20 +188,20 @@ size_t McpServerPool::StopWhere(
 }
 
 size_t McpServerPool::size() {
-  const std::lock_guard lock(mutex_);
+  const absl::MutexLock lock(&mutex_);
   return slots_.size();
 }
 
 void McpServerPool::RetireAll() {
   Slots dropped;
-  const std::lock_guard lock(mutex_);
+  const absl::MutexLock lock(&mutex_);
   for (Slot& slot : slots_) slot.key.clear();
   Drop(dropped, [](const Slot& slot) { return slot.IsIdle(); });
 }
 
 void McpServerPool::Stop() {
   Slots dropped;
-  const std::lock_guard lock(mutex_);
+  const absl::MutexLock lock(&mutex_);
   stopping_ = true;
   Drop(dropped, [](const Slot& slot) {
     slot.server->Stop("sandyd is stopping");
@@ -212,9 +212,12 @@ void McpServerPool::Stop() {
 void McpServerPool::StopIdle(const std::stop_token& stop) {
   while (!stop.stop_requested()) {
     Slots dropped;
-    std::unique_lock lock(mutex_);
-    changed_.wait(lock, stop, [this] { return !slots_.empty() || !limiters_.empty(); });
-    changed_.wait_for(lock, stop, std::chrono::milliseconds(500), [] { return false; });
+    const absl::MutexLock lock(&mutex_);
+    changed_.WaitFor(&mutex_, stop, absl::InfiniteDuration(),
+                     [this]() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
+                       return !slots_.empty() || !limiters_.empty();
+                     });
+    changed_.WaitFor(&mutex_, stop, absl::Milliseconds(500), [] { return false; });
     Drop(dropped, [](const Slot& slot) {
       if (!slot.IsIdle()) return false;
       if (absl::Now() - slot.server->last_used() > slot.idle_time) slot.server->Stop("it was idle");

@@ -1,13 +1,14 @@
 #pragma once
 
-#include <condition_variable>
 #include <list>
 #include <map>
 #include <memory>
-#include <mutex>
 #include <string>
 #include <thread>
 
+#include <absl/synchronization/mutex.h>
+
+#include "lib/sync/steady_cond_var.h"
 #include "policy/grant_snapshot.h"
 #include "sandyd/gateways/gateway_pool.h"
 #include "sandyd/image/package_store.h"
@@ -76,8 +77,8 @@ class McpServerPool {
   // Dropped slots are moved to such a list, so that their servers are destroyed with no lock held.
   using Slots = std::list<Slot>;
 
-  // Needs `mutex_`. Gives whether the user has room for one more.
-  bool MakeRoom(uid_t user, uint32_t most, Slots& dropped);
+  // Gives whether the user has room for one more.
+  bool MakeRoom(uid_t user, uint32_t most, Slots& dropped) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   absl::StatusOr<std::shared_ptr<HostedServer>> Start(const ServerOwner& server_owner,
                                                       const ServerPlan& plan,
                                                       absl::Duration timeout,
@@ -85,7 +86,7 @@ class McpServerPool {
   absl::StatusOr<InstalledPackage> Obtain(const ServerOwner& server_owner, const ServerPlan& plan,
                                           const Watcher& watcher);
   template <typename Predicate>
-  void Drop(Slots& dropped, Predicate matches);
+  void Drop(Slots& dropped, Predicate matches) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void StopIdle(const std::stop_token& stop);
 
   PackageStore& packages_;
@@ -93,11 +94,12 @@ class McpServerPool {
   audit::Log& audit_;
   std::atomic<bool> stopping_ = false;
 
-  std::mutex mutex_;
-  std::condition_variable_any changed_;
-  Slots slots_;
-  std::map<std::pair<uid_t, std::string>, std::shared_ptr<CallLimiter>> limiters_;
-  std::map<uid_t, size_t> reserved_threads_;
+  absl::Mutex mutex_;
+  SteadyCondVar changed_;
+  Slots slots_ ABSL_GUARDED_BY(mutex_);
+  std::map<std::pair<uid_t, std::string>, std::shared_ptr<CallLimiter>> limiters_
+      ABSL_GUARDED_BY(mutex_);
+  std::map<uid_t, size_t> reserved_threads_ ABSL_GUARDED_BY(mutex_);
   std::jthread reaper_;
 };
 

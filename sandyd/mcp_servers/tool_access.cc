@@ -133,7 +133,7 @@ absl::StatusOr<ToolAccess::Reached> ToolAccess::Reach(const std::string& server,
                                                       const Watcher& watcher) {
   RETURN_IF_ERROR(Admit(server, tool).status());
   Entry& entry = entries_.at(server);
-  const std::lock_guard lock(entry.mutex);
+  const absl::MutexLock lock(&entry.mutex);
   ASSIGN_OR_RETURN(Listing listing, List(entry, watcher));
   const auto pin = entry.pins.find(tool);
   const auto offered = listing.tools->find(tool);
@@ -233,7 +233,7 @@ v1::McpServerStatus ToolAccess::Inspect(const std::string& server, const Watcher
     Assign(status.mutable_writable_paths(), entry.plan->Paths(/*writable=*/true));
     Assign(status.mutable_withheld(), entry.plan->withheld);
   }
-  const std::lock_guard lock(entry.mutex);
+  const absl::MutexLock lock(&entry.mutex);
   absl::StatusOr<Listing> listing = List(entry, watcher);
   // Retry once, for example in case a remote server has restarted since the last call.
   if (absl::IsUnavailable(listing.status())) listing = List(entry, watcher);
@@ -253,7 +253,7 @@ v1::McpServerStatus ToolAccess::Inspect(const std::string& server, const Watcher
 absl::Status ToolAccess::Repin(const v1::RepinToolsRequest& request, const Watcher& watcher) {
   RETURN_IF_ERROR(Find(request.server()).status());
   Entry& entry = entries_.at(request.server());
-  const std::lock_guard lock(entry.mutex);
+  const absl::MutexLock lock(&entry.mutex);
   const absl::StatusOr<Listing> listing = List(entry, watcher);
   if (!listing.ok()) return absl::InternalError(FullDetail(listing.status()));
 

@@ -2,8 +2,9 @@
 
 #include <map>
 #include <memory>
-#include <mutex>
 #include <string>
+
+#include <absl/synchronization/mutex.h>
 
 #include "policy/caller.h"
 #include "sandyd/backends/registry.h"
@@ -69,9 +70,11 @@ class ToolAccess {
     const v1::McpServer* settings;
     absl::StatusOr<ServerPlan> plan;
 
-    std::mutex mutex;            // Guards the rest, and is held while the server starts.
-    absl::Status start_failure;  // Cached, so that later calls do not wait for the same failure.
-    std::map<std::string, std::string> pins;
+    absl::Mutex mutex;  // Held while the server starts.
+
+    // Cached, so that later calls do not wait for the same failure.
+    absl::Status start_failure ABSL_GUARDED_BY(mutex);
+    std::map<std::string, std::string> pins ABSL_GUARDED_BY(mutex);
   };
   struct Listing {
     std::shared_ptr<HostedServer> server;
@@ -81,11 +84,14 @@ class ToolAccess {
   absl::StatusOr<const Entry*> Find(const std::string& server) const;
   absl::Status Allow(const Entry& entry, const std::string& tool) const;
   Limits LimitsOf(const Entry& entry) const;
-  // These need the entry's mutex.
-  absl::StatusOr<Listing> List(Entry& entry, const Watcher& watcher);
-  absl::Status LoadPins(Entry& entry, const HostedServer& server);
-  absl::Status PinNewTools(Entry& entry, const Listing& listing);
-  v1::McpTool DecideTool(const Entry& entry, const ToolList& tools, const std::string& name) const;
+  absl::StatusOr<Listing> List(Entry& entry, const Watcher& watcher)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(entry.mutex);
+  absl::Status LoadPins(Entry& entry, const HostedServer& server)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(entry.mutex);
+  absl::Status PinNewTools(Entry& entry, const Listing& listing)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(entry.mutex);
+  v1::McpTool DecideTool(const Entry& entry, const ToolList& tools, const std::string& name) const
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(entry.mutex);
 
   PinScope ScopeOf(const Entry& entry) const;
   absl::Status RecordPin(const char* type, const Entry& entry, const std::string& tool,

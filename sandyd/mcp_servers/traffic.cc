@@ -43,7 +43,7 @@ ServerTraffic::ServerTraffic(const ServerPlan& plan, audit::Log& audit,
 }
 
 gateway::Verdict ServerTraffic::Authorize(const gateway::Intent& intent) {
-  const std::lock_guard lock(mutex_);
+  const absl::MutexLock lock(&mutex_);
   RequestDecision decided = DecideRequest(intent);
   decided.details.emplace_back("mcpServer", plan_.server.name());
   if (!recorder_.HasRoom()) {
@@ -121,12 +121,12 @@ void ServerTraffic::AddSecrets(const gateway::Intent& intent, gateway::Verdict& 
 }
 
 void ServerTraffic::Completed(const gateway::Completion& completion) {
-  const std::lock_guard lock(mutex_);
+  const absl::MutexLock lock(&mutex_);
   StopUnless(recorder_.Complete(completion));
 }
 
 void ServerTraffic::GatewayLost() {
-  const std::lock_guard lock(mutex_);
+  const absl::MutexLock lock(&mutex_);
   StopUnless(recorder_.Abandon());
   stop_("its gateway stopped");
 }
@@ -136,7 +136,7 @@ void ServerTraffic::StopUnless(const absl::Status& recorded) const {
 }
 
 std::string ServerTraffic::DescribeRefusals() const {
-  const std::lock_guard lock(mutex_);
+  const absl::MutexLock lock(&mutex_);
   const std::vector<v1::Refusal>& all = recorder_.refusals();
   std::string text;
   for (size_t i = all.size() - std::min(all.size(), kRefusalsDescribed); i < all.size(); ++i) {

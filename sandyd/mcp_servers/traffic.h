@@ -2,9 +2,10 @@
 
 #include <functional>
 #include <map>
-#include <mutex>
 #include <string>
 #include <vector>
+
+#include <absl/synchronization/mutex.h>
 
 #include "sandyd/gateways/gateway_link.h"
 #include "sandyd/gateways/request_recorder.h"
@@ -42,8 +43,8 @@ class ServerTraffic final : public TrafficAuthorizer {
   std::vector<std::string> environment_;
   std::map<std::string, const v1::McpVariable*> bound_;  // By placeholder.
 
-  mutable std::mutex mutex_;
-  RequestRecorder recorder_;
+  mutable absl::Mutex mutex_;
+  RequestRecorder recorder_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace sandy

@@ -78,7 +78,7 @@ absl::Status Place(int content, const std::string& home, int parent, const std::
 
 absl::StatusOr<v1::CopyListing> OutputCopies::List(const Key& key) {
   const std::string home = HomeOf(key.owner.uid(), key.session_id);
-  if (const std::lock_guard lock(UsageOf(key.owner.uid()).mutex);
+  if (const absl::MutexLock lock(&UsageOf(key.owner.uid()).mutex);
       access((home + "/id").c_str(), F_OK) < 0) {
     ASSIGN_OR_RETURN(const UniqueFd root, Open(folder_, O_PATH | O_DIRECTORY));
     ASSIGN_OR_RETURN(const UniqueFd made,
@@ -141,7 +141,7 @@ absl::StatusOr<v1::CopyEntry> OutputCopies::Write(const Key& key, const v1::Copy
   RETURN_IF_ERROR(Reserve(key, bytes, /*measure=*/false));
   const absl::Cleanup arrived = [&] {
     Usage& usage = UsageOf(key.owner.uid());
-    const std::lock_guard lock(usage.mutex);
+    const absl::MutexLock lock(&usage.mutex);
     usage.arriving -= bytes;
     if (usage.stored) *usage.stored += bytes;
   };
@@ -156,7 +156,7 @@ absl::StatusOr<v1::CopyEntry> OutputCopies::Replace(const Key& key, int files,
                                                     const v1::CopyEntry& entry, int content) {
   const std::string& path = entry.path();
   const std::string name = BaseName(path);
-  const std::lock_guard lock(UsageOf(key.owner.uid()).mutex);
+  const absl::MutexLock lock(&UsageOf(key.owner.uid()).mutex);
   const absl::StatusOr<UniqueFd> parent =
       OpenWithoutLinks(files, "./" + DirName(path), O_PATH | O_DIRECTORY);
   absl::Status done = parent.status();
@@ -185,12 +185,24 @@ absl::StatusOr<UserFolder> OutputCopies::ForRun(const Key& key) {
   return copy;
 }
 
-absl::StatusOr<std::unique_lock<std::timed_mutex>> OutputCopies::TurnToProbe(uid_t owner) {
-  std::unique_lock turn(UsageOf(owner).probe_mutex, std::chrono::minutes(5));
-  if (turn) return turn;
-  return absl::AbortedError(
-      "sandyd is still waiting for the file system of another of your output folders; check that "
-      "it answers, and try again");
+absl::Status OutputCopies::ProbeInTurn(uid_t owner, const std::function<absl::Status()>& probe) {
+  const auto is_free = [&]() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
+    return !probing_.contains(owner);
+  };
+  absl::ReleasableMutexLock lock(&mutex_);
+  if (!probe_ended_.WaitFor(&mutex_, absl::Minutes(5), is_free)) {
+    return absl::AbortedError(
+        "sandyd is still waiting for the file system of another of your output folders; check that "
+        "it answers, and try again");
+  }
+  probing_.insert(owner);
+  lock.Release();
+  const absl::Cleanup leave = [&] {
+    const absl::MutexLock leave_lock(&mutex_);
+    probing_.erase(owner);
+    probe_ended_.SignalAll();
+  };
+  return probe();
 }
 
 absl::Status OutputCopies::CheckRoom(uint64_t bytes) const {
@@ -199,7 +211,7 @@ absl::Status OutputCopies::CheckRoom(uint64_t bytes) const {
 
 absl::Status OutputCopies::Delete(uid_t owner, int64_t session_id) {
   const std::string home = HomeOf(owner, session_id);
-  const std::lock_guard lock(UsageOf(owner).mutex);
+  const absl::MutexLock lock(&UsageOf(owner).mutex);
   const absl::StatusOr<UniqueFd> folder = Open(home, O_PATH | O_DIRECTORY);
   if (absl::IsNotFound(folder.status())) return absl::OkStatus();
   RETURN_IF_ERROR(folder.ok() ? EmptyFolder(folder->get()) : folder.status());
@@ -218,15 +230,17 @@ absl::StatusOr<UniqueFd> OutputCopies::OpenFiles(const Key& key) const {
 }
 
 OutputCopies::Usage& OutputCopies::UsageOf(uid_t owner) {
-  const std::lock_guard lock(mutex_);
+  const absl::MutexLock lock(&mutex_);
   return usage_[owner];
 }
 
 absl::Status OutputCopies::Reserve(const Key& key, uint64_t bytes, bool measure) {
   const uint64_t most = kCopiesForEachUser * key.MaxBytes();
   Usage& usage = UsageOf(key.owner.uid());
-  const std::lock_guard lock(usage.mutex);
-  const auto fits = [&] { return *usage.stored + usage.arriving + bytes <= most; };
+  const absl::MutexLock lock(&usage.mutex);
+  const auto fits = [&]() ABSL_EXCLUSIVE_LOCKS_REQUIRED(usage.mutex) {
+    return *usage.stored + usage.arriving + bytes <= most;
+  };
   if (measure || !usage.stored || !fits()) {
     usage.stored = FolderBytes(absl::StrCat(folder_, "/", key.owner.uid()), /*unknown_bytes=*/most);
   }

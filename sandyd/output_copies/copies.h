@@ -2,10 +2,13 @@
 
 #include <functional>
 #include <map>
-#include <mutex>
+#include <set>
 #include <string>
 
+#include <absl/synchronization/mutex.h>
+
 #include "lib/base/limits.h"
+#include "lib/sync/steady_cond_var.h"
 #include "policy/caller.h"
 #include "sandy/v1/policy.pb.h"
 #include "sandy/v1/sandy.pb.h"
@@ -44,9 +47,9 @@ class OutputCopies {
 
   absl::StatusOr<UserFolder> ForRun(const Key& key);
 
-  // Allows each user one probe at a time, because a probe uses a root process that the user's own
-  // file system can stall.
-  absl::StatusOr<std::unique_lock<std::timed_mutex>> TurnToProbe(uid_t owner);
+  // Runs `probe` once the owner's other probes have ended. Each user gets one at a time, because a
+  // probe uses a root process that the user's own file system can stall.
+  absl::Status ProbeInTurn(uid_t owner, const std::function<absl::Status()>& probe);
 
   // RESOURCE_EXHAUSTED if `bytes` more do not fit. Old runs are never deleted to make room for a
   // copy.
@@ -56,11 +59,10 @@ class OutputCopies {
 
  private:
   struct Usage {
-    std::mutex mutex;  // Also held while an entry is replaced.
+    absl::Mutex mutex;  // Also held while an entry is replaced.
     // An upper bound: the last measured size plus what was written since.
-    std::optional<uint64_t> stored;
-    uint64_t arriving = 0;
-    std::timed_mutex probe_mutex;
+    std::optional<uint64_t> stored ABSL_GUARDED_BY(mutex);
+    uint64_t arriving ABSL_GUARDED_BY(mutex) = 0;
   };
 
   std::string HomeOf(uid_t owner, int64_t session_id) const;
@@ -72,8 +74,10 @@ class OutputCopies {
 
   const std::string folder_;
   const DiskReserve& disk_;
-  std::mutex mutex_;
-  std::map<uid_t, Usage> usage_;
+  absl::Mutex mutex_;
+  std::map<uid_t, Usage> usage_ ABSL_GUARDED_BY(mutex_);
+  std::set<uid_t> probing_ ABSL_GUARDED_BY(mutex_);
+  SteadyCondVar probe_ended_;
 };
 
 }  // namespace sandy

@@ -25,12 +25,12 @@ WarmPool::WarmPool(const policy::LivePolicy& policy, const ImageManager& images,
       keeper_([this](const std::stop_token& stop) { KeepWarm(stop); }) {}
 
 absl::StatusOr<WarmPool::ForRun> WarmPool::StartRun(const PoolKey& pool_key) {
-  std::unique_lock lock(mutex_);
+  absl::ReleasableMutexLock lock(&mutex_);
   UserPool& user_pool = OpenUserPool(pool_key);
   std::optional<PooledSandbox> ready =
       user_pool.Take(PooledSandbox::Role::kScript, pool_key.backend, discards_);
   user_pool.Start(pool_key);
-  lock.unlock();
+  lock.Release();
 
   if (ready && (!ready->warming || ready->sandbox->SetBackground(false).ok())) {
     return ForRun{*std::move(ready), /*warm=*/true};
@@ -43,7 +43,7 @@ absl::StatusOr<WarmPool::ForRun> WarmPool::StartRun(const PoolKey& pool_key) {
 
 void WarmPool::FinishRun(const PoolKey& pool_key, std::shared_ptr<GatewayLink> gateway,
                          const std::vector<std::string>& packages) {
-  const std::lock_guard lock(mutex_);
+  const absl::MutexLock lock(&mutex_);
   if (UserPool* const user_pool = FindUserPool(pool_key))
     user_pool->Finish(gateway, packages, discards_);
   discards_.push_back({.gateway = std::move(gateway)});
@@ -51,12 +51,12 @@ void WarmPool::FinishRun(const PoolKey& pool_key, std::shared_ptr<GatewayLink> g
 }
 
 std::optional<PooledSandbox> WarmPool::Borrow(const PoolKey& pool_key, PooledSandbox::Role role) {
-  const std::lock_guard lock(mutex_);
+  const absl::MutexLock lock(&mutex_);
   return OpenUserPool(pool_key).Take(role, pool_key.worker_backend, discards_);
 }
 
 void WarmPool::Keep(const PoolKey& pool_key, PooledSandbox pooled) {
-  const std::lock_guard lock(mutex_);
+  const absl::MutexLock lock(&mutex_);
   if (UserPool* const user_pool = FindUserPool(pool_key)) {
     user_pool->Put(std::move(pooled), discards_);
   } else {
@@ -66,9 +66,9 @@ void WarmPool::Keep(const PoolKey& pool_key, PooledSandbox pooled) {
 }
 
 void WarmPool::RetireAll() {
-  const std::lock_guard work(work_mutex_);
+  const absl::MutexLock work(&work_mutex_);
   Discards discards;
-  const std::lock_guard lock(mutex_);
+  const absl::MutexLock lock(&mutex_);
   for (auto& [uid, user_pool] : user_pools_) user_pool.Clear(discards_);
   user_pools_.clear();
   discards.swap(discards_);
@@ -78,7 +78,7 @@ void WarmPool::RetireOutdated() {
   std::set<std::string> grants;
   const auto policy = policy_.Get();
   for (const v1::Grant& grant : policy->proto().grant()) grants.insert(grant.SerializeAsString());
-  const std::lock_guard lock(mutex_);
+  const absl::MutexLock lock(&mutex_);
   for (auto next = user_pools_.begin(); next != user_pools_.end();) {
     const auto entry = next++;
     const bool has_grant = grants.contains(entry->second.pool_key().grant.SerializeAsString());
@@ -90,7 +90,7 @@ void WarmPool::RetireOutdated() {
 }
 
 v1::WarmStatus WarmPool::Status(uid_t uid) {
-  const std::lock_guard lock(mutex_);
+  const absl::MutexLock lock(&mutex_);
   const auto found = user_pools_.find(uid);
   return found == user_pools_.end() ? v1::WarmStatus() : found->second.Status();
 }
@@ -172,34 +172,34 @@ absl::Time WarmPool::NextCheckTime() const {
 
 void WarmPool::Wake() {
   woken_ = true;
-  changed_.notify_all();
+  changed_.SignalAll();
 }
 
 void WarmPool::KeepWarm(const std::stop_token& stop) {
   while (!stop.stop_requested()) {
     if (Work()) continue;
-    std::unique_lock lock(mutex_);
-    const auto pause =
-        absl::ToChronoMicroseconds(std::min(NextCheckTime() - absl::Now(), absl::Hours(1)));
-    changed_.wait_for(lock, stop, pause, [this] { return woken_; });
+    absl::ReleasableMutexLock lock(&mutex_);
+    const absl::Duration pause = std::min(NextCheckTime() - absl::Now(), absl::Hours(1));
+    changed_.WaitFor(&mutex_, stop, pause,
+                     [this]() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) { return woken_; });
     if (!std::exchange(woken_, false)) continue;
-    lock.unlock();
+    lock.Release();
     // Let the run that woke this thread send its reply first.
     SleepUntil(After(kLookAfterChange), stop);
   }
 }
 
 bool WarmPool::Work() {
-  const std::lock_guard work(work_mutex_);
+  const absl::MutexLock work(&work_mutex_);
   Discards discards;
-  std::unique_lock lock(mutex_);
+  absl::ReleasableMutexLock lock(&mutex_);
   UserPool* const growing = EnforceLimits();
   discards.swap(discards_);
   if (growing == nullptr || !discards.empty()) return !discards.empty();
   const PoolKey pool_key = growing->pool_key();
   const std::vector<std::string> packages = growing->packages();
   growing->SetRefilling(true);
-  lock.unlock();
+  lock.Release();
 
   // Booting a microVM or starting a container can be slow, and must not delay other users' refills.
   if (pool_key.backend == pool_key.worker_backend || !RefillInBackground(pool_key, packages)) {
@@ -226,7 +226,7 @@ bool WarmPool::RefillInBackground(const PoolKey& pool_key,
 void WarmPool::Refill(PoolKey pool_key, const std::vector<std::string>& packages) {  // NOLINT
   absl::StatusOr<PooledSandbox> ready = PrepareAhead(pool_key, packages);
   LogIfError(ready.status(), "prepare a sandbox ahead");
-  const std::lock_guard lock(mutex_);
+  const absl::MutexLock lock(&mutex_);
   UserPool* const user_pool = FindUserPool(pool_key);
   if (user_pool != nullptr) user_pool->SetRefilling(false);
   if (!ready.ok()) {

@@ -1,12 +1,13 @@
 #pragma once
 
-#include <condition_variable>
 #include <future>
 #include <list>
 #include <map>
-#include <mutex>
 #include <thread>
 
+#include <absl/synchronization/mutex.h>
+
+#include "lib/sync/steady_cond_var.h"
 #include "sandyd/gateways/gateway_pool.h"
 #include "sandyd/image/manager.h"
 #include "sandyd/pool/user_pool.h"
@@ -50,13 +51,13 @@ class WarmPool {
   absl::StatusOr<PooledSandbox> PrepareAhead(const PoolKey& pool_key,
                                              const std::vector<std::string>& packages);
 
-  // These need the mutex. OpenUserPool replaces a pool that was made for another grant or image.
-  UserPool& OpenUserPool(const PoolKey& pool_key);
-  UserPool* FindUserPool(const PoolKey& pool_key);
+  // Replaces a pool that was made for another grant or image.
+  UserPool& OpenUserPool(const PoolKey& pool_key) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  UserPool* FindUserPool(const PoolKey& pool_key) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   // Enforces the memory limits, and returns a user's pool that may now grow, or null.
-  UserPool* EnforceLimits();
-  absl::Time NextCheckTime() const;
-  void Wake();
+  UserPool* EnforceLimits() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  absl::Time NextCheckTime() const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void Wake() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
   void KeepWarm(const std::stop_token& stop);
   // Destroys what was discarded, or else prepares one sandbox. Gives false if there was neither.
@@ -69,12 +70,14 @@ class WarmPool {
   const ImageManager& images_;
   GatewayPool& gateways_;
 
-  std::mutex work_mutex_;  // Held by `keeper_` while it is building or destroying sandboxes.
-  std::mutex mutex_;
-  std::condition_variable_any changed_;
-  bool woken_ = false;
-  std::map<uid_t, UserPool> user_pools_;
-  Discards discards_;  // Destroyed by `keeper_`, so that no run waits for that.
+  // Held by `keeper_` while it is building or destroying sandboxes.
+  absl::Mutex work_mutex_ ABSL_ACQUIRED_BEFORE(mutex_);
+  absl::Mutex mutex_;
+  SteadyCondVar changed_;
+  bool woken_ ABSL_GUARDED_BY(mutex_) = false;
+  std::map<uid_t, UserPool> user_pools_ ABSL_GUARDED_BY(mutex_);
+  // Destroyed by `keeper_`, so that no run waits for that.
+  Discards discards_ ABSL_GUARDED_BY(mutex_);
   std::list<std::future<void>> slow_refills_;  // Used only by `keeper_`. Each joins when destroyed.
   std::jthread keeper_;                        // Last, as it uses the rest.
 };

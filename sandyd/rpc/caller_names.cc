@@ -3,7 +3,8 @@
 #include <sys/eventfd.h>
 
 #include <map>
-#include <mutex>
+
+#include <absl/synchronization/mutex.h>
 
 #include "lib/accounts/lookup.h"
 #include "lib/accounts/lookup_pool.h"
@@ -44,7 +45,7 @@ struct Entry {
 struct CallerNames::State {
   void LookUpName(uid_t uid) {
     const absl::StatusOr<std::optional<std::string>> name = accounts::UserName(uid);
-    const std::lock_guard lock(mutex);
+    const absl::MutexLock lock(&mutex);
     entries[uid].name = name.value_or(std::nullopt);
     entries[uid].name_lookup = {.answered = Clock::now()};
     eventfd_write(wake.get(), 1);
@@ -52,7 +53,7 @@ struct CallerNames::State {
 
   void LookUpRange(uid_t uid) {
     const bool may_be_subordinate = MayBeSubordinate(uid);
-    const std::lock_guard lock(mutex);
+    const absl::MutexLock lock(&mutex);
     entries[uid].may_be_subordinate = may_be_subordinate;
     entries[uid].range_lookup = {.answered = Clock::now()};
     eventfd_write(wake.get(), 1);
@@ -63,8 +64,8 @@ struct CallerNames::State {
   // A separate pool, so that it still answers while a hung directory service blocks every thread of
   // `pool`.
   const accounts::LookupPool range_pool{/*most_threads=*/1, kMaxEntries};
-  std::mutex mutex;
-  std::map<uid_t, Entry> entries;
+  absl::Mutex mutex;
+  std::map<uid_t, Entry> entries ABSL_GUARDED_BY(mutex);
 };
 
 absl::StatusOr<CallerNames> CallerNames::Create() {
@@ -73,7 +74,7 @@ absl::StatusOr<CallerNames> CallerNames::Create() {
 }
 
 CallerNames::Answer CallerNames::Ask(uid_t uid) {
-  const std::lock_guard lock(state_->mutex);
+  const absl::MutexLock lock(&state_->mutex);
   // Evict subordinate uids first, so that a flood of them cannot push out real users' entries.
   for (const bool any : {false, true}) {
     if (state_->entries.size() < kMaxEntries) break;

@@ -120,7 +120,7 @@ absl::Status Gate::Pass(const policy::Caller& caller, const char* rpc, RequiredR
 }
 
 bool Gate::HasCallsInProgress(uid_t uid) {
-  const std::lock_guard lock(mutex_);
+  const absl::MutexLock lock(&mutex_);
   const auto usage = usage_.find(uid);
   return usage != usage_.end() && usage->second.calls > 0;
 }
@@ -138,7 +138,7 @@ absl::StatusOr<AdmittedCall> Gate::Authorize(const policy::Caller& caller,
 }
 
 absl::StatusOr<absl::Duration> Gate::Enter(uid_t uid, uint32_t per_second) {
-  const std::lock_guard lock(mutex_);
+  const absl::MutexLock lock(&mutex_);
   Usage& usage = usage_[uid];
   if (usage.calls >= kMaxCallsPerUser) {
     return absl::ResourceExhaustedError(
@@ -168,7 +168,7 @@ absl::Status Gate::Handle(const policy::Caller& caller, RequiredRole need,
   working_ += work;
   const absl::Cleanup leave = [&] {
     working_ -= work;
-    const std::lock_guard lock(mutex_);
+    const absl::MutexLock lock(&mutex_);
     --usage_[caller.uid()].calls;
   };
   if (work > 0 && draining_) {
@@ -182,7 +182,7 @@ absl::Status Gate::Handle(const policy::Caller& caller, RequiredRole need,
 void Gate::RecordRefusal(const policy::Caller& caller, uid_t budget, const char* rpc,
                          const absl::Status& status) {
   if (!absl::IsPermissionDenied(status) && !absl::IsResourceExhausted(status)) return;
-  std::unique_lock lock(mutex_);
+  absl::ReleasableMutexLock lock(&mutex_);
   Usage& usage = usage_[budget];
   if (const absl::Time now = absl::Now(); now - usage.minute_start > absl::Minutes(1)) {
     usage.minute_start = now;
@@ -190,7 +190,7 @@ void Gate::RecordRefusal(const policy::Caller& caller, uid_t budget, const char*
   }
   if (usage.refusals_this_minute == kMaxRefusalRecordsPerMinute) return;
   const bool last = ++usage.refusals_this_minute == kMaxRefusalRecordsPerMinute;
-  lock.unlock();
+  lock.Release();
   const audit::Fields data = {
       {"rpc", rpc},
       {"reason", Message(status)},

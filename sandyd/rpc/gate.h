@@ -3,8 +3,9 @@
 #include <atomic>
 #include <functional>
 #include <map>
-#include <mutex>
 #include <optional>
+
+#include <absl/synchronization/mutex.h>
 
 #include "policy/fairness.h"
 #include "policy/live.h"
@@ -104,8 +105,8 @@ class Gate {
   std::atomic<bool> draining_ = false;
   std::atomic<int> working_ = 0;
   std::atomic<size_t> connections_ = 0;
-  std::mutex mutex_;
-  std::map<uid_t, Usage> usage_;
+  absl::Mutex mutex_;
+  std::map<uid_t, Usage> usage_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace sandy

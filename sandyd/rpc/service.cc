@@ -1,9 +1,9 @@
 #include "sandyd/rpc/service.h"
 
 #include <atomic>
-#include <mutex>
 
 #include <absl/strings/str_cat.h>
+#include <absl/synchronization/mutex.h>
 
 #include "lib/base/log.h"
 #include "lib/base/text.h"
@@ -36,8 +36,8 @@ constexpr uint64_t kLongestWaitMs = UINT32_MAX;  // Longer than any run.
 // queue, where gRPC allows only six waiters, and one too many would make a write appear finished.
 // The mutex prevents that.
 std::function<bool()> HasLeft(Context* context) {
-  return [context, mutex = std::make_shared<std::mutex>()] {
-    const std::lock_guard lock(*mutex);
+  return [context, mutex = std::make_shared<absl::Mutex>()] {
+    const absl::MutexLock lock(mutex.get());
     return context->IsCancelled();
   };
 }
@@ -181,10 +181,11 @@ class Service final : public v1::Sandy::Service {
   grpc::Status ProbeOutput(Context*, const v1::OutputFolder* request,
                            v1::ProbeOutputResponse* reply) override {
     return Pass(__func__, RequiredRole::kGrant, [&](const AdmittedCall&) {
-      ASSIGN_OR_RETURN(const auto turn, daemon_.copies->TurnToProbe(caller_.uid()));
-      ASSIGN_OR_RETURN(*reply->mutable_obstacle(),
-                       daemon_.jailer->WhyNotMountable(DescribeOutput({*request, caller_})));
-      return absl::OkStatus();
+      return daemon_.copies->ProbeInTurn(caller_.uid(), [&] {
+        ASSIGN_OR_RETURN(*reply->mutable_obstacle(),
+                         daemon_.jailer->WhyNotMountable(DescribeOutput({*request, caller_})));
+        return absl::OkStatus();
+      });
     });
   }
 

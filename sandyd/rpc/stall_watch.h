@@ -2,8 +2,8 @@
 
 #include <functional>
 #include <list>
-#include <mutex>
 
+#include <absl/synchronization/mutex.h>
 #include <absl/time/time.h>
 
 namespace sandy {
@@ -29,8 +29,8 @@ class StallWatch {
   };
 
   const absl::Duration limit_;
-  std::mutex mutex_;
-  std::list<Wait> waits_;
+  absl::Mutex mutex_;
+  std::list<Wait> waits_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace sandy

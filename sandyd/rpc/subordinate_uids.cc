@@ -6,13 +6,14 @@
 #include <cerrno>
 #include <cstdlib>
 #include <memory>
-#include <mutex>
+
+#include <absl/synchronization/mutex.h>
 
 namespace sandy {
 
 bool MayBeSubordinate(uid_t uid) {
-  static std::mutex mutex;  // libsubid is not thread-safe.
-  const std::lock_guard lock(mutex);
+  static absl::Mutex mutex(absl::kConstInit);  // libsubid is not thread-safe.
+  const absl::MutexLock lock(&mutex);
   static const bool ready = subid_init("sandyd", stderr);
   if (!ready) return true;
   uid_t* owners = nullptr;

@@ -83,7 +83,7 @@ absl::Status RunArchive::Keep(uid_t owner, const v1::Run& run, const v1::Limits&
 absl::Status RunArchive::MakeRoom(uid_t owner, const std::string& spared,
                                   const v1::Limits& limits) {
   const uint64_t host_limit = policy_.Get()->proto().host().kept_mb() * kMiB;
-  const std::lock_guard lock(mutex_);
+  const absl::MutexLock lock(&mutex_);
   while (true) {
     ASSIGN_OR_RETURN(auto kept, store_.KeptBytes());
     uid_t giving_way = owner;

@@ -1,8 +1,8 @@
 #pragma once
 
-#include <mutex>
 #include <string>
 
+#include <absl/synchronization/mutex.h>
 #include <absl/time/time.h>
 
 #include "lib/base/fd.h"
@@ -44,7 +44,7 @@ class RunArchive {
   const std::string folder_;
   Store& store_;
   const policy::LivePolicy& policy_;
-  std::mutex mutex_;  // Keeps two threads from both deleting runs to free the same space.
+  absl::Mutex mutex_;  // Keeps two threads from both deleting runs to free the same space.
 };
 
 }  // namespace sandy

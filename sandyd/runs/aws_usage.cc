@@ -23,7 +23,7 @@ std::string DigestOf(const std::string& service, const std::string& id) {
 
 std::optional<AwsUsage::FullCap> AwsUsage::Take(uid_t user, const std::vector<policy::AwsCap>& caps,
                                                 absl::Time now) {
-  const std::lock_guard lock(mutex_);
+  const absl::MutexLock lock(&mutex_);
   for (const policy::AwsCap& cap : caps) {
     if (cap.calls == 0) return FullCap{cap, absl::InfiniteFuture()};
     CallsByExpiry& calls = calls_[user][cap.Name()];
@@ -41,7 +41,7 @@ std::optional<AwsUsage::FullCap> AwsUsage::Take(uid_t user, const std::vector<po
 }
 
 void AwsUsage::GiveBack(uid_t user, const std::vector<policy::AwsCap>& caps) {
-  const std::lock_guard lock(mutex_);
+  const absl::MutexLock lock(&mutex_);
   for (const policy::AwsCap& cap : caps) {
     CallsByExpiry& calls = calls_[user][cap.Name()];
     if (!calls.empty() && --calls.rbegin()->second == 0) calls.erase(std::prev(calls.end()));
@@ -49,14 +49,14 @@ void AwsUsage::GiveBack(uid_t user, const std::vector<policy::AwsCap>& caps) {
 }
 
 void AwsUsage::AddQuery(uid_t user, const std::string& service, const std::string& id) {
-  const std::lock_guard lock(mutex_);
+  const absl::MutexLock lock(&mutex_);
   std::deque<std::string>& queries = queries_[user];
   if (queries.size() == kMaxQueriesPerUser) queries.pop_front();
   queries.push_back(DigestOf(service, id));
 }
 
 bool AwsUsage::HasQuery(uid_t user, const std::string& service, const std::string& id) const {
-  const std::lock_guard lock(mutex_);
+  const absl::MutexLock lock(&mutex_);
   const auto queries = queries_.find(user);
   return queries != queries_.end() &&
          std::ranges::count(queries->second, DigestOf(service, id)) > 0;

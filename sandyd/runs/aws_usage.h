@@ -5,11 +5,11 @@
 #include <cstdint>
 #include <deque>
 #include <map>
-#include <mutex>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include <absl/synchronization/mutex.h>
 #include <absl/time/time.h>
 
 #include "policy/aws_caps.h"
@@ -41,9 +41,11 @@ class AwsUsage {
   // Calls are grouped by the minute, so that a large cap needs no more memory than a small one.
   using CallsByExpiry = std::map<absl::Time, uint64_t>;
 
-  mutable std::mutex mutex_;
-  std::map<uid_t, std::map<std::string, CallsByExpiry>> calls_;  // By user, then by cap name.
-  std::map<uid_t, std::deque<std::string>> queries_;             // Digests, as ids can be long.
+  mutable absl::Mutex mutex_;
+  // By user, then by cap name.
+  std::map<uid_t, std::map<std::string, CallsByExpiry>> calls_ ABSL_GUARDED_BY(mutex_);
+  // Digests, as ids can be long.
+  std::map<uid_t, std::deque<std::string>> queries_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace sandy

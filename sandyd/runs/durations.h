@@ -2,7 +2,8 @@
 
 #include <array>
 #include <limits>
-#include <mutex>
+
+#include <absl/synchronization/mutex.h>
 
 #include "sandy/v1/sandy.pb.h"
 
@@ -12,13 +13,13 @@ namespace sandy {
 class Durations {
  public:
   void Add(double seconds) {
-    const std::lock_guard lock(mutex_);
+    const absl::MutexLock lock(&mutex_);
     sum_ += seconds;
     for (size_t i = 0; i < kBounds.size(); ++i) counts_[i] += seconds <= kBounds[i] ? 1 : 0;
   }
 
   void WriteTo(v1::Metric& metric) const {
-    const std::lock_guard lock(mutex_);
+    const absl::MutexLock lock(&mutex_);
     metric.add_samples()->set_value(sum_);
     for (size_t i = 0; i < kBounds.size(); ++i) {
       v1::Metric::Bucket& bucket = *metric.add_buckets();
@@ -40,9 +41,9 @@ class Durations {
                                          300.0,
                                          std::numeric_limits<double>::infinity()};
 
-  mutable std::mutex mutex_;
-  double sum_ = 0;
-  std::array<uint64_t, kBounds.size()> counts_ = {};
+  mutable absl::Mutex mutex_;
+  double sum_ ABSL_GUARDED_BY(mutex_) = 0;
+  std::array<uint64_t, kBounds.size()> counts_ ABSL_GUARDED_BY(mutex_) = {};
 };
 
 }  // namespace sandy

@@ -139,7 +139,7 @@ absl::StatusOr<std::shared_ptr<Run>> RunManager::Start(const policy::Caller& cal
   RETURN_IF_ERROR(Admit(*run, validated, *image));
   std::move(undo).Cancel();
 
-  const std::lock_guard lock(threads_mutex_);
+  const absl::MutexLock lock(&threads_mutex_);
   threads_.remove_if([](const std::future<void>& thread) {
     return thread.wait_for(std::chrono::seconds(0)) == std::future_status::ready;
   });

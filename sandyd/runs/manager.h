@@ -3,8 +3,9 @@
 #include <future>
 #include <list>
 #include <memory>
-#include <mutex>
 #include <string>
+
+#include <absl/synchronization/mutex.h>
 
 #include "sandyd/backends/registry.h"
 #include "sandyd/image/manager.h"
@@ -71,8 +72,9 @@ class RunManager {
   Durations durations_;
   RunQueue queue_;
 
-  std::mutex threads_mutex_;
-  std::list<std::future<void>> threads_;  // Each joins when destroyed.
+  absl::Mutex threads_mutex_;
+  // Each joins when destroyed.
+  std::list<std::future<void>> threads_ ABSL_GUARDED_BY(threads_mutex_);
 };
 
 }  // namespace sandy

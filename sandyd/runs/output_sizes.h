@@ -1,9 +1,10 @@
 #pragma once
 
 #include <map>
-#include <mutex>
 #include <optional>
 #include <tuple>
+
+#include <absl/synchronization/mutex.h>
 
 #include "sandyd/backends/backend.h"
 
@@ -15,14 +16,14 @@ class OutputSizes {
   // Returns `folder` with its cached size, and removes the entry, so that an interrupted run leaves
   // no stale size.
   UserFolder Take(UserFolder folder) {
-    const std::lock_guard lock(mutex_);
+    const absl::MutexLock lock(&mutex_);
     if (auto known = sizes_.extract(KeyOf(folder))) folder.size = std::move(known.mapped());
     return folder;
   }
 
   void Keep(const UserFolder& folder, const std::optional<guest::OutputSize>& size) {
     if (!size) return;
-    const std::lock_guard lock(mutex_);
+    const absl::MutexLock lock(&mutex_);
     if (sizes_.size() >= kMaxFolders) sizes_.clear();  // Each folder is simply measured again.
     sizes_[KeyOf(folder)] = *size;
   }
@@ -36,8 +37,8 @@ class OutputSizes {
             folder.folder.inode()};
   }
 
-  std::mutex mutex_;
-  std::map<Key, guest::OutputSize> sizes_;
+  absl::Mutex mutex_;
+  std::map<Key, guest::OutputSize> sizes_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace sandy

@@ -12,7 +12,7 @@ namespace sandy {
 absl::Status RunQueue::Join(std::shared_ptr<Run> run, policy::GrantSnapshot snapshot) {
   const v1::Limits& limits = snapshot.grant.limits();
   const v1::HostLimits host = policy_.Get()->proto().host();
-  const std::lock_guard lock(mutex_);
+  const absl::MutexLock lock(&mutex_);
   if (closed_) return absl::UnavailableError("sandyd is stopping");
   if (const auto session = run->session_id(); session && closed_sessions_.contains(*session)) {
     return absl::NotFoundError("the session is being deleted");
@@ -33,12 +33,13 @@ absl::Status RunQueue::Join(std::shared_ptr<Run> run, policy::GrantSnapshot snap
 }
 
 void RunQueue::AwaitTurn(Run& run) {
-  std::unique_lock lock(mutex_);
+  const absl::MutexLock lock(&mutex_);
   Entry& entry = *std::ranges::find(entries_, &run, [](const Entry& of) { return of.run.get(); });
   const uint32_t seconds = entry.snapshot.grant.limits().wait_seconds();
-  const bool in_time = changed_.wait_for(lock, std::chrono::seconds(seconds), [&] {
-    return run.stop_reason() || WhyWaiting(entry).empty();
-  });
+  const bool in_time = changed_.WaitFor(&mutex_, absl::Seconds(seconds),
+                                        [&]() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
+                                          return run.stop_reason() || WhyWaiting(entry).empty();
+                                        });
   if (!in_time) {
     run.Stop(MakeResult(v1::RunResult::BUSY,
                         absl::StrCat("the run waited ", seconds,
@@ -56,7 +57,7 @@ RunQueue::Load RunQueue::LoadOf(std::optional<uid_t> owner) const {
 }
 
 RunQueue::Load RunQueue::load() const {
-  const std::lock_guard lock(mutex_);
+  const absl::MutexLock lock(&mutex_);
   return LoadOf(std::nullopt);
 }
 
@@ -81,28 +82,27 @@ std::string RunQueue::WhyWaiting(const Entry& entry) const {
 }
 
 void RunQueue::Leave(const Run& run) {
-  const std::lock_guard lock(mutex_);
+  const absl::MutexLock lock(&mutex_);
   entries_.remove_if([&](const Entry& entry) { return entry.run.get() == &run; });
-  changed_.notify_all();
+  changed_.SignalAll();
 }
 
 void RunQueue::Stop(Run& run, const v1::RunResult& reason) {
-  const std::lock_guard lock(mutex_);
+  const absl::MutexLock lock(&mutex_);
   run.Stop(reason);
-  changed_.notify_all();
+  changed_.SignalAll();
 }
 
 template <typename Predicate>
-size_t RunQueue::StopWhere(std::unique_lock<std::mutex>& lock, const v1::RunResult& reason,
-                           Predicate matches) {
+size_t RunQueue::StopWhere(const v1::RunResult& reason, Predicate matches) {
   std::set<std::shared_ptr<Run>> stopped;
   for (const Entry& entry : entries_) {
     if (!matches(*entry.run)) continue;
     entry.run->Stop(reason);
     stopped.insert(entry.run);
   }
-  changed_.notify_all();
-  changed_.wait(lock, [&] {
+  changed_.SignalAll();
+  changed_.Wait(&mutex_, [&]() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
     return std::ranges::none_of(entries_,
                                 [&](const Entry& entry) { return stopped.contains(entry.run); });
   });
@@ -110,20 +110,20 @@ size_t RunQueue::StopWhere(std::unique_lock<std::mutex>& lock, const v1::RunResu
 }
 
 size_t RunQueue::StopSession(int64_t session_id, const v1::RunResult& reason, bool close) {
-  std::unique_lock lock(mutex_);
+  const absl::MutexLock lock(&mutex_);
   if (close) closed_sessions_.insert(session_id);
-  return StopWhere(lock, reason, [&](const Run& run) { return run.session_id() == session_id; });
+  return StopWhere(reason, [&](const Run& run) { return run.session_id() == session_id; });
 }
 
 size_t RunQueue::StopAll(const v1::RunResult& reason) {
-  std::unique_lock lock(mutex_);
+  const absl::MutexLock lock(&mutex_);
   closed_ = true;
-  return StopWhere(lock, reason, [](const Run&) { return true; });
+  return StopWhere(reason, [](const Run&) { return true; });
 }
 
 size_t RunQueue::StopDisallowed(
     const std::function<std::optional<v1::RunResult>(const policy::GrantSnapshot&)>& objection) {
-  const std::lock_guard lock(mutex_);
+  const absl::MutexLock lock(&mutex_);
   size_t stopped = 0;
   for (const Entry& entry : entries_) {
     if (entry.run->stop_reason()) continue;
@@ -132,17 +132,17 @@ size_t RunQueue::StopDisallowed(
       ++stopped;
     }
   }
-  changed_.notify_all();  // The host's limit may have changed too.
+  changed_.SignalAll();  // The host's limit may have changed too.
   return stopped;
 }
 
 void RunQueue::Reopen(int64_t session_id) {
-  const std::lock_guard lock(mutex_);
+  const absl::MutexLock lock(&mutex_);
   closed_sessions_.extract(session_id);
 }
 
 std::shared_ptr<Run> RunQueue::Find(std::optional<uid_t> owner, const std::string& id) const {
-  const std::lock_guard lock(mutex_);
+  const absl::MutexLock lock(&mutex_);
   for (const Entry& entry : entries_) {
     if (entry.run->id() == id && (!owner || entry.run->owner() == *owner)) return entry.run;
   }
@@ -150,7 +150,7 @@ std::shared_ptr<Run> RunQueue::Find(std::optional<uid_t> owner, const std::strin
 }
 
 std::vector<v1::Run> RunQueue::Views(uid_t owner) const {
-  const std::lock_guard lock(mutex_);
+  const absl::MutexLock lock(&mutex_);
   std::vector<v1::Run> views;
   for (const Entry& entry : entries_) {
     if (entry.run->owner() == owner) views.push_back(entry.run->View());
@@ -159,7 +159,7 @@ std::vector<v1::Run> RunQueue::Views(uid_t owner) const {
 }
 
 std::vector<std::shared_ptr<Run>> RunQueue::InSession(int64_t session_id) const {
-  const std::lock_guard lock(mutex_);
+  const absl::MutexLock lock(&mutex_);
   std::vector<std::shared_ptr<Run>> runs;
   for (const Entry& entry : entries_) {
     if (entry.run->session_id() == session_id) runs.push_back(entry.run);

@@ -1,13 +1,14 @@
 #pragma once
 
-#include <condition_variable>
 #include <functional>
 #include <list>
 #include <memory>
-#include <mutex>
 #include <set>
 #include <vector>
 
+#include <absl/synchronization/mutex.h>
+
+#include "lib/sync/steady_cond_var.h"
 #include "policy/grant_snapshot.h"
 #include "policy/live.h"
 #include "sandyd/runs/run.h"
@@ -62,21 +63,21 @@ class RunQueue {
     bool has_turn = false;
   };
 
-  // These need the mutex. The load is everyone's if there is no `owner`.
-  Load LoadOf(std::optional<uid_t> owner) const;
+  // The load is everyone's if there is no `owner`.
+  Load LoadOf(std::optional<uid_t> owner) const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   // Why the run must still wait, or empty.
-  std::string WhyWaiting(const Entry& entry) const;
+  std::string WhyWaiting(const Entry& entry) const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
   template <typename Predicate>
-  size_t StopWhere(std::unique_lock<std::mutex>& lock, const v1::RunResult& reason,
-                   Predicate matches);
+  size_t StopWhere(const v1::RunResult& reason, Predicate matches)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
   const policy::LivePolicy& policy_;
-  mutable std::mutex mutex_;
-  std::condition_variable changed_;
-  std::list<Entry> entries_;
-  std::multiset<int64_t> closed_sessions_;
-  bool closed_ = false;
+  mutable absl::Mutex mutex_;
+  SteadyCondVar changed_;
+  std::list<Entry> entries_ ABSL_GUARDED_BY(mutex_);
+  std::multiset<int64_t> closed_sessions_ ABSL_GUARDED_BY(mutex_);
+  bool closed_ ABSL_GUARDED_BY(mutex_) = false;
 };
 
 }  // namespace sandy

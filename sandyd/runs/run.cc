@@ -23,18 +23,18 @@ Run::Run(std::optional<int64_t> session_id, audit::Subject subject, v1::Run view
       view_(std::move(view)) {}
 
 v1::Run Run::View() const {
-  const std::lock_guard lock(mutex_);
+  const absl::MutexLock lock(&mutex_);
   return view_;
 }
 
 void Run::Stop(v1::RunResult reason) {
-  const std::lock_guard lock(mutex_);
+  const absl::MutexLock lock(&mutex_);
   if (!stop_reason_) stop_reason_ = std::move(reason);
   eventfd_write(wake_fd(), 1);
 }
 
 void Run::Renew(const gateway::Renew& renewal) {
-  const std::lock_guard lock(mutex_);
+  const absl::MutexLock lock(&mutex_);
   wanted_.erase(renewal.source());
   gateway::Renew& held = renewals_[renewal.source()];
   // A failure must not take the place of credentials that have yet to be passed on.
@@ -46,19 +46,20 @@ void Run::Renew(const gateway::Renew& renewal) {
 
 void Run::Want(const std::string& source) {
   if (!client_sources_.contains(source)) return;
-  const std::lock_guard lock(mutex_);
+  const absl::MutexLock lock(&mutex_);
   Changed();
   wanted_[source] = changes_;
 }
 
 std::map<std::string, uint64_t> Run::Wanted() const {
-  const std::lock_guard lock(mutex_);
+  const absl::MutexLock lock(&mutex_);
   return wanted_;
 }
 
 uint64_t Run::WaitForChange(uint64_t seen, absl::Duration most) const {
-  std::unique_lock lock(mutex_);
-  changed_.wait_for(lock, absl::ToChronoMilliseconds(most), [&] { return changes_ > seen; });
+  const absl::MutexLock lock(&mutex_);
+  changed_.WaitFor(&mutex_, most,
+                   [&]() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) { return changes_ > seen; });
   return changes_;
 }
 
@@ -68,12 +69,12 @@ void Run::Acknowledge() const {
 }
 
 std::optional<v1::RunResult> Run::stop_reason() const {
-  const std::lock_guard lock(mutex_);
+  const absl::MutexLock lock(&mutex_);
   return stop_reason_;
 }
 
 std::vector<gateway::Renew> Run::TakeRenewals() {
-  const std::lock_guard lock(mutex_);
+  const absl::MutexLock lock(&mutex_);
   std::vector<gateway::Renew> taken;
   taken.reserve(renewals_.size());
   for (auto& [source, renewal] : std::exchange(renewals_, {})) taken.push_back(std::move(renewal));
@@ -100,27 +101,27 @@ void Run::Print(v1::Output::Stream stream, absl::string_view data) {
                     absl::StrCat("the script printed more than ", kMaxOutputBytes / kMiB,
                                  " MiB; write large results to files under SANDY_OUTPUT")));
   }
-  const std::lock_guard lock(mutex_);
+  const absl::MutexLock lock(&mutex_);
   Changed();
 }
 
 void Run::SetState(v1::Run::State state) {
-  const std::lock_guard lock(mutex_);
+  const absl::MutexLock lock(&mutex_);
   view_.set_state(state);
 }
 
 void Run::SetWarm(bool warm) {
-  const std::lock_guard lock(mutex_);
+  const absl::MutexLock lock(&mutex_);
   view_.set_warm(warm);
 }
 
 void Run::SetMemory(uint64_t bytes) {
-  const std::lock_guard lock(mutex_);
+  const absl::MutexLock lock(&mutex_);
   view_.set_memory_bytes(bytes);
 }
 
 void Run::Finish(v1::Run final_view) {
-  const std::lock_guard lock(mutex_);
+  const absl::MutexLock lock(&mutex_);
   view_ = std::move(final_view);
   renewals_.clear();
   wanted_.clear();
@@ -129,7 +130,7 @@ void Run::Finish(v1::Run final_view) {
 
 void Run::Changed() {
   ++changes_;
-  changed_.notify_all();
+  changed_.SignalAll();
 }
 
 }  // namespace sandy

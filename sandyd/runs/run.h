@@ -1,17 +1,17 @@
 #pragma once
 
-#include <condition_variable>
 #include <map>
-#include <mutex>
 #include <optional>
 #include <set>
 #include <string>
 #include <vector>
 
+#include <absl/synchronization/mutex.h>
 #include <absl/time/time.h>
 
 #include "lib/base/fd.h"
 #include "lib/base/status.h"
+#include "lib/sync/steady_cond_var.h"
 #include "sandy/internal/gateway.pb.h"
 #include "sandy/v1/sandy.pb.h"
 #include "sandyd/audit/record.h"
@@ -75,7 +75,7 @@ class Run {
   void Finish(v1::Run final_view);
 
  private:
-  void Changed();
+  void Changed() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
   const std::optional<int64_t> session_id_;
   const audit::Subject subject_;
@@ -85,13 +85,13 @@ class Run {
   DiskReserve& disk_;
   size_t printed_ = 0;  // Only the run's own thread prints.
 
-  mutable std::mutex mutex_;
-  mutable std::condition_variable changed_;
-  uint64_t changes_ = 0;
-  v1::Run view_;
-  std::optional<v1::RunResult> stop_reason_;
-  std::map<std::string, gateway::Renew> renewals_;  // By source.
-  std::map<std::string, uint64_t> wanted_;
+  mutable absl::Mutex mutex_;
+  mutable SteadyCondVar changed_;
+  uint64_t changes_ ABSL_GUARDED_BY(mutex_) = 0;
+  v1::Run view_ ABSL_GUARDED_BY(mutex_);
+  std::optional<v1::RunResult> stop_reason_ ABSL_GUARDED_BY(mutex_);
+  std::map<std::string, gateway::Renew> renewals_ ABSL_GUARDED_BY(mutex_);  // By source.
+  std::map<std::string, uint64_t> wanted_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace sandy

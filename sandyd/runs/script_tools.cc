@@ -86,23 +86,23 @@ absl::Status ScriptTools::Begin(const guest::ToolCall& call) {
 }
 
 void ScriptTools::CountMasked(const std::string& tool, uint64_t count) {
-  const std::lock_guard lock(mutex_);
+  const absl::MutexLock lock(&mutex_);
   if (count > 0) masked_[tool] += count;
 }
 
 std::map<std::string, uint64_t> ScriptTools::masked() const {
-  const std::lock_guard lock(mutex_);
+  const absl::MutexLock lock(&mutex_);
   return masked_;
 }
 
 void ScriptTools::Finish(absl::StatusOr<guest::ToolReply> reply) {
-  const std::lock_guard lock(mutex_);
+  const absl::MutexLock lock(&mutex_);
   finished_.push_back(std::move(reply));
   eventfd_write(fd(), 1);
 }
 
 absl::StatusOr<std::vector<guest::ToolReply>> ScriptTools::TakeReplies() {
-  const std::lock_guard lock(mutex_);
+  const absl::MutexLock lock(&mutex_);
   std::vector<guest::ToolReply> replies;
   if (finished_.empty()) return replies;
   eventfd_t count = 0;

@@ -5,8 +5,9 @@
 #include <list>
 #include <map>
 #include <memory>
-#include <mutex>
 #include <vector>
+
+#include <absl/synchronization/mutex.h>
 
 #include "sandy/internal/guest.pb.h"
 #include "sandyd/mcp_servers/tool_access.h"
@@ -47,9 +48,9 @@ class ScriptTools {
   uint32_t unanswered_ = 0;
   std::atomic<bool> ending_ = false;
 
-  mutable std::mutex mutex_;
-  std::map<std::string, uint64_t> masked_;
-  std::vector<absl::StatusOr<guest::ToolReply>> finished_;
+  mutable absl::Mutex mutex_;
+  std::map<std::string, uint64_t> masked_ ABSL_GUARDED_BY(mutex_);
+  std::vector<absl::StatusOr<guest::ToolReply>> finished_ ABSL_GUARDED_BY(mutex_);
   std::list<std::future<void>> threads_;  // Last, as each joins when destroyed.
 };
 

@@ -42,7 +42,7 @@ absl::StatusOr<v1::SearchResponse> Searches::Search(uid_t uid, const v1::Grant& 
                                                     const v1::SearchRequest& request,
                                                     const KeepWaiting& keep_waiting) {
   RETURN_IF_ERROR(CheckLimits(request));
-  const std::lock_guard turn(TurnOf(uid));
+  const absl::MutexLock turn(&TurnOf(uid));
   if (!keep_waiting()) return absl::CancelledError("the caller left");
   // The searcher runs no user code, so the grant's choice of back end does not apply.
   PoolKey pool_key = {uid, grant};
@@ -72,8 +72,8 @@ absl::StatusOr<v1::SearchResponse> Searches::Search(uid_t uid, const v1::Grant& 
   return std::move(*answer.mutable_response());
 }
 
-std::mutex& Searches::TurnOf(uid_t uid) {
-  const std::lock_guard lock(mutex_);
+absl::Mutex& Searches::TurnOf(uid_t uid) {
+  const absl::MutexLock lock(&mutex_);
   return turns_[uid];
 }
 

@@ -1,7 +1,8 @@
 #pragma once
 
 #include <map>
-#include <mutex>
+
+#include <absl/synchronization/mutex.h>
 
 #include "sandyd/backends/registry.h"
 #include "sandyd/pool/pool.h"
@@ -21,14 +22,15 @@ class Searches {
                                             const KeepWaiting& keep_waiting);
 
  private:
-  std::mutex& TurnOf(uid_t uid);
+  absl::Mutex& TurnOf(uid_t uid);
 
   ImageManager& images_;
   const Backends& backends_;
   WarmPool& pool_;
   ScriptCache& cache_;
-  std::mutex mutex_;
-  std::map<uid_t, std::mutex> turns_;  // One query at a time, so one searcher for each user.
+  absl::Mutex mutex_;
+  // One query at a time, so one searcher for each user.
+  std::map<uid_t, absl::Mutex> turns_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace sandy

@@ -71,20 +71,28 @@ absl::StatusOr<OperatorAws::Fetched> OperatorAws::Fetch(const v1::OperatorCreden
 absl::StatusOr<OperatorAws::Fetched> OperatorAws::FetchByCommand(
     const v1::OperatorCredentials& source, const std::function<bool()>& abandoned,
     const MaskText& mask) {
-  std::unique_lock map_lock(mutex_);
+  absl::ReleasableMutexLock map_lock(&mutex_);
   Entry& entry = entries_[source.SerializeAsString()];
-  map_lock.unlock();
+  map_lock.Release();
 
-  std::unique_lock lock(entry.mutex, std::defer_lock);
-  while (!lock.try_lock_for(absl::ToChronoMilliseconds(kStep))) {
+  const auto is_free = [&]()
+                           ABSL_EXCLUSIVE_LOCKS_REQUIRED(entry.mutex) { return !entry.is_running; };
+  absl::ReleasableMutexLock lock(&entry.mutex);
+  while (!entry.command_ended.WaitFor(&entry.mutex, kStep, is_free)) {
     if (abandoned()) return absl::CancelledError("the run was stopped");
   }
   if (absl::Now() < entry.last.stale_at) return entry.last;
+  entry.is_running = true;
+  lock.Release();
+
   Captured printed;
   absl::StatusOr<Fetched> fetched =
       RunCommand({source.command().begin(), source.command().end()}, abandoned, printed);
+  absl::ReleasableMutexLock result_lock(&entry.mutex);
   if (fetched.ok()) entry.last = *fetched;
-  lock.unlock();  // Other users must not wait while this user's gateway masks the notes.
+  entry.is_running = false;
+  entry.command_ended.SignalAll();
+  result_lock.Release();  // Other users must not wait while this user's gateway masks the notes.
   LogNotes(source.command(0), printed, mask);
   return fetched;
 }

@@ -2,12 +2,13 @@
 
 #include <functional>
 #include <map>
-#include <mutex>
 #include <string>
 
+#include <absl/synchronization/mutex.h>
 #include <absl/time/time.h>
 
 #include "lib/base/status.h"
+#include "lib/sync/steady_cond_var.h"
 #include "sandy/v1/policy.pb.h"
 #include "sandy/v1/sandy.pb.h"
 #include "sandyd/secrets/command_notes.h"
@@ -29,16 +30,18 @@ class OperatorAws {
 
  private:
   struct Entry {
-    std::timed_mutex mutex;
-    Fetched last;
+    absl::Mutex mutex;
+    SteadyCondVar command_ended;
+    bool is_running ABSL_GUARDED_BY(mutex) = false;
+    Fetched last ABSL_GUARDED_BY(mutex);
   };
 
   absl::StatusOr<Fetched> FetchByCommand(const v1::OperatorCredentials& source,
                                          const std::function<bool()>& abandoned,
                                          const MaskText& mask);
 
-  std::mutex mutex_;
-  std::map<std::string, Entry> entries_;
+  absl::Mutex mutex_;
+  std::map<std::string, Entry> entries_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace sandy

@@ -46,6 +46,7 @@ absl::StatusOr<std::unique_ptr<Database>> Database::OpenToRead(const std::string
   const auto is_stopped = [](void* token) {
     return static_cast<std::stop_token*>(token)->stop_requested() ? 1 : 0;
   };
+  const absl::MutexLock lock(&database->mutex_);
   sqlite3_progress_handler(database->connection_.get(), kStepsBetweenLooks, is_stopped,
                            &database->stop_);
   return database;
@@ -56,6 +57,7 @@ absl::Status Database::Connect(const std::string& path, int flags) {
   sqlite3* connection = nullptr;
   const int result =
       sqlite3_open_v2(path.c_str(), &connection, flags | SQLITE_OPEN_EXRESCODE, nullptr);
+  const absl::MutexLock lock(&mutex_);
   connection_ = {connection, sqlite3_close};
   return Check(result);
 }
@@ -68,13 +70,13 @@ absl::Status Database::Damaged(absl::string_view finding) const {
 }
 
 absl::Status Database::Script(const std::string& sql) {
-  const std::lock_guard lock(mutex_);
+  const absl::MutexLock lock(&mutex_);
   return Check(sqlite3_exec(connection_.get(), sql.c_str(), nullptr, nullptr, nullptr));
 }
 
 absl::Status Database::Run(const std::string& sql, const std::vector<Value>& parameters,
                            const std::function<void(const Row&)>& on_row) {
-  const std::lock_guard lock(mutex_);
+  const absl::MutexLock lock(&mutex_);
   sqlite3_stmt* statement = nullptr;
   RETURN_IF_ERROR(
       Check(sqlite3_prepare_v2(connection_.get(), sql.c_str(), -1, &statement, nullptr)));

@@ -3,11 +3,12 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
-#include <mutex>
 #include <stop_token>
 #include <string>
 #include <variant>
 #include <vector>
+
+#include <absl/synchronization/mutex.h>
 
 #include "lib/base/status.h"
 
@@ -54,12 +55,12 @@ class Database {
 
  private:
   absl::Status Connect(const std::string& path, int flags);
-  absl::Status Check(int result) const;
+  absl::Status Check(int result) const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
   std::string path_;
   std::stop_token stop_;
-  std::mutex mutex_;
-  std::unique_ptr<sqlite3, int (*)(sqlite3*)> connection_{nullptr, nullptr};
+  absl::Mutex mutex_;
+  std::unique_ptr<sqlite3, int (*)(sqlite3*)> connection_ ABSL_GUARDED_BY(mutex_){nullptr, nullptr};
 };
 
 }  // namespace sandy

@@ -29,7 +29,7 @@ absl::StatusOr<v1::CachedScript> ScriptCache::Save(uid_t owner, const CacheName&
   script.set_name(name.str());
   script.set_description(DescribeCode(code));
   script.set_sha256(Sha256Hex(code));
-  const std::lock_guard lock(save_mutex_);
+  const absl::MutexLock lock(&save_mutex_);
   RETURN_IF_ERROR(CheckRoom(owner, name, code.size()));
   RETURN_IF_ERROR(database_.Run(
       "INSERT INTO scripts (uid, name, given_name, description, created_at_ms, sha256, size, code) "

@@ -2,9 +2,10 @@
 
 #include <sys/types.h>
 
-#include <mutex>
 #include <string>
 #include <vector>
+
+#include <absl/synchronization/mutex.h>
 
 #include "sandy/v1/sandy.pb.h"
 #include "sandyd/store/database.h"
@@ -42,7 +43,7 @@ class ScriptCache {
                                                        const std::vector<Database::Value>& more);
 
   Database& database_;
-  std::mutex save_mutex_;  // Keeps two concurrent saves from together exceeding the limits.
+  absl::Mutex save_mutex_;  // Keeps two concurrent saves from together exceeding the limits.
 };
 
 }  // namespace sandy
