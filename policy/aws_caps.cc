@@ -94,7 +94,7 @@ Decision RefuseOverCap(const AwsRequest& request, const AwsCap& cap, absl::Time 
   return aws_refusal::Refuse(
       request.Action(),
       absl::StrCat("each user may make ", cap.calls, " calls of ", cap.Name(), " in an hour", when,
-                   ". An operator can raise the cap, in place of any in the grant, with: aws { "
+                   ". An operator can raise the cap by adding this, or by changing the grant's own: aws { "
                    "hourly_caps { actions: \"",
                    absl::StrJoin(cap.actions, "\" actions: \""), "\" calls: ", suggested, " } }"));
 }

@@ -56,7 +56,7 @@ export function admitToSnippet(specifier: string, patterns: string[]): string {
     throw unavailable(specifier, "A snippet loads no files. Inline the code, or use sandy_run.");
   }
   if (!isLibrary(specifier)) {
-    throw unavailable(specifier, "sandy_search_tools finds the libraries that there are.");
+    throw unavailable(specifier, "To find a library, use sandy_search_tools or `sandyctl search`.");
   }
   admitPackage(specifier, packageOf(specifier), patterns);
   return specifier;
