@@ -12,6 +12,7 @@
 #include "lib/base/limits.h"
 #include "lib/base/local_socket.h"
 #include "lib/base/text.h"
+#include "proto/refusal.h"
 
 namespace sandy::client {
 namespace {
@@ -38,8 +39,23 @@ absl::StatusOr<UniqueFd> ConnectToRoot(const std::string& path) {
   return fd;
 }
 
-absl::StatusOr<Connection> Connect(const std::string& path) {
+// Waits for sandyd's first bytes, and returns the refusal if they are one. It only peeks, because
+// otherwise they are gRPC's. A deadline, a hang-up or a closed socket ends the wait with OK, and
+// the call that follows then fails for that same reason.
+absl::Status CheckNotRefused(int socket, absl::Time deadline, const std::stop_token& hang_up) {
+  const std::stop_callback wake(hang_up, [socket] { shutdown(socket, SHUT_RDWR); });
+  WaitFor(socket, POLLIN, deadline).IgnoreError();
+  std::string first_bytes(kMaxRefusalBytes, '\0');
+  const ssize_t count =
+      recv(socket, first_bytes.data(), first_bytes.size(), MSG_PEEK | MSG_DONTWAIT);
+  first_bytes.resize(count > 0 ? count : 0);
+  return ParseRefusal(first_bytes).value_or(absl::OkStatus());
+}
+
+absl::StatusOr<Connection> Connect(const std::string& path, absl::Time deadline,
+                                   const std::stop_token& hang_up) {
   ASSIGN_OR_RETURN(UniqueFd fd, ConnectToRoot(path));
+  RETURN_IF_ERROR(CheckNotRefused(fd.get(), deadline, hang_up));
   ASSIGN_OR_RETURN(UniqueFd copy, Duplicate(fd.get()));
 
   // Without a lasting reference, gRPC would stop and restart its threads around every call.
@@ -58,7 +74,7 @@ bool IsClosed(const Connection& connection) {
 
 }  // namespace
 
-absl::StatusOr<Connection> Connections::Take() {
+absl::StatusOr<Connection> Connections::Take(absl::Time deadline, const std::stop_token& hang_up) {
   {
     const std::lock_guard lock(mutex_);
     std::erase_if(idle_, IsClosed);
@@ -68,7 +84,7 @@ absl::StatusOr<Connection> Connections::Take() {
       return connection;
     }
   }
-  return Connect(path_);
+  return Connect(path_, deadline, hang_up);
 }
 
 absl::Status Connections::FinishCall(Connection connection, const grpc::Status& status,
@@ -90,8 +106,8 @@ absl::Status Connections::FinishCall(Connection connection, const grpc::Status& 
                                                " did not answer in time (", ended.message(),
                                                "). Check its log, and try again"));
   }
-  // Do not reuse a connection after a failure. For example, sandyd soon hangs up on a caller with
-  // no grant.
+  // Do not reuse a connection after a failure. For example, sandyd soon hangs up on a caller who
+  // has lost their grant.
   const std::lock_guard lock(mutex_);
   if (ended.ok() && idle_.size() < kMaxIdle) idle_.push_back(std::move(connection));
   return ended;

@@ -3,8 +3,11 @@
 
 #include <memory>
 #include <mutex>
+#include <stop_token>
 #include <string>
 #include <vector>
+
+#include <absl/time/time.h>
 
 #include "lib/base/fd.h"
 #include "lib/base/status.h"
@@ -26,7 +29,9 @@ class Connections {
 
   // Returns a connection that sandyd has not closed. That is checked before a request is sent,
   // because afterwards nobody can tell whether sandyd acted on it. No request is ever retried.
-  absl::StatusOr<Connection> Take();
+  // If sandyd turns a new connection away, the error is sandyd's reason. `deadline` and `hang_up`
+  // must be those of the call that follows.
+  absl::StatusOr<Connection> Take(absl::Time deadline, const std::stop_token& hang_up = {});
 
   // Takes `connection` back, and translates how its call ended.
   // `hung_up` is whether this side cancelled it.

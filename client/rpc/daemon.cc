@@ -32,9 +32,10 @@ absl::StatusOr<Response> Call(Connections& connections,
                               grpc::Status (Stub::*method)(grpc::ClientContext*, const Request&,
                                                            Response*),
                               const Request& request, absl::Duration timeout = kCallTimeout) {
-  ASSIGN_OR_RETURN(Connection connection, connections.Take());
+  const absl::Time deadline = After(timeout);
+  ASSIGN_OR_RETURN(Connection connection, connections.Take(deadline));
   grpc::ClientContext context;
-  context.set_deadline(absl::ToChronoTime(After(timeout)));
+  context.set_deadline(absl::ToChronoTime(deadline));
   Response response;
   const grpc::Status status = (*connection.stub.*method)(&context, request, &response);
   RETURN_IF_ERROR(connections.FinishCall(std::move(connection), status));
@@ -48,9 +49,10 @@ absl::Status Stream(Connections& connections,
                     const Request& request, const Daemon::Listener<Event>& listener,
                     const std::stop_token& hang_up,
                     absl::Duration timeout = absl::InfiniteDuration()) {
-  ASSIGN_OR_RETURN(Connection connection, connections.Take());
+  const absl::Time deadline = After(timeout);
+  ASSIGN_OR_RETURN(Connection connection, connections.Take(deadline, hang_up));
   grpc::ClientContext context;
-  context.set_deadline(absl::ToChronoTime(After(timeout)));
+  context.set_deadline(absl::ToChronoTime(deadline));
   const std::stop_callback on_hang_up(hang_up, [&context] { context.TryCancel(); });
   const auto reader = (*connection.stub.*method)(&context, request);
   for (Event event; reader->Read(&event);) listener(event);
@@ -246,7 +248,7 @@ absl::Status Daemon::ReadCopy(const v1::CopyPath& path,
 
 absl::StatusOr<v1::CopyEntry> Daemon::WriteCopy(
     const std::function<bool(v1::CopyPart&)>& next) const {
-  ASSIGN_OR_RETURN(Connection connection, connections_->Take());
+  ASSIGN_OR_RETURN(Connection connection, connections_->Take(absl::InfiniteFuture()));
   grpc::ClientContext context;
   v1::CopyEntry written;
   const auto writer = connection.stub->WriteCopy(&context, &written);

@@ -12,15 +12,15 @@
 #include "lib/base/log.h"
 #include "lib/base/thread.h"
 #include "lib/base/time.h"
+#include "proto/refusal.h"
+#include "sandy/v1/sandy.grpc.pb.h"
 #include "sandyd/rpc/service.h"
 
 namespace sandy {
 namespace {
 
-// Refused callers get only enough connections and time to be told why.
-constexpr size_t kMaxRefusedPerUser = 8;
-constexpr size_t kMaxRefused = 256;
-constexpr absl::Duration kRefusedTime = absl::Seconds(5);
+// How long a caller who has lost all access keeps a connection, so that its calls can be told why.
+constexpr absl::Duration kLostAccessTime = absl::Seconds(5);
 constexpr absl::Duration kIdleServerTime = absl::Seconds(60);
 constexpr absl::Duration kClosingTime = absl::Seconds(2);
 constexpr absl::Duration kTick = absl::Seconds(1);
@@ -28,18 +28,22 @@ constexpr absl::Duration kTick = absl::Seconds(1);
 // more access.
 constexpr size_t kMaxUnnamedPerUser = 64;
 constexpr size_t kMaxUnnamed = 256;
-// Bounded because each refuser has threads, and a policy can have any number of unresolved names,
-// each with its own refusal.
-constexpr size_t kMaxRefusers = 32;
 constexpr int kAcceptsPerTurn = 32;
+
+// Tells a caller why it is refused, and closes the socket with whatever the caller sent unread.
+// That resets the connection, but Linux delivers the line before it reports the reset.
+void TurnAway(UniqueFd socket, const absl::Status& refusal) {
+  const std::string line = FormatRefusal(refusal);
+  // This fails if the caller has left. That is not logged, or anyone could fill the log.
+  send(socket.get(), line.data(), line.size(), MSG_DONTWAIT | MSG_NOSIGNAL);
+}
 
 }  // namespace
 
-// This server lives as long as the daemon, so gRPC is initialized before the first caller arrives
-// and never shuts itself down.
+// gRPC starts its threads and opens its descriptors with the first server, and tears them down with
+// the last. Keeping one server for the daemon's life spares the accept loop both.
 absl::Status Acceptor::Open() {
-  ASSIGN_OR_RETURN(ungranted_server_,
-                   ChannelServer::StartRefusing(absl::PermissionDeniedError(kNotNamed)));
+  ASSIGN_OR_RETURN(idle_server_, ChannelServer::Start(std::make_shared<v1::Sandy::Service>()));
   return absl::OkStatus();
 }
 
@@ -59,10 +63,8 @@ absl::Status Acceptor::Turn(int listener, int wake_fd, absl::Duration most) {
   }
   auto event = events.begin() + 2;
   connections_.remove_if([&](const Connection& connection) {
-    Identity* const identity = connection.identity;
-    if (identity != nullptr) identity->last_connected = now;
-    const bool overstayed =
-        now - (identity != nullptr ? identity->last_authorized : connection.opened) > kRefusedTime;
+    connection.identity->last_connected = now;
+    const bool overstayed = now - connection.identity->last_authorized > kLostAccessTime;
     if ((event++)->revents == 0 && !overstayed) return false;
     shutdown(connection.duplicate.get(), SHUT_RDWR);
     return true;
@@ -129,27 +131,18 @@ void Acceptor::RouteNamed() {
 }
 
 absl::Status Acceptor::Route(UniqueFd socket, const policy::Caller& caller) {
-  Gate::Connections served = {};
-  Gate::Connections refused = {};
-  for (const Connection& connection : connections_) {
-    Gate::Connections& count = connection.identity != nullptr ? served : refused;
-    ++count.all;
-    if (connection.uid == caller.uid()) ++count.own;
+  const size_t own = std::ranges::count(connections_, caller.uid(), [](const Connection& other) {
+    return other.identity->caller.uid();
+  });
+  const absl::Status admitted = gate_.Admit(caller, {.own = own, .all = connections_.size()});
+  if (!admitted.ok()) {
+    TurnAway(std::move(socket), admitted);
+    return absl::OkStatus();
   }
-  const absl::Status admitted = gate_.Admit(caller, served);
-  Identity* identity = nullptr;
-  ChannelServer* server = nullptr;
-  if (admitted.ok()) {
-    ASSIGN_OR_RETURN(identity, IdentityOf(caller));
-    server = identity->server.get();
-  } else if (refused.own >= kMaxRefusedPerUser || refused.all >= kMaxRefused) {
-    return absl::OkStatus();  // Closed in silence, so that a flood cannot fill the log.
-  } else {
-    ASSIGN_OR_RETURN(server, RefuserFor(admitted));
-  }
+  ASSIGN_OR_RETURN(Identity* const identity, IdentityOf(caller));
   ASSIGN_OR_RETURN(UniqueFd duplicate, Duplicate(socket.get()));
-  connections_.push_back({std::move(duplicate), caller.uid(), identity, absl::Now()});
-  server->Serve(std::move(socket));
+  connections_.push_back({std::move(duplicate), identity});
+  identity->server->Serve(std::move(socket));
   return absl::OkStatus();
 }
 
@@ -159,18 +152,6 @@ absl::StatusOr<Acceptor::Identity*> Acceptor::IdentityOf(const policy::Caller& c
   ASSIGN_OR_RETURN(std::unique_ptr<ChannelServer> server,
                    ChannelServer::Start(MakeService(daemon_, gate_, stalls_, caller)));
   return &identities_.emplace_back(Identity{caller, std::move(server)});
-}
-
-absl::StatusOr<ChannelServer*> Acceptor::RefuserFor(const absl::Status& refusal) {
-  if (refusal.message() == kNotNamed) return ungranted_server_.get();
-  auto found = refusers_.find(Message(refusal));
-  if (found == refusers_.end()) {
-    if (refusers_.size() >= kMaxRefusers) return refusal;
-    ASSIGN_OR_RETURN(std::unique_ptr<ChannelServer> server, ChannelServer::StartRefusing(refusal));
-    found = refusers_.emplace(Message(refusal), Refuser{std::move(server)}).first;
-  }
-  found->second.last_used = absl::Now();
-  return found->second.server.get();
 }
 
 void Acceptor::CutOffStalled() {
@@ -199,10 +180,6 @@ void Acceptor::DropIdle() {
     return absl::Now() - identity.last_connected > kIdleServerTime &&
            std::ranges::count(connections_, &identity, &Connection::identity) == 0 &&
            !gate_.HasCallsInProgress(identity.caller.uid());
-  });
-  // Their connections were closed long ago, after kRefusedTime.
-  std::erase_if(refusers_, [](const auto& entry) {
-    return absl::Now() - entry.second.last_used > kIdleServerTime;
   });
 }
 

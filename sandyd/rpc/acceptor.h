@@ -1,7 +1,6 @@
 #pragma once
 
 #include <list>
-#include <map>
 #include <memory>
 
 #include "sandyd/daemon.h"
@@ -14,7 +13,8 @@
 namespace sandy {
 
 // Accepts connections, gets each peer's identity from the kernel, and hands the connection to that
-// identity's gRPC server. It runs on one thread, which never blocks on the directory service.
+// identity's gRPC server. A caller whom the gate does not admit is told why, and nothing that it
+// sent is read. It runs on one thread, which never blocks on the directory service.
 class Acceptor {
  public:
   // A client that neither reads nor writes for `stall_limit` during a call is disconnected.
@@ -44,11 +44,9 @@ class Acceptor {
   // closes and to shut it down.
   struct Connection {
     UniqueFd duplicate;
-    uid_t uid;
-    Identity* identity;  // Null for a refused connection, which is only told the reason.
-    absl::Time opened;
+    Identity* identity;    // Never null.
     int unread_bytes = 0;  // What sandyd has written and the client has not read.
-    absl::Time last_read = opened;
+    absl::Time last_read = absl::Now();
   };
 
   // A connection whose user's name is being looked up.
@@ -57,18 +55,11 @@ class Acceptor {
     PeerIds peer;
   };
 
-  // A server that answers every call with the same refusal.
-  struct Refuser {
-    std::unique_ptr<ChannelServer> server;
-    absl::Time last_used;
-  };
-
   void AcceptWaiting(int listener);
   absl::Status Identify(UniqueFd socket);
   void RouteNamed();
   absl::Status Route(UniqueFd socket, const policy::Caller& caller);
   absl::StatusOr<Identity*> IdentityOf(const policy::Caller& caller);
-  absl::StatusOr<ChannelServer*> RefuserFor(const absl::Status& refusal);
   void DropIdle();
   void CutOffStalled();
 
@@ -77,8 +68,7 @@ class Acceptor {
   CallerNames names_;
   StallWatch stalls_;
   absl::Time next_stall_check_ = absl::InfinitePast();
-  std::unique_ptr<ChannelServer> ungranted_server_;
-  std::map<std::string, Refuser> refusers_;  // For all other refusals, by their answer.
+  std::unique_ptr<ChannelServer> idle_server_;  // Never handed a connection. See Open.
   std::list<Identity> identities_;
   std::list<Connection> connections_;
   std::list<Unnamed> unnamed_;

@@ -2,7 +2,6 @@
 
 #include <chrono>
 
-#include <grpcpp/generic/async_generic_service.h>
 #include <grpcpp/grpcpp.h>
 #include <grpcpp/server_posix.h>
 
@@ -14,28 +13,9 @@ namespace {
 constexpr int kMaxThreads = 512;
 constexpr int kMaxStreamsPerConnection = 128;
 
-class RefusingService final : public grpc::CallbackGenericService {
- public:
-  explicit RefusingService(const absl::Status& answer)
-      : answer_(static_cast<grpc::StatusCode>(answer.raw_code()), Message(answer)) {}
-
-  grpc::ServerGenericBidiReactor* CreateReactor(grpc::GenericCallbackServerContext*) override {
-    return new Reactor(answer_);  // gRPC's callback API has reactors free themselves.
-  }
-
- private:
-  class Reactor final : public grpc::ServerGenericBidiReactor {
-   public:
-    explicit Reactor(const grpc::Status& answer) { Finish(answer); }
-    void OnDone() override { delete this; }
-  };
-
-  const grpc::Status answer_;
-};
-
 class GrpcChannelServer final : public ChannelServer {
  public:
-  GrpcChannelServer(std::shared_ptr<void> service, std::unique_ptr<grpc::Server> server)
+  GrpcChannelServer(std::shared_ptr<grpc::Service> service, std::unique_ptr<grpc::Server> server)
       : service_(std::move(service)), server_(std::move(server)) {}
   GrpcChannelServer(const GrpcChannelServer&) = delete;
   GrpcChannelServer& operator=(const GrpcChannelServer&) = delete;
@@ -49,16 +29,19 @@ class GrpcChannelServer final : public ChannelServer {
   }
 
  private:
-  const std::shared_ptr<void> service_;
+  const std::shared_ptr<grpc::Service> service_;
   const std::unique_ptr<grpc::Server> server_;
 };
 
-absl::StatusOr<std::unique_ptr<ChannelServer>> Build(grpc::ServerBuilder& builder,
-                                                     std::shared_ptr<void> service,
-                                                     size_t max_message_bytes) {
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<ChannelServer>> ChannelServer::Start(
+    std::shared_ptr<grpc::Service> service) {
+  grpc::ServerBuilder builder;
+  builder.RegisterService(service.get());
   grpc::ResourceQuota quota;
   builder.SetResourceQuota(quota.SetMaxThreads(kMaxThreads));
-  builder.SetMaxReceiveMessageSize(static_cast<int>(max_message_bytes));
+  builder.SetMaxReceiveMessageSize(static_cast<int>(kMaxMessageBytes));
   builder.AddChannelArgument(GRPC_ARG_MAX_CONCURRENT_STREAMS, kMaxStreamsPerConnection);
   builder.AddChannelArgument(GRPC_ARG_ENABLE_CHANNELZ, 0);
   // Disable compression, so that no client can make root decompress data.
@@ -68,23 +51,6 @@ absl::StatusOr<std::unique_ptr<ChannelServer>> Build(grpc::ServerBuilder& builde
   std::unique_ptr<grpc::Server> server = builder.BuildAndStart();
   if (!server) return absl::InternalError("cannot start a gRPC server");
   return std::make_unique<GrpcChannelServer>(std::move(service), std::move(server));
-}
-
-}  // namespace
-
-absl::StatusOr<std::unique_ptr<ChannelServer>> ChannelServer::Start(
-    std::shared_ptr<grpc::Service> service) {
-  grpc::ServerBuilder builder;
-  builder.RegisterService(service.get());
-  return Build(builder, std::move(service), kMaxMessageBytes);
-}
-
-absl::StatusOr<std::unique_ptr<ChannelServer>> ChannelServer::StartRefusing(
-    const absl::Status& refusal) {
-  auto service = std::make_shared<RefusingService>(refusal);
-  grpc::ServerBuilder builder;
-  builder.RegisterCallbackGenericService(service.get());
-  return Build(builder, std::move(service), 1 * kKiB);
 }
 
 }  // namespace sandy

@@ -20,9 +20,6 @@ class ChannelServer {
   static absl::StatusOr<std::unique_ptr<ChannelServer>> Start(
       std::shared_ptr<grpc::Service> service);
 
-  // A server that has no service and reads no message. It answers every call with `refusal`.
-  static absl::StatusOr<std::unique_ptr<ChannelServer>> StartRefusing(const absl::Status& refusal);
-
   // Cancels the calls in progress, and waits for them.
   virtual ~ChannelServer() = default;
 

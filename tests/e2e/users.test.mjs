@@ -144,10 +144,8 @@ test("the daemon checks for itself what the clients check", async (t) => {
 });
 
 test("bytes that are not gRPC end that connection and no other", async () => {
-  for (const user of [alice, daemon.user(21004)]) {
-    const socket = connectAs(user).on("error", () => {});
-    socket.resume().write("GET / HTTP/1.1\r\nHost: localhost\r\n\r\n");
-    await once(socket, "close");
-  }
+  const socket = connectAs(alice).on("error", () => {});
+  socket.resume().write("GET / HTTP/1.1\r\nHost: localhost\r\n\r\n");
+  await once(socket, "close");
   assert.equal((await alice.ctl("session", "list")).code, 0);
 });
