@@ -18,5 +18,5 @@ sandy_helper(sandy-spawn SOURCES spawn/main.cc DEPS sandy_spawn)
 
 sandy_library(sandy_docker FOLDERS docker
   PUBLIC sandy_cgroup sandy_crypto sandy_docker_proto sandy_spawn nlohmann_json::nlohmann_json
-  PRIVATE CURL::libcurl)
+  PRIVATE Boost::headers)
 sandy_helper(sandy-docker SOURCES docker/main.cc DEPS sandy_docker)

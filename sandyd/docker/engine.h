@@ -3,6 +3,7 @@
 #include <functional>
 #include <string>
 
+#include <absl/time/time.h>
 #include <nlohmann/json.hpp>
 
 #include "lib/base/status.h"
@@ -11,12 +12,19 @@ namespace sandy::docker {
 
 using Json = nlohmann::json;
 
+// Each covers a whole exchange, from the request's first byte to the reply's last.
+struct Timeouts {
+  absl::Duration call = absl::Seconds(25);
+  absl::Duration upload = absl::Minutes(15);
+};
+
 // A client of the Docker Engine API, on a Unix socket that root listens on. A 404 is NOT_FOUND, and
 // any other failure is UNAVAILABLE. An empty reply is returned as null. If the reply is a stream of
 // JSON documents, the last one is returned.
 class Engine {
  public:
-  explicit Engine(std::string socket_path) : socket_path_(std::move(socket_path)) {}
+  explicit Engine(std::string socket_path, Timeouts timeouts = {})
+      : socket_path_(std::move(socket_path)), timeouts_(timeouts) {}
 
   absl::StatusOr<Json> Get(const std::string& path) const { return Send("GET", path, nullptr); }
   absl::StatusOr<Json> Post(const std::string& path, const Json& body = nullptr) const {
@@ -34,6 +42,7 @@ class Engine {
   absl::StatusOr<Json> Send(const char* method, const std::string& path, const Json& body) const;
 
   const std::string socket_path_;
+  const Timeouts timeouts_;
 };
 
 // Percent-encodes a value for a query string.
