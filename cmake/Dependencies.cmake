@@ -27,8 +27,13 @@ find_program(GRPC_CPP_PLUGIN grpc_cpp_plugin REQUIRED)
 # archives while every other program gets the shared libraries.
 pkg_check_modules(ABSL REQUIRED absl_statusor absl_strings absl_str_format absl_time)
 pkg_check_modules(PROTOBUF REQUIRED protobuf)
+pkg_check_modules(PROTOBUF_LITE REQUIRED protobuf-lite)
+# A program that sets the property SANDY_PROTOBUF_LITE gets the runtime without reflection, the text
+# formats and zlib. All of its messages must be declared LITE_RUNTIME.
+set(wants_lite $<BOOL:$<TARGET_PROPERTY:SANDY_PROTOBUF_LITE>>)
 add_library(sandy_third_party INTERFACE)
-target_link_libraries(sandy_third_party INTERFACE ${ABSL_LIBRARIES} ${PROTOBUF_LIBRARIES} Threads::Threads)
+target_link_libraries(sandy_third_party INTERFACE ${ABSL_LIBRARIES}
+  "$<IF:${wants_lite},${PROTOBUF_LITE_LIBRARIES},${PROTOBUF_LIBRARIES}>" Threads::Threads)
 # Separate, because sandy-spawn and the static programs take no absl::Mutex.
 pkg_check_modules(ABSL_SYNC REQUIRED absl_synchronization)
 

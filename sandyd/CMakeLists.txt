@@ -17,6 +17,8 @@ sandy_library(sandy_spawn FOLDERS spawn PUBLIC sandy_confine)
 sandy_helper(sandy-spawn SOURCES spawn/main.cc DEPS sandy_spawn)
 
 sandy_library(sandy_docker FOLDERS docker
-  PUBLIC sandy_cgroup sandy_crypto sandy_docker_proto sandy_spawn nlohmann_json::nlohmann_json
+  PUBLIC sandy_cgroup sandy_docker_proto sandy_spawn nlohmann_json::nlohmann_json
   PRIVATE Boost::headers)
 sandy_helper(sandy-docker SOURCES docker/main.cc DEPS sandy_docker)
+
+set_target_properties(sandy-spawn sandy-docker PROPERTIES SANDY_PROTOBUF_LITE ON)

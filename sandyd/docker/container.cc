@@ -2,13 +2,14 @@
 
 #include <poll.h>
 #include <sched.h>
+#include <sys/random.h>
 #include <sys/syscall.h>
 
 #include <vector>
 
 #include <absl/cleanup/cleanup.h>
+#include <absl/strings/escaping.h>
 
-#include "lib/base/crypto.h"
 #include "lib/base/file.h"
 #include "lib/base/limits.h"
 #include "lib/base/local_socket.h"
@@ -32,6 +33,14 @@ struct Entry {
   UniqueFd pidfd;
   Channel link;
 };
+
+// Asks the kernel directly, because RandomHex would make this program load OpenSSL. getentropy(3)
+// fills the whole buffer or fails.
+absl::StatusOr<std::string> KernelRandomHex(size_t byte_count) {
+  std::string bytes(byte_count, '\0');
+  RETURN_IF_ERROR(Sys(getentropy(bytes.data(), bytes.size()), "get random bytes"));
+  return absl::BytesToHexString(bytes);
+}
 
 // Connects to sandy-entry inside the container's network namespace. Runs in a child process.
 absl::StatusOr<UniqueFd> Dial(int pidfd, const std::string& token) {
@@ -124,8 +133,9 @@ absl::StatusOr<jail::Report> RunContainer(const Channel& daemon) {
   spec.add_mount_points("sys");  // Left empty.
 
   const Engine engine(spec.container().engine());
-  const std::string token = RandomHex(16);
-  const std::string name = "sandy-" + RandomHex(8);
+  ASSIGN_OR_RETURN(const std::string token, KernelRandomHex(16));
+  ASSIGN_OR_RETURN(const std::string suffix, KernelRandomHex(8));
+  const std::string name = "sandy-" + suffix;
   const std::string path = "/containers/" + name;
   // The cgroup that the engine made. It is destroyed last, and removed even if the engine has
   // stopped answering.
