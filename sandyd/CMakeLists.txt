@@ -22,3 +22,8 @@ sandy_library(sandy_docker FOLDERS docker
 sandy_helper(sandy-docker SOURCES docker/main.cc DEPS sandy_docker)
 
 set_target_properties(sandy-spawn sandy-docker PROPERTIES SANDY_PROTOBUF_LITE ON)
+
+# scripts/root-size reads these maps to learn which objects the linker took.
+foreach(program sandyd sandy-spawn sandy-docker)
+  target_link_options(${program} PRIVATE LINKER:-Map=${CMAKE_CURRENT_BINARY_DIR}/${program}.map)
+endforeach()
