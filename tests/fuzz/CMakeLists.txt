@@ -46,3 +46,12 @@ sandy_fuzzers(fuzzed_import FOLDER client/import
   SOURCES choose.cc proposal.cc registry.cc terminal.cc TARGETS import DEPS sandy_import)
 sandy_fuzzers(fuzzed_report FOLDER client/report
   SOURCES compare.cc document.cc html.cc markdown.cc verify.cc TARGETS report DEPS sandy_report)
+sandy_fuzzers(fuzzed_rpc FOLDER sandyd
+  SOURCES runs/access.cc runs/cluster_access.cc runs/credentials.cc runs/snippet.cc
+    runs/validated_run.cc mcp_servers/config.cc mcp_servers/plan.cc rpc/audit_handlers.cc
+    rpc/explain.cc audit/query.cc ../lib/base/names.cc ../policy/endpoint.cc ../policy/mcp.cc
+  TARGETS rpc DEPS sandyd_core)
+sandy_compile_by_folder(fuzzed_rpc)
+# The ordinary libraries hold each of these files again, within its folder's unit. The linker takes the
+# first definition, which is the instrumented one.
+target_link_options(rpc_fuzzer PRIVATE LINKER:--allow-multiple-definition)
