@@ -93,10 +93,11 @@ Decision RefuseOverCap(const AwsRequest& request, const AwsCap& cap, absl::Time 
   const uint64_t suggested = std::clamp<uint64_t>(uint64_t{2} * cap.calls, 1, UINT32_MAX);
   return aws_refusal::Refuse(
       request.Action(),
-      absl::StrCat("each user may make ", cap.calls, " calls of ", cap.Name(), " in an hour", when,
-                   ". An operator can raise the cap by adding this, or by changing the grant's own: aws { "
-                   "hourly_caps { actions: \"",
-                   absl::StrJoin(cap.actions, "\" actions: \""), "\" calls: ", suggested, " } }"));
+      absl::StrCat(
+          "each user may make ", cap.calls, " calls of ", cap.Name(), " in an hour", when,
+          ". An operator can raise the cap by adding this, or by changing the grant's own: aws { "
+          "hourly_caps { actions: \"",
+          absl::StrJoin(cap.actions, "\" actions: \""), "\" calls: ", suggested, " } }"));
 }
 
 }  // namespace sandy::policy

@@ -52,6 +52,9 @@ std::string FewOrCount(const std::set<std::string>& names, absl::string_view plu
 // Names the credentials or region that came from a variable or the grant, which the caller might
 // not expect.
 std::string SourcesNote(const v1::RunResult& result) {
+  if (result.credentials_source() == "grant" && result.region_source() == "grant") {
+    return ", with the grant's credentials and region";
+  }
   std::vector<std::string> notes;
   for (const auto& [what, source] : {std::pair{"credentials", result.credentials_source()},
                                      {"region", result.region_source()}}) {

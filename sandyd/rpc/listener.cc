@@ -62,12 +62,22 @@ absl::StatusOr<UniqueFd> Bind(const std::string& path) {
   return socket;
 }
 
+// No caller needs to send a descriptor. One that did could send a socket that lingers, and so block
+// the thread that closes the connection. Kernels before 6.16 do not have this option.
+absl::Status RefuseDescriptors(int socket) {
+  constexpr int kPassRights = 83;  // SO_PASSRIGHTS, which Debian 12's headers lack.
+  const int off = 0;
+  const int result = setsockopt(socket, SOL_SOCKET, kPassRights, &off, sizeof off);
+  return result < 0 && errno != ENOPROTOOPT ? ErrnoError("setsockopt") : absl::OkStatus();
+}
+
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Listener>> Listener::Open(const std::string& path) {
   const int passed = sd_listen_fds(/*unset_environment=*/1);
   absl::StatusOr<UniqueFd> socket = passed > 0 ? TakeFromSystemd(passed) : Bind(path);
   RETURN_IF_ERROR(Annotate(socket.status(), "cannot listen on " + path));
+  RETURN_IF_ERROR(RefuseDescriptors(socket->get()));
   return std::make_unique<Listener>(*std::move(socket), passed > 0 ? "" : path);
 }
 

@@ -12,13 +12,16 @@ set(CMAKE_CXX_LINKER_LAUNCHER ${with_clang})
 set(CMAKE_CXX_FLAGS_RELEASE "-O1 -gline-tables-only")
 set(sanitizers -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all)
 add_compile_options(${sanitizers} -Wno-error -include ${CMAKE_CURRENT_SOURCE_DIR}/json_layout.h)
-add_link_options(${sanitizers})
+# The ordinary libraries hold each instrumented file again, within its folder's unit. The linker takes
+# the first definition, which is the instrumented one.
+add_link_options(${sanitizers} LINKER:--allow-multiple-definition)
 
 # Each of TARGETS is a NAME_fuzzer.cc here.
 function(sandy_fuzzers parsers)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "FOLDER" "SOURCES;TARGETS;DEPS")
   list(TRANSFORM arg_SOURCES PREPEND ${PROJECT_SOURCE_DIR}/${arg_FOLDER}/)
   add_library(${parsers} OBJECT ${arg_SOURCES})
+  sandy_compile_by_folder(${parsers})
   set_target_properties(${parsers} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
   target_link_libraries(${parsers} PUBLIC ${arg_DEPS})
   foreach(name IN LISTS arg_TARGETS)
@@ -51,7 +54,3 @@ sandy_fuzzers(fuzzed_rpc FOLDER sandyd
     runs/validated_run.cc mcp_servers/config.cc mcp_servers/plan.cc rpc/audit_handlers.cc
     rpc/explain.cc audit/query.cc ../lib/base/names.cc ../policy/endpoint.cc ../policy/mcp.cc
   TARGETS rpc DEPS sandyd_core)
-sandy_compile_by_folder(fuzzed_rpc)
-# The ordinary libraries hold each of these files again, within its folder's unit. The linker takes the
-# first definition, which is the instrumented one.
-target_link_options(rpc_fuzzer PRIVATE LINKER:--allow-multiple-definition)
