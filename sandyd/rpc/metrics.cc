@@ -1,5 +1,7 @@
 #include "sandyd/rpc/metrics.h"
 
+#include <malloc.h>
+
 #include "lib/base/file.h"
 #include "sandyd/runs/result.h"
 
@@ -60,6 +62,13 @@ void AddCounters(audit::Log::Tally tally, Builder& out) {
              "Audit records that could not be written.", tally.failed_writes);
 }
 
+// Unlike the resident size, this leaves out freed memory that the allocator keeps, so it shows even
+// a slow leak.
+uint64_t HeapBytes() {
+  const struct mallinfo2 heap = mallinfo2();
+  return heap.uordblks + heap.hblkhd;  // In the arenas, and in mappings of their own.
+}
+
 }  // namespace
 
 v1::Metrics GetMetrics(const Daemon& daemon, const Gate& gate) {
@@ -75,6 +84,7 @@ v1::Metrics GetMetrics(const Daemon& daemon, const Gate& gate) {
   };
   gauge("servers", "Third-party MCP servers that are up or starting.", daemon.servers->size());
   gauge("connections", "Open connections to sandyd.", gate.connections());
+  gauge("heap_bytes", "Memory that sandyd has allocated and not freed.", HeapBytes());
   gauge("jail_memory_bytes", "Memory of all jails but containers.", daemon.jailer->MemoryBytes());
   gauge("state_free_bytes", "Free space on the state folder's disk.",
         FreeBytes(daemon.state_folder).value_or(0));

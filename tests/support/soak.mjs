@@ -7,11 +7,15 @@ import { ALICE, grant, startDaemon } from "./daemon.mjs";
 import { descriptors, groupLimit, jailCgroups } from "./host.mjs";
 import { imagePackage } from "./paths.mjs";
 import { waitFor } from "./process.mjs";
-import { runRequest, runSnippet, runToEnd } from "./rpc.mjs";
+import { rpcAs, runRequest, runSnippet, runToEnd } from "./rpc.mjs";
 import { configOf, fixtureServer, hostingAs, mcpGrant } from "./servers.mjs";
 import { assertHas, NEVER_ENDS } from "./workbench.mjs";
 
 const PATIENT = { timeoutMs: 600_000 };
+// glibc counts the freed blocks that each thread keeps for itself as in use.
+const NO_THREAD_CACHES = { GLIBC_TUNABLES: "glibc.malloc.tcache_count=0" };
+// Without a leak, the heap grows by about 1 kB a run at first, as caches fill.
+const MAX_HEAP_KB_PER_RUN = 2;
 
 /** Each takes a user and a tag that no other run has, and rejects if the result is wrong. */
 const KINDS = {
@@ -49,9 +53,14 @@ const KINDS = {
 
 const megabytesOf = (daemon) => readFileSync(`/proc/${daemon.pid}/status`, "utf8").match(/^RssAnon:\s+(\d+)/m)[1] / 1024;
 
+async function heapKbOf(operator) {
+  const { metrics } = await operator("GetMetrics");
+  return Math.round(metrics.find(({ name }) => name === "sandy_heap_bytes").samples[0].value / 1024);
+}
+
 /**
  * Shares `runs` among `users`, who all work at once, in `stages`. After each stage all jails are ended and sandyd is measured.
- * Gives { stages: [{ runs, seconds, megabytes, descriptors }], peakJailMb, wrong }.
+ * Gives { stages: [{ runs, seconds, megabytes, heapKb, descriptors }], peakJailMb, wrong }.
  */
 export async function soak(scope, { users, runs, stages }) {
   const random = imagePackage("seedrandom")(process.env.SANDY_SEED ?? "soak");
@@ -60,7 +69,8 @@ export async function soak(scope, { users, runs, stages }) {
   const fields = `egress { host: "api.test" port: 80 connect_to: "127.0.0.1:${api.port}" } ${mcpGrant("idle_seconds: 2")}`;
   // A reload that changes `warm` empties the pool.
   const policy = (stage) => `${grant(uids, fields)} host { memory_mb: 15360 } warm { idle_seconds: ${300 + stage} }`;
-  const daemon = await startDaemon(scope, { policy: policy(0) });
+  const daemon = await startDaemon(scope, { policy: policy(0), env: NO_THREAD_CACHES });
+  const operator = await rpcAs(scope, daemon.user(0));
   const crowd = [];
   for (const user of uids.map((uid) => daemon.user(uid))) {
     crowd.push({ ...(await hostingAs(scope, user)), session: await user.session(), config: configOf(fixtureServer(daemon, PATIENT)) });
@@ -81,7 +91,7 @@ export async function soak(scope, { users, runs, stages }) {
     const seconds = (performance.now() - started) / 1000;
     assert.equal((await daemon.reload(policy(stage))).code, 0);
     await waitFor("the jails to go", () => jailCgroups(daemon).length === 0);
-    report.stages.push({ runs: begun, seconds, megabytes: megabytesOf(daemon), descriptors: descriptors(daemon) });
+    report.stages.push({ runs: begun, seconds, megabytes: megabytesOf(daemon), heapKb: await heapKbOf(operator), descriptors: descriptors(daemon) });
   }
   assert.equal((await daemon.user(0).ctl("audit", "verify")).code, 0);
   return { ...report, peakJailMb: groupLimit(daemon, undefined, "memory.peak", "memory.max_usage_in_bytes") / 2 ** 20 };
@@ -92,4 +102,8 @@ export function assertFlat({ stages }) {
   const [first, last] = [stages[0], stages.at(-1)];
   assert.ok(last.descriptors <= first.descriptors + 4, JSON.stringify(stages));
   assert.ok(last.megabytes <= first.megabytes * 1.25 + 8, JSON.stringify(stages));
+  // A leak shows in every stage, whereas a buffer that grows once, or is in use as the heap is measured, shows in one.
+  const kbPerRun = stages.slice(1).map((stage, index) => (stage.heapKb - stages[index].heapKb) / (stage.runs - stages[index].runs));
+  const least = Math.min(...kbPerRun);
+  assert.ok(least <= MAX_HEAP_KB_PER_RUN, `sandyd's heap grew by ${least.toFixed(1)} kB a run: ${JSON.stringify(stages)}`);
 }
