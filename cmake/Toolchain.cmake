@@ -19,6 +19,8 @@ if(SANDY_SANITIZE)
   set(CMAKE_CXX_FLAGS_RELEASE "-O0 -g1")
   add_compile_options(-fsanitize=${SANDY_SANITIZE} -Wno-error)
   add_link_options(-fsanitize=${SANDY_SANITIZE})
+  # Asio would otherwise reuse a coroutine's frame without freeing it, and hide a use after its end.
+  add_compile_definitions(BOOST_ASIO_DISABLE_AWAITABLE_FRAME_RECYCLING)
 endif()
 
 include(CheckPIESupported)

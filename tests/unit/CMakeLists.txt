@@ -6,7 +6,14 @@ sandy_unit_test(policy_test FOLDERS policy DEPS sandy_policy)
 sandy_unit_test(sandyd_test FOLDERS sandyd DEPS sandyd_core sandy_crypto sandy_docker)
 target_compile_definitions(sandyd_test PRIVATE SANDY_LIBEXEC_DIR="${SANDY_LIBEXEC_DIR}")
 add_dependencies(sandyd_test sandy-spawn sandy-gateway)
-sandy_unit_test(gateway_test FOLDERS gateway DEPS sandy_gateway nlohmann_json::nlohmann_json)
+sandy_unit_test(gateway_test FOLDERS gateway
+  DEPS sandy_gateway CURL::libcurl nlohmann_json::nlohmann_json)
+# sandy-gateway, linked a second time, because scripts/sanitize replaces the one in libexec.
+add_executable(gateway_under_test ${PROJECT_SOURCE_DIR}/gateway/main.cc)
+set_target_properties(gateway_under_test PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+target_link_libraries(gateway_under_test PRIVATE sandy_gateway)
+target_compile_definitions(gateway_test PRIVATE SANDY_GATEWAY="$<TARGET_FILE:gateway_under_test>")
+add_dependencies(gateway_test gateway_under_test)
 sandy_unit_test(guest_test FOLDERS guest DEPS sandy_microvm sandyd_core)
 sandy_unit_test(client_test FOLDERS client DEPS sandy_masking sandyctl_commands)
 sandy_unit_test(config_test FOLDERS client/ask client/config client/gather client/import
