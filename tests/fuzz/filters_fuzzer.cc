@@ -1,5 +1,6 @@
 #include <array>
 
+#include <absl/strings/match.h>
 #include <nlohmann/json.hpp>
 
 #include "gateway/filters/chain.h"
@@ -36,6 +37,19 @@ absl::StatusOr<Output> Through(Body form, const char* type, absl::string_view bo
   return output;
 }
 
+// The masker refuses JSON that is nested 512 deep, or has a number of 512 characters.
+bool MayPassALimit(absl::string_view json) {
+  constexpr size_t kLimit = 512;
+  size_t opened = 0;
+  size_t number = 0;
+  for (const char c : json) {
+    if (c == '[' || c == '{') ++opened;
+    number = absl::StrContains("+-.0123456789Ee", c) ? number + 1 : 0;
+    if (opened >= kLimit || number >= kLimit) return true;
+  }
+  return false;
+}
+
 void Fuzz(absl::string_view body) {
   const size_t piece = 1 + body.size() % 61;
   for (const auto& [form, type] : {std::pair(Body::kDocument, "application/json"),
@@ -56,10 +70,11 @@ void Fuzz(absl::string_view body) {
     return;
   }
   const absl::StatusOr<Output> whole = Through(Body::kDocument, "", body, body.size());
-  if (!whole.ok()) return;  // It is past a limit.
+  if (!whole.ok() && MayPassALimit(body)) return;
+  Require(whole.ok(), "well-formed JSON is not refused");
   Require(nlohmann::json::accept(whole->body), "JSON stays JSON");
-  Require(Through(Body::kDocument, "", body, piece)->body == whole->body,
-          "JSON is masked alike wherever its pieces end");
+  const absl::StatusOr<Output> split = Through(Body::kDocument, "", body, piece);
+  Require(split.ok() && split->body == whole->body, "JSON is masked alike wherever its pieces end");
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include "gateway/aws/naming.h"
 #include "gateway/aws/owner_names.h"
 #include "gateway/kubernetes/naming.h"
+#include "gateway/limits.h"
 #include "lib/base/limits.h"
 #include "tests/fuzz/fuzzer.h"
 #include "tests/fuzz/request.h"
@@ -15,8 +16,10 @@ void NameForAws(const Request& request) {
   const std::optional<Endpoint> endpoint = SmallCatalog().Find(request.headers.Get("host"));
   if (!endpoint) return;
   const absl::StatusOr<std::string> name = NameOperation(*endpoint, request);
+  // Encoding the query again can triple its length, and so take the head past the parser's limit.
+  if (!name.ok() || FormatRequestHead(request).size() > kMaxHeadBytes) return;
   const absl::StatusOr<Request> sent = AsReceived(request);
-  if (!name.ok() || !sent.ok()) return;
+  Require(sent.ok(), "what is sent on is a well-formed request");
   Require(NameOperation(*endpoint, *sent) == name,
           "what is sent on is the operation that was named");
   const auto facts_of = [&](const Request& one) {

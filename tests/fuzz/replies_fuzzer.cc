@@ -2,6 +2,7 @@
 
 #include "gateway/filters/range.h"
 #include "gateway/http/http1.h"
+#include "gateway/limits.h"
 #include "tests/fuzz/fuzzer.h"
 
 namespace sandy::gateway {
@@ -44,13 +45,15 @@ void Fuzz(absl::string_view text) {
   const absl::StatusOr<Response> reply = Read(bytes, bytes.size() + 1);
   const absl::StatusOr<Response> split = Read(bytes, 1 + bytes.size() % 13);
   if (!reply.ok()) return;
-  Require(!split.ok() || split->body == reply->body, "a reply reads alike wherever its pieces end");
+  Require(split.ok() && split->body == reply->body, "a reply reads alike wherever its pieces end");
   CheckRange(*reply);
   if (reply->status < 200 || reply->status == 204 || reply->status == 304) return;
   const std::string sent =
       FormatResponse({reply->status, EndToEndHeaders(reply->headers), reply->body}, "GET", false);
+  // The Content-Length that is added can take a head past the parser's limits.
+  if (reply->headers.size() == kMaxHeaders || sent.find("\r\n\r\n") + 4 > kMaxHeadBytes) return;
   const absl::StatusOr<Response> received = Read(sent, sent.size());
-  Require(!received.ok() || (received->status == reply->status && received->body == reply->body),
+  Require(received.ok() && received->status == reply->status && received->body == reply->body,
           "the script reads the reply that the gateway read");
 }
 

@@ -17,7 +17,9 @@ inline absl::StatusOr<Head> ParseHead(std::string bytes) {
 }
 
 inline absl::StatusOr<Request> RequestOf(const Head& head, std::string body) {
-  ASSIGN_OR_RETURN(Request request, ToRequest(head, {std::string(head.headers.Get("host"))}));
+  const std::string host(head.headers.Get("host"));
+  if (host.empty()) return absl::InvalidArgumentError("the gateway admits only a named server");
+  ASSIGN_OR_RETURN(Request request, ToRequest(head, {host}));
   request.body = std::move(body);
   return request;
 }

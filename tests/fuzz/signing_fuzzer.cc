@@ -18,7 +18,9 @@ void Fuzz(absl::string_view text) {
     Request request = *input.request;
     Resign(request, *claim, raw_path, keys, absl::UnixEpoch());
     const absl::StatusOr<Authorization> next = ParseAuthorization(request);
-    if (!next.ok()) continue;
+    Require(next.ok(), "a new signature is well-formed");
+    Require(next->region == claim->region && next->signing_name == claim->signing_name,
+            "it keeps the scope");
     Require(VerifySignature(request, *next, raw_path, keys).ok(), "a new signature is right");
     request.method += "X";
     Require(!VerifySignature(request, *next, raw_path, keys).ok(), "it covers the method");
