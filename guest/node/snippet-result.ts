@@ -45,6 +45,10 @@ export function sendReturned(text: string, withTests: boolean): void {
   process.stderr.write(`[sandy] the returned value has ${size} bytes, which is too large for returnValue, so it was printed on stdout\n`);
 }
 
+export function sendDescription(description: string): void {
+  send(FromRunner, { description: Buffer.from(description) });
+}
+
 export function sendError(failure: Failure): void {
   sendPart({ error: cutFailure(failure, ERROR_BYTES) });
 }

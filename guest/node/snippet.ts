@@ -4,9 +4,10 @@ import { setImmediate } from "node:timers";
 import { NO_SESSION } from "./evidence.js";
 import { announceNaturalEnd } from "./exit.js";
 import { type Job, OUTPUT, type Snippet } from "./job.js";
+import { describeCode } from "./snippet-description.js";
 import type { Leftovers } from "./snippet-entry.js";
 import { moduleScope } from "./snippet-modules.js";
-import { type Failure, sendError, sendReturned } from "./snippet-result.js";
+import { type Failure, sendDescription, sendError, sendReturned } from "./snippet-result.js";
 import { Source, type Tests } from "./snippet-source.js";
 import { LINKER } from "./snippet-syntax.js";
 import { TestRun } from "./snippet-tests.js";
@@ -87,6 +88,7 @@ async function evaluate(libraries: string[], snippet: Snippet, source: Source): 
 }
 
 export function runSnippet(job: Job, snippet: Snippet): void {
+  if (snippet.isSaved) sendDescription(describeCode(snippet.code));
   const source = new Source(snippet);
   const hasTests = snippet.tests !== undefined;
   let ended = false;

@@ -52,7 +52,7 @@ class Executor {
       deps_.pool.FinishRun(deps_.pool_key, std::move(pooled_.gateway),
                            runner_ ? runner_->packages() : std::vector<std::string>());
     }
-    return {std::move(result), std::move(pooled_.sandbox)};
+    return {std::move(result), std::move(pooled_.sandbox), runner_ ? runner_->description() : ""};
   }
 
  private:

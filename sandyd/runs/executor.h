@@ -36,6 +36,7 @@ struct Execution {
   // The finished sandbox, in which nothing can run again. Destroying it is slow, so that is done
   // after the reply.
   std::unique_ptr<Sandbox> spent;
+  std::string description;  // Of a snippet that is to be cached.
 };
 
 // Executes a run whose turn has come: type-checks it, takes and claims a sandbox, and supervises

@@ -194,7 +194,7 @@ void RunManager::RunToCompletion(Run& run, const ValidatedRun& validated, const 
   queue_.AwaitTurn(run);
   const std::optional<v1::RunResult> stopped = run.stop_reason();
   Execution done = stopped ? Execution{*stopped} : Execute(run, validated, deps);
-  if (validated.snippet) SaveScript(run, *validated.snippet, done.result);
+  if (validated.snippet) SaveScript(run, *validated.snippet, done);
   const v1::Run final_view = Record(OwnerOf(run), run.View(), std::move(done.result));
   // Leave the queue first, so that a client that sees the result also finds the session free.
   queue_.Leave(run);
@@ -206,8 +206,8 @@ void RunManager::RunToCompletion(Run& run, const ValidatedRun& validated, const 
   LogIfError(archive_.Keep(run.owner(), final_view, validated.grant.limits()), "forget old runs");
 }
 
-void RunManager::SaveScript(const Run& run, const ValidatedSnippet& snippet,
-                            v1::RunResult& result) {
+void RunManager::SaveScript(const Run& run, const ValidatedSnippet& snippet, Execution& done) {
+  v1::RunResult& result = done.result;
   if (!snippet.save_as || result.outcome() != v1::RunResult::OK) return;
   absl::Status recorded = disk_.CheckRoom(DiskReserve::Use::kBulk, snippet.code.size());
   if (recorded.ok()) {
@@ -215,7 +215,9 @@ void RunManager::SaveScript(const Run& run, const ValidatedSnippet& snippet,
         audit_.Append("script_save", run.subject(), {{"name", snippet.save_as->str()}}).status();
   }
   absl::StatusOr<v1::CachedScript> saved =
-      recorded.ok() ? store_.scripts().Save(run.owner(), *snippet.save_as, snippet.code) : recorded;
+      recorded.ok()
+          ? store_.scripts().Save(run.owner(), *snippet.save_as, snippet.code, done.description)
+          : recorded;
   if (saved.ok()) {
     *result.mutable_saved() = *std::move(saved);
   } else {

@@ -52,7 +52,7 @@ class RunManager {
  private:
   absl::Status Admit(Run& run, const ValidatedRun& validated, const Image& image);
   void RunToCompletion(Run& run, const ValidatedRun& validated, const RunDeps& deps);
-  void SaveScript(const Run& run, const ValidatedSnippet& snippet, v1::RunResult& result);
+  void SaveScript(const Run& run, const ValidatedSnippet& snippet, Execution& done);
   // Writes the run's last audit record and its final state, and gives that state.
   v1::Run Record(const RunOwner& owner, v1::Run view, v1::RunResult result);
 

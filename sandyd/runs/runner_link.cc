@@ -7,6 +7,7 @@
 #include <cstring>
 
 #include "lib/base/limits.h"
+#include "lib/base/text.h"
 #include "policy/packages.h"
 
 namespace sandy {
@@ -18,6 +19,7 @@ constexpr int kMaxTests = 1000;
 constexpr size_t kMaxMessages = 5000;
 constexpr size_t kMaxPackages = 64;
 constexpr size_t kMaxMaskedTools = 50;
+constexpr size_t kMaxDescriptionBytes = 800;  // Room for any 200 characters.
 
 absl::Status Misuse(absl::string_view what) {
   return absl::OutOfRangeError("the script sent sandyd " + std::string(what));
@@ -115,6 +117,7 @@ absl::Status RunnerLink::Handle(const guest::FromRunner& message, const KeepWait
   if (message.has_warm()) return absl::OkStatus();
   if (message.has_evidence()) return AddEvidence(message.evidence(), keep_waiting);
   if (message.has_result()) return AddResult(message.result());
+  if (message.has_description()) return SetDescription(message.description());
   if (!message.has_exit()) return Junk();
   open_ = false;
   exit_code_ = static_cast<uint8_t>(message.exit().code());
@@ -134,6 +137,14 @@ absl::Status RunnerLink::AddEvidence(const guest::Evidence& entry,
     ASSIGN_OR_RETURN(*reply.mutable_receipt(), std::move(receipt));
   }
   unsent_ += Channel::Frame(reply);
+  return absl::OkStatus();
+}
+
+// The runner sends this before the snippet starts. A second one would come from the snippet, which
+// could then store what it has read in a text that is never masked.
+absl::Status RunnerLink::SetDescription(const std::string& text) {
+  if (description_) return Junk();
+  description_ = Printable(Utf8Prefix(text, kMaxDescriptionBytes));
   return absl::OkStatus();
 }
 

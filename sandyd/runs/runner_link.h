@@ -32,6 +32,8 @@ class RunnerLink {
   std::optional<int> exit_code() const { return exit_code_; }
   const std::vector<std::string>& packages() const { return packages_; }
   const v1::SnippetResult& result() const { return result_; }
+  // What the runner says that the snippet is for, as one printable line of bounded length.
+  std::string description() const { return description_.value_or(""); }
 
   // Adds the number of secrets masked in the run's tool calls and evidence to `result`.
   void AddMaskedCounts(v1::RunResult& result) const;
@@ -42,6 +44,7 @@ class RunnerLink {
   absl::Status Handle(const guest::FromRunner& message, const KeepWaiting& keep_waiting);
   absl::Status AddEvidence(const guest::Evidence& entry, const KeepWaiting& keep_waiting);
   absl::Status AddResult(const std::string& part);
+  absl::Status SetDescription(const std::string& text);
 
   const Channel& channel_;
   EvidenceRecorder recorder_;
@@ -53,6 +56,7 @@ class RunnerLink {
   size_t messages_ = 0;
   size_t result_bytes_ = 0;
   v1::SnippetResult result_;
+  std::optional<std::string> description_;
   std::map<std::string, uint64_t> masked_by_tool_;  // A copy, as this outlives `tools_`.
   std::optional<int> exit_code_;
   std::vector<std::string> packages_;

@@ -24,10 +24,11 @@ absl::Status ScriptCache::CheckRoom(uid_t owner, const CacheName& name, size_t b
 }
 
 absl::StatusOr<v1::CachedScript> ScriptCache::Save(uid_t owner, const CacheName& name,
-                                                   const std::string& code) {
+                                                   const std::string& code,
+                                                   const std::string& description) {
   v1::CachedScript script;
   script.set_name(name.str());
-  script.set_description(DescribeCode(code));
+  script.set_description(description);
   script.set_sha256(Sha256Hex(code));
   const absl::MutexLock lock(&save_mutex_);
   RETURN_IF_ERROR(CheckRoom(owner, name, code.size()));

@@ -25,8 +25,8 @@ class ScriptCache {
   absl::Status CheckRoom(uid_t owner, const CacheName& name, size_t bytes);
 
   // Adds or replaces. Gives the entry without its code.
-  absl::StatusOr<v1::CachedScript> Save(uid_t owner, const CacheName& name,
-                                        const std::string& code);
+  absl::StatusOr<v1::CachedScript> Save(uid_t owner, const CacheName& name, const std::string& code,
+                                        const std::string& description);
 
   // `name` takes the same forms as in ScriptRequest. A NOT_FOUND error suggests similar names.
   absl::StatusOr<v1::CachedScript> Find(uid_t owner, const std::string& name);

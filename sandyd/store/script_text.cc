@@ -18,7 +18,6 @@ namespace {
 constexpr size_t kMaxNameBytes = 128;
 constexpr size_t kMaxNearNames = 5;
 constexpr size_t kPreviewCharacters = 100;
-constexpr size_t kDescriptionCharacters = 200;
 constexpr size_t kOpeningBytes = 4096;
 
 std::string Slug(absl::string_view text) {
@@ -83,22 +82,6 @@ std::vector<std::string> NearNames(absl::string_view asked, const std::vector<st
     near.push_back(ranked[i].second);
   }
   return near;
-}
-
-std::string DescribeCode(absl::string_view code) {
-  absl::string_view text = Opening(code);
-  const bool block = absl::ConsumePrefix(&text, "/*");
-  if (!block && !absl::StartsWith(text, "//")) {
-    return OneLine(text.substr(0, text.find('\n')), kDescriptionCharacters);
-  }
-  if (block) text = text.substr(0, text.find("*/"));
-  std::string comment;
-  for (absl::string_view line : absl::StrSplit(text, '\n')) {
-    line = absl::StripLeadingAsciiWhitespace(line);
-    if (!absl::ConsumePrefix(&line, block ? "*" : "//") && !block) break;
-    absl::StrAppend(&comment, " ", line);
-  }
-  return OneLine(comment, kDescriptionCharacters);
 }
 
 std::string PreviewCode(absl::string_view code) {

@@ -32,6 +32,28 @@ test("a success is saved and audited, and then runs in each mode", async () => {
   assert.equal((await bench.call({ mode: "test", cached: "count-pods", tests: `test("n", () => assert.is(pods, 3));` })).summary.passed, 1);
 });
 
+test("a script is described by its opening comment, or else its first line", async () => {
+  for (const [code, description] of [
+    ["\uFEFF// Lists\r\n  //  pods.\r\nreturn 1; // Not this.\n// Nor this.", "Lists pods."],
+    ["/**\n * Lists\n * pods. */ return 1; /* Not this. */", "Lists pods."],
+    ["\n  const one =\t1;\nreturn one;", "const one = 1;"],
+    ["// Clears \u001b[2J the screen.", "Clears \\u001b[2J the screen."],
+    [`// ${"𝄞".repeat(300)}`, "𝄞".repeat(200)],
+    ["/**/ return 1;", ""],
+  ]) {
+    assert.equal((await bench.call({ code, scriptName: "described" })).cached.description, description);
+  }
+});
+
+test("a script cannot replace its description while it runs", async () => {
+  // A frame of three bytes, which are a FromRunner whose description is "x". The real one is empty.
+  const code = '/**/ require("node:fs").writeSync(3, Buffer.from([3, 0, 0, 0, 0x32, 1, 0x78]));';
+  assert.equal((await bench.call({ code })).success, true, "the message is well formed");
+  const refused = await bench.call({ code, scriptName: "redescribed" });
+  assertHas(refused, { success: false, cached: undefined });
+  assert.match(refused.error, /leave descriptor 3 alone/);
+});
+
 test("stream and async save too, and code with no name is not saved", async () => {
   assert.equal((await bench.call({ mode: "stream", code: "return 's'", scriptName: "by-stream" })).cached.name, "by-stream.ts");
   assert.equal((await bench.ended(await bench.start({ code: "return 'a'", scriptName: "by-async" }))).result.cached.name, "by-async.ts");

@@ -37,12 +37,6 @@ TEST(ScriptText, SuggestsTheNearestNamesFirst) {
   EXPECT_THAT(NearNames("volumes", names), ElementsAre());
 }
 
-TEST(ScriptText, DescribesCodeByItsOpeningComment) {
-  EXPECT_EQ(DescribeCode("\xEF\xBB\xBF// Lists\r\n//  pods.\r\nrun(); // not"), "Lists pods.");
-  EXPECT_EQ(DescribeCode("/**\n * Lists\n * pods. */ run();"), "Lists pods.");
-  EXPECT_EQ(DescribeCode("\n  run();\nmore();"), "run();");
-}
-
 TEST(ScriptText, APreviewOfAnyBytesIsPrintable) {
   std::mt19937 random(7);
   for (int round = 0; round < 2000; ++round) {
@@ -50,7 +44,7 @@ TEST(ScriptText, APreviewOfAnyBytesIsPrintable) {
     for (char& c : code)
       c = "/*\n \x1b\xc3\xa9\xff"
           "a"[random() % 10];
-    for (const std::string& line : {PreviewCode(code), DescribeCode(code)}) {
+    for (const std::string& line : {PreviewCode(code)}) {
       ASSERT_EQ(Printable(line), line);
       ASSERT_EQ(ToValidUtf8(line), line);
     }
@@ -66,8 +60,8 @@ class ScriptCacheTest : public testing::Test {
 
 TEST_F(ScriptCacheTest, FindsOnlyTheOwnersScriptAndOnlyByItsExactName) {
   const std::string code("a\0'; --\xc3\xa9", 9);
-  ASSERT_TRUE(cache_.Save(1, Name("List Pods"), "old").ok());
-  ASSERT_TRUE(cache_.Save(1, Name("List Pods"), code).ok());
+  ASSERT_TRUE(cache_.Save(1, Name("List Pods"), "old", "").ok());
+  ASSERT_TRUE(cache_.Save(1, Name("List Pods"), code, "").ok());
   for (const char* name : {"list-pods", "list-pods.ts", "List Pods"}) {
     EXPECT_EQ(cache_.Find(1, name).value().code(), code);
     EXPECT_THAT(Message(cache_.Find(2, name).status()), testing::Not(HasSubstr("Did you mean")));
@@ -80,15 +74,15 @@ TEST_F(ScriptCacheTest, FindsOnlyTheOwnersScriptAndOnlyByItsExactName) {
 
 TEST_F(ScriptCacheTest, AFullCacheTakesOnlyReplacementsAndLosesNothing) {
   for (int i = 0; i < ScriptCache::kMaxScriptsPerUser; ++i) {
-    ASSERT_TRUE(cache_.Save(1, Name(absl::StrCat("s", i)), "x").ok());
+    ASSERT_TRUE(cache_.Save(1, Name(absl::StrCat("s", i)), "x", "").ok());
   }
-  EXPECT_TRUE(absl::IsResourceExhausted(cache_.Save(1, Name("more"), "x").status()));
-  EXPECT_TRUE(cache_.Save(1, Name("s0"), "y").ok());
+  EXPECT_TRUE(absl::IsResourceExhausted(cache_.Save(1, Name("more"), "x", "").status()));
+  EXPECT_TRUE(cache_.Save(1, Name("s0"), "y", "").ok());
   EXPECT_EQ(std::ssize(cache_.List(1, 0).value()), ScriptCache::kMaxScriptsPerUser);
 
   const std::string big(1 * kMiB, 'x');
   for (int i = 0; i < ScriptCache::kMaxMibPerUser; ++i) {
-    ASSERT_TRUE(cache_.Save(2, Name(absl::StrCat("s", i)), big).ok());
+    ASSERT_TRUE(cache_.Save(2, Name(absl::StrCat("s", i)), big, "").ok());
   }
   EXPECT_TRUE(absl::IsResourceExhausted(cache_.CheckRoom(2, Name("more"), 1)));
   EXPECT_TRUE(cache_.CheckRoom(2, Name("s0"), big.size()).ok());
