@@ -5,6 +5,7 @@
 #include <absl/strings/ascii.h>
 #include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
+#include <absl/strings/strip.h>
 
 #include "client/common/terminal_filter.h"
 #include "client/views/snippet_result.h"
@@ -124,11 +125,23 @@ std::string FinishedText(const Execution& execution, bool apart) {
   return text;
 }
 
+// The first 100 characters of the run's code, with each run of blank space as one space.
+std::string CodePreview(const v1::Run& run) {
+  constexpr absl::string_view kByteOrderMark = "\xEF\xBB\xBF";
+  std::string code = StripEscapes(std::string(absl::StripPrefix(run.preview(), kByteOrderMark)));
+  std::ranges::replace_if(code, absl::ascii_isspace, ' ');
+  absl::RemoveExtraAsciiWhitespace(&code);
+  size_t characters = 100;
+  const auto past_end = [&characters](char c) { return (c & 0xC0) != 0x80 && characters-- == 0; };
+  code.erase(std::ranges::find_if(code, past_end), code.end());
+  return code;
+}
+
 Json Listing(const v1::Run& run) {
   Json json = {
       {"executionId", run.id()}, {"state", StateOf(run)}, {"startedAtMs", run.created_at_ms()}};
   if (run.has_result()) json["finishedAtMs"] = run.finished_at_ms();
-  json.update({{"codePreview", StripEscapes(run.preview())}, {"isCached", !run.cached().empty()}});
+  json.update({{"codePreview", CodePreview(run)}, {"isCached", !run.cached().empty()}});
   if (!run.cached().empty()) json["cachedName"] = run.cached();
   if (!run.session().empty()) json["sessionName"] = run.session();
   if (!run.script().empty()) json["script"] = run.script();
@@ -243,9 +256,7 @@ View ListView(const v1::ListRunsResponse& listed) {
 }
 
 std::string PreviewLine(const v1::Run& run) {
-  std::string code = StripEscapes(run.preview());
-  std::ranges::replace_if(code, absl::ascii_isspace, ' ');
-  absl::RemoveExtraAsciiWhitespace(&code);
+  const std::string code = CodePreview(run);
   const std::string& name = run.cached().empty() ? run.script() : run.cached();
   return Printable(name.empty() ? code : absl::StrCat("(", name, ") ", code));
 }

@@ -16,18 +16,24 @@
 namespace sandy {
 namespace {
 
+// Clients make one short line of this.
+std::string StartOfCode(absl::string_view code) {
+  constexpr size_t kPreviewBytes = 512;
+  return Displayable(Utf8Prefix(code, kPreviewBytes));
+}
+
 v1::Run Describe(const ValidatedRun& validated) {
   v1::Run view;
   view.set_id(RandomUuid());
   if (validated.session) view.set_session(validated.session->str());
   if (validated.script) view.set_script(validated.script->str());
   view.set_script_sha256(Sha256Hex(validated.Code()));
-  view.set_preview(PreviewCode(validated.Code()));
+  view.set_preview(StartOfCode(validated.Code()));
   if (validated.snippet) {
     view.set_cached(validated.snippet->cached);
     view.set_is_test(validated.snippet->tests.has_value());
     if (validated.Code().empty())
-      view.set_preview(PreviewCode(validated.snippet->tests.value_or("")));
+      view.set_preview(StartOfCode(validated.snippet->tests.value_or("")));
   }
   view.set_region(validated.access.region.str());
   view.set_backend(policy::BackendName(validated.backend));

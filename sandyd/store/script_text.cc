@@ -17,8 +17,6 @@ namespace {
 
 constexpr size_t kMaxNameBytes = 128;
 constexpr size_t kMaxNearNames = 5;
-constexpr size_t kPreviewCharacters = 100;
-constexpr size_t kOpeningBytes = 4096;
 
 std::string Slug(absl::string_view text) {
   std::string spaced = absl::AsciiStrToLower(absl::StripSuffix(text, ".ts"));
@@ -39,19 +37,6 @@ size_t EditDistance(absl::string_view a, absl::string_view b) {
     }
   }
   return row.back();
-}
-
-absl::string_view Opening(absl::string_view code) {
-  code = absl::StripLeadingAsciiWhitespace(absl::StripPrefix(code, "\xEF\xBB\xBF"));
-  return Utf8Prefix(code, kOpeningBytes);
-}
-
-std::string OneLine(absl::string_view text, size_t characters) {
-  std::string line = ToValidUtf8(
-      absl::StrJoin(absl::StrSplit(text, absl::ByAnyChar(" \t\r\n"), absl::SkipEmpty()), " "));
-  const auto past_end = [&characters](char c) { return (c & 0xC0) != 0x80 && characters-- == 0; };
-  line.erase(std::ranges::find_if(line, past_end), line.end());
-  return Printable(line);
 }
 
 }  // namespace
@@ -82,10 +67,6 @@ std::vector<std::string> NearNames(absl::string_view asked, const std::vector<st
     near.push_back(ranked[i].second);
   }
   return near;
-}
-
-std::string PreviewCode(absl::string_view code) {
-  return OneLine(Opening(code), kPreviewCharacters);
 }
 
 }  // namespace sandy

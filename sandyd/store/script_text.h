@@ -27,7 +27,4 @@ class CacheName {
 // Returns up to five of `names` that resemble `asked`, closest first.
 std::vector<std::string> NearNames(absl::string_view asked, const std::vector<std::string>& names);
 
-// The first 100 characters, with each run of blank space as one space.
-std::string PreviewCode(absl::string_view code);
-
 }  // namespace sandy

@@ -151,6 +151,15 @@ TEST(Views, AListSaysWhatItLeavesOut) {
   EXPECT_THAT(ListView(listed).text, HasSubstr("2 of the others have not finished"));
 }
 
+TEST(Views, APreviewIsOneLineOfAHundredCharacters) {
+  std::string accents;
+  for (int i = 0; i < 96; ++i) accents += "é";
+  v1::ListRunsResponse listed;
+  listed.add_runs()->set_preview("\xEF\xBB\xBF\n a\n\n\tb " + accents + "cut");
+  EXPECT_EQ(ListView(listed).json["executions"][0]["codePreview"], "a b " + accents);
+  EXPECT_EQ(PreviewLine(listed.runs(0)), "a b " + accents);
+}
+
 TEST(SearchReport, LeavesOutEmptyFieldsAndUnknownFacets) {
   SearchReport report;
   report.response.set_total_matches(2);

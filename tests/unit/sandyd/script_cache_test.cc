@@ -1,13 +1,10 @@
 #include "sandyd/store/script_cache.h"
 
-#include <random>
-
 #include <absl/strings/str_cat.h>
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
 #include "lib/base/limits.h"
-#include "lib/base/text.h"
 #include "sandyd/store/store.h"
 #include "tests/support/scratch.h"
 
@@ -35,20 +32,6 @@ TEST(ScriptText, SuggestsTheNearestNamesFirst) {
   EXPECT_THAT(NearNames("list-pod", names), ElementsAre("list-pods.ts", "list-pods-by-node.ts"));
   EXPECT_THAT(NearNames("Cost", names), ElementsAre("costs.ts"));
   EXPECT_THAT(NearNames("volumes", names), ElementsAre());
-}
-
-TEST(ScriptText, APreviewOfAnyBytesIsPrintable) {
-  std::mt19937 random(7);
-  for (int round = 0; round < 2000; ++round) {
-    std::string code(random() % 400, '\0');
-    for (char& c : code)
-      c = "/*\n \x1b\xc3\xa9\xff"
-          "a"[random() % 10];
-    for (const std::string& line : {PreviewCode(code)}) {
-      ASSERT_EQ(Printable(line), line);
-      ASSERT_EQ(ToValidUtf8(line), line);
-    }
-  }
 }
 
 class ScriptCacheTest : public testing::Test {
