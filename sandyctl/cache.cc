@@ -5,6 +5,7 @@
 #include <absl/strings/str_cat.h>
 #include <nlohmann/json.hpp>
 
+#include "client/runs/script_suggestions.h"
 #include "client/views/snippet_result.h"
 #include "lib/base/text.h"
 #include "sandyctl/commands.h"
@@ -28,21 +29,23 @@ absl::StatusOr<int> ListScripts(const Context& context) {
 }
 
 absl::StatusOr<int> ShowScript(const Context& context, const std::string& name) {
-  ASSIGN_OR_RETURN(const v1::CachedScript script, context.daemon.GetScript(name));
+  const absl::StatusOr<v1::CachedScript> script = context.daemon.GetScript(name);
+  if (!script.ok()) return client::SuggestScripts(context.daemon, name, script.status());
   if (context.json) {
-    Json json = client::ToJson(script);
-    json["code"] = script.code();
+    Json json = client::ToJson(*script);
+    json["code"] = script->code();
     return FinishJson(json);
   }
-  if (isatty(STDOUT_FILENO) == 0) return Finish(script.code());
+  if (isatty(STDOUT_FILENO) == 0) return Finish(script->code());
   // Someone who reads code must see all of it, so controls are spelled out and not dropped.
-  return Finish(FormatLines(script.code(), /*indent=*/""));
+  return Finish(FormatLines(script->code(), /*indent=*/""));
 }
 
 absl::StatusOr<int> DeleteScript(const Context& context, const std::string& name) {
-  ASSIGN_OR_RETURN(const v1::CachedScript script, context.daemon.DeleteScript(name));
-  if (context.json) return FinishJson(client::ToJson(script));
-  return Finish(absl::StrCat("sandy: deleted ", Printable(script.name()), "\n"));
+  const absl::StatusOr<v1::CachedScript> script = context.daemon.DeleteScript(name);
+  if (!script.ok()) return client::SuggestScripts(context.daemon, name, script.status());
+  if (context.json) return FinishJson(client::ToJson(*script));
+  return Finish(absl::StrCat("sandy: deleted ", Printable(script->name()), "\n"));
 }
 
 }  // namespace

@@ -10,6 +10,7 @@
 #include "client/credentials/access.h"
 #include "client/credentials/access_cache.h"
 #include "client/runs/run_stream.h"
+#include "client/runs/script_suggestions.h"
 #include "client/workspace/output_folder.h"
 #include "lib/base/limits.h"
 #include "lib/base/text.h"
@@ -107,10 +108,12 @@ absl::StatusOr<RunReport> Submit(const Daemon& daemon, const Session* session,
   if (options.cache != nullptr && (!report.ok() || MayHaveStaleCredentials(report->result()))) {
     options.cache->Clear();
   }
-  if (absl::IsNotFound(report.status()) && !access.own_profiles.empty()) {
-    return absl::NotFoundError(absl::StrCat(report.status().message(), ". ", access.own_profiles));
+  if (report.ok()) return report;
+  const absl::Status error = SuggestScripts(daemon, request.snippet().cached(), report.status());
+  if (absl::IsNotFound(error) && !access.own_profiles.empty()) {
+    return absl::NotFoundError(absl::StrCat(error.message(), ". ", access.own_profiles));
   }
-  return report;
+  return error;
 }
 
 void AddWarnings(const std::vector<std::string>& warnings, RunReport& report) {

@@ -1,10 +1,10 @@
 #include "sandyd/store/script_cache.h"
 
 #include <absl/strings/str_cat.h>
-#include <absl/strings/str_join.h>
 
 #include "lib/base/crypto.h"
 #include "lib/base/limits.h"
+#include "lib/base/script_name.h"
 #include "lib/base/text.h"
 #include "lib/base/time.h"
 
@@ -47,17 +47,8 @@ absl::StatusOr<v1::CachedScript> ScriptCache::Find(uid_t owner, const std::strin
   ASSIGN_OR_RETURN(
       std::vector<v1::CachedScript> found,
       Select(owner, kMaxScriptBytes, "AND (name IN (?3, ?3 || '.ts') OR given_name = ?3)", {name}));
-  if (!found.empty()) return std::move(found.front());
-
-  ASSIGN_OR_RETURN(const std::vector<v1::CachedScript> all, List(owner, 0));
-  std::vector<std::string> names;
-  names.reserve(all.size());
-  for (const v1::CachedScript& script : all) names.push_back(script.name());
-  const std::vector<std::string> near = NearNames(name, names);
-  return absl::NotFoundError(absl::StrCat(
-      "Cached ", Quote(name), " not found. ",
-      near.empty() ? "Search with documentType \"script\", or use `sandyctl cache list`"
-                   : "Did you mean " + absl::StrJoin(near, ", ") + "?"));
+  if (found.empty()) return absl::NotFoundError(ScriptNotFound(name));
+  return std::move(found.front());
 }
 
 absl::StatusOr<std::vector<v1::CachedScript>> ScriptCache::List(uid_t owner, size_t code_bytes) {

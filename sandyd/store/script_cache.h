@@ -8,8 +8,8 @@
 #include <absl/synchronization/mutex.h>
 
 #include "sandy/v1/sandy.pb.h"
+#include "sandyd/store/cache_name.h"
 #include "sandyd/store/database.h"
-#include "sandyd/store/script_text.h"
 
 namespace sandy {
 
@@ -28,7 +28,7 @@ class ScriptCache {
   absl::StatusOr<v1::CachedScript> Save(uid_t owner, const CacheName& name, const std::string& code,
                                         const std::string& description);
 
-  // `name` takes the same forms as in ScriptRequest. A NOT_FOUND error suggests similar names.
+  // `name` takes the same forms as in ScriptRequest.
   absl::StatusOr<v1::CachedScript> Find(uid_t owner, const std::string& name);
 
   // Lists the scripts in order of name, each with at most the first `code_bytes` of its code.

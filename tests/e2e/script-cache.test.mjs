@@ -93,8 +93,11 @@ test("a name matches exactly; a miss suggests near ones and runs nothing", async
     assert.ok(miss.error.startsWith(`Cached "${cached}" not found. Did you mean list-nodes.ts`), miss.error);
   }
   const far = await bench.call({ mode: "async", cached: "zzzzzz" });
-  assert.match(far.error, /^Cached "zzzzzz" not found/);
-  assert.doesNotMatch(far.error, /Did you mean/);
+  assert.match(far.error, /^Cached "zzzzzz" not found\. Search with documentType "script"/);
+  for (const command of ["show", "delete"]) {
+    assert.match((await daemon.user().ctl("cache", command, "list-node")).stderr, /Did you mean list-nodes\.ts/);
+    assert.match((await daemon.user(BOB).ctl("cache", command, "list-node")).stderr, /not found\. Search with/);
+  }
   assert.equal(runsStarted(), before);
 });
 

@@ -11,7 +11,6 @@
 namespace sandy::script_cache_test {
 namespace {
 
-using testing::ElementsAre;
 using testing::HasSubstr;
 
 CacheName Name(const std::string& given) { return CacheName::Parse(given).value(); }
@@ -27,13 +26,6 @@ TEST(CacheName, IsWordsWithHyphens) {
   }
 }
 
-TEST(ScriptText, SuggestsTheNearestNamesFirst) {
-  const std::vector<std::string> names = {"costs.ts", "list-pods-by-node.ts", "list-pods.ts"};
-  EXPECT_THAT(NearNames("list-pod", names), ElementsAre("list-pods.ts", "list-pods-by-node.ts"));
-  EXPECT_THAT(NearNames("Cost", names), ElementsAre("costs.ts"));
-  EXPECT_THAT(NearNames("volumes", names), ElementsAre());
-}
-
 class ScriptCacheTest : public testing::Test {
  protected:
   Scratch folder_;
@@ -47,11 +39,10 @@ TEST_F(ScriptCacheTest, FindsOnlyTheOwnersScriptAndOnlyByItsExactName) {
   ASSERT_TRUE(cache_.Save(1, Name("List Pods"), code, "").ok());
   for (const char* name : {"list-pods", "list-pods.ts", "List Pods"}) {
     EXPECT_EQ(cache_.Find(1, name).value().code(), code);
-    EXPECT_THAT(Message(cache_.Find(2, name).status()), testing::Not(HasSubstr("Did you mean")));
     EXPECT_TRUE(absl::IsNotFound(cache_.Find(2, name).status()));
   }
   for (const char* name : {"list", "list-pod", "list-pod%", "LIST-PODS"}) {
-    EXPECT_THAT(Message(cache_.Find(1, name).status()), HasSubstr("Did you mean list-pods.ts?"));
+    EXPECT_TRUE(absl::IsNotFound(cache_.Find(1, name).status())) << name;
   }
 }
 

@@ -1,29 +1,20 @@
-#include "sandyd/store/script_text.h"
+#include "client/runs/script_suggestions.h"
 
 #include <algorithm>
 #include <numeric>
+#include <utility>
 
-#include <absl/strings/ascii.h>
 #include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_join.h>
-#include <absl/strings/str_split.h>
 #include <absl/strings/strip.h>
 
-#include "lib/base/text.h"
+#include "lib/base/script_name.h"
 
-namespace sandy {
+namespace sandy::client {
 namespace {
 
-constexpr size_t kMaxNameBytes = 128;
 constexpr size_t kMaxNearNames = 5;
-
-std::string Slug(absl::string_view text) {
-  std::string spaced = absl::AsciiStrToLower(absl::StripSuffix(text, ".ts"));
-  std::ranges::replace_if(
-      spaced, [](char c) { return absl::ascii_isascii(c) && !absl::ascii_isalnum(c); }, ' ');
-  return absl::StrJoin(absl::StrSplit(spaced, ' ', absl::SkipEmpty()), "-");
-}
 
 size_t EditDistance(absl::string_view a, absl::string_view b) {
   std::vector<size_t> row(b.size() + 1);
@@ -41,17 +32,8 @@ size_t EditDistance(absl::string_view a, absl::string_view b) {
 
 }  // namespace
 
-absl::StatusOr<CacheName> CacheName::Parse(absl::string_view given) {
-  if (given.size() <= kMaxNameBytes && Printable(given) == given) {
-    if (const std::string slug = Slug(given); !slug.empty()) return CacheName(given, slug + ".ts");
-  }
-  return absl::InvalidArgumentError(absl::StrCat("invalid scriptName ", Quote(given),
-                                                 ": use words such as \"list-pods\", in at ",
-                                                 "most ", kMaxNameBytes, " bytes"));
-}
-
 std::vector<std::string> NearNames(absl::string_view asked, const std::vector<std::string>& names) {
-  const std::string wanted = Slug(asked.substr(0, kMaxNameBytes));
+  const std::string wanted = ScriptSlug(asked.substr(0, kMaxScriptNameBytes));
   std::vector<std::pair<size_t, std::string>> ranked;
   for (const std::string& name : names) {
     const absl::string_view stem = absl::StripSuffix(name, ".ts");
@@ -69,4 +51,17 @@ std::vector<std::string> NearNames(absl::string_view asked, const std::vector<st
   return near;
 }
 
-}  // namespace sandy
+absl::Status SuggestScripts(const Daemon& daemon, const std::string& asked, absl::Status status) {
+  if (!absl::IsNotFound(status) || status.message() != ScriptNotFound(asked)) return status;
+  std::vector<std::string> names;
+  if (const absl::StatusOr<v1::ListScriptsResponse> listed = daemon.ListScripts(); listed.ok()) {
+    for (const v1::CachedScript& script : listed->scripts()) names.push_back(script.name());
+  }
+  const std::vector<std::string> near = NearNames(asked, names);
+  return absl::NotFoundError(absl::StrCat(
+      status.message(), ". ",
+      near.empty() ? "Search with documentType \"script\", or use `sandyctl cache list`"
+                   : "Did you mean " + absl::StrJoin(near, ", ") + "?"));
+}
+
+}  // namespace sandy::client
