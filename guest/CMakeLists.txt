@@ -12,6 +12,8 @@ sandy_helper(sandy-agent STATIC
   SOURCES microvm/agent/guest_supervisor.cc microvm/agent/machine.cc microvm/agent/main.cc
   DEPS sandy_microvm sandy_confine sandy_cgroup)
 
+configure_file(microvm/make-initrd.sh ${SANDY_SHARE_DIR}/guest/microvm/make-initrd.sh COPYONLY)
+
 # The TypeScript that runs in jails, with its types stripped. scripts/lint checks the types.
 file(GLOB_RECURSE guest_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}
   node/*.ts bridge/*.ts builder/*.ts modules/*.ts)

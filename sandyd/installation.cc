@@ -44,6 +44,7 @@ absl::StatusOr<Installation> FindBeside(const std::filesystem::path& self) {
                         .entry = libexec + "sandy-entry",
                         .relay = libexec + "sandy-relay",
                         .agent = libexec + "sandy-agent",
+                        .make_initrd = prefix + "/share/sandy/guest/microvm/make-initrd.sh",
                         .guest_kernel = prefix + "/share/sandy/kernel",
                         .node = libexec + "node"};
   for (const std::string& helper : {found.spawn, found.init, found.gateway, found.docker,
@@ -51,6 +52,7 @@ absl::StatusOr<Installation> FindBeside(const std::filesystem::path& self) {
     RETURN_IF_ERROR(Sys(access(helper.c_str(), X_OK), helper));
     RETURN_IF_ERROR(found.CheckTrust(helper));
   }
+  RETURN_IF_ERROR(found.CheckTrust(found.make_initrd));
   const auto add = [&](const char* folder, const char* target, FileSet& files) {
     return AddFolder(found, prefix + "/share/sandy/" + folder, target, files);
   };

@@ -31,6 +31,7 @@ struct Installation {
   std::string entry;
   std::string relay;
   std::string agent;
+  std::string make_initrd;   // A shell script, which runs only in a jail.
   std::string guest_kernel;  // A folder that may hold a kernel, in boot/ and lib/modules/.
   std::string node;          // A symlink to the Node that new images are built from.
 

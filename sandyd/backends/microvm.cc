@@ -27,11 +27,14 @@ namespace sandy {
 namespace {
 
 constexpr const char* kMakeErofs = "/usr/bin/mkfs.erofs";
+// make-initrd.sh runs these two.
+constexpr const char* kCpio = "/bin/cpio";
+constexpr const char* kModprobe = "/sbin/modprobe";
 
 std::string DiskOf(const Image& image) { return image.folder + "/root.erofs"; }
 
-absl::Status Need(const std::string& path, absl::string_view remedy) {
-  if (access(path.c_str(), F_OK) == 0) return absl::OkStatus();
+absl::Status Need(const std::string& path, absl::string_view remedy, int mode = X_OK) {
+  if (access(path.c_str(), mode) == 0) return absl::OkStatus();
   return absl::UnavailableError(absl::StrCat("there is no ", path, "; ", remedy));
 }
 
@@ -54,7 +57,9 @@ class MicroVmBackend final : public Backend {
 
   absl::Status Provision(const Image& image) override {
     const absl::MutexLock lock(&mutex_);
-    if (!has_kernel_) RETURN_IF_ERROR(Annotate(CopyKernel(), "cannot make the guest's initrd"));
+    if (!has_kernel_) {
+      RETURN_IF_ERROR(Annotate(CopyKernel(image), "cannot make the guest's initrd"));
+    }
     has_kernel_ = true;
     if (access(DiskOf(image).c_str(), F_OK) == 0) return absl::OkStatus();
     return Annotate(MakeDisk(image), "cannot make the guest's disk");
@@ -71,33 +76,48 @@ class MicroVmBackend final : public Backend {
     }
     RETURN_IF_ERROR(Need(QemuPath(settings_), "install qemu-system-x86"));
     RETURN_IF_ERROR(Need(kMakeErofs, "install erofs-utils"));
-    if (!IsEmulated(settings_)) RETURN_IF_ERROR(Need("/dev/kvm", "turn virtualisation on"));
+    RETURN_IF_ERROR(Need(kCpio, "install cpio"));
+    RETURN_IF_ERROR(Need(kModprobe, "install kmod"));
+    if (!IsEmulated(settings_)) RETURN_IF_ERROR(Need("/dev/kvm", "turn virtualisation on", F_OK));
     return FindGuestKernel(settings_, installation_);
   }
 
   // Copies the kernel once per start of the daemon, so that an upgrade on disk cannot leave the
   // kernel and its modules mismatched.
-  absl::Status CopyKernel() const {
+  absl::Status CopyKernel(const Image& image) const {
     ASSIGN_OR_RETURN(const GuestKernel kernel, CheckHost());
     ASSIGN_OR_RETURN(const UniqueFd folder, OpenTrusted(folder_, /*create_mode=*/0700));
     ASSIGN_OR_RETURN(const std::string code, ReadFile(kernel.path, 256 * kMiB));
-    ASSIGN_OR_RETURN(const std::string initrd, MakeInitrd(kernel, installation_.agent));
-    RETURN_IF_ERROR(jailer_.CheckRoom(folder.get(), code.size() + initrd.size()));
+    RETURN_IF_ERROR(jailer_.CheckRoom(folder.get(), code.size()));
     RETURN_IF_ERROR(ReplaceFile(folder_ + "/kernel", code, 0644));
-    return ReplaceFile(folder_ + "/initrd", initrd, 0644);
+
+    JailPlan plan(jail::JailSpec::GUEST, {"/bin/sh", "/make-initrd.sh"}, {"PATH=/usr/bin:/bin"});
+    plan.spec().set_max_file_bytes(256 * kMiB);
+    RETURN_IF_ERROR(plan.Bind(installation_.make_initrd, "make-initrd.sh"));
+    RETURN_IF_ERROR(plan.Bind(installation_.agent, "agent"));
+    if (!kernel.modules.empty()) {
+      RETURN_IF_ERROR(plan.Bind(kernel.modules, "kernel/lib/modules/guest"));
+    }
+    return MakeInJail(image, std::move(plan), folder_ + "/initrd");
   }
 
   absl::Status MakeDisk(const Image& image) const {
-    const std::string work = image.folder + "/staging";
-    ASSIGN_OR_RETURN(UidPool::Lease uid, jailer_.AcquireUid());
-    RETURN_IF_ERROR(RemoveTree(work));
-    RETURN_IF_ERROR(MakeWorkFolder(work, *uid));
-    const absl::Cleanup tidy = [&work] { LogIfError(RemoveTree(work), "tidy the guest's disk"); };
     JailPlan plan(jail::JailSpec::GUEST,
-                  {kMakeErofs, "--quiet", "--all-root", "-x-1", "/build/disk",
+                  {kMakeErofs, "--quiet", "--all-root", "-x-1", "/build/output",
                    guest::Inside(guest::kImageAside)},
                   {});
     plan.spec().set_max_file_bytes(2 * image.manifest.bytes() + 1024 * kMiB);
+    return MakeInJail(image, std::move(plan), DiskOf(image));
+  }
+
+  // Runs a program of the host in a jail with no network, and moves the file that it writes at
+  // /build/output to `target`.
+  absl::Status MakeInJail(const Image& image, JailPlan plan, const std::string& target) const {
+    const std::string work = DirName(target) + "/staging";
+    ASSIGN_OR_RETURN(UidPool::Lease uid, jailer_.AcquireUid());
+    RETURN_IF_ERROR(RemoveTree(work));
+    RETURN_IF_ERROR(MakeWorkFolder(work, *uid));
+    const absl::Cleanup tidy = [&work] { LogIfError(RemoveTree(work), "tidy " + work); };
     RETURN_IF_ERROR(BindHostPrograms(image, plan));
     RETURN_IF_ERROR(plan.Bind(work, "build", jail::Mount::WRITABLE));
     RETURN_IF_ERROR(plan.AddProcAndDevices());
@@ -107,9 +127,10 @@ class MicroVmBackend final : public Backend {
         [](const std::string&) {}, [] { return true; }));
 
     RETURN_IF_ERROR(SealTree(work).status());
-    ASSIGN_OR_RETURN(const UniqueFd disk, Open(work + "/disk", O_RDONLY));
-    RETURN_IF_ERROR(Sys(fsync(disk.get()), "fsync"));
-    return Sys(rename((work + "/disk").c_str(), DiskOf(image).c_str()), "rename");
+    const std::string output = work + "/output";
+    ASSIGN_OR_RETURN(const UniqueFd file, Open(output, O_RDONLY));
+    RETURN_IF_ERROR(Sys(fsync(file.get()), "fsync"));
+    return Sys(rename(output.c_str(), target.c_str()), "rename");
   }
 
   absl::StatusOr<std::unique_ptr<Sandbox>> Build(const SandboxSpec& spec) override {

@@ -26,7 +26,7 @@ install_docker() {
 install_microvm() {
   local prefix=${build:?}/share/sandy/kernel work=$build/deps/kernel package version folder
   [[ $(uname -m) == x86_64 ]] || return 1
-  apt_install erofs-utils kmod qemu-system-x86
+  apt_install cpio erofs-utils kmod qemu-system-x86
   [[ -d $prefix ]] && return 0
   step "Unpacking the guest's kernel in $prefix"
   rm -rf "$work"

@@ -1,11 +1,14 @@
 // What is particular to the microVM back end. backends.test.mjs has the promises that all share.
 import assert from "node:assert/strict";
-import { readdirSync, readlinkSync } from "node:fs";
+import { cpSync, globSync, readdirSync, readlinkSync, rmSync } from "node:fs";
+import { basename, join } from "node:path";
 import { describe, test } from "node:test";
 import { skipMicroVm } from "../support/backends.mjs";
-import { ALICE, grant, startDaemon } from "../support/daemon.mjs";
+import { ALICE, Daemon, grant, startDaemon } from "../support/daemon.mjs";
 import { processes, startAndWait } from "../support/host.mjs";
-import { waitFor } from "../support/process.mjs";
+import { BUILD } from "../support/paths.mjs";
+import { run, waitFor } from "../support/process.mjs";
+import { Rig } from "../support/rigs.mjs";
 import { assertHas } from "../support/workbench.mjs";
 
 const TOUCH = 'import { writeFileSync } from "node:fs"; writeFileSync("output/ran", "");';
@@ -33,6 +36,37 @@ describe("the microVM", { skip: skipMicroVm }, () => {
       await assertNoBoundary(alice, why);
       assertHas(await alice.run(TOUCH, "--backend", "native"), { outcome: "refused", exitCode: 3 });
     }
+  });
+
+  test("without a program that makes the initrd, it says which package to install", async (t) => {
+    for (const [program, why] of [["/bin/cpio", /there is no \/bin\/cpio; install cpio/], ["/sbin/modprobe", /there is no \/sbin\/modprobe; install kmod/]]) {
+      const daemon = new Daemon({ policy: `${grant(ALICE, "", "MICROVM")} microvm { accelerator: TCG }` });
+      t.after(() => daemon.destroy());
+      await daemon.start(["unshare", "--mount", "sh", "-c", 'mount --bind /dev/null "$0" && exec "$@"', program]);
+      assert.equal((await statusOf(daemon.user())).usable, false);
+      await assertNoBoundary(daemon.user(), why);
+    }
+  });
+
+  test("the initrd has each module once, after those that it needs", async (t) => {
+    const daemon = await daemonWith(t, "accelerator: TCG boot_seconds: 0");
+    await assertNoBoundary(daemon.user(), /did not boot in 0 s/);
+    const { stdout } = await run("cpio", ["--list", "--file", join(daemon.stateDir, "microvm/initrd")]);
+    const modules = stdout.split("\n").toSorted().flatMap((name) => /^modules\/\d\d-(\w+)/.exec(name)?.[1] ?? []);
+    assert.match(modules.join(" "), /virtio_mmio .*virtio_blk .*erofs .*fuse/);
+    assert.deepEqual(modules, [...new Set(modules)]);
+    assert.ok(modules.indexOf("virtio_ring") < modules.indexOf("virtio_mmio"));
+    assert.deepEqual(readdirSync(join(daemon.stateDir, "microvm")).toSorted(), ["initrd", "kernel"]);
+  });
+
+  test("a driver that the kernel lacks is named", async (t) => {
+    const { folder } = new Rig(t);
+    cpSync(join(BUILD, "share/sandy/kernel"), folder, { recursive: true });
+    const [kernel, modules, fuse] = ["boot/vmlinuz-*", "lib/modules/*", "**/fuse.ko*"].map((pattern) => globSync(join(folder, pattern))[0]);
+    rmSync(fuse);
+    await run("/sbin/depmod", ["--basedir", folder, basename(modules)]);
+    const daemon = await daemonWith(t, `accelerator: TCG kernel: "${kernel}" modules: "${modules}"`);
+    await assertNoBoundary(daemon.user(), /cannot make the guest's initrd[^]*Module fuse not found/);
   });
 
   test("a guest that does not boot, or not in time, is a clear error", async (t) => {

@@ -6,7 +6,7 @@ import { BUILD } from "./paths.mjs";
 import { skipWithout } from "./rigs.mjs";
 
 export const skipDocker = skipWithout(DOCKERD);
-export const skipMicroVm = skipWithout("/usr/bin/qemu-system-x86_64", "/usr/bin/mkfs.erofs", join(BUILD, "share/sandy/kernel"));
+export const skipMicroVm = skipWithout("/usr/bin/qemu-system-x86_64", "/usr/bin/mkfs.erofs", "/bin/cpio", "/sbin/modprobe", join(BUILD, "share/sandy/kernel"));
 
 /** `start(scope)` gives { policy, engine? }. `patience` is the seconds in which a small script has surely started. */
 export const BACKENDS = [

@@ -14,7 +14,7 @@ set_target_properties(gateway_under_test PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 target_link_libraries(gateway_under_test PRIVATE sandy_gateway)
 target_compile_definitions(gateway_test PRIVATE SANDY_GATEWAY="$<TARGET_FILE:gateway_under_test>")
 add_dependencies(gateway_test gateway_under_test)
-sandy_unit_test(guest_test FOLDERS guest DEPS sandy_microvm sandyd_core)
+sandy_unit_test(guest_test FOLDERS guest DEPS sandy_microvm)
 sandy_unit_test(client_test FOLDERS client DEPS sandy_masking sandyctl_commands)
 sandy_unit_test(config_test FOLDERS client/ask client/config client/gather client/import
   DEPS sandy_ask sandy_import)

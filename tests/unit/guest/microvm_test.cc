@@ -12,7 +12,6 @@
 #include "guest/microvm/relay/file_server.h"
 #include "lib/base/file.h"
 #include "lib/base/limits.h"
-#include "sandyd/backends/guest_kernel.h"
 #include "tests/support/scratch.h"
 
 namespace sandy::vm::microvm_test {
@@ -20,15 +19,6 @@ namespace {
 
 namespace fs = std::filesystem;
 using namespace std::string_literals;
-
-TEST(GuestKernel, ModulesComeAfterWhatTheyNeedAndOnce) {
-  EXPECT_THAT(NeededModules("fs/erofs.ko.xz: lib/crc.ko.xz\n"
-                            "net/e1000.ko:\n"
-                            "d/virtio_blk.ko: d/virtio.ko d/virtio_ring.ko\n"
-                            "d/virtio_mmio.ko: d/virtio.ko d/virtio_ring.ko\n"),
-              testing::ElementsAre("d/virtio_ring.ko", "d/virtio.ko", "d/virtio_mmio.ko",
-                                   "d/virtio_blk.ko", "lib/crc.ko.xz", "fs/erofs.ko.xz"));
-}
 
 template <typename Part>
 std::string Bytes(const Part& part) {
