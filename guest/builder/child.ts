@@ -3,6 +3,8 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { createInterface } from "node:readline";
 
+import { mergeNpmrc } from "./npmrc.js";
+
 const MAX_ERROR_LINES = 6;
 
 /** Ends the build. Whoever asked for the image is shown the message. */
@@ -27,7 +29,7 @@ export async function runNode(
 export async function runNpm(what: string, cwd: string, args: string[], nodeFlags: string[] = []): Promise<void> {
   let fetched = 0;
   let complaints = 0;
-  const flags = ["--ignore-scripts", "--no-bin-links", "--no-audit", "--no-fund", "--loglevel=http"];
+  const flags = ["--ignore-scripts", "--no-bin-links", "--no-audit", "--no-fund", "--loglevel=http", `--globalconfig=${mergeNpmrc()}`];
   await runNode(what, cwd, [...nodeFlags, "/npm/bin/npm-cli.js", ...args, ...flags], (line) => {
     if (/^npm http fetch GET 200 \S+\.tgz/.test(line)) {
       if (++fetched % 25 === 0) console.log(`downloaded ${fetched} packages`);

@@ -1,6 +1,5 @@
 #include "sandyd/image/npm_settings.h"
 
-#include <algorithm>
 #include <array>
 #include <cstdlib>
 #include <set>
@@ -8,7 +7,6 @@
 #include <vector>
 
 #include <absl/strings/ascii.h>
-#include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_split.h>
 #include <absl/strings/strip.h>
@@ -22,17 +20,9 @@
 namespace sandy {
 namespace {
 
-constexpr std::array kKeys = {"registry",   "proxy", "https-proxy", "noproxy",
-                              "strict-ssl", "ca",    "ca[]"};
 constexpr std::array kVariables = {
     "npm_config_registry", "npm_config_proxy", "npm_config_https_proxy",
     "http_proxy",          "https_proxy",      "no_proxy"};
-
-bool IsAboutTheRegistry(const std::string& key) {
-  // "@scope:registry", and "//host/:_authToken".
-  return std::ranges::find(kKeys, key) != kKeys.end() || absl::EndsWith(key, ":registry") ||
-         absl::StartsWith(key, "//");
-}
 
 std::string ReadTrusted(const std::string& path) {
   const absl::StatusOr<UniqueFd> file = OpenTrusted(path);
@@ -41,34 +31,35 @@ std::string ReadTrusted(const std::string& path) {
   return "";
 }
 
+// The one setting that sandyd reads itself, because a jail cannot open the file that it names.
+void AddCaFiles(absl::string_view npmrc, std::set<std::string>& paths) {
+  for (const absl::string_view line : absl::StrSplit(npmrc, '\n')) {
+    const std::pair<absl::string_view, absl::string_view> setting =
+        absl::StrSplit(line, absl::MaxSplits('=', 1));
+    if (absl::StripAsciiWhitespace(setting.first) != "cafile") continue;
+    const absl::string_view path = absl::StripAsciiWhitespace(setting.second);
+    paths.emplace(absl::StripSuffix(absl::StripPrefix(path, "\""), "\""));
+  }
+}
+
 }  // namespace
 
 void AddNpmSettings(const std::string& node_prefix, JailPlan& plan) {
-  // As in npm, a later line wins.
+  // In order of rising precedence.
   const std::vector<std::string> files = {"/etc/npmrc", "/usr/etc/npmrc", "/usr/local/etc/npmrc",
                                           node_prefix + "/etc/npmrc", "/root/.npmrc"};
-  std::string npmrc;
-  std::vector<std::string> ca_files = {HostCaBundle()};
-  for (const std::string& file : files) {
-    const std::string text = ReadTrusted(file);
-    for (const absl::string_view line : absl::StrSplit(text, '\n')) {
-      std::pair<std::string, std::string> setting = absl::StrSplit(line, absl::MaxSplits('=', 1));
-      auto& [key, value] = setting;
-      absl::StripAsciiWhitespace(&key);
-      absl::StripAsciiWhitespace(&value);
-      if (IsAboutTheRegistry(key)) absl::StrAppend(&npmrc, line, "\n");
-      if (key == "cafile") {
-        ca_files.emplace_back(absl::StripSuffix(absl::StripPrefix(value, "\""), "\""));
-      }
-    }
+  std::set<std::string> ca_files = {HostCaBundle()};
+  for (size_t i = 0; i < files.size(); ++i) {
+    const std::string text = ReadTrusted(files[i]);
+    plan.AddFile(absl::StrCat("etc/npmrc.d/", i), text);
+    AddCaFiles(text, ca_files);
   }
-  plan.AddFile("etc/npmrc", npmrc);  // The global file, for a Node whose prefix is /.
 
   for (const char* name : {"NODE_EXTRA_CA_CERTS", "npm_config_cafile", "NPM_CONFIG_CAFILE"}) {
-    if (const char* file = std::getenv(name)) ca_files.emplace_back(file);
+    if (const char* file = std::getenv(name)) ca_files.emplace(file);
   }
   std::string cas;
-  for (const std::string& file : std::set<std::string>(ca_files.begin(), ca_files.end())) {
+  for (const std::string& file : ca_files) {
     absl::StrAppend(&cas, ReadFile(file, 1 * kMiB).value_or(""), "\n");
   }
   plan.AddFile("etc/ca.pem", cas);

@@ -6,9 +6,9 @@
 
 namespace sandy {
 
-// Gives a builder's jail the registry settings that npm would use for root on this host: the
-// registry, its token, the proxy and the CAs. They come from npmrc files that only root can change,
-// and from sandyd's environment. No other setting is passed on.
+// Gives a builder's jail the npmrc files that only root can change, the CAs that they name, and the
+// registry and proxy variables of sandyd's environment. In the jail, guest/builder/npmrc.ts merges
+// the files and drops every setting that is not about the registry.
 void AddNpmSettings(const std::string& node_prefix, JailPlan& plan);
 
 }  // namespace sandy

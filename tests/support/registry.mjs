@@ -3,6 +3,7 @@ import { execFileSync } from "node:child_process";
 import { createHash } from "node:crypto";
 import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
+import { createServer as createTlsServer } from "node:https";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 
@@ -19,17 +20,19 @@ function pack(files) {
   }
 }
 
-/** Gives { url, requests, publish }. */
-export async function startRegistry(scope) {
+/** Gives { url, requests, publish }. With `tls`, a { key, cert }, it speaks HTTPS. With `token`, it demands that token. */
+export async function startRegistry(scope, { tls, token } = {}) {
   const served = new Map();
   const requests = [];
-  const server = createServer((request, response) => {
+  const answer = (request, response) => {
     const path = decodeURIComponent(request.url);
     requests.push(path);
-    response.writeHead(served.has(path) ? 200 : 404).end(served.get(path) ?? "{}");
-  });
+    if (token && request.headers.authorization !== `Bearer ${token}`) response.writeHead(401).end("{}");
+    else response.writeHead(served.has(path) ? 200 : 404).end(served.get(path) ?? "{}");
+  };
+  const server = tls ? createTlsServer(tls, answer) : createServer(answer);
   scope.after(() => server.close());
-  const url = `http://127.0.0.1:${await listen(server)}`;
+  const url = `${tls ? "https" : "http"}://127.0.0.1:${await listen(server)}`;
 
   /** Adds version 1.0.0, and gives its integrity. `dist` changes what the registry says of its archive. */
   function publish(manifest, files = {}, dist = {}) {
