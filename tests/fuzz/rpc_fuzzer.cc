@@ -49,7 +49,7 @@ struct World {
         folder.path(), std::set<uint64_t>(),
         Open(folder / "audit.jsonl", O_RDWR | O_CREAT | O_APPEND, 0600).value(), 0, audit::Head());
     for (const auto& [uid, name] : {std::pair(kCaller, "mine"), std::pair(kOtherUser, "theirs")}) {
-      Require(daemon.store->scripts().Save(uid, CacheName::Parse(name).value(), name).ok() &&
+      Require(daemon.store->scripts().Save(uid, CacheName::Parse(name).value(), name, name).ok() &&
                   daemon.audit->Append("run_start", {uid, name, "calm-otter", "run"}).ok() &&
                   daemon.audit->Append("rpc_refused", {uid, name}).ok(),
               "the state can be written");
