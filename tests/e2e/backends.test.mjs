@@ -16,6 +16,7 @@ import { skipKubernetes, startKubernetes } from "../support/kubernetes.mjs";
 import { startMoto } from "../support/moto.mjs";
 import { BUILD } from "../support/paths.mjs";
 import { run, waitFor } from "../support/process.mjs";
+import { skipSlow } from "../support/rigs.mjs";
 import { configOf, fixtureServer, folderAt, hostingAs, mcpGrant, placeFixture } from "../support/servers.mjs";
 import { runnerFor } from "../support/snippets.mjs";
 import { NEVER_ENDS, Workbench, assertHas } from "../support/workbench.mjs";
@@ -202,7 +203,7 @@ async function pool({ backend, started }, t) {
 }
 
 for (const backend of BACKENDS) {
-  describe(backend.name, { skip: backend.skip }, async () => {
+  describe(backend.name, { skip: (backend.name !== "native" && skipSlow) || backend.skip }, async () => {
     const endings = [];
     after(async () => {
       for (const ending of endings) await ending();

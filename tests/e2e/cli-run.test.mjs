@@ -218,5 +218,7 @@ test("check reports on the daemon, and check baseline on the sandbox", async () 
   const { code, stdout, stderr } = await desk.ctl(["check", "baseline"]);
   assert.deepEqual([code, stdout], [0, "sandy: baseline OK\n"], stderr);
   assert.deepEqual(readdirSync(join(desk.cwd, ".sandy")), [".gitignore"]);
-  assert.equal((await desk.ctl(["check", "connect"])).code, 2);
+  const unconnected = await desk.ctl(["check", "connect"]);
+  assert.equal(unconnected.code, 1);
+  assert.match(unconnected.stderr, /connect failed: .*credentials/);
 });

@@ -8,6 +8,7 @@ import { ALICE, BOB, Daemon, grant, startDaemon } from "../support/daemon.mjs";
 import { jailCgroups, processes, startAndWait, UNTIL_GO } from "../support/host.mjs";
 import { IMAGES } from "../support/paths.mjs";
 import { listen, run, waitFor } from "../support/process.mjs";
+import { skipSlow } from "../support/rigs.mjs";
 
 const policy = grant(ALICE, "manage_images: true") + grant(BOB);
 const state = async (user) => (await user.ctl("image", "show", "--json")).json.state;
@@ -40,7 +41,7 @@ test("a failed build says why and leaves nothing, and npm runs jailed", async (t
   assert.deepEqual(jailCgroups(daemon), []);
 });
 
-test("an outdated image is refused, anyone may replace it, and deleting needs manage_images", async (t) => {
+test("an outdated image is refused, anyone may replace it, and deleting needs manage_images", { skip: skipSlow }, async (t) => {
   const daemon = new Daemon({ policy, images: null });
   t.after(() => daemon.destroy());
   const images = join(daemon.stateDir, "images");

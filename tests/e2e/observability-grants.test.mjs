@@ -14,6 +14,7 @@ import { startManagedPrometheus } from "../support/managed-prometheus.mjs";
 import { makeCa } from "../support/pki.mjs";
 import { waitFor } from "../support/process.mjs";
 import { skipPrometheus, startPrometheus } from "../support/prometheus.mjs";
+import { skipSlow } from "../support/rigs.mjs";
 import { configOf, fixtureServer, hostingAs, mcpGrant } from "../support/servers.mjs";
 
 const CAROL = 21003;
@@ -291,7 +292,7 @@ describe("PROMETHEUS_URL and LOKI_URL", async () => {
     await assertReaches(user, "c.test:9091", "127.0.0.2:3101");
   });
 
-  test("they lead to the servers from a microVM", { skip: skipMicroVm }, async (t) => {
+  test("they lead to the servers from a microVM", { skip: skipSlow || skipMicroVm }, async (t) => {
     const fields = `limits { warm_mb: 0 } ${blocks("a.test:9090", "b.test:3100")}`;
     const daemon = await startDaemon(t, { policy: grant(ALICE, fields, "MICROVM") + "microvm { accelerator: TCG }" });
     await assertReaches(daemon.user(), "a.test:9090", "b.test:3100");

@@ -6,6 +6,7 @@ import { join } from "node:path";
 import { test } from "node:test";
 import { ALICE, BOB, Daemon, grant, startDaemon } from "../support/daemon.mjs";
 import { listen } from "../support/process.mjs";
+import { skipSlow } from "../support/rigs.mjs";
 import { searcherFor } from "../support/search.mjs";
 
 const image = (specs) => `image { ${specs.map((spec) => `packages: ${JSON.stringify(spec)}`).join(" ")} }\n`;
@@ -51,7 +52,7 @@ test("the image is outdated once the policy adds a package", async (t) => {
   assert.match(stderr, /sandyctl image create/);
 });
 
-test("added packages can be imported and searched", async (t) => {
+test("added packages can be imported and searched", { skip: skipSlow }, async (t) => {
   const specs = [
     "dayjs@1.11.13", // CommonJS, with types.
     "p-limit@6.2.0", // An ES module with a dependency.

@@ -10,6 +10,7 @@ import { ALICE, BOB, grant, startDaemon } from "../support/daemon.mjs";
 import { startDocker } from "../support/docker.mjs";
 import { isAlive, processes } from "../support/host.mjs";
 import { waitFor } from "../support/process.mjs";
+import { skipSlow } from "../support/rigs.mjs";
 import { connectAs, rpcAs, runSnippet, status } from "../support/rpc.mjs";
 
 /** A session that has a copy of its output folder, in `files`. `narrow` takes some access from its owner's grant. */
@@ -64,7 +65,7 @@ test("the idle connections of a user whose grant is gone are closed, and nobody 
   assert.ok(!hers.closed);
 });
 
-test("a sandbox that was being made ready during a change of `network` is dropped, with its gateway", { skip: skipDocker }, async (t) => {
+test("a sandbox that was being made ready during a change of `network` is dropped, with its gateway", { skip: skipSlow || skipDocker }, async (t) => {
   const endings = [];
   t.after(async () => {
     for (const ending of endings) await ending();

@@ -5,6 +5,7 @@ import { startProbe, startStandIn } from "../support/aws.mjs";
 import { BACKENDS, startDaemonOn } from "../support/backends.mjs";
 import { ALICE } from "../support/daemon.mjs";
 import { HTTP, assertReply } from "../support/egress.mjs";
+import { skipSlow } from "../support/rigs.mjs";
 import { configOf, fixtureServer, hostingAs, mcpGrant } from "../support/servers.mjs";
 
 const site = await startStandIn({ after }, (request, response) => response.end("hello"));
@@ -31,7 +32,7 @@ const SCRIPT = `${HTTP}
   await see("own", get("http://localhost:9091/"));`;
 
 for (const backend of BACKENDS) {
-  test(`${backend.name}: the refusal names the granted port`, { skip: backend.skip }, async (t) => {
+  test(`${backend.name}: the refusal names the granted port`, { skip: (backend.name !== "native" && skipSlow) || backend.skip }, async (t) => {
     const daemon = await startDaemonOn(t, backend, await backend.start(t), { [ALICE]: GRANT });
     site.requests.length = 0;
     const started = await startProbe(daemon.user(), SCRIPT, "--json");
