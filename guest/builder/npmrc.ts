@@ -3,7 +3,7 @@
 import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 
-// sandyd puts the files here as they are, named in order of rising precedence.
+// sandyd puts the files here, without credentials that name no registry, in order of rising precedence.
 const HOST_FILES = "/etc/npmrc.d";
 // It holds the registry's token, so it must not be under /build. That folder is on the host's disk, and later stages
 // that run packages' code can read it. /tmp is in memory, and ends with this jail.

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include <absl/strings/ascii.h>
+#include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_split.h>
 #include <absl/strings/strip.h>
@@ -31,15 +32,21 @@ std::string ReadTrusted(const std::string& path) {
   return "";
 }
 
-// The one setting that sandyd reads itself, because a jail cannot open the file that it names.
-void AddCaFiles(absl::string_view npmrc, std::set<std::string>& paths) {
-  for (const absl::string_view line : absl::StrSplit(npmrc, '\n')) {
+// Returns the file without its comments and the credentials that name no registry, which the jail
+// has no use for. Also collects each `cafile`, because a jail cannot open the file that it names.
+std::string ForJail(absl::string_view npmrc, std::set<std::string>& ca_files) {
+  std::string kept;
+  for (const absl::string_view line : absl::StrSplit(npmrc, absl::ByAnyChar("\r\n"))) {
     const std::pair<absl::string_view, absl::string_view> setting =
         absl::StrSplit(line, absl::MaxSplits('=', 1));
-    if (absl::StripAsciiWhitespace(setting.first) != "cafile") continue;
+    const absl::string_view key = absl::StripAsciiWhitespace(setting.first);
+    if (key.empty() || absl::StrContains("_;#", key[0]) || key == "key" || key == "otp") continue;
+    absl::StrAppend(&kept, line, "\n");
+    if (key != "cafile") continue;
     const absl::string_view path = absl::StripAsciiWhitespace(setting.second);
-    paths.emplace(absl::StripSuffix(absl::StripPrefix(path, "\""), "\""));
+    ca_files.emplace(absl::StripSuffix(absl::StripPrefix(path, "\""), "\""));
   }
+  return kept;
 }
 
 }  // namespace
@@ -50,9 +57,7 @@ void AddNpmSettings(const std::string& node_prefix, JailPlan& plan) {
                                           node_prefix + "/etc/npmrc", "/root/.npmrc"};
   std::set<std::string> ca_files = {HostCaBundle()};
   for (size_t i = 0; i < files.size(); ++i) {
-    const std::string text = ReadTrusted(files[i]);
-    plan.AddFile(absl::StrCat("etc/npmrc.d/", i), text);
-    AddCaFiles(text, ca_files);
+    plan.AddFile(absl::StrCat("etc/npmrc.d/", i), ForJail(ReadTrusted(files[i]), ca_files));
   }
 
   for (const char* name : {"NODE_EXTRA_CA_CERTS", "npm_config_cafile", "NPM_CONFIG_CAFILE"}) {

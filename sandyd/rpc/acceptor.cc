@@ -32,7 +32,7 @@ constexpr int kAcceptsPerTurn = 32;
 
 // Tells a caller why it is refused, and closes the socket with whatever the caller sent unread.
 // That resets the connection, but Linux delivers the line before it reports the reset.
-void TurnAway(UniqueFd socket, const absl::Status& refusal) {
+void TurnAway(CallerSocket socket, const absl::Status& refusal) {
   const std::string line = FormatRefusal(refusal);
   // This fails if the caller has left. That is not logged, or anyone could fill the log.
   send(socket.get(), line.data(), line.size(), MSG_DONTWAIT | MSG_NOSIGNAL);
@@ -93,7 +93,7 @@ void Acceptor::AcceptWaiting(int listener) {
   for (int i = 0; i < kAcceptsPerTurn; ++i) {
     UniqueFd socket(accept4(listener, nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC));
     if (socket.valid()) {
-      LogIfError(Identify(std::move(socket)), "dropping a connection");
+      LogIfError(Identify(CallerSocket(std::move(socket))), "dropping a connection");
     } else if (errno == EAGAIN) {
       return;
     } else if (errno != ECONNABORTED) {
@@ -105,7 +105,7 @@ void Acceptor::AcceptWaiting(int listener) {
   }
 }
 
-absl::Status Acceptor::Identify(UniqueFd socket) {
+absl::Status Acceptor::Identify(CallerSocket socket) {
   ASSIGN_OR_RETURN(PeerIds peer, ReadPeer(socket.get()));
   const CallerNames::Answer answer = names_.Ask(peer.uid);
   const size_t own =
@@ -130,7 +130,7 @@ void Acceptor::RouteNamed() {
   }
 }
 
-absl::Status Acceptor::Route(UniqueFd socket, const policy::Caller& caller) {
+absl::Status Acceptor::Route(CallerSocket socket, const policy::Caller& caller) {
   const size_t own = std::ranges::count(connections_, caller.uid(), [](const Connection& other) {
     return other.identity->caller.uid();
   });
@@ -141,8 +141,8 @@ absl::Status Acceptor::Route(UniqueFd socket, const policy::Caller& caller) {
   }
   ASSIGN_OR_RETURN(Identity* const identity, IdentityOf(caller));
   ASSIGN_OR_RETURN(UniqueFd duplicate, Duplicate(socket.get()));
-  connections_.push_back({std::move(duplicate), identity});
-  identity->server->Serve(std::move(socket));
+  connections_.push_back({CallerSocket(std::move(duplicate)), identity});
+  identity->server->Serve(socket.Release());
   return absl::OkStatus();
 }
 

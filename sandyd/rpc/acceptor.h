@@ -6,6 +6,7 @@
 #include "sandyd/daemon.h"
 #include "sandyd/rpc/accounts.h"
 #include "sandyd/rpc/caller_names.h"
+#include "sandyd/rpc/caller_socket.h"
 #include "sandyd/rpc/channel_server.h"
 #include "sandyd/rpc/gate.h"
 #include "sandyd/rpc/stall_watch.h"
@@ -43,7 +44,7 @@ class Acceptor {
   // gRPC owns each connection's descriptor. sandyd keeps a duplicate, to see when the connection
   // closes and to shut it down.
   struct Connection {
-    UniqueFd duplicate;
+    CallerSocket duplicate;
     Identity* identity;    // Never null.
     int unread_bytes = 0;  // What sandyd has written and the client has not read.
     absl::Time last_read = absl::Now();
@@ -51,14 +52,14 @@ class Acceptor {
 
   // A connection whose user's name is being looked up.
   struct Unnamed {
-    UniqueFd socket;
+    CallerSocket socket;
     PeerIds peer;
   };
 
   void AcceptWaiting(int listener);
-  absl::Status Identify(UniqueFd socket);
+  absl::Status Identify(CallerSocket socket);
   void RouteNamed();
-  absl::Status Route(UniqueFd socket, const policy::Caller& caller);
+  absl::Status Route(CallerSocket socket, const policy::Caller& caller);
   absl::StatusOr<Identity*> IdentityOf(const policy::Caller& caller);
   void DropIdle();
   void CutOffStalled();

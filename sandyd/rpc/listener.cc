@@ -62,8 +62,8 @@ absl::StatusOr<UniqueFd> Bind(const std::string& path) {
   return socket;
 }
 
-// No caller needs to send a descriptor. One that did could send a socket that lingers, and so block
-// the thread that closes the connection. Kernels before 6.16 do not have this option.
+// No caller needs to send a descriptor. Kernels before 6.16 cannot refuse them, so CallerSocket
+// also guards against the harm that one can do.
 absl::Status RefuseDescriptors(int socket) {
   constexpr int kPassRights = 83;  // SO_PASSRIGHTS, which Debian 12's headers lack.
   const int off = 0;

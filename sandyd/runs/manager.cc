@@ -3,6 +3,7 @@
 #include <sys/eventfd.h>
 
 #include <absl/cleanup/cleanup.h>
+#include <absl/strings/ascii.h>
 #include <absl/strings/str_cat.h>
 
 #include "lib/base/crypto.h"
@@ -19,7 +20,7 @@ namespace {
 // Clients make one short line of this.
 std::string StartOfCode(absl::string_view code) {
   constexpr size_t kPreviewBytes = 512;
-  return Displayable(Utf8Prefix(code, kPreviewBytes));
+  return Displayable(Utf8Prefix(absl::StripLeadingAsciiWhitespace(code), kPreviewBytes));
 }
 
 v1::Run Describe(const ValidatedRun& validated) {

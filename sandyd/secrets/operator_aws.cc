@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include <absl/cleanup/cleanup.h>
 #include <absl/strings/str_cat.h>
 #include <nlohmann/json.hpp>
 
@@ -85,14 +86,20 @@ absl::StatusOr<OperatorAws::Fetched> OperatorAws::FetchByCommand(
   entry.is_running = true;
   lock.Release();
 
+  absl::Cleanup end_turn = [&entry] {
+    const absl::MutexLock end_lock(&entry.mutex);
+    entry.is_running = false;
+    entry.command_ended.SignalAll();
+  };
   Captured printed;
   absl::StatusOr<Fetched> fetched =
       RunCommand({source.command().begin(), source.command().end()}, abandoned, printed);
-  absl::ReleasableMutexLock result_lock(&entry.mutex);
-  if (fetched.ok()) entry.last = *fetched;
-  entry.is_running = false;
-  entry.command_ended.SignalAll();
-  result_lock.Release();  // Other users must not wait while this user's gateway masks the notes.
+  if (fetched.ok()) {
+    const absl::MutexLock result_lock(&entry.mutex);
+    entry.last = *fetched;
+  }
+  std::move(end_turn)
+      .Invoke();  // Other users must not wait while this user's gateway masks the notes.
   LogNotes(source.command(0), printed, mask);
   return fetched;
 }
