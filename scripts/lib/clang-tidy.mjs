@@ -18,8 +18,10 @@ function hasChanged(unit) {
 }
 
 function check(unit) {
+  // A folder's unit lies under BUILD, where clang-tidy would not find the tests' own settings.
+  const settings = unit.file.startsWith(join(build, "tests/")) ? ["--config-file=tests/.clang-tidy"] : [];
   return new Promise((done) => {
-    execFile("clang-tidy-22", ["-p", stamps, "--quiet", ...flags, unit.file], { maxBuffer: 2 ** 28 }, (error, stdout, stderr) => {
+    execFile("clang-tidy-22", ["-p", stamps, "--quiet", ...settings, ...flags, unit.file], { maxBuffer: 2 ** 28 }, (error, stdout, stderr) => {
       process.stdout.write(stdout + stderr.replace(/^\d+ warnings? generated\.\n/gm, ""));
       if (error) process.exitCode = 1;
       else writeFileSync(stampOf(unit), "");

@@ -8,7 +8,7 @@ import { after, describe, test } from "node:test";
 import { assertRefused, probe, startStandIn } from "../support/aws.mjs";
 import { BACKENDS, startDaemonOn } from "../support/backends.mjs";
 import { Desk } from "../support/clients.mjs";
-import { ALICE, BOB } from "../support/daemon.mjs";
+import { ALICE, BOB, keepSandboxesReady } from "../support/daemon.mjs";
 import { sessionOnFuse, skipFuse } from "../support/fuse.mjs";
 import * as host from "../support/host.mjs";
 import { startImds } from "../support/imds.mjs";
@@ -16,10 +16,12 @@ import { skipKubernetes, startKubernetes } from "../support/kubernetes.mjs";
 import { startMoto } from "../support/moto.mjs";
 import { BUILD } from "../support/paths.mjs";
 import { run, waitFor } from "../support/process.mjs";
-import { skipSlow } from "../support/rigs.mjs";
+import { skipSlow } from "../support/quick.mjs";
 import { configOf, fixtureServer, folderAt, hostingAs, mcpGrant, placeFixture } from "../support/servers.mjs";
 import { runnerFor } from "../support/snippets.mjs";
 import { NEVER_ENDS, Workbench, assertHas } from "../support/workbench.mjs";
+
+keepSandboxesReady();
 
 const sha256 = (data) => createHash("sha256").update(data).digest("hex");
 const read = (...path) => readFileSync(join(...path), "utf8");

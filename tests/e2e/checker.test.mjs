@@ -3,12 +3,14 @@ import assert from "node:assert/strict";
 import { closeSync, constants, openSync, readFileSync, writeSync } from "node:fs";
 import { join } from "node:path";
 import { after, test } from "node:test";
-import { ALICE, BOB, grant, startDaemon } from "../support/daemon.mjs";
+import { ALICE, BOB, grant, keepSandboxesReady, startDaemon } from "../support/daemon.mjs";
 import { isAlive, processes } from "../support/host.mjs";
 import { IMAGES } from "../support/paths.mjs";
 import { waitFor } from "../support/process.mjs";
 import { cannotSlowDisk, slowDisk } from "../support/slow-disk.mjs";
 import { runnerFor } from "../support/snippets.mjs";
+
+keepSandboxesReady();
 
 const COLD = 21003; // Keeps nothing between runs.
 const daemon = await startDaemon({ after }, { policy: grant([ALICE, BOB]) + grant(COLD, "limits { warm_mb: 0 }") });

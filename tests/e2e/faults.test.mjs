@@ -12,6 +12,7 @@ import * as host from "../support/host.mjs";
 import { startImds } from "../support/imds.mjs";
 import { IMAGES, imagePackage } from "../support/paths.mjs";
 import { listen, run, waitFor } from "../support/process.mjs";
+import { skipSlow } from "../support/quick.mjs";
 import { printed, rpcAs, runRequest, runSnippet, runToEnd } from "../support/rpc.mjs";
 import { Workbench } from "../support/workbench.mjs";
 
@@ -19,7 +20,7 @@ const CANARY = "canary-Zk29vLm4Qp7Xc1Rt8Yb3";
 const egressTo = (api) => `egress { host: "api.test" port: 80 connect_to: "127.0.0.1:${api.port}" }`;
 const allowedIn = (records) => records.filter(({ type, data }) => type === "request" && data.decision === "allowed").length;
 
-test("100 kills at random points lose nothing that was acknowledged, and leave nothing behind", async (t) => {
+test("100 kills at random points lose nothing that was acknowledged, and leave nothing behind", { skip: skipSlow }, async (t) => {
   const seed = process.env.SANDY_SEED ?? "faults";
   const random = imagePackage("seedrandom")(seed);
   t.diagnostic(`SANDY_SEED=${seed}`);

@@ -8,7 +8,7 @@ import { ALICE, BOB, Daemon, grant, startDaemon } from "../support/daemon.mjs";
 import { jailCgroups, processes, startAndWait, UNTIL_GO } from "../support/host.mjs";
 import { IMAGES } from "../support/paths.mjs";
 import { listen, run, waitFor } from "../support/process.mjs";
-import { skipSlow } from "../support/rigs.mjs";
+import { skipSlow } from "../support/quick.mjs";
 
 const policy = grant(ALICE, "manage_images: true") + grant(BOB);
 const state = async (user) => (await user.ctl("image", "show", "--json")).json.state;

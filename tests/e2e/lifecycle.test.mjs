@@ -4,15 +4,20 @@ import { createHash } from "node:crypto";
 import { chmodSync, existsSync, globSync, readFileSync, readdirSync, realpathSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
-import { ALICE, BOB, Daemon, grant, startDaemon } from "../support/daemon.mjs";
+import { ALICE, BOB, Daemon, grant, keepSandboxesReady, startDaemon } from "../support/daemon.mjs";
 import * as host from "../support/host.mjs";
 import { BUILD } from "../support/paths.mjs";
 import { run, waitFor } from "../support/process.mjs";
+import { QUICK } from "../support/quick.mjs";
 import { printed, rpcAs } from "../support/rpc.mjs";
+
+keepSandboxesReady();
 
 const { processes, startAndWait } = host;
 
-test("200 runs leave no process, mount, cgroup or descriptor behind", async (t) => {
+const RUNS = QUICK ? 40 : 200;
+
+test(`${RUNS} runs leave no process, mount, cgroup or descriptor behind`, async (t) => {
   const daemon = await startDaemon(t, { policy: `${grant([ALICE, BOB])} warm { idle_seconds: 3 }` });
   const kinds = [
     ['console.log("fine")', "ok"],
@@ -29,14 +34,14 @@ test("200 runs leave no process, mount, cgroup or descriptor behind", async (t) 
     [ALICE, ALICE, BOB, BOB].map(async (uid) => {
       const user = daemon.user(uid);
       const session = await user.session(scripts);
-      for (let i = 0; i < 50; i++) {
+      for (let i = 0; i < RUNS / 4; i++) {
         const [, outcome, ...flags] = kinds[i % kinds.length];
         const result = await user.runScript(session, `${i % kinds.length}.ts`, ...flags);
         assert.equal(result.outcome, outcome, result.output);
       }
     }),
   );
-  assert.equal(daemon.audit().filter(({ type }) => type === "run_end").length, 200);
+  assert.equal(daemon.audit().filter(({ type }) => type === "run_end").length, RUNS);
   await waitFor("the idle time", () => processes(daemon).length === 0 && host.jailCgroups(daemon).length === 0);
   assert.equal(host.mounts(), mounts);
   await waitFor("the last connections to close", () => host.descriptors(daemon) <= descriptors);

@@ -14,7 +14,7 @@ import { startManagedPrometheus } from "../support/managed-prometheus.mjs";
 import { makeCa } from "../support/pki.mjs";
 import { waitFor } from "../support/process.mjs";
 import { skipPrometheus, startPrometheus } from "../support/prometheus.mjs";
-import { skipSlow } from "../support/rigs.mjs";
+import { skipSlow } from "../support/quick.mjs";
 import { configOf, fixtureServer, hostingAs, mcpGrant } from "../support/servers.mjs";
 
 const CAROL = 21003;

@@ -6,7 +6,7 @@ import { join } from "node:path";
 import { test } from "node:test";
 import { ALICE, BOB, Daemon, grant, startDaemon } from "../support/daemon.mjs";
 import { listen } from "../support/process.mjs";
-import { skipSlow } from "../support/rigs.mjs";
+import { skipSlow } from "../support/quick.mjs";
 import { searcherFor } from "../support/search.mjs";
 
 const image = (specs) => `image { ${specs.map((spec) => `packages: ${JSON.stringify(spec)}`).join(" ")} }\n`;

@@ -3,11 +3,13 @@ import assert from "node:assert/strict";
 import { existsSync, writeFileSync } from "node:fs";
 import { test } from "node:test";
 import { startStandIn } from "../support/aws.mjs";
-import { ALICE, BOB, grant, startDaemon } from "../support/daemon.mjs";
+import { ALICE, BOB, grant, keepSandboxesReady, startDaemon } from "../support/daemon.mjs";
 import * as host from "../support/host.mjs";
 import { waitFor } from "../support/process.mjs";
 import { rpcAs } from "../support/rpc.mjs";
 import { runnerFor } from "../support/snippets.mjs";
+
+keepSandboxesReady();
 
 const MB = 1 << 20;
 

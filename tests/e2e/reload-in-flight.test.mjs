@@ -6,12 +6,14 @@ import { connect, createServer } from "node:net";
 import { join } from "node:path";
 import { test } from "node:test";
 import { skipDocker } from "../support/backends.mjs";
-import { ALICE, BOB, grant, startDaemon } from "../support/daemon.mjs";
+import { ALICE, BOB, grant, keepSandboxesReady, startDaemon } from "../support/daemon.mjs";
 import { startDocker } from "../support/docker.mjs";
 import { isAlive, processes } from "../support/host.mjs";
 import { waitFor } from "../support/process.mjs";
-import { skipSlow } from "../support/rigs.mjs";
+import { skipSlow } from "../support/quick.mjs";
 import { connectAs, rpcAs, runSnippet, status } from "../support/rpc.mjs";
+
+keepSandboxesReady();
 
 /** A session that has a copy of its output folder, in `files`. `narrow` takes some access from its owner's grant. */
 async function startWithCopy(t) {

@@ -4,11 +4,13 @@ import { chmodSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { startStandIn } from "../support/aws.mjs";
-import { ALICE, BOB, grant, startDaemon } from "../support/daemon.mjs";
+import { ALICE, BOB, grant, keepSandboxesReady, startDaemon } from "../support/daemon.mjs";
 import { groupLimit, isAlive, processes, startAndWait, UNTIL_GO } from "../support/host.mjs";
 import { waitFor } from "../support/process.mjs";
 import { rpcAs, runSnippet, status } from "../support/rpc.mjs";
 import { configOf, fixtureServer, hostingAs, mcpGrant } from "../support/servers.mjs";
+
+keepSandboxesReady();
 
 const OPERATORS = 21501;
 

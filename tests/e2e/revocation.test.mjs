@@ -2,11 +2,13 @@
 import assert from "node:assert/strict";
 import { join } from "node:path";
 import { test } from "node:test";
-import { ALICE, BOB, grant, startDaemon } from "../support/daemon.mjs";
+import { ALICE, BOB, grant, keepSandboxesReady, startDaemon } from "../support/daemon.mjs";
 import { groupLimit, isAlive, processes, startAndWait, UNTIL_GO } from "../support/host.mjs";
 import { waitFor } from "../support/process.mjs";
 import { rpcAs, status } from "../support/rpc.mjs";
 import { configOf, fixtureServer, hostingAs, mcpGrant } from "../support/servers.mjs";
+
+keepSandboxesReady();
 
 const [OPERATOR, OPERATORS] = [21009, 21501];
 const policy = `operators: "${OPERATORS}" metrics { readers: "${OPERATORS}" } ${grant([ALICE, BOB], mcpGrant())}`;

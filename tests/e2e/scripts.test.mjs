@@ -5,6 +5,7 @@ import { join } from "node:path";
 import { after, test } from "node:test";
 import { startDaemon } from "../support/daemon.mjs";
 import { REPO } from "../support/paths.mjs";
+import { skipSlow } from "../support/quick.mjs";
 
 const alice = (await startDaemon({ after })).user();
 
@@ -96,7 +97,7 @@ test("output files belong to the user, and the next run can change them", async 
   assert.deepEqual([statSync(log).uid, statSync(log).gid], [alice.uid, alice.uid]);
 });
 
-test("every package of the image is typed and loads", async () => {
+test("every package of the image is typed and loads", { skip: skipSlow }, async () => {
   const manifest = JSON.parse(readFileSync(join(REPO, "guest/packages/package.json"), "utf8"));
   // sucrase is the runner's own.
   const names = Object.keys(manifest.dependencies).filter((name) => !name.startsWith("@types/") && name !== "sucrase");

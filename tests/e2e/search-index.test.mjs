@@ -5,6 +5,7 @@ import { join } from "node:path";
 import { after, test } from "node:test";
 import { startDaemon } from "../support/daemon.mjs";
 import { REPO, imagePackage } from "../support/paths.mjs";
+import { skipSlow } from "../support/quick.mjs";
 import { searcherFor } from "../support/search.mjs";
 
 const KUBERNETES = "@kubernetes/client-node";
@@ -119,7 +120,7 @@ async function typeCheck(examples) {
   return user.runScript(await user.session({ ...Object.fromEntries(files), "main.ts": main }), "main.ts", "--timeout", "300");
 }
 
-test("every call compiles, and so does a seeded sample of each library's types", async () => {
+test("every call compiles, and so does a seeded sample of each library's types", { skip: skipSlow }, async () => {
   const random = imagePackage("seedrandom")("search");
   for (let start = 0; start < LIBRARIES.length; start += LIBRARIES_IN_A_CHECK) {
     const hits = [];

@@ -6,11 +6,12 @@ import { after, describe, test } from "node:test";
 
 import { ALICE, BOB, grant, startDaemon } from "../support/daemon.mjs";
 import { REPO } from "../support/paths.mjs";
+import { skipSlow } from "../support/quick.mjs";
 import { startRegistry } from "../support/registry.mjs";
 import { configOf, folderAt, hostingAs, mcpGrant, REAL } from "../support/servers.mjs";
 import { assertHas } from "../support/workbench.mjs";
 
-describe("real servers", { concurrency: 3 }, async () => {
+describe("real servers", { concurrency: 3, skip: skipSlow }, async () => {
   const daemon = await startDaemon({ after }, { policy: grant(ALICE, mcpGrant('writable_paths: "/var/tmp"')) });
   const alice = daemon.user();
   const { gather, inspect } = await hostingAs({ after }, alice);

@@ -51,7 +51,7 @@ async function addSystem(root) {
   const { stdout: loaded } = await run("ldd", [...programs, ...sandy]);
   const libraries = new Set(loaded.match(/\/\S+(?= \(0x)/g));
   const units = await find("/lib/systemd/system", "-maxdepth", "1", "-name", "*.target", "-o", "-name", "systemd-journald.s*");
-  for (const path of [...programs, ...libraries, ...units]) {
+  for (const path of [...programs, ...libraries, ...units, "/etc/ssl/certs/ca-certificates.crt"]) {
     mkdirSync(join(root, dirname(path)), { recursive: true });
     cpSync(realpathSync(path), join(root, path));
   }

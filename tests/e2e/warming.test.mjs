@@ -3,9 +3,11 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
 import { startStandIn } from "../support/aws.mjs";
-import { ALICE, grant, startDaemon } from "../support/daemon.mjs";
+import { ALICE, grant, keepSandboxesReady, startDaemon } from "../support/daemon.mjs";
 import { waitFor } from "../support/process.mjs";
 import { runnerFor } from "../support/snippets.mjs";
+
+keepSandboxesReady();
 
 /** Warming yields the CPU to everything else, so on a busy machine it takes long. */
 function untilWarm(user) {

@@ -2,11 +2,13 @@
 import assert from "node:assert/strict";
 import { after, test } from "node:test";
 import { deadPort } from "../support/clients.mjs";
-import { ALICE, BOB, Daemon, grant, startDaemon } from "../support/daemon.mjs";
+import { ALICE, BOB, Daemon, grant, keepSandboxesReady, startDaemon } from "../support/daemon.mjs";
 import { startAndWait } from "../support/host.mjs";
 import { startImds } from "../support/imds.mjs";
 import { waitFor } from "../support/process.mjs";
 import { skipPrometheus, startPrometheus } from "../support/prometheus.mjs";
+
+keepSandboxesReady();
 
 const READERS = 21502;
 const policy = `${grant([ALICE, BOB], "aws { access: READ_ONLY }")} metrics { readers: "${READERS}" }`;

@@ -5,7 +5,7 @@ import { startProbe, startStandIn } from "../support/aws.mjs";
 import { BACKENDS, startDaemonOn } from "../support/backends.mjs";
 import { ALICE } from "../support/daemon.mjs";
 import { HTTP, assertReply } from "../support/egress.mjs";
-import { skipSlow } from "../support/rigs.mjs";
+import { skipSlow } from "../support/quick.mjs";
 import { configOf, fixtureServer, hostingAs, mcpGrant } from "../support/servers.mjs";
 
 const site = await startStandIn({ after }, (request, response) => response.end("hello"));

@@ -2,6 +2,7 @@ import { chmodSync, cpSync, globSync, mkdirSync, mkdtempSync, readFileSync, rmSy
 import { join } from "node:path";
 import { BUILD, IMAGES } from "./paths.mjs";
 import { start, waitFor } from "./process.mjs";
+import { QUICK } from "./quick.mjs";
 import { User } from "./user.mjs";
 
 export const ALICE = 21001;
@@ -12,6 +13,12 @@ export function grant(uids, fields = "", backend = "NATIVE") {
   const users = [uids].flat().map((uid) => `users: "${uid}"`);
   return `grant { name: "for-${[uids].flat()[0]}" ${users.join(" ")} backends: ${backend} ${fields} }\n`;
 }
+
+// Making sandboxes ready for runs that never come costs more CPU than most tests do. So a quick run has no
+// ready sandboxes, unless the policy has `warm` settings or the file calls keepSandboxesReady().
+let keepsSandboxesReady = !QUICK;
+export const keepSandboxesReady = () => void (keepsSandboxesReady = true);
+const withPoolSettings = (policy) => (keepsSandboxesReady || /\bwarm\s*\{/.test(policy) ? policy : `${policy}\nwarm { sandboxes: 0 }\n`);
 
 /** A real sandyd, as root, with a socket, state and policy of its own. */
 export class Daemon {
@@ -28,7 +35,7 @@ export class Daemon {
     chmodSync(this.root, 0o755);
     mkdirSync(this.stateDir, { mode: 0o700 });
     if (images) symlinkSync(images, join(this.stateDir, "images"));
-    writeFileSync(this.policyPath, policy, { mode: 0o644 });
+    writeFileSync(this.policyPath, withPoolSettings(policy), { mode: 0o644 });
     // The checkout may be closed to other users.
     for (const client of ["sandyctl", "sandy-mcp", "sandy-metrics"]) {
       cpSync(join(BUILD, "bin", client), join(this.root, "bin", client));
@@ -69,7 +76,7 @@ export class Daemon {
 
   /** Replaces the policy, and gives the result of `sandyctl policy reload --json`. */
   reload(policy) {
-    writeFileSync(this.policyPath, policy);
+    writeFileSync(this.policyPath, withPoolSettings(policy));
     return this.user(0).ctl("policy", "reload", "--json");
   }
 

@@ -18,9 +18,6 @@ export function skipWithout(...programs) {
   return reason;
 }
 
-/** A value for node:test's `skip`, for a test that takes about a minute or more. `scripts/test slow` runs the files that use it. */
-export const skipSlow = process.env.SANDY_TEST_SLOW !== "1" && "slow: scripts/test all runs it";
-
 /** Different loopback ports that were just free. */
 export async function freePorts(count) {
   const servers = Array.from({ length: count }, () => createServer());
