@@ -4,9 +4,9 @@
 
 namespace sandy::shim {
 
-using Type = mcp::Parameter::Type;
-
 namespace {
+
+using Type = mcp::Parameter::Type;
 
 std::vector<std::string> OneAndMore(const mcp::Arguments& arguments, const char* one,
                                     const char* more) {

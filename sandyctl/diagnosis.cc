@@ -10,7 +10,9 @@
 
 namespace sandy::ctl {
 
+namespace {
 using Level = Finding::Level;
+}  // namespace
 
 Finding DiagnoseKernel(absl::string_view release) {
   const std::vector<std::string> parts = absl::StrSplit(release, absl::ByAnyChar(".-+"));

@@ -109,7 +109,7 @@ absl::StatusOr<RunReport> Submit(const Daemon& daemon, const Session* session,
     options.cache->Clear();
   }
   if (report.ok()) return report;
-  const absl::Status error = SuggestScripts(daemon, request.snippet().cached(), report.status());
+  absl::Status error = SuggestScripts(daemon, request.snippet().cached(), report.status());
   if (absl::IsNotFound(error) && !access.own_profiles.empty()) {
     return absl::NotFoundError(absl::StrCat(error.message(), ". ", access.own_profiles));
   }

@@ -31,6 +31,30 @@ void AddStateProblems(const Daemon& daemon, bool check_first, v1::DaemonStatus& 
   add(daemon.audit_checker->problem());
 }
 
+// Who else shares the grant, and where its secrets come from, is none of the caller's business.
+v1::Grant GrantAsShownTo(const policy::Caller& caller, v1::Grant grant) {
+  grant.clear_groups();
+  grant.clear_users();
+  grant.add_users(caller.Label());
+  for (int i = 0; i < grant.aws().credentials_size(); ++i) {
+    grant.mutable_aws()->mutable_credentials(i)->clear_file();
+    grant.mutable_aws()->mutable_credentials(i)->clear_command();
+  }
+  for (v1::EgressGrant& rule : *grant.mutable_egress()) {
+    if (rule.has_inject_header()) rule.mutable_inject_header()->clear_file();
+  }
+  for (auto* blocks : {grant.mutable_prometheus(), grant.mutable_loki()}) {
+    for (v1::ObservabilityGrant& block : *blocks) {
+      for (v1::InjectedHeader& header : *block.mutable_inject_header()) header.clear_file();
+    }
+  }
+  for (int i = 0; i < grant.mcp().remote_size(); ++i) {
+    v1::EgressGrant& rule = *grant.mutable_mcp()->mutable_remote(i);
+    if (rule.has_inject_header()) rule.mutable_inject_header()->clear_file();
+  }
+  return grant;
+}
+
 }  // namespace
 
 v1::DaemonStatus GetStatus(const Daemon& daemon, const AdmittedCall& call, bool check_state) {
@@ -187,27 +211,7 @@ absl::StatusOr<v1::PolicyView> GetPolicy(const Daemon& daemon, const AdmittedCal
   if (all || call.grant == nullptr) {
     shown = call.policy->proto();
   } else {
-    // Who else shares the grant, and where its secrets come from, is none of the caller's business.
-    v1::Grant& grant = *shown.add_grant() = *call.grant;
-    grant.clear_groups();
-    grant.clear_users();
-    grant.add_users(call.caller.Label());
-    for (int i = 0; i < grant.aws().credentials_size(); ++i) {
-      grant.mutable_aws()->mutable_credentials(i)->clear_file();
-      grant.mutable_aws()->mutable_credentials(i)->clear_command();
-    }
-    for (v1::EgressGrant& rule : *grant.mutable_egress()) {
-      if (rule.has_inject_header()) rule.mutable_inject_header()->clear_file();
-    }
-    for (auto* blocks : {grant.mutable_prometheus(), grant.mutable_loki()}) {
-      for (v1::ObservabilityGrant& block : *blocks) {
-        for (v1::InjectedHeader& header : *block.mutable_inject_header()) header.clear_file();
-      }
-    }
-    for (int i = 0; i < grant.mcp().remote_size(); ++i) {
-      v1::EgressGrant& rule = *grant.mutable_mcp()->mutable_remote(i);
-      if (rule.has_inject_header()) rule.mutable_inject_header()->clear_file();
-    }
+    *shown.add_grant() = GrantAsShownTo(call.caller, *call.grant);
     // `sandyctl doctor` must know which names the proxy resolves.
     if (const v1::NetworkSettings& network = call.policy->proto().network();
         !network.proxy().empty()) {

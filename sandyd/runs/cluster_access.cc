@@ -119,7 +119,7 @@ absl::StatusOr<ClusterAccess> ClusterAccess::Parse(const v1::StartRunRequest& re
       access.contexts.push_back(*std::move(context));
       continue;
     }
-    const absl::Status unusable =
+    absl::Status unusable =
         Annotate(context.status(), "cannot use the Kubernetes context " + Quote(cluster.context()));
     // A context that nobody asked for must not stop the run.
     if (!cluster.is_current_only()) return unusable;

@@ -5,8 +5,8 @@
 namespace sandy::gateway::clock_test {
 namespace {
 
-const absl::Time kNoon = absl::FromCivil(absl::CivilSecond(2030, 1, 1, 12), absl::UTCTimeZone());
-const HostTime kStart = {.wall = kNoon};
+constexpr absl::Time kNoon = absl::FromUnixSeconds(1'893'499'200);  // 2030-01-01T12:00:00Z.
+constexpr HostTime kStart = {.wall = kNoon};
 
 HostTime Later(absl::Duration passed, absl::Duration set_by = {}) {
   return {kStart.wall + passed + set_by, kStart.steady + absl::ToChronoSeconds(passed)};
