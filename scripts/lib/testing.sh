@@ -15,6 +15,6 @@ run_e2e() (
   step "The tests' image"
   node tests/support/build-image.mjs || return
   step "End-to-end tests"
-  # A test file spends much of its time waiting, so one more runs at once than there are cores.
-  node --test --test-concurrency=$(($(nproc) + 1)) --test-timeout=1200000 --test-reporter=spec "${@:2}"
+  # The quick tests spend much of their time waiting, so one more file runs at once than there are cores.
+  node --test --test-concurrency=$(($(nproc) + ${SANDY_TEST_QUICK:-0})) --test-timeout=1200000 --test-reporter=spec "${@:2}"
 )

@@ -6,8 +6,9 @@ import { basename, dirname, join } from "node:path";
 import { test } from "node:test";
 import { ALICE, Daemon, grant } from "../support/daemon.mjs";
 import { groupLimit, jailCgroups, processes, rootCgroups } from "../support/host.mjs";
+import { copyImages } from "../support/images.mjs";
 import { IMAGES } from "../support/paths.mjs";
-import { listen, run, waitFor } from "../support/process.mjs";
+import { listen, waitFor } from "../support/process.mjs";
 import { configOf, hostingAs } from "../support/servers.mjs";
 
 /** A daemon whose npm registry never answers. `builder()` waits for npm to ask it, and gives the cgroups of npm's jail. */
@@ -19,7 +20,7 @@ async function startWithSilentRegistry(t, images) {
   const policy = grant(ALICE, 'mcp { packages: "@t/*" tools: "*" } limits { user_memory_mb: 1500 }');
   const daemon = new Daemon({ policy, images: null, env: { npm_config_registry: url, NPM_CONFIG_REGISTRY: url, no_proxy: "127.0.0.1", NO_PROXY: "127.0.0.1" } });
   t.after(() => daemon.destroy());
-  if (images) await run("cp", ["--archive", "--link", images, join(daemon.stateDir, "images")]);
+  if (images) await copyImages(images, join(daemon.stateDir, "images"));
   await daemon.start();
   const builder = async () => {
     await waitFor("npm to ask the registry", () => asked);

@@ -10,6 +10,7 @@ import { Desk } from "../support/clients.mjs";
 import { ALICE, Daemon, grant, startDaemon } from "../support/daemon.mjs";
 import * as host from "../support/host.mjs";
 import { startImds } from "../support/imds.mjs";
+import { copyImages } from "../support/images.mjs";
 import { IMAGES, imagePackage } from "../support/paths.mjs";
 import { listen, run, waitFor } from "../support/process.mjs";
 import { skipSlow } from "../support/quick.mjs";
@@ -167,7 +168,7 @@ test("a build that a crash cut short is cleared away, and the last image still s
   const daemon = new Daemon({ policy: grant(ALICE, "manage_images: true"), images: null, env });
   t.after(() => daemon.destroy());
   const images = join(daemon.stateDir, "images");
-  await run("cp", ["--archive", "--link", IMAGES, images]);
+  await copyImages(IMAGES, images);
   await daemon.start();
   const whole = readdirSync(images);
 

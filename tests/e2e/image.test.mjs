@@ -6,6 +6,7 @@ import { join } from "node:path";
 import { test } from "node:test";
 import { ALICE, BOB, Daemon, grant, startDaemon } from "../support/daemon.mjs";
 import { jailCgroups, processes, startAndWait, UNTIL_GO } from "../support/host.mjs";
+import { copyImages } from "../support/images.mjs";
 import { IMAGES } from "../support/paths.mjs";
 import { listen, run, waitFor } from "../support/process.mjs";
 import { skipSlow } from "../support/quick.mjs";
@@ -45,7 +46,7 @@ test("an outdated image is refused, anyone may replace it, and deleting needs ma
   const daemon = new Daemon({ policy, images: null });
   t.after(() => daemon.destroy());
   const images = join(daemon.stateDir, "images");
-  await run("cp", ["--archive", "--link", IMAGES, images]);
+  await copyImages(IMAGES, images);
   // The manifest holds the id, and then the recipe's digest.
   const manifest = join(images, "current/manifest");
   const text = readFileSync(manifest, "latin1");

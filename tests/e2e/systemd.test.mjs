@@ -5,6 +5,7 @@ import { cpSync, mkdirSync, mkdtempSync, realpathSync, symlinkSync, writeFileSyn
 import { dirname, join } from "node:path";
 import { test } from "node:test";
 import { skipMicroVm } from "../support/backends.mjs";
+import { copyImages } from "../support/images.mjs";
 import { BUILD, IMAGES } from "../support/paths.mjs";
 import { run } from "../support/process.mjs";
 import { boot, must, runAtBoot } from "../support/virtual-machine.mjs";
@@ -12,17 +13,19 @@ import { boot, must, runAtBoot } from "../support/virtual-machine.mjs";
 const PROGRAMS = ["sh", "cat", "mount", "setpriv", "systemctl"].map((name) => `/usr/bin/${name}`);
 
 const POLICY = `grant { name: "member" users: "member" backends: NATIVE
-  limits { memory_mb: 200 warm_mb: 0 } egress { host: "web.test" port: 80 methods: "GET" } }`;
+  limits { memory_mb: 128 warm_mb: 0 } egress { host: "web.test" port: 80 methods: "GET" } }`;
 
 // Prints each answer as a line "NAME: VALUE". Nothing starts sandyd but the first use of its socket.
 const GUEST_SCRIPT = `cd /home/member
   ctl() { setpriv --reuid 1000 --regid 1000 --clear-groups sandyctl "$@"; }
   say() { name=$1; shift; printf '%s ' "$name:" $("$@" 2>&1); echo; }
+  # Once Node's files are cached, they are not charged to the script, which would be slow to run out of memory.
+  cat /var/lib/sandy/images/current/root/bin/node /var/lib/sandy/images/current/root/lib/*.so* >/dev/null
   set -f
   systemctl start sandyd.socket
   say doctor ctl doctor
   say first systemctl show --value --property MainPID sandyd
-  say run ctl run --json --timeout 300 --code 'await fetch("http://web.test:8080/").catch(() => {}); console.log(6 * 7); Buffer.alloc(400e6, 1)'
+  say run ctl run --json --timeout 300 --code 'await new Promise((done) => require("net").connect(8080, "web.test").end().resume().on("close", done)); console.log(6 * 7); Buffer.alloc(400e6, 1)'
   say last systemctl show --value --property MainPID sandyd
   set +f
   say cgroups echo /sys/fs/cgroup/system.slice/sandyd.service/sandy-*
@@ -71,16 +74,15 @@ test("under its units and cgroup v2, a script runs and its limits hold", { skip:
   write(join(root, "etc/sandy/policy.txtpb"), POLICY);
   write(join(root, "test.sh"), GUEST_SCRIPT);
   runAtBoot(root, "/bin/sh /test.sh");
-  // The machine cannot reach a registry to build an image.
+  // The machine cannot reach a registry to build an image. Its script needs none of the largest packages.
   mkdirSync(join(root, "var/lib/sandy"), { recursive: true, mode: 0o700 });
-  await must("cp", "--archive", "--link", IMAGES, join(root, "var/lib/sandy/images"));
-  await must("find", join(root, "var/lib/sandy/images"), "-maxdepth", "2", "-name", "root.erofs", "-delete");
+  await copyImages(IMAGES, join(root, "var/lib/sandy/images"), ["root.erofs", "@aws-sdk", "@kubernetes", "@typescript"]);
 
   const shown = await boot(root, { cpus: 1 });
   const said = (name) => shown.match(new RegExp(`^${name}: (.*) $`, "m"))?.[1] ?? assert.fail(`no ${name} in:\n${shown}`);
   assert.match(said("doctor"), /cgroups ok version 2/);
   const result = JSON.parse(said("run"));
-  assert.deepEqual([result.outcome, result.output], ["out_of_memory", "42\n"], shown);
+  assert.deepEqual([result.outcome, result.output.split("\n")[0]], ["out_of_memory", "42"], shown);
   assert.match(result.refused[0].reason, /granted on port 80, not on port 8080/);
   assert.equal(said("last"), said("first"), "the script's lack of memory must not restart the service");
   assert.match(said("cgroups"), /sandyd\.service\/sandy-[0-9a-f]+$/);

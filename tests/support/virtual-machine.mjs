@@ -28,10 +28,13 @@ export async function boot(root, { cpus }) {
   await must("mkfs.ext4", "-q", "-d", root, "-N", "300000", disk, "4G");
   // An emulated guest counts the host's cycles, and hangs if it has to work out their rate itself.
   const khz = Math.round(readFileSync("/proc/cpuinfo", "utf8").match(/^cpu MHz\s*: (\S+)/m)[1] * 1000);
-  const line = `root=/dev/nvme0n1 rw rootwait console=ttyS0 quiet panic=-1 tsc=reliable tsc_early_khz=${khz} systemd.getty_auto=no systemd.mask=serial-getty@ttyS0.service`;
+  // With loglevel=1, the kernel's messages do not land in the middle of the tests' lines.
+  const line = `root=/dev/nvme0n1 rw rootwait console=ttyS0 quiet loglevel=1 panic=-1 tsc=reliable tsc_early_khz=${khz} systemd.getty_auto=no systemd.mask=serial-getty@ttyS0.service`;
   const [kernel] = globSync(join(BUILD, "share/sandy/kernel/boot/vmlinuz-*"));
-  const machine = `-M q35 -accel tcg -cpu max -m 4096 -smp ${cpus} -nodefaults -display none -nic none -no-reboot -serial stdio`.split(" ");
+  const machine = `-M q35 -accel tcg -cpu max -m 4096 -smp ${cpus} -nodefaults -display none -nic none -no-reboot`.split(" ");
   const drive = ["-drive", `file=${disk},format=raw,if=none,id=root,cache=unsafe`, "-device", "nvme,drive=root,serial=root"];
-  const { stdout } = await run("timeout", ["900", "qemu-system-x86_64", ...machine, ...drive, "-kernel", kernel, "-append", line]);
-  return stdout.replaceAll("\r", "");
+  // The console goes to a file, because QEMU drops bytes that a pipe's reader is too busy to take.
+  const log = `${root}.console`;
+  await run("timeout", ["900", "qemu-system-x86_64", ...machine, ...drive, "-serial", `file:${log}`, "-kernel", kernel, "-append", line]);
+  return readFileSync(log, "utf8").replaceAll("\r", "");
 }
