@@ -6,7 +6,7 @@ import { join } from "node:path";
 import { after, describe, test } from "node:test";
 import { probe, startStandIn } from "../support/aws.mjs";
 import { skipMicroVm } from "../support/backends.mjs";
-import { ALICE, BOB, Daemon, grant, startDaemon } from "../support/daemon.mjs";
+import { ALICE, BOB, Daemon, grant, keepSandboxesReady, startDaemon } from "../support/daemon.mjs";
 import { HTTP, assertReply } from "../support/egress.mjs";
 import { startImds } from "../support/imds.mjs";
 import { startLoki } from "../support/loki.mjs";
@@ -16,6 +16,8 @@ import { waitFor } from "../support/process.mjs";
 import { skipPrometheus, startPrometheus } from "../support/prometheus.mjs";
 import { skipSlow } from "../support/quick.mjs";
 import { configOf, fixtureServer, hostingAs, mcpGrant } from "../support/servers.mjs";
+
+keepSandboxesReady();
 
 const CAROL = 21003;
 const CLIENTS = `${HTTP}
