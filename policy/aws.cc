@@ -14,6 +14,7 @@
 #include "policy/aws_actions.h"
 #include "policy/aws_ownership.h"
 #include "policy/aws_refusal.h"
+#include "policy/text_checks.h"
 #include "policy/wildcard.h"
 
 namespace sandy::policy {
@@ -42,9 +43,7 @@ const std::string* FirstMatch(const google::protobuf::RepeatedPtrField<std::stri
 // Has exactly an ARN's six parts, so that a `*` in one part of a pattern cannot reach into another.
 bool IsRoleArn(absl::string_view arn) {
   return absl::StartsWith(arn, "arn:") && std::ranges::count(arn, ':') == 5 &&
-         std::ranges::all_of(arn, [](char c) {
-           return absl::ascii_isalnum(c) || absl::StrContains(":/+=,.@_-", c);
-         });
+         IsMadeOf(arn, ":/+=,.@_-");
 }
 
 Decision DecideAssumeRole(const v1::Grant& grant, const std::string& role_arn) {

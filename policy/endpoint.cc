@@ -11,6 +11,7 @@
 
 #include "lib/base/hosts.h"
 #include "policy/policy.h"
+#include "policy/text_checks.h"
 
 namespace sandy::policy {
 
@@ -59,10 +60,7 @@ bool IsPlainPath(absl::string_view path) {
   if (path.empty()) return true;
   const std::vector<absl::string_view> segments = absl::StrSplit(absl::StripSuffix(path, "/"), '/');
   return std::ranges::all_of(segments, [](absl::string_view segment) {
-    return !segment.empty() && segment != "." && segment != ".." &&
-           std::ranges::all_of(segment, [](char c) {
-             return absl::ascii_isalnum(c) || absl::StrContains("-._~:@+=,", c);
-           });
+    return segment != "." && segment != ".." && IsMadeOf(segment, "-._~:@+=,");
   });
 }
 

@@ -7,6 +7,8 @@
 #include <absl/strings/ascii.h>
 #include <absl/strings/match.h>
 
+#include "policy/text_checks.h"
+
 namespace sandy::policy {
 namespace {
 
@@ -14,8 +16,7 @@ constexpr size_t kMaxMaskedNameBytes = 100;
 
 bool IsMaskedName(const std::string& text) {
   return text.size() <= kMaxMaskedNameBytes && std::ranges::any_of(text, absl::ascii_isalpha) &&
-         std::ranges::all_of(
-             text, [](char c) { return absl::ascii_isalnum(c) || absl::StrContains("_-.", c); });
+         IsMadeOf(text, "_-.");
 }
 
 // Admits no character but `*` that fnmatch treats specially.

@@ -10,6 +10,7 @@
 #include <absl/strings/str_split.h>
 #include <absl/strings/strip.h>
 
+#include "policy/text_checks.h"
 #include "policy/wildcard.h"
 
 namespace sandy::policy {
@@ -18,9 +19,7 @@ namespace {
 constexpr size_t kMaxNameBytes = 214;  // npm's own limit.
 
 bool IsPackageWord(absl::string_view word, absl::string_view punctuation) {
-  return !word.empty() && absl::ascii_isalnum(word[0]) && std::ranges::all_of(word, [&](char c) {
-    return absl::ascii_isalnum(c) || absl::StrContains(punctuation, c);
-  });
+  return !word.empty() && absl::ascii_isalnum(word[0]) && IsMadeOf(word, punctuation);
 }
 
 bool IsExactVersion(absl::string_view version) {
