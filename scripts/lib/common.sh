@@ -23,6 +23,14 @@ use_node() {
   PATH=$(dirname "$(realpath "$build/libexec/sandy/node")"):$PATH
 }
 
+# make_image_folder: unless the caller has chosen SANDY_TEST_IMAGES, makes that a new folder. The
+# script's exit trap must then remove $own_images.
+own_images=
+make_image_folder() {
+  [[ -n ${SANDY_TEST_IMAGES-} ]] || own_images=$(mktemp -d /var/tmp/sandy-test-images-XXXXXX)
+  export SANDY_TEST_IMAGES=${SANDY_TEST_IMAGES:-$own_images}
+}
+
 # conda_install PREFIX PACKAGE...: fails if there is no conda client, or conda-forge is out of reach.
 conda_install() {
   local prefix=$1 client

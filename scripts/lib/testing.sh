@@ -1,13 +1,5 @@
 # shellcheck shell=bash
 
-# make_image_folder: unless the caller has chosen SANDY_TEST_IMAGES, makes that a new folder. The
-# script's exit trap must then remove $own_images.
-own_images=
-make_image_folder() {
-  [[ -n ${SANDY_TEST_IMAGES-} ]] || own_images=$(mktemp -d /var/tmp/sandy-test-images-XXXXXX)
-  export SANDY_TEST_IMAGES=${SANDY_TEST_IMAGES:-$own_images}
-}
-
 # run_e2e BUILD [FLAG...] FILE...: runs these tests on BUILD's programs, building their image if it is missing.
 run_e2e() (
   export SANDY_BUILD=$1 SANDY_MOTO=${build:?}/deps/moto/bin/moto_server
