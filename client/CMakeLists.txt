@@ -7,7 +7,7 @@ endforeach()
 
 sandy_library(sandy_client FOLDERS common credentials rpc runs views workspace
   PUBLIC sandy_api_proto nlohmann_json::nlohmann_json
-  PRIVATE sandy_api_grpc sandy_credentials sandy_crypto sandy_masking sandy_tree CURL::libcurl
+  PRIVATE sandy_api_grpc sandy_credentials sandy_crypto sandy_masking sandy_policy sandy_tree CURL::libcurl
     PkgConfig::YAML)
 target_include_directories(sandy_client PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 

@@ -4,6 +4,13 @@ sandy_helper(sandy-init STATIC
   DEPS sandy_guest_proto -l:libcrypto.a)
 target_compile_definitions(sandy-init PRIVATE OPENSSL_API_COMPAT=10101)
 
+# For shell commands and Python. A sandbox has sandy-command as `sandy`.
+foreach(name runner command)
+  file(GLOB sources CONFIGURE_DEPENDS ${name}/*.cc)
+  sandy_helper(sandy-${name} STATIC SOURCES ${sources} DEPS sandy_guest_proto nlohmann_json::nlohmann_json)
+  sandy_compile_by_folder(sandy-${name})
+endforeach()
+
 sandy_helper(sandy-entry STATIC SOURCES docker_entry/main.cc DEPS sandy_confine)
 
 sandy_library(sandy_microvm FOLDERS microvm microvm/relay PUBLIC sandy_vm_proto)
@@ -33,9 +40,9 @@ add_custom_target(sandy_guest_programs ALL DEPENDS ${guest_outputs})
 add_subdirectory(protobuf)
 add_dependencies(sandy_guest_programs sandy_guest_messages)
 
-# The checker reads the types of Sandy's own modules from their source.
+# These are used as they are. The checker reads the types of Sandy's own modules from their source.
 file(GLOB_RECURSE guest_data CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}
-  modules/* node/*.d.ts)
+  modules/* node/*.d.ts python/*.py shell/*.sh)
 foreach(file ${guest_data})
   configure_file(${file} ${SANDY_SHARE_DIR}/guest/${file} COPYONLY)
 endforeach()

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "policy/languages.h"
+
 namespace sandy::policy {
 namespace {
 
@@ -80,6 +82,11 @@ bool KeepsAccess(v1::Grant before, v1::Grant after) {
     grant->clear_libraries();  // The list of libraries is not a security boundary.
   }
   IgnoreExtras(after.mutable_backends(), before.backends());
+  for (const v1::Language language : {v1::TYPESCRIPT, v1::PYTHON, v1::SHELL}) {
+    if (AllowsLanguage(before, language) && !AllowsLanguage(after, language)) return false;
+  }
+  before.clear_languages();
+  after.clear_languages();
   IgnoreWider(*before.mutable_aws(), *after.mutable_aws());
   IgnoreWider(*before.mutable_mcp(), *after.mutable_mcp());
   IgnoreWider(*before.mutable_masking(), *after.mutable_masking());

@@ -58,6 +58,13 @@ absl::StatusOr<Policy> LoadPolicy(const std::string& path, NameResolver& names) 
   for (std::string& warning : unresolved.With(accounts).NameWarnings()) {
     parser.Warn(std::move(warning));
   }
+  for (const std::string& prefix : unresolved.proto().tools().prefixes()) {
+    if (const absl::Status trusted = OpenTrusted(prefix + "/bin").status(); !trusted.ok()) {
+      parser.Warn(
+          "tools.prefixes: no shell command or Python script can run until this is mended: " +
+          Message(trusted));
+    }
+  }
   return std::move(parser).Finish().With(accounts);
 }
 

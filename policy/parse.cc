@@ -20,6 +20,7 @@
 #include "policy/observability.h"
 #include "policy/packages.h"
 #include "policy/syntax_hints.h"
+#include "policy/tool_prefixes.h"
 
 namespace sandy::policy {
 namespace {
@@ -90,6 +91,12 @@ absl::Status CompleteGrant(v1::Grant& grant, const ConfigLocation& location) {
   for (int i = 0; i < grant.backends_size(); ++i) {
     if (grant.backends(i) == v1::BACKEND_UNSPECIFIED || !v1::Backend_IsValid(grant.backends(i))) {
       return location.Error("backends", i, "use NATIVE, DOCKER or MICROVM");
+    }
+  }
+  for (int i = 0; i < grant.languages_size(); ++i) {
+    if (grant.languages(i) == v1::LANGUAGE_UNSPECIFIED ||
+        !v1::Language_IsValid(grant.languages(i))) {
+      return location.Error("languages", i, "use TYPESCRIPT, PYTHON or SHELL");
     }
   }
   RETURN_IF_ERROR(
@@ -191,6 +198,7 @@ absl::Status PolicyParser::Add(const std::string& file, absl::string_view text) 
   RETURN_IF_ERROR(CheckNetwork(part.network(), top.Enter("network")));
   v1::Policy& whole = policy_.proto_;
   RETURN_IF_ERROR(CheckImage(part.image(), whole.image(), top.Enter("image")));
+  RETURN_IF_ERROR(CheckToolPrefixes(part.tools(), whole.tools(), top.Enter("tools")));
   RETURN_IF_ERROR(CheckSettings(part, top));
   RETURN_IF_ERROR(CheckNames(part.metrics().readers(), top.Enter("metrics"), "readers"));
   for (int i = 0; i < part.grant_size(); ++i) {

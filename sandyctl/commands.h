@@ -19,6 +19,7 @@ void AddResourceCommands(Command& root);  // And `prime`.
 void AddRunCommand(Command& root);
 void AddSearchCommand(Command& root);
 void AddSessionCommand(Command& root);
+void AddShellCommand(Command& root);  // In sh.cc.
 void AddSkillCommand(Command& root);
 void AddUserCommand(Command& root);
 

@@ -7,7 +7,6 @@
 #include "client/views/snippet_result.h"
 #include "lib/base/text.h"
 #include "sandyctl/format.h"
-#include "sandyctl/output_printer.h"
 #include "sandyctl/print.h"
 
 namespace sandy::ctl {
@@ -53,7 +52,8 @@ client::RunOptions AwsFlags::ToOptions() const {
 
 absl::StatusOr<int> RunInForeground(
     const Context& context, client::RunOptions options,
-    const std::function<client::RunReport(const client::RunOptions&)>& run) {
+    const std::function<client::RunReport(const client::RunOptions&)>& run,
+    OutputPrinter::Stdout stdout_use) {
   ASSIGN_OR_RETURN(const auto interrupts, client::Interrupts::Watch(kInterruptGrace));
   std::stop_source cancel;
   const std::stop_callback on_interrupt(interrupts->token(), [&cancel] { cancel.request_stop(); });
@@ -65,7 +65,7 @@ absl::StatusOr<int> RunInForeground(
     return FinishJson(client::ToJson(report), report.result().exit_code());
   }
 
-  OutputPrinter printer(STDOUT_FILENO, STDERR_FILENO);
+  OutputPrinter printer(STDOUT_FILENO, STDERR_FILENO, stdout_use);
   absl::Status written;
   options.on_output = [&](const v1::Output& output) {
     if (output.stream() == v1::Output::STDERR) {

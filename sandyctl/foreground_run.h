@@ -1,10 +1,11 @@
-// What `run` and `check` share: the AWS options, and following a run to its end.
+// What `run`, `sh` and `check` share: the AWS options, and following a run to its end.
 #pragma once
 
 #include <functional>
 
 #include "client/runs/run.h"
 #include "sandyctl/command.h"
+#include "sandyctl/output_printer.h"
 
 namespace sandy::ctl {
 
@@ -21,6 +22,7 @@ struct AwsFlags {
 // exit status.
 absl::StatusOr<int> RunInForeground(
     const Context& context, client::RunOptions options,
-    const std::function<client::RunReport(const client::RunOptions&)>& run);
+    const std::function<client::RunReport(const client::RunOptions&)>& run,
+    OutputPrinter::Stdout stdout_use = OutputPrinter::Stdout::kDataAndProgress);
 
 }  // namespace sandy::ctl

@@ -8,8 +8,9 @@
 
 namespace sandy::ctl {
 
-OutputPrinter::OutputPrinter(int out, int err)
-    : out_{.fd = out, .terminal = isatty(out) != 0},
+OutputPrinter::OutputPrinter(int out, int err, Stdout stdout_use)
+    : stdout_use_(stdout_use),
+      out_{.fd = out, .terminal = isatty(out) != 0},
       err_{.fd = err, .terminal = isatty(err) != 0} {}
 
 absl::Status OutputPrinter::Write(Sink& sink, absl::string_view bytes) {
@@ -19,6 +20,7 @@ absl::Status OutputPrinter::Write(Sink& sink, absl::string_view bytes) {
 }
 
 absl::Status OutputPrinter::AddStdout(absl::string_view bytes) {
+  if (stdout_use_ == Stdout::kAllData) return Write(out_, bytes);
   const std::string whole = absl::StrCat(std::exchange(held_, ""), bytes);
   std::string plain;  // Gathered, so that a chunk of many lines is one write.
   for (absl::string_view rest = whole; !rest.empty();) {

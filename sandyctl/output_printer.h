@@ -11,7 +11,10 @@ namespace sandy::ctl {
 // A terminal gets no escapes; anything else gets the bytes untouched.
 class OutputPrinter {
  public:
-  OutputPrinter(int out, int err);
+  // What the run prints on stdout. Progress there is moved to stderr.
+  enum class Stdout { kDataAndProgress, kAllData };
+
+  OutputPrinter(int out, int err, Stdout stdout_use = Stdout::kDataAndProgress);
 
   // An error means that `out` cannot be written. Errors on `err` are ignored, since the result does
   // not go there.
@@ -33,6 +36,7 @@ class OutputPrinter {
 
   static absl::Status Write(Sink& sink, absl::string_view bytes);
 
+  const Stdout stdout_use_;
   Sink out_;
   Sink err_;
   Line line_ = Line::kUndecided;

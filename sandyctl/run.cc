@@ -2,25 +2,22 @@
 
 #include <unistd.h>
 
-#include <cmath>
 #include <memory>
 
-#include <absl/strings/match.h>
-#include <absl/strings/numbers.h>
-
-#include "client/gather/servers.h"
 #include "lib/base/file.h"
 #include "lib/base/limits.h"
 #include "lib/base/text.h"
+#include "policy/languages.h"
 #include "sandyctl/commands.h"
 #include "sandyctl/foreground_run.h"
 #include "sandyctl/gather.h"
 #include "sandyctl/print.h"
+#include "sandyctl/run_flags.h"
 
 namespace sandy::ctl {
 namespace {
 
-struct RunFlags {
+struct RunChoice {
   std::string request;
   GatherFlags gather;
 
@@ -29,25 +26,10 @@ struct RunFlags {
   std::string cached;
   std::string save_as;
   std::string tests;
-  bool async = false;
-  std::string session;
-  AwsFlags aws;
-  std::vector<std::string> kube_contexts;
-  std::string timeout;
-  std::string backend;
+  RunFlags run;
 };
 
-absl::StatusOr<uint64_t> TimeoutMs(const std::string& text) {
-  constexpr double kMaxSeconds = 1e9;  // Any grant's limit is lower; this keeps the cast defined.
-  double seconds = 0;
-  if (text.empty() || (absl::SimpleAtod(text, &seconds) && seconds > 0 && seconds <= kMaxSeconds)) {
-    return static_cast<uint64_t>(std::ceil(seconds * 1000));
-  }
-  return absl::InvalidArgumentError("--timeout: " + Quote(text) +
-                                    " is not a number of seconds above 0 and up to 1e9");
-}
-
-absl::Status CheckChoice(const RunFlags& flags) {
+absl::Status CheckChoice(const RunChoice& flags) {
   const int sources = !flags.script.empty() + !flags.code.empty() + !flags.cached.empty();
   if (sources > 1 || (sources == 0 && flags.tests.empty())) {
     return absl::InvalidArgumentError(
@@ -75,7 +57,7 @@ absl::StatusOr<std::string> ReadSource(const char* option, const std::string& pa
   return WithCode(absl::StatusCode::kInvalidArgument, Annotate(text.status(), option));
 }
 
-absl::StatusOr<v1::Snippet> ReadSnippet(const RunFlags& flags) {
+absl::StatusOr<v1::Snippet> ReadSnippet(const RunChoice& flags) {
   if (flags.code == "-" && flags.tests == "-") {
     return absl::InvalidArgumentError("only one of --code and --tests can read stdin");
   }
@@ -93,27 +75,20 @@ absl::StatusOr<v1::Snippet> ReadSnippet(const RunFlags& flags) {
   return snippet;
 }
 
-absl::StatusOr<int> RunScript(const Context& context, const RunFlags& flags) {
+absl::StatusOr<int> RunScript(const Context& context, const RunChoice& flags) {
   RETURN_IF_ERROR(CheckChoice(flags));
-  client::RunOptions options = flags.aws.ToOptions();
-  options.detach = flags.async;
+  ASSIGN_OR_RETURN(client::RunOptions options, flags.run.ToOptions(context));
   options.args = context.trailing;
-  options.kube_contexts = flags.kube_contexts;
-  options.backend = flags.backend;
-  ASSIGN_OR_RETURN(options.timeout_ms, TimeoutMs(flags.timeout));
-  // Errors in the config are fatal only if the user named it with -c.
-  const absl::Status offered = gather::OfferServers(context.config, options);
-  if (!context.config.empty()) RETURN_IF_ERROR(offered);
 
   if (flags.script.empty()) {
     ASSIGN_OR_RETURN(const v1::Snippet snippet, ReadSnippet(flags));
     return RunInForeground(context, options, [&](const client::RunOptions& attended) {
-      return client::RunSnippet(context.daemon, flags.session, snippet, attended);
+      return client::RunSnippet(context.daemon, flags.run.session, snippet, attended);
     });
   }
-  if (!flags.session.empty()) {
+  if (!flags.run.session.empty()) {
     return RunInForeground(context, options, [&](const client::RunOptions& attended) {
-      return client::RunInSession(context.daemon, flags.session, flags.script, std::nullopt,
+      return client::RunInSession(context.daemon, flags.run.session, flags.script, std::nullopt,
                                   attended);
     });
   }
@@ -127,12 +102,10 @@ absl::StatusOr<int> RunScript(const Context& context, const RunFlags& flags) {
   });
 }
 
-absl::Status CheckRequestChoice(const Context& context, const RunFlags& flags) {
-  const std::string given = flags.script + flags.code + flags.cached + flags.save_as + flags.tests +
-                            flags.session + flags.timeout + flags.backend + flags.aws.region;
-  if (!given.empty() || flags.async || flags.aws.imds_port != 0 || !flags.aws.profiles.empty() ||
-      !flags.kube_contexts.empty() || !context.trailing.empty() ||
-      absl::EndsWith(flags.request, ".ts")) {
+absl::Status CheckRequestChoice(const Context& context, const RunChoice& flags) {
+  const std::string given = flags.script + flags.code + flags.cached + flags.save_as + flags.tests;
+  if (!given.empty() || flags.run.any() || !context.trailing.empty() ||
+      policy::LanguageOfScript(flags.request)) {
     return absl::InvalidArgumentError(
         Quote(flags.request) +
         " is taken for a request, which has none of a script's options. Name a script with "
@@ -146,7 +119,7 @@ absl::Status CheckRequestChoice(const Context& context, const RunFlags& flags) {
   return absl::OkStatus();
 }
 
-absl::StatusOr<int> Run(const Context& context, const RunFlags& flags) {
+absl::StatusOr<int> Run(const Context& context, const RunChoice& flags) {
   if (flags.request.empty()) return RunScript(context, flags);
   RETURN_IF_ERROR(CheckRequestChoice(context, flags));
   const absl::StatusOr<int> code = RunRequest(context, flags.request, flags.gather);
@@ -156,31 +129,22 @@ absl::StatusOr<int> Run(const Context& context, const RunFlags& flags) {
 }  // namespace
 
 void AddRunCommand(Command& root) {
-  const auto flags = std::make_shared<RunFlags>();
+  const auto flags = std::make_shared<RunChoice>();
   Command run = root.Add(
       "run", "Run a request to MCP servers, or a script or snippet, whose arguments follow --");
   run.Text("request", "REQUEST", flags->request, "A request's file, or the name of a template");
   flags->gather.Declare(run);
   run.Text("--script", "FILE", flags->script,
-           "With --session, a file in its scripts folder; otherwise any file")
+           "A .ts, .py or .sh file. With --session, one in its scripts folder")
       .Text("--code", "TEXT", flags->code,
             "A snippet: the body of an async function. - reads stdin")
       .Text("--cached", "NAME", flags->cached, "A cached snippet")
       .Text("--save-as", "NAME", flags->save_as, "Cache --code under this name if it succeeds")
-      .Text("--tests", "FILE", flags->tests, "Tests to run after the snippet. - reads stdin")
-      .Flag("--async", flags->async, "Print the run's id and leave it running; see `sandyctl exec`")
-      .Text("--session", "NAME", flags->session,
-            "The session to run in (default: a new one for a script, and none for a snippet)");
-  flags->aws.Declare(run);
-  run.Texts("--kube-context", "NAME", flags->kube_contexts,
-            "A context of your kubeconfig. Repeat it for more (default: the current one)")
-      .Text("--timeout", "SECONDS", flags->timeout,
-            "Stop the script after this long (default: the grant's limit; 30 for a snippet)")
-      .Text("--backend", "NAME", flags->backend,
-            "native, docker or microvm (default: the grant's first)")
-      .Does({.action = [flags](const Context& context) { return Run(context, *flags); },
-             .reports_as_run = true,
-             .takes_trailing = true});
+      .Text("--tests", "FILE", flags->tests, "Tests to run after the snippet. - reads stdin");
+  flags->run.Declare(run, "a new one for a script, and none for a snippet");
+  run.Does({.action = [flags](const Context& context) { return Run(context, *flags); },
+            .reports_as_run = true,
+            .takes_trailing = true});
 }
 
 }  // namespace sandy::ctl

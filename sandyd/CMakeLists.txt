@@ -3,7 +3,7 @@
 # sandyd, without main.cc so that tests can link it.
 sandy_library(sandyd_core
   FOLDERS . audit backends disk gateways image jails maintenance mcp_servers output_copies pool rpc
-    runs search secrets sessions store
+    runs runtimes search secrets sessions store
   PUBLIC sandy_api_proto sandy_bridge_proto sandy_cgroup sandy_gateway_proto sandy_image_proto
     sandy_jail_proto sandy_policy sandy_sync
   PRIVATE sandy_accounts sandy_api_grpc sandy_credentials sandy_crypto sandy_docker_proto

@@ -31,13 +31,17 @@ struct Installation {
   std::string entry;
   std::string relay;
   std::string agent;
+  std::string runner;
+  std::string command;
   std::string make_initrd;   // A shell script, which runs only in a jail.
   std::string guest_kernel;  // A folder that may hold a kernel, in boot/ and lib/modules/.
   std::string node;          // A symlink to the Node that new images are built from.
 
   // Read once, so that a running daemon is not affected by an upgrade on disk.
-  FileSet runtime_files;  // For sandboxes: the runner, the checker and the `sandy` module.
-  FileSet recipe_files;   // For the image's builder: its programs and the lockfile.
+  FileSet runtime_files;  // For sandboxes that run Node: its programs and the `sandy` module.
+  FileSet
+      runner_files;  // For those that run sandy-runner: the Python module and bash's start-up file.
+  FileSet recipe_files;  // For the image's builder: its programs and the lockfile.
 };
 
 }  // namespace sandy

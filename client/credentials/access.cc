@@ -9,7 +9,7 @@ absl::StatusOr<Access> AddAccess(const Daemon& daemon, const RunOptions& options
                                  v1::StartRunRequest& request) {
   const Environment environment = CurrentEnvironment();
   Access access;
-  absl::Status added = AddAws(options, environment, access, request);
+  absl::Status added = AddAws(daemon, options, environment, access, request);
   if (added.ok()) added = AddClusters(daemon, options, environment, access, request);
   if (options.cancel.stop_requested()) return absl::CancelledError("nothing ran");
   RETURN_IF_ERROR(added);

@@ -18,7 +18,8 @@ struct Access {
 
 // Adds the credentials that `options` name to `request`, and fails if it cannot get them. If
 // `options` name none, it offers those of the user's environment and current Kubernetes context
-// instead. That fallback never fails, and runs no helper until a request needs it.
+// instead, and those that a shell or Python run's code names, which `request` must already hold.
+// That fallback never fails, and runs no helper until a request needs it.
 absl::StatusOr<Access> AddAccess(const Daemon& daemon, const RunOptions& options,
                                  v1::StartRunRequest& request);
 

@@ -13,6 +13,7 @@
 #include "client/credentials/aws_settings.h"
 #include "client/credentials/aws_variables.h"
 #include "client/credentials/imds.h"
+#include "client/credentials/mentions.h"
 #include "lib/base/credential_sources.h"
 #include "lib/base/names.h"
 #include "lib/base/text.h"
@@ -217,6 +218,36 @@ absl::Status OfferEnvironment(const Environment& environment, AccessCache* cache
   return absl::OkStatus();
 }
 
+// Offers each profile that the code names, the user's own or the grant's. No helper runs
+// for it until a request uses it.
+void OfferMentioned(const Daemon& daemon, const Environment& environment, AccessCache* cache,
+                    Access& access, v1::StartRunRequest& request) {
+  const Mentions mentions(request);
+  if (!mentions.Concern("profile")) return;
+  const AwsConfig config = LoadAwsConfig(environment).value_or(AwsConfig());
+  // If sandyd does not answer, starting the run will say why.
+  const v1::GrantedAccess granted = daemon.GetAccess().value_or(v1::GrantedAccess());
+  std::vector<std::string> names;
+  for (const auto& [name, settings] : config.profiles) names.push_back(name);
+  for (const auto& profile : granted.profiles()) names.push_back(profile.name());
+
+  for (const std::string& name : mentions.Among(names, kMaxProfiles)) {
+    if (!ProfileName::Parse(name).ok()) continue;
+    v1::AwsProfile& profile = *request.add_mentioned_profiles();
+    profile.set_name(name);
+    if (!config.profiles.contains(name)) continue;
+    const absl::StatusOr<v1::AwsProfile> described = DescribeProfile(name, config, environment);
+    CredentialSource source = described.ok() ? ProfileSource(name, config, environment, cache)
+                                             : FailingSource(AwsSource(name), described.status());
+    if (described.ok()) profile = *described;
+    profile.set_on_demand(source.on_demand = true);
+    if (source.first.has_aws()) *profile.mutable_credentials() = source.first.aws();
+    if (std::ranges::count(access.sources, source.id, &CredentialSource::id) == 0) {
+      access.sources.push_back(std::move(source));
+    }
+  }
+}
+
 CredentialSource ProfileSource(const v1::AwsProfile& profile, uint16_t imds_port,
                                const Environment& environment) {
   const std::string& name = profile.name();
@@ -234,8 +265,8 @@ CredentialSource ProfileSource(const v1::AwsProfile& profile, uint16_t imds_port
 
 }  // namespace
 
-absl::Status AddAws(const RunOptions& options, const Environment& environment, Access& access,
-                    v1::StartRunRequest& request) {
+absl::Status AddAws(const Daemon& daemon, const RunOptions& options, const Environment& environment,
+                    Access& access, v1::StartRunRequest& request) {
   v1::AwsEnvironment& offered = *request.mutable_aws_environment();
   ASSIGN_OR_RETURN(const v1::AwsProfile variables, DescribeProfile("", AwsConfig(), environment));
   *offered.mutable_variant() = variables.variant();
@@ -248,6 +279,7 @@ absl::Status AddAws(const RunOptions& options, const Environment& environment, A
   }
   const absl::Status usable = OfferEnvironment(environment, options.cache, access, offered);
   offered.set_absence(ToValidUtf8(usable.message()));
+  OfferMentioned(daemon, environment, options.cache, access, request);
   return absl::OkStatus();
 }
 
@@ -257,6 +289,9 @@ std::vector<CredentialSource> AwsSources(const v1::StartRunRequest& request, uin
   const v1::AwsEnvironment& offered = request.aws_environment();
   if (offered.has_profile() && offered.profile_variable() != kKeyIdVariable) {
     profiles.push_back(offered.profile());
+  }
+  for (const v1::AwsProfile& mentioned : request.mentioned_profiles()) {
+    if (mentioned.name() != offered.profile().name()) profiles.push_back(mentioned);
   }
   std::vector<CredentialSource> sources;
   for (const v1::AwsProfile& profile : profiles) {

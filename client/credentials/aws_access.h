@@ -6,8 +6,8 @@
 
 namespace sandy::client {
 
-absl::Status AddAws(const RunOptions& options, const Environment& environment, Access& access,
-                    v1::StartRunRequest& request);
+absl::Status AddAws(const Daemon& daemon, const RunOptions& options, const Environment& environment,
+                    Access& access, v1::StartRunRequest& request);
 
 // Rebuilds the credential sources of a request that AddAws filled in, for the background renewer.
 std::vector<CredentialSource> AwsSources(const v1::StartRunRequest& request, uint16_t imds_port,

@@ -58,6 +58,7 @@ absl::Status StartBackgroundRenewer(const Daemon& daemon, const std::string& run
                                     const v1::StartRunRequest& request, uint16_t imds_port) {
   v1::StartRunRequest access;
   *access.mutable_profiles() = request.profiles();
+  *access.mutable_mentioned_profiles() = request.mentioned_profiles();
   *access.mutable_aws_environment() = request.aws_environment();
   *access.mutable_kubernetes() = request.kubernetes();
   ASSIGN_OR_RETURN(const UniqueFd input, OwnFd(memfd_create("run", MFD_CLOEXEC), "memfd_create"));

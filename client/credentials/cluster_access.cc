@@ -6,6 +6,7 @@
 
 #include "client/credentials/access_cache.h"
 #include "client/credentials/kube_credentials.h"
+#include "client/credentials/mentions.h"
 #include "lib/base/credential_sources.h"
 #include "lib/base/text.h"
 
@@ -46,24 +47,48 @@ absl::Status CheckListed(const Daemon& daemon, const KubeContext& context) {
                                                   Quote(context.name), ": ", answer.reason()));
 }
 
-// An empty `name` is the current context, whose helper does not run until a request needs it.
-absl::Status AddContext(const Daemon& daemon, const std::string& name, const RunOptions& options,
+// An empty `name` is the current context. Unless the context is NAMED, its helper does not run
+// until a request needs it.
+absl::Status AddContext(const Daemon& daemon, const std::string& name,
+                        v1::KubernetesCluster::Choice choice, const RunOptions& options,
                         const Environment& environment, Access& access,
                         v1::StartRunRequest& request) {
   ASSIGN_OR_RETURN(const KubeContext context, LoadKubeContext(environment, name));
   ASSIGN_OR_RETURN(v1::KubernetesCluster cluster, DescribeCluster(context));
   CredentialSource source = ContextSource(context, environment, options.cache);
-  const bool can_wait = source.on_demand && name.empty();
+  const bool is_named = choice == v1::KubernetesCluster::NAMED;
+  const bool can_wait = source.on_demand && !is_named;
   if (!source.first.has_kubernetes() && !can_wait) {
-    if (!name.empty()) RETURN_IF_ERROR(CheckListed(daemon, context));
+    if (is_named) RETURN_IF_ERROR(CheckListed(daemon, context));
     ASSIGN_OR_RETURN(source.first, source.read(options.cancel));
   }
   if (source.first.has_kubernetes()) *cluster.mutable_credentials() = source.first.kubernetes();
   cluster.set_on_demand(source.on_demand);
-  cluster.set_is_current_only(name.empty());
+  cluster.set_choice(choice);
   *request.add_kubernetes() = std::move(cluster);
   access.sources.push_back(std::move(source));
   return absl::OkStatus();
+}
+
+void OfferMentionedContexts(const Daemon& daemon, const RunOptions& options,
+                            const Environment& environment, Access& access,
+                            v1::StartRunRequest& request) {
+  const Mentions mentions(request);
+  if (!mentions.Concern("context")) return;
+  std::vector<std::string> names =
+      KubeContextNames(environment).value_or(std::vector<std::string>());
+  for (const v1::KubernetesCluster& current : request.kubernetes())
+    std::erase(names, current.context());
+  for (const std::string& name : mentions.Among(names, kMaxContexts - request.kubernetes_size())) {
+    constexpr auto kMentioned = v1::KubernetesCluster::MENTIONED;
+    const absl::Status added =
+        AddContext(daemon, name, kMentioned, options, environment, access, request);
+    if (added.ok()) continue;
+    v1::KubernetesCluster& unusable = *request.add_kubernetes();
+    unusable.set_context(ToValidUtf8(name));
+    unusable.set_choice(kMentioned);
+    unusable.set_problem(ToValidUtf8(added.message()));
+  }
 }
 
 }  // namespace
@@ -72,8 +97,10 @@ absl::Status AddClusters(const Daemon& daemon, const RunOptions& options,
                          const Environment& environment, Access& access,
                          v1::StartRunRequest& request) {
   if (options.kube_contexts.empty()) {
-    const absl::Status added = AddContext(daemon, "", options, environment, access, request);
+    const absl::Status added = AddContext(daemon, "", v1::KubernetesCluster::CURRENT, options,
+                                          environment, access, request);
     request.set_kubernetes_absence(ToValidUtf8(added.message()));
+    OfferMentionedContexts(daemon, options, environment, access, request);
     return absl::OkStatus();
   }
   std::set<std::string> names(options.kube_contexts.begin(), options.kube_contexts.end());
@@ -84,7 +111,8 @@ absl::Status AddClusters(const Daemon& daemon, const RunOptions& options,
   }
   for (const std::string& name : options.kube_contexts) {
     if (names.erase(name) == 0) continue;
-    RETURN_IF_ERROR(AddContext(daemon, name, options, environment, access, request));
+    RETURN_IF_ERROR(AddContext(daemon, name, v1::KubernetesCluster::NAMED, options, environment,
+                               access, request));
   }
   return absl::OkStatus();
 }

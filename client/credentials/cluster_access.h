@@ -6,7 +6,8 @@
 
 namespace sandy::client {
 
-// Adds the contexts that `options` name, or else offers the current one.
+// Adds the contexts that `options` name, or else offers the current one and those that the code
+// names.
 absl::Status AddClusters(const Daemon& daemon, const RunOptions& options,
                          const Environment& environment, Access& access,
                          v1::StartRunRequest& request);

@@ -229,4 +229,11 @@ absl::StatusOr<KubeContext> LoadKubeContext(const Environment& environment,
   return context;
 }
 
+absl::StatusOr<std::vector<std::string>> KubeContextNames(const Environment& environment) {
+  ASSIGN_OR_RETURN(const Merged merged, Load(environment));
+  std::vector<std::string> names;
+  for (const auto& [name, entry] : merged.contexts) names.push_back(name);
+  return names;
+}
+
 }  // namespace sandy::client

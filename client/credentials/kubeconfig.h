@@ -57,4 +57,7 @@ struct KubeContext {
 absl::StatusOr<KubeContext> LoadKubeContext(const Environment& environment,
                                             const std::string& name);
 
+// The names of all contexts, sorted.
+absl::StatusOr<std::vector<std::string>> KubeContextNames(const Environment& environment);
+
 }  // namespace sandy::client

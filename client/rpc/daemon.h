@@ -31,6 +31,7 @@ class Daemon {
   absl::StatusOr<v1::DaemonStatus> GetStatus() const;
   // The same, once sandyd has looked for damage in what it stores.
   absl::StatusOr<v1::DaemonStatus> CheckState() const;
+  absl::StatusOr<v1::GrantedAccess> GetAccess() const;
 
   absl::StatusOr<v1::Session> CreateSession(const v1::CreateSessionRequest& request) const;
   absl::StatusOr<v1::SessionDetail> GetSession(const v1::SessionRequest& request) const;

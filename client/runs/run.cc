@@ -5,6 +5,7 @@
 
 #include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
+#include <absl/strings/str_replace.h>
 #include <absl/strings/strip.h>
 
 #include "client/credentials/access.h"
@@ -14,6 +15,7 @@
 #include "client/workspace/output_folder.h"
 #include "lib/base/limits.h"
 #include "lib/base/text.h"
+#include "policy/languages.h"
 
 namespace sandy::client {
 namespace {
@@ -35,16 +37,20 @@ absl::Status CheckArguments(const std::vector<std::string>& args) {
   return absl::OkStatus();
 }
 
+// UTF-16 text starts with a byte order mark or, most likely, an ASCII character and a NUL.
+absl::Status CheckNotUtf16(absl::string_view name, const std::string& source) {
+  const std::string first = source.substr(0, 2);
+  if (first != "\xFF\xFE" && first != "\xFE\xFF" && !absl::StrContains(first, '\0'))
+    return absl::OkStatus();
+  return absl::InvalidArgumentError(absl::StrCat(name, " is UTF-16; save it as UTF-8"));
+}
+
 absl::Status CheckSource(absl::string_view name, const std::string& source) {
   if (source.size() > kMaxScriptBytes) {
     return absl::OutOfRangeError(
         absl::StrCat(name, " has ", source.size(), " bytes, past the limit of ", kMaxScriptBytes));
   }
-  // UTF-16 text starts with a byte order mark or, most likely, an ASCII character and a NUL.
-  const std::string first = source.substr(0, 2);
-  if (first == "\xFF\xFE" || first == "\xFE\xFF" || absl::StrContains(first, '\0')) {
-    return absl::InvalidArgumentError(absl::StrCat(name, " is UTF-16; save it as UTF-8"));
-  }
+  RETURN_IF_ERROR(CheckNotUtf16(name, source));
   if (ToValidUtf8(source) == source) return absl::OkStatus();
   return absl::InvalidArgumentError(absl::StrCat(name, " is not UTF-8 text"));
 }
@@ -63,13 +69,25 @@ absl::StatusOr<v1::StartRunRequest> StartRequest(const RunOptions& options) {
   return request;
 }
 
-void AddFiles(const Snapshot& snapshot, v1::StartRunRequest& request) {
+// To bash, the byte order mark and the carriage returns that Windows editors save are parts of
+// words.
+std::string AsBashReadsIt(absl::string_view source) {
+  return absl::StrReplaceAll(absl::StripPrefix(source, "\xEF\xBB\xBF"), {{"\r\n", "\n"}});
+}
+
+absl::Status AddFiles(const Snapshot& snapshot, v1::StartRunRequest& request) {
+  // The type checker reads UTF-16, but bash and Python would report it as a puzzling syntax error.
+  if (policy::LanguageOfScript(snapshot.script) != v1::TYPESCRIPT) {
+    RETURN_IF_ERROR(CheckNotUtf16(Quote(snapshot.script), snapshot.files.at(snapshot.script)));
+  }
   request.set_script(snapshot.script);
   for (const auto& [path, content] : snapshot.files) {
     v1::SourceFile& file = *request.add_files();
     file.set_path(path);
-    file.set_content(content);
+    file.set_content(policy::LanguageOfScript(path) == v1::SHELL ? AsBashReadsIt(content)
+                                                                 : content);
   }
+  return absl::OkStatus();
 }
 
 // The path to the scripts folder may contain symlinks, as a home folder's often does. The rest of
@@ -177,7 +195,7 @@ absl::StatusOr<RunReport> TryInSession(const Daemon& daemon, const std::string& 
   ASSIGN_OR_RETURN(const ScriptPath path, NameScript(session.folder, script));
   ASSIGN_OR_RETURN(const UniqueFd scripts, session.folder.OpenScripts());
   ASSIGN_OR_RETURN(const Snapshot snapshot, SnapshotFolder(scripts.get(), path, content));
-  AddFiles(snapshot, request);
+  RETURN_IF_ERROR(AddFiles(snapshot, request));
   ASSIGN_OR_RETURN(const Access access, AddAccess(daemon, options, request));
   if (content) RETURN_IF_ERROR(session.folder.WriteScript(path, *content));
   return Run(daemon, session, snapshot, Lifetime::kKept, options, access, request);
@@ -195,7 +213,7 @@ absl::StatusOr<RunReport> TryInNewSession(const Daemon& daemon, const Snapshot& 
                                           Lifetime lifetime, const RunOptions& options,
                                           v1::StartRunRequest& request) {
   ASSIGN_OR_RETURN(request, StartRequest(options));
-  AddFiles(snapshot, request);
+  RETURN_IF_ERROR(AddFiles(snapshot, request));
   ASSIGN_OR_RETURN(const Access access, AddAccess(daemon, options, request));
   ASSIGN_OR_RETURN(const Session session, CreateSession(daemon, ""));
   const absl::Status copied = CopyInto(session.folder, snapshot);
@@ -232,6 +250,14 @@ RunReport RunSnippet(const Daemon& daemon, const std::string& session, const v1:
                      const RunOptions& options) {
   v1::StartRunRequest request;
   return Conclude(TrySnippet(daemon, session, snippet, options, request), request);
+}
+
+RunReport RunCommand(const Daemon& daemon, const std::string& session, const std::string& command,
+                     const RunOptions& options) {
+  v1::Snippet snippet;
+  snippet.set_language(policy::LanguageName(v1::SHELL));
+  snippet.set_code(command);
+  return RunSnippet(daemon, session, snippet, options);
 }
 
 RunReport RunInNewSession(const Daemon& daemon, const Snapshot& snapshot, Lifetime lifetime,

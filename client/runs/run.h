@@ -57,6 +57,10 @@ RunReport RunInSession(const Daemon& daemon, const std::string& session, const s
 RunReport RunSnippet(const Daemon& daemon, const std::string& session, const v1::Snippet& snippet,
                      const RunOptions& options);
 
+// The same for a bash command.
+RunReport RunCommand(const Daemon& daemon, const std::string& session, const std::string& command,
+                     const RunOptions& options);
+
 enum class Lifetime { kKept, kTemporary };
 
 // Copies `snapshot` into a new session, and runs it there.

@@ -1,5 +1,6 @@
 #include "client/runs/run_stream.h"
 
+#include <algorithm>
 #include <mutex>
 #include <optional>
 #include <thread>
@@ -63,7 +64,11 @@ v1::RunResult InterruptedResult(const absl::Status& stream, bool cancelled) {
 std::string DefaultAccount(const v1::StartRunRequest& request, const v1::RunResult& result) {
   const bool by_profile = !request.profiles().empty();
   for (const v1::AccountUse& use : result.accounts()) {
-    if (use.role_arn().empty() && (!by_profile || use.profile() == request.profiles(0).name())) {
+    const bool is_mentioned =
+        use.profile() != request.aws_environment().profile().name() &&
+        std::ranges::count(request.mentioned_profiles(), use.profile(), &v1::AwsProfile::name) > 0;
+    if (use.role_arn().empty() && !is_mentioned &&
+        (!by_profile || use.profile() == request.profiles(0).name())) {
       return use.account_id();
     }
   }

@@ -3,7 +3,6 @@
 #include <absl/strings/ascii.h>
 #include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
-#include <absl/strings/strip.h>
 
 #include "lib/base/text.h"
 
@@ -45,9 +44,10 @@ void Transcript::Add(Stream& stream, absl::string_view text) {
 
 void Transcript::EndLine(Stream& stream) {
   absl::string_view line = absl::StripTrailingAsciiWhitespace(stream.line);
-  if (!line.empty()) absl::StrAppend(&text_, stream.prefix, line, "\n");
-  if (&stream == &stdout_ && on_progress_ && absl::ConsumePrefix(&line, kProgressMark)) {
-    on_progress_(std::string(absl::StripLeadingAsciiWhitespace(line)));
+  const bool is_progress = absl::StartsWith(line, kProgressMark);
+  if (!line.empty()) absl::StrAppend(&text_, is_progress ? "" : stream.prefix, line, "\n");
+  if (is_progress && on_progress_) {
+    on_progress_(std::string(absl::StripLeadingAsciiWhitespace(line.substr(kProgressMark.size()))));
   }
   stream.line.clear();
 }

@@ -8,14 +8,16 @@
 
 namespace sandy::client {
 
-// A line of stdout that starts with this reports progress.
+// A line that starts with this reports progress. TypeScript prints it on stdout, and the shell and
+// Python on stderr.
 inline constexpr absl::string_view kProgressMark = "[-->";
 
 // The most of a transcript that a result carries.
 inline constexpr size_t kInlineOutputBytes = 10'000;
 
 // Joins stdout and stderr line by line, in the order that lines end. Escapes are removed, lines
-// are trimmed on the right, blank ones are dropped, and those of stderr start with "[err] ".
+// are trimmed on the right, blank ones are dropped, and those of stderr, unless they report
+// progress, start with "[err] ".
 class Transcript {
  public:
   using ProgressListener = std::function<void(const std::string& message)>;

@@ -103,7 +103,7 @@ Json ToJson(const v1::CachedScript& script) {
 
 Json SnippetFindings(const v1::Run& run, size_t max_bytes, uint64_t returned_offset) {
   Json json = Json::object();
-  if (run.id().empty() || !run.script().empty()) return json;
+  if (run.id().empty() || !run.script().empty() || run.language() == "shell") return json;
   const v1::RunResult& result = run.result();
   if (result.snippet().has_returned()) {
     const OutputPage::Part page =

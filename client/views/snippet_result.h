@@ -26,7 +26,7 @@ std::string TestLines(const v1::SnippetResult& result);
 
 Json ToJson(const v1::CachedScript& script);
 
-// For a snippet's run, whichever apply of the fields returnValue, error, summary, tests,
+// For a TypeScript snippet's run, whichever apply of the fields returnValue, error, summary, tests,
 // cachedScript and cached. Empty for any other run.
 Json SnippetFindings(const v1::Run& run, size_t max_bytes, uint64_t returned_offset = 0);
 

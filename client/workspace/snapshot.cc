@@ -2,14 +2,12 @@
 
 #include <sys/stat.h>
 
-#include <filesystem>
 #include <set>
 
-#include <absl/strings/ascii.h>
 #include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
-#include <absl/strings/strip.h>
 
+#include "client/workspace/imports.h"
 #include "lib/base/file.h"
 #include "lib/base/limits.h"
 #include "lib/base/text.h"
@@ -75,6 +73,7 @@ absl::StatusOr<std::vector<std::string>> ListSubfolder(int scripts, const std::s
   if (BaseName(path) == "node_modules") {
     return absl::InvalidArgumentError("packages come from the image alone");
   }
+  if (BaseName(path) == "__pycache__") return std::vector<std::string>();
   if (BaseName(path) == ".git") return absl::InvalidArgumentError("it is a repository's history");
   ASSIGN_OR_RETURN(const UniqueFd fd, OpenWithoutLinks(scripts, path, O_PATH | O_DIRECTORY));
   return ListDirectory(fd.get());
@@ -106,36 +105,6 @@ absl::Status AddOtherFiles(int scripts, Snapshot& snapshot) {
   return absl::OkStatus();
 }
 
-// The quoted relative paths that follow `from`, `import` or `import(`. This is no parser: a match
-// in a comment copies a file needlessly, and a miss is reported by the type check.
-std::vector<std::string> RelativeImports(absl::string_view source) {
-  std::vector<std::string> imports;
-  for (size_t at = 0; (at = source.find_first_of("\"'`", at)) != absl::string_view::npos; ++at) {
-    const absl::string_view rest = source.substr(at + 1, kMaxScriptPathBytes);
-    if (!absl::StartsWith(rest, "./") && !absl::StartsWith(rest, "../")) continue;
-    const absl::string_view before = absl::StripTrailingAsciiWhitespace(
-        absl::StripSuffix(absl::StripTrailingAsciiWhitespace(source.substr(0, at)), "("));
-    if (absl::EndsWith(before, "from") || absl::EndsWith(before, "import")) {
-      imports.emplace_back(rest.substr(0, rest.find(source[at])));
-    }
-  }
-  return imports;
-}
-
-// The files that an import may mean. In TypeScript, "./x.js" can refer to x.ts.
-std::vector<std::string> Candidates(const std::string& importer, const std::string& specifier) {
-  const std::string path =
-      (std::filesystem::path(DirName(importer)) / specifier).lexically_normal();
-  absl::string_view stem = path;
-  if (path == "../sandy.js") return {};  // The sandbox provides it.
-  if (absl::StartsWith(path, "../")) return {path};
-  if (absl::ConsumeSuffix(&stem, ".js")) {
-    return {path, absl::StrCat(stem, ".ts"), absl::StrCat(stem, ".d.ts")};
-  }
-  if (absl::ConsumeSuffix(&stem, ".mjs")) return {path, absl::StrCat(stem, ".mts")};
-  return {path};
-}
-
 absl::Status AddImports(int folder, Snapshot& snapshot) {
   std::vector<std::string> pending = {snapshot.script};
   std::set<std::string> seen = {snapshot.script};
@@ -143,16 +112,14 @@ absl::Status AddImports(int folder, Snapshot& snapshot) {
     const auto importer = snapshot.files.find(pending.back());
     pending.pop_back();
     if (importer == snapshot.files.end()) continue;
-    for (const std::string& specifier : RelativeImports(importer->second)) {
-      for (const std::string& path : Candidates(importer->first, specifier)) {
-        if (!seen.insert(path).second) continue;
-        if (absl::StartsWith(path, "../")) {
-          snapshot.LeaveOut(path, "only imports in or below the script's folder are copied");
-          continue;
-        }
-        RETURN_IF_ERROR(AddOrLeaveOut(folder, path, snapshot));
-        pending.push_back(path);
+    for (const std::string& path : PossibleImports(importer->first, importer->second)) {
+      if (!seen.insert(path).second) continue;
+      if (absl::StartsWith(path, "../")) {
+        snapshot.LeaveOut(path, "only imports in or below the script's folder are copied");
+        continue;
       }
+      RETURN_IF_ERROR(AddOrLeaveOut(folder, path, snapshot));
+      pending.push_back(path);
     }
   }
   return absl::OkStatus();

@@ -76,13 +76,14 @@ absl::Status Identity::CheckUsable(absl::Time now) const {
 }
 
 Identities::Identities(const OpenRun& open, Keys imds_placeholder)
-    : imds_placeholder_(std::move(imds_placeholder)), absence_(open.aws_absence()) {
+    : imds_placeholder_(std::move(imds_placeholder)) {
   for (const AwsIdentity& given : open.identities()) {
-    given_.push_back({.profile = given.profile(),
-                      .account_id = given.account_id(),
-                      .placeholder = ToKeys(given.placeholder()),
-                      .real = ToRealKeys(given.credentials()),
-                      .failure = given.on_demand() && !given.has_credentials() ? kNoAnswer : ""});
+    given_.push_back(
+        {.profile = given.profile(),
+         .account_id = given.account_id(),
+         .placeholder = ToKeys(given.placeholder()),
+         .real = ToRealKeys(given.credentials()),
+         .failure = given.on_demand() && !given.has_credentials() ? kNoAnswer : given.absence()});
   }
 }
 
@@ -96,7 +97,7 @@ Identity Identities::Find(absl::string_view access_key_id) const {
       if (identity.placeholder.access_key_id == access_key_id) return identity;
     }
   }
-  Identity first = given_.empty() ? Identity{.failure = absence_} : given_.front();
+  Identity first = given_.empty() ? Identity() : given_.front();
   first.placeholder = imds_placeholder_;
   return first;
 }

@@ -60,7 +60,6 @@ class Identities {
 
  private:
   Keys imds_placeholder_;
-  std::string absence_;
   std::vector<Identity> given_;
   std::deque<Identity> assumed_;
 };

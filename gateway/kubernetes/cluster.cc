@@ -44,7 +44,8 @@ absl::Status Cluster::CheckUsable(absl::Time now) const {
 }
 
 Clusters::Clusters(const OpenRun& open, std::string bundle_path)
-    : bundle_path_(std::move(bundle_path)), absence_(open.kubernetes_absence()) {
+    : bundle_path_(std::move(bundle_path)),
+      unusable_(open.unusable_contexts().begin(), open.unusable_contexts().end()) {
   for (const Kubernetes& given : open.clusters()) {
     clusters_.push_back(std::make_shared<const Cluster>(given, bundle_path_));
   }
@@ -52,19 +53,24 @@ Clusters::Clusters(const OpenRun& open, std::string bundle_path)
 
 absl::StatusOr<std::shared_ptr<const Cluster>> Clusters::Find(
     absl::string_view authorization) const {
-  if (clusters_.empty()) {
-    return absl::PermissionDeniedError(absence_.empty() ? "this run has no Kubernetes cluster"
-                                                        : absence_);
-  }
   constexpr absl::string_view kScheme = "Bearer ";
-  if (absl::StartsWithIgnoreCase(authorization, kScheme)) {
+  if (authorization.size() > kScheme.size() && absl::StartsWithIgnoreCase(authorization, kScheme)) {
     const absl::string_view token = authorization.substr(kScheme.size());
     for (const auto& cluster : clusters_) {
-      if (!token.empty() && token == cluster->settings.placeholder_token()) return cluster;
+      if (token == cluster->settings.placeholder_token()) return cluster;
+    }
+    for (const UnusableContext& context : unusable_) {
+      if (token == context.placeholder_token())
+        return absl::PermissionDeniedError(context.reason());
     }
   }
+  if (clusters_.empty()) {
+    return absl::PermissionDeniedError(unusable_.empty() ? "this run has no Kubernetes cluster"
+                                                         : unusable_.front().reason());
+  }
   return absl::PermissionDeniedError(
-      "the request lacks this run's placeholder token; use KubeConfig.loadFromDefault()");
+      "the request lacks this run's placeholder token; use the sandbox's ~/.kube/config, as "
+      "KubeConfig.loadFromDefault() does");
 }
 
 void Clusters::Apply(const Renew& renew) {

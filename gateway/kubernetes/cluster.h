@@ -39,7 +39,7 @@ class Clusters {
 
  private:
   std::string bundle_path_;
-  std::string absence_;
+  std::vector<UnusableContext> unusable_;
   std::vector<std::shared_ptr<const Cluster>> clusters_;
 };
 

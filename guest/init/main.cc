@@ -1,11 +1,13 @@
 // sandy-init is pid 1 of a sandbox. It checks the boundary, binds the listening sockets that are
-// the sandbox's only network access and passes them to sandyd, starts Node, and exits with Node's
-// status, which ends every other process in the sandbox.
+// the sandbox's only network access and passes them to sandyd, starts the runner, and exits with
+// the runner's status, which ends every other process in the sandbox.
 
 #include <netinet/in.h>
 #include <poll.h>
 #include <sys/prctl.h>
+#include <sys/signalfd.h>
 #include <sys/socket.h>
+#include <sys/wait.h>
 
 #include <algorithm>
 #include <array>
@@ -78,13 +80,37 @@ absl::StatusOr<OutputQuota> AcceptClaim(const Channel& daemon, const Process& pr
   return quota;
 }
 
+// Returns a descriptor that is readable when a child has ended.
+absl::StatusOr<UniqueFd> WatchChildren() {
+  sigset_t signals;
+  sigemptyset(&signals);
+  sigaddset(&signals, SIGCHLD);
+  RETURN_IF_ERROR(Sys(sigprocmask(SIG_BLOCK, &signals, nullptr), "block SIGCHLD"));
+  return OwnFd(signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK), "signalfd");
+}
+
+// A shell's background jobs can outlive their parent, and count towards limits.pids until pid 1
+// has reaped them. The program itself is left for its own Wait.
+void ReapOrphans(int children, pid_t program) {
+  signalfd_siginfo signal = {};
+  std::ignore = read(children, &signal, sizeof signal);
+  for (siginfo_t ended = {}; waitid(P_ALL, 0, &ended, WEXITED | WNOHANG | WNOWAIT) == 0;
+       ended = {}) {
+    if (ended.si_pid == 0 || ended.si_pid == program) return;
+    waitpid(ended.si_pid, nullptr, 0);
+  }
+}
+
 // Answers sandyd until the program ends, sandyd asks for a halt, or the quota is exceeded.
 absl::Status ServeDaemon(const Channel& daemon, const Process& program, OutputQuota& quota) {
+  ASSIGN_OR_RETURN(const UniqueFd children, WatchChildren());
   while (quota.IsWithinLimit()) {
-    std::array<pollfd, 2> events = {{{program.pidfd(), POLLIN}, {daemon.fd(), POLLIN}}};
+    std::array<pollfd, 3> events = {
+        {{program.pidfd(), POLLIN}, {daemon.fd(), POLLIN}, {children.get(), POLLIN}}};
     RETURN_IF_ERROR(Sys(
         TEMP_FAILURE_RETRY(poll(events.data(), events.size(), PollTimeout(quota.due()))), "poll"));
     if (events[0].revents != 0) break;
+    if (events[2].revents != 0) ReapOrphans(children.get(), program.pid());
     if (events[1].revents == 0) continue;
     guest::ToInit request;
     RETURN_IF_ERROR(daemon.Receive(request, absl::InfiniteFuture()));

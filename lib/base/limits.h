@@ -16,6 +16,9 @@ inline constexpr size_t kMaxSnapshotFiles = 1000;
 inline constexpr size_t kMaxScriptPathBytes = 255;
 inline constexpr size_t kMaxScriptPathDepth = 16;
 
+// A shell command. It is one argument of bash, which the kernel limits to 128 KiB.
+inline constexpr size_t kMaxCommandBytes = 120 * kKiB;
+
 // A script's arguments, together.
 inline constexpr size_t kMaxArguments = 256;
 inline constexpr size_t kMaxArgumentBytes = 64 * kKiB;

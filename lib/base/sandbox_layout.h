@@ -17,6 +17,14 @@ inline constexpr const char* kServer = "sandy/server";
 inline constexpr const char* kImageAside = "sandy/image";  // When the host's programs are there.
 inline constexpr const char* kGatewayCa = "sandy/ca.pem";
 
+// For shell commands and Python.
+inline constexpr const char* kRunner = "sandy/runner";
+inline constexpr const char* kCommandFolder = "sandy/bin";  // On PATH. It holds `sandy`.
+inline constexpr const char* kPythonModules = "sandy/python";
+inline constexpr const char* kShellStartup = "sandy/shell/startup.sh";
+// The variable with the loopback port on which sandy-runner listens for the `sandy` command.
+inline constexpr const char* kRunnerPortVariable = "SANDY_RUNNER_PORT";
+
 inline std::string Inside(const char* path) { return std::string("/") + path; }
 
 // sandy-init's descriptors, after the standard three.

@@ -5,8 +5,10 @@
 #include <optional>
 
 #include <absl/strings/ascii.h>
+#include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_format.h>
+#include <absl/strings/str_replace.h>
 #include <absl/strings/strip.h>
 
 namespace sandy {
@@ -92,6 +94,14 @@ std::string Displayable(absl::string_view bytes) {
 std::string Quote(absl::string_view bytes) {
   const absl::string_view shown = Utf8Prefix(bytes, 200);
   return absl::StrCat("\"", Printable(shown), shown.size() < bytes.size() ? "..." : "", "\"");
+}
+
+std::string ShellQuote(absl::string_view word) {
+  const auto is_plain = [](char c) {
+    return absl::ascii_isalnum(c) || absl::StrContains("_-./:,@%+", c);
+  };
+  if (!word.empty() && std::ranges::all_of(word, is_plain)) return std::string(word);
+  return absl::StrCat("'", absl::StrReplaceAll(word, {{"'", "'\\''"}}), "'");
 }
 
 }  // namespace sandy

@@ -23,4 +23,7 @@ std::string Displayable(absl::string_view bytes);
 // Printable, in double quotes, and cut short if long: for naming bad input in an error.
 std::string Quote(absl::string_view bytes);
 
+// One word for a POSIX shell. It is quoted only if it needs to be.
+std::string ShellQuote(absl::string_view word);
+
 }  // namespace sandy

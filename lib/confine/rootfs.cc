@@ -51,8 +51,11 @@ absl::StatusOr<UniqueFd> MakeTarget(int root, const std::string& path, int mount
 
 absl::Status LinkStandardStreams(int root) {
   ASSIGN_OR_RETURN(const UniqueFd dev, MakeDirectories(root, "dev", 0755));
-  constexpr std::array<std::pair<const char*, const char*>, 3> kLinks = {
-      {{"stdin", "/proc/self/fd/0"}, {"stdout", "/proc/self/fd/1"}, {"stderr", "/proc/self/fd/2"}}};
+  constexpr std::array<std::pair<const char*, const char*>, 4> kLinks = {
+      {{"fd", "/proc/self/fd"},
+       {"stdin", "/proc/self/fd/0"},
+       {"stdout", "/proc/self/fd/1"},
+       {"stderr", "/proc/self/fd/2"}}};
   for (const auto& [name, target] : kLinks) {
     RETURN_IF_ERROR(Sys(symlinkat(target, dev.get(), name), "link a standard stream"));
   }

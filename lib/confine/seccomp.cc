@@ -43,11 +43,22 @@ constexpr absl::string_view kBasics =
     "getresgid getgroups capget getrlimit getrusage getpriority times uname sysinfo "
     "getrandom";
 
-// For jails that run Node.
+// For jails that run Node, or the host's programs.
 constexpr absl::string_view kFilesAndProcesses =
     "pwrite64 pwritev ftruncate truncate fsync fdatasync flock sendfile copy_file_range chdir "
     "fchdir umask unlink unlinkat rmdir rename renameat utimensat listen "
-    "fork vfork wait4 waitid kill pidfd_open pidfd_send_signal setsid setpgid getpgid getpgrp";
+    "fork vfork wait4 waitid kill pidfd_open pidfd_send_signal setsid getsid setpgid getpgid "
+    "getpgrp "
+    // What `timeout`, curl and Python's signal module use.
+    "alarm pause getitimer setitimer timer_create timer_settime timer_gettime timer_delete "
+    "rt_sigpending";
+
+// These stay refused, with the error of a file system or kernel that lacks them. `ls -l`, `cp` and
+// `sed -i` then carry on in silence, as they would not after EPERM.
+constexpr absl::string_view kExtendedAttributes =
+    "getxattr lgetxattr fgetxattr listxattr llistxattr flistxattr setxattr lsetxattr fsetxattr "
+    "removexattr lremovexattr fremovexattr";
+constexpr absl::string_view kOptimisations = "splice fallocate";
 
 // Their arguments lie in memory, where a filter cannot see them. ENOSYS makes callers fall back on
 // older calls, which are filtered.
@@ -128,6 +139,8 @@ void AllowThreadsAndReading(Filter& filter) {
 // no call may set the setuid or setgid bit. Nor is there any symlink, mknod, chown or xattr call.
 void AllowFilesAndProcesses(Filter& filter) {
   filter.Allow(kFilesAndProcesses);
+  filter.Add(EOPNOTSUPP, kExtendedAttributes, {});
+  filter.Add(ENOSYS, kOptimisations, {});
   filter.Allow("clone", {Without(0, kNamespaces)});
   constexpr uint64_t kSetId = S_ISUID | S_ISGID;
   filter.Allow("chmod fchmod mkdir creat", {Without(1, kSetId)});
@@ -138,7 +151,7 @@ void AllowFilesAndProcesses(Filter& filter) {
 }
 
 void AllowEmulator(Filter& filter) {
-  filter.Allow("memfd_create mincore pause");
+  filter.Allow("memfd_create mincore");
   filter.Allow("prctl", {Is(0, PR_SET_TIMERSLACK)});
   filter.Allow("ioctl", {Masked(1, _IOC_TYPEMASK << _IOC_TYPESHIFT, KVMIO << _IOC_TYPESHIFT)});
 }

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "lib/base/channel.h"
+#include "lib/base/limits.h"
 #include "policy/caller.h"
 #include "sandy/internal/guest.pb.h"
 #include "sandy/v1/sandy.pb.h"
@@ -33,6 +34,9 @@ struct SharedFolder {
   bool writable;
 };
 
+// The size of a sandbox's home folder, and by default of its /tmp.
+inline constexpr uint64_t kScratchBytes = 256 * kMiB;
+
 // Everything needed to prepare a sandbox. It holds no secret, and for a script it holds no user
 // data.
 struct SandboxSpec {
@@ -49,6 +53,9 @@ struct SandboxSpec {
   std::shared_ptr<const std::string> package;
   bool host_programs = false;        // Mount the host's /usr read-only.
   std::vector<SharedFolder> shared;  // Mounted by Claim. None is inside another.
+  // If set, mount sandy-runner, the `sandy` command and these folders of the host, all read-only.
+  std::optional<std::vector<std::string>> tool_prefixes;
+  uint64_t tmp_bytes = kScratchBytes;
 };
 
 struct SandboxExit {
@@ -71,7 +78,7 @@ class Sandbox {
   // Mounts `scripts`, and `output` unless it is null. Must be called before any user code runs.
   virtual absl::Status Claim(const FileSet& scripts, const UserFolder* output) = 0;
 
-  // The channel to the Node program.
+  // The channel to the program that sandy-init started.
   virtual const Channel& program() const = 0;
 
   // Non-blocking. What was written stays readable after the sandbox has ended.

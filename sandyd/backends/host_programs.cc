@@ -6,6 +6,7 @@
 #include "lib/base/file.h"
 #include "lib/base/sandbox_layout.h"
 #include "lib/base/status.h"
+#include "lib/base/trusted_path.h"
 #include "sandyd/jails/libraries.h"
 
 namespace sandy {
@@ -34,6 +35,18 @@ absl::Status BindHostPrograms(const Image& image, JailPlan& plan) {
        {"usr", "bin", "sbin", "lib", "lib64", "etc/alternatives", "etc/ld.so.cache"}) {
     const absl::Status bound = plan.Bind("/" + path, path);
     if (!absl::IsNotFound(bound)) RETURN_IF_ERROR(bound);
+  }
+  return absl::OkStatus();
+}
+
+absl::Status BindToolPrefixes(const std::vector<std::string>& prefixes, JailPlan& plan) {
+  for (const std::string& prefix : prefixes) {
+    for (const std::string& folder : {prefix, prefix + "/bin"}) {
+      RETURN_IF_ERROR(Annotate(OpenTrusted(folder).status(),
+                               "an operator must mend the policy's tools.prefixes"));
+    }
+    if (!absl::StartsWith(prefix + "/", "/usr/"))
+      RETURN_IF_ERROR(plan.Bind(prefix, prefix.substr(1)));
   }
   return absl::OkStatus();
 }

@@ -3,14 +3,11 @@
 #include <absl/strings/str_cat.h>
 
 #include "lib/base/file.h"
-#include "lib/base/limits.h"
 #include "lib/base/sandbox_layout.h"
 #include "sandyd/backends/host_programs.h"
 
 namespace sandy {
 namespace {
-
-constexpr uint64_t kMaxTmpfsBytes = 256 * kMiB;
 
 absl::Status PlanFiles(const Installation& installation, const SandboxSpec& spec, uid_t uid,
                        ImagePlace image_place, JailPlan& plan) {
@@ -22,13 +19,20 @@ absl::Status PlanFiles(const Installation& installation, const SandboxSpec& spec
   if (spec.package) RETURN_IF_ERROR(plan.Bind(*spec.package, guest::kServer));
   RETURN_IF_ERROR(plan.Bind(installation.init, guest::kInit));
   RETURN_IF_ERROR(plan.AddProcAndDevices());
-  for (const char* path : {"tmp", guest::kHome}) plan.AddTmpfs(path, kMaxTmpfsBytes);
-  for (const FileSet* files : {&installation.runtime_files, &spec.files}) {
+  plan.AddTmpfs("tmp", spec.tmp_bytes);
+  plan.AddTmpfs(guest::kHome, kScratchBytes);
+  if (spec.tool_prefixes) {
+    RETURN_IF_ERROR(plan.Bind(installation.runner, guest::kRunner));
+    RETURN_IF_ERROR(plan.Bind(installation.command, absl::StrCat(guest::kCommandFolder, "/sandy")));
+  }
+  const FileSet& own = spec.tool_prefixes ? installation.runner_files : installation.runtime_files;
+  for (const FileSet* files : {&own, &spec.files}) {
     for (const auto& [path, content] : *files) plan.AddFile(path, content);
   }
   plan.AddFile("etc/passwd", absl::StrCat("sandy:x:", uid, ":", uid, "::/", guest::kHome, ":\n"));
+  plan.AddFile("etc/group", absl::StrCat("sandy:x:", uid, ":\n"));
   plan.AddFile("etc/hosts", "127.0.0.1 localhost sandy\n");
-  plan.AddFile("etc/nsswitch.conf", "passwd: files\nhosts: files dns\n");
+  plan.AddFile("etc/nsswitch.conf", "passwd: files\ngroup: files\nhosts: files dns\n");
   plan.AddFile("etc/resolv.conf", "nameserver 127.0.0.1\n");
 
   jail::JailSpec& jail = plan.spec();
@@ -55,12 +59,16 @@ absl::StatusOr<JailPlan> PlanSandbox(const Installation& installation, const San
   JailPlan plan(jail::JailSpec::GUEST, {guest::Inside(guest::kInit)}, {});
   RETURN_IF_ERROR(Annotate(PlanFiles(installation, spec, uid, image_place, plan),
                            "the image or installation is damaged; delete and create the image"));
+  // Last, because a prefix may lie inside /tmp.
+  if (spec.tool_prefixes) RETURN_IF_ERROR(BindToolPrefixes(*spec.tool_prefixes, plan));
   return plan;
 }
 
 absl::StatusOr<guest::Launch> LaunchOf(const SandboxSpec& spec) {
   guest::Launch launch = spec.launch;
-  if (spec.host_programs) RETURN_IF_ERROR(LaunchBesideHostPrograms(*spec.image, launch));
+  if (spec.host_programs && launch.argv(0) == guest::Inside(guest::kNode)) {
+    RETURN_IF_ERROR(LaunchBesideHostPrograms(*spec.image, launch));
+  }
   return launch;
 }
 

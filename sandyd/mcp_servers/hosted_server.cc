@@ -41,7 +41,7 @@ gateway::OpenRun GatewayRun(const std::string& id, const v1::Grant& grant) {
     run.add_listeners(listener_spec.role);
   // The gateway requires a region. It has no AWS identity, so it can sign nothing.
   run.set_region("us-west-2");
-  run.set_kubernetes_absence("an MCP server has no Kubernetes cluster");
+  run.add_unusable_contexts()->set_reason("an MCP server has no Kubernetes cluster");
   AddHosts(grant, run);
   return run;
 }

@@ -28,7 +28,7 @@ absl::StatusOr<WarmPool::ForRun> WarmPool::StartRun(const PoolKey& pool_key) {
   absl::ReleasableMutexLock lock(&mutex_);
   UserPool& user_pool = OpenUserPool(pool_key);
   std::optional<PooledSandbox> ready =
-      user_pool.Take(PooledSandbox::Role::kScript, pool_key.backend, discards_);
+      user_pool.Take(PooledSandbox::Role::kScript, pool_key, discards_);
   user_pool.Start(pool_key);
   lock.Release();
 
@@ -45,14 +45,14 @@ void WarmPool::FinishRun(const PoolKey& pool_key, std::shared_ptr<GatewayLink> g
                          const std::vector<std::string>& packages) {
   const absl::MutexLock lock(&mutex_);
   if (UserPool* const user_pool = FindUserPool(pool_key))
-    user_pool->Finish(gateway, packages, discards_);
+    user_pool->Finish(pool_key, gateway, packages, discards_);
   discards_.push_back({.gateway = std::move(gateway)});
   Wake();
 }
 
 std::optional<PooledSandbox> WarmPool::Borrow(const PoolKey& pool_key, PooledSandbox::Role role) {
   const absl::MutexLock lock(&mutex_);
-  return OpenUserPool(pool_key).Take(role, pool_key.worker_backend, discards_);
+  return OpenUserPool(pool_key).Take(role, pool_key, discards_);
 }
 
 void WarmPool::Keep(const PoolKey& pool_key, PooledSandbox pooled) {
@@ -96,11 +96,13 @@ v1::WarmStatus WarmPool::Status(uid_t uid) {
 }
 
 absl::StatusOr<PooledSandbox> WarmPool::Prepare(const PoolKey& pool_key) {
-  PooledSandbox pooled = {.role = PooledSandbox::Role::kScript, .backend = pool_key.backend};
+  PooledSandbox pooled = {.role = PooledSandbox::Role::kScript,
+                          .backend = pool_key.backend,
+                          .runtime = pool_key.runtime,
+                          .tool_prefixes = pool_key.tool_prefixes};
   ASSIGN_OR_RETURN(pooled.gateway, gateways_.Acquire(pool_key.quota_owner(), pool_key.image));
   ASSIGN_OR_RETURN(pooled.sandbox,
-                   pool_key.backend->Prepare(ScriptSpec(pool_key.image, pool_key.uid,
-                                                        pool_key.grant, pooled.gateway->ca_pem())));
+                   pool_key.backend->Prepare(ScriptSpec(pool_key, pooled.gateway->ca_pem())));
   return pooled;
 }
 
@@ -196,8 +198,7 @@ bool WarmPool::Work() {
   UserPool* const growing = EnforceLimits();
   discards.swap(discards_);
   if (growing == nullptr || !discards.empty()) return !discards.empty();
-  const PoolKey pool_key = growing->pool_key();
-  const std::vector<std::string> packages = growing->packages();
+  const auto [pool_key, packages] = growing->NextRefill();
   growing->SetRefilling(true);
   lock.Release();
 

@@ -15,8 +15,9 @@
 namespace sandy {
 
 // Prepares sandboxes before they are requested. For each user who has run something recently, it
-// keeps ready sandboxes, a gateway, a type checker and a searcher. Nothing is shared between users,
-// and a sandbox that has run a script is never reused. Thread-safe.
+// keeps ready sandboxes for each language that they used, a gateway, a type checker and a searcher.
+// Nothing is shared between users, and a sandbox that has run a script is never reused.
+// Thread-safe.
 class WarmPool {
  public:
   WarmPool(const policy::LivePolicy& policy, const ImageManager& images, GatewayPool& gateways);

@@ -10,7 +10,7 @@
 #include "lib/base/reserved.h"
 #include "lib/base/sandbox_layout.h"
 #include "policy/egress.h"
-#include "sandyd/jails/libraries.h"
+#include "sandyd/runtimes/typescript.h"
 
 namespace sandy {
 namespace {
@@ -26,20 +26,13 @@ std::set<std::string> LiteralAddresses(const v1::Grant& grant) {
   return addresses;
 }
 
-guest::Launch LaunchNode(const std::vector<std::string>& args,
-                         const std::vector<std::string>& env) {
-  guest::Launch launch;
-  launch.add_argv(guest::Inside(guest::kNode));
-  launch.mutable_argv()->Add(args.begin(), args.end());
-  launch.add_env(kLibraryPathEnv);
-  launch.add_env("HOME=" + guest::Inside(guest::kHome));
-  launch.mutable_env()->Add(env.begin(), env.end());
-  return launch;
-}
-
 SandboxSpec NetworkedSpec(std::shared_ptr<const Image> image, uid_t user, const v1::Grant& grant,
                           guest::Launch launch, const std::string& gateway_ca_pem) {
   const v1::Limits& limits = grant.limits();
+  for (const char* name : {"AWS_CA_BUNDLE", "CURL_CA_BUNDLE", "NODE_EXTRA_CA_CERTS",
+                           "REQUESTS_CA_BUNDLE", "SSL_CERT_FILE"}) {
+    launch.add_env(absl::StrCat(name, "=", guest::Inside(guest::kGatewayCa)));
+  }
   for (const ListenerSpec& listener_spec : ListenerSpecs(grant)) {
     guest::Listener& listener = *launch.add_listeners();
     listener.set_datagram(listener_spec.datagram);
@@ -101,32 +94,26 @@ SandboxSpec SearcherSpec(std::shared_ptr<const Image> image, QuotaOwner quota_ow
           .quota_owner = std::move(quota_owner)};
 }
 
-SandboxSpec ScriptSpec(std::shared_ptr<const Image> image, uid_t user, const v1::Grant& grant,
-                       const std::string& gateway_ca_pem) {
-  const v1::Limits& limits = grant.limits();
-  const std::string ca = guest::Inside(guest::kGatewayCa);
-  // Node's permission model is not the boundary. It turns attempts to start processes, workers and
-  // addons into clear errors.
-  guest::Launch launch = LaunchNode(
-      {"--permission", "--allow-fs-read=*", "--allow-fs-write=*",
-       absl::StrCat("--max-old-space-size=", limits.memory_mb()), "/sandy/node/runner.js"},
-      {"SANDY_OUTPUT=" + guest::Inside(guest::kOutput), "NODE_EXTRA_CA_CERTS=" + ca,
-       "AWS_CA_BUNDLE=" + ca, "SSL_CERT_FILE=" + ca,
-       absl::StrCat("AWS_EC2_METADATA_SERVICE_ENDPOINT=http://127.0.0.1:", kImdsPort),
-       "AWS_EC2_METADATA_SERVICE_ENDPOINT_MODE=IPv4", "AWS_EC2_METADATA_V1_DISABLED=true"});
-  return NetworkedSpec(std::move(image), user, grant, std::move(launch), gateway_ca_pem);
+SandboxSpec ScriptSpec(const PoolKey& pool_key, const std::string& gateway_ca_pem) {
+  guest::Launch launch;
+  launch.add_env(absl::StrCat("SANDY_OUTPUT=/", guest::kOutput));
+  launch.add_env(absl::StrCat("AWS_EC2_METADATA_SERVICE_ENDPOINT=http://127.0.0.1:", kImdsPort));
+  for (const char* fixed :
+       {"AWS_EC2_METADATA_SERVICE_ENDPOINT_MODE=IPv4", "AWS_EC2_METADATA_V1_DISABLED=true"}) {
+    launch.add_env(fixed);
+  }
+  SandboxSpec spec = NetworkedSpec(pool_key.image, pool_key.uid, pool_key.grant, std::move(launch),
+                                   gateway_ca_pem);
+  pool_key.runtime->Equip(pool_key.tool_prefixes, spec);
+  return spec;
 }
 
 SandboxSpec ServerSpec(std::shared_ptr<const Image> image, uid_t user, const v1::Grant& grant,
                        const std::string& gateway_ca_pem) {
-  std::vector<std::string> env = {"PATH=/usr/local/bin:/usr/bin:/bin", "LANG=C.UTF-8"};
-  for (const char* name :
-       {"NODE_EXTRA_CA_CERTS", "SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"}) {
-    env.push_back(absl::StrCat(name, "=", guest::Inside(guest::kGatewayCa)));
-  }
   // With few threads and a small heap, the bridge leaves most of the limits to the server.
   guest::Launch launch =
-      LaunchNode({"--v8-pool-size=1", "--max-semi-space-size=2", "/sandy/bridge/main.js"}, env);
+      LaunchNode({"--v8-pool-size=1", "--max-semi-space-size=2", "/sandy/bridge/main.js"},
+                 {"PATH=/usr/local/bin:/usr/bin:/bin", "LANG=C.UTF-8"});
   return NetworkedSpec(std::move(image), user, grant, std::move(launch), gateway_ca_pem);
 }
 

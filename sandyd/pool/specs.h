@@ -8,6 +8,7 @@
 #include "sandy/internal/gateway.pb.h"
 #include "sandy/v1/policy.pb.h"
 #include "sandyd/backends/backend.h"
+#include "sandyd/pool/pool_key.h"
 
 namespace sandy {
 
@@ -27,8 +28,7 @@ void AddHosts(const v1::Grant& grant, gateway::OpenRun& run);
 SandboxSpec CheckerSpec(std::shared_ptr<const Image> image, QuotaOwner quota_owner);
 SandboxSpec SearcherSpec(std::shared_ptr<const Image> image, QuotaOwner quota_owner);
 
-SandboxSpec ScriptSpec(std::shared_ptr<const Image> image, uid_t user, const v1::Grant& grant,
-                       const std::string& gateway_ca_pem);
+SandboxSpec ScriptSpec(const PoolKey& pool_key, const std::string& gateway_ca_pem);
 
 // The sandbox for one MCP server and its bridge. `grant` must be reduced to that server's hosts and
 // limits.

@@ -18,7 +18,7 @@ constexpr size_t kMaxPackages = 8;
 constexpr size_t kLimitMbForEachPackage = 128;
 
 constexpr uint64_t kGatewayBytes = 20 * kMiB;
-constexpr uint64_t kLeastScriptBytes = 32 * kMiB;
+constexpr uint64_t kUnmeasuredBytes = 32 * kMiB;
 
 // Refills are delayed because they slow a run down: sandyd builds the jail at full priority, and
 // even a background sandbox shares caches and cores with the run. The delay is long enough for a
@@ -32,6 +32,11 @@ bool HasEvent(int fd, short event) { return WaitFor(fd, event, absl::InfinitePas
 // Checks the program's channel too, because sandy-init outlives its program until the claim.
 bool IsAlive(const Sandbox& sandbox) {
   return !HasEvent(sandbox.exit_fd(), POLLIN) && !HasEvent(sandbox.program().fd(), POLLRDHUP);
+}
+
+bool IsBuiltFor(const PooledSandbox& member, const PoolKey& pool_key) {
+  if (member.role != Role::kScript) return member.backend == pool_key.worker_backend;
+  return member.backend == pool_key.backend && member.tool_prefixes == pool_key.tool_prefixes;
 }
 
 bool Has(const std::vector<std::string>& list, const std::string& name) {
@@ -54,13 +59,16 @@ bool UserPool::Serves(const PoolKey& pool_key) const {
          pool_key.grant.SerializeAsString() == pool_key_.grant.SerializeAsString();
 }
 
-std::optional<PooledSandbox> UserPool::Take(Role role, const Backend* backend, Discards& discards) {
+std::optional<PooledSandbox> UserPool::Take(Role role, const PoolKey& pool_key,
+                                            Discards& discards) {
   last_used_ = absl::Now();
   DropStaleGateways(discards);
   Discard(discards, [&](const PooledSandbox& member) {
-    return member.role == role && (member.backend != backend || !IsAlive(*member.sandbox));
+    return member.role == role && (!IsBuiltFor(member, pool_key) || !IsAlive(*member.sandbox));
   });
-  const auto found = std::ranges::find(members_, role, &PooledSandbox::role);
+  const auto found = std::ranges::find_if(members_, [&](const PooledSandbox& member) {
+    return member.role == role && (role != Role::kScript || member.runtime == pool_key.runtime);
+  });
   if (found == members_.end()) return std::nullopt;
   PooledSandbox taken = std::move(*found);
   members_.erase(found);
@@ -68,28 +76,34 @@ std::optional<PooledSandbox> UserPool::Take(Role role, const Backend* backend, D
 }
 
 void UserPool::Put(PooledSandbox pooled, Discards& discards) {
-  const size_t most = pooled.role == Role::kScript ? most_ready_ : 1;
-  const bool fits = Count(pooled.role) < most && pool_key_.grant.limits().warm_mb() > 0;
+  const bool has_room = pooled.role == Role::kScript ? CountReady(pooled.runtime) < most_ready_
+                                                     : Count(pooled.role) == 0;
+  const bool fits = has_room && pool_key_.grant.limits().warm_mb() > 0;
   (fits ? members_ : discards).push_back(std::move(pooled));
 }
 
 void UserPool::Start(const PoolKey& pool_key) {
-  pool_key_.backend = pool_key.backend;
+  pool_key_ = pool_key;
   ++running_;
-  // Before the first run has ended, there is no telling what to preload.
-  if (!has_finished_a_run_) return;
-  refill_at_ = After(Count(Role::kScript) == 0 ? kRefillAfterTakingLast : kRefillAfterTaking);
+  refill_at_ =
+      After(CountReady(pool_key.runtime) == 0 ? kRefillAfterTakingLast : kRefillAfterTaking);
 }
 
-void UserPool::Finish(std::shared_ptr<GatewayLink> gateway,
+void UserPool::Finish(const PoolKey& pool_key, std::shared_ptr<GatewayLink> gateway,
                       const std::vector<std::string>& packages, Discards& discards) {
   running_ -= std::min(running_, 1U);
   last_used_ = absl::Now();
   if (!gateway) return;
-  has_finished_a_run_ = true;
+  // A search may have opened this pool since the run started, and knows nothing of back ends.
+  if (pool_key_.backend == nullptr) pool_key_ = pool_key;
+  const Runtime* const runtime = pool_key.runtime;
   refill_at_ = After(kRefillAfterFinish);
   discards.push_back({.gateway = std::exchange(gateway_, std::move(gateway))});
 
+  // A language is prepared only once a run in it has ended. Until then, there is no telling what to
+  // preload.
+  Demand demand = DemandOf(runtime);
+  std::erase_if(demands_, [runtime](const Demand& other) { return other.runtime == runtime; });
   const size_t most =
       std::min(kMaxPackages, pool_key_.grant.limits().memory_mb() / kLimitMbForEachPackage);
   std::vector<std::string> recent;
@@ -99,13 +113,52 @@ void UserPool::Finish(std::shared_ptr<GatewayLink> gateway,
     }
   };
   add(packages);
-  add(packages_);
-  if (!std::ranges::is_permutation(recent, packages_)) script_bytes_ = 0;
-  packages_ = std::move(recent);
+  add(demand.packages);
+  const bool is_same = std::ranges::is_permutation(recent, demand.packages);
+  demands_.push_front({runtime, recent, is_same ? demand.measured_bytes : 0});
   // The next script is likely to import what this one did.
   Discard(discards, [&](const PooledSandbox& member) {
-    return member.role == Role::kScript && !std::ranges::is_permutation(member.packages, packages_);
+    return member.runtime == runtime && !std::ranges::is_permutation(member.packages, recent);
   });
+}
+
+uint64_t UserPool::Demand::ExpectedBytes() const {
+  return measured_bytes > 0 ? measured_bytes : kUnmeasuredBytes;
+}
+
+UserPool::Demand& UserPool::DemandOf(const Runtime* runtime) {
+  const auto found = std::ranges::find(demands_, runtime, &Demand::runtime);
+  return found != demands_.end() ? *found : demands_.emplace_back(Demand{runtime});
+}
+
+const UserPool::Demand* UserPool::NeediestDemand() const {
+  const auto ready = [this](const Demand& demand) { return CountReady(demand.runtime); };
+  const auto neediest = std::ranges::min_element(demands_, {}, ready);
+  const bool wanted = neediest != demands_.end() && ready(*neediest) < most_ready_ &&
+                      ready(*neediest) + running_ < pool_key_.grant.limits().concurrent_runs();
+  return wanted ? &*neediest : nullptr;
+}
+
+UserPool::Refill UserPool::NextRefill() const {
+  const Demand& demand = *NeediestDemand();
+  Refill refill = {pool_key_, demand.packages};
+  refill.pool_key.runtime = demand.runtime;
+  return refill;
+}
+
+void UserPool::ShareMemory(Discards& discards) {
+  const Demand* const demand = NeediestDemand();
+  if (demand == nullptr || refilling_ || CountReady(demand->runtime) > 0) return;
+  const uint64_t limit = pool_key_.grant.limits().warm_mb() * kMiB;
+  for (auto member = members_.end(); member != members_.begin();) {
+    if (Bytes() + demand->ExpectedBytes() <= limit) return;
+    if (const auto spare = std::prev(member);
+        spare->runtime != nullptr && CountReady(spare->runtime) > 1) {
+      discards.splice(discards.end(), members_, spare);
+    } else {
+      member = spare;
+    }
+  }
 }
 
 void UserPool::DropStaleGateways(Discards& discards) {
@@ -126,14 +179,16 @@ void UserPool::RefreshMembers(Discards& discards) {
       sound = member.sandbox->program().Receive(notice, absl::Now()).ok() && notice.has_warm() &&
               member.sandbox->SetBackground(false).ok();
       member.warming = false;
-      script_bytes_ = member.bytes;
+      DemandOf(member.runtime).measured_bytes = member.bytes;
     }
     if (!sound && member.role == Role::kScript) {
       PauseRefills();
-      packages_.clear();  // A preloaded package may have caused the failure.
+      // A preloaded package may have caused the failure.
+      DemandOf(member.runtime).packages.clear();
     }
     return !sound;
   });
+  ShareMemory(discards);
 }
 
 void UserPool::Shrink(Discards& discards) {
@@ -142,7 +197,10 @@ void UserPool::Shrink(Discards& discards) {
   // most expensive to warm up.
   const auto least =
       std::ranges::min_element(members_.rbegin(), members_.rend(), {}, &PooledSandbox::role);
-  if (least->role == Role::kScript) script_bytes_ = std::max(script_bytes_, least->bytes);
+  if (least->role == Role::kScript) {
+    Demand& demand = DemandOf(least->runtime);
+    demand.measured_bytes = std::max(demand.ExpectedBytes(), least->bytes);
+  }
   discards.splice(discards.end(), members_, std::prev(least.base()));
   PauseRefills();
 }
@@ -158,7 +216,7 @@ PoolUsage UserPool::Usage(absl::Time now) const {
           .last_used = last_used_,
           .bytes = Bytes(),
           .limit = pool_key_.grant.limits().warm_mb() * kMiB,
-          .wanted_bytes = RefillTime() <= now ? std::max(script_bytes_, kLeastScriptBytes) : 0};
+          .wanted_bytes = RefillTime() <= now ? NeediestDemand()->ExpectedBytes() : 0};
 }
 
 size_t UserPool::warming() const {
@@ -166,10 +224,7 @@ size_t UserPool::warming() const {
 }
 
 absl::Time UserPool::RefillTime() const {
-  const size_t ready = Count(Role::kScript);
-  const bool wanted =
-      ready < most_ready_ && ready + running_ < pool_key_.grant.limits().concurrent_runs();
-  return wanted && !refilling_ ? refill_at_ : absl::InfiniteFuture();
+  return NeediestDemand() != nullptr && !refilling_ ? refill_at_ : absl::InfiniteFuture();
 }
 
 v1::WarmStatus UserPool::Status() const {
@@ -179,8 +234,14 @@ v1::WarmStatus UserPool::Status() const {
   status.set_checker(Count(Role::kChecker) > 0);
   status.set_searcher(Count(Role::kSearcher) > 0);
   status.set_memory_bytes(Bytes());
-  status.mutable_packages()->Assign(packages_.begin(), packages_.end());
+  for (const Demand& demand : demands_) {
+    status.mutable_packages()->Add(demand.packages.begin(), demand.packages.end());
+  }
   return status;
+}
+
+size_t UserPool::CountReady(const Runtime* runtime) const {
+  return std::ranges::count(members_, runtime, &PooledSandbox::runtime);
 }
 
 size_t UserPool::Count(Role role) const {
@@ -189,10 +250,13 @@ size_t UserPool::Count(Role role) const {
 
 uint64_t UserPool::Bytes() const {
   uint64_t bytes = gateway_ ? kGatewayBytes : 0;
-  if (refilling_) bytes += std::max(script_bytes_, kLeastScriptBytes);
+  if (const Demand* const next = NeediestDemand(); refilling_ && next != nullptr) {
+    bytes += next->ExpectedBytes();
+  }
   for (const PooledSandbox& member : members_) {
-    bytes +=
-        member.warming ? std::max({member.bytes, script_bytes_, kLeastScriptBytes}) : member.bytes;
+    const auto demand = std::ranges::find(demands_, member.runtime, &Demand::runtime);
+    const bool is_growing = member.warming && demand != demands_.end();
+    bytes += is_growing ? std::max(member.bytes, demand->ExpectedBytes()) : member.bytes;
   }
   return bytes;
 }

@@ -10,19 +10,9 @@
 #include "sandyd/backends/backend.h"
 #include "sandyd/gateways/gateway_link.h"
 #include "sandyd/pool/budget.h"
+#include "sandyd/pool/pool_key.h"
 
 namespace sandy {
-
-// Whom a sandbox is for, and what it is built from.
-struct PoolKey {
-  QuotaOwner quota_owner() const { return {uid, grant.limits()}; }
-
-  uid_t uid;
-  v1::Grant grant;
-  std::shared_ptr<const Image> image;
-  Backend* backend;         // For scripts.
-  Backend* worker_backend;  // For the checker and the searcher.
-};
 
 // A sandbox that is in the pool, or was just taken from it.
 struct PooledSandbox {
@@ -36,6 +26,8 @@ struct PooledSandbox {
   Backend* backend;
   std::shared_ptr<GatewayLink> gateway;  // The gateway whose CA a script's sandbox trusts.
   std::unique_ptr<Sandbox> sandbox;
+  const Runtime* runtime = nullptr;  // Null for a worker.
+  ToolPrefixes tool_prefixes;
   std::vector<std::string> packages;  // What it was told to preload.
   bool warming = false;
   uint64_t bytes = 0;
@@ -54,15 +46,15 @@ class UserPool {
   const PoolKey& pool_key() const { return pool_key_; }
   bool Serves(const PoolKey& pool_key) const;
 
-  // Takes the oldest live sandbox with this role and back end.
-  std::optional<PooledSandbox> Take(PooledSandbox::Role role, const Backend* backend,
+  // Takes the oldest live sandbox with this role that was built as `pool_key` says.
+  std::optional<PooledSandbox> Take(PooledSandbox::Role role, const PoolKey& pool_key,
                                     Discards& discards);
   void Put(PooledSandbox pooled, Discards& discards);
 
   // Start and Finish bracket a run, whether it took its sandbox from the pool or built one.
   void Start(const PoolKey& pool_key);
-  void Finish(std::shared_ptr<GatewayLink> gateway, const std::vector<std::string>& packages,
-              Discards& discards);
+  void Finish(const PoolKey& pool_key, std::shared_ptr<GatewayLink> gateway,
+              const std::vector<std::string>& packages, Discards& discards);
 
   // One sandbox is prepared at a time.
   void SetRefilling(bool refilling) { refilling_ = refilling; }
@@ -81,10 +73,31 @@ class UserPool {
   size_t warming() const;
   // When the next refill may start, or the infinite future if none is wanted.
   absl::Time RefillTime() const;
-  const std::vector<std::string>& packages() const { return packages_; }
+  // What to prepare next. Call it only while a refill is wanted.
+  struct Refill {
+    PoolKey pool_key;
+    std::vector<std::string> packages;
+  };
+  Refill NextRefill() const;
   v1::WarmStatus Status() const;
 
  private:
+  // A language that the user has run, and is likely to run again.
+  struct Demand {
+    uint64_t ExpectedBytes() const;
+
+    const Runtime* runtime;
+    std::vector<std::string> packages;  // The most recently imported first.
+    uint64_t measured_bytes = 0;  // The memory use of the last sandbox that preloaded `packages`.
+  };
+
+  // The language with the fewest ready sandboxes, and of those the one used last. Null if all have
+  // enough.
+  const Demand* NeediestDemand() const;
+  Demand& DemandOf(const Runtime* runtime);
+  // Gives up a spare sandbox of another language, if a language that has none would not fit.
+  void ShareMemory(Discards& discards);
+  size_t CountReady(const Runtime* runtime) const;
   size_t Count(PooledSandbox::Role role) const;
   uint64_t Bytes() const;
   // Drops outdated gateways, and the sandboxes that trust their CA.
@@ -96,10 +109,8 @@ class UserPool {
   const uint32_t most_ready_;
   std::list<PooledSandbox> members_;
   std::shared_ptr<GatewayLink> gateway_;
-  std::vector<std::string> packages_;  // The most recently imported first.
-  uint64_t script_bytes_ = 0;  // The memory use of the last sandbox that preloaded `packages_`.
+  std::list<Demand> demands_;  // The most recently used first.
   uint32_t running_ = 0;
-  bool has_finished_a_run_ = false;
   bool refilling_ = false;
   absl::Time last_used_ = absl::Now();
   absl::Time refill_at_ = absl::InfiniteFuture();

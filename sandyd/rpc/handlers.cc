@@ -7,7 +7,10 @@
 #include "lib/base/log.h"
 #include "lib/base/text.h"
 #include "lib/base/version.h"
+#include "policy/granted_access.h"
+#include "policy/languages.h"
 #include "sandyd/maintenance/enforce.h"
+#include "sandyd/runtimes/runtime.h"
 
 namespace sandy::handlers {
 namespace {
@@ -84,6 +87,17 @@ v1::DaemonStatus GetStatus(const Daemon& daemon, const AdmittedCall& call, bool 
                                   : Message(backend.status()));
   }
   return status;
+}
+
+v1::GrantedAccess GetAccess(const AdmittedCall& call) {
+  v1::GrantedAccess access = policy::DescribeAccess(*call.grant);
+  const auto& prefixes = call.policy->proto().tools().prefixes();
+  for (const std::string& name : access.languages()) {
+    const Runtime& runtime = Runtime::For(policy::LanguageFromName(name).value());
+    const std::vector<v1::HostTool> tools = runtime.FindTools({prefixes.begin(), prefixes.end()});
+    if (!tools.empty()) access.mutable_tools()->Assign(tools.begin(), tools.end());
+  }
+  return access;
 }
 
 absl::Status StartRun(const Daemon& daemon, const AdmittedCall& call,

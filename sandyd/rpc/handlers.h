@@ -10,6 +10,8 @@ namespace sandy::handlers {
 
 v1::DaemonStatus GetStatus(const Daemon& daemon, const AdmittedCall& call, bool check_state);
 
+v1::GrantedAccess GetAccess(const AdmittedCall& call);
+
 // Cancels the run if the follower leaves, unless it is detached.
 absl::Status StartRun(const Daemon& daemon, const AdmittedCall& call,
                       const v1::StartRunRequest& request, const RunFollower& follower,

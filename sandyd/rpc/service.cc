@@ -89,6 +89,10 @@ class Service final : public v1::Sandy::Service {
     });
   }
 
+  grpc::Status GetAccess(Context*, const v1::GetAccessRequest*, v1::GrantedAccess* reply) override {
+    return Answer(__func__, RequiredRole::kGrant, reply, handlers::GetAccess);
+  }
+
   grpc::Status CreateSession(Context*, const v1::CreateSessionRequest* request,
                              v1::Session* reply) override {
     return Answer(__func__, RequiredRole::kRoomForWork, reply,

@@ -1,5 +1,7 @@
 #include "sandyd/runs/access.h"
 
+#include <algorithm>
+
 #include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
 
@@ -17,6 +19,10 @@ using Account = RunAccess::Account;
 using ChosenRegion = RunAccess::ChosenRegion;
 
 constexpr int kMaxProfiles = 64;
+
+absl::Status TooManyProfiles() {
+  return absl::OutOfRangeError(absl::StrCat("a run can have at most ", kMaxProfiles, " profiles"));
+}
 
 // The name of a variable, as the client gave it.
 std::string VariableName(const std::string& given) { return Printable(Utf8Prefix(given, 64)); }
@@ -111,10 +117,7 @@ absl::StatusOr<std::vector<Account>> NamedAccounts(const v1::StartRunRequest& re
         "grant \"", grant.name(),
         "\" does not allow AWS; an operator can allow it with: aws { access: READ_ONLY }"));
   }
-  if (request.profiles_size() > kMaxProfiles) {
-    return absl::OutOfRangeError(
-        absl::StrCat("a run can have at most ", kMaxProfiles, " profiles"));
-  }
+  if (request.profiles_size() > kMaxProfiles) return TooManyProfiles();
   std::vector<Account> accounts;
   std::set<std::string> seen;
   for (const v1::AwsProfile& profile : request.profiles()) {
@@ -148,22 +151,62 @@ absl::StatusOr<Account> UnnamedAccount(const v1::StartRunRequest& request, const
                       grant);
 }
 
+// Stands in for an account that cannot be used. It has placeholders like any other, so that an SDK
+// sends its request and is told the reason.
+Account UnusableAccount(const std::string& profile, const v1::StartRunRequest& request,
+                        const absl::Status& why) {
+  Account account = {
+      .region = ChooseRegion(request, "", "").value_or(ChosenRegion{Region::Default(), "assumed"})};
+  account.identity.set_profile(profile);
+  AddPlaceholder(account.identity);
+  account.identity = account.Unusable(why);
+  return account;
+}
+
+absl::Status AddMentionedAccounts(const v1::StartRunRequest& request, const v1::Grant& grant,
+                                  std::vector<Account>& accounts) {
+  if (request.mentioned_profiles_size() > kMaxProfiles) return TooManyProfiles();
+  for (const v1::AwsProfile& profile : request.mentioned_profiles()) {
+    const std::string& name = profile.name();
+    RETURN_IF_ERROR(ProfileName::Parse(name).status());
+    const auto has_name = [&name](const Account& other) {
+      return other.identity.profile() == name;
+    };
+    if (std::ranges::any_of(accounts, has_name)) continue;
+    absl::StatusOr<Account> account = profile.on_demand()
+                                          ? UsersAccount(profile, "argument", request, grant)
+                                          : OperatorsAccount(name, request, grant);
+    if (!account.ok()) account = UnusableAccount(name, request, account.status());
+    account->is_mentioned = true;
+    accounts.push_back(*std::move(account));
+  }
+  return absl::OkStatus();
+}
+
 }  // namespace
+
+gateway::AwsIdentity RunAccess::Account::Unusable(const absl::Status& why) const {
+  gateway::AwsIdentity unusable;
+  unusable.set_profile(identity.profile());
+  *unusable.mutable_placeholder() = identity.placeholder();
+  unusable.set_absence(ClientReason(why.message()));
+  return unusable;
+}
 
 absl::StatusOr<RunAccess> RunAccess::Parse(const v1::StartRunRequest& request,
                                            const v1::Grant& grant) {
-  const absl::StatusOr<ChosenRegion> region = ChooseRegion(request, "", "");
-  if (!request.region().empty()) RETURN_IF_ERROR(region.status());
-  RunAccess access = {.region = region.ok() ? region->name : Region::Default()};
+  if (!request.region().empty()) RETURN_IF_ERROR(Region::Parse(request.region()).status());
+  RunAccess access = {.region = Region::Default()};
   if (!request.profiles().empty()) {
     ASSIGN_OR_RETURN(access.accounts, NamedAccounts(request, grant));
-  } else if (absl::StatusOr<Account> account = UnnamedAccount(request, grant); account.ok()) {
-    access.accounts.push_back(*std::move(account));
   } else {
-    // The run may have no use for AWS, so this stops only its AWS requests.
-    access.aws_absence = ClientReason(account.status().message());
+    // The run may have no use for AWS, so a failure here stops only its AWS requests.
+    absl::StatusOr<Account> account = UnnamedAccount(request, grant);
+    access.accounts.push_back(account.ok() ? *std::move(account)
+                                           : UnusableAccount("", request, account.status()));
+    if (grant.has_aws()) RETURN_IF_ERROR(AddMentionedAccounts(request, grant, access.accounts));
   }
-  if (!access.accounts.empty()) access.region = access.accounts.front().region.name;
+  access.region = access.accounts.front().region.name;
   ASSIGN_OR_RETURN(access.clusters, ClusterAccess::Parse(request, grant));
   return access;
 }
@@ -171,7 +214,9 @@ absl::StatusOr<RunAccess> RunAccess::Parse(const v1::StartRunRequest& request,
 std::set<std::string> RunAccess::ClientSources() const {
   std::set<std::string> sources;
   for (const Account& account : accounts) {
-    if (!account.held_by_operator) sources.insert(AwsSource(account.identity.profile()));
+    const gateway::AwsIdentity& identity = account.identity;
+    if (identity.has_credentials() || identity.on_demand())
+      sources.insert(AwsSource(identity.profile()));
   }
   for (const ClusterAccess::Context& context : clusters.contexts) {
     sources.insert(KubernetesSource(context.target.context()));

@@ -25,19 +25,23 @@ struct RunAccess {
   };
 
   struct Account {
+    // The identity with no credentials, whose requests the gateway refuses for this reason.
+    gateway::AwsIdentity Unusable(const absl::Status& why) const;
+
     gateway::AwsIdentity identity;  // Without credentials, if the operator holds them.
     std::string source;             // As in RunResult.credentials_source.
     ChosenRegion region;
     v1::AwsEndpointVariant variant;
     std::optional<v1::OperatorCredentials> held_by_operator;
+    bool is_mentioned = false;  // Only the code names it, so the run can start without it.
   };
 
   // The sources whose credentials the client supplies, and so may replace.
   std::set<std::string> ClientSources() const;
 
-  // The first serves SDK clients that name no profile.
+  // Never empty. The first serves SDK clients that name no profile, and has no credentials if the
+  // run has none for them.
   std::vector<Account> accounts;
-  std::string aws_absence;  // Why `accounts` is empty. Unset if the client simply gave none.
   Region region;
   ClusterAccess clusters;
 };

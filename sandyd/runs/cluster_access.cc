@@ -1,6 +1,7 @@
 #include "sandyd/runs/cluster_access.h"
 
 #include <algorithm>
+#include <set>
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/match.h>
@@ -25,12 +26,16 @@ constexpr size_t kMaxContextNameBytes = 256;
 constexpr absl::string_view kAddToBlock =
     "an operator can allow it by adding to this cluster's block: ";
 
-absl::Status CheckShape(const v1::KubernetesCluster& cluster, const std::string& tls_name) {
-  const std::string& name = cluster.context();
-  if (name.empty() || name.size() > kMaxContextNameBytes || Printable(name) != name) {
-    return absl::InvalidArgumentError(absl::StrCat(
-        "its name must have from 1 to ", kMaxContextNameBytes, " bytes, and no control character"));
+absl::Status CheckContextName(const std::string& name) {
+  if (!name.empty() && name.size() <= kMaxContextNameBytes && Printable(name) == name) {
+    return absl::OkStatus();
   }
+  return absl::InvalidArgumentError(absl::StrCat(
+      "its name must have from 1 to ", kMaxContextNameBytes, " bytes, and no control character"));
+}
+
+absl::Status CheckShape(const v1::KubernetesCluster& cluster, const std::string& tls_name) {
+  RETURN_IF_ERROR(CheckContextName(cluster.context()));
   const auto absent_or_name = [](const std::string& text) {
     return text.empty() || IsHostName(text);
   };
@@ -71,6 +76,8 @@ absl::StatusOr<gateway::Upstream> UpstreamOf(const policy::Endpoint& server,
 }
 
 absl::StatusOr<Context> ParseContext(const v1::KubernetesCluster& cluster, const v1::Grant& grant) {
+  if (!cluster.problem().empty())
+    return absl::InvalidArgumentError(ClientReason(cluster.problem()));
   ASSIGN_OR_RETURN(const v1::KubernetesGrant* rule, policy::FindCluster(grant, cluster.server()));
   ASSIGN_OR_RETURN(const policy::Endpoint server,
                    policy::Endpoint::ParseWithPath(cluster.server()));
@@ -96,7 +103,15 @@ absl::StatusOr<Context> ParseContext(const v1::KubernetesCluster& cluster, const
     ASSIGN_OR_RETURN(*target.mutable_credentials(), ToGateway(cluster.credentials()));
   }
   return Context{std::move(target), *rule, cluster.server(), cluster.namespace_(),
-                 !cluster.is_current_only()};
+                 cluster.choice() == v1::KubernetesCluster::NAMED};
+}
+
+gateway::UnusableContext UnusableContextOf(const std::string& name, absl::string_view reason) {
+  gateway::UnusableContext context;
+  context.set_context(name);
+  context.set_placeholder_token(placeholder::NewToken());
+  context.set_reason(ClientReason(reason));
+  return context;
 }
 
 }  // namespace
@@ -107,24 +122,35 @@ absl::StatusOr<ClusterAccess> ClusterAccess::Parse(const v1::StartRunRequest& re
     return absl::OutOfRangeError(
         absl::StrCat("a run can have at most ", kMaxContexts, " Kubernetes contexts"));
   }
-  ClusterAccess access = {.absence = ClientReason(request.kubernetes_absence())};
-  if (access.absence.empty()) {
-    access.absence = "this run has no Kubernetes cluster; pass kubeContext (--kube-context)";
-  }
+  ClusterAccess access;
+  std::string absence = request.kubernetes_absence();
+  std::set<std::string> names;
   for (const v1::KubernetesCluster& cluster : request.kubernetes()) {
-    absl::StatusOr<Context> context = access.Find(cluster.context()) == nullptr
-                                          ? ParseContext(cluster, grant)
-                                          : absl::InvalidArgumentError("it is given twice");
+    const std::string& name = cluster.context();
+    const bool is_new = names.insert(name).second;
+    const bool is_mentioned = cluster.choice() == v1::KubernetesCluster::MENTIONED;
+    absl::StatusOr<Context> context =
+        is_new ? ParseContext(cluster, grant) : absl::InvalidArgumentError("it is given twice");
     if (context.ok()) {
+      if (access.current.empty() && !is_mentioned) access.current = name;
       access.contexts.push_back(*std::move(context));
       continue;
     }
-    absl::Status unusable =
-        Annotate(context.status(), "cannot use the Kubernetes context " + Quote(cluster.context()));
+    absl::Status why =
+        Annotate(context.status(), "cannot use the Kubernetes context " + Quote(name));
     // A context that nobody asked for must not stop the run.
-    if (!cluster.is_current_only()) return unusable;
-    access.absence = ClientReason(unusable.message());
+    if (cluster.choice() == v1::KubernetesCluster::NAMED) return why;
+    if (!is_mentioned) absence = Message(why);
+    if (is_new && CheckContextName(name).ok())
+      access.unusable.push_back(UnusableContextOf(name, why.message()));
   }
+  if (!access.current.empty()) return access;
+  // With no current context, a client would try localhost:8080, and never be told why that fails.
+  access.current = "sandy";
+  while (names.contains(access.current)) access.current += "-";
+  if (absence.empty())
+    absence = "this run has no Kubernetes cluster; pass kubeContext (--kube-context)";
+  access.unusable.insert(access.unusable.begin(), UnusableContextOf(access.current, absence));
   return access;
 }
 

@@ -20,14 +20,17 @@ struct ClusterAccess {
     v1::KubernetesGrant rule;
     std::string server;
     std::string default_namespace;
-    bool is_named;  // The user asked for it, and it is not merely their current one.
+    bool is_named;  // The user asked for it, so results list it even if it is not used.
   };
 
   // Null if the run has none of that name.
   const Context* Find(const std::string& name) const;
 
-  std::vector<Context> contexts;  // The first is the sandbox's current one.
-  std::string absence;  // Why `contexts` is empty, to tell a script that tries Kubernetes.
+  std::vector<Context> contexts;
+  // These are in the sandbox's kubeconfig too, so that a client that tries one is told why it
+  // fails.
+  std::vector<gateway::UnusableContext> unusable;
+  std::string current;  // The sandbox's current context, which is in one of the two lists.
 };
 
 }  // namespace sandy

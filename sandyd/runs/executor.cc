@@ -32,7 +32,8 @@ class Executor {
 
   Execution Execute() && {
     const absl::StatusOr<v1::RunResult> done =
-        validated_.script ? RunScript(*validated_.script) : RunSnippet();
+        validated_.script && validated_.runtime->IsTypeChecked() ? CheckAndRun(*validated_.script)
+                                                                 : RunUnchecked();
     // Read the stop reason last, because closing the run's traffic can still fail the run.
     v1::RunResult result =
         run_.stop_reason().value_or(done.ok() ? *done : ResultOfError(done.status()));
@@ -56,12 +57,12 @@ class Executor {
   }
 
  private:
-  absl::StatusOr<v1::RunResult> RunSnippet() {
+  absl::StatusOr<v1::RunResult> RunUnchecked() {
     RETURN_IF_ERROR(TakeSandbox());
     return ClaimAndSupervise("");
   }
 
-  absl::StatusOr<v1::RunResult> RunScript(const ScriptPath& script) {
+  absl::StatusOr<v1::RunResult> CheckAndRun(const ScriptPath& script) {
     guest::CheckRequest request;
     request.set_script(script.str());
     for (const auto& [path, content] : validated_.workspace.scripts) {
@@ -109,8 +110,10 @@ class Executor {
     ASSIGN_OR_RETURN(gateway::OpenRun open, GatewayRun(run_.id(), validated_));
     OperatorRenewer renewer(run_, deps_.operator_aws, gateway);
     for (const RunAccess::Account& account : validated_.access.accounts) {
-      ASSIGN_OR_RETURN(*open.add_identities(),
-                       account.held_by_operator ? renewer.Supply(account) : account.identity);
+      absl::StatusOr<gateway::AwsIdentity> identity =
+          account.held_by_operator ? renewer.Supply(account) : account.identity;
+      if (!identity.ok() && account.is_mentioned) identity = account.Unusable(identity.status());
+      ASSIGN_OR_RETURN(*open.add_identities(), std::move(identity));
     }
 
     // Mount the folders, then connect the network, and only then send the code.

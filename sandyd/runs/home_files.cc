@@ -7,9 +7,9 @@
 #include <absl/strings/str_cat.h>
 #include <nlohmann/json.hpp>
 
-#include "lib/base/placeholder.h"
 #include "lib/base/reserved.h"
 #include "lib/base/sandbox_layout.h"
+#include "lib/base/text.h"
 
 namespace sandy {
 namespace {
@@ -44,10 +44,25 @@ void AddProfiles(const std::vector<Account>& accounts, guest::Job& job) {
                       SettingsOf(account));
       absl::StrAppend(&credentials, "[", name, "]\n", keys);
     } else {
-      absl::StrAppend(&config, "[profile.", name, "]\n", SettingsOf(account), keys);
+      // botocore takes the name as a shell would. It reads JavaScript's "[profile.my prod]" as the
+      // profile "prod", so that section goes first, where a real "prod" replaces it.
+      config = absl::StrCat("[profile.", name, "]\n", SettingsOf(account), keys, config);
+      absl::StrAppend(&config, "[profile ", ShellQuote(name), "]\n", SettingsOf(account), keys);
     }
   };
-  if (accounts.front().identity.profile() != "default") add("default", accounts.front());
+  const auto has = [&accounts](const std::string& name) {
+    return std::ranges::any_of(accounts,
+                               [&](const Account& one) { return one.identity.profile() == name; });
+  };
+  if (!has("default")) {
+    add("default", accounts.front());
+  } else if (accounts.front().identity.profile() != "default") {
+    // The code names the profile "default", which must not also serve clients that name none.
+    std::string alias = "sandy";
+    while (has(alias)) alias += "-";
+    add(alias, accounts.front());
+    job.add_env("AWS_PROFILE=" + alias);
+  }
   for (const Account& account : accounts) {
     if (!account.identity.profile().empty()) add(account.identity.profile(), account);
   }
@@ -60,14 +75,13 @@ void AddProfiles(const std::vector<Account>& accounts, guest::Job& job) {
 // JSON is YAML, and needs no care over quoting.
 std::string Kubeconfig(const ClusterAccess& access) {
   using Json = nlohmann::json;
-  Json config = {{"apiVersion", "v1"}, {"kind", "Config"}};
+  Json config = {{"apiVersion", "v1"}, {"kind", "Config"}, {"current-context", access.current}};
   const auto add = [&config](const std::string& name, const std::string& token,
                              const std::string& default_namespace) {
     Json context = {{"cluster", name}, {"user", name}};
     if (!default_namespace.empty()) context["namespace"] = default_namespace;
     const Json cluster = {{"server", absl::StrCat("https://", kKubernetesHost)},
                           {"certificate-authority", guest::Inside(guest::kGatewayCa)}};
-    config.emplace("current-context", name);
     config["contexts"].push_back({{"name", name}, {"context", context}});
     config["clusters"].push_back({{"name", name}, {"cluster", cluster}});
     config["users"].push_back({{"name", name}, {"user", {{"token", token}}}});
@@ -75,9 +89,9 @@ std::string Kubeconfig(const ClusterAccess& access) {
   for (const ClusterAccess::Context& context : access.contexts) {
     add(context.target.context(), context.target.placeholder_token(), context.default_namespace);
   }
-  // Without a context, the client would try localhost:8080, and the script would never be told why
-  // it has no cluster.
-  if (access.contexts.empty()) add("sandy", placeholder::NewToken(), "");
+  for (const gateway::UnusableContext& context : access.unusable) {
+    add(context.context(), context.placeholder_token(), "");
+  }
   return config.dump(2, ' ', /*ensure_ascii=*/false, Json::error_handler_t::replace);
 }
 
@@ -90,13 +104,11 @@ void AddClientConfig(const RunAccess& access, guest::Job& job) {
       })) {
     job.add_env("AWS_REGION=" + access.region.str());
   }
-  if (!access.accounts.empty()) {
-    const Account& first = access.accounts.front();
-    if (first.identity.has_placeholder()) {
-      AddProfiles(access.accounts, job);
-    } else {
-      job.add_home_files(".aws/config=[default]\n" + SettingsOf(first));
-    }
+  const Account& first = access.accounts.front();
+  if (first.identity.has_placeholder()) {
+    AddProfiles(access.accounts, job);
+  } else {
+    job.add_home_files(".aws/config=[default]\n" + SettingsOf(first));
   }
   job.add_home_files(".kube/config=" + Kubeconfig(access.clusters));
 }

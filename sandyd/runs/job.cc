@@ -21,10 +21,10 @@ absl::StatusOr<gateway::OpenRun> GatewayRun(const std::string& run_id,
     ASSIGN_OR_RETURN(const policy::Endpoint endpoint, policy::Endpoint::Parse(url));
     *run.mutable_endpoint_override() = ToDirectUpstream(endpoint);
   }
-  run.set_aws_absence(validated.access.aws_absence);
   for (const auto& context : validated.access.clusters.contexts)
     *run.add_clusters() = context.target;
-  run.set_kubernetes_absence(validated.access.clusters.absence);
+  for (const auto& context : validated.access.clusters.unusable)
+    *run.add_unusable_contexts() = context;
   *run.mutable_masking() = MaskingNamesOf(grant);
   AddHosts(grant, run);
   return run;

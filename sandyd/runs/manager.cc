@@ -5,12 +5,14 @@
 #include <absl/cleanup/cleanup.h>
 #include <absl/strings/ascii.h>
 #include <absl/strings/str_cat.h>
+#include <absl/strings/str_join.h>
 
 #include "lib/base/crypto.h"
 #include "lib/base/file.h"
 #include "lib/base/log.h"
 #include "lib/base/text.h"
 #include "lib/base/time.h"
+#include "policy/languages.h"
 #include "policy/policy.h"
 #include "sandyd/runs/result.h"
 
@@ -30,6 +32,7 @@ v1::Run Describe(const ValidatedRun& validated) {
   if (validated.script) view.set_script(validated.script->str());
   view.set_script_sha256(Sha256Hex(validated.Code()));
   view.set_preview(StartOfCode(validated.Code()));
+  view.set_language(policy::LanguageName(validated.runtime->language()));
   if (validated.snippet) {
     view.set_cached(validated.snippet->cached);
     view.set_is_test(validated.snippet->tests.has_value());
@@ -44,7 +47,16 @@ v1::Run Describe(const ValidatedRun& validated) {
 }
 
 std::string FirstContext(const ClusterAccess& clusters) {
-  return clusters.contexts.empty() ? "" : clusters.contexts.front().target.context();
+  return clusters.Find(clusters.current) != nullptr ? clusters.current : "";
+}
+
+// The paths of the tools that are installed, with a colon between them.
+std::string ToolPaths(const std::vector<v1::HostTool>& tools) {
+  std::vector<std::string> paths;
+  for (const v1::HostTool& tool : tools) {
+    if (!tool.path().empty()) paths.push_back(tool.path());
+  }
+  return absl::StrJoin(paths, ":");
 }
 
 // A config that cannot be used fails only a script that needs it.
@@ -81,7 +93,8 @@ void NoteIfUnrecorded(const absl::Status& recorded, v1::Run& view) {
 RunManager::RunManager(std::string output_folder, const policy::LivePolicy& policy, Store& store,
                        const McpDeps& mcp_deps, WarmPool& pool, OutputCopies& copies,
                        DiskReserve& disk)
-    : store_(store),
+    : policy_(policy),
+      store_(store),
       audit_(mcp_deps.audit),
       images_(mcp_deps.images),
       backends_(mcp_deps.backends),
@@ -132,6 +145,16 @@ absl::StatusOr<std::shared_ptr<Run>> RunManager::Start(const policy::Caller& cal
   ASSIGN_OR_RETURN(std::shared_ptr<const Image> image, images_.Acquire());
   ASSIGN_OR_RETURN(auto aws_table, images_.AwsTable(*image));
 
+  const auto policy = policy_.Get();
+  const auto& prefixes = policy->proto().tools().prefixes();
+  PoolKey pool_key = {owner.uid,
+                      grant,
+                      std::move(image),
+                      backend,
+                      backends_.native(),
+                      validated.runtime,
+                      {prefixes.begin(), prefixes.end()}};
+
   const v1::Run view = Describe(validated);
   ASSIGN_OR_RETURN(UniqueFd wake, OwnFd(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), "eventfd"));
   ASSIGN_OR_RETURN(UniqueFd output, archive_.Create(view.id()));
@@ -143,7 +166,7 @@ absl::StatusOr<std::shared_ptr<Run>> RunManager::Start(const policy::Caller& cal
     archive_.Remove({run->id()});
   };
   RETURN_IF_ERROR(queue_.Join(run, {caller, grant}));
-  RETURN_IF_ERROR(Admit(*run, validated, *image));
+  RETURN_IF_ERROR(Admit(*run, validated, pool_key));
   std::move(undo).Cancel();
 
   const absl::MutexLock lock(&threads_mutex_);
@@ -158,15 +181,8 @@ absl::StatusOr<std::shared_ptr<Run>> RunManager::Start(const policy::Caller& cal
           RunToCompletion(*owned, to_run, deps);
         },
         run, std::move(validated),
-        RunDeps{{owner.uid, grant, std::move(image), backend, backends_.native()},
-                std::move(aws_table),
-                pool_,
-                operator_aws_,
-                aws_usage_,
-                store_.masked_objects(),
-                audit_,
-                copies_,
-                output_sizes_,
+        RunDeps{std::move(pool_key), std::move(aws_table), pool_, operator_aws_, aws_usage_,
+                store_.masked_objects(), audit_, copies_, output_sizes_,
                 OpenToolAccess(mcp_deps_, caller, grant, request)}));
   } catch (const std::system_error& error) {
     const absl::Status failure = ErrnoError("start a thread for the run", error.code().value());
@@ -176,15 +192,18 @@ absl::StatusOr<std::shared_ptr<Run>> RunManager::Start(const policy::Caller& cal
   return run;
 }
 
-absl::Status RunManager::Admit(Run& run, const ValidatedRun& validated, const Image& image) {
+absl::Status RunManager::Admit(Run& run, const ValidatedRun& validated, const PoolKey& pool_key) {
   const v1::Run view = run.View();
   RETURN_IF_ERROR(store_.SaveRun(OwnerOf(run), view));
-  audit::Fields fields = {{"script", view.script()},
-                          {"region", view.region()},
-                          {"kubeContext", FirstContext(validated.access.clusters)},
-                          {"backend", view.backend()},
-                          {"grant", validated.grant.name()},
-                          {"image", image.manifest.id()}};
+  audit::Fields fields = {
+      {"script", view.script()},
+      {"region", view.region()},
+      {"kubeContext", FirstContext(validated.access.clusters)},
+      {"backend", view.backend()},
+      {"grant", validated.grant.name()},
+      {"image", pool_key.image->manifest.id()},
+      {"language", view.language()},
+      {"tools", ToolPaths(validated.runtime->FindTools(pool_key.tool_prefixes))}};
   if (validated.snippet) {
     const std::optional<std::string>& tests = validated.snippet->tests;
     fields.emplace_back("cached", view.cached());

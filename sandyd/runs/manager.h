@@ -50,12 +50,13 @@ class RunManager {
   const Durations& durations() const { return durations_; }
 
  private:
-  absl::Status Admit(Run& run, const ValidatedRun& validated, const Image& image);
+  absl::Status Admit(Run& run, const ValidatedRun& validated, const PoolKey& pool_key);
   void RunToCompletion(Run& run, const ValidatedRun& validated, const RunDeps& deps);
   void SaveScript(const Run& run, const ValidatedSnippet& snippet, Execution& done);
   // Writes the run's last audit record and its final state, and gives that state.
   v1::Run Record(const RunOwner& owner, v1::Run view, v1::RunResult result);
 
+  const policy::LivePolicy& policy_;
   Store& store_;
   audit::Log& audit_;
   ImageManager& images_;

@@ -21,7 +21,7 @@ RequestDecision DecideKubernetesRequest(const gateway::Intent& intent,
                                            call.name()};
   return {call.verb().empty() ? RawName(intent) : action.Name(),
           context != nullptr ? policy::DecideKubernetes(context->rule, action)
-                             : policy::Decision{false, access.absence},
+                             : policy::Decision{false, "this run has no such Kubernetes context"},
           {{"server", context != nullptr ? context->server : ""},
            {"context", context != nullptr ? call.context() : ""},
            {"namespace", call.namespace_()},

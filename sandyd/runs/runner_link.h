@@ -14,7 +14,7 @@
 
 namespace sandy {
 
-// Handles the messages on the channel to a run's Node process. The script can write to that channel
+// Handles the messages on the channel to a run's runner. The script can write to that channel
 // too, so this never blocks on a partial message, and limits the size and number of messages.
 class RunnerLink {
  public:

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <array>
 
-#include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
 
 #include "lib/base/file.h"
@@ -28,8 +27,8 @@ constexpr const char* kStillBusy =
 // Moves a sandbox's output into its run.
 class OutputPump {
  public:
-  OutputPump(Run& run, const Sandbox& sandbox)
-      : run_(run), fds_{sandbox.stdout_fd(), sandbox.stderr_fd()} {}
+  OutputPump(Run& run, const Runtime& runtime, const Sandbox& sandbox)
+      : run_(run), runtime_(runtime), fds_{sandbox.stdout_fd(), sandbox.stderr_fd()} {}
 
   // Negative, which poll ignores, once that stream has ended.
   int fd(size_t index) const { return fds_[index]; }
@@ -40,7 +39,6 @@ class OutputPump {
     return Read(fds_[1], v1::Output::STDERR) || printed;
   }
 
-  // V8 can run out of heap before the cgroup's limit is reached, and reports that only on stderr.
   bool saw_heap_exhaustion() const { return saw_heap_exhaustion_; }
 
  private:
@@ -49,13 +47,13 @@ class OutputPump {
     if (count == 0) fd = -1;
     if (count <= 0) return false;
     const absl::string_view data(buffer_.data(), count);
-    saw_heap_exhaustion_ |=
-        stream == v1::Output::STDERR && absl::StrContains(data, "JavaScript heap out of memory");
+    saw_heap_exhaustion_ |= stream == v1::Output::STDERR && runtime_.ReportsOutOfMemory(data);
     run_.Print(stream, data);
     return true;
   }
 
   Run& run_;
+  const Runtime& runtime_;
   std::array<int, 2> fds_;
   std::string buffer_ = std::string(64 * kKiB, '\0');
   bool saw_heap_exhaustion_ = false;
@@ -64,7 +62,11 @@ class OutputPump {
 class Supervisor {
  public:
   Supervisor(Run& run, const ValidatedRun& validated, Sandbox& sandbox, RunnerLink& runner)
-      : run_(run), validated_(validated), sandbox_(sandbox), runner_(runner), pump_(run, sandbox) {}
+      : run_(run),
+        validated_(validated),
+        sandbox_(sandbox),
+        runner_(runner),
+        pump_(run, *validated.runtime, sandbox) {}
 
   absl::Time deadline() const { return deadline_; }
   const OutputPump& pump() const { return pump_; }
@@ -99,7 +101,7 @@ class Supervisor {
   }
 
   // The runner's report that it is done is not trusted. It only decides when everything is killed,
-  // which saves waiting for Node and the kernel to tear down.
+  // which saves waiting for the interpreter and the kernel to tear down.
   absl::StatusOr<SandboxExit> End() {
     const std::optional<int> said = runner_.exit_code();
     const bool halted = said && !run_.stop_reason() && sandbox_.Halt(should_continue_).ok();
@@ -190,7 +192,7 @@ absl::StatusOr<v1::RunResult> Supervise(Run& run, const ValidatedRun& validated,
   Supervisor supervisor(run, validated, sandbox, runner);
   guest::ToRunner message;
   *message.mutable_job() = std::move(job);
-  // This fails if Node has died or is too slow, and the watch below then finds which.
+  // This fails if the runner has died or is too slow, and the watch below then finds which.
   sandbox.program().Send(message, supervisor.deadline()).IgnoreError();
   run.SetMemory(sandbox.MemoryBytes());
   run.SetState(v1::Run::RUNNING);

@@ -1,5 +1,7 @@
 #include "sandyd/runs/traffic.h"
 
+#include <algorithm>
+
 #include <absl/strings/str_cat.h>
 
 #include "lib/base/text.h"
@@ -16,7 +18,9 @@ constexpr int kMaxAccountsInResult = 200;
 
 gateway::Verdict RunTraffic::Authorize(const gateway::Intent& intent) {
   if (intent.aws().asks_for_checks()) return aws_.NeededChecks(intent.aws());
-  tried_kubernetes_ |= intent.has_kubernetes();
+  if (validated_.access.clusters.Find(intent.kubernetes().context()) != nullptr) {
+    tried_contexts_.insert(intent.kubernetes().context());
+  }
   RequestDecision decided = DecideRequest(intent, validated_, aws_);
   if (!intent.egress().placeholders().empty()) {
     decided.decision = {false, "the request holds the placeholder of an MCP server's secret"};
@@ -76,12 +80,17 @@ v1::RunResult RunTraffic::Summary() const {
   summary.mutable_refusals()->Assign(recorder_.refusals().begin(), recorder_.refusals().end());
   summary.mutable_masked()->Assign(recorder_.masked().begin(), recorder_.masked().end());
   const RunAccess& access = validated_.access;
-  if (!summary.accounts().empty() && !access.accounts.empty()) {
-    summary.set_credentials_source(access.accounts.front().source);
-    summary.set_region_source(access.accounts.front().region.source);
+  // The first of the run's accounts that it used, or that it assumed a role from.
+  for (const RunAccess::Account& account : access.accounts) {
+    if (std::ranges::count(summary.accounts(), account.identity.profile(),
+                           &v1::AccountUse::profile) == 0)
+      continue;
+    summary.set_credentials_source(account.source);
+    summary.set_region_source(account.region.source);
+    break;
   }
   for (const ClusterAccess::Context& context : access.clusters.contexts) {
-    if (context.is_named || tried_kubernetes_) {
+    if (context.is_named || tried_contexts_.contains(context.target.context())) {
       summary.add_kubernetes_contexts(context.target.context());
     }
   }

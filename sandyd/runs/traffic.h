@@ -43,7 +43,7 @@ class RunTraffic final : public TrafficAuthorizer {
   MaskedReads masked_reads_;
   RequestRecorder recorder_;
   std::set<std::string> accounts_;
-  bool tried_kubernetes_ = false;
+  std::set<std::string> tried_contexts_;
   v1::RunResult summary_;
 };
 

@@ -9,12 +9,11 @@
 #include "lib/base/file.h"
 #include "lib/base/limits.h"
 #include "lib/base/text.h"
+#include "policy/languages.h"
 #include "policy/policy.h"
 
 namespace sandy {
 namespace {
-
-constexpr absl::Duration kDefaultSnippetTimeout = absl::Seconds(30);
 
 absl::Status TooBig(absl::string_view what, size_t limit, absl::string_view unit) {
   return absl::OutOfRangeError(absl::StrCat(what, " exceeds the limit of ", limit, " ", unit));
@@ -49,10 +48,6 @@ absl::StatusOr<FileSet> ParseSnapshot(const v1::StartRunRequest& request) {
 absl::StatusOr<ScriptPath> ParseScript(const std::string& name, const FileSet& files) {
   ASSIGN_OR_RETURN(ScriptPath script, ScriptPath::Parse(name));
   const std::string& path = script.str();
-  if (!(absl::EndsWith(path, ".ts") || absl::EndsWith(path, ".mts")) ||
-      absl::EndsWith(path, ".d.ts") || absl::EndsWith(path, ".d.mts")) {
-    return absl::InvalidArgumentError(Quote(path) + " is not a script: its name must end in .ts");
-  }
   if (!files.contains(path)) {
     return absl::NotFoundError(Quote(path) + " is not in the session's scripts folder");
   }
@@ -62,7 +57,12 @@ absl::StatusOr<ScriptPath> ParseScript(const std::string& name, const FileSet& f
 absl::Status CheckArguments(const v1::StartRunRequest& request) {
   if (request.args().size() > int{kMaxArguments}) return TooBig("args", kMaxArguments, "entries");
   size_t total = 0;
-  for (const std::string& argument : request.args()) total += argument.size();
+  for (const std::string& argument : request.args()) {
+    if (absl::StrContains(argument, '\0')) {
+      return absl::InvalidArgumentError("an argument cannot contain a NUL character");
+    }
+    total += argument.size();
+  }
   return total > kMaxArgumentBytes ? TooBig("args", kMaxArgumentBytes, "bytes") : absl::OkStatus();
 }
 
@@ -77,6 +77,24 @@ absl::Status CheckOutputPath(const std::string& path) {
 absl::Status Refuse(const v1::Grant& grant, absl::string_view what, absl::string_view line) {
   return absl::PermissionDeniedError(absl::StrCat("grant \"", grant.name(), "\" ", what,
                                                   "; an operator can allow it with: ", line));
+}
+
+absl::StatusOr<const Runtime*> ChooseRuntime(const v1::StartRunRequest& request,
+                                             const v1::Grant& grant) {
+  const std::string& named = request.snippet().language();
+  const std::optional<v1::Language> language = !request.has_snippet()
+                                                   ? policy::LanguageOfScript(request.script())
+                                               : named.empty() ? v1::TYPESCRIPT
+                                                               : policy::LanguageFromName(named);
+  if (!language) {
+    return absl::InvalidArgumentError(
+        request.has_snippet()
+            ? "unknown language " + Quote(named) + ": use typescript or shell"
+            : Quote(request.script()) + " is not a script: its name must end in .ts, .py or .sh");
+  }
+  if (policy::AllowsLanguage(grant, *language)) return &Runtime::For(*language);
+  return Refuse(grant, "does not allow the language " + policy::LanguageName(*language),
+                "languages: " + v1::Language_Name(*language));
 }
 
 absl::StatusOr<v1::Backend> ChooseBackend(const std::string& name, const v1::Grant& grant) {
@@ -117,11 +135,13 @@ absl::StatusOr<ValidatedRun> ValidatedRun::Parse(const v1::StartRunRequest& requ
     output = {request.output(), caller};
   }
   ASSIGN_OR_RETURN(FileSet files, ParseSnapshot(request));
+  ASSIGN_OR_RETURN(const Runtime* const runtime, ChooseRuntime(request, grant));
   std::optional<ScriptPath> script;
   std::optional<ValidatedSnippet> snippet;
   if (!request.has_snippet()) {
     ASSIGN_OR_RETURN(script, ParseScript(request.script(), files));
   } else if (request.script().empty() && files.empty()) {
+    RETURN_IF_ERROR(runtime->CheckSnippet(request.snippet()));
     ASSIGN_OR_RETURN(snippet, ValidatedSnippet::Parse(request.snippet(), caller.uid(), cache));
   } else {
     return absl::InvalidArgumentError("give a script with its files, or a snippet, not both");
@@ -130,10 +150,13 @@ absl::StatusOr<ValidatedRun> ValidatedRun::Parse(const v1::StartRunRequest& requ
   ASSIGN_OR_RETURN(RunAccess access, RunAccess::Parse(request, grant));
   ASSIGN_OR_RETURN(const v1::Backend backend, ChooseBackend(request.backend(), grant));
   ASSIGN_OR_RETURN(absl::Duration timeout, ChooseTimeout(request.timeout_ms(), grant));
-  if (snippet && request.timeout_ms() == 0) timeout = std::min(timeout, kDefaultSnippetTimeout);
+  if (snippet && request.timeout_ms() == 0) {
+    timeout = std::min(timeout, runtime->DefaultSnippetTimeout());
+  }
   return ValidatedRun{std::move(session),
                       std::move(script),
                       std::move(snippet),
+                      runtime,
                       {request.args().begin(), request.args().end()},
                       {std::move(files), std::move(output)},
                       std::move(access),

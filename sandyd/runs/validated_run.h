@@ -14,6 +14,7 @@
 #include "sandyd/backends/workspace.h"
 #include "sandyd/runs/access.h"
 #include "sandyd/runs/snippet.h"
+#include "sandyd/runtimes/runtime.h"
 
 namespace sandy {
 
@@ -30,6 +31,7 @@ struct ValidatedRun {
   // Exactly one of these two.
   std::optional<ScriptPath> script;
   std::optional<ValidatedSnippet> snippet;
+  const Runtime* runtime;
   std::vector<std::string> args;
   Workspace workspace;  // If the output folder is a copy, RunManager adds it later.
   RunAccess access;

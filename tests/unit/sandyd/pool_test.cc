@@ -123,9 +123,13 @@ class WarmPoolTest : public testing::Test {
     policy_.Set(PolicyFrom(grants + "warm { sandboxes: 1 " + warm + " }", std::move(revoked)));
   }
 
-  PoolKey KeyOf(uid_t uid) {
-    return {uid, *policy_.Get()->GrantFor(CallerWith(uid)), images_.Acquire().value(), &backend_,
-            &backend_};
+  PoolKey KeyOf(uid_t uid, v1::Language language = v1::TYPESCRIPT) {
+    return {uid,
+            *policy_.Get()->GrantFor(CallerWith(uid)),
+            images_.Acquire().value(),
+            &backend_,
+            &backend_,
+            &Runtime::For(language)};
   }
 
   // Makes one run, and gives the sandbox that the pool then prepares for the next.
@@ -225,6 +229,47 @@ TEST_F(WarmPoolTest, ASandboxIsNotUsedForAnotherBackEnd) {
   const WarmPool::ForRun run = pool_.StartRun(key).value();
   EXPECT_FALSE(run.warm);
   EXPECT_EQ(run.pooled.backend, &other_backend_);
+}
+
+TEST_F(WarmPoolTest, EachLanguageInUseHasItsOwnReadySandboxAndPackages) {
+  WarmUp(kAlice, {"yaml"});
+  const PoolKey python = KeyOf(kAlice, v1::PYTHON);
+  const WarmPool::ForRun first = pool_.StartRun(python).value();
+  EXPECT_FALSE(first.warm);
+  pool_.FinishRun(python, first.pooled.gateway, {"boto3"});
+  ASSERT_TRUE(Eventually([&] { return pool_.Status(kAlice).ready_sandboxes() == 2; }));
+
+  EXPECT_FALSE(pool_.StartRun(KeyOf(kAlice, v1::SHELL)).value().warm);
+  const WarmPool::ForRun second = pool_.StartRun(python).value();
+  EXPECT_THAT(second.pooled.packages, ElementsAre("boto3"));
+  EXPECT_TRUE(InsideOf(second.pooled)->spec.host_programs);
+  const WarmPool::ForRun typescript = pool_.StartRun(KeyOf(kAlice)).value();
+  EXPECT_THAT(typescript.pooled.packages, ElementsAre("yaml"));
+  EXPECT_FALSE(InsideOf(typescript.pooled)->spec.host_programs);
+}
+
+TEST_F(WarmPoolTest, ALanguageWithNoReadySandboxGetsTheMemoryOfAnothersSpare) {
+  policy_.Set(PolicyFrom(GrantText(kAlice, "limits { warm_mb: 110 }")));
+  const auto run = [this](const PoolKey& key) {
+    const WarmPool::ForRun started = pool_.StartRun(key).value();
+    pool_.FinishRun(key, started.pooled.gateway, {});
+    return started.warm;
+  };
+  run(KeyOf(kAlice));
+  ASSERT_TRUE(Eventually([&] { return pool_.Status(kAlice).ready_sandboxes() == 2; }));
+  const std::weak_ptr<Inside> spare = backend_.newest();
+  EXPECT_FALSE(run(KeyOf(kAlice, v1::SHELL)));
+  EXPECT_TRUE(IsDestroyed(spare));
+  ASSERT_TRUE(Eventually([&] { return pool_.Status(kAlice).ready_sandboxes() == 2; }));
+  EXPECT_TRUE(pool_.StartRun(KeyOf(kAlice, v1::SHELL)).value().warm);
+  EXPECT_TRUE(pool_.StartRun(KeyOf(kAlice)).value().warm);
+}
+
+TEST_F(WarmPoolTest, ASandboxIsNotUsedOnceTheToolPrefixesHaveChanged) {
+  WarmUp(kAlice);
+  PoolKey key = KeyOf(kAlice);
+  key.tool_prefixes = {"/opt/tools"};
+  EXPECT_FALSE(pool_.StartRun(key).value().warm);
 }
 
 TEST_F(WarmPoolTest, ASandboxWhoseProgramHasEndedIsNotUsed) {

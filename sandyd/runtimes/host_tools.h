@@ -1,0 +1,17 @@
+// Where a sandbox finds the host's programs. Root only looks at these files, and never runs one.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "sandyd/runtimes/runtime.h"
+
+namespace sandy {
+
+// The folders of a sandbox's PATH, in order.
+std::vector<std::string> SearchPath(const ToolPrefixes& prefixes);
+
+// Each of kKnownTools, with the path at which a sandbox finds it.
+std::vector<v1::HostTool> FindHostTools(const ToolPrefixes& prefixes);
+
+}  // namespace sandy

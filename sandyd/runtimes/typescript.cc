@@ -1,0 +1,38 @@
+#include "sandyd/runtimes/typescript.h"
+
+#include <absl/strings/match.h>
+#include <absl/strings/str_cat.h>
+
+#include "lib/base/limits.h"
+#include "lib/base/sandbox_layout.h"
+#include "sandyd/jails/libraries.h"
+
+namespace sandy {
+
+guest::Launch LaunchNode(const std::vector<std::string>& args,
+                         const std::vector<std::string>& env) {
+  guest::Launch launch;
+  launch.add_argv(guest::Inside(guest::kNode));
+  launch.mutable_argv()->Add(args.begin(), args.end());
+  launch.add_env(kLibraryPathEnv);
+  launch.add_env("HOME=" + guest::Inside(guest::kHome));
+  launch.mutable_env()->Add(env.begin(), env.end());
+  return launch;
+}
+
+void TypeScriptRuntime::Equip(const ToolPrefixes& /*prefixes*/, SandboxSpec& spec) const {
+  // Node's permission model is not the boundary. It turns attempts to start processes, workers and
+  // addons into clear errors.
+  spec.launch.MergeFrom(
+      LaunchNode({"--permission", "--allow-fs-read=*", "--allow-fs-write=*",
+                  absl::StrCat("--max-old-space-size=", spec.limits.memory_bytes / kMiB),
+                  "/sandy/node/runner.js"},
+                 {}));
+}
+
+// V8 can run out of heap before the cgroup's limit is reached, and reports that only on stderr.
+bool TypeScriptRuntime::ReportsOutOfMemory(absl::string_view stderr_part) const {
+  return absl::StrContains(stderr_part, "JavaScript heap out of memory");
+}
+
+}  // namespace sandy
