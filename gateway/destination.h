@@ -42,7 +42,7 @@ class Destination {
   // Whether Inspect needs the whole body. If not, the body is streamed upstream.
   virtual bool NeedsBody(const Request& /*request*/) { return false; }
   // Whose credentials the request needs, as lib/base/credential_sources.h names them, or empty.
-  virtual std::string CredentialSource() const = 0;
+  virtual std::string CredentialSource(const Request& request) const = 0;
   // Fails if the request must be refused regardless of the policy.
   virtual absl::Status Inspect(const Request& request) = 0;
   // Finds out what else sandyd needs in order to decide on a request that has passed Inspect.

@@ -71,7 +71,7 @@ Task<absl::Status> Exchange::Inspect() {
     CO_RETURN_IF_ERROR(co_await SendContinue());
     CO_RETURN_IF_ERROR(co_await Hold(client_, parser_, kMaxHeldRequestBytes, request_.body));
   }
-  Task<void> supplied = run_.credential_requests().Await(destination_->CredentialSource());
+  Task<void> supplied = run_.credential_requests().Await(destination_->CredentialSource(request_));
   co_await std::move(supplied);
   co_return destination_->Inspect(request_);
 }

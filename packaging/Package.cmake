@@ -6,12 +6,15 @@ set(CPACK_PACKAGE_CONTACT "Sandy's maintainers <maintainers@sandy.invalid>" CACH
   "The package's Maintainer field")
 set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "sandboxes in which AI agents investigate infrastructure")
 set(CPACK_DEBIAN_PACKAGE_DESCRIPTION
-  "Agents run TypeScript against AWS, Kubernetes, Prometheus and Loki, or call
-third-party MCP servers. A sandbox holds no secret, and each request is checked
-against an allowlist and recorded before credentials are added outside it.")
+  "Agents run shell commands, Python and TypeScript against AWS, Kubernetes,
+Prometheus and Loki, or call third-party MCP servers. A sandbox holds no secret,
+and each request is checked against an allowlist and recorded before credentials
+are added outside it.")
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION admin)
 set(CPACK_DEBIAN_COMPRESSION_TYPE zstd)
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS
+  "awscli, curl, jq, kubectl | kubernetes-client, python3, python3-boto3, python3-kubernetes")
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "cpio, docker.io, erofs-utils, kmod, linux-image-cloud-amd64, qemu-system-x86")
 foreach(file conffiles postinst prerm postrm)
   list(APPEND CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA ${CMAKE_CURRENT_LIST_DIR}/debian/${file})

@@ -1,1 +1,1 @@
-sandy_library(sandy_policy PUBLIC sandy_policy_proto sandy_sync PRIVATE sandy_accounts)
+sandy_library(sandy_policy PUBLIC sandy_api_proto sandy_policy_proto sandy_sync PRIVATE sandy_accounts)

@@ -30,7 +30,10 @@ class AwsDestination final : public Destination {
     return !BodyStreams(endpoint_, request);
   }
 
-  std::string CredentialSource() const override { return run_.identities().FirstSource(); }
+  std::string CredentialSource(const Request& request) const override {
+    const absl::StatusOr<Authorization> claim = ParseAuthorization(request);
+    return run_.identities().SourceOf(claim.ok() ? claim->access_key_id : "");
+  }
 
   absl::Status Inspect(const Request& request) override {
     const absl::StatusOr<Authorization> claim = ParseAuthorization(request);

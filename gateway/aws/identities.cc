@@ -118,8 +118,9 @@ std::vector<Identity> Identities::Usable(const Identity& first, absl::Time now) 
   return usable;
 }
 
-std::string Identities::FirstSource() const {
-  return given_.empty() ? "" : AwsSource(given_.front().profile);
+std::string Identities::SourceOf(absl::string_view access_key_id) const {
+  const Identity identity = Find(access_key_id);
+  return identity.assumed_role_arn.empty() ? AwsSource(identity.profile) : "";
 }
 
 void Identities::Apply(const Renew& renew) {

@@ -48,8 +48,8 @@ class Identities {
   // role that was assumed last.
   std::vector<Identity> Usable(const Identity& first, absl::Time now) const;
 
-  // The source of the first identity, which is the only one that can be supplied on demand.
-  std::string FirstSource() const;
+  // The source of the identity that Find gives. Empty for an assumed role, which has none.
+  std::string SourceOf(absl::string_view access_key_id) const;
 
   // Does nothing if `renew` is for another source. Keys of another account are not taken, or a run
   // would go on with answers from that account after the user logged in anew.

@@ -54,8 +54,8 @@ class EgressDestination final : public Destination {
     return admitted_server_.is_signed || holds_form_;
   }
 
-  std::string CredentialSource() const override {
-    return admitted_server_.is_signed ? run_.identities().FirstSource() : "";
+  std::string CredentialSource(const Request&) const override {
+    return admitted_server_.is_signed ? run_.identities().SourceOf("") : "";
   }
 
   absl::Status Inspect(const Request&) override {

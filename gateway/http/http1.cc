@@ -34,17 +34,20 @@ bool IsPlainName(absl::string_view name) {
 }
 
 absl::Status CheckHeaders(const Headers& headers, const ServerAddress& server) {
+  // First, because the upgrade of `kubectl exec` also repeats a header.
+  const std::string connection = absl::AsciiStrToLower(headers.Get("connection"));
+  if (headers.Has("upgrade") ||
+      (!connection.empty() && connection != "keep-alive" && connection != "close")) {
+    return Bad(
+        "upgrades are not supported, and so neither are WebSockets, exec and port-forward: "
+        "Connection may only be keep-alive or close");
+  }
   std::set<absl::string_view> seen;
   for (const auto& [name, value] : headers) {
     if (!seen.insert(name).second) return Bad("the header " + Quote(name) + " appears twice");
     if (!IsPlainName(name)) {
       return Bad("the header name " + Quote(name) + " may hold only letters, digits and hyphens");
     }
-  }
-  const std::string connection = absl::AsciiStrToLower(headers.Get("connection"));
-  if (headers.Has("upgrade") ||
-      (!connection.empty() && connection != "keep-alive" && connection != "close")) {
-    return Bad("upgrades are not supported: Connection may only be keep-alive or close");
   }
   if (headers.Has("expect") && !absl::EqualsIgnoreCase(headers.Get("expect"), "100-continue")) {
     return Bad("Expect may only be 100-continue");

@@ -31,7 +31,7 @@ class KubernetesDestination final : public Destination {
            (request.method == "POST" || request.method == "PUT" || request.method == "PATCH");
   }
 
-  std::string CredentialSource() const override {
+  std::string CredentialSource(const Request&) const override {
     return cluster_ ? KubernetesSource(cluster_->settings.context()) : "";
   }
 
@@ -79,7 +79,7 @@ class KubernetesDestination final : public Destination {
                                                     bool has_body) const override {
     // As in client-go, this request fails, and the next one reruns the exec credential plugin.
     if (reply.status == 401 && FindCluster(run_, head_).value_or(nullptr) == cluster_) {
-      run_.credential_requests().Rejected(CredentialSource());
+      run_.credential_requests().Rejected(KubernetesSource(cluster_->settings.context()));
     }
     return reply.status >= 300 && has_body ? ReplyHandling::kHold : ReplyHandling::kStream;
   }

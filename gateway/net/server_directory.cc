@@ -46,6 +46,8 @@ ServerDirectory::ServerDirectory(const Catalog& catalog, const OpenRun& open)
       rules_(open.hosts().begin(), open.hosts().end()),
       last_address_(kBuiltInAddress) {
   for (const AwsIdentity& identity : open.identities()) {
+    // Before it signs for a server, the gateway fetches only the first identity's keys on demand.
+    if (!placeholder_ids_.empty() && !identity.has_credentials()) continue;
     placeholder_ids_[identity.profile()] = identity.placeholder().access_key_id();
   }
 }

@@ -102,6 +102,16 @@ export class Sandy {
     return { ms, gatewayMs: after.gateway - before.gateway, sandydMs: after.sandyd - before.sandyd, output: result.output };
   }
 
+  /** Gives the milliseconds from the request to its result, and what the command or Python script printed. */
+  async runTool({ command, python }, access) {
+    const [tool, code] = python ? ["sandy_run", { session: this.#session, script: "main.py", content: python }] : ["sandy_shell", { command }];
+    const begun = performance.now();
+    const result = await this.#call(tool, { ...code, ...access });
+    const ms = performance.now() - begun;
+    if (result.exitCode !== 0) throw new Error(`${tool} failed: ${JSON.stringify(result)}`);
+    return { ms, output: result.output };
+  }
+
   #cpuMs() {
     const { daemon } = this.#world;
     return { sandyd: lifetimeCpuMs(daemon), gateway: sum(processes(daemon).filter(isGateway).map(cpuMs)) };

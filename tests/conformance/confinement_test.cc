@@ -7,6 +7,7 @@
 
 #include <filesystem>
 
+#include <absl/strings/str_split.h>
 #include <gmock/gmock.h>
 #include <google/protobuf/text_format.h>
 #include <gtest/gtest.h>
@@ -170,50 +171,18 @@ TEST_P(Probe, GetsItsAnswerInsideAndSucceedsOutside) {
   EXPECT_EQ(control, "ok");
 }
 
+// Each line of answers.txt is an answer, followed by the probes that must get it.
 std::vector<Case> Cases() {
-  const std::map<std::string, std::vector<std::string>> by_answer = {
-      {"ok", {"create", "mkdir", "rename", "chmod", "fork", "tcp", "no_stray_fd"}},
-      {"EPERM",
-       {"symlink",
-        "hard_link",
-        "fifo",
-        "mknod_setuid",
-        "whiteout",
-        "open_setuid",
-        "open_setgid",
-        "tmpfile_setuid",
-        "mkdir_setgid",
-        "fchmodat_setuid",
-        "fchmod_setgid",
-        "xattr",
-        "chown",
-#ifdef __x86_64__
-        "legacy_chmod_setuid",
-        "legacy_open_setuid",
-        "legacy_creat_setuid",
-        "legacy_symlink",
-#endif
-        "setuid_root",
-        "unshare_user",
-        "clone_user",
-        "chroot",
-        "fsopen",
-        "ptrace",
-        "keyring",
-        "memfd",
-        "untie",
-        "parents_limits",
-        "linger",
-        "unix_socket",
-        "datagram_pair",
-        "raw_socket"}},
-      {"ENOSYS", {"openat2", "io_uring"}},
-      {"EROFS", {"write_scripts", "write_workspace"}},
-      {"ENOENT", {"see_host_file", "see_cgroups", "see_sysctls", "see_pid_1"}},
-      {"EAGAIN", {"fork_many"}}};
+  const std::string text = ReadFile(SANDY_PROBE_ANSWERS, 1 * kMiB).value();
   std::vector<Case> cases;
-  for (const auto& [answer, probes] : by_answer) {
-    for (const std::string& probe : probes) cases.push_back({probe, answer});
+  for (const absl::string_view line : absl::StrSplit(text, '\n', absl::SkipEmpty())) {
+    const std::vector<std::string> words = absl::StrSplit(line, ' ');
+    for (size_t i = 1; i < words.size(); ++i) {
+#ifndef __x86_64__
+      if (words[i].starts_with("legacy_")) continue;
+#endif
+      cases.push_back({words[i], words[0]});
+    }
   }
   return cases;
 }

@@ -55,7 +55,7 @@ test("no host file or process is visible", async () => {
     socket: "ENOENT",
     above: ["node_modules", "output", "package.json", "scripts"],
     root: ["bin", "dev", "etc", "home", "lib", "node_modules", "proc", "sandy", "tmp", "workspace"],
-    etc: ["hosts", "nsswitch.conf", "passwd", "resolv.conf"],
+    etc: ["group", "hosts", "nsswitch.conf", "passwd", "resolv.conf"],
     pids: [],
     host: "sandy",
   });

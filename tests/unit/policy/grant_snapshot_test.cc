@@ -57,6 +57,17 @@ TEST(GrantSnapshot, WorkSurvivesAnEditThatAddsAccessAndNotItsReverse) {
   }
 }
 
+TEST(GrantSnapshot, WorkEndsOnlyIfALanguageIsTakenAway) {
+  const auto with = [](const std::string& languages) {
+    return absl::StrReplaceAll(kPolicy, {{"NATIVE", "NATIVE languages: [" + languages + "]"}});
+  };
+  EXPECT_TRUE(Survives(with("PYTHON"), with("SHELL, PYTHON")));
+  EXPECT_TRUE(Survives(with("PYTHON"), kPolicy));
+  EXPECT_TRUE(Survives(kPolicy, with("PYTHON, SHELL, TYPESCRIPT")));
+  EXPECT_FALSE(Survives(kPolicy, with("PYTHON, TYPESCRIPT")));
+  EXPECT_FALSE(Survives(with("PYTHON"), with("SHELL")));
+}
+
 TEST(GrantSnapshot, NamesMembersAndLimitsEndNothing) {
   for (const Edit& edit : std::vector<Edit>{{"team", "crew"},
                                             {R"(groups: "7")", R"(users: "ann" users: "bo")"},

@@ -65,6 +65,22 @@ TEST(Policy, RootOperatesButHasNoGrant) {
   EXPECT_FALSE(Resolved(kSample).IsOperator(Caller(10, 0, "wheel", {{0}})));
 }
 
+TEST(Policy, TakesOnlyToolPrefixesThatLeaveTheSandboxsOwnFoldersAlone) {
+  const auto with = [](const std::string& prefix) {
+    return Parse("tools { prefixes: '/opt/first' prefixes: '" + prefix + "' }").status();
+  };
+  for (const char* prefix : {"/opt/first-two", "/usr/local/aws", "/tmp/tools", "/home/tools",
+                             "/library", "/opt/my tools"}) {
+    EXPECT_EQ(with(prefix), absl::OkStatus()) << prefix;
+  }
+  for (const char* prefix :
+       {"", "/", "opt", "/opt/a/", "/opt//a", "/opt/../etc", "/opt/./a", "/opt/a:/b", "/opt/a\\n",
+        "/etc", "/etc/tools", "/home", "/tmp", "/proc/1/root", "/sandy", "/workspace/output",
+        "/opt", "/opt/first", "/opt/first/inner"}) {
+    EXPECT_THAT(Message(with(prefix)), HasSubstr("tools.prefixes")) << prefix;
+  }
+}
+
 TEST(Policy, SaysHowToMendCommonTypingErrors) {
   for (const auto& [body, hint] : std::vector<std::pair<std::string, std::string>>{
            {"masking { secret_name: 'A' }",
