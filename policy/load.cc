@@ -10,6 +10,7 @@
 #include "lib/base/text.h"
 #include "lib/base/trusted_path.h"
 #include "policy/parse.h"
+#include "policy/tool_prefixes.h"
 
 namespace sandy::policy {
 namespace {
@@ -59,7 +60,7 @@ absl::StatusOr<Policy> LoadPolicy(const std::string& path, NameResolver& names) 
     parser.Warn(std::move(warning));
   }
   for (const std::string& prefix : unresolved.proto().tools().prefixes()) {
-    if (const absl::Status trusted = OpenTrusted(prefix + "/bin").status(); !trusted.ok()) {
+    if (const absl::Status trusted = CheckToolFolder(prefix); !trusted.ok()) {
       parser.Warn(
           "tools.prefixes: no shell command or Python script can run until this is mended: " +
           Message(trusted));

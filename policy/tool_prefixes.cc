@@ -6,6 +6,8 @@
 
 #include <absl/strings/match.h>
 
+#include "lib/base/trusted_path.h"
+
 namespace sandy::policy {
 namespace {
 
@@ -55,6 +57,17 @@ absl::Status CheckToolPrefixes(const v1::ToolSettings& tools, const v1::ToolSett
       location.Each("prefixes", tools.prefixes(), stands_alone, "overlaps an earlier prefix"));
   if (seen.size() <= kMaxToolPrefixes) return absl::OkStatus();
   return location.Error("prefixes", 0, absl::StrCat("give at most ", kMaxToolPrefixes));
+}
+
+// A link would let the checks above be passed by a name that leads elsewhere.
+absl::Status CheckToolFolder(const std::string& prefix) {
+  RETURN_IF_ERROR(OpenTrusted(prefix + "/bin").status());
+  RETURN_IF_ERROR(OpenTrusted(prefix).status());
+  std::error_code error;
+  const std::string real = std::filesystem::canonical(prefix, error);
+  if (real == prefix) return absl::OkStatus();
+  return absl::InvalidArgumentError(
+      absl::StrCat(prefix, " leads through a symlink; name ", Printable(real), " instead"));
 }
 
 }  // namespace sandy::policy

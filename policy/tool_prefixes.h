@@ -10,4 +10,7 @@ namespace sandy::policy {
 absl::Status CheckToolPrefixes(const v1::ToolSettings& tools, const v1::ToolSettings& earlier,
                                const ConfigLocation& location);
 
+// Checks a prefix on this host: only root can change it or its bin/, and its path has no symlink.
+absl::Status CheckToolFolder(const std::string& prefix);
+
 }  // namespace sandy::policy

@@ -218,6 +218,22 @@ absl::Status OfferEnvironment(const Environment& environment, AccessCache* cache
   return absl::OkStatus();
 }
 
+// Cached credentials answer the first request for them. They are not sent before that, since they
+// would then be renewed, by running the helper, whether or not the run uses them.
+void AddOnDemand(CredentialSource source, std::vector<CredentialSource>& sources) {
+  if (const auto same = std::ranges::find(sources, source.id, &CredentialSource::id);
+      same != sources.end()) {
+    same->on_demand = true;
+    return;
+  }
+  const auto cached = std::make_shared<Renewal>(std::exchange(source.first, {}));
+  source.read = [cached, read = source.read](const std::stop_token& stop) {
+    return cached->has_aws() ? std::exchange(*cached, {}) : read(stop);
+  };
+  source.on_demand = true;
+  sources.push_back(std::move(source));
+}
+
 // Offers each profile that the code names, the user's own or the grant's. No helper runs
 // for it until a request uses it.
 void OfferMentioned(const Daemon& daemon, const Environment& environment, AccessCache* cache,
@@ -240,11 +256,8 @@ void OfferMentioned(const Daemon& daemon, const Environment& environment, Access
     CredentialSource source = described.ok() ? ProfileSource(name, config, environment, cache)
                                              : FailingSource(AwsSource(name), described.status());
     if (described.ok()) profile = *described;
-    profile.set_on_demand(source.on_demand = true);
-    if (source.first.has_aws()) *profile.mutable_credentials() = source.first.aws();
-    if (std::ranges::count(access.sources, source.id, &CredentialSource::id) == 0) {
-      access.sources.push_back(std::move(source));
-    }
+    profile.set_on_demand(true);
+    AddOnDemand(std::move(source), access.sources);
   }
 }
 
@@ -290,15 +303,15 @@ std::vector<CredentialSource> AwsSources(const v1::StartRunRequest& request, uin
   if (offered.has_profile() && offered.profile_variable() != kKeyIdVariable) {
     profiles.push_back(offered.profile());
   }
-  for (const v1::AwsProfile& mentioned : request.mentioned_profiles()) {
-    if (mentioned.name() != offered.profile().name()) profiles.push_back(mentioned);
-  }
   std::vector<CredentialSource> sources;
   for (const v1::AwsProfile& profile : profiles) {
     if (!profile.has_credentials() && !profile.on_demand()) continue;  // An operator's profile.
     sources.push_back(ProfileSource(profile, imds_port, environment));
     sources.back().on_demand = profile.on_demand();
     if (profile.has_credentials()) *sources.back().first.mutable_aws() = profile.credentials();
+  }
+  for (const v1::AwsProfile& profile : request.mentioned_profiles()) {
+    if (profile.on_demand()) AddOnDemand(ProfileSource(profile, imds_port, environment), sources);
   }
   return sources;
 }

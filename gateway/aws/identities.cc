@@ -83,7 +83,8 @@ Identities::Identities(const OpenRun& open, Keys imds_placeholder)
          .account_id = given.account_id(),
          .placeholder = ToKeys(given.placeholder()),
          .real = ToRealKeys(given.credentials()),
-         .failure = given.on_demand() && !given.has_credentials() ? kNoAnswer : given.absence()});
+         .failure = given.on_demand() && !given.has_credentials() ? kNoAnswer : given.absence(),
+         .is_mentioned = given.is_mentioned()});
   }
 }
 
@@ -108,7 +109,7 @@ std::vector<Identity> Identities::Usable(const Identity& first, absl::Time now) 
     return identity.real != first.real && identity.CheckUsable(now).ok();
   };
   for (const Identity& profile : given_) {
-    if (is_other(profile)) usable.push_back(profile);
+    if (!profile.is_mentioned && is_other(profile)) usable.push_back(profile);
   }
   std::set<std::string> accounts;
   if (!first.assumed_role_arn.empty()) accounts.insert(first.account_id);

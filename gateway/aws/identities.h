@@ -31,6 +31,7 @@ struct Identity {
   Keys placeholder;
   std::shared_ptr<const RealKeys> real;  // Null if there are none.
   std::string failure;                   // Why keys are missing or were not renewed, if known.
+  bool is_mentioned = false;             // As in AwsIdentity.
 
   // Fails, with the reason, if this identity cannot sign a request at `now`.
   absl::Status CheckUsable(absl::Time now) const;

@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include <cstdlib>
+
 #include "guest/runner/interpreter.h"
 
 namespace sandy::runner {
@@ -10,6 +12,11 @@ namespace {
 class Bash final : public Interpreter {
  public:
   absl::StatusOr<Process> Start(const guest::Job& job) override {
+    // The AWS CLI prefers AWS_REGION, so it would ignore an AWS_DEFAULT_REGION that a command sets.
+    if (const char* const region = getenv("AWS_REGION")) {
+      RETURN_IF_ERROR(Sys(setenv("AWS_DEFAULT_REGION", region, /*replace=*/1), "setenv"));
+      unsetenv("AWS_REGION");
+    }
     std::vector<std::string> argv = ScriptAndArguments(job);
     if (job.has_snippet()) {
       // After "--", a command that starts with a dash is no option. The word after it becomes $0.

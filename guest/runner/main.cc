@@ -17,13 +17,14 @@
 #include "lib/base/file.h"
 #include "lib/base/limits.h"
 #include "lib/base/sandbox_layout.h"
+#include "lib/base/time.h"
 
 namespace sandy::runner {
 namespace {
 
 constexpr int kDaemonFd = 3;
 constexpr int kNotFoundExit = 127;
-constexpr int kSignalledExit = 128;
+constexpr absl::Duration kBackgroundGrace = absl::Seconds(2);
 
 // Warms the interpreter up, if sandyd asks for that, until the job comes.
 absl::StatusOr<guest::Job> AwaitJob(const Channel& daemon, Interpreter& interpreter) {
@@ -66,6 +67,19 @@ absl::Status SetUp(const guest::Job& job) {
   return Sys(chdir(folder.c_str()), "enter " + folder);
 }
 
+// In `cmd | tee >(gzip >all.gz)`, bash ends before gzip has written its file.
+void AwaitBackgroundJobs(pid_t group) {
+  for (const absl::Time deadline = After(kBackgroundGrace); killpg(group, 0) == 0;) {
+    if (absl::Now() > deadline) {
+      WriteAll(STDERR_FILENO,
+               "sandy: background jobs were killed; end with `wait` to let them finish\n")
+          .IgnoreError();
+      return;
+    }
+    absl::SleepFor(absl::Milliseconds(1));
+  }
+}
+
 absl::StatusOr<int> Run(absl::string_view language) {
   const Channel daemon(UniqueFd(kDaemonFd), 64 * kMiB);
   ASSIGN_OR_RETURN(CommandServer commands, CommandServer::Listen(daemon));
@@ -77,8 +91,7 @@ absl::StatusOr<int> Run(absl::string_view language) {
   ASSIGN_OR_RETURN(const Process process, interpreter->Start(job));
   RETURN_IF_ERROR(commands.ServeUntil(process.pidfd()));
   ASSIGN_OR_RETURN(const int exit_code, process.Wait());
-  // After a signal, sandyd should see the sandbox end, and so learn whether it ran out of memory.
-  if (exit_code > kSignalledExit) return exit_code;
+  AwaitBackgroundJobs(process.pid());
 
   guest::FromRunner notice;
   notice.mutable_exit()->set_code(exit_code);

@@ -99,7 +99,8 @@ class Sandbox {
 
   // A quicker End, for a program that has said it is done. On success every process has been sent
   // SIGKILL and the output folder is within its limit; the kernel may still be tearing them down.
-  virtual absl::Status Halt(const KeepWaiting& keep_waiting) = 0;
+  // Returns whether the kernel killed any of them earlier, for lack of memory.
+  virtual absl::StatusOr<bool> Halt(const KeepWaiting& keep_waiting) = 0;
 
   // Kills whatever still runs, and returns when no process is left. Call once.
   virtual absl::StatusOr<SandboxExit> End() = 0;

@@ -6,7 +6,6 @@
 #include "lib/base/file.h"
 #include "lib/base/sandbox_layout.h"
 #include "lib/base/status.h"
-#include "lib/base/trusted_path.h"
 #include "sandyd/jails/libraries.h"
 
 namespace sandy {
@@ -41,10 +40,6 @@ absl::Status BindHostPrograms(const Image& image, JailPlan& plan) {
 
 absl::Status BindToolPrefixes(const std::vector<std::string>& prefixes, JailPlan& plan) {
   for (const std::string& prefix : prefixes) {
-    for (const std::string& folder : {prefix, prefix + "/bin"}) {
-      RETURN_IF_ERROR(Annotate(OpenTrusted(folder).status(),
-                               "an operator must mend the policy's tools.prefixes"));
-    }
     if (!absl::StartsWith(prefix + "/", "/usr/"))
       RETURN_IF_ERROR(plan.Bind(prefix, prefix.substr(1)));
   }

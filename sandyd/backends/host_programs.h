@@ -11,8 +11,7 @@ namespace sandy {
 // Use this instead of BindImageRoot.
 absl::Status BindHostPrograms(const Image& image, JailPlan& plan);
 
-// Mounts each folder at its own path. Fails if anyone but root could change one, or its bin/, since
-// that person could then run code in other users' sandboxes.
+// Mounts each folder at its own path, unless it is part of /usr.
 absl::Status BindToolPrefixes(const std::vector<std::string>& prefixes, JailPlan& plan);
 
 // Rewrites `launch` to start the image's Node through the image's loader.

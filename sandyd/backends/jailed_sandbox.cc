@@ -121,10 +121,11 @@ class JailedSandbox final : public Sandbox {
     return reply.digest();
   }
 
-  absl::Status Halt(const KeepWaiting& keep_waiting) override {
+  absl::StatusOr<bool> Halt(const KeepWaiting& keep_waiting) override {
     guest::ToInit request;
     request.mutable_halt();
-    return AskDuringRun(request, guest::FromInit::kHalted, keep_waiting).status();
+    RETURN_IF_ERROR(AskDuringRun(request, guest::FromInit::kHalted, keep_waiting).status());
+    return jail_->RanOutOfMemory();
   }
 
   absl::StatusOr<SandboxExit> End() override {

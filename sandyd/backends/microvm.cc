@@ -141,7 +141,7 @@ class MicroVmBackend final : public Backend {
                              : IsEmulated(settings_)      ? 120
                                                           : 20;
     absl::StatusOr<std::unique_ptr<Sandbox>> sandbox =
-        AwaitGuest(std::move(outer), std::move(status.first), absl::Seconds(seconds));
+        AwaitGuest(spec, std::move(outer), std::move(status.first), absl::Seconds(seconds));
     last_boot_ = sandbox.ok() ? "" : "; the last guest did not boot";
     if (absl::IsDeadlineExceeded(sandbox.status())) {
       return absl::UnavailableError(absl::StrCat(

@@ -101,8 +101,8 @@ absl::StatusOr<PooledSandbox> WarmPool::Prepare(const PoolKey& pool_key) {
                           .runtime = pool_key.runtime,
                           .tool_prefixes = pool_key.tool_prefixes};
   ASSIGN_OR_RETURN(pooled.gateway, gateways_.Acquire(pool_key.quota_owner(), pool_key.image));
-  ASSIGN_OR_RETURN(pooled.sandbox,
-                   pool_key.backend->Prepare(ScriptSpec(pool_key, pooled.gateway->ca_pem())));
+  ASSIGN_OR_RETURN(const SandboxSpec spec, ScriptSpec(pool_key, pooled.gateway->ca_pem()));
+  ASSIGN_OR_RETURN(pooled.sandbox, pool_key.backend->Prepare(spec));
   return pooled;
 }
 
@@ -198,8 +198,7 @@ bool WarmPool::Work() {
   UserPool* const growing = EnforceLimits();
   discards.swap(discards_);
   if (growing == nullptr || !discards.empty()) return !discards.empty();
-  const auto [pool_key, packages] = growing->NextRefill();
-  growing->SetRefilling(true);
+  const auto [pool_key, packages] = growing->BeginRefill();
   lock.Release();
 
   // Booting a microVM or starting a container can be slow, and must not delay other users' refills.
@@ -229,7 +228,7 @@ void WarmPool::Refill(PoolKey pool_key, const std::vector<std::string>& packages
   LogIfError(ready.status(), "prepare a sandbox ahead");
   const absl::MutexLock lock(&mutex_);
   UserPool* const user_pool = FindUserPool(pool_key);
-  if (user_pool != nullptr) user_pool->SetRefilling(false);
+  if (user_pool != nullptr) user_pool->EndRefill();
   if (!ready.ok()) {
     if (user_pool != nullptr) user_pool->PauseRefills();
   } else if (user_pool != nullptr && gateways_.IsCurrent(*ready->gateway, pool_key.quota_owner())) {

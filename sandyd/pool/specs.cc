@@ -94,7 +94,7 @@ SandboxSpec SearcherSpec(std::shared_ptr<const Image> image, QuotaOwner quota_ow
           .quota_owner = std::move(quota_owner)};
 }
 
-SandboxSpec ScriptSpec(const PoolKey& pool_key, const std::string& gateway_ca_pem) {
+absl::StatusOr<SandboxSpec> ScriptSpec(const PoolKey& pool_key, const std::string& gateway_ca_pem) {
   guest::Launch launch;
   launch.add_env(absl::StrCat("SANDY_OUTPUT=/", guest::kOutput));
   launch.add_env(absl::StrCat("AWS_EC2_METADATA_SERVICE_ENDPOINT=http://127.0.0.1:", kImdsPort));
@@ -104,7 +104,7 @@ SandboxSpec ScriptSpec(const PoolKey& pool_key, const std::string& gateway_ca_pe
   }
   SandboxSpec spec = NetworkedSpec(pool_key.image, pool_key.uid, pool_key.grant, std::move(launch),
                                    gateway_ca_pem);
-  pool_key.runtime->Equip(pool_key.tool_prefixes, spec);
+  RETURN_IF_ERROR(pool_key.runtime->Equip(pool_key.tool_prefixes, spec));
   return spec;
 }
 

@@ -28,7 +28,7 @@ void AddHosts(const v1::Grant& grant, gateway::OpenRun& run);
 SandboxSpec CheckerSpec(std::shared_ptr<const Image> image, QuotaOwner quota_owner);
 SandboxSpec SearcherSpec(std::shared_ptr<const Image> image, QuotaOwner quota_owner);
 
-SandboxSpec ScriptSpec(const PoolKey& pool_key, const std::string& gateway_ca_pem);
+absl::StatusOr<SandboxSpec> ScriptSpec(const PoolKey& pool_key, const std::string& gateway_ca_pem);
 
 // The sandbox for one MCP server and its bridge. `grant` must be reduced to that server's hosts and
 // limits.

@@ -134,16 +134,24 @@ UserPool::Demand& UserPool::DemandOf(const Runtime* runtime) {
 const UserPool::Demand* UserPool::NeediestDemand() const {
   const auto ready = [this](const Demand& demand) { return CountReady(demand.runtime); };
   const auto neediest = std::ranges::min_element(demands_, {}, ready);
-  const bool wanted = neediest != demands_.end() && ready(*neediest) < most_ready_ &&
+  const bool wanted = pool_key_.backend != nullptr && neediest != demands_.end() &&
+                      ready(*neediest) < most_ready_ &&
                       ready(*neediest) + running_ < pool_key_.grant.limits().concurrent_runs();
   return wanted ? &*neediest : nullptr;
 }
 
-UserPool::Refill UserPool::NextRefill() const {
+UserPool::Refill UserPool::BeginRefill() {
   const Demand& demand = *NeediestDemand();
+  refilling_ = true;
+  refill_bytes_ = demand.ExpectedBytes();
   Refill refill = {pool_key_, demand.packages};
   refill.pool_key.runtime = demand.runtime;
   return refill;
+}
+
+void UserPool::EndRefill() {
+  refilling_ = false;
+  refill_bytes_ = 0;
 }
 
 void UserPool::ShareMemory(Discards& discards) {
@@ -208,6 +216,7 @@ void UserPool::Shrink(Discards& discards) {
 void UserPool::Clear(Discards& discards) {
   discards.splice(discards.end(), members_);
   discards.push_back({.gateway = std::move(gateway_)});
+  refill_bytes_ = 0;  // Otherwise a pool with nothing left to drop could stay over its limit.
   PauseRefills();
 }
 
@@ -250,9 +259,7 @@ size_t UserPool::Count(Role role) const {
 
 uint64_t UserPool::Bytes() const {
   uint64_t bytes = gateway_ ? kGatewayBytes : 0;
-  if (const Demand* const next = NeediestDemand(); refilling_ && next != nullptr) {
-    bytes += next->ExpectedBytes();
-  }
+  bytes += refill_bytes_;
   for (const PooledSandbox& member : members_) {
     const auto demand = std::ranges::find(demands_, member.runtime, &Demand::runtime);
     const bool is_growing = member.warming && demand != demands_.end();

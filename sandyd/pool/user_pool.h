@@ -56,9 +56,6 @@ class UserPool {
   void Finish(const PoolKey& pool_key, std::shared_ptr<GatewayLink> gateway,
               const std::vector<std::string>& packages, Discards& discards);
 
-  // One sandbox is prepared at a time.
-  void SetRefilling(bool refilling) { refilling_ = refilling; }
-
   // Stops refills until the next run has ended. For failures that a retry would only repeat.
   void PauseRefills() { refill_at_ = absl::InfiniteFuture(); }
 
@@ -73,12 +70,13 @@ class UserPool {
   size_t warming() const;
   // When the next refill may start, or the infinite future if none is wanted.
   absl::Time RefillTime() const;
-  // What to prepare next. Call it only while a refill is wanted.
+  // These bracket the preparing of one sandbox at a time. Begin only while a refill is wanted.
   struct Refill {
     PoolKey pool_key;
     std::vector<std::string> packages;
   };
-  Refill NextRefill() const;
+  Refill BeginRefill();
+  void EndRefill();
   v1::WarmStatus Status() const;
 
  private:
@@ -112,6 +110,7 @@ class UserPool {
   std::list<Demand> demands_;  // The most recently used first.
   uint32_t running_ = 0;
   bool refilling_ = false;
+  uint64_t refill_bytes_ = 0;  // What the sandbox that is being prepared is expected to use.
   absl::Time last_used_ = absl::Now();
   absl::Time refill_at_ = absl::InfiniteFuture();
 };

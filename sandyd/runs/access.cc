@@ -169,15 +169,23 @@ absl::Status AddMentionedAccounts(const v1::StartRunRequest& request, const v1::
   for (const v1::AwsProfile& profile : request.mentioned_profiles()) {
     const std::string& name = profile.name();
     RETURN_IF_ERROR(ProfileName::Parse(name).status());
-    const auto has_name = [&name](const Account& other) {
-      return other.identity.profile() == name;
-    };
-    if (std::ranges::any_of(accounts, has_name)) continue;
+    const auto same = std::ranges::find_if(
+        accounts, [&name](const Account& other) { return other.identity.profile() == name; });
+    if (same != accounts.end()) {
+      if (!profile.on_demand() || !same->held_by_operator || same->is_mentioned) continue;
+      // As with --profile, the name means the user's own profile. It cannot also mean the grant's.
+      *same = UnusableAccount("", request,
+                              absl::InvalidArgumentError(
+                                  absl::StrCat("the code names your profile ", Quote(name),
+                                               ", and your grant's default credentials have that "
+                                               "name too; rename your profile to use both")));
+    }
     absl::StatusOr<Account> account = profile.on_demand()
                                           ? UsersAccount(profile, "argument", request, grant)
                                           : OperatorsAccount(name, request, grant);
     if (!account.ok()) account = UnusableAccount(name, request, account.status());
     account->is_mentioned = true;
+    account->identity.set_is_mentioned(true);
     accounts.push_back(*std::move(account));
   }
   return absl::OkStatus();

@@ -5,6 +5,7 @@
 #include <absl/strings/ascii.h>
 #include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
+#include <absl/strings/str_replace.h>
 #include <nlohmann/json.hpp>
 
 #include "lib/base/reserved.h"
@@ -32,6 +33,7 @@ bool IsPlainName(const std::string& name) {
 
 void AddProfiles(const std::vector<Account>& accounts, guest::Job& job) {
   std::string config;
+  std::string for_javascript;
   std::string credentials;
   const auto add = [&](const std::string& name, const Account& account) {
     const gateway::Credentials& placeholder = account.identity.placeholder();
@@ -44,10 +46,8 @@ void AddProfiles(const std::vector<Account>& accounts, guest::Job& job) {
                       SettingsOf(account));
       absl::StrAppend(&credentials, "[", name, "]\n", keys);
     } else {
-      // botocore takes the name as a shell would. It reads JavaScript's "[profile.my prod]" as the
-      // profile "prod", so that section goes first, where a real "prod" replaces it.
-      config = absl::StrCat("[profile.", name, "]\n", SettingsOf(account), keys, config);
       absl::StrAppend(&config, "[profile ", ShellQuote(name), "]\n", SettingsOf(account), keys);
+      absl::StrAppend(&for_javascript, "[profile.", name, "]\n", SettingsOf(account), keys);
     }
   };
   const auto has = [&accounts](const std::string& name) {
@@ -65,6 +65,12 @@ void AddProfiles(const std::vector<Account>& accounts, guest::Job& job) {
   }
   for (const Account& account : accounts) {
     if (!account.identity.profile().empty()) add(account.identity.profile(), account);
+  }
+  // botocore would read "[profile.my prod]" as the profile "prod". To it, indented lines only
+  // continue the value above them, while JavaScript ignores the indentation.
+  if (!for_javascript.empty()) {
+    absl::StrAppend(&config, "[sandy]\nfor_javascript = these\n ",
+                    absl::StrReplaceAll(for_javascript, {{"\n", "\n "}}));
   }
   job.add_home_files(".aws/config=" + config);
   job.add_home_files(".aws/credentials=" + credentials);

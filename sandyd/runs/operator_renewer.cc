@@ -34,6 +34,7 @@ absl::StatusOr<gateway::AwsIdentity> OperatorRenewer::Supply(const RunAccess::Ac
                    source_.Fetch(held, [this] { return run_.stop_reason().has_value(); }, mask_));
   ASSIGN_OR_RETURN(gateway::AwsIdentity identity, ToIdentity(held.name(), fetched.credentials));
   *identity.mutable_placeholder() = account.identity.placeholder();
+  identity.set_is_mentioned(account.is_mentioned);
   try {
     threads_.emplace_back([this, held, due = fetched.stale_at](const std::stop_token& stop) {
       KeepFresh(stop, held, due);

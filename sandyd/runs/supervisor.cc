@@ -104,8 +104,10 @@ class Supervisor {
   // which saves waiting for the interpreter and the kernel to tear down.
   absl::StatusOr<SandboxExit> End() {
     const std::optional<int> said = runner_.exit_code();
-    const bool halted = said && !run_.stop_reason() && sandbox_.Halt(should_continue_).ok();
-    absl::StatusOr<SandboxExit> exit = halted ? SandboxExit{*said} : sandbox_.End();
+    const absl::StatusOr<bool> halted =
+        said && !run_.stop_reason() ? sandbox_.Halt(should_continue_) : absl::CancelledError();
+    absl::StatusOr<SandboxExit> exit =
+        halted.ok() ? SandboxExit{*said, /*out_of_memory=*/*halted} : sandbox_.End();
     RETURN_IF_ERROR(exit.status());
     while (pump_.Step() || Listen()) {
     }
@@ -173,8 +175,9 @@ v1::RunResult Interpret(const SandboxExit& exit, bool heap_exhausted, const v1::
                       absl::StrCat("the output folder grew past ", limits.output_mb(),
                                    " MB, which is the grant's limits.output_mb"));
   }
-  if ((exit.out_of_memory && exit.exit_code != 0) ||
-      (heap_exhausted && exit.exit_code > kSignalled)) {
+  // Whatever the exit code: a pipeline that lost one of its programs may have printed a wrong
+  // answer.
+  if (exit.out_of_memory || (heap_exhausted && exit.exit_code > kSignalled)) {
     return MakeResult(
         v1::RunResult::OUT_OF_MEMORY,
         absl::StrCat("the script ran out of memory: the grant's limits.memory_mb is ",

@@ -13,7 +13,8 @@
 
 namespace sandy {
 
-void HostRuntime::Equip(const ToolPrefixes& prefixes, SandboxSpec& spec) const {
+absl::Status HostRuntime::Equip(const ToolPrefixes& prefixes, SandboxSpec& spec) const {
+  RETURN_IF_ERROR(WithCode(absl::StatusCode::kUnavailable, CheckHostTools(prefixes)));
   spec.host_programs = true;
   spec.tool_prefixes = prefixes;
   // Commands keep downloads in /tmp, which counts towards the memory limit.
@@ -37,6 +38,7 @@ void HostRuntime::Equip(const ToolPrefixes& prefixes, SandboxSpec& spec) const {
   for (const char* name : {"GOMAXPROCS=", "OMP_NUM_THREADS="}) {
     launch.add_env(absl::StrCat(name, threads));
   }
+  return absl::OkStatus();
 }
 
 std::vector<v1::HostTool> HostRuntime::FindTools(const ToolPrefixes& prefixes) const {

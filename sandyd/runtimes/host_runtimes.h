@@ -8,7 +8,7 @@ namespace sandy {
 
 class HostRuntime : public Runtime {
  public:
-  void Equip(const ToolPrefixes& prefixes, SandboxSpec& spec) const final;
+  absl::Status Equip(const ToolPrefixes& prefixes, SandboxSpec& spec) const final;
   std::vector<v1::HostTool> FindTools(const ToolPrefixes& prefixes) const final;
 };
 

@@ -7,6 +7,8 @@
 
 #include "lib/base/known_tools.h"
 #include "lib/base/sandbox_layout.h"
+#include "lib/base/trusted_path.h"
+#include "policy/tool_prefixes.h"
 
 namespace sandy {
 namespace {
@@ -23,8 +25,7 @@ bool RunsInSandbox(const std::string& path, const ToolPrefixes& prefixes) {
   }
   const std::string target = fs::canonical(path, error);
   const auto holds_target = [&](const std::string& folder) {
-    const std::string real = fs::canonical(folder, error);
-    return !error && absl::StartsWith(target, real + "/");
+    return absl::StartsWith(target, folder + "/");
   };
   return holds_target("/usr") || holds_target("/bin") ||
          std::ranges::any_of(prefixes, holds_target);
@@ -53,6 +54,24 @@ std::vector<v1::HostTool> FindHostTools(const ToolPrefixes& prefixes) {
     }
   }
   return tools;
+}
+
+absl::Status CheckHostTools(const ToolPrefixes& prefixes) {
+  for (const std::string& prefix : prefixes) {
+    RETURN_IF_ERROR(Annotate(policy::CheckToolFolder(prefix),
+                             "an operator must mend the policy's tools.prefixes"));
+  }
+  std::vector<std::string> paths = {"/usr/local/bin", "/usr/bin"};
+  for (const v1::HostTool& tool : FindHostTools(prefixes)) {
+    if (!tool.path().empty()) paths.push_back(tool.path());
+  }
+  for (const std::string& path : paths) {
+    const absl::Status trusted = OpenTrusted(path).status();
+    if (absl::IsNotFound(trusted)) continue;
+    RETURN_IF_ERROR(
+        Annotate(trusted, "an operator must make the host's programs safe to run for others"));
+  }
+  return absl::OkStatus();
 }
 
 }  // namespace sandy

@@ -14,4 +14,8 @@ std::vector<std::string> SearchPath(const ToolPrefixes& prefixes);
 // Each of kKnownTools, with the path at which a sandbox finds it.
 std::vector<v1::HostTool> FindHostTools(const ToolPrefixes& prefixes);
 
+// Fails if anyone but root could change a folder of the sandbox's PATH, or one of those tools. That
+// person could otherwise run code in other users' sandboxes.
+absl::Status CheckHostTools(const ToolPrefixes& prefixes);
+
 }  // namespace sandy

@@ -36,8 +36,9 @@ class Runtime {
   virtual bool IsTypeChecked() const { return false; }
 
   // Adds the program to start, its variables and the files that it needs to a sandbox's spec. That
-  // program must speak the runner's side of proto/sandy/internal/guest.proto.
-  virtual void Equip(const ToolPrefixes& prefixes, SandboxSpec& spec) const = 0;
+  // program must speak the runner's side of proto/sandy/internal/guest.proto. UNAVAILABLE if those
+  // files are not safe to use.
+  virtual absl::Status Equip(const ToolPrefixes& prefixes, SandboxSpec& spec) const = 0;
 
   // The well-known programs of the host that code can start, for the run's record.
   virtual std::vector<v1::HostTool> FindTools(const ToolPrefixes& /*prefixes*/) const { return {}; }

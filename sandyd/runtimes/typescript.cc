@@ -20,7 +20,7 @@ guest::Launch LaunchNode(const std::vector<std::string>& args,
   return launch;
 }
 
-void TypeScriptRuntime::Equip(const ToolPrefixes& /*prefixes*/, SandboxSpec& spec) const {
+absl::Status TypeScriptRuntime::Equip(const ToolPrefixes& /*prefixes*/, SandboxSpec& spec) const {
   // Node's permission model is not the boundary. It turns attempts to start processes, workers and
   // addons into clear errors.
   spec.launch.MergeFrom(
@@ -28,6 +28,7 @@ void TypeScriptRuntime::Equip(const ToolPrefixes& /*prefixes*/, SandboxSpec& spe
                   absl::StrCat("--max-old-space-size=", spec.limits.memory_bytes / kMiB),
                   "/sandy/node/runner.js"},
                  {}));
+  return absl::OkStatus();
 }
 
 // V8 can run out of heap before the cgroup's limit is reached, and reports that only on stderr.

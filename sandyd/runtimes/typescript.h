@@ -13,7 +13,7 @@ class TypeScriptRuntime final : public Runtime {
   }
   absl::Duration DefaultSnippetTimeout() const override { return absl::Seconds(30); }
   bool IsTypeChecked() const override { return true; }
-  void Equip(const ToolPrefixes& prefixes, SandboxSpec& spec) const override;
+  absl::Status Equip(const ToolPrefixes& prefixes, SandboxSpec& spec) const override;
   bool ReportsOutOfMemory(absl::string_view stderr_part) const override;
 };
 

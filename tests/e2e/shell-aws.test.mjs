@@ -129,6 +129,16 @@ for name in sys.argv[1:]:
     assert.deepEqual(await who(["", "default"], [], { AWS_PROFILE: "dev" }), ["123456789012 us-west-2", "222222222222 sa-east-1"]);
   });
 
+  test("a name with a space is not taken for its last word", async () => {
+    assert.deepEqual(await who(["prod"], ["--profile", "my prod"]), ["The config profile (prod) could not be found"]);
+  });
+
+  test("a command's own choice of region holds, in either variable", async () => {
+    const command = `echo $AWS_REGION; for set in AWS_DEFAULT_REGION=eu-north-1 AWS_REGION=ap-south-1; do
+      env $set aws ec2 describe-availability-zones --query 'AvailabilityZones[0].RegionName' --output text; done`;
+    assertHas(await desk.sh(command, "--profile", "dev"), { stdout: "us-west-2\neu-north-1\nap-south-1\n" });
+  });
+
   test("a run that is given a profile has only that one", async () => {
     assert.deepEqual(await who(["", "prod"], ["--profile", "dev"]), ["123456789012 us-west-2", "The config profile (prod) could not be found"]);
   });
@@ -159,9 +169,19 @@ for name in sys.argv[1:]:
     chmodSync(file, 0o600);
     const held = `credentials { name: "first" file: "${file}" } credentials { name: "audit" file: "${file}" region: "ca-central-1" }
       credentials { name: "gone" file: "${file}.missing" }`;
-    await daemon.reload(grant(ALICE, `aws { access: READ_ONLY endpoint_override: "${moto.url}" ${held} }`) + TOOLS_POLICY);
+    const policyWith = (fields) => grant(ALICE, `aws { access: READ_ONLY endpoint_override: "${moto.url}" ${fields} }`) + TOOLS_POLICY;
+    await daemon.reload(policyWith(held));
     const [audit, gone] = await who(["audit", "gone"]);
     assert.equal(audit, "222222222222 ca-central-1");
     assert.match(gone, /credentials.*"gone"/);
+    assert.deepEqual(await who(["", "dev"], [], { AWS_PROFILE: "dev" }), ["222222222222 us-west-2", "123456789012 us-west-2"]);
+
+    // Naming the grant's profile in passing does not make its account the run's own.
+    const foreign = "aws --profile dev sns get-topic-attributes --topic-arn arn:aws:sns:us-west-2:222222222222:audit";
+    await daemon.reload(policyWith(`credentials { name: "dev" file: "${file}" } credentials { name: "audit" file: "${file}" }`));
+    assert.match((await desk.sh(foreign)).stderr, /refused sns:GetTopicAttributes: .*222222222222/);
+    const [own, unnamed] = await who(["dev", ""]);
+    assert.equal(own, "123456789012 us-west-2");
+    assert.match(unnamed, /your grant's default credentials have that name too/);
   });
 });

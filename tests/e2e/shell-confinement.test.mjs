@@ -72,7 +72,7 @@ async function files(alice) {
     for path in /usr/x /usr/bin/env ${prefix}/x /sandy/bin/x /etc/x /x /tmp/x ~/x x; do echo -n 2>/dev/null >>$path && echo "wrote $path"; done
     for path in /root /var/lib /run /etc/shadow /etc/ssh /sys/fs ${alice.daemon.root} /proc/1 /usr/bin; do [ -e $path ] && echo "saw $path"; done
     for folder in /tmp ~ .; do cp /usr/bin/true $folder/mine; $folder/mine 2>/dev/null && echo "ran in $folder"; done
-    grep -c 'NoNewPrivs:.1' /proc/self/status; grep ' /usr ' /proc/self/mounts | grep -c 'ro,nosuid'`;
+    grep -c 'NoNewPrivs:.1' /proc/self/status; grep ' /usr ' /proc/self/mounts | tail -1 | grep -c 'ro,nosuid'`;
   const { stdout, stderr } = await alice.ctl("sh", "--session", name, "-c", command);
   assert.equal(stdout, "wrote /tmp/x\nwrote /home/sandy/x\nwrote x\nsaw /usr/bin\n1\n1\n", stderr);
 }
@@ -117,8 +117,8 @@ for (const backend of BACKENDS) {
     test("the host's programs are read-only, and nothing else of the host's is there", () => files(alice));
     test("curl reaches a granted host, and no other", () => network(alice));
     test("boto3 is read-only, with no key inside", { skip: skipDebianTools }, () => aws(alice));
-    test("the limit on memory holds", async () => {
-      const { json } = await daemon.user(BOB).ctl("sh", "--json", "-c", "echo so far; tail /dev/zero");
+    test("a pipeline that loses a program to the limit on memory does not succeed", async () => {
+      const { json } = await daemon.user(BOB).ctl("sh", "--json", "-c", "echo so far; tail /dev/zero | wc -l");
       assertHas(json, { outcome: "out_of_memory", exitCode: 137 });
       assert.match(json.output, /^so far\n/);
     });

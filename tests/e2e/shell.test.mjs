@@ -64,7 +64,8 @@ test("with no session nothing is kept, and with one the command works in its out
 });
 
 test("background jobs end with the command, and those that have ended are reaped", async () => {
-  assertHas(await sh("sleep 600 & echo left"), { code: 0, stdout: "left\n" });
+  assertHas(await sh("sleep 600 & echo left"), { code: 0, stdout: "left\n", stderr: "sandy: background jobs were killed; end with `wait` to let them finish\n" });
+  assertHas(await sh("exec > >(sleep 0.1; sort); echo b; echo a"), { code: 0, stdout: "a\nb\n", stderr: "" });
   assertHas(await sh("for i in {1..200}; do (true &) | cat; done; echo all"), { code: 0, stdout: "all\n", stderr: "" });
 });
 
@@ -199,6 +200,14 @@ test("tools.prefixes come first on PATH, are in the run's record, and must be ro
   await waitFor("a ready sandbox", async () => (await own.user().ctl("check", "--json")).json.warm.readySandboxes === 1);
   await own.reload(`${grant(ALICE)} warm { sandboxes: 0 }`);
   assert.doesNotMatch((await run()).stdout, /from the prefix/);
+
+  chownSync(join(prefix, "bin/jq"), BOB, BOB);
+  await own.reload(withPrefix.replace("sandboxes: 1", "sandboxes: 0").replace("NATIVE", "NATIVE limits { pids: 99 }"));
+  assert.match((await run()).stderr, /make the host's programs safe to run for others: .*bin\/jq/);
+  chownSync(join(prefix, "bin/jq"), 0, 0);
+  symlinkSync(prefix, `${prefix}-link`);
+  await own.reload(withPrefix.replace(prefix, `${prefix}-link`));
+  assert.match((await run()).stderr, /leads through a symlink; name \S+\/tools instead/);
 
   for (const spoil of [() => chmodSync(join(prefix, "bin"), 0o777), () => chownSync(prefix, BOB, BOB)]) {
     chmodSync(join(prefix, "bin"), 0o755);

@@ -2,6 +2,7 @@
 
 #include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
+#include <absl/strings/str_replace.h>
 #include <absl/strings/str_split.h>
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
@@ -79,13 +80,13 @@ TEST(Transcript, FollowsTheLineRules) {
   std::vector<std::string> progress;
   Transcript transcript([&](const std::string& message) { progress.push_back(message); });
   transcript.AddStdout("  first  \n\n \t\nsec");
-  transcript.AddStderr("warning\n[--> not progress\n");
+  transcript.AddStderr("warning\n[--> from the shell\n");
   transcript.AddStdout("ond\n[-->  step one \nsays [--> nothing\nlast");
   transcript.AddStderr("unfinished");
   EXPECT_EQ(transcript.Finish(),
-            "  first\n[err] warning\n[err] [--> not progress\nsecond\n[-->  step one\n"
+            "  first\n[err] warning\n[--> from the shell\nsecond\n[-->  step one\n"
             "says [--> nothing\nlast\n[err] unfinished\n");
-  EXPECT_THAT(progress, ElementsAre("step one"));
+  EXPECT_THAT(progress, ElementsAre("from the shell", "step one"));
 }
 
 TEST(Transcript, KeepsEachStreamWholeHoweverTheyInterleave) {
@@ -93,7 +94,8 @@ TEST(Transcript, KeepsEachStreamWholeHoweverTheyInterleave) {
     SCOPED_TRACE(seed);
     std::mt19937 random(seed);
     const std::string out = HostileText(random);
-    const std::string err = HostileText(random);
+    // A line of progress does not show which stream it came from.
+    const std::string err = absl::StrReplaceAll(HostileText(random), {{"-->", ""}});
     const std::vector<std::string> outs = Chunks(out, random);
     const std::vector<std::string> errs = Chunks(err, random);
     Transcript mixed;

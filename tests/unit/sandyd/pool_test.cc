@@ -61,7 +61,7 @@ class StandInSandbox final : public Sandbox {
   absl::StatusOr<guest::Digest> DigestOutput(const std::string&, const KeepWaiting&) override {
     std::abort();
   }
-  absl::Status Halt(const KeepWaiting&) override { std::abort(); }
+  absl::StatusOr<bool> Halt(const KeepWaiting&) override { std::abort(); }
   absl::StatusOr<SandboxExit> End() override { std::abort(); }
   std::optional<guest::OutputSize> OutputSize() const override { std::abort(); }
 
@@ -263,6 +263,17 @@ TEST_F(WarmPoolTest, ALanguageWithNoReadySandboxGetsTheMemoryOfAnothersSpare) {
   ASSERT_TRUE(Eventually([&] { return pool_.Status(kAlice).ready_sandboxes() == 2; }));
   EXPECT_TRUE(pool_.StartRun(KeyOf(kAlice, v1::SHELL)).value().warm);
   EXPECT_TRUE(pool_.StartRun(KeyOf(kAlice)).value().warm);
+}
+
+TEST_F(WarmPoolTest, ShrinkingAPoolThatHasOnlyARefillUnderWayEmptiesIt) {
+  const PoolKey key = KeyOf(kAlice);
+  UserPool user_pool(key, /*most_ready=*/1);
+  Discards discards;
+  user_pool.Finish(key, pool_.StartRun(key).value().pooled.gateway, {}, discards);
+  user_pool.BeginRefill();
+  EXPECT_GT(user_pool.Usage(absl::Now()).bytes, 0U);
+  user_pool.Shrink(discards);
+  EXPECT_EQ(user_pool.Usage(absl::Now()).bytes, 0U);
 }
 
 TEST_F(WarmPoolTest, ASandboxIsNotUsedOnceTheToolPrefixesHaveChanged) {
