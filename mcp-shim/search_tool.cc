@@ -1,6 +1,6 @@
 #include <absl/strings/str_cat.h>
 
-#include "client/views/search.h"
+#include "client/gather/tool_catalog.h"
 #include "lib/base/limits.h"
 #include "mcp-shim/guidance.h"
 #include "mcp-shim/tools.h"
@@ -14,7 +14,7 @@ using mcp::ToolResult;
 using Type = mcp::Parameter::Type;
 
 constexpr const char* kUsage =
-    "Adapt a hit's example and run it as code, or run a relevant script as cached.";
+    "Run a hit's cli in a shell or its example as code, or a relevant script as cached.";
 
 absl::StatusOr<v1::SearchRequest> ToRequest(const Arguments& arguments) {
   const std::string name = arguments.String("methodName");
@@ -39,9 +39,11 @@ absl::StatusOr<v1::SearchRequest> ToRequest(const Arguments& arguments) {
 }
 
 // The text is two blocks: the summary and cached scripts, and then the hits.
-absl::StatusOr<ToolResult> Search(const client::Daemon& daemon, const Arguments& arguments) {
+absl::StatusOr<ToolResult> Search(gather::ToolCatalog& catalog, const Arguments& arguments,
+                                  mcp::Call& call) {
   ASSIGN_OR_RETURN(v1::SearchRequest request, ToRequest(arguments));
-  ASSIGN_OR_RETURN(const client::SearchReport report, client::Search(daemon, std::move(request)));
+  ASSIGN_OR_RETURN(const client::SearchReport report,
+                   catalog.Search(std::move(request), call.stop_token()));
   Json json = client::ToJson(report);
   json["usage"] = kUsage;
   json["paths"] = {{"scriptsDirectory", nullptr}};  // Cached scripts are in sandyd's database.
@@ -60,7 +62,7 @@ std::vector<mcp::Parameter> Parameters() {
       {.name = "query", .description = "Another name for methodName."},
       {.name = "documentType",
        .description = "Default: all. A script is one that you cached.",
-       .choices = {"method", "type", "function", "script", "all"}},
+       .choices = {"method", "type", "function", "tool", "script", "all"}},
       {.name = "category",
        .description = "Such as list, read, create, delete or patch; for types, class, "
                       "interface or enum."},
@@ -84,7 +86,8 @@ std::vector<mcp::Parameter> Parameters() {
 
 }  // namespace
 
-mcp::Tool SearchTool(const client::Daemon& daemon) {
+mcp::Tool SearchTool(const std::shared_ptr<State>& state) {
+  const auto catalog = std::make_shared<gather::ToolCatalog>(state->daemon, state->config);
   return {
       .name = "sandy_search_tools",
       .aliases = {"prodisco_searchTools"},
@@ -92,8 +95,8 @@ mcp::Tool SearchTool(const client::Daemon& daemon) {
       .description = kSearchDescription,
       .parameters = Parameters(),
       .hints = {.read_only = true, .destructive = false, .idempotent = true, .open_world = false},
-      .handler = [daemon](const Arguments& arguments, mcp::Call& /*call*/) {
-        return Search(daemon, arguments);
+      .handler = [catalog](const Arguments& arguments, mcp::Call& call) {
+        return Search(*catalog, arguments, call);
       }};
 }
 

@@ -177,7 +177,7 @@ mcp::Service MakeService(const Daemon& daemon, const std::string& config, bool p
       .version = std::string(Version()),
       .instructions = kInstructions,
       .tools = {CreateSessionTool(daemon), ResumeSessionTool(daemon), ImageTool(daemon),
-                CheckTool(state), RunTool(state), SandboxTool(state), SearchTool(daemon),
+                CheckTool(state), RunTool(state), SandboxTool(state), SearchTool(state),
                 ReportSessionTool(state)},
       .resource_templates = {{.uri_template = "sandy://{+path}",
                               .name = "guides",

@@ -45,7 +45,7 @@ client::RunOptions OptionsWithServers(State& state, const mcp::Arguments& argume
 bool IsToolError(const client::RunReport& report);
 
 mcp::Tool SandboxTool(const std::shared_ptr<State>& state);
-mcp::Tool SearchTool(const client::Daemon& daemon);
+mcp::Tool SearchTool(const std::shared_ptr<State>& state);
 mcp::Tool ReportSessionTool(const std::shared_ptr<State>& state);
 // Those that need a config.
 std::vector<mcp::Tool> GatherTools(const std::shared_ptr<State>& state);

@@ -6,6 +6,7 @@
 #include <absl/strings/str_join.h>
 #include <nlohmann/json.hpp>
 
+#include "client/gather/tool_catalog.h"
 #include "lib/base/limits.h"
 #include "lib/base/text.h"
 #include "sandyctl/commands.h"
@@ -47,7 +48,8 @@ std::string DescribeHit(const v1::SearchHit& hit) {
       absl::StrCat(hit.allowed() ? "allowed" : "refused", hit.action().empty() ? "" : ": ",
                    hit.action(), hit.reason().empty() ? "" : "; ", hit.reason()),
       "  ");
-  return absl::StrCat(text, FormatLines(hit.example(), "  | "), "\n");
+  return absl::StrCat(text, FormatLines(hit.cli(), "  $ "), FormatLines(hit.example(), "  | "),
+                      "\n");
 }
 
 absl::StatusOr<int> Search(const Context& context, const SearchFlags& flags) {
@@ -65,8 +67,8 @@ absl::StatusOr<int> Search(const Context& context, const SearchFlags& flags) {
   for (const std::string& name : flags.exclude_libraries) request.add_exclude_libraries(name);
   request.set_limit(flags.limit);
   request.set_offset(flags.offset);
-  ASSIGN_OR_RETURN(const client::SearchReport report,
-                   client::Search(context.daemon, std::move(request)));
+  gather::ToolCatalog catalog(context.daemon, context.config);
+  ASSIGN_OR_RETURN(const client::SearchReport report, catalog.Search(std::move(request), {}));
   if (context.json) return FinishJson(client::ToJson(report));
 
   std::string text;
@@ -84,9 +86,9 @@ void AddSearchCommand(Command& root) {
   const auto flags = std::make_shared<SearchFlags>();
   Behaviour search = WithFlags(flags, Search);
   search.takes_trailing = true;
-  root.Add("search", "Search the libraries' APIs and your cached scripts")
+  root.Add("search", "Search the libraries' APIs, your MCP servers' tools and cached scripts")
       .Texts("query", "WORD", flags->words, "A name, or plain words")
-      .Text("--type", "TYPE", flags->type, "Only method, type, function or script")
+      .Text("--type", "TYPE", flags->type, "Only method, type, function, tool or script")
       .Text("--category", "NAME", flags->category, "Only this one, such as list or interface")
       .Text("--library", "PACKAGE", flags->library, "Only this package")
       .Texts("--exclude-category", "NAME", flags->exclude_categories, "Leave it out; repeatable")

@@ -37,7 +37,7 @@ Json HitToJson(const v1::SearchHit& hit) {
   AddText("description", hit.description(), json);
   AddText("library", hit.library(), json);
   AddText("category", hit.category(), json);
-  AddText("className", hit.class_name(), json);
+  AddText(hit.document_type() == "tool" ? "server" : "className", hit.class_name(), json);
   AddText("signature", hit.signature(), json);
   const bool is_type = hit.document_type() == "type";
   if (is_type) AddText("typeKind", hit.category(), json);
@@ -49,6 +49,7 @@ Json HitToJson(const v1::SearchHit& hit) {
   }
   AddText("returnType", hit.return_type(), json);
   AddText("example", hit.example(), json);
+  AddText("cli", hit.cli(), json);
   AddText("action", hit.action(), json);
   json["allowed"] = hit.allowed();
   AddText("reason", hit.reason(), json);
@@ -65,23 +66,7 @@ Json Facets(const v1::SearchResponse& response) {
   return json;
 }
 
-}  // namespace
-
-absl::StatusOr<SearchReport> Search(const Daemon& daemon, v1::SearchRequest request) {
-  for (std::string* filter :
-       {request.mutable_document_type(), request.mutable_category(), request.mutable_library()}) {
-    *filter = *filter == "all" ? "" : ToValidUtf8(*filter);
-  }
-  for (auto* list : {request.mutable_exclude_categories(), request.mutable_exclude_libraries()}) {
-    for (std::string& name : *list) name = ToValidUtf8(name);
-  }
-  request.set_query(ToValidUtf8(absl::StripAsciiWhitespace(request.query())));
-  const absl::Time started = absl::Now();
-  ASSIGN_OR_RETURN(v1::SearchResponse response, daemon.Search(request));
-  return SearchReport{std::move(request), std::move(response), absl::Now() - started};
-}
-
-std::string Summary(const SearchReport& report) {
+std::string DescribeMatches(const SearchReport& report) {
   const uint64_t total = report.response.total_matches();
   if (total == 0) return "Nothing matches. Try other words, or fewer filters.";
   const std::string found = absl::StrCat("Found ", total, total == 1 ? " match" : " matches");
@@ -95,6 +80,28 @@ std::string Summary(const SearchReport& report) {
   if (report.response.hits().rbegin()->example().empty()) {
     text += " For a later hit's details, search for its name or set a limit.";
   }
+  return text;
+}
+
+}  // namespace
+
+absl::StatusOr<SearchReport> Search(const Daemon& daemon, v1::SearchRequest request) {
+  for (std::string* filter :
+       {request.mutable_document_type(), request.mutable_category(), request.mutable_library()}) {
+    *filter = *filter == "all" ? "" : ToValidUtf8(*filter);
+  }
+  for (auto* list : {request.mutable_exclude_categories(), request.mutable_exclude_libraries()}) {
+    for (std::string& name : *list) name = ToValidUtf8(name);
+  }
+  request.set_query(ToValidUtf8(absl::StripAsciiWhitespace(request.query())));
+  const absl::Time started = absl::Now();
+  ASSIGN_OR_RETURN(v1::SearchResponse response, daemon.Search(request));
+  return SearchReport{std::move(request), std::move(response), absl::Now() - started, {}};
+}
+
+std::string Summary(const SearchReport& report) {
+  std::string text = DescribeMatches(report);
+  for (const std::string& sentence : report.omissions) absl::StrAppend(&text, " ", sentence);
   return text;
 }
 

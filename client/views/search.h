@@ -3,6 +3,7 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "client/common/json.h"
 #include "client/rpc/daemon.h"
@@ -13,12 +14,13 @@ struct SearchReport {
   v1::SearchRequest request;  // With its limit filled in.
   v1::SearchResponse response;
   absl::Duration time;
+  std::vector<std::string> omissions;  // Printable sentences, on what was not searched and why.
 };
 
 // A filter of "all" matches everything.
 absl::StatusOr<SearchReport> Search(const Daemon& daemon, v1::SearchRequest request);
 
-// How many matched, which of them these are, and how to get more.
+// How many matched, which of them these are, how to get more, and what was left out.
 std::string Summary(const SearchReport& report);
 
 // Members that would be empty are left out of each hit.

@@ -7,4 +7,4 @@ export { SnippetResult } from "sandy-proto/sandy/v1/sandy.js";
 
 export type { Call, Start } from "sandy-proto/sandy/internal/bridge.js";
 export type { DeepPartial, File, Job, MessageFns, ToolReply } from "sandy-proto/sandy/internal/guest.js";
-export type { CachedScript, Facet, SearchHit, SearchRequest, SearchResponse } from "sandy-proto/sandy/v1/sandy.js";
+export type { CachedScript, Facet, SearchHit, SearchRequest, SearchResponse, SearchableTool } from "sandy-proto/sandy/v1/sandy.js";

@@ -6,8 +6,15 @@ import type { SearchRequest } from "./messages.js";
 export class Problem extends Error {}
 
 export const SCRIPT = "script";
+/** The documentType and the category of a hosted server's tool. */
+export const TOOL = "tool";
+/** A tool's library is this, and its server's name. */
+export const SERVER_LIBRARY = "mcp:";
 
-const DOCUMENT_TYPES = ["method", "function", "type", SCRIPT];
+/** A group of the index, or of what is searched beside it. */
+export type EntryGroup = Omit<Group, "documentType"> & { documentType: string };
+
+const DOCUMENT_TYPES = ["method", "function", "type", TOOL, SCRIPT];
 const FEW = 25;
 
 function trigrams(text: string): Set<string> {
@@ -36,13 +43,15 @@ function checked(what: string, value: string, known: string[]): string {
 
 export interface Filter {
   documentType: string | undefined;
-  admits(group: Pick<Group, "library" | "category"> & { documentType: string }): boolean;
+  admits(group: Omit<EntryGroup, "minor">): boolean;
 }
 
 /** Throws a Problem if the request names what does not exist. */
-export function filterOf(request: SearchRequest, groups: Group[]): Filter {
-  const libraries = [...new Set(groups.map(({ library }) => library))];
-  const categories = [...new Set(groups.map(({ category }) => category)), SCRIPT].toSorted();
+export function filterOf(request: SearchRequest, groups: EntryGroup[]): Filter {
+  // Only the client knows all of the servers, since one that is down has no tools here.
+  const servers = [request.library, ...request.excludeLibraries].filter((name) => name.startsWith(SERVER_LIBRARY));
+  const libraries = [...new Set([...groups.map(({ library }) => library), ...servers])];
+  const categories = [...new Set([...groups.map(({ category }) => category), SCRIPT, TOOL])].toSorted();
   const chosen = (what: string, value: string, known: string[]) => (["", "all"].includes(value) ? undefined : checked(what, value, known));
   const documentType = chosen("documentType", request.documentType, DOCUMENT_TYPES);
   const category = chosen("category", request.category, categories);

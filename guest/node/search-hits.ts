@@ -1,7 +1,9 @@
 // Writes SearchHit messages. A model reads the reply, so the more hits it has, the less each says.
-import type { Detail, Group } from "../builder/search/format.js";
+import type { Detail } from "../builder/search/format.js";
 import type { CachedScript, SearchHit } from "./messages.js";
-import { SCRIPT } from "./search-filter.js";
+import { awsCommand } from "./search-aws-cli.js";
+import { type EntryGroup, SCRIPT, TOOL } from "./search-filter.js";
+import { kubectlCommand } from "./search-kubectl.js";
 
 interface Allowance {
   description: number;
@@ -33,12 +35,22 @@ export function clip(text: string, length: number): string {
   return text.length <= length ? text : `${text.slice(0, length - 1).replace(/\s+\S*$/, "").toWellFormed()}…`;
 }
 
-export function entryHit(id: number, group: Group, detail: Detail, allowance: Allowance): Partial<SearchHit> {
+function commandFor({ library, documentType }: EntryGroup, detail: Detail): string | undefined {
+  if (library === "@kubernetes/client-node") return kubectlCommand(detail);
+  // A client that an operator added has no actions, and the CLI's name for its service is not known.
+  const client = /^@aws-sdk\/client-(.*)/.exec(library)?.[1];
+  return client && documentType === "method" && detail.action ? awsCommand(client, detail) : undefined;
+}
+
+export function entryHit(id: number, group: EntryGroup, detail: Detail & { cli?: string }, allowance: Allowance): Partial<SearchHit> {
   const required = detail.fields.filter(([, , optional]) => !optional).length;
   const isCall = group.documentType !== "type" && allowance.example;
-  const shown = detail.fields.slice(0, Math.max(allowance.parameters, isCall ? required : 0));
+  const isTool = group.documentType === TOOL;
+  // A third party decides how many parameters a tool requires.
+  const needed = isTool ? Math.min(required, FULL.parameters) : required;
+  const shown = detail.fields.slice(0, Math.max(allowance.parameters, isCall ? needed : 0));
   return {
-    id: String(id),
+    id: isTool ? `${group.library}/${detail.name}` : String(id),
     documentType: group.documentType,
     name: detail.name,
     description: clip(detail.description, allowance.description),
@@ -57,6 +69,7 @@ export function entryHit(id: number, group: Group, detail: Detail, allowance: Al
     returnType: allowance.returns > 0 ? clip(detail.returns ?? "", allowance.returns) : undefined,
     example: allowance.example ? detail.example : undefined,
     action: detail.action,
+    cli: isTool && allowance.example ? detail.cli : commandFor(group, detail),
   };
 }
 

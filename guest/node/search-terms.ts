@@ -1,6 +1,7 @@
 // Turns a query into terms, each with the alternative wordings that an entry might use.
 import { FILLER, nameKey, words } from "../builder/search/format.js";
-import type { Index, Name } from "./search-index.js";
+import type { Corpus } from "./search-corpus.js";
+import type { Name } from "./search-index.js";
 import { READ_VERBS, STOP_WORDS, meanings } from "./search-vocabulary.js";
 
 const MAX_TERMS = 16;
@@ -17,6 +18,8 @@ export interface Reading {
   trust: number;
   /** How many words of a name it accounts for. */
   length: number;
+  /** It takes the word for a typo. */
+  guessed?: boolean;
 }
 
 export interface Term {
@@ -38,15 +41,15 @@ function reading(parts: string[], trust: number): Reading {
   return { words: parts, trust, length: parts.filter((word) => !FILLER.has(word)).length };
 }
 
-function corrections(index: Index, word: string): Reading[] {
+function corrections(corpus: Corpus, word: string): Reading[] {
   if (word.length < MIN_TYPO_LENGTH) return [];
-  const frequency = index.frequency(word);
+  const frequency = corpus.frequency(word);
   if (frequency > MAX_TYPO_FREQUENCY) return [];
-  const likely = index.neighbours(word).filter(({ count }) => count > frequency * TYPO_ODDS);
-  return likely.slice(0, 2).map((neighbour, place) => reading([neighbour.word], place === 0 ? 0.9 : 0.7));
+  const likely = corpus.neighbours(word).filter(({ count }) => count > frequency * TYPO_ODDS);
+  return likely.slice(0, 2).map((neighbour, place) => ({ ...reading([neighbour.word], place === 0 ? 0.9 : 0.7), guessed: true }));
 }
 
-export function termsOf(index: Index, query: string): Term[] {
+export function termsOf(corpus: Corpus, query: string): Term[] {
   const said = keywords(query);
   const pairs = said.map((word, i) => (i + 1 < said.length ? word + said[i + 1] : undefined));
   return said.map((word, i) => {
@@ -57,28 +60,28 @@ export function termsOf(index: Index, query: string): Term[] {
       // "z score" and "Dynamo DB" may be single words. Each half then accounts for half.
       ...joined.map((pair) => ({ words: [pair], trust: 1, length: 0.5 })),
       ...meant.map((parts) => reading(parts, 0.8)),
-      ...(meant.length > 0 || READ_VERBS.has(word) ? [] : corrections(index, word)),
+      ...(meant.length > 0 || READ_VERBS.has(word) ? [] : corrections(corpus, word)),
     ];
     return { word, readings, pair: pairs[i] };
   });
 }
 
 /** The entries that the query names, each with a score: 2 if the spelling is exact, or else 1. */
-export function namedBy(index: Index, query: string): Map<number, number> {
+export function namedBy(corpus: Corpus, query: string): Map<number, number> {
   const text = query.trim();
   const key = /\s/.test(text) ? "" : nameKey(text);
-  const isCallable = ({ id }: Name) => index.group(id).documentType !== "type";
-  let names = key === "" ? [] : index.named(key);
+  const isCallable = ({ id }: Name) => corpus.group(id).documentType !== "type";
+  let names = key === "" ? [] : corpus.named(key);
   // A lower-case word such as "alarm" most likely means a method or function, so ignore types called Alarm.
   if (/^[a-z]+$/.test(text)) names = names.filter((name) => isCallable(name) || name.spelling !== text.replace(/./, (c) => c.toUpperCase()));
   if (names.length === 0) {
     // As in "iam:ListRoles" or "CoreV1Api.listNode". A type's name there is only the context.
     const qualified = /^[\w-]+[:.](\w+)$/.exec(text)?.slice(1);
     const parts = qualified ?? text.split(/[\s:.()]+/, MAX_TERMS).filter((part) => /^[\w-]+$/.test(part) && words(part).length > 1);
-    names = parts.flatMap((part) => index.named(nameKey(part))).filter(isCallable);
+    names = parts.flatMap((part) => corpus.named(nameKey(part))).filter(isCallable);
   }
-  if (names.length === 0 && key.length >= MIN_MISTYPED_NAME && words(text).some((word) => index.frequency(word) === 0)) {
-    names = index.nearlyNamed(key);
+  if (names.length === 0 && key.length >= MIN_MISTYPED_NAME && words(text).some((word) => corpus.frequency(word) === 0)) {
+    names = corpus.nearlyNamed(key);
   }
   return new Map(names.map(({ id, spelling }) => [id, spelling === text ? 2 : 1]));
 }

@@ -1,6 +1,6 @@
 // Search vocabulary: stop words, synonyms for infrastructure terms, and how popular each library is.
 
-function list(text: string): string[] {
+export function list(text: string): string[] {
   return text.trim().split(/\s+/);
 }
 
@@ -152,8 +152,18 @@ const COMMON = new Set(list(`
   ecr efs eks elastic-load-balancing-v2 elasticache eventbridge guardduty health kinesis kms organizations
   resource-groups-tagging-api route-53 secrets-manager securityhub service-quotas sfn sns sqs ssm wafv2`));
 
+/** Whether a library calls infrastructure, as against working on data or testing code. */
+export function isInfrastructure(library: string): boolean {
+  return /^@(aws-sdk|kubernetes|prodisco)\/|^mcp:/.test(library);
+}
+
+/** The library for tests. Its names, such as run, is and match, are everyday words. */
+export const TEST_LIBRARY = "uvu";
+export const TEST_WORDS = new Set(list("uvu test tests testing assert assertion assertions suite"));
+
 /** From 0 to 1: how likely a question is to be about this library. */
 export function popularity(library: string): number {
+  if (library.startsWith("mcp:")) return 1; // The user chose each of these tools.
   const service = /^@aws-sdk\/client-(.*)/.exec(library)?.[1];
   if (service === undefined) return /^@(kubernetes|prodisco)\/|^sandy$/.test(library) ? 0.95 : 0.85;
   return EVERYDAY.has(service) ? 1 : COMMON.has(service) ? 0.9 : 0.7;

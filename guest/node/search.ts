@@ -1,5 +1,7 @@
 // Answers a Query of proto/sandy/internal/search.proto.
-import type { Answer, CachedScript, DeepPartial, Facet, Query, SearchResponse } from "./messages.js";
+import { isDeepStrictEqual } from "node:util";
+import type { Answer, CachedScript, DeepPartial, Facet, Query, SearchResponse, SearchableTool } from "./messages.js";
+import { Corpus } from "./search-corpus.js";
 import { type Filter, Problem, SCRIPT, filterOf } from "./search-filter.js";
 import { allowanceFor, clip, entryHit, scriptHit } from "./search-hits.js";
 import { Index } from "./search-index.js";
@@ -31,21 +33,41 @@ function best(ids: number[], scores: Float32Array, count: number): number[] {
   return kept.toSorted(order).slice(0, count);
 }
 
+/** What is searched, given one list of hosted tools. */
+class Scope {
+  readonly corpus: Corpus;
+  readonly ranker: Ranker;
+  readonly #tools: SearchableTool[];
+
+  constructor(index: Index, tools: SearchableTool[]) {
+    this.corpus = new Corpus(index, tools);
+    this.ranker = new Ranker(this.corpus);
+    this.#tools = tools;
+  }
+
+  isFor(tools: SearchableTool[]): boolean {
+    return isDeepStrictEqual(tools, this.#tools);
+  }
+}
+
 export class Search {
   readonly #index: Index;
-  readonly #ranker: Ranker;
+  readonly #plain: Scope;
+  /** For the last query that had tools. The next is likely to have the same. */
+  #hosted: Scope | undefined;
   readonly #scripts = new ScriptIndex();
 
   constructor(path: string) {
     this.#index = new Index(path);
-    this.#ranker = new Ranker(this.#index);
+    this.#plain = new Scope(this.#index, []);
   }
 
   answer(query: Query): DeepPartial<Answer> {
     const request = query.request!;
+    const scope = this.#scopeFor(request.hostedTools);
     let filter: Filter;
     try {
-      filter = filterOf(request, this.#index.groups);
+      filter = filterOf(request, scope.corpus.groups);
     } catch (error) {
       if (error instanceof Problem) return { problem: error.message };
       throw error;
@@ -55,11 +77,18 @@ export class Search {
     this.#scripts.update(query.scripts);
     const scripts = this.#scripts.find(text);
     const onlyScripts = filter.documentType === SCRIPT || request.category === SCRIPT;
-    const found = onlyScripts ? this.#scriptsPage(scripts, filter, page) : this.#entriesPage(text, filter, page);
+    const found = onlyScripts ? this.#scriptsPage(scripts, filter, page) : this.#entriesPage(scope, text, filter, page);
     const relevant = scripts
       .slice(0, MAX_RELEVANT_SCRIPTS)
       .map((script) => ({ name: script.name, description: clip(script.description, 120), apiClasses: apiClasses(script) }));
     return { response: { ...found, scripts: relevant } };
+  }
+
+  #scopeFor(tools: SearchableTool[]): Scope {
+    if (tools.length === 0) return this.#plain;
+    if (this.#hosted?.isFor(tools)) return this.#hosted;
+    this.#hosted?.corpus.close();
+    return (this.#hosted = new Scope(this.#index, tools));
   }
 
   #scriptsPage(found: CachedScript[], filter: Filter, { offset, limit }: Page): DeepPartial<SearchResponse> {
@@ -71,9 +100,9 @@ export class Search {
     };
   }
 
-  #entriesPage(text: string, filter: Filter, { offset, limit, asked }: Page): DeepPartial<SearchResponse> {
-    const { groups, groupOf } = this.#index;
-    const { scores, bar, exact } = this.#ranker.rank(text);
+  #entriesPage({ corpus, ranker }: Scope, text: string, filter: Filter, { offset, limit, asked }: Page): DeepPartial<SearchResponse> {
+    const { groups, groupOf } = corpus;
+    const { scores, bar, exact } = ranker.rank(text);
     const admitted = groups.map(filter.admits);
     const [strong, weak]: [number[], number[]] = [[], []];
     for (let id = 0; id < scores.length; id++) {
@@ -83,12 +112,11 @@ export class Search {
     const ids = strong.length > 0 ? strong : weak;
     const hits = best(ids, scores, offset + limit)
       .slice(offset)
-      .map((id, place) => entryHit(id, this.#index.group(id), this.#index.detail(id), allowanceFor(place, asked, exact.has(id))));
-    return { hits, totalMatches: ids.length, facets: this.#facets(ids) };
+      .map((id, place) => entryHit(id, corpus.group(id), corpus.detail(id), allowanceFor(place, asked, exact.has(id))));
+    return { hits, totalMatches: ids.length, facets: this.#facets(corpus, ids) };
   }
 
-  #facets(ids: number[]): Facet[] {
-    const { groups, groupOf } = this.#index;
+  #facets({ groups, groupOf }: Corpus, ids: number[]): Facet[] {
     const byGroup = new Uint32Array(groups.length);
     for (const id of ids) byGroup[groupOf[id]!]!++;
     return FACETS.flatMap((field) => {

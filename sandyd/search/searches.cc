@@ -16,6 +16,20 @@ namespace {
 constexpr size_t kMaxTextBytes = 500;
 constexpr int kMaxListEntries = 50;
 constexpr size_t kScriptBytesSearched = 4 * kKiB;
+constexpr int kMaxHostedTools = 1000;
+constexpr size_t kMaxHostedToolBytes = 1 * kMiB;
+
+absl::Status CheckHostedTools(const v1::SearchRequest& request) {
+  size_t bytes = 0;
+  for (const v1::SearchableTool& tool : request.hosted_tools()) {
+    bytes += tool.server().size() + tool.name().size() + tool.definition().size();
+  }
+  if (request.hosted_tools_size() <= kMaxHostedTools && bytes <= kMaxHostedToolBytes) {
+    return absl::OkStatus();
+  }
+  return absl::OutOfRangeError(
+      absl::StrCat("a search covers at most ", kMaxHostedTools, " hosted tools, of 1 MiB in all"));
+}
 
 absl::Status CheckLimits(const v1::SearchRequest& request) {
   const auto too_long = [](const std::string& text) { return text.size() > kMaxTextBytes; };
@@ -33,7 +47,7 @@ absl::Status CheckLimits(const v1::SearchRequest& request) {
     return absl::OutOfRangeError(absl::StrCat("limit can be at most ", kMaxSearchHits,
                                               ", and offset at most ", kMaxSearchOffset));
   }
-  return absl::OkStatus();
+  return CheckHostedTools(request);
 }
 
 }  // namespace

@@ -7,6 +7,7 @@
 
 #include "policy/aws_caps.h"
 #include "policy/kubernetes.h"
+#include "policy/mcp.h"
 #include "policy/packages.h"
 
 namespace sandy {
@@ -78,6 +79,7 @@ Decision DecideKubernetesHit(const v1::SearchHit& hit, const v1::Grant& grant) {
 Decision DecideHit(const v1::SearchHit& hit, const v1::Grant& grant,
                    const policy::AwsAccessTable& aws_table) {
   if (hit.document_type() == "script") return {true, ""};
+  if (hit.document_type() == "tool") return policy::DecideTool(grant, hit.name());
   if (Decision library = policy::DecideLibrary(grant, hit.library()); !library.allowed) {
     return library;
   }

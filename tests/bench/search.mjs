@@ -9,6 +9,7 @@ import { parseArgs } from "node:util";
 import { ALICE, grant, startDaemon } from "../support/daemon.mjs";
 import { searcherFor } from "../support/search.mjs";
 
+const SETS = { queries: "First queries", questions: "Plain questions", unseen: "Unseen queries" };
 const ROUNDS = 5;
 // Refusals lengthen a reply, so this is the usual grant. Nothing is sent anywhere.
 const POLICY = grant(ALICE, 'aws { access: READ_ONLY } kubernetes { server: "https://127.0.0.1:6443" access: READ_ONLY }');
@@ -44,10 +45,10 @@ async function measure(scope, queries) {
   const searcher = await searcherFor(scope, daemon.user());
   const coldMs = (await ask(searcher, "describe regions")).ms;
   const answers = [];
-  for (const { query, heldOut, accept } of queries) {
+  for (const { query, set, heldOut, accept } of queries) {
     const { hits, ...costs } = await ask(searcher, query);
     const rank = 1 + hits.findIndex(({ library, name }) => accept[library]?.includes(name));
-    answers.push({ query, heldOut, rank: rank || Infinity, top: hits.slice(0, 5).map(({ name }) => name), ...costs });
+    answers.push({ query, set, heldOut, rank: rank || Infinity, top: hits.slice(0, 5).map(({ name }) => name), ...costs });
   }
   const later = [];
   for (let round = 1; round < ROUNDS; round++) {
@@ -63,9 +64,10 @@ function figures({ coldMs, answers, later }) {
   };
   const of = (key) => spread(answers.map((answer) => answer[key]));
   const tuning = answers.filter(({ heldOut }) => !heldOut);
+  const parts = Map.groupBy(answers, ({ set, heldOut }) => `${set}, ${heldOut ? "held out" : "tuning"}`);
   return {
     machine: { cpu: cpus()[0].model, cores: cpus().length, load: loadavg()[0] },
-    found: { tuning: rates(tuning), heldOut: rates(answers.filter(({ heldOut }) => heldOut)), all: rates(answers) },
+    found: Object.fromEntries([...parts].map(([title, part]) => [title, rates(part)])),
     ms: { cold: coldMs, firstRound: of("ms"), laterRounds: spread(later) },
     bytes: { text: of("bytes"), structured: of("structuredBytes") },
     // The held-out misses stay unnamed, so that nobody tunes on them by accident.
@@ -78,8 +80,8 @@ const row = (...cells) => console.log(`| ${cells.join(" | ")} |`);
 function print({ machine, found, ms, bytes, misses }, withMisses) {
   console.log(`${machine.cores} cores of ${machine.cpu}, load ${machine.load.toFixed(1)}\n`);
   console.log("| Queries | First | Top three | Top five (target 85%) |\n|---|---|---|---|");
-  for (const [title, { queries, first, topThree, topFive }] of [["Tuning", found.tuning], ["Held out", found.heldOut], ["All", found.all]]) {
-    if (queries > 0) row(`${title} (${queries})`, ...[first, topThree, topFive].map((count) => `${count} (${Math.round((100 * count) / queries)}%)`));
+  for (const [title, { queries, first, topThree, topFive }] of Object.entries(found)) {
+    row(`${title} (${queries})`, ...[first, topThree, topFive].map((count) => `${count} (${Math.round((100 * count) / queries)}%)`));
   }
   console.log("\n| Measure | Median | p95 | Most |\n|---|---|---|---|");
   const line = (title, { median, p95, max }, unit, scale) => row(title, ...[median, p95, max].map((value) => `${(value / scale).toFixed(1)} ${unit}`));
@@ -92,7 +94,10 @@ function print({ machine, found, ms, bytes, misses }, withMisses) {
 }
 
 const flags = readFlags();
-const { queries } = JSON.parse(readFileSync(new URL("search-queries.json", import.meta.url), "utf8"));
+const queries = Object.entries(SETS).flatMap(([name, set]) => {
+  const file = JSON.parse(readFileSync(new URL(`search-${name}.json`, import.meta.url), "utf8"));
+  return file.queries.map((one) => Object.assign(one, { set }));
+});
 const endings = [];
 try {
   const asked = queries.filter(({ heldOut }) => !(heldOut && flags.tuning));

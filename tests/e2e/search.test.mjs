@@ -36,6 +36,37 @@ test("plain words, names, actions and typos find the API", async () => {
   assert.deepEqual([invoke.name, invoke.action], ["InvokeCommand", "lambda:Invoke"]);
 });
 
+test("a plain question finds what an engineer would call, and no helper library", async () => {
+  for (const [query, name] of [
+    ["what is running", "DescribeInstancesCommand"],
+    ["What changed?", "LookupEventsCommand"],
+    ["why is it slow", "GetMetricDataCommand"],
+    ["why is checkout slow", "GetMetricDataCommand"],
+    ["who has access", "GetAccountAuthorizationDetailsCommand"],
+    ["which lambda functions are running", "ListFunctionsCommand"],
+  ]) {
+    const reply = await search(query);
+    assert.equal(names(reply)[0], name, query);
+    assert.deepEqual(distinct(reply, "library").filter((library) => !/^@(aws-sdk|kubernetes|prodisco)\//.test(library)), [], query);
+  }
+});
+
+test("a helper library is still found by a function's name, its own name or its job", async () => {
+  for (const query of ["run", "uvu run", { methodName: "what is running", library: "uvu" }]) {
+    const [{ library, name }] = (await search(query)).results;
+    assert.deepEqual([library, name], ["uvu", "run"], JSON.stringify(query));
+  }
+  assert.equal(names(await search("what is the median"))[0], "median");
+});
+
+test("a call has its form for the shell, even in a brief hit", async () => {
+  assert.equal((await search("ecs:DescribeServices")).results[0].cli, "aws ecs describe-services --services <value>");
+  const { results } = await search("what is running");
+  assert.deepEqual(results.slice(0, 2).map(({ cli }) => cli), ["aws ec2 describe-instances", "kubectl get pods -A"]);
+  assert.ok(results.every(({ cli }) => cli) && !results.at(-1).example);
+  assert.match((await alice.ctl("search", "GetBucketPolicy")).stdout, /\n {2}\$ aws s3api get-bucket-policy --bucket <value>\n/);
+});
+
 test("a hit has a signature, parameters and an example", async () => {
   const [hit] = (await search("listNamespacedPod")).results;
   assert.deepEqual([hit.documentType, hit.library, hit.category, hit.className], ["method", KUBERNETES, "list", "CoreV1Api"]);
@@ -167,6 +198,12 @@ test("the daemon keeps the limits itself, and answers only those with a grant", 
   assert.equal((await rpc("Search", { query: "pod", limit: 50 })).hits.length, 50);
   await assert.rejects(rpc("Search", { query: "pod", limit: 51 }), { code: status.OUT_OF_RANGE });
   await assert.rejects(rpc("Search", { query: "pod", offset: 2 ** 32 - 1 }), { code: status.OUT_OF_RANGE });
+  const tools = (count, definition) => Array.from({ length: count }, (_, i) => ({ server: "s", name: `t${i}`, definition }));
+  const { hits, totalMatches } = await rpc("Search", { documentType: "tool", hostedTools: tools(1000, "x".repeat(1000)) });
+  assert.deepEqual([Number(totalMatches), Boolean(hits[0].allowed)], [1000, false], "this grant allows no tool");
+  for (const hostedTools of [tools(1001, ""), tools(1, "x".repeat(2 ** 20))]) {
+    await assert.rejects(rpc("Search", { hostedTools }), { code: status.OUT_OF_RANGE });
+  }
   await assert.rejects(rpc("Search", { documentType: "klass" }), { code: status.INVALID_ARGUMENT });
   assert.equal((await daemon.user(21099).ctl("search", "pod")).code, 3);
 });

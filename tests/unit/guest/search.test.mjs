@@ -1,9 +1,11 @@
 // Search terms, filters and answers, over a small index that the real builder writes.
 import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { after, test } from "node:test";
+import { runInNewContext } from "node:vm";
 import { forSeeds, importGuest } from "./support.mjs";
 
 const { words } = await importGuest("builder/search/format.js");
@@ -95,8 +97,8 @@ test("each filter narrows the hits", () => {
 
 test("a filter that names nothing is answered with what there is", () => {
   for (const [request, problem] of [
-    [{ documentType: "class" }, 'there is no documentType "class"; use one of: method, function, type, script'],
-    [{ excludeCategories: ["all"] }, 'there is no category "all"; use one of: delete, interface, list, script'],
+    [{ documentType: "class" }, 'there is no documentType "class"; use one of: method, function, type, tool, script'],
+    [{ excludeCategories: ["all"] }, 'there is no category "all"; use one of: delete, interface, list, script, tool'],
     [{ library: "s3" }, `there is no library "s3"; use one of: ${S3}, ${IAM}, ${KUBERNETES}`],
   ]) {
     assert.deepEqual(ask(request), { problem, response: undefined });
@@ -124,6 +126,7 @@ test("a hit has each part of its entry, with required parameters first", () => {
       action: "service:Action",
       allowed: false,
       reason: "",
+      cli: "aws iam list-roles --owner <value>",
     },
   ]);
 });
@@ -147,5 +150,83 @@ test("no query is taken for the index's own syntax", () => {
   forSeeds((random) => {
     const noise = random.list(4, () => random.pick(['"', "*", "(", "^", "name:", "NEAR(", " NOT ", " OR ", random.text(3)])).join("");
     assert.ok(found({ query: `${noise} ListRolesCommand` }, [{ name: "a.ts" }]).includes("ListRolesCommand"), noise);
+  }, 100);
+});
+
+const tool = (name, definition, server = "desk") => ({ server, name, definition: typeof definition === "string" ? definition : JSON.stringify(definition) });
+const toolHit = (hosted) => ask({ documentType: "tool", limit: 1, hostedTools: [hosted] }).response.hits[0];
+
+/** The arguments that a hit's example passes to mcp.call. */
+function calledBy({ example }) {
+  const code = example.split("\n")[1].replace("await ", "");
+  return JSON.parse(runInNewContext(code, { console: { log: (text) => text }, mcp: { call: (...args) => ({ text: JSON.stringify(args) }) } }));
+}
+
+test("tools are ranked and filtered with the entries, and last only for their own query", () => {
+  const hostedTools = [tool("bucket_owner", { description: "Says whose it is." }), tool("git_log", { description: "Shows what changed." }, "git")];
+  for (const [request, expected] of [
+    [{ query: "bucket owner", limit: 1 }, ["bucket_owner"]],
+    [{ query: "list buckets", limit: 1 }, ["ListBucketsCommand"]],
+    [{ query: "git_log", limit: 1 }, ["git_log"]],
+    [{ query: "what changed" }, ["git_log"]],
+    [{ documentType: "tool" }, ["bucket_owner", "git_log"]],
+    [{ library: "mcp:git" }, ["git_log"]],
+    [{ category: "tool", excludeLibraries: ["mcp:git", "mcp:down"] }, ["bucket_owner"]],
+  ]) {
+    assert.deepEqual(found({ ...request, hostedTools }), expected, JSON.stringify(request));
+  }
+  assert.deepEqual(found({ documentType: "tool", hostedTools: hostedTools.slice(1) }), ["git_log"]);
+  assert.deepEqual(found({ documentType: "tool" }), []);
+});
+
+test("a tool's parameters and example come from its schema", () => {
+  const inputSchema = {
+    $defs: { Range: { type: "object", properties: { from: { type: "integer", minimum: 5 }, to: { type: "integer" } }, required: ["from"] } },
+    properties: {
+      note: { anyOf: [{ type: "null" }, { type: "string" }], description: "For people." },
+      state: { enum: ["open", "closed"] },
+      tags: { type: "array", items: { type: "string" } },
+      range: { $ref: "#/$defs/Range" },
+      all: { type: ["boolean", "null"] },
+    },
+    required: ["state", "tags", "range", "all"],
+  };
+  const hit = toolHit(tool("find", { inputSchema }));
+  assert.deepEqual(
+    hit.parameters.map(({ name, type, optional, description }) => `${name}${optional ? "?" : ""}: ${type} ${description}`.trim()),
+    ['state: "open" | "closed"', "tags: string[]", "range: object", "all: boolean", "note?: string For people."],
+  );
+  assert.deepEqual(calledBy(hit), ["desk", "find", { state: "open", tags: ["<tags>"], range: { from: 5 }, all: false }]);
+});
+
+test("a tool's text stays text in its example and its command", () => {
+  const texts = ["it's", '"); exit(1); ("', "$(echo no) `echo no`", "a\\", "\u001b[2J\u009b\u202e\u2028\n", "日本😀"];
+  const properties = Object.fromEntries(texts.map((text) => [text, { const: text, description: text }]));
+  const name = `it's "$(echo no)"`;
+  const hit = toolHit(tool(name, { description: texts.join(), inputSchema: { properties, required: texts } }));
+  const expected = ["desk", name, Object.fromEntries(texts.map((text) => [text, text]))];
+  assert.deepEqual(calledBy(hit), expected);
+  const [, , server, called, json] = execFileSync("bash", ["-c", `sandy() { printf '%s\\n' "$@"; }; ${hit.cli}`], { encoding: "utf8" }).split("\n");
+  assert.deepEqual([server, called, JSON.parse(json)], expected);
+  assert.doesNotMatch([hit.description, hit.signature, hit.cli, ...hit.parameters.flatMap(Object.values)].join(), /[\p{C}\p{Zl}]/u);
+  assert.equal(toolHit(tool("a\u001b[2Jb", {})), undefined, "a name that cannot be shown");
+});
+
+test("a malformed, circular or huge definition gives a small hit that can be called", () => {
+  const keys = Array.from({ length: 2000 }, (_, i) => `key${i}`);
+  const loop = { properties: Object.fromEntries(keys.map((key) => [key, { $ref: "#/$defs/loop" }])), required: keys };
+  const check = (definition) => {
+    const [hit] = ask({ documentType: "tool", hostedTools: [tool("odd", definition)] }).response.hits;
+    assert.deepEqual(calledBy(hit).slice(0, 2), ["desk", "odd"]);
+    assert.ok(JSON.stringify(hit).length < 3000);
+  };
+  for (const definition of ["", "{", "null", "[".repeat(100_000), { description: "long ".repeat(100_000) }, { inputSchema: { ...loop, $defs: { loop } } }]) {
+    check(definition);
+  }
+  check({ inputSchema: { $ref: "#/$defs/self", $defs: { self: { $ref: "#/$defs/self" } } } });
+  forSeeds((random) => {
+    const known = ["type", "properties", "required", "items", "enum", "const", "default", "anyOf", "$ref", "description", "minimum"];
+    const schema = () => Object.fromEntries(random.list(4, () => [random.pick(known), random.json(2)]));
+    check({ title: random.json(), description: random.json(), inputSchema: { properties: { a: schema() }, required: ["a"], ...schema() } });
   }, 100);
 });
