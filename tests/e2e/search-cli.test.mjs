@@ -8,13 +8,14 @@ import { IMAGES, REPO } from "../support/paths.mjs";
 import { run } from "../support/process.mjs";
 import { skipSlow } from "../support/quick.mjs";
 import { Rig, skipWithout } from "../support/rigs.mjs";
+import { TOOLS } from "../support/tools.mjs";
 import { importGuest } from "../unit/guest/support.mjs";
 
 const { allowanceFor, entryHit } = await importGuest("node/search-hits.js");
 const { Index } = await importGuest("node/search-index.js");
 const { ALL_CALLS } = await importGuest("node/search-questions.js");
 
-const [PYTHON, KUBECTL] = ["python3", "kubectl"].map((name) => `/opt/sandy-test-tools/bin/${name}`);
+const [PYTHON, KUBECTL] = ["python3", "kubectl"].map((name) => join(TOOLS, "bin", name));
 const MODULES = join(IMAGES, "current/root/node_modules");
 
 const index = new Index(join(MODULES, ".sandy/search.db"));
