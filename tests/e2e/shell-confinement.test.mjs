@@ -18,7 +18,7 @@ const ANSWERS = Object.fromEntries(
     .trim()
     .split("\n")
     .map((line) => line.split(" "))
-    .flatMap(([answer, ...probes]) => probes.map((probe) => [probe, answer]))
+    .flatMap(([answer, ...names]) => names.map((probe) => [probe, answer]))
     .filter(([probe]) => process.arch === "x64" || !probe.startsWith("legacy_")),
 );
 
