@@ -1,8 +1,8 @@
 # runs/checks.cc includes each health check as a string literal.
-foreach(check baseline connect)
-  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS runs/checks/${check}.ts)
-  file(READ runs/checks/${check}.ts source)
-  file(CONFIGURE OUTPUT checks/${check}.ts.inc CONTENT "R\"script(@source@)script\"\n" @ONLY)
+foreach(check baseline.ts connect.ts versions.sh)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS runs/checks/${check})
+  file(READ runs/checks/${check} source)
+  file(CONFIGURE OUTPUT checks/${check}.inc CONTENT "R\"script(@source@)script\"\n" @ONLY)
 endforeach()
 
 sandy_library(sandy_client FOLDERS common credentials rpc runs views workspace
@@ -12,6 +12,7 @@ sandy_library(sandy_client FOLDERS common credentials rpc runs views workspace
 target_include_directories(sandy_client PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 
 sandy_library(sandy_config FOLDERS config PUBLIC sandy_client PRIVATE sandy_masking sandy_policy)
+sandy_library(sandy_access FOLDERS access PUBLIC sandy_config)
 sandy_library(sandy_report FOLDERS report PUBLIC sandy_client PRIVATE sandy_crypto)
 sandy_library(sandy_gather FOLDERS gather PUBLIC sandy_config sandy_report)
 sandy_library(sandy_import FOLDERS import

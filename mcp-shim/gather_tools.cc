@@ -1,4 +1,5 @@
 // The tools for third-party MCP servers and for reports.
+#include <algorithm>
 #include <filesystem>
 
 #include <absl/strings/str_cat.h>
@@ -21,6 +22,12 @@ using mcp::Parameter;
 using mcp::Tool;
 using mcp::ToolResult;
 using Type = Parameter::Type;
+
+// Leaves room for the fields that say what was cut.
+size_t FindingsLimit(const State& state, const Call& call) {
+  constexpr size_t kRoomForNotice = 700;
+  return std::min(kInlineResultBytes, state.LimitsFor(call).result_bytes - kRoomForNotice);
+}
 
 void MarkTruncated(Json& result, const std::string& whole) {
   result["truncated"] = true;
@@ -61,7 +68,7 @@ absl::StatusOr<ToolResult> ServersStatus(const State& state, const Arguments& ar
   }
   // A single tool's definition is never cut: part of one is useless, and the daemon bounds its
   // size.
-  if (arguments.String("tool").empty() && FitStatus(status)) {
+  if (arguments.String("tool").empty() && FitStatus(status, FindingsLimit(state, call))) {
     status["truncated"] = true;
     status["truncatedMessage"] =
         "The input schemas did not fit. Call again with server, or with server and tool.";
@@ -72,28 +79,21 @@ absl::StatusOr<ToolResult> ServersStatus(const State& state, const Arguments& ar
 // ---- sandy_gather and sandy_report
 
 std::vector<Parameter> RequestParameters() {
-  return {
-      {.name = "goal", .description = "The question, in the user's words.", .required = true},
-      {.name = "gather",
-       .type = Type::kObjects,
-       .description = "The calls to make, 1 to 100. They run side by side.",
-       .required = true,
-       .members = {
-           {.name = "id", .description = "A short name, unique in this list.", .required = true},
-           {.name = "server", .description = "A server that sandy_status lists.", .required = true},
-           {.name = "tool", .description = "One of its ready tools.", .required = true},
-           {.name = "args",
-            .type = Type::kAnyObject,
-            .description = "The tool's arguments, as its inputSchema says."},
-           {.name = "description", .description = "What the call is for."}}}};
+  return {{.name = "goal", .required = true},
+          {.name = "gather",
+           .type = Type::kObjects,
+           .required = true,
+           .members = {{.name = "id", .required = true},
+                       {.name = "server", .required = true},
+                       {.name = "tool", .required = true},
+                       {.name = "args", .type = Type::kAnyObject},
+                       {.name = "description"}}}};
 }
 
-std::vector<Parameter> ReportParameters(const std::string& folder) {
-  return {{.name = "title", .description = "The report's heading."},
-          {.name = "file",
-           .description = absl::StrCat("A name inside ", folder, ", ending in .md or .html.")},
-          {.name = "summary",
-           .description = "Your own words. They are labelled as such, and are not a claim."}};
+std::vector<Parameter> ReportParameters() {
+  return {{.name = "title"},
+          {.name = "file", .description = "NAME.md or NAME.html"},
+          {.name = "summary"}};
 }
 
 // Builds the document that `sandyctl run` would be given, so that the same parser validates both.
@@ -122,8 +122,9 @@ absl::StatusOr<std::string> SaveWhole(const std::string& folder, const gather::G
   return path;
 }
 
-void Bound(Json& result, const config::Config& config, const gather::Gathered& gathered) {
-  if (!FitFindings(result)) return;
+void Bound(Json& result, size_t limit, const config::Config& config,
+           const gather::Gathered& gathered) {
+  if (!FitFindings(result, limit)) return;
   const std::string advice = " To reduce a big result, call the tool from a script, with mcp.call.";
   if (result.contains("reportPath"))
     return MarkTruncated(result, "reportPath has the whole." + advice);
@@ -154,13 +155,14 @@ absl::StatusOr<ToolResult> Gather(const State& state, bool with_report, const Ar
 
   Json result = gather::ToJson(gathered);
   result["progress"] = std::move(events);
-  Bound(result, config, gathered);
+  Bound(result, FindingsLimit(state, call), config, gathered);
   return ToolResult::Of(std::move(result), with_report && !gathered.published->ok());
 }
 
 // ---- sandy_report_session
 
-absl::StatusOr<ToolResult> ReportSession(const State& state, const Arguments& arguments) {
+absl::StatusOr<ToolResult> ReportSession(const State& state, const Arguments& arguments,
+                                         const Call& call) {
   report::SessionReportRequest order = {
       .session = arguments.String("session"),
       .prose = {.title = arguments.String("title"), .summary = arguments.String("summary")},
@@ -170,7 +172,7 @@ absl::StatusOr<ToolResult> ReportSession(const State& state, const Arguments& ar
   }
   ASSIGN_OR_RETURN(const report::SessionReport made, report::ReportSession(state.daemon, order));
   Json result = report::ToJson(made);
-  if (FitFindings(result)) {
+  if (FitFindings(result, FindingsLimit(state, call))) {
     MarkTruncated(result,
                   made.published.ok() ? "reportPath has the whole." : "No file has the whole.");
   }
@@ -182,29 +184,26 @@ absl::StatusOr<ToolResult> ReportSession(const State& state, const Arguments& ar
 std::vector<Tool> GatherTools(const std::shared_ptr<State>& state) {
   return {{.name = "sandy_status",
            .aliases = {"sandy.status"},
-           .title = "List the MCP servers and their tools",
+           .title = "List MCP servers",
            .description = kStatusDescription,
-           .parameters = {{.name = "server", .description = "Describe only this server's tools."},
-                          {.name = "tool", .description = "Describe only this tool, in full."}},
+           .parameters = {{.name = "server"}, {.name = "tool"}},
            .hints = {.read_only = true, .destructive = false, .idempotent = true},
            .handler = [state](const Arguments& arguments,
                               Call& call) { return ServersStatus(*state, arguments, call); }},
           {.name = "sandy_gather",
            .aliases = {"sandy.gather"},
-           .title = "Call tools of MCP servers",
+           .title = "Call MCP tools",
            .description = kGatherDescription,
            .parameters = RequestParameters(),
            .handler = [state](const Arguments& arguments,
                               Call& call) { return Gather(*state, false, arguments, call); }},
           {.name = "sandy_report",
            .aliases = {"sandy.report"},
-           .title = "Call tools of MCP servers, and write a report",
+           .title = "Report from MCP tools",
            .description = kReportDescription,
-           .parameters = Joined(RequestParameters(),
-                                {{.name = "report",
-                                  .type = Type::kObject,
-                                  .description = "The report's title, file name and summary.",
-                                  .members = ReportParameters("the config's report folder")}}),
+           .parameters =
+               Joined(RequestParameters(),
+                      {{.name = "report", .type = Type::kObject, .members = ReportParameters()}}),
            .handler = [state](const Arguments& arguments, Call& call) {
              return Gather(*state, true, arguments, call);
            }}};
@@ -212,18 +211,14 @@ std::vector<Tool> GatherTools(const std::shared_ptr<State>& state) {
 
 Tool ReportSessionTool(const std::shared_ptr<State>& state) {
   return {.name = "sandy_report_session",
-          .title = "Write the report of a session",
+          .title = "Report on a session",
           .description = kReportSessionDescription,
-          .parameters = Joined({{.name = "session",
-                                 .description = "The sessionName from sandy_create_session.",
-                                 .required = true},
-                                {.name = "format",
-                                 .description = "Default: that of file, else markdown.",
-                                 .choices = {"markdown", "html"}}},
-                               ReportParameters("the session's folder")),
+          .parameters = Joined({{.name = "session", .required = true},
+                                {.name = "format", .choices = {"markdown", "html"}}},
+                               ReportParameters()),
           .hints = {.destructive = false, .open_world = false},
-          .handler = [state](const Arguments& arguments, Call& /*call*/) {
-            return ReportSession(*state, arguments);
+          .handler = [state](const Arguments& arguments, Call& call) {
+            return ReportSession(*state, arguments, call);
           }};
 }
 

@@ -33,13 +33,13 @@ absl::StatusOr<mcp::ToolResult> Prime(const std::string& uri, const Renames& ren
 mcp::Tool PrimeTool(const Renames& renames) {
   return {
       .name = "prime",
-      .title = "Read how to use Sandy",
+      .title = "Read a guide",
       .description =
-          "Read this once before using Sandy: the workflow, the rules of an investigation, and "
-          "where the guides for scripts, incidents, audits, designs and services are.",
+          "Read the guide to investigations (incidents, audits, evidence, reports), or the one at "
+          "a "
+          "sandy:// uri. A quick question needs none.",
       // Some clients give a model no way to read resources.
-      .parameters = {{.name = "uri",
-                      .description = "Read the guide at this sandy:// URI instead."}},
+      .parameters = {{.name = "uri"}},
       .hints = {.read_only = true, .destructive = false, .idempotent = true, .open_world = false},
       .handler = [renames](const mcp::Arguments& arguments, mcp::Call& /*call*/) {
         return Prime(arguments.String("uri"), renames);

@@ -21,15 +21,14 @@ constexpr absl::Duration kEndOfInputGrace = absl::Seconds(3);
 // For runs to be cancelled and temporary sessions deleted after a signal.
 constexpr absl::Duration kInterruptGrace = absl::Seconds(5);
 
-absl::Status Serve(const std::string& socket, const std::string& config, bool prodisco_names) {
+absl::Status Serve(const std::string& socket, const Settings& settings) {
   // Otherwise each thread keeps a heap as large as its largest call, and cannot be made to give
   // all of that back.
   mallopt(M_ARENA_MAX, 1);
   RETURN_IF_ERROR(client::PrepareProcess());
   ASSIGN_OR_RETURN(const auto interrupts, client::Interrupts::Watch(kInterruptGrace));
-  return mcp::ServeStdio(
-      guides::WithGuides(MakeService(client::Daemon(socket), config, prodisco_names)),
-      kEndOfInputGrace, interrupts->token());
+  return mcp::ServeStdio(guides::WithGuides(MakeService(client::Daemon(socket), settings)),
+                         kEndOfInputGrace, interrupts->token());
 }
 
 }  // namespace
@@ -44,21 +43,33 @@ int main(int argc, char** argv) {
          "--socket", socket,
          absl::StrCat("sandyd's socket (default: $SANDY_SOCKET, then ", sandy::kDefaultSocket, ")"))
       ->type_name("PATH");
-  std::string config;
+  sandy::shim::Settings settings;
   app.add_option(
-         "-c,--config", config,
+         "-c,--config", settings.config,
          "The config of MCP servers and reports (default: $SANDY_CONFIG, then ./sandy.json)")
       ->type_name("FILE");
-  bool prodisco_names = false;
-  app.add_flag("--prodisco-names", prodisco_names,
+  app.add_flag("--prodisco-names", settings.prodisco_names,
                "List the snippet and search tools as prodisco_runSandbox and prodisco_searchTools");
+  app.add_option_function<uint32_t>(
+         "--max-wait",
+         [&settings](uint32_t seconds) {
+           settings.limits.wait = seconds == 0 ? absl::InfiniteDuration() : absl::Seconds(seconds);
+         },
+         "Answer with an executionId if a run takes longer; 0 always waits (default: 50 for Codex, "
+         "else 0)")
+      ->type_name("SECONDS")
+      ->check(CLI::Range(0, 86'400).description(""));
+  app.add_option("--max-result", settings.limits.result_bytes,
+                 "Shorten results to this size (default: 8000 for VS Code, else 39000)")
+      ->type_name("BYTES")
+      ->check(CLI::Range(4000, 1'000'000).description(""));
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : 2;
   }
 
-  const absl::Status status = sandy::shim::Serve(socket, config, prodisco_names);
+  const absl::Status status = sandy::shim::Serve(socket, settings);
   if (!status.ok()) std::cerr << "error: " << status.message() << '\n';
   return status.ok() ? 0 : 1;
 }

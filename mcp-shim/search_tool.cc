@@ -57,31 +57,17 @@ absl::StatusOr<ToolResult> Search(gather::ToolCatalog& catalog, const Arguments&
 }
 
 std::vector<mcp::Parameter> Parameters() {
-  return {
-      {.name = "methodName", .description = "What to find: a name, part of one, or plain words."},
-      {.name = "query", .description = "Another name for methodName."},
-      {.name = "documentType",
-       .description = "Default: all. A script is one that you cached.",
-       .choices = {"method", "type", "function", "tool", "script", "all"}},
-      {.name = "category",
-       .description = "Such as list, read, create, delete or patch; for types, class, "
-                      "interface or enum."},
-      {.name = "library",
-       .description = "One package, such as @kubernetes/client-node or @aws-sdk/client-ec2."},
-      {.name = "exclude",
-       .type = Type::kObject,
-       .description = "What to leave out.",
-       .members = {{.name = "categories", .type = Type::kStrings, .description = "Categories."},
-                   {.name = "libraries", .type = Type::kStrings, .description = "Packages."}}},
-      {.name = "limit",
-       .type = Type::kInteger,
-       .description = "Default 10, of which the first 3 have parameters and an example. If you "
-                      "set it, all do; 1 gives every parameter.",
-       .maximum = kMaxSearchHits},
-      {.name = "offset",
-       .type = Type::kInteger,
-       .description = "Skip this many hits.",
-       .maximum = kMaxSearchOffset}};
+  return {{.name = "methodName", .description = "A name, or plain words."},
+          {.name = "query", .description = "Same as methodName."},
+          {.name = "documentType", .choices = {"method", "type", "function", "tool", "script", "all"}},
+          {.name = "category", .description = "Such as list or read."},
+          {.name = "library", .description = "A package name."},
+          {.name = "exclude",
+           .type = Type::kObject,
+           .members = {{.name = "categories", .type = Type::kStrings},
+                       {.name = "libraries", .type = Type::kStrings}}},
+          {.name = "limit", .type = Type::kInteger, .maximum = kMaxSearchHits},
+          {.name = "offset", .type = Type::kInteger, .maximum = kMaxSearchOffset}};
 }
 
 }  // namespace
@@ -91,7 +77,7 @@ mcp::Tool SearchTool(const std::shared_ptr<State>& state) {
   return {
       .name = "sandy_search_tools",
       .aliases = {"prodisco_searchTools"},
-      .title = "Search the libraries' APIs",
+      .title = "Search APIs",
       .description = kSearchDescription,
       .parameters = Parameters(),
       .hints = {.read_only = true, .destructive = false, .idempotent = true, .open_world = false},

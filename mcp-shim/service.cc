@@ -5,12 +5,11 @@
 #include <absl/strings/str_replace.h>
 
 #include "client/config/config.h"
-#include "client/runs/checks.h"
-#include "client/runs/run.h"
 #include "client/views/image.h"
 #include "client/workspace/sessions.h"
 #include "lib/base/version.h"
 #include "mcp-shim/guidance.h"
+#include "mcp-shim/inline_result.h"
 #include "mcp-shim/tools.h"
 
 namespace sandy::shim {
@@ -23,15 +22,7 @@ using mcp::Tool;
 using mcp::ToolResult;
 using Type = mcp::Parameter::Type;
 
-ToolResult ReportToResult(const client::RunReport& report) {
-  mcp::Json json = client::ToJson(report);
-  if (report.detached) {
-    json["message"] = "Follow it with sandy_run_sandbox, in mode status or cancel.";
-  }
-  return ToolResult::Of(std::move(json), IsToolError(report));
-}
-
-absl::StatusOr<ToolResult> ReportToResult(const absl::StatusOr<client::Session>& session) {
+absl::StatusOr<ToolResult> SessionToResult(const absl::StatusOr<client::Session>& session) {
   RETURN_IF_ERROR(session.status());
   return ToolResult::Of({{"sessionName", session->record.name()},
                          {"scriptsPath", session->folder.scripts_path()},
@@ -42,26 +33,22 @@ Tool CreateSessionTool(const Daemon& daemon) {
   return {.name = "sandy_create_session",
           .title = "Create a session",
           .description =
-              "Create a session: a folder for an investigation's scripts and their output. Returns "
-              "{sessionName, scriptsPath, outputPath}. Pass sessionName to sandy_run.",
+              "Create a folder that keeps an investigation's scripts, files and evidence. "
+              "sandy_run needs one.",
           .hints = {.destructive = false, .open_world = false},
           .handler = [daemon](const Arguments& /*arguments*/, Call& /*call*/) {
-            return ReportToResult(client::CreateSession(daemon, ""));
+            return SessionToResult(client::CreateSession(daemon, ""));
           }};
 }
 
 Tool ResumeSessionTool(const Daemon& daemon) {
   return {.name = "sandy_resume_session",
           .title = "Resume a session",
-          .description =
-              "Find a session created earlier, with its scripts and output. Returns {sessionName, "
-              "scriptsPath, outputPath}.",
-          .parameters = {{.name = "sessionName",
-                          .description = "The session's name, such as calm-otter-ridge.",
-                          .required = true}},
+          .description = "Find an earlier session's folders.",
+          .parameters = {{.name = "sessionName", .required = true}},
           .hints = {.destructive = false, .idempotent = true, .open_world = false},
           .handler = [daemon](const Arguments& arguments, Call& /*call*/) {
-            return ReportToResult(client::ResumeSession(daemon, arguments.String("sessionName")));
+            return SessionToResult(client::ResumeSession(daemon, arguments.String("sessionName")));
           }};
 }
 
@@ -80,79 +67,27 @@ absl::StatusOr<ToolResult> ManageImage(const Daemon& daemon, const Arguments& ar
 }
 
 Tool ImageTool(const Daemon& daemon) {
-  return {
-      .name = "sandy_image",
-      .title = "Create or delete the sandbox image",
-      .description =
-          "Create or delete the image (Node and the packages) that every user's sandboxes "
-          "share. Create it when a run says that it is missing. That can take a few minutes, and "
-          "goes on if this call times out: call again to wait for it. With a current image, "
-          "create does nothing. Deleting and forcing need the grant's manage_images.",
-      .parameters = {{.name = "action",
-                      .description = "What to do.",
-                      .required = true,
-                      .choices = {"create", "delete"}},
-                     {.name = "force",
-                      .type = Type::kBoolean,
-                      .description = "With create: rebuild even a current image."}},
-      .hints = {.idempotent = true},
-      .handler = [daemon](const Arguments& arguments, Call& call) {
-        return ManageImage(daemon, arguments, call);
-      }};
-}
-
-Tool CheckTool(const std::shared_ptr<State>& state) {
-  return {.name = "sandy_check",
-          .title = "Run a health check",
+  return {.name = "sandy_image",
+          .title = "Manage the image",
           .description =
-              "Run a health check in a temporary session. baseline tests the sandbox, its packages "
-              "and the output folder. connect calls ec2:DescribeRegions with the credentials that "
-              "a run would have. Returns {exitCode, outcome, output, account, region}; exitCode "
-              "0 is a pass.",
-          .parameters = Joined({{.name = "action",
-                                 .description = "Which check.",
-                                 .required = true,
-                                 .choices = {"baseline", "connect"}}},
-                               AwsParameters()),
-          .hints = {.read_only = true, .destructive = false, .idempotent = true},
-          .handler = [state](const Arguments& arguments, Call& call) {
-            const client::Check check = arguments.String("action") == "connect"
-                                            ? client::Check::kConnect
-                                            : client::Check::kBaseline;
-            state->cache.Clear();  // A check must show whether the login works now.
-            return ReportToResult(
-                client::RunCheck(state->daemon, check, OptionsFor(*state, arguments, call)));
+              "Create the shared sandbox image if a run says that it is missing, or delete it. It "
+              "takes minutes: call again to keep waiting.",
+          .parameters = {{.name = "action", .required = true, .choices = {"create", "delete"}},
+                         {.name = "force", .type = Type::kBoolean}},
+          .hints = {.idempotent = true},
+          .handler = [daemon](const Arguments& arguments, Call& call) {
+            return ManageImage(daemon, arguments, call);
           }};
 }
 
-Tool RunTool(const std::shared_ptr<State>& state) {
-  return {
-      .name = "sandy_run",
-      .title = "Run a TypeScript script",
-      .description = kRunDescription,
-      .parameters = Joined(
-          {{.name = "session",
-            .description = "The sessionName from sandy_create_session.",
-            .required = true},
-           {.name = "script",
-            .description = "The script's path in the session's scripts folder, such as ec2.ts.",
-            .required = true},
-           {.name = "content",
-            .description = "The script's source, at most 1 MiB. It replaces that file."},
-           {.name = "args", .type = Type::kStrings, .description = "The script's arguments."},
-           {.name = "timeout",
-            .type = Type::kInteger,
-            .description = "In milliseconds. The default, and the most, is the grant's limit.",
-            .maximum = kMaxTimeoutMs},
-           {.name = "async",
-            .type = Type::kBoolean,
-            .description = "Return an executionId at once, for work that may outlast this call."}},
-          AccessParameters()),
-      .handler = [state](const Arguments& arguments, Call& call) {
-        return ReportToResult(client::RunInSession(
-            state->daemon, arguments.String("session"), arguments.String("script"),
-            arguments.OptionalString("content"), OptionsWithServers(*state, arguments, call)));
-      }};
+Tool WithListsFitted(Tool tool, const std::shared_ptr<State>& state) {
+  tool.handler = [state, handler = std::move(tool.handler)](const Arguments& arguments,
+                                                            Call& call) {
+    absl::StatusOr<ToolResult> result = handler(arguments, call);
+    if (result.ok()) FitLists(*result, state->LimitsFor(call).result_bytes);
+    return result;
+  };
+  return tool;
 }
 
 // Lists each tool that has a "prodisco_" alias under that alias, and uses it in the descriptions
@@ -170,23 +105,25 @@ void PreferAliases(mcp::Service& service) {
 
 }  // namespace
 
-mcp::Service MakeService(const Daemon& daemon, const std::string& config, bool prodisco_names) {
-  const auto state = std::make_shared<State>(daemon, config);
+mcp::Service MakeService(const Daemon& daemon, const Settings& settings) {
+  const auto state = std::make_shared<State>(daemon, settings);
   mcp::Service service = {
       .name = "sandy",
       .version = std::string(Version()),
       .instructions = kInstructions,
-      .tools = {CreateSessionTool(daemon), ResumeSessionTool(daemon), ImageTool(daemon),
-                CheckTool(state), RunTool(state), SandboxTool(state), SearchTool(state),
-                ReportSessionTool(state)},
+      .tools = {ShellTool(state), AccessTool(state), RunTool(state), SandboxTool(state),
+                WithListsFitted(SearchTool(state), state), CreateSessionTool(daemon),
+                ResumeSessionTool(daemon), ReportSessionTool(state), CheckTool(state),
+                ImageTool(daemon)},
       .resource_templates = {{.uri_template = "sandy://{+path}",
                               .name = "guides",
-                              .description = "Sandy's guides and examples, by path."}}};
-  if (config::Find(config)) {
+                              .description = "Sandy's guides and examples, by path."}},
+      .update_hints = [state](std::vector<Tool>& tools) { state->hints.Update(tools); }};
+  if (config::Find(settings.config)) {
     std::ranges::move(GatherTools(state), std::back_inserter(service.tools));
     service.instructions += kGatherInstructions;
   }
-  if (prodisco_names) PreferAliases(service);
+  if (settings.prodisco_names) PreferAliases(service);
   return service;
 }
 

@@ -1,6 +1,9 @@
 #include "mcp-shim/tools.h"
 
+#include <absl/strings/str_cat.h>
+
 #include "client/gather/servers.h"
+#include "client/runs/execution.h"
 
 namespace sandy::shim {
 
@@ -17,36 +20,31 @@ std::vector<std::string> OneAndMore(const mcp::Arguments& arguments, const char*
   return names;
 }
 
-}  // namespace
-
-std::vector<mcp::Parameter> AwsParameters() {
-  return {{.name = "profile",
-           .description = "An AWS profile of the user's (~/.aws/config), or credentials that the "
-                          "operator provides under this name."},
-          {.name = "imdsPort",
-           .type = Type::kInteger,
-           .description = "Port of an IMDS server on 127.0.0.1 that has AWS credentials, such as "
-                          "one that imds-broker started. An alternative to profile.",
-           .maximum = UINT16_MAX},
-          {.name = "region", .description = "AWS region. Default: the user's, else us-west-2."}};
+std::vector<mcp::Parameter> Described(std::vector<mcp::Parameter> parameters,
+                                      Descriptions descriptions) {
+  if (descriptions == Descriptions::kIncluded) return parameters;
+  for (mcp::Parameter& parameter : parameters) parameter.description.clear();
+  return parameters;
 }
 
-std::vector<mcp::Parameter> AccessParameters() {
-  return Joined(
-      AwsParameters(),
-      {{.name = "profiles",
-        .type = Type::kStrings,
-        .description =
-            "Several AWS profiles, at most 64. A client picks one: new EC2Client({ profile })."},
-       {.name = "kubeContext",
-        .description = "A context of the user's kubeconfig. Default: the current one, if the grant "
-                       "lists its server."},
-       {.name = "kubeContexts",
-        .type = Type::kStrings,
-        .description = "Several contexts. Pick one with kc.setCurrentContext(name)."},
-       {.name = "backend",
-        .description = "The kind of sandbox. Default: the first that the grant lists.",
-        .choices = {"native", "docker", "microvm"}}});
+}  // namespace
+
+std::vector<mcp::Parameter> TargetParameters(Descriptions descriptions) {
+  return Described({{.name = "profile", .description = "The AWS profile."},
+                    {.name = "imdsPort",
+                     .type = Type::kInteger,
+                     .description = "A local IMDS server, in place of profile.",
+                     .maximum = UINT16_MAX},
+                    {.name = "region"},
+                    {.name = "kubeContext", .description = "Default: the current one."}},
+                   descriptions);
+}
+
+std::vector<mcp::Parameter> AccessParameters(Descriptions descriptions) {
+  return Joined(TargetParameters(descriptions),
+                {{.name = "profiles", .type = Type::kStrings},
+                 {.name = "kubeContexts", .type = Type::kStrings},
+                 {.name = "backend", .choices = {"native", "docker", "microvm"}}});
 }
 
 std::vector<mcp::Parameter> Joined(std::vector<mcp::Parameter> first,
@@ -74,6 +72,31 @@ client::RunOptions OptionsWithServers(State& state, const mcp::Arguments& argume
   client::RunOptions options = OptionsFor(state, arguments, call);
   gather::OfferServers(state.config, options).IgnoreError();
   return options;
+}
+
+client::RunReport RunForCall(State& state, mcp::Call& call, const client::RunOptions& options,
+                             LongRuns::Runner runner) {
+  const absl::Status confirmed = state.hints.Confirm(call);
+  if (!confirmed.ok()) return client::NotStarted(confirmed);
+  return state.long_runs.Run(std::move(runner), options, state.LimitsFor(call).wait);
+}
+
+mcp::ToolResult StillRunning(const State& state, const std::string& run_id) {
+  const absl::StatusOr<client::Execution> now = client::GetExecution(state.daemon, run_id, {});
+  return mcp::ToolResult::Of({{"executionId", run_id},
+                              {"state", now.ok() ? client::StateOf(now->report.run) : "pending"},
+                              {"message", "It goes on in the background, so do not run it again. " +
+                                              HowToFollow(state, run_id)}});
+}
+
+std::string StatusCall(const State& state, const std::string& run_id) {
+  return absl::StrCat(state.sandbox_tool, R"( {"mode":"status","executionId":")", run_id,
+                      R"(","wait":true})");
+}
+
+std::string HowToFollow(const State& state, const std::string& run_id) {
+  return absl::StrCat("For its result, call ", StatusCall(state, run_id),
+                      R"(. Mode "cancel" stops it.)");
 }
 
 bool IsToolError(const client::RunReport& report) {

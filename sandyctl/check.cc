@@ -1,4 +1,3 @@
-#include <algorithm>
 #include <memory>
 
 #include <absl/strings/str_cat.h>
@@ -9,8 +8,8 @@
 #include "client/runs/checks.h"
 #include "client/views/image.h"
 #include "lib/base/text.h"
-#include "proto/damage.h"
 #include "sandyctl/commands.h"
+#include "sandyctl/diagnosis.h"
 #include "sandyctl/foreground_run.h"
 #include "sandyctl/format.h"
 #include "sandyctl/print.h"
@@ -22,16 +21,8 @@ struct CheckFlags {
   bool offline = false;
   bool no_progress = false;
   AwsFlags aws;
+  std::vector<std::string> kube_contexts;
 };
-
-// Whether the caller could run a script now, and sandyd keep its result.
-bool IsReady(const v1::DaemonStatus& status) {
-  return status.image().state() == v1::Image::READY &&
-         std::ranges::none_of(status.state_problems(), NeedsRepair) &&
-         std::ranges::any_of(status.backends(), [](const v1::BackendStatus& backend) {
-           return backend.granted() && backend.usable();
-         });
-}
 
 client::Json ToJson(const v1::WarmStatus& warm) {
   return {{"readySandboxes", warm.ready_sandboxes()},
@@ -129,7 +120,9 @@ absl::StatusOr<int> Report(const Context& context, const CheckFlags& flags) {
 Behaviour RunsCheck(client::Check check, const std::shared_ptr<CheckFlags>& flags) {
   const auto action = [check, flags](const Context& context) -> absl::StatusOr<int> {
     if (flags->offline) return absl::InvalidArgumentError("--offline goes with `check` alone");
-    return RunInForeground(context, flags->aws.ToOptions(), [&](const client::RunOptions& options) {
+    client::RunOptions chosen = flags->aws.ToOptions();
+    chosen.kube_contexts = flags->kube_contexts;
+    return RunInForeground(context, chosen, [&](const client::RunOptions& options) {
       return client::RunCheck(context.daemon, check, options);
     });
   };
@@ -147,8 +140,11 @@ void AddCheckCommand(Command& root) {
       .Does(WithFlags(flags, Report));
   check.Add("baseline", "Check the sandbox, the packages and the output folder")
       .Does(RunsCheck(client::Check::kBaseline, flags));
-  Command connect = check.Add("connect", "Check that AWS answers with your credentials");
+  Command connect =
+      check.Add("connect", "Check that AWS, your cluster, Prometheus and Loki answer");
   flags->aws.Declare(connect);
+  connect.Texts("--kube-context", "NAME", flags->kube_contexts,
+                "Check this context. Repeat it for more (default: the current one)");
   connect.Does(RunsCheck(client::Check::kConnect, flags));
 }
 

@@ -1,5 +1,6 @@
 #include "sandyctl/diagnosis.h"
 
+#include <algorithm>
 #include <set>
 #include <vector>
 
@@ -8,11 +9,21 @@
 #include <absl/strings/str_join.h>
 #include <absl/strings/str_split.h>
 
+#include "proto/damage.h"
+
 namespace sandy::ctl {
 
 namespace {
 using Level = Finding::Level;
 }  // namespace
+
+bool IsReady(const v1::DaemonStatus& status) {
+  return status.image().state() == v1::Image::READY &&
+         std::ranges::none_of(status.state_problems(), NeedsRepair) &&
+         std::ranges::any_of(status.backends(), [](const v1::BackendStatus& backend) {
+           return backend.granted() && backend.usable();
+         });
+}
 
 Finding DiagnoseKernel(absl::string_view release) {
   const std::vector<std::string> parts = absl::StrSplit(release, absl::ByAnyChar(".-+"));

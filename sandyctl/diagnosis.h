@@ -5,6 +5,8 @@
 
 #include <absl/strings/string_view.h>
 
+#include "sandy/v1/sandy.pb.h"
+
 namespace sandy::ctl {
 
 struct Finding {
@@ -15,6 +17,9 @@ struct Finding {
   std::string detail;
   std::string fix;  // For a warning or a failure.
 };
+
+// Whether the caller could run a script now, and sandyd keep its result.
+bool IsReady(const v1::DaemonStatus& status);
 
 // `release` is as `uname -r` prints it.
 Finding DiagnoseKernel(absl::string_view release);

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <climits>
+#include <future>
 #include <memory>
 
 #include <absl/strings/str_cat.h>
@@ -13,6 +14,7 @@
 
 #include "client/common/list_names.h"
 #include "client/credentials/access.h"
+#include "client/credentials/access_cache.h"
 #include "client/credentials/aws_config.h"
 #include "client/credentials/kubeconfig.h"
 #include "client/views/image.h"
@@ -26,6 +28,7 @@
 #include "sandyctl/foreground_run.h"
 #include "sandyctl/format.h"
 #include "sandyctl/print.h"
+#include "sandyctl/sandbox_findings.h"
 
 namespace sandy::ctl {
 namespace {
@@ -38,7 +41,7 @@ constexpr std::array kLevelKeys = {"ok", "warning", "failed", "skipped"};
 
 struct DoctorFlags {
   AwsFlags aws;
-  std::string kube_context;
+  std::vector<std::string> kube_contexts;
 };
 
 std::string Peek(const char* path) { return ReadFile(path, 1 * kMiB).value_or(""); }
@@ -113,11 +116,16 @@ std::optional<Finding> ExamineAwsVariables(const Context& context) {
   return Finding{"aws", Level::kOk, "credentials are at hand from " + offered.profile_variable()};
 }
 
+bool NamesAws(const DoctorFlags& flags) {
+  return !flags.aws.profiles.empty() || flags.aws.imds_port != 0;
+}
+
 // Credentials are fetched as for a run, and sent nowhere.
-Finding ExamineAws(const Context& context, const DoctorFlags& flags,
-                   const v1::DaemonStatus& status) {
+Finding ExamineAws(const Context& context, const DoctorFlags& flags, const v1::DaemonStatus& status,
+                   client::AccessCache& cache) {
   client::RunOptions options = flags.aws.ToOptions();
-  if (options.profiles.empty() && options.imds_port == 0) {
+  options.cache = &cache;
+  if (!NamesAws(flags)) {
     const absl::StatusOr<client::AwsConfig> config =
         client::LoadAwsConfig(client::CurrentEnvironment());
     if (!config.ok()) return {"aws", Level::kFailure, Message(config.status()), "Mend that file."};
@@ -150,23 +158,61 @@ Finding ExamineAws(const Context& context, const DoctorFlags& flags,
   return {"aws", Level::kOk, "credentials are at hand; `sandyctl check connect` tries them on AWS"};
 }
 
-Finding ExamineKubernetes(const Context& context, const DoctorFlags& flags) {
-  const Level trouble = flags.kube_context.empty() ? Level::kWarning : Level::kFailure;
-  const auto found = client::LoadKubeContext(client::CurrentEnvironment(), flags.kube_context);
-  if (absl::IsNotFound(found.status()) && flags.kube_context.empty()) {
+// An empty `name` is the current context. If its credentials are at hand, adds it to `usable`.
+Finding ExamineContext(const Context& context, const std::string& name,
+                       client::RunOptions& usable) {
+  const Level trouble = name.empty() ? Level::kWarning : Level::kFailure;
+  const auto found = client::LoadKubeContext(client::CurrentEnvironment(), name);
+  if (absl::IsNotFound(found.status()) && name.empty()) {
     return {"kubernetes", Level::kSkipped, "there is no current context"};
   }
   if (!found.ok())
     return {"kubernetes", trouble, Message(found.status()),
             "Mend the kubeconfig, or name another context."};
   v1::StartRunRequest request;
-  const absl::Status added =
-      client::AddAccess(context.daemon, {.kube_contexts = {found->name}}, request).status();
-  if (added.ok()) return {"kubernetes", Level::kOk, "credentials are at hand for " + found->name};
+  const client::RunOptions alone = {.kube_contexts = {found->name}, .cache = usable.cache};
+  const absl::Status added = client::AddAccess(context.daemon, alone, request).status();
+  if (added.ok()) {
+    usable.kube_contexts.push_back(found->name);
+    return {"kubernetes", Level::kOk, "credentials are at hand for " + found->name};
+  }
   return {"kubernetes", trouble, Message(added),
           absl::IsPermissionDenied(added)
               ? "An operator adds the cluster to your grant."
               : "Log in again, so that `kubectl get --raw /version` works."};
+}
+
+void ExamineAccess(const Context& context, const DoctorFlags& flags, const v1::DaemonStatus& status,
+                   const v1::GrantedAccess& granted, Findings& findings) {
+  const bool can_run = IsReady(status);
+  // The tools take longest, so they start first.
+  std::future<Findings> tools =
+      std::async(std::launch::async | std::launch::deferred, [&]() -> Findings {
+        if (can_run) return ExamineTools(context.daemon, granted);
+        return {{"tools", Level::kSkipped, "needs a sandbox"}};
+      });
+  client::AccessCache cache;  // So that a credential helper runs only once.
+  const Finding aws = granted.has_aws() || NamesAws(flags)
+                          ? ExamineAws(context, flags, status, cache)
+                          : Finding{"aws", Level::kSkipped, "the grant does not allow AWS"};
+  findings.push_back(aws);
+  findings.push_back(ExamineAwsAddresses(context.daemon, flags.aws.region, flags.aws.profiles));
+
+  // Amazon Managed Prometheus needs the AWS credentials.
+  client::RunOptions usable =
+      granted.has_aws() && aws.level == Level::kOk ? flags.aws.ToOptions() : client::RunOptions();
+  usable.cache = &cache;
+  for (const std::string& name :
+       flags.kube_contexts.empty() ? std::vector<std::string>(1) : flags.kube_contexts) {
+    const Finding found = ExamineContext(context, name, usable);
+    // A request to the cluster will say more.
+    if (found.level != Level::kOk || !can_run) findings.push_back(found);
+  }
+  if (can_run) {
+    std::ranges::move(ExamineServers(context.daemon, granted, usable),
+                      std::back_inserter(findings));
+  }
+  std::ranges::move(tools.get(), std::back_inserter(findings));
 }
 
 Findings Examine(const Context& context, const DoctorFlags& flags) {
@@ -196,10 +242,14 @@ Findings Examine(const Context& context, const DoctorFlags& flags) {
     findings.push_back({"grant", Level::kSkipped, "needs the socket"});
   }
   if (!status.ok()) findings.push_back({"image", Level::kSkipped, "needs a grant"});
-  findings.push_back(ExamineAws(context, flags, status.value_or(v1::DaemonStatus())));
-  if (status.ok() && !status->grant().empty()) {
-    findings.push_back(ExamineAwsAddresses(context.daemon, flags.aws.region, flags.aws.profiles));
-    findings.push_back(ExamineKubernetes(context, flags));
+  const absl::StatusOr<v1::GrantedAccess> granted = status.ok() && !status->grant().empty()
+                                                        ? context.daemon.GetAccess()
+                                                        : absl::NotFoundError("no grant");
+  if (granted.ok()) {
+    ExamineAccess(context, flags, *status, *granted, findings);
+  } else {
+    client::AccessCache cache;
+    findings.push_back(ExamineAws(context, flags, status.value_or(v1::DaemonStatus()), cache));
   }
   return findings;
 }
@@ -233,8 +283,8 @@ void AddDoctorCommand(Command& root) {
               "Check the IMDS server on this local port")
       .Text("--region", "REGION", flags->aws.region,
             "Look for VPC endpoints in this region (default: those that you use)")
-      .Text("--kube-context", "NAME", flags->kube_context,
-            "Check this context (default: the current one)")
+      .Texts("--kube-context", "NAME", flags->kube_contexts,
+             "Check this context. Repeat it for more (default: the current one)")
       .Does(WithFlags(flags, Doctor));
 }
 

@@ -12,6 +12,7 @@ int main(int argc, char** argv) {
   return ctl::RunCommandLine({argv + 1, argv + argc}, [](ctl::Command& root) {
     ctl::AddRunCommand(root);
     ctl::AddShellCommand(root);
+    ctl::AddAccessCommand(root);
     ctl::AddAskCommand(root);
     ctl::AddExecCommand(root);
     ctl::AddCacheCommand(root);

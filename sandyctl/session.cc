@@ -10,7 +10,9 @@
 #include <nlohmann/json.hpp>
 
 #include "client/common/process.h"
+#include "client/views/execution_view.h"
 #include "client/views/run_report.h"
+#include "client/views/snippet_result.h"
 #include "client/workspace/output_folder.h"
 #include "client/workspace/sessions.h"
 #include "lib/base/text.h"
@@ -67,6 +69,7 @@ Json SessionToJson(const v1::Session& session) {
 Json SessionToJson(const v1::Run& run) {
   Json json = {{"runId", run.id()},
                {"script", run.script()},
+               {"language", run.language().empty() ? "typescript" : run.language()},
                {"scriptSha256", run.script_sha256()},
                {"region", run.region()},
                {"backend", run.backend()},
@@ -113,11 +116,20 @@ Json SessionToJson(const Sessions& sessions) {
   return list;
 }
 
+// A command has no name, so its owner is shown its start. An operator may not read others' code.
+std::string CodeLabel(const v1::Session& session, const v1::Run& run) {
+  constexpr size_t kMaxBytes = 50;
+  if (!client::IsCommand(run)) return run.script();
+  if (session.uid() != getuid()) return "(command)";
+  const std::string line = client::PreviewLine(run);
+  return line.size() <= kMaxBytes ? line : absl::StrCat(Utf8Prefix(line, kMaxBytes), "…");
+}
+
 std::string ToTable(const Sessions& sessions) {
   std::vector<Row> rows = {{"NAME", "OWNER", "STATE", "AGE", "SCRIPT", "MEMORY"}};
   for (const v1::Session& session : sessions) {
     rows.push_back({session.name(), session.user(), StateName(session),
-                    Age(session.created_at_ms()), session.active_run().script(),
+                    Age(session.created_at_ms()), CodeLabel(session, session.active_run()),
                     Memory(session.active_run())});
   }
   return FormatTable(std::move(rows));
@@ -184,7 +196,7 @@ absl::StatusOr<int> ShowSession(const Context& context, const SessionFlags& flag
   if (detail.runs().empty()) return Finish(summary);
   std::vector<Row> runs = {{"RUN", "SCRIPT", "REGION", "AGE", "STATE", "EXIT", "MEMORY"}};
   for (const v1::Run& run : detail.runs()) {
-    runs.push_back({run.id(), run.script(), run.region(), Age(run.created_at_ms()),
+    runs.push_back({run.id(), CodeLabel(session, run), run.region(), Age(run.created_at_ms()),
                     run.has_result() ? client::OutcomeName(run.result().outcome()) : StateName(run),
                     run.has_result() ? absl::StrCat(run.result().exit_code()) : "", Memory(run)});
   }

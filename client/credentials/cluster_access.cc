@@ -9,6 +9,7 @@
 #include "client/credentials/mentions.h"
 #include "lib/base/credential_sources.h"
 #include "lib/base/text.h"
+#include "policy/kubernetes.h"
 
 namespace sandy::client {
 namespace {
@@ -115,6 +116,14 @@ absl::Status AddClusters(const Daemon& daemon, const RunOptions& options,
                                access, request));
   }
   return absl::OkStatus();
+}
+
+bool ListsCluster(const v1::GrantedAccess& granted, const std::string& server) {
+  v1::Grant grant;
+  for (const v1::GrantedAccess::Cluster& cluster : granted.clusters()) {
+    grant.add_kubernetes()->set_server(cluster.server());
+  }
+  return policy::FindCluster(grant, server).ok();
 }
 
 CredentialSource ClusterSource(const v1::KubernetesCluster& cluster,

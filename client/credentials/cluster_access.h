@@ -12,6 +12,9 @@ absl::Status AddClusters(const Daemon& daemon, const RunOptions& options,
                          const Environment& environment, Access& access,
                          v1::StartRunRequest& request);
 
+// Whether the grant lists `server`, by the rule that sandyd applies.
+bool ListsCluster(const v1::GrantedAccess& granted, const std::string& server);
+
 // Rebuilds the credential source of a cluster that AddClusters added, for the background renewer.
 CredentialSource ClusterSource(const v1::KubernetesCluster& cluster,
                                const Environment& environment);

@@ -207,16 +207,7 @@ KubeUser ToUser(const Entry& entry) {
   return user;
 }
 
-}  // namespace
-
-absl::StatusOr<KubeContext> LoadKubeContext(const Environment& environment,
-                                            const std::string& name) {
-  ASSIGN_OR_RETURN(const Merged merged, Load(environment));
-  const std::string& chosen = name.empty() ? merged.current_context : name;
-  if (chosen.empty()) {
-    return absl::NotFoundError("your kubeconfig has no current context; it has " +
-                               ListNames(merged.contexts));
-  }
+absl::StatusOr<KubeContext> ToContext(const Merged& merged, const std::string& chosen) {
   ASSIGN_OR_RETURN(const Entry entry, Find(merged.contexts, "context", chosen));
   KubeContext context = {.name = ToValidUtf8(chosen),
                          .default_namespace = ToValidUtf8(entry.Text("namespace"))};
@@ -227,6 +218,28 @@ absl::StatusOr<KubeContext> LoadKubeContext(const Environment& environment,
     context.user = ToUser(user);
   }
   return context;
+}
+
+}  // namespace
+
+absl::StatusOr<KubeContext> LoadKubeContext(const Environment& environment,
+                                            const std::string& name) {
+  ASSIGN_OR_RETURN(const Merged merged, Load(environment));
+  const std::string& chosen = name.empty() ? merged.current_context : name;
+  if (chosen.empty()) {
+    return absl::NotFoundError("your kubeconfig has no current context; it has " +
+                               ListNames(merged.contexts));
+  }
+  return ToContext(merged, chosen);
+}
+
+absl::StatusOr<KubeContexts> LoadKubeContexts(const Environment& environment) {
+  ASSIGN_OR_RETURN(const Merged merged, Load(environment));
+  KubeContexts contexts = {.current = merged.current_context};
+  for (const auto& [name, entry] : merged.contexts) {
+    contexts.by_name.emplace(name, ToContext(merged, name));
+  }
+  return contexts;
 }
 
 absl::StatusOr<std::vector<std::string>> KubeContextNames(const Environment& environment) {

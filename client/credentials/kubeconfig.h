@@ -1,6 +1,7 @@
 // The user's kubeconfig, read as kubectl reads it. Nothing here runs a program.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -56,6 +57,14 @@ struct KubeContext {
 // "in-cluster", with the pod's service account.
 absl::StatusOr<KubeContext> LoadKubeContext(const Environment& environment,
                                             const std::string& name);
+
+struct KubeContexts {
+  std::string current;
+  std::map<std::string, absl::StatusOr<KubeContext>> by_name;
+};
+
+// All contexts. A fault in one does not affect the others.
+absl::StatusOr<KubeContexts> LoadKubeContexts(const Environment& environment);
 
 // The names of all contexts, sorted.
 absl::StatusOr<std::vector<std::string>> KubeContextNames(const Environment& environment);

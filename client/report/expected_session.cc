@@ -61,6 +61,7 @@ class History {
   void Start(const AuditRecord& record) {
     Run& run = runs_[record.run()];
     run.unended = record;
+    if (record.Text("language") == "shell") run.script = "(command)";
     for (const char* key : {"cached", "script"}) {
       if (std::string name = record.Text(key); !name.empty()) run.script = std::move(name);
     }

@@ -174,8 +174,10 @@ absl::StatusOr<v1::DaemonStatus> Daemon::CheckState() const {
   return Call(*connections_, &Stub::GetStatus, request);
 }
 
-absl::StatusOr<v1::GrantedAccess> Daemon::GetAccess() const {
-  return Call(*connections_, &Stub::GetAccess, v1::GetAccessRequest());
+absl::StatusOr<v1::GrantedAccess> Daemon::GetAccess() const { return GetAccess(kCallTimeout); }
+
+absl::StatusOr<v1::GrantedAccess> Daemon::GetAccess(absl::Duration timeout) const {
+  return Call(*connections_, &Stub::GetAccess, v1::GetAccessRequest(), timeout);
 }
 
 absl::StatusOr<v1::Session> Daemon::CreateSession(const v1::CreateSessionRequest& request) const {

@@ -32,6 +32,7 @@ class Daemon {
   // The same, once sandyd has looked for damage in what it stores.
   absl::StatusOr<v1::DaemonStatus> CheckState() const;
   absl::StatusOr<v1::GrantedAccess> GetAccess() const;
+  absl::StatusOr<v1::GrantedAccess> GetAccess(absl::Duration timeout) const;
 
   absl::StatusOr<v1::Session> CreateSession(const v1::CreateSessionRequest& request) const;
   absl::StatusOr<v1::SessionDetail> GetSession(const v1::SessionRequest& request) const;

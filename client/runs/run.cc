@@ -116,7 +116,8 @@ void Shorten(const SessionFolder* folder, std::string whereabouts, RunReport& re
     whereabouts = log.ok() ? "the whole is in " + *log
                            : absl::StrCat(whereabouts, ": ", log.status().message());
   }
-  report.output = CutMiddle(report.output, kInlineOutputBytes, Printable(whereabouts));
+  report.uncut_output = std::move(report.output);
+  report.output = CutMiddle(report.uncut_output, kInlineOutputBytes, Printable(whereabouts));
 }
 
 absl::StatusOr<RunReport> Submit(const Daemon& daemon, const Session* session,

@@ -43,6 +43,7 @@ struct RunOptions {
 
   // Each is optional, and is called on the thread that runs the script.
   std::function<void(const Session&)> on_accepted;
+  std::function<void(const std::string& id)> on_run_id;  // Not for a run that is detached.
   Transcript::ProgressListener on_progress;
   // Takes the output as it comes, in place of the report and `on_progress`.
   std::function<void(const v1::Output&)> on_output;

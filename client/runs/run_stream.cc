@@ -131,6 +131,7 @@ absl::StatusOr<RunReport> FollowRun(const Daemon& daemon, const Session* session
   const auto accept = [&](const v1::Run& run) {
     report.run = run;
     canceller.SetRunId(run.id());
+    if (options.on_run_id) options.on_run_id(run.id());
     renewer.emplace(SourcesToRenew(sources, run), SenderFor(daemon, run.id()));
     if (session != nullptr && options.on_accepted) options.on_accepted(*session);
   };

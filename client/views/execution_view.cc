@@ -5,6 +5,7 @@
 #include <absl/strings/ascii.h>
 #include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
+#include <absl/strings/str_join.h>
 #include <absl/strings/strip.h>
 
 #include "client/common/terminal_filter.h"
@@ -43,12 +44,12 @@ void AddTruncation(const Execution& execution, Json& json) {
 // How a finished run went.
 Json Verdict(const Execution& execution) {
   const v1::Run& run = execution.report.run;
-  Json json = {{"success", Succeeded(run.result())}};
-  json.update(SnippetFindings(run, execution.max_bytes, execution.returned_offset));
+  Json json = SnippetFindings(run, execution.max_bytes, execution.returned_offset);
   if (std::string error = ErrorText(run.result(), execution.max_bytes); !error.empty()) {
     json["error"] = error;
   }
-  json.update({{"executionTimeMs", DurationMs(run)},
+  json.update({{"success", Succeeded(run.result())},
+               {"executionTimeMs", DurationMs(run)},
                {"outputLineCount", execution.page.lines},
                {"outputCharCount", execution.page.length()}});
   AddTruncation(execution, json);
@@ -61,10 +62,16 @@ Json Verdict(const Execution& execution) {
   return json;
 }
 
-Json Finished(const char* mode, const Execution& execution, const Json& output) {
-  Json json = {{"mode", mode}, {"success", Succeeded(execution.report.result())}};
-  json.update(output);
+Json StreamsApart(const OutputPage& page) {
+  Json json = {{"output", page.out.text}, {"errorOutput", page.err.text}};
+  if (!page.progress.empty()) json["progress"] = page.progress;
+  return json;
+}
+
+// `json` has the output, which comes first.
+Json Finished(const char* mode, const Execution& execution, Json json) {
   json.update(Verdict(execution));
+  json["mode"] = mode;
   if (execution.page.truncated()) json.update(NextOffsets(execution.page));
   json["executionId"] = execution.report.run.id();
   json.update(RunMetadataJson(execution.report));
@@ -102,6 +109,9 @@ void AddOutput(const Execution& execution, bool apart, std::string& text) {
   const OutputPage& page = execution.page;
   AddSection("Output:\n" + (apart ? page.out.text : page.both), text);
   if (apart && !page.err.text.empty()) AddSection("Errors:\n" + page.err.text, text);
+  if (apart && !page.progress.empty()) {
+    AddSection("Progress:\n" + absl::StrJoin(page.progress, "\n"), text);
+  }
   if (page.truncated()) AddSection(TruncatedMessage(execution), text);
   const v1::RunResult& result = execution.report.result();
   if (result.snippet().has_returned()) {
@@ -141,7 +151,9 @@ Json Listing(const v1::Run& run) {
   Json json = {
       {"executionId", run.id()}, {"state", StateOf(run)}, {"startedAtMs", run.created_at_ms()}};
   if (run.has_result()) json["finishedAtMs"] = run.finished_at_ms();
-  json.update({{"codePreview", CodePreview(run)}, {"isCached", !run.cached().empty()}});
+  json.update({{"codePreview", CodePreview(run)},
+               {"language", run.language().empty() ? "typescript" : run.language()},
+               {"isCached", !run.cached().empty()}});
   if (!run.cached().empty()) json["cachedName"] = run.cached();
   if (!run.session().empty()) json["sessionName"] = run.session();
   if (!run.script().empty()) json["script"] = run.script();
@@ -167,15 +179,15 @@ View ExecuteView(const Execution& execution) {
 }
 
 View StreamView(const Execution& execution) {
-  return {Finished("stream", execution,
-                   {{"state", StateOf(execution.report.run)},
-                    {"output", execution.page.out.text},
-                    {"errorOutput", execution.page.err.text}}),
-          FinishedText(execution, /*apart=*/true)};
+  Json json = Finished("stream", execution, StreamsApart(execution.page));
+  json["state"] = StateOf(execution.report.run);
+  return {std::move(json), FinishedText(execution, /*apart=*/true)};
 }
 
 View TestView(const Execution& execution) {
-  Json json = Finished("test", execution, {{"output", execution.page.both}});
+  Json findings = SnippetFindings(execution.report.run, execution.max_bytes);
+  findings["output"] = execution.page.both;
+  Json json = Finished("test", execution, std::move(findings));
   std::string text = json.dump(2, ' ', /*ensure_ascii=*/false, Json::error_handler_t::replace);
   return {std::move(json), std::move(text)};
 }
@@ -196,21 +208,20 @@ View AsyncView(const RunReport& report) {
 View StatusView(const Execution& execution) {
   const v1::Run& run = execution.report.run;
   const OutputPage& page = execution.page;
-  View view = {{{"mode", "status"},
-                {"executionId", run.id()},
-                {"state", StateOf(run)},
-                {"output", page.out.text},
-                {"errorOutput", page.err.text},
-                {"outputLength", page.out.length},
-                {"errorOutputLength", page.err.length}},
-               absl::StrCat("Execution ", run.id(), "\nState: ", StateOf(run))};
-  view.json.update(NextOffsets(page));
-  AddTruncation(execution, view.json);
+  View view = {StreamsApart(page), absl::StrCat("Execution ", run.id(), "\nState: ", StateOf(run))};
   if (run.has_result()) {
     view.json["result"] = Verdict(execution);
     absl::StrAppend(&view.text, StateOf(run) == "completed" ? " (completed)" : "", CacheMark(run));
-    AddError(execution, view.text);
   }
+  if (IsCommand(run)) absl::StrAppend(&view.text, "\n", PreviewLine(run));
+  if (run.has_result()) AddError(execution, view.text);
+  view.json.update({{"state", StateOf(run)},
+                    {"mode", "status"},
+                    {"executionId", run.id()},
+                    {"outputLength", page.out.length},
+                    {"errorOutputLength", page.err.length}});
+  view.json.update(NextOffsets(page));
+  AddTruncation(execution, view.json);
   view.json.update(RunMetadataJson(execution.report));
   AddOutput(execution, /*apart=*/true, view.text);
   if (run.is_test() && run.has_result()) AddSection(TestLines(run.result().snippet()), view.text);
@@ -257,6 +268,7 @@ View ListView(const v1::ListRunsResponse& listed) {
 
 std::string PreviewLine(const v1::Run& run) {
   const std::string code = CodePreview(run);
+  if (IsCommand(run)) return "$ " + Printable(code);
   const std::string& name = run.cached().empty() ? run.script() : run.cached();
   return Printable(name.empty() ? code : absl::StrCat("(", name, ") ", code));
 }

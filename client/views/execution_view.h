@@ -25,7 +25,7 @@ View StatusView(const Execution& execution);
 View CancelView(const Cancellation& cancellation);
 View ListView(const v1::ListRunsResponse& listed);
 
-// The run's name and the start of its code, on one line.
+// The run's name and the start of its code, on one line. A command starts with "$ ".
 std::string PreviewLine(const v1::Run& run);
 
 }  // namespace sandy::client

@@ -3,8 +3,11 @@
 #include <algorithm>
 #include <numeric>
 
+#include <absl/strings/ascii.h>
 #include <absl/strings/str_cat.h>
+#include <absl/strings/strip.h>
 
+#include "client/runs/transcript.h"
 #include "lib/base/text.h"
 
 namespace sandy::client {
@@ -29,7 +32,28 @@ absl::string_view SkipUnits(absl::string_view text, uint64_t count) {
   return text.substr(at);
 }
 
+// A line that the page cuts short stays where it is.
+void MoveProgress(OutputPage& page) {
+  std::string others;
+  absl::string_view rest = page.err.text;
+  for (size_t end = rest.find('\n'); end != absl::string_view::npos; end = rest.find('\n')) {
+    const absl::string_view line = rest.substr(0, end + 1);
+    rest.remove_prefix(line.size());
+    if (const auto message = ProgressMessage(line)) {
+      page.progress.emplace_back(*message);
+    } else {
+      absl::StrAppend(&others, line);
+    }
+  }
+  page.err.text = absl::StrCat(others, rest);
+}
+
 }  // namespace
+
+std::optional<absl::string_view> ProgressMessage(absl::string_view line) {
+  if (!absl::ConsumePrefix(&line, kProgressMark)) return std::nullopt;
+  return absl::StripAsciiWhitespace(line);
+}
 
 OutputPage::Part PageOfText(const std::string& text, uint64_t offset, size_t max_bytes) {
   const std::string whole = StripEscapes(text);
@@ -56,6 +80,7 @@ OutputPage Pager::Finish(bool ended) {
     if (!stream->line.empty()) on_line_(stream->name, stream->line);
   }
   if (mid_line_) ++page_.lines;
+  MoveProgress(page_);
   return std::move(page_);
 }
 

@@ -5,6 +5,7 @@
 #include <functional>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "client/common/terminal_filter.h"
 #include "sandy/v1/sandy.pb.h"
@@ -37,10 +38,14 @@ struct OutputPage {
   bool truncated() const { return unread() > 0; }
 
   Part out;
-  Part err;
-  std::string both;    // Their texts, in the order that sandyd received them.
-  uint64_t lines = 0;  // Of all the output so far.
+  Part err;  // Its offsets count the lines of `progress`, but its text lacks them.
+  std::vector<std::string> progress;  // What the shell or Python reported on stderr.
+  std::string both;                   // Their texts, in the order that sandyd received them.
+  uint64_t lines = 0;                 // Of all the output so far.
 };
+
+// The message of a line that reports progress.
+std::optional<absl::string_view> ProgressMessage(absl::string_view line);
 
 // One page of a complete text, with terminal escapes removed.
 OutputPage::Part PageOfText(const std::string& text, uint64_t offset, size_t max_bytes);

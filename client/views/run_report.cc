@@ -1,5 +1,6 @@
 #include "client/views/run_report.h"
 
+#include <algorithm>
 #include <set>
 
 #include <absl/strings/ascii.h>
@@ -16,6 +17,8 @@
 
 namespace sandy::client {
 namespace {
+
+constexpr size_t kFew = 3;
 
 struct Ending {
   v1::RunResult::Outcome outcome;
@@ -44,7 +47,6 @@ Ending EndingFor(absl::StatusCode code) {
 
 // The members of `names`, or if they are many their number.
 std::string FewOrCount(const std::set<std::string>& names, absl::string_view plural) {
-  constexpr size_t kFew = 3;
   return names.size() <= kFew ? absl::StrJoin(names, ", ")
                               : absl::StrCat(names.size(), " ", plural);
 }
@@ -82,13 +84,37 @@ MaskedCounts CountsOf(const v1::RunResult& result) {
   return counts;
 }
 
-Json AccountToJson(const v1::AccountUse& use) {
+Json AccountToJson(const v1::AccountUse& use, const std::string& region) {
   Json json = Json::object();
   if (!use.account_id().empty()) json["account"] = use.account_id();
-  json["region"] = use.region();
+  json["region"] = region;
   if (!use.profile().empty()) json["profile"] = use.profile();
   if (!use.role_arn().empty()) json["role"] = use.role_arn();
   return json;
+}
+
+// An entry for each identity and region, but only one for an identity that used many regions.
+Json AccountsToJson(const v1::RunResult& result) {
+  std::vector<std::pair<const v1::AccountUse*, std::vector<std::string>>> identities;
+  for (const v1::AccountUse& use : result.accounts()) {
+    auto same = std::ranges::find_if(identities, [&use](const auto& identity) {
+      const v1::AccountUse& first = *identity.first;
+      return first.account_id() == use.account_id() && first.profile() == use.profile() &&
+             first.role_arn() == use.role_arn();
+    });
+    if (same == identities.end()) same = identities.insert(same, {&use, {}});
+    same->second.push_back(use.region());
+  }
+  Json accounts = Json::array();
+  for (const auto& [use, regions] : identities) {
+    if (regions.size() <= kFew) {
+      for (const std::string& region : regions) accounts.push_back(AccountToJson(*use, region));
+    } else {
+      accounts.push_back(AccountToJson(*use, regions.front()));
+      accounts.back()["regions"] = regions;
+    }
+  }
+  return accounts;
 }
 
 }  // namespace
@@ -164,8 +190,7 @@ Json ToJson(const v1::RunResult& result) {
         {{"action", refusal.action()}, {"reason", refusal.reason()}, {"count", refusal.count()}});
   }
   CountsOf(result).AddTo(json);
-  for (const v1::AccountUse& use : result.accounts())
-    json["accounts"].push_back(AccountToJson(use));
+  if (!result.accounts().empty()) json["accounts"] = AccountsToJson(result);
   if (!result.credentials_source().empty()) {
     json["credentialsSource"] = result.credentials_source();
     json["regionSource"] = result.region_source();
@@ -193,15 +218,16 @@ Json RunMetadataJson(const RunReport& report) {
 }
 
 Json ToJson(const RunReport& report) {
-  Json json = RunMetadataJson(report);
-  if (!report.run.id().empty()) json["runId"] = report.run.id();
+  Json json = Json::object();
   if (report.detached) {
     json.update({{"executionId", report.run.id()}, {"state", "pending"}});
-    return json;
+  } else {
+    json["output"] = report.output;
+    json.update(SnippetFindings(report.run, kWhole));
+    if (!report.output_file.empty()) json["outputFile"] = report.output_file;
   }
-  json["output"] = report.output;
-  if (!report.output_file.empty()) json["outputFile"] = report.output_file;
-  json.update(SnippetFindings(report.run, kWhole));
+  json.update(RunMetadataJson(report));
+  if (!report.run.id().empty()) json["runId"] = report.run.id();
   return json;
 }
 

@@ -18,7 +18,8 @@ struct RunReport {
   bool detached = false;     // It goes on by itself, and has no result yet.
   v1::Run run;
   std::string output;
-  std::string output_file;  // The whole output, if `output` was cut.
+  std::string uncut_output;  // The whole output, if `output` was cut.
+  std::string output_file;   // Where that was saved.
   std::string session_name;
   std::string account;  // The account used by SDK clients that name no profile.
   std::vector<std::string> warnings;
@@ -45,6 +46,7 @@ std::string RunNotices(const RunReport& report);
 Json ToJson(const v1::RunResult& result);
 // The JSON fields for the run's outcome, session, account, region and warnings, without its output.
 Json RunMetadataJson(const RunReport& report);
+// The output comes first, so that a reader who is shown only the start has the answer.
 Json ToJson(const RunReport& report);
 
 // Empty for a run that used a cluster and did not use AWS.

@@ -45,6 +45,8 @@ Json TestToJson(const v1::TestResult& test) {
 
 }  // namespace
 
+bool IsCommand(const v1::Run& run) { return run.script().empty() && run.language() == "shell"; }
+
 bool Succeeded(const v1::RunResult& result) {
   const Tally tally = Count(result.snippet());
   return result.outcome() == v1::RunResult::OK && tally.passed == tally.total;
@@ -103,7 +105,7 @@ Json ToJson(const v1::CachedScript& script) {
 
 Json SnippetFindings(const v1::Run& run, size_t max_bytes, uint64_t returned_offset) {
   Json json = Json::object();
-  if (run.id().empty() || !run.script().empty() || run.language() == "shell") return json;
+  if (run.id().empty() || !run.script().empty() || IsCommand(run)) return json;
   const v1::RunResult& result = run.result();
   if (result.snippet().has_returned()) {
     const OutputPage::Part page =

@@ -13,6 +13,9 @@ namespace sandy::client {
 // For `max_bytes`, which bounds the returned value and the error.
 inline constexpr size_t kWhole = SIZE_MAX;
 
+// Whether the run is of a bash command, and not of a script or a TypeScript snippet.
+bool IsCommand(const v1::Run& run);
+
 bool Succeeded(const v1::RunResult& result);
 
 // Why a run did not succeed. Empty if it did, or if only some of its tests failed.

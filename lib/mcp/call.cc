@@ -18,8 +18,11 @@ constexpr absl::Duration kThrottledGap = absl::Milliseconds(100);
 
 }  // namespace
 
-Call::Call(Notifier notifier)
-    : started_(absl::Now()), notifier_(std::move(notifier)), last_sent_(started_) {}
+Call::Call(Notifier notifier, std::string client)
+    : started_(absl::Now()),
+      client_(std::move(client)),
+      notifier_(std::move(notifier)),
+      last_sent_(started_) {}
 
 void Call::Progress(absl::string_view message) {
   const std::lock_guard lock(mutex_);

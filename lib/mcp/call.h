@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <functional>
 #include <mutex>
@@ -16,13 +17,18 @@ class Call {
   // Sends one progress notification. Empty if the client asked for none.
   using Notifier = std::function<void(uint64_t progress, const std::string& message)>;
 
-  explicit Call(Notifier notifier);
+  explicit Call(Notifier notifier, std::string client = "");
 
   // For tools.
+  // The name that the client gave itself, which may be empty or untrue.
+  const std::string& client() const { return client_; }
   std::stop_token stop_token() const { return stop_.get_token(); }
   void Progress(absl::string_view message);
   // Reports a line of output. Lines that come too fast are sent together, up to a bound.
   void Stream(absl::string_view line);
+  // Has the client told, before the answer, to list the tools again.
+  void MarkToolsChanged() { tools_changed_ = true; }
+  bool tools_changed() const { return tools_changed_; }
 
   // Sends any lines that wait. Reports progress if the call has long been quiet, so that the client
   // does not give up on it.
@@ -44,6 +50,8 @@ class Call {
 
   std::stop_source stop_;
   const absl::Time started_;
+  const std::string client_;
+  std::atomic<bool> tools_changed_ = false;
 
   // Held while notifying, so that progress always increases and never follows the response.
   std::mutex mutex_;

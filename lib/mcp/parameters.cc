@@ -19,6 +19,10 @@ using Type = Parameter::Type;
 using Value = Arguments::Value;
 
 constexpr size_t kMaxProblems = 10;
+// A model pays for every character of a schema, and is unlikely to exceed a higher maximum.
+constexpr uint64_t kHighestListedMaximum = 1000;
+// Gemini CLI adds this to every tool's schema, to order its own calls, and then sends it on.
+constexpr absl::string_view kGeminiArgument = "wait_for_previous";
 
 Json PropertySchema(const Parameter& parameter) {
   Json schema;
@@ -28,7 +32,8 @@ Json PropertySchema(const Parameter& parameter) {
       if (!parameter.choices.empty()) schema["enum"] = parameter.choices;
       break;
     case Type::kInteger:
-      schema = {{"type", "integer"}, {"minimum", 0}, {"maximum", parameter.maximum}};
+      schema = {{"type", "integer"}};
+      if (parameter.maximum <= kHighestListedMaximum) schema["maximum"] = parameter.maximum;
       break;
     case Type::kBoolean:
       schema = {{"type", "boolean"}};
@@ -47,7 +52,7 @@ Json PropertySchema(const Parameter& parameter) {
       schema = {{"type", "object"}, {"additionalProperties", true}};
       break;
   }
-  schema["description"] = parameter.description;
+  if (!parameter.description.empty()) schema["description"] = parameter.description;
   return schema;
 }
 
@@ -180,6 +185,7 @@ void FindUnknown(const std::vector<Parameter>& parameters, const Json& given,
   // Some clients invent an argument for a tool that has none.
   if (parameters.empty()) return;
   for (const auto& member : given.items()) {
+    if (prefix.empty() && member.key() == kGeminiArgument) continue;
     if (std::ranges::count(parameters, member.key(), &Parameter::name) == 0 &&
         problems.size() < kMaxProblems) {
       problems.push_back(absl::StrCat(Quote(prefix + member.key()), " is unknown (this ",

@@ -21,7 +21,7 @@ struct Parameter {
 
   std::string name;
   Type type = Type::kString;
-  std::string description;
+  std::string description;  // May be empty, if the name or the tool's description says enough.
   bool required = false;
   std::vector<std::string> choices;  // For kString and kStrings; empty allows any.
   uint64_t maximum = 0;              // For kInteger, whose minimum is zero.

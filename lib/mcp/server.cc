@@ -14,12 +14,23 @@ namespace {
 
 constexpr const char* kRevisionKey = "io.modelcontextprotocol/protocolVersion";
 constexpr const char* kCapabilitiesKey = "io.modelcontextprotocol/clientCapabilities";
+constexpr const char* kClientInfoKey = "io.modelcontextprotocol/clientInfo";
 constexpr const char* kServerInfoKey = "io.modelcontextprotocol/serverInfo";
 
-// Lists and resources change only with the program.
+// Resources change only with the program. The tools' hints can change at any time.
 constexpr int kCacheTtlMs = 3'600'000;
+constexpr int kToolsTtlMs = 10'000;
 
-Json Capabilities() { return {{"tools", Json::object()}, {"resources", Json::object()}}; }
+// A stateless client is sent no notification. It lists the tools again when its copy expires.
+Json Capabilities(Revision revision) {
+  return {{"tools", IsStateless(revision) ? Json::object() : Json{{"listChanged", true}}},
+          {"resources", Json::object()}};
+}
+
+std::string NameIn(const Json& client_info) {
+  const Json& name = Member(client_info, "name");
+  return name.is_string() ? name.get<std::string>() : "";
+}
 
 template <typename Item, typename... Extra>
 Json Listing(const std::vector<Item>& items, Extra... extra) {
@@ -160,9 +171,7 @@ std::optional<Json> Server::Dispatch(const Request& request, Revision revision,
                                      const Reply& reply) {
   latest_ = revision;
   if (request.method == "tools/call") return CallTool(request, revision, reply);
-  if (request.method == "tools/list") {
-    return List(request, revision, "tools", Listing(service_.tools, revision));
-  }
+  if (request.method == "tools/list") return ListTools(request, revision);
   if (request.method == "resources/list") {
     return List(request, revision, "resources", Listing(service_.resources));
   }
@@ -186,8 +195,9 @@ Json Server::Initialize(const Request& request) {
       std::min(ParseRevision(wanted.get<std::string>()).value_or(kNewestWithHandshake),
                kNewestWithHandshake);
   negotiated_ = latest_ = revision;
+  client_ = NameIn(Member(request.params, "clientInfo"));
   return ResultMessage(request.id, {{"protocolVersion", Name(revision)},
-                                    {"capabilities", Capabilities()},
+                                    {"capabilities", Capabilities(revision)},
                                     {"serverInfo", Identity()},
                                     {"instructions", service_.instructions}});
 }
@@ -195,7 +205,7 @@ Json Server::Initialize(const Request& request) {
 Json Server::Discover(const Request& request, Revision revision) const {
   return Result(request.id, revision,
                 Cacheable({{"supportedVersions", SupportedRevisions()},
-                           {"capabilities", Capabilities()},
+                           {"capabilities", Capabilities(revision)},
                            {"instructions", service_.instructions}},
                           revision));
 }
@@ -207,6 +217,20 @@ Json Server::List(const Request& request, Revision revision, const char* key, Js
     return ErrorMessage(request.id, kInvalidParams, "invalid cursor: the list has only one page");
   }
   return Result(request.id, revision, Cacheable({{key, std::move(items)}}, revision));
+}
+
+Json Server::ListTools(const Request& request, Revision revision) const {
+  std::vector<Tool> tools = service_.tools;
+  if (service_.update_hints) service_.update_hints(tools);
+  Json response = List(request, revision, "tools", Listing(tools, revision));
+  if (IsStateless(revision) && response.contains("result"))
+    response["result"]["ttlMs"] = kToolsTtlMs;
+  return response;
+}
+
+std::string Server::ClientName(const Request& request, Revision revision) const {
+  return IsStateless(revision) ? NameIn(Member(Member(request.params, "_meta"), kClientInfoKey))
+                               : client_;
 }
 
 Json Server::ReadResource(const Request& request, Revision revision) const {
@@ -252,7 +276,8 @@ std::optional<Json> Server::CallTool(const Request& request, Revision revision,
   absl::StatusOr<Arguments> arguments = Arguments::Parse(tool->parameters, given);
   if (!arguments.ok()) return tool_error(arguments.status());
 
-  const auto call = std::make_shared<Call>(ProgressNotifier(request, revision));
+  const auto call =
+      std::make_shared<Call>(ProgressNotifier(request, revision), ClientName(request, revision));
   const auto result = std::make_shared<ToolResult>();
   const absl::Status submitted = calls_.Submit({
       .id = Serialize(request.id),
@@ -261,6 +286,9 @@ std::optional<Json> Server::CallTool(const Request& request, Revision revision,
                result] { *result = Invoke(*tool, checked, *call); },
       .answer =
           [this, id = request.id, revision, reply, call, result] {
+            if (call->tools_changed() && !IsStateless(revision)) {
+              send_({{"jsonrpc", "2.0"}, {"method", "notifications/tools/list_changed"}});
+            }
             reply(call->Close() ? Result(id, revision, ToJson(*result, revision)) : Json());
           },
   });

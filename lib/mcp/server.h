@@ -20,6 +20,9 @@ struct Service {
   std::vector<Tool> tools;
   std::vector<Resource> resources;
   std::vector<ResourceTemplate> resource_templates;
+  // Optional. Updates the hints in a copy of `tools` that is about to be listed. No message is read
+  // meanwhile, so it must be quick.
+  std::function<void(std::vector<Tool>&)> update_hints;
 };
 
 // One client's conversation, in any revision, apart from its transport. `initialize` selects a
@@ -57,6 +60,8 @@ class Server {
   std::optional<Json> CallTool(const Request& request, Revision revision, const Reply& reply);
 
   Json Initialize(const Request& request);
+  Json ListTools(const Request& request, Revision revision) const;
+  std::string ClientName(const Request& request, Revision revision) const;
   Json Discover(const Request& request, Revision revision) const;
   Json List(const Request& request, Revision revision, const char* key, Json items) const;
   Json ReadResource(const Request& request, Revision revision) const;
@@ -70,6 +75,7 @@ class Server {
   const Service service_;
   const Sender send_;
   std::optional<Revision> negotiated_;
+  std::string client_;              // The name that initialize gave.
   std::optional<Revision> latest_;  // Of the last request that had one.
   CallPool calls_;                  // Last, as its workers use the rest.
 };

@@ -25,8 +25,10 @@ Json ToJson(const Tool& tool, Revision revision) {
   if (HasAnnotations(revision)) {
     json["annotations"] = {{"readOnlyHint", tool.hints.read_only},
                            {"destructiveHint", tool.hints.destructive},
-                           {"idempotentHint", tool.hints.idempotent},
                            {"openWorldHint", tool.hints.open_world}};
+    // It is false by default, and has no meaning for a read-only tool.
+    if (tool.hints.idempotent && !tool.hints.read_only)
+      json["annotations"]["idempotentHint"] = true;
   }
   return json;
 }

@@ -12,7 +12,7 @@ const stopped = new Daemon();
 after(() => stopped.destroy());
 
 const COMMANDS = [
-  "run", "check", "check baseline", "check connect", "image create", "image delete", "image show",
+  "run", "access", "check", "check baseline", "check connect", "image create", "image delete", "image show",
   "session create", "session list", "session show", "session kill", "session delete",
   "audit list", "audit verify", "policy check", "policy show",
   "ask", "import", "report session", "report verify",

@@ -10,7 +10,10 @@ const stopped = new Daemon();
 after(() => stopped.destroy());
 
 const HANDSHAKE_REVISIONS = ["2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25"];
-const TOOLS = ["sandy_create_session", "sandy_resume_session", "sandy_image", "sandy_check", "sandy_run", "sandy_run_sandbox", "sandy_search_tools", "sandy_report_session", "prime"];
+const TOOLS = [
+  "sandy_shell", "sandy_access", "sandy_run", "sandy_run_sandbox", "sandy_search_tools", "sandy_create_session",
+  "sandy_resume_session", "sandy_report_session", "sandy_check", "sandy_image", "prime",
+];
 const REVISION_KEY = "io.modelcontextprotocol/protocolVersion";
 const STATELESS_META = { [REVISION_KEY]: "2026-07-28", "io.modelcontextprotocol/clientCapabilities": {} };
 
@@ -26,7 +29,7 @@ describe("revisions with a handshake", () => {
       const hello = await shim.initialize(revision);
       assert.equal(hello.protocolVersion, revision);
       assert.equal(hello.serverInfo.name, "sandy");
-      assert.deepEqual(hello.capabilities, { tools: {}, resources: {} });
+      assert.deepEqual(hello.capabilities, { tools: { listChanged: true }, resources: {} });
 
       const { result: list } = await shim.request("tools/list");
       assert.deepEqual(Object.keys(list), ["tools"]);
@@ -74,7 +77,7 @@ describe("2026-07-28", () => {
 
     assert.deepEqual(discovery.supportedVersions.toSorted(), [...HANDSHAKE_REVISIONS, "2026-07-28"]);
     assert.deepEqual(discovery.capabilities, { tools: {}, resources: {} });
-    assert.match(discovery.instructions, /sandy_run/);
+    assert.match(discovery.instructions, /sandy_shell/);
     assert.deepEqual(list.tools.map((tool) => tool.name), TOOLS);
     for (const result of [discovery, list]) {
       assert.ok(result.ttlMs >= 0);
@@ -130,6 +133,22 @@ test("tools are declared in the form that every client accepts", async (t) => {
     assertTyped(inputSchema);
   }
   assert.deepEqual(tools.find(({ name }) => name === "sandy_run").inputSchema.required, ["session", "script"]);
+});
+
+test("the whole tool list fits in 12,000 characters, and the instructions in 1,000", async (t) => {
+  const desk = new Desk(stopped);
+  for (const flags of [[], ["--prodisco-names"]]) {
+    // With a config, every tool is listed. Nothing here reads it.
+    const shim = new Shim(t, desk, ["-c", "sandy.json", ...flags]);
+    assert.ok((await shim.initialize()).instructions.length <= 1000);
+    for (const params of [{}, { _meta: STATELESS_META }]) {
+      const { result } = await shim.request("tools/list", params);
+      assert.equal(result.tools.length, TOOLS.length + 3);
+      const { length } = JSON.stringify(result);
+      t.diagnostic(`${length} characters`);
+      assert.ok(length <= 12_000, `${length} characters`);
+    }
+  }
 });
 
 test("malformed input gets its error, and the server stays up", async (t) => {

@@ -55,7 +55,7 @@ for (const [name, connect] of Object.entries(CLIENTS)) {
     const desk = new Desk(daemon);
     const { client, call } = await connect(desk);
     t.after(() => client.close());
-    assert.equal((await client.listTools()).tools.length, 9);
+    assert.equal((await client.listTools()).tools.length, 11);
     const { sessionName: session, scriptsPath } = body(await call({ name: "sandy_create_session" }));
     assert.equal(scriptsPath, join(desk.cwd, ".sandy", session, "scripts"));
 
@@ -80,7 +80,7 @@ for (const [name, connect] of Object.entries(CLIENTS)) {
 async function start(t, target = daemon) {
   const desk = new Desk(target);
   const shim = new Shim(t, desk);
-  const { instructions } = await shim.initialize();
+  await shim.initialize();
   const { sessionName: session, ...paths } = body(await shim.call("sandy_create_session"));
   const run = (content, more) => shim.call("sandy_run", { session, script: "a.ts", content, ...more });
   const startEndless = async () => {
@@ -88,20 +88,26 @@ async function start(t, target = daemon) {
     shim.send({ jsonrpc: "2.0", id: "endless", method: "tools/call", params: { ...params, _meta: { progressToken: 0 } } });
     return (await shim.next((message) => message.params?.message === "started")).params;
   };
-  return { desk, shim, session, instructions, run, startEndless, ...paths };
+  return { desk, shim, session, run, startEndless, ...paths };
 }
 
 describe("sandy_run", () => {
-  test("runs the example in the server's instructions against AWS", async (t) => {
-    const { instructions, run, outputPath } = await start(t);
+  test("runs a script against AWS, and keeps its file", async (t) => {
+    const { run, outputPath } = await start(t);
     const { Instances } = await moto.call("ec2", "RunInstances", { ImageId: "ami-12c6146b", MinCount: 2, MaxCount: 2 });
-    const example = /^import [^]*^console\.log.*$/m.exec(instructions)[0];
-    const { output, exitCode, region } = body(await run(example, { imdsPort: String(imds.port) }));
+    const content = `import { writeFileSync } from "node:fs";
+      import { EC2 } from "@aws-sdk/client-ec2";
+      import { progress } from "sandy";
+      const ids = (await new EC2().describeInstances()).Reservations?.[0].Instances?.map(({ InstanceId }) => InstanceId) ?? [];
+      progress("listed");
+      writeFileSync(process.env.SANDY_OUTPUT + "/instances.json", JSON.stringify(ids));
+      console.log(ids.length, "instances");`;
+    const { output, exitCode, region } = body(await run(content, { imdsPort: String(imds.port) }));
     assert.equal(exitCode, 0, output);
     assert.equal(region, "us-west-2");
     const ids = JSON.parse(readFileSync(join(outputPath, "instances.json"), "utf8"));
     assert.deepEqual(ids.toSorted(), Instances.map((instance) => instance.InstanceId).toSorted());
-    assert.equal(output, "[--> 2 so far\n2 instances\n");
+    assert.equal(output, "[--> listed\n2 instances\n");
   });
 
   test("gives a failing script an ordinary result", async (t) => {

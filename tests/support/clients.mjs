@@ -78,9 +78,9 @@ export class Shim {
   #unread = [];
   #lastId = 0;
 
-  constructor(scope, desk) {
+  constructor(scope, desk, flags = []) {
     const { command, args, ...options } = desk.shimCommand();
-    this.child = spawn(command, args, options);
+    this.child = spawn(command, [...args, ...flags], options);
     this.child.stdin.on("error", () => {});
     let stderr = "";
     let partial = "";
@@ -119,8 +119,8 @@ export class Shim {
     return this.response(id);
   }
 
-  async initialize(protocolVersion = "2025-11-25") {
-    const clientInfo = { name: "test", version: "1" };
+  async initialize(protocolVersion = "2025-11-25", name = "test") {
+    const clientInfo = { name, version: "1" };
     const response = this.request("initialize", { protocolVersion, capabilities: {}, clientInfo });
     this.send({ jsonrpc: "2.0", method: "notifications/initialized" });
     return (await response).result;
