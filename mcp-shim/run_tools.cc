@@ -75,8 +75,10 @@ ToolResult RunHealthCheck(State& state, const Arguments& arguments, Call& call) 
 
 absl::StatusOr<ToolResult> ListAccess(const State& state, const Arguments& arguments,
                                       const Call& call) {
-  ASSIGN_OR_RETURN(const client::AccessOverview overview, client::CollectAccess(state.daemon, state.config));
-  mcp::Json json = client::ToJson(overview, client::AccessSelection{.filter = arguments.String("filter")});
+  ASSIGN_OR_RETURN(const client::AccessOverview overview,
+                   client::CollectAccess(state.daemon, state.config));
+  mcp::Json json =
+      client::ToJson(overview, client::AccessSelection{.filter = arguments.String("filter")});
   if (json.contains("omitted")) json["message"] = "To find what was omitted, pass filter.";
   ToolResult result = ToolResult::Of(std::move(json));
   FitLists(result, state.LimitsFor(call).result_bytes);

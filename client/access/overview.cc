@@ -12,7 +12,6 @@
 namespace sandy::client {
 namespace {
 
-
 const std::string& FirstNonEmpty(const std::string& first, const std::string& second) {
   return first.empty() ? second : first;
 }
@@ -49,7 +48,7 @@ ProfileSummary ProfileOfVariables(const Daemon& daemon, const Environment& envir
 }
 
 ContextSummary Describe(const std::string& name, const absl::StatusOr<KubeContext>& context,
-                 const v1::GrantedAccess& granted) {
+                        const v1::GrantedAccess& granted) {
   if (!context.ok()) return {.name = name, .problem = Message(context.status())};
   const std::string& server = context->cluster.server;
   const std::string& unsupported =

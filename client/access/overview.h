@@ -30,7 +30,8 @@ struct AccessOverview {
   ProfileSummary default_profile;
   std::vector<ProfileSummary> profiles;  // The grant's come first.
   std::string current_context;
-  std::vector<ContextSummary> contexts;  // The current one comes first, and then those that are granted.
+  std::vector<ContextSummary>
+      contexts;  // The current one comes first, and then those that are granted.
   std::vector<std::string> mcp_servers;
   std::vector<std::string> problems;  // One for each of the user's files that cannot be used.
 };

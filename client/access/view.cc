@@ -11,7 +11,6 @@
 namespace sandy::client {
 namespace {
 
-
 // For each list. Together they leave a result small enough for any client to show.
 constexpr size_t kMaxListBytes = 2000;
 
