@@ -29,7 +29,8 @@ embed_guide("Start here: the tools, the protocols and triage"
 embed_guide("Start here from a shell: sandyctl, the protocols and triage"
   FROM skill/cli.md skill/protocols.md AT skills/cli/SKILL.md)
 
-embed_for_both_skills(resources/scripting-guide.md "The sandbox, packages, paging, evidence and errors")
+embed_for_both_skills(resources/shell-guide.md "Commands and Python, with evidence")
+embed_for_both_skills(resources/scripting-guide.md "TypeScript: packages, paging, evidence and errors")
 embed_for_both_skills(resources/examples.md "How to use the examples")
 embed_for_both_skills(resources/examples/ec2_describe.ts "Example: an EC2 inventory")
 embed_for_both_skills(resources/examples/ecs_services.ts "Example: ECS services short of tasks")

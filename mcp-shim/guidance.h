@@ -30,7 +30,7 @@ inline constexpr char kRunDescription[] =
     R"(Run a script file in a session, for an investigation that keeps scripts, data and evidence. script ends in .py (boto3, kubernetes), .sh or .ts (type-checked ES module; @aws-sdk/client-*, @kubernetes/client-node). Clients need no configuration. Files written in $SANDY_OUTPUT are kept. Other arguments and the result are as for sandy_shell.)";
 
 inline constexpr char kSandboxDescription[] =
-    R"(Run a TypeScript snippet with no session or type check, or follow any tool's run. code is an async function body: await, return, import and require work. sandy_search_tools finds APIs. Modes:
+    R"(Run a TypeScript snippet with no session or type check, or follow any tool's run. code is an async function body: await, return, import and require work. Libraries: @aws-sdk/client-*, @kubernetes/client-node (loadFromDefault), @prodisco/prometheus-client, @prodisco/loki-client, and more that sandy_search_tools finds. Modes:
 - execute (default), stream, async: code, or cached (a saved script's name). scriptName saves code that succeeds. args are process.argv.slice(2). timeout is in ms: default 30000, at most 120000 unless async. Session and access arguments are as for sandy_shell.
 - status: executionId. wait blocks up to 50 s. To read on, pass the next…Offset values as the offsets.
 - cancel: executionId.
@@ -38,7 +38,7 @@ inline constexpr char kSandboxDescription[] =
 - test: tests, with any code. test(name, fn) and assert (is, equal, ok, throws) are given.)";
 
 inline constexpr char kSearchDescription[] =
-    R"(Find an API of AWS, Kubernetes, Prometheus, Loki or another library, or a cached script, when unsure of a call. Hits have parameters, an example, and whether the grant allows the call.)";
+    R"(When unsure of a call, find an API of AWS, Kubernetes, Prometheus, Loki or another library, a tool of the user's MCP servers, or a cached script. Hits have parameters, a shell command, an example, and whether the grant allows the call.)";
 
 inline constexpr char kCheckDescription[] =
     R"(Diagnose a failure. baseline tests the sandbox. connect tries AWS, the cluster, Prometheus and Loki, and gives a remedy for each that fails.)";

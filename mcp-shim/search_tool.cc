@@ -57,17 +57,18 @@ absl::StatusOr<ToolResult> Search(gather::ToolCatalog& catalog, const Arguments&
 }
 
 std::vector<mcp::Parameter> Parameters() {
-  return {{.name = "methodName", .description = "A name, or plain words."},
-          {.name = "query", .description = "Same as methodName."},
-          {.name = "documentType", .choices = {"method", "type", "function", "tool", "script", "all"}},
-          {.name = "category", .description = "Such as list or read."},
-          {.name = "library", .description = "A package name."},
-          {.name = "exclude",
-           .type = Type::kObject,
-           .members = {{.name = "categories", .type = Type::kStrings},
-                       {.name = "libraries", .type = Type::kStrings}}},
-          {.name = "limit", .type = Type::kInteger, .maximum = kMaxSearchHits},
-          {.name = "offset", .type = Type::kInteger, .maximum = kMaxSearchOffset}};
+  return {
+      {.name = "methodName", .description = "A name, or plain words."},
+      {.name = "query", .description = "Same as methodName."},
+      {.name = "documentType", .choices = {"method", "type", "function", "tool", "script", "all"}},
+      {.name = "category", .description = "Such as list or read."},
+      {.name = "library", .description = "A package name."},
+      {.name = "exclude",
+       .type = Type::kObject,
+       .members = {{.name = "categories", .type = Type::kStrings},
+                   {.name = "libraries", .type = Type::kStrings}}},
+      {.name = "limit", .type = Type::kInteger, .maximum = kMaxSearchHits},
+      {.name = "offset", .type = Type::kInteger, .maximum = kMaxSearchOffset}};
 }
 
 }  // namespace

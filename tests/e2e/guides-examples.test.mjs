@@ -11,7 +11,9 @@ import { blocks, readGuides, startAccount, startShop, toolCalls } from "../suppo
 import { skipKubernetes } from "../support/kubernetes.mjs";
 import { startLoki } from "../support/loki.mjs";
 import { skipPrometheus, startPrometheus } from "../support/prometheus.mjs";
+import { skipSlow } from "../support/quick.mjs";
 import { fixtureEntry, mcpGrant, writeConfig } from "../support/servers.mjs";
+import { skipDebianTools } from "../support/tools.mjs";
 
 const METRICS = "# HELP http_requests_total Requests served.\n# TYPE http_requests_total counter\nhttp_requests_total 9\n";
 const logLine = (app, line) => ({ labels: { app }, nanos: BigInt(Date.now() - 600_000) * 1_000_000n, line });
@@ -142,7 +144,40 @@ for (const [name, expected] of Object.entries(PRINTS)) {
   });
 }
 
-test("the calls in the skill's first page work, in order", async () => {
+// Each bash or Python block opens with "# its-name: ".
+const commands = new Map(
+  [...texts].flatMap(blocks).filter(({ language }) => /^(bash|python)$/.test(language)).map((block) => [block.code.match(/^# ([\w-]+): /)[1], block]),
+);
+// What each prints, and why it may be skipped. The AWS CLI is slow to start.
+const COMMANDS = {
+  "instances-by-type": [/^3 t3.micro$/],
+  "unattached-volumes": [/^\[--> listing volumes$[^]*^2 detached volumes hold 120 GiB$/m],
+  "instances-by-region": [/^4 in us-west-2, 1 in eu-west-1$/m],
+  "pod-triage": [/^cart +0\/1 +CrashLoopBackOff +7[^]*Warning +BackOff +pod\/cart/m, skipKubernetes],
+  "targets-up": [/^rig 1$/, skipPrometheus],
+  "latest-errors": [/^error: card declined$/],
+  "instance-states": [/^3 running\n +1 stopped$/, skipSlow],
+  "service-counts": [/^web-11\t0\t3$/, skipSlow],
+  "bucket-block": [/"RestrictPublicBuckets": false/, skipSlow],
+  "user-keys": [/^Active\t20/, skipSlow],
+  "recent-errors": [/^\S+ ERROR no database$/, skipSlow],
+};
+
+test("every command and Python block is run", () => {
+  assert.deepEqual([...commands.keys()].toSorted(), Object.keys(COMMANDS).toSorted());
+});
+
+for (const [name, [expected, skip]] of Object.entries(COMMANDS)) {
+  test(`the block ${name} runs`, { skip: skip || skipDebianTools }, async () => {
+    const { language, code } = commands.get(name);
+    const [tool, args] = language === "python" ? ["sandy_run", { script: "block.py", content: code }] : ["sandy_shell", { command: code }];
+    const { exitCode, output } = await call(tool, { ...args, session, profile: "prod" });
+    assert.equal(exitCode, 0, output);
+    assert.match(output.trim(), expected);
+  });
+}
+
+test("the calls in the skill's first page work, in order", { skip: skipDebianTools }, async () => {
   const results = [];
   const last = (field) => results.findLast((result) => result[field])[field];
   for (const [tool, args] of toolCalls(guide("mcp/SKILL.md"))) {
@@ -151,13 +186,12 @@ test("the calls in the skill's first page work, in order", async () => {
     if (args.gather) args.gather[0].tool = "seen";
     results.push(await call(tool, args));
   }
-  const [check, search, fresh, , status, tested, , run, report, ...others] = results;
-  assert.match(check.output, /connect OK/);
+  const [access, account, , run, , status, search, , cached, tested, report, ...others] = results;
+  assert.deepEqual(access.profiles, [{ name: "prod" }]);
+  assert.equal(account.output, '"123456789012"\n');
+  assert.deepEqual([status.state, status.output], ["completed", "done\n"]);
   assert.ok(search.results.some(({ name }) => name === "listNamespacedPod"));
-  assert.match(JSON.stringify(fresh), /123456789012/);
-  assert.equal(status.state, "completed");
-  assert.match(JSON.stringify(status), /123456789012/);
-  assert.equal(tested.summary.passed, 1);
+  assert.deepEqual([cached.returnValue, tested.summary.passed], ["2", 1]);
   assert.deepEqual([run.output.trim(), report.claims.length, others], ["hello", 1, []]);
 });
 

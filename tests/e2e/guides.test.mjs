@@ -21,7 +21,7 @@ const guides = await readGuides(shim);
 const pages = [...guides].filter(([uri]) => uri.endsWith(".md")).map(([, { text }]) => text);
 const manual = readFileSync(join(REPO, "docs/agents.md"), "utf8");
 
-const SHARED = ["scripting-guide.md", "examples.md", "examples/ec2_describe.ts", "examples/ecs_services.ts"];
+const SHARED = ["shell-guide.md", "scripting-guide.md", "examples.md", "examples/ec2_describe.ts", "examples/ecs_services.ts"];
 const SERVICES = ["ec2", "ecs", "s3", "iam", "cloudwatch", "cost-explorer", "kubernetes", "prometheus", "loki"];
 const PROMISED = [
   ...["mcp", "cli"].flatMap((kind) => [`skills/${kind}/SKILL.md`, ...SHARED.map((file) => `skills/${kind}/resources/${file}`)]),
@@ -43,8 +43,8 @@ test("the shim and sandyctl serve every guide alike", async () => {
     const { text } = guides.get(uri);
     assert.deepEqual([mimeType, guides.get(uri).mimeType], Array(2).fill(TYPES[uri.split(".").at(-1)]));
     assert.deepEqual(await desk.json(["resource", uri]), { uri, mimeType, text });
-    // Some clients cut a longer result.
-    assert.ok(Buffer.byteLength(text) > 500 && Buffer.byteLength(text) < 10_000, uri);
+    // VS Code hides a longer result.
+    assert.ok(text.length > 500 && (!uri.endsWith(".md") || JSON.stringify({ uri, text }).length < 8000), uri);
   }
   assert.equal(guides.get("sandy://checks/connect.ts").text, readFileSync(join(REPO, "client/runs/checks/connect.ts"), "utf8"));
   const { resourceTemplates } = (await shim.request("resources/templates/list")).result;
@@ -95,20 +95,17 @@ test("every link leads to a guide, and every guide can be reached", () => {
   assert.deepEqual(PROMISED.filter((uri) => !uri.endsWith("SKILL.md") && !linked.has(guides.get(uri).text)), []);
 });
 
-test("every tool, parameter and mode that a guide names exists", async () => {
+test("every tool and parameter that a guide names exists", async () => {
   const { tools } = (await shim.request("tools/list")).result;
   const parameters = Object.fromEntries(tools.map(({ name, inputSchema }) => [name, inputSchema.properties]));
   assert.deepEqual(all(pages, /\bsandy_\w+/g).filter((name) => !parameters[name]), []);
   for (const [tool, args] of pages.flatMap(toolCalls)) {
     for (const name of Object.keys(args)) assert.ok(parameters[tool][name], `${tool} has no ${name}`);
   }
-  // Outside the calls, a word in code font is a tool, a parameter, a field in a tool's description, or one of these.
-  const others = /^(list_profiles|(create|start|stop)_server|local_url|port|import|require|await|return|test|assert)$/;
+  // Outside the calls, a word in code font is a tool, a parameter, a field in a tool's description, or imds-broker's.
   const page = prose(guides.get("sandy://skills/mcp/SKILL.md").text).split("## Operating protocols")[0];
   const known = new Set(JSON.stringify(tools).match(/\w+/g));
-  assert.deepEqual(all([page], /`(\w+)`/g).filter((word) => !known.has(word) && !others.test(word)), []);
-  const modes = all([page.slice(page.indexOf("| `mode` |"))], /^\| ([a-z, ]+) \|/gm).flatMap((cell) => cell.split(", "));
-  assert.deepEqual(modes.toSorted(), parameters.sandy_run_sandbox.mode.enum.toSorted());
+  assert.deepEqual(all([page], /`(\w+)`/g).filter((word) => !known.has(word) && word !== "create_server"), []);
 });
 
 test("every sandyctl command and flag that a guide names exists", async () => {
@@ -117,7 +114,7 @@ test("every sandyctl command and flag that a guide names exists", async () => {
   let helps = (await desk.ctl(["--help"])).stdout;
   const top = helps;
   for (const line of lines) {
-    const words = line.split(" -- ")[0].trim().split(/\s+/);
+    const words = line.split(/ -- | '/)[0].trim().split(/\s+/);
     let help = top;
     const path = [];
     for (const word of words) {
@@ -150,7 +147,7 @@ test("each client's settings parse, and start the server", async () => {
   for (const { code } of pages.flatMap(blocks).filter(({ language }) => language === "json")) JSON.parse(code);
   const TOML = "import json, sys, tomllib; print(json.dumps(tomllib.load(sys.stdin.buffer)))";
   const settings = blocks(manual).filter(({ language }) => language !== "sh");
-  assert.equal(settings.length, 4);
+  assert.equal(settings.length, 5);
   for (const { language, code } of settings) {
     const parsed = language === "toml" ? (await run(join(dirname(MOTO), "python"), ["-c", TOML], { input: code })).json : JSON.parse(code);
     const { command, args = [] } = (parsed.mcpServers ?? parsed.mcp_servers ?? parsed.servers).sandy;

@@ -9,7 +9,7 @@ import { ALICE, BOB, grant, startDaemon } from "../support/daemon.mjs";
 import { skipKubernetes, startKubernetes } from "../support/kubernetes.mjs";
 import { startLoki } from "../support/loki.mjs";
 import { skipPrometheus, startPrometheus } from "../support/prometheus.mjs";
-import { TOOLS, TOOLS_POLICY, skipTools } from "../support/tools.mjs";
+import { skipDebianTools } from "../support/tools.mjs";
 import { Workbench } from "../support/workbench.mjs";
 
 const daemon = await startDaemon({ after });
@@ -77,11 +77,11 @@ describe("tools", () => {
   const TOOL_CHECKS = /^(tool|python) |^versions$/;
   const byCheck = ({ found }) => Object.fromEntries(found.map((finding) => [finding.check, finding]));
 
-  test("the doctor gives their versions", { skip: skipTools }, async (t) => {
-    await reload(grant(ALICE) + TOOLS_POLICY);
+  test("the doctor gives their versions", { skip: skipDebianTools }, async (t) => {
+    await reload(grant(ALICE));
     const found = byCheck(await doctor(new Desk(daemon), TOOL_CHECKS));
     t.diagnostic((await new Desk(daemon).ctl(["doctor"])).stdout);
-    assert.match(found["tool aws"].detail, new RegExp(`^aws-cli/2\\..* at ${TOOLS}/bin/aws$`));
+    assert.match(found["tool aws"].detail, /^aws-cli\/\d+\..* at \/usr\/.*aws$/);
     for (const check of ["tool kubectl", "tool jq", "tool bash", "tool python3", "python boto3", "python kubernetes"]) {
       assert.deepEqual([found[check].result, /\d+\.\d+/.test(found[check].detail)], ["ok", true], check);
     }

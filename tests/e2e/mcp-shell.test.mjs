@@ -6,11 +6,11 @@ import { after, test } from "node:test";
 import { Desk } from "../support/clients.mjs";
 import { ALICE, grant, startDaemon } from "../support/daemon.mjs";
 import { startMoto } from "../support/moto.mjs";
-import { TOOLS_POLICY, skipTools } from "../support/tools.mjs";
+import { skipDebianTools } from "../support/tools.mjs";
 import { Workbench, assertHas } from "../support/workbench.mjs";
 
 const moto = await startMoto({ after }, "us-west-2", { checked: false });
-const policy = grant(ALICE, `aws { access: READ_ONLY endpoint_override: "${moto.url}" }`) + TOOLS_POLICY;
+const policy = grant(ALICE, `aws { access: READ_ONLY endpoint_override: "${moto.url}" }`);
 const daemon = await startDaemon({ after }, { policy });
 const desk = new Desk(daemon);
 const { accessKeyId, secretAccessKey, sessionToken } = moto.credentials;
@@ -25,7 +25,7 @@ function callIn(message) {
   return [tool, JSON.parse(args)];
 }
 
-test("the command in the server's instructions answers with no session, and a write is refused by name", { skip: skipTools }, async () => {
+test("the command in the server's instructions answers with no session, and a write is refused by name", { skip: skipDebianTools }, async () => {
   const { Instances } = await moto.call("ec2", "RunInstances", { ImageId: "ami-12c6146b", MinCount: 1, MaxCount: 1 });
   const [command] = bench.client.getInstructions().match(/^aws .*$/m);
   const result = await shell(command, { profile: "prod", region: "us-west-2" });
