@@ -100,8 +100,8 @@ describe("tools", () => {
     const result = await doctor(desk, TOOL_CHECKS);
     const found = byCheck(result);
     assert.equal(result.code, 0);
-    const inSandbox = (await desk.ctl(["sh", "-c", "jq"])).stdout.trim();
-    assert.equal(found["tool jq"].detail, `${inSandbox} at ${prefix}/bin/jq`);
+    const [, uid] = found["tool jq"].detail.match(/^jq as (\d+) in \/home\/sandy at /);
+    assert.ok(![0, ALICE].includes(Number(uid)), uid);
     assert.deepEqual([found["tool aws"].result, found["python boto3"].result], ["warning", "warning"]);
     assert.match(found["tool aws"].detail, /exits with 3 in a sandbox: no libpython/);
     assert.match(found["python boto3"].fix, /apt install python3-boto3/);

@@ -87,7 +87,7 @@ function describe(error: unknown): string {
 
 function remedy(kind: string, error: unknown): string {
   const status = error instanceof HttpError ? error.status : 0;
-  if (kind === "aws") return "Name a profile that `sandyctl access` lists, or log in again.";
+  if (kind === "aws") return "Mend what the error names. `sandyctl access` lists the profiles that you can use.";
   if (status === 403 && String(error).includes("Sandy")) return "Do as the refusal says.";
   const denied = status === 401 || status === 403;
   if (kind === "kubernetes") {
