@@ -47,8 +47,8 @@ foreach(file ${guest_data})
   configure_file(${file} ${SANDY_SHARE_DIR}/guest/${file} COPYONLY)
 endforeach()
 
-# The image is built from these lockfiles, and from this Node.
-foreach(file package.json package-lock.json bridge/package.json bridge/package-lock.json)
+# The image is built from these lockfiles, the extract of botocore's models, and this Node.
+foreach(file package.json package-lock.json bridge/package.json bridge/package-lock.json botocore.txt)
   configure_file(packages/${file} ${SANDY_SHARE_DIR}/packages/${file} COPYONLY)
 endforeach()
 file(MAKE_DIRECTORY ${SANDY_LIBEXEC_DIR})

@@ -70,6 +70,8 @@ absl::string_view WhyNotARead(AwsLevel level) {
       return "this read consumes what it returns";
     case AwsLevel::kOutbound:
       return "this read has AWS contact a host of the caller's choice";
+    case AwsLevel::kComputing:
+      return "this runs a model or code, which can cost money and have effects";
     case AwsLevel::kWrite:
       return "this is a write";
     default:
@@ -105,6 +107,9 @@ Decision DecideEffect(const v1::Grant& grant, const std::string& action, const E
   if (effect.level == AwsLevel::kCredentials) {
     return Refuse(action,
                   "it would put real credentials inside the sandbox, which no grant allows");
+  }
+  if (effect.level == AwsLevel::kUnsigned) {
+    return Refuse(action, "it would act for someone other than this run, which no grant allows");
   }
   if (const std::string* rule = FirstMatch(aws.allow_actions(), action)) {
     return {true, absl::StrCat("allow_actions: \"", *rule, "\"")};

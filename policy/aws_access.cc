@@ -19,6 +19,7 @@ std::optional<AwsLevel> ParseLevel(absl::string_view word) {
   if (word == "secret") return AwsLevel::kSecret;
   if (word == "write") return AwsLevel::kWrite;
   if (word == "unknown") return AwsLevel::kUnknown;
+  if (word == "unsigned") return AwsLevel::kUnsigned;
   if (word == "credentials") return AwsLevel::kCredentials;
   return std::nullopt;
 }

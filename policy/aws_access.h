@@ -17,8 +17,10 @@ enum class AwsLevel : uint8_t {
   kSecret,     // Reads, and the reply can hold a password, key or token.
   kConsuming,  // Reads, and removes the item, so its real consumer never gets it.
   kOutbound,   // Reads, by having AWS contact a host of the caller's choice.
+  kComputing,  // Runs a model or the account's own code on the caller's input.
   kWrite,
   kUnknown,
+  kUnsigned,  // Acts for whoever's token or password it carries, and not for the keys that sign it.
   kCredentials,  // The reply holds keys or a token that work against AWS from anywhere.
 };
 

@@ -32,12 +32,21 @@ constexpr auto kBuiltInCaps = std::to_array<BuiltInCap>({
     {"cloudtrail:StartQuery", 100},
     {"cloudwatch:GetMetricData cloudwatch:GetMetricWidgetImage cloudwatch:GetInsightRuleReport",
      3000},
-    {"geo:CalculateRouteMatrix", 10},
-    {"geo:CalculateRoute geo:SearchPlaceIndex* geo:GetPlace", 1000},
+    {"geo:CalculateRouteMatrix geo-routes:CalculateRouteMatrix", 10},
+    {"geo:CalculateRoute geo:SearchPlaceIndex* geo:GetPlace geo-places:* geo-routes:*", 1000},
+    {"geo-maps:GetStaticMap", 1000},
+    {"internetmonitor:StartQuery", 500},
+    {"iotsitewise:ExecuteQuery iottwinmaker:ExecuteQuery", 1000},
+    {"kinesisvideo:GetClip kinesisvideo:GetImages kinesisvideo:GetMedia*", 100},
+    // Each logs in to the database, and so starts a serverless one's paid compute.
+    {"redshift-data:DescribeTable redshift-data:ListDatabases redshift-data:ListSchemas "
+     "redshift-data:ListTables",
+     100},
     {"access-analyzer:Check*", 1000},
     {kRequesterPays, 1000},
     // They take capacity from production, or change stored state.
     {"kinesis:GetRecords", 1000},
+    {"dynamodb:GetRecords cassandra:GetRecords", 1000},
     {"dynamodb:Scan", 1000},
     {"cloudformation:DetectStack*Drift", 200},
     // Each one tells a bucket's owner, who may be a stranger, that somebody asked for the bucket.

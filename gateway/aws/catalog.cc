@@ -70,6 +70,15 @@ bool IsAccount(absl::string_view label) {
 
 }  // namespace
 
+Endpoint Endpoint::SignedAs(absl::string_view signing_name) const {
+  if (std::ranges::count(apis, signing_name, &Api::signing_name) == 0) {
+    signing_name = api().signing_name;
+  }
+  Endpoint narrowed = *this;
+  std::erase_if(narrowed.apis, [&](const Api* one) { return one->signing_name != signing_name; });
+  return narrowed;
+}
+
 absl::StatusOr<Catalog> Catalog::Parse(absl::string_view text) {
   if (!absl::ConsumePrefix(&text, kFirstLine) || !absl::ConsumeSuffix(&text, kLastLine)) {
     return absl::InternalError(
@@ -114,11 +123,13 @@ bool Catalog::AddLine(const std::vector<absl::string_view>& words) {
 bool Catalog::AddHost(absl::string_view pattern, absl::string_view region) {
   const Api& api = apis_.back();
   Endpoint& endpoint = patterns_[std::string(pattern)];
+  const bool takes_any = region == "*" || (!endpoint.apis.empty() && endpoint.region != region);
+  endpoint.region = takes_any ? "" : std::string(region);
   endpoint.apis.push_back(&api);
-  endpoint.region = region == "*" ? "" : std::string(region);
-  const Api& first = endpoint.api();
-  return first.service == api.service && first.signing_name == api.signing_name &&
-         first.signs_raw_path == api.signs_raw_path;
+  return std::ranges::all_of(endpoint.apis, [&api](const Api* other) {
+    return other->signing_name != api.signing_name ||
+           (other->service == api.service && other->signs_raw_path == api.signs_raw_path);
+  });
 }
 
 std::optional<Endpoint> Catalog::Find(absl::string_view host) const {

@@ -1,5 +1,5 @@
-// The AWS endpoints and operations that the image's SDK knows. guest/builder/catalog.ts
-// writes the file and describes its format.
+// The AWS endpoints and operations that the image's SDK and botocore know.
+// guest/builder/catalog.ts writes the file and describes its format.
 #pragma once
 
 #include <deque>
@@ -30,7 +30,7 @@ struct Route {
   std::vector<std::string> required_headers;
 };
 
-// The API of one AWS SDK client: its protocol and its operations.
+// The operations of one AWS API, in one protocol and under one signing name.
 struct Api {
   std::string service;  // The IAM prefix.
   std::string signing_name;
@@ -43,12 +43,15 @@ struct Api {
 
 // The APIs, region and bucket that an AWS host name refers to.
 struct Endpoint {
-  // Never empty. All have the same service, signing name and way of signing paths.
+  // Never empty. Those with one signing name have the same service and way of signing paths.
   std::vector<const Api*> apis;
   std::string region;  // The one to sign for, or empty if the host takes any.
   std::string bucket;  // If the host names an S3 bucket or access point.
 
   const Api& api() const { return *apis.front(); }
+  // Keeps the APIs that a request signed for `signing_name` can reach, or if there are none, those
+  // with the first one's name. Do this before naming a request, since services can share a host.
+  Endpoint SignedAs(absl::string_view signing_name) const;
 };
 
 class Catalog {

@@ -33,7 +33,7 @@ constexpr LazyRE2 kAnsweredLocally = {
 // Parameters that are data in any operation, including everything nested in them.
 constexpr LazyRE2 kContent = {
     "keys?|item|exclusivestartkey|expressionattributevalues|keyconditions|attributeupdates|"
-    "expected|tags?|tagset|tagspecifications?|dimensions|messageattributes|logevents|"
+    "expected|tags?|tagset|tagspecifications?|dimensions|messageattributes?|logevents|"
     ".*(filters?|criteria|expression)"};
 
 // Parameters that are data only as scalars. A structure with such a name can hold a location.
@@ -48,8 +48,10 @@ constexpr LazyRE2 kSearchTerm = {
 
 // As "service:Operation name".
 constexpr LazyRE2 kAccountFilter = {
-    "(applicationinsights|bedrock|cloudformation|ec2|eks|fis|globalaccelerator|iam|imagebuilder|"
-    "iot|logs|mgn|networkmanager|redshift|redshift-serverless|resiliencehub|sso|vpc-lattice|"
+    "(aco-automation|application-signals|applicationinsights|bedrock|billing|billingconductor|"
+    "cloudformation|cost-optimization-hub|ec2|eks|fis|globalaccelerator|iam|imagebuilder|"
+    "internetmonitor|invoicing|iot|logs|mgn|networkmanager|observabilityadmin|"
+    "redshift|redshift-serverless|resiliencehub|sso|vpc-lattice|"
     "workspaces):.*|backup:\\w+ (by)?accountid|codeartifact:\\w+ administratoraccount"};
 
 }  // namespace

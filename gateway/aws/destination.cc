@@ -26,6 +26,7 @@ class AwsDestination final : public Destination {
         protocol_(endpoint_.api().protocol) {}
 
   bool NeedsBody(const Request& request) override {
+    endpoint_ = AddressedEndpoint(endpoint_, request);
     protocol_ = ProtocolOf(endpoint_, request);
     return !BodyStreams(endpoint_, request);
   }
@@ -154,7 +155,7 @@ class AwsDestination final : public Destination {
 
   Run& run_;
   const std::string& host_;
-  const Endpoint& endpoint_;
+  Endpoint endpoint_;
   Protocol protocol_;
   InspectedCall call_;
   Identity identity_;  // Set only after the signature has been verified.

@@ -126,7 +126,8 @@ class FactFinder {
 
   void AddByName(absl::string_view name, absl::string_view value) {
     if (HoldsAccount(name) && !data_.IsAccountFilter(name)) names_.AddAccount(value);
-    if (HoldsBucket(name)) names_.AddBucket(value);
+    // Lightsail looks for a bucket only among the caller's own, which S3 does not list.
+    if (HoldsBucket(name) && service_ != "lightsail") names_.AddBucket(value);
     if (service_ == "lambda") names_.AddPartialArn(value);
     if (service_ == "sqs" && name == "queueurl") names_.AddQueueUrl(value);
     const bool is_fetched = absl::EndsWith(name, "templateurl") ||

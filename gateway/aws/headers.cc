@@ -30,13 +30,21 @@ constexpr auto kUsed = std::to_array<absl::string_view>({"host",
                                                          "cache-control",
                                                          "expires",
                                                          "allow-revert",
+                                                         "client-token",
                                                          "description",
                                                          "grafana-token",
+                                                         "inputsource",
+                                                         "instance-id",
                                                          "latest-version-number",
+                                                         "match-for-version-type",
                                                          "mcp-*",
+                                                         "response-content-type",
+                                                         "responsecontenttype",
                                                          "staging",
+                                                         "uniqueids",
                                                          "useclientcertificateocspendpoint",
-                                                         "versionlabel"});
+                                                         "versionlabel",
+                                                         "x-client-token"});
 
 // A bucket that the grant lists may well be someone else's, so reads of S3 get a shorter list.
 constexpr auto kUsedByS3Reads =

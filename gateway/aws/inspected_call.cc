@@ -62,6 +62,11 @@ absl::StatusOr<Authorization> Authenticate(const Endpoint& endpoint, const Reque
 
 }  // namespace
 
+Endpoint AddressedEndpoint(const Endpoint& endpoint, const Request& request) {
+  const absl::StatusOr<Authorization> claim = ParseAuthorization(request);
+  return endpoint.SignedAs(claim.ok() ? claim->signing_name : "");
+}
+
 bool BodyStreams(const Endpoint& endpoint, const Request& request) {
   if (endpoint.api().protocol != Protocol::kS3 || !request.headers.Has(kPayloadHash)) return false;
   if (request.method != "PUT" && request.method != "POST") return true;

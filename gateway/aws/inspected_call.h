@@ -17,6 +17,10 @@ struct InspectedCall {
   absl::StatusOr<Authorization> authorization;
 };
 
+// The part of a host's endpoint that `request` claims to be signed for. The functions below take
+// this, and InspectCall checks the claim.
+Endpoint AddressedEndpoint(const Endpoint& endpoint, const Request& request);
+
 // Whether the body is streamed upstream. If not, read it into the request before InspectCall.
 bool BodyStreams(const Endpoint& endpoint, const Request& request);
 

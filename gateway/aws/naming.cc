@@ -1,5 +1,7 @@
 #include "gateway/aws/naming.h"
 
+#include <re2/re2.h>
+
 #include <algorithm>
 #include <utility>
 #include <vector>
@@ -51,10 +53,16 @@ class ActionFinder {
   std::optional<absl::string_view> action_;
 };
 
+// Some clients of SQS post to the queue's URL, whose account the ownership check then finds.
+bool IsQueryPath(const Endpoint& endpoint, const std::string& path) {
+  static constexpr LazyRE2 kQueue = {R"(/\d{12}/[\w-]+(\.fifo)?)"};
+  return path == "/" || (endpoint.api().service == "sqs" && RE2::FullMatch(path, *kQueue));
+}
+
 absl::StatusOr<std::string> NameQuery(const Endpoint& endpoint, const Request& request) {
   const bool plain_form = request.method == "POST" && MediaType(request.headers) == kForm &&
                           !absl::StrContains(request.body, ';');
-  if (request.path != "/" || request.headers.Has("content-encoding") ||
+  if (!IsQueryPath(endpoint, request.path) || request.headers.Has("content-encoding") ||
       (!request.body.empty() && !plain_form)) {
     return Ambiguous("this service takes a query, or an uncompressed form, at the path \"/\"");
   }
@@ -105,10 +113,12 @@ Protocol ProtocolOf(const Endpoint& endpoint, const Request& request) {
     if (request.headers.Get("smithy-protocol") == "rpc-v2-cbor") return Protocol::kCbor;
     if (request.headers.Has("x-amz-target")) return Protocol::kJson;
   }
-  // SES has a query API and a REST API on one host.
-  if (Speaks(endpoint, Protocol::kQuery) && Speaks(endpoint, Protocol::kRestJson)) {
-    return request.path == "/" ? Protocol::kQuery : Protocol::kRestJson;
+  // Older clients of SQS and CloudWatch send queries. SES has a query API and a REST API.
+  const bool speaks_rest = Speaks(endpoint, Protocol::kRestJson);
+  if (Speaks(endpoint, Protocol::kQuery) && (request.path == "/" || !speaks_rest)) {
+    return Protocol::kQuery;
   }
+  if (speaks_rest) return Protocol::kRestJson;
   return endpoint.api().protocol;
 }
 

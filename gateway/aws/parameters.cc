@@ -16,14 +16,25 @@ namespace sandy::gateway {
 namespace {
 
 // The REST operations whose schemas make a blob or a string the whole body.
-constexpr auto kContentBodies = std::to_array<absl::string_view>(
-    {"apigateway:ImportApiKeys", "apigateway:ImportDocumentationParts", "apigateway:ImportRestApi",
-     "apigateway:PutRestApi", "appconfig:CreateHostedConfigurationVersion",
-     "bedrock-agentcore:InvokeAgentRuntime", "codeartifact:PublishPackageVersion",
-     "dataexchange:SendApiAsset", "ebs:PutSnapshotBlock", "glacier:UploadArchive",
-     "glacier:UploadMultipartPart", "lambda:Invoke", "lambda:InvokeAsync",
-     "lambda:InvokeWithResponseStream", "lambda:SendDurableExecutionCallbackSuccess",
-     "s3tables:PutRows"});
+// clang-format off
+constexpr auto kContentBodies = std::to_array<absl::string_view>({
+    "apigateway:ImportApiKeys", "apigateway:ImportDocumentationParts", "apigateway:ImportRestApi",
+    "apigateway:PutRestApi", "appconfig:CreateHostedConfigurationVersion",
+    "backup-storage:NotifyObjectComplete", "backup-storage:PutChunk", "backup-storage:PutObject",
+    "bedrock-agentcore:InvokeAgentRuntime", "bedrock:InvokeModel", "bedrock:InvokeModelWithResponseStream",
+    "cloudsearch:UploadDocuments", "codeartifact:PublishPackageVersion",
+    "codeguru-profiler:PostAgentProfile", "dataexchange:SendApiAsset", "datazone:PostLineageEvent",
+    "ebs:PutSnapshotBlock", "glacier:UploadArchive", "glacier:UploadMultipartPart", "iot:Publish",
+    "iot:SendDirectMessage", "iot:UpdateThingShadow", "iotwireless:UpdateResourcePosition", "lambda:Invoke",
+    "lambda:InvokeAsync", "lambda:InvokeWithResponseStream", "lambda:SendDurableExecutionCallbackSuccess",
+    "lex:PostContent", "lex:RecognizeUtterance", "lookoutvision:DetectAnomalies", "mediastore:PutObject",
+    "mobilehub:CreateProject", "mobilehub:UpdateProject", "omics:UploadReadSetPart", "s3tables:PutRows",
+    "sagemaker:InvokeEndpoint", "sagemaker:InvokeEndpointAsync",
+    "sagemaker:InvokeEndpointWithResponseStream", "sagemaker:Sample", "sagemaker:SampleWithResponseStream",
+    "tnb:PutSolFunctionPackageContent", "tnb:PutSolNetworkPackageContent",
+    "tnb:ValidateSolFunctionPackageContent", "tnb:ValidateSolNetworkPackageContent",
+});
+// clang-format on
 
 // Name prefixes of the S3 operations whose bodies can name another bucket, a queue or a key.
 constexpr auto kS3Settings =

@@ -79,8 +79,9 @@ std::pair<std::vector<int>, size_t> Specificity(const Route& route) {
   return {std::move(ranks), route.required_keys.size() + route.required_headers.size()};
 }
 
-// Null if no route matches.
-absl::StatusOr<const Route*> BestRoute(const Endpoint& endpoint, const Request& request) {
+// The matching routes of the operation that fits best. Two versions of its API may each have one.
+absl::StatusOr<std::vector<const Route*>> BestRoutes(const Endpoint& endpoint,
+                                                     const Request& request) {
   ASSIGN_OR_RETURN(const Segments segments, SplitPath(endpoint, request.path));
   std::vector<const Route*> matches;
   for (const Api* api : endpoint.apis) {
@@ -88,7 +89,7 @@ absl::StatusOr<const Route*> BestRoute(const Endpoint& endpoint, const Request& 
       if (Matches(route, request, segments)) matches.push_back(&route);
     }
   }
-  if (matches.empty()) return nullptr;
+  if (matches.empty()) return matches;
   const Route* best =
       std::ranges::max(matches, {}, [](auto* route) { return Specificity(*route); });
   for (const Route* rival : matches) {
@@ -96,7 +97,8 @@ absl::StatusOr<const Route*> BestRoute(const Endpoint& endpoint, const Request& 
       return Ambiguous(absl::StrCat("it fits both ", best->operation, " and ", rival->operation));
     }
   }
-  return best;
+  std::erase_if(matches, [best](const Route* one) { return one->operation != best->operation; });
+  return matches;
 }
 
 // Rejects query keys that the operation does not define. Such a key could select another operation,
@@ -129,9 +131,12 @@ absl::Status CheckKeys(const Route* route, const Query& query) {
 }  // namespace
 
 absl::StatusOr<std::string> NameRoute(const Endpoint& endpoint, const Request& request) {
-  ASSIGN_OR_RETURN(const Route* route, BestRoute(endpoint, request));
-  RETURN_IF_ERROR(CheckKeys(route, request.query));
-  return route == nullptr ? "" : route->operation;
+  ASSIGN_OR_RETURN(const std::vector<const Route*> routes, BestRoutes(endpoint, request));
+  for (const Route* route : routes) {
+    if (CheckKeys(route, request.query).ok()) return route->operation;
+  }
+  RETURN_IF_ERROR(CheckKeys(routes.empty() ? nullptr : routes.front(), request.query));
+  return "";
 }
 
 bool SelectsOperation(absl::string_view key) {

@@ -25,11 +25,19 @@ using enum masking::NameKind;
 constexpr auto kRawReplies = std::to_array<const char*>({
     "apigateway:ExportApi", "apigateway:GetExport", "apigateway:GetSdk",
     "appconfig:*HostedConfigurationVersion", "appconfig:GetConfiguration",
-    "appsync:GetIntrospectionSchema", "bedrock-agentcore:InvokeAgentRuntime",
-    "cloudfront:GetConnectionFunction", "cloudfront:GetFunction", "codeartifact:GetPackageVersionAsset",
-    "dataexchange:SendApiAsset", "ebs:GetSnapshotBlock", "geo:GetMap*", "glacier:GetJobOutput",
-    "lakeformation:GetWorkUnitResults", "lambda:Invoke", "s3:GetBucketPolicy", "s3:GetObjectAnnotation",
-    "s3:GetObjectTorrent", "s3:GetPart", "schemas:GetCodeBindingSource",
+    "appconfig:GetLatestConfiguration", "appsync:GetIntrospectionSchema", "backup-storage:Get*",
+    "bedrock-agentcore:InvokeAgentRuntime", "bedrock:InvokeModel", "cloudfront:GetConnectionFunction",
+    "cloudfront:GetFunction", "codeartifact:GetPackageVersionAsset", "codeguru-profiler:GetProfile",
+    "dataexchange:SendApiAsset", "datazone:GetLineageEvent", "ebs:GetSnapshotBlock", "geo-maps:Get*",
+    "geo:GetMap*", "glacier:GetJobOutput", "iot:*ThingShadow", "iotwireless:GetPositionEstimate",
+    "iotwireless:GetResourcePosition", "kinesisvideo:GetClip", "kinesisvideo:GetMedia",
+    "kinesisvideo:GetMediaForFragmentList", "lakeformation:GetWorkUnitResults", "lambda:Invoke",
+    "lex:PostContent", "lex:PutSession", "lex:RecognizeUtterance", "medialive:DescribeInputDeviceThumbnail",
+    "mediastore:GetObject", "medical-imaging:GetImageFrame", "medical-imaging:GetImageSetMetadata",
+    "omics:GetReadSet", "omics:GetReference", "polly:SynthesizeSpeech", "s3:GetBucketPolicy",
+    "s3:GetObjectAnnotation", "s3:GetObjectTorrent", "s3:GetPart", "sagemaker-geospatial:GetTile",
+    "sagemaker:InvokeEndpoint", "sagemaker:Sample*", "schemas:GetCodeBindingSource",
+    "tnb:Get*PackageContent", "tnb:Get*PackageDescriptor", "workmailmessageflow:GetRawMessageContent",
 });
 
 // They return stored configuration, and quote nothing of the request in it.
@@ -49,7 +57,8 @@ constexpr auto kApiKeys = std::to_array<FieldRule>({{"", "value", kAlways}});
 // A load balancer, a CDN or a firewall can let in only requests that carry a shared secret.
 constexpr auto kOriginHeaders = std::to_array<FieldRule>({{"", "HeaderValue", kLikely}});
 constexpr auto kListenerRules = std::to_array<FieldRule>({{"HttpHeaderConfig", "Values", kLikely}});
-constexpr auto kFirewallRules = std::to_array<FieldRule>({{"", "SearchString", kLikely, /*is_base64=*/true}});
+constexpr auto kFirewallRules = std::to_array<FieldRule>({
+    {"", "SearchString", kLikely, /*is_base64=*/true}, {"", "TargetString", kLikely, true}});
 constexpr auto kItems = std::to_array<FieldRule>({{"", "B", kUnknown, true}, {"", "BS", kUnknown, true}});
 constexpr auto kDataKeys = std::to_array<FieldRule>({
     {"", "Plaintext", kAlways, true}, {"", "PrivateKeyPlaintext", kAlways, true}, {"", "SharedSecret", kAlways, true},
@@ -60,17 +69,22 @@ constexpr auto kMfaSeeds = std::to_array<FieldRule>({{"", "Base32StringSeed", kA
 constexpr auto kParameter = std::to_array<FieldRule>({{"", "Parameter", kUnknown, false, /*is_config=*/true}});
 constexpr auto kSubscriptions = std::to_array<FieldRule>({{"", "Endpoint", kWeak}});
 constexpr auto kDkimRecords = std::to_array<FieldRule>({{"DkimAttributes", "Tokens", kExempt}, {"", "DkimTokens", kExempt}});
-constexpr auto kConnector = std::to_array<FieldRule>({{"", "activationCode", kSecret}});
+constexpr auto kJoiningCodes = std::to_array<FieldRule>({{"", "activationCode", kSecret}, {"", "inviteCode", kSecret}});
+constexpr auto kLicenceKeys = std::to_array<FieldRule>({{"", "solutionKey", kAlways}, {"", "vsanKey", kAlways}});
+constexpr auto kVideoKeys = std::to_array<FieldRule>({{"", "staticKeyValue", kAlways}});
+constexpr auto kCardData = std::to_array<FieldRule>({{"", "PlainText", kAlways}});
 // A script needs these as they are in order to fetch an object.
 constexpr auto kObjectNames = std::to_array<FieldRule>({{"Contents", "Key", kExempt}, {"Version", "Key", kExempt}, {"", "Prefix", kExempt}});
 
 constexpr auto kSchemas = std::to_array<std::pair<const char*, std::span<const FieldRule>>>({
     {"apigateway:*ApiKey*", kApiKeys}, {"apigateway:*UsagePlanKey*", kApiKeys},
-    {"cloudfront:*", kOriginHeaders}, {"dynamodb:*", kItems}, {"eks:*", kConnector},
+    {"cloudfront:*", kOriginHeaders}, {"dynamodb:*", kItems}, {"eks:*", kJoiningCodes},
     {"elasticloadbalancing:*", kListenerRules}, {"iam:*MFADevice*", kMfaSeeds}, {"kms:*", kDataKeys},
     {"s3:List*", kObjectNames}, {"secretsmanager:*", kSecretValues}, {"ses:*", kDkimRecords},
     {"signer:*", kSignatures}, {"sns:*", kSubscriptions},
     {"ssm:*", kParameter}, {"waf*", kFirewallRules},
+    {"evs:*", kLicenceKeys}, {"medialive:*", kVideoKeys}, {"payment-cryptography:*", kCardData},
+    {"thinclient:*", kJoiningCodes}, {"wickr:*", kJoiningCodes},
 });
 
 constexpr auto kConfigMaps = std::to_array<FieldRule>({

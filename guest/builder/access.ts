@@ -2,15 +2,15 @@
 // It holds only what follows from data. policy/aws_actions.cc has the corrections.
 
 import { publishedLevels } from "./access-actions.js";
-import type { Client, Operation, ReplyField } from "./catalog-sdk.js";
+import type { ApiOperation, ReplyField } from "./catalog-api.js";
 
 // From the most lenient to the strictest.
-const LEVELS = ["read", "secret", "write", "unknown", "credentials"] as const;
+const LEVELS = ["read", "secret", "write", "unknown", "unsigned", "credentials"] as const;
 type Level = (typeof LEVELS)[number];
 
 const AWS_KEYS = /^(secretAccessKey|sessionToken)$/i;
 
-// How the name of a field that holds a secret ends.
+// How the name of a field that holds a secret ends. botocore/operations.py must keep all such fields.
 const SECRET_ENDINGS = [
   "password(data)?",
   "passphrase",
@@ -29,9 +29,11 @@ function isSecret({ name, sensitive }: ReplyField): boolean {
   return SECRET.test(name) || (sensitive && SECRET_IF_SENSITIVE.test(name) && !BOOKMARK.test(name));
 }
 
-function levelOf(operation: Operation, published: string | undefined): Level {
-  const fields = operation.replyFields();
+function levelOf(operation: ApiOperation, published: string | undefined): Level {
+  const fields = operation.replyFields;
   if (fields.some(({ name }) => AWS_KEYS.test(name))) return "credentials";
+  // Amazon Connect's chat clients sign, but only their participant's token says whom they act for.
+  if (operation.unsigned || operation.route.includes("^x-amz-bearer")) return "unsigned";
   if (published === undefined) return "unknown";
   if (published !== "Read" && published !== "List") return "write";
   return fields.some(isSecret) ? "secret" : "read";
@@ -45,10 +47,10 @@ export class AccessTable {
     this.#modules = modules;
   }
 
-  /** If two clients have the same service and operation name, the stricter level wins. */
-  add(service: string, client: Client): void {
+  /** If two APIs or versions have the same service and operation name, the stricter level wins. */
+  add(service: string, operations: ApiOperation[]): void {
     const published = publishedLevels(this.#modules, service);
-    for (const operation of client.operations) {
+    for (const operation of operations) {
       const action = `${service}:${operation.name}`;
       const level = levelOf(operation, published(operation));
       if (LEVELS.indexOf(level) >= LEVELS.indexOf(this.#levels.get(action) ?? "read")) {

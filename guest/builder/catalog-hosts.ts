@@ -5,6 +5,7 @@
 // an API Gateway stage) matches nothing. The line's last word is the region to sign for: a name,
 // {region} for the one in the host, or * for any.
 
+import { addHost } from "./catalog-api.js";
 import type { Client, EndpointParameters } from "./catalog-sdk.js";
 
 const ACCOUNT = "111122223333";
@@ -64,12 +65,6 @@ function resolveHost(client: Client, parameters: EndpointParameters, region: str
   return usable ? { host: endpoint.url.hostname, signingRegion } : undefined;
 }
 
-/** Timestream tells its clients at run time which of its cells to call. */
-function discoveredHosts(pattern: string): string[] {
-  if (!pattern.startsWith("query.timestream.")) return [];
-  return Array.from({ length: 9 }, (_, i) => pattern.replace("query.", `query-cell${i + 1}.`));
-}
-
 /** The distinct ways in which the client's operations choose a host. */
 function hostChoices(client: Client) {
   const choices = client.operations
@@ -78,13 +73,13 @@ function hostChoices(client: Client) {
   return new Map(choices.map((choice) => [JSON.stringify(choice), choice])).values();
 }
 
-export function hostLines(client: Client, regions: string[]): string[] {
+/** Each pattern, with the region to sign for. */
+export function hostPatterns(client: Client, regions: string[]): Map<string, string> {
   const patterns = new Map<string, string>();
   const add = (host: string, signingRegion: string) => {
     const pattern = toPattern(host);
     const region = host.includes(`.${signingRegion}.`) ? "{region}" : signingRegion;
-    const open = ANY_REGION.test(pattern) || (patterns.get(pattern) ?? region) !== region;
-    patterns.set(pattern, open ? "*" : region);
+    addHost(patterns, pattern, ANY_REGION.test(pattern) ? "*" : region);
   };
   for (const { hostPrefix, endpointParameters } of hostChoices(client)) {
     for (const region of regions) {
@@ -95,7 +90,5 @@ export function hostLines(client: Client, regions: string[]): string[] {
       }
     }
   }
-  return [...patterns].flatMap(([pattern, region]) =>
-    [pattern, ...discoveredHosts(pattern)].map((host) => `host ${host} ${region}`),
-  );
+  return patterns;
 }

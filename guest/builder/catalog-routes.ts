@@ -12,7 +12,14 @@ function memberTerms({ required, traits }: Member): string[] {
   return [];
 }
 
-function routeLine(client: Client, operation: Operation): string {
+/** Whether the operation goes to a host that the catalogue leaves out. */
+function isElsewhere({ name, hostPrefix }: Operation): boolean {
+  return hostPrefix.includes("{") || name === "ListDirectoryBuckets";
+}
+
+/** Gives METHOD PATH TERM..., or nothing if the operation cannot be reached. */
+export function routeOf(client: Client, operation: Operation): string[] {
+  if (isElsewhere(operation)) return [];
   if (operation.http === undefined) {
     throw new Error(`${operation.name} of client-${client.name} has no HTTP binding`);
   }
@@ -25,16 +32,5 @@ function routeLine(client: Client, operation: Operation): string {
   // S3 ignores x-id, so it tells nothing about what a request will do.
   const literals = query.split("&").filter((term) => term !== "" && !term.startsWith("x-id="));
   const terms = [...literals.map((term) => `!${term}`), ...members.flatMap(memberTerms)];
-  return ["route", operation.name, method, (inBucket ? "/*" : "") + path, ...terms].join(" ");
-}
-
-/** Whether the operation goes to a host that the catalogue leaves out. */
-function isElsewhere({ name, hostPrefix }: Operation): boolean {
-  return hostPrefix.includes("{") || name === "ListDirectoryBuckets";
-}
-
-export function routeLines(client: Client): string[] {
-  return client.operations
-    .filter((operation) => !isElsewhere(operation))
-    .map((operation) => routeLine(client, operation));
+  return [method, (inBucket ? "/*" : "") + path, ...terms];
 }

@@ -2,6 +2,8 @@
 
 import { join } from "node:path";
 
+import type { ReplyField } from "./catalog-api.js";
+
 export type EndpointParameters = Record<string, unknown>;
 
 export interface ResolvedEndpoint {
@@ -13,12 +15,6 @@ export interface Member {
   name: string;
   required: boolean;
   traits: { httpQuery?: string; httpQueryParams?: unknown; httpHeader?: string };
-}
-
-/** A string or blob, at any depth of a reply. */
-export interface ReplyField {
-  name: string;
-  sensitive: boolean;
 }
 
 export interface Operation {
@@ -34,6 +30,8 @@ export interface Operation {
 export interface Client {
   /** As in `@aws-sdk/client-NAME`. */
   name: string;
+  /** AWS's name for the service, which all its SDKs share. */
+  serviceId: string;
   protocolId: string;
   target: string;
   signingName: string;
@@ -45,6 +43,7 @@ export interface Client {
 
 type ClientClass = new (options: object) => {
   config: {
+    serviceId: string;
     protocol: { getShapeId(): string };
     protocolSettings: { serviceTarget: string };
     defaultSigningName: string;
@@ -141,6 +140,7 @@ export function loadClient(require: NodeJS.Require, folder: string): Client {
   const { config } = new clientClass({ region: "us-east-1" });
   return {
     name: folder.slice("client-".length),
+    serviceId: config.serviceId,
     protocolId: config.protocol.getShapeId(),
     target: config.protocolSettings.serviceTarget,
     signingName: config.defaultSigningName,

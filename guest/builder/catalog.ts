@@ -1,9 +1,10 @@
-// Writes the gateway's catalogue of AWS endpoints and operations, read from the installed SDK
-// clients themselves, and the access table (see access.ts). Nothing is sent anywhere.
+// Writes the gateway's catalogue of AWS endpoints and operations, and the access table (see access.ts). It reads
+// the installed SDK clients themselves, and the extract of botocore's models. Nothing is sent anywhere.
 //
-//   node catalog.js NODE_MODULES_DIR OUTPUT_DIR
+//   node catalog.js NODE_MODULES_DIR BOTOCORE_EXTRACT OUTPUT_DIR
 //
-// The catalogue is lines of words with single spaces between them. An `api` line starts each client:
+// The catalogue is lines of words with single spaces between them. An `api` line starts each API, once for each of
+// its protocols and signing names:
 //
 //   sandy-catalog 1
 //   api IAM_PREFIX SIGNING_NAME PROTOCOL TARGET raw|escaped    (how the path is signed)
@@ -17,8 +18,10 @@ import { createRequire } from "node:module";
 import { join, resolve } from "node:path";
 
 import { AccessTable } from "./access.js";
-import { hostLines } from "./catalog-hosts.js";
-import { routeLines } from "./catalog-routes.js";
+import { type Api, type ApiOperation, iamPrefix, mergeApis } from "./catalog-api.js";
+import { readBotocore } from "./catalog-botocore.js";
+import { hostPatterns } from "./catalog-hosts.js";
+import { routeOf } from "./catalog-routes.js";
 import { type Client, loadClient, loadRegions } from "./catalog-sdk.js";
 
 const PROTOCOLS: Record<string, string> = {
@@ -31,58 +34,81 @@ const PROTOCOLS: Record<string, string> = {
   "aws.protocols#restXml": "rest-xml",
 };
 
-// The IAM prefix is the signing name, except for these.
-const IAM_PREFIXES: Record<string, string> = {
-  awsssoportal: "sso",
-  cloudcontrolapi: "cloudformation",
-  monitoring: "cloudwatch",
-  tagging: "tag",
-};
+const isRest = (protocol: string) => protocol === "s3" || protocol.startsWith("rest-");
 
-function iamPrefix({ signingName }: Client): string {
-  return IAM_PREFIXES[signingName] ?? signingName;
-}
-
-function clientLines(client: Client, regions: string[]): string[] {
+function apiOf(client: Client, regions: string[]): Api {
   const protocol = client.name === "s3" ? "s3" : PROTOCOLS[client.protocolId];
   if (protocol === undefined) {
     throw new Error(`client-${client.name} speaks the unknown protocol ${client.protocolId}`);
   }
-  const hosts = hostLines(client, regions);
-  if (hosts.length === 0 || client.operations.length === 0) {
+  const hosts = hostPatterns(client, regions);
+  if (hosts.size === 0 || client.operations.length === 0) {
     throw new Error(`client-${client.name} shows no endpoints or no operations`);
   }
-  const path = client.signsRawPath ? "raw" : "escaped";
-  const isRest = protocol === "s3" || protocol.startsWith("rest-");
-  return [
-    `api ${iamPrefix(client)} ${client.signingName} ${protocol} ${client.target} ${path}`,
-    ...hosts,
-    ...(isRest
-      ? routeLines(client)
-      : [`operations ${client.operations.map((operation) => operation.name).join(" ")}`]),
-  ];
+  return {
+    id: client.serviceId.replaceAll(" ", "-").toLowerCase(),
+    signingNames: new Set([client.signingName]),
+    protocols: new Set([protocol]),
+    target: client.target,
+    signsRawPath: client.signsRawPath,
+    hosts,
+    operations: client.operations.map((operation) => ({
+      name: operation.name,
+      route: isRest(protocol) ? routeOf(client, operation) : [],
+      replyFields: operation.replyFields(),
+      unsigned: false, // The schemas do not say. The extract does.
+    })),
+  };
 }
 
-const [modulesArgument, output] = process.argv.slice(2);
-if (modulesArgument === undefined || output === undefined) {
-  console.error("usage: node catalog.js NODE_MODULES_DIR OUTPUT_DIR");
+/** Timestream tells its clients at run time which of its cells to call. */
+function discoveredHosts(pattern: string): string[] {
+  if (!/^(query|ingest)\.timestream\./.test(pattern)) return [];
+  return Array.from({ length: 9 }, (_, i) => pattern.replace(".", `-cell${i + 1}.`));
+}
+
+/** Spells a route in one way, so that the same route from two SDKs gives one line. */
+function routeLine({ name, route: [method, path = "", ...terms] }: ApiOperation): string {
+  return ["route", name, method, path.replace(/(?<=.)\/$/, ""), ...terms.toSorted()].join(" ");
+}
+
+function apiLines(api: Api): string[] {
+  const hosts = [...api.hosts].flatMap(([pattern, region]) =>
+    [pattern, ...discoveredHosts(pattern)].map((host) => `host ${host} ${region}`),
+  );
+  const routes = new Set(api.operations.filter(({ route }) => route.length > 0).map(routeLine));
+  const names = new Set(api.operations.map(({ name }) => name));
+  return [...api.signingNames].flatMap((signingName) =>
+    [...api.protocols].flatMap((protocol) => [
+      `api ${iamPrefix(api)} ${signingName} ${protocol} ${api.target} ${api.signsRawPath ? "raw" : "escaped"}`,
+      ...hosts,
+      ...(isRest(protocol) ? routes : [["operations", ...names].join(" ")]),
+    ]),
+  );
+}
+
+const [modulesArgument, extract, output] = process.argv.slice(2);
+if (modulesArgument === undefined || extract === undefined || output === undefined) {
+  console.error("usage: node catalog.js NODE_MODULES_DIR BOTOCORE_EXTRACT OUTPUT_DIR");
   process.exit(2);
 }
 const modules = resolve(modulesArgument);
 const require = createRequire(`${modules}/`);
 const regions = loadRegions(require, modules);
-const clients = readdirSync(join(modules, "@aws-sdk"))
-  .filter((folder) => folder.startsWith("client-"))
-  .toSorted()
-  .map((folder) => loadClient(require, folder));
+const clients = new Map(
+  readdirSync(join(modules, "@aws-sdk"))
+    .filter((folder) => folder.startsWith("client-"))
+    .toSorted()
+    .map((folder) => [`@aws-sdk/${folder}`, apiOf(loadClient(require, folder), regions)]),
+);
+const apis = mergeApis([...clients.values(), ...readBotocore(extract)]);
 
-const lines = clients.flatMap((client) => clientLines(client, regions));
-writeFileSync(join(output, "aws-catalog"), ["sandy-catalog 1", ...lines, "end", ""].join("\n"));
+writeFileSync(join(output, "aws-catalog"), ["sandy-catalog 1", ...apis.flatMap(apiLines), "end", ""].join("\n"));
 
 const access = new AccessTable(modules);
-for (const client of clients) access.add(iamPrefix(client), client);
+for (const api of apis) access.add(iamPrefix(api), api.operations);
 writeFileSync(join(output, "aws-access"), access.text());
 
 // So that the search index names actions as the access table does.
-const services = clients.map((client) => [`@aws-sdk/client-${client.name}`, iamPrefix(client)]);
+const services = [...clients].map(([library, api]) => [library, iamPrefix(api)]);
 writeFileSync(join(output, "aws-services.json"), JSON.stringify(Object.fromEntries(services)));

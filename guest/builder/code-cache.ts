@@ -1,7 +1,7 @@
 // Usage: node code-cache.js NODE_MODULES LIBRARY...
 // Loads the libraries, and saves V8's bytecode for each CommonJS file that they are made of.
 // guest/node/code-cache.ts reads it, and must agree on the wrapper and the names.
-import { mkdirSync, writeFileSync } from "node:fs";
+import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import Module, { createRequire } from "node:module";
 import { dirname, relative } from "node:path";
 import { Script } from "node:vm";
@@ -11,7 +11,7 @@ interface Compiler {
   _compile(source: string, filename: string, format?: string): unknown;
 }
 
-const [modules = "", ...libraries] = process.argv.slice(2);
+const [modules = "", ...names] = process.argv.slice(2);
 const scripts = new Map<string, Script>();
 
 const prototype = Module.prototype as unknown as Compiler;
@@ -31,6 +31,12 @@ prototype._compile = function (source, filename, format) {
 };
 
 const load = createRequire(`${modules}/`);
+// A package that exports only subpaths has nothing to load under its own name.
+const libraries = names.filter((name) => {
+  const { exports } = JSON.parse(readFileSync(`${modules}/${name}/package.json`, "utf8"));
+  const keys = Object.keys(exports ?? {});
+  return keys.includes(".") || !keys.some((key) => key.startsWith("./"));
+});
 for (const name of libraries) load(name);
 // V8 compiles a function when it is first called, so what is used now is saved too.
 load("sucrase").transform('import { a } from "a"; const b: B = await a(`${1}`, { c: [] }, () => new C());', {

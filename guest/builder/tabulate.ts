@@ -6,8 +6,9 @@ import { join } from "node:path";
 import { runNode } from "./child.js";
 
 const OUT = "/build/out";
+const BOTOCORE = "/sandy/packages/botocore.txt";
 const TABLES = "/build/tables";
 
 console.log("cataloguing the AWS APIs");
 mkdirSync(TABLES);
-await runNode("the AWS catalogue", OUT, [join(import.meta.dirname, "catalog.js"), `${OUT}/node_modules`, TABLES]);
+await runNode("the AWS catalogue", OUT, [join(import.meta.dirname, "catalog.js"), `${OUT}/node_modules`, BOTOCORE, TABLES]);

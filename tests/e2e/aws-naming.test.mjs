@@ -4,16 +4,12 @@ import { hash } from "node:crypto";
 import { readFileSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
-import { BUILD, IMAGES, imagePackage } from "../support/paths.mjs";
-import { run } from "../support/process.mjs";
+import { KEYS, iamPrefix, nameRequests } from "../support/naming.mjs";
+import { IMAGES, imagePackage } from "../support/paths.mjs";
 
 const IMAGE = join(IMAGES, "current");
-const KEYS = { accessKeyId: "AKIANAMING0000000001", secretAccessKey: "naming" };
 const { NormalizedSchema } = imagePackage("@smithy/core/schema");
 const { buildQueryString } = imagePackage("@smithy/core/protocols");
-
-// Clients that sign under a name other than their IAM prefix.
-const PREFIXES = { awsssoportal: "sso", cloudcontrolapi: "cloudformation", monitoring: "cloudwatch", tagging: "tag" };
 
 // Operations that no grant can let out: which, the gateway's words, and why.
 const EXCEPTIONS = [
@@ -106,7 +102,7 @@ async function serialise(client, options) {
     sender.config.endpointCache.getEndpoint = () => "query-cell1.timestream.eu-west-1.amazonaws.com";
     sender.config.endpointCache.get = () => [{}];
   }
-  const service = PREFIXES[sender.config.defaultSigningName] ?? sender.config.defaultSigningName;
+  const service = iamPrefix(sender.config.defaultSigningName);
   const requests = [];
   for (const operation of Object.values(sdk).filter((value) => Array.isArray(value) && value[0] === 9)) {
     const action = `${service}:${operation[2]}`;
@@ -126,13 +122,8 @@ test("the gateway names every operation of every client as the SDK sends it", as
   const requests = await serialise("client-s3", { forcePathStyle: true });
   for (const client of clients) requests.push(...(await serialise(client)));
 
-  const args = [join(IMAGE, "aws-catalog"), KEYS.accessKeyId, KEYS.secretAccessKey];
-  const input = requests.map(({ wire }) => `${wire}\n`).join("");
-  const { code, stdout, stderr } = await run(join(BUILD, "test-bin/name-requests"), args, { input });
-  assert.equal(code, 0, stderr);
-  const verdicts = stdout.split("\n");
-  for (const [index, request] of requests.entries()) {
-    [request.named, request.refusal] = verdicts[index].split("\t");
+  await nameRequests(requests);
+  for (const request of requests) {
     request.exception = EXCEPTIONS.find((one) => one.actions.test(request.action) && one.refusal.test(request.refusal));
   }
 
@@ -142,9 +133,9 @@ test("the gateway names every operation of every client as the SDK sends it", as
   );
   assert.deepEqual(wrong.map(({ action, named, refusal }) => `${action} as "${named}" ${refusal}`), []);
 
-  const table = readFileSync(join(IMAGE, "aws-access"), "utf8").trimEnd().split("\n");
-  assert.deepEqual(new Set(table.map((line) => line.split(" ")[0])), new Set(requests.map(({ action }) => action)));
-  assert.ok(clients.length >= 175 && countOperations(requests) > 11_000);
+  const table = new Set(readFileSync(join(IMAGE, "aws-access"), "utf8").match(/^\S+/gm));
+  assert.deepEqual(requests.map(({ action }) => action).filter((action) => !table.has(action)), []);
+  assert.ok(clients.length >= 179 && countOperations(requests) > 11_000);
 
   const named = countOperations(requests.filter((request) => request.named !== ""));
   t.diagnostic(`named ${named} of ${countOperations(requests)} operations of ${clients.length} clients, in ${requests.length} requests`);

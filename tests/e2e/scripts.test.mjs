@@ -101,11 +101,11 @@ test("every package of the image is typed and loads", { skip: skipSlow }, async 
   const manifest = JSON.parse(readFileSync(join(REPO, "guest/packages/package.json"), "utf8"));
   // sucrase is the runner's own.
   const names = Object.keys(manifest.dependencies).filter((name) => !name.startsWith("@types/") && name !== "sucrase");
-  assert.equal(names.filter((name) => name.startsWith("@aws-sdk/client-")).length, 175);
+  assert.equal(names.filter((name) => name.startsWith("@aws-sdk/client-")).length, 179);
   for (let from = 0; from < names.length; from += 40) {
     const batch = names.slice(from, from + 40);
     const result = await alice.run(
-      batch.map((name, i) => `import * as m${i} from "${name}";`).join("\n") +
+      batch.map((name, i) => `import * as m${i} from "${name === "write-excel-file" ? `${name}/node` : name}";`).join("\n") +
         `console.log([${batch.map((_, i) => `m${i}`)}].filter((m) => Object.keys(m).length > 0).length);`,
     );
     assert.equal(result.output, `${batch.length}\n`);

@@ -20,10 +20,11 @@ namespace {
 
 std::string Judge(const Catalog& catalog, const Keys& keys, const Head& head, std::string body) {
   const ServerAddress server = {.host = std::string(head.headers.Get("host"))};
-  const std::optional<Endpoint> endpoint = catalog.Find(server.host);
+  std::optional<Endpoint> endpoint = catalog.Find(server.host);
   if (!endpoint) return "\tunknown host " + server.host;
   absl::StatusOr<Request> request = ToRequest(head, server);
   if (!request.ok()) return "\t" + Message(request.status());
+  endpoint = AddressedEndpoint(*endpoint, *request);
   if (!BodyStreams(*endpoint, *request)) request->body = std::move(body);
   const InspectedCall call = InspectCall(*endpoint, *request, keys);
   absl::Status refusal = call.authorization.status();

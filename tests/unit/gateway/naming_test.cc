@@ -52,7 +52,7 @@ TEST(Catalog, RefusesADamagedFile) {
   const std::string start = "sandy-catalog 1\napi a a json A escaped\nhost h *\n";
   EXPECT_TRUE(Catalog::Parse(start + "end\n").ok());
   for (const char* rest : {"", "route X\nend\n", "api b b smoke B escaped\nend\n",
-                           "api b b json B escaped\nhost h *\nend\n"}) {
+                           "api b a json B escaped\nhost h *\nend\n"}) {
     EXPECT_THAT(Message(Catalog::Parse(start + rest).status()), testing::HasSubstr("rebuild"));
   }
 }
@@ -111,6 +111,33 @@ TEST(Naming, OneHostCanSpeakTwoProtocols) {
   EXPECT_EQ(Name(host, "GET /v2/email/identities", kForm, "Action=SendEmail"), kAmbiguous);
 }
 
+TEST(Naming, SqsTakesQueriesAtTheRootOrAtAQueue) {
+  const char* host = "sqs.eu-west-1.amazonaws.com";
+  const char* body = "Action=DeleteQueue";
+  EXPECT_EQ(Name(host, "POST /", kForm, body), "DeleteQueue");
+  EXPECT_EQ(Name(host, "POST /111122223333/jobs.fifo", kForm, body), "DeleteQueue");
+  for (const char* path : {"/jobs", "/1111/jobs", "/111122223333/jobs/x", "/%3111122223333/jobs"}) {
+    EXPECT_EQ(Name(host, absl::StrCat("POST ", path), kForm, body), kAmbiguous) << path;
+  }
+  EXPECT_EQ(Name(host, "POST /",
+                 absl::StrCat(kForm, "\nx-amz-target: AmazonSQS.GetQueueAttributes"), body),
+            kAmbiguous);
+  EXPECT_EQ(Name(kEc2, "POST /111122223333/jobs", kForm, "Action=DescribeInstances"), kAmbiguous);
+}
+
+TEST(Naming, TheSigningNameChoosesAmongServicesOnOneHost) {
+  const Request request =
+      RequestFrom("GET /v2/tiles/1 HTTP/1.1\nhost: maps.geo.eu-west-1.amazonaws.com\n\n");
+  const Endpoint maps = EndpointOf(request).SignedAs("geo-maps");
+  EXPECT_EQ(maps.api().service, "geo-maps");
+  EXPECT_EQ(NameOperation(maps, request).value(), "GetTile");
+  for (const char* name : {"geo", "s3", ""}) {
+    const Endpoint other = EndpointOf(request).SignedAs(name);
+    EXPECT_EQ(other.api().service, "geo") << name;
+    EXPECT_EQ(NameOperation(other, request).value(), "") << name;
+  }
+}
+
 TEST(Naming, RestRequestsTakeTheMostSpecificRoute) {
   for (const auto& [path, name] : std::initializer_list<std::pair<const char*, const char*>>{
            {"", "ListFunctions"},
@@ -118,6 +145,8 @@ TEST(Naming, RestRequestsTakeTheMostSpecificRoute) {
            {"/a%3Ab%2Fc?Qualifier=1", "GetFunction"},
            {"/defaults", "GetDefaults"},
            {"/f/policy", "GetPolicy"},
+           {"/f/policy?Qualifier=1", "GetPolicy"},
+           {"/f/policy?novelty", kAmbiguous},
            {"/f/novelty", ""},
            {"/f/novelty?Action=x", kAmbiguous},
            {"/f?novelty", kAmbiguous},

@@ -35,6 +35,21 @@ route GetDefaults GET /2015-03-31/functions/defaults
 route GetPolicy GET /2015-03-31/functions/*/policy
 route GetTree GET /trees/**/leaf ?*
 route UntagResource DELETE /2017-03-31/tags/* !tagKeys
+api lambda lambda rest-json - escaped
+host lambda.{region}.amazonaws.com {region}
+route GetPolicy GET /2015-03-31/functions/*/policy ?Qualifier
+api sqs sqs json AmazonSQS escaped
+host sqs.{region}.amazonaws.com {region}
+operations GetQueueAttributes DeleteQueue
+api sqs sqs query AmazonSQS escaped
+host sqs.{region}.amazonaws.com {region}
+operations GetQueueAttributes DeleteQueue
+api geo geo rest-json - escaped
+host maps.geo.{region}.amazonaws.com {region}
+route GetMapTile GET /maps/v0/tiles/*
+api geo-maps geo-maps rest-json - escaped
+host maps.geo.{region}.amazonaws.com {region}
+route GetTile GET /v2/tiles/*
 api s3 s3 s3 AmazonS3 raw
 host s3.{region}.amazonaws.com {region}
 host {bucket}.s3.{region}.amazonaws.com {region}

@@ -13,7 +13,9 @@ namespace {
 using testing::HasSubstr;
 
 // Each line is as the image's table has it, before any correction.
-constexpr const char* kTable = R"(config:DeliverConfigSnapshot read
+constexpr const char* kTable = R"(bedrock:InvokeModel read
+cognito-idp:GetUser unsigned
+config:DeliverConfigSnapshot read
 ec2:DescribeInstances read
 ec2:TerminateInstances write
 ecr:GetAuthorizationToken secret
@@ -70,6 +72,7 @@ TEST(DecideAws, ReadOnlySaysWhatKindItRefusedAndGivesTheLineThatWouldAllowIt) {
       {"kms:Decrypt", "return a secret"},
       {"EBS:getsnapshotblock", "return a secret"},
       {"cloudfront:VerifyDnsConfiguration", "contact a host"},
+      {"bedrock:InvokeModel", "runs a model"},
       {"sqs:ReceiveMessage", "consumes"},
       {"swf:PollForActivityTask", "consumes"},
       {"fsx:DescribeClusterPeers", "unknown"},
@@ -81,6 +84,14 @@ TEST(DecideAws, ReadOnlySaysWhatKindItRefusedAndGivesTheLineThatWouldAllowIt) {
     EXPECT_THAT(Decide(kReadOnly, action).reason, testing::AllOf(HasSubstr(kind), HasSubstr(line)));
     EXPECT_TRUE(Decide(line, action).allowed) << action;
     EXPECT_TRUE(Decide(kFull, action).allowed) << action;
+  }
+}
+
+TEST(DecideAws, NoGrantAllowsAnOperationThatActsForATokensOwner) {
+  for (const char* rules : {kReadOnly, kFull, "aws { allow_actions: '*' }"}) {
+    const Decision decision = Decide(rules, "cognito-idp:GetUser");
+    EXPECT_FALSE(decision.allowed) << rules;
+    EXPECT_THAT(decision.reason, HasSubstr("someone other than this run"));
   }
 }
 
