@@ -9,6 +9,7 @@
 #include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_split.h>
+#include <absl/strings/strip.h>
 
 #include "lib/base/text.h"
 
@@ -22,6 +23,7 @@ constexpr absl::string_view kHint = "x-id";
 
 // Whether no decoding or normalising on the way could turn `segment` into something else.
 bool IsPlainSegment(absl::string_view segment) {
+  absl::ConsumePrefix(&segment, "$");  // A few routes spell out a word such as $LATEST.
   const std::string decoded = PercentDecode(segment).value_or("");
   if (decoded.empty() || PercentEncode(decoded) != segment) return false;
   const Segments inner = absl::StrSplit(decoded, '/');

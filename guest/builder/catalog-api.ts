@@ -19,8 +19,8 @@ export interface Api {
   id: string;
   signingNames: Set<string>;
   protocols: Set<string>;
-  /** The service's name in X-Amz-Target and in CBOR paths. */
-  target: string;
+  /** The service's name in X-Amz-Target and in CBOR paths. The SDKs disagree on a few. */
+  targets: Set<string>;
   signsRawPath: boolean;
   /** Each pattern, with the region to sign for (see catalog-hosts.ts). */
   hosts: Map<string, string>;
@@ -66,6 +66,7 @@ export function mergeApis(descriptions: Api[]): Api[] {
       ...versions[0]!,
       signingNames: new Set(versions.flatMap(({ signingNames }) => [...signingNames])),
       protocols: new Set(versions.flatMap(({ protocols }) => [...protocols])),
+      targets: new Set(versions.flatMap(({ targets }) => [...targets])),
       hosts,
       operations: versions.flatMap(({ operations }) => operations),
     };

@@ -19,7 +19,7 @@ function parseApi([id = "", signingName = "", protocols = "", target = ""]: stri
     id,
     signingNames: new Set([signingName]),
     protocols: new Set(id === "s3" ? ["s3"] : protocols.split(",")),
-    target,
+    targets: new Set([target]),
     signsRawPath: SIGNS_RAW_PATH.has(signingName),
     hosts: new Map(),
     operations: [],

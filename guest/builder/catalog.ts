@@ -4,7 +4,7 @@
 //   node catalog.js NODE_MODULES_DIR BOTOCORE_EXTRACT OUTPUT_DIR
 //
 // The catalogue is lines of words with single spaces between them. An `api` line starts each API, once for each of
-// its protocols and signing names:
+// its signing names, protocols and targets:
 //
 //   sandy-catalog 1
 //   api IAM_PREFIX SIGNING_NAME PROTOCOL TARGET raw|escaped    (how the path is signed)
@@ -49,7 +49,7 @@ function apiOf(client: Client, regions: string[]): Api {
     id: client.serviceId.replaceAll(" ", "-").toLowerCase(),
     signingNames: new Set([client.signingName]),
     protocols: new Set([protocol]),
-    target: client.target,
+    targets: new Set([client.target]),
     signsRawPath: client.signsRawPath,
     hosts,
     operations: client.operations.map((operation) => ({
@@ -79,11 +79,13 @@ function apiLines(api: Api): string[] {
   const routes = new Set(api.operations.filter(({ route }) => route.length > 0).map(routeLine));
   const names = new Set(api.operations.map(({ name }) => name));
   return [...api.signingNames].flatMap((signingName) =>
-    [...api.protocols].flatMap((protocol) => [
-      `api ${iamPrefix(api)} ${signingName} ${protocol} ${api.target} ${api.signsRawPath ? "raw" : "escaped"}`,
-      ...hosts,
-      ...(isRest(protocol) ? routes : [["operations", ...names].join(" ")]),
-    ]),
+    [...api.protocols].flatMap((protocol) =>
+      (protocol === "json" || protocol === "cbor" ? [...api.targets] : ["-"]).flatMap((target) => [
+        `api ${iamPrefix(api)} ${signingName} ${protocol} ${target} ${api.signsRawPath ? "raw" : "escaped"}`,
+        ...hosts,
+        ...(isRest(protocol) ? routes : [["operations", ...names].join(" ")]),
+      ]),
+    ),
   );
 }
 

@@ -33,6 +33,8 @@ absl::Status HostRuntime::Equip(const ToolPrefixes& prefixes, SandboxSpec& spec)
   launch.add_env("BASH_ENV=" + guest::Inside(guest::kShellStartup));
   launch.add_env("PYTHONPATH=" + guest::Inside(guest::kPythonModules));
   for (const char* fixed : {"USER=sandy", "LANG=C.UTF-8", "AWS_PAGER="}) launch.add_env(fixed);
+  // For a few services botocore would choose SigV4a, which the gateway cannot check.
+  launch.add_env("AWS_AUTH_SCHEME_PREFERENCE=sigv4");
   // Go and NumPy would start a thread for each core of the host, and so exhaust limits.pids.
   const uint32_t threads = std::max(2U, (spec.limits.cpu_percent + 99) / 100);
   for (const char* name : {"GOMAXPROCS=", "OMP_NUM_THREADS="}) {

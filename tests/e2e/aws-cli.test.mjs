@@ -126,6 +126,12 @@ for protocol in ("query", "json", "smithy-rpc-v2-cbor"):
   assert.deepEqual(types, ["application/x-www-form-urlencoded", "application/x-amz-json-1.0", "application/cbor"]);
 });
 
+test("a service that prefers SigV4a is called with SigV4", { skip: skipTools }, async () => {
+  answer = () => ["application/json", JSON.stringify({ Results: [{ Value: "kept" }] })];
+  const call = `get_estimated_carbon_emissions_dimension_values(TimePeriod={"Start": 0, "End": 1}, Dimensions=["REGION"])`;
+  assert.equal(await python(BOB, `${TOOLS}/bin/python3`, `print(client("sustainability").${call}["Results"][0]["Value"])`), "kept\n");
+});
+
 // READ_ONLY allows these only because the gateway masks them. Each has its service, its call and the reply.
 const MASKED_READS = [
   ["chime", `get_user(AccountId="a", UserId="u")`, { User: { UserId: "kept", PersonalPIN: secret } }],

@@ -7,8 +7,9 @@ import { ALICE, BOB, grant, startDaemon } from "../support/daemon.mjs";
 import { startImds } from "../support/imds.mjs";
 import { startMoto } from "../support/moto.mjs";
 import { run } from "../support/process.mjs";
-import { skipDebianTools } from "../support/tools.mjs";
+import { skipWithout } from "../support/rigs.mjs";
 
+const skipOpenpyxl = skipWithout("/usr/lib/python3/dist-packages/openpyxl");
 const ROLE = "arn:aws:iam::123456789012:role/admin";
 const moto = await startMoto({ after });
 const imds = await startImds({ after }, () => moto.credentials);
@@ -56,7 +57,7 @@ test("the document client reads plain values, under a role that credential-provi
   assert.deepEqual(item.value?.Item ?? item, { id: "a", sizes: [2] });
 });
 
-test("a script writes a workbook that openpyxl opens, in which text stays text", { skip: skipDebianTools }, async () => {
+test("a script writes a workbook that openpyxl opens, in which text stays text", { skip: skipOpenpyxl }, async () => {
   const result = await daemon.user(ALICE).run(`
     import writeExcelFile from "write-excel-file/node";
     await writeExcelFile([["Name", "Cost"], ["=1+1 <é>", 12.5]], { sheet: "Costs" }).toFile("output/costs.xlsx");`);

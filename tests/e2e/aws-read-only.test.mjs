@@ -27,6 +27,8 @@ const KINDS = {
   secret: /can return a secret/,
   consuming: /consumes what it returns/,
   outbound: /contact a host/,
+  computing: /runs a model or code/,
+  unsigned: /someone other than this run/,
   unknown: /access level is unknown/,
   credentials: /real credentials inside the sandbox|assume_roles/,
 };
@@ -42,19 +44,45 @@ const EXPECTED = {
     firehose:DescribeDeliveryStream directconnect:DescribeVirtualInterfaces ds:DescribeDirectories glue:GetJob glue:GetJobs
     amplify:ListApps cognito-idp:DescribeUserPoolClient wafv2:GetSampledRequests sts:DecodeAuthorizationMessage
     cloudtrail:StartQuery cloudwatch:DescribeAlarmContributors logs:GetLogObject dms:DescribeMigrationProjects
-    cloudtrail:ListInsightsMetricData securityhub:GetFindingStatisticsV2 cloudfront:ListDistributionsByOwnedResource`,
+    cloudtrail:ListInsightsMetricData securityhub:GetFindingStatisticsV2 cloudfront:ListDistributionsByOwnedResource
+    support:DescribeCases application-signals:ListServices cost-optimization-hub:ListRecommendations redshift-data:ListStatements
+    lightsail:GetInstances lightsail:GetRelationalDatabases appmesh:DescribeVirtualNode iot:GetThingShadow dynamodb:GetRecords
+    comprehend:DescribeEntitiesDetectionJob bedrock:ListFoundationModels mechanicalturk:GetAccountBalance waf:GetWebACL`,
   write: `s3:CopyObject s3:DeleteBucketEncryption s3:UploadPart apigateway:TestInvokeMethod budgets:DeleteBudget
     lambda:Invoke athena:StartQueryExecution dynamodb:ExecuteStatement sqs:SendMessageBatch timestream:Query
-    ses:SendEmail config:DeliverConfigSnapshot`,
+    ses:SendEmail config:DeliverConfigSnapshot redshift-data:ExecuteStatement redshift-data:BatchExecuteStatement
+    rds-data:ExecuteStatement iot:Publish internetmonitor:StopQuery tax:GetTaxRegistrationDocument`,
+  computing: `bedrock:InvokeModel bedrock:InvokeAgent bedrock:Converse sagemaker:InvokeEndpoint textract:AnalyzeDocument
+    frauddetector:GetEventPrediction personalize:GetRecommendations iottwinmaker:GetPropertyValue qbusiness:ChatSync`,
+  unsigned: "cognito-idp:GetUser cognito-idp:InitiateAuth codecatalyst:ListSpaces sso:ListAccounts execute-api:GetTranscript",
   secret: `secretsmanager:BatchGetSecretValue ebs:GetSnapshotBlock kms:Decrypt ec2:GetPasswordData
     acm:ExportCertificate apigateway:GetApiKeys
-    ecr:GetDownloadUrlForLayer glue:GetConnection storagegateway:DescribeChapCredentials`,
-  outbound: "cloudfront:VerifyDnsConfiguration ses:GetEmailAddressInsights route53domains:CheckDomainAvailability",
+    ecr:GetDownloadUrlForLayer glue:GetConnection storagegateway:DescribeChapCredentials ivs:GetStreamKey ivs:BatchGetStreamKey
+    iotwireless:GetWirelessDevice snowball:GetJobUnlockCode kinesisvideo:GetHLSStreamingSessionURL artifact:GetReport`,
+  outbound: "cloudfront:VerifyDnsConfiguration ses:GetEmailAddressInsights route53domains:CheckDomainAvailability mediaconvert:Probe",
   consuming: "sqs:ReceiveMessage swf:PollForDecisionTask states:GetActivityTask",
   credentials: `sts:AssumeRole sts:GetSessionToken iam:CreateAccessKey s3:CreateSession s3:GetDataAccess
     ecr:GetAuthorizationToken codepipeline:GetJobDetails cognito-identity:GetCredentialsForIdentity
-    lakeformation:GetTemporaryGlueTableCredentials sso:GetRoleCredentials`,
+    lakeformation:GetTemporaryGlueTableCredentials sso:GetRoleCredentials eks-auth:AssumeRoleForPodIdentity
+    deadline:AssumeQueueRoleForRead connect:GetFederationToken lightsail:GetInstanceAccessDetails m2:GetSignedBluinsightsUrl`,
 };
+
+const READING = /^geo(-places|-routes)?:|:(Batch|Admin)?(Get|List|Describe|Search|Check|Validate|Export|Lookup|Count|Head|Select|Simulate|Is|Read|Resolve|Preview)/;
+const OTHER_READS = `appsync:EvaluateCode appsync:EvaluateMappingTemplate athena:StopQueryExecution bedrock-agentcore:RetrieveMemoryRecords
+  cloudformation:DetectStackDrift cloudformation:DetectStackResourceDrift cloudformation:DetectStackSetDrift
+  cloudformation:EstimateTemplateCost cloudsearch:Suggest cloudtrail:CancelQuery cloudtrail:StartQuery
+  codecommit:EvaluatePullRequestApprovalRules connect:EvaluateDataTableValues datapipeline:QueryObjects datazone:QueryGraph
+  deadline:StartSessionsStatisticsAggregation devops-guru:StartCostEstimation dynamodb:Query dynamodb:Scan
+  dynamodb:TransactGetItems events:TestEventPattern evidently:TestSegmentPattern glue:QuerySchemaVersionMetadata
+  honeycode:QueryTableRows iam:GenerateCredentialReport iam:GenerateOrganizationsAccessReport
+  iam:GenerateServiceLastAccessedDetails inspector-scan:ScanSbom internetmonitor:StartQuery iot:TestAuthorization
+  iotanalytics:SampleChannelData iotsitewise:ExecuteQuery iottwinmaker:ExecuteQuery kendra:Query kendra:Retrieve
+  kinesis:SubscribeToShard logs:FilterLogEvents logs:StartLiveTail logs:StartQuery logs:StopQuery logs:TestMetricFilter
+  logs:TestTransformer observabilityadmin:TestTelemetryPipeline private-networks:Ping quicksight:PredictQAResults
+  rds:DownloadDBLogFilePortion route53:TestDNSAnswer route53domains:ViewBilling s3vectors:QueryVectors sagemaker:QueryLineage
+  servicecatalog:ScanProvisionedProducts servicediscovery:DiscoverInstances servicediscovery:DiscoverInstancesRevision
+  servicequotas:StartQuotaUtilizationReport ssm:StartExecutionPreview sts:DecodeAuthorizationMessage timestream:PrepareQuery
+  wisdom:RenderMessageTemplate xray:CancelTraceRetrieval xray:StartTraceRetrieval`.split(/\s+/);
 
 test("READ_ONLY sorts every operation of the image", async (t) => {
   const table = join(IMAGES, "current/aws-access");
@@ -71,6 +99,8 @@ test("READ_ONLY sorts every operation of the image", async (t) => {
   }
   const changes = /:(Batch|Admin)?(Create|Delete|Put|Update|Modify|Terminate|Attach|Detach|Run|Invoke|Send|Set|Tag|Untag)([A-Z]|$)/;
   assert.deepEqual(byKind.allowed.filter((action) => changes.test(action)), []);
+  // AWS publishes some calls of models as reads, so a new SDK or extract must not bring in a new verb unseen.
+  assert.deepEqual(byKind.allowed.filter((action) => !READING.test(action) && !OTHER_READS.includes(action)), []);
   t.diagnostic(`of ${actions.length} actions: ${Object.keys(KINDS).map((kind) => `${byKind[kind].length} ${kind}`).join(", ")}`);
 });
 

@@ -37,14 +37,17 @@ class Api:
         pattern, region = to_pattern(host, signing_region)
         self.hosts[pattern] = region if self.hosts.get(pattern, region) == region else "*"
 
-    def add_operations(self, model: Json) -> None:
+    def add_operations(self, model: Json, neighbours: list["Api"]) -> None:
+        """`neighbours` are the APIs that share a host and a signing name with this one, which is among them."""
         is_rest = model["metadata"]["protocol"].startswith("rest-")
         # Where two names have one route, AWS runs the newer operation. It comes first, and the other is left out.
-        for name, operation in sorted(model["operations"].items(), key=lambda item: is_superseded(*item, model)):
+        for name, operation in sorted(model["operations"].items(), key=lambda item: is_superseded(item[1], model)):
             if is_rest and not is_elsewhere(operation):
                 words = route(operation, model["shapes"])
-                if self.owners.setdefault(" ".join(word for word in words if word[0] != "?"), name) != name:
+                key = " ".join(word for word in words if word[0] != "?")
+                if any(api.owners.get(key, name) != name for api in neighbours):
                     continue
+                self.owners[key] = name
                 self.routes[name].add(" ".join(words))
             self.facts[name] |= facts(operation, model)
 
@@ -56,8 +59,9 @@ class Api:
                 yield " ".join([name, *one.split(), *sorted(self.facts[name])])
 
 
-def is_superseded(name: str, operation: Json, model: Json) -> bool:
-    return bool(operation.get("deprecated")) or f"{name}Configuration" in model["operations"]
+def is_superseded(operation: Json, model: Json) -> bool:
+    """Old models do not mark S3's GetBucketLifecycle, for example, as deprecated."""
+    return bool(operation.get("deprecated")) or f"{operation['name']}Configuration" in model["operations"]
 
 
 def fewest(routes: set[str]) -> list[str]:
@@ -104,7 +108,8 @@ def add_botocore(apis: dict[tuple[str, str], Api], data: Path, partitions: Json)
         hosts = resolved_hosts(model, signing_name, rules, partitions, variants=not api.facts)
         for host in [*hosts, *legacy_hosts(model, endpoints)]:
             api.add_host(*host)
-        api.add_operations(model)
+        namesakes = [other for (_, name), other in apis.items() if name == signing_name]
+        api.add_operations(model, [other for other in namesakes if other.hosts.keys() & api.hosts.keys()])
 
 
 def main(folders: list[Path]) -> None:

@@ -6,8 +6,8 @@ from itertools import product
 from typing import Any
 from urllib.parse import urlsplit
 
-from botocore.endpoint_provider import EndpointProvider
-from botocore.exceptions import EndpointResolutionError
+from botocore.endpoint_provider import EndpointProvider  # type: ignore
+from botocore.exceptions import EndpointResolutionError  # type: ignore
 
 Json = dict[str, Any]
 

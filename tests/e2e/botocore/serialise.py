@@ -5,6 +5,7 @@
 The first line of output is the version. Each further line is JSON that describes one request.
 """
 
+import hashlib
 import importlib
 import json
 import sys
@@ -39,6 +40,7 @@ SPECIAL = {
     "ResourceARN": f"{KINESIS}:stream/s",
     "SourceRegion": "eu-west-2",
     "StreamARN": f"{KINESIS}:stream/s",
+    "assetSHA256": hashlib.sha256(b"x").hexdigest(),
     "graphIdentifier": "g-1",
 }
 
@@ -64,11 +66,11 @@ def example(shape: Any, name: str, places: tuple[str, ...] = (), depth: int = 0)
     if shape.type_name == "map":
         return {} if depth > MAX_DEPTH else {"k": example(shape.value, name, depth=depth + 1)}
     if shape.type_name != "structure":
-        return SCALARS.get(shape.type_name) if shape.type_name in SCALARS else SPECIAL.get(name, "a:b/c é+%")
+        text = "a" if shape.serialization.get("location") == "header" else "a:b/c é+%"
+        return SCALARS.get(shape.type_name, SPECIAL.get(name, text))
     wanted = list(shape.members)[: int(depth <= MAX_DEPTH)] if shape.is_tagged_union else shape.required_members
     return {
-        key: "a" if member.serialization.get("location") == "header" and member.type_name == "string"
-        and key not in SPECIAL else example(member, key, depth=depth + 1)
+        key: example(member, key, depth=depth + 1)
         for key, member in shape.members.items()
         if key in wanted or key == "AccountId" or member.serialization.get("location") in places
     }
@@ -87,7 +89,7 @@ def to_wire(request: Any) -> str:
     body = request.body.read() if hasattr(request.body, "read") else request.body or b""
     body = body.encode() if isinstance(body, str) else bytes(body)
     url = urlsplit(request.url)
-    fields = {name.lower(): text.decode() if isinstance(text, bytes) else text for name, text in request.headers.items()}
+    fields = {key.lower(): text.decode() if isinstance(text, bytes) else text for key, text in request.headers.items()}
     fields["host"] = url.netloc
     if "transfer-encoding" in fields:
         body = b"%x\r\n%b\r\n0\r\n\r\n" % (len(body), body) if body else b"0\r\n\r\n"
@@ -122,7 +124,8 @@ def new_client(session: Any, service: str, region: str) -> Any:
 
 
 def requests_of(session: Any, service: str) -> Iterator[dict[str, str]]:
-    metadata = session.get_component("data_loader").load_service_model(service, "service-2", api_version=None)["metadata"]
+    loader = session.get_component("data_loader")
+    metadata = loader.load_service_model(service, "service-2", api_version=None)["metadata"]
     for protocol in metadata.get("protocols", [metadata["protocol"]]):
         metadata.update(protocol=protocol, protocols=[protocol])  # The loader keeps this, and gives it to the client.
         # Many services have a host of another form in us-east-1. One operation is enough to try that.

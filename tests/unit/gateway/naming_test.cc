@@ -147,6 +147,7 @@ TEST(Naming, RestRequestsTakeTheMostSpecificRoute) {
            {"/f/policy", "GetPolicy"},
            {"/f/policy?Qualifier=1", "GetPolicy"},
            {"/f/policy?novelty", kAmbiguous},
+           {"/$LATEST", "GetFunction"},
            {"/f/novelty", ""},
            {"/f/novelty?Action=x", kAmbiguous},
            {"/f?novelty", kAmbiguous},
