@@ -13,7 +13,9 @@ target_include_directories(sandy_client PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 
 sandy_library(sandy_config FOLDERS config PUBLIC sandy_client PRIVATE sandy_masking sandy_policy)
 sandy_library(sandy_access FOLDERS access PUBLIC sandy_config)
-sandy_library(sandy_report FOLDERS report PUBLIC sandy_client PRIVATE sandy_crypto)
+sandy_library(sandy_evidence FOLDERS evidence PUBLIC sandy_client
+  PRIVATE sandy_crypto OpenSSL::Crypto PkgConfig::ZSTD)
+sandy_library(sandy_report FOLDERS report PUBLIC sandy_evidence PRIVATE sandy_crypto)
 sandy_library(sandy_gather FOLDERS gather PUBLIC sandy_config sandy_report)
 sandy_library(sandy_import FOLDERS import
   PUBLIC sandy_config PRIVATE sandy_crypto sandy_policy)

@@ -60,7 +60,8 @@ class Runs {
   }
 
   absl::Status Open(const OpenRun& open, std::vector<UniqueFd> fds) {
-    if (runs_.contains(open.run_id()) || std::cmp_not_equal(fds.size(), open.listeners_size())) {
+    if (runs_.contains(open.run_id()) ||
+        std::cmp_not_equal(fds.size(), open.listeners_size() + (open.has_body_file() ? 1 : 0))) {
       return absl::InternalError("sandyd opened a run twice, or without its sockets");
     }
     RETURN_IF_ERROR(Region::Parse(open.region()).status());

@@ -29,6 +29,7 @@ endif()
 
 sandy_library(sandy_accounts FOLDERS accounts PUBLIC sandy_base PRIVATE sandy_sync)
 sandy_library(sandy_credentials FOLDERS credentials PUBLIC sandy_api_proto nlohmann_json::nlohmann_json)
+sandy_library(sandy_body_file FOLDERS evidence PUBLIC sandy_base PRIVATE PkgConfig::ZSTD)
 sandy_library(sandy_mcp FOLDERS mcp PUBLIC sandy_base nlohmann_json::nlohmann_json)
 
 sandy_library(sandy_masking FOLDERS masking

@@ -79,6 +79,7 @@ bool KeepsAccess(v1::Grant before, v1::Grant after) {
     grant->clear_groups();
     grant->clear_limits();
     grant->clear_manage_images();
+    grant->clear_keep_bodies();
     grant->clear_libraries();  // The list of libraries is not a security boundary.
   }
   IgnoreExtras(after.mutable_backends(), before.backends());

@@ -32,6 +32,7 @@ constexpr std::array kLimitRules = {
     LimitRule{"calls_per_second", 1, 1'000'000, 500},
     LimitRule{"requests_per_second", 10, 1'000'000, 2000},
     LimitRule{"kept_mb", 1, 1024 * 1024, 1024},
+    LimitRule{"evidence_mb", 1, 1024 * 1024, 2048},
     LimitRule{"audit_mb_per_hour", 1, 1024 * 1024, 512},
     LimitRule{"user_memory_mb", 128, 64 * 1024 * 1024},
     LimitRule{"user_cpu_percent", 1, 100 * 1024},
@@ -63,6 +64,7 @@ constexpr std::array kRetentionRules = {
     LimitRule{"audit_days", 1, 36500},
     LimitRule{"audit_file_mb", 1, 1024 * 1024, 256},
     LimitRule{"package_days", 1, 36500, 30},
+    LimitRule{"evidence_days", 1, 36500, 30},
 };
 
 absl::Status CheckRanges(const pb::Message& limits, std::span<const LimitRule> rules,

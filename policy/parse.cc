@@ -195,6 +195,7 @@ absl::Status PolicyParser::Add(const std::string& file, absl::string_view text) 
 
   const ConfigLocation top(file, tree);
   RETURN_IF_ERROR(CheckNames(part.operators(), top, "operators"));
+  RETURN_IF_ERROR(CheckNames(part.auditors(), top, "auditors"));
   RETURN_IF_ERROR(CheckNetwork(part.network(), top.Enter("network")));
   v1::Policy& whole = policy_.proto_;
   RETURN_IF_ERROR(CheckImage(part.image(), whole.image(), top.Enter("image")));

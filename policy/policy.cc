@@ -97,6 +97,7 @@ std::vector<NameUse> NameUses(const v1::Policy& policy) {
           i + 1 < policy.grant_size());
     }
   }
+  add(Kind::kGroup, policy.auditors(), "auditors", false);
   add(Kind::kGroup, policy.metrics().readers(), "metrics.readers", false);
   return uses;
 }
@@ -155,6 +156,10 @@ std::optional<std::string> Policy::WhyWithheld(const Caller& caller) const {
 bool Policy::IsOperator(const Caller& caller) const {
   return caller.uid() == 0 ||
          (!IsRevoked(caller.uid()) && ListsGroupOf(proto_.operators(), caller, accounts_.ids));
+}
+
+bool Policy::IsAuditor(const Caller& caller) const {
+  return !IsRevoked(caller.uid()) && ListsGroupOf(proto_.auditors(), caller, accounts_.ids);
 }
 
 bool Policy::MayReadMetrics(const Caller& caller) const {

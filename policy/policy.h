@@ -32,6 +32,9 @@ class Policy {
   // Root is always an operator.
   bool IsOperator(const Caller& caller) const;
 
+  // Root is not an auditor unless the policy says so.
+  bool IsAuditor(const Caller& caller) const;
+
   bool MayReadMetrics(const Caller& caller) const;
 
   const v1::Policy& proto() const { return proto_; }

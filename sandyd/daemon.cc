@@ -102,6 +102,10 @@ absl::StatusOr<std::unique_ptr<Daemon>> Daemon::Open(const std::string& state_fo
   d.policy->Set(std::move(in_force));
   ASSIGN_OR_RETURN(d.audit, audit::Log::Open(state));
   d.audit_checker = std::make_unique<audit::Checker>(*d.audit, state);
+  ASSIGN_OR_RETURN(d.host_key, HostKey::Open(state / "keys"));
+  RETURN_IF_ERROR(OpenTrusted(state / "evidence", /*create_mode=*/0700).status());
+  d.evidence = std::make_unique<EvidenceStore>(state / "evidence", d.store->receipts(), *d.host_key,
+                                               *d.audit, *d.disk);
   ASSIGN_OR_RETURN(d.image_store, ImageStore::Open(state / "images"));
   d.images = std::make_unique<ImageManager>(d.installation, *d.jailer, *d.image_store, *d.audit);
   d.backends = std::make_unique<Backends>(d.installation, *d.jailer, policy.proto(), state);
@@ -117,7 +121,8 @@ absl::StatusOr<std::unique_ptr<Daemon>> Daemon::Open(const std::string& state_fo
   d.copies = std::make_unique<OutputCopies>(state / "copies", *d.disk);
   d.runs = std::make_unique<RunManager>(state / "runs", *d.policy, *d.store, d.mcp_deps(), *d.pool,
                                         *d.copies, *d.disk);
-  d.sessions = std::make_unique<SessionManager>(*d.store, *d.audit, *d.runs, *d.copies);
+  d.sessions =
+      std::make_unique<SessionManager>(*d.store, *d.audit, *d.runs, *d.copies, *d.evidence);
 
   const audit::Fields start = {{"version", std::string(Version())},
                                {"policySha256", Sha256Of(policy)}};

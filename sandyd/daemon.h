@@ -36,7 +36,9 @@ struct Daemon {
   // Call after Stop and after the last RPC has ended, so that the saved head covers every record.
   void RecordStop();
 
-  McpDeps mcp_deps() const { return {*servers, store->pins(), *audit, *images, *backends}; }
+  McpDeps mcp_deps() const {
+    return {*servers, store->pins(), *audit, *images, *backends, *evidence};
+  }
 
   std::string policy_path;
   v1::Policy first_policy;  // Some settings are read only at the start.
@@ -56,6 +58,8 @@ struct Daemon {
   std::unique_ptr<audit::SearchLimiter> audit_readers = std::make_unique<audit::SearchLimiter>();
   std::unique_ptr<audit::WriteQuota> report_quota = std::make_unique<audit::WriteQuota>(8 * kMiB);
   std::unique_ptr<Store> store;
+  std::unique_ptr<HostKey> host_key;
+  std::unique_ptr<EvidenceStore> evidence;
   std::unique_ptr<Jailer> jailer;
   std::unique_ptr<ImageStore> image_store;
   std::unique_ptr<ImageManager> images;

@@ -3,9 +3,11 @@
 
 #include <string>
 
-#include "client/report/record.h"
+#include "client/evidence/record.h"
 
 namespace sandy::report {
+
+using evidence::AuditRecord;
 
 // The call behind a claim or a gap. For an evidence entry, only `at` and `seq` are set.
 struct Source {

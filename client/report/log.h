@@ -3,10 +3,12 @@
 #include <string>
 #include <vector>
 
-#include "client/report/record.h"
+#include "client/evidence/record.h"
 #include "client/rpc/daemon.h"
 
 namespace sandy::report {
+
+using evidence::AuditRecord;
 
 struct SessionLog {
   std::vector<AuditRecord> records;  // Oldest first.

@@ -10,6 +10,7 @@
 #include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
 
+#include "client/evidence/host_source.h"
 #include "client/report/document.h"
 #include "client/report/expected_report.h"
 #include "lib/base/crypto.h"
@@ -66,6 +67,10 @@ absl::StatusOr<bool> MoveUnlessTaken(int folder, const std::string& from, const 
 absl::Status Record(const client::Daemon& daemon, const Report& report, const Published& file) {
   v1::RecordReportRequest request;
   request.set_session(report.session());
+  v1::ListReceiptsRequest listed;
+  listed.set_session(report.session());
+  ASSIGN_OR_RETURN(const auto source, evidence::HostSource::Open(daemon, listed));
+  request.set_contents_version(source->contents_version());
   request.set_id(file.id);
   request.set_kind(NameOf(report.expected().kind));
   request.set_format(NameOf(file.format));

@@ -299,9 +299,32 @@ absl::Status Daemon::RepinTools(const v1::RepinToolsRequest& request) const {
   return Call(*connections_, &Stub::RepinTools, request, kLongCallTimeout).status();
 }
 
-absl::StatusOr<v1::AuditRecords> Daemon::RecordReport(
+absl::Status Daemon::ListReceipts(const v1::ListReceiptsRequest& request,
+                                  const Listener<v1::ReceiptList>& listener) const {
+  return StreamOnce(*connections_, &Stub::ListReceipts, request, listener, /*hang_up=*/{});
+}
+
+absl::Status Daemon::ReadEvidence(const v1::ReadEvidenceRequest& request,
+                                  const Listener<v1::EvidenceChunk>& listener) const {
+  return StreamOnce(*connections_, &Stub::ReadEvidence, request, listener, /*hang_up=*/{});
+}
+
+absl::StatusOr<v1::SessionContents::Withdrawal> Daemon::WithdrawEvidence(
+    const v1::WithdrawEvidenceRequest& request) const {
+  return Call(*connections_, &Stub::WithdrawEvidence, request);
+}
+
+absl::StatusOr<v1::RecordedReport> Daemon::RecordReport(
     const v1::RecordReportRequest& request) const {
-  return Call(*connections_, &Stub::RecordReport, request);
+  return Call(*connections_, &Stub::RecordReport, request, kLongCallTimeout);
+}
+
+absl::StatusOr<v1::HostKeys> Daemon::GetKeys() const {
+  return Call(*connections_, &Stub::GetKeys, v1::GetKeysRequest());
+}
+
+absl::StatusOr<v1::HostKeys> Daemon::RotateKey() const {
+  return Call(*connections_, &Stub::RotateKey, v1::RotateKeyRequest());
 }
 
 absl::StatusOr<v1::Image> Daemon::CreateImage(bool force, const Listener<std::string>& progress,

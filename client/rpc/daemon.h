@@ -70,7 +70,16 @@ class Daemon {
                               const Listener<v1::InspectEvent>& listener,
                               const std::stop_token& hang_up) const;
   absl::Status RepinTools(const v1::RepinToolsRequest& request) const;
-  absl::StatusOr<v1::AuditRecords> RecordReport(const v1::RecordReportRequest& request) const;
+
+  absl::Status ListReceipts(const v1::ListReceiptsRequest& request,
+                            const Listener<v1::ReceiptList>& listener) const;
+  absl::Status ReadEvidence(const v1::ReadEvidenceRequest& request,
+                            const Listener<v1::EvidenceChunk>& listener) const;
+  absl::StatusOr<v1::SessionContents::Withdrawal> WithdrawEvidence(
+      const v1::WithdrawEvidenceRequest& request) const;
+  absl::StatusOr<v1::RecordedReport> RecordReport(const v1::RecordReportRequest& request) const;
+  absl::StatusOr<v1::HostKeys> GetKeys() const;
+  absl::StatusOr<v1::HostKeys> RotateKey() const;
 
   absl::StatusOr<v1::Image> CreateImage(bool force, const Listener<std::string>& progress,
                                         const std::stop_token& hang_up) const;

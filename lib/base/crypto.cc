@@ -1,8 +1,10 @@
 #include "lib/base/crypto.h"
 
+#include <algorithm>
 #include <cstdio>
 #include <cstdlib>
 
+#include <absl/strings/ascii.h>
 #include <absl/strings/escaping.h>
 #include <absl/strings/str_cat.h>
 #include <openssl/evp.h>
@@ -45,6 +47,10 @@ std::string Sha256Hex(absl::string_view data) {
   Sha256 hash;
   hash.Update(data);
   return hash.FinishHex();
+}
+
+bool IsSha256(absl::string_view text) {
+  return text.size() == 64 && std::ranges::all_of(text, absl::ascii_isxdigit);
 }
 
 std::string Sha256OfFiles(const std::map<std::string, std::string>& files) {

@@ -26,6 +26,9 @@ class Sha256 {
 
 std::string Sha256Hex(absl::string_view data);
 
+// Whether `text` is 64 hex digits.
+bool IsSha256(absl::string_view text);
+
 // Hashes each path and its content in order, using UpdateField.
 std::string Sha256OfFiles(const std::map<std::string, std::string>& files);
 

@@ -138,6 +138,7 @@ absl::StatusOr<Link> Log::WriteRecord(const std::string& type, const Subject& su
   }
   head_ = link.head;
   Count(link.line, now);
+  if (subject.sink) subject.sink->AddRecord(link.line);
   return link;
 }
 

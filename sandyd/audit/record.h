@@ -3,12 +3,22 @@
 #include <sys/types.h>
 
 #include <cstdint>
+#include <memory>
 #include <string>
 #include <utility>
 #include <variant>
 #include <vector>
 
+#include <absl/strings/string_view.h>
+
 namespace sandy::audit {
+
+// Takes a copy of each record about one subject, in order. It is called with the log's lock held.
+class RecordSink {
+ public:
+  virtual ~RecordSink() = default;
+  virtual void AddRecord(absl::string_view line) = 0;
+};
 
 // Whom and what a record is about. Empty fields are left out.
 struct Subject {
@@ -17,6 +27,7 @@ struct Subject {
   std::string session;
   std::string run;
   std::string script_sha256;
+  std::shared_ptr<RecordSink> sink;  // May be null.
 };
 
 // A record's `data`, in order. Empty strings are left out.

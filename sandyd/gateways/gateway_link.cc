@@ -14,6 +14,7 @@
 #include "lib/base/log.h"
 #include "lib/base/thread.h"
 #include "lib/base/trusted_path.h"
+#include "lib/evidence/body_file.h"
 #include "sandyd/gateways/upstream.h"
 #include "sandyd/jails/host_trust.h"
 #include "sandyd/jails/libraries.h"
@@ -52,7 +53,7 @@ absl::StatusOr<JailPlan> PlanJail(const Installation& installation,
   plan.AddFile("ca.pem", cas);
   RETURN_IF_ERROR(resolver.AddTo(plan));
   // The gateway can open no file for writing, so this limit is for the memfds that Mask passes it.
-  plan.spec().set_max_file_bytes(2 * kMaxTextsBytes);
+  plan.spec().set_max_file_bytes(std::max(2 * kMaxTextsBytes, evidence::kMaxBodyFileBytes));
   return plan;
 }
 

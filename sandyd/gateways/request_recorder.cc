@@ -103,9 +103,13 @@ absl::StatusOr<gateway::Verdict> RequestRecorder::Enter(const gateway::Intent& i
   const std::string path = Recorded(intent.path(), intent.recorded_path(), decided);
   const std::string host = Recorded(intent.host(), intent.recorded_host(), decided);
   const std::string action = Printable(Utf8Prefix(decided.action, kMaxActionBytes));
-  audit::Fields fields = {
-      {"action", action}, {"host", host}, {"method", intent.method()}, {"path", path}};
+  audit::Fields fields = {{"action", action},
+                          {"host", host},
+                          {"method", intent.method()},
+                          {"path", path},
+                          {"about", intent.about()}};
   fields.insert(fields.end(), decided.details.begin(), decided.details.end());
+  if (decided.is_write) fields.emplace_back("write", 1);
   fields.emplace_back("decision", decision.allowed ? "allowed" : "refused");
   fields.emplace_back("reason", decision.reason);
   ASSIGN_OR_RETURN(const uint64_t seq, audit_.Append("request", subject_, fields));
@@ -161,7 +165,11 @@ absl::Status RequestRecorder::Complete(const gateway::Completion& completion) {
                           {"status", completion.status()},
                           {"requestBytes", static_cast<int64_t>(completion.request_bytes())},
                           {"responseBytes", static_cast<int64_t>(completion.response_bytes())},
-                          {"error", completion.error()}};
+                          {"error", completion.error()},
+                          {"errorCode", completion.error_code()},
+                          {"replyHeadSha256", completion.reply_head_sha256()},
+                          {"replySha256", completion.reply_sha256()},
+                          {"notKept", completion.not_kept()}};
   if (completion.masked() > 0) {
     fields.emplace_back("masked", static_cast<int64_t>(completion.masked()));
     NoteMasked(action, completion.masked());

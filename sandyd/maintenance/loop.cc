@@ -77,7 +77,11 @@ void MaintenanceLoop::ApplyRetention(const v1::RetentionSettings& retention) {
   }
   if (retention.has_audit_days()) {
     LogIfError(daemon_.audit->Expire(DaysAgo(retention.audit_days())), "remove old audit files");
+    LogIfError(daemon_.evidence->ForgetBefore(DaysAgo(retention.audit_days())),
+               "forget old receipts");
   }
+  LogIfError(daemon_.evidence->ExpireBodies(DaysAgo(retention.evidence_days())),
+             "remove old evidence");
   LogIfError(daemon_.packages->RemoveUnusedSince(DaysAgo(retention.package_days())),
              "remove unused packages");
   LogIfError(daemon_.store->masked_objects().DeleteExpired(), "forget old masked objects");

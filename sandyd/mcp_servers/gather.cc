@@ -67,13 +67,17 @@ absl::Status CheckRequest(const v1::GatherRequest& request) {
 
 class Gatherer {
  public:
-  Gatherer(ToolAccess& tool_access, const v1::GatherRequest& request, KeepWaiting keep_waiting,
+  Gatherer(ToolAccess& tool_access, const std::shared_ptr<RunEvidence>& kept,
+           const v1::GatherRequest& request, KeepWaiting keep_waiting,
            const std::function<void(const v1::GatherEvent&)>& send)
       : tool_access_(tool_access),
         request_(request),
         send_queue_(send),
-        subject_{tool_access.server_owner().subject.uid, tool_access.server_owner().subject.user,
-                 RandomUuid()},
+        kept_(*kept),
+        subject_{.uid = kept->row().uid,
+                 .user = kept->row().user,
+                 .session = kept->row().session,
+                 .sink = kept},
         watcher_{[this](const std::string& line) { Tell(line); }, std::move(keep_waiting)} {}
 
   absl::Status Run() {
@@ -106,7 +110,7 @@ class Gatherer {
     while (next_ < request_.tasks_size() && unrecorded_.ok()) {
       // Create the call under the lock, so that each server's calls are queued in task order.
       const int index = next_++;
-      ToolCall call(tool_access_, subject_, request_.tasks(index), index);
+      ToolCall call(tool_access_, subject_, kept_, request_.tasks(index), index);
       mutex_.Unlock();
       v1::GatherEvent event;
       event.set_started(index);
@@ -145,6 +149,7 @@ class Gatherer {
   ToolAccess& tool_access_;
   const v1::GatherRequest& request_;
   SendQueue<v1::GatherEvent> send_queue_;
+  RunEvidence& kept_;
   const audit::Subject subject_;
   const Watcher watcher_;
 
@@ -163,7 +168,16 @@ absl::Status Gather(const McpDeps& mcp_deps, const McpCaller& from,
   RETURN_IF_ERROR(CheckRequest(request));
   ASSIGN_OR_RETURN(const auto tool_access,
                    ToolAccess::Open(mcp_deps, from.caller, from.grant, request.config()));
-  return Gatherer(*tool_access, request, WhileWanted(mcp_deps, from), send).Run();
+  const std::string id = RandomUuid();
+  const ReceiptRow row = {.run_id = id,
+                          .uid = from.caller.uid(),
+                          .user = from.caller.Label(),
+                          .session = id,
+                          .started_at_ms = NowMs()};
+  ASSIGN_OR_RETURN(const std::shared_ptr<RunEvidence> kept,
+                   mcp_deps.evidence.Begin(row, from.grant));
+  const absl::Cleanup seal = [&] { mcp_deps.evidence.Seal(*kept); };
+  return Gatherer(*tool_access, kept, request, WhileWanted(mcp_deps, from), send).Run();
 }
 
 absl::Status InspectServers(const McpDeps& mcp_deps, const McpCaller& from,

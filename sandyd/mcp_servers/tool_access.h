@@ -8,6 +8,7 @@
 
 #include "policy/caller.h"
 #include "sandyd/backends/registry.h"
+#include "sandyd/evidence/evidence_store.h"
 #include "sandyd/image/manager.h"
 #include "sandyd/mcp_servers/server_pool.h"
 #include "sandyd/store/tool_pins.h"
@@ -21,6 +22,7 @@ struct McpDeps {
   audit::Log& audit;
   ImageManager& images;
   const Backends& backends;
+  EvidenceStore& evidence;
 };
 
 // The tools that one config gives one user during a gather, a check or a run. Every tool call gets

@@ -8,6 +8,8 @@
 #include "lib/base/limits.h"
 #include "lib/base/text.h"
 #include "lib/base/time.h"
+#include "lib/evidence/not_kept.h"
+#include "policy/masking.h"
 #include "sandyd/mcp_servers/failure.h"
 
 namespace sandy {
@@ -56,10 +58,11 @@ absl::StatusOr<std::vector<std::string>> SplitBlocks(absl::string_view texts, si
   return blocks;
 }
 
-ToolCall::ToolCall(ToolAccess& tool_access, audit::Subject subject, v1::GatherTask task,
-                   std::optional<uint32_t> index)
+ToolCall::ToolCall(ToolAccess& tool_access, audit::Subject subject, RunEvidence& kept,
+                   v1::GatherTask task, std::optional<uint32_t> index)
     : tool_access_(tool_access),
       subject_(std::move(subject)),
+      kept_(kept),
       task_(std::move(task)),
       index_(index),
       args_hash_(Sha256Hex(task_.arguments())),
@@ -112,9 +115,7 @@ absl::StatusOr<HostedServer::Result> ToolCall::Attempt(const Watcher& watcher) {
   origin_ = reached.origin;
   server_run_ = reached.server->id();
   tool_sha256_ = reached.tool_sha256;
-  if (tool_access_.config().log_payloads()) {
-    logged_arguments_ = reached.server->MaskArguments(task_.arguments());
-  }
+  if (attempts_ == 0) masked_arguments_ = reached.server->MaskArguments(task_.arguments());
 
   audit::Fields fields = IdentifyingFields();
   fields.emplace_back("attempt", attempts_ + 1);
@@ -164,14 +165,32 @@ absl::StatusOr<ToolCall::Outcome> ToolCall::Record(const absl::Status& failure,
     outcome.detail = "the tool returned no content";
     fields.insert(fields.end(), {{"reason", "empty-result"}, {"error", outcome.detail}});
   }
+  Keep(outcome, words, fields);
   if (outcome.masked > 0) fields.emplace_back("masked", static_cast<int64_t>(outcome.masked));
   if (tool_access_.config().log_payloads()) {
-    fields.emplace_back("arguments", Payload({logged_arguments_}));
+    fields.emplace_back("arguments", Payload({masked_arguments_}));
     fields.emplace_back("result", outcome.failed ? words : Payload(outcome.texts));
   }
   ASSIGN_OR_RETURN(outcome.record,
                    tool_access_.mcp_deps().audit.AppendAndQuote("mcp_call", subject_, fields));
   return outcome;
+}
+
+void ToolCall::Keep(const Outcome& outcome, const std::string& error_text,
+                    audit::Fields& fields) const {
+  std::vector<absl::string_view> bodies = {masked_arguments_, outcome.json, error_text};
+  if (index_) bodies.insert(bodies.end(), outcome.texts.begin(), outcome.texts.end());
+  std::string not_kept;
+  if (subject_.session.empty()) not_kept = evidence::kNoSession;
+  if (policy::IsUnmasked(tool_access_.server_owner().snapshot.grant, "tool " + task_.tool()))
+    not_kept = evidence::kUnmasked;
+  for (const absl::string_view body : bodies) {
+    if (not_kept.empty() && !body.empty()) not_kept = kept_.Keep(body);
+  }
+  fields.insert(fields.end(),
+                {{"requestSha256", masked_arguments_.empty() ? "" : Sha256Hex(masked_arguments_)},
+                 {"replySha256", outcome.json.empty() ? "" : Sha256Hex(outcome.json)},
+                 {"notKept", not_kept}});
 }
 
 audit::Fields ToolCall::IdentifyingFields() const {

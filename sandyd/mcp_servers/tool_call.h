@@ -22,7 +22,7 @@ class ToolCall {
 
   // Joins the server's queue. `task` must have passed CheckToolCall. A script's call has no
   // `index`.
-  ToolCall(ToolAccess& tool_access, audit::Subject subject, v1::GatherTask task,
+  ToolCall(ToolAccess& tool_access, audit::Subject subject, RunEvidence& kept, v1::GatherTask task,
            std::optional<uint32_t> index);
 
   // Makes the call. Returns an error only if the call could not be recorded.
@@ -32,10 +32,13 @@ class ToolCall {
   absl::StatusOr<HostedServer::Result> CallWithRetries(const Watcher& watcher);
   absl::StatusOr<HostedServer::Result> Attempt(const Watcher& watcher);
   absl::StatusOr<Outcome> Record(const absl::Status& failure, Outcome outcome) const;
+  // Keeps the arguments and the result, and adds the fields that lead to them.
+  void Keep(const Outcome& outcome, const std::string& error_text, audit::Fields& fields) const;
   audit::Fields IdentifyingFields() const;
 
   ToolAccess& tool_access_;
   const audit::Subject subject_;
+  RunEvidence& kept_;
   const v1::GatherTask task_;
   const std::optional<uint32_t> index_;
   const std::string args_hash_;
@@ -46,7 +49,7 @@ class ToolCall {
   std::string server_run_;
   std::string tool_sha256_;
   // Masked by the server's gateway, so empty if no server was reached.
-  std::string logged_arguments_;
+  std::string masked_arguments_;
   int64_t attempts_ = 0;  // Counts only the attempts that were sent.
   absl::Duration in_flight_;
 };

@@ -8,6 +8,7 @@
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_split.h>
 
+#include "lib/base/crypto.h"
 #include "lib/base/limits.h"
 #include "lib/base/text.h"
 
@@ -18,10 +19,6 @@ constexpr uint32_t kMaxAuditLimit = 10'000;
 constexpr size_t kMaxFilterBytes = 1 * kKiB;
 constexpr size_t kAuditBatchBytes = 256 * kKiB;
 constexpr absl::Duration kFollowInterval = absl::Milliseconds(200);
-
-bool IsSha256(const std::string& text) {
-  return text.size() == 64 && std::ranges::all_of(text, absl::ascii_isxdigit);
-}
 
 // Batches lines into messages. Add and Flush return false once the caller has disconnected.
 class Batcher {
@@ -98,46 +95,6 @@ absl::Status ListAudit(const Daemon& daemon, const AdmittedCall& call,
     RETURN_IF_ERROR(audit::Scan(log, from, filter, emit, abandoned));
   }
   return call.CheckStillAllowed();
-}
-
-absl::StatusOr<v1::AuditRecords> RecordReport(const Daemon& daemon, const AdmittedCall& call,
-                                              const v1::RecordReportRequest& request) {
-  constexpr size_t kMaxNameBytes = 64;
-  if (request.claims().size() > int{kMaxReportClaims}) {
-    return absl::OutOfRangeError(
-        absl::StrCat("a report can have at most ", kMaxReportClaims, " claims"));
-  }
-  const uint64_t head = daemon.audit->head().seq;
-  bool is_valid = !request.session().empty() && request.session().size() <= kMaxTaskNameBytes &&
-                  !request.id().empty() && IsSha256(request.sha256()) &&
-                  request.path().size() < PATH_MAX && request.through() <= head &&
-                  std::max({request.id().size(), request.kind().size(), request.format().size()}) <=
-                      kMaxNameBytes;
-  std::vector<std::string> claims;
-  for (const v1::ReportClaim& claim : request.claims()) {
-    is_valid = is_valid && IsSha256(claim.sha256()) && claim.seq() <= head;
-    if (is_valid) claims.push_back(absl::StrCat(claim.seq(), ":", claim.sha256()));
-  }
-  if (!is_valid) {
-    return absl::InvalidArgumentError(
-        "a report needs a session and an id, short names, hashes of 64 hex digits, and records "
-        "that exist");
-  }
-  if (!daemon.report_quota->Spend(call.caller.uid(), request.ByteSizeLong(), absl::Now())) {
-    return absl::ResourceExhaustedError(
-        "your recent reports have used up their share of the audit log; try again in ten minutes");
-  }
-  audit::Subject subject = call.Subject();
-  subject.session = request.session();
-  const audit::Fields fields = {
-      {"id", request.id()},         {"kind", request.kind()},
-      {"format", request.format()}, {"path", request.path()},
-      {"sha256", request.sha256()}, {"through", static_cast<int64_t>(request.through())},
-      {"claims", std::move(claims)}};
-  v1::AuditRecords reply;
-  ASSIGN_OR_RETURN(*reply.add_lines(), daemon.audit->AppendAndQuote("report", subject, fields));
-  RETURN_IF_ERROR(daemon.audit->Flush());
-  return reply;
 }
 
 absl::StatusOr<v1::AuditVerdict> VerifyAudit(const Daemon& daemon, const AdmittedCall& call,

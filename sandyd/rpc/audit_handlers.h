@@ -14,9 +14,6 @@ absl::Status ListAudit(const Daemon& daemon, const AdmittedCall& call,
                        const std::function<bool(const v1::AuditRecords&)>& send,
                        const audit::Abandoned& abandoned);
 
-absl::StatusOr<v1::AuditRecords> RecordReport(const Daemon& daemon, const AdmittedCall& call,
-                                              const v1::RecordReportRequest& request);
-
 absl::StatusOr<v1::AuditVerdict> VerifyAudit(const Daemon& daemon, const AdmittedCall& call,
                                              const v1::VerifyAuditRequest& request,
                                              const audit::Abandoned& abandoned);

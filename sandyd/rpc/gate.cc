@@ -48,8 +48,11 @@ absl::Status CheckRole(const AdmittedCall& call, RequiredRole need) {
             ? "only root and the policy's operators can do this"
             : "only root, operators and the policy's metrics.readers can read the metrics");
   }
-  if (call.grant == nullptr && !(need == RequiredRole::kGrantOrOperator && call.is_operator) &&
-      !(need == RequiredRole::kAnyRole && reads_metrics)) {
+  const bool needs_no_grant =
+      (need == RequiredRole::kGrantOrOperator && call.is_operator) ||
+      (need == RequiredRole::kGrantOperatorOrAuditor && (call.is_operator || call.is_auditor)) ||
+      (need == RequiredRole::kAnyRole && (reads_metrics || call.is_auditor));
+  if (call.grant == nullptr && !needs_no_grant) {
     return absl::PermissionDeniedError(
         call.policy->WhyWithheld(call.caller)
             .value_or(absl::StrCat("no grant in Sandy's policy names user ", call.caller.Label(),
@@ -82,7 +85,7 @@ absl::StatusOr<std::optional<uid_t>> AdmittedCall::Scope(const std::string& user
 bool AdmittedCall::HasLostAccess() const {
   const std::shared_ptr<const policy::Policy> now = live.Get();
   if (now == policy) return false;
-  return (is_operator && !now->IsOperator(caller)) ||
+  return (is_operator && !now->IsOperator(caller)) || (is_auditor && !now->IsAuditor(caller)) ||
          (grant != nullptr && !policy::GrantSnapshot{caller, *grant}.HoldsUnder(*now));
 }
 
@@ -131,8 +134,12 @@ absl::StatusOr<AdmittedCall> Gate::Authorize(const policy::Caller& caller,
     return absl::PermissionDeniedError("this uid is reserved for Sandy's own sandboxes");
   }
   const std::shared_ptr<const policy::Policy> policy = policy_.Get();
-  AdmittedCall call = {caller, policy_, policy, policy->GrantFor(caller),
-                       policy->IsOperator(caller)};
+  AdmittedCall call = {caller,
+                       policy_,
+                       policy,
+                       policy->GrantFor(caller),
+                       policy->IsOperator(caller),
+                       policy->IsAuditor(caller)};
   RETURN_IF_ERROR(CheckRole(call, need));
   return call;
 }

@@ -21,6 +21,7 @@ inline constexpr const char* kNotNamed =
 enum class RequiredRole {
   kAnyRole,  // Any of the roles below.
   kGrantOrOperator,
+  kGrantOperatorOrAuditor,
   kGrant,
   // A grant with audit quota left. The disk must also have room, and the daemon must not be
   // stopping.
@@ -50,6 +51,7 @@ struct AdmittedCall {
   std::shared_ptr<const policy::Policy> policy;  // The one that let the call in.
   const v1::Grant* grant;  // Points into `policy`. Never null if the RPC requires a grant.
   bool is_operator;
+  bool is_auditor;
 };
 
 // Every RPC passes here, for policy, quota, and the audit of refusals. Thread-safe.

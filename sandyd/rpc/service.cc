@@ -15,6 +15,7 @@
 #include "sandyd/maintenance/reload.h"
 #include "sandyd/mcp_servers/gather.h"
 #include "sandyd/rpc/audit_handlers.h"
+#include "sandyd/rpc/evidence_handlers.h"
 #include "sandyd/rpc/explain.h"
 #include "sandyd/rpc/handlers.h"
 #include "sandyd/rpc/metrics.h"
@@ -284,11 +285,46 @@ class Service final : public v1::Sandy::Service {
     });
   }
 
-  grpc::Status RecordReport(Context*, const v1::RecordReportRequest* request,
-                            v1::AuditRecords* reply) override {
-    return Answer(__func__, RequiredRole::kGrant, reply, [&](const AdmittedCall& call) {
-      return handlers::RecordReport(daemon_, call, *request);
+  grpc::Status ListReceipts(Context* context, const v1::ListReceiptsRequest* request,
+                            Writer<v1::ReceiptList>* writer) override {
+    Peer peer(stalls_, context, __func__, caller_);
+    return Pass(__func__, RequiredRole::kGrantOperatorOrAuditor, [&](const AdmittedCall& call) {
+      const auto send = [&](const v1::ReceiptList& batch) { return peer.Write(writer, batch); };
+      return handlers::ListReceipts(daemon_, call, *request, send, HasLeft(context));
     });
+  }
+
+  grpc::Status ReadEvidence(Context* context, const v1::ReadEvidenceRequest* request,
+                            Writer<v1::EvidenceChunk>* writer) override {
+    Peer peer(stalls_, context, __func__, caller_);
+    return Pass(__func__, RequiredRole::kGrantOperatorOrAuditor, [&](const AdmittedCall& call) {
+      const auto send = [&](const v1::EvidenceChunk& chunk) { return peer.Write(writer, chunk); };
+      return handlers::ReadEvidence(daemon_, call, *request, send, HasLeft(context));
+    });
+  }
+
+  grpc::Status WithdrawEvidence(Context*, const v1::WithdrawEvidenceRequest* request,
+                                v1::SessionContents::Withdrawal* reply) override {
+    return Answer(__func__, RequiredRole::kRoomForWork, reply, [&](const AdmittedCall& call) {
+      return handlers::WithdrawEvidence(daemon_, call, *request);
+    });
+  }
+
+  grpc::Status RecordReport(Context* context, const v1::RecordReportRequest* request,
+                            v1::RecordedReport* reply) override {
+    return Answer(__func__, RequiredRole::kRoomForWork, reply, [&](const AdmittedCall& call) {
+      return handlers::RecordReport(daemon_, call, *request, HasLeft(context));
+    });
+  }
+
+  grpc::Status GetKeys(Context*, const v1::GetKeysRequest*, v1::HostKeys* reply) override {
+    return Answer(__func__, RequiredRole::kAnyRole, reply,
+                  [&](const AdmittedCall&) { return handlers::GetKeys(daemon_); });
+  }
+
+  grpc::Status RotateKey(Context*, const v1::RotateKeyRequest*, v1::HostKeys* reply) override {
+    return Answer(__func__, RequiredRole::kOperator, reply,
+                  [&](const AdmittedCall& call) { return handlers::RotateKey(daemon_, call); });
   }
 
   grpc::Status CreateImage(Context* context, const v1::CreateImageRequest* request,

@@ -8,6 +8,7 @@
 #include "lib/base/file.h"
 #include "lib/base/limits.h"
 #include "sandyd/pool/worker.h"
+#include "sandyd/runs/inputs.h"
 #include "sandyd/runs/job.h"
 #include "sandyd/runs/operator_renewer.h"
 #include "sandyd/runs/result.h"
@@ -27,8 +28,8 @@ class Executor {
       : run_(run),
         validated_(validated),
         deps_(deps),
-        traffic_(run, validated, *deps.aws_table, deps.aws_usage, deps.masked_objects, deps.audit) {
-  }
+        traffic_(run, validated, *deps.aws_table, deps.aws_usage, deps.masked_objects, deps.audit,
+                 *deps.evidence) {}
 
   Execution Execute() && {
     const absl::StatusOr<v1::RunResult> done =
@@ -46,14 +47,18 @@ class Executor {
     result.MergeFrom(traffic_.Summary());
     if (validated_.snippet && runner_) *result.mutable_snippet() = runner_->result();
     if (runner_) runner_->AddMaskedCounts(result);
+    audit::Fields kept;
     if (pooled_.sandbox) {
+      kept = KeepInputs(validated_, runner_ ? runner_->clock() : "", *pooled_.gateway,
+                        *deps_.evidence);
       if (const auto& output = validated_.workspace.output) {
         deps_.output_sizes.Keep(*output, pooled_.sandbox->OutputSize());
       }
       deps_.pool.FinishRun(deps_.pool_key, std::move(pooled_.gateway),
                            runner_ ? runner_->packages() : std::vector<std::string>());
     }
-    return {std::move(result), std::move(pooled_.sandbox), runner_ ? runner_->description() : ""};
+    return {std::move(result), std::move(pooled_.sandbox), runner_ ? runner_->description() : "",
+            std::move(kept)};
   }
 
  private:
@@ -119,13 +124,19 @@ class Executor {
     // Mount the folders, then connect the network, and only then send the code.
     RETURN_IF_ERROR(Claim(sandbox));
     const absl::Cleanup close_run = [&] { gateway.CloseRun(run_.id()); };
-    RETURN_IF_ERROR(gateway.OpenRun(open, sandbox.TakeListeners(), traffic_));
+    std::vector<UniqueFd> descriptors = sandbox.TakeListeners();
+    if (const int body_file = deps_.evidence->OpenBodyFile(); body_file >= 0) {
+      open.set_has_body_file(true);
+      ASSIGN_OR_RETURN(descriptors.emplace_back(), Duplicate(body_file));
+    }
+    RETURN_IF_ERROR(gateway.OpenRun(open, std::exchange(descriptors, {}), traffic_));
     RETURN_IF_ERROR(gateway.Renew(run_.TakeRenewals()));
     if (const auto stopped = run_.stop_reason()) return *stopped;
     ASSIGN_OR_RETURN(UniqueFd wake, OwnFd(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), "eventfd"));
     const absl::Cleanup end_calls = [this] { tools_.reset(); };
-    ScriptTools& tools = tools_.emplace(deps_.tool_access, deps_.audit, run_.subject(),
-                                        validated_.grant.limits().requests(), std::move(wake));
+    ScriptTools& tools =
+        tools_.emplace(deps_.tool_access, deps_.audit, run_.subject(), *deps_.evidence,
+                       validated_.grant.limits().requests(), std::move(wake));
     RunnerLink& runner = runner_.emplace(
         sandbox.program(), EvidenceRecorder(deps_.audit, run_.subject(), sandbox, gateway), tools);
     return Supervise(run_, validated_, ScriptJob(validated_, std::move(program)), sandbox, runner,

@@ -4,6 +4,7 @@
 
 #include "policy/aws.h"
 #include "sandyd/audit/log.h"
+#include "sandyd/evidence/run_evidence.h"
 #include "sandyd/mcp_servers/tool_access.h"
 #include "sandyd/output_copies/copies.h"
 #include "sandyd/pool/pool.h"
@@ -27,6 +28,7 @@ struct RunDeps {
   audit::Log& audit;
   const OutputCopies& copies;
   OutputSizes& output_sizes;
+  std::shared_ptr<RunEvidence> evidence;
   absl::StatusOr<std::unique_ptr<ToolAccess>>
       tool_access;  // On error, the reason why the script can call no MCP tool.
 };
@@ -37,6 +39,7 @@ struct Execution {
   // after the reply.
   std::unique_ptr<Sandbox> spent;
   std::string description;  // Of a snippet that is to be cached.
+  audit::Fields kept;       // What run_end says of the code that was kept.
 };
 
 // Executes a run whose turn has come: type-checks it, takes and claims a sandbox, and supervises

@@ -42,6 +42,7 @@ guest::Job ScriptJob(const ValidatedRun& validated, std::string program) {
   }
   *job.mutable_libraries() = validated.grant.libraries();
   job.set_has_output(validated.workspace.output.has_value());
+  job.set_seed(validated.seed);
   job.set_program(std::move(program));
   job.mutable_args()->Assign(validated.args.begin(), validated.args.end());
   AddClientConfig(validated.access, job);

@@ -117,7 +117,8 @@ absl::Status RunManager::RecordInterrupted() {
   RETURN_IF_ERROR(audit_.Sync());
   for (const auto& [owner, run] : std::exchange(interrupted_, {})) {
     const v1::Run ended =
-        Record(owner, run, MakeResult(v1::RunResult::INTERRUPTED, "sandyd died during the run"));
+        Record(owner, SubjectOf(owner, run), run,
+               {MakeResult(v1::RunResult::INTERRUPTED, "sandyd died during the run")});
     LogIfError(archive_.Count(ended), "count an interrupted run");
   }
   return audit_.Sync();
@@ -158,16 +159,24 @@ absl::StatusOr<std::shared_ptr<Run>> RunManager::Start(const policy::Caller& cal
   const v1::Run view = Describe(validated);
   ASSIGN_OR_RETURN(UniqueFd wake, OwnFd(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), "eventfd"));
   ASSIGN_OR_RETURN(UniqueFd output, archive_.Create(view.id()));
-  auto run = std::make_shared<Run>(owner.session_id, SubjectOf(owner, view), view,
+  absl::Cleanup remove_output = [&] { archive_.Remove({view.id()}); };
+  const ReceiptRow row = {
+      view.id(),     owner.uid,           owner.user, view.session(), owner.session_id.value_or(0),
+      view.script(), view.created_at_ms()};
+  ASSIGN_OR_RETURN(std::shared_ptr<RunEvidence> evidence, mcp_deps_.evidence.Begin(row, grant));
+  audit::Subject subject = SubjectOf(owner, view);
+  subject.sink = evidence;
+  auto run = std::make_shared<Run>(owner.session_id, std::move(subject), view,
                                    validated.access.ClientSources(), std::move(output),
                                    std::move(wake), disk_);
   absl::Cleanup undo = [&] {
     queue_.Leave(*run);
-    archive_.Remove({run->id()});
+    mcp_deps_.evidence.Abandon(*evidence);
   };
   RETURN_IF_ERROR(queue_.Join(run, {caller, grant}));
   RETURN_IF_ERROR(Admit(*run, validated, pool_key));
   std::move(undo).Cancel();
+  std::move(remove_output).Cancel();
 
   const absl::MutexLock lock(&threads_mutex_);
   threads_.remove_if([](const std::future<void>& thread) {
@@ -182,11 +191,13 @@ absl::StatusOr<std::shared_ptr<Run>> RunManager::Start(const policy::Caller& cal
         },
         run, std::move(validated),
         RunDeps{std::move(pool_key), std::move(aws_table), pool_, operator_aws_, aws_usage_,
-                store_.masked_objects(), audit_, copies_, output_sizes_,
+                store_.masked_objects(), audit_, copies_, output_sizes_, evidence,
                 OpenToolAccess(mcp_deps_, caller, grant, request)}));
   } catch (const std::system_error& error) {
     const absl::Status failure = ErrnoError("start a thread for the run", error.code().value());
-    run->Finish(Record(owner, view, ResultOfError(failure)));
+    const v1::Run ended = Record(owner, run->subject(), view, {ResultOfError(failure)});
+    mcp_deps_.evidence.Seal(*evidence);
+    run->Finish(ended);
     queue_.Leave(*run);
   }
   return run;
@@ -201,6 +212,7 @@ absl::Status RunManager::Admit(Run& run, const ValidatedRun& validated, const Po
       {"kubeContext", FirstContext(validated.access.clusters)},
       {"backend", view.backend()},
       {"grant", validated.grant.name()},
+      {"grantSha256", Sha256Hex(validated.grant.SerializeAsString())},
       {"image", pool_key.image->manifest.id()},
       {"language", view.language()},
       {"tools", ToolPaths(validated.runtime->FindTools(pool_key.tool_prefixes))}};
@@ -212,7 +224,7 @@ absl::Status RunManager::Admit(Run& run, const ValidatedRun& validated, const Po
     fields.emplace_back("snapshotSha256", Sha256OfFiles(validated.workspace.scripts));
   }
   absl::Status recorded = audit_.Append("run_start", run.subject(), fields).status();
-  if (!recorded.ok()) Record(OwnerOf(run), view, ResultOfError(recorded));
+  if (!recorded.ok()) Record(OwnerOf(run), run.subject(), view, {ResultOfError(recorded)});
   return recorded;
 }
 
@@ -221,12 +233,14 @@ void RunManager::RunToCompletion(Run& run, const ValidatedRun& validated, const 
   const std::optional<v1::RunResult> stopped = run.stop_reason();
   Execution done = stopped ? Execution{*stopped} : Execute(run, validated, deps);
   if (validated.snippet) SaveScript(run, *validated.snippet, done);
-  const v1::Run final_view = Record(OwnerOf(run), run.View(), std::move(done.result));
+  const v1::Run final_view = Record(OwnerOf(run), run.subject(), run.View(), done);
+  mcp_deps_.evidence.NoteEnd(*deps.evidence);
   // Leave the queue first, so that a client that sees the result also finds the session free.
   queue_.Leave(run);
   run.Finish(final_view);
 
   // The client waits for none of this.
+  mcp_deps_.evidence.Seal(*deps.evidence);
   done.spent.reset();
   LogIfError(audit_.Sync(), "save the audit log's head");
   LogIfError(archive_.Keep(run.owner(), final_view, validated.grant.limits()), "forget old runs");
@@ -251,20 +265,19 @@ void RunManager::SaveScript(const Run& run, const ValidatedSnippet& snippet, Exe
   }
 }
 
-v1::Run RunManager::Record(const RunOwner& owner, v1::Run view, v1::RunResult result) {
+v1::Run RunManager::Record(const RunOwner& owner, const audit::Subject& subject, v1::Run view,
+                           const Execution& done) {
   view.set_state(v1::Run::FINISHED);
   view.set_finished_at_ms(NowMs());
   view.set_memory_bytes(0);
-  absl::Status recorded =
-      audit_
-          .Append("run_end", SubjectOf(owner, view),
-                  {{"outcome", OutcomeName(result.outcome())},
-                   {"exitCode", result.exit_code()},
-                   {"detail", result.detail()},
-                   {"durationMs", view.finished_at_ms() - view.created_at_ms()}})
-          .status();
+  audit::Fields fields = {{"outcome", OutcomeName(done.result.outcome())},
+                          {"exitCode", done.result.exit_code()},
+                          {"detail", done.result.detail()},
+                          {"durationMs", view.finished_at_ms() - view.created_at_ms()}};
+  fields.insert(fields.end(), done.kept.begin(), done.kept.end());
+  absl::Status recorded = audit_.Append("run_end", subject, fields).status();
   recorded.Update(audit_.Flush());
-  *view.mutable_result() = std::move(result);
+  *view.mutable_result() = done.result;
   NoteIfUnrecorded(recorded, view);
   NoteIfUnrecorded(store_.SaveRun(owner, view), view);
   durations_.Add(static_cast<double>(view.finished_at_ms() - view.created_at_ms()) / 1000);

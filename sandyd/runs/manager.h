@@ -54,7 +54,8 @@ class RunManager {
   void RunToCompletion(Run& run, const ValidatedRun& validated, const RunDeps& deps);
   void SaveScript(const Run& run, const ValidatedSnippet& snippet, Execution& done);
   // Writes the run's last audit record and its final state, and gives that state.
-  v1::Run Record(const RunOwner& owner, v1::Run view, v1::RunResult result);
+  v1::Run Record(const RunOwner& owner, const audit::Subject& subject, v1::Run view,
+                 const Execution& done);
 
   const policy::LivePolicy& policy_;
   Store& store_;

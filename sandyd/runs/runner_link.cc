@@ -17,6 +17,7 @@ constexpr size_t kMaxResultBytes = 256 * kKiB;
 constexpr size_t kMaxFrameBytes = kMaxResultBytes + 1 * kKiB;
 constexpr int kMaxTests = 1000;
 constexpr size_t kMaxMessages = 5000;
+constexpr size_t kMaxClockBytes = 1 * kMiB;
 constexpr size_t kMaxPackages = 64;
 constexpr size_t kMaxMaskedTools = 50;
 constexpr size_t kMaxDescriptionBytes = 800;  // Room for any 200 characters.
@@ -112,6 +113,11 @@ absl::StatusOr<bool> RunnerLink::Read(const KeepWaiting& keep_waiting) {
 
 absl::Status RunnerLink::Handle(const guest::FromRunner& message, const KeepWaiting& keep_waiting) {
   if (message.has_tool_call()) return tools_.Begin(message.tool_call());
+  if (message.has_clock()) {
+    // Past the limit, a replay's clock simply runs on from the last reading that was kept.
+    if (clock_.size() < kMaxClockBytes) clock_ += message.clock();
+    return absl::OkStatus();
+  }
   if (++messages_ > kMaxMessages) return Misuse("too many evidence entries and results");
   // The sandbox was claimed before the pool had read this message.
   if (message.has_warm()) return absl::OkStatus();

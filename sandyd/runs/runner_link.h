@@ -35,6 +35,9 @@ class RunnerLink {
   // What the runner says that the snippet is for, as one printable line of bounded length.
   std::string description() const { return description_.value_or(""); }
 
+  // The times that the code has read, as the runner reported them.
+  const std::string& clock() const { return clock_; }
+
   // Adds the number of secrets masked in the run's tool calls and evidence to `result`.
   void AddMaskedCounts(v1::RunResult& result) const;
 
@@ -58,6 +61,7 @@ class RunnerLink {
   v1::SnippetResult result_;
   std::optional<std::string> description_;
   std::map<std::string, uint64_t> masked_by_tool_;  // A copy, as this outlives `tools_`.
+  std::string clock_;
   std::optional<int> exit_code_;
   std::vector<std::string> packages_;
 };

@@ -42,6 +42,10 @@ gateway::Verdict RunTraffic::Authorize(const gateway::Intent& intent) {
   }
   const bool is_write = decided.is_write;
   const bool unmasked = policy::IsUnmasked(validated_.grant, decided.action);
+  const std::string not_kept = kept_.WhyBodyIsNotKept();
+  decided.details.insert(decided.details.end(),
+                         {{"requestSha256", intent.request_sha256()},
+                          {"notKept", intent.request_sha256().empty() ? "" : not_kept}});
   absl::StatusOr<gateway::Verdict> verdict = recorder_.Enter(intent, std::move(decided));
   StopUnless(verdict.status());
   if (!verdict.ok()) return Refusal(verdict.status().message());
@@ -51,6 +55,7 @@ gateway::Verdict RunTraffic::Authorize(const gateway::Intent& intent) {
   }
   verdict->set_is_write(is_write);
   verdict->set_unmasked(unmasked);
+  verdict->set_not_kept(not_kept);
   return *std::move(verdict);
 }
 

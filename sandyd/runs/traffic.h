@@ -5,6 +5,7 @@
 
 #include "policy/aws.h"
 #include "sandyd/audit/log.h"
+#include "sandyd/evidence/run_evidence.h"
 #include "sandyd/gateways/gateway_link.h"
 #include "sandyd/gateways/request_recorder.h"
 #include "sandyd/runs/aws_authorizer.h"
@@ -18,8 +19,10 @@ namespace sandy {
 class RunTraffic final : public TrafficAuthorizer {
  public:
   RunTraffic(Run& run, const ValidatedRun& validated, const policy::AwsAccessTable& aws_table,
-             AwsUsage& aws_usage, MaskedObjects& masked_objects, audit::Log& audit)
+             AwsUsage& aws_usage, MaskedObjects& masked_objects, audit::Log& audit,
+             RunEvidence& kept)
       : run_(run),
+        kept_(kept),
         validated_(validated),
         aws_(run.owner(), validated.grant, aws_table, aws_usage),
         masked_reads_(masked_objects, run.subject()),
@@ -38,6 +41,7 @@ class RunTraffic final : public TrafficAuthorizer {
   void StopUnless(const absl::Status& recorded);
 
   Run& run_;
+  RunEvidence& kept_;
   const ValidatedRun& validated_;
   AwsAuthorizer aws_;
   MaskedReads masked_reads_;

@@ -6,6 +6,7 @@
 #include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
 
+#include "lib/base/crypto.h"
 #include "lib/base/file.h"
 #include "lib/base/limits.h"
 #include "lib/base/text.h"
@@ -153,6 +154,7 @@ absl::StatusOr<ValidatedRun> ValidatedRun::Parse(const v1::StartRunRequest& requ
   if (snippet && request.timeout_ms() == 0) {
     timeout = std::min(timeout, runtime->DefaultSnippetTimeout());
   }
+  std::string seed = session ? RandomHex(32) : "";
   return ValidatedRun{std::move(session),
                       std::move(script),
                       std::move(snippet),
@@ -162,7 +164,8 @@ absl::StatusOr<ValidatedRun> ValidatedRun::Parse(const v1::StartRunRequest& requ
                       std::move(access),
                       timeout,
                       backend,
-                      grant};
+                      grant,
+                      std::move(seed)};
 }
 
 const std::string& ValidatedRun::Code() const {

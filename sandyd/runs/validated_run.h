@@ -38,6 +38,7 @@ struct ValidatedRun {
   absl::Duration timeout;
   v1::Backend backend;
   v1::Grant grant;
+  std::string seed;  // For the code's random numbers, in hex. Only a run in a session has one.
 };
 
 }  // namespace sandy

@@ -119,6 +119,7 @@ absl::StatusOr<v1::Session> SessionManager::Delete(const policy::Caller& by, uid
   // Delete the copy before the session, so that a crash leaves no orphaned copy, and again
   // afterwards, in case one was just created.
   RETURN_IF_ERROR(copies_.Delete(owner, session.id));
+  RETURN_IF_ERROR(evidence_.RemoveBodiesOfSession(session.id));
   ASSIGN_OR_RETURN(const std::vector<std::string> runs, store_.DeleteSession(session.id));
   runs_.archive().Remove(runs);
   LogIfError(copies_.Delete(owner, session.id), "remove a session's copy");

@@ -13,8 +13,9 @@ namespace sandy {
 // belongs to the user, and the daemon never touches it.
 class SessionManager {
  public:
-  SessionManager(Store& store, audit::Log& audit, RunManager& runs, OutputCopies& copies)
-      : store_(store), audit_(audit), runs_(runs), copies_(copies) {}
+  SessionManager(Store& store, audit::Log& audit, RunManager& runs, OutputCopies& copies,
+                 EvidenceStore& evidence)
+      : store_(store), audit_(audit), runs_(runs), copies_(copies), evidence_(evidence) {}
 
   absl::StatusOr<v1::Session> Create(const policy::Caller& caller,
                                      const v1::CreateSessionRequest& request);
@@ -35,6 +36,7 @@ class SessionManager {
   audit::Log& audit_;
   RunManager& runs_;
   OutputCopies& copies_;
+  EvidenceStore& evidence_;
 };
 
 }  // namespace sandy

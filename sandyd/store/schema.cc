@@ -108,6 +108,51 @@ constexpr const char* kVersion5 = R"sql(
   END;
 )sql";
 
+// Version 6 adds receipts, withdrawals and signed reports. Receipts and reports outlast their
+// session, so they have no foreign key.
+constexpr const char* kVersion6 = R"sql(
+  ALTER TABLE sessions ADD COLUMN lacks_receipts INTEGER NOT NULL DEFAULT 0;
+  UPDATE sessions SET lacks_receipts = 1;
+  CREATE TABLE receipts (
+    run_id        TEXT NOT NULL UNIQUE,
+    uid           INTEGER NOT NULL,
+    user          TEXT NOT NULL,
+    session       TEXT NOT NULL,     -- Its name, a gather's id, or empty.
+    session_id    INTEGER NOT NULL,  -- Zero for a gather, or a run with no session.
+    script        TEXT NOT NULL,
+    started_at_ms INTEGER NOT NULL,
+    envelope      TEXT NOT NULL DEFAULT '',  -- Empty until the run has ended.
+    body_bytes    INTEGER NOT NULL DEFAULT 0,
+    removed       TEXT NOT NULL DEFAULT ''   -- Why its bodies are gone.
+  ) STRICT;
+  CREATE INDEX receipts_by_session ON receipts (session_id, started_at_ms);
+  CREATE INDEX sessionless_receipts ON receipts (uid, started_at_ms) WHERE session = '';
+  CREATE INDEX receipts_with_bodies ON receipts (started_at_ms) WHERE removed = '';
+  CREATE TABLE body_totals (uid INTEGER PRIMARY KEY, bytes INTEGER NOT NULL) STRICT;
+  CREATE TRIGGER bodies_change AFTER UPDATE OF body_bytes ON receipts BEGIN
+    INSERT INTO body_totals VALUES (new.uid, new.body_bytes - old.body_bytes)
+      ON CONFLICT (uid) DO UPDATE SET bytes = bytes + excluded.bytes;
+  END;
+  CREATE TRIGGER receipt_is_forgotten AFTER DELETE ON receipts BEGIN
+    UPDATE body_totals SET bytes = bytes - old.body_bytes WHERE uid = old.uid;
+  END;
+  CREATE TABLE withdrawals (
+    session_id INTEGER NOT NULL REFERENCES sessions ON DELETE CASCADE,
+    entry_id   TEXT NOT NULL,
+    reason     TEXT NOT NULL,
+    at         TEXT NOT NULL,
+    UNIQUE (session_id, entry_id)
+  ) STRICT;
+  CREATE TABLE reports (
+    id           TEXT NOT NULL UNIQUE,
+    uid          INTEGER NOT NULL,
+    session_id   INTEGER NOT NULL,
+    signed_at_ms INTEGER NOT NULL,
+    contents     BLOB NOT NULL,  -- The sandy.v1.SessionContents in the envelope.
+    envelope     TEXT NOT NULL
+  ) STRICT;
+)sql";
+
 // SQLite keeps the index of its write-ahead log in a shared file, which cannot be created on a full
 // disk. In that case, reopen with an exclusive lock, which keeps the index in memory.
 absl::StatusOr<std::unique_ptr<Database>> OpenChecked(const std::string& path) {
@@ -156,6 +201,7 @@ absl::StatusOr<std::unique_ptr<Database>> OpenStateDatabase(const std::string& p
   RETURN_IF_ERROR(database->Script("BEGIN"));
   if (version == 0) RETURN_IF_ERROR(database->Script(kVersion4));
   if (version < 5) RETURN_IF_ERROR(database->Script(kVersion5));
+  if (version < 6) RETURN_IF_ERROR(database->Script(kVersion6));
   RETURN_IF_ERROR(
       database->Script(absl::StrCat("PRAGMA user_version = ", kSchemaVersion, "; COMMIT")));
   return database;

@@ -13,6 +13,7 @@
 #include "sandy/v1/sandy.pb.h"
 #include "sandyd/store/database.h"
 #include "sandyd/store/masked_objects.h"
+#include "sandyd/store/receipts.h"
 #include "sandyd/store/revocations.h"
 #include "sandyd/store/script_cache.h"
 #include "sandyd/store/tool_pins.h"
@@ -45,12 +46,14 @@ class Store {
         scripts_(*database_),
         pins_(*database_),
         revocations_(*database_),
-        masked_objects_(*database_) {}
+        masked_objects_(*database_),
+        receipts_(*database_) {}
 
   ScriptCache& scripts() { return scripts_; }
   ToolPins& pins() { return pins_; }
   Revocations& revocations() { return revocations_; }
   MaskedObjects& masked_objects() { return masked_objects_; }
+  Receipts& receipts() { return receipts_; }
 
   // Reads the whole database. DATA_LOSS if it is damaged.
   absl::Status Check(const std::stop_token& stop);
@@ -113,6 +116,7 @@ class Store {
   ToolPins pins_;
   Revocations revocations_;
   MaskedObjects masked_objects_;
+  Receipts receipts_;
 };
 
 }  // namespace sandy

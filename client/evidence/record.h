@@ -7,7 +7,7 @@
 
 #include "lib/base/status.h"
 
-namespace sandy::report {
+namespace sandy::evidence {
 
 // One line of the audit log, as docs/audit.md specifies it. Copies share their content.
 class AuditRecord {
@@ -36,4 +36,4 @@ class AuditRecord {
   std::shared_ptr<const Content> content_;
 };
 
-}  // namespace sandy::report
+}  // namespace sandy::evidence

@@ -1,4 +1,4 @@
-#include "client/report/record.h"
+#include "client/evidence/record.h"
 
 #include <utility>
 #include <variant>
@@ -10,7 +10,7 @@
 #include "client/common/json.h"
 #include "lib/base/crypto.h"
 
-namespace sandy::report {
+namespace sandy::evidence {
 namespace {
 
 using client::Json;
@@ -89,4 +89,4 @@ std::vector<std::string> AuditRecord::List(absl::string_view key) const {
   return Find<std::vector<std::string>>(content_->data, key);
 }
 
-}  // namespace sandy::report
+}  // namespace sandy::evidence

@@ -1,0 +1,50 @@
+#include "lib/evidence/body_file.h"
+
+#include <endian.h>
+#include <zstd.h>
+
+#include <cstring>
+#include <memory>
+
+#include "lib/base/file.h"
+
+namespace sandy::evidence {
+namespace {
+
+constexpr int kFastestLevel = 1;
+constexpr size_t kHeadBytes = kDigestDigits + sizeof(uint32_t);
+
+}  // namespace
+
+absl::Status BodyWriter::Add(const std::string& sha256, absl::string_view content) {
+  if (written_.contains(sha256)) return absl::OkStatus();
+  RETURN_IF_ERROR(Append(sha256, content));
+  written_.insert(sha256);
+  return absl::OkStatus();
+}
+
+absl::Status BodyWriter::Append(const std::string& sha256, absl::string_view content) {
+  RETURN_IF_ERROR(failure_);
+  if (content.size() > kMaxBodyBytes) return absl::OutOfRangeError("the body is too large");
+  // Making a context costs more than compressing a small reply does.
+  thread_local const std::unique_ptr<ZSTD_CCtx, size_t (*)(ZSTD_CCtx*)> context(ZSTD_createCCtx(),
+                                                                                ZSTD_freeCCtx);
+  if (!context) return absl::InternalError("zstd is out of memory");
+
+  std::string frame = sha256;
+  frame.resize(kHeadBytes + ZSTD_compressBound(content.size()));
+  const size_t size =
+      ZSTD_compressCCtx(context.get(), frame.data() + kHeadBytes, frame.size() - kHeadBytes,
+                        content.data(), content.size(), kFastestLevel);
+  if (ZSTD_isError(size) != 0) return absl::InternalError(ZSTD_getErrorName(size));
+  const uint32_t length = htole32(size);
+  std::memcpy(frame.data() + kDigestDigits, &length, sizeof length);
+  frame.resize(kHeadBytes + size);
+  if (bytes_ + frame.size() > kMaxBodyFileBytes) return absl::OutOfRangeError("the file is full");
+
+  failure_ = WriteAll(file_.get(), frame);
+  bytes_ += frame.size();
+  return failure_;
+}
+
+}  // namespace sandy::evidence

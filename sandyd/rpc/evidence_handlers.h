@@ -1,0 +1,31 @@
+// The RPCs for receipts, reports and the host's key. Each has passed the gate.
+#pragma once
+
+#include <functional>
+
+#include "sandyd/daemon.h"
+#include "sandyd/rpc/gate.h"
+
+namespace sandy::handlers {
+
+absl::Status ListReceipts(const Daemon& daemon, const AdmittedCall& call,
+                          const v1::ListReceiptsRequest& request,
+                          const std::function<bool(const v1::ReceiptList&)>& send,
+                          const audit::Abandoned& abandoned);
+
+absl::Status ReadEvidence(const Daemon& daemon, const AdmittedCall& call,
+                          const v1::ReadEvidenceRequest& request,
+                          const std::function<bool(const v1::EvidenceChunk&)>& send,
+                          const audit::Abandoned& abandoned);
+
+absl::StatusOr<v1::SessionContents::Withdrawal> WithdrawEvidence(
+    const Daemon& daemon, const AdmittedCall& call, const v1::WithdrawEvidenceRequest& request);
+
+absl::StatusOr<v1::RecordedReport> RecordReport(const Daemon& daemon, const AdmittedCall& call,
+                                                const v1::RecordReportRequest& request,
+                                                const audit::Abandoned& abandoned);
+
+v1::HostKeys GetKeys(const Daemon& daemon);
+absl::StatusOr<v1::HostKeys> RotateKey(const Daemon& daemon, const AdmittedCall& call);
+
+}  // namespace sandy::handlers
