@@ -14,6 +14,7 @@ void AddDoctorCommand(Command& root);
 void AddExecCommand(Command& root);
 void AddImageCommand(Command& root);
 void AddImportCommand(Command& root);
+void AddKeyCommand(Command& root);
 void AddPolicyCommand(Command& root);
 void AddReportCommand(Command& root);
 void AddResourceCommands(Command& root);  // And `prime`.

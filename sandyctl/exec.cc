@@ -4,12 +4,14 @@
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_join.h>
 
+#include "client/evidence/run_details.h"
 #include "client/views/execution_view.h"
 #include "client/views/snippet_result.h"
 #include "lib/base/time.h"
 #include "sandyctl/commands.h"
 #include "sandyctl/format.h"
 #include "sandyctl/print.h"
+#include "sandyctl/run_details_view.h"
 
 namespace sandy::ctl {
 namespace {
@@ -19,6 +21,7 @@ constexpr uint32_t kMaxListed = 1000;
 struct ExecFlags {
   std::string id;
   bool wait = false;
+  bool replies = false;
   uint32_t offset = 0;
   std::vector<std::string> states;
   uint32_t limit = 20;
@@ -56,6 +59,12 @@ absl::StatusOr<int> Status(const Context& context, const ExecFlags& flags) {
                    flags.wait ? execution.report.result().exit_code() : 0);
 }
 
+absl::StatusOr<int> ShowRun(const Context& context, const ExecFlags& flags) {
+  ASSIGN_OR_RETURN(const client::Json details,
+                   evidence::ReadRunDetails(context.daemon, flags.id, flags.replies));
+  return context.json ? FinishJson(details) : Finish(FormatRunDetails(details));
+}
+
 absl::StatusOr<int> Cancel(const Context& context, const ExecFlags& flags) {
   ASSIGN_OR_RETURN(const client::Cancellation cancellation,
                    client::CancelExecution(context.daemon, flags.id, /*stop=*/{}));
@@ -77,6 +86,10 @@ void AddExecCommand(Command& root) {
       .Flag("--wait", flags->wait, "Wait for it to end, and exit as it did")
       .Number("--offset", UINT32_MAX, flags->offset, "Skip this many characters of stdout")
       .Does(WithFlags(flags, Status));
+  exec.Add("show", "Show a run's code, requests and output (its owner and auditors)")
+      .RequiredText("id", "ID", flags->id, "The run, or a gather's session")
+      .Flag("--replies", flags->replies, "Show each request's reply too")
+      .Does(WithFlags(flags, ShowRun));
   exec.Add("cancel", "Stop a run")
       .RequiredText("id", "ID", flags->id, "The run")
       .Does(WithFlags(flags, Cancel));

@@ -23,6 +23,7 @@ int main(int argc, char** argv) {
     ctl::AddImportCommand(root);
     ctl::AddImageCommand(root);
     ctl::AddReportCommand(root);
+    ctl::AddKeyCommand(root);
     ctl::AddAuditCommand(root);
     ctl::AddPolicyCommand(root);
     ctl::AddUserCommand(root);
