@@ -111,11 +111,19 @@ Decision DecideEffect(const v1::Grant& grant, const std::string& action, const E
   if (effect.level == AwsLevel::kUnsigned) {
     return Refuse(action, "it would act for someone other than this run, which no grant allows");
   }
-  if (const std::string* rule = FirstMatch(aws.allow_actions(), action)) {
-    return {true, absl::StrCat("allow_actions: \"", *rule, "\"")};
+  const std::string* const allowing = FirstMatch(aws.allow_actions(), action);
+  const bool is_granted_read = effect.level == AwsLevel::kRead &&
+                               (allowing != nullptr || aws.access() != v1::ACCESS_UNSPECIFIED);
+  if (const std::string* rule = FirstMatch(aws.approve_actions(), action);
+      rule != nullptr && !is_granted_read) {
+    return NeedsApproval(absl::StrCat("approve_actions: \"", *rule, "\""));
   }
+  if (allowing != nullptr) return {true, absl::StrCat("allow_actions: \"", *allowing, "\"")};
   if (aws.access() == v1::FULL) return {true, "access: FULL"};
-  std::string remedy = Remedy("allow_actions", action);
+  std::string remedy =
+      Remedy(grant.has_approvers() && effect.level != AwsLevel::kRead ? "approve_actions"
+                                                                      : "allow_actions",
+             action);
   if (effect.level == AwsLevel::kSecret)
     remedy += ". Replies stay masked, unless `unmasked_actions` lists it too";
   if (aws.access() != v1::READ_ONLY) {
@@ -145,8 +153,7 @@ Decision DecideAwsAction(const v1::Grant& grant, const AwsAccessTable& table,
   Decision decision = DecideEffect(grant, action, EffectOf(table, request));
   // These parameters do the work of another action, which the grant must allow too.
   const auto require = [&](const std::string& other, const Effect& effect) {
-    Decision further = DecideEffect(grant, other, effect);
-    if (decision.allowed && !further.allowed) decision = std::move(further);
+    decision = Stricter(std::move(decision), DecideEffect(grant, other, effect));
   };
   if (request.unmasks) {
     require("logs:Unmask",
@@ -161,7 +168,7 @@ Decision DecideAwsAction(const v1::Grant& grant, const AwsAccessTable& table,
 Decision DecideAws(const v1::Grant& grant, const AwsAccessTable& table, const AwsRequest& request) {
   if (request.ownership_check) return DecideOwnershipCheck(grant, request);
   Decision decision = DecideAwsAction(grant, table, request);
-  if (!decision.allowed) return decision;
+  if (!decision.IsPossible()) return decision;
   return RefuseForeignResources(grant, request).value_or(decision);
 }
 

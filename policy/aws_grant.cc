@@ -63,6 +63,8 @@ absl::Status CheckAws(const v1::AwsGrant& aws, const ConfigLocation& location) {
       location.Require(v1::Access_IsValid(aws.access()), "access", "use READ_ONLY or FULL"));
   RETURN_IF_ERROR(location.Each("allow_actions", aws.allow_actions(), IsActionPattern, kAction));
   RETURN_IF_ERROR(location.Each("deny_actions", aws.deny_actions(), IsActionPattern, kAction));
+  RETURN_IF_ERROR(
+      location.Each("approve_actions", aws.approve_actions(), IsActionPattern, kAction));
   const auto is_role = [](const std::string& arn) {
     return absl::StartsWith(arn, "arn:") && absl::StrContains(arn, ":role/") &&
            IsMadeOf(arn, ":/*+=,.@_-");

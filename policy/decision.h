@@ -8,6 +8,21 @@ struct Decision {
   bool allowed;
   // The rule that decided. A refusal also gives the policy line that would allow the action.
   std::string reason;
+  // It is not allowed as it stands, but the grant's approvers may let it through once.
+  bool needs_approval = false;
+
+  bool IsPossible() const { return allowed || needs_approval; }
 };
+
+// `rule` is the policy's line, such as approve_actions: "ecs:*".
+inline Decision NeedsApproval(const std::string& rule) {
+  return {false, "it needs another person's approval, under " + rule, /*needs_approval=*/true};
+}
+
+// For a request that must pass both. If they are equally strict, this gives the first.
+inline Decision Stricter(Decision first, Decision second) {
+  const auto rank = [](const Decision& of) { return of.allowed ? 2 : of.needs_approval ? 1 : 0; };
+  return rank(second) < rank(first) ? second : first;
+}
 
 }  // namespace sandy::policy

@@ -57,6 +57,8 @@ absl::Status CheckKubernetes(const v1::KubernetesGrant& rule, const ConfigLocati
   RETURN_IF_ERROR(
       location.Each("allow_actions", rule.allow_actions(), is_action, kKubernetesAction));
   RETURN_IF_ERROR(location.Each("deny_actions", rule.deny_actions(), is_action, kKubernetesAction));
+  RETURN_IF_ERROR(
+      location.Each("approve_actions", rule.approve_actions(), is_action, kKubernetesAction));
   RETURN_IF_ERROR(location.Each("proxy_services", rule.proxy_services(), IsProxyService,
                                 "is not of the form NAMESPACE/SERVICE[:PORT][/PATH]"));
   RETURN_IF_ERROR(location.Each("tls_server_names", rule.tls_server_names(), IsHostName,
@@ -94,14 +96,18 @@ absl::Status CompleteEgress(v1::EgressGrant& rule, const ConfigLocation& locatio
   RETURN_IF_ERROR(CheckCidrs(rule.private_cidrs(), location));
   if (rule.opaque_tcp()) {
     return location.Require(
-        rule.methods().empty() && rule.path_prefixes().empty() && !rule.has_inject_header(),
-        "opaque_tcp", "cannot go with methods, path_prefixes or inject_header: nothing is read");
+        rule.methods().empty() && rule.approve_methods().empty() && rule.path_prefixes().empty() &&
+            !rule.has_inject_header(),
+        "opaque_tcp",
+        "cannot go with methods, approve_methods, path_prefixes or inject_header: nothing is read");
   }
   const auto is_method = [](const std::string& method) {
     return method == "*" || (!method.empty() && std::ranges::all_of(method, absl::ascii_isupper));
   };
   RETURN_IF_ERROR(
       location.Each("methods", rule.methods(), is_method, "is not one method in capitals"));
+  RETURN_IF_ERROR(location.Each("approve_methods", rule.approve_methods(), is_method,
+                                "is not one method in capitals"));
   if (rule.methods().empty()) {
     rule.add_methods("GET");
     rule.add_methods("HEAD");
@@ -240,6 +246,8 @@ absl::Status CompleteMcp(v1::McpGrant& mcp, const ConfigLocation& location) {
     v1::EgressGrant& rule = *mcp.mutable_remote(i);
     const ConfigLocation inner = location.Enter("remote", i);
     RETURN_IF_ERROR(inner.Require(!rule.opaque_tcp(), "opaque_tcp", "cannot carry MCP"));
+    RETURN_IF_ERROR(inner.Require(rule.approve_methods().empty(), "approve_methods",
+                                  "does not apply to an MCP server; use mcp { approve_tools }"));
     if (rule.methods().empty()) {
       for (const char* method : {"GET", "POST", "DELETE"}) rule.add_methods(method);
     }

@@ -46,6 +46,14 @@ std::string WhyGetIsUnsafe(const v1::EgressGrant& rule, const EgressRequest& req
                       "An operator can allow it with one more rule: ", RuleFor(request, rule));
 }
 
+// The entry of approve_methods that covers the method, or null.
+const std::string* FindApprovableMethod(const v1::EgressGrant& rule, const std::string& method) {
+  for (const std::string& listed : rule.approve_methods()) {
+    if (listed == method || (listed == "*" && method != "GET" && method != "HEAD")) return &listed;
+  }
+  return nullptr;
+}
+
 // What keeps a rule for this host and port from allowing the request, or empty.
 std::string WhyRuleRefuses(const v1::EgressGrant& rule, const EgressRequest& request) {
   if (rule.opaque_tcp() != request.opaque) return "its rule is for another kind of traffic";
@@ -60,7 +68,8 @@ std::string WhyRuleRefuses(const v1::EgressGrant& rule, const EgressRequest& req
       })) {
     return lacks("path", "path_prefixes", request.path);
   }
-  if (std::none_of(rule.methods().begin(), rule.methods().end(),
+  if (FindApprovableMethod(rule, request.method) == nullptr &&
+      std::none_of(rule.methods().begin(), rule.methods().end(),
                    [&](const auto& method) { return method == "*" || method == request.method; })) {
     return lacks("method", "methods", request.method);
   }
@@ -70,6 +79,15 @@ std::string WhyRuleRefuses(const v1::EgressGrant& rule, const EgressRequest& req
            "add allow_plaintext: true to its inject_header";
   }
   return WhyGetIsUnsafe(rule, request);
+}
+
+// For a rule that does not refuse the request.
+Decision DecideUnder(const v1::EgressGrant& rule, int index, const EgressRequest& request) {
+  const std::string name =
+      absl::StrCat("egress rule ", index + 1, ", for ", rule.host(), ":", rule.port());
+  const std::string* const method = FindApprovableMethod(rule, request.method);
+  if (method == nullptr) return {true, name};
+  return NeedsApproval(absl::StrCat("approve_methods: \"", *method, "\" in ", name));
 }
 
 // The grant's blocks for this host and port.
@@ -126,10 +144,7 @@ EgressDecision DecideEgress(const v1::Grant& grant, const EgressRequest& request
     const v1::EgressGrant& rule = grant.egress(i);
     if (!Covers(rule, request.host, request.port)) continue;
     const std::string obstacle = WhyRuleRefuses(rule, request);
-    if (obstacle.empty()) {
-      return {{true, absl::StrCat("egress rule ", i + 1, ", for ", rule.host(), ":", rule.port())},
-              i};
-    }
+    if (obstacle.empty()) return {DecideUnder(rule, i, request), i};
     if (why.empty()) why = obstacle;
   }
   if (!servers.empty()) {

@@ -25,7 +25,7 @@ struct EgressRequest {
 
 struct EgressDecision {
   Decision decision;
-  // If the request is allowed, one of these identifies the rule or block that allowed it.
+  // Unless the request is refused, one of these identifies the rule or block that decided.
   int rule = -1;  // The index of the grant's egress rule.
   std::optional<ObservabilityServer> server;
 };

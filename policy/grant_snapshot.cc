@@ -25,6 +25,10 @@ void IgnoreExtras(List* larger, const List& smaller) {
 
 template <typename Rule>
 void IgnoreWiderActions(Rule& before, Rule& after) {
+  // A new entry takes away whatever it matches that needed no approval before.
+  if (before.access() != v1::FULL && before.allow_actions().empty()) {
+    IgnoreExtras(after.mutable_approve_actions(), before.approve_actions());
+  }
   before.set_access(std::max(before.access(), after.access()));
   IgnoreExtras(after.mutable_allow_actions(), before.allow_actions());
   IgnoreExtras(before.mutable_deny_actions(), after.deny_actions());
@@ -80,6 +84,7 @@ bool KeepsAccess(v1::Grant before, v1::Grant after) {
     grant->clear_limits();
     grant->clear_manage_images();
     grant->clear_keep_bodies();
+    grant->clear_approvers();
     grant->clear_libraries();  // The list of libraries is not a security boundary.
   }
   IgnoreExtras(after.mutable_backends(), before.backends());

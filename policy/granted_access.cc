@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "policy/approvers.h"
 #include "policy/languages.h"
 #include "policy/policy.h"
 
@@ -16,6 +17,7 @@ v1::GrantedAccess::Actions ActionsOf(const Rule& rule) {
                                                       : "listed");
   *actions.mutable_allowed() = rule.allow_actions();
   *actions.mutable_denied() = rule.deny_actions();
+  *actions.mutable_need_approval() = rule.approve_actions();
   return actions;
 }
 
@@ -33,7 +35,7 @@ bool AllowsOtherMethods(const v1::EgressGrant& rule) {
 
 // Sandy cannot tell what a third-party server's tool does, so any such tool counts.
 bool MayWrite(const v1::Grant& grant) {
-  return AllowsMoreThanReads(grant.aws()) ||
+  return HasApprovableRequests(grant) || AllowsMoreThanReads(grant.aws()) ||
          std::ranges::any_of(grant.kubernetes(), AllowsMoreThanReads<v1::KubernetesGrant>) ||
          std::ranges::any_of(grant.egress(), AllowsOtherMethods) || !grant.mcp().tools().empty();
 }
@@ -58,12 +60,14 @@ void DescribeDestinations(const v1::Grant& grant, v1::GrantedAccess& access) {
     host.set_port(rule.port());
     if (!rule.opaque_tcp()) *host.mutable_methods() = rule.methods();
     *host.mutable_path_prefixes() = rule.path_prefixes();
+    *host.mutable_approve_methods() = rule.approve_methods();
   }
   for (const v1::ObservabilityGrant& block : grant.prometheus()) {
     access.add_prometheus_urls(block.url());
   }
   for (const v1::ObservabilityGrant& block : grant.loki()) access.add_loki_urls(block.url());
   *access.mutable_mcp_tools() = grant.mcp().tools();
+  *access.mutable_approve_tools() = grant.mcp().approve_tools();
 }
 
 }  // namespace
@@ -77,6 +81,9 @@ v1::GrantedAccess DescribeAccess(const v1::Grant& grant) {
   }
   for (int i = 0; i < grant.backends_size(); ++i)
     access.add_backends(BackendName(grant.backends(i)));
+  for (const std::string& user : grant.approvers().users()) access.add_approvers("user " + user);
+  for (const std::string& group : grant.approvers().groups())
+    access.add_approvers("group " + group);
   access.set_manage_images(grant.manage_images());
   access.set_may_write(MayWrite(grant));
   access.set_timeout_seconds(grant.limits().timeout_seconds());

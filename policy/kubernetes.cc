@@ -163,6 +163,19 @@ const std::string* FindAllowedAction(const v1::KubernetesGrant& rule,
   return FirstMatchingRule(rule.allow_actions(), action, /*denying=*/false);
 }
 
+// An update or patch of a whole object can set its replicas, so a pattern for that covers `scale`
+// too.
+const std::string* FindApprovableAction(const v1::KubernetesGrant& rule, KubernetesAction action) {
+  const auto find = [&] { return FirstMatchingRule(rule.approve_actions(), action, false); };
+  if (const std::string* exact = find()) return exact;
+  if (!HarmOf(action).empty()) {
+    action.verb = "create";
+  } else if (action.subresource == "scale") {
+    action.subresource.clear();
+  }
+  return find();
+}
+
 // Why the rule does not allow the action, and the line that would.
 std::string ExplainRefusal(const v1::KubernetesGrant& rule, const KubernetesAction& action) {
   const absl::string_view harm = HarmOf(action);
@@ -172,7 +185,8 @@ std::string ExplainRefusal(const v1::KubernetesGrant& rule, const KubernetesActi
   } else if (rule.access() == v1::READ_ONLY) {
     why = absl::StrCat("the grant is READ_ONLY, and ", NotARead(action));
   }
-  std::string line = absl::StrCat("allow_actions: \"", action.Name());
+  std::string line = absl::StrCat(
+      rule.approve_actions().empty() ? "allow_actions" : "approve_actions", ": \"", action.Name());
   if (IsServiceProxyGet(action)) {
     line = absl::StrCat("proxy_services: \"", ProxiedService(action),
                         harm.empty() ? "" : ProxiedPath(action));
@@ -265,9 +279,14 @@ Decision DecideKubernetes(const v1::KubernetesGrant& rule, const KubernetesActio
         "cluster's block: ",
         "kubernetes { namespaces: \"", action.in_namespace, "\" }");
   }
-  if (const std::string* allowed = FindAllowedAction(rule, action)) {
-    return {true, absl::StrCat("allow_actions: \"", *allowed, "\"")};
+  const std::string* const allowed = FindAllowedAction(rule, action);
+  const bool is_granted_read =
+      NotARead(action).empty() && (allowed != nullptr || rule.access() != v1::ACCESS_UNSPECIFIED);
+  if (const std::string* approvable = FindApprovableAction(rule, action);
+      approvable != nullptr && !is_granted_read) {
+    return NeedsApproval(absl::StrCat("approve_actions: \"", *approvable, "\""));
   }
+  if (allowed != nullptr) return {true, absl::StrCat("allow_actions: \"", *allowed, "\"")};
   // The kubelet runs commands for whoever reaches it, so even FULL must name that proxy.
   const bool to_kubelet = action.resource == "nodes" && action.subresource == "proxy";
   if (rule.access() == v1::FULL && !to_kubelet) return {true, "access: FULL"};

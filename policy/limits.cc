@@ -33,6 +33,7 @@ constexpr std::array kLimitRules = {
     LimitRule{"requests_per_second", 10, 1'000'000, 2000},
     LimitRule{"kept_mb", 1, 1024 * 1024, 1024},
     LimitRule{"evidence_mb", 1, 1024 * 1024, 2048},
+    LimitRule{"pending_approvals", 1, 200, 32},
     LimitRule{"audit_mb_per_hour", 1, 1024 * 1024, 512},
     LimitRule{"user_memory_mb", 128, 64 * 1024 * 1024},
     LimitRule{"user_cpu_percent", 1, 100 * 1024},
@@ -41,6 +42,10 @@ constexpr std::array kLimitRules = {
 constexpr std::array kMcpRules = {
     LimitRule{"servers", 1, 64, 8},
     LimitRule{"idle_seconds", 1, 24 * 3600, 300},
+};
+constexpr std::array kApproverRules = {
+    LimitRule{"required", 1, 2, 1},
+    LimitRule{"expiry_seconds", 1, 24 * 3600, 1800},
 };
 constexpr std::array kWarmRules = {
     LimitRule{"sandboxes", 0, 16, 2},
@@ -96,6 +101,8 @@ void FillDefaults(pb::Message& limits, std::span<const LimitRule> rules) {
 absl::Status CompleteLimits(v1::Grant& grant, const ConfigLocation& location) {
   RETURN_IF_ERROR(CheckRanges(grant.limits(), kLimitRules, location.Enter("limits")));
   FillDefaults(*grant.mutable_limits(), kLimitRules);
+  RETURN_IF_ERROR(CheckRanges(grant.approvers(), kApproverRules, location.Enter("approvers")));
+  if (grant.has_approvers()) FillDefaults(*grant.mutable_approvers(), kApproverRules);
   if (!grant.has_mcp()) return absl::OkStatus();
   RETURN_IF_ERROR(CheckRanges(grant.mcp(), kMcpRules, location.Enter("mcp")));
   FillDefaults(*grant.mutable_mcp(), kMcpRules);

@@ -74,6 +74,8 @@ Decision DecideProgram(const v1::Grant& grant, const std::string& program) {
 }
 
 Decision DecideTool(const v1::Grant& grant, const std::string& tool) {
+  if (AnyMatches(grant.mcp().approve_tools(), tool))
+    return NeedsApproval("the grant's approve_tools");
   return Decide(AnyMatches(grant.mcp().tools(), tool), grant, "tool", tool);
 }
 

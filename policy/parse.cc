@@ -13,6 +13,7 @@
 #include <google/protobuf/text_format.h>
 
 #include "lib/base/text.h"
+#include "policy/approvers.h"
 #include "policy/config_location.h"
 #include "policy/destinations.h"
 #include "policy/limits.h"
@@ -84,6 +85,20 @@ absl::Status CheckImage(const v1::ImageSettings& image, const v1::ImageSettings&
   return location.Each("packages", image.packages(), is_new, "names a package a second time");
 }
 
+absl::Status CheckApprovers(const v1::Grant& grant, const ConfigLocation& location) {
+  const v1::Approvers& approvers = grant.approvers();
+  const ConfigLocation inner = location.Enter("approvers");
+  RETURN_IF_ERROR(CheckNames(approvers.users(), inner, "users"));
+  RETURN_IF_ERROR(CheckNames(approvers.groups(), inner, "groups"));
+  if (!grant.has_approvers() && !HasApprovableRequests(grant)) return absl::OkStatus();
+  RETURN_IF_ERROR(location.Require(
+      !approvers.users().empty() || !approvers.groups().empty(), "approvers",
+      R"(nobody could approve this grant's requests; add: approvers { groups: "NAME" })"));
+  return inner.Require(!approvers.groups().empty() ||
+                           approvers.required() <= static_cast<uint32_t>(approvers.users_size()),
+                       "required", "is more than the approvers that are listed");
+}
+
 absl::Status CompleteGrant(v1::Grant& grant, const ConfigLocation& location) {
   if (!IsName(grant.name())) return location.Error("name", -1, "every grant needs a plain name");
   RETURN_IF_ERROR(CheckNames(grant.users(), location, "users"));
@@ -103,6 +118,7 @@ absl::Status CompleteGrant(v1::Grant& grant, const ConfigLocation& location) {
       location.Each("libraries", grant.libraries(), IsPackagePattern,
                     "is not a package's name, such as \"yaml\" or \"@aws-sdk/client-*\""));
   RETURN_IF_ERROR(CompleteLimits(grant, location));
+  RETURN_IF_ERROR(CheckApprovers(grant, location));
   return CompleteDestinations(grant, location);
 }
 
@@ -118,10 +134,12 @@ std::vector<std::string> GrantWarnings(const v1::Grant& grant, const ConfigLocat
         "user_memory_mb is less than memory_mb, which no run can then reach");
   const v1::AwsGrant& aws = grant.aws();
   doubt(!(aws.buckets().empty() && aws.accounts().empty()) && aws.access() == 0 &&
-            aws.allow_actions().empty() && aws.assume_roles().empty(),
+            aws.allow_actions().empty() && aws.approve_actions().empty() &&
+            aws.assume_roles().empty(),
         "aws", "it allows no action; add `access: READ_ONLY`");
   const v1::McpGrant& mcp = grant.mcp();
-  doubt(grant.has_mcp() && mcp.tools().empty(), "mcp", "no tool can be called; add `tools: \"*\"`");
+  doubt(grant.has_mcp() && mcp.tools().empty() && mcp.approve_tools().empty(), "mcp",
+        "no tool can be called; add `tools: \"*\"`");
   for (const std::string& entry : mcp.packages()) {
     doubt(!IsPackagePattern(entry) && PinnedPackageName(entry).empty(), "mcp",
           Quote(entry) + " is neither a pattern of packages' names nor \"name@1.2.3\"");

@@ -96,6 +96,9 @@ std::vector<NameUse> NameUses(const v1::Policy& policy) {
       add(kind, EntriesOf(grant, kind), "grant " + Quote(grant.name()),
           i + 1 < policy.grant_size());
     }
+    const std::string approvers = "the approvers of grant " + Quote(grant.name());
+    add(Kind::kGroup, grant.approvers().groups(), approvers, false);
+    add(Kind::kUser, grant.approvers().users(), approvers, false);
   }
   add(Kind::kGroup, policy.auditors(), "auditors", false);
   add(Kind::kGroup, policy.metrics().readers(), "metrics.readers", false);
@@ -160,6 +163,19 @@ bool Policy::IsOperator(const Caller& caller) const {
 
 bool Policy::IsAuditor(const Caller& caller) const {
   return !IsRevoked(caller.uid()) && ListsGroupOf(proto_.auditors(), caller, accounts_.ids);
+}
+
+bool Policy::IsApprover(const Caller& caller, std::optional<absl::string_view> grant) const {
+  const auto is_caller = [&](const std::string& entry) {
+    return MatchEntry(Kind::kUser, entry, caller, accounts_.ids) == Match::kYes;
+  };
+  const auto lists_caller = [&](const v1::Grant& candidate) {
+    const v1::Approvers& approvers = candidate.approvers();
+    return (!grant || candidate.name() == *grant) &&
+           (std::ranges::any_of(approvers.users(), is_caller) ||
+            ListsGroupOf(approvers.groups(), caller, accounts_.ids));
+  };
+  return !IsRevoked(caller.uid()) && std::ranges::any_of(proto_.grant(), lists_caller);
 }
 
 bool Policy::MayReadMetrics(const Caller& caller) const {

@@ -35,6 +35,9 @@ class Policy {
   // Root is not an auditor unless the policy says so.
   bool IsAuditor(const Caller& caller) const;
 
+  // Whether the caller is among the approvers of this grant, or with no name, of any.
+  bool IsApprover(const Caller& caller, std::optional<absl::string_view> grant = {}) const;
+
   bool MayReadMetrics(const Caller& caller) const;
 
   const v1::Policy& proto() const { return proto_; }

@@ -45,6 +45,7 @@ std::vector<std::string> UnknownActionWarnings(const v1::Policy& policy,
     };
     check("allow_actions", grant.aws().allow_actions());
     check("deny_actions", grant.aws().deny_actions());
+    check("approve_actions", grant.aws().approve_actions());
     for (const v1::HourlyCap& cap : grant.aws().hourly_caps()) check("hourly_caps", cap.actions());
     check("unmasked_actions", grant.masking().unmasked_actions());
   }

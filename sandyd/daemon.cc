@@ -106,6 +106,7 @@ absl::StatusOr<std::unique_ptr<Daemon>> Daemon::Open(const std::string& state_fo
   RETURN_IF_ERROR(OpenTrusted(state / "evidence", /*create_mode=*/0700).status());
   d.evidence = std::make_unique<EvidenceStore>(state / "evidence", d.store->receipts(), *d.host_key,
                                                *d.audit, *d.disk);
+  d.approvals = std::make_unique<Approvals>(d.store->approvals(), *d.policy, *d.audit);
   ASSIGN_OR_RETURN(d.image_store, ImageStore::Open(state / "images"));
   d.images = std::make_unique<ImageManager>(d.installation, *d.jailer, *d.image_store, *d.audit);
   d.backends = std::make_unique<Backends>(d.installation, *d.jailer, policy.proto(), state);
@@ -129,6 +130,7 @@ absl::StatusOr<std::unique_ptr<Daemon>> Daemon::Open(const std::string& state_fo
   d.audit->Defer("daemon_start", start);
   RETURN_IF_ERROR(d.runs->Recover());
   absl::Status recorded = d.RecordStart();
+  recorded.Update(d.approvals->Recover());
   if (recorded.ok()) recorded = d.audit->Sync();
   if (d.disk->CheckRoom(DiskReserve::Use::kBulk, 0).ok()) RETURN_IF_ERROR(recorded);
   LogIfError(recorded, "starting on a full disk, and taking no work until it has room");

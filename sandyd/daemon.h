@@ -37,7 +37,7 @@ struct Daemon {
   void RecordStop();
 
   McpDeps mcp_deps() const {
-    return {*servers, store->pins(), *audit, *images, *backends, *evidence};
+    return {*servers, store->pins(), *audit, *images, *backends, *evidence, *approvals};
   }
 
   std::string policy_path;
@@ -60,6 +60,7 @@ struct Daemon {
   std::unique_ptr<Store> store;
   std::unique_ptr<HostKey> host_key;
   std::unique_ptr<EvidenceStore> evidence;
+  std::unique_ptr<Approvals> approvals;
   std::unique_ptr<Jailer> jailer;
   std::unique_ptr<ImageStore> image_store;
   std::unique_ptr<ImageManager> images;

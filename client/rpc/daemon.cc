@@ -31,14 +31,16 @@ template <typename Request, typename Response>
 absl::StatusOr<Response> Call(Connections& connections,
                               grpc::Status (Stub::*method)(grpc::ClientContext*, const Request&,
                                                            Response*),
-                              const Request& request, absl::Duration timeout = kCallTimeout) {
+                              const Request& request, absl::Duration timeout = kCallTimeout,
+                              const std::stop_token& hang_up = {}) {
   const absl::Time deadline = After(timeout);
-  ASSIGN_OR_RETURN(Connection connection, connections.Take(deadline));
+  ASSIGN_OR_RETURN(Connection connection, connections.Take(deadline, hang_up));
   grpc::ClientContext context;
   context.set_deadline(absl::ToChronoTime(deadline));
+  const std::stop_callback on_hang_up(hang_up, [&context] { context.TryCancel(); });
   Response response;
   const grpc::Status status = (*connection.stub.*method)(&context, request, &response);
-  RETURN_IF_ERROR(connections.FinishCall(std::move(connection), status));
+  RETURN_IF_ERROR(connections.FinishCall(std::move(connection), status, hang_up.stop_requested()));
   return response;
 }
 
@@ -205,6 +207,10 @@ absl::StatusOr<v1::KillSessionResponse> Daemon::KillSession(
   return Call(*connections_, &Stub::KillSession, request);
 }
 
+absl::StatusOr<v1::Session> Daemon::MoveSession(const v1::CreateSessionRequest& request) const {
+  return Call(*connections_, &Stub::MoveSession, request);
+}
+
 absl::StatusOr<v1::Session> Daemon::DeleteSession(const v1::SessionRequest& request) const {
   return Call(*connections_, &Stub::DeleteSession, request);
 }
@@ -325,6 +331,28 @@ absl::StatusOr<v1::HostKeys> Daemon::GetKeys() const {
 
 absl::StatusOr<v1::HostKeys> Daemon::RotateKey() const {
   return Call(*connections_, &Stub::RotateKey, v1::RotateKeyRequest());
+}
+
+absl::StatusOr<v1::ApprovalList> Daemon::ListApprovals(const v1::ListApprovalsRequest& request,
+                                                       const std::stop_token& hang_up) const {
+  return Call(*connections_, &Stub::ListApprovals, request,
+              absl::Milliseconds(request.wait_ms()) + kCallTimeout, hang_up);
+}
+
+absl::StatusOr<v1::ApprovalDetail> Daemon::GetApproval(const std::string& id) const {
+  v1::GetApprovalRequest request;
+  request.set_id(ToValidUtf8(id));
+  return Call(*connections_, &Stub::GetApproval, request);
+}
+
+absl::StatusOr<v1::ApprovalList> Daemon::ExplainApprovals(
+    const v1::ExplainApprovalsRequest& request) const {
+  return Call(*connections_, &Stub::ExplainApprovals, request, kLongCallTimeout);
+}
+
+absl::StatusOr<v1::ApprovalList> Daemon::DecideApprovals(
+    const v1::DecideApprovalsRequest& request) const {
+  return Call(*connections_, &Stub::DecideApprovals, request);
 }
 
 absl::StatusOr<v1::Image> Daemon::CreateImage(bool force, const Listener<std::string>& progress,

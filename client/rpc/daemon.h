@@ -39,6 +39,7 @@ class Daemon {
   // Gives all pages as one.
   absl::StatusOr<v1::ListSessionsResponse> ListSessions(v1::ListSessionsRequest request) const;
   absl::StatusOr<v1::KillSessionResponse> KillSession(const v1::SessionRequest& request) const;
+  absl::StatusOr<v1::Session> MoveSession(const v1::CreateSessionRequest& request) const;
   absl::StatusOr<v1::Session> DeleteSession(const v1::SessionRequest& request) const;
 
   // A stream's listener runs on the calling thread. `hang_up` breaks the stream, with CANCELLED.
@@ -80,6 +81,14 @@ class Daemon {
   absl::StatusOr<v1::RecordedReport> RecordReport(const v1::RecordReportRequest& request) const;
   absl::StatusOr<v1::HostKeys> GetKeys() const;
   absl::StatusOr<v1::HostKeys> RotateKey() const;
+
+  // `hang_up` ends a wait, with CANCELLED.
+  absl::StatusOr<v1::ApprovalList> ListApprovals(const v1::ListApprovalsRequest& request,
+                                                 const std::stop_token& hang_up = {}) const;
+  absl::StatusOr<v1::ApprovalDetail> GetApproval(const std::string& id) const;
+  absl::StatusOr<v1::ApprovalList> ExplainApprovals(
+      const v1::ExplainApprovalsRequest& request) const;
+  absl::StatusOr<v1::ApprovalList> DecideApprovals(const v1::DecideApprovalsRequest& request) const;
 
   absl::StatusOr<v1::Image> CreateImage(bool force, const Listener<std::string>& progress,
                                         const std::stop_token& hang_up) const;

@@ -51,4 +51,7 @@ inline constexpr size_t kDefaultSearchHits = 10;
 inline constexpr size_t kMaxSearchHits = 50;
 inline constexpr size_t kMaxSearchOffset = 1000;
 
+// Of a request that needs approval, and of its diff.
+inline constexpr size_t kMaxApprovalBytes = 1 * kMiB;
+
 }  // namespace sandy

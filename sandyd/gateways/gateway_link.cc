@@ -25,8 +25,8 @@ namespace {
 
 constexpr ResourceLimits kGatewayLimits = {
     .memory_bytes = 512 * kMiB, .cpu_percent = 200, .pids = 32};
-constexpr size_t kMaxMessageFromGateway = 32 * kKiB;
-constexpr size_t kMaxTextsBytes = 64 * kMiB;  // Applies both before and after masking.
+constexpr size_t kMaxMessageFromGateway = 32 * kKiB;  // Besides the text for an approver.
+constexpr size_t kMaxTextsBytes = 64 * kMiB;          // Applies both before and after masking.
 constexpr absl::Duration kGatewayTimeout = absl::Seconds(20);
 constexpr absl::Duration kWaitStep = absl::Milliseconds(100);
 // This plus the longest run that a grant can allow fits in the three-day lifetime of the gateway's
@@ -78,6 +78,7 @@ absl::StatusOr<gateway::ToGateway> Configuration(const GatewaySettings& settings
 const std::string& RunIdOf(const gateway::FromGateway& message) {
   if (message.has_intent()) return message.intent().run_id();
   if (message.has_completion()) return message.completion().run_id();
+  if (message.has_preview()) return message.preview().run_id();
   if (message.has_credentials_wanted()) return message.credentials_wanted().run_id();
   return message.run_closed().run_id();
 }
@@ -110,7 +111,7 @@ absl::StatusOr<std::shared_ptr<GatewayLink>> GatewayLink::Start(const Installati
   ASSIGN_OR_RETURN(std::unique_ptr<Jail> jail, jailer.Start(std::move(uid), std::move(plan),
                                                             kGatewayLimits, settings.quota_owner));
 
-  Channel channel(std::move(link.first), kMaxMessageFromGateway);
+  Channel channel(std::move(link.first), kMaxMessageFromGateway + kMaxApprovalBytes);
   gateway::FromGateway first;
   if (!channel.Send(configuration, After(kGatewayTimeout)).ok() ||
       !channel.Receive(first, After(kGatewayTimeout)).ok() || !first.has_ready()) {
@@ -274,6 +275,11 @@ void GatewayLink::AwaitTurn() {
 }
 
 absl::Status GatewayLink::Handle(const gateway::FromGateway& message) {
+  const size_t for_approver = message.intent().form().size() + message.preview().diff().size();
+  if (for_approver > kMaxApprovalBytes ||
+      message.ByteSizeLong() - for_approver > kMaxMessageFromGateway) {
+    return absl::InternalError("it sent a message that is too long");
+  }
   if (message.has_texts_masked()) {
     const absl::MutexLock lock(&mutex_);
     // The thread that asked may have stopped waiting.
@@ -287,6 +293,8 @@ absl::Status GatewayLink::Handle(const gateway::FromGateway& message) {
   if (run == runs_.end()) return absl::InternalError("it spoke of a run that it does not serve");
   if (message.has_completion()) {
     run->second->Completed(message.completion());
+  } else if (message.has_preview()) {
+    run->second->Previewed(message.preview());
   } else if (message.has_credentials_wanted()) {
     run->second->CredentialsWanted(message.credentials_wanted().source());
   } else if (message.has_run_closed()) {

@@ -28,6 +28,7 @@ class TrafficAuthorizer {
   virtual ~TrafficAuthorizer() = default;
   virtual gateway::Verdict Authorize(const gateway::Intent& intent) = 0;
   virtual void Completed(const gateway::Completion& completion) = 0;
+  virtual void Previewed(const gateway::Preview& /*preview*/) {}
   virtual void CredentialsWanted(const std::string& /*source*/) {}
   virtual void GatewayLost() = 0;
 };

@@ -77,12 +77,14 @@ RequestDecision DecideEgressRequest(const gateway::Intent& intent, const v1::Gra
   const policy::EgressRequest request = {intent.host(), call.port(),     call.tls(),
                                          call.opaque(), intent.method(), intent.path()};
   policy::EgressDecision decided = policy::DecideEgress(grant, request);
-  return {.action = request.Name(),
-          .decision = std::move(decided.decision),
-          .details = {{"port", call.port()}},
-          .egress_rule = decided.rule,
-          .is_write = !decided.server && request.method != "GET" && request.method != "HEAD",
-          .server = decided.server};
+  return {
+      .action = request.Name(),
+      .decision = std::move(decided.decision),
+      .details = {{"port", call.port()}},
+      .egress_rule = decided.rule,
+      .is_write = !decided.server && request.method != "GET" && request.method != "HEAD",
+      .server = decided.server,
+      .target = absl::StrCat(call.tls() ? "https://" : "http://", request.host, ":", request.port)};
 }
 
 gateway::Verdict Refusal(absl::string_view reason) {

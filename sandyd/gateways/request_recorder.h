@@ -23,6 +23,8 @@ struct RequestDecision {
   bool is_write = false;  // The request may store the data that it sends.
   // The `prometheus` or `loki` block that allows it, in place of an egress rule.
   std::optional<policy::ObservabilityServer> server;
+  // The account, cluster or host that an approval would be for. Empty if it is not established.
+  std::string target;
 };
 
 // Names a request by its method, host and path, for when it has no action name.

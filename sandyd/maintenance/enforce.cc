@@ -56,6 +56,8 @@ EndedWork EndWhatIsNotAllowed(const Daemon& daemon, std::optional<uid_t> only) {
   });
   for (const auto& [uid, quota_owner] : payers) daemon.jailer->LimitUser(quota_owner);
   daemon.pool->RetireOutdated();
+  // After a failure here, no approval can be used until this has succeeded.
+  daemon.approvals->CloseOutdated().IgnoreError();
   return ended;
 }
 

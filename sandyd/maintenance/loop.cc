@@ -82,6 +82,9 @@ void MaintenanceLoop::ApplyRetention(const v1::RetentionSettings& retention) {
   }
   LogIfError(daemon_.evidence->ExpireBodies(DaysAgo(retention.evidence_days())),
              "remove old evidence");
+  LogIfError(daemon_.store->approvals().ForgetBefore(
+                 absl::ToUnixMillis(DaysAgo(retention.evidence_days()))),
+             "forget old approvals");
   LogIfError(daemon_.packages->RemoveUnusedSince(DaysAgo(retention.package_days())),
              "remove unused packages");
   LogIfError(daemon_.store->masked_objects().DeleteExpired(), "forget old masked objects");

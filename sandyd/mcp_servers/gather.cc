@@ -78,6 +78,7 @@ class Gatherer {
                  .user = kept->row().user,
                  .session = kept->row().session,
                  .sink = kept},
+        approvals_(tool_access.mcp_deps().approvals, tool_access.server_owner().snapshot, subject_),
         watcher_{[this](const std::string& line) { Tell(line); }, std::move(keep_waiting)} {}
 
   absl::Status Run() {
@@ -110,7 +111,7 @@ class Gatherer {
     while (next_ < request_.tasks_size() && unrecorded_.ok()) {
       // Create the call under the lock, so that each server's calls are queued in task order.
       const int index = next_++;
-      ToolCall call(tool_access_, subject_, kept_, request_.tasks(index), index);
+      ToolCall call(tool_access_, subject_, kept_, approvals_, request_.tasks(index), index);
       mutex_.Unlock();
       v1::GatherEvent event;
       event.set_started(index);
@@ -123,6 +124,7 @@ class Gatherer {
         for (std::string& text : outcome->texts) result.add_texts(std::move(text));
         result.set_detail(outcome->detail);
         result.set_masked(outcome->masked);
+        if (auto met = approvals_.Find(outcome->approval)) *result.mutable_approval() = *met;
         send_queue_.Send(event);
       }
       mutex_.Lock();
@@ -151,6 +153,7 @@ class Gatherer {
   SendQueue<v1::GatherEvent> send_queue_;
   RunEvidence& kept_;
   const audit::Subject subject_;
+  RunApprovals approvals_;
   const Watcher watcher_;
 
   absl::Mutex mutex_;

@@ -19,8 +19,8 @@ struct ServerPlan {
   static absl::StatusOr<ServerPlan> Make(const v1::McpConfig& config, const v1::McpServer& server,
                                          const policy::Caller& caller, const v1::Grant& grant);
 
-  // A hash of everything that a running server depends on, including its secrets. It never leaves
-  // sandyd's memory.
+  // A hash of everything that a running server depends on, including its secrets. It is never
+  // shown or recorded.
   std::string Fingerprint() const;
 
   std::vector<std::string> Hosts() const;

@@ -99,16 +99,17 @@ absl::StatusOr<const ToolAccess::Entry*> ToolAccess::Find(const std::string& ser
 
 absl::Status ToolAccess::Allow(const Entry& entry, const std::string& tool) const {
   const std::string refused = "refused: the tool " + Quote(tool);
-  if (Lists(entry.settings->write_tools(), tool)) {
-    return absl::PermissionDeniedError(
-        refused + " is in write_allowlist, and Sandy calls no tool that writes");
+  const policy::Decision decision = policy::DecideTool(grant_, tool);
+  if (Lists(entry.settings->write_tools(), tool) && !decision.needs_approval) {
+    return absl::PermissionDeniedError(absl::StrCat(
+        refused, " is in write_allowlist, and Sandy calls a tool that writes only with approval; ",
+        "an operator can allow asking for that with: mcp { approve_tools: ", Quote(tool), " }"));
   }
   if (!Lists(entry.settings->allowed_tools(), tool)) {
     return absl::PermissionDeniedError(refused + " is not in the server's allowed_tools");
   }
-  const policy::Decision decision = policy::DecideTool(grant_, tool);
-  return decision.allowed ? absl::OkStatus()
-                          : absl::PermissionDeniedError("refused: " + decision.reason);
+  return decision.IsPossible() ? absl::OkStatus()
+                               : absl::PermissionDeniedError("refused: " + decision.reason);
 }
 
 ToolAccess::Limits ToolAccess::LimitsOf(const Entry& entry) const {
@@ -125,13 +126,15 @@ absl::StatusOr<ToolAccess::Limits> ToolAccess::Admit(const std::string& server,
                                                      const std::string& tool) const {
   ASSIGN_OR_RETURN(const Entry* entry, Find(server));
   RETURN_IF_ERROR(Allow(*entry, tool));
-  return LimitsOf(*entry);
+  Limits limits = LimitsOf(*entry);
+  limits.needs_approval = policy::DecideTool(grant_, tool).needs_approval;
+  return limits;
 }
 
 absl::StatusOr<ToolAccess::Reached> ToolAccess::Reach(const std::string& server,
                                                       const std::string& tool,
                                                       const Watcher& watcher) {
-  RETURN_IF_ERROR(Admit(server, tool).status());
+  ASSIGN_OR_RETURN(const Limits limits, Admit(server, tool));
   Entry& entry = entries_.at(server);
   const absl::MutexLock lock(&entry.mutex);
   ASSIGN_OR_RETURN(Listing listing, List(entry, watcher));
@@ -144,7 +147,8 @@ absl::StatusOr<ToolAccess::Reached> ToolAccess::Reach(const std::string& server,
   }
   const v1::McpTool judged = DecideTool(entry, *listing.tools, tool);
   if (judged.state() != v1::McpTool::READY) return absl::PermissionDeniedError(judged.reason());
-  return Reached{std::move(listing.server), entry.plan->origin, Sha256Hex(judged.pinned())};
+  return Reached{std::move(listing.server), entry.plan->origin, Sha256Hex(judged.pinned()),
+                 limits.needs_approval ? entry.plan->Fingerprint() : ""};
 }
 
 absl::StatusOr<ToolAccess::Listing> ToolAccess::List(Entry& entry, const Watcher& watcher) {

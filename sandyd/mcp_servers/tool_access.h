@@ -7,6 +7,7 @@
 #include <absl/synchronization/mutex.h>
 
 #include "policy/caller.h"
+#include "sandyd/approvals/run_approvals.h"
 #include "sandyd/backends/registry.h"
 #include "sandyd/evidence/evidence_store.h"
 #include "sandyd/image/manager.h"
@@ -23,6 +24,7 @@ struct McpDeps {
   ImageManager& images;
   const Backends& backends;
   EvidenceStore& evidence;
+  Approvals& approvals;
 };
 
 // The tools that one config gives one user during a gather, a check or a run. Every tool call gets
@@ -34,12 +36,14 @@ class ToolAccess {
     uint32_t calls_per_minute;
     uint32_t retries;
     absl::Duration timeout;
+    bool needs_approval = false;
   };
   // A running server whose tool still matches its pin.
   struct Reached {
     std::shared_ptr<HostedServer> server;
     std::string origin;
     std::string tool_sha256;
+    std::string server_fingerprint;  // Only for a tool that needs approval.
   };
 
   // Starts nothing.
@@ -54,7 +58,8 @@ class ToolAccess {
   const ServerOwner& server_owner() const { return server_owner_; }
   const v1::McpConfig& config() const { return config_; }
 
-  // PERMISSION_DENIED unless the config and the grant both allow the tool. Starts nothing.
+  // PERMISSION_DENIED unless the config and the grant both allow the tool, if only with
+  // approval. Starts nothing.
   absl::StatusOr<Limits> Admit(const std::string& server, const std::string& tool) const;
 
   // Starts the server if necessary, and checks the tool's pin. PERMISSION_DENIED means that the

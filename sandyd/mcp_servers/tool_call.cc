@@ -1,11 +1,13 @@
 #include "sandyd/mcp_servers/tool_call.h"
 
+#include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_split.h>
 #include <absl/time/clock.h>
 
 #include "lib/base/crypto.h"
 #include "lib/base/limits.h"
+#include "lib/base/mask_refusal.h"
 #include "lib/base/text.h"
 #include "lib/base/time.h"
 #include "lib/evidence/not_kept.h"
@@ -59,10 +61,11 @@ absl::StatusOr<std::vector<std::string>> SplitBlocks(absl::string_view texts, si
 }
 
 ToolCall::ToolCall(ToolAccess& tool_access, audit::Subject subject, RunEvidence& kept,
-                   v1::GatherTask task, std::optional<uint32_t> index)
+                   RunApprovals& approvals, v1::GatherTask task, std::optional<uint32_t> index)
     : tool_access_(tool_access),
       subject_(std::move(subject)),
       kept_(kept),
+      approvals_(approvals),
       task_(std::move(task)),
       index_(index),
       args_hash_(Sha256Hex(task_.arguments())),
@@ -74,6 +77,7 @@ ToolCall::ToolCall(ToolAccess& tool_access, audit::Subject subject, RunEvidence&
 absl::StatusOr<ToolCall::Outcome> ToolCall::Make(const Watcher& watcher) && {
   absl::StatusOr<HostedServer::Result> result = CallWithRetries(watcher);
   turn_.reset();
+  if (is_approved_) RETURN_IF_ERROR(FinishApproval(result.status()));
   if (absl::IsCancelled(result.status())) {
     result = absl::CancelledError(
         "the call was given up: its caller left, sandyd stopped, or the grant's "
@@ -92,7 +96,7 @@ absl::StatusOr<HostedServer::Result> ToolCall::CallWithRetries(const Watcher& wa
   RETURN_IF_ERROR(turn_->Enter(limits_->concurrent_calls, watcher.keep_waiting));
   for (uint32_t retry = 0;; ++retry) {
     absl::StatusOr<HostedServer::Result> result = Attempt(watcher);
-    if (retry == limits_->retries) return result;
+    if (retry == limits_->retries || is_approved_) return result;
     if (absl::IsAborted(result.status())) {
       // Any of the calls in flight may have crashed the server. Retry this one alone, so that only
       // the call at fault fails again.
@@ -116,6 +120,7 @@ absl::StatusOr<HostedServer::Result> ToolCall::Attempt(const Watcher& watcher) {
   server_run_ = reached.server->id();
   tool_sha256_ = reached.tool_sha256;
   if (attempts_ == 0) masked_arguments_ = reached.server->MaskArguments(task_.arguments());
+  if (limits_->needs_approval) RETURN_IF_ERROR(UseApproval(reached));
 
   audit::Fields fields = IdentifyingFields();
   fields.emplace_back("attempt", attempts_ + 1);
@@ -133,6 +138,27 @@ absl::StatusOr<HostedServer::Result> ToolCall::Attempt(const Watcher& watcher) {
   return result;
 }
 
+absl::Status ToolCall::UseApproval(const ToolAccess::Reached& reached) {
+  if (absl::StrContains(task_.arguments(), "[masked"))
+    return absl::PermissionDeniedError(kHoldsMask);
+  const RunApprovals::Outcome outcome = approvals_.Request(
+      {.action = Printable("tool " + task_.tool()),
+       .target = Printable(absl::StrCat("MCP server ", task_.server(), " (", reached.origin, ")")),
+       .unshown_target = reached.server_fingerprint + reached.tool_sha256,
+       .request = task_.arguments()});
+  approval_ = outcome.id;
+  is_approved_ = outcome.decision.allowed;
+  return is_approved_ ? absl::OkStatus() : absl::PermissionDeniedError(outcome.decision.reason);
+}
+
+absl::Status ToolCall::FinishApproval(const absl::Status& called) const {
+  if (called.ok()) return approvals_.Finish(approval_, v1::Approval::APPLIED, "the tool succeeded");
+  const v1::Approval::State state = attempts_ == 0                   ? v1::Approval::APPROVED
+                                    : called.message() == kToolError ? v1::Approval::FAILED
+                                                                     : v1::Approval::UNKNOWN;
+  return approvals_.Finish(approval_, state, Message(called));
+}
+
 absl::StatusOr<ToolCall::Outcome> ToolCall::Record(const absl::Status& failure,
                                                    Outcome outcome) const {
   std::vector<std::string> hashes;
@@ -148,6 +174,7 @@ absl::StatusOr<ToolCall::Outcome> ToolCall::Record(const absl::Status& failure,
                                {"outcome", failure.ok() ? "ok" : "error"},
                                {"resultHashes", hashes}});
 
+  outcome.approval = approval_;
   outcome.failed = !failure.ok();
   const std::string words = ServerErrorText(failure);
   if (outcome.failed) {
@@ -197,7 +224,8 @@ audit::Fields ToolCall::IdentifyingFields() const {
   return {{"task", task_.id()},
           {"server", task_.server()},
           {"tool", task_.tool()},
-          {"argsHash", args_hash_}};
+          {"argsHash", args_hash_},
+          {"approval", approval_}};
 }
 
 }  // namespace sandy

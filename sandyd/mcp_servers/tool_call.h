@@ -16,14 +16,15 @@ class ToolCall {
     std::vector<std::string> texts;  // For a gather: the texts whose hashes are in the record.
     std::string json;                // For a script: the whole result.
     bool failed = false;
-    std::string detail;   // Why it failed, or gave nothing.
-    uint64_t masked = 0;  // How many secrets were masked in these.
+    std::string detail;    // Why it failed, or gave nothing.
+    uint64_t masked = 0;   // How many secrets were masked in these.
+    std::string approval;  // Its id, if the tool needs one.
   };
 
   // Joins the server's queue. `task` must have passed CheckToolCall. A script's call has no
   // `index`.
-  ToolCall(ToolAccess& tool_access, audit::Subject subject, RunEvidence& kept, v1::GatherTask task,
-           std::optional<uint32_t> index);
+  ToolCall(ToolAccess& tool_access, audit::Subject subject, RunEvidence& kept,
+           RunApprovals& approvals, v1::GatherTask task, std::optional<uint32_t> index);
 
   // Makes the call. Returns an error only if the call could not be recorded.
   absl::StatusOr<Outcome> Make(const Watcher& watcher) &&;
@@ -31,6 +32,8 @@ class ToolCall {
  private:
   absl::StatusOr<HostedServer::Result> CallWithRetries(const Watcher& watcher);
   absl::StatusOr<HostedServer::Result> Attempt(const Watcher& watcher);
+  absl::Status UseApproval(const ToolAccess::Reached& reached);
+  absl::Status FinishApproval(const absl::Status& called) const;
   absl::StatusOr<Outcome> Record(const absl::Status& failure, Outcome outcome) const;
   // Keeps the arguments and the result, and adds the fields that lead to them.
   void Keep(const Outcome& outcome, const std::string& error_text, audit::Fields& fields) const;
@@ -39,6 +42,7 @@ class ToolCall {
   ToolAccess& tool_access_;
   const audit::Subject subject_;
   RunEvidence& kept_;
+  RunApprovals& approvals_;
   const v1::GatherTask task_;
   const std::optional<uint32_t> index_;
   const std::string args_hash_;
@@ -50,6 +54,8 @@ class ToolCall {
   std::string tool_sha256_;
   // Masked by the server's gateway, so empty if no server was reached.
   std::string masked_arguments_;
+  std::string approval_;
+  bool is_approved_ = false;
   int64_t attempts_ = 0;  // Counts only the attempts that were sent.
   absl::Duration in_flight_;
 };

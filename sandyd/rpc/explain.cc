@@ -71,7 +71,7 @@ absl::StatusOr<Answer> ExplainAws(const Daemon& daemon, const v1::Grant& grant,
                               .stops_own_query = true};
   if (!request.bucket().empty()) asked.buckets.push_back({.name = request.bucket()});
   Answer answer = {request.action(), policy::DecideAwsAction(grant, *table, asked)};
-  if (answer.decision.allowed) {
+  if (answer.decision.IsPossible()) {
     answer.decision = policy::ExplainOwnership(grant, asked, std::move(answer.decision));
   }
   if (!policy::MatchesSomeAction(*table, request.action())) {
@@ -144,6 +144,7 @@ absl::StatusOr<v1::Explanation> Explain(const Daemon& daemon, const AdmittedCall
   }
   v1::Explanation explanation;
   explanation.set_allowed(answer.decision.allowed);
+  explanation.set_needs_approval(answer.decision.needs_approval);
   explanation.set_action(Printable(answer.action));
   if (grant != nullptr) explanation.set_grant(grant->name());
   explanation.set_reason(Printable(answer.decision.reason));

@@ -51,7 +51,8 @@ absl::Status CheckRole(const AdmittedCall& call, RequiredRole need) {
   const bool needs_no_grant =
       (need == RequiredRole::kGrantOrOperator && call.is_operator) ||
       (need == RequiredRole::kGrantOperatorOrAuditor && (call.is_operator || call.is_auditor)) ||
-      (need == RequiredRole::kAnyRole && (reads_metrics || call.is_auditor));
+      (need == RequiredRole::kAnyRole &&
+       (reads_metrics || call.is_auditor || call.policy->IsApprover(call.caller)));
   if (call.grant == nullptr && !needs_no_grant) {
     return absl::PermissionDeniedError(
         call.policy->WhyWithheld(call.caller)

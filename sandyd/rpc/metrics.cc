@@ -56,6 +56,12 @@ void AddCounters(audit::Log::Tally tally, Builder& out) {
       {"ok", "error"});
   add("policy_reloads_total", "Attempts to reload the policy.", "policy_reload", "outcome",
       {"ok", "failed"});
+  out.Single(v1::Metric::COUNTER, "approvals_requested_total", "Approvals that were asked for.",
+             tally.records["approval_request"][""]);
+  add("approval_decisions_total", "Approvers' decisions.", "approval_decision", "decision",
+      {"approved", "denied"});
+  add("approvals_ended_total", "How approvals ended, unless they were denied.", "approval_end",
+      "outcome", {"applied", "failed", "unknown", "not-sent", "expired", "ended"});
   out.Single(v1::Metric::COUNTER, "refused_calls_total", "Refused calls that were recorded.",
              tally.records["rpc_refused"]["refused"]);
   out.Single(v1::Metric::COUNTER, "audit_write_failures_total",
@@ -82,6 +88,9 @@ v1::Metrics GetMetrics(const Daemon& daemon, const Gate& gate) {
   const auto gauge = [&out](const char* name, const char* help, uint64_t value) {
     out.Single(v1::Metric::GAUGE, name, help, value);
   };
+  if (const auto pending = daemon.approvals->rows().InState(v1::Approval::PENDING); pending.ok()) {
+    gauge("approvals_pending", "Requests that wait for a decision.", pending->size());
+  }
   gauge("servers", "Third-party MCP servers that are up or starting.", daemon.servers->size());
   gauge("connections", "Open connections to sandyd.", gate.connections());
   gauge("heap_bytes", "Memory that sandyd has allocated and not freed.", HeapBytes());

@@ -14,6 +14,7 @@
 #include "sandyd/maintenance/loop.h"
 #include "sandyd/maintenance/reload.h"
 #include "sandyd/mcp_servers/gather.h"
+#include "sandyd/rpc/approval_handlers.h"
 #include "sandyd/rpc/audit_handlers.h"
 #include "sandyd/rpc/evidence_handlers.h"
 #include "sandyd/rpc/explain.h"
@@ -325,6 +326,34 @@ class Service final : public v1::Sandy::Service {
   grpc::Status RotateKey(Context*, const v1::RotateKeyRequest*, v1::HostKeys* reply) override {
     return Answer(__func__, RequiredRole::kOperator, reply,
                   [&](const AdmittedCall& call) { return handlers::RotateKey(daemon_, call); });
+  }
+
+  grpc::Status ListApprovals(Context* context, const v1::ListApprovalsRequest* request,
+                             v1::ApprovalList* reply) override {
+    return Answer(__func__, RequiredRole::kAnyRole, reply, [&](const AdmittedCall& call) {
+      return handlers::ListApprovals(daemon_, call, *request, HasLeft(context));
+    });
+  }
+
+  grpc::Status GetApproval(Context*, const v1::GetApprovalRequest* request,
+                           v1::ApprovalDetail* reply) override {
+    return Answer(__func__, RequiredRole::kAnyRole, reply, [&](const AdmittedCall& call) {
+      return handlers::GetApproval(daemon_, call, request->id());
+    });
+  }
+
+  grpc::Status ExplainApprovals(Context* context, const v1::ExplainApprovalsRequest* request,
+                                v1::ApprovalList* reply) override {
+    return Answer(__func__, RequiredRole::kRoomForWork, reply, [&](const AdmittedCall& call) {
+      return handlers::ExplainApprovals(daemon_, call, *request, HasLeft(context));
+    });
+  }
+
+  grpc::Status DecideApprovals(Context*, const v1::DecideApprovalsRequest* request,
+                               v1::ApprovalList* reply) override {
+    return Answer(__func__, RequiredRole::kAnyRole, reply, [&](const AdmittedCall& call) {
+      return handlers::DecideApprovals(daemon_, call, *request);
+    });
   }
 
   grpc::Status CreateImage(Context* context, const v1::CreateImageRequest* request,

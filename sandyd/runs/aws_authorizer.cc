@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <vector>
 
+#include <absl/strings/str_cat.h>
 #include <absl/time/clock.h>
 
 #include "policy/aws_actions.h"
@@ -37,6 +38,12 @@ audit::Fields DetailsOf(const AwsCall& call) {
   return details;
 }
 
+// `account_id` would not do, since it may be only what the source of the keys said.
+std::string TargetOf(const AwsCall& call) {
+  if (!policy::IsAccountId(call.signer_account())) return "";
+  return absl::StrCat("AWS account ", call.signer_account(), ", ", call.region());
+}
+
 }  // namespace
 
 policy::AwsRequest AwsAuthorizer::ToRequest(const AwsCall& call) const {
@@ -67,7 +74,7 @@ policy::AwsRequest AwsAuthorizer::ToRequest(const AwsCall& call) const {
 gateway::Verdict AwsAuthorizer::NeededChecks(const AwsCall& call) const {
   gateway::Verdict verdict;
   const policy::AwsRequest request = ToRequest(call);
-  if (!policy::DecideAwsAction(grant_, table_, request).allowed) return verdict;
+  if (!policy::DecideAwsAction(grant_, table_, request).IsPossible()) return verdict;
   if (const std::optional<policy::UnprovenNames> names = policy::FindUnproven(grant_, request)) {
     gateway::NeededChecks& checks = *verdict.mutable_needed_checks();
     for (const std::string& account : names->accounts) checks.add_accounts(account);
@@ -88,7 +95,8 @@ RequestDecision AwsAuthorizer::DecideRequest(const gateway::Intent& intent) {
   return {.action = call.operation().empty() ? RawName(intent) : action,
           .decision = policy::DecideAws(grant_, table_, request),
           .details = DetailsOf(call),
-          .is_write = policy::CorrectedLevel(table_, action) >= policy::AwsLevel::kWrite};
+          .is_write = policy::CorrectedLevel(table_, action) >= policy::AwsLevel::kWrite,
+          .target = TargetOf(call)};
 }
 
 std::optional<policy::Decision> AwsAuthorizer::Admit(const gateway::Intent& intent) {

@@ -29,7 +29,7 @@ class Executor {
         validated_(validated),
         deps_(deps),
         traffic_(run, validated, *deps.aws_table, deps.aws_usage, deps.masked_objects, deps.audit,
-                 *deps.evidence) {}
+                 *deps.evidence, *deps.approvals) {}
 
   Execution Execute() && {
     const absl::StatusOr<v1::RunResult> done =
@@ -45,6 +45,7 @@ class Executor {
                                      "; if they need a login, log in from a terminal first"));
     }
     result.MergeFrom(traffic_.Summary());
+    for (v1::Approval& met : deps_.approvals->met()) *result.add_approvals() = std::move(met);
     if (validated_.snippet && runner_) *result.mutable_snippet() = runner_->result();
     if (runner_) runner_->AddMaskedCounts(result);
     audit::Fields kept;
@@ -136,7 +137,7 @@ class Executor {
     const absl::Cleanup end_calls = [this] { tools_.reset(); };
     ScriptTools& tools =
         tools_.emplace(deps_.tool_access, deps_.audit, run_.subject(), *deps_.evidence,
-                       validated_.grant.limits().requests(), std::move(wake));
+                       *deps_.approvals, validated_.grant.limits().requests(), std::move(wake));
     RunnerLink& runner = runner_.emplace(
         sandbox.program(), EvidenceRecorder(deps_.audit, run_.subject(), sandbox, gateway), tools);
     return Supervise(run_, validated_, ScriptJob(validated_, std::move(program)), sandbox, runner,

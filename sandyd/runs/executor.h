@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "policy/aws.h"
+#include "sandyd/approvals/run_approvals.h"
 #include "sandyd/audit/log.h"
 #include "sandyd/evidence/run_evidence.h"
 #include "sandyd/mcp_servers/tool_access.h"
@@ -29,6 +30,7 @@ struct RunDeps {
   const OutputCopies& copies;
   OutputSizes& output_sizes;
   std::shared_ptr<RunEvidence> evidence;
+  std::unique_ptr<RunApprovals> approvals;
   absl::StatusOr<std::unique_ptr<ToolAccess>>
       tool_access;  // On error, the reason why the script can call no MCP tool.
 };

@@ -192,6 +192,8 @@ absl::StatusOr<std::shared_ptr<Run>> RunManager::Start(const policy::Caller& cal
         run, std::move(validated),
         RunDeps{std::move(pool_key), std::move(aws_table), pool_, operator_aws_, aws_usage_,
                 store_.masked_objects(), audit_, copies_, output_sizes_, evidence,
+                std::make_unique<RunApprovals>(
+                    mcp_deps_.approvals, policy::GrantSnapshot{caller, grant}, run->subject()),
                 OpenToolAccess(mcp_deps_, caller, grant, request)}));
   } catch (const std::system_error& error) {
     const absl::Status failure = ErrnoError("start a thread for the run", error.code().value());

@@ -19,13 +19,15 @@ RequestDecision DecideKubernetesRequest(const gateway::Intent& intent,
   const policy::KubernetesAction action = {call.verb(),        call.group(),  call.resource(),
                                            call.subresource(), intent.path(), call.namespace_(),
                                            call.name()};
-  return {call.verb().empty() ? RawName(intent) : action.Name(),
-          context != nullptr ? policy::DecideKubernetes(context->rule, action)
-                             : policy::Decision{false, "this run has no such Kubernetes context"},
-          {{"server", context != nullptr ? context->server : ""},
-           {"context", context != nullptr ? call.context() : ""},
-           {"namespace", call.namespace_()},
-           {"name", call.name()}}};
+  return {.action = call.verb().empty() ? RawName(intent) : action.Name(),
+          .decision = context != nullptr
+                          ? policy::DecideKubernetes(context->rule, action)
+                          : policy::Decision{false, "this run has no such Kubernetes context"},
+          .details = {{"server", context != nullptr ? context->server : ""},
+                      {"context", context != nullptr ? call.context() : ""},
+                      {"namespace", call.namespace_()},
+                      {"name", call.name()}},
+          .target = context != nullptr ? "cluster " + context->server : ""};
 }
 
 }  // namespace
@@ -40,7 +42,10 @@ RequestDecision DecideRequest(const gateway::Intent& intent, const ValidatedRun&
     if (intent.has_egress()) decided = DecideEgressRequest(intent, validated.grant);
   }
   if (intent.has_kubernetes()) decided.is_write = IsWrite(intent.kubernetes());
-  if (decided.decision.allowed && decided.is_write && intent.holds_mask()) {
+  if (intent.reads_for_approval()) decided.details.emplace_back("purpose", "approval_read");
+  // For an approved request to Kubernetes, the gateway puts the real value back or else refuses.
+  const bool is_restored = decided.decision.needs_approval && intent.has_kubernetes();
+  if (decided.decision.IsPossible() && decided.is_write && intent.holds_mask() && !is_restored) {
     decided.decision = {false, absl::StrCat("Sandy refused ", decided.action, ": ", kHoldsMask)};
   }
   if (!intent.refusal().empty()) decided.decision = {false, intent.refusal()};

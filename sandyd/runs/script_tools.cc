@@ -27,11 +27,12 @@ guest::ToolReply Reply(uint32_t id, absl::string_view error, std::string result 
 
 ScriptTools::ScriptTools(const absl::StatusOr<std::unique_ptr<ToolAccess>>& tool_access,
                          audit::Log& audit, audit::Subject subject, RunEvidence& kept,
-                         uint32_t max_calls, UniqueFd wake)
+                         RunApprovals& approvals, uint32_t max_calls, UniqueFd wake)
     : tool_access_(tool_access),
       audit_(audit),
       subject_(std::move(subject)),
       kept_(kept),
+      approvals_(approvals),
       max_calls_(max_calls),
       wake_(std::move(wake)) {}
 
@@ -67,8 +68,8 @@ absl::Status ScriptTools::Begin(const guest::ToolCall& call) {
   task.set_tool(ToValidUtf8(call.tool()));
   task.set_arguments(ToValidUtf8(call.arguments()));
   // Create the call on this thread, so that each server's calls are queued in the script's order.
-  auto queued =
-      std::make_unique<ToolCall>(**tool_access_, subject_, kept_, std::move(task), std::nullopt);
+  auto queued = std::make_unique<ToolCall>(**tool_access_, subject_, kept_, approvals_,
+                                           std::move(task), std::nullopt);
   const auto make = [this, id = call.id(),
                      tool = ToValidUtf8(call.tool())](std::unique_ptr<ToolCall> owned) {
     auto outcome = std::move(*owned).Make({[](const std::string&) {}, [this] { return !ending_; }});

@@ -20,7 +20,8 @@ class ScriptTools {
  public:
   // If `tool_access` is an error, each call is answered with it.
   ScriptTools(const absl::StatusOr<std::unique_ptr<ToolAccess>>& tool_access, audit::Log& audit,
-              audit::Subject subject, RunEvidence& kept, uint32_t max_calls, UniqueFd wake);
+              audit::Subject subject, RunEvidence& kept, RunApprovals& approvals,
+              uint32_t max_calls, UniqueFd wake);
   ~ScriptTools() { ending_ = true; }
 
   // Starts a call. OUT_OF_RANGE means that the script exceeded a limit on calls.
@@ -43,6 +44,7 @@ class ScriptTools {
   audit::Log& audit_;
   const audit::Subject subject_;
   RunEvidence& kept_;
+  RunApprovals& approvals_;
   const uint32_t max_calls_;
   const UniqueFd wake_;
   uint32_t calls_ = 0;

@@ -32,9 +32,23 @@ gateway::Verdict RunTraffic::Authorize(const gateway::Intent& intent) {
                             " requests, which is the grant's limits.requests")};
     run_.Stop(MakeResult(v1::RunResult::LIMIT_EXCEEDED, decided.decision.reason));
   }
-  if (decided.decision.allowed) {
+  if (decided.decision.IsPossible()) {
     decided.decision = masked_reads_.RefusalOf(intent.aws()).value_or(decided.decision);
   }
+  if (decided.decision.needs_approval && !intent.reads_for_approval()) {
+    if (intent.form().empty() && intent.dry_run_of().empty()) {
+      gateway::Verdict question;
+      question.set_wants_form(true);
+      return question;
+    }
+    approvals_.Resolve(intent, decided);
+  }
+  gateway::Verdict verdict = Record(intent, std::move(decided));
+  StopUnless(approvals_.Decided(intent, verdict));
+  return verdict;
+}
+
+gateway::Verdict RunTraffic::Record(const gateway::Intent& intent, RequestDecision decided) {
   // Check the hourly caps last, so that a call refused for another reason does not count against
   // them.
   if (decided.decision.allowed && intent.has_aws()) {
@@ -106,10 +120,16 @@ void RunTraffic::Completed(const gateway::Completion& completion) {
   aws_.Completed(completion);
   StopUnless(masked_reads_.Completed(completion));
   StopUnless(recorder_.Complete(completion));
+  StopUnless(approvals_.Completed(completion));
+}
+
+void RunTraffic::Previewed(const gateway::Preview& preview) {
+  StopUnless(approvals_.Previewed(preview));
 }
 
 void RunTraffic::GatewayLost() {
   StopUnless(recorder_.Abandon());
+  StopUnless(approvals_.Abandon());
   run_.Stop(MakeResult(v1::RunResult::FAILED,
                        "the gateway stopped, so the run lost its network; run the script again"));
 }

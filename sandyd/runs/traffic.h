@@ -10,6 +10,7 @@
 #include "sandyd/gateways/request_recorder.h"
 #include "sandyd/runs/aws_authorizer.h"
 #include "sandyd/runs/masked_reads.h"
+#include "sandyd/runs/request_approvals.h"
 #include "sandyd/runs/run.h"
 #include "sandyd/runs/validated_run.h"
 
@@ -20,16 +21,18 @@ class RunTraffic final : public TrafficAuthorizer {
  public:
   RunTraffic(Run& run, const ValidatedRun& validated, const policy::AwsAccessTable& aws_table,
              AwsUsage& aws_usage, MaskedObjects& masked_objects, audit::Log& audit,
-             RunEvidence& kept)
+             RunEvidence& kept, RunApprovals& approvals)
       : run_(run),
         kept_(kept),
         validated_(validated),
         aws_(run.owner(), validated.grant, aws_table, aws_usage),
         masked_reads_(masked_objects, run.subject()),
+        approvals_(approvals),
         recorder_(audit, run.subject(), validated.grant) {}
 
   gateway::Verdict Authorize(const gateway::Intent& intent) override;
   void Completed(const gateway::Completion& completion) override;
+  void Previewed(const gateway::Preview& preview) override;
   void CredentialsWanted(const std::string& source) override { run_.Want(source); }
   void GatewayLost() override;
 
@@ -37,6 +40,7 @@ class RunTraffic final : public TrafficAuthorizer {
   v1::RunResult Summary() const;
 
  private:
+  gateway::Verdict Record(const gateway::Intent& intent, RequestDecision decided);
   void NoteAccount(const gateway::AwsCall& call);
   void StopUnless(const absl::Status& recorded);
 
@@ -45,6 +49,7 @@ class RunTraffic final : public TrafficAuthorizer {
   const ValidatedRun& validated_;
   AwsAuthorizer aws_;
   MaskedReads masked_reads_;
+  RequestApprovals approvals_;
   RequestRecorder recorder_;
   std::set<std::string> accounts_;
   std::set<std::string> tried_contexts_;

@@ -78,6 +78,7 @@ absl::StatusOr<v1::SearchResponse> Searches::Search(uid_t uid, const v1::Grant& 
   for (v1::SearchHit& hit : *answer.mutable_response()->mutable_hits()) {
     const policy::Decision decision = DecideHit(hit, grant, *aws_table);
     hit.set_allowed(decision.allowed);
+    hit.set_needs_approval(decision.needs_approval);
     // A brief hit has no example, and omits the reason for a refusal too.
     const bool brief = hit.example().empty();
     if (decision.allowed || !brief) hit.set_reason(Printable(decision.reason));

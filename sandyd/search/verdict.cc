@@ -63,6 +63,7 @@ Decision DecideKubernetesHit(const v1::SearchHit& hit, const v1::Grant& grant) {
     const bool confined = namespaced && !rule.namespaces().empty();
     action->in_namespace = confined ? rule.namespaces(0) : namespaced ? "default" : "";
     refusal = policy::DecideKubernetes(rule, *action);
+    if (refusal.needs_approval) return refusal;
     if (!refusal.allowed) continue;
     std::string where;
     if (confined) where = "only in the namespaces " + absl::StrJoin(rule.namespaces(), ", ");

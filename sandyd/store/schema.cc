@@ -108,8 +108,8 @@ constexpr const char* kVersion5 = R"sql(
   END;
 )sql";
 
-// Version 6 adds receipts, withdrawals and signed reports. Receipts and reports outlast their
-// session, so they have no foreign key.
+// Version 6 adds receipts, withdrawals, signed reports and approvals. All but withdrawals outlast
+// their session, so they have no foreign key.
 constexpr const char* kVersion6 = R"sql(
   ALTER TABLE sessions ADD COLUMN lacks_receipts INTEGER NOT NULL DEFAULT 0;
   UPDATE sessions SET lacks_receipts = 1;
@@ -151,6 +151,21 @@ constexpr const char* kVersion6 = R"sql(
     contents     BLOB NOT NULL,  -- The sandy.v1.SessionContents in the envelope.
     envelope     TEXT NOT NULL
   ) STRICT;
+  CREATE TABLE approvals (
+    id           TEXT NOT NULL UNIQUE,
+    uid          INTEGER NOT NULL,
+    grant_name   TEXT NOT NULL,
+    binding      TEXT NOT NULL,     -- A digest of all that it covers.
+    state        INTEGER NOT NULL,  -- As in the record.
+    asked_at_ms  INTEGER NOT NULL,
+    record       BLOB NOT NULL,     -- A sandy.v1.Approval.
+    requester    BLOB NOT NULL,     -- A sandy.v1.Requester.
+    diff_problem TEXT NOT NULL DEFAULT '',
+    diff         TEXT NOT NULL DEFAULT '',
+    request      BLOB NOT NULL
+  ) STRICT;
+  CREATE INDEX approvals_by_binding ON approvals (uid, binding);
+  CREATE INDEX approvals_by_state ON approvals (state);
 )sql";
 
 // SQLite keeps the index of its write-ahead log in a shared file, which cannot be created on a full
@@ -175,6 +190,7 @@ std::string BriefRecord(v1::Run run) {
     run.mutable_result()->clear_snippet();
     run.mutable_result()->clear_refusals();
     run.mutable_result()->clear_accounts();
+    run.mutable_result()->clear_approvals();
   }
   return run.SerializeAsString();
 }

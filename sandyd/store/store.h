@@ -11,6 +11,7 @@
 
 #include "lib/base/names.h"
 #include "sandy/v1/sandy.pb.h"
+#include "sandyd/store/approval_rows.h"
 #include "sandyd/store/database.h"
 #include "sandyd/store/masked_objects.h"
 #include "sandyd/store/receipts.h"
@@ -47,13 +48,15 @@ class Store {
         pins_(*database_),
         revocations_(*database_),
         masked_objects_(*database_),
-        receipts_(*database_) {}
+        receipts_(*database_),
+        approvals_(*database_) {}
 
   ScriptCache& scripts() { return scripts_; }
   ToolPins& pins() { return pins_; }
   Revocations& revocations() { return revocations_; }
   MaskedObjects& masked_objects() { return masked_objects_; }
   Receipts& receipts() { return receipts_; }
+  ApprovalRows& approvals() { return approvals_; }
 
   // Reads the whole database. DATA_LOSS if it is damaged.
   absl::Status Check(const std::stop_token& stop);
@@ -117,6 +120,7 @@ class Store {
   Revocations revocations_;
   MaskedObjects masked_objects_;
   Receipts receipts_;
+  ApprovalRows approvals_;
 };
 
 }  // namespace sandy

@@ -8,8 +8,8 @@ import { loadSync } from "@grpc/proto-loader";
 import { REPO } from "./paths.mjs";
 import { listen } from "./process.mjs";
 
-const options = { enums: String, longs: Number, defaults: true };
-const definition = loadSync(join(REPO, "proto/sandy/v1/sandy.proto"), options);
+const options = { enums: String, longs: Number, defaults: true, includeDirs: [join(REPO, "proto")] };
+const definition = loadSync("sandy/v1/sandy.proto", options);
 const { Sandy } = grpc.loadPackageDefinition(definition).sandy.v1;
 
 export const { status } = grpc;
