@@ -107,8 +107,8 @@ class Runs {
 };
 
 absl::StatusOr<Catalog> LoadCatalog(const std::string& path) {
-  ASSIGN_OR_RETURN(const std::string text, ReadFile(path, kMaxCatalogBytes));
-  return Catalog::Parse(text);
+  ASSIGN_OR_RETURN(std::string text, ReadFile(path, kMaxCatalogBytes));
+  return Catalog::Parse(std::move(text));
 }
 
 }  // namespace

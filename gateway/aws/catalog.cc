@@ -22,6 +22,8 @@ constexpr absl::string_view kFirstLine = "sandy-catalog 1\n";
 constexpr absl::string_view kLastLine = "end\n";
 constexpr absl::string_view kRemedy = "; rebuild the image with `sandyctl image create --force`";
 
+constexpr size_t kWordsBeforeTerms = 4;  // route NAME METHOD PATH
+
 constexpr auto kProtocols = std::to_array<std::pair<absl::string_view, Protocol>>({
     {"query", Protocol::kQuery},
     {"ec2", Protocol::kEc2},
@@ -32,33 +34,19 @@ constexpr auto kProtocols = std::to_array<std::pair<absl::string_view, Protocol>
     {"s3", Protocol::kS3},
 });
 
-std::optional<Api> ParseApi(std::span<const absl::string_view> words) {
-  for (const auto& [name, protocol] : kProtocols) {
-    if (name != words[3]) continue;
-    return Api{.service = std::string(words[1]),
-               .signing_name = std::string(words[2]),
-               .protocol = protocol,
-               .target = std::string(words[4]),
-               .signs_raw_path = words[5] == "raw"};
-  }
-  return std::nullopt;
-}
-
-std::optional<Route> ParseRoute(std::span<const absl::string_view> words) {
+Route ParseRoute(std::span<const absl::string_view> words) {
   Route route = {.operation = std::string(words[1]),
                  .method = std::string(words[2]),
                  .segments = absl::StrSplit(words[3], '/', absl::SkipEmpty())};
-  for (absl::string_view term : words.subspan(4)) {
+  for (absl::string_view term : words.subspan(kWordsBeforeTerms)) {
     if (absl::ConsumePrefix(&term, "!")) {
       const size_t equals = term.find('=');
       route.required_keys.push_back({.key = std::string(term.substr(0, equals))});
       if (equals != term.npos) route.required_keys.back().value.emplace(term.substr(equals + 1));
     } else if (absl::ConsumePrefix(&term, "?")) {
       route.optional_keys.emplace_back(term);
-    } else if (absl::ConsumePrefix(&term, "^")) {
-      route.required_headers.emplace_back(term);
     } else {
-      return std::nullopt;
+      route.required_headers.emplace_back(term.substr(1));
     }
   }
   return route;
@@ -70,6 +58,30 @@ bool IsAccount(absl::string_view label) {
 
 }  // namespace
 
+bool Api::AddOperations(absl::string_view line) {
+  lines_.push_back(line);
+  if (absl::StartsWith(line, "operations ")) return true;
+  size_t count = 0;
+  for (const absl::string_view word : absl::StrSplit(line, ' ')) {
+    if (++count > kWordsBeforeTerms && word.find_first_of("!?^") != 0) return false;
+  }
+  return absl::StartsWith(line, "route ") && count >= kWordsBeforeTerms;
+}
+
+const Operations& Api::operations() const {
+  std::call_once(parsed_, [this] {
+    for (const absl::string_view line : lines_) {
+      const std::vector<absl::string_view> words = absl::StrSplit(line, ' ');
+      if (words[0] == "route") {
+        operations_.routes.push_back(ParseRoute(words));
+      } else {
+        for (const auto name : std::span(words).subspan(1)) operations_.names.emplace(name);
+      }
+    }
+  });
+  return operations_;
+}
+
 Endpoint Endpoint::SignedAs(absl::string_view signing_name) const {
   if (std::ranges::count(apis, signing_name, &Api::signing_name) == 0) {
     signing_name = api().signing_name;
@@ -79,16 +91,18 @@ Endpoint Endpoint::SignedAs(absl::string_view signing_name) const {
   return narrowed;
 }
 
-absl::StatusOr<Catalog> Catalog::Parse(absl::string_view text) {
+absl::StatusOr<Catalog> Catalog::Parse(std::string contents) {
+  Catalog catalog;
+  catalog.text_ = std::make_unique<const std::string>(std::move(contents));
+  absl::string_view text = *catalog.text_;
   if (!absl::ConsumePrefix(&text, kFirstLine) || !absl::ConsumeSuffix(&text, kLastLine)) {
     return absl::InternalError(
         absl::StrCat("the AWS catalogue is cut short or of another version", kRemedy));
   }
-  Catalog catalog;
   int number = 1;
   for (const absl::string_view line : absl::StrSplit(text, '\n')) {
     ++number;
-    if (!line.empty() && !catalog.AddLine(absl::StrSplit(line, ' '))) {
+    if (!line.empty() && !catalog.AddLine(line)) {
       return absl::InternalError(
           absl::StrCat("line ", number, " of the AWS catalogue is malformed", kRemedy));
     }
@@ -96,25 +110,25 @@ absl::StatusOr<Catalog> Catalog::Parse(absl::string_view text) {
   return catalog;
 }
 
-bool Catalog::AddLine(const std::vector<absl::string_view>& words) {
-  if (words[0] == "api" && words.size() == 6) {
-    std::optional<Api> api = ParseApi(words);
-    if (!api) return false;
-    apis_.push_back(*std::move(api));
-    return true;
-  }
+bool Catalog::AddLine(absl::string_view line) {
+  if (absl::StartsWith(line, "api ")) return AddApi(absl::StrSplit(line, ' '));
   if (apis_.empty()) return false;
-  if (words[0] == "host" && words.size() == 3) return AddHost(words[1], words[2]);
-  if (words[0] == "operations") {
-    for (const absl::string_view name : std::span(words).subspan(1)) {
-      apis_.back().operations.emplace(name);
-    }
-    return true;
-  }
-  if (words[0] == "route" && words.size() >= 4) {
-    std::optional<Route> route = ParseRoute(words);
-    if (!route) return false;
-    apis_.back().routes.push_back(*std::move(route));
+  if (!absl::ConsumePrefix(&line, "host ")) return apis_.back().AddOperations(line);
+  const size_t space = line.find(' ');
+  return space != line.npos && space == line.rfind(' ') &&
+         AddHost(line.substr(0, space), line.substr(space + 1));
+}
+
+bool Catalog::AddApi(const std::vector<absl::string_view>& words) {
+  if (words.size() != 6) return false;
+  for (const auto& [name, protocol] : kProtocols) {
+    if (name != words[3]) continue;
+    Api& api = apis_.emplace_back();
+    api.service = std::string(words[1]);
+    api.signing_name = std::string(words[2]);
+    api.protocol = protocol;
+    api.target = std::string(words[4]);
+    api.signs_raw_path = words[5] == "raw";
     return true;
   }
   return false;
@@ -122,7 +136,7 @@ bool Catalog::AddLine(const std::vector<absl::string_view>& words) {
 
 bool Catalog::AddHost(absl::string_view pattern, absl::string_view region) {
   const Api& api = apis_.back();
-  Endpoint& endpoint = patterns_[std::string(pattern)];
+  Endpoint& endpoint = patterns_[std::string_view(pattern.data(), pattern.size())];
   const bool takes_any = region == "*" || (!endpoint.apis.empty() && endpoint.region != region);
   endpoint.region = takes_any ? "" : std::string(region);
   endpoint.apis.push_back(&api);

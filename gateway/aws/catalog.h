@@ -3,9 +3,12 @@
 #pragma once
 
 #include <deque>
+#include <memory>
+#include <mutex>
 #include <optional>
 #include <set>
 #include <string>
+#include <string_view>
 #include <unordered_map>
 #include <vector>
 
@@ -30,15 +33,29 @@ struct Route {
   std::vector<std::string> required_headers;
 };
 
-// The operations of one AWS API, in one protocol and under one signing name.
-struct Api {
+struct Operations {
+  std::set<std::string> names;  // Of an RPC protocol.
+  std::vector<Route> routes;    // Of a REST protocol.
+};
+
+// One AWS API, in one protocol and under one signing name.
+class Api {
+ public:
+  // False if `line` is not a well-formed line of operations or a route. It must outlive this.
+  bool AddOperations(absl::string_view line);
+  // Parsed at first use: a gateway needs only a few of the hundreds of APIs.
+  const Operations& operations() const;
+
   std::string service;  // The IAM prefix.
   std::string signing_name;
   Protocol protocol = Protocol::kJson;
   std::string target;  // The service's name in X-Amz-Target and in CBOR paths.
   bool signs_raw_path = false;
-  std::set<std::string> operations;  // Of an RPC protocol.
-  std::vector<Route> routes;         // Of a REST protocol.
+
+ private:
+  std::vector<absl::string_view> lines_;
+  mutable std::once_flag parsed_;
+  mutable Operations operations_;
 };
 
 // The APIs, region and bucket that an AWS host name refers to.
@@ -56,7 +73,7 @@ struct Endpoint {
 
 class Catalog {
  public:
-  static absl::StatusOr<Catalog> Parse(absl::string_view text);
+  static absl::StatusOr<Catalog> Parse(std::string contents);
 
   // Move-only: endpoints hold pointers into the catalogue, so those of a copy would dangle.
   Catalog(Catalog&&) noexcept = default;
@@ -66,11 +83,13 @@ class Catalog {
 
  private:
   Catalog() = default;
-  bool AddLine(const std::vector<absl::string_view>& words);
+  bool AddLine(absl::string_view line);
+  bool AddApi(const std::vector<absl::string_view>& words);
   bool AddHost(absl::string_view pattern, absl::string_view region);
 
+  std::unique_ptr<const std::string> text_;  // The other two point into it.
   std::deque<Api> apis_;
-  std::unordered_map<std::string, Endpoint> patterns_;
+  std::unordered_map<std::string_view, Endpoint> patterns_;
 };
 
 }  // namespace sandy::gateway

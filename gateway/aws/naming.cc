@@ -28,7 +28,7 @@ bool Speaks(const Endpoint& endpoint, Protocol protocol) {
 std::string Known(const Endpoint& endpoint, absl::string_view target, absl::string_view name) {
   std::string operation(name);
   const bool known = std::ranges::any_of(endpoint.apis, [&](const Api* api) {
-    return (target.empty() || api->target == target) && api->operations.contains(operation);
+    return (target.empty() || api->target == target) && api->operations().names.contains(operation);
   });
   return known ? operation : "";
 }

@@ -87,7 +87,7 @@ absl::StatusOr<std::vector<const Route*>> BestRoutes(const Endpoint& endpoint,
   ASSIGN_OR_RETURN(const Segments segments, SplitPath(endpoint, request.path));
   std::vector<const Route*> matches;
   for (const Api* api : endpoint.apis) {
-    for (const Route& route : api->routes) {
+    for (const Route& route : api->operations().routes) {
       if (Matches(route, request, segments)) matches.push_back(&route);
     }
   }

@@ -97,7 +97,9 @@ SandboxSpec SearcherSpec(std::shared_ptr<const Image> image, QuotaOwner quota_ow
 absl::StatusOr<SandboxSpec> ScriptSpec(const PoolKey& pool_key, const std::string& gateway_ca_pem) {
   guest::Launch launch;
   launch.add_env(absl::StrCat("SANDY_OUTPUT=/", guest::kOutput));
-  launch.add_env(absl::StrCat("AWS_EC2_METADATA_SERVICE_ENDPOINT=http://127.0.0.1:", kImdsPort));
+  // Debian's AWS CLI appends its paths with no slash of their own.
+  launch.add_env(
+      absl::StrCat("AWS_EC2_METADATA_SERVICE_ENDPOINT=http://127.0.0.1:", kImdsPort, "/"));
   for (const char* fixed :
        {"AWS_EC2_METADATA_SERVICE_ENDPOINT_MODE=IPv4", "AWS_EC2_METADATA_V1_DISABLED=true"}) {
     launch.add_env(fixed);

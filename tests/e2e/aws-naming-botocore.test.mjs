@@ -17,7 +17,8 @@ const SOURCES = [
 ];
 
 // The quick run takes services that have changed protocol or signing name, that share a host, or that no client of the image has.
-const SAMPLE = "cloudtrail cloudwatch dynamodbstreams geo-maps iot-data iot-jobs-data location mailmanager polly s3 s3control ses sesv2 sqs sso".split(" ");
+const SAMPLE = `agenttoolkit cloudtrail cloudwatch dynamodbstreams geo-maps iot-data iot-jobs-data location mailmanager polly s3
+  s3control ses sesv2 sqs sso sustainability`.split(/\s+/);
 
 const OWN_HOST = "go to a host of the customer's own resource";
 
@@ -36,15 +37,11 @@ const EXCEPTIONS = [
   },
   { actions: /^(execute-api:\w+Connection|cloudsearch:Search)$/, refusal: /more than one operation/, reason: OWN_HOST },
   { actions: /^s3:/, refusal: /^unknown host s3express-control\./, reason: "are for S3's directory buckets" },
+  { actions: /^chime:\w+AppInstanceStreamingConfigurations$/, refusal: /^$/, reason: "were dropped, and another operation has their route" },
 ];
 
 // Operations that botocore sends exactly as it sends a newer one, which AWS therefore runs.
 const RENAMED = {
-  chime: {
-    DeleteAppInstanceStreamingConfigurations: "DeleteMessagingStreamingConfigurations",
-    GetAppInstanceStreamingConfigurations: "GetMessagingStreamingConfigurations",
-    PutAppInstanceStreamingConfigurations: "PutMessagingStreamingConfigurations",
-  },
   s3: {
     GetBucketLifecycle: "GetBucketLifecycleConfiguration",
     GetBucketNotification: "GetBucketNotificationConfiguration",

@@ -44,6 +44,8 @@ SPECIAL = {
     "graphIdentifier": "g-1",
 }
 
+ONLY_REGIONS = {"agenttoolkit": "us-east-1"}
+
 # Timestream would first ask which of its hosts to use.
 ENDPOINTS = {
     "timestream-query": "https://query-cell1.timestream.{}.amazonaws.com",
@@ -129,7 +131,7 @@ def requests_of(session: Any, service: str) -> Iterator[dict[str, str]]:
     for protocol in metadata.get("protocols", [metadata["protocol"]]):
         metadata.update(protocol=protocol, protocols=[protocol])  # The loader keeps this, and gives it to the client.
         # Many services have a host of another form in us-east-1. One operation is enough to try that.
-        for region, count in (("eu-west-1", None), ("us-east-1", 1)):
+        for region, count in ((ONLY_REGIONS.get(service, "eu-west-1"), None), ("us-east-1", 1)):
             client = new_client(session, service, region)
             model = client.meta.service_model
             about = {"service": metadata["serviceId"], "signingName": model.signing_name, "protocol": protocol}

@@ -33,8 +33,8 @@ std::string Judge(const Catalog& catalog, const Keys& keys, const Head& head, st
 }
 
 absl::Status NameAll(const std::string& catalog_path, const Keys& keys) {
-  ASSIGN_OR_RETURN(const std::string text, ReadFile(catalog_path, 64 * kMiB));
-  ASSIGN_OR_RETURN(const Catalog catalog, Catalog::Parse(text));
+  ASSIGN_OR_RETURN(std::string text, ReadFile(catalog_path, 64 * kMiB));
+  ASSIGN_OR_RETURN(const Catalog catalog, Catalog::Parse(std::move(text)));
   for (std::string line; std::getline(std::cin, line);) {
     std::string input = absl::HexStringToBytes(line);
     std::string body;

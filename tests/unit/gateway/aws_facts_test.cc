@@ -34,7 +34,9 @@ std::string Fill(absl::string_view text) {
 // What is found, as words; or the error.
 std::string Facts(const Case& one) {
   const size_t colon = one.action.find(':');
-  const Api api = {.service = one.action.substr(0, colon), .protocol = one.protocol};
+  Api api;
+  api.service = one.action.substr(0, colon);
+  api.protocol = one.protocol;
   const std::string host = Fill(one.host);
   const Endpoint endpoint = {
       .apis = {&api},

@@ -51,8 +51,9 @@ TEST(Catalog, KnowsNoNameThatACustomerControls) {
 TEST(Catalog, RefusesADamagedFile) {
   const std::string start = "sandy-catalog 1\napi a a json A escaped\nhost h *\n";
   EXPECT_TRUE(Catalog::Parse(start + "end\n").ok());
-  for (const char* rest : {"", "route X\nend\n", "api b b smoke B escaped\nend\n",
-                           "api b a json B escaped\nhost h *\nend\n"}) {
+  for (const char* rest :
+       {"", "route X\nend\n", "route X GET / key\nend\n", "api b b smoke B escaped\nend\n",
+        "api b a json B escaped\nhost h *\nend\n"}) {
     EXPECT_THAT(Message(Catalog::Parse(start + rest).status()), testing::HasSubstr("rebuild"));
   }
 }
