@@ -20,6 +20,9 @@ test("a state folder of version 4 opens whole, and its audit log goes on", async
   const { runs } = await json(ALICE, "session", "show", "first-look");
   assert.deepEqual(runs.map(({ script, outcome }) => [script, outcome]), [["main.ts", "ok"]]);
   assert.equal((await json(ALICE, "exec", "status", runs[0].runId)).output, "three instances\n");
+  assert.equal((await json(ALICE, "report", "session", "first-look")).error, undefined);
+  const shown = await json(ALICE, "exec", "show", runs[0].runId);
+  assert.deepEqual([shown.outcome, shown.script, shown.stdout], ["ok", "main.ts", "three instances\n"]);
   assert.equal((await json(ALICE, "run", "--cached", "answer")).returnValue, "42");
   const [his] = await json(BOB, "session", "list");
   assert.equal((await json(BOB, "session", "show", his.name)).runs[0].outcome, "interrupted");
