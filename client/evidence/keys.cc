@@ -87,6 +87,13 @@ Authenticity PublicKeys::Check(const SignedStatement& signed_statement) const {
                                                                           : Authenticity::kAltered;
 }
 
+std::vector<std::string> PublicKeys::ids() const {
+  std::vector<std::string> ids;
+  ids.reserve(keys_.size());
+  for (const auto& [id, key] : keys_) ids.push_back(id);
+  return ids;
+}
+
 bool PublicKeys::HasSignedHead(absl::string_view head, absl::string_view signature) const {
   return std::ranges::any_of(keys_, [&](const auto& entry) {
     return HasSigned(entry.second.get(), SignedHead(head), signature);

@@ -4,6 +4,7 @@
 #include <map>
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "lib/base/status.h"
 #include "sandy/v1/evidence.pb.h"
@@ -40,6 +41,7 @@ class PublicKeys {
 
   // The id of the key that came first.
   const std::string& first_id() const { return first_id_; }
+  std::vector<std::string> ids() const;
 
  private:
   std::string first_id_;
