@@ -4,6 +4,7 @@ import { relative, resolve } from "node:path";
 import { inspect } from "node:util";
 import type { EvidenceEntry, EvidenceInput } from "../modules/sandy/index.js";
 import { encode, send } from "./channel.js";
+import { flushClock } from "./clock.js";
 import { OUTPUT } from "./job.js";
 import { Evidence, FromRunner } from "./messages.js";
 import { receiveOther } from "./tools.js";
@@ -53,6 +54,7 @@ function record(input: EvidenceInput): EvidenceEntry {
   // Open evidence.jsonl first, so that if it cannot be opened, the audit log gets no entry either.
   const ledger = openSync(`${OUTPUT}/evidence.jsonl`, "a");
   try {
+    flushClock(); // So that the claim can be replayed even if the run is killed later.
     send(FromRunner, { evidence });
     const receipt = receiveOther().receipt!;
     if (receipt.error !== "") throw new Error(`Evidence.append: ${receipt.error}`);

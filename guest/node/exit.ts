@@ -1,6 +1,7 @@
 // Tells sandyd that the run is over, so that it need not wait for Node to shut down. sandyd kills the process on that
 // message. So if more code might still run or print, no message is sent, and sandyd waits for the real exit.
 import { send } from "./channel.js";
+import { flushClock, flushClockFromNowOn } from "./clock.js";
 import { imported } from "./libraries.js";
 import { FromRunner } from "./messages.js";
 
@@ -10,6 +11,7 @@ const internals = process as unknown as { reallyExit(code?: number): never };
 export function announceExits(): void {
   const { reallyExit } = internals;
   internals.reallyExit = (code = 0) => {
+    flushClock();
     try {
       send(FromRunner, { exit: { code: code & 0xff, packages: [...imported] } });
     } catch {
@@ -30,6 +32,7 @@ export function announceNaturalEnd(main: Promise<unknown>): void {
   );
   process.on("uncaughtExceptionMonitor", () => (threw = true));
   process.on("exit", function last(code) {
+    flushClockFromNowOn();
     // Another listener may leave promise callbacks, which Node would still run.
     const alone = process.listeners("exit").every((listener) => listener === last);
     if (settled && !threw && alone) internals.reallyExit(Number(code));

@@ -23,6 +23,9 @@ export interface Job {
   snippet: Snippet | undefined;
   libraries: string[];
   hasOutput: boolean;
+  /** Empty unless the run is recorded or replayed. */
+  seed: string;
+  replay: { clock: string; startedAtMs: number } | undefined;
 }
 
 function splitPair(entry: string): Pair {
@@ -30,7 +33,7 @@ function splitPair(entry: string): Pair {
   return [entry.slice(0, equals), entry.slice(equals + 1)];
 }
 
-export function readJob({ script, program, args, env, homeFiles, snippet, libraries, hasOutput }: JobMessage): Job {
+export function readJob({ script, program, args, env, homeFiles, snippet, libraries, hasOutput, seed, replay }: JobMessage): Job {
   return {
     script,
     program: program.toString(),
@@ -40,5 +43,7 @@ export function readJob({ script, program, args, env, homeFiles, snippet, librar
     snippet: snippet && { code: snippet.code, tests: snippet.hasTests ? snippet.tests : undefined, isSaved: snippet.isSaved },
     libraries,
     hasOutput,
+    seed,
+    replay: replay && { clock: replay.clock.toString("latin1"), startedAtMs: replay.startedAtMs },
   };
 }

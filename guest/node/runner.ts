@@ -3,12 +3,14 @@ import { mkdirSync, writeFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { dirname, join } from "node:path";
 import { receive, send } from "./channel.js";
+import { interceptClock, startClock } from "./clock.js";
 import { useCodeCache } from "./code-cache.js";
 import { offerEvidence } from "./evidence.js";
 import { announceExits } from "./exit.js";
 import { poll } from "./inbox.js";
 import { type Job, readJob } from "./job.js";
 import { FromRunner, ToRunner } from "./messages.js";
+import { interceptRandom, seedRandom } from "./random.js";
 import { runScript } from "./script.js";
 import { runSnippet } from "./snippet.js";
 import { offerTools } from "./tools.js";
@@ -51,6 +53,8 @@ function start(job: Job): void {
   offerTools();
   announceExits();
   releaseUnreadReplies();
+  startClock(job);
+  seedRandom(job.seed);
   Error.stackTraceLimit = STACK_FRAMES;
   if (job.snippet) runSnippet(job, job.snippet);
   else runScript(job);
@@ -61,4 +65,6 @@ for (const stream of [process.stdout, process.stderr]) {
   (stream as unknown as { _handle: { setBlocking(on: boolean): void } })._handle.setBlocking(true);
 }
 useCodeCache();
+interceptClock();
+interceptRandom();
 start(await awaitJob());

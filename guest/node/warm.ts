@@ -3,7 +3,9 @@
 import { Console } from "node:console";
 import { readFileSync } from "node:fs";
 import { Writable } from "node:stream";
+import { rehearseClock } from "./clock.js";
 import { load, SANDYS_OWN } from "./libraries.js";
+import { seedRandom } from "./random.js";
 import { importAsScript, rehearseScript } from "./script.js";
 import { rehearseSnippet } from "./snippet.js";
 
@@ -28,6 +30,11 @@ const tls = once("TLS", async () => (await network()).rehearseTls());
 const http = once("fetch", async () => (await network()).rehearseFetch());
 const awsTransport = once("AWS", async () => (await clients()).rehearseAwsTransport());
 const script = once("script", rehearseScript);
+
+const clock = once("clock", () => {
+  rehearseClock();
+  seedRandom("00"); // The job's own seed, or the lack of one, replaces it.
+});
 
 const printing = once("console", () => {
   const sink = new Console(new Writable({ write: (_chunk, _encoding, done) => done() }));
@@ -63,12 +70,12 @@ function loading(name: string): Step[] {
 /** The warm-up steps for when the script is not known yet. */
 export function planForAnything(packages: string[]): Step[] {
   const steps = packages.flatMap((name) => [...loading(name), ...rehearsals(name)]);
-  return [rehearseSnippet, printing, script, ...steps, tls, http, rehearseSnippet];
+  return [rehearseSnippet, printing, script, clock, ...steps, tls, http, rehearseSnippet];
 }
 
 /** The warm-up steps for a script that is being type-checked. Its imports are loaded first. */
 export function planForScript(source: string): Step[] {
   const found = source.matchAll(/\b(?:from|import)[\s(]*["']([^"'\s]{1,214})["']/g);
   const names = [...new Set(Array.from(found, (match) => match[1]!))];
-  return [...names.flatMap(loading), script, printing, ...names.flatMap(rehearsals)];
+  return [...names.flatMap(loading), script, printing, clock, ...names.flatMap(rehearsals)];
 }

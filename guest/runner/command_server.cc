@@ -35,7 +35,7 @@ absl::StatusOr<CommandServer> CommandServer::Listen(const Channel& daemon) {
   return CommandServer(daemon, std::move(fd), ntohs(address.sin_port));
 }
 
-absl::Status CommandServer::ServeUntil(int done_fd) {
+absl::Status CommandServer::ServeUntil(int done_fd, const std::function<void()>& before_evidence) {
   while (true) {
     std::vector<pollfd> events = {
         {done_fd, POLLIN}, {daemon_.fd(), POLLIN}, {listener_.get(), POLLIN}};
@@ -53,20 +53,21 @@ absl::Status CommandServer::ServeUntil(int done_fd) {
     auto command = silent_.begin();
     for (size_t i = first_command; i < events.size(); ++i, ++command) {
       if (events[i].revents == 0) continue;
-      RETURN_IF_ERROR(Forward(std::move(*command)));
+      RETURN_IF_ERROR(Forward(std::move(*command), before_evidence));
       silent_.erase(command);
       break;
     }
   }
 }
 
-absl::Status CommandServer::Forward(Channel command) {
+absl::Status CommandServer::Forward(Channel command, const std::function<void()>& before_evidence) {
   guest::FromRunner request;
   if (!command.Receive(request, After(kCommandTimeout)).ok()) return absl::OkStatus();
   if (request.has_tool_call()) {
     request.mutable_tool_call()->set_id(++last_call_id_);
     awaiting_tools_.emplace(last_call_id_, std::move(command));
   } else if (request.has_evidence()) {
+    before_evidence();
     awaiting_receipts_.push_back(std::move(command));
   } else {
     return absl::OkStatus();

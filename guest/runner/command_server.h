@@ -5,6 +5,7 @@
 
 #include <cstdint>
 #include <deque>
+#include <functional>
 #include <list>
 #include <map>
 
@@ -19,14 +20,14 @@ class CommandServer {
 
   uint16_t port() const { return port_; }
 
-  // Returns when `done_fd` is readable.
-  absl::Status ServeUntil(int done_fd);
+  // Returns when `done_fd` is readable. Calls `before_evidence` before it passes on each entry.
+  absl::Status ServeUntil(int done_fd, const std::function<void()>& before_evidence);
 
  private:
   CommandServer(const Channel& daemon, UniqueFd listener, uint16_t port)
       : daemon_(daemon), listener_(std::move(listener)), port_(port) {}
 
-  absl::Status Forward(Channel command);
+  absl::Status Forward(Channel command, const std::function<void()>& before_evidence);
   absl::Status Answer();
 
   const Channel& daemon_;

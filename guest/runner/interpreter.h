@@ -22,6 +22,9 @@ class Interpreter {
   // interpreter.
   virtual absl::StatusOr<Process> Start(const guest::Job& job) = 0;
 
+  // The next part of the times that the job has read, for FromRunner.clock. Empty if there is none.
+  virtual std::string TakeClockReadings() { return ""; }
+
   // After the job has ended: what the next sandbox should preload.
   virtual std::vector<std::string> Packages() { return {}; }
 };

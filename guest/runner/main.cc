@@ -80,17 +80,31 @@ void AwaitBackgroundJobs(pid_t group) {
   }
 }
 
+void SendClockReadings(const Channel& daemon, Interpreter& interpreter) {
+  guest::FromRunner notice;
+  do {
+    notice.set_clock(interpreter.TakeClockReadings());
+  } while (!notice.clock().empty() && daemon.Send(notice, absl::InfiniteFuture()).ok());
+}
+
 absl::StatusOr<int> Run(absl::string_view language) {
   const Channel daemon(UniqueFd(kDaemonFd), 64 * kMiB);
   ASSIGN_OR_RETURN(CommandServer commands, CommandServer::Listen(daemon));
   RETURN_IF_ERROR(
       Sys(setenv(guest::kRunnerPortVariable, absl::StrCat(commands.port()).c_str(), 1), "setenv"));
+  // So that a set of strings has the same order in a replay. Python starts before the job's seed is
+  // known.
+  RETURN_IF_ERROR(Sys(setenv("PYTHONHASHSEED", "0", /*replace=*/1), "setenv"));
   const std::unique_ptr<Interpreter> interpreter = language == "python" ? MakePython() : MakeBash();
   ASSIGN_OR_RETURN(const guest::Job job, AwaitJob(daemon, *interpreter));
   RETURN_IF_ERROR(SetUp(job));
   ASSIGN_OR_RETURN(const Process process, interpreter->Start(job));
-  RETURN_IF_ERROR(commands.ServeUntil(process.pidfd()));
+  // The readings go ahead of each claim, so that it can be replayed even if the run is killed
+  // later.
+  const auto send_clock = [&] { SendClockReadings(daemon, *interpreter); };
+  RETURN_IF_ERROR(commands.ServeUntil(process.pidfd(), send_clock));
   ASSIGN_OR_RETURN(const int exit_code, process.Wait());
+  send_clock();
   AwaitBackgroundJobs(process.pid());
 
   guest::FromRunner notice;

@@ -13,9 +13,13 @@
 
 #include "guest/runner/interpreter.h"
 #include "lib/base/file.h"
+#include "lib/base/limits.h"
 
 namespace sandy::runner {
 namespace {
+
+constexpr off_t kClockFileBytes = 1 * kMiB;
+constexpr size_t kClockPartBytes = 16 * kKiB;
 
 class Python final : public Interpreter {
  public:
@@ -29,12 +33,25 @@ class Python final : public Interpreter {
   absl::StatusOr<Process> Start(const guest::Job& job) override {
     RETURN_IF_ERROR(process_.status());
     std::error_code error;
-    // If Python has ended, its own output and exit code say why.
-    Tell({{"argv", ScriptAndArguments(job)},
-          {"env", std::vector<std::string>(job.env().begin(), job.env().end())},
-          {"cwd", std::filesystem::current_path(error).string()}})
-        .IgnoreError();
+    nlohmann::json request = {{"argv", ScriptAndArguments(job)},
+                              {"env", std::vector<std::string>(job.env().begin(), job.env().end())},
+                              {"cwd", std::filesystem::current_path(error).string()},
+                              {"seed", job.seed()}};
+    if (job.has_replay()) {
+      request["replay"] = {{"clock", job.replay().clock()},
+                           {"startedAtMs", job.replay().started_at_ms()}};
+    }
+    Tell(request).IgnoreError();  // If Python has ended, its own output and exit code say why.
     return std::move(process_);
+  }
+
+  // Python writes from the start of the file, and the rest is zeros.
+  std::string TakeClockReadings() override {
+    std::string part(kClockPartBytes, '\0');
+    const ssize_t size = pread(clock_file_.get(), part.data(), part.size(), clock_bytes_taken_);
+    part.resize(std::min<size_t>(std::max<ssize_t>(size, 0), part.find('\0')));
+    clock_bytes_taken_ += std::ssize(part);
+    return part;
   }
 
   std::vector<std::string> Packages() override {
@@ -48,8 +65,11 @@ class Python final : public Interpreter {
   absl::StatusOr<Process> Launch() {
     ASSIGN_OR_RETURN(FdPair link, MakeSocketPair());
     link_ = std::move(link.first);
-    return SpawnFromPath({"python3", "-m", "sandy._runner"},
-                         {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO, link.second.get()});
+    ASSIGN_OR_RETURN(clock_file_, Open("/tmp", O_TMPFILE | O_RDWR, 0600));
+    RETURN_IF_ERROR(Sys(ftruncate(clock_file_.get(), kClockFileBytes), "size the clock's file"));
+    return SpawnFromPath(
+        {"python3", "-m", "sandy._runner"},
+        {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO, link.second.get(), clock_file_.get()});
   }
 
   absl::Status Tell(const nlohmann::json& message) const {
@@ -59,6 +79,8 @@ class Python final : public Interpreter {
   }
 
   UniqueFd link_;
+  UniqueFd clock_file_;
+  off_t clock_bytes_taken_ = 0;
   absl::StatusOr<Process> process_;
 };
 

@@ -4,6 +4,8 @@ sandy-runner is at the other end of descriptor 3, and sends one line of JSON for
 
     {"preload": [NAME...]}                     answered with an empty line, once they are loaded
     {"argv": [...], "env": [...], "cwd": ...}  answered with a line of names for the next sandbox to preload
+
+The second also has "seed", and perhaps "replay". Descriptor 4 is a nameless file for the clock's readings.
 """
 
 from __future__ import annotations
@@ -17,9 +19,10 @@ import sys
 import types
 from typing import Any, Callable
 
-from sandy import _preload
+from sandy import _clock, _preload, _random
 
 LINK = 3
+CLOCK_READINGS = 4
 DEBIAN_PACKAGES = {"boto3": "python3-boto3", "botocore": "python3-boto3", "kubernetes": "python3-kubernetes"}
 
 
@@ -62,6 +65,16 @@ def report(error: BaseException) -> None:
         )
 
 
+def hold_clock_and_seed(job: dict[str, Any]) -> None:
+    if "replay" in job:
+        _clock.replay(job["replay"]["clock"], job["replay"]["startedAtMs"])
+    elif job["seed"]:
+        _clock.record(CLOCK_READINGS)
+    os.close(CLOCK_READINGS)
+    if job["seed"]:
+        _random.seed(job["seed"])
+
+
 def run(job: dict[str, Any]) -> None:
     os.environ.update(entry.split("=", 1) for entry in job["env"])
     os.chdir(job["cwd"])
@@ -75,6 +88,7 @@ def run(job: dict[str, Any]) -> None:
         source = file.read()
     os.write(LINK, " ".join(_preload.names_in(source)).encode() + b"\n")
     os.close(LINK)
+    hold_clock_and_seed(job)
 
     main = sys.modules["__main__"] = types.ModuleType("__main__")
     main.__file__ = script
@@ -86,4 +100,6 @@ def run(job: dict[str, Any]) -> None:
 
 
 if __name__ == "__main__":
+    _clock.intercept()
+    _random.intercept()
     run(await_job())

@@ -95,6 +95,8 @@ test("a job's pairs split at the first equals sign, and empty tests differ from 
     snippet: undefined,
     libraries: ["*"],
     hasOutput: true,
+    seed: "",
+    replay: undefined,
   });
   assert.deepEqual(jobOf("snippet {}").snippet, { code: "", tests: undefined, isSaved: false });
   assert.deepEqual(jobOf("snippet { has_tests: true is_saved: true }").snippet, { code: "", tests: "", isSaved: true });
