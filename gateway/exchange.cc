@@ -1,5 +1,6 @@
 #include "gateway/exchange.h"
 
+#include <absl/strings/numbers.h>
 #include <absl/strings/str_cat.h>
 
 #include "gateway/http/http1.h"
@@ -29,21 +30,26 @@ std::unique_ptr<Destination> NewDestination(Run& run, const AdmittedServer& site
 Exchange::Exchange(Run& run, const AdmittedServer& site, Stream& client, HttpParser& parser,
                    UpstreamConnection& upstream_connection, const bool& crowded)
     : run_(run),
+      site_(site),
       server_(site.server),
       client_(client),
       parser_(parser),
       upstream_connection_(upstream_connection),
       at_capacity_(crowded),
       destination_(NewDestination(run, site, parser.head())),
-      held_bytes_(kMaxHeldBytesPerRun, &run.held_bytes()) {}
+      held_bytes_(kMaxHeldBytesPerRun, &run.held_bytes()) {
+  if (run.recording() != nullptr) recorder_.emplace(*run.recording(), intent_);
+}
 
 Task<bool> Exchange::Serve() {
   absl::Status inspected = co_await Inspect();
   if (inspected.ok()) co_await destination_->GatherFacts();
   if (inspected.ok()) inspected = co_await ReadShortBody();
+  if (inspected.ok() && recorder_) inspected = co_await ReadUploadStart();
   Describe(inspected);
   Task<Verdict> question = run_.shared().daemon.Ask(intent_);
   verdict_ = co_await std::move(question);
+  if (recorder_) recorder_->KeepRequest(verdict_);
 
   absl::Status outcome = inspected;
   if (verdict_.allowed()) outcome = co_await ForwardAndReport(inspected);
@@ -90,6 +96,28 @@ Task<absl::Status> Exchange::ReadShortBody() {
   co_return absl::OkStatus();
 }
 
+// The audit record, which comes before the verdict, has the digest of the start that is kept.
+Task<absl::Status> Exchange::ReadUploadStart() {
+  const Head& head = parser_.head();
+  uint64_t length = head.content_length.value_or(0);
+  const bool has_length =
+      head.content_length ||
+      absl::SimpleAtoi(head.headers.Get("x-amz-decoded-content-length"), &length);
+  // A client that waits to be invited would miss a refusal that came early in a very long upload.
+  const bool waits = head.headers.Has("expect") && (!has_length || length > kMaxHeldRequestBytes);
+  const size_t wanted =
+      length <= kMaxKeptRequestBytes ? kMaxKeptRequestBytes : kKeptUploadStartBytes;
+  if (parser_.done() || waits || !held_bytes_.Take(wanted)) co_return absl::OkStatus();
+  CO_RETURN_IF_ERROR(co_await SendContinue());
+  std::string piece;
+  // A body of unknown length may be a live stream, which must not be held back.
+  do {
+    CO_RETURN_IF_ERROR(co_await client_.ReadBody(parser_, piece));
+    request_.body += piece;
+  } while (has_length && !parser_.done() && request_.body.size() < wanted);
+  co_return absl::OkStatus();
+}
+
 void Exchange::Describe(const absl::Status& refusal) {
   const Head& head = parser_.head();
   intent_.set_run_id(run_.id());
@@ -103,6 +131,9 @@ void Exchange::Describe(const absl::Status& refusal) {
   masks_.Add(head.query());
   intent_.set_holds_mask(masks_.Add(request_.body));
   destination_->Describe(intent_);
+  if (recorder_) {
+    recorder_->Describe(site_, head, {request_.body, parser_.done()}, run_.masking_rules());
+  }
 }
 
 Task<absl::Status> Exchange::ForwardAndReport(absl::Status inspected) {
@@ -114,6 +145,11 @@ Task<absl::Status> Exchange::ForwardAndReport(absl::Status inspected) {
   completion_.set_run_id(run_.id());
   completion_.set_error(Message(outcome));
   destination_->AddToCompletion(completion_);
+  if (recorder_) {
+    if (!answer_begun_ && !abandoned_)
+      recorder_->AddWhole(FailureResponse(outcome), request_.method);
+    recorder_->Finish(completion_);
+  }
   run_.shared().daemon.Complete(completion_);
   co_return outcome;
 }
@@ -124,10 +160,13 @@ Task<absl::Status> Exchange::Forward() {
   CO_RETURN_IF_ERROR(co_await Send());
 
   // A script that gives up on a slow or endless reply must not leave its connection's slot taken.
-  client_.WatchForClose([this] { upstream_connection_.Close(); });
+  client_.WatchForClose([this] {
+    abandoned_ = true;
+    upstream_connection_.Close();
+  });
   const absl::Status relayed = co_await RelayResponse();
   client_.StopWatching();
-  co_return relayed;
+  co_return abandoned_ && !relayed.ok() ? absl::CancelledError(kAbandoned) : relayed;
 }
 
 absl::Status Exchange::PlanMasking() {
@@ -170,7 +209,9 @@ Task<absl::Status> Exchange::SendRequest() {
   const bool chunked = parser_.head().chunked;
   Stream& upstream = upstream_connection_.stream();
   std::string piece = FormatRequestHead(request_);
-  const absl::string_view body = request_.body;
+  const bool starts_chunks = chunked && body_streams_;
+  const std::string chunk = starts_chunks ? FormatChunk(request_.body, parser_.done()) : "";
+  const absl::string_view body = starts_chunks ? chunk : request_.body;
   piece.append(body.data(), std::min(body.size(), kBodyBytesWithHead));
   absl::Status sent = co_await upstream.Write(piece);
   const absl::string_view rest = absl::ClippedSubstr(body, kBodyBytesWithHead);
@@ -207,6 +248,7 @@ Response Exchange::FailureResponse(const absl::Status& failure) const {
 
 Task<absl::Status> Exchange::SendContinue() {
   if (parser_.done() || !parser_.head().headers.Has("expect")) co_return absl::OkStatus();
+  if (std::exchange(invited_, true)) co_return absl::OkStatus();
   const absl::string_view invitation = "HTTP/1.1 100 Continue\r\n\r\n";
   co_return co_await client_.Write(invitation);
 }

@@ -13,6 +13,9 @@
 
 namespace sandy::gateway {
 
+// Starts the error of an exchange that the script gave up on. A replay goes by it.
+inline constexpr absl::string_view kAbandoned = "the script stopped reading";
+
 // The arguments must outlive the result.
 std::unique_ptr<Destination> NewDestination(Run& run, const AdmittedServer& site, const Head& head);
 
@@ -29,6 +32,7 @@ class Exchange {
   // Before the verdict. These never touch `upstream_connection_`.
   Task<absl::Status> Inspect();
   Task<absl::Status> ReadShortBody();
+  Task<absl::Status> ReadUploadStart();
   void Describe(const absl::Status& refusal);
 
   // After the verdict.
@@ -58,6 +62,7 @@ class Exchange {
   Task<absl::Status> Answer(Response response);
 
   Run& run_;
+  const AdmittedServer& site_;
   const ServerAddress& server_;
   Stream& client_;
   HttpParser& parser_;
@@ -70,11 +75,14 @@ class Exchange {
   bool body_streams_ = false;
   masking::MaskDetector masks_;
   Intent intent_;
+  std::optional<ExchangeRecorder> recorder_;
   Verdict verdict_;
   std::optional<RangeFetch> range_;
   size_t charged_for_filters_ = 0;
   UpstreamRoute route_;
   std::optional<HttpParser> response_;
+  bool invited_ = false;
+  bool abandoned_ = false;  // The script closed its connection before the reply had ended.
   bool request_sent_ = false;
   bool answer_begun_ = false;
   bool keep_client_ = false;

@@ -77,6 +77,7 @@ Task<absl::Status> Exchange::RelayHeld() {
   completion_.set_masked(filters->masked());
   Response filtered = filters->Head(body);
   filtered.body = std::move(body);
+  if (recorder_) recorder_->AddWhole(filtered, request_.method);
   Task<absl::Status> answer = Answer(std::move(filtered));
   co_return co_await std::move(answer);
 }
@@ -92,6 +93,10 @@ Task<absl::Status> Exchange::RelayStream(bool screened) {
 
   Response head =
       filters->Head(response_->done() ? std::optional<absl::string_view>(piece) : std::nullopt);
+  if (recorder_) {
+    recorder_->AddHead(head.status, head.headers);
+    recorder_->AddBody(piece);
+  }
   const bool chunked = !response_->done() && !head.headers.Has("content-length");
   if (chunked) head.headers.Add("transfer-encoding", "chunked");
   BeginAnswer();
@@ -102,10 +107,11 @@ Task<absl::Status> Exchange::RelayStream(bool screened) {
   absl::Status written = co_await client_.Write(piece);
   while (written.ok() && !response_->done()) {
     CO_RETURN_IF_ERROR(co_await ReadFiltered(*filters, piece));
+    if (recorder_) recorder_->AddBody(piece);
     if (chunked) piece = FormatChunk(piece, response_->done());
     if (!piece.empty()) written = co_await client_.Write(piece);
   }
-  co_return Annotate(written, "the script stopped reading");
+  co_return Annotate(written, kAbandoned);
 }
 
 // Reads a short body before sending its head, so that the reply keeps a Content-Length and, unless

@@ -66,7 +66,8 @@ class Runs {
     }
     RETURN_IF_ERROR(Region::Parse(open.region()).status());
     Entry& entry = runs_[open.run_id()];
-    entry.run = std::make_shared<Run>(shared_, open);
+    entry.run = std::make_shared<Run>(shared_, open,
+                                      open.has_body_file() ? std::move(fds.back()) : UniqueFd());
     for (int i = 0; i < open.listeners_size(); ++i) {
       ASSIGN_OR_RETURN(auto listener, Listen(entry.run, open.listeners(i), std::move(fds[i])));
       entry.listeners.push_back(std::move(listener));
@@ -126,13 +127,14 @@ void Serve(const Options& options, UniqueFd channel) {
   Configure network;
   DaemonLink daemon(loop.get_executor(), std::move(channel));
   MemoryBudget held_bytes(kMaxHeldBytes);
+  MemoryBudget recording_bytes(kMaxRecordingBytes);
   ConnectionCache connection_cache(loop.get_executor());
   OwnershipCache ownership;
   Resolver resolver(loop.get_executor());
   AwsClocks aws_clocks;
   const SharedState shared = {
-      loop.get_executor(), *catalog,         **authority, trust,    network,   daemon,
-      held_bytes,          connection_cache, ownership,   resolver, aws_clocks};
+      loop.get_executor(), *catalog,         **authority, trust,    network,    daemon,
+      held_bytes,          connection_cache, ownership,   resolver, aws_clocks, recording_bytes};
   Runs runs(shared);
   daemon.SendReady((*authority)->ca_pem());
   Spawn(shared.executor, runs.FollowDaemon());

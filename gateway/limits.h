@@ -19,6 +19,14 @@ inline constexpr size_t kMaxShortBodyBytes = 256 * kKiB;
 inline constexpr size_t kMaxHeldBytesPerRun = 32 * kMiB;
 inline constexpr size_t kMaxHeldBytes = 96 * kMiB;
 
+// What is kept as evidence. Of a longer request's body, only the start is.
+inline constexpr size_t kMaxKeptRequestBytes = kMaxShortBodyBytes;
+inline constexpr size_t kKeptUploadStartBytes = 16 * kKiB;
+inline constexpr size_t kMaxKeptReplyBytes = 16 * kMiB;
+// Replies that are collected at once, to be kept when they end.
+inline constexpr size_t kMaxRecordingBytesPerRun = 96 * kMiB;
+inline constexpr size_t kMaxRecordingBytes = 128 * kMiB;
+
 inline constexpr size_t kMaxConnectionsPerPort = 128;
 inline constexpr size_t kMaxImdsConnectionsPerRun = 32;
 

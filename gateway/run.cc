@@ -8,7 +8,7 @@
 
 namespace sandy::gateway {
 
-Run::Run(const SharedState& shared, const OpenRun& open)
+Run::Run(const SharedState& shared, const OpenRun& open, UniqueFd body_file)
     : shared_(shared),
       id_(open.run_id()),
       aws_private_cidrs_(open.aws_private_cidrs().begin(), open.aws_private_cidrs().end()),
@@ -20,6 +20,7 @@ Run::Run(const SharedState& shared, const OpenRun& open)
       clusters_(open, shared.trust->bundle_path()),
       credential_requests_(shared.executor, shared.daemon, open) {
   if (open.has_endpoint_override()) endpoint_override_ = open.endpoint_override();
+  if (open.is_recorded()) recording_.emplace(std::move(body_file), shared.recording_bytes);
   shared.daemon.record_masker().Open(open);
 }
 

@@ -19,6 +19,7 @@
 #include "gateway/net/resolver.h"
 #include "gateway/net/server_directory.h"
 #include "gateway/net/tls.h"
+#include "gateway/recording/recorder.h"
 #include "lib/masking/rules.h"
 
 namespace sandy::gateway {
@@ -36,13 +37,14 @@ struct SharedState {
   OwnershipCache& ownership;
   Resolver& resolver;
   AwsClocks& aws_clocks;
+  MemoryBudget& recording_bytes;
 };
 
 // The gateway's state for one sandbox. All that serves the sandbox shares ownership of it, so its
 // destructor, which sends RunClosed, comes after the run's last Intent and Completion.
 class Run {
  public:
-  Run(const SharedState& shared, const OpenRun& open);
+  Run(const SharedState& shared, const OpenRun& open, UniqueFd body_file);
   Run(const Run&) = delete;
   Run& operator=(const Run&) = delete;
   ~Run();
@@ -57,6 +59,8 @@ class Run {
   RunOwnership& ownership() { return ownership_; }
   const Clusters& clusters() const { return clusters_; }
   CredentialRequests& credential_requests() { return credential_requests_; }
+  // Null for a hosted server.
+  RunRecording* recording() { return recording_ ? &*recording_ : nullptr; }
 
   // Where requests for the AWS endpoint `host` go.
   Upstream AwsUpstream(const std::string& host) const;
@@ -81,6 +85,7 @@ class Run {
   RunOwnership ownership_;
   Clusters clusters_;
   CredentialRequests credential_requests_;
+  std::optional<RunRecording> recording_;
   std::set<std::string> reported_refusals_;
 };
 

@@ -12,6 +12,8 @@ namespace sandy::evidence {
 namespace {
 
 constexpr int kFastestLevel = 1;
+// Bounds the memory of a long run. A reader does not mind a body that is there twice.
+constexpr size_t kMaxRemembered = 8192;
 constexpr size_t kHeadBytes = kDigestDigits + sizeof(uint32_t);
 
 }  // namespace
@@ -19,6 +21,7 @@ constexpr size_t kHeadBytes = kDigestDigits + sizeof(uint32_t);
 absl::Status BodyWriter::Add(const std::string& sha256, absl::string_view content) {
   if (written_.contains(sha256)) return absl::OkStatus();
   RETURN_IF_ERROR(Append(sha256, content));
+  if (written_.size() == kMaxRemembered) written_.clear();
   written_.insert(sha256);
   return absl::OkStatus();
 }

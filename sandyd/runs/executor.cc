@@ -126,6 +126,7 @@ class Executor {
     RETURN_IF_ERROR(Claim(sandbox));
     const absl::Cleanup close_run = [&] { gateway.CloseRun(run_.id()); };
     std::vector<UniqueFd> descriptors = sandbox.TakeListeners();
+    open.set_is_recorded(true);
     if (const int body_file = deps_.evidence->OpenBodyFile(); body_file >= 0) {
       open.set_has_body_file(true);
       ASSIGN_OR_RETURN(descriptors.emplace_back(), Duplicate(body_file));

@@ -36,7 +36,9 @@ export class World {
   user = this.daemon.user();
   caPath = join(this.daemon.root, "ca.pem");
 
-  constructor(scope) {
+  /** `grantFields` are added to the user's grant. */
+  constructor(scope, grantFields = "") {
+    this.grantFields = grantFields;
     this.scope = scope;
     scope.after(() => this.daemon.destroy());
   }
@@ -57,7 +59,7 @@ export class World {
   /** The defaults, but for where the servers are. */
   policy() {
     const { engine } = this.daemon;
-    const fields = `${engine ? "backends: DOCKER" : ""}
+    const fields = `${engine ? "backends: DOCKER" : ""} ${this.grantFields}
       aws { access: READ_ONLY allow_actions: "s3:GetObject" allow_actions: "lambda:ListFunctions"
             buckets: "bench" endpoint_override: "${this.awsUrl}" }
       egress { host: "127.0.0.1" port: ${this.awsPort} path_prefixes: "/echo" }
