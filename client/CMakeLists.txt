@@ -5,10 +5,10 @@ foreach(check baseline.ts connect.ts versions.sh)
   file(CONFIGURE OUTPUT checks/${check}.inc CONTENT "R\"script(@source@)script\"\n" @ONLY)
 endforeach()
 
-sandy_library(sandy_client FOLDERS common credentials rpc runs views workspace
+sandy_library(sandy_client FOLDERS approvals common credentials rpc runs views workspace
   PUBLIC sandy_api_proto nlohmann_json::nlohmann_json
   PRIVATE sandy_api_grpc sandy_credentials sandy_crypto sandy_masking sandy_policy sandy_tree CURL::libcurl
-    PkgConfig::YAML)
+    EXPAT::EXPAT PkgConfig::YAML)
 target_include_directories(sandy_client PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 
 sandy_library(sandy_config FOLDERS config PUBLIC sandy_client PRIVATE sandy_masking sandy_policy)
@@ -18,7 +18,7 @@ sandy_library(sandy_evidence FOLDERS evidence PUBLIC sandy_client
 sandy_library(sandy_report FOLDERS report PUBLIC sandy_evidence PRIVATE sandy_crypto)
 sandy_library(sandy_bundle FOLDERS bundle PUBLIC sandy_report PkgConfig::ABSL_CONTAINERS
   PRIVATE sandy_crypto PkgConfig::MINIZIP ZLIB::ZLIB)
-sandy_library(sandy_gather FOLDERS gather PUBLIC sandy_config sandy_report)
+sandy_library(sandy_gather FOLDERS gather PUBLIC sandy_config sandy_report PRIVATE sandy_policy)
 sandy_library(sandy_import FOLDERS import
   PUBLIC sandy_config PRIVATE sandy_crypto sandy_policy)
 sandy_library(sandy_ask FOLDERS ask PUBLIC sandy_gather PRIVATE CURL::libcurl PkgConfig::RE2)

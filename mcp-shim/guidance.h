@@ -15,7 +15,7 @@ sandy_access lists the profiles, contexts and hosts that you can use. Read prime
 
 Filter and count in the sandbox, and print a summary. A result names the account, region and context used: check them before concluding that something does not exist.
 
-The operator's grant decides which requests get out, and is normally read-only. Secrets appear as [masked]. A refusal is final: tell the user, and seek no way round it. If a login has expired, give the user the command in the error.)";
+The operator's grant decides which requests get out, and is normally read-only. Secrets appear as [masked]. A refusal is final: tell the user, and seek no way round it. For a pending approval, use sandy_approval. If a login has expired, give the user the command in the error.)";
 
 inline constexpr char kGatherInstructions[] =
     "\n\nsandy_status lists the user's other MCP servers, for sandy_gather and sandy_report.";
@@ -24,7 +24,7 @@ inline constexpr char kShellDescription[] =
     R"(Start here for any question about AWS or Kubernetes. Runs a bash command in a fresh sandbox that has aws, kubectl, jq, curl and python3 (boto3) where installed, already logged in. No session or guide is needed. Example: kubectl get pods -A | grep -v Running. Choose an account or cluster with aws --profile or kubectl --context; sandy_access lists them. curl reaches granted hosts, such as $PROMETHEUS_URL and $LOKI_URL. Long output is cut, so filter it. Returns {output, exitCode, outcome}, the account and context used, and any refused calls. Secrets appear as [masked].)";
 
 inline constexpr char kAccessDescription[] =
-    R"(List what you can use: AWS profiles and regions, Kubernetes contexts, hosts, Prometheus and Loki URLs, installed tools, and what the grant allows. Instant.)";
+    R"(List what you can use: AWS profiles and regions, Kubernetes contexts, hosts, Prometheus and Loki URLs, installed tools, and what the grant allows or lets you ask approval for. Instant.)";
 
 inline constexpr char kRunDescription[] =
     R"(Run a script file in a session, for an investigation that keeps scripts, data and evidence. script ends in .py (boto3, kubernetes), .sh or .ts (type-checked ES module; @aws-sdk/client-*, @kubernetes/client-node). Clients need no configuration. Files written in $SANDY_OUTPUT are kept. Other arguments and the result are as for sandy_shell.)";
@@ -39,6 +39,9 @@ inline constexpr char kSandboxDescription[] =
 
 inline constexpr char kSearchDescription[] =
     R"(When unsure of a call, find an API of AWS, Kubernetes, Prometheus, Loki or another library, a tool of the user's MCP servers, or a cached script. Hits have parameters, a shell command, an example, and whether the grant allows the call.)";
+
+inline constexpr char kApprovalDescription[] =
+    R"(When a run lists pending approvals, give the approver your reason, citing evidence ids, and wait for the decision. Once they are approved, run the same code again. Ask for all steps of a fix in one run. Only another person can approve.)";
 
 inline constexpr char kCheckDescription[] =
     R"(Diagnose a failure. baseline tests the sandbox. connect tries AWS, the cluster, Prometheus and Loki, and gives a remedy for each that fails.)";

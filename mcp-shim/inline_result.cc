@@ -82,6 +82,7 @@ bool FitFindings(Json& result, size_t limit) {
   const auto keep = [&result](size_t count) {
     KeepFirst(result, "claims", "omittedClaims", count);
     KeepFirst(result, "gaps", "omittedGaps", count);
+    if (result.contains("approvals")) KeepFirst(result, "approvals", "omittedApprovals", count);
   };
   keep(kMostEntries);
   for (size_t bytes = limit; bytes >= kShortestCut && SizeOf(result) > limit; bytes -= bytes / 8) {

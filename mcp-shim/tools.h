@@ -72,6 +72,7 @@ bool IsToolError(const client::RunReport& report);
 
 mcp::Tool ShellTool(const std::shared_ptr<State>& state);
 mcp::Tool AccessTool(const std::shared_ptr<State>& state);
+mcp::Tool ApprovalTool(const std::shared_ptr<State>& state);
 mcp::Tool RunTool(const std::shared_ptr<State>& state);
 mcp::Tool CheckTool(const std::shared_ptr<State>& state);
 mcp::Tool SandboxTool(const std::shared_ptr<State>& state);

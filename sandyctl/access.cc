@@ -33,11 +33,14 @@ std::string AccessSummary(client::Json access) {
       {"aws:", aws.value("access", "")},
       {"aws also allows:", aws["allowed"]},
       {"aws denies:", aws["denied"]},
+      {"aws needs approval:", aws["needApproval"]},
       {"aws roles:", aws["assumeRoles"]},
       {"aws default:", aws["default"]},
       {"prometheus:", access["prometheus"]},
       {"loki:", access["loki"]},
       {"mcp servers:", access["mcpServers"]},
+      {"mcp needs approval:", access["mcpToolsNeedApproval"]},
+      {"approvers:", access["approvers"]},
       {"languages:", access["languages"]},
       {"tools:", access["tools"]},
       {"back ends:", access["backends"]},
@@ -87,6 +90,12 @@ absl::StatusOr<int> ShowAccess(const Context& context, const client::AccessSelec
   if (context.json) return FinishJson(json);
   return Finish(absl::StrCat(
       AccessSummary(json),
+      AccessTable(json, "accounts",
+                  {{"ids", "AWS ACCOUNTS"},
+                   {"access", "ACCESS"},
+                   {"allowed", "ALSO ALLOWS"},
+                   {"denied", "DENIES"},
+                   {"needApproval", "NEEDS APPROVAL"}}),
       AccessTable(
           json, "profiles",
           {{"name", "PROFILE"}, {"region", "REGION"}, {"source", "FROM"}, {"problem", "PROBLEM"}}),
@@ -102,11 +111,13 @@ absl::StatusOr<int> ShowAccess(const Context& context, const client::AccessSelec
                    {"access", "ACCESS"},
                    {"namespaces", "NAMESPACES"},
                    {"allowed", "ALSO ALLOWS"},
-                   {"denied", "DENIES"}}),
+                   {"denied", "DENIES"},
+                   {"needApproval", "NEEDS APPROVAL"}}),
       AccessTable(json, "hosts",
                   {{"host", "GRANTED HOST"},
                    {"port", "PORT"},
                    {"methods", "METHODS"},
+                   {"needApproval", "NEEDS APPROVAL"},
                    {"paths", "PATHS"}})));
 }
 
@@ -116,7 +127,7 @@ void AddAccessCommand(Command& root) {
   const auto selection = std::make_shared<client::AccessSelection>();
   root.Add("access", "List the profiles, contexts, hosts and tools that you can use")
       .Text("filter", "FILTER", selection->filter,
-            "List only the profiles, contexts, clusters and hosts that have this text")
+            "List only the accounts, profiles, contexts, clusters and hosts that have this text")
       .Flag("--all", selection->all, "Do not cut long lists short")
       .Does(WithFlags(selection, ShowAccess));
 }

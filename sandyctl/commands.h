@@ -6,6 +6,7 @@
 namespace sandy::ctl {
 
 void AddAccessCommand(Command& root);
+void AddApprovalCommand(Command& root);
 void AddAskCommand(Command& root);
 void AddAuditCommand(Command& root);
 void AddCacheCommand(Command& root);

@@ -65,6 +65,9 @@ absl::StatusOr<int> Gathering::Conclude(const Context& context, gather::Gathered
   const absl::Status copied = CopyAudit(gathered);
   if (!written.ok()) Note("error: the report was not written: " + Message(written));
   if (!copied.ok()) Note("error: " + Message(copied));
+  for (const std::string& sentence : approvals::RunSentences(gathered.approvals)) {
+    if (!context.json) Note("[sandy] " + sentence);
+  }
   const int code = written.ok() && copied.ok() ? 0 : 1;
 
   if (context.json) {

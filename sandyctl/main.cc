@@ -15,6 +15,7 @@ int main(int argc, char** argv) {
     ctl::AddAccessCommand(root);
     ctl::AddAskCommand(root);
     ctl::AddExecCommand(root);
+    ctl::AddApprovalCommand(root);
     ctl::AddCacheCommand(root);
     ctl::AddSearchCommand(root);
     ctl::AddSessionCommand(root);

@@ -105,16 +105,20 @@ absl::StatusOr<int> Explain(const Context& context, const Question& question) {
   ASSIGN_OR_RETURN(const v1::Explanation answer, context.daemon.Explain(request));
   const int code = answer.allowed() ? 0 : 3;
   if (context.json) {
-    return FinishJson({{"allowed", answer.allowed()},
-                       {"action", answer.action()},
-                       {"grant", answer.grant()},
-                       {"reason", answer.reason()}},
-                      code);
+    client::Json json = {{"allowed", answer.allowed()},
+                         {"action", answer.action()},
+                         {"grant", answer.grant()},
+                         {"reason", answer.reason()}};
+    if (answer.needs_approval()) json["needsApproval"] = true;
+    return FinishJson(json, code);
   }
-  return Finish(FormatTable({{answer.allowed() ? "ALLOWED:" : "REFUSED:", answer.action()},
-                             {"grant:", answer.grant()},
-                             {"reason:", answer.reason()}}),
-                code);
+  const char* const verdict = answer.allowed()          ? "ALLOWED:"
+                              : answer.needs_approval() ? "NEEDS APPROVAL:"
+                                                        : "REFUSED:";
+  return Finish(
+      FormatTable(
+          {{verdict, answer.action()}, {"grant:", answer.grant()}, {"reason:", answer.reason()}}),
+      code);
 }
 
 }  // namespace

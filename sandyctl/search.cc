@@ -44,10 +44,12 @@ std::string DescribeHit(const v1::SearchHit& hit) {
     absl::StrAppend(&text, "    and ", hit.omitted_parameters(), " more\n");
   }
   if (!hit.return_type().empty()) text += FormatLines("returns " + hit.return_type(), "  ");
-  text += FormatLines(
-      absl::StrCat(hit.allowed() ? "allowed" : "refused", hit.action().empty() ? "" : ": ",
-                   hit.action(), hit.reason().empty() ? "" : "; ", hit.reason()),
-      "  ");
+  const char* const verdict = hit.allowed()          ? "allowed"
+                              : hit.needs_approval() ? "needs approval"
+                                                     : "refused";
+  text += FormatLines(absl::StrCat(verdict, hit.action().empty() ? "" : ": ", hit.action(),
+                                   hit.reason().empty() ? "" : "; ", hit.reason()),
+                      "  ");
   return absl::StrCat(text, FormatLines(hit.cli(), "  $ "), FormatLines(hit.example(), "  | "),
                       "\n");
 }

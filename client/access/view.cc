@@ -27,6 +27,7 @@ void AddActions(const v1::GrantedAccess::Actions& actions, Json& json) {
   json["access"] = actions.access();
   SetList(json, "allowed", actions.allowed());
   SetList(json, "denied", actions.denied());
+  SetList(json, "needApproval", actions.need_approval());
 }
 
 Json ProfileJson(const ProfileSummary& profile) {
@@ -51,6 +52,13 @@ Json AwsJson(const AccessOverview& overview) {
   return json;
 }
 
+Json AccountsJson(const v1::GrantedAccess::Accounts& accounts) {
+  Json json;
+  SetList(json, "ids", accounts.ids());
+  AddActions(accounts.actions(), json);
+  return json;
+}
+
 Json ContextJson(const ContextSummary& context, const AccessOverview& overview) {
   Json json = {{"name", context.name}};
   if (context.name == overview.current_context) json["current"] = true;
@@ -71,11 +79,13 @@ Json ClusterJson(const v1::GrantedAccess::Cluster& cluster) {
 Json HostJson(const v1::GrantedAccess::Host& host) {
   Json json = {{"host", host.host()}, {"port", host.port()}};
   SetList(json, "methods", host.methods());
+  SetList(json, "needApproval", host.approve_methods());
   SetList(json, "paths", host.path_prefixes());
   return json;
 }
 
 bool Matches(const Json& entry, const std::string& filter) {
+  if (entry.contains("ids") && Matches(entry["ids"], filter)) return true;
   return std::ranges::any_of(entry, [&filter](const Json& value) {
     return value.is_string() && absl::StrContains(absl::AsciiStrToLower(value.get<std::string>()),
                                                   absl::AsciiStrToLower(filter));
@@ -131,6 +141,7 @@ Json ToJson(const AccessOverview& overview, const AccessSelection& selection) {
   const v1::GrantedAccess& granted = overview.granted;
   Json json = {{"grant", granted.grant()}, {"aws", AwsJson(overview)}};
   Lists lists(selection, json);
+  lists.Add("accounts", granted.accounts(), AccountsJson);
   lists.Add("profiles", overview.profiles, ProfileJson);
   lists.Add("contexts", overview.contexts,
             [&overview](const ContextSummary& context) { return ContextJson(context, overview); });
@@ -139,6 +150,8 @@ Json ToJson(const AccessOverview& overview, const AccessSelection& selection) {
   SetList(json, "prometheus", granted.prometheus_urls());
   SetList(json, "loki", granted.loki_urls());
   SetList(json, "mcpServers", overview.mcp_servers);
+  SetList(json, "mcpToolsNeedApproval", granted.approve_tools());
+  SetList(json, "approvers", granted.approvers());
   SetList(json, "languages", granted.languages());
   AddTools(granted, json);
   SetList(json, "backends", granted.backends());

@@ -9,7 +9,8 @@
 namespace sandy::client {
 
 struct AccessSelection {
-  // Keeps only the profiles, contexts, clusters and hosts that have this text, in any case.
+  // Keeps only the accounts, profiles, contexts, clusters and hosts that have this text, in any
+  // case.
   std::string filter;
   bool all = false;  // Otherwise a long list is cut short, and `omitted` counts the rest.
 };

@@ -134,7 +134,8 @@ std::vector<CallableTool> CallableToolsOf(const gather::Inspection& inspection) 
   std::vector<CallableTool> offers;
   for (const v1::McpServerStatus& server : inspection.servers) {
     for (const v1::McpTool& tool : server.tools()) {
-      if (tool.state() != v1::McpTool::READY) continue;
+      // `ask` answers a question, so its model may not even propose a change.
+      if (tool.state() != v1::McpTool::READY || inspection.NeedsApproval(tool)) continue;
       offers.push_back({server.name(), tool.name(), client::DumpJson(gather::DefinitionOf(tool))});
     }
   }

@@ -125,7 +125,8 @@ void ReadWriteTools(const Field& list, Config& config) {
   }
   if (named.empty()) return;
   config.notes.push_back(
-      "Sandy approves no writes, so the tools in write_allowlist are never called: " +
+      "each call of a tool in write_allowlist needs another person's approval, and is refused "
+      "unless your grant's approve_tools names the tool: " +
       absl::StrJoin(named, ", "));
 }
 

@@ -51,6 +51,16 @@ std::optional<Progress> ProgressOf(const v1::GatherEvent& event, const Request& 
                   .duration_ms = record.ok() ? record->Number("durationMs") : 0};
 }
 
+// Tasks that make the same call share an approval, and its latest state is its highest.
+void NoteApproval(const v1::Approval& approval, approvals::List& met) {
+  const auto known = std::ranges::find(met, approval.id(), &v1::Approval::id);
+  if (known == met.end()) {
+    *met.Add() = approval;
+  } else if (approval.state() > known->state()) {
+    *known = approval;
+  }
+}
+
 }  // namespace
 
 absl::StatusOr<report::Destination> DestinationOf(const Request& request,
@@ -94,6 +104,7 @@ absl::StatusOr<Gathered> Gather(const client::Daemon& daemon, const config::Conf
   std::ranges::sort(results, {}, &v1::GatherResult::index);
   for (const v1::GatherResult& result : results) {
     gathered.masked.Add("tool " + TaskAt(request, result.index()).tool, result.masked());
+    if (result.has_approval()) NoteApproval(result.approval(), gathered.approvals);
   }
   return gathered;
 }

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "client/approvals/steps.h"
 #include "client/gather/request.h"
 #include "client/report/publish.h"
 #include "client/views/masked_counts.h"
@@ -41,6 +42,7 @@ struct Gathered {
   std::vector<std::string> transcript;  // The audit lines that the daemon sent, as they came.
   std::optional<absl::StatusOr<report::Published>> published;  // If a report was asked for.
   client::MaskedCounts masked;
+  approvals::List approvals;  // Those that its calls asked for or used.
 };
 
 // Where the request's report is to go. Ask before Gather, so that a bad name costs no call.

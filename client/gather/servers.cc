@@ -3,6 +3,7 @@
 #include <absl/strings/match.h>
 
 #include "client/config/mcp_config.h"
+#include "policy/mcp.h"
 
 namespace sandy::gather {
 
@@ -11,6 +12,12 @@ absl::Status LabelSandboxViolation(const absl::Status& status) {
   return absl::IsUnavailable(status) && !absl::StartsWith(status.message(), kViolation)
              ? Annotate(status, kViolation)
              : status;
+}
+
+bool Inspection::NeedsApproval(const v1::McpTool& tool) const {
+  v1::Grant grant;
+  grant.mutable_mcp()->mutable_approve_tools()->Assign(approve_tools.begin(), approve_tools.end());
+  return policy::DecideTool(grant, tool.name()).needs_approval;
 }
 
 absl::StatusOr<Inspection> Inspect(const client::Daemon& daemon, const config::Config& config,
@@ -30,6 +37,8 @@ absl::StatusOr<Inspection> Inspect(const client::Daemon& daemon, const config::C
       stop);
   // A missing image keeps every server from starting, and is reported as that.
   if (!absl::IsFailedPrecondition(status)) RETURN_IF_ERROR(LabelSandboxViolation(status));
+  ASSIGN_OR_RETURN(const v1::GrantedAccess granted, daemon.GetAccess());
+  found.approve_tools.assign(granted.approve_tools().begin(), granted.approve_tools().end());
 
   for (const config::ServerConfig& server : config.servers) {
     v1::McpServerStatus& entry = found.servers.emplace_back(std::move(reported[server.name]));

@@ -16,11 +16,14 @@ namespace sandy::gather {
 absl::Status LabelSandboxViolation(const absl::Status& status);
 
 struct Inspection {
+  bool NeedsApproval(const v1::McpTool& tool) const;
+
   config::Config config;
   bool offline = false;
   v1::BackendStatus backend;
   std::vector<v1::McpServerStatus> servers;  // One for each of the config's, in its order.
   std::vector<std::string> notes;            // The config's, and what was left out of it.
+  std::vector<std::string> approve_tools;    // The grant's patterns.
 };
 
 // Starts each server, and compares its tools with their pins. A server that fails is reported in

@@ -22,8 +22,10 @@ Strings List(const google::protobuf::RepeatedPtrField<std::string>& field) {
   return {field.begin(), field.end()};
 }
 
-bool IsWriteTool(const v1::McpTool& tool, const config::ServerConfig& server) {
-  return std::ranges::count(server.write_tools, tool.name()) > 0;
+// The config itself marks it as a write, and the grant does not let it be asked for.
+bool IsRefusedWrite(const v1::McpTool& tool, const config::ServerConfig& server) {
+  return tool.state() == v1::McpTool::REFUSED &&
+         std::ranges::count(server.write_tools, tool.name()) > 0;
 }
 
 std::string StateName(const v1::McpTool& tool) {
@@ -36,7 +38,7 @@ std::string Remedy(const v1::McpTool& tool, const config::ServerConfig& server) 
     return "See the difference, and accept it, with `sandyctl import --repin`";
   }
   if (tool.state() == v1::McpTool::MISSING) return "Check its spelling in allowed_tools";
-  if (tool.state() == v1::McpTool::REFUSED && !IsWriteTool(tool, server)) {
+  if (tool.state() == v1::McpTool::REFUSED && !IsRefusedWrite(tool, server)) {
     return "Ask an operator for it, or take it out of allowed_tools";
   }
   return "";
@@ -51,7 +53,7 @@ std::string Reason(const v1::McpTool& tool, const config::ServerConfig& server) 
 Strings Blocked(const v1::McpServerStatus& status, const config::ServerConfig& server) {
   Strings blocked;
   for (const v1::McpTool& tool : status.tools()) {
-    if (tool.state() != v1::McpTool::READY && !IsWriteTool(tool, server)) {
+    if (tool.state() != v1::McpTool::READY && !IsRefusedWrite(tool, server)) {
       blocked.push_back(absl::StrCat(tool.name(), " is ", StateName(tool)));
     }
   }
@@ -81,7 +83,8 @@ std::string EnvironmentLines(const config::ServerConfig& server) {
   return text + Line("      token added by the gateway:", server.token_variable);
 }
 
-std::string ServerLines(const v1::McpServerStatus& status, const config::ServerConfig& server) {
+std::string ServerLines(const Inspection& inspection, const v1::McpServerStatus& status,
+                        const config::ServerConfig& server) {
   const bool up = status.error().empty();
   std::string text = Line(absl::StrCat(up ? "    ✓ " : "    ✗ ", server.name, " —"),
                           up ? "connected" : status.error());
@@ -90,7 +93,7 @@ std::string ServerLines(const v1::McpServerStatus& status, const config::ServerC
   std::string others;
   for (const v1::McpTool& tool : status.tools()) {
     if (tool.state() == v1::McpTool::READY) {
-      ready.push_back(tool.name());
+      ready.push_back(tool.name() + (inspection.NeedsApproval(tool) ? " (needs approval)" : ""));
     } else {
       others += Line(absl::StrCat("      ✗ ", Printable(tool.name()), " is ", StateName(tool), ":"),
                      Reason(tool, server));
@@ -118,12 +121,13 @@ std::string SandboxSummary(const Inspection& inspection) {
                       inspection.offline ? ", offline" : "");
 }
 
-Json ServerJson(const v1::McpServerStatus& status, const config::ServerConfig& server,
-                Definitions definitions) {
+Json ServerJson(const Inspection& inspection, const v1::McpServerStatus& status,
+                const config::ServerConfig& server, Definitions definitions) {
   Json tools = Json::array();
   for (const v1::McpTool& tool : status.tools()) {
     Json& entry = tools.emplace_back(Json{{"name", tool.name()}, {"state", StateName(tool)}});
     if (tool.state() != v1::McpTool::READY) entry["reason"] = Reason(tool, server);
+    if (inspection.NeedsApproval(tool)) entry["needsApproval"] = true;
     if (definitions == Definitions::kIncluded) entry.update(DefinitionOf(tool));
   }
   Json placeholders = Json::object();
@@ -152,7 +156,7 @@ Json McpJson(const Inspection& inspection, Definitions definitions) {
   for (size_t i = 0; i < inspection.servers.size(); ++i) {
     const v1::McpServerStatus& status = inspection.servers[i];
     const config::ServerConfig& server = inspection.config.servers[i];
-    mcp["servers"].push_back(ServerJson(status, server, definitions));
+    mcp["servers"].push_back(ServerJson(inspection, status, server, definitions));
     if (!status.error().empty()) {
       mcp["failed"].push_back({{"server", server.name}, {"error", status.error()}});
       mcp["health"]["unreachable"].push_back({{"server", server.name}, {"detail", status.error()}});
@@ -213,7 +217,7 @@ std::string ToText(const Inspection& inspection) {
                                                 " (not tried: only `ask` uses it)")),
       "  MCP servers:\n", inspection.servers.empty() ? "    (none)\n" : "");
   for (size_t i = 0; i < inspection.servers.size(); ++i) {
-    text += ServerLines(inspection.servers[i], config.servers[i]);
+    text += ServerLines(inspection, inspection.servers[i], config.servers[i]);
   }
   text += Line("  unused keys:", absl::StrJoin(config.unused, ", "));
   for (const std::string& note : inspection.notes) text += Line("  note:", note);

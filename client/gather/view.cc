@@ -105,6 +105,7 @@ Json ToJson(const Gathered& gathered) {
                {"session", gathered.report.session()},
                {"claims", gathered.report.ClaimsJson()},
                {"gaps", gathered.report.GapsJson()}};
+  approvals::AddToResult(gathered.approvals, json);
   gathered.masked.AddTo(json);
   if (!gathered.published) return json;
   const absl::StatusOr<report::Published>& published = *gathered.published;

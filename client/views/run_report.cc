@@ -10,6 +10,7 @@
 #include <absl/strings/strip.h>
 #include <nlohmann/json.hpp>
 
+#include "client/approvals/steps.h"
 #include "client/common/terminal_filter.h"
 #include "client/views/masked_counts.h"
 #include "client/views/snippet_result.h"
@@ -75,6 +76,18 @@ std::vector<std::string> WarningsOf(const RunReport& report) {
     break;
   }
   return warnings;
+}
+
+// Leaves out the requests that wait for approval, which are reported as that.
+std::vector<v1::Refusal> FinalRefusals(const v1::RunResult& result) {
+  std::vector<v1::Refusal> refusals;
+  for (const v1::Refusal& refusal : result.refusals()) {
+    const auto is_its_approval = [&refusal](const v1::Approval& approval) {
+      return absl::StrContains(refusal.reason(), approval.id() + " is pending");
+    };
+    if (std::ranges::none_of(result.approvals(), is_its_approval)) refusals.push_back(refusal);
+  }
+  return refusals;
 }
 
 MaskedCounts CountsOf(const v1::RunResult& result) {
@@ -173,11 +186,14 @@ std::string RunNotices(const RunReport& report) {
   for (const std::string& warning : WarningsOf(report)) {
     absl::StrAppend(&text, "[sandy] warning: ", Printable(warning), "\n");
   }
-  for (const v1::Refusal& refusal : report.result().refusals()) {
+  for (const v1::Refusal& refusal : FinalRefusals(report.result())) {
     const std::string opening = absl::StrCat("Sandy refused ", refusal.action(), ": ");
     absl::StrAppend(&text, "[sandy] refused ", Printable(refusal.action()),
                     refusal.count() > 1 ? absl::StrCat(" (", refusal.count(), " times)") : "", ": ",
                     Printable(absl::StripPrefix(refusal.reason(), opening)), "\n");
+  }
+  for (const std::string& sentence : approvals::RunSentences(report.result().approvals())) {
+    absl::StrAppend(&text, "[sandy] ", sentence, "\n");
   }
   return text;
 }
@@ -185,7 +201,8 @@ std::string RunNotices(const RunReport& report) {
 Json ToJson(const v1::RunResult& result) {
   Json json = {{"exitCode", result.exit_code()}, {"outcome", OutcomeName(result.outcome())}};
   if (!result.detail().empty()) json["detail"] = result.detail();
-  for (const v1::Refusal& refusal : result.refusals()) {
+  approvals::AddToResult(result.approvals(), json);
+  for (const v1::Refusal& refusal : FinalRefusals(result)) {
     json["refused"].push_back(
         {{"action", refusal.action()}, {"reason", refusal.reason()}, {"count", refusal.count()}});
   }

@@ -40,7 +40,8 @@ std::string ReasonLine(const v1::RunResult& result);
 // A short line that names the accounts, regions and cluster that the run used; empty if none.
 std::string UsageLine(const v1::RunResult& result);
 
-// That line, and then a line for what was masked, and for each warning and refusal.
+// That line, and then a line for what was masked, for each warning and refusal, and for how
+// its approvals stand.
 std::string RunNotices(const RunReport& report);
 
 Json ToJson(const v1::RunResult& result);

@@ -52,6 +52,7 @@ Json HitToJson(const v1::SearchHit& hit) {
   AddText("cli", hit.cli(), json);
   AddText("action", hit.action(), json);
   json["allowed"] = hit.allowed();
+  if (hit.needs_approval()) json["needsApproval"] = true;
   AddText("reason", hit.reason(), json);
   return json;
 }

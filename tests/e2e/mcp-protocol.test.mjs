@@ -12,7 +12,7 @@ after(() => stopped.destroy());
 const HANDSHAKE_REVISIONS = ["2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25"];
 const TOOLS = [
   "sandy_shell", "sandy_access", "sandy_run", "sandy_run_sandbox", "sandy_search_tools", "sandy_create_session",
-  "sandy_resume_session", "sandy_report_session", "sandy_check", "sandy_image", "prime",
+  "sandy_resume_session", "sandy_report_session", "sandy_approval", "sandy_check", "sandy_image", "prime",
 ];
 const REVISION_KEY = "io.modelcontextprotocol/protocolVersion";
 const STATELESS_META = { [REVISION_KEY]: "2026-07-28", "io.modelcontextprotocol/clientCapabilities": {} };

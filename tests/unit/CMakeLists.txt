@@ -16,6 +16,7 @@ target_compile_definitions(gateway_test PRIVATE SANDY_GATEWAY="$<TARGET_FILE:gat
 add_dependencies(gateway_test gateway_under_test)
 sandy_unit_test(guest_test FOLDERS guest DEPS sandy_microvm)
 sandy_unit_test(client_test FOLDERS client DEPS sandy_masking sandyctl_commands)
+sandy_unit_test(approval_view_test FOLDERS client/approvals DEPS sandy_client)
 sandy_unit_test(config_test FOLDERS client/ask client/config client/gather client/import
   DEPS sandy_ask sandy_import)
 sandy_unit_test(report_test FOLDERS client/report DEPS sandy_report sandyd_core)

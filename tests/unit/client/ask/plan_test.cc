@@ -161,6 +161,8 @@ TEST(Offers, AreOnlyOfReadyToolsAsTheyWerePinned) {
   const std::vector<CallableTool> offers = CallableToolsOf(inspection);
   ASSERT_EQ(offers.size(), 1);
   EXPECT_EQ(offers[0].tool + offers[0].definition, R"(READY{"description":"old"})");
+  inspection.approve_tools = {"REA*"};
+  EXPECT_TRUE(CallableToolsOf(inspection).empty());
 }
 
 // Endpoint::Of sends nothing.
