@@ -95,6 +95,13 @@ void DaemonLink::SendTextsMasked(const TextsMasked& answer) {
   Send(message);
 }
 
+void DaemonLink::SendPreview(Preview preview) {
+  Bound(preview.mutable_problem());
+  FromGateway message;
+  *message.mutable_preview() = std::move(preview);
+  Send(message);
+}
+
 void DaemonLink::Notify(Intent intent) { SendIntent(std::move(intent)); }
 
 Task<Verdict> DaemonLink::Ask(Intent intent) {

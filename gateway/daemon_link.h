@@ -32,6 +32,7 @@ class DaemonLink {
   void SendRunClosed(const std::string& run_id);
   void SendCredentialsWanted(const std::string& run_id, const std::string& source);
   void SendTextsMasked(const TextsMasked& answer);
+  void SendPreview(Preview preview);
 
   RecordMasker& record_masker() { return record_masker_; }
 

@@ -50,6 +50,12 @@ class Destination {
   // Adds the target to `intent`, as far as it is known, and the canonical path if there is one.
   virtual void Describe(Intent& intent) const = 0;
 
+  // For a request that needs approval, with all its body: rewrites it to what may be sent, and
+  // gives its form. See gateway/approvals/form.h. Describe follows again.
+  virtual Task<absl::StatusOr<std::string>> MakeForm(Request& request) = 0;
+  // For Verdict.wants_preview.
+  virtual Task<void> SendPreview(std::string /*approval*/) { co_return; }
+
   // Rewrites an allowed request for the upstream. Its framing headers are already set.
   virtual absl::StatusOr<UpstreamRoute> Prepare(const Verdict& verdict, Request& request) = 0;
 

@@ -49,6 +49,7 @@ Task<bool> Exchange::Serve() {
   Describe(inspected);
   Task<Verdict> question = run_.shared().daemon.Ask(intent_);
   verdict_ = co_await std::move(question);
+  if (verdict_.wants_form() && inspected.ok()) inspected = co_await AskWithForm();
   if (recorder_) recorder_->KeepRequest(verdict_);
 
   absl::Status outcome = inspected;
@@ -139,6 +140,7 @@ void Exchange::Describe(const absl::Status& refusal) {
 Task<absl::Status> Exchange::ForwardAndReport(absl::Status inspected) {
   // The gateway's own refusal stands, whatever the verdict.
   absl::Status outcome = std::move(inspected);
+  completion_.set_never_sent(true);
   if (outcome.ok()) outcome = co_await Forward();
   upstream_connection_.Release(outcome.ok() && request_sent_ && response_->head().keep_alive);
   completion_.set_id(verdict_.id());
@@ -157,6 +159,7 @@ Task<absl::Status> Exchange::ForwardAndReport(absl::Status inspected) {
 Task<absl::Status> Exchange::Forward() {
   FrameRequest();
   if (!verdict_.unmasked()) CO_RETURN_IF_ERROR(PlanMasking());
+  if (verdict_.is_approved()) co_return co_await SendApproved();
   CO_RETURN_IF_ERROR(co_await Send());
 
   // A script that gives up on a slow or endless reply must not leave its connection's slot taken.
@@ -188,6 +191,7 @@ Task<absl::Status> Exchange::Send() {
   // A server that ignores a read's body would take it for the next request, and answer that too.
   route_.shareable = route_.shareable && CheckReadHasNoBody(parser_.head()).ok();
   CO_RETURN_IF_ERROR(co_await upstream_connection_.Open(route_));
+  completion_.set_never_sent(false);
   co_return co_await SendRequest();
 }
 
@@ -198,8 +202,9 @@ void Exchange::FrameRequest() {
   if (body_streams_ && head.chunked) {
     request_.headers.Set("transfer-encoding", "chunked");
   } else if (head.content_length || head.chunked) {
-    request_.headers.Set("content-length",
-                         absl::StrCat(head.content_length.value_or(request_.body.size())));
+    request_.headers.Set(
+        "content-length",
+        absl::StrCat(parser_.done() ? request_.body.size() : head.content_length.value_or(0)));
   }
 }
 
@@ -236,6 +241,7 @@ absl::Status Exchange::RefuseAfterVerdict(absl::string_view why) {
 }
 
 Response Exchange::FailureResponse(const absl::Status& failure) const {
+  if (verdict_.is_approved() && !completion_.never_sent()) return LostReplyResponse(failure);
   if (absl::IsPermissionDenied(failure)) return destination_->Error(403, failure.message());
   if (absl::IsResourceExhausted(failure)) return destination_->Error(503, failure.message());
   const std::string& dialled = route_.upstream.host();

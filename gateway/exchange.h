@@ -45,6 +45,13 @@ class Exchange {
   absl::Status RefuseAfterVerdict(absl::string_view why);
   Response FailureResponse(const absl::Status& failure) const;
 
+  // For a request that needs approval, in exchange_approval.cc.
+  Task<absl::Status> AskWithForm();
+  Task<absl::Status> ReadRestOfBody();
+  Task<absl::Status> AddForm();
+  Task<absl::Status> SendApproved();
+  Response LostReplyResponse(const absl::Status& failure) const;
+
   // Relaying the reply, in exchange_reply.cc.
   Task<absl::Status> RelayResponse();
   Task<absl::Status> AwaitFinalResponse();

@@ -27,7 +27,7 @@ Task<absl::Status> Exchange::RelayResponse() {
 // A range request may need up to two preliminary requests. The script never sees their replies.
 Task<absl::Status> Exchange::AwaitFinalResponse() {
   CO_RETURN_IF_ERROR(co_await AwaitResponse());
-  if (destination_->NeedsResending(response_->head())) {
+  if (destination_->NeedsResending(response_->head()) && !verdict_.is_approved()) {
     upstream_connection_.Release(/*reusable=*/false);
     CO_RETURN_IF_ERROR(co_await Send());
     CO_RETURN_IF_ERROR(co_await AwaitResponse());

@@ -100,6 +100,7 @@ class Runs {
     }
     for (const auto& listener : closing.mapped().listeners) listener->Close();
     closing.mapped().run->ownership().Close();
+    closing.mapped().run->approved_in_flight().Close();
     closing.mapped().run->credential_requests().Close();
   }
 

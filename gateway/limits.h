@@ -52,6 +52,10 @@ inline constexpr std::chrono::seconds kIdleTimeout{120};   // Until a request's 
 inline constexpr std::chrono::seconds kStallTimeout{300};  // With no byte moving in an exchange.
 inline constexpr std::chrono::seconds kResolveTimeout{15};
 inline constexpr std::chrono::seconds kConnectTimeout{5};  // For each address.
+// For the reads that restore a request's masks, and again for its preview.
+inline constexpr std::chrono::seconds kApprovalReadTime{5};
+// For an approved request after its run has ended. sandyd waits 20 s for a run to close.
+inline constexpr std::chrono::seconds kApprovedGraceTime{10};
 // For streams that may rightly be quiet: they end with their run, long before this.
 inline constexpr std::chrono::hours kNoTimeout{24 * 365};
 

@@ -17,6 +17,8 @@ Run::Run(const SharedState& shared, const OpenRun& open, UniqueFd body_file)
       masking_rules_(RulesWith(open.masking())),
       server_directory_(shared.catalog, open),
       identities_(open, imds_.placeholder()),
+      confirms_signers_(open.confirms_signers()),
+      approved_in_flight_(shared.executor),
       clusters_(open, shared.trust->bundle_path()),
       credential_requests_(shared.executor, shared.daemon, open) {
   if (open.has_endpoint_override()) endpoint_override_ = open.endpoint_override();

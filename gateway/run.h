@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "gateway/approvals/in_flight.h"
 #include "gateway/aws/catalog.h"
 #include "gateway/aws/clock.h"
 #include "gateway/aws/identities.h"
@@ -57,6 +58,8 @@ class Run {
   ServerDirectory& server_directory() { return server_directory_; }
   Identities& identities() { return identities_; }
   RunOwnership& ownership() { return ownership_; }
+  bool confirms_signers() const { return confirms_signers_; }
+  ApprovedInFlight& approved_in_flight() { return approved_in_flight_; }
   const Clusters& clusters() const { return clusters_; }
   CredentialRequests& credential_requests() { return credential_requests_; }
   // Null for a hosted server.
@@ -83,6 +86,8 @@ class Run {
   ServerDirectory server_directory_;
   Identities identities_;
   RunOwnership ownership_;
+  bool confirms_signers_;
+  ApprovedInFlight approved_in_flight_;
   Clusters clusters_;
   CredentialRequests credential_requests_;
   std::optional<RunRecording> recording_;

@@ -18,6 +18,7 @@ constexpr size_t kMaxAddressesTried = 4;
 // about to close. Five seconds is a common keep-alive time. A shareable one may still come back
 // from the ConnectionCache, because those servers are known to keep connections open for longer.
 constexpr std::chrono::seconds kReuseWindow{4};
+constexpr std::chrono::seconds kFetchTimeout{30};
 
 absl::Status Closed() { return absl::AbortedError("the script closed the connection"); }
 
@@ -64,17 +65,44 @@ Task<absl::Status> UpstreamConnection::Open(const UpstreamRoute& route) {
   if (closed_) co_return Closed();
   TlsClientConfig& trust = route.trust ? *route.trust : *run_.shared().trust;
   std::string key = RouteKey(route, trust);
-  if (key != route_key_ || !idle_since_ || Clock::now() - *idle_since_ >= kReuseWindow ||
+  if (pinned_ || key != route_key_ || !idle_since_ || Clock::now() - *idle_since_ >= kReuseWindow ||
       !stream_->IsQuiet()) {
     ReturnToCache();
     route_key_ = std::move(key);
     shareable_ = route.shareable;
-    stream_ = run_.shared().connection_cache.TakeConnection(route_key_);
+    stream_ = pinned_ ? nullptr : run_.shared().connection_cache.TakeConnection(route_key_);
   }
   idle_since_.reset();
   is_new_ = !stream_;
   if (stream_) co_return absl::OkStatus();
   co_return co_await Connect(route, trust);
+}
+
+Task<absl::Status> UpstreamConnection::Fetch(const UpstreamRoute& route, const Request& request,
+                                             size_t max_bytes, Response& reply) {
+  using Kind = HttpParser::Kind;
+  HttpParser parser(request.method == "HEAD" ? Kind::kResponseToHead : Kind::kResponse);
+  const std::string text = FormatRequestHead(request) + request.body;
+  absl::Status outcome = co_await Open(route);
+  if (outcome.ok()) outcome = co_await stream_->Write(text);
+  if (outcome.ok()) outcome = co_await ReadWhole(parser, max_bytes, reply);
+  // After an interim reply, the final one is still to come on this connection.
+  Release(/*reusable=*/outcome.ok() && parser.head().keep_alive && reply.status >= 200);
+  co_return outcome;
+}
+
+Task<absl::Status> UpstreamConnection::ReadWhole(HttpParser& parser, size_t max_bytes,
+                                                 Response& reply) {
+  CO_RETURN_IF_ERROR(co_await stream_->ReadHead(parser, kFetchTimeout));
+  reply.status = parser.head().status;
+  reply.headers = parser.head().headers;
+  std::string piece;
+  while (!parser.done()) {
+    CO_RETURN_IF_ERROR(co_await stream_->ReadBody(parser, piece, kFetchTimeout));
+    reply.body += piece;
+    if (reply.body.size() > max_bytes) co_return absl::UnavailableError("it sent too much");
+  }
+  co_return absl::OkStatus();
 }
 
 Task<absl::Status> UpstreamConnection::Connect(const UpstreamRoute& route, TlsClientConfig& trust) {
@@ -184,7 +212,14 @@ void UpstreamConnection::ReturnToCache() {
     run_.shared().connection_cache.KeepConnection(route_key_, std::move(stream_), *since);
 }
 
+void UpstreamConnection::Unpin() {
+  pinned_ = false;
+  if (close_wanted_) Close();
+}
+
 void UpstreamConnection::Close() {
+  close_wanted_ = true;
+  if (pinned_) return;
   closed_ = true;
   ReturnToCache();
   if (lookup_) lookup_->finished.Notify();

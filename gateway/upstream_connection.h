@@ -28,14 +28,24 @@ class UpstreamConnection {
   // Ends the use that Open began. The connection is kept if `reusable`.
   void Release(bool reusable);
 
+  // For the gateway's own requests: opens, sends, reads the whole reply, and releases.
+  Task<absl::Status> Fetch(const UpstreamRoute& route, const Request& request, size_t max_bytes,
+                           Response& reply);
+
   // Fails the operation in progress and all later ones.
   void Close();
+
+  // For a request that can be sent only once. Until Unpin, Close is put off, and Open dials anew,
+  // because a server may be about to close an idle connection.
+  void Pin() { pinned_ = true; }
+  void Unpin();
 
  private:
   using Addresses = std::vector<Tcp::endpoint>;
 
   // Moves an idle connection to the ConnectionCache, if its route is shareable.
   void ReturnToCache();
+  Task<absl::Status> ReadWhole(HttpParser& parser, size_t max_bytes, Response& reply);
   Task<absl::Status> Connect(const UpstreamRoute& route, TlsClientConfig& trust);
   Task<absl::Status> Reach(const Upstream& target);
   Task<absl::Status> Tunnel(const Upstream& target);
@@ -50,6 +60,8 @@ class UpstreamConnection {
   std::shared_ptr<Resolver::Lookup> lookup_;
   std::optional<Clock::time_point> idle_since_;
   bool closed_ = false;
+  bool pinned_ = false;
+  bool close_wanted_ = false;
 };
 
 }  // namespace sandy::gateway

@@ -8,7 +8,7 @@
 #include "gateway/aws/documents.h"
 #include "gateway/aws/errors.h"
 #include "gateway/aws/headers.h"
-#include "gateway/http/http1.h"
+#include "gateway/aws/ownership.h"
 #include "lib/base/aws_hosts.h"
 #include "lib/base/crypto.h"
 #include "lib/base/names.h"
@@ -25,7 +25,6 @@ struct OwnershipChecks::Check {
 
 namespace {
 
-constexpr std::chrono::seconds kCheckTimeout{30};
 constexpr size_t kMaxReplyBytes = 4 * kMiB;
 // Together these cover the 10,000 buckets that an account may have by default.
 constexpr int kMaxPages = 10;
@@ -169,6 +168,7 @@ Task<absl::StatusOr<Response>> OwnershipChecks::SendOnce(const Identity& identit
   call.set_profile(identity.profile);
   call.set_account_id(identity.account_id);
   call.set_assumed_role_arn(identity.assumed_role_arn);
+  call.set_signer_account(ConfirmedAccountOf(run_, identity));
   call.set_ownership_check(true);
   if (!check.bucket.empty()) call.add_buckets()->set_name(check.bucket);
   Task<Verdict> question = run_.shared().daemon.Ask(std::move(intent));
@@ -185,7 +185,6 @@ Task<absl::StatusOr<Response>> OwnershipChecks::SendOnce(const Identity& identit
   Response reply;
   const absl::Status outcome = co_await Transfer(request, reply);
   run_.aws_clock().Learn(reply.headers, signed_at);
-  if (!outcome.ok()) upstream_connection_.Release(/*reusable=*/false);
 
   Completion completion;
   completion.set_id(verdict.id());
@@ -208,25 +207,7 @@ Task<absl::Status> OwnershipChecks::Transfer(const Request& request, Response& r
   route.upstream = run_.AwsUpstream(std::string(request.headers.Get("host")));
   route.certified_name = route.upstream.host();
   route.shareable = true;
-  CO_RETURN_IF_ERROR(co_await upstream_connection_.Open(route));
-  const std::string text = FormatRequestHead(request) + request.body;
-  CO_RETURN_IF_ERROR(co_await upstream_connection_.stream().Write(text));
-
-  using Kind = HttpParser::Kind;
-  HttpParser parser(request.method == "HEAD" ? Kind::kResponseToHead : Kind::kResponse);
-  CO_RETURN_IF_ERROR(co_await upstream_connection_.stream().ReadHead(parser, kCheckTimeout));
-  reply.status = parser.head().status;
-  reply.headers = parser.head().headers;
-  std::string piece;
-  while (!parser.done()) {
-    CO_RETURN_IF_ERROR(
-        co_await upstream_connection_.stream().ReadBody(parser, piece, kCheckTimeout));
-    reply.body += piece;
-    if (reply.body.size() > kMaxReplyBytes) co_return absl::UnavailableError("it sent too much");
-  }
-  // After an interim reply, the final one is still to come on this connection.
-  upstream_connection_.Release(/*reusable=*/parser.head().keep_alive && reply.status >= 200);
-  co_return absl::OkStatus();
+  co_return co_await upstream_connection_.Fetch(route, request, kMaxReplyBytes, reply);
 }
 
 }  // namespace sandy::gateway

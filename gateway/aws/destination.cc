@@ -4,6 +4,7 @@
 
 #include <absl/strings/str_cat.h>
 
+#include "gateway/approvals/aws_form.h"
 #include "gateway/aws/assume_role.h"
 #include "gateway/aws/errors.h"
 #include "gateway/aws/facts.h"
@@ -51,14 +52,21 @@ class AwsDestination final : public Destination {
   }
 
   Task<void> GatherFacts() override {
-    if (action_ == "s3:CreateBucket") co_return;  // A new bucket has no owner yet.
     DescribeCall(facts_);
+    if (run_.confirms_signers()) co_await ConfirmSigner(run_, identity_, facts_);
+    if (action_ == "s3:CreateBucket") co_return;  // A new bucket has no owner yet.
     co_await EstablishOwnership(run_, identity_, facts_);
   }
 
   void Describe(Intent& intent) const override {
     *intent.mutable_aws() = facts_;
     DescribeCall(*intent.mutable_aws());
+  }
+
+  Task<absl::StatusOr<std::string>> MakeForm(Request& request) override {
+    co_await ConfirmSigner(run_, identity_, facts_);
+    const AwsOperation operation = {protocol_, endpoint_.api().signing_name, call_.operation};
+    co_return AwsForm({.host = host_}, operation, request);
   }
 
   absl::StatusOr<UpstreamRoute> Prepare(const Verdict&, Request& request) override {

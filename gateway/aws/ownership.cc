@@ -70,6 +70,10 @@ class OwnershipResolver {
     if (!OpenBuckets().empty()) co_await RunExclusively(signer_, &OwnershipResolver::AskBuckets);
   }
 
+  Task<void> FindSignerAccount() {
+    co_await RunExclusively(signer_, &OwnershipResolver::AskAccount);
+  }
+
  private:
   using Step = Task<absl::Status> (OwnershipResolver::*)(const Identity&, KeyFacts&);
 
@@ -95,6 +99,7 @@ class OwnershipResolver {
 
   void Apply(const Identity& identity, const KeyFacts& facts) {
     if (facts.account.empty()) return;
+    if (&identity == &signer_) call_.set_signer_account(facts.account);
     if (IsProfile(identity) && !Contains(call_.confirmed_accounts(), facts.account)) {
       call_.add_confirmed_accounts(facts.account);
     }
@@ -170,13 +175,17 @@ class OwnershipResolver {
            (facts.listings >= kUnthrottledListings && began_ - *facts.listed_at < kListingInterval);
   }
 
+  Task<absl::Status> AskAccount(const Identity& identity, KeyFacts& facts) {
+    if (!facts.account.empty()) co_return absl::OkStatus();
+    const absl::StatusOr<std::string> account = co_await checks_.GetAccount(identity);
+    CO_RETURN_IF_ERROR(account.status());
+    facts.account = *account;
+    Apply(identity, facts);
+    co_return absl::OkStatus();
+  }
+
   Task<absl::Status> AskOwnAccount(const Identity& identity, KeyFacts& facts) {
-    if (facts.account.empty()) {
-      const absl::StatusOr<std::string> account = co_await checks_.GetAccount(identity);
-      CO_RETURN_IF_ERROR(account.status());
-      facts.account = *account;
-      Apply(identity, facts);
-    }
+    CO_RETURN_IF_ERROR(co_await AskAccount(identity, facts));
     if (OpenBuckets().empty() || IsListFresh(facts)) co_return absl::OkStatus();
     const Clock::time_point start = Clock::now();
     const absl::StatusOr<BucketList> list = co_await checks_.ListBuckets(identity);
@@ -224,6 +233,17 @@ Task<void> EstablishOwnership(Run& run, const Identity& signer, AwsCall& call) {
   if (call.named_accounts().empty() && call.buckets().empty()) co_return;
   OwnershipResolver investigation(run, signer, call);
   co_await investigation.Complete();
+}
+
+Task<void> ConfirmSigner(Run& run, const Identity& signer, AwsCall& call) {
+  if (call.signer_account().empty()) call.set_signer_account(ConfirmedAccountOf(run, signer));
+  if (!call.signer_account().empty()) co_return;
+  OwnershipResolver investigation(run, signer, call);
+  co_await investigation.FindSignerAccount();
+}
+
+std::string ConfirmedAccountOf(Run& run, const Identity& identity) {
+  return FactsOf(run, identity)->account;
 }
 
 void NoteBucket(Run& run, const Identity& signer, const std::string& bucket, bool exists) {

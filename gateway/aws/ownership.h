@@ -15,6 +15,13 @@ class Run;
 // would sign. It calls AWS only for facts that are not cached and that sandyd says it needs.
 Task<void> EstablishOwnership(Run& run, const Identity& signer, AwsCall& call);
 
+// Sets `signer_account`, or else `unconfirmed_because`. It calls STS only if the account is not
+// cached.
+Task<void> ConfirmSigner(Run& run, const Identity& signer, AwsCall& call);
+
+// Empty unless it is cached.
+std::string ConfirmedAccountOf(Run& run, const Identity& identity);
+
 // Updates the cache after `signer` creates or deletes a bucket, because ListBuckets can lag.
 void NoteBucket(Run& run, const Identity& signer, const std::string& bucket, bool exists);
 

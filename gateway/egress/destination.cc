@@ -8,6 +8,7 @@
 #include <absl/strings/ascii.h>
 #include <absl/strings/str_cat.h>
 
+#include "gateway/approvals/form.h"
 #include "gateway/egress/bound_secrets.h"
 #include "gateway/egress/signing.h"
 #include "gateway/egress/tenant.h"
@@ -73,10 +74,14 @@ class EgressDestination final : public Destination {
       intent.mutable_egress()->add_placeholders(found);
   }
 
+  Task<absl::StatusOr<std::string>> MakeForm(Request& request) override {
+    SetTarget(request);
+    co_return EgressForm(server_, request);
+  }
+
   absl::StatusOr<UpstreamRoute> Prepare(const Verdict& verdict, Request& request) override {
     if (!verdict.has_upstream()) return absl::InternalError("sandyd named no upstream");
-    request.path = *path_;
-    request.verbatim_query = std::string(head_.query());
+    SetTarget(request);
     const absl::Status added = AddTenantAndCredentials(verdict, request);
     refused_ = absl::IsPermissionDenied(added);
     RETURN_IF_ERROR(added);
@@ -120,6 +125,11 @@ class EgressDestination final : public Destination {
   }
 
  private:
+  void SetTarget(Request& request) const {
+    request.path = *path_;
+    request.verbatim_query = std::string(head_.query());
+  }
+
   AwsClock& SigningClock() const {
     return is_aws_ ? run_.shared().aws_clocks[kRealAws] : run_.aws_clock();
   }

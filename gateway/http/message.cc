@@ -59,6 +59,8 @@ absl::string_view StatusName(int status) {
       return "Unauthorized";
     case 403:
       return "Forbidden";
+    case kReplyLost:
+      return "ReplyLost";
     case 502:
       return "BadGateway";
     case 503:

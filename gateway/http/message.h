@@ -72,6 +72,9 @@ std::string MediaType(const Headers& headers);
 // `text`, made printable, as a JSON string.
 std::string JsonString(absl::string_view text);
 
+// The status for an approved request whose reply was lost. No client retries it.
+inline constexpr int kReplyLost = 424;
+
 // "Forbidden", "BadGateway" and so on, for the statuses of the gateway's own errors.
 absl::string_view StatusName(int status);
 

@@ -5,9 +5,14 @@
 #include <absl/strings/str_cat.h>
 #include <absl/time/clock.h>
 
+#include "gateway/approvals/cluster_change.h"
+#include "gateway/approvals/form.h"
 #include "gateway/kubernetes/naming.h"
+#include "gateway/kubernetes/route.h"
 #include "gateway/run.h"
 #include "lib/base/credential_sources.h"
+#include "lib/base/mask_refusal.h"
+#include "lib/base/reserved.h"
 
 namespace sandy::gateway {
 namespace {
@@ -51,23 +56,27 @@ class KubernetesDestination final : public Destination {
     if (cluster_) call.set_context(cluster_->settings.context());
   }
 
-  absl::StatusOr<UpstreamRoute> Prepare(const Verdict&, Request& request) override {
-    const Kubernetes& settings = cluster_->settings;
-    const Upstream& upstream = settings.server();
-    const ServerAddress server = {
-        .host = upstream.host(), .port = upstream.port(), .tls = upstream.tls()};
-    request.path = settings.path_prefix() + name_->sent_path;
-    request.query = name_->sent_query;
-    request.headers.Set("host", server.HostHeader());
-    request.headers.Set("accept-encoding", "identity");  // Compressed errors cannot be scanned.
-    request.headers.Remove("authorization");
-    const std::string& token = settings.credentials().token();
-    if (!token.empty()) request.headers.Add("authorization", "Bearer " + token);
+  Task<absl::StatusOr<std::string>> MakeForm(Request& request) override {
+    SetTarget(request);
+    absl::StatusOr<std::string> form = KubernetesForm({.host = kKubernetesHost}, request);
+    CO_RETURN_IF_ERROR(form.status());
+    change_ = ClusterChange::For(run_, cluster_, name_->call, request);
+    CO_RETURN_IF_ERROR(co_await change_->ResolveMasks());
+    co_return form;
+  }
 
-    UpstreamRoute route = {
-        .upstream = upstream, .certified_name = server.host, .trust = cluster_->trust};
-    route.shareable = true;
-    if (!settings.tls_server_name().empty()) route.certified_name = settings.tls_server_name();
+  Task<void> SendPreview(std::string approval) override {
+    if (change_) co_await change_->SendPreview(std::move(approval));
+  }
+
+  absl::StatusOr<UpstreamRoute> Prepare(const Verdict& verdict, Request& request) override {
+    if (RestoresMasks()) {
+      if (!verdict.is_approved()) return absl::PermissionDeniedError(kHoldsMask);
+      request.body = *change_->restored_body();
+      request.headers.Set("content-length", absl::StrCat(request.body.size()));
+    }
+    SetTarget(request);
+    UpstreamRoute route = RouteToCluster(*cluster_, request);
     if (name_->call.verb() == "watch" || name_->call.subresource() == "log")
       route.stall_timeout = kNoTimeout;
     return route;
@@ -81,14 +90,22 @@ class KubernetesDestination final : public Destination {
     if (reply.status == 401 && FindCluster(run_, head_).value_or(nullptr) == cluster_) {
       run_.credential_requests().Rejected(KubernetesSource(cluster_->settings.context()));
     }
+    if (RestoresMasks()) return ReplyHandling::kHold;
     return reply.status >= 300 && has_body ? ReplyHandling::kHold : ReplyHandling::kStream;
   }
 
   absl::StatusOr<Response> Review(Response reply) override {
+    if (RestoresMasks()) {
+      ASSIGN_OR_RETURN(reply, change_->ReviewRestored(reply, masked_));
+    }
     if (!IsEncoded(reply.headers) && !scanner().Reveals(reply.body)) return reply;
     return Error(reply.status,
                  absl::StrCat("the cluster answered ", reply.status,
                               "; Sandy withheld the text because it could show the real token"));
+  }
+
+  void AddToCompletion(Completion& completion) const override {
+    completion.set_masked(completion.masked() + masked_);
   }
 
   Response Error(int status, absl::string_view message) const override {
@@ -96,10 +113,19 @@ class KubernetesDestination final : public Destination {
   }
 
  private:
+  void SetTarget(Request& request) const {
+    request.path = name_->sent_path;
+    request.query = name_->sent_query;
+  }
+
+  bool RestoresMasks() const { return change_ && change_->restored_body(); }
+
   Run& run_;
   std::shared_ptr<const Cluster> cluster_;  // Null if the request has no token of this run.
   const Head& head_;
   absl::StatusOr<KubernetesName> name_;
+  std::unique_ptr<ClusterChange> change_;  // Null unless the request needs approval.
+  uint64_t masked_ = 0;                    // By Review, before the filters.
 };
 
 }  // namespace

@@ -8,6 +8,8 @@ target_compile_definitions(sandyd_test PRIVATE SANDY_LIBEXEC_DIR="${SANDY_LIBEXE
 add_dependencies(sandyd_test sandy-spawn sandy-gateway)
 sandy_unit_test(gateway_test FOLDERS gateway
   DEPS sandy_gateway CURL::libcurl nlohmann_json::nlohmann_json)
+sandy_unit_test(gateway_approvals_test FOLDERS gateway/approvals
+  DEPS sandy_gateway ZLIB::ZLIB nlohmann_json::nlohmann_json)
 # sandy-gateway, linked a second time, because scripts/sanitize replaces the one in libexec.
 add_executable(gateway_under_test ${PROJECT_SOURCE_DIR}/gateway/main.cc)
 set_target_properties(gateway_under_test PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
