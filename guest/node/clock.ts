@@ -6,8 +6,9 @@ import type { Job } from "./job.js";
 
 const RealDate = Date;
 const realMilliseconds = Date.now;
-const realElapsed = performance.now.bind(performance);
-const realMicroseconds = (): number => Math.floor(realElapsed() * 1000);
+// `performance` takes milliseconds to load, which a run that is not recorded need not spend.
+let realElapsed: (() => number) | undefined;
+const realMicroseconds = (): number => Math.floor(realElapsed!() * 1000);
 
 // Neither is set unless the run is recorded or replayed.
 let wall: Clock | undefined;
@@ -30,7 +31,7 @@ const dateStatics = {
   now: (): number => (wall && isCalledFrom(USERS_CODE_OR_HELPER, dateStatics.now) ? wall.read() : realMilliseconds()),
 };
 const performanceMethods = {
-  now: (): number => (monotonic && isCalledFrom(USERS_CODE, performanceMethods.now) ? monotonic.read() / 1000 : realElapsed()),
+  now: (): number => (monotonic && isCalledFrom(USERS_CODE, performanceMethods.now) ? monotonic.read() / 1000 : realElapsed!()),
 };
 
 /** Call this before any library loads, since some keep the functions that they find. */
@@ -38,20 +39,28 @@ export function interceptClock(): void {
   RealDate.now = dateStatics.now;
   RealDate.prototype.constructor = HeldDate;
   globalThis.Date = HeldDate;
+}
+
+function interceptPerformance(): void {
+  if (realElapsed) return;
+  realElapsed = performance.now.bind(performance);
   Object.assign(Object.getPrototypeOf(performance) as object, performanceMethods);
 }
 
 export function rehearseClock(): void {
+  interceptPerformance();
   isCalledFrom(USERS_CODE_OR_HELPER, rehearseClock);
   isCalledFrom(USERS_CODE, rehearseClock);
   new RecordingClock("w", realMilliseconds).read();
 }
 
 export function startClock({ seed, replay }: Job): void {
+  if (seed === "" && !replay) return;
+  interceptPerformance();
   if (replay) {
     wall = new ReplayingClock("w", realMilliseconds, replay.clock, replay.startedAtMs);
     monotonic = new ReplayingClock("m", realMicroseconds, replay.clock, realMicroseconds());
-  } else if (seed !== "") {
+  } else {
     recording = [new RecordingClock("w", realMilliseconds), new RecordingClock("m", realMicroseconds)];
     [wall, monotonic] = recording;
   }

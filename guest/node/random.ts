@@ -3,10 +3,11 @@
 import { syncBuiltinESMExports } from "node:module";
 import { isCalledFrom, USERS_CODE, USERS_CODE_OR_HELPER } from "./callers.js";
 
-// An import would evaluate all of the module's lazy exports.
-const nodeCrypto = process.getBuiltinModule("node:crypto");
-const { hash, randomUUID: realUuid } = nodeCrypto;
+type NodeCrypto = Pick<typeof import("node:crypto"), "hash" | "randomUUID">;
+
 const realRandom = Math.random;
+// It takes milliseconds to load, which a run with no seed need not spend.
+let realCrypto: NodeCrypto | undefined;
 
 let seed = "";
 let uuidCount = 0;
@@ -28,30 +29,37 @@ function nextFraction(): number {
 }
 
 function nextUuid(): string {
-  const digits = hash("sha256", `${seed} uuid ${uuidCount++}`);
+  const digits = realCrypto!.hash("sha256", `${seed} uuid ${uuidCount++}`);
   const variant = "89ab"[Number.parseInt(digits[16]!, 16) % 4]!;
   return `${digits.slice(0, 8)}-${digits.slice(8, 12)}-4${digits.slice(13, 16)}-${variant}${digits.slice(17, 20)}-${digits.slice(20, 32)}`;
 }
 
 const random = (): number => (seed !== "" && isCalledFrom(USERS_CODE_OR_HELPER, random) ? nextFraction() : realRandom());
 
-function randomUUID(options?: Parameters<typeof realUuid>[0]): string {
-  const real = realUuid(options); // It also checks the options.
+function randomUUID(options?: Parameters<NodeCrypto["randomUUID"]>[0]): string {
+  const real = realCrypto!.randomUUID(options); // It also checks the options.
   return seed !== "" && isCalledFrom(USERS_CODE, randomUUID) ? nextUuid() : real;
+}
+
+function interceptUuids(): NodeCrypto {
+  const nodeCrypto = process.getBuiltinModule("node:crypto");
+  const real = { hash: nodeCrypto.hash, randomUUID: nodeCrypto.randomUUID };
+  Object.assign(nodeCrypto, { randomUUID });
+  Object.assign(Object.getPrototypeOf(crypto) as object, { randomUUID });
+  syncBuiltinESMExports();
+  return real;
 }
 
 /** Call this before any library loads, since some keep the functions that they find. */
 export function interceptRandom(): void {
   Math.random = random;
-  Object.assign(nodeCrypto, { randomUUID });
-  Object.assign(Object.getPrototypeOf(crypto) as object, { randomUUID });
-  syncBuiltinESMExports();
 }
 
 /** With an empty seed, all numbers stay real. */
 export function seedRandom(hex: string): void {
   seed = hex;
   if (seed === "") return;
-  const digest = hash("sha256", `${seed} random`, "buffer");
+  realCrypto ??= interceptUuids();
+  const digest = realCrypto.hash("sha256", `${seed} random`, "buffer");
   state.set([0, 4, 8, 12].map((offset) => digest.readInt32LE(offset)));
 }
