@@ -1,13 +1,11 @@
 #include <memory>
 
 #include <absl/strings/str_cat.h>
-#include <absl/strings/str_split.h>
 #include <nlohmann/json.hpp>
 
 #include "client/common/process.h"
-#include "lib/base/file.h"
-#include "lib/base/limits.h"
 #include "lib/base/text.h"
+#include "sandyctl/audit_heads.h"
 #include "sandyctl/audit_view.h"
 #include "sandyctl/commands.h"
 #include "sandyctl/print.h"
@@ -34,6 +32,7 @@ struct AuditFlags {
   uint32_t limit = 0;
   bool follow = false;
   std::string heads;
+  std::string key;
 };
 
 // A long list is printed in parts, as a log can be larger than memory.
@@ -123,35 +122,31 @@ absl::StatusOr<int> ListRecords(const Context& context, const AuditFlags& flags)
   return Follow(context, request);
 }
 
-absl::StatusOr<v1::VerifyAuditRequest> ReadHeads(const std::string& path) {
-  constexpr size_t kMaxBytes = kMaxAuditHeads * 90;
-  v1::VerifyAuditRequest request;
-  if (path.empty()) return request;
-  const absl::StatusOr<std::string> text =
-      path == "-" ? ReadAll(STDIN_FILENO, kMaxBytes) : ReadFile(path, kMaxBytes);
-  RETURN_IF_ERROR(WithCode(absl::StatusCode::kInvalidArgument, Annotate(text.status(), "--heads")));
-  const absl::string_view all = absl::StripPrefix(*text, "\xEF\xBB\xBF");
-  for (const auto head : absl::StrSplit(all, absl::ByAnyChar(" \t\r\n"), absl::SkipEmpty())) {
-    request.add_heads(ToValidUtf8(head));
-  }
-  if (!request.heads().empty()) return request;
-  return absl::InvalidArgumentError("--heads: there is no head in it, so nothing would be checked");
-}
-
 absl::StatusOr<int> VerifyLog(const Context& context, const AuditFlags& flags) {
-  ASSIGN_OR_RETURN(const v1::VerifyAuditRequest request, ReadHeads(flags.heads));
-  ASSIGN_OR_RETURN(const v1::AuditVerdict verdict, context.daemon.VerifyAudit(request));
-  const int code = verdict.ok() ? 0 : 1;
+  ASSIGN_OR_RETURN(const CheckedHeads heads, CheckHeads(context.daemon, flags.heads, flags.key));
+  ASSIGN_OR_RETURN(const v1::AuditVerdict verdict, context.daemon.VerifyAudit(heads.request));
+  const int code = verdict.ok() && heads.problem.empty() ? 0 : 1;
   if (context.json) {
-    Json json = {{"ok", verdict.ok()}, {"records", verdict.records()}, {"head", verdict.head()}};
+    Json json = {{"ok", code == 0}, {"records", verdict.records()}, {"head", verdict.head()}};
     if (verdict.expired() > 0) json["expired"] = verdict.expired();
-    if (!verdict.ok()) json["problem"] = verdict.problem();
+    if (code != 0) json["problem"] = verdict.ok() ? heads.problem : verdict.problem();
+    if (!flags.heads.empty()) {
+      json["heads"] = {{"signed", heads.signed_count},
+                       {"unsigned", heads.unsigned_count},
+                       {"badSignature", heads.bad_count}};
+    }
     for (const std::string& place : verdict.breaks()) json["breaks"].push_back(place);
     return FinishJson(json, code);
   }
   std::vector<Row> rows = {{"chain:", verdict.ok() ? "OK" : "BROKEN: " + verdict.problem()},
                            {"verified:", absl::StrCat(verdict.records(), " records")},
                            {"head:", verdict.head()}};
+  if (!flags.heads.empty()) {
+    rows.push_back(
+        {"given:", absl::StrCat(heads.signed_count, " signed, ", heads.unsigned_count,
+                                " unsigned, ", heads.bad_count, " with a bad signature")});
+  }
+  if (!heads.problem.empty()) rows.push_back({"FAILED:", heads.problem});
   for (const std::string& place : verdict.breaks()) rows.push_back({"break:", place});
   if (verdict.expired() > 0) {
     rows.push_back({"expired:", absl::StrCat(verdict.expired(), " earlier records")});
@@ -186,7 +181,10 @@ void AddAuditCommand(Command& root) {
       .Flag("-f,--follow", flags->follow, "Go on printing new records")
       .Does(WithFlags(flags, ListRecords));
   audit.Add("verify", "Check the log's hash chain; exits 1 if it is broken")
-      .Text("--heads", "FILE", flags->heads, "Also check each SEQ:HASH in this file; - is stdin")
+      .Text("--heads", "FILE", flags->heads,
+            "Also check each SEQ:HASH[:SIGNATURE] in this file; - is stdin")
+      .Text("--key", "KEYFILE", flags->key,
+            "Require each head to be signed by a key in this file, from `key show`")
       .Does(WithFlags(flags, VerifyLog));
   audit.Add("rotate", "Start a new file of the log (root and operators)").Does({Rotate});
 }

@@ -115,7 +115,7 @@ absl::Status Serve(const Options& options) {
   daemon->Stop();  // While the servers are still up, so that clients get their runs' results.
   acceptor.Close();
   daemon->RecordStop();
-  AnnounceHead(daemon->audit->synced_head());
+  AnnounceHead(daemon->audit->synced_head(), *daemon->host_key);
   return served;
 }
 

@@ -38,9 +38,13 @@ void PreferJournal() {
   if (stream == absl::StrCat(info.st_dev, ":", info.st_ino)) SetLogSink(SendToJournal);
 }
 
-void AnnounceHead(const audit::Head& head) {
+void AnnounceHead(const audit::Head& head, const HostKey& key) {
   const std::string text = absl::StrCat(head.seq, ":", head.hash);
-  LogAs(Severity::kNotice, "audit head " + text, {{"SANDY_AUDIT_HEAD", text}});
+  const absl::StatusOr<std::string> signature = key.SignHead(text);
+  LogIfError(signature.status(), "sign the audit log's head");
+  const std::string signed_text = signature.ok() ? absl::StrCat(text, ":", *signature) : "";
+  LogAs(Severity::kNotice, "audit head " + (signature.ok() ? signed_text : text),
+        {{"SANDY_AUDIT_HEAD", text}, {"SANDY_AUDIT_SIGNED_HEAD", signed_text}});
 }
 
 }  // namespace sandy

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "sandyd/audit/record.h"
+#include "sandyd/evidence/host_key.h"
 
 namespace sandy {
 
@@ -8,7 +9,7 @@ namespace sandy {
 // fields. Call before any thread starts.
 void PreferJournal();
 
-// Logs the audit log's head, so that a copy exists outside the state folder.
-void AnnounceHead(const audit::Head& head);
+// Logs the audit log's head and its signature, so that a copy exists outside the state folder.
+void AnnounceHead(const audit::Head& head, const HostKey& key);
 
 }  // namespace sandy

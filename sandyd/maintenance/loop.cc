@@ -23,7 +23,7 @@ absl::StatusOr<std::string> RotateAudit(const Daemon& daemon, const audit::Subje
   if (file.empty()) return file;
   RETURN_IF_ERROR(daemon.audit->Append("audit_rotate", who, {{"file", BaseName(file)}}).status());
   RETURN_IF_ERROR(daemon.audit->Sync());
-  AnnounceHead(daemon.audit->synced_head());
+  AnnounceHead(daemon.audit->synced_head(), *daemon.host_key);
   return file;
 }
 
@@ -58,7 +58,7 @@ void MaintenanceLoop::RunCleanup(const std::stop_token& stop) {
       ApplyRetention(retention);
       LogIfError(daemon_.audit->Sync(), "save the audit log's head");
       const audit::Head head = daemon_.audit->synced_head();
-      if (std::exchange(announced, head.seq) != head.seq) AnnounceHead(head);
+      if (std::exchange(announced, head.seq) != head.seq) AnnounceHead(head, *daemon_.host_key);
     }
     daemon_.disk->UpdateSpareFile();
     daemon_.RecordStart().IgnoreError();  // A failure was already logged at start-up.

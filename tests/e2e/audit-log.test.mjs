@@ -1,5 +1,6 @@
 // Reading the audit log, its rotation, and what is kept for how long.
 import assert from "node:assert/strict";
+import { verify as verifySignature } from "node:crypto";
 import { readFileSync, readdirSync, rmSync, utimesSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { DatabaseSync } from "node:sqlite";
@@ -89,7 +90,44 @@ test("a head from the daemon's own log exposes a log that was rolled back with i
   await daemon.start();
   assert.equal((await verify(alice)).ok, true, "the files alone agree with each other");
   assert.match((await verify(alice, heads)).problem, /cut/);
+  assert.match((await verify(alice, heads.replace(/:\w{128}/g, ""))).problem, /cut/, "so does one with no signature");
   assert.match((await verify(alice, "12 abc")).error, /is not a head/);
+});
+
+test("heads are signed, and those of a retired key go on verifying", async (t) => {
+  const daemon = await startDaemon(t);
+  const alice = daemon.user();
+  const save = (name, text) => (writeFileSync(join(daemon.root, name), text, { mode: 0o644 }), join(daemon.root, name));
+  const oldPem = (await alice.ctl("key", "show")).stdout;
+  await rotate(daemon);
+  assert.equal((await daemon.user(0).ctl("key", "rotate")).code, 0);
+  const heads = headsIn((await daemon.stop()).stderr).split("\n");
+  await daemon.start();
+  const [oldKey, allKeys] = [save("old.pem", oldPem), save("all.pem", (await alice.ctl("key", "show")).stdout)];
+  const check = (given, ...flags) => alice.ctl("audit", "verify", "--heads", save("heads", given.join("\r\n")), ...flags);
+  async function assertExits(wanted, pattern, ...args) {
+    const { code, stdout, stderr } = await check(...args);
+    assert.match(stdout + stderr, pattern);
+    assert.equal(code, wanted);
+  }
+
+  const [seq, hash, signature] = heads[0].split(":");
+  const plain = `${seq}:${hash}`;
+  assert.ok(verifySignature(null, Buffer.from(`DSSEv1 16 sandy-audit-head ${plain.length} ${plain}`), oldPem, Buffer.from(signature, "hex")));
+  for (const flags of [[], ["--key", allKeys]]) {
+    await assertExits(0, new RegExp(`given: +${heads.length} signed, 0 unsigned`), heads, ...flags);
+    const moved = `${heads.at(-1).slice(0, -128)}${signature}`;
+    const { code, json } = await check([heads[0], moved], "--json", ...flags);
+    assert.deepEqual([code, json.ok, json.heads], [1, false, { signed: 1, unsigned: 0, badSignature: 1 }]);
+    assert.match(json.problem, /was altered/);
+  }
+  await assertExits(0, /1 signed/, [heads[0]], "--key", oldKey);
+  await assertExits(1, /FAILED:.*a key that is not in .*old\.pem/, heads, "--key", oldKey);
+  await assertExits(0, /0 signed, 1 unsigned/, [plain]);
+  await assertExits(1, /FAILED:.*is not signed/, [...heads, plain], "--key", allKeys);
+  await assertExits(2, /is not a signed head/, [`${plain}:`]);
+  await assertExits(2, /--key: it holds no Ed25519/, heads, "--key", save("empty.pem", ""));
+  assert.match((await alice.ctl("audit", "verify", "--key", allKeys)).stderr, /give --heads too/);
 });
 
 test("a full file is rotated, and a user past their hourly share starts nothing", async (t) => {

@@ -74,6 +74,8 @@ test("the log rotates, and agrees with the heads in the journal", async () => {
   await sh("systemctl start sandy-audit-rotate.service && journalctl --sync");
   assert.equal(globSync("/var/lib/sandy/audit/*.jsonl").length, 1);
   await sh("journalctl -u sandyd --output cat --output-fields SANDY_AUDIT_HEAD | sandyctl audit verify --heads -");
+  await sh("sandyctl key show >/tmp/host.pem");
+  await sh("journalctl -u sandyd --output cat --output-fields SANDY_AUDIT_SIGNED_HEAD | sandyctl audit verify --heads - --key /tmp/host.pem");
 });
 
 test("metrics are served once they are switched on", async () => {
