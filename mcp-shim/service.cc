@@ -24,9 +24,11 @@ using Type = mcp::Parameter::Type;
 
 absl::StatusOr<ToolResult> SessionToResult(const absl::StatusOr<client::Session>& session) {
   RETURN_IF_ERROR(session.status());
-  return ToolResult::Of({{"sessionName", session->record.name()},
+  client::Json result = {{"sessionName", session->record.name()},
                          {"scriptsPath", session->folder.scripts_path()},
-                         {"outputPath", session->folder.output_path()}});
+                         {"outputPath", session->folder.output_path()}};
+  if (!session->warnings.empty()) result["warnings"] = session->warnings;
+  return ToolResult::Of(std::move(result));
 }
 
 Tool CreateSessionTool(const Daemon& daemon) {

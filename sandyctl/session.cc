@@ -14,6 +14,7 @@
 #include "client/views/run_report.h"
 #include "client/views/snippet_result.h"
 #include "client/workspace/output_folder.h"
+#include "client/workspace/session_moves.h"
 #include "client/workspace/sessions.h"
 #include "lib/base/text.h"
 #include "lib/base/time.h"
@@ -179,8 +180,14 @@ absl::StatusOr<int> ListSessions(const Context& context, const SessionFlags& fla
 absl::StatusOr<int> ShowSession(const Context& context, const SessionFlags& flags) {
   ASSIGN_OR_RETURN(const std::string owner, Owner(context, flags));
   ASSIGN_OR_RETURN(const v1::SessionRequest request, client::NameSession(flags.name, owner));
-  ASSIGN_OR_RETURN(const v1::SessionDetail detail, context.daemon.GetSession(request));
-  const v1::Session& session = detail.session();
+  ASSIGN_OR_RETURN(v1::SessionDetail detail, context.daemon.GetSession(request));
+  v1::Session& session = *detail.mutable_session();
+  if (session.uid() == geteuid()) {
+    const auto moves = client::FollowMove(context.daemon, session);
+    for (const std::string& warning : moves.value_or(std::vector{Message(moves.status())})) {
+      Note("sandy: warning: " + Printable(warning));
+    }
+  }
   if (context.json) {
     Json json = SessionToJson(session);
     json["runs"] = Json::array();
@@ -228,6 +235,13 @@ absl::StatusOr<int> Collect(const Context& context, const SessionFlags& flags) {
   return Finish(absl::StrCat("sandy: output: ", Printable(path), "\n"));
 }
 
+absl::StatusOr<int> MoveSession(const Context& context, const SessionFlags& flags) {
+  ASSIGN_OR_RETURN(const v1::Session session, client::MoveSessionHere(context.daemon, flags.name));
+  if (context.json) return FinishJson(SessionToJson(session));
+  return Finish(absl::StrCat("sandy: session ", session.name(), " is in ",
+                             Printable(session.directory()), "\n"));
+}
+
 absl::StatusOr<int> DeleteSession(const Context& context, const SessionFlags& flags) {
   ASSIGN_OR_RETURN(const std::string owner, Owner(context, flags));
   ASSIGN_OR_RETURN(const client::DeletedSession deleted,
@@ -246,7 +260,8 @@ absl::StatusOr<int> DeleteSession(const Context& context, const SessionFlags& fl
 
 void AddSessionCommand(Command& root) {
   const auto flags = std::make_shared<SessionFlags>();
-  Command session = root.Add("session", "Create, list, show, collect, kill or delete sessions");
+  Command session =
+      root.Add("session", "Create, list, show, collect, move, kill or delete sessions");
   session.Add("create", "Create a session in .sandy/ under the working directory")
       .Text("name", "NAME", flags->name, "Such as calm-otter-ridge (default: a generated one)")
       .Does(WithFlags(flags, CreateSession));
@@ -258,6 +273,9 @@ void AddSessionCommand(Command& root) {
   session.Add("collect", "Fetch a session's output if it is copied, and free sandyd's copy")
       .RequiredText("name", "NAME", flags->name, "The session")
       .Does(WithFlags(flags, Collect));
+  session.Add("move", "Go on with a session in its folder under the working directory")
+      .RequiredText("name", "NAME", flags->name, "The session")
+      .Does(WithFlags(flags, MoveSession));
 
   const auto add_named = [&](const char* name, const char* help, auto handler) {
     session.Add(name, help)

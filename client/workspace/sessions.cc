@@ -3,6 +3,7 @@
 #include <absl/strings/str_cat.h>
 
 #include "client/workspace/output_folder.h"
+#include "client/workspace/session_moves.h"
 #include "lib/base/text.h"
 
 namespace sandy::client {
@@ -14,6 +15,7 @@ absl::StatusOr<Session> WithParts(v1::Session record, absl::StatusOr<SessionFold
   RETURN_IF_ERROR(folder.status());
   RETURN_IF_ERROR(folder->OpenScripts().status());
   RETURN_IF_ERROR(folder->OpenOutput().status());
+  MarkFolder(record, *folder);
   return Session{std::move(record), *std::move(folder)};
 }
 
@@ -81,22 +83,28 @@ absl::StatusOr<Session> CreateSession(const Daemon& daemon, const std::string& n
 
 absl::StatusOr<Session> ResumeSession(const Daemon& daemon, const std::string& name) {
   ASSIGN_OR_RETURN(v1::Session record, FindOrAdopt(daemon, name));
+  ASSIGN_OR_RETURN(const std::vector<std::string> moves, FollowMove(daemon, record));
   absl::StatusOr<SessionFolder> folder = SessionFolder::Open(record.directory());
   if (absl::IsNotFound(folder.status())) {
     return absl::NotFoundError(absl::StrCat(
         "the folder of session ", name, ", ", record.directory(),
-        ", is gone. Create a new session. If the folder has moved, `sandyctl session delete ", name,
-        "` forgets the old place, and the session is then found from the new one"));
+        ", is gone. If it has moved, run `sandyctl session move ", name,
+        "` in the directory that now holds it in .sandy/. Otherwise create a new session"));
   }
   ASSIGN_OR_RETURN(Session session, WithParts(std::move(record), std::move(folder)));
   session.warnings = CollectOutput(daemon, session);
+  session.warnings.insert(session.warnings.begin(), moves.begin(), moves.end());
   return session;
 }
 
 absl::StatusOr<DeletedSession> DeleteSession(const Daemon& daemon, const std::string& name,
                                              const std::string& user) {
   ASSIGN_OR_RETURN(const v1::SessionRequest request, NameSession(name, user));
-  if (user.empty()) RETURN_IF_ERROR(FindOrAdopt(daemon, name).status());
+  if (user.empty()) {
+    ASSIGN_OR_RETURN(v1::Session record, FindOrAdopt(daemon, name));
+    // If sandyd refuses to record the move, the session can still be deleted, and its files stay.
+    FollowMove(daemon, record).IgnoreError();
+  }
   // The record goes first: when this returns, no run is writing to the folder.
   DeletedSession deleted;
   ASSIGN_OR_RETURN(deleted.record, daemon.DeleteSession(request));

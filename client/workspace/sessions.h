@@ -12,7 +12,7 @@ namespace sandy::client {
 struct Session {
   v1::Session record;
   SessionFolder folder;
-  std::vector<std::string> warnings;  // From collecting its output.
+  std::vector<std::string> warnings;  // From finding its folder, and collecting its output.
 };
 
 // An empty `name` has one generated. If a folder of the given name exists and sandyd does not know
@@ -21,6 +21,7 @@ absl::StatusOr<Session> CreateSession(const Daemon& daemon, const std::string& n
 
 // Opens one of the caller's sessions in its recorded folder, whatever the working directory. One
 // that sandyd does not know is adopted if the user has its folder under the working directory.
+// One whose folder has moved there is followed.
 // If its output is copied, what runs have written since is collected.
 absl::StatusOr<Session> ResumeSession(const Daemon& daemon, const std::string& name);
 

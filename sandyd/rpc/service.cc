@@ -101,6 +101,12 @@ class Service final : public v1::Sandy::Service {
                   [&](const AdmittedCall&) { return daemon_.sessions->Create(caller_, *request); });
   }
 
+  grpc::Status MoveSession(Context*, const v1::CreateSessionRequest* request,
+                           v1::Session* reply) override {
+    return Answer(__func__, RequiredRole::kRoomForWork, reply,
+                  [&](const AdmittedCall&) { return daemon_.sessions->Move(caller_, *request); });
+  }
+
   grpc::Status GetSession(Context*, const v1::SessionRequest* request,
                           v1::SessionDetail* reply) override {
     return OnSession(__func__, *request, [&](uid_t owner, const SessionName& name) {

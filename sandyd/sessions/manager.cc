@@ -32,17 +32,22 @@ v1::RunResult KilledBy(const policy::Caller& caller) {
   return MakeResult(v1::RunResult::KILLED, "the run was killed by " + caller.Label());
 }
 
-}  // namespace
-
-absl::StatusOr<v1::Session> SessionManager::Create(const policy::Caller& caller,
-                                                   const v1::CreateSessionRequest& request) {
-  const std::string& parent = request.parent_directory();
+absl::Status CheckParentDirectory(const std::string& parent) {
   if (!absl::StartsWith(parent, "/") || parent.size() > kMaxParentBytes ||
       std::ranges::any_of(parent, absl::ascii_iscntrl)) {
     return absl::InvalidArgumentError(
         absl::StrCat(Quote(parent), " is not an absolute path of at most ", kMaxParentBytes,
                      " bytes with no control character"));
   }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::StatusOr<v1::Session> SessionManager::Create(const policy::Caller& caller,
+                                                   const v1::CreateSessionRequest& request) {
+  const std::string& parent = request.parent_directory();
+  RETURN_IF_ERROR(CheckParentDirectory(parent));
   ASSIGN_OR_RETURN(const int64_t count, store_.CountSessions(caller.uid()));
   if (count >= kMaxSessionsPerUser) {
     return absl::ResourceExhaustedError(absl::StrCat(
@@ -76,6 +81,23 @@ absl::StatusOr<v1::Session> SessionManager::Add(const policy::Caller& caller,
   if (recorded.ok()) return session;
   LogIfError(store_.DeleteSession(id).status(), "undo an unrecorded session");
   return recorded;
+}
+
+// Runs are not affected: each was given its own output folder when it was accepted.
+absl::StatusOr<v1::Session> SessionManager::Move(const policy::Caller& caller,
+                                                 const v1::CreateSessionRequest& request) {
+  RETURN_IF_ERROR(CheckParentDirectory(request.parent_directory()));
+  ASSIGN_OR_RETURN(const SessionName name, SessionName::Parse(request.name()));
+  ASSIGN_OR_RETURN(StoredSession session, store_.FindSession(caller.uid(), name));
+  const std::string directory = std::filesystem::path(request.parent_directory()) / name.str();
+  if (directory == session.info.directory()) return WithActivity(session);
+  RETURN_IF_ERROR(audit_
+                      .Append("session_move", SubjectOf(session.info),
+                              {{"from", session.info.directory()}, {"directory", directory}})
+                      .status());
+  RETURN_IF_ERROR(store_.SetSessionDirectory(session.id, directory));
+  session.info.set_directory(directory);
+  return WithActivity(session);
 }
 
 absl::StatusOr<v1::SessionDetail> SessionManager::Show(uid_t owner, const SessionName& name) {

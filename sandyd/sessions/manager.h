@@ -9,8 +9,8 @@
 
 namespace sandy {
 
-// Creates, lists, kills and deletes sessions. A session is only a database record: its folder
-// belongs to the user, and the daemon never touches it.
+// Creates, moves, lists, kills and deletes sessions. A session is only a database record: its
+// folder belongs to the user, and the daemon never touches it.
 class SessionManager {
  public:
   SessionManager(Store& store, audit::Log& audit, RunManager& runs, OutputCopies& copies,
@@ -19,6 +19,9 @@ class SessionManager {
 
   absl::StatusOr<v1::Session> Create(const policy::Caller& caller,
                                      const v1::CreateSessionRequest& request);
+  // Only ever finds the caller's own session, even for root.
+  absl::StatusOr<v1::Session> Move(const policy::Caller& caller,
+                                   const v1::CreateSessionRequest& request);
   absl::StatusOr<v1::SessionDetail> Show(uid_t owner, const SessionName& name);
   // Lists all users' sessions if `owner` is not set, and does not paginate if `page` is not set.
   absl::StatusOr<v1::ListSessionsResponse> List(std::optional<uid_t> owner,

@@ -48,6 +48,10 @@ absl::StatusOr<int64_t> Store::CountSessions(uid_t owner) {
   return count;
 }
 
+absl::Status Store::SetSessionDirectory(int64_t id, const std::string& directory) {
+  return database_->Run("UPDATE sessions SET directory = ? WHERE id = ?", {directory, id});
+}
+
 absl::StatusOr<std::vector<std::string>> Store::DeleteSession(int64_t id) {
   ASSIGN_OR_RETURN(RunIds runs, QueryIds("SELECT id FROM runs WHERE session_id = ?", {id}));
   RETURN_IF_ERROR(database_->Run("DELETE FROM sessions WHERE id = ?", {id}));

@@ -68,6 +68,7 @@ class Store {
   absl::StatusOr<std::vector<StoredSession>> ListSessions(std::optional<uid_t> owner,
                                                           int64_t after_id = 0, int64_t limit = -1);
   absl::StatusOr<int64_t> CountSessions(uid_t owner);
+  absl::Status SetSessionDirectory(int64_t id, const std::string& directory);
   // Deletes the session and its runs, and returns the ids of those runs.
   absl::StatusOr<std::vector<std::string>> DeleteSession(int64_t id);
 

@@ -28,7 +28,7 @@ test("create makes private folders that git ignores", async () => {
   const folder = join(desk.cwd, ".sandy/my-session");
   const { stdout } = await desk.ctl(["session", "create", "my-session"]);
   assert.equal(stdout, `sandy: session: my-session\nsandy: scripts: ${folder}/scripts\n`);
-  assert.deepEqual(readdirSync(folder), ["output", "scripts"]);
+  assert.match(readdirSync(folder).join(), /^\.session-\d+,output,scripts$/);
   assert.equal(statSync(folder).mode & 0o777, 0o700);
   assert.equal(readFileSync(join(desk.cwd, ".sandy/.gitignore"), "utf8"), "*\n");
   assertRefused(await desk.ctl(["session", "create", "my-session"]), /my-session/);
@@ -95,16 +95,6 @@ describe("finding a session", () => {
     for (const folder of [desk.cwd, ".sandy", ".sandy/older-work"]) chmodSync(desk.path(folder), 0o777);
     assertRefused(await new Desk(daemon, BOB).ctl(args, { cwd: desk.cwd }), /older-work/);
     assert.equal((await desk.ctl(args)).stdout, "adopted\n");
-  });
-
-  test("a moved folder is reported, and the remedy works", async () => {
-    const desk = new Desk(daemon);
-    const { name, runArgs } = await withSession(desk);
-    const moved = new Desk(daemon);
-    renameSync(desk.path(".sandy"), moved.path(".sandy"));
-    assertRefused(await moved.ctl(runArgs()), /is gone.*session delete/);
-    assert.equal((await moved.json(["session", "delete", name])).filesRemoved, false);
-    assert.equal((await moved.ctl(runArgs())).stdout, "ran\n");
   });
 
   test("an unwritable working directory gives way to a folder that must be private", async () => {
