@@ -1,6 +1,7 @@
 #include "gateway/approvals/cluster_change.h"
 
 #include <algorithm>
+#include <set>
 #include <vector>
 
 #include <absl/strings/match.h>
@@ -237,9 +238,11 @@ class LiveClusterChange final : public ClusterChange {
     const std::string message = TextAt(status, {"message"});
     if (may_quote && !secrets_.Reveals(message))
       return absl::StrCat(answer, message.empty() ? "" : ": ", message);
-    std::string summary = " " + TextAt(status, {"reason"});
+    std::set<std::string> places;
     for (const Json& cause : MemberAt(status, {"details", "causes"}))
-      absl::StrAppend(&summary, ", at ", TextAt(cause, {"field"}));
+      places.insert(", at " + TextAt(cause, {"field"}));
+    const std::string summary =
+        absl::StrCat(" ", TextAt(status, {"reason"}), absl::StrJoin(places, ""));
     return absl::StrCat(answer, secrets_.Reveals(summary) ? "" : summary,
                         "; Sandy withheld the text because it could show a masked value");
   }

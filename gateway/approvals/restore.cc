@@ -3,12 +3,14 @@
 #include <algorithm>
 #include <map>
 #include <optional>
+#include <utility>
 #include <vector>
 
 #include <absl/strings/str_cat.h>
 
 #include "gateway/aws/documents.h"
 #include "lib/base/crypto.h"
+#include "lib/base/limits.h"
 #include "lib/base/text.h"
 
 namespace sandy::gateway {
