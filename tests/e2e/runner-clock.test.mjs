@@ -1,7 +1,9 @@
 // The clock and the seed in the Node and Python runners: what they record, and what a replay gives back.
 import assert from "node:assert/strict";
+import { createHash } from "node:crypto";
 import { after, describe, test } from "node:test";
 import { startStandIn } from "../support/aws.mjs";
+import { startDaemon } from "../support/daemon.mjs";
 import { skipSlow } from "../support/quick.mjs";
 import { runInRunner } from "../support/runner.mjs";
 import { skipDebianTools, skipTools, TOOLS } from "../support/tools.mjs";
@@ -236,4 +238,15 @@ describe("Python", { skip: skipDebianTools }, () => {
     assert.ok(clock.length > 500_000 && clock.length < 600_000, `${clock.length} bytes`);
     assert.equal((await run("py", code, replayOf(clock))).value, value);
   });
+});
+
+test("in a real sandbox, the run's record has the digest of what the code read", async (t) => {
+  const alice = (await startDaemon(t)).user();
+  const scripts = { "a.ts": "console.log(String(Date.now()));", "a.py": "import time\nprint(time.time_ns())" };
+  const session = await alice.session(scripts);
+  for (const script of Object.keys(scripts)) {
+    const { output, runId } = await alice.runScript(session, script);
+    const [{ data }] = (await alice.ctl("audit", "list", "--json", "--run", runId, "--type", "run_end")).json;
+    assert.equal(data.clockSha256, createHash("sha256").update(`w${output.trim()} `).digest("hex"), script);
+  }
 });
