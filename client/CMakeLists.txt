@@ -15,7 +15,8 @@ sandy_library(sandy_config FOLDERS config PUBLIC sandy_client PRIVATE sandy_mask
 sandy_library(sandy_access FOLDERS access PUBLIC sandy_config)
 sandy_library(sandy_evidence FOLDERS evidence PUBLIC sandy_client
   PRIVATE sandy_crypto OpenSSL::Crypto PkgConfig::ZSTD)
-sandy_library(sandy_report FOLDERS report PUBLIC sandy_evidence PRIVATE sandy_crypto)
+sandy_library(sandy_report FOLDERS report report/format1 PUBLIC sandy_evidence
+  PRIVATE sandy_crypto PkgConfig::CMARK PkgConfig::RE2)
 sandy_library(sandy_bundle FOLDERS bundle PUBLIC sandy_report PkgConfig::ABSL_CONTAINERS
   PRIVATE sandy_crypto PkgConfig::MINIZIP ZLIB::ZLIB)
 sandy_library(sandy_gather FOLDERS gather PUBLIC sandy_config sandy_report PRIVATE sandy_policy)

@@ -14,6 +14,7 @@ pkg_check_modules(ABSL_CONTAINERS REQUIRED IMPORTED_TARGET absl_flat_hash_set)
 pkg_check_modules(ZSTD REQUIRED IMPORTED_TARGET libzstd)
 # Not libarchive, which would load libxml2 and ICU at every start of sandyctl.
 pkg_check_modules(MINIZIP REQUIRED IMPORTED_TARGET minizip)
+pkg_check_modules(CMARK REQUIRED IMPORTED_TARGET libcmark-gfm)
 pkg_check_modules(RE2 REQUIRED IMPORTED_TARGET re2)
 pkg_check_modules(GRPC REQUIRED IMPORTED_TARGET grpc++)
 pkg_check_modules(SECCOMP REQUIRED libseccomp)

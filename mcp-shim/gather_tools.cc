@@ -33,7 +33,7 @@ void MarkTruncated(Json& result, const std::string& whole) {
   result["truncated"] = true;
   result["truncatedMessage"] =
       "This result was too long. An entry with cutFromBytes shows only its start, and "
-      "omittedClaims and omittedGaps count those left out. " +
+      "counts such as omittedClaims and omittedGaps say how many are left out. " +
       whole;
 }
 
@@ -93,7 +93,7 @@ std::vector<Parameter> RequestParameters() {
 std::vector<Parameter> ReportParameters() {
   return {{.name = "title"},
           {.name = "file", .description = "NAME.md or NAME.html"},
-          {.name = "summary"}};
+          {.name = "summary", .description = "Markdown; [2] cites finding 2"}};
 }
 
 // Builds the document that `sandyctl run` would be given, so that the same parser validates both.
@@ -170,6 +170,12 @@ absl::StatusOr<ToolResult> ReportSession(const State& state, const Arguments& ar
   if (arguments.Has("format")) {
     ASSIGN_OR_RETURN(order.format, report::FormatNamed(arguments.String("format")));
   }
+  for (const Arguments& one : arguments.Objects("withdraw")) {
+    RETURN_IF_ERROR(report::WithdrawFinding(state.daemon, order.session,
+                                            absl::StrCat(one.Integer("finding")),
+                                            one.String("reason"))
+                        .status());
+  }
   ASSIGN_OR_RETURN(const report::SessionReport made, report::ReportSession(state.daemon, order));
   Json result = report::ToJson(made);
   if (FitFindings(result, FindingsLimit(state, call))) {
@@ -214,7 +220,14 @@ Tool ReportSessionTool(const std::shared_ptr<State>& state) {
           .title = "Report on a session",
           .description = kReportSessionDescription,
           .parameters = Joined({{.name = "session", .required = true},
-                                {.name = "format", .choices = {"markdown", "html"}}},
+                                {.name = "format", .choices = {"markdown", "html"}},
+                                {.name = "withdraw",
+                                 .type = Type::kObjects,
+                                 .members = {{.name = "finding",
+                                              .type = Type::kInteger,
+                                              .required = true,
+                                              .maximum = kMaxReportClaims},
+                                             {.name = "reason", .required = true}}}},
                                ReportParameters()),
           .hints = {.destructive = false, .open_world = false},
           .handler = [state](const Arguments& arguments, Call& call) {

@@ -82,6 +82,8 @@ bool FitFindings(Json& result, size_t limit) {
   const auto keep = [&result](size_t count) {
     KeepFirst(result, "claims", "omittedClaims", count);
     KeepFirst(result, "gaps", "omittedGaps", count);
+    if (result.contains("changes")) KeepFirst(result, "changes", "omittedChanges", count);
+    if (result.contains("withdrawn")) KeepFirst(result, "withdrawn", "omittedWithdrawn", count);
     if (result.contains("approvals")) KeepFirst(result, "approvals", "omittedApprovals", count);
   };
   keep(kMostEntries);

@@ -94,7 +94,9 @@ absl::StatusOr<Gathered> Gather(const client::Daemon& daemon, const config::Conf
   RETURN_IF_ERROR(LabelSandboxViolation(status));
   if (transcript.empty()) return absl::InternalError("sandyd sent no record; see its log");
 
-  ASSIGN_OR_RETURN(report::Report made, report::Report::OfGather(transcript.front(), results,
+  ASSIGN_OR_RETURN(const report::AuditRecord start, report::AuditRecord::Parse(transcript.front()));
+  ASSIGN_OR_RETURN(report::Snapshot snapshot, report::Snapshot::Take(daemon, start.session()));
+  ASSIGN_OR_RETURN(report::Report made, report::Report::OfGather(std::move(snapshot), results,
                                                                  {request.title, request.summary}));
   if (options.on_progress) {
     options.on_progress(

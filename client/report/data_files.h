@@ -5,6 +5,7 @@
 #include <functional>
 #include <string>
 
+#include "lib/base/fd.h"
 #include "lib/base/limits.h"
 #include "lib/base/status.h"
 
@@ -31,6 +32,14 @@ struct DataFile {
 // NOT_FOUND, with a reason such as "it was left out of the bundle", if the file is not at hand. One
 // path may be asked for with several digests.
 using DataFileReader = std::function<absl::StatusOr<DataFile>(const CitedFile&)>;
+
+struct PlainFile {
+  UniqueFd fd;
+  int64_t bytes;
+};
+
+// Follows no link, and does not wait for a pipe's writer. INVALID_ARGUMENT if it is no plain file.
+absl::StatusOr<PlainFile> OpenPlain(int folder, const std::string& path);
 
 // Reads a file in the output folder, and follows no link. If it does not have the cited size, it is
 // not read, and its digest is empty.

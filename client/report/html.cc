@@ -1,275 +1,196 @@
 // One page that runs nothing and loads nothing. Each block is one line of the file.
-#include <algorithm>
-#include <array>
-#include <optional>
-
+#include <absl/strings/escaping.h>
 #include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_replace.h>
-#include <absl/strings/str_split.h>
 #include <absl/strings/strip.h>
 
-#include "client/report/document.h"
+#include "client/report/containment.h"
+#include "client/report/markup.h"
 #include "client/report/style.h"
+#include "lib/base/crypto.h"
 
 namespace sandy::report {
 namespace {
 
-using Kind = Block::Kind;
-using View = absl::string_view;
-
-constexpr std::array<View, 6> kHead = {
-    "<!doctype html>",
-    R"(<html lang="en">)",
-    "<head>",
-    R"(<meta charset="utf-8">)",
-    R"(<meta http-equiv="Content-Security-Policy" content="default-src 'none'; )"
-    R"(style-src 'unsafe-inline'; base-uri 'none'; form-action 'none'">)",
-    R"(<meta name="viewport" content="width=device-width, initial-scale=1">)"};
-constexpr View kBodyStart = "</head><body>";
-constexpr View kBodyEnd = "</body></html>";
-
-struct Element {
-  Kind kind;
-  View open;
-  View close;
-};
-
-// Blocks that hold just a line.
-constexpr std::array<Element, 6> kElements = {{{Kind::kTitle, "<h1>", "</h1>"},
-                                               {Kind::kSection, "<h2>", "</h2>"},
-                                               {Kind::kHeading, "<h3>", "</h3>"},
-                                               {Kind::kParagraph, "<p>", "</p>"},
-                                               {Kind::kQuote, R"(<p class="quote">)", "</p>"},
-                                               {Kind::kItem, "<li>", "</li>"}}};
-
-// The elements that wrap consecutive blocks of one kind.
-constexpr std::array<Element, 3> kWrappers = {{{Kind::kQuote, "<blockquote>", "</blockquote>"},
-                                               {Kind::kItem, "<ul>", "</ul>"},
-                                               {Kind::kRow, "<table>", "</table>"}}};
-
-const Element* WrapperOf(Kind kind) {
-  const auto* found =
-      std::ranges::find(kWrappers, kind == Kind::kColumns ? Kind::kRow : kind, &Element::kind);
-  return found == kWrappers.end() ? nullptr : found;
-}
-
-std::string StyleLine() { return absl::StrCat("<style>", kStyle, "</style>"); }
-
-std::string Escape(View text) {
+std::string EscapeHtml(View text) {
   return absl::StrReplaceAll(
       text, {{"&", "&amp;"}, {"<", "&lt;"}, {">", "&gt;"}, {"\"", "&quot;"}, {"\n", "&#10;"}});
 }
 
-std::string CiteLink(View cite) {
-  return absl::StrCat(R"(<a href="#claim-)", cite.substr(1, cite.size() - 2), "\">", cite, "</a>");
-}
-std::string ClaimOpen(View tag) { return absl::StrCat("<", tag, R"( class="claim" id="claim-)"); }
-std::string ClaimClose(View tag, size_t ref) {
-  return absl::StrCat(R"(<sup><a href="#source-)", ref, "\">[", ref, "]</a></sup></", tag, ">");
-}
-constexpr View kFootnoteOpen = R"(<p class="source" id="note-)";
-constexpr View kRowOpen = R"(<tr id="source-)";
-
-// A narrow screen shows the label in place of the column's heading.
-std::string CellOpen(const std::vector<Line>& columns, size_t index) {
-  return absl::StrCat(R"(<td data-label=")",
-                      index < columns.size() ? Escape(Flatten(columns[index])) : "", "\">");
+std::string UnescapeHtml(View html) {
+  return absl::StrReplaceAll(
+      html, {{"&amp;", "&"}, {"&lt;", "<"}, {"&gt;", ">"}, {"&quot;", "\""}, {"&#10;", "\n"}});
 }
 
-std::string WriteHtmlLine(const Line& line) {
+// `tag` may have attributes.
+std::string Element(View tag, View html) {
+  return absl::StrCat("<", tag, ">", html, "</", tag.substr(0, tag.find(' ')), ">");
+}
+
+std::string ToHtml(const Line& line) {
   std::string out;
   for (const Span& span : line) {
+    const std::string text = EscapeHtml(span.text);
     if (span.kind == Span::Kind::kStrong) {
-      absl::StrAppend(&out, "<strong>", Escape(span.text), "</strong>");
+      out += Element("strong", text);
     } else if (span.kind == Span::Kind::kCode) {
-      absl::StrAppend(&out, "<code>", Escape(span.text), "</code>");
+      out += Element("code", text);
+    } else if (span.kind == Span::Kind::kCite) {
+      out += Element(
+          absl::StrCat("a href=\"", kFindingAnchor, text.substr(1, text.size() - 2), "\""), text);
     } else {
-      out += span.kind == Span::Kind::kCite ? CiteLink(span.text) : Escape(span.text);
+      out += text;
     }
   }
   return out;
 }
 
-std::string WriteHtmlLine(const Block& block, const std::vector<Line>& columns) {
+std::string HtmlRow(View cell_tag, const std::vector<std::string>& cells) {
   std::string out;
-  switch (block.kind) {
-    case Kind::kClaim: {
-      const View tag = FitsOnLine(block.body) ? "p" : "pre";
-      return absl::StrCat(ClaimOpen(tag), block.ref, "\">", Escape(block.body),
-                          ClaimClose(tag, block.ref));
+  for (const std::string& cell : cells) out += Element(cell_tag, ToHtml({Text(cell)}));
+  return Element("tr", out);
+}
+
+std::string HtmlTable(View tag, const Table& table) {
+  std::string rows;
+  for (const auto& row : table.rows) rows += HtmlRow("td", row);
+  return Element(tag, Element("thead", HtmlRow("th", table.columns)) + Element("tbody", rows));
+}
+
+struct HtmlPiece {
+  std::string operator()(const Line& line) const { return Element("p", ToHtml(line)); }
+  std::string operator()(const Verbatim& lines) const {
+    return Element("pre", EscapeHtml(lines.text));
+  }
+  std::string operator()(const Table& table) const { return HtmlTable("table", table); }
+  std::string operator()(const Chart& chart) const {
+    return ToSvg(chart) + HtmlTable(R"(table class="legend")", LegendOf(chart));
+  }
+  std::string operator()(const Bullets& list) const {
+    std::string items;
+    for (const Line& item : list.items) items += Element("li", ToHtml(item));
+    return Element("ul", items);
+  }
+};
+
+class Html final : public Markup {
+ public:
+  std::vector<std::string> Opening(View title) const override {
+    const std::string text = ToHtml({Text(title)});
+    return {"<!doctype html>\n",
+            "<html lang=\"en\">\n",
+            "<head>\n",
+            "<meta charset=\"utf-8\">\n",
+            absl::StrCat(R"(<meta http-equiv="Content-Security-Policy" )",
+                         R"(content="default-src 'none'; style-src 'sha256-)",
+                         absl::Base64Escape(absl::HexStringToBytes(Sha256Hex(kStyleSheet))),
+                         "'; base-uri 'none'; form-action 'none'\">\n"),
+            "<meta name=\"referrer\" content=\"no-referrer\">\n",
+            "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n",
+            Element("title", text) + "\n",
+            Element("style", kStyleSheet) + "\n",
+            "</head><body>\n",
+            Element("h1", text) + "\n"};
+  }
+  std::string Closing() const override { return "</body></html>\n"; }
+
+  Frame FrameOf(Group group, size_t number) const override {
+    switch (group) {
+      case Group::kList:
+        return {"<ul>\n", "</ul>\n"};
+      case Group::kFinding:
+        return {absl::StrCat("<article id=\"", kFindingAnchor.substr(1), number, "\">\n"),
+                "</article>\n"};
+      case Group::kChange:
+        return {"<article class=\"change\">\n", "</article>\n"};
+      case Group::kFolded:
+        return {absl::StrCat("<details><summary>Show ", number, "</summary>\n"), "</details>\n"};
+      case Group::kSources:
+        return {"<table class=\"sources\">\n", "</table>\n"};
     }
-    case Kind::kFootnote:
-      return absl::StrCat(kFootnoteOpen, block.ref, "\">", WriteHtmlLine(block.line), "</p>");
-    case Kind::kColumns:
-      for (const Line& cell : block.cells)
-        absl::StrAppend(&out, "<th>", WriteHtmlLine(cell), "</th>");
-      return absl::StrCat("<thead><tr>", out, "</tr></thead>");
-    case Kind::kRow:
-      for (size_t i = 0; i < block.cells.size(); ++i) {
-        absl::StrAppend(&out, CellOpen(columns, i), WriteHtmlLine(block.cells[i]), "</td>");
-      }
-      return absl::StrCat(kRowOpen, block.ref, "\">", out, "</tr>");
-    default:
-      const Element& element = *std::ranges::find(kElements, block.kind, &Element::kind);
-      if (!block.body.empty()) out = absl::StrCat("<pre>", Escape(block.body), "</pre>");
-      return absl::StrCat(element.open, WriteHtmlLine(block.line), out, element.close);
+    return {};
   }
-}
 
-// ---- Reading
+  std::string Heading(int level, const Line& line) const override {
+    return Block(absl::StrCat("h", level), line);
+  }
+  std::string Header(const std::vector<Line>& lines) const override {
+    return Element("header", Content({lines.begin(), lines.end()})) + "\n";
+  }
+  std::string Paragraph(const Line& line) const override { return Block("p", line); }
+  std::string Aside(const Line& line) const override { return Block(R"(p class="aside")", line); }
+  std::string Warning(const Line& line) const override {
+    return Block(R"(p class="warning")", line);
+  }
+  std::string Item(const Line& line) const override { return Block("li", line); }
+  std::string Quotation(const Verbatim& lines) const override { return HtmlPiece()(lines) + "\n"; }
 
-bool Unwrap(View& text, View open, View close) {
-  View inner = text;
-  if (!absl::ConsumePrefix(&inner, open) || !absl::ConsumeSuffix(&inner, close)) return false;
-  text = inner;
-  return true;
-}
+  std::string Claim(size_t ref, View text, bool is_withdrawn) const override {
+    const std::string tag =
+        absl::StrCat(FitsOnLine(text) ? "p" : "pre", R"( class="claim" id="claim-)", ref, "\"");
+    return Element(tag, is_withdrawn ? Element("del", EscapeHtml(text)) : EscapeHtml(text)) + "\n";
+  }
+  std::string Footnote(size_t /*ref*/, const Line& line) const override { return Aside(line); }
 
-// Consumes `open`, a claim's number and the end of the tag, and returns the number. Returns zero
-// and consumes nothing if they are not there.
-size_t ConsumeTag(View& text, View open) {
-  View rest = text;
-  const size_t ref = absl::ConsumePrefix(&rest, open) ? ConsumeRef(rest) : 0;
-  if (ref == 0 || !absl::ConsumePrefix(&rest, "\">")) return 0;
-  text = rest;
-  return ref;
-}
+  std::string Columns(const std::vector<std::string>& names) const override {
+    return Element("thead", HtmlRow("th", names)) + "\n";
+  }
+  std::string Row(size_t ref, const std::vector<Line>& cells) const override {
+    std::string out = Element("td", ToHtml({Cite(ref)}));
+    for (const Line& cell : cells) out += Element("td", ToHtml(cell));
+    return Element("tr", out) + "\n";
+  }
 
-// Takes an element from the start of `text`, and gives its content.
-std::optional<View> ConsumeElement(View& text, View open, View close) {
-  const size_t end = absl::StartsWith(text, open) ? text.find(close, open.size()) : View::npos;
-  if (end == View::npos) return std::nullopt;
-  const View content = text.substr(open.size(), end - open.size());
-  text.remove_prefix(end + close.size());
-  return content;
-}
+  Frame Box(const Line& label, Fold fold) const override {
+    const View attribute = fold == Fold::kRepeat ? R"( class="repeat")" : "";
+    return {absl::StrCat("<details", fold == Fold::kOpen ? " open" : attribute, ">",
+                         Element("summary", ToHtml(label)), R"(<div class="exhibit">)"),
+            "</div></details>\n"};
+  }
+  Frame ProseBox() const override { return {R"(<div class="prose">)", "</div>\n"}; }
+  std::string Content(const Exhibit& exhibit) const override {
+    std::string out;
+    for (const auto& piece : exhibit) out += std::visit(HtmlPiece(), piece);
+    return out;
+  }
+  bool IsContained(View content) const override { return IsContainedHtml(content); }
 
-std::string Unescape(View html, bool& foreign) {
-  std::string text = absl::StrReplaceAll(
-      html, {{"&amp;", "&"}, {"&lt;", "<"}, {"&gt;", ">"}, {"&quot;", "\""}, {"&#10;", "\n"}});
-  foreign = foreign || Escape(text) != html;
-  return text;
-}
-
-Line ReadHtmlLine(View html, bool& foreign) {
-  Line line;
-  while (!html.empty()) {
-    View link = html;
-    const Span cite = Cite(ConsumeTag(link, R"(<a href="#claim-)"));
-    if (absl::ConsumePrefix(&html, CiteLink(cite.text))) {
-      line.push_back(cite);
-    } else if (const std::optional<View> code = ConsumeElement(html, "<code>", "</code>")) {
-      line.push_back({Span::Kind::kCode, Unescape(*code, foreign)});
-    } else if (const std::optional<View> strong = ConsumeElement(html, "<strong>", "</strong>")) {
-      line.push_back(Strong(Unescape(*strong, foreign)));
-    } else {
-      // After an unknown tag, the line is foreign and its parts no longer matter.
-      const size_t end = html[0] == '<' ? html.size() : std::min(html.find('<'), html.size());
-      line.push_back(Words(Unescape(html.substr(0, end), foreign)));
-      html.remove_prefix(end);
+  std::vector<View> Split(View file) const override {
+    std::vector<View> blocks;
+    while (!file.empty()) {
+      blocks.push_back(file.substr(0, std::min(file.find('\n'), file.size() - 1) + 1));
+      file.remove_prefix(blocks.back().size());
     }
+    return blocks;
   }
-  return line;
-}
 
-std::optional<Block> ReadClaim(View line) {
-  for (const View tag : {"p", "pre"}) {
-    View html = line;
-    Block claim = {.kind = Kind::kClaim, .ref = ConsumeTag(html, ClaimOpen(tag))};
-    if (claim.ref == 0 || !absl::ConsumeSuffix(&html, ClaimClose(tag, claim.ref))) continue;
-    claim.body = Unescape(html, claim.foreign);
-    return claim;
+  std::optional<std::string> ReadTitle(View block) const override {
+    if (!Unwrap(block, "<h1>", "</h1>\n")) return std::nullopt;
+    return UnescapeHtml(block);
   }
-  return std::nullopt;
-}
 
-std::optional<Block> ReadHtmlRow(View html, const std::vector<Line>& columns) {
-  const bool heads = Unwrap(html, "<thead><tr>", "</tr></thead>");
-  Block row = {heads ? Kind::kColumns : Kind::kRow};
-  if (!heads) {
-    row.ref = ConsumeTag(html, kRowOpen);
-    if (row.ref == 0 || !absl::ConsumeSuffix(&html, "</tr>")) return std::nullopt;
-  }
-  while (const std::optional<View> cell =
-             heads ? ConsumeElement(html, "<th>", "</th>")
-                   : ConsumeElement(html, CellOpen(columns, row.cells.size()), "</td>")) {
-    row.cells.push_back(ReadHtmlLine(*cell, row.foreign));
-  }
-  if (!html.empty() || row.cells.empty()) return std::nullopt;
-  // A footnote's link must lead to the row that shows its number.
-  if (!heads && Flatten(row.cells[0]) != Cite(row.ref).text) row.foreign = true;
-  return row;
-}
-
-Block ReadHtmlBlock(View html, const std::vector<Line>& columns) {
-  if (std::optional<Block> claim = ReadClaim(html)) return *std::move(claim);
-  if (std::optional<Block> row = ReadHtmlRow(html, columns)) return *std::move(row);
-  Block block = {.kind = Kind::kFootnote, .ref = ConsumeTag(html, kFootnoteOpen)};
-  if (block.ref == 0 || !absl::ConsumeSuffix(&html, "</p>")) {
-    const auto* element = std::ranges::find_if(
-        kElements, [&html](const Element& one) { return Unwrap(html, one.open, one.close); });
-    if (element == kElements.end()) {
-      return {.kind = Kind::kParagraph, .line = {Words(html)}, .foreign = true};
+  std::optional<Quoted> ReadQuoted(View block) const override {
+    if (Unwrap(block, "<pre>", "</pre>\n")) return Quoted{0, UnescapeHtml(block)};
+    if (const size_t end = block.rfind("</code>"); absl::StartsWith(block, "<li>")) {
+      const View before = block.substr(0, end);
+      return Quoted{0, UnescapeHtml(before.substr(before.rfind('>') + 1))};
     }
-    block.kind = element->kind;
+    if (!Unwrap(block, "<p ", "</p>\n") && !Unwrap(block, "<pre ", "</pre>\n")) return std::nullopt;
+    if (!absl::ConsumePrefix(&block, R"(class="claim" id="claim-)")) return std::nullopt;
+    const size_t ref = ConsumeRef(block);
+    return Quoted{ref, UnescapeHtml(absl::StripPrefix(block, "\">"))};
   }
-  const size_t body_at = std::min(html.find("<pre>"), html.size());
-  if (View body = html.substr(body_at);
-      block.kind == Kind::kItem && Unwrap(body, "<pre>", "</pre>")) {
-    block.body = Unescape(body, block.foreign);
-    html = html.substr(0, body_at);
-  }
-  block.line = ReadHtmlLine(html, block.foreign);
-  return block;
-}
 
-// Whether the line is part of the page around the blocks.
-bool IsFrame(View line) {
-  if (View title = line; Unwrap(title, "<title>", "</title>")) {
-    return !absl::StrContains(title, '<');
-  }
-  const auto wraps = [line](const Element& one) { return line == one.open || line == one.close; };
-  return line.empty() || line == kBodyStart || line == kBodyEnd ||
-         std::ranges::find(kHead, line) != kHead.end() || std::ranges::any_of(kWrappers, wraps) ||
-         (Unwrap(line, "<style>", "</style>") && line == kStyle);
-}
+ private:
+  static std::string Block(View tag, const Line& line) { return Element(tag, ToHtml(line)) + "\n"; }
+};
 
 }  // namespace
 
-std::string ToHtml(const Document& document) {
-  std::string out;
-  for (const View line : kHead) absl::StrAppend(&out, line, "\n");
-  const std::string title = document.blocks.empty() ? "" : Flatten(document.blocks[0].line);
-  absl::StrAppend(&out, "<title>", Escape(title), "</title>\n", StyleLine(), "\n", kBodyStart,
-                  "\n");
-  const Element* open = nullptr;
-  const auto enter = [&](const Element* wrapper) {
-    if (wrapper == open) return;
-    if (open != nullptr) absl::StrAppend(&out, open->close, "\n");
-    if (wrapper != nullptr) absl::StrAppend(&out, wrapper->open, "\n");
-    open = wrapper;
-  };
-  std::vector<Line> columns;
-  for (const Block& block : document.blocks) {
-    enter(WrapperOf(block.kind));
-    if (block.kind == Kind::kColumns) columns = block.cells;
-    absl::StrAppend(&out, WriteHtmlLine(block, columns), "\n");
-  }
-  enter(nullptr);
-  absl::StrAppend(&out, kBodyEnd, "\n");
-  return out;
-}
-
-Document FromHtml(absl::string_view text) {
-  Document document;
-  std::vector<Line> columns;
-  for (const View line : absl::StrSplit(text, '\n')) {
-    if (IsFrame(line)) continue;
-    const Block& block = document.blocks.emplace_back(ReadHtmlBlock(line, columns));
-    if (block.kind == Kind::kColumns) columns = block.cells;
-  }
-  return document;
+const Markup& HtmlMarkup() {
+  static const Html markup;
+  return markup;
 }
 
 }  // namespace sandy::report

@@ -1,9 +1,8 @@
 // GitHub's Markdown. Nothing is escaped with backslashes, which do not stop autolinks or mentions:
 // text that could be markup goes into a code span, and text of several lines into an indented
-// block, which, unlike a fence, no content can close.
+// block, which, unlike a fence, no content can close. A block starts with an empty line, unless it
+// is an item of a list or a row of the sources, and has no other empty line.
 #include <algorithm>
-#include <array>
-#include <utility>
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/match.h>
@@ -13,23 +12,13 @@
 #include <absl/strings/str_split.h>
 #include <absl/strings/strip.h>
 
-#include "client/report/document.h"
+#include "client/report/containment.h"
+#include "client/report/markup.h"
 
 namespace sandy::report {
 namespace {
 
-using Kind = Block::Kind;
-using View = absl::string_view;
-
-constexpr View kCodeIndent = "     ";  // After ">": one space of the quote's, and four.
-constexpr View kClaimQuote = ">";
-constexpr View kItemQuote = "  >";
-
-constexpr std::array<std::pair<Kind, View>, 5> kPrefixes = {{{Kind::kTitle, "# "},
-                                                             {Kind::kSection, "## "},
-                                                             {Kind::kHeading, "### "},
-                                                             {Kind::kQuote, "> "},
-                                                             {Kind::kItem, "- "}}};
+constexpr View kQuotedCode = ">     ";  // One space is the quote's, and four make it code.
 
 bool IsLetter(char c) { return absl::ascii_isalpha(c) || !absl::ascii_isascii(c); }
 
@@ -68,7 +57,6 @@ bool IsPlain(View text) {
   return !absl::StrContains(lower, "www.");
 }
 
-size_t Backticks(View text) { return std::min(text.find_first_not_of('`'), text.size()); }
 bool IsAllSpaces(View text) { return text.find_first_not_of(' ') == View::npos; }
 
 std::string CodeSpan(View text) {
@@ -85,11 +73,30 @@ std::string CodeSpan(View text) {
   return absl::StrCat(ticks, pad ? " " : "", text, pad ? " " : "", ticks);
 }
 
-std::string WriteMarkdownLine(const Line& line) {
+// Undoes CodeSpan, if the text is one.
+View WithoutCodeSpan(View text) {
+  bool was_code = false;
+  while (Unwrap(text, "`", "`")) was_code = true;
+  if (was_code && !IsAllSpaces(text)) Unwrap(text, " ", " ");
+  return text;
+}
+
+// No run of backticks inside a span is as long as those around it.
+View LastCodeSpan(View text) {
+  text = text.substr(0, text.rfind('`') + 1);
+  const size_t close = text.find_last_not_of('`') + 1;
+  const size_t open = text.substr(0, close).rfind(text.substr(close));
+  return open == View::npos ? "" : WithoutCodeSpan(text.substr(open));
+}
+
+std::string ToMarkdown(const Line& line) {
   std::string out;
   for (const Span& span : line) {
     if (span.kind == Span::Kind::kStrong) {
       absl::StrAppend(&out, "**", span.text, "**");
+    } else if (span.kind == Span::Kind::kCite) {
+      absl::StrAppend(&out, "[", span.text, "](", kFindingAnchor,
+                      span.text.substr(1, span.text.size() - 2), ")");
     } else if (span.kind == Span::Kind::kCode ||
                (span.kind == Span::Kind::kText && !IsPlain(span.text))) {
       out += CodeSpan(span.text);
@@ -100,228 +107,150 @@ std::string WriteMarkdownLine(const Line& line) {
   return out;
 }
 
-std::string WriteBody(View body, View quote) {
-  std::string out;
-  for (const View line : absl::StrSplit(body, '\n')) {
-    absl::StrAppend(&out, quote, line.empty() ? "" : kCodeIndent, line, "\n");
-  }
-  return out;
+std::string MarkdownCell(const Line& cell) {
+  return absl::StrCat(" ", absl::StrReplaceAll(ToMarkdown(cell), {{"|", "\\|"}}), " |");
 }
 
-std::string WriteCells(const std::vector<Line>& cells) {
+std::string MarkdownRow(const std::vector<std::string>& cells) {
   std::string out = "|";
-  for (const Line& cell : cells) {
-    absl::StrAppend(&out, " ", absl::StrReplaceAll(WriteMarkdownLine(cell), {{"|", "\\|"}}), " |");
-  }
+  for (const std::string& cell : cells) out += MarkdownCell({Text(cell)});
   return out + "\n";
 }
 
-std::string Rule(size_t columns) {
+std::string MarkdownRule(size_t columns) {
   std::string out = "|";
   while (columns-- > 0) out += "---|";
-  return out;
+  return out + "\n";
 }
 
-std::string WriteMarkdownLine(const Block& block) {
-  const std::string mark = absl::StrCat("[^", block.ref, "]");
-  switch (block.kind) {
-    case Kind::kClaim:
-      if (FitsOnLine(block.body))
-        return absl::StrCat(WriteMarkdownLine({Text(block.body)}), " ", mark, "\n");
-      return absl::StrCat(WriteBody(block.body, kClaimQuote), ">\n> ", mark, "\n");
-    case Kind::kFootnote:
-      return absl::StrCat(mark, ": ", WriteMarkdownLine(block.line), "\n");
-    case Kind::kColumns:
-      return absl::StrCat(WriteCells(block.cells), Rule(block.cells.size()), "\n");
-    case Kind::kRow:
-      return WriteCells(block.cells);
-    default:
-      const auto* prefix = std::ranges::find(kPrefixes, block.kind, &std::pair<Kind, View>::first);
-      return absl::StrCat(prefix == kPrefixes.end() ? "" : prefix->second,
-                          WriteMarkdownLine(block.line), "\n",
-                          block.body.empty() ? "" : WriteBody(block.body, kItemQuote));
-  }
-}
+// Writes a piece of an exhibit, inside a block quote.
+struct QuotedPiece {
+  std::string operator()(const Line& line) const { return "> " + ToMarkdown(line) + "\n"; }
+  std::string operator()(const Chart& chart) const { return (*this)(LegendOf(chart)); }
 
-View Separator(Kind before, Kind next) {
-  if (next == Kind::kRow || (next == Kind::kItem && before == next)) return "";
-  return next == Kind::kQuote && before == next ? ">\n" : "\n";
-}
-
-// ---- Reading
-
-// Consumes `open`, a claim's number and `close`, and returns the number. Returns zero and consumes
-// nothing if they are not there.
-size_t ConsumeMark(View& text, View open, View close) {
-  View rest = text;
-  const size_t ref = absl::ConsumePrefix(&rest, open) ? ConsumeRef(rest) : 0;
-  if (ref == 0 || !absl::ConsumePrefix(&rest, close)) return 0;
-  text = rest;
-  return ref;
-}
-
-bool ConsumeCodeSpan(View& text, Line& line) {
-  const size_t ticks = Backticks(text);
-  if (ticks == 0) return false;
-  for (size_t at = text.find('`', ticks); at != View::npos;) {
-    const size_t run = Backticks(text.substr(at));
-    if (run == ticks) {
-      View code = text.substr(ticks, at - ticks);
-      if (!IsAllSpaces(code) && code.front() == ' ' && code.back() == ' ') {
-        code = code.substr(1, code.size() - 2);
-      }
-      line.push_back({Span::Kind::kCode, std::string(code)});
-      text.remove_prefix(at + run);
-      return true;
+  std::string operator()(const Verbatim& lines) const {
+    std::string out;
+    for (const View line : absl::StrSplit(lines.text, '\n')) {
+      absl::StrAppend(&out, line.empty() ? ">" : kQuotedCode, line, "\n");
     }
-    at = text.find('`', at + run);
+    return out;
   }
-  return false;
-}
 
-bool ConsumeStrong(View& text, Line& line) {
-  const size_t end = absl::StartsWith(text, "**") ? text.find("**", 3) : View::npos;
-  if (end == View::npos) return false;
-  line.push_back(Strong(text.substr(2, end - 2)));
-  text.remove_prefix(end + 2);
-  return true;
-}
-
-bool ConsumeCite(View& text, Line& line) {
-  View rest = text;
-  const size_t ref = ConsumeMark(rest, "[", "]");
-  if (ref == 0 || absl::StartsWith(rest, "(") || absl::StartsWith(rest, ":")) return false;
-  line.push_back(Cite(ref));
-  text = rest;
-  return true;
-}
-
-bool HasMarkup(const Span& span) {
-  return span.kind != Span::Kind::kCode && span.kind != Span::Kind::kCite &&
-         (span.text.find_first_of("<>[]\\*`~&$@#|") != std::string::npos ||
-          absl::StrContains(span.text, "://") || absl::StrContains(span.text, "www."));
-}
-
-Line ReadMarkdownLine(View text, bool& foreign) {
-  constexpr View kOpeners = "`*[";
-  Line line;
-  while (!text.empty()) {
-    if (ConsumeCodeSpan(text, line) || ConsumeStrong(text, line) || ConsumeCite(text, line)) {
-      continue;
-    }
-    // After an unmatched opening character, the line is foreign and need not be parsed further.
-    const size_t end = absl::StrContains(kOpeners, text[0])
-                           ? text.size()
-                           : std::min(text.find_first_of(kOpeners), text.size());
-    line.push_back(Words(text.substr(0, end)));
-    text.remove_prefix(end);
+  std::string operator()(const Bullets& list) const {
+    std::string out;
+    for (const Line& item : list.items) absl::StrAppend(&out, "> - ", ToMarkdown(item), "\n");
+    return out;
   }
-  foreign = foreign || std::ranges::any_of(line, HasMarkup);
-  return line;
+
+  std::string operator()(const Table& table) const {
+    std::string out =
+        absl::StrCat("> ", MarkdownRow(table.columns), "> ", MarkdownRule(table.columns.size()));
+    for (const auto& row : table.rows) absl::StrAppend(&out, "> ", MarkdownRow(row));
+    return out;
+  }
+};
+
+std::string WithoutQuotedCode(View lines) {
+  std::vector<View> texts = absl::StrSplit(lines, '\n');
+  for (View& text : texts) text = absl::ClippedSubstr(text, kQuotedCode.size());
+  return absl::StrJoin(texts, "\n");
 }
 
-Block ReadMarkdownRow(View text) {
-  Block row = {Kind::kRow};
-  row.foreign = !absl::ConsumePrefix(&text, "| ") || !absl::ConsumeSuffix(&text, " |");
-  for (const View cell : absl::StrSplit(text, " | ")) {
-    row.cells.push_back(ReadMarkdownLine(absl::StrReplaceAll(cell, {{"\\|", "|"}}), row.foreign));
-  }
-  return row;
-}
-
-// A block that is one line.
-Block ReadMarkdownBlock(View text) {
-  if (absl::StartsWith(text, "|")) return ReadMarkdownRow(text);
-  Block block = {Kind::kParagraph};
-  block.ref = ConsumeMark(text, "[^", "]: ");
-  if (block.ref != 0) block.kind = Kind::kFootnote;
-  for (const auto& [kind, prefix] : kPrefixes) {
-    if (block.kind == Kind::kParagraph && absl::ConsumePrefix(&text, prefix)) block.kind = kind;
-  }
-  const size_t mark_at = std::min(text.rfind(" [^"), text.size());
-  View mark = text.substr(mark_at);
-  if (const size_t ref = ConsumeMark(mark, " [^", "]");
-      ref != 0 && mark.empty() && block.kind == Kind::kParagraph) {
-    Block claim = {.kind = Kind::kClaim, .ref = ref};
-    claim.body = Flatten(ReadMarkdownLine(text.substr(0, mark_at), claim.foreign));
-    return claim;
-  }
-  block.line = ReadMarkdownLine(text, block.foreign);
-  return block;
-}
-
-class Reader {
+class Markdown final : public Markup {
  public:
-  explicit Reader(View text) : rest_(text) {}
+  std::vector<std::string> Opening(View title) const override {
+    return {"# " + ToMarkdown({Text(title)}) + "\n"};
+  }
+  std::string Closing() const override { return ""; }
+  Frame FrameOf(Group group, size_t /*number*/) const override {
+    return {group == Group::kList ? "\n" : ""};
+  }
 
-  Document Read() {
-    Document document;
-    while (!rest_.empty()) {
-      if (Peek().empty() || Peek() == ">") {
-        Take();
-      } else {
-        document.blocks.push_back(Next());
+  std::string Heading(int level, const Line& line) const override {
+    return absl::StrCat("\n", std::string(level, '#'), " ", ToMarkdown(line), "\n");
+  }
+  std::string Header(const std::vector<Line>& lines) const override {
+    return "\n" + Content({lines.begin(), lines.end()});
+  }
+  std::string Paragraph(const Line& line) const override { return "\n" + ToMarkdown(line) + "\n"; }
+  std::string Aside(const Line& line) const override { return Paragraph(line); }
+  std::string Warning(const Line& line) const override { return Paragraph(line); }
+  std::string Item(const Line& line) const override { return "- " + ToMarkdown(line) + "\n"; }
+  std::string Quotation(const Verbatim& lines) const override {
+    return "\n" + QuotedPiece()(lines);
+  }
+
+  std::string Claim(size_t ref, View text, bool is_withdrawn) const override {
+    if (!FitsOnLine(text))
+      return absl::StrCat(Quotation({std::string(text)}), ">\n> [^", ref, "]\n");
+    const View strike = is_withdrawn ? "~~" : "";
+    return absl::StrCat("\n", strike, ToMarkdown({Text(text)}), strike, " [^", ref, "]\n");
+  }
+  std::string Footnote(size_t ref, const Line& line) const override {
+    return absl::StrCat("\n[^", ref, "]: ", ToMarkdown(line), "\n");
+  }
+
+  std::string Columns(const std::vector<std::string>& names) const override {
+    return "\n" + MarkdownRow(names) + MarkdownRule(names.size());
+  }
+  std::string Row(size_t ref, const std::vector<Line>& cells) const override {
+    std::string out = absl::StrCat("| [", ref, "] |");
+    for (const Line& cell : cells) out += MarkdownCell(cell);
+    return out + "\n";
+  }
+
+  Frame Box(const Line& label, Fold /*fold*/) const override {
+    return {"\n" + QuotedPiece()(label) + ">\n"};
+  }
+  Frame ProseBox() const override { return {"\n"}; }
+  std::string Content(const Exhibit& exhibit) const override {
+    std::string out;
+    for (const auto& piece : exhibit) {
+      absl::StrAppend(&out, out.empty() ? "" : ">\n", std::visit(QuotedPiece(), piece));
+    }
+    return out;
+  }
+  bool IsContained(View content) const override { return IsContainedMarkdown(content); }
+
+  std::vector<View> Split(View file) const override {
+    std::vector<View> blocks;
+    size_t start = 0;
+    for (size_t end = file.find('\n'); end != View::npos; end = file.find('\n', end + 1)) {
+      const View rest = file.substr(end + 1);
+      if (absl::StartsWith(rest, "\n") || absl::StartsWith(rest, "- ") ||
+          absl::StartsWith(rest, "| [")) {
+        blocks.push_back(file.substr(start, end + 1 - start));
+        start = end + 1;
       }
     }
-    return document;
+    if (start < file.size()) blocks.push_back(file.substr(start));
+    return blocks;
   }
 
- private:
-  View Peek() const { return rest_.substr(0, rest_.find('\n')); }
-  View Take() {
-    const View line = Peek();
-    rest_.remove_prefix(std::min(line.size() + 1, rest_.size()));
-    return line;
+  std::optional<std::string> ReadTitle(View block) const override {
+    if (!Unwrap(block, "# ", "\n")) return std::nullopt;
+    return std::string(WithoutCodeSpan(block));
   }
 
-  std::string TakeBody(View quote) {
-    const std::string prefix = absl::StrCat(quote, kCodeIndent);
-    std::vector<View> lines;
-    while (Peek() == quote || absl::StartsWith(rest_, prefix)) {
-      const View line = Take();
-      lines.push_back(line.substr(std::min(prefix.size(), line.size())));
-    }
-    return absl::StrJoin(lines, "\n");
+  std::optional<Quoted> ReadQuoted(View block) const override {
+    if (absl::StartsWith(block, "- ")) return Quoted{0, std::string(LastCodeSpan(block))};
+    if (!Unwrap(block, "\n", "\n")) return std::nullopt;
+    const bool is_long = absl::StartsWith(block, kQuotedCode);
+    const View lead = is_long ? "\n>\n> [^" : " [^";
+    const size_t at = std::min(block.rfind(lead), block.size());
+    View mark = absl::StripPrefix(block.substr(at), lead);
+    const size_t ref = ConsumeRef(mark);
+    if (is_long) return Quoted{ref, WithoutQuotedCode(block.substr(0, at))};
+    if (ref == 0 || mark != "]") return std::nullopt;
+    return Quoted{ref, std::string(WithoutCodeSpan(block.substr(0, at)))};
   }
-
-  Block TakeLongClaim() {
-    const std::string body(absl::StripSuffix(TakeBody(kClaimQuote), "\n"));
-    View mark = Peek();
-    const size_t ref = ConsumeMark(mark, "> [^", "]");
-    if (ref == 0 || !mark.empty()) {
-      return {.kind = Kind::kParagraph, .line = {Words(body)}, .foreign = true};
-    }
-    Take();
-    return {.kind = Kind::kClaim, .ref = ref, .body = body};
-  }
-
-  Block Next() {
-    if (absl::StartsWith(rest_, absl::StrCat(kClaimQuote, kCodeIndent))) return TakeLongClaim();
-    Block block = ReadMarkdownBlock(Take());
-    if (block.kind == Kind::kItem) block.body = TakeBody(kItemQuote);
-    if (block.kind == Kind::kRow && Peek() == Rule(block.cells.size())) {
-      block.kind = Kind::kColumns;
-      Take();
-    }
-    return block;
-  }
-
-  View rest_;
 };
 
 }  // namespace
 
-std::string ToMarkdown(const Document& document) {
-  std::string out;
-  const Block* before = nullptr;
-  for (const Block& block : document.blocks) {
-    absl::StrAppend(&out, before == nullptr ? "" : Separator(before->kind, block.kind),
-                    WriteMarkdownLine(block));
-    before = &block;
-  }
-  return out;
+const Markup& MarkdownMarkup() {
+  static const Markdown markup;
+  return markup;
 }
-
-Document FromMarkdown(absl::string_view text) { return Reader(text).Read(); }
 
 }  // namespace sandy::report

@@ -1,9 +1,6 @@
 #include "client/report/notebook.h"
 
-#include <sys/stat.h>
-
 #include <algorithm>
-#include <array>
 #include <map>
 
 #include <absl/strings/ascii.h>
@@ -14,9 +11,9 @@
 
 #include "client/common/json.h"
 #include "client/common/shape_masking.h"
-#include "lib/base/crypto.h"
 #include "lib/base/file.h"
 #include "lib/base/limits.h"
+#include "lib/base/text.h"
 
 namespace sandy::report {
 namespace {
@@ -30,47 +27,73 @@ constexpr size_t kMaxHypothesesBytes = 1 * kMiB;
 constexpr size_t kMaxLedgerBytes = 32 * kMiB;
 constexpr size_t kMaxLedgerLines = 10 * kMaxReportClaims;
 
-struct PlainFile {
-  UniqueFd fd;
-  int64_t bytes;
-};
-
-// Follows no link, and does not wait for a pipe's writer.
-absl::StatusOr<PlainFile> OpenPlain(int folder, const std::string& path) {
-  ASSIGN_OR_RETURN(UniqueFd fd, OpenWithoutLinks(folder, path, O_RDONLY | O_NONBLOCK));
-  struct stat info = {};
-  RETURN_IF_ERROR(Sys(fstat(fd.get(), &info), path));
-  if (!S_ISREG(info.st_mode)) return absl::InvalidArgumentError(path + " is not a plain file");
-  return PlainFile{std::move(fd), info.st_size};
-}
-
-// Empty unless the file can be read, and has this size.
-std::string HashOf(int folder, const std::string& path, int64_t bytes) {
-  const absl::StatusOr<PlainFile> file = OpenPlain(folder, path);
-  if (!file.ok() || file->bytes != bytes) return "";
-  Sha256 hash;
-  std::array<char, 64 * kKiB> buffer;
-  while (bytes > 0) {
-    const ssize_t count = TEMP_FAILURE_RETRY(read(file->fd.get(), buffer.data(), buffer.size()));
-    if (count <= 0) return "";
-    hash.Update({buffer.data(), static_cast<size_t>(count)});
-    bytes -= count;
-  }
-  return hash.FinishHex();
-}
+constexpr size_t kMaxHypothesisFieldBytes = 2 * kKiB;
+constexpr size_t kMaxHypothesesListBytes = 100 * kKiB;
+constexpr size_t kMaxCitations = 100;
 
 std::string Entries(size_t count) {
   return absl::StrCat(count, count == 1 ? " entry" : " entries");
 }
 
+std::string ShortField(View text) {
+  const View shown = Utf8Prefix(text, kMaxHypothesisFieldBytes);
+  return absl::StrCat(shown, shown.size() < text.size() ? "…" : "");
+}
+
+Line HypothesisLine(const Hypothesis& hypothesis, const std::set<size_t>& refs) {
+  Line line = {Code(ShortField(hypothesis.id))};
+  const char* lead = " (";
+  for (const std::string& word : {hypothesis.status, hypothesis.role}) {
+    if (!word.empty()) Append(line, {Words(std::exchange(lead, ", ")), Text(ShortField(word))});
+  }
+  Append(line, {Words(line.size() > 1 ? "): " : ": "),
+                hypothesis.statement.empty() ? Words("not stated")
+                                             : Text(ShortField(hypothesis.statement))});
+  size_t cited = 0;
+  for (const size_t ref : refs) {
+    if (cited++ < kMaxCitations)
+      Append(line, {Words(cited == 1 ? " — evidence: " : ", "), Cite(ref)});
+  }
+  if (cited > kMaxCitations)
+    line.push_back(Words(absl::StrCat(" and ", cited - kMaxCitations, " more")));
+  if (refs.empty()) Append(line, {Words(" — "), Strong("no evidence")});
+  return line;
+}
+
 }  // namespace
+
+std::vector<Line> ListHypotheses(const Notebook& notebook, const Facts& facts) {
+  std::map<std::string, std::set<size_t>> cited;
+  for (const Finding& finding : facts.findings) {
+    for (const std::string& id : finding.record.List("hypotheses")) {
+      if (!id.empty() && !finding.withdrawal) cited[id].insert(finding.ref);
+    }
+  }
+  std::vector<Line> lines;
+  size_t bytes = 0;
+  size_t left_out = 0;
+  const auto add = [&](const Hypothesis& hypothesis, const std::set<size_t>& refs) {
+    if (bytes < kMaxHypothesesListBytes) {
+      bytes += Flatten(lines.emplace_back(HypothesisLine(hypothesis, refs))).size();
+    } else {
+      ++left_out;
+    }
+  };
+  for (const Hypothesis& hypothesis : notebook.hypotheses) {
+    add(hypothesis, cited[hypothesis.id]);
+    cited.erase(hypothesis.id);
+  }
+  for (const auto& [id, refs] : cited) add({id}, refs);
+  if (left_out > 0) lines.push_back({Words(absl::StrCat("and ", left_out, " more"))});
+  return lines;
+}
 
 SessionFiles::SessionFiles(absl::StatusOr<UniqueFd> output) {
   if (!output.ok()) {
     Note("output/", "could not be opened.");
     return;
   }
-  output_ = *std::move(output);
+  output_ = std::make_shared<const UniqueFd>(*std::move(output));
   ReadHypotheses();
   ReadLedger();
 }
@@ -81,7 +104,7 @@ void SessionFiles::Note(const char* name, absl::string_view words) {
 
 // Empty if the file is missing. Also empty, with a note added, if it cannot be read.
 std::string SessionFiles::Read(const char* name, size_t max_bytes) {
-  const absl::StatusOr<PlainFile> file = OpenPlain(output_.get(), name);
+  const absl::StatusOr<PlainFile> file = OpenPlain(output_->get(), name);
   const absl::StatusOr<std::string> text =
       file.ok() ? ReadAll(file->fd.get(), max_bytes) : file.status();
   if (text.ok()) return std::string(absl::StripPrefix(*text, "\xEF\xBB\xBF"));
@@ -133,24 +156,32 @@ void SessionFiles::ReadLedger() {
   }
 }
 
-Notebook SessionFiles::CompareWith(const ExpectedReport& expected) const {
+DataFileReader SessionFiles::DataReader() const {
+  return [output = output_](const CitedFile& cited) -> absl::StatusOr<DataFile> {
+    if (!output) return absl::NotFoundError("the output folder cannot be opened");
+    return ReadDataFile(output->get(), cited);
+  };
+}
+
+Notebook SessionFiles::CompareWith(const Facts& facts) const {
   Notebook notebook = notebook_;
   std::set<std::pair<std::string, std::string>> logged;
-  std::map<std::pair<std::string, int64_t>, std::string> hashes;
-  for (const Citation& citation : expected.citations) {
-    const AuditRecord& entry = citation.record;
-    logged.emplace(entry.Text("id"), entry.Text("summary"));
-    if (entry.Text("dataSha256").empty()) continue;
-    const std::pair file = {entry.Text("dataFile"), entry.Number("dataBytes")};
-    if (!hashes.contains(file)) hashes[file] = HashOf(output_.get(), file.first, file.second);
-    if (hashes[file] != entry.Text("dataSha256")) notebook.changed.insert(entry.seq());
+  std::map<CitedFile, bool> is_intact;
+  for (const Finding& finding : facts.findings) {
+    logged.emplace(finding.record.Text("id"), finding.record.Text("summary"));
+    const std::optional<CitedFile> file = FileOf(finding);
+    if (!file || finding.withdrawal) continue;
+    if (!is_intact.contains(*file)) {
+      is_intact[*file] = DataReader()(*file).value_or(DataFile()).sha256 == file->sha256;
+    }
+    if (!is_intact[*file]) notebook.changed.insert(finding.ref);
   }
   const auto unlogged = std::ranges::count_if(
       ledger_, [&logged](const auto& line) { return !logged.contains(line); });
   if (unlogged > 0) {
     notebook.notes.push_back(
         {Code(kLedgerFile), Words(absl::StrCat(" has ", Entries(unlogged),
-                                               " that the audit log lacks, left out here."))});
+                                               " that the receipts lack, left out here."))});
   }
   if (!notebook.changed.empty()) {
     notebook.notes.push_back({Words(

@@ -2,11 +2,13 @@
 // relies on it, and nothing in it can make a report fail.
 #pragma once
 
+#include <memory>
 #include <set>
 #include <string>
 #include <vector>
 
-#include "client/report/expected_report.h"
+#include "client/report/facts.h"
+#include "client/report/line.h"
 #include "lib/base/fd.h"
 
 namespace sandy::report {
@@ -22,16 +24,21 @@ struct Notebook {
   std::string investigation;
   std::vector<Hypothesis> hypotheses;  // No two have one id.
   std::vector<Line> notes;
-  std::set<uint64_t> changed;  // The seq of each entry whose data file is no longer the same.
+  std::set<size_t> changed;  // The number of each finding whose data file is no longer the same.
 };
+
+// Each hypothesis that the notebook or a finding names, with the findings that bear on it.
+std::vector<Line> ListHypotheses(const Notebook& notebook, const Facts& facts);
 
 class SessionFiles {
  public:
-  // Construct this before reading the audit log. An evidence entry reaches the log before the file,
-  // so in that order an entry that a script is adding right now is not mistaken for a forged one.
+  // Construct this before taking the snapshot, so that an entry that a script is adding right now
+  // is not mistaken for a forged one.
   explicit SessionFiles(absl::StatusOr<UniqueFd> output);
 
-  Notebook CompareWith(const ExpectedReport& expected) const;
+  Notebook CompareWith(const Facts& facts) const;
+  // It may outlive this.
+  DataFileReader DataReader() const;
 
  private:
   void ReadHypotheses();
@@ -39,7 +46,7 @@ class SessionFiles {
   std::string Read(const char* name, size_t max_bytes);
   void Note(const char* name, absl::string_view words);
 
-  UniqueFd output_;
+  std::shared_ptr<const UniqueFd> output_;  // Null if it could not be opened.
   Notebook notebook_;
   std::vector<std::pair<std::string, std::string>> ledger_;  // Each line's id and summary.
 };

@@ -10,9 +10,6 @@
 #include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
 
-#include "client/evidence/host_source.h"
-#include "client/report/document.h"
-#include "client/report/expected_report.h"
 #include "lib/base/crypto.h"
 #include "lib/base/file.h"
 #include "lib/base/text.h"
@@ -67,26 +64,24 @@ absl::StatusOr<bool> MoveUnlessTaken(int folder, const std::string& from, const 
 absl::Status Record(const client::Daemon& daemon, const Report& report, const Published& file) {
   v1::RecordReportRequest request;
   request.set_session(report.session());
-  v1::ListReceiptsRequest listed;
-  listed.set_session(report.session());
-  ASSIGN_OR_RETURN(const auto source, evidence::HostSource::Open(daemon, listed));
-  request.set_contents_version(source->contents_version());
+  request.set_contents_version(report.version());
   request.set_id(file.id);
-  request.set_kind(NameOf(report.expected().kind));
+  request.set_kind(report.facts().gather ? "gather" : "session");
   request.set_format(NameOf(file.format));
   request.set_path(ToValidUtf8(file.path));
   request.set_sha256(Sha256Hex(file.content));
-  request.set_through(report.expected().through);
-  for (const Citation& citation : report.expected().citations) {
+  request.set_through(report.facts().through);
+  for (const Finding& finding : report.facts().findings) {
     v1::ReportClaim& claim = *request.add_claims();
-    claim.set_seq(citation.record.seq());
-    claim.set_sha256(citation.sha256);
+    claim.set_seq(finding.record.seq());
+    claim.set_sha256(finding.sha256);
   }
   return Annotate(daemon.RecordReport(request).status(), "record it in the audit log");
 }
 
 absl::Status WriteAndRecord(const client::Daemon& daemon, const Report& report,
                             const Destination& destination, Published& file) {
+  ASSIGN_OR_RETURN(file.content, report.Render(file.format, file.id, FormatTimestamp(absl::Now())));
   if (file.content.size() > kMaxReportBytes) {
     return absl::OutOfRangeError(absl::StrCat("it would be larger than ", kMaxReportBytes / kMiB,
                                               " MiB; ask for less at a time"));
@@ -170,8 +165,6 @@ absl::StatusOr<Published> Publish(const client::Daemon& daemon, const Report& re
   Published file = {.id = RandomUuid(),
                     .path = fs::path(destination.folder()) / destination.name(),
                     .format = destination.format()};
-  const Document document = report.Compose(file.id, FormatTimestamp(absl::Now()));
-  file.content = file.format == Format::kHtml ? ToHtml(document) : ToMarkdown(document);
   const std::string context = "cannot write " + Printable(file.path);
   RETURN_IF_ERROR(Annotate(WriteAndRecord(daemon, report, destination, file), context));
   return file;

@@ -1,4 +1,4 @@
-// Puts a report in a file, and its claims in the audit log.
+// Puts a report in a file, and has sandyd sign a receipt for it.
 #pragma once
 
 #include <optional>
@@ -11,8 +11,6 @@
 namespace sandy::report {
 
 inline constexpr size_t kMaxReportBytes = 512 * kMiB;
-
-enum class Format { kMarkdown, kHtml };
 
 // FormatNamed takes "markdown", "md" or "html". FormatOfFile takes a path that ends in .md,
 // .markdown, .html or .htm. Anything else is INVALID_ARGUMENT.
@@ -53,8 +51,9 @@ struct Published {
   std::string notice;  // For the user, if the name was taken and a numbered one was used.
 };
 
-// Makes missing folders, and replaces no file. The report appears whole, and only once the log has
-// its record. Callers show any failure as "report: NOT WRITTEN — <message>", and exit 1.
+// Makes missing folders, and replaces no file. The report appears whole, and only once it has a
+// receipt. ABORTED if the session has changed since the report's snapshot. Callers show any failure
+// as "report: NOT WRITTEN — <message>", and exit 1.
 absl::StatusOr<Published> Publish(const client::Daemon& daemon, const Report& report,
                                   const Destination& destination);
 

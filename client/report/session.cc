@@ -1,11 +1,13 @@
 #include "client/report/session.h"
 
+#include <algorithm>
+
 #include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
 #include <nlohmann/json.hpp>
 
-#include "client/report/log.h"
-#include "client/report/notebook.h"
+#include "client/common/shape_masking.h"
+#include "client/report/summary.h"
 #include "client/workspace/sessions.h"
 #include "lib/base/text.h"
 
@@ -37,12 +39,46 @@ absl::StatusOr<SessionReport> ReportSession(const client::Daemon& daemon,
         "the format is ", NameOf(*order.format), ", but ", Quote(destination.name()), " names ",
         NameOf(destination.format()), "; change one, or leave the format out"));
   }
-  const SessionFiles files(session.folder.OpenOutput());
-  ASSIGN_OR_RETURN(const SessionLog log, ReadSessionLog(daemon, order.session, false));
-  RETURN_IF_ERROR(log.damage);
-  ASSIGN_OR_RETURN(Report report, Report::OfSession(log.records, files, order.prose));
-  absl::StatusOr<Published> published = Publish(daemon, report, destination);
-  return SessionReport{std::move(report), std::move(published)};
+  if (order.prose.summary.size() > kMaxSummaryBytes) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("the summary is longer than ", kMaxSummaryBytes / kKiB, " KiB; shorten it"));
+  }
+  // sandyd signs a report only if no run has started or ended since its snapshot.
+  constexpr int kMaxAttempts = 5;
+  for (int attempt = 1;; ++attempt) {
+    const SessionFiles files(session.folder.OpenOutput());
+    ASSIGN_OR_RETURN(Snapshot snapshot, Snapshot::Take(daemon, order.session));
+    ASSIGN_OR_RETURN(Report report, Report::OfSession(std::move(snapshot), files, order.prose));
+    absl::StatusOr<Published> published = Publish(daemon, report, destination);
+    if (!absl::IsAborted(published.status()) || attempt == kMaxAttempts) {
+      return SessionReport{std::move(report), std::move(published)};
+    }
+  }
+}
+
+absl::StatusOr<Withdrawn> WithdrawFinding(const client::Daemon& daemon, const std::string& session,
+                                          const std::string& finding, const std::string& reason) {
+  ASSIGN_OR_RETURN(const Snapshot snapshot, Snapshot::Take(daemon, session));
+  ASSIGN_OR_RETURN(const Facts facts, ReadFacts(*snapshot.source));
+  if (facts.gather) {
+    return absl::InvalidArgumentError(
+        "only a session's findings can be withdrawn, and not a gather's");
+  }
+  const auto found = std::ranges::find_if(facts.findings, [&finding](const Finding& one) {
+    return finding == absl::StrCat(one.ref) || finding == one.record.Text("id");
+  });
+  if (found == facts.findings.end()) {
+    return absl::NotFoundError(
+        absl::StrCat("session ", facts.session, " has no finding ", Quote(finding), "; it has ",
+                     facts.findings.size(),
+                     ". Give a finding's number in the report, or its evidence entry's id"));
+  }
+  v1::WithdrawEvidenceRequest request;
+  request.set_session(facts.session);
+  request.set_id(found->record.Text("id"));
+  request.set_reason(ToValidUtf8(client::MaskShapes(reason)));
+  ASSIGN_OR_RETURN(const v1::SessionContents::Withdrawal done, daemon.WithdrawEvidence(request));
+  return Withdrawn{found->ref, TextOfEntry(found->record), done.reason()};
 }
 
 client::Json ToJson(const SessionReport& made) {
@@ -57,6 +93,9 @@ client::Json ToJson(const SessionReport& made) {
   json["notes"] = made.report.notes();
   json["claims"] = made.report.ClaimsJson();
   json["gaps"] = made.report.GapsJson();
+  json["changes"] = made.report.ChangesJson();
+  json["withdrawn"] = made.report.WithdrawnJson();
+  json["failedRuns"] = made.report.facts().failed_runs.size();
   return json;
 }
 
@@ -64,6 +103,10 @@ std::string ToText(const SessionReport& made) {
   std::string text =
       absl::StrCat("session: ", made.report.session(), "\nclaims: ", made.report.claims().size(),
                    "\ngaps: ", made.report.gaps().size(), "\n");
+  const Facts& facts = made.report.facts();
+  if (facts.CountChanges() > 0) absl::StrAppend(&text, "changes: ", facts.CountChanges(), "\n");
+  if (facts.CountWithdrawn() > 0)
+    absl::StrAppend(&text, "withdrawn: ", facts.CountWithdrawn(), "\n");
   for (const std::string& note : made.report.notes()) absl::StrAppend(&text, "note: ", note, "\n");
   if (!made.published.ok()) {
     return absl::StrCat(text, "report: NOT WRITTEN — ",

@@ -29,7 +29,18 @@ struct SessionReport {
 absl::StatusOr<SessionReport> ReportSession(const client::Daemon& daemon,
                                             const SessionReportRequest& order);
 
-// {session, claims, gaps, notes}, and {reportId, reportPath, reportNotice?} or {reportError}.
+struct Withdrawn {
+  size_t ref = 0;
+  std::string text;
+  std::string reason;  // The first that was given, if it was withdrawn before.
+};
+
+// `finding` is its number in the session's reports, or the id of its evidence entry.
+absl::StatusOr<Withdrawn> WithdrawFinding(const client::Daemon& daemon, const std::string& session,
+                                          const std::string& finding, const std::string& reason);
+
+// {session, notes, claims, gaps, changes, withdrawn, failedRuns}, and {reportId, reportPath,
+// reportNotice?} or {reportError}.
 client::Json ToJson(const SessionReport& made);
 
 // The same for a terminal or a model: counts, notes, and a last line that starts "report: ".

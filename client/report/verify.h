@@ -1,4 +1,4 @@
-// Checks a report's file against the audit log.
+// Checks a report's file against the evidence that it rests on.
 #pragma once
 
 #include <optional>
@@ -6,41 +6,56 @@
 #include <vector>
 
 #include "client/evidence/source.h"
-#include "client/report/compare.h"
 #include "client/report/data_files.h"
 #include "client/report/publish.h"
 #include "client/rpc/daemon.h"
 
 namespace sandy::report {
 
-// A parsed report file, not yet verified.
+// A report's file, not yet verified.
 struct ReportFile {
   // INVALID_ARGUMENT unless it names its id and its session, in a format that this release knows.
   // A byte order mark and CRLF line ends make no difference.
   static absl::StatusOr<ReportFile> Parse(absl::string_view bytes);
   static absl::StatusOr<ReportFile> Read(const std::string& path);
 
+  // Whether it has control characters or invalid UTF-8.
+  bool HasControls() const;
+
   std::string id;
   std::string session;
   Format format;
   size_t version = 1;  // Of the format. Only 2 and later rest on receipts.
   std::string sha256;
-  bool has_controls = false;  // It has control characters or invalid UTF-8.
-  Document document;
+  std::string text;
+};
+
+struct Problem {
+  std::string kind;    // docs/reports.md lists them.
+  size_t ref = 0;      // The claim's number, if it is about one.
+  std::string detail;  // One printable line.
 };
 
 struct Verdict {
+  struct Recorded {
+    std::string user;
+    std::string at;
+    uint64_t seq = 0;  // Of its audit record, for format 1.
+  };
+
   std::vector<Problem> problems;  // Empty if the report is valid.
   // What could not be checked, and why, each as one printable line. It leaves the report valid.
   std::vector<std::string> unchecked;
-  // These are set if the log has a record of the report.
-  std::optional<AuditRecord> record;
-  size_t claims = 0;
+  // The rest are set if the report is known.
+  std::optional<Recorded> recorded;
+  size_t claims = 0;  // Not counting the withdrawn.
   size_t gaps = 0;
   size_t changes = 0;
   size_t withdrawn = 0;
-  size_t later_entries = 0;  // Evidence that the session has recorded since.
-  size_t other_breaks = 0;   // Of the audit log, outside the report's records.
+  // These two say what has happened in the session since, which only its host knows.
+  size_t later_entries = 0;
+  std::vector<size_t> later_withdrawals;  // The claims' numbers.
+  size_t other_breaks = 0;                // For format 1: of the audit log, outside its records.
 };
 
 // Checks a file of format 2, with no daemon. `receipt` is the report's, of type kReportPredicate,
@@ -54,13 +69,7 @@ absl::StatusOr<Verdict> VerifyAgainstEvidence(const ReportFile& file,
 // The files that the findings cite, each once. A withdrawn finding cites none.
 absl::StatusOr<std::vector<CitedFile>> ListCitedFiles(evidence::Source& source);
 
-// `records` are those of the file's session, oldest first. The `report` record among them came from
-// a client, so it is trusted only to say where to look. What the report must contain is derived
-// from sandyd's own records.
-Verdict VerifyAgainstLog(const ReportFile& file, const std::vector<AuditRecord>& records);
-
-// The same with the daemon's log, whose chain must be whole from the session's start to the
-// report's record. Operators can verify anyone's report.
+// Checks a file of any format on the host that wrote it. Operators can verify anyone's report.
 absl::StatusOr<Verdict> Verify(const client::Daemon& daemon, const ReportFile& file);
 
 }  // namespace sandy::report

@@ -1,44 +1,30 @@
-// The fixed words of a report, by which the verifier knows its parts.
+// The sentences in which a report states its facts. They are part of the format.
 #pragma once
 
-#include <array>
+#include <vector>
 
-#include "client/report/document.h"
-#include "client/report/expected_report.h"
+#include "client/report/facts.h"
+#include "client/report/line.h"
 
 namespace sandy::report {
 
-// A report must verify in every later release. So a change to these words, to an ExpectedReport or
-// to the markup needs a new version, with the old one still read. tests/unit/client/report/v1
-// enforces that.
-inline constexpr size_t kFormatVersion = 1;
+Line OverviewOf(const Facts& facts);
 
-// In their order.
-enum class Section { kHead, kSummary, kHypotheses, kFindings, kGaps, kNotes, kProvenance };
-inline constexpr std::array<absl::string_view, 7> kSectionNames = {
-    "", "Summary", "Hypotheses", "Findings", "Gaps", "Notes", "Provenance"};
+// What a run looked at, and where.
+Line HeadingOf(const RunFacts& run);
+Line FootnoteOf(const Finding& finding, const Facts& facts);
+Line WithdrawalOf(const Finding& finding);
+// Empty unless the run had fetched nothing when it recorded the finding.
+Line CaveatOf(const Finding& finding, const Facts& facts);
+// Empty unless some reply has only its digest.
+Line DigestOnlyLine(const Finding& finding, const Facts& facts);
+// For a word of a record's `notKept`.
+std::string WhyNotKept(const std::string& word);
 
-// Labels under the title.
-inline constexpr absl::string_view kGeneratedLabel = "Generated:";
-inline constexpr absl::string_view kReportLabel = "Report:";
-inline constexpr absl::string_view kSessionLabel = "Audit session:";
+// What was done and how it ended, and then who asked and who approved.
+std::vector<Line> LinesOf(const Change& change, size_t number, const Facts& facts);
 
-Line GeneratedLine(absl::string_view time);
-Line ReportLine(absl::string_view id, size_t version);
-Line SessionLine(absl::string_view session, uint64_t through);
-
-// The disclaimer that opens a section which no audit record backs. Empty for other sections.
-Line Disclaimer(Section section);
-
-Line NoDataLine();
-Line NoSourcesLine();
-Line DataChangedLine();
-
-// A gap is `before`, the first line of its detail, and `after`. Further lines come below.
-struct GapFrame {
-  Line before;
-  Line after;
-};
-GapFrame FrameOf(const Gap& gap, ExpectedReport::Kind kind);
+// The first line of the gap's detail is in the result, and then `server_words`, if there are any.
+Line LineOf(const Gap& gap, const Facts& facts, View server_words);
 
 }  // namespace sandy::report

@@ -48,7 +48,9 @@ sandy_fuzzers(fuzzed_microvm FOLDER guest/microvm
 sandy_fuzzers(fuzzed_import FOLDER client/import
   SOURCES choose.cc proposal.cc registry.cc terminal.cc TARGETS import DEPS sandy_import)
 sandy_fuzzers(fuzzed_report FOLDER client/report
-  SOURCES compare.cc document.cc html.cc markdown.cc verify.cc TARGETS report DEPS sandy_report)
+  SOURCES containment.cc excerpt.cc html.cc line.cc markdown.cc series.cc summary.cc verify.cc
+    format1/compare.cc format1/html.cc format1/markdown.cc format1/verify.cc
+  TARGETS report DEPS sandy_report PkgConfig::CMARK PkgConfig::RE2)
 sandy_fuzzers(fuzzed_rpc FOLDER sandyd
   SOURCES runs/access.cc runs/cluster_access.cc runs/credentials.cc runs/snippet.cc
     runs/validated_run.cc mcp_servers/config.cc mcp_servers/plan.cc rpc/audit_handlers.cc

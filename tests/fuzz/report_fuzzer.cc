@@ -1,12 +1,18 @@
+#include <absl/strings/str_join.h>
 #include <absl/strings/str_split.h>
 
-#include "client/report/verify.h"
+#include "client/report/excerpt.h"
+#include "client/report/format1/verify.h"
+#include "client/report/summary.h"
 #include "lib/base/file.h"
 #include "lib/base/limits.h"
+#include "lib/base/text.h"
 #include "tests/fuzz/fuzzer.h"
 
 namespace sandy::report {
 namespace {
+
+using evidence::AuditRecord;
 
 // The log of the seeds, which scripts/fuzz puts in the working directory.
 std::vector<AuditRecord> RecordsOf(const std::string& session) {
@@ -23,12 +29,33 @@ std::vector<AuditRecord> RecordsOf(const std::string& session) {
   return records;
 }
 
+// The bytes stand for a file of format 2, for a summary and for a data file.
+void FuzzMarkup(View bytes, Format format) {
+  const Markup& markup = Markup::Of(format);
+  const std::vector<View> blocks = markup.Split(bytes);
+  Require(absl::StrJoin(blocks, "") == bytes, "every byte of a file is in a block");
+  for (const View block : blocks) {
+    markup.ReadTitle(block);
+    markup.ReadQuoted(block);
+    markup.IsContained(block);
+  }
+  const View summary = bytes.substr(0, kMaxSummaryBytes);
+  Require(Displayable(summary).empty() || markup.IsContained(RenderSummary(summary, 3, format)),
+          "a summary stays in its box");
+  for (const View name : {"a.json", "a.csv"}) {
+    Require(markup.IsContained(markup.Content(ExcerptOfFile(name, bytes, std::ssize(bytes)))),
+            "an excerpt stays in its box");
+  }
+}
+
 void Fuzz(absl::string_view bytes) {
+  for (const Format format : {Format::kMarkdown, Format::kHtml}) FuzzMarkup(bytes, format);
   const absl::StatusOr<ReportFile> file = ReportFile::Parse(bytes);
-  if (!file.ok()) return;
-  const Verdict verdict = VerifyAgainstLog(*file, RecordsOf(file->session));
-  if (!verdict.problems.empty()) return;
-  Require(verdict.record && verdict.record->Text("sha256") == file->sha256,
+  if (!file.ok() || file->version != 1) return;
+  const std::vector<AuditRecord> records = RecordsOf(file->session);
+  if (!format1::VerifyAgainstLog(*file, records, /*some_expired=*/false).problems.empty()) return;
+  Require(std::ranges::count(records, file->sha256,
+                             [](const AuditRecord& one) { return one.Text("sha256"); }) > 0,
           "only a report that the log records holds");
 }
 

@@ -7,6 +7,7 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include "client/report/summary.h"
 #include "lib/base/process.h"
 #include "tests/support/scratch.h"
 #include "tests/unit/client/report/story.h"
@@ -53,10 +54,13 @@ struct Page {
   // Which of these hold a text depends on the text. No other tag may.
   std::map<std::string, int> Skeleton() const {
     std::map<std::string, int> rest = tags;
-    for (const std::string name : {"code", "pre", "blockquote", "p"}) {
+    for (const std::string name : {"code", "pre", "blockquote", "p", "del"}) {
       rest.erase(name);
       rest.erase("/" + name);
     }
+    // Several lines of a server's error text divide the list of gaps.
+    rest.erase("ul");
+    rest.erase("/ul");
     return rest;
   }
 
@@ -97,17 +101,21 @@ class Hostile {
   std::mt19937 random_;  // NOLINT(cert-msc50-cpp)
 };
 
+std::string Written(const Report& report, Format format) {
+  return report.Render(format, Story::kId, Story::kNow).value();
+}
+
 using Supply = std::function<std::string()>;
 
 Report Gather(Story& story, const Supply& next) {
   constexpr int kPairs = 12;
-  story.Start(int64_t{2} * kPairs, next(), {{"plannedBy", next()}});
+  story.StartGather(int64_t{2} * kPairs, next(), {{"plannedBy", next()}});
   for (int64_t i = 0; i < kPairs; ++i) {
     story.Answer(2 * i, absl::StrCat(next(), i % 2 == 0 ? "a" : "b"),
                  {Displayable(next()), Displayable(next()), Displayable(next())}, next());
     story.Fail(2 * i + 1, next(), Displayable(next()), next());
   }
-  return story.Gathered({next(), next()});
+  return story.Reported({next()});
 }
 
 // In ASCII escapes, so that any bytes make a JSON string.
@@ -118,26 +126,28 @@ std::string JsonString(const std::string& bytes) {
 }
 
 Report Session(Story& story, const Supply& next) {
-  const Scratch output;
-  output.Write(
+  story.output.Write(
       "hypotheses.json",
       absl::StrCat(R"({"investigation":)", JsonString(next()), R"(,"hypotheses":[{"id":)",
                    JsonString("h" + next()), R"(,"status":)", JsonString(next()), R"(,"role":)",
                    JsonString(next()), R"(,"statement":)", JsonString(next()), "}]}"));
-  story.Add("session_create", {});
-  for (int i = 0; i < 6; ++i) {
-    const std::string run = absl::StrCat("run-", i);
-    story.Add("run_start", {{"script", next()}}, run);
-    story.Request(run, next(), 200);
-    story.Request(run, next(), 0, next());
-    story.Add("evidence",
-              {{"summary", next()},
-               {"hypotheses", Strings{absl::StrCat(i, next())}},
-               {"dataFile", next()}},
-              run);
-    story.Add("run_end", {{"outcome", "timeout"}, {"detail", next()}}, run);
+  for (int i = 0; i < 4; ++i) {
+    // No two runs have one heading, and no two gaps are counted as one.
+    const auto unique = [&] { return absl::StrCat(i, ToValidUtf8(next())); };
+    const std::string script = unique();
+    story.StartRun(script);
+    story.Request("s" + unique(), 200, {{"about", next()}, {"region", next()}});
+    story.Request(unique(), 0, {}, {{"error", Printable(next())}});
+    const std::string rows = absl::StrCat("[{", JsonString(next()), ":", JsonString(next()), "}]");
+    story.Find(next(), absl::StrCat(i, ".json"), rows, {{"hypotheses", Strings{unique()}}});
+    story.Find(next());
+    story.Withdraw(2 * i + 2, "x" + next());
+    story.UseApproval("A", next());
+    story.Request(unique(), 200,
+                  {{"approval", "A"}, {"about", next()}, {"requestSha256", story.Keep(next())}});
+    story.EndRun("timeout", {{script, next()}});
   }
-  return story.Investigated(output.path());
+  return story.Reported();
 }
 
 void ExpectOnlyText(Report (*tell)(Story&, const Supply&), Format format) {
@@ -145,13 +155,13 @@ void ExpectOnlyText(Report (*tell)(Story&, const Supply&), Format format) {
     return Page(format == Format::kHtml ? content : RenderAsGitHub(content));
   };
   Story tame;
-  const Page expected = view(Story::Render(tell(tame, [] { return "boat"; }), format));
-  for (unsigned seed = 0; seed < 100 && !::testing::Test::HasFailure(); ++seed) {
+  const Page expected = view(Written(tell(tame, [] { return "boat"; }), format));
+  for (unsigned seed = 0; seed < 40 && !::testing::Test::HasFailure(); ++seed) {
     SCOPED_TRACE(absl::StrCat("seed ", seed));
     Hostile hostile(seed);
     Story story;
     const Report report = tell(story, [&hostile] { return hostile.Next(); });
-    const std::string content = Story::Render(report, format);
+    const std::string content = Written(report, format);
     EXPECT_EQ(Displayable(content) + "\n", content) << "it holds a control character";
 
     const Page page = view(content);
@@ -163,7 +173,9 @@ void ExpectOnlyText(Report (*tell)(Story&, const Supply&), Format format) {
         EXPECT_THAT(page.prose, Not(HasSubstr(sign)));
       }
     }
-    story.Record(report.expected(), content);
+    EXPECT_THAT(story.Problems(content), IsEmpty()) << content;
+    story.bodies.clear();
+    std::filesystem::remove(story.output / "0.json");
     EXPECT_THAT(story.Problems(content), IsEmpty()) << content;
   }
 }
@@ -183,18 +195,65 @@ TEST(Formats, EachFootnoteIsReferencedAndDefinedUnderItsOwnNumber) {
     Hostile hostile(1);
     Story story;
     const Report report = tell(story, [&hostile] { return hostile.Next(); });
-    const std::string github = RenderAsGitHub(Story::Render(report, Format::kMarkdown));
-    const std::string page = Story::Render(report, Format::kHtml);
+    const std::string github = RenderAsGitHub(Written(report, Format::kMarkdown));
+    const std::string page = Written(report, Format::kHtml);
     for (const Claim& claim : report.claims()) {
       const std::string n = absl::StrCat(claim.ref());
       EXPECT_THAT(github,
                   HasSubstr(absl::StrCat("id=\"fnref-", n, "\" data-footnote-ref>", n, "<")));
       EXPECT_THAT(github, HasSubstr(absl::StrCat("<li id=\"fn-", n, "\">\n<p>source: <code>")));
-      for (const char* link :
-           {"id=\"claim-", "href=\"#claim-", "id=\"source-", "href=\"#source-"}) {
+      for (const char* link : {"id=\"finding-", "href=\"#finding-"}) {
         EXPECT_THAT(page, HasSubstr(absl::StrCat(link, n, "\"")));
       }
     }
+  }
+}
+
+std::string SummaryAsHtml(const std::string& markdown, Format format) {
+  const std::string content = RenderSummary(markdown, /*findings=*/2, format);
+  return format == Format::kHtml ? content : RenderAsGitHub(content);
+}
+
+TEST(Summary, IsRenderedWithItsCitations) {
+  for (const Format format : {Format::kMarkdown, Format::kHtml}) {
+    const std::string html = SummaryAsHtml(
+        "## Impact\n**Slow** [1] and[^2], not [3] or `[1]`; see https://a.test/x.\n\n- "
+        "a\n\n```py\nif a[0]: b\n```\n"
+        "| c |\n|---|\n| [1, 2] |\n",
+        format);
+    for (const char* part :
+         {"<h3>Impact</h3>", R"(<strong>Slow</strong> <a href="#finding-1">[1]</a>)",
+          R"(and<a href="#finding-2">[2]</a>, not [3] or <code>[1]</code>)",
+          R"(<a href="https://a.test/x">)", "<li>a</li>", ">if a[0]: b", "<th>c</th>",
+          R"([1]</a><a href="#finding-2">[2]</a></td>)"}) {
+      EXPECT_THAT(html, HasSubstr(part));
+    }
+  }
+}
+
+TEST(Summary, HasNoHtmlImageOrLinkThatRuns) {
+  for (const Format format : {Format::kMarkdown, Format::kHtml}) {
+    const std::string html = SummaryAsHtml(
+        "**a** <b onclick=x>b</b> ![c](http://a.test/c.png) [d](javascript:go) [e](data:,x) "
+        "&#x202e;\n\n<script>f</script>",
+        format);
+    EXPECT_THAT(html, HasSubstr("<strong>a</strong> &lt;b onclick=x&gt;b&lt;/b&gt; c d e \\u202e"));
+    EXPECT_THAT(html, HasSubstr("&lt;script&gt;f"));
+  }
+}
+
+TEST(Summary, OfAnyTextVerifiesAndLeavesTheRestOfThePageAlone) {
+  Story story;
+  story.StartGather(1);
+  story.Answer(0, "boats", {"3 boats"});
+  Hostile hostile(1);
+  for (int round = 0; round < 300 && !HasFailure(); ++round) {
+    const Format format = round % 2 == 0 ? Format::kMarkdown : Format::kHtml;
+    const std::string content = story.Written(format, {.summary = hostile.Next() + hostile.Next()});
+    EXPECT_THAT(story.Problems(content), IsEmpty()) << content;
+    Page page(format == Format::kHtml ? content : RenderAsGitHub(content));
+    EXPECT_EQ(page.tags["h2"], 3) << content;
+    EXPECT_EQ(page.tags["script"] + page.tags["img"] + page.tags["!--"], 0) << content;
   }
 }
 

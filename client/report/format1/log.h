@@ -6,7 +6,7 @@
 #include "client/evidence/record.h"
 #include "client/rpc/daemon.h"
 
-namespace sandy::report {
+namespace sandy::report::format1 {
 
 using evidence::AuditRecord;
 
@@ -20,4 +20,4 @@ struct SessionLog {
 absl::StatusOr<SessionLog> ReadSessionLog(const client::Daemon& daemon, const std::string& session,
                                           bool everyones);
 
-}  // namespace sandy::report
+}  // namespace sandy::report::format1

@@ -7,13 +7,12 @@
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_replace.h>
 
-#include "client/report/expected_report.h"
-#include "client/report/wording.h"
+#include "client/report/format1/expected_report.h"
+#include "client/report/format1/wording.h"
 #include "lib/base/crypto.h"
-#include "lib/base/limits.h"
 #include "lib/base/text.h"
 
-namespace sandy::report {
+namespace sandy::report::format1 {
 namespace {
 
 constexpr size_t kMaxActionsShown = 20;  // For each entry. The audit log has all.
@@ -200,9 +199,7 @@ Citation CitationOf(const AuditRecord& entry, const Run& run, const std::vector<
                   DataCell(entry),
                   CallsCell(calls, run),
                   {Text(entry.at())},
-                  {Words(absl::StrCat(entry.seq()))}},
-          .script = run.script,
-          .calls = calls};
+                  {Words(absl::StrCat(entry.seq()))}}};
 }
 
 }  // namespace
@@ -211,18 +208,11 @@ absl::StatusOr<ExpectedReport> ExpectedSessionReport(const std::vector<AuditReco
   const auto created = std::find_if(records.rbegin(), records.rend(), [](const AuditRecord& one) {
     return one.type() == "session_create";
   });
-  if (created == records.rend()) {
-    return absl::DataLossError("the audit log has no record of the session's creation");
-  }
+  if (records.empty()) return absl::DataLossError("the audit log has no record of the session");
   History history({created.base(), records.end()});
-  if (history.entries().size() > kMaxReportClaims) {
-    return absl::OutOfRangeError(absl::StrCat(
-        "the session has ", history.entries().size(), " evidence entries, and a report at most ",
-        kMaxReportClaims, "; `sandyctl audit list --session NAME` shows them all"));
-  }
 
   ExpectedReport expected = {.kind = ExpectedReport::Kind::kSession,
-                             .session = created->session(),
+                             .session = records.back().session(),
                              .through = records.back().seq(),
                              .gaps = history.Gaps()};
   std::map<std::string, std::vector<CallCount>> calls;
@@ -246,4 +236,4 @@ absl::StatusOr<ExpectedReport> ExpectedSessionReport(const std::vector<AuditReco
   return expected;
 }
 
-}  // namespace sandy::report
+}  // namespace sandy::report::format1

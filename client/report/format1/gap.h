@@ -1,43 +1,12 @@
-// Claims and gaps: the two kinds of factual statement in a report. Each needs an audit record.
 #pragma once
 
 #include <string>
 
 #include "client/evidence/record.h"
 
-namespace sandy::report {
+namespace sandy::report::format1 {
 
 using evidence::AuditRecord;
-
-// The call behind a claim or a gap. For an evidence entry, only `at` and `seq` are set.
-struct Source {
-  std::string task;
-  std::string server;
-  std::string tool;
-  std::string args_hash;
-  std::string at;
-  uint64_t seq = 0;
-};
-
-class Claim {
- public:
-  // DATA_LOSS unless `record` is an mcp_call that lists the SHA-256 of `text`, or an evidence
-  // record whose summary is `text`.
-  static absl::StatusOr<Claim> Of(size_t ref, AuditRecord record, std::string text);
-
-  size_t ref() const { return ref_; }  // From 1.
-  const std::string& text() const { return text_; }
-  const AuditRecord& record() const { return record_; }
-  Source source() const;
-
- private:
-  Claim(size_t ref, AuditRecord record, std::string text)
-      : ref_(ref), record_(std::move(record)), text_(std::move(text)) {}
-
-  size_t ref_;
-  AuditRecord record_;
-  std::string text_;
-};
 
 // Data that was asked for and not obtained, as when a call failed.
 struct Gap {
@@ -65,4 +34,4 @@ std::string SummaryOf(const AuditRecord& evidence);
 // hash of one.
 bool IsDetailOf(const Gap& gap, absl::string_view detail);
 
-}  // namespace sandy::report
+}  // namespace sandy::report::format1

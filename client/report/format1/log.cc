@@ -1,10 +1,10 @@
-#include "client/report/log.h"
+#include "client/report/format1/log.h"
 
 #include <absl/strings/str_cat.h>
 
 #include "lib/base/text.h"
 
-namespace sandy::report {
+namespace sandy::report::format1 {
 
 absl::StatusOr<SessionLog> ReadSessionLog(const client::Daemon& daemon, const std::string& session,
                                           bool everyones) {
@@ -32,4 +32,4 @@ absl::StatusOr<SessionLog> ReadSessionLog(const client::Daemon& daemon, const st
   return log;
 }
 
-}  // namespace sandy::report
+}  // namespace sandy::report::format1

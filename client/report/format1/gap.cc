@@ -1,37 +1,11 @@
-#include "client/report/claim.h"
+#include "client/report/format1/gap.h"
 
-#include <algorithm>
-
-#include <absl/strings/str_cat.h>
 #include <absl/strings/strip.h>
 
 #include "lib/base/crypto.h"
 #include "lib/base/text.h"
 
-namespace sandy::report {
-namespace {
-
-bool Backs(const AuditRecord& record, const std::string& text) {
-  if (record.type() == "evidence") return text == SummaryOf(record);
-  const std::vector<std::string> hashes = record.List("resultHashes");
-  return record.type() == "mcp_call" && !text.empty() && text == Displayable(text) &&
-         std::ranges::find(hashes, Sha256Hex(text)) != hashes.end();
-}
-
-}  // namespace
-
-absl::StatusOr<Claim> Claim::Of(size_t ref, AuditRecord record, std::string text) {
-  if (!Backs(record, text)) {
-    return absl::DataLossError(
-        absl::StrCat("audit record ", record.seq(), " does not back the text ", Quote(text)));
-  }
-  return Claim(ref, std::move(record), std::move(text));
-}
-
-Source Claim::source() const {
-  return {record_.Text("task"),     record_.Text("server"), record_.Text("tool"),
-          record_.Text("argsHash"), record_.at(),           record_.seq()};
-}
+namespace sandy::report::format1 {
 
 Gap GapOfCall(const AuditRecord& call) {
   // A reason is shown as Sandy's own text, so only known values are accepted.
@@ -58,4 +32,4 @@ bool IsDetailOf(const Gap& gap, absl::string_view detail) {
   return Sha256Hex(detail) == gap.error_sha256;
 }
 
-}  // namespace sandy::report
+}  // namespace sandy::report::format1

@@ -1,14 +1,13 @@
-// What a report must say, derived from a session's audit records. The writer and the verifier both
-// start here, so its wording and grouping are part of the format: see kFormatVersion.
+// What a report of format 1 must say, derived from a session's audit records.
 #pragma once
 
 #include <string>
 #include <vector>
 
-#include "client/report/claim.h"
-#include "client/report/document.h"
+#include "client/report/format1/document.h"
+#include "client/report/format1/gap.h"
 
-namespace sandy::report {
+namespace sandy::report::format1 {
 
 // How many times one run called an action successfully.
 struct CallCount {
@@ -24,10 +23,6 @@ struct Citation {
   Line footnote;
   Line caveat;            // May be empty.
   std::vector<Line> row;  // In Provenance, after the ref.
-
-  // In a session.
-  std::string script;
-  std::vector<CallCount> calls;  // The run's most frequent calls.
 };
 
 struct ExpectedReport {
@@ -45,11 +40,12 @@ struct ExpectedReport {
 
 // `records` are one user's records of one session. DATA_LOSS if a required one is missing.
 absl::StatusOr<ExpectedReport> ExpectedGatherReport(const std::vector<AuditRecord>& records);
-// The records are oldest first. Those of an earlier session with the same name are ignored.
+// The records are oldest first. Those of an earlier session with the same name are ignored. With
+// no session_create, which retention may have removed, all of them count.
 absl::StatusOr<ExpectedReport> ExpectedSessionReport(const std::vector<AuditRecord>& records);
 
 inline const char* NameOf(ExpectedReport::Kind kind) {
   return kind == ExpectedReport::Kind::kGather ? "gather" : "session";
 }
 
-}  // namespace sandy::report
+}  // namespace sandy::report::format1

@@ -3,11 +3,11 @@
 
 #include <absl/strings/str_cat.h>
 
-#include "client/report/expected_report.h"
-#include "client/report/wording.h"
+#include "client/report/format1/expected_report.h"
+#include "client/report/format1/wording.h"
 #include "lib/base/text.h"
 
-namespace sandy::report {
+namespace sandy::report::format1 {
 namespace {
 
 // By task index.
@@ -92,4 +92,4 @@ absl::StatusOr<ExpectedReport> ExpectedGatherReport(const std::vector<AuditRecor
   return expected;
 }
 
-}  // namespace sandy::report
+}  // namespace sandy::report::format1

@@ -1,4 +1,4 @@
-#include "client/report/document.h"
+#include "client/report/line.h"
 
 #include <algorithm>
 
@@ -6,6 +6,7 @@
 #include <absl/strings/numbers.h>
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_replace.h>
+#include <absl/strings/strip.h>
 
 #include "lib/base/text.h"
 
@@ -40,12 +41,25 @@ std::string Flatten(const Line& line) {
   return text;
 }
 
+void Append(Line& line, const Line& more) { line.insert(line.end(), more.begin(), more.end()); }
+
 size_t ConsumeRef(absl::string_view& text) {
   const size_t digits = std::min(text.find_first_not_of("0123456789"), text.size());
   size_t ref = 0;
   if (absl::StartsWith(text, "0") || !absl::SimpleAtoi(text.substr(0, digits), &ref)) return 0;
   text.remove_prefix(digits);
   return ref;
+}
+
+bool Unwrap(View& text, View open, View close) {
+  View inner = text;
+  if (!absl::ConsumePrefix(&inner, open) || !absl::ConsumeSuffix(&inner, close)) return false;
+  text = inner;
+  return true;
+}
+
+std::string Counted(size_t count, View noun) {
+  return absl::StrCat(count, " ", noun, count == 1 ? "" : "s");
 }
 
 }  // namespace sandy::report
