@@ -18,6 +18,8 @@ void AddImportCommand(Command& root);
 void AddKeyCommand(Command& root);
 void AddPolicyCommand(Command& root);
 void AddReportCommand(Command& root);
+void AddReportExportCommand(Command& report);
+void AddReportVerifyCommand(Command& report);
 void AddResourceCommands(Command& root);  // And `prime`.
 void AddRunCommand(Command& root);
 void AddSearchCommand(Command& root);

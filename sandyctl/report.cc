@@ -1,22 +1,15 @@
-#include <algorithm>
 #include <memory>
 
 #include <absl/strings/str_cat.h>
 #include <nlohmann/json.hpp>
 
 #include "client/report/session.h"
-#include "client/report/verify.h"
 #include "lib/base/text.h"
 #include "sandyctl/commands.h"
-#include "sandyctl/format.h"
 #include "sandyctl/print.h"
 
 namespace sandy::ctl {
 namespace {
-
-using client::Json;
-
-constexpr size_t kMaxProblemsShown = 200;
 
 struct ReportFlags {
   std::string session;
@@ -26,7 +19,6 @@ struct ReportFlags {
   std::string summary;
   std::string finding;
   std::string reason;
-  std::string file;
 };
 
 absl::StatusOr<int> WriteSession(const Context& context, const ReportFlags& flags) {
@@ -51,79 +43,11 @@ absl::StatusOr<int> Withdraw(const Context& context, const ReportFlags& flags) {
                 0);
 }
 
-Json VerdictToJson(const report::ReportFile& file, const report::Verdict& verdict) {
-  Json json = {{"ok", verdict.problems.empty()},
-               {"reportId", file.id},
-               {"session", file.session},
-               {"format", report::NameOf(file.format)}};
-  if (const auto& recorded = verdict.recorded) {
-    json["recorded"] = {{"user", recorded->user}, {"at", recorded->at}};
-    if (recorded->seq != 0) json["recorded"]["seq"] = recorded->seq;
-    json["claims"] = verdict.claims;
-    json["gaps"] = verdict.gaps;
-    json["laterEntries"] = verdict.later_entries;
-    if (file.version > 1) {
-      json["changes"] = verdict.changes;
-      json["withdrawn"] = verdict.withdrawn;
-      json["laterWithdrawals"] = verdict.later_withdrawals;
-    }
-  }
-  if (verdict.other_breaks > 0) json["otherBreaks"] = verdict.other_breaks;
-  if (!verdict.unchecked.empty()) json["unchecked"] = verdict.unchecked;
-  json["problems"] = Json::array();
-  for (const report::Problem& problem : verdict.problems) {
-    Json& item = json["problems"].emplace_back(Json{{"kind", problem.kind}});
-    if (problem.ref != 0) item["ref"] = problem.ref;
-    item["detail"] = problem.detail;
-  }
-  return json;
-}
-
-std::string ToText(const report::ReportFile& file, const report::Verdict& verdict) {
-  std::vector<Row> rows = {{"report:", file.id}, {"session:", file.session}};
-  if (const auto& recorded = verdict.recorded) {
-    rows.push_back({"recorded:", absl::StrCat(recorded->at, " by ", recorded->user)});
-    const std::string changes = absl::StrCat(verdict.changes, " change(s), ");
-    rows.push_back(
-        {"evidence:", absl::StrCat(verdict.claims, " claim(s), ", file.version > 1 ? changes : "",
-                                   verdict.gaps, " gap(s)")});
-  }
-  for (const size_t ref : verdict.later_withdrawals) {
-    rows.push_back({"note:", absl::StrCat("finding ", ref, " has been withdrawn since")});
-  }
-  if (verdict.later_entries > 0) {
-    rows.push_back({"note:", absl::StrCat("the session has ", verdict.later_entries,
-                                          " later evidence record(s), which this does not cover")});
-  }
-  if (verdict.other_breaks > 0) {
-    rows.push_back(
-        {"note:",
-         absl::StrCat("the audit log has ", verdict.other_breaks,
-                      " break(s) outside this report's records; see `sandyctl audit verify`")});
-  }
-  for (const std::string& line : verdict.unchecked) rows.push_back({"unchecked:", line});
-  std::string text = FormatTable(std::move(rows));
-  const size_t shown = std::min(verdict.problems.size(), kMaxProblemsShown);
-  for (size_t i = 0; i < shown; ++i) absl::StrAppend(&text, "✗ ", verdict.problems[i].detail, "\n");
-  if (shown < verdict.problems.size()) {
-    absl::StrAppend(&text, "✗ and ", verdict.problems.size() - shown, " more; --json has all\n");
-  }
-  return absl::StrCat(text, "RESULT: ", verdict.problems.empty() ? "OK" : "FAILED", "\n");
-}
-
-absl::StatusOr<int> Verify(const Context& context, const ReportFlags& flags) {
-  ASSIGN_OR_RETURN(const report::ReportFile file, report::ReportFile::Read(flags.file));
-  ASSIGN_OR_RETURN(const report::Verdict verdict, report::Verify(context.daemon, file));
-  const int code = verdict.problems.empty() ? 0 : 1;
-  return context.json ? FinishJson(VerdictToJson(file, verdict), code)
-                      : Finish(ToText(file, verdict), code);
-}
-
 }  // namespace
 
 void AddReportCommand(Command& root) {
   const auto flags = std::make_shared<ReportFlags>();
-  Command report = root.Add("report", "Write a session's report, or verify any report");
+  Command report = root.Add("report", "Write a session's report, or export or verify any report");
   report.Add("session", "Write a session's hypotheses and evidence, each with its source")
       .RequiredText("name", "NAME", flags->session, "The session")
       .Text("-o,--output", "FILE", flags->output,
@@ -138,9 +62,8 @@ void AddReportCommand(Command& root) {
       .RequiredText("finding", "FINDING", flags->finding, "Its number, or its evidence entry's id")
       .RequiredText("--reason", "TEXT", flags->reason, "Why; reports show this")
       .Does(WithFlags(flags, Withdraw));
-  report.Add("verify", "Check a report against the audit log; exits 1 if it does not hold")
-      .RequiredText("file", "FILE", flags->file, "The report, in Markdown or HTML")
-      .Does(WithFlags(flags, Verify));
+  AddReportExportCommand(report);
+  AddReportVerifyCommand(report);
 }
 
 }  // namespace sandy::ctl

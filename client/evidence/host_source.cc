@@ -57,11 +57,12 @@ absl::StatusOr<std::string> HostSource::FetchBody(const Run& run, Kind kind,
     const auto part =
         kind == Kind::kInput ? v1::ReadEvidenceRequest::INPUTS : v1::ReadEvidenceRequest::BODIES;
     const absl::Status read = Fetch(run, part, std::bind_front(&BodyIndex::Add, &fetched.bodies));
-    if (absl::IsNotFound(read))
-      return absl::NotFoundError("only the run's owner and the policy's auditors may read it");
-    RETURN_IF_ERROR(read);
+    fetched.is_refused = absl::IsNotFound(read);
+    if (!fetched.is_refused) RETURN_IF_ERROR(read);
     fetched_[kind] = std::move(fetched);
   }
+  if (fetched_[kind].is_refused)
+    return absl::NotFoundError("only the run's owner and the policy's auditors may read it");
   return fetched_[kind].bodies.Read(sha256);
 }
 

@@ -31,6 +31,7 @@ class HostSource final : public Source {
   struct Fetched {
     std::string run;
     BodyIndex bodies;
+    bool is_refused = false;
   };
 
   absl::StatusOr<std::string> FetchEnvelope(const Run& run) override;

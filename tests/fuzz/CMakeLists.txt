@@ -51,6 +51,9 @@ sandy_fuzzers(fuzzed_report FOLDER client/report
   SOURCES containment.cc excerpt.cc html.cc line.cc markdown.cc series.cc summary.cc verify.cc
     format1/compare.cc format1/html.cc format1/markdown.cc format1/verify.cc
   TARGETS report DEPS sandy_report PkgConfig::CMARK PkgConfig::RE2)
+sandy_fuzzers(fuzzed_bundle FOLDER client/bundle
+  SOURCES bundle.cc key_file.cc layout.cc verify.cc zip_format.cc zip_reader.cc
+  TARGETS bundle DEPS sandy_bundle)
 sandy_fuzzers(fuzzed_rpc FOLDER sandyd
   SOURCES runs/access.cc runs/cluster_access.cc runs/credentials.cc runs/snippet.cc
     runs/validated_run.cc mcp_servers/config.cc mcp_servers/plan.cc rpc/audit_handlers.cc

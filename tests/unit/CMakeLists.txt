@@ -24,4 +24,5 @@ sandy_unit_test(config_test FOLDERS client/ask client/config client/gather clien
 sandy_unit_test(report_test FOLDERS client/report DEPS sandy_report sandyd_core)
 target_compile_definitions(report_test PRIVATE
   SANDY_V1_REPORTS="${CMAKE_CURRENT_SOURCE_DIR}/client/report/v1")
+sandy_unit_test(bundle_test FOLDERS client/bundle DEPS sandy_bundle)
 sandy_unit_test(shim_test FOLDERS mcp-shim DEPS sandy_shim)
