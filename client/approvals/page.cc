@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <vector>
 
+#include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_format.h>
 #include <absl/strings/str_split.h>
@@ -12,8 +13,8 @@ namespace {
 
 constexpr ptrdiff_t kMostEmptyLines = 3;
 
-// How much of `escaped` goes on a line with `room`: whole words if possible, and whole escapes.
-// That never ends in a space, which nobody could see.
+// How much of `escaped` goes on a line with `room`: whole words or parts of a URL if possible, and
+// whole escapes. That never ends in a space, which nobody could see.
 size_t LineLength(absl::string_view escaped, size_t room) {
   if (escaped.size() <= room) return escaped.size();
   size_t units = room;
@@ -21,7 +22,7 @@ size_t LineLength(absl::string_view escaped, size_t room) {
   for (size_t at = 0; at <= room; at += FirstUnitLength(escaped.substr(at))) {
     if (at == 0 || escaped[at - 1] == ' ') continue;
     units = at;
-    if (escaped[at] == ' ') words = at;
+    if (absl::StrContains(" /?&", escaped[at])) words = at;
   }
   return words > 0 ? words : units;
 }
