@@ -102,6 +102,13 @@ void DaemonLink::SendPreview(Preview preview) {
   Send(message);
 }
 
+void DaemonLink::SendWebhookCalled(WebhookCalled outcome) {
+  Bound(outcome.mutable_error());
+  FromGateway message;
+  *message.mutable_webhook_called() = std::move(outcome);
+  Send(message);
+}
+
 void DaemonLink::Notify(Intent intent) { SendIntent(std::move(intent)); }
 
 Task<Verdict> DaemonLink::Ask(Intent intent) {

@@ -33,6 +33,7 @@ class DaemonLink {
   void SendCredentialsWanted(const std::string& run_id, const std::string& source);
   void SendTextsMasked(const TextsMasked& answer);
   void SendPreview(Preview preview);
+  void SendWebhookCalled(WebhookCalled outcome);
 
   RecordMasker& record_masker() { return record_masker_; }
 

@@ -9,6 +9,7 @@
 #include "gateway/connections.h"
 #include "gateway/filters/mask_texts.h"
 #include "gateway/limits.h"
+#include "gateway/webhooks/delivery.h"
 #include "lib/base/file.h"
 #include "lib/base/names.h"
 
@@ -53,6 +54,8 @@ class Runs {
       shared_.network = message.configure();
     } else if (message.has_mask_texts()) {
       shared_.daemon.SendTextsMasked(AnswerMaskTexts(message.mask_texts(), fds));
+    } else if (message.has_call_webhook()) {
+      Spawn(shared_.executor, DeliverToWebhook(shared_, message.call_webhook()));
     } else {
       return absl::InternalError("sandyd sent an unknown message; are the two of one version?");
     }

@@ -63,14 +63,14 @@ std::string RouteKey(const UpstreamRoute& route, const TlsClientConfig& trust) {
 
 Task<absl::Status> UpstreamConnection::Open(const UpstreamRoute& route) {
   if (closed_) co_return Closed();
-  TlsClientConfig& trust = route.trust ? *route.trust : *run_.shared().trust;
+  TlsClientConfig& trust = route.trust ? *route.trust : *shared_.trust;
   std::string key = RouteKey(route, trust);
   if (pinned_ || key != route_key_ || !idle_since_ || Clock::now() - *idle_since_ >= kReuseWindow ||
       !stream_->IsQuiet()) {
     ReturnToCache();
     route_key_ = std::move(key);
     shareable_ = route.shareable;
-    stream_ = pinned_ ? nullptr : run_.shared().connection_cache.TakeConnection(route_key_);
+    stream_ = pinned_ ? nullptr : shared_.connection_cache.TakeConnection(route_key_);
   }
   idle_since_.reset();
   is_new_ = !stream_;
@@ -106,7 +106,7 @@ Task<absl::Status> UpstreamConnection::ReadWhole(HttpParser& parser, size_t max_
 }
 
 Task<absl::Status> UpstreamConnection::Connect(const UpstreamRoute& route, TlsClientConfig& trust) {
-  if (route.upstream.has_proxy() || GoesThroughProxy(run_.shared().network, route.upstream)) {
+  if (route.upstream.has_proxy() || GoesThroughProxy(shared_.network, route.upstream)) {
     const absl::Status tunnelled = co_await Tunnel(route.upstream);
     CO_RETURN_IF_ERROR(Annotate(tunnelled, "the proxy"));
   } else {
@@ -114,7 +114,7 @@ Task<absl::Status> UpstreamConnection::Connect(const UpstreamRoute& route, TlsCl
   }
   if (!route.upstream.tls()) co_return absl::OkStatus();
 
-  const Owned<SSL_SESSION> earlier = run_.shared().connection_cache.FindSession(route_key_);
+  const Owned<SSL_SESSION> earlier = shared_.connection_cache.FindSession(route_key_);
   absl::StatusOr<Owned<SSL>> session = trust.NewSession(route.certified_name, earlier.get());
   CO_RETURN_IF_ERROR(session.status());
   Task<absl::Status> handshake = stream_->Handshake(*std::move(session));
@@ -125,15 +125,15 @@ Task<absl::Status> UpstreamConnection::Reach(const Upstream& target) {
   Addresses addresses;
   CO_RETURN_IF_ERROR(co_await Resolve(target, addresses));
   const absl::Status allowed = KeepAllowed(target, addresses);
-  if (absl::IsPermissionDenied(allowed)) {
-    run_.ReportRefusal(Intent::CONNECTION, target.host(), allowed.message());
+  if (absl::IsPermissionDenied(allowed) && run_ != nullptr) {
+    run_->ReportRefusal(Intent::CONNECTION, target.host(), allowed.message());
   }
   CO_RETURN_IF_ERROR(allowed);
   co_return co_await Dial(addresses);
 }
 
 Task<absl::Status> UpstreamConnection::Tunnel(const Upstream& target) {
-  const Configure& network = run_.shared().network;
+  const Configure& network = shared_.network;
   const Upstream& proxy = target.has_proxy() ? target.proxy() : network.proxy();
   const bool is_networks_proxy =
       proxy.host() == network.proxy().host() && proxy.port() == network.proxy().port();
@@ -175,7 +175,7 @@ Task<absl::Status> UpstreamConnection::Resolve(const Upstream& target, Addresses
     co_return absl::OkStatus();
   }
   if (closed_) co_return Closed();
-  lookup_ = run_.shared().resolver.Start(target.host());
+  lookup_ = shared_.resolver.Start(target.host());
   co_await lookup_->finished.Wait(kResolveTimeout);
   const Resolver::Answer answer = std::exchange(lookup_, nullptr)->answer;
   if (closed_) co_return Closed();
@@ -189,7 +189,7 @@ Task<absl::Status> UpstreamConnection::Resolve(const Upstream& target, Addresses
 Task<absl::Status> UpstreamConnection::Dial(const Addresses& addresses) {
   absl::Status status;
   for (size_t i = 0; i < addresses.size() && i < kMaxAddressesTried; ++i) {
-    stream_ = std::make_unique<Stream>(Tcp::socket(run_.shared().executor));
+    stream_ = std::make_unique<Stream>(Tcp::socket(shared_.executor));
     status = co_await stream_->Connect(addresses[i]);
     if (closed_) co_return Closed();
     if (status.ok()) break;
@@ -203,13 +203,13 @@ void UpstreamConnection::Release(bool reusable) {
   idle_since_ = Clock::now();
   // Only now, as TLS 1.3 sends its tickets after the handshake.
   if (shareable_ && is_new_)
-    run_.shared().connection_cache.KeepSession(route_key_, stream_->Resumption());
+    shared_.connection_cache.KeepSession(route_key_, stream_->Resumption());
 }
 
 void UpstreamConnection::ReturnToCache() {
   const std::optional<Clock::time_point> since = std::exchange(idle_since_, std::nullopt);
   if (since && shareable_)
-    run_.shared().connection_cache.KeepConnection(route_key_, std::move(stream_), *since);
+    shared_.connection_cache.KeepConnection(route_key_, std::move(stream_), *since);
 }
 
 void UpstreamConnection::Unpin() {

@@ -15,7 +15,9 @@ namespace sandy::gateway {
 // A connection has one owner at a time, and passes to another only between whole exchanges.
 class UpstreamConnection {
  public:
-  explicit UpstreamConnection(Run& run) : run_(run) {}
+  explicit UpstreamConnection(Run& run) : shared_(run.shared()), run_(&run) {}
+  // For a request that belongs to no run.
+  explicit UpstreamConnection(const SharedState& shared) : shared_(shared) {}
   UpstreamConnection(const UpstreamConnection&) = delete;
   UpstreamConnection& operator=(const UpstreamConnection&) = delete;
   ~UpstreamConnection() { ReturnToCache(); }
@@ -52,7 +54,8 @@ class UpstreamConnection {
   Task<absl::Status> Resolve(const Upstream& target, Addresses& addresses);
   Task<absl::Status> Dial(const Addresses& addresses);
 
-  Run& run_;
+  const SharedState& shared_;
+  Run* run_ = nullptr;
   std::string route_key_;
   bool shareable_ = false;
   bool is_new_ = false;  // The connection has not yet finished an exchange.

@@ -21,4 +21,26 @@ bool KeepsApprovers(const v1::Approvers& before, const v1::Approvers& after) {
          after.required() <= before.required();
 }
 
+v1::Grant BasisOfApproval(v1::Grant grant, ApprovalKind kind) {
+  if (kind != ApprovalKind::kAws) grant.clear_aws();
+  if (kind != ApprovalKind::kKubernetes) grant.clear_kubernetes();
+  if (kind != ApprovalKind::kEgress) grant.clear_egress();
+  if (kind != ApprovalKind::kTool) grant.clear_mcp();
+  grant.clear_prometheus();
+  grant.clear_loki();
+  grant.mutable_approvers()->clear_webhook();
+  // An approval does not rest on what needs none.
+  const auto clear_allowed = [](auto& rule) {
+    rule.clear_access();
+    rule.clear_allow_actions();
+  };
+  if (grant.has_aws()) {
+    clear_allowed(*grant.mutable_aws());
+    std::ranges::for_each(*grant.mutable_aws()->mutable_account(), clear_allowed);
+  }
+  std::ranges::for_each(*grant.mutable_kubernetes(), clear_allowed);
+  if (grant.has_mcp()) grant.mutable_mcp()->clear_tools();
+  return grant;
+}
+
 }  // namespace sandy::policy

@@ -3,14 +3,17 @@
 #include <fnmatch.h>
 
 #include <algorithm>
+#include <optional>
 #include <vector>
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
+#include <absl/strings/str_join.h>
 #include <absl/strings/str_split.h>
 
 #include "lib/base/text.h"
+#include "policy/aws_accounts.h"
 #include "policy/aws_actions.h"
 #include "policy/aws_ownership.h"
 #include "policy/aws_refusal.h"
@@ -99,11 +102,60 @@ Effect EffectOf(const AwsAccessTable& table, const AwsRequest& request) {
   return {level, ""};
 }
 
-Decision DecideEffect(const v1::Grant& grant, const std::string& action, const Effect& effect) {
-  const v1::AwsGrant& aws = grant.aws();
-  if (const std::string* rule = FirstMatch(aws.deny_actions(), action)) {
+// The `aws` block's deny_actions hold in every account.
+std::optional<Decision> RefuseDenied(const v1::Grant& grant, const AwsRuleSet& set,
+                                     const std::string& action) {
+  if (const std::string* rule = FirstMatch(grant.aws().deny_actions(), action)) {
     return Refuse(action, absl::StrCat(NameOf(grant), " has deny_actions: \"", *rule, "\""));
   }
+  const std::string* const rule =
+      set.block != nullptr ? FirstMatch(set.block->deny_actions(), action) : nullptr;
+  if (rule == nullptr) return std::nullopt;
+  return Refuse(action,
+                absl::StrCat(set.why, NameOf(grant), " has deny_actions: \"", *rule,
+                             "\" in its block account { ids: \"", set.block->ids(0), "\" }"));
+}
+
+std::string RemedyIn(const AwsRuleSet& set, absl::string_view field, absl::string_view action) {
+  if (set.block != nullptr) {
+    return absl::StrCat(". An operator can allow it by adding ", field, ": \"", action,
+                        "\" to the grant's block account { ids: \"", set.block->ids(0), "\" }");
+  }
+  return absl::StrCat(Remedy(field, action),
+                      set.accounts.empty() ? "" : ", or to a new `account` block for one account");
+}
+
+// `rules` is the set's block, or else the `aws` block.
+template <typename Rules>
+Decision DecideByRules(const v1::Grant& grant, const AwsRuleSet& set, const Rules& rules,
+                       const std::string& action, const Effect& effect) {
+  const std::string where = set.accounts.empty() ? "" : " for " + set.accounts;
+  const std::string* const allowing = FirstMatch(rules.allow_actions(), action);
+  const bool is_granted_read = effect.level == AwsLevel::kRead &&
+                               (allowing != nullptr || rules.access() != v1::ACCESS_UNSPECIFIED);
+  if (const std::string* rule = FirstMatch(rules.approve_actions(), action);
+      rule != nullptr && !is_granted_read) {
+    return NeedsApproval(absl::StrCat("approve_actions: \"", *rule, "\"", where));
+  }
+  if (allowing != nullptr) return {true, absl::StrCat("allow_actions: \"", *allowing, "\"", where)};
+  if (rules.access() == v1::FULL) return {true, "access: FULL" + where};
+  if (rules.access() == v1::READ_ONLY && effect.level == AwsLevel::kRead) {
+    return {true, "access: READ_ONLY" + where};
+  }
+  const bool suggests_approval = grant.has_approvers() && effect.level != AwsLevel::kRead;
+  std::string remedy =
+      RemedyIn(set, suggests_approval ? "approve_actions" : "allow_actions", action);
+  if (effect.level == AwsLevel::kSecret)
+    remedy += ". Replies stay masked, unless `unmasked_actions` lists it too";
+  const std::string why = rules.access() == v1::READ_ONLY
+                              ? absl::StrCat(" is READ_ONLY, and ", effect.why_not_a_read)
+                              : " does not list it";
+  return Refuse(action, absl::StrCat(set.why, NameOf(grant), why, remedy));
+}
+
+Decision DecideEffect(const v1::Grant& grant, const AwsRuleSet& set, const std::string& action,
+                      const Effect& effect) {
+  if (std::optional<Decision> denied = RefuseDenied(grant, set, action)) return *denied;
   if (effect.level == AwsLevel::kCredentials) {
     return Refuse(action,
                   "it would put real credentials inside the sandbox, which no grant allows");
@@ -111,33 +163,12 @@ Decision DecideEffect(const v1::Grant& grant, const std::string& action, const E
   if (effect.level == AwsLevel::kUnsigned) {
     return Refuse(action, "it would act for someone other than this run, which no grant allows");
   }
-  const std::string* const allowing = FirstMatch(aws.allow_actions(), action);
-  const bool is_granted_read = effect.level == AwsLevel::kRead &&
-                               (allowing != nullptr || aws.access() != v1::ACCESS_UNSPECIFIED);
-  if (const std::string* rule = FirstMatch(aws.approve_actions(), action);
-      rule != nullptr && !is_granted_read) {
-    return NeedsApproval(absl::StrCat("approve_actions: \"", *rule, "\""));
-  }
-  if (allowing != nullptr) return {true, absl::StrCat("allow_actions: \"", *allowing, "\"")};
-  if (aws.access() == v1::FULL) return {true, "access: FULL"};
-  std::string remedy =
-      Remedy(grant.has_approvers() && effect.level != AwsLevel::kRead ? "approve_actions"
-                                                                      : "allow_actions",
-             action);
-  if (effect.level == AwsLevel::kSecret)
-    remedy += ". Replies stay masked, unless `unmasked_actions` lists it too";
-  if (aws.access() != v1::READ_ONLY) {
-    return Refuse(action, absl::StrCat(NameOf(grant), " does not list it", remedy));
-  }
-  if (effect.level == AwsLevel::kRead) return {true, "access: READ_ONLY"};
-  return Refuse(action,
-                absl::StrCat(NameOf(grant), " is READ_ONLY, and ", effect.why_not_a_read, remedy));
+  return set.block != nullptr ? DecideByRules(grant, set, *set.block, action, effect)
+                              : DecideByRules(grant, set, grant.aws(), action, effect);
 }
 
-}  // namespace
-
-Decision DecideAwsAction(const v1::Grant& grant, const AwsAccessTable& table,
-                         const AwsRequest& request) {
+Decision DecideInSet(const v1::Grant& grant, const AwsRuleSet& set, const AwsAccessTable& table,
+                     const AwsRequest& request) {
   // Even FULL requires a known operation: without one, neither deny_actions nor the credentials
   // rule can apply.
   if (!IsWord(request.service, /*wildcards=*/false) ||
@@ -146,14 +177,13 @@ Decision DecideAwsAction(const v1::Grant& grant, const AwsAccessTable& table,
   }
   const std::string action = request.Action();
   // The gateway keeps the keys from this one reply, so they never reach the sandbox.
-  if (absl::EqualsIgnoreCase(action, kAssumeRole) &&
-      FirstMatch(grant.aws().deny_actions(), action) == nullptr) {
+  if (absl::EqualsIgnoreCase(action, kAssumeRole) && !RefuseDenied(grant, set, action)) {
     return DecideAssumeRole(grant, request.requested_role);
   }
-  Decision decision = DecideEffect(grant, action, EffectOf(table, request));
+  Decision decision = DecideEffect(grant, set, action, EffectOf(table, request));
   // These parameters do the work of another action, which the grant must allow too.
   const auto require = [&](const std::string& other, const Effect& effect) {
-    decision = Stricter(std::move(decision), DecideEffect(grant, other, effect));
+    decision = Stricter(std::move(decision), DecideEffect(grant, set, other, effect));
   };
   if (request.unmasks) {
     require("logs:Unmask",
@@ -165,10 +195,48 @@ Decision DecideAwsAction(const v1::Grant& grant, const AwsAccessTable& table,
   return decision;
 }
 
+}  // namespace
+
+Decision DecideAwsAction(const v1::Grant& grant, const AwsAccessTable& table,
+                         const AwsRequest& request) {
+  const std::vector<AwsRuleSet> sets = RuleSetsFor(grant.aws(), request);
+  Decision decision = DecideInSet(grant, sets.at(0), table, request);
+  for (size_t i = 1; i < sets.size(); ++i) {
+    decision = Stricter(std::move(decision), DecideInSet(grant, sets[i], table, request));
+  }
+  return decision;
+}
+
+AwsOutlook DecideInEachAccount(const v1::Grant& grant, const AwsAccessTable& table,
+                               const AwsRequest& request) {
+  std::vector<Decision> decisions;
+  std::vector<std::string> summaries;
+  std::vector<std::string> details;
+  for (const AwsRuleSet& set : AllRuleSets(grant.aws())) {
+    const Decision& decision = decisions.emplace_back(DecideInSet(grant, set, table, request));
+    summaries.push_back(absl::StrCat(decision.allowed          ? "allowed"
+                                     : decision.needs_approval ? "needs approval"
+                                                               : "refused",
+                                     " in ", set.accounts));
+    details.push_back(absl::StrCat(summaries.back(), " (", decision.reason, ")"));
+  }
+  const auto [worst, best] = std::ranges::minmax_element(decisions, {}, &Decision::Leniency);
+  if (worst->Leniency() != best->Leniency()) {
+    return {*best, absl::StrJoin(summaries, "; "), absl::StrJoin(details, "; ")};
+  }
+  if (decisions.size() > 1)
+    decisions.back().reason += ". It is the same in the accounts that have a block";
+  return {decisions.back()};
+}
+
 Decision DecideAws(const v1::Grant& grant, const AwsAccessTable& table, const AwsRequest& request) {
   if (request.ownership_check) return DecideOwnershipCheck(grant, request);
   Decision decision = DecideAwsAction(grant, table, request);
-  if (!decision.IsPossible()) return decision;
+  // No owner was looked up for an action that no account allows. For any other, a foreign bucket or
+  // account is the more useful reason to give.
+  if (!decision.IsPossible() && !DecideInEachAccount(grant, table, request).best.IsPossible()) {
+    return decision;
+  }
   return RefuseForeignResources(grant, request).value_or(decision);
 }
 

@@ -18,6 +18,8 @@ namespace {
 
 constexpr absl::string_view kAction =
     R"(is not of the form "service:Operation", such as "s3:Get*")";
+constexpr absl::string_view kAccountId =
+    "is not an account's 12 digits, with no hyphen or wildcard";
 
 absl::Status CheckCredentials(const v1::OperatorCredentials& source,
                               const ConfigLocation& location) {
@@ -44,8 +46,7 @@ absl::Status CheckOwners(const v1::AwsGrant& aws, const ConfigLocation& location
       R"(is not a bucket's name, such as "shared-*"; give no ARN, "s3://" or key)";
   RETURN_IF_ERROR(location.Each("buckets", aws.buckets(), is_bucket, kBucket));
   RETURN_IF_ERROR(location.Each("deny_buckets", aws.deny_buckets(), is_bucket, kBucket));
-  return location.Each("accounts", aws.accounts(), IsAccountId,
-                       "is not an account's 12 digits, with no hyphen or wildcard");
+  return location.Each("accounts", aws.accounts(), IsAccountId, kAccountId);
 }
 
 absl::Status CheckCap(const v1::HourlyCap& cap, const ConfigLocation& location) {
@@ -56,15 +57,36 @@ absl::Status CheckCap(const v1::HourlyCap& cap, const ConfigLocation& location) 
                           "say how many calls one user may make in an hour, such as 500");
 }
 
+template <typename Rules>
+absl::Status CheckActions(const Rules& rules, const ConfigLocation& location) {
+  RETURN_IF_ERROR(
+      location.Require(v1::Access_IsValid(rules.access()), "access", "use READ_ONLY or FULL"));
+  RETURN_IF_ERROR(location.Each("allow_actions", rules.allow_actions(), IsActionPattern, kAction));
+  RETURN_IF_ERROR(location.Each("deny_actions", rules.deny_actions(), IsActionPattern, kAction));
+  return location.Each("approve_actions", rules.approve_actions(), IsActionPattern, kAction);
+}
+
+absl::Status CheckAccountBlocks(const v1::AwsGrant& aws, const ConfigLocation& location) {
+  std::set<std::string> seen;
+  const auto is_new = [&seen](const std::string& id) { return seen.insert(id).second; };
+  for (int i = 0; i < aws.account_size(); ++i) {
+    const v1::AccountRules& block = aws.account(i);
+    const ConfigLocation inner = location.Enter("account", i);
+    RETURN_IF_ERROR(inner.Require(!block.ids().empty(), "ids",
+                                  R"(name at least one account, such as "111122223333")"));
+    RETURN_IF_ERROR(inner.Each("ids", block.ids(), IsAccountId, kAccountId));
+    RETURN_IF_ERROR(inner.Each("ids", block.ids(), is_new,
+                               "is listed twice; put all of an account's rules in one block"));
+    RETURN_IF_ERROR(CheckActions(block, inner));
+  }
+  return absl::OkStatus();
+}
+
 }  // namespace
 
 absl::Status CheckAws(const v1::AwsGrant& aws, const ConfigLocation& location) {
-  RETURN_IF_ERROR(
-      location.Require(v1::Access_IsValid(aws.access()), "access", "use READ_ONLY or FULL"));
-  RETURN_IF_ERROR(location.Each("allow_actions", aws.allow_actions(), IsActionPattern, kAction));
-  RETURN_IF_ERROR(location.Each("deny_actions", aws.deny_actions(), IsActionPattern, kAction));
-  RETURN_IF_ERROR(
-      location.Each("approve_actions", aws.approve_actions(), IsActionPattern, kAction));
+  RETURN_IF_ERROR(CheckActions(aws, location));
+  RETURN_IF_ERROR(CheckAccountBlocks(aws, location));
   const auto is_role = [](const std::string& arn) {
     return absl::StartsWith(arn, "arn:") && absl::StrContains(arn, ":role/") &&
            IsMadeOf(arn, ":/*+=,.@_-");

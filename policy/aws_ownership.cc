@@ -20,12 +20,6 @@ using aws_refusal::NameOf;
 using aws_refusal::Refuse;
 using aws_refusal::Remedy;
 
-// The account part of an ARN or of a pattern for one. Empty if it has no such part.
-std::string AccountOf(absl::string_view arn) {
-  const std::vector<absl::string_view> parts = absl::StrSplit(arn, ':');
-  return parts.size() == 6 ? std::string(parts[4]) : "";
-}
-
 bool IsOwn(const v1::AwsGrant& aws, const AwsRequest& request, const std::string& account) {
   const auto spells_it_out = [&](const std::string& role) { return AccountOf(role) == account; };
   return IsAccountId(account) &&
@@ -115,9 +109,19 @@ bool IsAccountId(absl::string_view text) {
   return text.size() == 12 && std::ranges::all_of(text, absl::ascii_isdigit);
 }
 
+std::string AccountOf(absl::string_view arn) {
+  const std::vector<absl::string_view> parts = absl::StrSplit(arn, ':');
+  return parts.size() == 6 ? std::string(parts[4]) : "";
+}
+
 std::optional<UnprovenNames> FindUnproven(const v1::Grant& grant, const AwsRequest& request) {
   if (RefuseRegardlessOfOwner(grant, request)) return std::nullopt;
-  return Unproven(grant.aws(), request);
+  UnprovenNames unproven = Unproven(grant.aws(), request);
+  for (const AwsBucket& bucket : request.buckets) {
+    if (!grant.aws().account().empty() && bucket.owner.empty())
+      unproven.buckets.insert(bucket.name);
+  }
+  return unproven;
 }
 
 std::optional<Decision> RefuseForeignResources(const v1::Grant& grant, const AwsRequest& request) {

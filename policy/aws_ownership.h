@@ -21,13 +21,17 @@ inline constexpr absl::string_view kAccessPointPrefix = "accesspoint/";
 
 bool IsAccountId(absl::string_view text);
 
+// The account part of an ARN or of a pattern for one. Empty if it has no such part.
+std::string AccountOf(absl::string_view arn);
+
 // The names of a request that are not known to be the run's own, and that the grant does not list.
 struct UnprovenNames {
   std::set<std::string> accounts;
   std::set<std::string> buckets;
 };
 
-// Returns nothing if the request must be refused regardless of who owns its resources.
+// Returns nothing if the request must be refused regardless of who owns its resources. If the
+// grant's rules differ by account, the owner of a listed bucket matters too, so that is included.
 std::optional<UnprovenNames> FindUnproven(const v1::Grant& grant, const AwsRequest& request);
 
 // The refusal of a request that could reach a third party's account, or that names a denied bucket.

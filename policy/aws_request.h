@@ -20,6 +20,7 @@ struct AwsRequest {
   std::string operation;
   std::string requested_role;  // The ARN that sts:AssumeRole asks for.
   std::string signing_role;    // The ARN of the assumed role whose keys would sign it.
+  std::string signer_account;  // The account of those keys, if AWS has confirmed it.
 
   // Whom it could reach.
   std::vector<std::string> accounts;

@@ -12,6 +12,7 @@ struct Decision {
   bool needs_approval = false;
 
   bool IsPossible() const { return allowed || needs_approval; }
+  int Leniency() const { return allowed ? 2 : needs_approval ? 1 : 0; }
 };
 
 // `rule` is the policy's line, such as approve_actions: "ecs:*".
@@ -21,8 +22,7 @@ inline Decision NeedsApproval(const std::string& rule) {
 
 // For a request that must pass both. If they are equally strict, this gives the first.
 inline Decision Stricter(Decision first, Decision second) {
-  const auto rank = [](const Decision& of) { return of.allowed ? 2 : of.needs_approval ? 1 : 0; };
-  return rank(second) < rank(first) ? second : first;
+  return second.Leniency() < first.Leniency() ? second : first;
 }
 
 }  // namespace sandy::policy

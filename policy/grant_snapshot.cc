@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "policy/aws_accounts.h"
 #include "policy/languages.h"
 
 namespace sandy::policy {
@@ -32,11 +33,44 @@ void IgnoreWiderActions(Rule& before, Rule& after) {
   before.set_access(std::max(before.access(), after.access()));
   IgnoreExtras(after.mutable_allow_actions(), before.allow_actions());
   IgnoreExtras(before.mutable_deny_actions(), after.deny_actions());
-  IgnoreExtras(after.mutable_private_cidrs(), before.private_cidrs());
+}
+
+// All the rules that hold in one account, in the form of a block.
+v1::AccountRules RulesIn(const v1::AwsGrant& aws, const std::string& account) {
+  v1::AccountRules rules;
+  if (const v1::AccountRules* block = FindAccountBlock(aws, account)) {
+    rules = *block;
+    rules.clear_ids();
+  } else {
+    rules.set_access(aws.access());
+    *rules.mutable_allow_actions() = aws.allow_actions();
+    *rules.mutable_approve_actions() = aws.approve_actions();
+  }
+  rules.mutable_deny_actions()->MergeFrom(aws.deny_actions());
+  return rules;
+}
+
+// For each account that has a block in either.
+bool KeepsAccountRules(const v1::AwsGrant& before, const v1::AwsGrant& after) {
+  const auto keeps = [&](const std::string& account) {
+    v1::AccountRules was = RulesIn(before, account);
+    v1::AccountRules is = RulesIn(after, account);
+    IgnoreWiderActions(was, is);
+    return Same(was, is);
+  };
+  const auto keeps_all = [&](const v1::AccountRules& block) {
+    return std::ranges::all_of(block.ids(), keeps);
+  };
+  return std::ranges::all_of(before.account(), keeps_all) &&
+         std::ranges::all_of(after.account(), keeps_all);
 }
 
 void IgnoreWider(v1::AwsGrant& before, v1::AwsGrant& after) {
+  if (!KeepsAccountRules(before, after)) return;
+  before.clear_account();
+  after.clear_account();
   IgnoreWiderActions(before, after);
+  IgnoreExtras(after.mutable_private_cidrs(), before.private_cidrs());
   IgnoreExtras(after.mutable_assume_roles(), before.assume_roles());
   IgnoreExtras(after.mutable_credentials(), before.credentials());
   IgnoreExtras(after.mutable_buckets(), before.buckets());
@@ -55,6 +89,7 @@ void IgnoreWider(v1::MaskingGrant& before, v1::MaskingGrant& after) {
 
 void IgnoreWider(v1::KubernetesGrant& before, v1::KubernetesGrant& after) {
   IgnoreWiderActions(before, after);
+  IgnoreExtras(after.mutable_private_cidrs(), before.private_cidrs());
   IgnoreExtras(after.mutable_proxy_services(), before.proxy_services());
   // An empty list is all namespaces.
   if (after.namespaces().empty()) before.clear_namespaces();
@@ -62,6 +97,7 @@ void IgnoreWider(v1::KubernetesGrant& before, v1::KubernetesGrant& after) {
 }
 
 void IgnoreWider(v1::McpGrant& before, v1::McpGrant& after) {
+  if (before.tools().empty()) IgnoreExtras(after.mutable_approve_tools(), before.approve_tools());
   IgnoreExtras(after.mutable_packages(), before.packages());
   IgnoreExtras(after.mutable_tools(), before.tools());
   IgnoreExtras(after.mutable_programs(), before.programs());
@@ -93,6 +129,9 @@ bool KeepsAccess(v1::Grant before, v1::Grant after) {
   }
   before.clear_languages();
   after.clear_languages();
+  // An absent block allowed nothing, so whatever takes its place is an addition.
+  if (!before.has_aws()) after.clear_aws();
+  if (!before.has_mcp()) after.clear_mcp();
   IgnoreWider(*before.mutable_aws(), *after.mutable_aws());
   IgnoreWider(*before.mutable_mcp(), *after.mutable_mcp());
   IgnoreWider(*before.mutable_masking(), *after.mutable_masking());
@@ -111,13 +150,8 @@ bool KeepsAccess(v1::Grant before, v1::Grant after) {
   return Same(before, after);
 }
 
-bool GrantSnapshot::HoldsUnder(const Policy& policy) const {
-  const v1::Grant* const now = policy.GrantFor(caller);
-  return now != nullptr && (Same(grant, *now) || KeepsAccess(grant, *now));
-}
-
 std::string WhyAccessEnded(const Policy& policy, const Caller& caller) {
-  return policy.WhyWithheld(caller).value_or("a new policy withdrew or narrowed your grant");
+  return policy.WhyWithheld(caller).value_or(kGrantNarrowed);
 }
 
 }  // namespace sandy::policy

@@ -11,13 +11,13 @@ bool KeepsAccess(v1::Grant before, v1::Grant after);
 
 // Who started some work, and under which grant.
 struct GrantSnapshot {
-  bool HoldsUnder(const Policy& policy) const;
-
   Caller caller;
   v1::Grant grant;
 };
 
-// The message for a caller whose access `policy` has withdrawn or narrowed.
+inline constexpr const char* kGrantNarrowed = "a new policy withdrew or narrowed your grant";
+
+// The message for a caller whose access `policy` has withdrawn.
 std::string WhyAccessEnded(const Policy& policy, const Caller& caller);
 
 }  // namespace sandy::policy

@@ -36,12 +36,19 @@ bool AllowsOtherMethods(const v1::EgressGrant& rule) {
 // Sandy cannot tell what a third-party server's tool does, so any such tool counts.
 bool MayWrite(const v1::Grant& grant) {
   return HasApprovableRequests(grant) || AllowsMoreThanReads(grant.aws()) ||
+         std::ranges::any_of(grant.aws().account(), AllowsMoreThanReads<v1::AccountRules>) ||
          std::ranges::any_of(grant.kubernetes(), AllowsMoreThanReads<v1::KubernetesGrant>) ||
          std::ranges::any_of(grant.egress(), AllowsOtherMethods) || !grant.mcp().tools().empty();
 }
 
 void DescribeDestinations(const v1::Grant& grant, v1::GrantedAccess& access) {
   if (grant.has_aws()) *access.mutable_aws() = ActionsOf(grant.aws());
+  for (const v1::AccountRules& block : grant.aws().account()) {
+    v1::GrantedAccess::Accounts& accounts = *access.add_accounts();
+    *accounts.mutable_ids() = block.ids();
+    *accounts.mutable_actions() = ActionsOf(block);
+    accounts.mutable_actions()->mutable_denied()->MergeFrom(grant.aws().deny_actions());
+  }
   for (const v1::OperatorCredentials& held : grant.aws().credentials()) {
     v1::GrantedAccess::Profile& profile = *access.add_profiles();
     profile.set_name(held.name());

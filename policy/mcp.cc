@@ -79,6 +79,16 @@ Decision DecideTool(const v1::Grant& grant, const std::string& tool) {
   return Decide(AnyMatches(grant.mcp().tools(), tool), grant, "tool", tool);
 }
 
+void ClearServersAndTools(v1::McpGrant& mcp) {
+  mcp.clear_packages();
+  mcp.clear_programs();
+  mcp.clear_remote();
+  mcp.clear_read_only_paths();
+  mcp.clear_writable_paths();
+  mcp.clear_tools();
+  mcp.clear_approve_tools();
+}
+
 FolderAccess DecideFolder(const v1::Grant& grant, const std::string& path) {
   const auto in = [&](const Entries& folders) {
     return std::any_of(folders.begin(), folders.end(),

@@ -28,6 +28,9 @@ Decision DecideServerPackage(const v1::Grant& grant, const std::string& spec);
 Decision DecideProgram(const v1::Grant& grant, const std::string& program);
 Decision DecideTool(const v1::Grant& grant, const std::string& tool);
 
+// Clears the fields that the functions here and a server's plan decide by.
+void ClearServersAndTools(v1::McpGrant& mcp);
+
 enum class FolderAccess { kNone, kReadOnly, kWritable };
 FolderAccess DecideFolder(const v1::Grant& grant, const std::string& path);
 

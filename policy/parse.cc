@@ -22,6 +22,7 @@
 #include "policy/packages.h"
 #include "policy/syntax_hints.h"
 #include "policy/tool_prefixes.h"
+#include "policy/webhooks.h"
 
 namespace sandy::policy {
 namespace {
@@ -50,9 +51,11 @@ class FirstSyntaxError : public pb::io::ErrorCollector {
     if (absl::StartsWith(message_, "Unknown enumeration value")) {
       while (line > 0 && !has_code(lines[line].substr(0, column))) column = lines[--line].size();
     }
-    return absl::StrCat(
-        file, ":", line + 1, ":", column + 1, ": ", Printable(message_ + HintFor(message_)),
-        " In: ", Printable(Utf8Prefix(absl::StripAsciiWhitespace(lines[line]), 200)));
+    // The error goes to the journal and the audit log, and the line may have a webhook's URL.
+    return absl::StrCat(file, ":", line + 1, ":", column + 1, ": ",
+                        Printable(HideUrlPaths(message_) + HintFor(message_)), " In: ",
+                        Printable(HideUrlPaths(std::string(
+                            Utf8Prefix(absl::StripAsciiWhitespace(lines[line]), 200)))));
   }
 
  private:
@@ -90,6 +93,7 @@ absl::Status CheckApprovers(const v1::Grant& grant, const ConfigLocation& locati
   const ConfigLocation inner = location.Enter("approvers");
   RETURN_IF_ERROR(CheckNames(approvers.users(), inner, "users"));
   RETURN_IF_ERROR(CheckNames(approvers.groups(), inner, "groups"));
+  RETURN_IF_ERROR(CheckWebhooks(approvers, inner));
   if (!grant.has_approvers() && !HasApprovableRequests(grant)) return absl::OkStatus();
   RETURN_IF_ERROR(location.Require(
       !approvers.users().empty() || !approvers.groups().empty(), "approvers",
@@ -135,8 +139,19 @@ std::vector<std::string> GrantWarnings(const v1::Grant& grant, const ConfigLocat
   const v1::AwsGrant& aws = grant.aws();
   doubt(!(aws.buckets().empty() && aws.accounts().empty()) && aws.access() == 0 &&
             aws.allow_actions().empty() && aws.approve_actions().empty() &&
-            aws.assume_roles().empty(),
+            aws.assume_roles().empty() && aws.account().empty(),
         "aws", "it allows no action; add `access: READ_ONLY`");
+  for (const v1::AccountRules& block : aws.account()) {
+    doubt(block.access() == 0 && block.allow_actions().empty() &&
+              !(block.deny_actions().empty() && block.approve_actions().empty()),
+          "aws",
+          "the block for the account " + block.ids(0) +
+              " allows no read, as it does not inherit `access`; add `access: READ_ONLY`");
+  }
+  for (const v1::Webhook& webhook : grant.approvers().webhook()) {
+    doubt(webhook.format() == v1::Webhook::SLACK && !webhook.url().empty(), "approvers",
+          "a Slack webhook's URL is a secret; put it in a url_file that only root can read");
+  }
   const v1::McpGrant& mcp = grant.mcp();
   doubt(grant.has_mcp() && mcp.tools().empty() && mcp.approve_tools().empty(), "mcp",
         "no tool can be called; add `tools: \"*\"`");

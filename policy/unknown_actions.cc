@@ -46,6 +46,11 @@ std::vector<std::string> UnknownActionWarnings(const v1::Policy& policy,
     check("allow_actions", grant.aws().allow_actions());
     check("deny_actions", grant.aws().deny_actions());
     check("approve_actions", grant.aws().approve_actions());
+    for (const v1::AccountRules& block : grant.aws().account()) {
+      check("account.allow_actions", block.allow_actions());
+      check("account.deny_actions", block.deny_actions());
+      check("account.approve_actions", block.approve_actions());
+    }
     for (const v1::HourlyCap& cap : grant.aws().hourly_caps()) check("hourly_caps", cap.actions());
     check("unmasked_actions", grant.masking().unmasked_actions());
   }

@@ -106,13 +106,16 @@ absl::StatusOr<std::unique_ptr<Daemon>> Daemon::Open(const std::string& state_fo
   RETURN_IF_ERROR(OpenTrusted(state / "evidence", /*create_mode=*/0700).status());
   d.evidence = std::make_unique<EvidenceStore>(state / "evidence", d.store->receipts(), *d.host_key,
                                                *d.audit, *d.disk);
-  d.approvals = std::make_unique<Approvals>(d.store->approvals(), *d.policy, *d.audit);
+  d.approvals = std::make_unique<Approvals>(
+      d.store->approvals(), *d.policy, *d.audit,
+      [&d](const v1::Approval& approval) { d.webhooks->Announce(approval); });
   ASSIGN_OR_RETURN(d.image_store, ImageStore::Open(state / "images"));
   d.images = std::make_unique<ImageManager>(d.installation, *d.jailer, *d.image_store, *d.audit);
   d.backends = std::make_unique<Backends>(d.installation, *d.jailer, policy.proto(), state);
   ASSIGN_OR_RETURN(const MaskTagKey tag_key, MaskTagKey::Open(state / "mask-tag.key"));
   d.gateways = std::make_unique<GatewayPool>(d.installation, *d.jailer, *d.policy, tag_key,
                                              state / "resolver");
+  d.webhooks = std::make_unique<Webhooks>(*d.policy, *d.images, *d.gateways, *d.audit);
   d.pool = std::make_unique<WarmPool>(*d.policy, *d.images, *d.gateways);
   d.searches = std::make_unique<Searches>(*d.images, *d.backends, *d.pool, d.store->scripts());
   ASSIGN_OR_RETURN(d.packages,
@@ -147,6 +150,7 @@ void Daemon::Stop() const {
   images->Stop();
   runs->Stop();
   servers->Stop();
+  webhooks->Stop();
 }
 
 void Daemon::RecordStop() {

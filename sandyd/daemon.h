@@ -8,6 +8,7 @@
 #include "lib/base/limits.h"
 #include "policy/live.h"
 #include "policy/name_resolver.h"
+#include "sandyd/approvals/webhooks.h"
 #include "sandyd/audit/checker.h"
 #include "sandyd/audit/search_limiter.h"
 #include "sandyd/audit/write_quota.h"
@@ -31,7 +32,7 @@ struct Daemon {
   // Writes the start-up audit records that are still pending. On a full disk they stay pending.
   absl::Status RecordStart() const;
 
-  // Ends all runs, servers and builds.
+  // Ends all runs, servers, builds and calls to webhooks.
   void Stop() const;
   // Call after Stop and after the last RPC has ended, so that the saved head covers every record.
   void RecordStop();
@@ -66,6 +67,7 @@ struct Daemon {
   std::unique_ptr<ImageManager> images;
   std::unique_ptr<Backends> backends;
   std::unique_ptr<GatewayPool> gateways;
+  std::unique_ptr<Webhooks> webhooks;
   std::unique_ptr<WarmPool> pool;
   std::unique_ptr<Searches> searches;
   std::unique_ptr<PackageStore> packages;

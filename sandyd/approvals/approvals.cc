@@ -96,11 +96,16 @@ absl::Status Approvals::Recover() {
   return Sweep();
 }
 
-absl::StatusOr<Approvals::Answer> Approvals::Request(const policy::GrantSnapshot& requester,
+absl::StatusOr<Approvals::Answer> Approvals::Request(const policy::Caller& caller,
                                                      const audit::Subject& run,
                                                      const Change& change) {
   const absl::MutexLock lock(&mutex_);
   RETURN_IF_ERROR(Sweep());
+  const v1::Grant* const grant = swept_under_->GrantFor(caller);
+  if (grant == nullptr || !grant->has_approvers()) {
+    return absl::PermissionDeniedError(policy::WhyAccessEnded(*swept_under_, caller));
+  }
+  const policy::GrantSnapshot requester = {caller, policy::BasisOfApproval(*grant, change.kind)};
   ASSIGN_OR_RETURN(const ApprovalRows::List history,
                    rows_.WithBinding(requester.caller.uid(), BindingOf(change)));
   const auto sent = std::ranges::find(history, RunOrGather(run), &Approval::sent_by_run);
@@ -162,6 +167,7 @@ absl::StatusOr<Approvals::Answer> Approvals::Ask(const policy::GrantSnapshot& re
   RETURN_IF_ERROR(audit_.Append("approval_request", run, fields).status());
   RETURN_IF_ERROR(rows_.Add(approval, BindingOf(change), ToStored(requester), change.request));
   NoteChange();
+  if (announce_) announce_(approval);
   RETURN_IF_ERROR(rows_.ForgetAllBut(uid, kClosedApprovalsKept));
   return Answer{Answer::Kind::kNew, approval};
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <string>
 #include <vector>
@@ -7,6 +8,7 @@
 #include <absl/synchronization/mutex.h>
 
 #include "lib/sync/steady_cond_var.h"
+#include "policy/approvers.h"
 #include "policy/grant_snapshot.h"
 #include "policy/live.h"
 #include "sandyd/audit/log.h"
@@ -23,6 +25,7 @@ struct Change {
   std::string request;
 
   std::string resource;
+  policy::ApprovalKind kind;
 };
 
 // "pending" for PENDING.
@@ -36,8 +39,12 @@ std::string ApprovalStateName(v1::Approval::State state);
 //   SENT -> APPROVED, if nothing reached the server
 class Approvals {
  public:
-  Approvals(ApprovalRows& rows, const policy::LivePolicy& policy, audit::Log& audit)
-      : rows_(rows), policy_(policy), audit_(audit) {}
+  // Called with each new request, under this object's lock.
+  using Announce = std::function<void(const v1::Approval&)>;
+
+  Approvals(ApprovalRows& rows, const policy::LivePolicy& policy, audit::Log& audit,
+            Announce announce = nullptr)
+      : rows_(rows), policy_(policy), audit_(audit), announce_(std::move(announce)) {}
 
   // Call once, at the start. The outcome of a request that was in flight then is unknown.
   absl::Status Recover();
@@ -53,8 +60,9 @@ class Approvals {
     v1::Approval approval;
   };
   // Uses the change's approval, or else asks for one. `run` is the audit subject of a run or a
-  // gather. RESOURCE_EXHAUSTED if too many of the user's requests are pending.
-  absl::StatusOr<Answer> Request(const policy::GrantSnapshot& requester, const audit::Subject& run,
+  // gather. The approvers are those of the policy in force, which may be newer than the run.
+  // RESOURCE_EXHAUSTED if too many of the user's requests are pending.
+  absl::StatusOr<Answer> Request(const policy::Caller& caller, const audit::Subject& run,
                                  const Change& change);
   // `state` is one that may follow SENT.
   absl::StatusOr<v1::Approval> Finish(const std::string& id, const audit::Subject& run,
@@ -96,6 +104,7 @@ class Approvals {
   ApprovalRows& rows_;
   const policy::LivePolicy& policy_;
   audit::Log& audit_;
+  const Announce announce_;
 
   mutable absl::Mutex mutex_;
   mutable SteadyCondVar changed_;

@@ -14,7 +14,7 @@ namespace sandy {
 // The approvals that one run or gather asks for and uses. Thread-safe.
 class RunApprovals {
  public:
-  RunApprovals(Approvals& approvals, policy::GrantSnapshot requester, audit::Subject run)
+  RunApprovals(Approvals& approvals, policy::Caller requester, audit::Subject run)
       : approvals_(approvals), requester_(std::move(requester)), run_(std::move(run)) {}
 
   struct Outcome {
@@ -40,7 +40,7 @@ class RunApprovals {
   void Note(v1::Approval approval);
 
   Approvals& approvals_;
-  const policy::GrantSnapshot requester_;
+  const policy::Caller requester_;
   const audit::Subject run_;
   mutable absl::Mutex mutex_;
   std::vector<v1::Approval> met_ ABSL_GUARDED_BY(mutex_);

@@ -78,7 +78,7 @@ uint64_t Envelope::Number(absl::string_view key) const {
 
 absl::string_view Envelope::Outcome() const {
   if (type == "rpc_refused") return "refused";
-  return Text(type == "request" ? "decision" : "outcome");
+  return Text(type == "request" || type == "approval_decision" ? "decision" : "outcome");
 }
 
 }  // namespace sandy::audit

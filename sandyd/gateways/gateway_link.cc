@@ -83,6 +83,12 @@ const std::string& RunIdOf(const gateway::FromGateway& message) {
   return message.run_closed().run_id();
 }
 
+gateway::WebhookCalled UnansweredWebhook() {
+  gateway::WebhookCalled outcome;
+  outcome.set_error("the gateway that was to call it stopped");
+  return outcome;
+}
+
 // Gives false at the end of the pipe.
 bool CopyToLog(int pipe) {
   std::array<char, 2048> buffer;
@@ -232,6 +238,18 @@ absl::StatusOr<uint64_t> GatewayLink::AskToMask(gateway::MaskTexts request, int 
                                               : "the gateway did not mask the text in time");
 }
 
+void GatewayLink::CallWebhook(gateway::CallWebhook call, WebhookDone done) {
+  {
+    const absl::MutexLock lock(&mutex_);
+    if (lost_) return done(UnansweredWebhook());
+    call.set_id(++last_webhook_id_);
+    webhooks_[call.id()] = std::move(done);
+  }
+  gateway::ToGateway message;
+  *message.mutable_call_webhook() = std::move(call);
+  Send(message).IgnoreError();  // A failure ends the link, and Listen then calls `done`.
+}
+
 absl::Status GatewayLink::Send(const gateway::ToGateway& message, const std::vector<int>& fds) {
   const absl::MutexLock lock(&send_mutex_);
   const absl::Status sent = channel_.Send(message, After(kGatewayTimeout), fds);
@@ -256,6 +274,7 @@ void GatewayLink::Listen() {
   const absl::MutexLock lock(&mutex_);
   lost_ = true;
   for (const auto& [id, authorizer] : std::exchange(runs_, {})) authorizer->GatewayLost();
+  for (const auto& [id, done] : std::exchange(webhooks_, {})) done(UnansweredWebhook());
   changed_.SignalAll();
 }
 
@@ -289,6 +308,12 @@ absl::Status GatewayLink::Handle(const gateway::FromGateway& message) {
     return absl::OkStatus();
   }
   absl::ReleasableMutexLock lock(&mutex_);
+  if (message.has_webhook_called()) {
+    const auto call = webhooks_.extract(message.webhook_called().id());
+    if (call.empty()) return absl::InternalError("it spoke of a webhook that it was not given");
+    call.mapped()(message.webhook_called());
+    return absl::OkStatus();
+  }
   const auto run = runs_.find(RunIdOf(message));
   if (run == runs_.end()) return absl::InternalError("it spoke of a run that it does not serve");
   if (message.has_completion()) {

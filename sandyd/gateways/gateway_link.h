@@ -79,6 +79,11 @@ class GatewayLink {
   absl::StatusOr<MaskedTexts> Mask(gateway::MaskTexts request, std::string texts,
                                    const std::function<bool()>& keep_waiting = nullptr);
 
+  // Does not wait for the webhook. `done` is called exactly once, at the latest when this is
+  // destroyed, and must not call this object.
+  using WebhookDone = std::function<void(const gateway::WebhookCalled&)>;
+  void CallWebhook(gateway::CallWebhook call, WebhookDone done);
+
  private:
   // Gives how many secrets were masked.
   absl::StatusOr<uint64_t> AskToMask(gateway::MaskTexts request, int file,
@@ -102,6 +107,8 @@ class GatewayLink {
   std::map<std::string, TrafficAuthorizer*> runs_ ABSL_GUARDED_BY(mutex_);
   uint64_t last_mask_id_ ABSL_GUARDED_BY(mutex_) = 0;
   std::map<uint64_t, std::optional<gateway::TextsMasked>> masks_ ABSL_GUARDED_BY(mutex_);
+  uint64_t last_webhook_id_ ABSL_GUARDED_BY(mutex_) = 0;
+  std::map<uint64_t, WebhookDone> webhooks_ ABSL_GUARDED_BY(mutex_);
   int waiting_ ABSL_GUARDED_BY(mutex_) = 0;  // Threads in CloseRun or Mask.
   bool lost_ ABSL_GUARDED_BY(mutex_) = false;
   std::jthread listener_;

@@ -84,7 +84,8 @@ RequestDecision DecideEgressRequest(const gateway::Intent& intent, const v1::Gra
       .egress_rule = decided.rule,
       .is_write = !decided.server && request.method != "GET" && request.method != "HEAD",
       .server = decided.server,
-      .target = absl::StrCat(call.tls() ? "https://" : "http://", request.host, ":", request.port)};
+      .target = absl::StrCat(call.tls() ? "https://" : "http://", request.host, ":", request.port),
+      .use = policy::UseOfEgress(request)};
 }
 
 gateway::Verdict Refusal(absl::string_view reason) {

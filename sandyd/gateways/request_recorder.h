@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "policy/decision.h"
+#include "policy/grant_uses.h"
 #include "policy/observability.h"
 #include "sandy/internal/gateway.pb.h"
 #include "sandy/v1/policy.pb.h"
@@ -25,6 +26,8 @@ struct RequestDecision {
   std::optional<policy::ObservabilityServer> server;
   // The account, cluster or host that an approval would be for. Empty if it is not established.
   std::string target;
+  // How to decide it again under a later grant. Without it, no run's request is sent.
+  std::optional<policy::GrantUse> use;
 };
 
 // Names a request by its method, host and path, for when it has no action name.

@@ -37,11 +37,11 @@ void RefreshNames(const Daemon& daemon) ABSL_EXCLUSIVE_LOCKS_REQUIRED(daemon.pol
 EndedWork EndWhatIsNotAllowed(const Daemon& daemon, std::optional<uid_t> only) {
   const std::shared_ptr<const policy::Policy> policy = daemon.policy->Get();
   std::map<uid_t, QuotaOwner> payers;
-  const auto objection =
-      [&](const policy::GrantSnapshot& snapshot) -> std::optional<v1::RunResult> {
+  const auto objection = [&](policy::GrantTracker& tracker) -> std::optional<v1::RunResult> {
+    const policy::GrantSnapshot& snapshot = tracker.start();
     if (only && snapshot.caller.uid() != *only) return std::nullopt;
-    if (!snapshot.HoldsUnder(*policy)) {
-      return MakeResult(v1::RunResult::KILLED, policy::WhyAccessEnded(*policy, snapshot.caller));
+    if (const absl::Status allowed = tracker.CheckStillAllowed(); !allowed.ok()) {
+      return MakeResult(v1::RunResult::KILLED, allowed.message());
     }
     const QuotaOwner& quota_owner = payers[snapshot.caller.uid()] = {
         snapshot.caller.uid(), policy->GrantFor(snapshot.caller)->limits()};
@@ -51,8 +51,8 @@ EndedWork EndWhatIsNotAllowed(const Daemon& daemon, std::optional<uid_t> only) {
   };
   EndedWork ended;
   ended.runs = daemon.runs->queue().StopDisallowed(objection);
-  ended.servers = daemon.servers->StopWhere([&](const policy::GrantSnapshot& snapshot) {
-    return objection(snapshot).value_or(v1::RunResult()).detail();
+  ended.servers = daemon.servers->StopWhere([&](policy::GrantTracker& tracker) {
+    return objection(tracker).value_or(v1::RunResult()).detail();
   });
   for (const auto& [uid, quota_owner] : payers) daemon.jailer->LimitUser(quota_owner);
   daemon.pool->RetireOutdated();

@@ -38,6 +38,7 @@ std::vector<std::string> ApplySettings(const Daemon& daemon, const v1::Policy& l
     warnings.push_back(absl::StrCat("running jails are in the way of the host's new limits (",
                                     limited.message(), "); reload again when it is quieter"));
   }
+  for (std::string& warning : WebhookWarnings(next)) warnings.push_back(std::move(warning));
   if (Differ(last.network(), next.network())) daemon.servers->RetireAll();
   if (Differ(last.network(), next.network()) || Differ(last.warm(), next.warm())) {
     daemon.pool->RetireAll();

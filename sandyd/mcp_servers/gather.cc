@@ -78,7 +78,8 @@ class Gatherer {
                  .user = kept->row().user,
                  .session = kept->row().session,
                  .sink = kept},
-        approvals_(tool_access.mcp_deps().approvals, tool_access.server_owner().snapshot, subject_),
+        approvals_(tool_access.mcp_deps().approvals, tool_access.server_owner().snapshot().caller,
+                   subject_),
         watcher_{[this](const std::string& line) { Tell(line); }, std::move(keep_waiting)} {}
 
   absl::Status Run() {
@@ -170,7 +171,7 @@ absl::Status Gather(const McpDeps& mcp_deps, const McpCaller& from,
                     const std::function<void(const v1::GatherEvent&)>& send) {
   RETURN_IF_ERROR(CheckRequest(request));
   ASSIGN_OR_RETURN(const auto tool_access,
-                   ToolAccess::Open(mcp_deps, from.caller, from.grant, request.config()));
+                   ToolAccess::Open(mcp_deps, from.tracker, request.config()));
   const std::string id = RandomUuid();
   const ReceiptRow row = {.run_id = id,
                           .uid = from.caller.uid(),
@@ -186,8 +187,7 @@ absl::Status Gather(const McpDeps& mcp_deps, const McpCaller& from,
 absl::Status InspectServers(const McpDeps& mcp_deps, const McpCaller& from,
                             const v1::McpConfig& config,
                             const std::function<void(const v1::InspectEvent&)>& send) {
-  ASSIGN_OR_RETURN(const auto tool_access,
-                   ToolAccess::Open(mcp_deps, from.caller, from.grant, config));
+  ASSIGN_OR_RETURN(const auto tool_access, ToolAccess::Open(mcp_deps, from.tracker, config));
   v1::InspectEvent first;
   v1::BackendStatus& backend = *first.mutable_backend();
   backend.set_name(policy::BackendName(tool_access->server_owner().backend_kind));
@@ -220,7 +220,7 @@ absl::Status InspectServers(const McpDeps& mcp_deps, const McpCaller& from,
 absl::Status RepinTools(const McpDeps& mcp_deps, const McpCaller& from,
                         const v1::RepinToolsRequest& request) {
   ASSIGN_OR_RETURN(const auto tool_access,
-                   ToolAccess::Open(mcp_deps, from.caller, from.grant, request.config()));
+                   ToolAccess::Open(mcp_deps, from.tracker, request.config()));
   return tool_access->Repin(request, {[](const std::string&) {}, WhileWanted(mcp_deps, from)});
 }
 

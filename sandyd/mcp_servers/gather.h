@@ -10,6 +10,7 @@ namespace sandy {
 struct McpCaller {
   const policy::Caller& caller;
   const v1::Grant& grant;
+  std::shared_ptr<policy::GrantTracker> tracker;
   std::function<bool()> has_left;  // Called on several threads.
 };
 

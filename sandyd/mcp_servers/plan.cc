@@ -16,6 +16,7 @@
 #include "lib/base/text.h"
 #include "policy/egress.h"
 #include "policy/endpoint.h"
+#include "policy/grant_snapshot.h"
 
 namespace sandy {
 namespace {
@@ -167,10 +168,14 @@ v1::Limits LimitsOf(const v1::McpConfig& config, v1::Limits limits) {
 absl::StatusOr<ServerPlan> ServerPlan::Make(const v1::McpConfig& config,
                                             const v1::McpServer& server,
                                             const policy::Caller& caller, const v1::Grant& grant) {
-  ServerPlan plan = {.config_path = config.path(), .offline = config.offline()};
+  ServerPlan plan = {.config = config, .offline = config.offline()};
+  // Unlike clear_servers, this frees their memory.
+  plan.config.mutable_servers()->DeleteSubrange(0, config.servers_size());
+  *plan.config.add_servers() = server;
   plan.server.set_name(server.name());
   plan.grant.set_name(grant.name());
   *plan.grant.mutable_mcp() = grant.mcp();
+  policy::ClearServersAndTools(*plan.grant.mutable_mcp());
   *plan.grant.mutable_masking() = grant.masking();
   *plan.grant.mutable_limits() = LimitsOf(config, grant.limits());
   if (server.has_remote()) {
@@ -199,9 +204,21 @@ absl::StatusOr<ServerPlan> ServerPlan::Make(const v1::McpConfig& config,
   return plan;
 }
 
+bool ServerPlan::HoldsUnder(const policy::Caller& caller, const v1::Grant& other) const {
+  const absl::StatusOr<ServerPlan> next = Make(config, config.servers(0), caller, other);
+  const auto is_kept = [&next](const SharedFolder& was) {
+    return std::ranges::any_of(next->folders, [&was](const SharedFolder& is) {
+      return is.target == was.target && is.source.folder.path() == was.source.folder.path() &&
+             (is.writable || !was.writable);
+    });
+  };
+  return next.ok() && policy::KeepsAccess(grant, next->grant) &&
+         std::ranges::all_of(folders, is_kept);
+}
+
 std::string ServerPlan::Fingerprint() const {
   Sha256 hash;
-  hash.UpdateField(config_path);
+  hash.UpdateField(config.path());
   hash.UpdateField(server.SerializeAsString());
   hash.UpdateField(grant.SerializeAsString());
   for (const auto& [target, source, writable] : folders) {

@@ -19,6 +19,9 @@ struct ServerPlan {
   static absl::StatusOr<ServerPlan> Make(const v1::McpConfig& config, const v1::McpServer& server,
                                          const policy::Caller& caller, const v1::Grant& grant);
 
+  // Whether the plan that `other` would yield has all that this one has.
+  bool HoldsUnder(const policy::Caller& caller, const v1::Grant& other) const;
+
   // A hash of everything that a running server depends on, including its secrets. It is never
   // shown or recorded.
   std::string Fingerprint() const;
@@ -26,7 +29,7 @@ struct ServerPlan {
   std::vector<std::string> Hosts() const;
   std::vector<std::string> Paths(bool writable) const;
 
-  std::string config_path;
+  v1::McpConfig config;  // As it was given, but with only this server.
   // The server's name, source, arguments and variables. A program's name is resolved to its path.
   v1::McpServer server;
   std::string origin;  // The package, the program, or the URL with any possible token masked.

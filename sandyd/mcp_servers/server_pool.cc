@@ -12,6 +12,23 @@
 #include "sandyd/pool/specs.h"
 
 namespace sandy {
+namespace {
+
+std::unique_ptr<policy::GrantTracker> TrackServer(const ServerOwner& server_owner,
+                                                  const ServerPlan& plan) {
+  return std::make_unique<policy::GrantTracker>(
+      server_owner.tracker->live(), server_owner.snapshot(), std::vector{server_owner.UseOf(plan)});
+}
+
+}  // namespace
+
+policy::GrantUse ServerOwner::UseOf(const ServerPlan& plan) const {
+  return {"the MCP server " + Quote(plan.server.name()), "",
+          [plan, caller = snapshot().caller, kind = backend_kind](const v1::Grant& grant) {
+            return policy::GrantUse::Terms{
+                {std::ranges::count(grant.backends(), kind) > 0 && plan.HoldsUnder(caller, grant)}};
+          }};
+}
 
 McpServerPool::McpServerPool(PackageStore& packages, GatewayPool& gateways, audit::Log& audit)
     : packages_(packages),
@@ -43,7 +60,10 @@ absl::StatusOr<std::shared_ptr<HostedServer>> McpServerPool::Acquire(
     const auto slot = std::ranges::find(slots_, key, &Slot::key);
     if (slot != slots_.end() && !slot->server) continue;
     if (slot != slots_.end() && slot->server->IsUsableWith(*server_owner.image)) {
-      slot->snapshot = server_owner.snapshot;  // This grant yields the same plan, and may be newer.
+      // The user may have logged in again, with other groups.
+      if (slot->tracker->start().caller != server_owner.snapshot().caller) {
+        slot->tracker = TrackServer(server_owner, plan);
+      }
       return slot->server;
     }
     if (slot != slots_.end()) slot->key.clear();
@@ -51,7 +71,7 @@ absl::StatusOr<std::shared_ptr<HostedServer>> McpServerPool::Acquire(
   }
   const auto slot = slots_.insert(
       slots_.end(),
-      {user, key, absl::Seconds(plan.grant.mcp().idle_seconds()), server_owner.snapshot});
+      {user, key, absl::Seconds(plan.grant.mcp().idle_seconds()), TrackServer(server_owner, plan)});
   mutex_.Unlock();
   dropped.clear();
 
@@ -176,11 +196,11 @@ void McpServerPool::ReleaseThreads(uid_t user, size_t count) {
 }
 
 size_t McpServerPool::StopWhere(
-    const std::function<std::string(const policy::GrantSnapshot&)>& objection) {
+    const std::function<std::string(policy::GrantTracker&)>& objection) {
   Slots dropped;
   const absl::MutexLock lock(&mutex_);
   Drop(dropped, [&](const Slot& slot) {
-    const std::string cause = objection(slot.snapshot);
+    const std::string cause = objection(*slot.tracker);
     if (!cause.empty()) slot.server->Stop(cause);
     return !cause.empty();
   });

@@ -9,7 +9,7 @@
 #include <absl/synchronization/mutex.h>
 
 #include "lib/sync/steady_cond_var.h"
-#include "policy/grant_snapshot.h"
+#include "policy/grant_tracker.h"
 #include "sandyd/gateways/gateway_pool.h"
 #include "sandyd/image/package_store.h"
 #include "sandyd/mcp_servers/call_limiter.h"
@@ -19,13 +19,16 @@ namespace sandy {
 
 // The user for whom servers are started, with the image and back end to use.
 struct ServerOwner {
-  QuotaOwner quota_owner() const { return {subject.uid, snapshot.grant.limits()}; }
+  const policy::GrantSnapshot& snapshot() const { return tracker->start(); }
+  QuotaOwner quota_owner() const { return {subject.uid, snapshot().grant.limits()}; }
+  // What running a server with this plan takes from the grant.
+  policy::GrantUse UseOf(const ServerPlan& plan) const;
 
   audit::Subject subject;
   std::shared_ptr<const Image> image;
   v1::Backend backend_kind;
   Backend* backend;
-  policy::GrantSnapshot snapshot;
+  std::shared_ptr<policy::GrantTracker> tracker;  // That of the run or gather that wants them.
 };
 
 // Callbacks with which a caller follows a server's progress and cancels the wait.
@@ -54,7 +57,7 @@ class McpServerPool {
   void ReleaseThreads(uid_t user, size_t count);
 
   // Immediately stops each server for which `objection` returns a cause. Returns how many.
-  size_t StopWhere(const std::function<std::string(const policy::GrantSnapshot&)>& objection);
+  size_t StopWhere(const std::function<std::string(policy::GrantTracker&)>& objection);
   size_t size();
 
   // Stops each server once its calls have ended.
@@ -68,8 +71,8 @@ class McpServerPool {
     uid_t user;
     std::string key;
     absl::Duration idle_time;
-    policy::GrantSnapshot snapshot;
-    std::shared_ptr<HostedServer> server;  // Null while it starts.
+    std::unique_ptr<policy::GrantTracker> tracker;  // The server's own, which has only its plan.
+    std::shared_ptr<HostedServer> server;           // Null while it starts.
 
     // The count is reliable because only the pool copies the pointer, and only under its mutex.
     bool IsIdle() const { return server.use_count() == 1; }

@@ -56,10 +56,11 @@ void Assign(Field* field, const std::vector<std::string>& values) {
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<ToolAccess>> ToolAccess::Open(const McpDeps& mcp_deps,
-                                                             const policy::Caller& caller,
-                                                             const v1::Grant& grant,
-                                                             const v1::McpConfig& config) {
+absl::StatusOr<std::unique_ptr<ToolAccess>> ToolAccess::Open(
+    const McpDeps& mcp_deps, std::shared_ptr<policy::GrantTracker> tracker,
+    const v1::McpConfig& config) {
+  const policy::Caller& caller = tracker->start().caller;
+  const v1::Grant& grant = tracker->start().grant;
   RETURN_IF_ERROR(CheckMcpConfig(config));
   ASSIGN_OR_RETURN(const auto backend, ChooseBackend(config.runtime(), grant, mcp_deps.backends));
   if (!grant.has_mcp()) {
@@ -73,20 +74,19 @@ absl::StatusOr<std::unique_ptr<ToolAccess>> ToolAccess::Open(const McpDeps& mcp_
                               std::move(image),
                               backend.first,
                               backend.second,
-                              {caller, grant}};
-  return std::make_unique<ToolAccess>(mcp_deps, std::move(server_owner), caller, grant, config);
+                              std::move(tracker)};
+  return std::make_unique<ToolAccess>(mcp_deps, std::move(server_owner), config);
 }
 
-ToolAccess::ToolAccess(const McpDeps& mcp_deps, ServerOwner server_owner,
-                       const policy::Caller& caller, const v1::Grant& grant, v1::McpConfig config)
+ToolAccess::ToolAccess(const McpDeps& mcp_deps, ServerOwner server_owner, v1::McpConfig config)
     : mcp_deps_(mcp_deps),
       server_owner_(std::move(server_owner)),
-      grant_(grant),
+      grant_(server_owner_.snapshot().grant),
       config_(std::move(config)) {
   for (const v1::McpServer& server : config_.servers()) {
     Entry& entry = entries_[server.name()];
     entry.settings = &server;
-    entry.plan = ServerPlan::Make(config_, server, caller, grant);
+    entry.plan = ServerPlan::Make(config_, server, server_owner_.snapshot().caller, grant_);
   }
 }
 
@@ -135,6 +135,7 @@ absl::StatusOr<ToolAccess::Reached> ToolAccess::Reach(const std::string& server,
                                                       const std::string& tool,
                                                       const Watcher& watcher) {
   ASSIGN_OR_RETURN(const Limits limits, Admit(server, tool));
+  RETURN_IF_ERROR(server_owner_.tracker->Check(policy::UseOfTool(tool)));
   Entry& entry = entries_.at(server);
   const absl::MutexLock lock(&entry.mutex);
   ASSIGN_OR_RETURN(Listing listing, List(entry, watcher));
@@ -154,6 +155,7 @@ absl::StatusOr<ToolAccess::Reached> ToolAccess::Reach(const std::string& server,
 absl::StatusOr<ToolAccess::Listing> ToolAccess::List(Entry& entry, const Watcher& watcher) {
   RETURN_IF_ERROR(WithCode(absl::StatusCode::kFailedPrecondition, entry.plan.status()));
   RETURN_IF_ERROR(entry.start_failure);
+  RETURN_IF_ERROR(server_owner_.tracker->Admit(server_owner_.UseOf(*entry.plan)));
   // A short limit for calls should not stop a server from loading.
   const absl::Duration timeout = std::max(LimitsOf(entry).timeout, kDefaultTimeout);
   const auto server = mcp_deps_.server_pool.Acquire(server_owner_, *entry.plan, timeout, watcher);

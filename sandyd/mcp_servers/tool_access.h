@@ -47,12 +47,10 @@ class ToolAccess {
   };
 
   // Starts nothing.
-  static absl::StatusOr<std::unique_ptr<ToolAccess>> Open(const McpDeps& mcp_deps,
-                                                          const policy::Caller& caller,
-                                                          const v1::Grant& grant,
-                                                          const v1::McpConfig& config);
-  ToolAccess(const McpDeps& mcp_deps, ServerOwner server_owner, const policy::Caller& caller,
-             const v1::Grant& grant, v1::McpConfig config);
+  static absl::StatusOr<std::unique_ptr<ToolAccess>> Open(
+      const McpDeps& mcp_deps, std::shared_ptr<policy::GrantTracker> tracker,
+      const v1::McpConfig& config);
+  ToolAccess(const McpDeps& mcp_deps, ServerOwner server_owner, v1::McpConfig config);
 
   const McpDeps& mcp_deps() const { return mcp_deps_; }
   const ServerOwner& server_owner() const { return server_owner_; }
@@ -106,7 +104,7 @@ class ToolAccess {
 
   const McpDeps mcp_deps_;
   const ServerOwner server_owner_;
-  const v1::Grant grant_;
+  const v1::Grant& grant_;  // The one that the work started with.
   const v1::McpConfig config_;
   const absl::Time opened_at_ = absl::Now();
   std::map<std::string, Entry> entries_;

@@ -121,6 +121,7 @@ absl::StatusOr<HostedServer::Result> ToolCall::Attempt(const Watcher& watcher) {
   tool_sha256_ = reached.tool_sha256;
   if (attempts_ == 0) masked_arguments_ = reached.server->MaskArguments(task_.arguments());
   if (limits_->needs_approval) RETURN_IF_ERROR(UseApproval(reached));
+  RETURN_IF_ERROR(tool_access_.server_owner().tracker->Admit(policy::UseOfTool(task_.tool())));
 
   audit::Fields fields = IdentifyingFields();
   fields.emplace_back("attempt", attempts_ + 1);
@@ -145,7 +146,8 @@ absl::Status ToolCall::UseApproval(const ToolAccess::Reached& reached) {
       {.action = Printable("tool " + task_.tool()),
        .target = Printable(absl::StrCat("MCP server ", task_.server(), " (", reached.origin, ")")),
        .unshown_target = reached.server_fingerprint + reached.tool_sha256,
-       .request = task_.arguments()});
+       .request = task_.arguments(),
+       .kind = policy::ApprovalKind::kTool});
   approval_ = outcome.id;
   is_approved_ = outcome.decision.allowed;
   return is_approved_ ? absl::OkStatus() : absl::PermissionDeniedError(outcome.decision.reason);
@@ -209,7 +211,7 @@ void ToolCall::Keep(const Outcome& outcome, const std::string& error_text,
   if (index_) bodies.insert(bodies.end(), outcome.texts.begin(), outcome.texts.end());
   std::string not_kept;
   if (subject_.session.empty()) not_kept = evidence::kNoSession;
-  if (policy::IsUnmasked(tool_access_.server_owner().snapshot.grant, "tool " + task_.tool()))
+  if (policy::IsUnmasked(tool_access_.server_owner().snapshot().grant, "tool " + task_.tool()))
     not_kept = evidence::kUnmasked;
   for (const absl::string_view body : bodies) {
     if (not_kept.empty() && !body.empty()) not_kept = kept_.Keep(body);

@@ -70,9 +70,14 @@ absl::StatusOr<Answer> ExplainAws(const Daemon& daemon, const v1::Grant& grant,
                               .requested_role = request.role_arn(),
                               .stops_own_query = true};
   if (!request.bucket().empty()) asked.buckets.push_back({.name = request.bucket()});
-  Answer answer = {request.action(), policy::DecideAwsAction(grant, *table, asked)};
+  const policy::AwsOutlook outlook = policy::DecideInEachAccount(grant, *table, asked);
+  Answer answer = {request.action(), outlook.best};
   if (answer.decision.IsPossible()) {
     answer.decision = policy::ExplainOwnership(grant, asked, std::move(answer.decision));
+  }
+  if (answer.decision.IsPossible() && !outlook.details.empty()) {
+    absl::StrAppend(&answer.decision.reason, ". It differs by account: ", outlook.details,
+                    ". A request that involves several accounts must pass the rules of each");
   }
   if (!policy::MatchesSomeAction(*table, request.action())) {
     absl::StrAppend(&answer.decision.reason, ". But this name ", policy::kNoSuchAction);

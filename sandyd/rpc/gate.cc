@@ -87,7 +87,7 @@ bool AdmittedCall::HasLostAccess() const {
   const std::shared_ptr<const policy::Policy> now = live.Get();
   if (now == policy) return false;
   return (is_operator && !now->IsOperator(caller)) || (is_auditor && !now->IsAuditor(caller)) ||
-         (grant != nullptr && !policy::GrantSnapshot{caller, *grant}.HoldsUnder(*now));
+         (grant != nullptr && now->GrantFor(caller) == nullptr);
 }
 
 absl::Status AdmittedCall::CheckStillAllowed() const {

@@ -39,7 +39,9 @@ struct AdmittedCall {
 
   audit::Subject Subject() const { return {caller.uid(), caller.Label()}; }
 
-  // Whether a newer policy has withdrawn the access that admitted this call. Long calls poll this.
+  // Whether a newer policy has withdrawn a role that admitted this call. Long calls poll this.
+  // Having a grant is such a role. A call that depends on what the grant says needs a GrantTracker
+  // too.
   bool HasLostAccess() const;
   // PERMISSION_DENIED, with the reason, if that access has been withdrawn.
   absl::Status CheckStillAllowed() const;

@@ -39,6 +39,7 @@ v1::Grant GrantAsShownTo(const policy::Caller& caller, v1::Grant grant) {
   grant.clear_groups();
   grant.clear_users();
   grant.add_users(caller.Label());
+  if (grant.has_approvers()) grant.mutable_approvers()->clear_webhook();
   for (int i = 0; i < grant.aws().credentials_size(); ++i) {
     grant.mutable_aws()->mutable_credentials(i)->clear_file();
     grant.mutable_aws()->mutable_credentials(i)->clear_command();
@@ -106,7 +107,7 @@ absl::Status StartRun(const Daemon& daemon, const AdmittedCall& call,
   ASSIGN_OR_RETURN(const std::shared_ptr<Run> run,
                    daemon.runs->Start(call.caller, *call.grant, request));
   // A policy change made before the run joined the queue will have missed it, so enforce again.
-  if (call.HasLostAccess()) EnforcePolicy(daemon);
+  if (call.live.Get() != call.policy) EnforcePolicy(daemon);
   if (request.detach()) {
     v1::RunEvent event;
     *event.mutable_accepted() = AcceptedView(*run);

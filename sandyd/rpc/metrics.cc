@@ -62,6 +62,8 @@ void AddCounters(audit::Log::Tally tally, Builder& out) {
       {"approved", "denied"});
   add("approvals_ended_total", "How approvals ended, unless they were denied.", "approval_end",
       "outcome", {"applied", "failed", "unknown", "not-sent", "expired", "ended"});
+  add("approval_webhooks_total", "Messages to approvers' webhooks.", "approval_webhook", "outcome",
+      {"delivered", "failed", "dropped"});
   out.Single(v1::Metric::COUNTER, "refused_calls_total", "Refused calls that were recorded.",
              tally.records["rpc_refused"]["refused"]);
   out.Single(v1::Metric::COUNTER, "audit_write_failures_total",

@@ -468,8 +468,10 @@ class Service final : public v1::Sandy::Service {
   // Treats a caller who lost access or ran out of audit quota as gone. Otherwise the call could
   // restart the servers that were stopped for that reason.
   McpCaller McpCallerOf(Context* context, const AdmittedCall& call) const {
-    return {call.caller, *call.grant, [this, has_left = HasLeft(context), &call] {
-              return has_left() || call.HasLostAccess() ||
+    const auto tracker = std::make_shared<policy::GrantTracker>(
+        call.live, policy::GrantSnapshot{call.caller, *call.grant});
+    return {call.caller, *call.grant, tracker, [this, has_left = HasLeft(context), &call, tracker] {
+              return has_left() || !tracker->CheckStillAllowed().ok() ||
                      !CheckAuditQuota(*daemon_.audit, caller_.uid(), call.grant->limits()).ok();
             }};
   }

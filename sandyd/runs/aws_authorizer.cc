@@ -25,6 +25,7 @@ bool Has(const AwsCall& call, AwsCall::Option option) {
 audit::Fields DetailsOf(const AwsCall& call) {
   audit::Fields details = {{"region", call.region()},
                            {"account", call.account_id()},
+                           {"signerAccount", call.signer_account()},
                            {"profile", call.profile()},
                            {"role", call.assumed_role_arn()},
                            {"requestedRole", call.requested_role_arn()}};
@@ -52,6 +53,7 @@ policy::AwsRequest AwsAuthorizer::ToRequest(const AwsCall& call) const {
       .operation = call.operation(),
       .requested_role = call.requested_role_arn(),
       .signing_role = call.assumed_role_arn(),
+      .signer_account = call.signer_account(),
       .accounts = {call.named_accounts().begin(), call.named_accounts().end()},
       .fetches_url = Has(call, AwsCall::FETCHES_URL),
       .has_unclear_name = Has(call, AwsCall::OUTSIDE_NAME),
@@ -74,7 +76,8 @@ policy::AwsRequest AwsAuthorizer::ToRequest(const AwsCall& call) const {
 gateway::Verdict AwsAuthorizer::NeededChecks(const AwsCall& call) const {
   gateway::Verdict verdict;
   const policy::AwsRequest request = ToRequest(call);
-  if (!policy::DecideAwsAction(grant_, table_, request).IsPossible()) return verdict;
+  // Which accounts' rules apply depends on what the checks find.
+  if (!policy::DecideInEachAccount(grant_, table_, request).best.IsPossible()) return verdict;
   if (const std::optional<policy::UnprovenNames> names = policy::FindUnproven(grant_, request)) {
     gateway::NeededChecks& checks = *verdict.mutable_needed_checks();
     for (const std::string& account : names->accounts) checks.add_accounts(account);
@@ -96,7 +99,8 @@ RequestDecision AwsAuthorizer::DecideRequest(const gateway::Intent& intent) {
           .decision = policy::DecideAws(grant_, table_, request),
           .details = DetailsOf(call),
           .is_write = policy::CorrectedLevel(table_, action) >= policy::AwsLevel::kWrite,
-          .target = TargetOf(call)};
+          .target = TargetOf(call),
+          .use = policy::UseOfAws(table_, request)};
 }
 
 std::optional<policy::Decision> AwsAuthorizer::Admit(const gateway::Intent& intent) {

@@ -29,7 +29,7 @@ class Executor {
         validated_(validated),
         deps_(deps),
         traffic_(run, validated, *deps.aws_table, deps.aws_usage, deps.masked_objects, deps.audit,
-                 *deps.evidence, *deps.approvals) {}
+                 *deps.evidence, *deps.approvals, *deps.tracker) {}
 
   Execution Execute() && {
     const absl::StatusOr<v1::RunResult> done =

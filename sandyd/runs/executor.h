@@ -31,6 +31,7 @@ struct RunDeps {
   OutputSizes& output_sizes;
   std::shared_ptr<RunEvidence> evidence;
   std::unique_ptr<RunApprovals> approvals;
+  std::shared_ptr<policy::GrantTracker> tracker;
   absl::StatusOr<std::unique_ptr<ToolAccess>>
       tool_access;  // On error, the reason why the script can call no MCP tool.
 };

@@ -16,6 +16,7 @@ absl::StatusOr<gateway::OpenRun> GatewayRun(const std::string& run_id,
     run.add_listeners(listener_spec.role);
   run.set_region(validated.access.region.str());
   run.set_aws_granted(grant.has_aws());
+  run.set_confirms_signers(!grant.aws().account().empty());
   *run.mutable_aws_private_cidrs() = grant.aws().private_cidrs();
   if (const std::string& url = grant.aws().endpoint_override(); !url.empty()) {
     ASSIGN_OR_RETURN(const policy::Endpoint endpoint, policy::Endpoint::Parse(url));

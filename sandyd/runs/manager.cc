@@ -60,15 +60,25 @@ std::string ToolPaths(const std::vector<v1::HostTool>& tools) {
 }
 
 // A config that cannot be used fails only a script that needs it.
-absl::StatusOr<std::unique_ptr<ToolAccess>> OpenToolAccess(const McpDeps& mcp_deps,
-                                                           const policy::Caller& caller,
-                                                           const v1::Grant& grant,
-                                                           const v1::StartRunRequest& request) {
-  if (request.has_mcp()) return ToolAccess::Open(mcp_deps, caller, grant, request.mcp());
+absl::StatusOr<std::unique_ptr<ToolAccess>> OpenToolAccess(
+    const McpDeps& mcp_deps, const std::shared_ptr<policy::GrantTracker>& tracker,
+    const v1::StartRunRequest& request) {
+  if (request.has_mcp()) return ToolAccess::Open(mcp_deps, tracker, request.mcp());
   return absl::NotFoundError(
       request.mcp_absence().empty()
           ? "this run has no MCP servers; list them in a sandy.json, and name it with -c"
           : Printable(Utf8Prefix(request.mcp_absence(), 1000)));
+}
+
+// What a run holds from its start, whether or not it makes any request.
+std::vector<policy::GrantUse> NeedsOf(const ValidatedRun& validated) {
+  std::vector<policy::GrantUse> needs = {policy::UseOfBackend(validated.backend),
+                                         policy::UseOfLanguage(validated.runtime->language())};
+  for (const RunAccess::Account& account : validated.access.accounts) {
+    if (!account.held_by_operator) continue;
+    needs.push_back(policy::UseOfCredentials(account.held_by_operator->name()));
+  }
+  return needs;
 }
 
 audit::Subject SubjectOf(const RunOwner& owner, const v1::Run& run) {
@@ -173,7 +183,9 @@ absl::StatusOr<std::shared_ptr<Run>> RunManager::Start(const policy::Caller& cal
     queue_.Leave(*run);
     mcp_deps_.evidence.Abandon(*evidence);
   };
-  RETURN_IF_ERROR(queue_.Join(run, {caller, grant}));
+  const auto tracker = std::make_shared<policy::GrantTracker>(
+      policy_, policy::GrantSnapshot{caller, grant}, NeedsOf(validated));
+  RETURN_IF_ERROR(queue_.Join(run, tracker));
   RETURN_IF_ERROR(Admit(*run, validated, pool_key));
   std::move(undo).Cancel();
   std::move(remove_output).Cancel();
@@ -192,9 +204,8 @@ absl::StatusOr<std::shared_ptr<Run>> RunManager::Start(const policy::Caller& cal
         run, std::move(validated),
         RunDeps{std::move(pool_key), std::move(aws_table), pool_, operator_aws_, aws_usage_,
                 store_.masked_objects(), audit_, copies_, output_sizes_, evidence,
-                std::make_unique<RunApprovals>(
-                    mcp_deps_.approvals, policy::GrantSnapshot{caller, grant}, run->subject()),
-                OpenToolAccess(mcp_deps_, caller, grant, request)}));
+                std::make_unique<RunApprovals>(mcp_deps_.approvals, caller, run->subject()),
+                tracker, OpenToolAccess(mcp_deps_, tracker, request)}));
   } catch (const std::system_error& error) {
     const absl::Status failure = ErrnoError("start a thread for the run", error.code().value());
     const v1::Run ended = Record(owner, run->subject(), view, {ResultOfError(failure)});

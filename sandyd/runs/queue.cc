@@ -9,8 +9,9 @@
 
 namespace sandy {
 
-absl::Status RunQueue::Join(std::shared_ptr<Run> run, policy::GrantSnapshot snapshot) {
-  const v1::Limits& limits = snapshot.grant.limits();
+absl::Status RunQueue::Join(std::shared_ptr<Run> run,
+                            std::shared_ptr<policy::GrantTracker> tracker) {
+  const v1::Limits& limits = tracker->start().grant.limits();
   const v1::HostLimits host = policy_.Get()->proto().host();
   const absl::MutexLock lock(&mutex_);
   if (closed_) return absl::UnavailableError("sandyd is stopping");
@@ -28,14 +29,14 @@ absl::Status RunQueue::Join(std::shared_ptr<Run> run, policy::GrantSnapshot snap
         "the host has no room for another run of yours, under the policy's host.runs and "
         "host.waiting_runs; try again later");
   }
-  entries_.push_back({std::move(run), std::move(snapshot)});
+  entries_.push_back({std::move(run), std::move(tracker)});
   return absl::OkStatus();
 }
 
 void RunQueue::AwaitTurn(Run& run) {
   const absl::MutexLock lock(&mutex_);
   Entry& entry = *std::ranges::find(entries_, &run, [](const Entry& of) { return of.run.get(); });
-  const uint32_t seconds = entry.snapshot.grant.limits().wait_seconds();
+  const uint32_t seconds = entry.tracker->start().grant.limits().wait_seconds();
   const bool in_time = changed_.WaitFor(&mutex_, absl::Seconds(seconds),
                                         [&]() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
                                           return run.stop_reason() || WhyWaiting(entry).empty();
@@ -72,7 +73,7 @@ std::string RunQueue::WhyWaiting(const Entry& entry) const {
                         run.subject().session, "`");
   }
   const size_t own = LoadOf(run.owner()).going;
-  if (own >= entry.snapshot.grant.limits().concurrent_runs()) {
+  if (own >= entry.tracker->start().grant.limits().concurrent_runs()) {
     return absl::StrCat("you have ", own,
                         " runs going, which is your grant's concurrent_runs; try again later");
   }
@@ -122,12 +123,12 @@ size_t RunQueue::StopAll(const v1::RunResult& reason) {
 }
 
 size_t RunQueue::StopDisallowed(
-    const std::function<std::optional<v1::RunResult>(const policy::GrantSnapshot&)>& objection) {
+    const std::function<std::optional<v1::RunResult>(policy::GrantTracker&)>& objection) {
   const absl::MutexLock lock(&mutex_);
   size_t stopped = 0;
   for (const Entry& entry : entries_) {
     if (entry.run->stop_reason()) continue;
-    if (const std::optional<v1::RunResult> reason = objection(entry.snapshot)) {
+    if (const std::optional<v1::RunResult> reason = objection(*entry.tracker)) {
       entry.run->Stop(*reason);
       ++stopped;
     }

@@ -9,7 +9,7 @@
 #include <absl/synchronization/mutex.h>
 
 #include "lib/sync/steady_cond_var.h"
-#include "policy/grant_snapshot.h"
+#include "policy/grant_tracker.h"
 #include "policy/live.h"
 #include "sandyd/runs/run.h"
 
@@ -23,7 +23,7 @@ class RunQueue {
 
   // Refuses at once if too many are waiting, the session is being deleted, or the daemon is
   // stopping.
-  absl::Status Join(std::shared_ptr<Run> run, policy::GrantSnapshot snapshot);
+  absl::Status Join(std::shared_ptr<Run> run, std::shared_ptr<policy::GrantTracker> tracker);
 
   // Returns when the run may start, or has been stopped. A run that waits too long is stopped.
   void AwaitTurn(Run& run);
@@ -40,7 +40,7 @@ class RunQueue {
 
   // Stops each run for which `objection` gives a result, without waiting. Gives how many.
   size_t StopDisallowed(
-      const std::function<std::optional<v1::RunResult>(const policy::GrantSnapshot&)>& objection);
+      const std::function<std::optional<v1::RunResult>(policy::GrantTracker&)>& objection);
 
   // Undoes `close`.
   void Reopen(int64_t session_id);
@@ -59,7 +59,7 @@ class RunQueue {
  private:
   struct Entry {
     std::shared_ptr<Run> run;
-    policy::GrantSnapshot snapshot;
+    std::shared_ptr<policy::GrantTracker> tracker;
     bool has_turn = false;
   };
 

@@ -37,7 +37,10 @@ Change ChangeOf(const gateway::Intent& intent, const RequestDecision& decided) {
           .request = intent.form(),
           .resource =
               masked(intent.has_kubernetes() ? absl::StrCat(call.namespace_(), slash, call.name())
-                                             : intent.about())};
+                                             : intent.about()),
+          .kind = intent.has_aws()          ? policy::ApprovalKind::kAws
+                  : intent.has_kubernetes() ? policy::ApprovalKind::kKubernetes
+                                            : policy::ApprovalKind::kEgress};
 }
 
 std::pair<v1::Approval::State, std::string> OutcomeOf(const gateway::Completion& completion) {

@@ -27,7 +27,10 @@ RequestDecision DecideKubernetesRequest(const gateway::Intent& intent,
                       {"context", context != nullptr ? call.context() : ""},
                       {"namespace", call.namespace_()},
                       {"name", call.name()}},
-          .target = context != nullptr ? "cluster " + context->server : ""};
+          .target = context != nullptr ? "cluster " + context->server : "",
+          .use = context != nullptr
+                     ? std::optional(policy::UseOfKubernetes(context->server, action))
+                     : std::nullopt};
 }
 
 }  // namespace
@@ -42,6 +45,10 @@ RequestDecision DecideRequest(const gateway::Intent& intent, const ValidatedRun&
     if (intent.has_egress()) decided = DecideEgressRequest(intent, validated.grant);
   }
   if (intent.has_kubernetes()) decided.is_write = IsWrite(intent.kubernetes());
+  // A use's name may end up in the audit log, where a secret in a host or a path must not.
+  if (decided.use && !(intent.recorded_host().empty() && intent.recorded_path().empty())) {
+    decided.use->key += std::exchange(decided.use->name, "one of the run's requests");
+  }
   if (intent.reads_for_approval()) decided.details.emplace_back("purpose", "approval_read");
   // For an approved request to Kubernetes, the gateway puts the real value back or else refuses.
   const bool is_restored = decided.decision.needs_approval && intent.has_kubernetes();

@@ -14,6 +14,10 @@ namespace {
 
 constexpr int kMaxAccountsInResult = 200;
 
+void RefuseUnless(const absl::Status& allowed, RequestDecision& decided) {
+  if (!allowed.ok()) decided.decision = {false, Message(allowed)};
+}
+
 }  // namespace
 
 gateway::Verdict RunTraffic::Authorize(const gateway::Intent& intent) {
@@ -35,6 +39,11 @@ gateway::Verdict RunTraffic::Authorize(const gateway::Intent& intent) {
   if (decided.decision.IsPossible()) {
     decided.decision = masked_reads_.RefusalOf(intent.aws()).value_or(decided.decision);
   }
+  // Record checks every request against the policy in force. This is so that no approval is asked
+  // for in vain.
+  if (decided.decision.needs_approval && decided.use) {
+    RefuseUnless(tracker_.Check(*decided.use), decided);
+  }
   if (decided.decision.needs_approval && !intent.reads_for_approval()) {
     if (intent.form().empty() && intent.dry_run_of().empty()) {
       gateway::Verdict question;
@@ -49,6 +58,11 @@ gateway::Verdict RunTraffic::Authorize(const gateway::Intent& intent) {
 }
 
 gateway::Verdict RunTraffic::Record(const gateway::Intent& intent, RequestDecision decided) {
+  if (decided.decision.allowed) {
+    RefuseUnless(decided.use ? tracker_.Admit(*std::move(decided.use))
+                             : absl::PermissionDeniedError("no grant allows it"),
+                 decided);
+  }
   // Check the hourly caps last, so that a call refused for another reason does not count against
   // them.
   if (decided.decision.allowed && intent.has_aws()) {

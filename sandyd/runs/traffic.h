@@ -4,6 +4,7 @@
 #include <string>
 
 #include "policy/aws.h"
+#include "policy/grant_tracker.h"
 #include "sandyd/audit/log.h"
 #include "sandyd/evidence/run_evidence.h"
 #include "sandyd/gateways/gateway_link.h"
@@ -21,10 +22,11 @@ class RunTraffic final : public TrafficAuthorizer {
  public:
   RunTraffic(Run& run, const ValidatedRun& validated, const policy::AwsAccessTable& aws_table,
              AwsUsage& aws_usage, MaskedObjects& masked_objects, audit::Log& audit,
-             RunEvidence& kept, RunApprovals& approvals)
+             RunEvidence& kept, RunApprovals& approvals, policy::GrantTracker& tracker)
       : run_(run),
         kept_(kept),
         validated_(validated),
+        tracker_(tracker),
         aws_(run.owner(), validated.grant, aws_table, aws_usage),
         masked_reads_(masked_objects, run.subject()),
         approvals_(approvals),
@@ -47,6 +49,7 @@ class RunTraffic final : public TrafficAuthorizer {
   Run& run_;
   RunEvidence& kept_;
   const ValidatedRun& validated_;
+  policy::GrantTracker& tracker_;
   AwsAuthorizer aws_;
   MaskedReads masked_reads_;
   RequestApprovals approvals_;

@@ -15,32 +15,41 @@ namespace {
 
 using policy::Decision;
 
-// Describes any extra condition on an allowed operation, or returns an empty string.
-std::string ConditionOf(const std::string& action, const v1::Grant& grant,
-                        const policy::AwsAccessTable& table) {
-  const std::pair<std::string, std::string> parts = absl::StrSplit(action, ':');
-  const policy::AwsRequest request = {.service = parts.first,
-                                      .operation = parts.second,
-                                      .decrypts = absl::StartsWith(action, "ssm:GetParameter")};
-  if (!policy::DecideAwsAction(grant, table, request).allowed) {
-    return request.decrypts ? "only without WithDecryption" : "only for a query that you started";
+// Describes any extra condition on an operation that some account allows, or returns an empty
+// string.
+std::string ConditionOf(policy::AwsRequest request, const policy::AwsOutlook& outlook,
+                        const v1::Grant& grant, const policy::AwsAccessTable& table) {
+  request.stops_own_query = false;
+  request.decrypts = absl::StartsWith(request.Action(), "ssm:GetParameter");
+  const policy::AwsOutlook at_worst = policy::DecideInEachAccount(grant, table, request);
+  if (!at_worst.best.allowed || at_worst.summary != outlook.summary) {
+    return absl::StrCat(
+        request.decrypts ? "only without WithDecryption" : "only for a query that you started",
+        at_worst.best.allowed ? ", in some accounts" : "");
   }
   const std::vector<policy::AwsCap> caps = policy::CapsFor(grant, request);
   if (caps.empty()) return "";
   return absl::StrCat("at most ", caps[0].calls, " calls of ", caps[0].Name(), " in an hour");
 }
 
+// A hit names no account, so it is allowed if any account's rules would allow it.
 Decision DecideAwsHit(const std::string& action, const v1::Grant& grant,
                       const policy::AwsAccessTable& table) {
-  if (action == "sts:AssumeRole" && !grant.aws().assume_roles().empty()) {
-    const auto& roles = grant.aws().assume_roles();
-    if (policy::DecideAws(grant, table, "sts", "AssumeRole", roles[0]).allowed) {
-      return {true, "only for " + absl::StrJoin(roles, ", ")};
-    }
-  }
   const std::pair<std::string, std::string> parts = absl::StrSplit(action, ':');
-  Decision decision = policy::DecideAws(grant, table, parts.first, parts.second, "");
-  if (decision.allowed) decision.reason = ConditionOf(action, grant, table);
+  const auto& roles = grant.aws().assume_roles();
+  const bool assumes = action == "sts:AssumeRole" && !roles.empty();
+  const policy::AwsRequest request = {.service = parts.first,
+                                      .operation = parts.second,
+                                      .requested_role = assumes ? roles[0] : "",
+                                      .stops_own_query = true};
+  const policy::AwsOutlook outlook = policy::DecideInEachAccount(grant, table, request);
+  Decision decision = outlook.best;
+  if (decision.allowed) {
+    decision.reason = assumes ? "only for " + absl::StrJoin(roles, ", ")
+                              : ConditionOf(request, outlook, grant, table);
+  }
+  const bool has_both = !decision.reason.empty() && !outlook.summary.empty();
+  absl::StrAppend(&decision.reason, has_both ? "; " : "", outlook.summary);
   return decision;
 }
 

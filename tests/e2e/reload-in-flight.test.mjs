@@ -15,28 +15,28 @@ import { connectAs, rpcAs, runSnippet, status } from "../support/rpc.mjs";
 
 keepSandboxesReady();
 
-/** A session that has a copy of its output folder, in `files`. `narrow` takes some access from its owner's grant. */
+/** A session that has a copy of its output folder, in `files`. `narrow` takes some of its owner's grant away, and `withdraw` all of it. */
 async function startWithCopy(t) {
   const daemon = await startDaemon(t, { policy: grant(ALICE, "aws { access: READ_ONLY }") });
   const call = await rpcAs(t, daemon.user());
   const { name: session } = await daemon.user().session();
   await call("ListCopy", { name: session });
   const [files] = globSync(`${daemon.stateDir}/copies/${ALICE}/*/files`);
-  return { daemon, call, session, files, narrow: () => daemon.reload(grant(ALICE)) };
+  return { daemon, call, session, files, narrow: () => daemon.reload(grant(ALICE)), withdraw: () => daemon.reload(grant(BOB)) };
 }
 
-test("a read of a copy that a narrowed grant cuts short says why", async (t) => {
-  const { call, session, files, narrow } = await startWithCopy(t);
+test("a read of a copy that a withdrawn grant cuts short says why", async (t) => {
+  const { call, session, files, withdraw } = await startWithCopy(t);
   writeFileSync(join(files, "big"), "");
   truncateSync(join(files, "big"), 200 << 20);
   const parts = call.client.ReadCopy({ session, path: "big" });
   await once(parts, "readable");
-  await narrow();
+  await withdraw();
   await assert.rejects(parts.toArray(), { code: status.PERMISSION_DENIED, details: /withdrew or narrowed your grant/ });
 });
 
-test("a write to a copy is dropped if its grant is narrowed on the way", async (t) => {
-  const { daemon, call, session, files, narrow } = await startWithCopy(t);
+test("a write to a copy is dropped if its grant is withdrawn on the way, but not if it is narrowed", async (t) => {
+  const { daemon, call, session, files, narrow, withdraw } = await startWithCopy(t);
   const holdsDraft = () =>
     globSync(`/proc/${daemon.pid}/fd/*`).some((fd) => {
       try {
@@ -52,8 +52,8 @@ test("a write to a copy is dropped if its grant is narrowed on the way", async (
     await meanwhile();
     yield { content: Buffer.from("b") };
   }
-  await call("WriteCopy", parts("kept", () => {}));
-  await assert.rejects(call("WriteCopy", parts("dropped", narrow)));
+  await call("WriteCopy", parts("kept", narrow));
+  await assert.rejects(call("WriteCopy", parts("dropped", withdraw)));
   assert.deepEqual(readdirSync(files), ["kept"]);
 });
 

@@ -91,7 +91,7 @@ test("a first grant with no back end cuts off one member of a group", async (t) 
   assert.deepEqual([(await alice.run("")).exitCode, (await bob.run("")).exitCode], [3, 0]);
 });
 
-test("added access and new limits spare a run, and removed access ends it", async (t) => {
+test("added access and new limits spare a run, and removing access that it used ends it", async (t) => {
   const api = await startStandIn(t, (_, response) => response.end("here"));
   const egress = `egress { host: "api.test" port: 80 connect_to: "127.0.0.1:${api.port}" }`;
   const daemon = await startDaemon(t, { policy: grant(ALICE) });
@@ -106,11 +106,11 @@ test("added access and new limits spare a run, and removed access ends it", asyn
   assert.equal((await runSnippet(call, "Buffer.alloc(200e6, 1)")).outcome, "OUT_OF_MEMORY", "no sandbox of the old policy serves");
   assert.equal(await finish(alice, first), 0);
 
-  const second = await startAndWait(alice);
+  const second = await startAndWait(alice, `await fetch("http://api.test/"); ${UNTIL_GO}`);
   assert.equal((await daemon.reload(grant(ALICE))).json.endedRuns, 1);
   assert.equal((await second.running.done).code, 137);
   assert.equal(await fetched(), "no\n");
-  assert.equal(api.requests.length, 1);
+  assert.equal(api.requests.length, 2);
 
   const { warnings } = (await daemon.reload(`${grant(ALICE)} image { packages: "ms@2.1.3" }`)).json;
   assert.deepEqual(warnings, ["the change to `image` waits for a restart of sandyd"]);

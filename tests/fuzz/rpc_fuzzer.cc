@@ -153,7 +153,7 @@ void CheckFolders(const ServerPlan& plan) {
     Require(IsAtOrBeneath(source, "/srv/write") ||
                 (!folder.writable && IsAtOrBeneath(source, "/srv/read")),
             "a server gets only granted folders, in the granted mode");
-    Require(!folder.writable || !IsAtOrBeneath(plan.config_path, source),
+    Require(!folder.writable || !IsAtOrBeneath(plan.config.path(), source),
             "a server cannot write its own config");
     Require(StaysBeneath(folder.target) && !IsAtOrBeneath(folder.target, "usr") &&
                 !IsAtOrBeneath(folder.target, "proc"),

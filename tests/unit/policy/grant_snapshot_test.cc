@@ -25,11 +25,12 @@ constexpr const char* kPolicy = R"(grant { name: "team" groups: "7" backends: NA
   mcp { tools: "echo" }
 })";
 
-bool Survives(const std::string& before, const std::string& after) {
+bool Keeps(const std::string& before, const std::string& after) {
   const Caller caller(5, 7, "ann", {{7}});
   const Accounts accounts = {{{{AccountName::Kind::kUser, "ann"}, {5}}}};
-  return GrantSnapshot{caller, *Parse(before).GrantFor(caller)}.HoldsUnder(
-      Parse(after).With(accounts));
+  const Policy next = Parse(after).With(accounts);
+  const v1::Grant* const now = next.GrantFor(caller);
+  return now != nullptr && KeepsAccess(*Parse(before).GrantFor(caller), *now);
 }
 
 struct Edit {
@@ -38,7 +39,7 @@ struct Edit {
   std::string Apply() const { return absl::StrReplaceAll(kPolicy, {{from, to}}); }
 };
 
-TEST(GrantSnapshot, WorkSurvivesAnEditThatAddsAccessAndNotItsReverse) {
+TEST(KeepsAccess, HoldsForAnEditThatAddsAccessAndNotForItsReverse) {
   for (const Edit& edit : std::vector<Edit>{
            {"NATIVE", "DOCKER backends: NATIVE"},
            {"aws { access: READ_ONLY", "aws { access: FULL"},
@@ -52,32 +53,32 @@ TEST(GrantSnapshot, WorkSurvivesAnEditThatAddsAccessAndNotItsReverse) {
            {"mcp {", R"(mcp { tools: "other")"},
            {R"(tools: "echo")", R"(tools: "echo" writable_paths: "/srv")"},
        }) {
-    EXPECT_TRUE(Survives(kPolicy, edit.Apply())) << edit.to;
-    EXPECT_FALSE(Survives(edit.Apply(), kPolicy)) << edit.to;
+    EXPECT_TRUE(Keeps(kPolicy, edit.Apply())) << edit.to;
+    EXPECT_FALSE(Keeps(edit.Apply(), kPolicy)) << edit.to;
   }
 }
 
-TEST(GrantSnapshot, WorkEndsOnlyIfALanguageIsTakenAway) {
+TEST(KeepsAccess, FailsIfALanguageIsTakenAway) {
   const auto with = [](const std::string& languages) {
     return absl::StrReplaceAll(kPolicy, {{"NATIVE", "NATIVE languages: [" + languages + "]"}});
   };
-  EXPECT_TRUE(Survives(with("PYTHON"), with("SHELL, PYTHON")));
-  EXPECT_TRUE(Survives(with("PYTHON"), kPolicy));
-  EXPECT_TRUE(Survives(kPolicy, with("PYTHON, SHELL, TYPESCRIPT")));
-  EXPECT_FALSE(Survives(kPolicy, with("PYTHON, TYPESCRIPT")));
-  EXPECT_FALSE(Survives(with("PYTHON"), with("SHELL")));
+  EXPECT_TRUE(Keeps(with("PYTHON"), with("SHELL, PYTHON")));
+  EXPECT_TRUE(Keeps(with("PYTHON"), kPolicy));
+  EXPECT_TRUE(Keeps(kPolicy, with("PYTHON, SHELL, TYPESCRIPT")));
+  EXPECT_FALSE(Keeps(kPolicy, with("PYTHON, TYPESCRIPT")));
+  EXPECT_FALSE(Keeps(with("PYTHON"), with("SHELL")));
 }
 
-TEST(GrantSnapshot, NamesMembersAndLimitsEndNothing) {
+TEST(KeepsAccess, IgnoresNamesMembersAndLimits) {
   for (const Edit& edit : std::vector<Edit>{{"team", "crew"},
                                             {R"(groups: "7")", R"(users: "ann" users: "bo")"},
                                             {"aws {", "limits { memory_mb: 64 } aws {"},
                                             {"mcp {", "mcp { servers: 1"}}) {
-    EXPECT_TRUE(Survives(kPolicy, edit.Apply())) << edit.to;
+    EXPECT_TRUE(Keeps(kPolicy, edit.Apply())) << edit.to;
   }
 }
 
-TEST(GrantSnapshot, AnyOtherEditEndsIt) {
+TEST(KeepsAccess, FailsForAnyOtherEdit) {
   for (const Edit& edit : std::vector<Edit>{
            {R"(groups: "7")", R"(groups: "8")"},
            {"grant {", R"(grant { name: "first" users: "ann" backends: NATIVE } grant {)"},
@@ -87,7 +88,7 @@ TEST(GrantSnapshot, AnyOtherEditEndsIt) {
            {"/api", "/api/v1"},
            {R"(mcp { tools: "echo" })", ""},
        }) {
-    EXPECT_FALSE(Survives(kPolicy, edit.Apply())) << edit.to;
+    EXPECT_FALSE(Keeps(kPolicy, edit.Apply())) << edit.to;
   }
 }
 

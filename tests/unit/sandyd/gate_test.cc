@@ -127,13 +127,13 @@ TEST_F(GateTest, OnlyAnOperatorActsOnOtherUsersWork) {
   EXPECT_EQ(Call(kOperator, RequiredRole::kGrantOrOperator, as_operator), Code::kOk);
 }
 
-TEST_F(GateTest, ACallInProgressLosesAccessToANarrowerPolicyButNotToAWiderOne) {
+TEST_F(GateTest, ACallInProgressLosesAccessWithItsGrantButNotWithAPartOfIt) {
   const std::string one_host = "egress { host: 'a.test' }";
   Load(GrantText(kAlice, one_host));
   const auto across_reloads = [&](const AdmittedCall& call) {
-    Load(GrantText(kAlice, one_host + " egress { host: 'b.test' }"));
-    EXPECT_EQ(call.CheckStillAllowed().code(), Code::kOk);
     Load(GrantText(kAlice));
+    EXPECT_EQ(call.CheckStillAllowed().code(), Code::kOk);
+    Load(GrantText(kBob, one_host));
     EXPECT_EQ(call.CheckStillAllowed().code(), Code::kPermissionDenied);
   };
   EXPECT_EQ(Call(kAlice, RequiredRole::kGrant, across_reloads), Code::kOk);

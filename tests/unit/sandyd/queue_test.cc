@@ -45,7 +45,8 @@ class RunQueueTest : public testing::Test {
     auto run = std::make_shared<sandy::Run>(session, subject, v1::Run(), std::set<std::string>(),
                                             UniqueFd(), UniqueFd(eventfd(0, EFD_CLOEXEC)), disk_);
     const policy::Caller caller = CallerWith(uid);
-    RETURN_IF_ERROR(queue_.Join(run, {caller, *policy_.Get()->GrantFor(caller)}));
+    const policy::GrantSnapshot snapshot = {caller, *policy_.Get()->GrantFor(caller)};
+    RETURN_IF_ERROR(queue_.Join(run, std::make_shared<policy::GrantTracker>(policy_, snapshot)));
     return run;
   }
 
@@ -208,8 +209,8 @@ TEST_F(RunQueueTest, StopAllStopsEveryonesRunsAndAdmitsNoMore) {
 TEST_F(RunQueueTest, StopDisallowedStopsOnlyTheRunsObjectedToAndCountsEachOnce) {
   const RunPtr alices = Start(kAlice);
   const RunPtr bobs = Start(kBob);
-  const auto objection = [](const policy::GrantSnapshot& snapshot) {
-    return snapshot.caller.uid() == kAlice ? std::optional(Killed()) : std::nullopt;
+  const auto objection = [](const policy::GrantTracker& tracker) {
+    return tracker.start().caller.uid() == kAlice ? std::optional(Killed()) : std::nullopt;
   };
   EXPECT_EQ(queue_.StopDisallowed(objection), 1U);
   EXPECT_EQ(queue_.StopDisallowed(objection), 0U);
