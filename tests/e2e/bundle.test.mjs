@@ -33,6 +33,7 @@ const keysNow = async () => (await desk.json(["key", "show"])).keys;
 const COUNT = `import { writeFileSync } from "node:fs";
 import { Evidence } from "sandy";
 import { PLACE } from "./place.ts";
+console.log(Date.now());
 writeFileSync("output/boats.json", await (await fetch(PLACE)).text());
 Evidence.append({ hypotheses: [], summary: "3 boats are in", dataFile: "boats.json" });
 for (const name of ["changed", "linked", "leaky"]) {
@@ -84,7 +85,7 @@ test("a bundle has the code, replies and data of its own runs, and says what it 
   assert.equal(statSync(desk.path(full.path)).mode & 0o777, 0o600);
   assert.deepEqual(contentOf("report.md"), readFileSync(written.reportPath));
   assert.equal(contentOf(`runs/${runId}/code/count.ts`).toString(), COUNT);
-  assert.ok(contentOf(`runs/${runId}/code/place.ts`));
+  assert.ok(contentOf(`runs/${runId}/code/place.ts`) && contentOf(`runs/${runId}/clock`));
   assert.equal(contentOf(`runs/${shell.runId}/code/code.sh`).toString(), COMMAND);
   assert.deepEqual(contentOf(`bodies/${sha256(contentOf(boatsName))}`), readFileSync(join(session.outputPath, "boats.json")));
   assert.deepEqual([full.includes.runs, full.includes.codeFiles, full.includes.dataFiles.length], [2, 3, 1]);
@@ -101,7 +102,7 @@ test("a bundle has the code, replies and data of its own runs, and says what it 
 });
 
 test("the reports of a gather and of ask are exported with their tools' results", async () => {
-  writeConfig(desk, [fixtureEntry(daemon)], { llm: { provider: "local", endpoint: web.url, model: "scripted" } });
+  writeConfig(desk, [fixtureEntry(daemon)], { llm: { provider: "remote", endpoint: web.url, model: "scripted" } });
   const gather = [
     { id: "boats", server: "fixture", tool: "blocks", args: { texts: ["3 boats", "1 raft"] } },
     { id: "tides", server: "fixture", tool: "fail", args: { text: "no table" } },
@@ -135,6 +136,11 @@ test("an export that cannot be made says what to do, and leaves every file as it
     const result = await desk.ctl(["report", "export", report, "-o", output]);
     assert.match(result.stderr, message);
     assert.equal(result.code, code, result.stderr);
+  }
+  for (const signal of ["trap '' XFSZ", "ulimit -c 0"]) {
+    const command = `${signal}; ulimit -f 4; exec ${daemon.root}/bin/sandyctl report export report.md -o ${full.path}`;
+    const { code, stderr } = await desk.user.start("bash", ["-c", command], { cwd: desk.cwd }).done;
+    assert.ok(code === null || (code === 1 && /File too large/.test(stderr)), stderr);
   }
   assert.deepEqual([readdirSync(desk.cwd), readFileSync(desk.path(full.path)), readFileSync(written.reportPath, "utf8")], [before, full.bytes, text]);
 
