@@ -11,7 +11,7 @@ import { skipSlow } from "../support/quick.mjs";
 import { assertHas } from "../support/workbench.mjs";
 
 const flags = await startFlags({ after });
-const AWS = 'aws { access: READ_ONLY approve_actions: "ecs:UpdateService" account { ids: "111122223333" access: FULL approve_actions: "rds:*" } }';
+const AWS = 'aws { access: READ_ONLY approve_actions: "ecs:UpdateService" account { ids: "111122223333" access: FULL approve_actions: "ecs:*" } }';
 const daemon = await startDaemon({ after }, { policy: grant(ALICE, flags.rules() + AWS) });
 const alice = new ChangeDesk(daemon, ALICE);
 const dana = daemon.user(DANA);
@@ -185,8 +185,8 @@ test("access, status and explain say what needs approval, and from whom", async 
   const access = await shim.tool("sandy_access", {});
   assertHas(access, { approvers: [`user ${DANA}`, `user ${ERIN}`], mcpToolsNeedApproval: ["write"] });
   assert.deepEqual([access.aws.needApproval, access.hosts[0].needApproval], [["ecs:UpdateService"], ["POST"]]);
-  assertHas(access.accounts[0], { ids: ["111122223333"], access: "full", needApproval: ["rds:*"] });
-  assert.match((await alice.ctl(["access"])).stdout, /aws needs approval: +ecs:UpdateService\n[^]*approvers: +user [^]*\n111122223333 +full +rds:\*/);
+  assertHas(access.accounts[0], { ids: ["111122223333"], access: "full", needApproval: ["ecs:*"] });
+  assert.match((await alice.ctl(["access"])).stdout, /aws needs approval: +ecs:UpdateService\n[^]*approvers: +user [^]*\n111122223333 +full +ecs:\*/);
 
   const status = await shim.tool("sandy_status", {});
   assert.deepEqual(status.mcp.servers[0].tools.map(({ name, state, needsApproval }) => [name, state, needsApproval]), [["write", "ready", true], ["seen", "ready", undefined]]);
