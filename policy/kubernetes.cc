@@ -165,8 +165,10 @@ const std::string* FindAllowedAction(const v1::KubernetesGrant& rule,
 
 // An update or patch of a whole object can set its replicas, so a pattern for that covers `scale`
 // too.
-const std::string* FindApprovableAction(const v1::KubernetesGrant& rule, KubernetesAction action) {
-  const auto find = [&] { return FirstMatchingRule(rule.approve_actions(), action, false); };
+// Where a pattern holds back what is otherwise allowed, it matches as broadly as a deny rule does.
+const std::string* FindApprovableAction(const v1::KubernetesGrant& rule, KubernetesAction action,
+                                        bool holds_back) {
+  const auto find = [&] { return FirstMatchingRule(rule.approve_actions(), action, holds_back); };
   if (const std::string* exact = find()) return exact;
   if (!HarmOf(action).empty()) {
     action.verb = "create";
@@ -280,16 +282,18 @@ Decision DecideKubernetes(const v1::KubernetesGrant& rule, const KubernetesActio
         "kubernetes { namespaces: \"", action.in_namespace, "\" }");
   }
   const std::string* const allowed = FindAllowedAction(rule, action);
+  // The kubelet runs commands for whoever reaches it, so even FULL must name that proxy.
+  const bool to_kubelet = action.resource == "nodes" && action.subresource == "proxy";
+  const bool is_under_full = rule.access() == v1::FULL && !to_kubelet;
   const bool is_granted_read =
       NotARead(action).empty() && (allowed != nullptr || rule.access() != v1::ACCESS_UNSPECIFIED);
-  if (const std::string* approvable = FindApprovableAction(rule, action);
+  if (const std::string* approvable =
+          FindApprovableAction(rule, action, allowed != nullptr || is_under_full);
       approvable != nullptr && !is_granted_read) {
     return NeedsApproval(absl::StrCat("approve_actions: \"", *approvable, "\""));
   }
   if (allowed != nullptr) return {true, absl::StrCat("allow_actions: \"", *allowed, "\"")};
-  // The kubelet runs commands for whoever reaches it, so even FULL must name that proxy.
-  const bool to_kubelet = action.resource == "nodes" && action.subresource == "proxy";
-  if (rule.access() == v1::FULL && !to_kubelet) return {true, "access: FULL"};
+  if (is_under_full) return {true, "access: FULL"};
   if (rule.access() == v1::READ_ONLY && NotARead(action).empty()) {
     return {true, "access: READ_ONLY"};
   }

@@ -251,6 +251,9 @@ absl::StatusOr<int> DeleteSession(const Context& context, const SessionFlags& fl
     json["filesRemoved"] = deleted.files_removed;
     return FinishJson(json);
   }
+  if (deleted.record.directory().empty()) {
+    return Finish(absl::StrCat("sandy: deleted the recordings of gather ", flags.name, "\n"));
+  }
   return Finish(absl::StrCat("sandy: deleted ", flags.name,
                              deleted.files_removed ? " and " : "; removed no files from ",
                              Printable(deleted.record.directory()), "\n"));

@@ -132,8 +132,9 @@ absl::StatusOr<std::unique_ptr<Daemon>> Daemon::Open(const std::string& state_fo
                                {"policySha256", Sha256Of(policy)}};
   d.audit->Defer("daemon_start", start);
   RETURN_IF_ERROR(d.runs->Recover());
-  absl::Status recorded = d.RecordStart();
-  recorded.Update(d.approvals->Recover());
+  // Approvals first, since a run's receipt covers no record after its run_end.
+  absl::Status recorded = d.approvals->Recover();
+  recorded.Update(d.RecordStart());
   if (recorded.ok()) recorded = d.audit->Sync();
   if (d.disk->CheckRoom(DiskReserve::Use::kBulk, 0).ok()) RETURN_IF_ERROR(recorded);
   LogIfError(recorded, "starting on a full disk, and taking no work until it has room");

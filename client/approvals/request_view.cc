@@ -67,9 +67,8 @@ void AddDecodedUrl(absl::string_view request_line, Page& page, Cautions& caution
 }  // namespace
 
 void AddRequest(absl::string_view request, Page& page, Cautions& cautions) {
-  // No HTTP method starts with a brace, and a tool's arguments always do.
-  if (absl::StartsWith(request, "{")) {
-    return AddBody("Arguments", request, /*is_called_form=*/false, page, cautions);
+  if (request.empty()) {
+    return page.AddHeading("Request: no longer kept, since it can no longer be sent");
   }
   const size_t gap = request.find("\n\n");
   const absl::string_view head = request.substr(0, gap);

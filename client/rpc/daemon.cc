@@ -317,7 +317,9 @@ absl::Status Daemon::ReadEvidence(const v1::ReadEvidenceRequest& request,
 
 absl::StatusOr<v1::SessionContents::Withdrawal> Daemon::WithdrawEvidence(
     const v1::WithdrawEvidenceRequest& request) const {
-  return Call(*connections_, &Stub::WithdrawEvidence, request);
+  v1::WithdrawEvidenceRequest masked = request;  // The reason goes into the audit log.
+  masked.set_reason(MaskShapes(request.reason()));
+  return Call(*connections_, &Stub::WithdrawEvidence, masked);
 }
 
 absl::StatusOr<v1::RecordedReport> Daemon::RecordReport(
@@ -347,7 +349,9 @@ absl::StatusOr<v1::ApprovalDetail> Daemon::GetApproval(const std::string& id) co
 
 absl::StatusOr<v1::ApprovalList> Daemon::ExplainApprovals(
     const v1::ExplainApprovalsRequest& request) const {
-  return Call(*connections_, &Stub::ExplainApprovals, request, kLongCallTimeout);
+  v1::ExplainApprovalsRequest masked = request;  // The reason goes into the audit log.
+  masked.set_reason(MaskShapes(request.reason()));
+  return Call(*connections_, &Stub::ExplainApprovals, masked, kLongCallTimeout);
 }
 
 absl::StatusOr<v1::ApprovalList> Daemon::DecideApprovals(

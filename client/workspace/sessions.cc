@@ -61,6 +61,15 @@ absl::StatusOr<v1::Session> FindOrAdopt(const Daemon& daemon, const std::string&
   return known->session();
 }
 
+bool IsGather(const Daemon& daemon, const std::string& id) {
+  v1::ListReceiptsRequest request;
+  request.set_run_id(id);
+  bool is_gather = false;
+  const absl::Status listed = daemon.ListReceipts(
+      request, [&](const v1::ReceiptList& batch) { is_gather |= batch.contents().is_gather(); });
+  return listed.ok() && is_gather;
+}
+
 }  // namespace
 
 absl::StatusOr<v1::SessionRequest> NameSession(const std::string& name, const std::string& user) {
@@ -99,6 +108,14 @@ absl::StatusOr<Session> ResumeSession(const Daemon& daemon, const std::string& n
 
 absl::StatusOr<DeletedSession> DeleteSession(const Daemon& daemon, const std::string& name,
                                              const std::string& user) {
+  if (user.empty()) {
+    v1::SessionRequest gather;
+    gather.set_name(ToValidUtf8(name));
+    if (IsGather(daemon, gather.name())) {  // It has recordings, but no folder.
+      ASSIGN_OR_RETURN(v1::Session record, daemon.DeleteSession(gather));
+      return DeletedSession{.record = std::move(record)};
+    }
+  }
   ASSIGN_OR_RETURN(const v1::SessionRequest request, NameSession(name, user));
   if (user.empty()) {
     ASSIGN_OR_RETURN(v1::Session record, FindOrAdopt(daemon, name));

@@ -89,9 +89,13 @@ std::string ApprovalStateName(Approval::State state) {
 
 absl::Status Approvals::Recover() {
   const absl::MutexLock lock(&mutex_);
-  ASSIGN_OR_RETURN(const ApprovalRows::List sent, rows_.InState(Approval::SENT));
-  for (const Approval& approval : sent) {
-    RETURN_IF_ERROR(Close(approval, Approval::UNKNOWN, "sandyd stopped before the answer came"));
+  ASSIGN_OR_RETURN(ApprovalRows::List sent, rows_.InState(Approval::SENT));
+  for (Approval& approval : sent) {
+    approval.set_state(Approval::UNKNOWN);
+    approval.set_detail("sandyd stopped before the answer came");
+    audit::Subject sender = RequesterOf(approval);
+    if (approval.sent_by_run() != approval.session()) sender.run = approval.sent_by_run();
+    endings_.push_back({std::move(approval), std::move(sender)});
   }
   return Sweep();
 }
@@ -185,6 +189,7 @@ absl::StatusOr<Approvals::Answer> Approvals::Use(Approval approval, const audit:
   RETURN_IF_ERROR(audit_.Flush());
   approval.set_state(Approval::SENT);
   approval.clear_detail();
+  approval.set_session(run.session);
   approval.set_sent_by_run(RunOrGather(run));
   approval.set_sent_at_ms(NowMs());
   RETURN_IF_ERROR(Store(approval));
@@ -196,20 +201,29 @@ absl::StatusOr<Approval> Approvals::Finish(const std::string& id, const audit::S
   const absl::MutexLock lock(&mutex_);
   ASSIGN_OR_RETURN(Approval approval, rows_.Find(id));
   if (approval.state() != Approval::SENT) return approval;
-  const bool is_given_back = state == Approval::APPROVED;
   approval.set_state(state);
   approval.set_detail(detail);
-  if (is_given_back) {
+  if (state == Approval::APPROVED) {
     approval.clear_sent_by_run();
     approval.clear_sent_at_ms();
   }
-  const audit::Fields fields = FieldsOf(
-      approval,
-      {{"outcome", is_given_back ? "not-sent" : ApprovalStateName(state)}, {"detail", detail}});
-  absl::Status done = audit_.Append("approval_end", run, fields).status();
-  if (done.ok() || !is_given_back) done.Update(Store(approval));
-  RETURN_IF_ERROR(done);
+  endings_.push_back({approval, run});
+  RETURN_IF_ERROR(SaveEndings());
   return approval;
+}
+
+absl::Status Approvals::SaveEndings() {
+  for (; !endings_.empty(); endings_.pop_front()) {
+    auto& [approval, run, is_recorded] = endings_.front();
+    const std::string outcome =
+        approval.state() == Approval::APPROVED ? "not-sent" : ApprovalStateName(approval.state());
+    const audit::Fields fields =
+        FieldsOf(approval, {{"outcome", outcome}, {"detail", approval.detail()}});
+    if (!is_recorded) RETURN_IF_ERROR(audit_.Append("approval_end", run, fields).status());
+    is_recorded = true;
+    RETURN_IF_ERROR(Store(approval));
+  }
+  return absl::OkStatus();
 }
 
 absl::Status Approvals::Explain(uid_t requester, const std::vector<std::string>& ids,
@@ -224,13 +238,17 @@ absl::Status Approvals::Explain(uid_t requester, const std::vector<std::string>&
     if (approval.uid() != requester) {
       return absl::PermissionDeniedError("only the user who asked for " + id + " can say why");
     }
-    // The reason that the record of its use gives must be one that every approver could read.
     if (approval.state() != Approval::PENDING || !approval.votes().empty()) {
       return absl::FailedPreconditionError(
-          id + " has had a decision or is closed, so its reason can no longer change");
+          id + " has had a decision or is closed, so it is too late to give a reason");
+    }
+    if (!approval.reason().empty() && approval.reason() != reason) {
+      return absl::FailedPreconditionError(
+          id + " has a reason already, which cannot change, since an approver may have read it");
     }
   }
   for (Approval& approval : approvals) {
+    if (!approval.reason().empty()) continue;
     approval.set_reason(reason);
     approval.mutable_evidence()->Assign(evidence.begin(), evidence.end());
     const audit::Fields fields = {{"id", approval.id()}, {"reason", reason}};
@@ -293,6 +311,7 @@ absl::Status Approvals::CloseOutdated() {
 }
 
 absl::Status Approvals::Sweep() {
+  RETURN_IF_ERROR(SaveEndings());
   const std::shared_ptr<const policy::Policy> policy = policy_.Get();
   if (policy == swept_under_ && NowMs() < next_expiry_ms_) return absl::OkStatus();
   swept_under_.reset();

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <functional>
 #include <memory>
 #include <string>
@@ -68,7 +69,7 @@ class Approvals {
   absl::StatusOr<v1::Approval> Finish(const std::string& id, const audit::Subject& run,
                                       v1::Approval::State state, const std::string& detail);
 
-  // Sets the reason of the user's own pending approvals. `evidence` has audit records.
+  // Sets the reason of the user's own pending approvals, once. `evidence` has audit records.
   absl::Status Explain(uid_t requester, const std::vector<std::string>& ids,
                        const std::string& reason, const std::vector<std::string>& evidence);
 
@@ -86,6 +87,14 @@ class Approvals {
   ApprovalRows& rows() { return rows_; }
 
  private:
+  // How a request that was SENT has ended. It is retried until the disk has taken it.
+  struct Ending {
+    v1::Approval approval;
+    audit::Subject run;
+    bool is_recorded = false;
+  };
+
+  absl::Status SaveEndings() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   absl::StatusOr<Answer> Ask(const policy::GrantSnapshot& requester, const audit::Subject& run,
                              const Change& change, const ApprovalRows::List& history)
       ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
@@ -108,6 +117,7 @@ class Approvals {
 
   mutable absl::Mutex mutex_;
   mutable SteadyCondVar changed_;
+  std::deque<Ending> endings_ ABSL_GUARDED_BY(mutex_);
   uint64_t changes_ ABSL_GUARDED_BY(mutex_) = 0;
   // No approval needs closing while this policy is in force, until that time.
   std::shared_ptr<const policy::Policy> swept_under_ ABSL_GUARDED_BY(mutex_);

@@ -141,16 +141,34 @@ absl::StatusOr<UniqueFd> EvidenceStore::OpenPart(const ReceiptRow& row,
 
 absl::Status EvidenceStore::RemoveBodiesOfSession(int64_t session_id) {
   AwaitReceipts("", session_id);
-  ASSIGN_OR_RETURN(const Receipts::RunIds ids, receipts_.RemoveBodiesOfSession(session_id));
-  return RemoveFiles(ids, /*records_too=*/false);
+  ASSIGN_OR_RETURN(const Receipts::RunIds ids, receipts_.WithBodiesInSession(session_id));
+  return RemoveBodies(ids, "deleted");
+}
+
+absl::Status EvidenceStore::RemoveBodiesOfGather(const std::string& id) {
+  if (IsLive(id)) return absl::FailedPreconditionError("the gather has not ended yet");
+  return RemoveBodies({id}, "deleted");
+}
+
+// The files go first, so that a crash leaves none that nothing would remove later.
+absl::Status EvidenceStore::RemoveBodies(const Receipts::RunIds& ids, const std::string& why) {
+  RETURN_IF_ERROR(RemoveFiles(ids, /*records_too=*/false));
+  for (const std::string& id : ids) RETURN_IF_ERROR(receipts_.NoteRemoved(id, why));
+  return absl::OkStatus();
+}
+
+absl::Status EvidenceStore::SignInterrupted() {
+  ASSIGN_OR_RETURN(const std::vector<ReceiptRow> rows, receipts_.Unsigned());
+  for (const ReceiptRow& row : rows) RETURN_IF_ERROR(OfRun(row.run_id, nullptr).status());
+  return absl::OkStatus();
 }
 
 absl::Status EvidenceStore::ExpireBodies(absl::Time before) {
   while (true) {
     ASSIGN_OR_RETURN(const auto ids,
-                     receipts_.ExpireBodies(absl::ToUnixMillis(before), kRowsChangedAtOnce));
+                     receipts_.WithBodiesBefore(absl::ToUnixMillis(before), kRowsChangedAtOnce));
     if (ids.empty()) return absl::OkStatus();
-    RETURN_IF_ERROR(RemoveFiles(ids, /*records_too=*/false));
+    RETURN_IF_ERROR(RemoveBodies(ids, "expired"));
   }
 }
 

@@ -45,7 +45,11 @@ class EvidenceStore {
   absl::StatusOr<UniqueFd> OpenPart(const ReceiptRow& row,
                                     v1::ReadEvidenceRequest::Part part) const;
 
-  // These two leave the receipts and their records, by which reports still verify.
+  // Call before removing audit records, from which alone an interrupted run can get its receipt.
+  absl::Status SignInterrupted();
+
+  // These three leave the receipts and their records, by which reports still verify.
+  absl::Status RemoveBodiesOfGather(const std::string& id);
   absl::Status RemoveBodiesOfSession(int64_t session_id);
   absl::Status ExpireBodies(absl::Time before);
   // Removes those too, unless their session still exists.
@@ -65,6 +69,7 @@ class EvidenceStore {
   // filter finds. Such a run gets the owner and session of `model`.
   absl::Status Rebuild(const audit::Filter& filter, const ReceiptRow& model,
                        const std::vector<ReceiptRow>& unsealed, const audit::Abandoned& abandoned);
+  absl::Status RemoveBodies(const Receipts::RunIds& ids, const std::string& why);
   absl::Status RemoveFiles(const Receipts::RunIds& ids, bool records_too);
   absl::StatusOr<std::shared_ptr<BodyUsage>> RefreshUsage(uid_t uid);
 

@@ -76,6 +76,7 @@ void MaintenanceLoop::ApplyRetention(const v1::RetentionSettings& retention) {
                "forget old runs");
   }
   if (retention.has_audit_days()) {
+    LogIfError(daemon_.evidence->SignInterrupted(), "sign interrupted runs' receipts");
     LogIfError(daemon_.audit->Expire(DaysAgo(retention.audit_days())), "remove old audit files");
     LogIfError(daemon_.evidence->ForgetBefore(DaysAgo(retention.audit_days())),
                "forget old receipts");

@@ -9,9 +9,6 @@
 
 namespace sandy {
 
-// The message of a call that the tool itself answered with an error.
-inline constexpr const char* kToolError = "the tool reported an error";
-
 // Attaches the server's error text. `words` must already be masked, and `masked` is the number of
 // secrets that were masked in it.
 absl::Status WithServerErrorText(absl::Status failure, absl::string_view words,

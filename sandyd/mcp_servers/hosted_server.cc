@@ -199,7 +199,8 @@ absl::Status HostedServer::Interpret(FromBridge answer, const bridge::ToBridge& 
                                               !request.has_call() || MasksByRules(request.call()));
   const absl::Status failure(
       answer.kind() == FromBridge::TRY_AGAIN ? Code::kUnavailable : Code::kUnknown,
-      answer.kind() == FromBridge::TOOL_ERROR ? kToolError : "the request failed");
+      answer.kind() == FromBridge::TOOL_ERROR ? "the tool reported an error"
+                                              : "the request failed");
   return WithServerErrorText(failure, Utf8Prefix(words.texts, kWordsShown), words.count);
 }
 

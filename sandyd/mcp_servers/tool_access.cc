@@ -49,6 +49,29 @@ bool Lists(const google::protobuf::RepeatedPtrField<std::string>& list, const st
   return std::find(list.begin(), list.end(), name) != list.end();
 }
 
+// The requester names the server and writes its settings, so the name alone tells an approver
+// nothing.
+std::string SettingsForApprover(const ServerPlan& plan, const HostedServer& server) {
+  std::string lines;
+  const auto add = [&lines](absl::string_view name, absl::string_view value) {
+    absl::StrAppend(&lines, name, ": ", Printable(value), "\n");
+  };
+  std::string arguments;
+  for (const std::string& argument : plan.server.args()) {
+    absl::StrAppend(&arguments, arguments.empty() ? "" : " ", ShellQuote(argument));
+  }
+  if (!arguments.empty()) add("server-arguments", server.MaskArguments(std::move(arguments)));
+  for (const v1::McpVariable& variable : plan.server.env()) {
+    const bool is_secret = variable.from_reference() || !variable.hosts().empty();
+    const std::string named = variable.name() + "=";
+    add("server-variable",
+        is_secret ? named + "[masked]" : server.MaskArguments(named + variable.value()));
+  }
+  for (const std::string& host : plan.Hosts()) add("server-host", host);
+  for (const std::string& path : plan.Paths(/*writable=*/true)) add("server-writes-in", path);
+  return lines;
+}
+
 template <typename Field>
 void Assign(Field* field, const std::vector<std::string>& values) {
   field->Assign(values.begin(), values.end());
@@ -148,8 +171,12 @@ absl::StatusOr<ToolAccess::Reached> ToolAccess::Reach(const std::string& server,
   }
   const v1::McpTool judged = DecideTool(entry, *listing.tools, tool);
   if (judged.state() != v1::McpTool::READY) return absl::PermissionDeniedError(judged.reason());
-  return Reached{std::move(listing.server), entry.plan->origin, Sha256Hex(judged.pinned()),
-                 limits.needs_approval ? entry.plan->Fingerprint() : ""};
+  Reached reached = {std::move(listing.server), entry.plan->origin, Sha256Hex(judged.pinned())};
+  if (limits.needs_approval) {
+    reached.server_fingerprint = entry.plan->Fingerprint();
+    reached.settings = SettingsForApprover(*entry.plan, *reached.server);
+  }
+  return reached;
 }
 
 absl::StatusOr<ToolAccess::Listing> ToolAccess::List(Entry& entry, const Watcher& watcher) {

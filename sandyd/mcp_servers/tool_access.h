@@ -43,7 +43,9 @@ class ToolAccess {
     std::shared_ptr<HostedServer> server;
     std::string origin;
     std::string tool_sha256;
-    std::string server_fingerprint;  // Only for a tool that needs approval.
+    // These two are only for a tool that needs approval.
+    std::string server_fingerprint;
+    std::string settings;  // A masked "name: value" line for each that can decide what it acts on.
   };
 
   // Starts nothing.

@@ -146,7 +146,8 @@ absl::Status ToolCall::UseApproval(const ToolAccess::Reached& reached) {
       {.action = Printable("tool " + task_.tool()),
        .target = Printable(absl::StrCat("MCP server ", task_.server(), " (", reached.origin, ")")),
        .unshown_target = reached.server_fingerprint + reached.tool_sha256,
-       .request = task_.arguments(),
+       .request = absl::StrCat("CALL ", Printable(task_.tool()), "\n", reached.settings, "\n",
+                               task_.arguments()),
        .kind = policy::ApprovalKind::kTool});
   approval_ = outcome.id;
   is_approved_ = outcome.decision.allowed;
@@ -155,9 +156,8 @@ absl::Status ToolCall::UseApproval(const ToolAccess::Reached& reached) {
 
 absl::Status ToolCall::FinishApproval(const absl::Status& called) const {
   if (called.ok()) return approvals_.Finish(approval_, v1::Approval::APPLIED, "the tool succeeded");
-  const v1::Approval::State state = attempts_ == 0                   ? v1::Approval::APPROVED
-                                    : called.message() == kToolError ? v1::Approval::FAILED
-                                                                     : v1::Approval::UNKNOWN;
+  // A tool that reports an error may have made its change first.
+  const v1::Approval::State state = attempts_ == 0 ? v1::Approval::APPROVED : v1::Approval::UNKNOWN;
   return approvals_.Finish(approval_, state, Message(called));
 }
 

@@ -193,6 +193,7 @@ absl::StatusOr<v1::ApprovalList> ExplainApprovals(const Daemon& daemon, const Ad
                                               " bytes, and cite ", kMaxCitations,
                                               " evidence entries"));
   }
+  if (request.reason().empty()) return absl::InvalidArgumentError("give a reason");
   RETURN_IF_ERROR(FindVisible(daemon, call, request.ids()).status());
   ASSIGN_OR_RETURN(const std::vector<std::string> cited,
                    FindCited(daemon, call.caller.uid(), request.evidence(), abandoned));

@@ -90,8 +90,7 @@ absl::StatusOr<ReceiptRow> FindRun(const Daemon& daemon, const AdmittedCall& cal
 
 absl::StatusOr<Listing> ListSession(const Daemon& daemon, uid_t owner, const std::string& name,
                                     const audit::Abandoned& abandoned) {
-  if (const auto gather = daemon.store->receipts().Find(name);
-      gather.ok() && gather->is_gather() && gather->uid == owner) {
+  if (IsOwnGather(daemon, owner, name)) {
     ASSIGN_OR_RETURN(ReceiptRow row, daemon.evidence->OfRun(name, abandoned));
     return ListingOf(std::move(row));
   }
@@ -307,6 +306,24 @@ absl::StatusOr<v1::RecordedReport> RecordReport(const Daemon& daemon, const Admi
   RETURN_IF_ERROR(daemon.store->receipts().SaveReport(
       request.id(), listing.session_id, {std::move(listing.contents), reply.envelope()}));
   return reply;
+}
+
+bool IsOwnGather(const Daemon& daemon, uid_t caller, const std::string& id) {
+  const absl::StatusOr<ReceiptRow> row = daemon.store->receipts().Find(id);
+  return row.ok() && row->is_gather() && row->uid == caller;
+}
+
+absl::StatusOr<v1::Session> DeleteGather(const Daemon& daemon, const AdmittedCall& call,
+                                         const std::string& id) {
+  audit::Subject subject = call.Subject();
+  subject.session = id;
+  RETURN_IF_ERROR(daemon.audit->Append("session_delete", subject, {{"by", subject.user}}).status());
+  RETURN_IF_ERROR(daemon.evidence->RemoveBodiesOfGather(id));
+  v1::Session deleted;
+  deleted.set_name(id);
+  deleted.set_uid(subject.uid);
+  deleted.set_user(subject.user);
+  return deleted;
 }
 
 v1::HostKeys GetKeys(const Daemon& daemon) {

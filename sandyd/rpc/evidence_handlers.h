@@ -25,6 +25,11 @@ absl::StatusOr<v1::RecordedReport> RecordReport(const Daemon& daemon, const Admi
                                                 const v1::RecordReportRequest& request,
                                                 const audit::Abandoned& abandoned);
 
+bool IsOwnGather(const Daemon& daemon, uid_t caller, const std::string& id);
+// Removes the bodies of a gather for which IsOwnGather holds.
+absl::StatusOr<v1::Session> DeleteGather(const Daemon& daemon, const AdmittedCall& call,
+                                         const std::string& id);
+
 v1::HostKeys GetKeys(const Daemon& daemon);
 absl::StatusOr<v1::HostKeys> RotateKey(const Daemon& daemon, const AdmittedCall& call);
 

@@ -136,6 +136,11 @@ class Service final : public v1::Sandy::Service {
 
   grpc::Status DeleteSession(Context*, const v1::SessionRequest* request,
                              v1::Session* reply) override {
+    if (handlers::IsOwnGather(daemon_, caller_.uid(), request->name())) {
+      return Answer(__func__, RequiredRole::kGrant, reply, [&](const AdmittedCall& call) {
+        return handlers::DeleteGather(daemon_, call, request->name());
+      });
+    }
     return OnSession(__func__, *request, [&](uid_t owner, const SessionName& name) {
       ASSIGN_OR_RETURN(*reply, daemon_.sessions->Delete(caller_, owner, name));
       return absl::OkStatus();

@@ -50,8 +50,7 @@ class Executor {
     if (runner_) runner_->AddMaskedCounts(result);
     audit::Fields kept;
     if (pooled_.sandbox) {
-      kept = KeepInputs(validated_, runner_ ? runner_->clock() : "", *pooled_.gateway,
-                        *deps_.evidence);
+      kept = FieldsForRunEnd(inputs_, runner_ ? runner_->clock() : "", *deps_.evidence);
       if (const auto& output = validated_.workspace.output) {
         deps_.output_sizes.Keep(*output, pooled_.sandbox->OutputSize());
       }
@@ -100,7 +99,8 @@ class Executor {
     ASSIGN_OR_RETURN(WarmPool::ForRun taken, deps_.pool.StartRun(deps_.pool_key));
     pooled_ = std::move(taken.pooled);
     run_.SetWarm(taken.warm);
-    return absl::OkStatus();
+    inputs_ = KeepInputs(validated_, *pooled_.gateway, *deps_.evidence);
+    return deps_.receipts.NoteInputs(run_.id(), inputs_.sha256);
   }
 
   absl::Status Claim(Sandbox& sandbox) {
@@ -150,6 +150,7 @@ class Executor {
   const RunDeps& deps_;
   RunTraffic traffic_;
   PooledSandbox pooled_ = {};
+  KeptInputs inputs_;
   std::optional<ScriptTools> tools_;
   std::optional<RunnerLink> runner_;
 };

@@ -29,6 +29,7 @@ struct RunDeps {
   audit::Log& audit;
   const OutputCopies& copies;
   OutputSizes& output_sizes;
+  Receipts& receipts;
   std::shared_ptr<RunEvidence> evidence;
   std::unique_ptr<RunApprovals> approvals;
   std::shared_ptr<policy::GrantTracker> tracker;

@@ -68,8 +68,8 @@ void DescribeSettings(const ValidatedRun& validated, v1::RunInputs& inputs) {
   *inputs.mutable_libraries() = grant.libraries();
 }
 
-absl::StatusOr<audit::Fields> TryKeepInputs(const ValidatedRun& validated, const std::string& clock,
-                                            GatewayLink& gateway, RunEvidence& kept) {
+absl::StatusOr<KeptInputs> TryKeepInputs(const ValidatedRun& validated, GatewayLink& gateway,
+                                         RunEvidence& kept) {
   const FileSet original = CodeOf(validated);
   FileSet files = original;
   std::vector<std::string> args = validated.args;
@@ -98,19 +98,23 @@ absl::StatusOr<audit::Fields> TryKeepInputs(const ValidatedRun& validated, const
   DescribeSettings(validated, inputs);
   ASSIGN_OR_RETURN(const std::string json, ToJsonText(inputs));
 
-  audit::Fields fields = {{"inputsSha256", keep(json)}};
-  if (!clock.empty()) fields.emplace_back("clockSha256", keep(clock));
-  fields.emplace_back("notKept", not_kept);
-  return fields;
+  std::string sha256 = keep(json);
+  return KeptInputs{std::move(sha256), not_kept};
 }
 
 }  // namespace
 
-audit::Fields KeepInputs(const ValidatedRun& validated, const std::string& clock,
-                         GatewayLink& gateway, RunEvidence& kept) {
-  const absl::StatusOr<audit::Fields> fields = TryKeepInputs(validated, clock, gateway, kept);
-  LogIfError(fields.status(), "keep a run's code");
-  return fields.value_or(audit::Fields{{"notKept", evidence::kUnmasked}});
+KeptInputs KeepInputs(const ValidatedRun& validated, GatewayLink& gateway, RunEvidence& kept) {
+  const absl::StatusOr<KeptInputs> inputs = TryKeepInputs(validated, gateway, kept);
+  LogIfError(inputs.status(), "keep a run's code");
+  return inputs.value_or(KeptInputs{.not_kept = evidence::kUnmasked});
+}
+
+audit::Fields FieldsForRunEnd(KeptInputs inputs, const std::string& clock, RunEvidence& kept) {
+  if (!clock.empty() && inputs.not_kept.empty()) inputs.not_kept = kept.Keep(clock);
+  return {{"inputsSha256", inputs.sha256},
+          {"clockSha256", clock.empty() ? "" : Sha256Hex(clock)},
+          {"notKept", inputs.not_kept}};
 }
 
 }  // namespace sandy

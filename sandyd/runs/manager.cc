@@ -126,9 +126,11 @@ absl::Status RunManager::RecordInterrupted() {
   RETURN_IF_ERROR(audit_.WriteDeferred());
   RETURN_IF_ERROR(audit_.Sync());
   for (const auto& [owner, run] : std::exchange(interrupted_, {})) {
+    const ReceiptRow receipt = store_.receipts().Find(run.id()).value_or(ReceiptRow());
     const v1::Run ended =
         Record(owner, SubjectOf(owner, run), run,
-               {MakeResult(v1::RunResult::INTERRUPTED, "sandyd died during the run")});
+               {.result = MakeResult(v1::RunResult::INTERRUPTED, "sandyd died during the run"),
+                .kept = {{"inputsSha256", receipt.inputs_sha256}}});
     LogIfError(archive_.Count(ended), "count an interrupted run");
   }
   return audit_.Sync();
@@ -203,7 +205,8 @@ absl::StatusOr<std::shared_ptr<Run>> RunManager::Start(const policy::Caller& cal
         },
         run, std::move(validated),
         RunDeps{std::move(pool_key), std::move(aws_table), pool_, operator_aws_, aws_usage_,
-                store_.masked_objects(), audit_, copies_, output_sizes_, evidence,
+                store_.masked_objects(), audit_, copies_, output_sizes_, store_.receipts(),
+                evidence,
                 std::make_unique<RunApprovals>(mcp_deps_.approvals, caller, run->subject()),
                 tracker, OpenToolAccess(mcp_deps_, tracker, request)}));
   } catch (const std::system_error& error) {

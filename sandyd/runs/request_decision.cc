@@ -12,6 +12,12 @@ bool IsWrite(const gateway::KubernetesCall& call) {
   return call.verb() != "get" && call.verb() != "list" && call.verb() != "watch";
 }
 
+// A load balancer may route by the TLS name, so that is part of which cluster it is.
+std::string ClusterTargetOf(const ClusterAccess::Context& context) {
+  const std::string& tls_name = context.target.tls_server_name();
+  return absl::StrCat("cluster ", context.server, tls_name.empty() ? "" : " as ", tls_name);
+}
+
 RequestDecision DecideKubernetesRequest(const gateway::Intent& intent,
                                         const ClusterAccess& access) {
   const gateway::KubernetesCall& call = intent.kubernetes();
@@ -27,7 +33,7 @@ RequestDecision DecideKubernetesRequest(const gateway::Intent& intent,
                       {"context", context != nullptr ? call.context() : ""},
                       {"namespace", call.namespace_()},
                       {"name", call.name()}},
-          .target = context != nullptr ? "cluster " + context->server : "",
+          .target = context != nullptr ? ClusterTargetOf(*context) : "",
           .use = context != nullptr
                      ? std::optional(policy::UseOfKubernetes(context->server, action))
                      : std::nullopt};

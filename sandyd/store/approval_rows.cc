@@ -7,10 +7,12 @@
 namespace sandy {
 namespace {
 
-std::string IsClosed() {
-  return absl::StrCat("state NOT IN (", v1::Approval::PENDING, ", ", v1::Approval::APPROVED, ", ",
+std::string OpenStates() {
+  return absl::StrCat("(", v1::Approval::PENDING, ", ", v1::Approval::APPROVED, ", ",
                       v1::Approval::SENT, ")");
 }
+
+std::string IsClosed() { return "state NOT IN " + OpenStates(); }
 
 }  // namespace
 
@@ -27,7 +29,8 @@ absl::Status ApprovalRows::Add(const v1::Approval& approval, const std::string& 
 absl::Status ApprovalRows::Update(const v1::Approval& approval) {
   RETURN_IF_ERROR(database_.Script("PRAGMA synchronous = FULL"));
   absl::Status updated = database_.Run(
-      "UPDATE approvals SET state = ?, record = ? WHERE id = ?",
+      "UPDATE approvals SET state = ?1, record = ?2, request = iif(?1 IN " + OpenStates() +
+          ", request, x'') WHERE id = ?3",
       {int64_t{approval.state()}, Database::Blob{approval.SerializeAsString()}, approval.id()});
   updated.Update(database_.Script("PRAGMA synchronous = NORMAL"));
   return updated;

@@ -18,8 +18,8 @@ class ApprovalRows {
 
   absl::Status Add(const v1::Approval& approval, const std::string& binding,
                    const v1::Requester& requester, const std::string& request);
-  // The change survives a crash of the host, so that no approval can be used twice. Only one thread
-  // may call this at a time.
+  // The change survives a crash of the host, so that no approval can be used twice. Once it can no
+  // longer be sent, its unmasked request is dropped. Only one thread may call this at a time.
   absl::Status Update(const v1::Approval& approval);
   absl::Status SetDiff(const std::string& id, const std::string& diff, const std::string& problem);
 

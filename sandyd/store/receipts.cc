@@ -15,6 +15,10 @@ absl::Status Receipts::Remove(const std::string& run_id) {
   return database_.Run("DELETE FROM receipts WHERE run_id = ?", {run_id});
 }
 
+absl::Status Receipts::NoteInputs(const std::string& run_id, const std::string& sha256) {
+  return database_.Run("UPDATE receipts SET inputs_sha256 = ? WHERE run_id = ?", {sha256, run_id});
+}
+
 absl::Status Receipts::Seal(const std::string& run_id, const std::string& envelope,
                             int64_t body_bytes) {
   return database_.Run(
@@ -30,6 +34,10 @@ absl::StatusOr<ReceiptRow> Receipts::Find(const std::string& run_id) {
 
 absl::StatusOr<std::vector<ReceiptRow>> Receipts::OfSession(int64_t session_id, int64_t limit) {
   return Select("WHERE session_id = ? ORDER BY started_at_ms, rowid LIMIT ?", {session_id, limit});
+}
+
+absl::StatusOr<std::vector<ReceiptRow>> Receipts::Unsigned() {
+  return Select("WHERE envelope = ''", {});
 }
 
 absl::StatusOr<int64_t> Receipts::BodyBytes(uid_t uid) {
@@ -50,23 +58,26 @@ absl::Status Receipts::NoteHasReceipts(int64_t session_id) {
   return database_.Run("UPDATE sessions SET lacks_receipts = 0 WHERE id = ?", {session_id});
 }
 
-absl::StatusOr<Receipts::RunIds> Receipts::RemoveBodiesOfSession(int64_t session_id) {
-  return Change("UPDATE receipts SET removed = 'deleted', body_bytes = 0 WHERE session_id = ?",
-                {session_id});
+absl::StatusOr<Receipts::RunIds> Receipts::WithBodiesInSession(int64_t session_id) {
+  return QueryRuns("SELECT run_id FROM receipts WHERE session_id = ? AND removed = ''",
+                   {session_id});
 }
 
-absl::StatusOr<Receipts::RunIds> Receipts::ExpireBodies(int64_t before_ms, int64_t most) {
-  return Change(
-      "UPDATE receipts SET removed = 'expired', body_bytes = 0 WHERE rowid IN "
-      "(SELECT rowid FROM receipts WHERE removed = '' AND started_at_ms < ? LIMIT ?)",
-      {before_ms, most});
+absl::StatusOr<Receipts::RunIds> Receipts::WithBodiesBefore(int64_t time_ms, int64_t most) {
+  return QueryRuns("SELECT run_id FROM receipts WHERE removed = '' AND started_at_ms < ? LIMIT ?",
+                   {time_ms, most});
+}
+
+absl::Status Receipts::NoteRemoved(const std::string& run_id, const std::string& why) {
+  return database_.Run("UPDATE receipts SET removed = ?, body_bytes = 0 WHERE run_id = ?",
+                       {why, run_id});
 }
 
 absl::StatusOr<Receipts::RunIds> Receipts::ForgetSessionless(uid_t uid, int64_t keep) {
-  return Change(
-      "DELETE FROM receipts WHERE rowid IN (SELECT rowid FROM receipts WHERE uid = ? AND session = "
-      "'' "
-      "ORDER BY started_at_ms DESC LIMIT -1 OFFSET ?) AND envelope != ''",
+  return QueryRuns(
+      "DELETE FROM receipts WHERE envelope != '' AND rowid IN (SELECT rowid FROM receipts "
+      "WHERE uid = ? AND session = '' ORDER BY started_at_ms DESC LIMIT -1 OFFSET ?) "
+      "RETURNING run_id",
       {uid, keep});
 }
 
@@ -75,10 +86,11 @@ absl::StatusOr<Receipts::RunIds> Receipts::ForgetBefore(int64_t time_ms, int64_t
       "DELETE FROM reports WHERE signed_at_ms < ? AND session_id NOT IN (SELECT id FROM sessions)",
       {time_ms}));
   // A report that is still kept needs all of its session's receipts.
-  return Change(
+  return QueryRuns(
       "DELETE FROM receipts WHERE rowid IN (SELECT rowid FROM receipts WHERE started_at_ms < ? AND "
       "removed != '' AND session_id NOT IN (SELECT id FROM sessions) AND "
-      "session_id NOT IN (SELECT session_id FROM reports WHERE session_id != 0) LIMIT ?)",
+      "session_id NOT IN (SELECT session_id FROM reports WHERE session_id != 0) LIMIT ?) "
+      "RETURNING run_id",
       {time_ms, most});
 }
 
@@ -129,20 +141,20 @@ absl::StatusOr<std::vector<ReceiptRow>> Receipts::Select(
   std::vector<ReceiptRow> rows;
   RETURN_IF_ERROR(
       database_.Run("SELECT run_id, uid, user, session, session_id, script, started_at_ms, "
-                    "envelope, removed FROM receipts " +
+                    "envelope, removed, inputs_sha256 FROM receipts " +
                         clause,
                     parameters, [&](const Database::Row& row) {
                       rows.push_back({row.Bytes(0), static_cast<uid_t>(row.Integer(1)),
                                       row.Bytes(2), row.Bytes(3), row.Integer(4), row.Bytes(5),
-                                      row.Integer(6), row.Bytes(7), row.Bytes(8)});
+                                      row.Integer(6), row.Bytes(7), row.Bytes(8), row.Bytes(9)});
                     }));
   return rows;
 }
 
-absl::StatusOr<Receipts::RunIds> Receipts::Change(const std::string& sql,
-                                                  const std::vector<Database::Value>& parameters) {
+absl::StatusOr<Receipts::RunIds> Receipts::QueryRuns(
+    const std::string& sql, const std::vector<Database::Value>& parameters) {
   RunIds ids;
-  RETURN_IF_ERROR(database_.Run(sql + " RETURNING run_id", parameters,
+  RETURN_IF_ERROR(database_.Run(sql, parameters,
                                 [&](const Database::Row& row) { ids.push_back(row.Bytes(0)); }));
   return ids;
 }

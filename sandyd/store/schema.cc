@@ -121,6 +121,7 @@ constexpr const char* kVersion6 = R"sql(
     session_id    INTEGER NOT NULL,  -- Zero for a gather, or a run with no session.
     script        TEXT NOT NULL,
     started_at_ms INTEGER NOT NULL,
+    inputs_sha256 TEXT NOT NULL DEFAULT '',
     envelope      TEXT NOT NULL DEFAULT '',  -- Empty until the run has ended.
     body_bytes    INTEGER NOT NULL DEFAULT 0,
     removed       TEXT NOT NULL DEFAULT ''   -- Why its bodies are gone.
@@ -128,6 +129,7 @@ constexpr const char* kVersion6 = R"sql(
   CREATE INDEX receipts_by_session ON receipts (session_id, started_at_ms);
   CREATE INDEX sessionless_receipts ON receipts (uid, started_at_ms) WHERE session = '';
   CREATE INDEX receipts_with_bodies ON receipts (started_at_ms) WHERE removed = '';
+  CREATE INDEX unsigned_receipts ON receipts (started_at_ms) WHERE envelope = '';
   CREATE TABLE body_totals (uid INTEGER PRIMARY KEY, bytes INTEGER NOT NULL) STRICT;
   CREATE TRIGGER bodies_change AFTER UPDATE OF body_bytes ON receipts BEGIN
     INSERT INTO body_totals VALUES (new.uid, new.body_bytes - old.body_bytes)

@@ -9,6 +9,7 @@ import { startStandIn } from "../support/aws.mjs";
 import { ALICE, BOB, grant, startDaemon } from "../support/daemon.mjs";
 import { waitFor } from "../support/process.mjs";
 import { rpcAs } from "../support/rpc.mjs";
+import { configOf, fixtureServer, mcpGrant } from "../support/servers.mjs";
 
 const [AUDITOR, AUDITORS, SMALL, UNRECORDED] = [21003, 22003, 21004, 21005];
 const password = randomBytes(9).toString("hex");
@@ -22,7 +23,7 @@ const web = await startStandIn({ after }, ({ url }, response) => {
 const host = `egress { host: "harbour.test" port: 80 connect_to: "127.0.0.1:${web.port}" }`;
 const policy = [
   `auditors: "${AUDITORS}"`,
-  grant([ALICE, BOB], host),
+  grant([ALICE, BOB], `${host} ${mcpGrant()}`),
   grant(SMALL, `${host} limits { evidence_mb: 1 }`),
   grant(UNRECORDED, `${host} keep_bodies: false`),
 ].join("\n");
@@ -113,6 +114,20 @@ test("a grant can switch bodies off, and a run with no session keeps only its co
   assert.match(loose.requests[0].replyMissing, /no session/);
 });
 
+test("a gather's arguments and results are kept until its owner deletes it", async (t) => {
+  const tasks = [{ id: "t", server: "fixture", tool: "echo", arguments: '{"text":"spring tide"}' }];
+  const events = await (await rpcAs(t, alice))("Gather", { config: configOf(fixtureServer(daemon)), goal: "tides", tasks });
+  const gather = { runId: JSON.parse(events[0].record).session };
+  const [call] = (await show(alice, gather)).requests;
+  assert.deepEqual([call.action, call.request], ["tool echo", tasks[0].arguments]);
+  assert.match(call.reply, /spring tide/);
+
+  assert.notEqual((await daemon.user(BOB).ctl("session", "delete", gather.runId)).code, 0);
+  assert.equal(filesOf(gather).length, 2);
+  assert.equal((await alice.ctl("session", "delete", gather.runId)).code, 0);
+  assert.deepEqual(filesOf(gather), [`${gather.runId}.records`]);
+});
+
 test("a receipt covers exactly the run's records, and outlasts a rotation of the key", async (t) => {
   const run = await sh(alice, TIDES);
   const statement = await signedStatement(t, alice, run.runId);
@@ -145,6 +160,7 @@ test("after a crash the receipt is rebuilt, the keys are the same, and old bodie
   assert.equal((await signedStatement(t, alice, runId)).predicate.receipt.rebuilt, true);
   const interrupted = await show(alice, { runId });
   assert.equal(interrupted.outcome, "interrupted");
+  assert.equal(interrupted.code[0].content, `${TIDES}; sleep 60`);
   assert.match(interrupted.requests[0].reply, /06:10/);
 
   await waitFor("the bodies to expire", () => filesOf(old).length === 1);
