@@ -181,7 +181,14 @@ absl::StatusOr<v1::ApprovalDetail> GetApproval(const Daemon& daemon, const Admit
                                                const std::string& id) {
   RETURN_IF_ERROR(daemon.approvals->CloseOutdated());
   RETURN_IF_ERROR(FindVisible(daemon, call, {&id, &id + 1}).status());
-  return daemon.approvals->rows().FindDetail(id);
+  ASSIGN_OR_RETURN(v1::ApprovalDetail detail, daemon.approvals->rows().FindDetail(id));
+  // A patch that tests or sets a guess at a secret would show in either whether the guess is right.
+  if (detail.approval().uid() == call.caller.uid() &&
+      !(detail.diff().empty() && detail.diff_problem().empty())) {
+    detail.clear_diff();
+    detail.set_diff_problem("only approvers may see it");
+  }
+  return detail;
 }
 
 absl::StatusOr<v1::ApprovalList> ExplainApprovals(const Daemon& daemon, const AdmittedCall& call,
