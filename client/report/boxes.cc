@@ -113,11 +113,11 @@ absl::StatusOr<Part> Boxes::CodeOf(const Finding& finding, Fold fold) {
 
 Part Boxes::CallsOf(const Finding& finding, Fold fold) const {
   const RunCalls& calls = sources_.facts.runs[finding.run].calls;
-  Table table = {{"Action", "About", "Where", "Result", "Times"}};
+  Table table = {{"Action", "About", "Result", "Times", "Where"}};
   size_t rest = calls.total;
   for (const auto& [target, result, count] : calls.groups) {
     table.rows.push_back(
-        {target.action, target.resource, target.place, result, absl::StrCat(count)});
+        {target.action, target.resource, result, absl::StrCat(count), target.place});
     rest -= count;
   }
   Exhibit exhibit = {table};

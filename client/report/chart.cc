@@ -36,10 +36,19 @@ std::string TimeLabel(int64_t ms) {
   return absl::FormatTime("%Y-%m-%d %H:%M:%S", absl::FromUnixMillis(ms), absl::UTCTimeZone());
 }
 
+// Short enough that three fit under the chart on a phone.
+std::string AxisLabel(int64_t ms, absl::Duration span) {
+  const char* format = "%m-%d %H:%M";
+  if (span < absl::Minutes(10)) format = "%H:%M:%S";
+  if (span > absl::Hours(30 * 24)) format = "%Y-%m-%d";
+  return absl::FormatTime(format, absl::FromUnixMillis(ms), absl::UTCTimeZone());
+}
+
 // The smallest round number that is at least `size`, and that the grid divides evenly.
 double RoundUp(double size) {
   if (size <= 0) return 0;
-  double unit = 1e-12;
+  double unit = 1;
+  while (unit >= size && unit > 1e-12) unit /= 10;
   while (unit * 10 < size) unit *= 10;
   for (const double step : {1.2, 1.6, 2.0, 3.0, 4.0, 6.0, 8.0}) {
     if (unit * step >= size) return unit * step;
@@ -113,6 +122,7 @@ Table LegendOf(const Chart& chart) {
 
 std::string ToSvg(const Chart& chart) {
   constexpr int64_t kRight = kPlotLeft + kPlotWidth;
+  constexpr int64_t kLabels = kPlotBottom + 28;
   const Axes axes(chart);
   std::string out = R"(<svg viewBox="0 0 720 240" role="img" aria-label="Values over time">)";
   for (int step = 0; step <= kGridSteps; ++step) {
@@ -121,8 +131,11 @@ std::string ToSvg(const Chart& chart) {
     absl::StrAppend(&out, SvgLine("grid", absl::StrCat(kPlotLeft, ",", y, " ", kRight, ",", y)),
                     SvgText(kPlotLeft - 8, y + 5, "end", ShortNumber(value)));
   }
-  absl::StrAppend(&out, SvgText(kPlotLeft, kPlotBottom + 28, "start", TimeLabel(axes.first)),
-                  SvgText(kRight, kPlotBottom + 28, "end", TimeLabel(axes.last) + " UTC"));
+  const absl::Duration span = absl::Milliseconds(axes.last - axes.first);
+  absl::StrAppend(&out, SvgText(kPlotLeft, kLabels, "start", AxisLabel(axes.first, span)),
+                  SvgText(kPlotLeft + kPlotWidth / 2, kLabels, "middle",
+                          AxisLabel((axes.first + axes.last) / 2, span)),
+                  SvgText(kRight, kLabels, "end", AxisLabel(axes.last, span) + " UTC"));
   for (size_t i = 0; i < chart.series.size(); ++i) {
     out += SvgLine(absl::StrCat("s", i + 1), Coordinates(chart.series[i], axes));
   }

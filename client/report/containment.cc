@@ -23,7 +23,7 @@ bool IsAllowedTag(View tag) {
       R"re(|a href="((?i:https?)://[^"<\s]*|#finding-\d+)")re"
       R"re(|table( class="legend")?|thead|tbody|tr|t[hd]( align="(left|center|right)")?)re"
       R"re(|svg viewBox="0 0 720 240" role="img" aria-label="Values over time")re"
-      R"re(|text x="\d+" y="\d+" text-anchor="(start|end)")re"
+      R"re(|text x="\d+" y="\d+" text-anchor="(start|middle|end)")re"
       R"re(|polyline class="(grid|s[1-6])" points="[\d, ]*")re");
   return RE2::FullMatch({tag.data(), tag.size()}, allowed);
 }

@@ -105,7 +105,8 @@ class Html final : public Markup {
       case Group::kChange:
         return {"<article class=\"change\">\n", "</article>\n"};
       case Group::kFolded:
-        return {absl::StrCat("<details><summary>Show ", number, "</summary>\n"), "</details>\n"};
+        return {absl::StrCat("<details><summary>Show ", Counted(number, "item"), "</summary>\n"),
+                "</details>\n"};
       case Group::kSources:
         return {"<table class=\"sources\">\n", "</table>\n"};
     }

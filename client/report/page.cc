@@ -259,7 +259,8 @@ class Composer {
   void AddOtherAttempts() {
     if (facts_.overcome.empty() && facts_.failed_runs.empty()) return;
     OpenSection("Other attempts", Role::kGap);
-    AddGapList("These calls did not go through at first, but did on another try.", facts_.overcome,
+    AddGapList("These calls were stopped at first. Each later succeeded, or is listed as a change.",
+               facts_.overcome,
                /*is_folded=*/true);
     AddGapList("These runs failed, and no finding rests on them.", facts_.failed_runs,
                /*is_folded=*/true);

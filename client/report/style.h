@@ -47,7 +47,7 @@ inline constexpr absl::string_view kStyleSheet =
     "th,td{padding:.3rem 1rem .3rem 0;text-align:left;vertical-align:top;max-width:26rem;"
     "overflow-wrap:break-word;border-bottom:1px solid var(--rule)}"
     "th{color:var(--dim);white-space:nowrap}.sources code{word-break:break-all}"
-    ".sources td:has(code){min-width:9rem}"
+    ".sources td:has(code){min-width:7rem}.sources td:not(:has(code)){white-space:nowrap}"
     "svg{display:block;width:100%;max-width:50rem;margin:.5rem 0}"
     "text{fill:var(--dim);font-size:12px}"
     "polyline{fill:none;stroke:var(--s);stroke-width:2;stroke-linejoin:round;"
@@ -55,14 +55,16 @@ inline constexpr absl::string_view kStyleSheet =
     ".s1,.legend tr:nth-child(1){--s:var(--s1)}.s2,.legend tr:nth-child(2){--s:var(--s2)}"
     ".s3,.legend tr:nth-child(3){--s:var(--s3)}.s4,.legend tr:nth-child(4){--s:var(--s4)}"
     ".s5,.legend tr:nth-child(5){--s:var(--s5)}.s6,.legend tr:nth-child(6){--s:var(--s6)}"
-    ".legend td:first-child::before{content:'';display:inline-block;width:1rem;"
-    "margin:0 .45rem .22rem 0;border-top:3px solid var(--s)}"
+    ".legend td:first-child{position:relative;padding-left:1.45rem}"
+    ".legend td:first-child::before{content:'';position:absolute;left:0;top:.9rem;width:1rem;"
+    "border-top:3px solid var(--s)}"
     "@media screen and (max-width:36rem){body{padding:1.25rem .75rem}h1{font-size:1.45rem}"
     "article,.prose{padding-inline:.65rem}text{font-size:22px}}"
     "@media print{body{padding:0;max-width:none;font-size:10.5pt}pre{max-height:none}"
     "details::details-content{content-visibility:visible}details.repeat{display:none}"
     "summary{list-style:none;color:var(--ink)}body>details>summary{display:none}"
     "table{display:table;font-size:.75rem}td{overflow-wrap:anywhere}th{white-space:normal}"
+    ".exhibit td:first-child{min-width:9rem}"
     "h2,h3,h4,summary,.claim,h2+p{break-after:avoid}svg,tr{break-inside:avoid}}";
 
 }  // namespace sandy::report

@@ -134,7 +134,7 @@ std::string RenderSummary(View markdown, size_t findings, Format format) {
                               : InBlockQuote(tree.RenderMarkdown());
     // A link's address may still hold an entity for a control character.
     const bool is_clean = Displayable(content) == absl::StripAsciiWhitespace(content);
-    if (is_clean && markup.IsContained(content)) return content;
+    if (!content.empty() && is_clean && markup.IsContained(content)) return content;
   }
   // What cannot be rendered safely is shown as it was typed.
   Exhibit typed;

@@ -27,6 +27,11 @@ Line TargetLine(const Target& target) {
   return line;
 }
 
+// "2030-01-02T03:04:05.678Z" becomes "2030-01-02 03:04:05 UTC".
+Span When(View timestamp) {
+  return Text(absl::StrReplaceAll(timestamp.substr(0, timestamp.find('.')), {{"T", " "}}) + " UTC");
+}
+
 View NameOfOutcome(Change::Outcome outcome) {
   if (outcome == Change::Outcome::kApplied) return "applied";
   return outcome == Change::Outcome::kFailed ? "failed" : "outcome unknown";
@@ -75,7 +80,7 @@ Line FootnoteOf(const Finding& finding, const Facts& facts) {
 }
 
 Line WithdrawalOf(const Finding& finding) {
-  return {Strong("Withdrawn"), Words(" at "), Text(finding.withdrawal->at()),
+  return {Strong("Withdrawn"), Words(" at "), When(finding.withdrawal->at()),
           Words(". The reason, in the author's words: "), Text(finding.withdrawal->reason())};
 }
 
@@ -117,7 +122,7 @@ std::vector<Line> LinesOf(const Change& change, size_t number, const Facts& fact
                Words(" ")};
   Append(what, TargetLine(change.target));
   if (!change.server.empty()) Append(what, {Words(" ("), Code(change.server), Words(")")});
-  Line ending = {Words("Sent at "), Text(change.at)};
+  Line ending = {Words("Sent at "), When(change.at)};
   if (!facts.gather) {
     const RunFacts& run = facts.runs[change.run];
     Append(ending, {Words(" by "), Code(run.script), Words(" in run "), Code(run.id.run())});
@@ -130,9 +135,9 @@ std::vector<Line> LinesOf(const Change& change, size_t number, const Facts& fact
   }
   const AuditRecord& use = *change.approval;
   Append(who,
-         {Words(" at "), Text(use.Text("askedAt")), Words(". Approved by "),
+         {Words(" at "), When(use.Text("askedAt")), Words(". Approved by "),
           Text(absl::StrJoin(use.List("approvedBy"), " and ")), Words(" at "),
-          Text(use.Text("approvedAt")), Words(", as approval "), Code(use.Text("id")), Words(".")});
+          When(use.Text("approvedAt")), Words(", as approval "), Code(use.Text("id")), Words(".")});
   if (use.Text("reason").empty()) return {what, ending, who};
   return {what,
           ending,

@@ -1,9 +1,10 @@
 // An audit log that a power cut, or someone's hand, has damaged.
 import assert from "node:assert/strict";
-import { readFileSync, writeFileSync } from "node:fs";
+import { cpSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
-import { ALICE, BOB, startDaemon } from "../support/daemon.mjs";
+import { ALICE, BOB, Daemon, startDaemon } from "../support/daemon.mjs";
+import { REPO } from "../support/paths.mjs";
 import { waitFor } from "../support/process.mjs";
 
 const NOTE = 'import { Evidence } from "sandy"; Evidence.append({ hypotheses: [], summary: "all is well" });';
@@ -38,7 +39,7 @@ test("after each kind of damage at the tail, earlier and later reports verify, a
     assert.deepEqual(await problemsOf(alice, earlier), []);
   }
   const later = await newReport(bob);
-  assert.match((await bob.ctl("report", "verify", later)).stdout, /4 break\(s\) outside this report[^]*RESULT: OK/);
+  assert.match((await bob.ctl("report", "verify", later)).stdout, /RESULT: OK/);
   assert.match((await bob.ctl("check")).stdout, /state: +the audit log is broken[^]*RESULT: OK/);
 });
 
@@ -47,7 +48,7 @@ for (const [what, harm] of Object.entries({
   edited: (line) => line.replace("all is well", "all is lost"),
   removed: () => "",
 })) {
-  test(`a record that was ${what} in a rotated file fails only its own session's reports`, async (t) => {
+  test(`a record that was ${what} in a rotated file does not affect reports, which rest on receipts`, async (t) => {
     const daemon = await startDaemon(t);
     const [alice, bob] = [daemon.user(ALICE), daemon.user(BOB)];
     const before = await newReport(bob);
@@ -61,8 +62,21 @@ for (const [what, harm] of Object.entries({
 
     await assertBroken(daemon, 1);
     assert.deepEqual([await problemsOf(bob, before), await problemsOf(bob, after)], [[], []]);
-    assert.equal((await problemsOf(alice, hers))[0], "chain-broken");
-    // One that is written now agrees with what is left of the log, and still does not pass.
-    if (what !== "edited") assert.deepEqual(await problemsOf(alice, await reportOn(alice, sessionName)), ["chain-broken"]);
+    assert.deepEqual(await problemsOf(alice, hers), []);
+    assert.match(readFileSync(await reportOn(alice, sessionName), "utf8"), /all is well/);
   });
 }
+
+test("a report of format 1 verifies against the log that it was written with, until that breaks", async (t) => {
+  const daemon = new Daemon();
+  t.after(() => daemon.destroy());
+  const saved = join(daemon.root, "v1");
+  const log = join(daemon.stateDir, "audit.jsonl");
+  cpSync(join(REPO, "tests/unit/client/report/v1"), saved, { recursive: true });
+  writeFileSync(log, readFileSync(join(saved, "audit.jsonl")), { mode: 0o600 });
+  await daemon.start();
+  for (const name of ["gather.md", "session.html"]) assert.deepEqual(await problemsOf(daemon.user(0), join(saved, name)), []);
+
+  edit(log, (text) => text.replace('"run_start"', '"run_stort"'));
+  assert.equal((await problemsOf(daemon.user(0), join(saved, "session.html")))[0], "chain-broken");
+});

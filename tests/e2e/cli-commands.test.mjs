@@ -15,7 +15,7 @@ const COMMANDS = [
   "run", "access", "check", "check baseline", "check connect", "image create", "image delete", "image show",
   "session create", "session list", "session show", "session kill", "session delete",
   "audit list", "audit verify", "policy check", "policy show",
-  "ask", "import", "report session", "report verify",
+  "ask", "import", "report session", "report withdraw", "report verify",
 ].map((command) => command.split(" "));
 
 describe("usage", () => {

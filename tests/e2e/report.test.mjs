@@ -1,12 +1,14 @@
-// sandyctl report: a session's report, and verifying reports of both kinds against a real audit log.
+// sandyctl report: a session's report, and verifying reports of both kinds against real receipts.
 import assert from "node:assert/strict";
 import { createHash } from "node:crypto";
 import { existsSync, readFileSync, readdirSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { after, test } from "node:test";
 import { startStandIn } from "../support/aws.mjs";
-import { Desk } from "../support/clients.mjs";
+import { ChangeDesk, DANA, approve, callWrite, post, startFlags } from "../support/change-desk.mjs";
+import { Desk, Shim } from "../support/clients.mjs";
 import { ALICE, BOB, grant, startDaemon } from "../support/daemon.mjs";
+import { waitFor } from "../support/process.mjs";
 import { rpcAs } from "../support/rpc.mjs";
 import { fixtureEntry, mcpGrant, writeConfig } from "../support/servers.mjs";
 import { runnerFor } from "../support/snippets.mjs";
@@ -67,15 +69,15 @@ test("a session's report ties each entry to its run, script, data and calls", as
   assert.equal(bare.source.run, guessed.id);
   assert.match(bare.source.caveat, /^No successful call/);
   assert.deepEqual(json.gaps.map(({ action, reason }) => `${reason} ${action}`), [
+    "run-failed (snippet)",
     "call-failed GET harbour.test:80/tides",
     "call-refused DELETE harbour.test:80/boats",
-    "run-failed (snippet)",
   ]);
   assert.deepEqual(json.notes, []);
 
   const text = read(json.reportPath);
-  assert.deepEqual(text.match(/^##? .*/gm), ["# Why is the fleet late?", "## Hypotheses", "## Findings", "## Gaps", "## Provenance"]);
-  assert.match(text, /`H1` \(confirmed\): Boats are missing — evidence: \[1\]/);
+  assert.deepEqual(text.match(/^##? .*/gm), ["# Why is the fleet late?", "## Hypotheses", "## Findings", "## Changes", "## Gaps", "## Code and calls", "## Provenance"]);
+  assert.match(text, /`H1` \(confirmed\): Boats are missing — evidence: \[\[1\]\]\(#finding-1\)/);
   const { data } = daemon.audit().findLast(({ type }) => type === "report");
   assert.deepEqual([data.id, data.sha256, data.claims[0]], [json.reportId, sha256(text), `${backed.source.seq}:${sha256(backed.text)}`]);
 });
@@ -94,7 +96,7 @@ test("a script's calls to MCP tools are among its sources and gaps", async () =>
   assert.deepEqual(await verify(reportPath), [0]);
 });
 
-test("claims come from the log, whatever becomes of the files, and only from this session of its name", async () => {
+test("claims come from the receipts, whatever becomes of the files, and only from this session of its name", async () => {
   const first = await desk.json(["session", "create", "twice-used"]);
   await snippet(
     `const fs = require("fs");
@@ -106,7 +108,7 @@ test("claims come from the log, whatever becomes of the files, and only from thi
   );
   const made = await desk.json(["report", "session", "twice-used", "-o", "first.md"]);
   assert.deepEqual(made.claims.map(({ text, source }) => [text, source.dataChanged]), [["true", true]]);
-  assert.match(made.notes[0], /evidence.jsonl has 1 entry that the audit log lacks/);
+  assert.match(made.notes[0], /evidence.jsonl has 1 entry that the receipts lack/);
 
   await desk.json(["session", "delete", "twice-used"]);
   await desk.json(["session", "create", "twice-used"]);
@@ -142,10 +144,10 @@ test("a report replaces nothing, and one that cannot be written says so", async 
 for (const extension of ["md", "html"]) {
   test(`verify names what was changed in a .${extension} report of either kind`, async () => {
     const ofSession = (await report("--json", "-o", `new/folder/a.${extension}`)).json.reportPath;
-    for (const [path, gap] of [[ofSession, "HTTP status 503"], [await gather(`a.${extension}`), "fixture/unlisted"]]) {
+    for (const [path, gap] of [[ofSession, "call failed"], [await gather(`a.${extension}`), "fixture/unlisted"]]) {
       const text = read(path);
       const edited = (changed) => (desk.write("edited", changed), verify(desk.path("edited")));
-      const without = (part) => text.split("\n").filter((line) => !line.includes(part)).join("\n");
+      const without = (part) => text.replace(new RegExp(`^.*${part}.*\n`, "m"), "");
       assert.deepEqual(await verify(path), [0]);
       assert.deepEqual(await edited(`\uFEFF${text.replaceAll("\n", "\r\n")}`), [0]);
       assert.deepEqual(await edited(text.replace("3 boats", "4 boats")), [1, "claim-altered 1", "file-changed"]);
@@ -161,10 +163,11 @@ test("a forgery fails though its author records it", async () => {
   const forgery = text.replace(data.id, "forged").replace("3 boats", "4 boats");
   const claims = data.claims.map((claim) => claim.replace(sha256("3 boats"), sha256("4 boats")).split(":"));
   const rpc = await rpcAs({ after }, desk.user);
-  await rpc("RecordReport", { ...data, session: id, id: "forged", sha256: sha256(forgery), claims: claims.map(([seq, hash]) => ({ seq, sha256: hash })) });
+  const [{ contentsVersion }] = await rpc("ListReceipts", { session: id });
+  await rpc("RecordReport", { ...data, contentsVersion, session: id, id: "forged", sha256: sha256(forgery), claims: claims.map(([seq, hash]) => ({ seq, sha256: hash })) });
   desk.write("forged.md", forgery);
-  assert.deepEqual(await verify(desk.path("forged.md")), [1, "claim-altered 1", "record-false"]);
-  assert.match((await desk.ctl(["report", "verify", "forged.md"])).stdout, /^✗ claim 1 \(audit seq \d+\) was altered; it now reads "4 boats"\n.*\nRESULT: FAILED\n$/m);
+  assert.deepEqual(await verify(desk.path("forged.md")), [1, "claim-altered 1"]);
+  assert.match((await desk.ctl(["report", "verify", "forged.md"])).stdout, /^✗ claim 1 \(audit seq \d+\) was altered; it now reads "4 boats"\nRESULT: FAILED\n$/m);
 });
 
 test("what is no report exits 2", async () => {
@@ -176,14 +179,83 @@ test("what is no report exits 2", async () => {
   }
 });
 
-// Last, as it damages the log.
-test("a report verifies for its author and for operators, and only while its part of the chain is whole", async () => {
+test("a report verifies for its author, and in part for operators", async () => {
   const path = join(daemon.root, "shared.md");
   writeFileSync(path, read((await report("--json")).json.reportPath), { mode: 0o644 });
   assert.deepEqual(await verify(path, daemon.user(BOB)), [1, "not-recorded"]);
-  assert.deepEqual(await verify(path, daemon.user(21009, [OPERATORS])), [0]);
+  const { code, json } = await daemon.user(21009, [OPERATORS]).ctl("report", "verify", path, "--json");
+  assert.equal(code, 0);
+  assert.match(json.unchecked.join("\n"), /^the code of findings 1, 2: only the run's owner.*\nthe data of finding 1: it is in another user's folder$/);
+});
 
-  const log = join(daemon.stateDir, "audit.jsonl");
-  writeFileSync(log, read(log).replace('"run_start"', '"run_stort"'));
-  assert.deepEqual((await verify(path)).slice(0, 2), [1, "chain-broken"]);
+test("replaced code is still shown, an overwritten data file fails, and a deleted session still verifies", async () => {
+  const script = (count) => `echo ${count} >count.txt; sandy evidence --data-file count.txt --summary "$(cat count.txt) boats"`;
+  const own = await desk.user.session({ "count.sh": script(3) });
+  const write = async () => (await desk.json(["report", "session", own.name, "-o", "counted.html"])).reportPath;
+  await desk.user.runScript(own, "count.sh");
+  const first = await write();
+  assert.deepEqual(await verify(first), [0]);
+
+  desk.write(join(own.scriptsPath, "count.sh"), script(4));
+  await desk.user.runScript(own, "count.sh");
+  assert.deepEqual(await verify(first), [1, "data-changed 1"]);
+  const second = await write();
+  assert.match(read(second), /3 boats[^]*Data file changed[^]*echo 3[^]*4 boats[^]*<pre>4<\/pre>[^]*echo 4/);
+  assert.deepEqual(await verify(second), [0]);
+
+  await desk.json(["session", "delete", own.name]);
+  assert.match((await desk.ctl(["report", "verify", second])).stdout, /^unchecked: +the code of findings 1, 2: its session was deleted$[^]*RESULT: OK/m);
+});
+
+test("a finding is withdrawn by command or by tool, and earlier reports say so when verified", async (t) => {
+  const { name } = await desk.user.session();
+  await desk.json(["sh", "--session", name, "-c", "for word in fog ice tide; do sandy evidence --summary $word; done"]);
+  const before = await desk.json(["report", "session", name]);
+  for (const args of [["4", "--reason", "x"], ["1"], ["1", "--reason", " "]]) {
+    assert.equal((await desk.ctl(["report", "withdraw", name, ...args])).code, 2, args.join(" "));
+  }
+  assert.equal((await desk.json(["report", "withdraw", name, before.claims[0].source.id, "--reason", "It was smoke"])).text, "fog");
+
+  const shim = new Shim(t, desk);
+  await shim.initialize();
+  const { structuredContent: made } = await shim.call("sandy_report_session", { session: name, withdraw: [{ finding: 2, reason: "It is June" }] });
+  assert.deepEqual(made.claims.map(({ ref }) => ref), [3]);
+  assert.deepEqual(made.withdrawn.map(({ ref, reason }) => [ref, reason]), [[1, "It was smoke"], [2, "It is June"]]);
+  assert.match(read(made.reportPath), /1 finding \(and 2 withdrawn\)[^]*\*\*Withdrawn\*\*.*It was smoke\n\n~~fog~~/);
+  assert.deepEqual(await verify(made.reportPath), [0]);
+  assert.deepEqual((await desk.json(["report", "verify", before.reportPath])).laterWithdrawals, [1, 2]);
+});
+
+test("a run that has not ended is a gap, and the report still verifies when it has", async () => {
+  const own = await desk.user.session({ "slow.sh": "sandy evidence --summary late; until [ -e go ]; do sleep 0.05; done" });
+  const running = desk.user.startScript(own, "slow.sh");
+  await waitFor("its evidence", () => existsSync(join(own.outputPath, "evidence.jsonl")));
+  const { claims, gaps, reportPath } = await desk.json(["report", "session", own.name]);
+  assert.deepEqual([claims, gaps.map(({ reason }) => reason)], [[], ["run-unfinished"]]);
+  desk.write(join(own.outputPath, "go"), "");
+  await running.done;
+  assert.equal((await desk.json(["report", "verify", reportPath])).laterEntries, 1);
+});
+
+test("Changes has each write, with who asked, who approved, what was sent and how it ended", async (t) => {
+  const flags = await startFlags(t);
+  const host = await startDaemon(t, { policy: grant(ALICE, flags.rules()) });
+  const alice = new ChangeDesk(host, ALICE);
+  const { name } = await alice.json(["session", "create"]);
+  const fix = post("mode=off") + post("vanish") + callWrite("restart");
+  for (const { id } of (await alice.sh(fix, "--session", name)).approvals) await approve(host.user(DANA), id);
+  await alice.sh(`${fix} ${post("unapproved")}`, "--session", name);
+  await host.reload(grant(ALICE, flags.egress('methods: "POST"')));
+  await alice.sh(post("granted"), "--session", name);
+
+  const { changes, gaps, reportPath } = await alice.json(["report", "session", name]);
+  assert.deepEqual(changes.map(({ action, outcome, approvedBy }) => [action, outcome, approvedBy]), [
+    ["POST flags.test:80/set", "applied", [`${DANA}`]],
+    ["POST flags.test:80/set", "unknown", [`${DANA}`]],
+    ["fixture/write", "applied", [`${DANA}`]],
+    ["POST flags.test:80/set", "applied", undefined],
+  ]);
+  assert.deepEqual(gaps.map(({ reason }) => reason), ["call-refused"]);
+  assert.match(read(reportPath), new RegExp(`Asked for by ${ALICE}.*Approved by ${DANA}[^]*mode=off[^]*vanish[^]*restart[^]*without an approval[^]*granted`));
+  assert.deepEqual(await verify(reportPath, alice.user), [0]);
 });

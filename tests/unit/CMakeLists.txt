@@ -23,6 +23,7 @@ sandy_unit_test(config_test FOLDERS client/ask client/config client/gather clien
   DEPS sandy_ask sandy_import)
 sandy_unit_test(report_test FOLDERS client/report DEPS sandy_report sandyd_core)
 target_compile_definitions(report_test PRIVATE
-  SANDY_V1_REPORTS="${CMAKE_CURRENT_SOURCE_DIR}/client/report/v1")
+  SANDY_V1_REPORTS="${CMAKE_CURRENT_SOURCE_DIR}/client/report/v1"
+  SANDY_V2_REPORTS="${CMAKE_CURRENT_SOURCE_DIR}/client/report/v2")
 sandy_unit_test(bundle_test FOLDERS client/bundle DEPS sandy_bundle)
 sandy_unit_test(shim_test FOLDERS mcp-shim DEPS sandy_shim)

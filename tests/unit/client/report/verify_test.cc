@@ -77,6 +77,13 @@ class VerifyTest : public ::testing::TestWithParam<Format> {
     return GetParam() == Format::kHtml ? html : markdown;
   }
 
+  void ExpectSavedVerifies(const std::string& name) {
+    const absl::StatusOr<std::string> saved =
+        ReadFile(absl::StrCat(SANDY_V2_REPORTS, "/", name, ExtensionOf(GetParam())), kMiB);
+    ASSERT_TRUE(saved.ok()) << "this release writes:\n" << text_;
+    EXPECT_THAT(Unchecked(*saved), IsEmpty());
+  }
+
   // Each would reach outside its box, hide something, or run or load something.
   static Strings Escapes() {
     if (GetParam() == Format::kHtml) {
@@ -223,6 +230,30 @@ TEST_P(VerifyTest, AlteredEvidenceIsAProblem) {
   EXPECT_THAT(Forged(With("count=3", "count=2")), ElementsAre("evidence-altered"));
   story_.records["r2"].resize(story_.records["r2"].find('\n') + 1);
   EXPECT_THAT(Forged(text_), ElementsAre("evidence-altered"));
+}
+
+// Never write the files in v2/ again, nor change these stories: they stand for the reports that
+// users keep.
+TEST_P(VerifyTest, ASavedGatherStillVerifies) {
+  Gather();
+  ExpectSavedVerifies("gather");
+}
+
+TEST_P(VerifyTest, ASavedSessionStillVerifies) {
+  Investigate();
+  story_.StartRun("more.ts");
+  story_.Refuse("ecs:Scale", {{"write", 1}, {"approval", "A1"}});
+  story_.Request("s3:GetBucketPolicy", 404, {}, {{"errorCode", "NoSuchBucketPolicy"}});
+  story_.Request("put pods", 503, {{"write", 1}, {"context", "prod"}}, {{"notKept", "quota"}});
+  story_.Find("Two boats", "boats.csv", "name,crew\nada,3\n<b>,4\n");
+  story_.Find("A note\nof two lines", "note.json", R"({"wind":{"knots":1.5}})");
+  story_.EndRun("timeout");
+  story_.StartRun("slip.ts");
+  story_.Refuse("s3:GetObject", {{"about", "a/b"}});
+  story_.EndRun("script_error");
+  story_.AddRun("late.ts");
+  text_ = story_.Written(GetParam(), {.summary = "**Fog** [1]"});
+  ExpectSavedVerifies("session");
 }
 
 // From Findings on, no letter or digit is free.
