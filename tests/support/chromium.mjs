@@ -40,10 +40,10 @@ export async function openBrowser(scope) {
     }
   });
 
-  let sessionId;
+  const page = {};
   async function send(method, params = {}) {
     const id = ++lastId;
-    child.stdio[3].write(`${JSON.stringify({ id, method, params, sessionId })}\0`);
+    child.stdio[3].write(`${JSON.stringify({ id, method, params, ...page })}\0`);
     const answered = new Promise((resolve) => waiting.set(id, resolve));
     const { result, error } = await Promise.race([answered, exited.then(() => ({ error: { message: "Chromium exited" } }))]);
     if (error) throw new Error(`${method}: ${error.message}`);
@@ -56,7 +56,7 @@ export async function openBrowser(scope) {
   });
 
   const { targetId } = await send("Target.createTarget", { url: "about:blank" });
-  ({ sessionId } = await send("Target.attachToTarget", { targetId, flatten: true }));
+  page.sessionId = (await send("Target.attachToTarget", { targetId, flatten: true })).sessionId;
   for (const domain of ["Page", "Log", "Network"]) await send(`${domain}.enable`);
   return {
     send,
