@@ -40,7 +40,7 @@ RoleNames NamesOf(Role role) {
     case Role::kCode:
       return {"the code", "exhibit-altered"};
     case Role::kCalls:
-      return {"the calls", "exhibit-altered"};
+      return {"the list of calls", "exhibit-altered"};
     case Role::kData:
       return {"the data", "exhibit-altered"};
     case Role::kRequest:

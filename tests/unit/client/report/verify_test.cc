@@ -211,7 +211,7 @@ TEST_P(VerifyTest, HoldsWithoutBodiesAndSaysWhatItCouldNotCheck) {
 TEST_P(VerifyTest, AGathersClaimsAreCheckedWithoutBodies) {
   Gather();
   story_.bodies.clear();
-  EXPECT_THAT(Unchecked(text_), ElementsAre(HasSubstr("the calls of findings 1, ")));
+  EXPECT_THAT(Unchecked(text_), ElementsAre(HasSubstr("list of calls of findings 1, ")));
   EXPECT_THAT(Forged(With("3 boats", "4 boats")), ElementsAre("claim-altered 1"));
 }
 
