@@ -14,6 +14,7 @@
 #include "gateway/aws/ownership.h"
 #include "gateway/aws/queries.h"
 #include "gateway/run.h"
+#include "lib/base/crypto.h"
 
 namespace sandy::gateway {
 namespace {
@@ -75,6 +76,10 @@ class AwsDestination final : public Destination {
     RETURN_IF_ERROR(
         ExpectOwner(CopiedBucket(request), "x-amz-source-expected-bucket-owner", request));
     request.headers.Set("accept-encoding", "identity");  // Compressed errors cannot be scanned.
+    // The JavaScript SDK always states the hash, and botocore does only for S3. AWS takes either,
+    // but without it moto miscomputes the signature of a request that has no body.
+    if (!request.headers.Has("x-amz-content-sha256"))
+      request.headers.Add("x-amz-content-sha256", Sha256Hex(request.body));
     signed_at_ = run_.aws_clock().Now();
     Resign(request, *call_.authorization, endpoint_.api().signs_raw_path, identity_.real->keys,
            signed_at_);
