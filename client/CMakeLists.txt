@@ -19,6 +19,7 @@ sandy_library(sandy_report FOLDERS report report/format1 PUBLIC sandy_evidence
   PRIVATE sandy_crypto PkgConfig::CMARK PkgConfig::RE2)
 sandy_library(sandy_bundle FOLDERS bundle PUBLIC sandy_report PkgConfig::ABSL_CONTAINERS
   PRIVATE sandy_crypto PkgConfig::MINIZIP ZLIB::ZLIB)
+sandy_library(sandy_replay FOLDERS replay PUBLIC sandy_evidence PRIVATE sandy_crypto)
 sandy_library(sandy_gather FOLDERS gather PUBLIC sandy_config sandy_report PRIVATE sandy_policy)
 sandy_library(sandy_import FOLDERS import
   PUBLIC sandy_config PRIVATE sandy_crypto sandy_policy)

@@ -42,6 +42,7 @@ Exchange::Exchange(Run& run, const AdmittedServer& site, Stream& client, HttpPar
 }
 
 Task<bool> Exchange::Serve() {
+  if (run_.replay() != nullptr) co_return co_await ServeReplay();
   absl::Status inspected = co_await Inspect();
   if (inspected.ok()) co_await destination_->GatherFacts();
   if (inspected.ok()) inspected = co_await ReadShortBody();

@@ -52,6 +52,12 @@ class Exchange {
   Task<absl::Status> SendApproved();
   Response LostReplyResponse(const absl::Status& failure) const;
 
+  // In place of all that, for a replay, in exchange_replay.cc.
+  Task<bool> ServeReplay();
+  Task<absl::Status> ReplayReply(const RecordedReplies::Match& match);
+  Task<absl::Status> WriteRecorded(const Response& head, evidence::ReplaySpan body, bool has_body,
+                                   bool is_whole);
+
   // Relaying the reply, in exchange_reply.cc.
   Task<absl::Status> RelayResponse();
   Task<absl::Status> AwaitFinalResponse();

@@ -63,14 +63,19 @@ class Runs {
   }
 
   absl::Status Open(const OpenRun& open, std::vector<UniqueFd> fds) {
+    const bool has_file = open.has_body_file() || open.is_replay();
     if (runs_.contains(open.run_id()) ||
-        std::cmp_not_equal(fds.size(), open.listeners_size() + (open.has_body_file() ? 1 : 0))) {
+        std::cmp_not_equal(fds.size(), open.listeners_size() + (has_file ? 1 : 0))) {
       return absl::InternalError("sandyd opened a run twice, or without its sockets");
     }
     RETURN_IF_ERROR(Region::Parse(open.region()).status());
+    UniqueFd file = has_file ? std::move(fds.back()) : UniqueFd();
+    std::unique_ptr<RecordedReplies> replay;
+    if (open.is_replay()) {
+      ASSIGN_OR_RETURN(replay, RecordedReplies::Load(std::exchange(file, {})));
+    }
     Entry& entry = runs_[open.run_id()];
-    entry.run = std::make_shared<Run>(shared_, open,
-                                      open.has_body_file() ? std::move(fds.back()) : UniqueFd());
+    entry.run = std::make_shared<Run>(shared_, open, std::move(file), std::move(replay));
     for (int i = 0; i < open.listeners_size(); ++i) {
       ASSIGN_OR_RETURN(auto listener, Listen(entry.run, open.listeners(i), std::move(fds[i])));
       entry.listeners.push_back(std::move(listener));

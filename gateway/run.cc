@@ -8,7 +8,8 @@
 
 namespace sandy::gateway {
 
-Run::Run(const SharedState& shared, const OpenRun& open, UniqueFd body_file)
+Run::Run(const SharedState& shared, const OpenRun& open, UniqueFd body_file,
+         std::unique_ptr<RecordedReplies> replay)
     : shared_(shared),
       id_(open.run_id()),
       aws_private_cidrs_(open.aws_private_cidrs().begin(), open.aws_private_cidrs().end()),
@@ -20,9 +21,11 @@ Run::Run(const SharedState& shared, const OpenRun& open, UniqueFd body_file)
       confirms_signers_(open.confirms_signers()),
       approved_in_flight_(shared.executor),
       clusters_(open, shared.trust->bundle_path()),
-      credential_requests_(shared.executor, shared.daemon, open) {
+      credential_requests_(shared.executor, shared.daemon, open),
+      replay_(std::move(replay)) {
   if (open.has_endpoint_override()) endpoint_override_ = open.endpoint_override();
-  if (open.is_recorded()) recording_.emplace(std::move(body_file), shared.recording_bytes);
+  if (open.is_recorded() || replay_)
+    recording_.emplace(std::move(body_file), shared.recording_bytes);
   shared.daemon.record_masker().Open(open);
 }
 

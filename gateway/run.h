@@ -21,6 +21,7 @@
 #include "gateway/net/server_directory.h"
 #include "gateway/net/tls.h"
 #include "gateway/recording/recorder.h"
+#include "gateway/replay/recorded_replies.h"
 #include "lib/masking/rules.h"
 
 namespace sandy::gateway {
@@ -45,7 +46,8 @@ struct SharedState {
 // destructor, which sends RunClosed, comes after the run's last Intent and Completion.
 class Run {
  public:
-  Run(const SharedState& shared, const OpenRun& open, UniqueFd body_file);
+  Run(const SharedState& shared, const OpenRun& open, UniqueFd body_file,
+      std::unique_ptr<RecordedReplies> replay);
   Run(const Run&) = delete;
   Run& operator=(const Run&) = delete;
   ~Run();
@@ -64,6 +66,8 @@ class Run {
   CredentialRequests& credential_requests() { return credential_requests_; }
   // Null for a hosted server.
   RunRecording* recording() { return recording_ ? &*recording_ : nullptr; }
+  // Null unless the run is a replay.
+  RecordedReplies* replay() { return replay_.get(); }
 
   // Where requests for the AWS endpoint `host` go.
   Upstream AwsUpstream(const std::string& host) const;
@@ -91,6 +95,7 @@ class Run {
   Clusters clusters_;
   CredentialRequests credential_requests_;
   std::optional<RunRecording> recording_;
+  const std::unique_ptr<RecordedReplies> replay_;
   std::set<std::string> reported_refusals_;
 };
 

@@ -62,6 +62,8 @@ std::string RouteKey(const UpstreamRoute& route, const TlsClientConfig& trust) {
 }  // namespace
 
 Task<absl::Status> UpstreamConnection::Open(const UpstreamRoute& route) {
+  if (run_ != nullptr && run_->replay() != nullptr)
+    co_return absl::PermissionDeniedError("a replay has no network");
   if (closed_) co_return Closed();
   TlsClientConfig& trust = route.trust ? *route.trust : *shared_.trust;
   std::string key = RouteKey(route, trust);

@@ -19,6 +19,7 @@ void AddKeyCommand(Command& root);
 void AddPolicyCommand(Command& root);
 void AddReportCommand(Command& root);
 void AddReportExportCommand(Command& report);
+void AddReportReplayCommand(Command& report);
 void AddReportVerifyCommand(Command& report);
 void AddResourceCommands(Command& root);  // And `prime`.
 void AddRunCommand(Command& root);

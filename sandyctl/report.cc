@@ -64,6 +64,7 @@ void AddReportCommand(Command& root) {
       .Does(WithFlags(flags, Withdraw));
   AddReportExportCommand(report);
   AddReportVerifyCommand(report);
+  AddReportReplayCommand(report);
 }
 
 }  // namespace sandy::ctl

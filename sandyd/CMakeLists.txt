@@ -2,7 +2,7 @@
 
 # sandyd, without main.cc so that tests can link it.
 sandy_library(sandyd_core
-  FOLDERS . approvals audit backends disk evidence gateways image jails maintenance mcp_servers output_copies pool rpc
+  FOLDERS . approvals audit backends disk evidence gateways image jails maintenance mcp_servers output_copies pool replays rpc
     runs runtimes search secrets sessions store
   PUBLIC sandy_api_proto sandy_body_file sandy_bridge_proto sandy_cgroup sandy_gateway_proto sandy_image_proto
     sandy_jail_proto sandy_policy sandy_sync

@@ -123,6 +123,7 @@ absl::StatusOr<std::unique_ptr<Daemon>> Daemon::Open(const std::string& state_fo
   d.servers = std::make_unique<McpServerPool>(*d.packages, *d.gateways, *d.audit);
   RETURN_IF_ERROR(OpenTrusted(state / "copies", /*create_mode=*/0700).status());
   d.copies = std::make_unique<OutputCopies>(state / "copies", *d.disk);
+  d.recordings = std::make_unique<Recordings>(state / "evidence", *d.disk);
   d.runs = std::make_unique<RunManager>(state / "runs", *d.policy, *d.store, d.mcp_deps(), *d.pool,
                                         *d.copies, *d.disk);
   d.sessions =

@@ -14,6 +14,7 @@
 #include "sandyd/audit/write_quota.h"
 #include "sandyd/mcp_servers/tool_access.h"
 #include "sandyd/paced_check.h"
+#include "sandyd/replays/recording.h"
 #include "sandyd/search/searches.h"
 #include "sandyd/sessions/manager.h"
 
@@ -73,6 +74,7 @@ struct Daemon {
   std::unique_ptr<PackageStore> packages;
   std::unique_ptr<McpServerPool> servers;
   std::unique_ptr<OutputCopies> copies;
+  std::unique_ptr<Recordings> recordings;
   std::unique_ptr<RunManager> runs;
   std::unique_ptr<SessionManager> sessions;
   std::unique_ptr<PacedCheck> database_check;

@@ -231,6 +231,23 @@ absl::Status Daemon::AttachRun(const std::string& run_id, absl::Duration wait,
                    std::max(wait + kWaitGrace, kCallTimeout));
 }
 
+absl::Status Daemon::ReplayRun(const std::function<absl::Status(const ReplaySender&)>& upload,
+                               const Listener<v1::RunEvent>& listener,
+                               const std::stop_token& hang_up) const {
+  ASSIGN_OR_RETURN(Connection connection, connections_->Take(absl::InfiniteFuture(), hang_up));
+  grpc::ClientContext context;
+  const std::stop_callback on_hang_up(hang_up, [&context] { context.TryCancel(); });
+  const auto stream = connection.stub->ReplayRun(&context);
+  const absl::Status sent = upload([&](const v1::ReplayPart& part) { return stream->Write(part); });
+  if (!sent.ok()) context.TryCancel();
+  stream->WritesDone();
+  RunMasker masker(listener);
+  for (v1::RunEvent event; stream->Read(&event);) masker.Add(event);
+  const grpc::Status status = stream->Finish();
+  RETURN_IF_ERROR(sent);
+  return connections_->FinishCall(std::move(connection), status, hang_up.stop_requested());
+}
+
 absl::StatusOr<v1::ListRunsResponse> Daemon::ListRuns(const v1::ListRunsRequest& request) const {
   return Call(*connections_, &Stub::ListRuns, request);
 }

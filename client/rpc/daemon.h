@@ -49,6 +49,11 @@ class Daemon {
   absl::Status AttachRun(const std::string& run_id, absl::Duration wait,
                          const Listener<v1::RunEvent>& listener,
                          const std::stop_token& hang_up) const;
+  // `upload` sends the parts. The sender gives false once sandyd takes no more.
+  using ReplaySender = std::function<bool(const v1::ReplayPart&)>;
+  absl::Status ReplayRun(const std::function<absl::Status(const ReplaySender&)>& upload,
+                         const Listener<v1::RunEvent>& listener,
+                         const std::stop_token& hang_up) const;
   absl::StatusOr<v1::ListRunsResponse> ListRuns(const v1::ListRunsRequest& request) const;
   absl::StatusOr<v1::CancelRunResponse> CancelRun(const std::string& run_id) const;
   absl::Status RenewCredentials(const v1::RenewCredentialsRequest& request) const;

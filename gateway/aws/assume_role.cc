@@ -51,6 +51,12 @@ std::string Element(absl::string_view name, absl::string_view content) {
   return content.empty() ? "" : absl::StrCat("<", name, ">", content, "</", name, ">");
 }
 
+Keys KeysIn(absl::string_view xml) {
+  return {.access_key_id = TextOf(xml, "AccessKeyId"),
+          .secret_access_key = TextOf(xml, "SecretAccessKey"),
+          .session_token = TextOf(xml, "SessionToken")};
+}
+
 }  // namespace
 
 absl::StatusOr<std::string> RequestedRole(const Request& request) {
@@ -73,9 +79,7 @@ absl::StatusOr<std::string> RequestedRole(const Request& request) {
 
 absl::StatusOr<AssumedRole> TakeAssumedKeys(absl::string_view body, const Identity& caller,
                                             const std::string& role_arn) {
-  const Keys keys = {.access_key_id = TextOf(body, "AccessKeyId"),
-                     .secret_access_key = TextOf(body, "SecretAccessKey"),
-                     .session_token = TextOf(body, "SessionToken")};
+  const Keys keys = KeysIn(body);
   absl::Time expiry;
   if (keys.access_key_id.empty() || keys.secret_access_key.empty() || keys.session_token.empty() ||
       !absl::ParseTime(absl::RFC3339_full, TextOf(body, "Expiration"), &expiry, nullptr)) {
@@ -107,6 +111,21 @@ absl::StatusOr<AssumedRole> TakeAssumedKeys(absl::string_view body, const Identi
                    .body = Element("AssumeRoleResponse",
                                    Element("AssumeRoleResult", result) +
                                        Element("ResponseMetadata", copy("RequestId")))}};
+}
+
+AssumedRole ReplayAssumedRole(Response recorded, const AwsCall& call, absl::Time now) {
+  // SDKs go by the real time even in a replay, and renew keys from 15 minutes before they expire.
+  const std::string text = TextOf(recorded.body, "Expiration");
+  absl::Time expiry;
+  if (absl::ParseTime(absl::RFC3339_full, text, &expiry, nullptr) &&
+      expiry < now + absl::Minutes(20)) {
+    absl::StrReplaceAll({{text, FormatTimestamp(now + absl::Hours(12))}}, &recorded.body);
+  }
+  Identity identity = {.profile = call.profile(),
+                       .assumed_role_arn = call.requested_role_arn(),
+                       .placeholder = KeysIn(recorded.body),
+                       .real = std::make_shared<const RealKeys>(Keys(), absl::InfiniteFuture())};
+  return {std::move(identity), std::move(recorded)};
 }
 
 }  // namespace sandy::gateway

@@ -21,4 +21,7 @@ struct AssumedRole {
 absl::StatusOr<AssumedRole> TakeAssumedKeys(absl::string_view body, const Identity& caller,
                                             const std::string& role_arn);
 
+// The same for a recorded reply, which has the placeholders with which a replay's script will sign.
+AssumedRole ReplayAssumedRole(Response recorded, const AwsCall& call, absl::Time now);
+
 }  // namespace sandy::gateway

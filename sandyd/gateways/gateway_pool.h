@@ -29,8 +29,8 @@ class GatewayPool {
   // Whether a gateway started now would have the same settings as `gateway`.
   bool IsCurrent(const GatewayLink& gateway, const QuotaOwner& user) const;
 
-  // Starts a gateway for a third-party server, which must not share a process with the user's
-  // credentials or mask tag key.
+  // Starts a gateway for a third-party server or a replay, which must not share a process with the
+  // user's credentials or mask tag key.
   absl::StatusOr<std::shared_ptr<GatewayLink>> StartUnshared(
       const QuotaOwner& user, const std::shared_ptr<const Image>& image);
 

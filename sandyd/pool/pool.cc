@@ -96,11 +96,22 @@ v1::WarmStatus WarmPool::Status(uid_t uid) {
 }
 
 absl::StatusOr<PooledSandbox> WarmPool::Prepare(const PoolKey& pool_key) {
+  ASSIGN_OR_RETURN(auto gateway, gateways_.Acquire(pool_key.quota_owner(), pool_key.image));
+  return PrepareWith(pool_key, std::move(gateway));
+}
+
+absl::StatusOr<PooledSandbox> WarmPool::PrepareAlone(const PoolKey& pool_key) {
+  ASSIGN_OR_RETURN(auto gateway, gateways_.StartUnshared(pool_key.quota_owner(), pool_key.image));
+  return PrepareWith(pool_key, std::move(gateway));
+}
+
+absl::StatusOr<PooledSandbox> WarmPool::PrepareWith(const PoolKey& pool_key,
+                                                    std::shared_ptr<GatewayLink> gateway) {
   PooledSandbox pooled = {.role = PooledSandbox::Role::kScript,
                           .backend = pool_key.backend,
                           .runtime = pool_key.runtime,
                           .tool_prefixes = pool_key.tool_prefixes};
-  ASSIGN_OR_RETURN(pooled.gateway, gateways_.Acquire(pool_key.quota_owner(), pool_key.image));
+  pooled.gateway = std::move(gateway);
   ASSIGN_OR_RETURN(const SandboxSpec spec, ScriptSpec(pool_key, pooled.gateway->ca_pem()));
   ASSIGN_OR_RETURN(pooled.sandbox, pool_key.backend->Prepare(spec));
   return pooled;

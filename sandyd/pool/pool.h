@@ -29,6 +29,10 @@ class WarmPool {
   };
   absl::StatusOr<ForRun> StartRun(const PoolKey& pool_key);
 
+  // A new sandbox with a gateway of its own, which has none of the user's credentials. The pool
+  // keeps nothing of it.
+  absl::StatusOr<PooledSandbox> PrepareAlone(const PoolKey& pool_key);
+
   // `packages` are those that the script imported.
   void FinishRun(const PoolKey& pool_key, std::shared_ptr<GatewayLink> gateway,
                  const std::vector<std::string>& packages);
@@ -49,6 +53,8 @@ class WarmPool {
 
  private:
   absl::StatusOr<PooledSandbox> Prepare(const PoolKey& pool_key);
+  static absl::StatusOr<PooledSandbox> PrepareWith(const PoolKey& pool_key,
+                                                   std::shared_ptr<GatewayLink> gateway);
   absl::StatusOr<PooledSandbox> PrepareAhead(const PoolKey& pool_key,
                                              const std::vector<std::string>& packages);
 

@@ -123,6 +123,27 @@ absl::Status StartRun(const Daemon& daemon, const AdmittedCall& call,
   return followed;
 }
 
+absl::Status ReplayRun(const Daemon& daemon, const AdmittedCall& call,
+                       const Recordings::Receiver& receive, const RunFollower& follower) {
+  const auto while_allowed = [&](v1::ReplayPart& part) {
+    return receive(part) && !call.HasLostAccess();
+  };
+  ASSIGN_OR_RETURN(
+      const std::shared_ptr<const Recording> recording,
+      daemon.recordings->Receive(call.caller.uid(), call.grant->limits(), while_allowed));
+  RETURN_IF_ERROR(call.CheckStillAllowed());
+  if (follower.has_left()) return absl::CancelledError("the recording was not sent whole");
+  ASSIGN_OR_RETURN(const std::shared_ptr<Run> run,
+                   daemon.runs->StartReplay(call.caller, *call.grant, recording));
+  if (call.HasLostAccess()) EnforcePolicy(daemon);
+  absl::Status followed = Follow(*run, follower);
+  if (!followed.ok()) {
+    daemon.runs->Cancel(run->owner(), run->id(), "the client that started the replay left")
+        .IgnoreError();
+  }
+  return followed;
+}
+
 absl::StatusOr<bool> CancelRun(const Daemon& daemon, const AdmittedCall& call,
                                const std::string& id) {
   const std::shared_ptr<Run> run =

@@ -17,6 +17,10 @@ absl::Status StartRun(const Daemon& daemon, const AdmittedCall& call,
                       const v1::StartRunRequest& request, const RunFollower& follower,
                       const std::function<bool()>& was_cut_off);
 
+// The same for the run that `receive` describes.
+absl::Status ReplayRun(const Daemon& daemon, const AdmittedCall& call,
+                       const Recordings::Receiver& receive, const RunFollower& follower);
+
 // Gives whether the run was still going. An operator may cancel anyone's.
 absl::StatusOr<bool> CancelRun(const Daemon& daemon, const AdmittedCall& call,
                                const std::string& id);

@@ -56,13 +56,13 @@ class Peer {
                              ", which had stalled for ", absl::FormatDuration(stalls_.limit())));
         }) {}
 
-  template <typename Message>
-  bool Write(Writer<Message>* writer, const Message& message) {
+  template <typename Stream, typename Message>
+  bool Write(Stream* writer, const Message& message) {
     return stalls_.Bound([&] { return writer->Write(message); }, cut_off_);
   }
 
-  template <typename Message>
-  bool Read(grpc::ServerReader<Message>* reader, Message& message) {
+  template <typename Stream, typename Message>
+  bool Read(Stream* reader, Message& message) {
     return stalls_.Bound([&] { return reader->Read(&message); }, cut_off_);
   }
 
@@ -155,6 +155,17 @@ class Service final : public v1::Sandy::Service {
           [&](const v1::RunEvent& event) { return peer.Write(writer, event); }, HasLeft(context)};
       return handlers::StartRun(daemon_, call, *request, follower,
                                 [&] { return peer.was_cut_off(); });
+    });
+  }
+
+  grpc::Status ReplayRun(Context* context,
+                         grpc::ServerReaderWriter<v1::RunEvent, v1::ReplayPart>* stream) override {
+    Peer peer(stalls_, context, __func__, caller_);
+    return Pass(__func__, RequiredRole::kRoomForWork, [&](const AdmittedCall& call) {
+      const RunFollower follower = {
+          [&](const v1::RunEvent& event) { return peer.Write(stream, event); }, HasLeft(context)};
+      return handlers::ReplayRun(
+          daemon_, call, [&](v1::ReplayPart& part) { return peer.Read(stream, part); }, follower);
     });
   }
 

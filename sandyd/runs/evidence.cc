@@ -12,6 +12,7 @@
 #include "lib/base/names.h"
 #include "lib/base/text.h"
 #include "lib/base/time.h"
+#include "sandyd/replays/replayer.h"
 
 namespace sandy {
 namespace {
@@ -49,6 +50,10 @@ absl::StatusOr<guest::Receipt> EvidenceRecorder::Append(const guest::Evidence& e
   receipt.set_id(NextId(now));
   receipt.set_timestamp(FormatTimestamp(now));
   receipt.set_data_sha256(absl::BytesToHexString(digest.sha256()));
+  if (replayer_ != nullptr) {
+    replayer_->AddEvidence(receipt, entry.data_file());
+    return receipt;
+  }
   audit::Fields fields = {{"id", receipt.id()},
                           {"hypotheses", std::vector<std::string>(receipt.hypotheses().begin(),
                                                                   receipt.hypotheses().end())},

@@ -9,6 +9,8 @@
 
 namespace sandy {
 
+class Replayer;
+
 // Returns a ULID: 48 bits of time and the 80 bits of `random`, in Crockford's base 32.
 std::string MakeUlid(absl::Time time, absl::string_view random);
 
@@ -18,9 +20,14 @@ class EvidenceRecorder {
  public:
   static constexpr int kMaxEntries = 1000;
 
+  // If there is a `replayer`, the entries go to it, and not to the audit log.
   EvidenceRecorder(audit::Log& audit, audit::Subject subject, Sandbox& sandbox,
-                   GatewayLink& gateway)
-      : audit_(audit), subject_(std::move(subject)), sandbox_(sandbox), gateway_(gateway) {}
+                   GatewayLink& gateway, Replayer* replayer = nullptr)
+      : audit_(audit),
+        subject_(std::move(subject)),
+        sandbox_(sandbox),
+        gateway_(gateway),
+        replayer_(replayer) {}
 
   // INVALID_ARGUMENT is reported to the script. Any other error ends the run.
   absl::StatusOr<guest::Receipt> Append(const guest::Evidence& entry,
@@ -40,6 +47,7 @@ class EvidenceRecorder {
   const audit::Subject subject_;
   Sandbox& sandbox_;
   GatewayLink& gateway_;
+  Replayer* const replayer_;
   int entries_ = 0;
   uint64_t masked_ = 0;
 };

@@ -8,6 +8,7 @@
 #include "lib/base/file.h"
 #include "lib/base/limits.h"
 #include "sandyd/pool/worker.h"
+#include "sandyd/replays/replayer.h"
 #include "sandyd/runs/inputs.h"
 #include "sandyd/runs/job.h"
 #include "sandyd/runs/operator_renewer.h"
@@ -29,7 +30,11 @@ class Executor {
         validated_(validated),
         deps_(deps),
         traffic_(run, validated, *deps.aws_table, deps.aws_usage, deps.masked_objects, deps.audit,
-                 *deps.evidence, *deps.approvals, *deps.tracker) {}
+                 *deps.evidence, *deps.approvals, *deps.tracker) {
+    if (validated.recording) {
+      replayer_.emplace(run, *validated.recording, validated.grant.limits().requests());
+    }
+  }
 
   Execution Execute() && {
     const absl::StatusOr<v1::RunResult> done =
@@ -48,8 +53,9 @@ class Executor {
     for (v1::Approval& met : deps_.approvals->met()) *result.add_approvals() = std::move(met);
     if (validated_.snippet && runner_) *result.mutable_snippet() = runner_->result();
     if (runner_) runner_->AddMaskedCounts(result);
+    if (replayer_) *result.mutable_replay() = replayer_->result();
     audit::Fields kept;
-    if (pooled_.sandbox) {
+    if (pooled_.sandbox && !replayer_) {
       kept = FieldsForRunEnd(inputs_, runner_ ? runner_->clock() : "", *deps_.evidence);
       if (const auto& output = validated_.workspace.output) {
         deps_.output_sizes.Keep(*output, pooled_.sandbox->OutputSize());
@@ -96,6 +102,13 @@ class Executor {
   }
 
   absl::Status TakeSandbox() {
+    if (replayer_) {
+      // Its sandbox listens for the recorded hosts, and not for those of the caller's grant.
+      PoolKey pool_key = deps_.pool_key;
+      pool_key.grant = validated_.grant;
+      ASSIGN_OR_RETURN(pooled_, deps_.pool.PrepareAlone(pool_key));
+      return absl::OkStatus();
+    }
     ASSIGN_OR_RETURN(WarmPool::ForRun taken, deps_.pool.StartRun(deps_.pool_key));
     pooled_ = std::move(taken.pooled);
     run_.SetWarm(taken.warm);
@@ -108,6 +121,20 @@ class Executor {
     if (!workspace.output) return sandbox.Claim(workspace.scripts, /*output=*/nullptr);
     const UserFolder output = deps_.output_sizes.Take(*workspace.output);
     return sandbox.Claim(workspace.scripts, &output);
+  }
+
+  absl::Status Connect(gateway::OpenRun open) {
+    std::vector<UniqueFd> descriptors = pooled_.sandbox->TakeListeners();
+    if (replayer_) {
+      ASSIGN_OR_RETURN(descriptors.emplace_back(), Duplicate(validated_.recording->file.get()));
+      return pooled_.gateway->OpenRun(open, descriptors, *replayer_);
+    }
+    open.set_is_recorded(true);
+    if (const int body_file = deps_.evidence->OpenBodyFile(); body_file >= 0) {
+      open.set_has_body_file(true);
+      ASSIGN_OR_RETURN(descriptors.emplace_back(), Duplicate(body_file));
+    }
+    return pooled_.gateway->OpenRun(open, descriptors, traffic_);
   }
 
   absl::StatusOr<v1::RunResult> ClaimAndSupervise(std::string program) {
@@ -125,22 +152,18 @@ class Executor {
     // Mount the folders, then connect the network, and only then send the code.
     RETURN_IF_ERROR(Claim(sandbox));
     const absl::Cleanup close_run = [&] { gateway.CloseRun(run_.id()); };
-    std::vector<UniqueFd> descriptors = sandbox.TakeListeners();
-    open.set_is_recorded(true);
-    if (const int body_file = deps_.evidence->OpenBodyFile(); body_file >= 0) {
-      open.set_has_body_file(true);
-      ASSIGN_OR_RETURN(descriptors.emplace_back(), Duplicate(body_file));
-    }
-    RETURN_IF_ERROR(gateway.OpenRun(open, std::exchange(descriptors, {}), traffic_));
+    RETURN_IF_ERROR(Connect(std::move(open)));
     RETURN_IF_ERROR(gateway.Renew(run_.TakeRenewals()));
     if (const auto stopped = run_.stop_reason()) return *stopped;
     ASSIGN_OR_RETURN(UniqueFd wake, OwnFd(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), "eventfd"));
     const absl::Cleanup end_calls = [this] { tools_.reset(); };
-    ScriptTools& tools =
-        tools_.emplace(deps_.tool_access, deps_.audit, run_.subject(), *deps_.evidence,
-                       *deps_.approvals, validated_.grant.limits().requests(), std::move(wake));
+    Replayer* const replayer = replayer_ ? &*replayer_ : nullptr;
+    ScriptTools& tools = tools_.emplace(
+        deps_.tool_access, deps_.audit, run_.subject(), *deps_.evidence, *deps_.approvals,
+        validated_.grant.limits().requests(), std::move(wake), replayer);
     RunnerLink& runner = runner_.emplace(
-        sandbox.program(), EvidenceRecorder(deps_.audit, run_.subject(), sandbox, gateway), tools);
+        sandbox.program(),
+        EvidenceRecorder(deps_.audit, run_.subject(), sandbox, gateway, replayer), tools);
     return Supervise(run_, validated_, ScriptJob(validated_, std::move(program)), sandbox, runner,
                      gateway, deps_.copies);
   }
@@ -149,6 +172,7 @@ class Executor {
   const ValidatedRun& validated_;
   const RunDeps& deps_;
   RunTraffic traffic_;
+  std::optional<Replayer> replayer_;
   PooledSandbox pooled_ = {};
   KeptInputs inputs_;
   std::optional<ScriptTools> tools_;

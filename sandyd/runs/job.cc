@@ -3,6 +3,7 @@
 #include "sandyd/gateways/masking_names.h"
 #include "sandyd/gateways/upstream.h"
 #include "sandyd/pool/specs.h"
+#include "sandyd/replays/settings.h"
 #include "sandyd/runs/home_files.h"
 
 namespace sandy {
@@ -15,7 +16,8 @@ absl::StatusOr<gateway::OpenRun> GatewayRun(const std::string& run_id,
   for (const ListenerSpec& listener_spec : ListenerSpecs(grant))
     run.add_listeners(listener_spec.role);
   run.set_region(validated.access.region.str());
-  run.set_aws_granted(grant.has_aws());
+  run.set_is_replay(validated.recording != nullptr);
+  run.set_aws_granted(grant.has_aws() || run.is_replay());
   run.set_confirms_signers(!grant.aws().account().empty());
   *run.mutable_aws_private_cidrs() = grant.aws().private_cidrs();
   if (const std::string& url = grant.aws().endpoint_override(); !url.empty()) {
@@ -50,6 +52,7 @@ guest::Job ScriptJob(const ValidatedRun& validated, std::string program) {
   const v1::Grant& grant = validated.grant;
   if (!grant.prometheus().empty()) job.add_env("PROMETHEUS_URL=" + grant.prometheus(0).url());
   if (!grant.loki().empty()) job.add_env("LOKI_URL=" + grant.loki(0).url());
+  if (validated.recording) AddReplayToJob(validated.recording->start, job);
   return job;
 }
 

@@ -14,6 +14,7 @@
 #include "lib/base/time.h"
 #include "policy/languages.h"
 #include "policy/policy.h"
+#include "sandyd/replays/settings.h"
 #include "sandyd/runs/result.h"
 
 namespace sandy {
@@ -145,6 +146,30 @@ absl::StatusOr<std::shared_ptr<Run>> RunManager::Start(const policy::Caller& cal
                                                        const v1::StartRunRequest& request) {
   ASSIGN_OR_RETURN(ValidatedRun validated,
                    ValidatedRun::Parse(request, caller, grant, store_.scripts()));
+  return Launch(caller, grant, request, std::move(validated));
+}
+
+absl::StatusOr<std::shared_ptr<Run>> RunManager::StartReplay(
+    const policy::Caller& caller, const v1::Grant& grant,
+    const std::shared_ptr<const Recording>& recording) {
+  ASSIGN_OR_RETURN(ValidatedRun validated,
+                   ValidateReplay(recording, caller, grant, store_.scripts()));
+  v1::StartRunRequest request;  // It names no servers.
+  request.set_copied_output(recording->start.run().copied_output());
+  return Launch(caller, grant, request, std::move(validated));
+}
+
+absl::StatusOr<std::shared_ptr<RunEvidence>> RunManager::BeginEvidence(
+    const ReceiptRow& row, const ValidatedRun& validated) {
+  if (!validated.recording) return mcp_deps_.evidence.Begin(row, validated.grant);
+  return std::make_shared<RunEvidence>("", row, validated.grant, std::make_shared<BodyUsage>(),
+                                       disk_);
+}
+
+absl::StatusOr<std::shared_ptr<Run>> RunManager::Launch(const policy::Caller& caller,
+                                                        const v1::Grant& grant,
+                                                        const v1::StartRunRequest& request,
+                                                        ValidatedRun validated) {
   RunOwner owner = {caller.uid(), caller.Label()};
   if (validated.session) {
     ASSIGN_OR_RETURN(const StoredSession session,
@@ -175,9 +200,9 @@ absl::StatusOr<std::shared_ptr<Run>> RunManager::Start(const policy::Caller& cal
   const ReceiptRow row = {
       view.id(),     owner.uid,           owner.user, view.session(), owner.session_id.value_or(0),
       view.script(), view.created_at_ms()};
-  ASSIGN_OR_RETURN(std::shared_ptr<RunEvidence> evidence, mcp_deps_.evidence.Begin(row, grant));
+  ASSIGN_OR_RETURN(std::shared_ptr<RunEvidence> evidence, BeginEvidence(row, validated));
   audit::Subject subject = SubjectOf(owner, view);
-  subject.sink = evidence;
+  if (!validated.recording) subject.sink = evidence;
   auto run = std::make_shared<Run>(owner.session_id, std::move(subject), view,
                                    validated.access.ClientSources(), std::move(output),
                                    std::move(wake), disk_);
@@ -212,7 +237,7 @@ absl::StatusOr<std::shared_ptr<Run>> RunManager::Start(const policy::Caller& cal
   } catch (const std::system_error& error) {
     const absl::Status failure = ErrnoError("start a thread for the run", error.code().value());
     const v1::Run ended = Record(owner, run->subject(), view, {ResultOfError(failure)});
-    mcp_deps_.evidence.Seal(*evidence);
+    if (run->subject().sink) mcp_deps_.evidence.Seal(*evidence);
     run->Finish(ended);
     queue_.Leave(*run);
   }
@@ -239,7 +264,9 @@ absl::Status RunManager::Admit(Run& run, const ValidatedRun& validated, const Po
   } else {
     fields.emplace_back("snapshotSha256", Sha256OfFiles(validated.workspace.scripts));
   }
-  absl::Status recorded = audit_.Append("run_start", run.subject(), fields).status();
+  if (validated.recording) fields.emplace_back("ofRun", validated.recording->start.of_run());
+  const char* const type = validated.recording ? "replay_start" : "run_start";
+  absl::Status recorded = audit_.Append(type, run.subject(), fields).status();
   if (!recorded.ok()) Record(OwnerOf(run), run.subject(), view, {ResultOfError(recorded)});
   return recorded;
 }
@@ -249,14 +276,15 @@ void RunManager::RunToCompletion(Run& run, const ValidatedRun& validated, const 
   const std::optional<v1::RunResult> stopped = run.stop_reason();
   Execution done = stopped ? Execution{*stopped} : Execute(run, validated, deps);
   if (validated.snippet) SaveScript(run, *validated.snippet, done);
+  if (validated.recording) done.result.mutable_replay();  // Even if it never started.
   const v1::Run final_view = Record(OwnerOf(run), run.subject(), run.View(), done);
-  mcp_deps_.evidence.NoteEnd(*deps.evidence);
+  if (!validated.recording) mcp_deps_.evidence.NoteEnd(*deps.evidence);
   // Leave the queue first, so that a client that sees the result also finds the session free.
   queue_.Leave(run);
   run.Finish(final_view);
 
   // The client waits for none of this.
-  mcp_deps_.evidence.Seal(*deps.evidence);
+  if (!validated.recording) mcp_deps_.evidence.Seal(*deps.evidence);
   done.spent.reset();
   LogIfError(audit_.Sync(), "save the audit log's head");
   LogIfError(archive_.Keep(run.owner(), final_view, validated.grant.limits()), "forget old runs");
@@ -291,11 +319,21 @@ v1::Run RunManager::Record(const RunOwner& owner, const audit::Subject& subject,
                           {"detail", done.result.detail()},
                           {"durationMs", view.finished_at_ms() - view.created_at_ms()}};
   fields.insert(fields.end(), done.kept.begin(), done.kept.end());
-  absl::Status recorded = audit_.Append("run_end", subject, fields).status();
+  const bool is_replay = done.result.has_replay();
+  if (const v1::ReplayResult& replay = done.result.replay(); is_replay) {
+    fields.insert(fields.end(), {{"matched", int64_t{replay.matched()}},
+                                 {"matchedLoosely", int64_t{replay.matched_loosely()}},
+                                 {"unanswered", int64_t{replay.unanswered()}}});
+  }
+  absl::Status recorded =
+      audit_.Append(is_replay ? "replay_end" : "run_end", subject, fields).status();
   recorded.Update(audit_.Flush());
   *view.mutable_result() = done.result;
+  // A replay's claims go only to the client that follows it.
+  view.mutable_result()->clear_replay();
   NoteIfUnrecorded(recorded, view);
   NoteIfUnrecorded(store_.SaveRun(owner, view), view);
+  if (is_replay) *view.mutable_result()->mutable_replay() = done.result.replay();
   durations_.Add(static_cast<double>(view.finished_at_ms() - view.created_at_ms()) / 1000);
   const std::string outcome = OutcomeName(view.result().outcome());
   LogAs(Severity::kDetail, absl::StrCat("run ", view.id(), " of ", owner.user, ": ", outcome),

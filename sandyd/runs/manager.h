@@ -36,6 +36,9 @@ class RunManager {
 
   absl::StatusOr<std::shared_ptr<Run>> Start(const policy::Caller& caller, const v1::Grant& grant,
                                              const v1::StartRunRequest& request);
+  absl::StatusOr<std::shared_ptr<Run>> StartReplay(
+      const policy::Caller& caller, const v1::Grant& grant,
+      const std::shared_ptr<const Recording>& recording);
 
   // CANCELLED if the follower leaves before the end.
   absl::Status Attach(uid_t owner, const std::string& id, const RunFollower& follower);
@@ -50,6 +53,12 @@ class RunManager {
   const Durations& durations() const { return durations_; }
 
  private:
+  absl::StatusOr<std::shared_ptr<Run>> Launch(const policy::Caller& caller, const v1::Grant& grant,
+                                              const v1::StartRunRequest& request,
+                                              ValidatedRun validated);
+  // A replay's is known to no store and takes no record, so a replay never gets a receipt.
+  absl::StatusOr<std::shared_ptr<RunEvidence>> BeginEvidence(const ReceiptRow& row,
+                                                             const ValidatedRun& validated);
   absl::Status Admit(Run& run, const ValidatedRun& validated, const PoolKey& pool_key);
   void RunToCompletion(Run& run, const ValidatedRun& validated, const RunDeps& deps);
   void SaveScript(const Run& run, const ValidatedSnippet& snippet, Execution& done);

@@ -9,6 +9,7 @@
 #include "lib/base/text.h"
 #include "sandyd/mcp_servers/config.h"
 #include "sandyd/mcp_servers/tool_call.h"
+#include "sandyd/replays/replayer.h"
 
 namespace sandy {
 namespace {
@@ -27,14 +28,16 @@ guest::ToolReply Reply(uint32_t id, absl::string_view error, std::string result 
 
 ScriptTools::ScriptTools(const absl::StatusOr<std::unique_ptr<ToolAccess>>& tool_access,
                          audit::Log& audit, audit::Subject subject, RunEvidence& kept,
-                         RunApprovals& approvals, uint32_t max_calls, UniqueFd wake)
+                         RunApprovals& approvals, uint32_t max_calls, UniqueFd wake,
+                         Replayer* replayer)
     : tool_access_(tool_access),
       audit_(audit),
       subject_(std::move(subject)),
       kept_(kept),
       approvals_(approvals),
       max_calls_(max_calls),
-      wake_(std::move(wake)) {}
+      wake_(std::move(wake)),
+      replayer_(replayer) {}
 
 absl::Status ScriptTools::Refuse(const guest::ToolCall& call, const absl::Status& why) {
   const audit::Fields fields = {
@@ -58,6 +61,10 @@ absl::Status ScriptTools::Begin(const guest::ToolCall& call) {
   }
   if (++unanswered_ > kMaxUnanswered) {
     return absl::OutOfRangeError("the script sent sandyd too many calls; leave descriptor 3 alone");
+  }
+  if (replayer_ != nullptr) {
+    Finish(replayer_->Answer(call));
+    return absl::OkStatus();
   }
   absl::Status usable = tool_access_.status();
   usable.Update(CheckToolCall(call.server(), call.tool(), call.arguments()));

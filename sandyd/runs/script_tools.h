@@ -14,14 +14,16 @@
 
 namespace sandy {
 
+class Replayer;
+
 // Makes a run's MCP tool calls, each on its own thread so that the run stays supervised. The
 // destructor cancels the remaining calls, and waits until they are recorded.
 class ScriptTools {
  public:
-  // If `tool_access` is an error, each call is answered with it.
+  // If `tool_access` is an error, each call is answered with it. A `replayer` answers them all.
   ScriptTools(const absl::StatusOr<std::unique_ptr<ToolAccess>>& tool_access, audit::Log& audit,
               audit::Subject subject, RunEvidence& kept, RunApprovals& approvals,
-              uint32_t max_calls, UniqueFd wake);
+              uint32_t max_calls, UniqueFd wake, Replayer* replayer);
   ~ScriptTools() { ending_ = true; }
 
   // Starts a call. OUT_OF_RANGE means that the script exceeded a limit on calls.
@@ -47,6 +49,7 @@ class ScriptTools {
   RunApprovals& approvals_;
   const uint32_t max_calls_;
   const UniqueFd wake_;
+  Replayer* const replayer_;
   uint32_t calls_ = 0;
   uint32_t unanswered_ = 0;
   std::atomic<bool> ending_ = false;

@@ -18,6 +18,8 @@
 
 namespace sandy {
 
+struct Recording;
+
 // A request to run a script, once it is known to be well formed, within limits and granted.
 struct ValidatedRun {
   static absl::StatusOr<ValidatedRun> Parse(const v1::StartRunRequest& request,
@@ -39,6 +41,7 @@ struct ValidatedRun {
   v1::Backend backend;
   v1::Grant grant;
   std::string seed;  // For the code's random numbers, in hex. Only a run in a session has one.
+  std::shared_ptr<const Recording> recording;  // Null unless the run is a replay.
 };
 
 }  // namespace sandy
