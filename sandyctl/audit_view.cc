@@ -18,6 +18,8 @@ constexpr size_t kShortHash = 12;
 constexpr std::array kColumns = {"seq", "at", "user", "session", "run", "type"};
 // Those that only --json shows.
 constexpr std::array kOmitted = {"uid", "prev", "hash"};
+constexpr std::array kOmittedData = {"grantSha256",   "inputsSha256",    "clockSha256",
+                                     "requestSha256", "replyHeadSha256", "replySha256"};
 
 // Text that could pass for further fields is quoted.
 std::string Word(const Json& value) {
@@ -57,6 +59,9 @@ Json ParseRecord(const std::string& line) {
 Row AuditColumns() { return {"SEQ", "TIME", "USER", "SESSION", "RUN", "TYPE", "DETAILS"}; }
 
 Row ToRow(Json record) {
+  for (const char* key : kOmittedData) {
+    if (record.contains("data") && record["data"].is_object()) record["data"].erase(key);
+  }
   if (record.contains("data") && record["data"].contains("decision")) {
     record["data"] = Abridge(record["data"]);
   }

@@ -60,6 +60,16 @@ bool IsOwnedBy(const Json& object, const std::string& uid) {
   });
 }
 
+// An operation to put first in a JSON patch. A patch addresses list items by position, so if the
+// object has changed since it was read, a restored secret could land in another field. A change of
+// status alone leaves the generation as it is.
+std::string VersionTest(const Json& object) {
+  const char* const field =
+      MemberAt(object, {"metadata", "generation"}).is_null() ? "resourceVersion" : "generation";
+  return absl::StrCat(R"({"op":"test","path":"/metadata/)", field, R"(","value":)",
+                      FormatDocument(MemberAt(object, {"metadata", field})), "},");
+}
+
 absl::Status MaskRefusal(absl::string_view why) {
   return absl::PermissionDeniedError(absl::StrCat(
       "the request holds a mask that Sandy cannot replace with its real value: ", why,
@@ -137,6 +147,7 @@ class LiveClusterChange final : public ClusterChange {
       body = RestoreMasks(secrets_, *live_, type, request_.body);
     }
     CO_RETURN_IF_ERROR(body.status());
+    if (type == "application/json-patch+json") body->insert(body->find('[') + 1, VersionTest(*live_));
     restored_body_ = *std::move(body);
     co_return absl::OkStatus();
   }

@@ -33,7 +33,10 @@ Task<absl::StatusOr<Response>> ClusterClient::Read(std::string path, Query query
 }
 
 Task<absl::StatusOr<Response>> ClusterClient::DryRun(Request request, std::string approval) {
-  std::erase_if(request.query, [](const Parameter& one) { return one.key == "dryRun"; });
+  // Nothing else that the script wrote goes along, so nothing can make the server overlook dryRun.
+  std::erase_if(request.query, [](const Parameter& one) {
+    return one.key != "fieldManager" && one.key != "fieldValidation" && one.key != "force";
+  });
   request.query.push_back({"dryRun", "All"});
   request.headers.Set("content-length", absl::StrCat(request.body.size()));
   Intent intent;

@@ -20,6 +20,8 @@
 namespace sandy::gateway {
 namespace {
 
+constexpr size_t kMaxQueryParameters = 1000;
+
 using Parts = std::span<const std::string>;
 
 absl::Status Bad(absl::string_view message) { return absl::InvalidArgumentError(message); }
@@ -111,6 +113,10 @@ absl::StatusOr<KubernetesName> NameKubernetesCall(const Head& head) {
   ASSIGN_OR_RETURN(name.sent_path, CanonicalizePath(WithProxiedSlashes(head.path())));
   std::optional<Query> query = ParseQuery(absl::StrReplaceAll(head.query(), {{"+", "%20"}}));
   if (!query) return Bad("the query has a malformed escape");
+  // Past a limit of its own, Go's parser silently drops the whole query.
+  if (query->size() > kMaxQueryParameters) {
+    return Bad(absl::StrCat("the query has over ", kMaxQueryParameters, " parameters"));
+  }
   name.sent_query = *std::move(query);
 
   const std::vector<std::string> parts =

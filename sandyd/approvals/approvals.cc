@@ -16,6 +16,8 @@ using v1::Approval;
 
 constexpr int64_t kClosedApprovalsKept = 200;  // For each user.
 constexpr size_t kApprovalIdBytes = 6;
+// A pending approval is listed with the last run that asked for it. Each move is a write to disk.
+constexpr int kMaxMovesBetweenRuns = 8;
 
 std::string BindingOf(const Change& change) {
   Sha256 hash;
@@ -115,20 +117,15 @@ absl::StatusOr<Approvals::Answer> Approvals::Request(const policy::Caller& calle
   const auto sent = std::ranges::find(history, RunOrGather(run), &Approval::sent_by_run);
   if (sent != history.end()) return Answer{Answer::Kind::kAlreadySent, *sent};
 
-  // One that was given back after it was SENT can be older than one that is PENDING.
-  const auto approved = std::ranges::find_if(history, [&](const Approval& approval) {
-    return approval.state() == Approval::APPROVED && approval.grant() == requester.grant.name();
-  });
-  if (approved != history.end()) return Use(*approved, run);
-
   Approval last = history.empty() ? Approval() : history.back();
-  if (last.state() == Approval::DENIED && NowMs() < last.expires_at_ms()) {
+  // While another run is sending it, it may yet be given back, so nothing new is asked for.
+  if (last.state() == Approval::SENT ||
+      (last.state() == Approval::DENIED && NowMs() < last.expires_at_ms())) {
     return Answer{Answer::Kind::kStanding, last};
   }
-  if (last.state() != Approval::PENDING || last.grant() != requester.grant.name()) {
-    return Ask(requester, run, change, history);
-  }
-  if (last.run() != RunOrGather(run)) {
+  if (last.state() == Approval::APPROVED) return Use(last, run);
+  if (last.state() != Approval::PENDING) return Ask(requester, run, change, history);
+  if (last.run() != RunOrGather(run) && moves_[last.id()]++ < kMaxMovesBetweenRuns) {
     last.set_run(RunOrGather(run));
     last.set_session(run.session);
     RETURN_IF_ERROR(Store(last));
@@ -171,7 +168,10 @@ absl::StatusOr<Approvals::Answer> Approvals::Ask(const policy::GrantSnapshot& re
   RETURN_IF_ERROR(audit_.Append("approval_request", run, fields).status());
   RETURN_IF_ERROR(rows_.Add(approval, BindingOf(change), ToStored(requester), change.request));
   NoteChange();
-  if (announce_) announce_(approval);
+  // Only for Kubernetes does the resource come from the URL, and never from the body.
+  Approval announced = approval;
+  if (change.kind != policy::ApprovalKind::kKubernetes) announced.clear_resource();
+  if (announce_) announce_(announced);
   RETURN_IF_ERROR(rows_.ForgetAllBut(uid, kClosedApprovalsKept));
   return Answer{Answer::Kind::kNew, approval};
 }
@@ -350,6 +350,7 @@ absl::Status Approvals::Close(Approval approval, Approval::State state, const st
 }
 
 absl::Status Approvals::Store(const Approval& approval) {
+  if (approval.state() != Approval::PENDING) moves_.erase(approval.id());
   NoteChange();
   return rows_.Update(approval);
 }

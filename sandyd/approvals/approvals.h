@@ -2,6 +2,7 @@
 
 #include <deque>
 #include <functional>
+#include <map>
 #include <memory>
 #include <string>
 #include <vector>
@@ -54,7 +55,7 @@ class Approvals {
     enum class Kind {
       kSend,         // It has just become SENT. Finish must follow.
       kNew,          // It has just been asked for.
-      kStanding,     // It was PENDING or DENIED already.
+      kStanding,     // It was PENDING or DENIED already, or another run is sending it.
       kAlreadySent,  // By this very run.
     };
     Kind kind;
@@ -118,6 +119,7 @@ class Approvals {
   mutable absl::Mutex mutex_;
   mutable SteadyCondVar changed_;
   std::deque<Ending> endings_ ABSL_GUARDED_BY(mutex_);
+  std::map<std::string, int64_t> moves_ ABSL_GUARDED_BY(mutex_);  // By pending approval.
   uint64_t changes_ ABSL_GUARDED_BY(mutex_) = 0;
   // No approval needs closing while this policy is in force, until that time.
   std::shared_ptr<const policy::Policy> swept_under_ ABSL_GUARDED_BY(mutex_);

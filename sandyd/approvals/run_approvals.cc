@@ -22,6 +22,9 @@ std::string WhyStillUnsent(const v1::Approval& approval) {
                         ". The same request cannot be made again before ",
                         TimeText(approval.expires_at_ms()));
   }
+  if (approval.state() == v1::Approval::SENT) {
+    return absl::StrCat("another run is sending the same request, under approval ", approval.id());
+  }
   std::string text = absl::StrCat("it needs another person's approval. Approval ", approval.id(),
                                   " is pending until ", TimeText(approval.expires_at_ms()),
                                   "; once it is approved, run the same code again");

@@ -10,6 +10,7 @@ import { ALICE, grant, startDaemon } from "../support/daemon.mjs";
 import { skipKubernetes, startKubernetes } from "../support/kubernetes.mjs";
 import { waitFor } from "../support/process.mjs";
 import { skipSlow } from "../support/quick.mjs";
+import { rpcAs } from "../support/rpc.mjs";
 import { TOOLS_POLICY, skipTools } from "../support/tools.mjs";
 
 const [PASSWORD, OLD_PASSWORD] = ["plum", "pear"].map((tree) => `${tree}-tree-${randomBytes(4).toString("hex")}`);
@@ -72,13 +73,16 @@ describe("approved requests to Kubernetes", { skip: skipKubernetes || skipTools 
     }
   }
 
-  test("kubectl rollout undo leaves the real password in place, and nothing shows it", async () => {
+  test("kubectl rollout undo leaves the real password in place, and nothing shows it", async (t) => {
     await deploy("undo");
     const { form, diff, output, outcome, runId } = await withApproval("kubectl rollout undo deployment/undo -o yaml");
     assert.match(form, /^PATCH https:\/\/kubernetes\.sandy\.internal\/apis\/apps\/v1\/[^]*"value":"\[masked:\w{8}\]"/);
     assert.deepEqual(diff.match(/^[-+] .*(image|value).*/gm).map((line) => line.replace(/ +/, " ")), ["- image: web:2", "+ image: web:1"], diff);
     assert.doesNotMatch(diff, /managedFields|resourceVersion/);
     assert.equal(outcome, "APPLIED", output);
+    const { id } = (await (await rpcAs(t, desk.user))("ListApprovals", { all: true })).approvals.at(-1);
+    const own = await (await rpcAs(t, desk.user))("GetApproval", { id });
+    assert.deepEqual([own.diff, own.diffProblem, own.request.length], ["", "only approvers may see it", 0]);
 
     const deployment = await live("undo");
     assert.deepEqual(imageAndPassword(deployment), ["web:1", PASSWORD]);

@@ -91,7 +91,7 @@ test("only output, /tmp and home take writes, and only plain files", async () =>
   assert.deepEqual(readdirSync(session.outputPath), ["file"]);
   assert.equal(lstatSync(join(session.outputPath, "file")).mode, 0o100755);
   const [next] = await attempts({ tmp: 'fs.readdirSync("/tmp")', home: "fs.readdirSync(os.homedir())" });
-  assert.deepEqual(next, { tmp: [], home: [".kube"] }, "only the generated kubeconfig");
+  assert.deepEqual(next, { tmp: [], home: [".aws", ".kube"] }, "only the generated placeholders");
 });
 
 test("seen from the host, each sandbox and gateway has its own uid and no privilege", async (t) => {

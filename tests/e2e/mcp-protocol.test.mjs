@@ -115,7 +115,7 @@ describe("2026-07-28", () => {
 function assertTyped({ properties }) {
   for (const property of Object.values(properties)) {
     assert.match(property.type, /^(string|integer|boolean|array|object)$/);
-    if (property.type === "array") assert.equal(property.items.type, "string");
+    if (property.type === "array") assertTyped({ properties: { items: property.items } });
     if (property.type === "object") assertTyped(property);
   }
 }

@@ -73,6 +73,8 @@ TEST(Kubernetes, RefusesWhatHasTwoReadings) {
         "DELETE /api/v1/watch/pods", "GET /api/v1/proxy/nodes/n", "OPTIONS /api/v1/pods"}) {
     EXPECT_NE(Refusal(line), "") << line;
   }
+  const std::string many = absl::StrJoin(std::vector<std::string>(10'001, "a"), "&");
+  EXPECT_THAT(Refusal("GET /api/v1/pods?" + many), HasSubstr("over 1000 parameters"));
 }
 
 TEST(Kubernetes, RefusesOtherIdentitiesSocketsAndBodiesOnReads) {
