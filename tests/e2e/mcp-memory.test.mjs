@@ -7,7 +7,7 @@ import { Desk, Shim } from "../support/clients.mjs";
 import { ALICE, grant, startDaemon } from "../support/daemon.mjs";
 import { waitFor } from "../support/process.mjs";
 
-const REQUESTS = 10_000;
+const REQUESTS = 16_000;
 
 test("sandy-mcp does not grow with each report of a large session", async (t) => {
   const api = await startStandIn(t, (_, response) => response.end());

@@ -55,7 +55,7 @@ for (const [name, connect] of Object.entries(CLIENTS)) {
     const desk = new Desk(daemon);
     const { client, call } = await connect(desk);
     t.after(() => client.close());
-    assert.equal((await client.listTools()).tools.length, 11);
+    assert.equal((await client.listTools()).tools.length, 12);
     const { sessionName: session, scriptsPath } = body(await call({ name: "sandy_create_session" }));
     assert.equal(scriptsPath, join(desk.cwd, ".sandy", session, "scripts"));
 
