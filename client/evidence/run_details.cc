@@ -108,7 +108,7 @@ class DetailsReader {
   // Adds the body to the text under `key`, on a new line if there is one already.
   absl::Status AddBody(const AuditRecord& record, Source::Kind kind, const std::string& sha256,
                        const std::string& key, Json& into) {
-    if (sha256.empty()) return absl::OkStatus();
+    if (sha256.empty() && record.Text("notKept").empty()) return absl::OkStatus();
     const absl::StatusOr<std::string> body = source_.ReadBody(run_, kind, sha256);
     if (!body.ok()) return NoteMissing(record, body.status(), key, into);
     into[key] = into.contains(key) ? into[key].get<std::string>() + "\n" + *body : *body;

@@ -114,6 +114,11 @@ absl::StatusOr<Attempt> AttemptRun(const Stage& stage, const RecordedRun& run, R
   RETURN_IF_ERROR(ran);
 
   attempt.elapsed = absl::Now() - began;
+  using Result = v1::RunResult;
+  const Result::Outcome outcome = result.outcome();
+  attempt.was_carried_out = outcome != Result::BUSY && outcome != Result::FAILED &&
+                            outcome != Result::NO_BOUNDARY && outcome != Result::KILLED &&
+                            outcome != Result::INTERRUPTED && outcome != Result::CANCELLED;
   attempt.result = result.replay();
   if (attempt.result.unanswered() > 0 && !missing.empty()) attempt.obstacle = missing;
   if (attempt.obstacle.empty()) attempt.obstacle = MissingProgram(errors);

@@ -17,6 +17,7 @@ struct Attempt {
   std::string obstacle;
   std::string ending;  // How it ended, if that is not how the recorded run did.
   absl::Duration elapsed;
+  bool was_carried_out = false;  // Nothing but the code and its limits decided how it ended.
 };
 
 // What all attempts share. The references must outlive it.

@@ -192,6 +192,12 @@ class SessionReplay {
     const std::vector<const Entry*> paired = Pair(claims, attempt.result);
     for (size_t i = 0; i < claims.size(); ++i) {
       ClaimResult& result = claims[i];
+      if (result.status == Status::kReproduced && !attempt.was_carried_out) {
+        return absl::AbortedError(
+            "the replay with the replies withheld failed, so it is unknown "
+            "whether the claims rest on them: " +
+            attempt.obstacle);
+      }
       if (result.status == Status::kWithdrawn || paired[i] == nullptr) continue;
       using enum ClaimResult::WithoutReplies;
       if (HasSameText(result.claim, *paired[i])) {

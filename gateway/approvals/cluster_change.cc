@@ -147,7 +147,8 @@ class LiveClusterChange final : public ClusterChange {
       body = RestoreMasks(secrets_, *live_, type, request_.body);
     }
     CO_RETURN_IF_ERROR(body.status());
-    if (type == "application/json-patch+json") body->insert(body->find('[') + 1, VersionTest(*live_));
+    if (type == "application/json-patch+json")
+      body->insert(body->find('[') + 1, VersionTest(*live_));
     restored_body_ = *std::move(body);
     co_return absl::OkStatus();
   }

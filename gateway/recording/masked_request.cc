@@ -11,6 +11,7 @@
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_replace.h>
 #include <absl/strings/str_split.h>
+#include <absl/strings/strip.h>
 #include <nlohmann/json.hpp>
 
 #include "gateway/aws/documents.h"
@@ -100,6 +101,11 @@ class RequestMasker {
   RequestMasker(const Intent& intent, masking::Rules& rules)
       : intent_(intent), rules_(rules), values_(rules, {}) {}
 
+  std::string Origin(const ServerAddress& server) {
+    return (server.tls ? "https://" : "http://") +
+           Value(server.HostHeader(), masking::NameKind::kPlain);
+  }
+
   // With the host, because that is how a webhook's secret path is recognised.
   std::string Path(const std::string& host, absl::string_view sent) {
     const std::string url = host + PercentDecode(sent).value_or(std::string(sent));
@@ -180,6 +186,19 @@ class RequestMasker {
     return values_.Mask(value, context).value_or(value);
   }
 
+  // What the service's schema says of a parameter, which has the same name as in a reply.
+  std::optional<masking::NameKind> SchemaKind(const ParameterKey& key) {
+    if (!fields_) fields_ = FormOfReply(intent_).fields;
+    const absl::string_view holder = SplitParameterKey(absl::StripSuffix(key.parent, ".")).name;
+    for (const masking::FieldRule& rule : *fields_) {
+      if (rule.kind != masking::NameKind::kUnknown && rule.name == key.name &&
+          (rule.parent.empty() || rule.parent == holder)) {
+        return rule.kind;
+      }
+    }
+    return std::nullopt;
+  }
+
   // "Tags.1.Value" is judged by the value of "Tags.1.Key", which may come before or after it.
   Query Parameters(Query parameters) {
     using Role = masking::Field::Role;
@@ -195,7 +214,8 @@ class RequestMasker {
       const Role role = rules_.FieldNamed(parts.name).role;
       const auto pair = pairs.find(std::string(parts.parent));
       const bool is_paired = role == Role::kValue && pair != pairs.end();
-      value = Value(value, is_paired ? pair->second : KindOf(parts.name));
+      value =
+          Value(value, SchemaKind(parts).value_or(is_paired ? pair->second : KindOf(parts.name)));
       key = Value(key, masking::NameKind::kPlain);
     }
     return parameters;
@@ -204,6 +224,7 @@ class RequestMasker {
   const Intent& intent_;
   masking::Rules& rules_;
   masking::ValueMasker values_;
+  std::optional<std::span<const masking::FieldRule>> fields_;
 };
 
 }  // namespace
@@ -229,12 +250,11 @@ std::string MaskedRequest::Text() const {
 MaskedRequest MaskRequest(const Intent& intent, const ServerAddress& server, const Head& head,
                           BodyStart body, masking::Rules& rules) {
   RequestMasker masker(intent, rules);
-  MaskedRequest request = {
-      .method = head.method,
-      .origin = absl::StrCat(server.tls ? "https://" : "http://", server.HostHeader()),
-      .path = masker.Path(server.host, head.path()),
-      .query = masker.SortedQuery(head.query()),
-      .headers = masker.SortedHeaders(head.headers)};
+  MaskedRequest request = {.method = head.method,
+                           .origin = masker.Origin(server),
+                           .path = masker.Path(server.host, head.path()),
+                           .query = masker.SortedQuery(head.query()),
+                           .headers = masker.SortedHeaders(head.headers)};
   if (body.is_whole && body.bytes.empty()) return request;
 
   // How much more than this has been read depends on how the bytes happened to arrive.

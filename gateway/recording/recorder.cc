@@ -38,7 +38,7 @@ void ExchangeRecorder::Describe(const AdmittedServer& site, const Head& head, Bo
 void ExchangeRecorder::KeepRequest(const Verdict& verdict) {
   not_kept_ = verdict.not_kept();
   not_kept_ = Keep(intent_.request_sha256(), std::exchange(request_, {}));
-  if (not_kept_.empty() && verdict.unmasked()) not_kept_ = evidence::kUnmasked;
+  if (verdict.unmasked()) not_kept_ = evidence::kUnmasked;
 }
 
 void ExchangeRecorder::AddHead(int status, const Headers& headers) {
@@ -75,8 +75,11 @@ void ExchangeRecorder::AddWhole(Response reply, absl::string_view method) {
 
 void ExchangeRecorder::Finish(Completion& completion) {
   if (!body_hash_) return;
-  completion.set_reply_head_sha256(Sha256Hex(head_));
-  completion.set_reply_sha256(body_hash_->FinishHex());
+  // The digest of a reply that was not masked would let its readers test guesses at a secret.
+  if (not_kept_ != evidence::kUnmasked) {
+    completion.set_reply_head_sha256(Sha256Hex(head_));
+    completion.set_reply_sha256(body_hash_->FinishHex());
+  }
   not_kept_ = Keep(completion.reply_head_sha256(), head_);
   completion.set_not_kept(Keep(completion.reply_sha256(), body_));
   // An error that Sandy wrote is not the server's.

@@ -216,10 +216,12 @@ void ToolCall::Keep(const Outcome& outcome, const std::string& error_text,
   for (const absl::string_view body : bodies) {
     if (not_kept.empty() && !body.empty()) not_kept = kept_.Keep(body);
   }
-  fields.insert(fields.end(),
-                {{"requestSha256", masked_arguments_.empty() ? "" : Sha256Hex(masked_arguments_)},
-                 {"replySha256", outcome.json.empty() ? "" : Sha256Hex(outcome.json)},
-                 {"notKept", not_kept}});
+  fields.insert(
+      fields.end(),
+      {{"requestSha256", masked_arguments_.empty() ? "" : Sha256Hex(masked_arguments_)},
+       {"replySha256",
+        outcome.json.empty() || not_kept == evidence::kUnmasked ? "" : Sha256Hex(outcome.json)},
+       {"notKept", not_kept}});
 }
 
 audit::Fields ToolCall::IdentifyingFields() const {

@@ -13,6 +13,9 @@ namespace {
 constexpr size_t kMaxExchangeBytes = 2 * kMiB;  // Without its reply's body.
 // A tool's call also takes root's memory, so it counts as this much more.
 constexpr size_t kBytesForEachToolCall = 16 * kKiB;
+// As parsed, which can be many times its size on the wire. Its scripts can have 8 MiB.
+constexpr size_t kMaxStartBytes = 16 * kMiB;
+constexpr int kMaxRecordingsOfUser = 4;
 
 std::string EntryOf(const v1::RecordedExchange& exchange) {
   gateway::ReplayEntry entry;
@@ -33,13 +36,15 @@ class Recordings::Upload {
       : owner_(owner), user_(user), limits_(limits) {
     recording_->quota = std::shared_ptr<void>(nullptr, [&owner, user, taken = taken_](void*) {
       const absl::MutexLock lock(&owner.mutex_);
-      owner.bytes_[user] -= *taken;
+      owner.usage_[user].bytes -= *taken;
+      --owner.usage_[user].recordings;
     });
   }
 
   absl::StatusOr<std::shared_ptr<const Recording>> Receive(const Receiver& receive) && {
     v1::ReplayPart part;
     if (!receive(part) || !part.has_start()) return Malformed("it must begin with `start`");
+    if (part.SpaceUsedLong() > kMaxStartBytes) return Malformed("its `start` is too large");
     RETURN_IF_ERROR(Charge(part.ByteSizeLong()));
     recording_->start = std::move(*part.mutable_start());
     RETURN_IF_ERROR(CreateFile());
@@ -118,7 +123,7 @@ class Recordings::Upload {
 
   absl::Status Charge(uint64_t bytes) {
     const absl::MutexLock lock(&owner_.mutex_);
-    uint64_t& used = owner_.bytes_[user_];
+    uint64_t& used = owner_.usage_[user_].bytes;
     if (used + bytes > limits_.evidence_mb() * kMiB) {
       return absl::OutOfRangeError(absl::StrCat("the recordings that you are replaying have over ",
                                                 limits_.evidence_mb(),
@@ -144,6 +149,14 @@ class Recordings::Upload {
 absl::StatusOr<std::shared_ptr<const Recording>> Recordings::Receive(uid_t user,
                                                                      const v1::Limits& limits,
                                                                      const Receiver& receive) {
+  {
+    const absl::MutexLock lock(&mutex_);
+    if (usage_[user].recordings == kMaxRecordingsOfUser) {
+      return absl::ResourceExhaustedError(absl::StrCat("you have ", kMaxRecordingsOfUser,
+                                                       " replays under way, which is the limit"));
+    }
+    ++usage_[user].recordings;
+  }
   return Upload(*this, user, limits).Receive(receive);
 }
 

@@ -31,11 +31,12 @@ struct Recording {
   v1::ReplayStart start;
   UniqueFd file;  // Read-only, and with no name. See lib/evidence/replay_file.h.
   std::vector<RecordedToolCall> tool_calls;
-  std::shared_ptr<void> quota;  // Gives the bytes back to their user when it is destroyed.
+  std::shared_ptr<void>
+      quota;  // Gives its bytes and its place back to the user when it is destroyed.
 };
 
-// Holds the recordings of replays that have not ended. Those of one user may together have the
-// grant's limits.evidence_mb. Thread-safe, and must outlive what it returns.
+// Holds the recordings of replays that have not ended. A user may have four, which together may
+// have the grant's limits.evidence_mb. Thread-safe, and must outlive what it returns.
 class Recordings {
  public:
   using Receiver = std::function<bool(v1::ReplayPart&)>;  // False after the last part.
@@ -49,11 +50,15 @@ class Recordings {
 
  private:
   class Upload;
+  struct Usage {
+    uint64_t bytes = 0;
+    int recordings = 0;
+  };
 
   const std::string folder_;
   const DiskReserve& disk_;
   absl::Mutex mutex_;
-  std::map<uid_t, uint64_t> bytes_ ABSL_GUARDED_BY(mutex_);
+  std::map<uid_t, Usage> usage_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace sandy

@@ -30,10 +30,27 @@ std::string ReplayedAction(const Intent& intent) {
 }  // namespace
 
 Replayer::Replayer(Run& run, const Recording& recording, uint32_t max_requests)
-    : run_(run),
-      recording_(recording),
-      max_requests_(max_requests),
-      answered_(recording.tool_calls.size()) {}
+    : run_(run), recording_(recording), max_requests_(max_requests) {
+  for (size_t i = 0; i < recording.tool_calls.size(); ++i) {
+    const RecordedToolCall& call = recording.tool_calls[i];
+    RecordedTool& tool = tools_[{call.server, call.tool}];
+    tool.unanswered.insert(i);
+    tool.by_arguments[call.args_sha256].insert(i);
+  }
+}
+
+std::optional<size_t> Replayer::RecordedTool::Take(const std::string& args_sha256) {
+  const auto same = by_arguments.find(args_sha256);
+  if (same == by_arguments.end()) {
+    if (unanswered.empty()) return std::nullopt;
+    return unanswered.extract(unanswered.begin()).value();
+  }
+  // Once all the answers to a call have been given, the last is given again.
+  std::set<size_t>& calls = same->second;
+  while (calls.size() > 1 && !unanswered.contains(*calls.begin())) calls.erase(calls.begin());
+  unanswered.erase(*calls.begin());
+  return *calls.begin();
+}
 
 gateway::Verdict Replayer::Authorize(const Intent& intent) {
   if (++requests_ > max_requests_) {
@@ -54,16 +71,9 @@ void Replayer::GatewayLost() {
 absl::StatusOr<guest::ToolReply> Replayer::Answer(const guest::ToolCall& call) {
   const std::vector<RecordedToolCall>& calls = recording_.tool_calls;
   const std::string args_sha256 = Sha256Hex(call.arguments());
-  std::optional<size_t> exact;
-  std::optional<size_t> loose;
-  // Once all the answers to a call have been given, the last is given again.
-  for (size_t i = 0; i < calls.size() && !(exact && !answered_[*exact]); ++i) {
-    if (calls[i].server != call.server() || calls[i].tool != call.tool()) continue;
-    if (calls[i].args_sha256 == args_sha256) exact = i;
-    if (!loose && !answered_[i]) loose = i;
-  }
-  const std::optional<size_t> found = exact ? exact : loose;
-  if (found) answered_[*found] = true;
+  const auto tool = tools_.find({call.server(), call.tool()});
+  const std::optional<size_t> found =
+      tool != tools_.end() ? tool->second.Take(args_sha256) : std::nullopt;
 
   guest::ToolReply reply;
   reply.set_id(call.id());
@@ -72,7 +82,7 @@ absl::StatusOr<guest::ToolReply> Replayer::Answer(const guest::ToolCall& call) {
     reply.set_error("this is a replay, and its recording has no answer to this call");
     return reply;
   }
-  Count(exact ? Intent::EXACT : Intent::LOOSE, "");
+  Count(calls[*found].args_sha256 == args_sha256 ? Intent::EXACT : Intent::LOOSE, "");
   ASSIGN_OR_RETURN(std::string answer, calls[*found].answer.Read(recording_.file.get()));
   if (calls[*found].failed) {
     reply.set_error(ToValidUtf8(answer));

@@ -1,7 +1,10 @@
 #pragma once
 
+#include <map>
+#include <optional>
+#include <set>
 #include <string>
-#include <vector>
+#include <utility>
 
 #include <absl/synchronization/mutex.h>
 
@@ -32,13 +35,22 @@ class Replayer final : public TrafficAuthorizer {
   v1::ReplayResult result() const;
 
  private:
+  // Indexes into the recording's tool_calls.
+  struct RecordedTool {
+    std::optional<size_t> Take(const std::string& args_sha256);
+
+    std::set<size_t> unanswered;
+    std::map<std::string, std::set<size_t>> by_arguments;
+  };
+
   void Count(gateway::Intent::ReplayMatch match, const std::string& action);
 
   Run& run_;
   const Recording& recording_;
   const uint32_t max_requests_;
-  uint64_t requests_ = 0;       // Used only on the gateway link's thread.
-  std::vector<bool> answered_;  // For each tool call. Used only on the run's thread.
+  uint64_t requests_ = 0;  // Used only on the gateway link's thread.
+  // By server and tool. Used only on the run's thread.
+  std::map<std::pair<std::string, std::string>, RecordedTool> tools_;
   mutable absl::Mutex mutex_;
   v1::ReplayResult result_ ABSL_GUARDED_BY(mutex_);
 };

@@ -6,6 +6,7 @@
 
 #include "lib/base/log.h"
 #include "lib/base/text.h"
+#include "lib/base/time.h"
 #include "lib/base/version.h"
 #include "policy/granted_access.h"
 #include "policy/languages.h"
@@ -15,6 +16,7 @@
 namespace sandy::handlers {
 namespace {
 
+constexpr absl::Duration kLongestUpload = absl::Minutes(10);
 void AddStateProblems(const Daemon& daemon, bool check_first, v1::DaemonStatus& status) {
   if (check_first) {
     daemon.database_check->Ask(absl::Seconds(15));
@@ -125,14 +127,24 @@ absl::Status StartRun(const Daemon& daemon, const AdmittedCall& call,
 
 absl::Status ReplayRun(const Daemon& daemon, const AdmittedCall& call,
                        const Recordings::Receiver& receive, const RunFollower& follower) {
+  // The replay gets the grant that admitted the call, so that must still be the one in force.
+  const auto has_changed = [&call] {
+    const std::shared_ptr<const policy::Policy> now = call.live.Get();
+    const v1::Grant* const grant = now->GrantFor(call.caller);
+    return now != call.policy &&
+           (grant == nullptr || grant->SerializeAsString() != call.grant->SerializeAsString());
+  };
+  const absl::Time deadline = After(kLongestUpload);
   const auto while_allowed = [&](v1::ReplayPart& part) {
-    return receive(part) && !call.HasLostAccess();
+    return receive(part) && absl::Now() < deadline && !has_changed();
   };
   ASSIGN_OR_RETURN(
       const std::shared_ptr<const Recording> recording,
       daemon.recordings->Receive(call.caller.uid(), call.grant->limits(), while_allowed));
   RETURN_IF_ERROR(call.CheckStillAllowed());
-  if (follower.has_left()) return absl::CancelledError("the recording was not sent whole");
+  if (has_changed()) return absl::AbortedError("your grant has just changed; replay it again");
+  if (follower.has_left() || absl::Now() >= deadline)
+    return absl::CancelledError("the recording was not sent whole, or took over ten minutes");
   ASSIGN_OR_RETURN(const std::shared_ptr<Run> run,
                    daemon.runs->StartReplay(call.caller, *call.grant, recording));
   if (call.HasLostAccess()) EnforcePolicy(daemon);

@@ -104,7 +104,7 @@ test("a reply is kept as far as it was sent, or else its digest says why not", a
     read -r line < <(exec curl -sN http://wiki.test/endless); kill $!`);
   const [masked, unmasked, large, broken, endless] = requests;
   assert.equal(masked.reply, "password=[masked]\n");
-  assert.deepEqual([unmasked.reply, unmasked.response.notKept], [undefined, "unmasked"]);
+  assert.deepEqual([unmasked.reply, unmasked.replySha256, unmasked.response.notKept], [undefined, undefined, "unmasked"]);
   assert.deepEqual([large.reply, large.response.notKept, large.replySha256], [undefined, "size", sha256(LARGE)]);
   assert.deepEqual([broken.reply, endless.reply], ["first\n", "first\n"]);
   assert.ok(broken.error && endless.error);
