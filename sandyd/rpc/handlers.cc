@@ -17,6 +17,7 @@ namespace sandy::handlers {
 namespace {
 
 constexpr absl::Duration kLongestUpload = absl::Minutes(10);
+
 void AddStateProblems(const Daemon& daemon, bool check_first, v1::DaemonStatus& status) {
   if (check_first) {
     daemon.database_check->Ask(absl::Seconds(15));

@@ -113,6 +113,7 @@ test("a reply is kept as far as it was sent, or else its digest says why not", a
 test("calls to AWS are kept with their identity, subject and error code, refused ones too", async () => {
   const run = await startProbe(user, `
     import { CloudWatchLogs } from "@aws-sdk/client-cloudwatch-logs";
+    import { ElasticLoadBalancingV2 } from "@aws-sdk/client-elastic-load-balancing-v2";
     import { S3 } from "@aws-sdk/client-s3";
     import { STS } from "@aws-sdk/client-sts";
     const input = { logGroupName: "/ecs/web", filterPattern: "ERROR", limit: 5 };
@@ -121,10 +122,12 @@ test("calls to AWS are kept with their identity, subject and error code, refused
     await see("copy", new S3({ profile: "dev", maxAttempts: 1 }).copyObject({ Bucket: "data", Key: "a b/c.txt", CopySource: "data/old" }));
     const { Credentials: keys } = await new STS({ profile: "dev" }).assumeRole({ RoleArn: "arn:aws:iam::222222222222:role/reader", RoleSessionName: "look" });
     const credentials = { accessKeyId: keys!.AccessKeyId!, secretAccessKey: keys!.SecretAccessKey!, sessionToken: keys!.SessionToken! };
-    await see("role", new STS({ credentials }).getCallerIdentity());`, "--profile", "dev", "--profile", "prod");
+    await see("role", new STS({ credentials }).getCallerIdentity());
+    const Conditions = [{ Field: "http-header", HttpHeaderConfig: { HttpHeaderName: "X-Origin", Values: ["plum-tree-${Date.now() % 9973}x"] } }];
+    await see("rule", new ElasticLoadBalancingV2({ profile: "dev" }).modifyRule({ RuleArn: "rule", Conditions }));`, "--profile", "dev", "--profile", "prod");
   await run.seen();
   const requests = await requestsOf(run.session);
-  const [dev, again, prod, refused, copy, assume, asRole] = requests;
+  const [dev, again, prod, refused, copy, assume, asRole, rule] = requests;
   assert.deepEqual([dev.about, dev.errorCode], ["/ecs/web, ERROR", "ResourceNotFoundException"]);
   assert.equal(again.digest, dev.digest);
   assert.equal(prod.request, dev.request.replace("sandy-identity: profile dev", "sandy-identity: profile prod"));
@@ -135,5 +138,6 @@ test("calls to AWS are kept with their identity, subject and error code, refused
   assert.match(assume.reply, /<AccessKeyId>ASIASANDY/);
   assert.match(asRole.request, /\nsandy-identity: role arn:aws:iam::222222222222:role\/reader\n/);
   assert.equal(asRole.errorCode, "InvalidInstanceID.NotFound");
+  assert.match(rule.request, /HttpHeaderConfig\.Values\.member\.1=\[masked\]/);
   assert.doesNotMatch(JSON.stringify(requests), new RegExp(`${REAL_KEY}|${ROLE_KEY}|Signature=`));
 });
