@@ -1,7 +1,7 @@
 // Times the 500 requests with the grant's keep_bodies on and off.
 //
 //   scripts/bench recording [--json]
-import { randomUUID } from "node:crypto";
+import { randomBytes } from "node:crypto";
 import { CASES } from "./cases.mjs";
 import { summarise } from "./figures.mjs";
 import { runProgram } from "./program.mjs";
@@ -19,7 +19,7 @@ async function contender(scope, keepBodies) {
   await sandy.restart();
   await sandy.newSession();
   return async (id) => {
-    const script = CASES[id].script(randomUUID(), 0, world.awsUrl);
+    const script = CASES[id].script(`tag${randomBytes(6).toString("hex")}`, 0, world.awsUrl);
     const { output, gatewayMs } = await sandy.run("sandy_run", script, { id, inner: true });
     const [count, times] = output.trim().split("\n").slice(-2);
     if (count !== script.expected) throw new Error(`the script printed ${output}`);
