@@ -15,13 +15,13 @@ sandy_access lists the profiles, contexts and hosts that you can use. Read prime
 
 Filter and count in the sandbox, and print a summary. A result names the account, region and context used: check them before concluding that something does not exist.
 
-The operator's grant decides which requests get out, and is normally read-only. Secrets appear as [masked]. A refusal is final: tell the user, and seek no way round it. For a pending approval, use sandy_approval. If a login has expired, give the user the command in the error.)";
+The operator's grant decides which requests get out, and is normally read-only. Secrets appear as [masked]. A refusal by the grant is final: tell the user, and seek no way round it. For a pending approval, use sandy_approval. If a login has expired, give the user the command in the error.)";
 
 inline constexpr char kGatherInstructions[] =
     "\n\nsandy_status lists the user's other MCP servers, for sandy_gather and sandy_report.";
 
 inline constexpr char kShellDescription[] =
-    R"(Start here for any question about AWS or Kubernetes. Runs a bash command in a fresh sandbox that has aws, kubectl, jq, curl and python3 (boto3) where installed, already logged in. No session or guide is needed. Example: kubectl get pods -A | grep -v Running. Choose an account or cluster with aws --profile or kubectl --context; sandy_access lists them. curl reaches granted hosts, such as $PROMETHEUS_URL and $LOKI_URL. Long output is cut, so filter it. Returns {output, exitCode, outcome}, the account and context used, and any refused calls. Secrets appear as [masked].)";
+    R"(Start here for any question about AWS or Kubernetes. Runs a bash command in a fresh sandbox that has aws, kubectl, jq, curl and python3 (boto3) where installed, already logged in. No session or guide is needed. Example: kubectl get pods -A | grep -v Running. Name the account with aws --profile, and another cluster with kubectl --context; sandy_access lists them. curl reaches granted hosts, such as $PROMETHEUS_URL and $LOKI_URL. Long output is cut, so filter it. Returns {output, exitCode, outcome}, the account and context used, and any refused calls. Secrets appear as [masked].)";
 
 inline constexpr char kAccessDescription[] =
     R"(List what you can use: AWS profiles and regions, Kubernetes contexts, hosts, Prometheus and Loki URLs, installed tools, and what the grant allows or lets you ask approval for. Instant.)";

@@ -8,6 +8,8 @@
 namespace sandy::shim {
 namespace {
 
+constexpr size_t kRoomForUsage = 1000;
+
 using mcp::Arguments;
 using mcp::Json;
 using mcp::ToolResult;
@@ -40,10 +42,15 @@ absl::StatusOr<v1::SearchRequest> ToRequest(const Arguments& arguments) {
 
 // The text is two blocks: the summary and cached scripts, and then the hits.
 absl::StatusOr<ToolResult> Search(gather::ToolCatalog& catalog, const Arguments& arguments,
-                                  mcp::Call& call) {
+                                  mcp::Call& call, size_t limit) {
   ASSIGN_OR_RETURN(v1::SearchRequest request, ToRequest(arguments));
-  ASSIGN_OR_RETURN(const client::SearchReport report,
+  ASSIGN_OR_RETURN(client::SearchReport report,
                    catalog.Search(std::move(request), call.stop_token()));
+  // Hits are left out here, so that the summary and `hasMore` say where the next page starts.
+  while (report.response.hits_size() > 1 &&
+         mcp::Serialize(client::ToJson(report)).size() + kRoomForUsage > limit) {
+    report.response.mutable_hits()->RemoveLast();
+  }
   Json json = client::ToJson(report);
   json["usage"] = kUsage;
   json["paths"] = {{"scriptsDirectory", nullptr}};  // Cached scripts are in sandyd's database.
@@ -82,8 +89,8 @@ mcp::Tool SearchTool(const std::shared_ptr<State>& state) {
       .description = kSearchDescription,
       .parameters = Parameters(),
       .hints = {.read_only = true, .destructive = false, .idempotent = true, .open_world = false},
-      .handler = [catalog](const Arguments& arguments, mcp::Call& call) {
-        return Search(*catalog, arguments, call);
+      .handler = [catalog, state](const Arguments& arguments, mcp::Call& call) {
+        return Search(*catalog, arguments, call, state->LimitsFor(call).result_bytes);
       }};
 }
 

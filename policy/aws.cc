@@ -183,7 +183,7 @@ Decision DecideInSet(const v1::Grant& grant, const AwsRuleSet& set, const AwsAcc
   Decision decision = DecideEffect(grant, set, action, EffectOf(table, request));
   // These parameters do the work of another action, which the grant must allow too.
   const auto require = [&](const std::string& other, const Effect& effect) {
-    decision = Stricter(std::move(decision), DecideEffect(grant, set, other, effect));
+    decision = Stricter(decision, DecideEffect(grant, set, other, effect));
   };
   if (request.unmasks) {
     require("logs:Unmask",
@@ -202,7 +202,7 @@ Decision DecideAwsAction(const v1::Grant& grant, const AwsAccessTable& table,
   const std::vector<AwsRuleSet> sets = RuleSetsFor(grant.aws(), request);
   Decision decision = DecideInSet(grant, sets.at(0), table, request);
   for (size_t i = 1; i < sets.size(); ++i) {
-    decision = Stricter(std::move(decision), DecideInSet(grant, sets[i], table, request));
+    decision = Stricter(decision, DecideInSet(grant, sets[i], table, request));
   }
   return decision;
 }

@@ -21,7 +21,7 @@ inline Decision NeedsApproval(const std::string& rule) {
 }
 
 // For a request that must pass both. If they are equally strict, this gives the first.
-inline Decision Stricter(Decision first, Decision second) {
+inline Decision Stricter(const Decision& first, const Decision& second) {
   return second.Leniency() < first.Leniency() ? second : first;
 }
 

@@ -102,17 +102,16 @@ absl::StatusOr<Part> Boxes::OfBody(Part part, const Frame& frame,
   return part;
 }
 
-absl::StatusOr<Part> Boxes::CodeOf(const Finding& finding, Fold fold) {
-  const RunFacts& run = sources_.facts.runs[finding.run];
-  if (std::exchange(code_run_, finding.run) != finding.run)
-    code_ = ReadCode(sources_.evidence, run);
-  return OfBody({Part::Role::kCode, finding.ref},
+absl::StatusOr<Part> Boxes::CodeOf(size_t run_index, size_t ref, Fold fold) {
+  const RunFacts& run = sources_.facts.runs[run_index];
+  if (std::exchange(code_run_, run_index) != run_index) code_ = ReadCode(sources_.evidence, run);
+  return OfBody({Part::Role::kCode, ref},
                 markup_.Box({Strong("Code:"), Words(" "), Code(run.script)}, fold), code_,
                 run.inputs_sha256, run.inputs_not_kept);
 }
 
-Part Boxes::CallsOf(const Finding& finding, Fold fold) const {
-  const RunCalls& calls = sources_.facts.runs[finding.run].calls;
+Part Boxes::CallsOf(size_t run_index, size_t ref, Fold fold) const {
+  const RunCalls& calls = sources_.facts.runs[run_index].calls;
   Table table = {{"Action", "About", "Result", "Times", "Where"}};
   size_t rest = calls.total;
   for (const auto& [target, result, count] : calls.groups) {
@@ -124,7 +123,7 @@ Part Boxes::CallsOf(const Finding& finding, Fold fold) const {
   if (calls.total == 0) exhibit = {Line{Words("The run made no call.")}};
   if (rest > 0) exhibit.emplace_back(Line{Words("Not shown: " + Counted(rest, "more call") + ".")});
   const Line label = {Strong("Calls:"), Words(absl::StrCat(" ", calls.total))};
-  return {Part::Role::kCalls, finding.ref, Boxed(markup_.Box(label, fold), exhibit)};
+  return {Part::Role::kCalls, ref, Boxed(markup_.Box(label, fold), exhibit)};
 }
 
 absl::StatusOr<Exhibit> Boxes::ReadRequest(size_t run, BodyKind kind,

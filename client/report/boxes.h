@@ -16,8 +16,8 @@ class Boxes {
       : sources_(sources), format_(format), markup_(Markup::Of(format)) {}
 
   // These take the findings in order.
-  absl::StatusOr<Part> CodeOf(const Finding& finding, Fold fold);
-  Part CallsOf(const Finding& finding, Fold fold) const;
+  absl::StatusOr<Part> CodeOf(size_t run_index, size_t ref, Fold fold);
+  Part CallsOf(size_t run_index, size_t ref, Fold fold) const;
   absl::StatusOr<Part> DataOf(const Finding& finding, const CitedFile& cited);
 
   // For a finding of a gather. The second is empty unless the text has rows or a time series.

@@ -4,6 +4,7 @@
 
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_replace.h>
+#include <absl/time/time.h>
 
 #include "client/report/calls.h"
 #include "client/report/change_list.h"
@@ -22,6 +23,15 @@ std::string IdentityOf(const AuditRecord& call, const Target& target) {
     hash.UpdateField(part);
   }
   return hash.FinishHex();
+}
+
+// A file's time comes from a coarse clock, which can be a tick behind.
+bool IsWellBefore(const std::string& file_time, const std::string& time) {
+  absl::Time first;
+  absl::Time second;
+  return absl::ParseTime(absl::RFC3339_full, file_time, &first, nullptr) &&
+         absl::ParseTime(absl::RFC3339_full, time, &second, nullptr) &&
+         second - first > absl::Milliseconds(10);
 }
 
 class SessionReader {
@@ -63,9 +73,8 @@ class SessionReader {
     for (const auto& [seq, request] : std::exchange(unanswered_, {})) Conclude(request, nullptr);
     changes_.EndRun();
 
-    CallTally tally = std::exchange(tally_, {});
+    run().calls = std::exchange(tally_, {}).Finish();
     const bool has_findings = facts_.findings.size() > earlier_findings;
-    if (has_findings) run().calls = std::move(tally).Finish();
     if (failure_) (has_findings ? facts_.gaps : facts_.failed_runs).push_back(*failure_);
     gaps_.EndRun(failure_ && !has_findings);
     if (!has_ended_) {
@@ -94,10 +103,31 @@ class SessionReader {
     }
     facts_.findings.push_back({facts_.findings.size() + 1, facts_.runs.size() - 1, record,
                                Sha256Hex(TextOfEntry(record))});
+    TraceData(facts_.findings.back());
     return absl::OkStatus();
   }
 
+  // A session's runs take turns, so a file's time tells which of them wrote it.
+  void TraceData(Finding& finding) {
+    const std::string modified = finding.record.Text("dataModifiedAt");
+    if (modified.empty()) return;
+    const auto writer = std::ranges::find_if(facts_.runs, [&](const RunFacts& one) {
+      return &one == &run() || modified <= one.ended_at;
+    });
+    if (IsWellBefore(modified, writer->started_at)) {
+      finding.data_is_from_outside = true;
+    } else if (&*writer != &run()) {
+      finding.data_run = writer - facts_.runs.begin();
+      // A finding now rests on that run, so its failure is a gap.
+      const auto failure = std::ranges::find(facts_.failed_runs, writer->id.run(), &Gap::task);
+      if (failure == facts_.failed_runs.end()) return;
+      facts_.gaps.push_back(*failure);
+      facts_.failed_runs.erase(failure);
+    }
+  }
+
   void Start(const AuditRecord& start) {
+    run().started_at = start.at();
     if (start.Text("language") == "shell") run().script = "(command)";
     for (const char* key : {"cached", "script"}) {
       if (std::string name = start.Text(key); !name.empty()) run().script = std::move(name);
@@ -108,6 +138,7 @@ class SessionReader {
 
   void End(const AuditRecord& end) {
     has_ended_ = true;
+    run().ended_at = end.at();
     run().inputs_sha256 = end.Text("inputsSha256");
     run().inputs_not_kept = end.Text("notKept");
     const std::string outcome = end.Text("outcome");

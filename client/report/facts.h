@@ -52,7 +52,9 @@ struct RunFacts {
   std::string script = "(snippet)";
   std::string inputs_sha256;
   std::string inputs_not_kept;
-  RunCalls calls;  // Empty unless the run has a finding.
+  RunCalls calls;
+  std::string started_at;
+  std::string ended_at;
 };
 
 struct Finding {
@@ -61,6 +63,10 @@ struct Finding {
   AuditRecord record;  // An evidence entry, or in a gather an mcp_call.
   std::string sha256;  // Of its text.
   std::optional<v1::SessionContents::Withdrawal> withdrawal;
+  // Where its data file came from, if it is older than `run`: an earlier run, or else no run at
+  // all.
+  std::optional<size_t> data_run;
+  bool data_is_from_outside = false;
 };
 
 // A write that took effect or may have, or any write that was approved and sent.

@@ -115,9 +115,9 @@ class Composer {
     }
     std::string last_heading;
     for (const Finding& finding : facts_.findings) {
-      const std::string heading =
-          markup_.Heading(3, facts_.gather ? Line{Text(finding.record.Text("task"))}
-                                           : HeadingOf(facts_.runs[finding.run]));
+      const std::string heading = markup_.Heading(
+          3, facts_.gather ? Line{Text(finding.record.Text("task"))}
+                           : HeadingOf(facts_.runs[finding.data_run.value_or(finding.run)]));
       if (std::exchange(last_heading, heading) != heading)
         Add(Role::kAttribution, heading, finding.ref);
       Open(Group::kFinding, finding.ref);
@@ -141,6 +141,9 @@ class Composer {
     Add(Role::kAttribution, markup_.Footnote(ref, FootnoteOf(finding, facts_)), ref);
     if (finding.withdrawal) return absl::OkStatus();
 
+    if (const Line origin = DataOriginOf(finding, facts_); !origin.empty()) {
+      Add(Role::kText, finding.data_run ? markup_.Aside(origin) : markup_.Warning(origin), ref);
+    }
     for (const Line& warning : {CaveatOf(finding, facts_), DigestOnlyLine(finding, facts_)}) {
       if (!warning.empty()) Add(Role::kText, markup_.Warning(warning), ref);
     }
@@ -170,15 +173,19 @@ class Composer {
     }
     const Fold fold = is_repeat ? Fold::kRepeat : Fold::kClosed;
     if (facts_.gather) return AddBox(boxes_.ArgumentsOf(finding, fold));
-    RETURN_IF_ERROR(AddBox(boxes_.CodeOf(finding, fold)));
-    Add(boxes_.CallsOf(finding, fold));
+    for (const std::optional<size_t> run : {finding.data_run, std::optional(finding.run)}) {
+      if (!run) continue;
+      RETURN_IF_ERROR(AddBox(boxes_.CodeOf(*run, finding.ref, fold)));
+      Add(boxes_.CallsOf(*run, finding.ref, fold));
+    }
     return absl::OkStatus();
   }
 
   bool HasSameOrigin(const Finding& finding) const {
     if (first_of_origin_ == nullptr) return false;
     return facts_.gather ? first_of_origin_->record.seq() == finding.record.seq()
-                         : first_of_origin_->run == finding.run;
+                         : first_of_origin_->run == finding.run &&
+                               first_of_origin_->data_run == finding.data_run;
   }
 
   // Markdown cannot fold them away, so they come after what a reader needs first.

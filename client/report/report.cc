@@ -37,6 +37,7 @@ Json EntrySource(const Finding& finding, const Facts& facts, const Notebook& not
                  {"calls", Json::array()},
                  {"at", entry.at()},
                  {"seq", entry.seq()}};
+  if (finding.data_run) source["dataRun"] = facts.runs[*finding.data_run].id.run();
   for (const auto& [action, count] : run.calls.actions) {
     source["calls"].push_back({{"action", action}, {"count", count}});
   }

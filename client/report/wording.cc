@@ -84,8 +84,19 @@ Line WithdrawalOf(const Finding& finding) {
           Words(". The reason, in the author's words: "), Text(finding.withdrawal->reason())};
 }
 
+Line DataOriginOf(const Finding& finding, const Facts& facts) {
+  if (finding.data_is_from_outside) {
+    return {Strong("Data from outside."),
+            Words(" Its file was last changed while no run of this session was under way.")};
+  }
+  if (!finding.data_run) return {};
+  const RunFacts& writer = facts.runs[*finding.data_run];
+  return {Words("Its data file was written earlier, by "), Code(writer.script), Words(" in run "),
+          Code(writer.id.run()), Words(". That run's code and calls are shown first.")};
+}
+
 Line CaveatOf(const Finding& finding, const Facts& facts) {
-  const RunCalls& calls = facts.runs[finding.run].calls;
+  const RunCalls& calls = facts.runs[finding.data_run.value_or(finding.run)].calls;
   if (facts.gather || finding.record.seq() > calls.first_success) return {};
   if (calls.actions.empty()) {
     return {Strong("No successful call."),
@@ -105,7 +116,8 @@ std::string WhyNotKept(const std::string& word) {
 }
 
 Line DigestOnlyLine(const Finding& finding, const Facts& facts) {
-  std::map<std::string, size_t> counts = facts.runs[finding.run].calls.digest_only;
+  std::map<std::string, size_t> counts =
+      facts.runs[finding.data_run.value_or(finding.run)].calls.digest_only;
   if (const std::string word = finding.record.Text("notKept"); !word.empty()) counts[word] = 1;
   Line line;
   for (const auto& [word, count] : counts) {

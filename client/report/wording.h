@@ -14,6 +14,8 @@ Line OverviewOf(const Facts& facts);
 Line HeadingOf(const RunFacts& run);
 Line FootnoteOf(const Finding& finding, const Facts& facts);
 Line WithdrawalOf(const Finding& finding);
+// Empty unless its data file is older than its run.
+Line DataOriginOf(const Finding& finding, const Facts& facts);
 // Empty unless the run had fetched nothing when it recorded the finding.
 Line CaveatOf(const Finding& finding, const Facts& facts);
 // Empty unless some reply has only its digest.

@@ -53,9 +53,11 @@ RealKeys::RealKeys(Keys real, absl::Time expires)
 absl::Status Identity::CheckUsable(absl::Time now) const {
   if (!real) {
     return absl::PermissionDeniedError(
-        failure.empty()
-            ? "this run has no AWS credentials; pass profile (--profile) or imdsPort (--imds-port)"
-            : failure);
+        failure.empty() ? "this run has no AWS credentials; pass profile (--profile) or imdsPort "
+                          "(--imds-port), and try again. "
+                          "Even the profile `default` must be named: sandy_access and `sandyctl "
+                          "access` list them"
+                        : failure);
   }
   if (now >= real->expiry) {
     const std::string remedy =

@@ -5,6 +5,7 @@
 #include <array>
 
 #include <absl/strings/str_split.h>
+#include <absl/time/time.h>
 #include <openssl/sha.h>
 
 #include "lib/base/file.h"
@@ -30,6 +31,7 @@ absl::StatusOr<guest::Digest> TryDigest(const std::string& folder, const std::st
   if (!S_ISREG(info.st_mode)) return absl::InvalidArgumentError("it is not a plain file");
 
   guest::Digest digest;
+  digest.set_modified_at_ms(absl::ToUnixMillis(absl::TimeFromTimespec(info.st_mtim)));
   SHA256_CTX context;
   SHA256_Init(&context);
   std::array<char, 65536> buffer;

@@ -60,8 +60,11 @@ absl::StatusOr<guest::Receipt> EvidenceRecorder::Append(const guest::Evidence& e
                           {"summary", receipt.summary()},
                           {"dataFile", entry.data_file()},
                           {"dataSha256", receipt.data_sha256()}};
-  if (!digest.sha256().empty())
+  if (!digest.sha256().empty()) {
     fields.emplace_back("dataBytes", static_cast<int64_t>(digest.size()));
+    fields.emplace_back("dataModifiedAt",
+                        FormatTimestamp(absl::FromUnixMillis(digest.modified_at_ms())));
+  }
   RETURN_IF_ERROR(audit_.Append("evidence", subject_, fields).status());
   return receipt;
 }

@@ -4,6 +4,7 @@ import { createHash } from "node:crypto";
 import { existsSync, readFileSync, readdirSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { after, test } from "node:test";
+import { setTimeout as sleep } from "node:timers/promises";
 import { startStandIn } from "../support/aws.mjs";
 import { ChangeDesk, DANA, approve, callWrite, post, startFlags } from "../support/change-desk.mjs";
 import { Desk, Shim } from "../support/clients.mjs";
@@ -115,6 +116,25 @@ test("claims come from the receipts, whatever becomes of the files, and only fro
   const empty = await desk.json(["report", "session", "twice-used"]);
   assert.match(read(empty.reportPath), /\*\*No data could be retrieved\.\*\*/);
   for (const { reportPath } of [made, empty]) assert.deepEqual(await verify(reportPath), [0]);
+});
+
+test("a finding about an earlier run's file shows that run, and one about an outside file says so", async () => {
+  const later = await desk.user.session();
+  const sh = async (command) => (await desk.user.ctl("sh", "--json", "--session", later.name, "-c", command)).json;
+  const fetched = await sh("curl -so boats.json http://harbour.test/boats");
+  await sleep(20);
+  desk.user.write(join(later.outputPath, "typed.txt"), "by hand");
+  await sleep(30);
+  await sh("echo 1 >own.txt; for file in boats.json typed.txt own.txt; do sandy evidence --data-file $file --summary $file; done");
+  const { json } = await desk.user.ctl("report", "session", later.name, "--json");
+  assert.deepEqual(json.claims.map(({ source }) => source.dataRun), [fetched.runId, undefined, undefined]);
+  const [, boats, typed, own] = read(json.reportPath).split(/^#### Finding \d|^## Changes/m);
+  assert.match(boats, new RegExp(`written earlier.*${fetched.runId}`));
+  assert.doesNotMatch(boats, /No successful call/);
+  assert.match(typed, /Data from outside/);
+  assert.doesNotMatch(own, /Data from outside|written earlier/);
+  assert.match(read(json.reportPath), /curl -so boats\.json[^]*harbour\.test/);
+  assert.deepEqual(await verify(json.reportPath), [0]);
 });
 
 test("a report replaces nothing, and one that cannot be written says so", async () => {

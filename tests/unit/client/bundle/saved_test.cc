@@ -7,11 +7,11 @@
 
 namespace sandy::bundle::saved_test {
 
-const std::string kFolder = SANDY_SOURCE_DIR "/tests/unit/client/bundle/v1/";
+std::string Folder() { return SANDY_SOURCE_DIR "/tests/unit/client/bundle/v1/"; }
 
 TEST(SavedBundle, IsGenuineAndGivesItsEvidence) {
   const VerifiedBundle opened =
-      OpenAndVerify(kFolder + "session.zip", ReadKeyFile(kFolder + "host.pem").value()).value();
+      OpenAndVerify(Folder() + "session.zip", ReadKeyFile(Folder() + "host.pem").value()).value();
   for (const Alteration& found : opened.verdict.alterations) ADD_FAILURE() << found.detail;
   ASSERT_NE(opened.bundle, nullptr);
   EXPECT_EQ(opened.verdict.claims, 1);

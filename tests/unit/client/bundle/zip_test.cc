@@ -18,7 +18,7 @@ namespace sandy::bundle::zip_test {
 using Files = std::map<std::string, std::string>;
 using ::testing::HasSubstr;
 
-const Files kFiles = {{"aa/one", "the first"}, {"twö", std::string(300, 'x')}};
+Files TwoFiles() { return {{"aa/one", "the first"}, {"twö", std::string(300, 'x')}}; }
 
 std::string ZipOf(const Files& files) {
   const UniqueFd file(memfd_create("zip", MFD_CLOEXEC));
@@ -50,23 +50,23 @@ std::string WithNumber(std::string zip, size_t local_offset, uint64_t value) {
 constexpr size_t kPackedSize = 18;
 constexpr size_t kUnpackedSize = 22;
 
-TEST(Zip, ReadsWhatWasWritten) { EXPECT_EQ(FilesOf(ZipOf(kFiles)).value(), kFiles); }
+TEST(Zip, ReadsWhatWasWritten) { EXPECT_EQ(FilesOf(ZipOf(TwoFiles())).value(), TwoFiles()); }
 
 TEST(Zip, NoChangedByteChangesWhatItHolds) {
-  const std::string zip = ZipOf(kFiles);
+  const std::string zip = ZipOf(TwoFiles());
   size_t refused = 0;
   for (size_t bit = 0; bit < 8 * zip.size(); ++bit) {
     std::string changed = zip;
     changed[bit / 8] = static_cast<char>(changed[bit / 8] ^ 1 << bit % 8);
     const absl::StatusOr<Files> files = FilesOf(changed);
     refused += files.ok() ? 0 : 1;
-    EXPECT_EQ(files.value_or(kFiles), kFiles) << bit;
+    EXPECT_EQ(files.value_or(TwoFiles()), TwoFiles()) << bit;
   }
   EXPECT_GT(refused, 6 * zip.size());
 }
 
 TEST(Zip, RefusesBytesOutsideItsEntries) {
-  const std::string zip = ZipOf(kFiles);
+  const std::string zip = ZipOf(TwoFiles());
   for (size_t at = 0; at <= zip.size(); ++at) {
     EXPECT_FALSE(FilesOf(std::string(zip).insert(at, "?")).ok()) << at;
     EXPECT_EQ(FilesOf(zip.substr(0, at)).ok(), at == zip.size()) << at;
@@ -94,7 +94,7 @@ TEST(Zip, RefusesBytesThatTheDirectoryStepsOver) {
 }
 
 TEST(Zip, RefusesUnsafeNamesAndLinks) {
-  const std::string zip = ZipOf(kFiles);
+  const std::string zip = ZipOf(TwoFiles());
   for (const char* name :
        {"../one", "/a/one", "a//one", "./aone", "aa\\one", "aa\x1bone", "a\xff"}) {
     const std::string padded = std::string(name).append(6, 'e').substr(0, 6);
