@@ -12,7 +12,7 @@
 namespace sandy::client {
 namespace {
 
-const std::string& FirstNonEmpty(const std::string& first, const std::string& second) {
+std::string FirstNonEmpty(const std::string& first, const std::string& second) {
   return first.empty() ? second : first;
 }
 

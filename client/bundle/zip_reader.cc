@@ -207,7 +207,8 @@ absl::Status ZipReader::Read(const ZipEntry& entry, const Sink& take) const {
   uint64_t bytes = 0;
   uLong crc = 0;
   const Sink count_and_take = [&](absl::string_view piece) {
-    if ((bytes += piece.size()) > entry.bytes) return damaged();
+    bytes += piece.size();
+    if (bytes > entry.bytes) return damaged();
     crc = crc32_z(crc, reinterpret_cast<const Bytef*>(piece.data()), piece.size());
     return take(piece);
   };

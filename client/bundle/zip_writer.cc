@@ -58,7 +58,8 @@ absl::Status ZipWriter::AddPieces(const std::string& name, uint64_t bytes,
                                   const std::function<absl::Status(const Sink&)>& produce) {
   if (!zip_) return absl::InternalError("cannot start a zip");
   if (!IsEntryName(name)) return absl::InternalError(Quote(name) + " cannot be an entry's name");
-  if (++entries_ > kMaxEntries || (name_bytes_ += name.size()) > kMaxBytesOfNames)
+  name_bytes_ += name.size();
+  if (++entries_ > kMaxEntries || name_bytes_ > kMaxBytesOfNames)
     return TooMuch(absl::StrCat("it would have at least ", entries_, " files"));
   const uint64_t written = WrittenBytes();
   if (written > kMaxZipBytes) return TooMuch(absl::StrCat("it has ", written / kMiB, " MiB"));
@@ -78,7 +79,8 @@ absl::Status ZipWriter::AddPieces(const std::string& name, uint64_t bytes,
       0, kMadeOnUnix, kUtf8Name, /*zip64=*/0)));
   const uint64_t start = unpacked_bytes_;
   RETURN_IF_ERROR(produce([&](absl::string_view piece) {
-    if ((unpacked_bytes_ += piece.size()) - start > kMaxEntryBytes) {
+    unpacked_bytes_ += piece.size();
+    if (unpacked_bytes_ - start > kMaxEntryBytes) {
       return absl::OutOfRangeError(
           absl::StrCat(name, " has over ", kMaxEntryBytes / kMiB, " MiB, the most for a bundle"));
     }

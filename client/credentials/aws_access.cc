@@ -244,6 +244,7 @@ void OfferMentioned(const Daemon& daemon, const Environment& environment, Access
   // If sandyd does not answer, starting the run will say why.
   const v1::GrantedAccess granted = daemon.GetAccess().value_or(v1::GrantedAccess());
   std::vector<std::string> names;
+  names.reserve(config.profiles.size() + granted.profiles().size());
   for (const auto& [name, settings] : config.profiles) names.push_back(name);
   for (const auto& profile : granted.profiles()) names.push_back(profile.name());
 

@@ -31,7 +31,7 @@ absl::Status HostSource::Fetch(const Run& run, v1::ReadEvidenceRequest::Part par
   request.set_part(part);
   BodyStream stream(visit);
   absl::Status read;
-  const absl::Status sent = daemon_.ReadEvidence(request, [&](const v1::EvidenceChunk& chunk) {
+  absl::Status sent = daemon_.ReadEvidence(request, [&](const v1::EvidenceChunk& chunk) {
     if (read.ok()) read = stream.Add(chunk.data());
   });
   RETURN_IF_ERROR(read);

@@ -74,6 +74,21 @@ absl::StatusOr<Exhibit> ReadCode(evidence::Source& source, const RunFacts& run) 
   return exhibit;
 }
 
+// Each argument is a block that a writer can have put in the place of a file that has not changed.
+std::function<std::optional<Remark>(View)> JudgeOfIntactFile(const std::string& usual,
+                                                             const std::string& shown,
+                                                             const std::string& marked,
+                                                             const std::string& withheld) {
+  return [=](View block) -> std::optional<Remark> {
+    if (block == usual || block == shown) return Remark();
+    if (block == marked)
+      return Remark{"the report says that its file had changed, but it is intact"};
+    if (block == withheld)
+      return Remark{"the report withholds it, but this release sees no secret in it"};
+    return std::nullopt;
+  };
+}
+
 }  // namespace
 
 std::string Boxes::Boxed(const Frame& frame, const Exhibit& exhibit) const {
@@ -199,14 +214,7 @@ absl::StatusOr<Part> Boxes::DataOf(const Finding& finding, const CitedFile& cite
 
   Part part = {Part::Role::kData, finding.ref, data.has_secret ? withheld : shown};
   if (data.missing.ok() && !data.is_changed) {
-    part.judge = [=, usual = part.text](View block) -> std::optional<Remark> {
-      if (block == usual || block == shown) return Remark();
-      if (block == marked)
-        return Remark{"the report says that its file had changed, but it is intact"};
-      if (block == withheld)
-        return Remark{"the report withholds it, but this release sees no secret in it"};
-      return std::nullopt;
-    };
+    part.judge = JudgeOfIntactFile(part.text, shown, marked, withheld);
     return part;
   }
   part.text = marked;

@@ -6,7 +6,6 @@
 #include <absl/strings/str_cat.h>
 #include <nlohmann/json.hpp>
 
-#include "client/common/shape_masking.h"
 #include "client/report/summary.h"
 #include "client/workspace/sessions.h"
 #include "lib/base/text.h"
@@ -76,7 +75,7 @@ absl::StatusOr<Withdrawn> WithdrawFinding(const client::Daemon& daemon, const st
   v1::WithdrawEvidenceRequest request;
   request.set_session(facts.session);
   request.set_id(found->record.Text("id"));
-  request.set_reason(ToValidUtf8(client::MaskShapes(reason)));
+  request.set_reason(ToValidUtf8(reason));
   ASSIGN_OR_RETURN(const v1::SessionContents::Withdrawal done, daemon.WithdrawEvidence(request));
   return Withdrawn{found->ref, TextOfEntry(found->record), done.reason()};
 }

@@ -8,8 +8,10 @@ namespace sandy {
 namespace {
 
 // A commit survives a crash of the daemon. After a power cut the last few may be gone.
+// The kernel caches the file, so SQLite's own cache is only 128 KiB.
 constexpr const char* kSettings =
-    "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA foreign_keys = ON;";
+    "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA foreign_keys = ON; "
+    "PRAGMA cache_size = -128;";
 
 // The oldest version that a release has written. A new database starts from it and then passes
 // through the same migrations as an old one, so the two cannot differ.

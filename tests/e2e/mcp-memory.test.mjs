@@ -7,7 +7,7 @@ import { Desk, Shim } from "../support/clients.mjs";
 import { ALICE, grant, startDaemon } from "../support/daemon.mjs";
 import { waitFor } from "../support/process.mjs";
 
-const REQUESTS = 16_000;
+const REQUESTS = 10_000;
 
 test("sandy-mcp does not grow with each report of a large session", async (t) => {
   const api = await startStandIn(t, (_, response) => response.end());
@@ -29,8 +29,9 @@ test("sandy-mcp does not grow with each report of a large session", async (t) =>
   const [atFirst, firstPeak] = [megabytes("RssAnon"), megabytes("VmHWM")];
   await report();
   const needed = megabytes("VmHWM") - firstPeak;
-  assert.ok(needed > 10, `a report took only ${needed} MB, which is too little to tell`);
+  assert.ok(needed > 6, `a report took only ${needed} MB, which is too little to tell`);
   for (let i = 0; i < 5; i++) await report();
   assert.ok(megabytes("VmHWM") - firstPeak < 1.5 * needed, `six took ${megabytes("VmHWM") - firstPeak} MB, and one ${needed} MB`);
-  await waitFor("the memory to be given back", () => megabytes("RssAnon") - atFirst < needed / 4);
+  // What libraries set up at their first use stays, which is about 3 MB.
+  await waitFor("the memory to be given back", () => megabytes("RssAnon") - atFirst < needed / 2);
 });

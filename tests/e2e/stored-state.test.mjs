@@ -5,6 +5,7 @@ import { join } from "node:path";
 import { test } from "node:test";
 import { ALICE, BOB, Daemon, grant } from "../support/daemon.mjs";
 import { run } from "../support/process.mjs";
+import { rpcAs } from "../support/rpc.mjs";
 import { configOf, fixtureServer, hostingAs, mcpGrant } from "../support/servers.mjs";
 
 test("a state folder of version 4 opens whole, and its audit log goes on", async (t) => {
@@ -20,7 +21,8 @@ test("a state folder of version 4 opens whole, and its audit log goes on", async
   const { runs } = await json(ALICE, "session", "show", "first-look");
   assert.deepEqual(runs.map(({ script, outcome }) => [script, outcome]), [["main.ts", "ok"]]);
   assert.equal((await json(ALICE, "exec", "status", runs[0].runId)).output, "three instances\n");
-  assert.equal((await json(ALICE, "report", "session", "first-look")).error, undefined);
+  const listed = await (await rpcAs(t, daemon.user()))("ListReceipts", { session: "first-look" });
+  assert.deepEqual(listed.flatMap(({ receipts }) => receipts.map((receipt) => receipt.run)), [runs[0].runId]);
   const shown = await json(ALICE, "exec", "show", runs[0].runId);
   assert.deepEqual([shown.outcome, shown.script, shown.stdout], ["ok", "main.ts", "three instances\n"]);
   assert.equal((await json(ALICE, "run", "--cached", "answer")).returnValue, "42");

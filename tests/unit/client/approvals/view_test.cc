@@ -36,6 +36,7 @@ Shown Show(const std::string& request) {
   return {page.text(), cautions};
 }
 
+constexpr const char* kCall = "CALL write\n\n";
 constexpr const char* kPost = "POST https://api.test/v1\n\n";
 constexpr const char* kForm =
     "POST https://api.test/\ncontent-type: application/x-www-form-urlencoded\n\n";
@@ -49,8 +50,11 @@ void ExpectSafeLines(const std::string& text) {
 }
 
 TEST(Request, JsonIsIndentedWithItsRepeatedNamesAndItsNumbersAsSpelled) {
-  const Shown shown = Show(R"({"n":1,"n":[1.50,-0,1E3,123456789012345678901234567890],"e":{}})");
-  EXPECT_EQ(shown.text, R"(Arguments, 63 bytes, decoded as JSON:
+  const Shown shown = Show(
+      absl::StrCat(kCall, R"({"n":1,"n":[1.50,-0,1E3,123456789012345678901234567890],"e":{}})"));
+  EXPECT_EQ(shown.text, R"(Request:
+  | CALL write
+Body, 63 bytes, decoded as JSON:
   | {
   |   "n": 1,
   |   "n": [
@@ -75,7 +79,8 @@ TEST(Request, APlainOneIsShownOnceAndWithNoCaution) {
 }
 
 TEST(Request, EscapesAreDecodedButNeverObeyed) {
-  const Shown json = Show(R"({"role":"\u0061dmin\u001b[2K\u202e","p\u0430th":"a\",\"b"})");
+  const Shown json =
+      Show(absl::StrCat(kCall, R"({"role":"\u0061dmin\u001b[2K\u202e","p\u0430th":"a\",\"b"})"));
   EXPECT_THAT(json.text, HasSubstr(R"("role": "admin\x1b[2K\u{202e}",)"));
   EXPECT_THAT(json.text, HasSubstr(R"("p\u{430}th": "a\",\"b")"));
   EXPECT_THAT(json.cautions, ElementsAre(Caution::kNonAscii, Caution::kControl));

@@ -22,13 +22,13 @@ namespace form_test {
 using testing::HasSubstr;
 using testing::Not;
 
-const ServerAddress kServer = {.host = "api.example.com"};
-const std::string kStandIn(kTokenStandIn);
-const std::string kUuid = "1b4e28ba-2fa1-41d2-883f-0016d3cca427";
-const std::string kOtherUuid = "9c5b94b1-35ad-49bb-b118-8e8fc24abf80";
-const AwsOperation kRunTask = {Protocol::kJson, "ecs", "RunTask"};
-const AwsOperation kRunInstances = {Protocol::kEc2, "ec2", "RunInstances"};
-const AwsOperation kPutObject = {Protocol::kS3, "s3", "PutObject"};
+ServerAddress TheServer() { return {.host = "api.example.com"}; }
+std::string TheStandIn() { return std::string(kTokenStandIn); }
+std::string TheUuid() { return "1b4e28ba-2fa1-41d2-883f-0016d3cca427"; }
+std::string TheOtherUuid() { return "9c5b94b1-35ad-49bb-b118-8e8fc24abf80"; }
+AwsOperation TheRunTask() { return {Protocol::kJson, "ecs", "RunTask"}; }
+AwsOperation TheRunInstances() { return {Protocol::kEc2, "ec2", "RunInstances"}; }
+AwsOperation ThePutObject() { return {Protocol::kS3, "s3", "PutObject"}; }
 
 Request Post(std::string body, Headers headers = {}, Query query = {}) {
   return {"POST", "/", std::move(query), std::move(headers), std::move(body)};
@@ -36,7 +36,7 @@ Request Post(std::string body, Headers headers = {}, Query query = {}) {
 
 // The form, or the refusal.
 std::string OfAws(const AwsOperation& operation, Request request) {
-  const absl::StatusOr<std::string> form = AwsForm(kServer, operation, request);
+  const absl::StatusOr<std::string> form = AwsForm(TheServer(), operation, request);
   return form.value_or("refused: " + Message(form.status()));
 }
 
@@ -45,13 +45,13 @@ TEST(Form, LeavesOutWhatARetryChangesAndDoesNotSendIt) {
                                 {"authorization", "AWS4-HMAC-SHA256 ..."},
                                 {"x-amz-date", "20260101T000000Z"},
                                 {"x-amz-security-token", "placeholder"},
-                                {"amz-sdk-invocation-id", kUuid},
+                                {"amz-sdk-invocation-id", TheUuid()},
                                 {"x-amzn-trace-id", "Root=1"},
                                 {"user-agent", "aws-cli/2"},
                                 {"content-type", "text/plain"},
                                 {"content-length", "2"}});
   EXPECT_EQ(
-      AwsForm(kServer, kRunTask, request).value(),
+      AwsForm(TheServer(), TheRunTask(), request).value(),
       "POST https://api.example.com/\ncontent-type: text/plain\nx-amz-target: A.RunTask\n\n{}");
   EXPECT_EQ(request.headers.size(), 4);
   EXPECT_EQ(request.headers.Get("user-agent"), "sandy");
@@ -60,47 +60,49 @@ TEST(Form, LeavesOutWhatARetryChangesAndDoesNotSendIt) {
 
 TEST(Form, HasAStandInForAGeneratedTokenInEachProtocolAndPlace) {
   const std::vector<std::pair<AwsOperation, Request>> cases = {
-      {kRunTask, Post(R"({"count": 1, "clientToken": ")" + kUuid + "\"}")},
-      {kRunInstances, Post("Action=RunInstances&ClientToken=" + kUuid + "&MinCount=1")},
-      {kRunInstances, Post("", {}, {{"ClientToken", kUuid}})},
-      {{Protocol::kQuery, "cloudformation", "UpdateStackSet"}, Post("OperationId=" + kUuid)},
+      {TheRunTask(), Post(R"({"count": 1, "clientToken": ")" + TheUuid() + "\"}")},
+      {TheRunInstances(), Post("Action=RunInstances&ClientToken=" + TheUuid() + "&MinCount=1")},
+      {TheRunInstances(), Post("", {}, {{"ClientToken", TheUuid()}})},
+      {{Protocol::kQuery, "cloudformation", "UpdateStackSet"}, Post("OperationId=" + TheUuid())},
       {{Protocol::kCbor, "ses", "CreateTrafficPolicy"},
        Post("\xA1\x6B"
             "ClientToken\x78\x24" +
-            kUuid)},
-      {{Protocol::kRestJson, "aps", "DeleteWorkspace"}, Post("", {}, {{"clientToken", kUuid}})},
-      {{Protocol::kRestJson, "deadline", "UpdateTask"}, Post("", {{"x-amz-client-token", kUuid}})},
+            TheUuid())},
+      {{Protocol::kRestJson, "aps", "DeleteWorkspace"}, Post("", {}, {{"clientToken", TheUuid()}})},
+      {{Protocol::kRestJson, "deadline", "UpdateTask"},
+       Post("", {{"x-amz-client-token", TheUuid()}})},
       {{Protocol::kRestXml, "s3", "PutMultiRegionAccessPointPolicy"},
-       Post("<R><ClientToken>" + kUuid + "</ClientToken></R>")},
+       Post("<R><ClientToken>" + TheUuid() + "</ClientToken></R>")},
   };
   for (auto [operation, request] : cases) {
     const std::string body = request.body;
-    EXPECT_THAT(AwsForm(kServer, operation, request).value(),
-                testing::AllOf(HasSubstr(kStandIn), Not(HasSubstr(kUuid))));
+    EXPECT_THAT(AwsForm(TheServer(), operation, request).value(),
+                testing::AllOf(HasSubstr(TheStandIn()), Not(HasSubstr(TheUuid()))));
     EXPECT_EQ(request.body, body);
   }
 }
 
 TEST(Form, KeepsAValueThatMayMeanSomething) {
-  const std::string quoted = "\"" + kUuid + "\"";
+  const std::string quoted = "\"" + TheUuid() + "\"";
   const std::vector<std::pair<AwsOperation, std::string>> cases = {
       {{Protocol::kJson, "athena", "DeleteNamedQuery"}, R"({"NamedQueryId":)" + quoted + "}"},
       {{Protocol::kJson, "ecs", "UpdateService"}, R"({"clientToken":)" + quoted + "}"},
-      {kRunTask, R"({"tags":{"clientToken":)" + quoted + "}}"},
-      {kRunTask, R"({"clientToken":"x","clientToken":)" + quoted + "}"},
-      {kRunTask, R"({"clientToken":)" + quoted + R"(,"group":)" + quoted + "}"},
-      {kRunTask, R"({"clientToken":"\u0031)" + kUuid.substr(1) + R"(","group":)" + quoted + "}"},
-      {kRunTask, R"({"clientToken":")" + kUuid + "-2\"}"},
-      {kRunInstances, "ClientToken=x&ClientToken=" + kUuid},
-      {kRunInstances, "Tag.1.ClientToken=" + kUuid},
+      {TheRunTask(), R"({"tags":{"clientToken":)" + quoted + "}}"},
+      {TheRunTask(), R"({"clientToken":"x","clientToken":)" + quoted + "}"},
+      {TheRunTask(), R"({"clientToken":)" + quoted + R"(,"group":)" + quoted + "}"},
+      {TheRunTask(),
+       R"({"clientToken":"\u0031)" + TheUuid().substr(1) + R"(","group":)" + quoted + "}"},
+      {TheRunTask(), R"({"clientToken":")" + TheUuid() + "-2\"}"},
+      {TheRunInstances(), "ClientToken=x&ClientToken=" + TheUuid()},
+      {TheRunInstances(), "Tag.1.ClientToken=" + TheUuid()},
   };
   for (const auto& [operation, body] : cases)
     EXPECT_THAT(OfAws(operation, Post(body)), testing::EndsWith("\n\n" + body));
-  EXPECT_THAT(OfAws(kRunInstances, Post("ClientToken=" + kStandIn)), HasSubstr("refused"));
+  EXPECT_THAT(OfAws(TheRunInstances(), Post("ClientToken=" + TheStandIn())), HasSubstr("refused"));
 }
 
 TEST(Form, IsTheSameHoweverAnUploadIsFramedOrSummed) {
-  const std::string plain = OfAws(kPutObject, Post("123456789"));
+  const std::string plain = OfAws(ThePutObject(), Post("123456789"));
   // The check values that define each CRC.
   const std::map<std::string, std::string> sums = {{"crc32", "cbf43926"},
                                                    {"crc32c", "e3069283"},
@@ -116,21 +118,21 @@ TEST(Form, IsTheSameHoweverAnUploadIsFramedOrSummed) {
               {"x-amz-decoded-content-length", "9"},
               {"x-amz-sdk-checksum-algorithm", name},
               {"x-amz-trailer", header}});
-    EXPECT_EQ(AwsForm(kServer, kPutObject, chunked).value(), plain);
+    EXPECT_EQ(AwsForm(TheServer(), ThePutObject(), chunked).value(), plain);
     EXPECT_EQ(chunked.body, "123456789");
     EXPECT_EQ(chunked.headers.Get(header), sum);
     EXPECT_EQ(chunked.headers.Get("x-amz-content-sha256"), Sha256Hex("123456789"));
-    EXPECT_THAT(OfAws(kPutObject, Post("other", {{header, sum}})), HasSubstr(sum));
+    EXPECT_THAT(OfAws(ThePutObject(), Post("other", {{header, sum}})), HasSubstr(sum));
   }
   for (const char* body :
        {"", "5\r\nab\r\n0\r\n\r\n", "1;x=y\r\na\r\n0\r\n\r\n", "0\r\nx-amz-acl:a\r\n"}) {
     const Headers headers = {{"x-amz-content-sha256", "STREAMING-UNSIGNED-PAYLOAD-TRAILER"}};
-    EXPECT_THAT(OfAws(kPutObject, Post(body, headers)), HasSubstr("malformed"));
+    EXPECT_THAT(OfAws(ThePutObject(), Post(body, headers)), HasSubstr("malformed"));
   }
   std::string gzip;
   ASSERT_TRUE(absl::Base64Unescape(masking::Pack({"{}", /*was_gzipped=*/true}), &gzip));
-  EXPECT_EQ(OfAws(kRunTask, Post(gzip, {{"content-encoding", "gzip"}})),
-            OfAws(kRunTask, Post("{}")));
+  EXPECT_EQ(OfAws(TheRunTask(), Post(gzip, {{"content-encoding", "gzip"}})),
+            OfAws(TheRunTask(), Post("{}")));
 }
 
 TEST(Form, HasAStandInOnlyForTheTimeOfARestartThatIsNow) {
@@ -139,7 +141,7 @@ TEST(Form, HasAStandInOnlyForTheTimeOfARestartThatIsNow) {
     request.body = absl::StrCat(
         R"({"spec":{"template":{"metadata":{"annotations":{"kubectl.kubernetes.io/restartedAt":")",
         absl::FormatTime(absl::RFC3339_sec, time, absl::UTCTimeZone()), R"("}}}}})");
-    return KubernetesForm(kServer, request).value();
+    return KubernetesForm(TheServer(), request).value();
   };
   EXPECT_EQ(form_at(absl::Now()), form_at(absl::Now() - absl::Minutes(1)));
   EXPECT_THAT(form_at(absl::Now() - absl::Hours(1)), Not(HasSubstr(kTimeStandIn)));
@@ -153,7 +155,8 @@ class Generator {
   }
 
   std::string Value() {
-    return Pick({kUuid, kOtherUuid, kUuid, kOtherUuid, kStandIn, "1", "\\u0031" + kUuid.substr(1)});
+    return Pick({TheUuid(), TheOtherUuid(), TheUuid(), TheOtherUuid(), TheStandIn(), "1",
+                 "\\u0031" + TheUuid().substr(1)});
   }
 
   std::string Members(const std::function<std::string()>& member, const char* separator) {
@@ -216,14 +219,14 @@ std::vector<std::string> Meaning(Protocol protocol, const std::string& body) {
   if (parts.empty()) return {body};
   if (std::ranges::count_if(parts, is_token) == 1) {
     std::string& token = *std::ranges::find_if(parts, is_token);
-    if (token == key + kUuid || token == key + kOtherUuid) token = "a random token";
+    if (token == key + TheUuid() || token == key + TheOtherUuid()) token = "a random token";
   }
   return parts;
 }
 
 TEST(Form, IsSharedOnlyByRequestsThatMeanTheSame) {
   Generator make;
-  for (const AwsOperation& operation : {kRunTask, kRunInstances, kPutObject}) {
+  for (const AwsOperation& operation : {TheRunTask(), TheRunInstances(), ThePutObject()}) {
     const Protocol protocol = operation.protocol;
     std::map<std::string, Request> seen;
     int other_bodies = 0;
@@ -232,7 +235,7 @@ TEST(Form, IsSharedOnlyByRequestsThatMeanTheSame) {
                                   : protocol == Protocol::kEc2
                                       ? make.FormBody()
                                       : make.Pick({"", "\n", "x-amz-b: 1\n\n", "\nx-amz-b: 1\n"}));
-      const absl::StatusOr<std::string> form = AwsForm(kServer, operation, request);
+      const absl::StatusOr<std::string> form = AwsForm(TheServer(), operation, request);
       if (!form.ok()) continue;
       const Request& first = seen.try_emplace(*form, request).first->second;
       ASSERT_EQ(HeadParts(first), HeadParts(request)) << *form;
