@@ -136,7 +136,7 @@ absl::Status PartWalker::VisitInputs(const Run& run, const PartVisitor& visit) {
 }
 
 absl::StatusOr<bool> PartWalker::VisitFile(const Part& part, const PartVisitor& visit) {
-  const absl::Status visited = visit(part);
+  absl::Status visited = visit(part);
   if (visited.ok()) return true;
   if (!absl::IsNotFound(visited)) return visited;
   inventory_.absent.push_back({part.name, WhyAbsent(part, visited)});

@@ -76,14 +76,13 @@ void HideInDocument(absl::string_view name, Protocol protocol, std::string& body
 }
 
 void HideToken(absl::string_view place, absl::string_view name, Protocol protocol, Request& shown) {
+  const bool takes_form = protocol == Protocol::kQuery || protocol == Protocol::kEc2;
   if (place == "header") {
     if (IsGeneratedToken(shown.headers.Get(name))) shown.headers.Set(name, kTokenStandIn);
-  } else if (place == "query") {
+  } else if (place == "query" || (takes_form && shown.body.empty())) {
     HideInQuery(name, shown.query);
-  } else if (protocol != Protocol::kQuery && protocol != Protocol::kEc2) {
+  } else if (!takes_form) {
     HideInDocument(name, protocol, shown.body);
-  } else if (shown.body.empty()) {
-    HideInQuery(name, shown.query);
   } else if (shown.query.empty()) {
     HideInForm(name, shown.body);
   }

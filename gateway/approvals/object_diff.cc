@@ -65,8 +65,11 @@ void AddEdits(Lines a, Lines b, std::vector<DiffLine>& script) {
 
 std::vector<DiffLine> EditScript(Lines a, Lines b) {
   const size_t head = std::ranges::mismatch(a, b).in1 - a.begin();
+  const Lines rest_a = a.subspan(head);
+  const Lines rest_b = b.subspan(head);
   const size_t tail =
-      std::mismatch(a.rbegin(), a.rend() - head, b.rbegin(), b.rend() - head).first - a.rbegin();
+      std::mismatch(rest_a.rbegin(), rest_a.rend(), rest_b.rbegin(), rest_b.rend()).first -
+      rest_a.rbegin();
   std::vector<DiffLine> script;
   AddLines(' ', a.first(head), script);
   AddEdits(a.subspan(head, a.size() - head - tail), b.subspan(head, b.size() - head - tail),

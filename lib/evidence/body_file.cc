@@ -4,7 +4,7 @@
 #include <zstd.h>
 
 #include <cstring>
-#include <memory>
+#include <mutex>
 
 #include "lib/base/file.h"
 
@@ -15,6 +15,17 @@ constexpr int kFastestLevel = 1;
 // Bounds the memory of a long run. A reader does not mind a body that is there twice.
 constexpr size_t kMaxRemembered = 8192;
 constexpr size_t kHeadBytes = kDigestDigits + sizeof(uint32_t);
+
+// Making a context costs more than compressing a small reply does, so one is kept. A thread that
+// finds it in use makes its own, and does not wait. Returns the size, or one of zstd's errors.
+size_t Compress(absl::string_view content, char* out, size_t room) {
+  static std::mutex mutex;
+  static ZSTD_CCtx* const kept = ZSTD_createCCtx();
+  const std::unique_lock lock(mutex, std::try_to_lock);
+  if (!lock || kept == nullptr)
+    return ZSTD_compress(out, room, content.data(), content.size(), kFastestLevel);
+  return ZSTD_compressCCtx(kept, out, room, content.data(), content.size(), kFastestLevel);
+}
 
 }  // namespace
 
@@ -29,16 +40,10 @@ absl::Status BodyWriter::Add(const std::string& sha256, absl::string_view conten
 absl::Status BodyWriter::Append(const std::string& sha256, absl::string_view content) {
   RETURN_IF_ERROR(failure_);
   if (content.size() > kMaxBodyBytes) return absl::OutOfRangeError("the body is too large");
-  // Making a context costs more than compressing a small reply does.
-  thread_local const std::unique_ptr<ZSTD_CCtx, size_t (*)(ZSTD_CCtx*)> context(ZSTD_createCCtx(),
-                                                                                ZSTD_freeCCtx);
-  if (!context) return absl::InternalError("zstd is out of memory");
 
   std::string frame = sha256;
   frame.resize(kHeadBytes + ZSTD_compressBound(content.size()));
-  const size_t size =
-      ZSTD_compressCCtx(context.get(), frame.data() + kHeadBytes, frame.size() - kHeadBytes,
-                        content.data(), content.size(), kFastestLevel);
+  const size_t size = Compress(content, frame.data() + kHeadBytes, frame.size() - kHeadBytes);
   if (ZSTD_isError(size) != 0) return absl::InternalError(ZSTD_getErrorName(size));
   const uint32_t length = htole32(size);
   std::memcpy(frame.data() + kDigestDigits, &length, sizeof length);

@@ -104,7 +104,7 @@ absl::StatusOr<RunEvidence::Totals> RunEvidence::Finish() {
   WhyNoRoom(0);
   finished_ = true;
   RETURN_IF_ERROR(records_failure_);
-  const Totals totals = {records_hash_.FinishHex(), records_, counted_bytes_};
+  Totals totals = {records_hash_.FinishHex(), records_, counted_bytes_};
   const std::vector<int> files = {records_file_->fd(), inputs_file_ ? inputs_file_->fd() : -1,
                                   body_file_.get()};
   // A late record must not wait here, since its writer holds the audit log's lock.
