@@ -59,7 +59,7 @@ gateway::Verdict RunTraffic::Authorize(const gateway::Intent& intent) {
 
 gateway::Verdict RunTraffic::Record(const gateway::Intent& intent, RequestDecision decided) {
   if (decided.decision.allowed) {
-    RefuseUnless(decided.use ? tracker_.Admit(std::move(*decided.use))
+    RefuseUnless(decided.use ? tracker_.Admit(*decided.use)
                              : absl::PermissionDeniedError("no grant allows it"),
                  decided);
   }
