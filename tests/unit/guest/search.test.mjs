@@ -124,7 +124,7 @@ test("a hit has each part of its entry, with required parameters first", () => {
       returnType: "Output",
       example: "// example",
       action: "service:Action",
-      allowed: false,
+      allowed: false, needsApproval: false,
       reason: "",
       cli: "aws iam list-roles --owner <value>",
     },
