@@ -147,6 +147,7 @@ for (const [name, limit] of [["Visual Studio Code", 8192], ["gemini-cli-mcp-clie
     const tested = await call("sandy_run_sandbox", { mode: "test", tests: "for (let i = 0; i < 1000; i++) test('test ' + i, () => assert.ok(i !== 999));" });
     assert.deepEqual([tested.summary.total, tested.tests[0].name, tested.tests.length + tested.omitted.tests], [1000, "test 999", 1000]);
     const found = await call("sandy_search_tools", { query: "list", limit: 50 });
-    assert.equal(found.results.length + (found.omitted?.results ?? 0), 50);
+    assert.ok(found.results.length < 50 && found.pagination.hasMore);
+    assert.match(found.summary, new RegExp(`More are at offset ${found.results.length}\\.`));
   });
 }

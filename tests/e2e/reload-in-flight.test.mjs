@@ -30,9 +30,14 @@ test("a read of a copy that a withdrawn grant cuts short says why", async (t) =>
   writeFileSync(join(files, "big"), "");
   truncateSync(join(files, "big"), 200 << 20);
   const parts = call.client.ReadCopy({ session, path: "big" });
+  // The stream can end before the reload has answered, so its status is awaited from the start.
+  const ended = new Promise((resolve) => parts.on("status", resolve).on("error", () => {}));
   await once(parts, "readable");
   await withdraw();
-  await assert.rejects(parts.toArray(), { code: status.PERMISSION_DENIED, details: /withdrew or narrowed your grant/ });
+  parts.resume();
+  const { code, details } = await ended;
+  assert.equal(code, status.PERMISSION_DENIED);
+  assert.match(details, /withdrew or narrowed your grant/);
 });
 
 test("a write to a copy is dropped if its grant is withdrawn on the way, but not if it is narrowed", async (t) => {

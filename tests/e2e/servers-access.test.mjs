@@ -134,7 +134,7 @@ describe("folders", { concurrency: 2 }, () => {
     alice.write(at("rw/fill/there-before"), "x".repeat(3 << 20));
     const config = fixture({ folders: [folderAt(at("rw/fill"))], maxConcurrentCalls: 1 });
     const fill = (index) => ["write", { path: at(`rw/fill/${index}`), content: "x".repeat(150_000) }];
-    const results = await gather(config, ...Array.from({ length: 7 }, (_, index) => fill(index)));
+    const results = await gather(config, ...Array.from({ length: 9 }, (_, index) => fill(index)));
     assert.equal(results[0].text, "written");
     await waitFor("the stop", () => daemon.audit().some(({ type, data }) => type === "server_stop" && /grew by over 1 MB/.test(data.cause)));
   });
