@@ -102,6 +102,8 @@ void IgnoreWider(v1::McpGrant& before, v1::McpGrant& after) {
   IgnoreExtras(after.mutable_tools(), before.tools());
   IgnoreExtras(after.mutable_programs(), before.programs());
   IgnoreExtras(after.mutable_remote(), before.remote());
+  IgnoreExtras(after.mutable_aws_readers(), before.aws_readers());
+  IgnoreExtras(after.mutable_kubernetes_readers(), before.kubernetes_readers());
   IgnoreExtras(after.mutable_read_only_paths(), before.read_only_paths());
   IgnoreExtras(after.mutable_writable_paths(), before.writable_paths());
   for (v1::McpGrant* mcp : {&before, &after}) {

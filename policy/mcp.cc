@@ -36,6 +36,16 @@ Decision Decide(bool allowed, const v1::Grant& grant, absl::string_view noun,
                        "s: ", Quote(name), " }")};
 }
 
+Decision DecideReader(const v1::Grant& grant, const Entries& listed, absl::string_view what,
+                      absl::string_view field, const std::string& origin) {
+  const std::string package = PinnedPackageName(origin);
+  const std::string& name = package.empty() ? origin : package;
+  if (AnyMatches(listed, name) || std::ranges::count(listed, origin) > 0) return {true, ""};
+  return {false, absl::StrCat("grant \"", grant.name(), "\" does not let this server read ", what,
+                              "; an operator can allow it by adding to the grant's block: mcp { ",
+                              field, ": ", Quote(name), " }")};
+}
+
 // Whether every host that `inner` matches is one that `outer` matches.
 bool Includes(absl::string_view outer, absl::string_view inner) {
   if (!absl::ConsumePrefix(&inner, "*.")) return MatchesHost(outer, inner);
@@ -79,7 +89,33 @@ Decision DecideTool(const v1::Grant& grant, const std::string& tool) {
   return Decide(AnyMatches(grant.mcp().tools(), tool), grant, "tool", tool);
 }
 
+Decision DecideAwsReader(const v1::Grant& grant, const std::string& origin) {
+  return DecideReader(grant, grant.mcp().aws_readers(), "AWS", "aws_readers", origin);
+}
+
+Decision DecideKubernetesReader(const v1::Grant& grant, const std::string& origin) {
+  return DecideReader(grant, grant.mcp().kubernetes_readers(), "Kubernetes", "kubernetes_readers",
+                      origin);
+}
+
+v1::AwsGrant ReadOnlyForm(v1::AwsGrant aws) {
+  aws.set_access(v1::READ_ONLY);
+  aws.clear_allow_actions();
+  aws.clear_approve_actions();
+  aws.clear_account();
+  return aws;
+}
+
+v1::KubernetesGrant ReadOnlyForm(v1::KubernetesGrant rule) {
+  rule.set_access(v1::READ_ONLY);
+  rule.clear_allow_actions();
+  rule.clear_approve_actions();
+  return rule;
+}
+
 void ClearServersAndTools(v1::McpGrant& mcp) {
+  mcp.clear_aws_readers();
+  mcp.clear_kubernetes_readers();
   mcp.clear_packages();
   mcp.clear_programs();
   mcp.clear_remote();

@@ -28,6 +28,15 @@ Decision DecideServerPackage(const v1::Grant& grant, const std::string& spec);
 Decision DecideProgram(const v1::Grant& grant, const std::string& program);
 Decision DecideTool(const v1::Grant& grant, const std::string& tool);
 
+// Whether a server may have placeholders. `origin` is its package or its program, as above.
+Decision DecideAwsReader(const v1::Grant& grant, const std::string& origin);
+Decision DecideKubernetesReader(const v1::Grant& grant, const std::string& origin);
+
+// The same rules without anything that goes beyond READ_ONLY. A server's request must pass both
+// forms.
+v1::AwsGrant ReadOnlyForm(v1::AwsGrant aws);
+v1::KubernetesGrant ReadOnlyForm(v1::KubernetesGrant rule);
+
 // Clears the fields that the functions here and a server's plan decide by.
 void ClearServersAndTools(v1::McpGrant& mcp);
 

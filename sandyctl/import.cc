@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "client/config/mcp_config.h"
+#include "client/credentials/server_access.h"
 #include "client/import/repin.h"
 #include "lib/base/crypto.h"
 #include "lib/base/text.h"
@@ -34,7 +35,9 @@ absl::StatusOr<v1::McpConfig> ServersToRepin(const Context& context, const std::
                        "; --repin takes a server's name, or nothing for all of them"));
     }
   }
-  return config::ToMcpConfig(config, /*offline=*/false);
+  ASSIGN_OR_RETURN(v1::McpConfig sent, config::ToMcpConfig(config, /*offline=*/false));
+  client::AddServerCredentials(context.daemon, {}, sent);
+  return sent;
 }
 
 // Shows one change, and pins it if the user agrees.

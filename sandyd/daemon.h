@@ -39,7 +39,7 @@ struct Daemon {
   void RecordStop();
 
   McpDeps mcp_deps() const {
-    return {*servers, store->pins(), *audit, *images, *backends, *evidence, *approvals};
+    return {*servers, store->pins(), *audit, *images, *backends, *evidence, *approvals, *aws};
   }
 
   std::string policy_path;
@@ -72,6 +72,7 @@ struct Daemon {
   std::unique_ptr<WarmPool> pool;
   std::unique_ptr<Searches> searches;
   std::unique_ptr<PackageStore> packages;
+  std::unique_ptr<SharedAws> aws = std::make_unique<SharedAws>();
   std::unique_ptr<McpServerPool> servers;
   std::unique_ptr<OutputCopies> copies;
   std::unique_ptr<Recordings> recordings;

@@ -23,13 +23,25 @@ struct Variable {
   std::vector<std::string> hosts;
 };
 
+// The AWS account that a server may read. With neither field, it is the one that a script would
+// get.
+struct AwsChoice {
+  std::vector<std::string> profiles;
+  std::string region;
+};
+
+// The clusters that a server may read. With none, it is the current context's.
+struct KubernetesChoice {
+  std::vector<std::string> contexts;
+};
+
 struct ServerConfig {
   std::string name;
   std::string transport;  // "stdio", "http" or "sse".
   std::string version;    // May be empty.
 
   // Exactly one of these three is not empty.
-  std::string package;  // "name@1.2.3".
+  std::string package;  // "name@1.2.3", or "pypi:name@1.2.3".
   std::string program;
   std::string url;
 
@@ -43,6 +55,8 @@ struct ServerConfig {
   std::vector<std::string> hosts;
   std::vector<std::string> paths;
   bool has_all_hosts = false;  // It has no list of its own, so it gets every host of the config.
+  std::optional<AwsChoice> aws;
+  std::optional<KubernetesChoice> kubernetes;
 
   std::vector<std::string> capabilities;  // The tools that the manifest says it has.
   std::vector<std::string> allowed_tools;

@@ -6,10 +6,11 @@
 #include <absl/strings/escaping.h>
 #include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
-#include <absl/strings/str_split.h>
 #include <absl/strings/strip.h>
+#include <nlohmann/json.hpp>
 
 #include "client/config/command.h"
+#include "client/config/remote.h"
 #include "client/config/values.h"
 #include "lib/base/text.h"
 
@@ -19,21 +20,10 @@ namespace {
 constexpr size_t kMaxNameBytes = 64;
 constexpr size_t kSha512Bytes = 64;
 
-bool IsVariableName(absl::string_view name) {
-  return !name.empty() && !absl::ascii_isdigit(name[0]) &&
-         std::ranges::all_of(name, [](char c) { return absl::ascii_isalnum(c) || c == '_'; });
-}
-
 bool IsIntegrity(absl::string_view text) {
   std::string digest;
   return absl::ConsumePrefix(&text, "sha512-") && absl::Base64Unescape(text, &digest) &&
          digest.size() == kSha512Bytes && absl::Base64Escape(digest) == text;
-}
-
-void Forbid(const Field& entry, Field::Names keys, absl::string_view why) {
-  for (const absl::string_view key : keys) {
-    if (entry[key].present()) entry[key].Fail(absl::StrCat(why, "; remove it"));
-  }
 }
 
 std::vector<std::string> ReadHostsWithin(const Field& list, const std::vector<std::string>& allowed,
@@ -86,22 +76,66 @@ void ReadEnv(const Field& entry, ServerConfig& server) {
   }
 }
 
-// Refuses a "${NAME}" in a field that is not expanded, where it would be used literally.
-void RefuseReference(const Field& field, absl::string_view remedy) {
-  const std::string text = field.TextOrEmpty();
-  for (const absl::string_view rest :
-       absl::StrSplit(text.substr(std::min(text.find("${"), text.size())), "${")) {
-    const absl::string_view name = rest.substr(0, rest.find('}'));
-    if (name.size() < rest.size() && IsVariableName(name) &&
-        std::ranges::none_of(name, absl::ascii_islower)) {
-      field.Fail(absl::StrCat("Sandy does not expand ${", name, "} here; ", remedy));
-    }
-  }
-}
-
 bool IsShell(absl::string_view program) {
   program.remove_prefix(program.rfind('/') + 1);
   return program == "sh" || program == "bash" || program == "dash" || program == "zsh";
+}
+
+// Reads `true`, `false` or an object with these keys, and returns whether the server gets access.
+bool IsChosen(const Field& choice, Field::Names keys) {
+  if (!choice.present() || choice.json()->is_boolean()) return choice.Flag(false);
+  choice.Keys(keys);
+  return true;
+}
+
+// Reads one name, or a list of them.
+std::vector<std::string> ReadNames(const Field& names) {
+  if (names.present() && names.json()->is_array()) return names.Texts(kMaxListItems);
+  return names.present() ? std::vector{names.Text()} : std::vector<std::string>();
+}
+
+// With a variable of its own for the same purpose, a server would not use its placeholders.
+void RefuseVariables(const Field& entry, Field::Names names, absl::string_view key) {
+  Forbid(entry["env"], names,
+         absl::StrCat("with \"", key, "\", Sandy gives the server placeholders in its place"));
+}
+
+// The value of the first of these variables that the server's `env` has as a literal.
+std::string LiteralOf(const ServerConfig& server, Field::Names names) {
+  for (const absl::string_view name : names) {
+    const auto found = std::ranges::find(server.env, name, &Variable::name);
+    if (found != server.env.end() && !found->literal.empty()) return found->literal;
+  }
+  return "";
+}
+
+// Vendors' examples choose the profile and the region in `env`, so those are the defaults.
+AwsChoice ReadAws(const Field& aws, const ServerConfig& server) {
+  AwsChoice choice;
+  if (aws.json()->is_object()) choice = {ReadNames(aws["profile"]), aws["region"].Text()};
+  const std::string profile = LiteralOf(server, {"AWS_PROFILE", "AWS_DEFAULT_PROFILE"});
+  if (choice.profiles.empty() && !profile.empty()) choice.profiles.push_back(profile);
+  if (!profile.empty() && !Contains(choice.profiles, profile)) {
+    aws["profile"].Fail(absl::StrCat("must include ", Quote(profile), ", which env names"));
+  }
+  if (choice.region.empty())
+    choice.region = LiteralOf(server, {"AWS_REGION", "AWS_DEFAULT_REGION"});
+  return choice;
+}
+
+void ReadAccess(const Field& entry, ServerConfig& server) {
+  if (const Field aws = entry["aws"]; IsChosen(aws, {"profile", "region"})) {
+    server.aws = ReadAws(aws, server);
+    RefuseVariables(entry,
+                    {"AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN",
+                     "AWS_CONFIG_FILE", "AWS_SHARED_CREDENTIALS_FILE"},
+                    "aws");
+  }
+  if (const Field kubernetes = entry["kubernetes"]; IsChosen(kubernetes, {"context"})) {
+    server.kubernetes.emplace();
+    if (kubernetes.json()->is_object()) server.kubernetes = {ReadNames(kubernetes["context"])};
+    RefuseVariables(entry, {"KUBECONFIG"}, "kubernetes");
+  }
 }
 
 void ReadStdio(const Field& entry, Config& config, ServerConfig& server) {
@@ -129,44 +163,7 @@ void ReadStdio(const Field& entry, Config& config, ServerConfig& server) {
   }
   ReadHostsAndPaths(entry, config, server);
   ReadEnv(entry, server);
-}
-
-void ReadAuth(const Field& auth, Config& config, ServerConfig& server) {
-  if (!auth.present()) return;
-  auth.Keys({"type", "token", "client_id", "client_secret", "token_url", "ca_bundle_path",
-             "client_cert_path", "client_key_path"});
-  const std::string type = auth["type"].Required().OneOf({"bearer", "api_key", "oauth", "mtls"});
-  const std::string key = absl::StrCat("servers[", server.name, "].auth");
-  if (type == "oauth" || type == "mtls") {
-    config.unused.push_back(key);
-    config.notes.push_back(absl::StrCat(server.name, ": Sandy has no ", type,
-                                        " authentication, so the server gets no credentials"));
-    return;
-  }
-  server.token_variable = ReadReference(auth["token"]);
-  if (server.token_variable.empty()) {
-    config.notes.push_back(server.name + ": its auth has no token, so the server gets none");
-  }
-  for (const Field& member : auth.Members()) {
-    if (member.key() == "type" || member.key() == "token" || !member.present()) continue;
-    config.unused.push_back(absl::StrCat(key, ".", member.key()));
-  }
-}
-
-void ReadRemote(const Field& entry, Config& config, ServerConfig& server) {
-  Forbid(entry, {"command", "env", "secret_hosts", "integrity", "allowed_network", "allowed_paths"},
-         "is only for the transport stdio");
-  const Field url = entry["url"].Required();
-  server.url = url.Text();
-  RefuseReference(url, "write the value, or give a token as auth.token");
-  const absl::StatusOr<std::string> host = HostOfUrl(server.url);
-  if (!host.ok()) {
-    url.Fail(host.status().message());
-  } else if (!CoversHost(config.allowed_network, *host)) {
-    url.Fail(absl::StrCat("its host is not allowed; add \"", *host,
-                          "\" to the config's sandbox.allowed_network"));
-  }
-  ReadAuth(entry["auth"], config, server);
+  ReadAccess(entry, server);
 }
 
 void ReadTools(const Field& entry, ServerConfig& server) {
@@ -191,7 +188,8 @@ void ReadTools(const Field& entry, ServerConfig& server) {
 ServerConfig ReadServer(const Field& entry, Config& config) {
   entry.Keys({"name", "transport", "version", "capabilities", "allowed_tools", "command", "env",
               "secret_hosts", "integrity", "allowed_network", "allowed_paths", "url", "auth",
-              "max_concurrent_calls", "calls_per_minute", "timeout_ms", "max_retries"});
+              "max_concurrent_calls", "calls_per_minute", "timeout_ms", "max_retries", "aws",
+              "kubernetes"});
   ServerConfig server;
   server.name = entry["name"].Required().Text();
   if (!IsServerName(server.name)) {

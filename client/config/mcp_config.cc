@@ -77,9 +77,31 @@ absl::Status SetSource(const Config& config, const ServerConfig& server,
   if (server.token_variable.empty()) return absl::OkStatus();
   const std::string user =
       absl::StrCat("auth.token of ", server.name, " in ", Printable(config.manifest_path));
-  ASSIGN_OR_RETURN(*out.mutable_remote()->mutable_token(),
-                   Resolve(server.token_variable, user, environment));
+  ASSIGN_OR_RETURN(const std::string token, Resolve(server.token_variable, user, environment));
+  v1::McpHeader& header = *out.mutable_remote()->add_headers();
+  header.set_name("authorization");
+  header.set_value("Bearer " + token);
+  header.add_secrets(token);
   return absl::OkStatus();
+}
+
+// Only names what the server is to read. client::AddServerCredentials adds the rest.
+void AddChoices(const ServerConfig& server, v1::McpServer& out) {
+  constexpr const char* kNotRead =
+      "its credentials were not read, because the code does not have its name as a word";
+  if (server.aws) {
+    v1::McpAws& aws = *out.mutable_aws();
+    aws.set_region(server.aws->region);
+    for (const std::string& name : server.aws->profiles) aws.add_profiles()->set_name(name);
+    aws.set_absence(kNotRead);
+  }
+  if (server.kubernetes) {
+    v1::McpKubernetes& kubernetes = *out.mutable_kubernetes();
+    for (const std::string& name : server.kubernetes->contexts) {
+      kubernetes.add_clusters()->set_context(name);
+    }
+    kubernetes.set_absence(kNotRead);
+  }
 }
 
 // Lists the paths that lead to the config and its manifest, so that sandyd keeps servers from
@@ -114,6 +136,7 @@ absl::StatusOr<v1::McpConfig> ToMcpConfig(const Config& config, bool offline,
     out.set_name(server.name);
     RETURN_IF_ERROR(SetSource(config, server, environment, out));
     RETURN_IF_ERROR(AddEnv(config, server, environment, out));
+    AddChoices(server, out);
     AddFolders(server, out, notes != nullptr ? *notes : unwanted);
     out.mutable_args()->Add(server.args.begin(), server.args.end());
     out.mutable_hosts()->Add(server.hosts.begin(), server.hosts.end());

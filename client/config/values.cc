@@ -124,6 +124,29 @@ std::string ReadReference(const Field& field) {
   return "";
 }
 
+bool IsVariableName(absl::string_view name) {
+  return !name.empty() && !absl::ascii_isdigit(name[0]) &&
+         std::ranges::all_of(name, [](char c) { return absl::ascii_isalnum(c) || c == '_'; });
+}
+
+void Forbid(const Field& entry, Field::Names keys, absl::string_view why) {
+  for (const absl::string_view key : keys) {
+    if (entry[key].present()) entry[key].Fail(absl::StrCat(why, "; remove it"));
+  }
+}
+
+void RefuseReference(const Field& field, absl::string_view remedy) {
+  const std::string text = field.TextOrEmpty();
+  for (const absl::string_view rest :
+       absl::StrSplit(text.substr(std::min(text.find("${"), text.size())), "${")) {
+    const absl::string_view name = rest.substr(0, rest.find('}'));
+    if (name.size() < rest.size() && IsVariableName(name) &&
+        std::ranges::none_of(name, absl::ascii_islower)) {
+      field.Fail(absl::StrCat("Sandy does not expand ${", name, "} here; ", remedy));
+    }
+  }
+}
+
 void AddOnce(std::vector<std::string>& list, std::string item) {
   if (!Contains(list, item)) list.push_back(std::move(item));
 }

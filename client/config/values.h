@@ -34,6 +34,15 @@ std::vector<std::string> ReadPaths(const Field& list);
 // The NAME of a "${NAME}", or empty if the field is absent. A fault never quotes the value.
 std::string ReadReference(const Field& field);
 
+// A name that an environment can hold.
+bool IsVariableName(absl::string_view name);
+
+// Refuses each of `keys` that `entry` has.
+void Forbid(const Field& entry, Field::Names keys, absl::string_view why);
+
+// Refuses a "${NAME}" in a field that is not expanded, where it would be used literally.
+void RefuseReference(const Field& field, absl::string_view remedy);
+
 void AddOnce(std::vector<std::string>& list, std::string item);
 bool Contains(const std::vector<std::string>& list, absl::string_view item);
 

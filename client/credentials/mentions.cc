@@ -26,7 +26,7 @@ bool HasWholeWord(absl::string_view text, const std::string& name) {
 
 }  // namespace
 
-Mentions::Mentions(const v1::StartRunRequest& request) : text_("\n") {
+Mentions::Mentions(const v1::StartRunRequest& request) {
   const auto language = request.has_snippet()
                             ? policy::LanguageFromName(request.snippet().language())
                             : policy::LanguageOfScript(request.script());
@@ -36,6 +36,16 @@ Mentions::Mentions(const v1::StartRunRequest& request) : text_("\n") {
     if (file.path() == request.script()) absl::StrAppend(&text_, file.content(), "\n");
   }
   for (const std::string& argument : request.args()) absl::StrAppend(&text_, argument, "\n");
+}
+
+Mentions Mentions::InAllCode(const v1::StartRunRequest& request) {
+  Mentions all;
+  absl::StrAppend(&all.text_, request.snippet().code(), "\n", request.snippet().tests(), "\n");
+  for (const v1::SourceFile& file : request.files()) {
+    absl::StrAppend(&all.text_, file.content(), "\n");
+  }
+  for (const std::string& argument : request.args()) absl::StrAppend(&all.text_, argument, "\n");
+  return all;
 }
 
 bool Mentions::Concern(absl::string_view word) const {

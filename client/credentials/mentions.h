@@ -16,6 +16,8 @@ namespace sandy::client {
 class Mentions {
  public:
   explicit Mentions(const v1::StartRunRequest& request);
+  // In any language, and with every file of the run.
+  static Mentions InAllCode(const v1::StartRunRequest& request);
 
   // Whether the text has `word`, which is in lower case, in any case and even inside another word.
   bool Concern(absl::string_view word) const;
@@ -25,7 +27,9 @@ class Mentions {
   std::vector<std::string> Among(const std::vector<std::string>& names, size_t most) const;
 
  private:
-  std::string text_;
+  Mentions() = default;
+
+  std::string text_ = "\n";
 };
 
 }  // namespace sandy::client

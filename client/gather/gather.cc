@@ -6,6 +6,7 @@
 
 #include "client/common/shape_masking.h"
 #include "client/config/mcp_config.h"
+#include "client/credentials/server_access.h"
 #include "client/gather/servers.h"
 #include "lib/base/text.h"
 #include "lib/base/time.h"
@@ -76,7 +77,12 @@ absl::StatusOr<report::Destination> DestinationOf(const Request& request,
 
 absl::StatusOr<Gathered> Gather(const client::Daemon& daemon, const config::Config& config,
                                 const Request& request, const Options& options) {
-  ASSIGN_OR_RETURN(const v1::GatherRequest call, ToCall(config, request, options));
+  ASSIGN_OR_RETURN(v1::GatherRequest call, ToCall(config, request, options));
+  const auto is_called = [&request](const std::string& server) {
+    return std::ranges::count(request.tasks, server, &Task::server) > 0;
+  };
+  client::AddServerCredentials(daemon, {.is_wanted = is_called, .cancel = options.stop},
+                               *call.mutable_config());
   std::vector<std::string> transcript;
   std::vector<v1::GatherResult> results;
   const auto listener = [&](const v1::GatherEvent& event) {

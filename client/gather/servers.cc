@@ -3,6 +3,7 @@
 #include <absl/strings/match.h>
 
 #include "client/config/mcp_config.h"
+#include "client/credentials/server_access.h"
 #include "policy/mcp.h"
 
 namespace sandy::gather {
@@ -25,7 +26,8 @@ absl::StatusOr<Inspection> Inspect(const client::Daemon& daemon, const config::C
                                    const std::function<void(const std::string&)>& on_progress,
                                    const std::stop_token& stop) {
   Inspection found = {.config = config, .offline = offline, .notes = config.notes};
-  ASSIGN_OR_RETURN(const v1::McpConfig sent, config::ToMcpConfig(config, offline, &found.notes));
+  ASSIGN_OR_RETURN(v1::McpConfig sent, config::ToMcpConfig(config, offline, &found.notes));
+  client::AddServerCredentials(daemon, {.cancel = stop}, sent);
   std::map<std::string, v1::McpServerStatus> reported;
   const absl::Status status = daemon.InspectServers(
       sent,

@@ -108,6 +108,7 @@ std::string ServerLines(const Inspection& inspection, const v1::McpServerStatus&
     text +=
         Line("      hosts:", status.hosts().empty() ? "none" : absl::StrJoin(status.hosts(), ", "));
   }
+  text += Line("      reads, with placeholders:", absl::StrJoin(status.reads(), ", "));
   text += Line("      read-only paths:", absl::StrJoin(status.read_only_paths(), ", "));
   text += Line("      writable paths:", absl::StrJoin(status.writable_paths(), ", "));
   for (const std::string& withheld : status.withheld()) text += Line("      withheld:", withheld);
@@ -140,6 +141,7 @@ Json ServerJson(const Inspection& inspection, const v1::McpServerStatus& status,
           {"hosts", List(status.hosts())},
           {"readOnlyPaths", List(status.read_only_paths())},
           {"writablePaths", List(status.writable_paths())},
+          {"reads", List(status.reads())},
           {"withheld", List(status.withheld())},
           {"envPassed", PassedVariables(server)},
           {"envPlaceholders", std::move(placeholders)},

@@ -13,6 +13,7 @@
 
 #include "client/common/terminal_filter.h"
 #include "client/config/mcp_config.h"
+#include "client/credentials/server_access.h"
 #include "lib/base/limits.h"
 #include "lib/base/text.h"
 
@@ -180,7 +181,8 @@ class ToolCatalog::Survey {
   }
 
  private:
-  void Run(const client::Daemon& daemon, const v1::McpConfig& config, const std::stop_token& stop) {
+  void Run(const client::Daemon& daemon, v1::McpConfig config, const std::stop_token& stop) {
+    client::AddServerCredentials(daemon, {.cancel = stop}, config);
     const auto note = [this](const v1::InspectEvent& event) {
       if (!event.has_server()) return;
       const std::lock_guard lock(mutex_);

@@ -25,9 +25,6 @@ absl::Status Withheld(absl::string_view why) {
       absl::StrCat("its reply is withheld because it ", why, " the secret that the policy adds"));
 }
 
-// The only added header that is no secret is one that names a tenant.
-bool IsTenant(const AddedHeader& header) { return header.secret().empty(); }
-
 absl::Status AddHeaders(const Verdict& verdict, Headers& headers) {
   for (const AddedHeader& header : verdict.headers()) {
     const std::string line = header.name() + header.value();
@@ -135,10 +132,10 @@ class EgressDestination final : public Destination {
   }
 
   absl::Status AddTenantAndCredentials(const Verdict& verdict, Request& request) {
-    if (std::ranges::any_of(verdict.headers(), IsTenant)) {
+    if (std::ranges::any_of(verdict.headers(), &AddedHeader::is_tenant)) {
       RETURN_IF_ERROR(RemoveTenantChoices(holds_form_, request));
     }
-    if (std::ranges::all_of(verdict.headers(), IsTenant) && !verdict.has_signing() &&
+    if (std::ranges::all_of(verdict.headers(), &AddedHeader::is_tenant) && !verdict.has_signing() &&
         verdict.bound_secrets().empty() && placeholders_->empty()) {
       return AddHeaders(verdict, request.headers);
     }
@@ -159,7 +156,9 @@ class EgressDestination final : public Destination {
       ASSIGN_OR_RETURN(secrets, SignForScript(verdict.signing(), admitted_server_,
                                               run_.identities(), request, signed_at_));
     }
-    for (const AddedHeader& header : verdict.headers()) secrets.push_back(header.secret());
+    for (const AddedHeader& header : verdict.headers()) {
+      secrets.insert(secrets.end(), header.secrets().begin(), header.secrets().end());
+    }
     for (const auto& [stand_in, secret] : verdict.bound_secrets()) secrets.push_back(secret);
     scanner_ = SecretScanner(secrets);
     injected_ = true;

@@ -2,6 +2,7 @@
 import { closeSync, openSync, readFileSync, readSync } from "node:fs";
 import { basename, join } from "node:path";
 
+import { splitPair } from "../node/job.js";
 import type { Start } from "../node/messages.js";
 
 const INSTALLED = "/sandy/server/node_modules";
@@ -31,7 +32,6 @@ export function commandOf(start: Start): [program: string, args: string[]] {
   return isNative(bin) ? [bin, start.args] : [process.execPath, [bin, ...start.args]];
 }
 
-export function environmentOf(start: Start): Record<string, string> {
-  const pairs = start.env.map((entry) => [entry.slice(0, entry.indexOf("=")), entry.slice(entry.indexOf("=") + 1)]);
-  return { ...process.env, ...Object.fromEntries(pairs) };
+export function environmentOf(start: Start): Record<string, string | undefined> {
+  return { ...process.env, ...Object.fromEntries(start.env.map(splitPair)) };
 }

@@ -1,6 +1,7 @@
 // The bridge: turns sandyd's typed requests into MCP, so that root parses none of it.
 import { registerHooks } from "node:module";
 
+import { splitPair, writeHomeFiles } from "../node/job.js";
 import { type Call, Kind, type Start, type ToBridge } from "../node/messages.js";
 import { type Answer, answer, onMessage } from "./link.js";
 import type { Session } from "./session.js";
@@ -21,6 +22,7 @@ let session: Session;
 const calls = new Map<number, AbortController>();
 
 async function open(start: Start): Promise<Answer> {
+  writeHomeFiles(start.homeFiles.map(splitPair));
   const remote = start.url === "" ? undefined : await import("./remote.js");
   const transport = () => remote?.remoteTransport(start) ?? new StdioTransport(start);
   const first = transport(); // The server loads while the SDK does.

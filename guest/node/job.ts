@@ -1,4 +1,8 @@
 // What the runner is asked to run, in the form that the rest of it uses.
+import { mkdirSync, writeFileSync } from "node:fs";
+import { homedir } from "node:os";
+import { dirname, join } from "node:path";
+
 import type { Job as JobMessage } from "./messages.js";
 
 export const OUTPUT = "/workspace/output";
@@ -28,9 +32,17 @@ export interface Job {
   replay: { clock: string; startedAtMs: number } | undefined;
 }
 
-function splitPair(entry: string): Pair {
+export function splitPair(entry: string): Pair {
   const equals = entry.indexOf("=");
   return [entry.slice(0, equals), entry.slice(equals + 1)];
+}
+
+export function writeHomeFiles(files: Pair[]): void {
+  for (const [name, content] of files) {
+    const path = join(homedir(), name);
+    mkdirSync(dirname(path), { recursive: true });
+    writeFileSync(path, content);
+  }
 }
 
 export function readJob({ script, program, args, env, homeFiles, snippet, libraries, hasOutput, seed, replay }: JobMessage): Job {

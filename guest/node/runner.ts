@@ -1,14 +1,11 @@
 // Waits for a job, then runs its script or snippet. Until the job comes, this process holds no secret.
-import { mkdirSync, writeFileSync } from "node:fs";
-import { homedir } from "node:os";
-import { dirname, join } from "node:path";
 import { receive, send } from "./channel.js";
 import { interceptClock, startClock } from "./clock.js";
 import { useCodeCache } from "./code-cache.js";
 import { offerEvidence } from "./evidence.js";
 import { announceExits } from "./exit.js";
 import { poll } from "./inbox.js";
-import { type Job, readJob } from "./job.js";
+import { type Job, readJob, writeHomeFiles } from "./job.js";
 import { FromRunner, ToRunner } from "./messages.js";
 import { interceptRandom, seedRandom } from "./random.js";
 import { runScript } from "./script.js";
@@ -44,11 +41,7 @@ async function awaitJob(): Promise<Job> {
 
 function start(job: Job): void {
   for (const [name, value] of job.env) process.env[name] = value;
-  for (const [name, content] of job.homeFiles) {
-    const path = join(homedir(), name);
-    mkdirSync(dirname(path), { recursive: true });
-    writeFileSync(path, content);
-  }
+  writeHomeFiles(job.homeFiles);
   offerEvidence(job.hasOutput);
   offerTools();
   announceExits();

@@ -42,6 +42,7 @@ void AddTenantAndSigning(const policy::ObservabilityServer& server, gateway::Ver
     gateway::AddedHeader& header = *verdict.add_headers();
     header.set_name(name);
     header.set_value(block.tenant());
+    header.set_is_tenant(true);
   };
   if (!block.tenant().empty()) {
     add_tenant(policy::kTenantHeader);
@@ -155,7 +156,8 @@ absl::Status RequestRecorder::Inject(const v1::InjectedHeader& header, const std
   gateway::AddedHeader& added = *verdict.add_headers();
   added.set_name(absl::AsciiStrToLower(header.name()));
   added.set_value(header.prefix() + *secret);
-  if (!policy::IsTenantHeader(header)) added.set_secret(*secret);
+  added.set_is_tenant(policy::IsTenantHeader(header));
+  if (!added.is_tenant()) added.add_secrets(*secret);
   return absl::OkStatus();
 }
 

@@ -13,6 +13,7 @@
 #include "lib/base/text.h"
 #include "policy/mcp.h"
 #include "policy/packages.h"
+#include "sandyd/mcp_servers/remote.h"
 
 namespace sandy {
 namespace {
@@ -81,7 +82,7 @@ absl::Status CheckSource(const v1::McpServer& server) {
     case v1::McpServer::kProgram:
       return Require(!server.program().empty(), "its program has no name");
     case v1::McpServer::kRemote:
-      return CheckSecret(server.remote().token(), "its token");
+      return CheckRemote(server.remote());
     default:
       return absl::InvalidArgumentError("it has no package, program or URL");
   }

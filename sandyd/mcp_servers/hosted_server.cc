@@ -19,6 +19,8 @@
 #include "policy/packages.h"
 #include "sandyd/mcp_servers/failure.h"
 #include "sandyd/pool/specs.h"
+#include "sandyd/runs/home_files.h"
+#include "sandyd/runs/job.h"
 
 namespace sandy {
 namespace {
@@ -34,25 +36,33 @@ constexpr size_t kWordsShown = 4000;
 constexpr size_t kMaxToolListBytes = 4 * kMiB;
 constexpr size_t kMaxTools = 5000;
 
-gateway::OpenRun GatewayRun(const std::string& id, const v1::Grant& grant) {
+// For a server that reads neither AWS nor Kubernetes.
+gateway::OpenRun RunWithHostsOnly(const std::string& id, const v1::Grant& grant) {
   gateway::OpenRun run;
   run.set_run_id(id);
   for (const ListenerSpec& listener_spec : ListenerSpecs(grant))
     run.add_listeners(listener_spec.role);
   // The gateway requires a region. It has no AWS identity, so it can sign nothing.
   run.set_region("us-west-2");
-  run.add_unusable_contexts()->set_reason("an MCP server has no Kubernetes cluster");
+  run.add_unusable_contexts()->set_reason("this server's config does not have \"kubernetes\"");
   AddHosts(grant, run);
   return run;
 }
 
-bridge::Start StartOf(const v1::McpServer& server, const std::vector<std::string>& environment) {
+bridge::Start StartOf(const ServerPlan& plan, const std::vector<std::string>& environment) {
+  const v1::McpServer& server = plan.server;
   bridge::Start start;
+  if (plan.access) {
+    guest::Job placeholders;
+    AddClientConfig(*plan.access, placeholders);
+    *start.mutable_env() = placeholders.env();
+    *start.mutable_home_files() = placeholders.home_files();
+  }
   start.set_package(policy::PinnedPackageName(server.package().spec()));
   start.set_bin(server.package().bin());
   start.set_program(server.program());
   *start.mutable_args() = server.args();
-  start.mutable_env()->Assign(environment.begin(), environment.end());
+  start.mutable_env()->Add(environment.begin(), environment.end());
   start.set_url(server.remote().url());
   start.set_sse(server.remote().sse());
   return start;
@@ -106,21 +116,29 @@ std::string DescribeEnd(const FromBridge& last, const SandboxExit& exit, const v
 
 }  // namespace
 
-HostedServer::HostedServer(ServerPlan plan, audit::Log& audit, audit::Subject subject,
+HostedServer::HostedServer(ServerPlan plan, const TrafficDeps& deps, audit::Subject subject,
                            std::shared_ptr<GatewayLink> gateway, ServerMasker masker,
                            std::unique_ptr<Sandbox> sandbox)
     : plan_(std::move(plan)),
-      audit_(audit),
+      audit_(deps.audit),
       subject_(std::move(subject)),
-      traffic_(plan_, audit, subject_, [this](const std::string& cause) { Stop(cause); }),
+      traffic_(plan_, deps, subject_, [this](const std::string& cause) { Stop(cause); }),
       gateway_(std::move(gateway)),
       masker_(std::move(masker)),
       sandbox_(std::move(sandbox)) {}
 
-absl::Status HostedServer::Connect() {
+absl::Status HostedServer::Connect(OperatorAws& operator_aws, const KeepWaiting& keep_waiting) {
+  gateway::OpenRun open = RunWithHostsOnly(subject_.run, plan_.grant);
+  if (plan_.access) {
+    ASSIGN_OR_RETURN(open, GatewayRun(subject_.run, plan_.grant, *plan_.access));
+    ASSIGN_OR_RETURN(const std::vector<gateway::AwsIdentity> identities,
+                     IdentitiesOf(*plan_.access, operator_aws, *gateway_, keep_waiting));
+    open.mutable_identities()->Assign(identities.begin(), identities.end());
+    const absl::MutexLock lock(&renew_mutex_);
+    credentials_.Take(subject_.run, identities, plan_.access->clusters);
+  }
   RETURN_IF_ERROR(sandbox_->Claim({}, /*output=*/nullptr));
   absl::Cleanup close_run = [this] { gateway_->CloseRun(subject_.run); };
-  gateway::OpenRun open = GatewayRun(subject_.run, plan_.grant);
   open.mutable_unrecorded_secrets()->Assign(masker_.secrets().begin(), masker_.secrets().end());
   RETURN_IF_ERROR(gateway_->OpenRun(open, sandbox_->TakeListeners(), traffic_));
   ASSIGN_OR_RETURN(listener_, StartThread([this] { Listen(); }));
@@ -128,15 +146,24 @@ absl::Status HostedServer::Connect() {
   return absl::OkStatus();
 }
 
-absl::Status HostedServer::Start(absl::Duration timeout, const KeepWaiting& keep_waiting) {
+absl::Status HostedServer::Start(OperatorAws& operator_aws, absl::Duration timeout,
+                                 const KeepWaiting& keep_waiting) {
   // Mount the folders, then connect the network, and only then start the server's code.
-  if (absl::Status connected = Connect(); !connected.ok()) {
+  if (absl::Status connected = Connect(operator_aws, keep_waiting); !connected.ok()) {
     RecordStop("it did not start: " + Message(connected));
     return connected;
   }
   bridge::ToBridge request;
-  *request.mutable_start() = StartOf(plan_.server, traffic_.environment());
+  *request.mutable_start() = StartOf(plan_, traffic_.environment());
   return Ask(std::move(request), timeout, keep_waiting).status();
+}
+
+absl::Status HostedServer::Renew(const RunAccess& access, OperatorAws& operator_aws,
+                                 const KeepWaiting& keep_waiting) {
+  ASSIGN_OR_RETURN(const std::vector<gateway::AwsIdentity> identities,
+                   IdentitiesOf(access, operator_aws, *gateway_, keep_waiting));
+  const absl::MutexLock lock(&renew_mutex_);
+  return gateway_->Renew(credentials_.Take(subject_.run, identities, access.clusters));
 }
 
 absl::StatusOr<std::shared_ptr<const ToolList>> HostedServer::Tools(

@@ -13,6 +13,7 @@
 #include "sandy/internal/bridge.pb.h"
 #include "sandyd/backends/backend.h"
 #include "sandyd/mcp_servers/masker.h"
+#include "sandyd/mcp_servers/read_credentials.h"
 #include "sandyd/mcp_servers/traffic.h"
 
 namespace sandy {
@@ -37,7 +38,7 @@ class HostedServer {
   };
 
   // `subject.run` must be a new id. `sandbox` must be prepared, and trust `gateway`'s CA.
-  HostedServer(ServerPlan plan, audit::Log& audit, audit::Subject subject,
+  HostedServer(ServerPlan plan, const TrafficDeps& deps, audit::Subject subject,
                std::shared_ptr<GatewayLink> gateway, ServerMasker masker,
                std::unique_ptr<Sandbox> sandbox);
   HostedServer(const HostedServer&) = delete;
@@ -46,7 +47,13 @@ class HostedServer {
 
   // Claims the sandbox, starts the server and does the MCP handshake. Call once, before any other
   // method.
-  absl::Status Start(absl::Duration timeout, const KeepWaiting& keep_waiting);
+  absl::Status Start(OperatorAws& operator_aws, absl::Duration timeout,
+                     const KeepWaiting& keep_waiting);
+
+  // Gives the gateway whichever credentials of `access` are newer than its own. `access` must be of
+  // a plan with this server's fingerprint.
+  absl::Status Renew(const RunAccess& access, OperatorAws& operator_aws,
+                     const KeepWaiting& keep_waiting);
 
   // Returns the server's tools. Fetches them again if the cached list is older than `fresh_since`,
   // or the server has announced a change.
@@ -80,7 +87,7 @@ class HostedServer {
 
  private:
   // On a failure, `listener_` has not started.
-  absl::Status Connect();
+  absl::Status Connect(OperatorAws& operator_aws, const KeepWaiting& keep_waiting);
   void RecordStop(const std::string& cause);
   absl::StatusOr<bridge::FromBridge> Ask(bridge::ToBridge request, absl::Duration timeout,
                                          const KeepWaiting& keep_waiting);
@@ -103,6 +110,9 @@ class HostedServer {
   const std::shared_ptr<GatewayLink> gateway_;
   const ServerMasker masker_;
   const std::unique_ptr<Sandbox> sandbox_;
+
+  absl::Mutex renew_mutex_;
+  HeldCredentials credentials_ ABSL_GUARDED_BY(renew_mutex_);
 
   absl::Mutex send_mutex_;
   mutable absl::Mutex mutex_;

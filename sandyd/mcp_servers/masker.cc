@@ -34,7 +34,9 @@ absl::StatusOr<ServerMasker> ServerMasker::Make(const ServerPlan& plan,
     settings.push_back(server.remote().url());
     request.add_known_secrets("url=" + server.remote().url());
   }
-  if (!server.remote().token().empty()) masker.secrets_.push_back(server.remote().token());
+  for (const v1::McpHeader& header : server.remote().headers()) {
+    masker.secrets_.insert(masker.secrets_.end(), header.secrets().begin(), header.secrets().end());
+  }
   for (const v1::McpVariable& variable : server.env()) {
     settings.push_back(absl::StrCat(variable.name(), "=", variable.value()));
     if (!variable.hosts().empty()) masker.secrets_.push_back(variable.value());

@@ -10,13 +10,13 @@
 #include <absl/strings/str_cat.h>
 
 #include "lib/base/crypto.h"
-#include "lib/base/endpoint_path.h"
 #include "lib/base/sandbox_layout.h"
 #include "lib/base/status.h"
 #include "lib/base/text.h"
 #include "policy/egress.h"
-#include "policy/endpoint.h"
 #include "policy/grant_snapshot.h"
+#include "sandyd/mcp_servers/read_plan.h"
+#include "sandyd/mcp_servers/remote.h"
 
 namespace sandy {
 namespace {
@@ -34,39 +34,6 @@ std::string Locate(const std::string& program) {
   if (program == policy::kOwnNode || absl::StrContains(program, '/')) return program;
   const std::string local = "/usr/local/bin/" + program;
   return access(local.c_str(), F_OK) == 0 ? local : "/usr/bin/" + program;
-}
-
-absl::Status PlanRemote(const v1::Grant& grant, ServerPlan& plan) {
-  const v1::McpRemote& remote = plan.server.remote();
-  const std::string& url = remote.url();
-  const size_t scheme = url.find("://");
-  const size_t path = scheme == url.npos ? 0 : url.find_first_of("/?#", scheme + 3);
-  const absl::StatusOr<policy::Endpoint> at = policy::Endpoint::Parse(url.substr(0, path));
-  if (!at.ok()) {
-    return absl::PermissionDeniedError("its URL is not http(s)://HOST[:PORT][/PATH], with no user");
-  }
-  const std::string address = url.substr(0, url.find_first_of("?#"));
-  const std::string shown =
-      url.substr(0, path) + MaskEndpointPath(absl::ClippedSubstr(address, path));
-  plan.origin = Printable(Utf8Prefix(shown, 1024));
-
-  for (const v1::EgressGrant& listed : grant.mcp().remote()) {
-    const std::optional<v1::EgressGrant> rule = policy::Narrow(listed, {at->host, at->port});
-    if (!rule) continue;
-    if (!remote.token().empty() && !rule->has_inject_header() && !at->tls &&
-        !policy::LeadsToLoopback(*rule)) {
-      return absl::PermissionDeniedError("its token is not sent in the clear; use https");
-    }
-    *plan.grant.add_egress() = *rule;
-  }
-  if (plan.grant.egress().empty()) {
-    return absl::PermissionDeniedError(absl::StrCat(
-        "grant \"", grant.name(), "\" does not list this remote server; an operator can allow it ",
-        "by adding to the grant's block: mcp { remote { host: \"", at->host, "\" port: ", at->port,
-        " } }"));
-  }
-  if (plan.offline) return absl::PermissionDeniedError("it is remote, and the network is off");
-  return absl::OkStatus();
 }
 
 absl::Status PlanHosts(const v1::McpServer& server, const v1::Grant& grant, ServerPlan& plan) {
@@ -201,6 +168,7 @@ absl::StatusOr<ServerPlan> ServerPlan::Make(const v1::McpConfig& config,
   *plan.server.mutable_env() = server.env();
   RETURN_IF_ERROR(PlanHosts(server, grant, plan));
   PlanFolders(config, server, caller, grant, plan);
+  RETURN_IF_ERROR(PlanReads(server, grant, plan));
   return plan;
 }
 
@@ -221,6 +189,7 @@ std::string ServerPlan::Fingerprint() const {
   hash.UpdateField(config.path());
   hash.UpdateField(server.SerializeAsString());
   hash.UpdateField(grant.SerializeAsString());
+  if (access) hash.UpdateField(WhatIsRead(*access));
   for (const auto& [target, source, writable] : folders) {
     hash.UpdateField(target);
     hash.UpdateField(source.folder.SerializeAsString());

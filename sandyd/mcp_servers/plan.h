@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -10,6 +11,7 @@
 #include "sandy/v1/policy.pb.h"
 #include "sandy/v1/sandy.pb.h"
 #include "sandyd/backends/backend.h"
+#include "sandyd/runs/access.h"
 
 namespace sandy {
 
@@ -22,8 +24,8 @@ struct ServerPlan {
   // Whether the plan that `other` would yield has all that this one has.
   bool HoldsUnder(const policy::Caller& caller, const v1::Grant& other) const;
 
-  // A hash of everything that a running server depends on, including its secrets. It is never
-  // shown or recorded.
+  // A hash of everything that a running server depends on, including its secrets, but not the
+  // credentials in `access`, which can be renewed. It is never shown or recorded.
   std::string Fingerprint() const;
 
   std::vector<std::string> Hosts() const;
@@ -33,10 +35,13 @@ struct ServerPlan {
   // The server's name, source, arguments and variables. A program's name is resolved to its path.
   v1::McpServer server;
   std::string origin;  // The package, the program, or the URL with any possible token masked.
-  // The user's grant, reduced to this server's egress rules, limits and masking settings.
+  // The user's grant, reduced to what concerns this server.
   v1::Grant grant;
   std::vector<SharedFolder> folders;
+  std::optional<RunAccess> access;  // Only if it reads AWS or Kubernetes.
   std::vector<std::string> withheld;
+  // Why it cannot start although the grant allows it: the client could not get its credentials.
+  absl::Status missing;
   bool offline = false;
 };
 

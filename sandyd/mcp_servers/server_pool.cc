@@ -9,6 +9,7 @@
 #include "lib/base/text.h"
 #include "policy/policy.h"
 #include "sandyd/mcp_servers/failure.h"
+#include "sandyd/mcp_servers/read_plan.h"
 #include "sandyd/pool/specs.h"
 
 namespace sandy {
@@ -30,10 +31,13 @@ policy::GrantUse ServerOwner::UseOf(const ServerPlan& plan) const {
           }};
 }
 
-McpServerPool::McpServerPool(PackageStore& packages, GatewayPool& gateways, audit::Log& audit)
+McpServerPool::McpServerPool(PackageStore& packages, GatewayPool& gateways, audit::Log& audit,
+                             ImageManager& images, SharedAws& aws)
     : packages_(packages),
       gateways_(gateways),
       audit_(audit),
+      images_(images),
+      aws_(aws),
       reaper_([this](const std::stop_token& stop) { StopIdle(stop); }) {}
 
 template <typename Predicate>
@@ -136,12 +140,17 @@ absl::StatusOr<std::shared_ptr<HostedServer>> McpServerPool::Start(const ServerO
                                 {"variables", variables},
                                 {"backend", policy::BackendName(server_owner.backend_kind)},
                                 {"hosts", plan.Hosts()},
+                                {"reads", DescribeReads(plan)},
                                 {"readOnlyPaths", plan.Paths(/*writable=*/false)},
                                 {"writablePaths", plan.Paths(/*writable=*/true)}};
+  TrafficDeps deps = {audit_, aws_.usage};
+  if (plan.access) {
+    ASSIGN_OR_RETURN(deps.aws_table, images_.AwsTable(*server_owner.image));
+  }
   RETURN_IF_ERROR(audit_.Append("server_start", subject, fields).status());
-  auto server = std::make_shared<HostedServer>(plan, audit_, subject, std::move(gateway),
+  auto server = std::make_shared<HostedServer>(plan, deps, subject, std::move(gateway),
                                                std::move(masker), std::move(sandbox));
-  const absl::Status started = server->Start(timeout, watcher.keep_waiting);
+  const absl::Status started = server->Start(aws_.operator_aws, timeout, watcher.keep_waiting);
   if (started.ok()) return server;
   server->Stop("it did not start");
   return WithErrorTextOf(started, Annotate(started, "startup failure"));

@@ -11,9 +11,11 @@
 #include "lib/sync/steady_cond_var.h"
 #include "policy/grant_tracker.h"
 #include "sandyd/gateways/gateway_pool.h"
+#include "sandyd/image/manager.h"
 #include "sandyd/image/package_store.h"
 #include "sandyd/mcp_servers/call_limiter.h"
 #include "sandyd/mcp_servers/hosted_server.h"
+#include "sandyd/runs/shared_aws.h"
 
 namespace sandy {
 
@@ -40,7 +42,8 @@ struct Watcher {
 // All users' running servers. They stay up between calls, and stop when idle. Thread-safe.
 class McpServerPool {
  public:
-  McpServerPool(PackageStore& packages, GatewayPool& gateways, audit::Log& audit);
+  McpServerPool(PackageStore& packages, GatewayPool& gateways, audit::Log& audit,
+                ImageManager& images, SharedAws& aws);
 
   // Returns the running server for exactly this plan, starting it if necessary. The server counts
   // as in use while the pointer is held.
@@ -95,6 +98,8 @@ class McpServerPool {
   PackageStore& packages_;
   GatewayPool& gateways_;
   audit::Log& audit_;
+  ImageManager& images_;
+  SharedAws& aws_;
   std::atomic<bool> stopping_ = false;
 
   absl::Mutex mutex_;

@@ -10,6 +10,7 @@
 #include "policy/policy.h"
 #include "sandyd/mcp_servers/config.h"
 #include "sandyd/mcp_servers/failure.h"
+#include "sandyd/mcp_servers/read_plan.h"
 
 namespace sandy {
 namespace {
@@ -68,6 +69,7 @@ std::string SettingsForApprover(const ServerPlan& plan, const HostedServer& serv
         is_secret ? named + "[masked]" : server.MaskArguments(named + variable.value()));
   }
   for (const std::string& host : plan.Hosts()) add("server-host", host);
+  for (const std::string& read : DescribeReads(plan)) add("server-reads", read);
   for (const std::string& path : plan.Paths(/*writable=*/true)) add("server-writes-in", path);
   return lines;
 }
@@ -181,11 +183,16 @@ absl::StatusOr<ToolAccess::Reached> ToolAccess::Reach(const std::string& server,
 
 absl::StatusOr<ToolAccess::Listing> ToolAccess::List(Entry& entry, const Watcher& watcher) {
   RETURN_IF_ERROR(WithCode(absl::StatusCode::kFailedPrecondition, entry.plan.status()));
+  RETURN_IF_ERROR(entry.plan->missing);
   RETURN_IF_ERROR(entry.start_failure);
   RETURN_IF_ERROR(server_owner_.tracker->Admit(server_owner_.UseOf(*entry.plan)));
   // A short limit for calls should not stop a server from loading.
   const absl::Duration timeout = std::max(LimitsOf(entry).timeout, kDefaultTimeout);
   const auto server = mcp_deps_.server_pool.Acquire(server_owner_, *entry.plan, timeout, watcher);
+  if (server.ok() && entry.plan->access) {
+    RETURN_IF_ERROR(
+        (*server)->Renew(*entry.plan->access, mcp_deps_.aws.operator_aws, watcher.keep_waiting));
+  }
   const absl::Time fresh_since = std::max(opened_at_, absl::Now() - kMaxListAge);
   const auto tools =
       server.ok() ? (*server)->Tools(fresh_since, timeout, watcher.keep_waiting) : server.status();
@@ -264,6 +271,7 @@ v1::McpServerStatus ToolAccess::Inspect(const std::string& server, const Watcher
     Assign(status.mutable_hosts(), entry.plan->Hosts());
     Assign(status.mutable_read_only_paths(), entry.plan->Paths(/*writable=*/false));
     Assign(status.mutable_writable_paths(), entry.plan->Paths(/*writable=*/true));
+    Assign(status.mutable_reads(), DescribeReads(*entry.plan));
     Assign(status.mutable_withheld(), entry.plan->withheld);
   }
   const absl::MutexLock lock(&entry.mutex);

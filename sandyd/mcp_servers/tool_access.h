@@ -25,6 +25,7 @@ struct McpDeps {
   const Backends& backends;
   EvidenceStore& evidence;
   Approvals& approvals;
+  SharedAws& aws;
 };
 
 // The tools that one config gives one user during a gather, a check or a run. Every tool call gets

@@ -2,13 +2,14 @@
 
 #include <algorithm>
 
-#include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
 
 #include "lib/base/endpoint_path.h"
 #include "lib/base/placeholder.h"
 #include "lib/base/text.h"
 #include "policy/egress.h"
+#include "policy/masking.h"
+#include "sandyd/mcp_servers/remote.h"
 
 namespace sandy {
 namespace {
@@ -30,10 +31,11 @@ gateway::Intent WithEndpointMasked(gateway::Intent intent) {
 
 }  // namespace
 
-ServerTraffic::ServerTraffic(const ServerPlan& plan, audit::Log& audit,
+ServerTraffic::ServerTraffic(const ServerPlan& plan, const TrafficDeps& deps,
                              const audit::Subject& subject,
                              std::function<void(const std::string&)> stop)
-    : plan_(plan), stop_(std::move(stop)), recorder_(audit, subject, plan.grant) {
+    : plan_(plan), stop_(std::move(stop)), recorder_(deps.audit, subject, plan.grant) {
+  if (plan.access) reads_.emplace(subject.uid, plan, deps.aws_table, deps.aws_usage);
   for (const v1::McpVariable& variable : plan.server.env()) {
     const bool is_bound = !variable.hosts().empty();
     const std::string seen = is_bound ? placeholder::NewBound() : variable.value();
@@ -44,7 +46,13 @@ ServerTraffic::ServerTraffic(const ServerPlan& plan, audit::Log& audit,
 
 gateway::Verdict ServerTraffic::Authorize(const gateway::Intent& intent) {
   const absl::MutexLock lock(&mutex_);
-  RequestDecision decided = DecideRequest(intent);
+  const bool is_read = reads_ && intent.kind() == gateway::Intent::REQUEST &&
+                       (intent.has_aws() || intent.has_kubernetes());
+  if (is_read && intent.aws().asks_for_checks()) return reads_->NeededChecks(intent.aws());
+  RequestDecision decided = is_read ? reads_->Decide(intent) : DecideHostRequest(intent);
+  // Other hosts' replies stay unmasked, since a server must be able to use the tokens that they
+  // give it. Its tool results are masked instead.
+  const bool unmasked = !is_read || policy::IsUnmasked(plan_.grant, decided.action);
   decided.details.emplace_back("mcpServer", plan_.server.name());
   if (!recorder_.HasRoom()) {
     decided.decision = {false, absl::StrCat("it made more than ", plan_.grant.limits().requests(),
@@ -55,21 +63,20 @@ gateway::Verdict ServerTraffic::Authorize(const gateway::Intent& intent) {
       plan_.server.has_remote() ? WithEndpointMasked(intent) : intent, std::move(decided));
   StopUnless(verdict.status());
   if (!verdict.ok()) return Refusal(verdict.status().message());
-  if (verdict->allowed()) AddSecrets(intent, *verdict);
-  // Leave replies unmasked, since a server must be able to use the tokens that its hosts give it.
-  // Its tool results are masked instead.
-  verdict->set_unmasked(true);
+  if (verdict->allowed() && !is_read) AddSecrets(intent, *verdict);
+  verdict->set_unmasked(unmasked);
   return *std::move(verdict);
 }
 
-RequestDecision ServerTraffic::DecideRequest(const gateway::Intent& intent) const {
+RequestDecision ServerTraffic::DecideHostRequest(const gateway::Intent& intent) const {
   // Replace the gateway's reason for refusing a lookup, which mentions the grant but not the
   // config.
   if (intent.kind() == gateway::Intent::LOOKUP) {
     return {RawName(intent),
             {false, plan_.offline ? "the network is off"
                                   : "a server reaches only hosts that are both in the config's "
-                                    "allowed_network and in the grant's egress, and not AWS"}};
+                                    "allowed_network and in the grant's egress, and AWS only if "
+                                    "its config has \"aws\""}};
   }
   if (intent.kind() != gateway::Intent::REQUEST || !intent.has_egress()) {
     return {RawName(intent),
@@ -101,7 +108,7 @@ std::string ServerTraffic::WhySecretRefused(const std::string& placeholder,
   return secret + " is not sent in the clear";
 }
 
-// Call only for a request that DecideRequest has allowed.
+// Call only for a request that DecideHostRequest has allowed.
 void ServerTraffic::AddSecrets(const gateway::Intent& intent, gateway::Verdict& verdict) const {
   // Include secrets that this request does not use. The host may have stored one earlier, and the
   // gateway scans the reply for each.
@@ -109,19 +116,12 @@ void ServerTraffic::AddSecrets(const gateway::Intent& intent, gateway::Verdict& 
     if (IsBoundTo(*variable, intent))
       (*verdict.mutable_bound_secrets())[placeholder] = variable->value();
   }
-  const v1::McpRemote& remote = plan_.server.remote();
-  // The plan has allowed plain HTTP only where it stays on this host, and only if the URL asks for
-  // it.
-  const bool is_safe = intent.egress().tls() || absl::StartsWith(remote.url(), "http://");
-  if (remote.token().empty() || !verdict.headers().empty() || !is_safe) return;
-  gateway::AddedHeader& header = *verdict.add_headers();
-  header.set_name("authorization");
-  header.set_value("Bearer " + remote.token());
-  header.set_secret(remote.token());
+  AddRemoteHeaders(plan_.server.remote(), intent, verdict);
 }
 
 void ServerTraffic::Completed(const gateway::Completion& completion) {
   const absl::MutexLock lock(&mutex_);
+  if (reads_) reads_->Completed(completion);
   StopUnless(recorder_.Complete(completion));
 }
 

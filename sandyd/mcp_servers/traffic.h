@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -10,14 +11,22 @@
 #include "sandyd/gateways/gateway_link.h"
 #include "sandyd/gateways/request_recorder.h"
 #include "sandyd/mcp_servers/plan.h"
+#include "sandyd/mcp_servers/read_authorizer.h"
 
 namespace sandy {
+
+// What is needed to decide and record a server's requests.
+struct TrafficDeps {
+  audit::Log& audit;
+  AwsUsage& aws_usage;
+  std::shared_ptr<const policy::AwsAccessTable> aws_table;  // Null unless the plan has `access`.
+};
 
 // The one place where a server's requests are decided, and its user's secrets are released.
 class ServerTraffic final : public TrafficAuthorizer {
  public:
   // `stop` ends the server, for the reason given.
-  ServerTraffic(const ServerPlan& plan, audit::Log& audit, const audit::Subject& subject,
+  ServerTraffic(const ServerPlan& plan, const TrafficDeps& deps, const audit::Subject& subject,
                 std::function<void(const std::string&)> stop);
 
   // The server's variables, as NAME=value, with a placeholder for each bound secret.
@@ -31,7 +40,7 @@ class ServerTraffic final : public TrafficAuthorizer {
   std::string DescribeRefusals() const;
 
  private:
-  RequestDecision DecideRequest(const gateway::Intent& intent) const;
+  RequestDecision DecideHostRequest(const gateway::Intent& intent) const;
   // Why the request may not carry the secret behind `placeholder`, or empty.
   std::string WhySecretRefused(const std::string& placeholder, const gateway::Intent& intent,
                                const v1::EgressGrant& rule) const;
@@ -44,6 +53,7 @@ class ServerTraffic final : public TrafficAuthorizer {
   std::map<std::string, const v1::McpVariable*> bound_;  // By placeholder.
 
   mutable absl::Mutex mutex_;
+  std::optional<ReadAuthorizer> reads_ ABSL_GUARDED_BY(mutex_);
   RequestRecorder recorder_ ABSL_GUARDED_BY(mutex_);
 };
 

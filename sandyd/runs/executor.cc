@@ -126,6 +126,8 @@ class Executor {
   absl::Status Connect(gateway::OpenRun open) {
     std::vector<UniqueFd> descriptors = pooled_.sandbox->TakeListeners();
     if (replayer_) {
+      open.set_is_replay(true);
+      open.set_aws_granted(true);
       ASSIGN_OR_RETURN(descriptors.emplace_back(), Duplicate(validated_.recording->file.get()));
       return pooled_.gateway->OpenRun(open, descriptors, *replayer_);
     }
@@ -140,7 +142,8 @@ class Executor {
   absl::StatusOr<v1::RunResult> ClaimAndSupervise(std::string program) {
     Sandbox& sandbox = *pooled_.sandbox;
     GatewayLink& gateway = *pooled_.gateway;
-    ASSIGN_OR_RETURN(gateway::OpenRun open, GatewayRun(run_.id(), validated_));
+    ASSIGN_OR_RETURN(gateway::OpenRun open,
+                     GatewayRun(run_.id(), validated_.grant, validated_.access));
     OperatorRenewer renewer(run_, deps_.operator_aws, gateway);
     for (const RunAccess::Account& account : validated_.access.accounts) {
       absl::StatusOr<gateway::AwsIdentity> identity =

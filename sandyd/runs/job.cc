@@ -8,26 +8,22 @@
 
 namespace sandy {
 
-absl::StatusOr<gateway::OpenRun> GatewayRun(const std::string& run_id,
-                                            const ValidatedRun& validated) {
-  const v1::Grant& grant = validated.grant;
+absl::StatusOr<gateway::OpenRun> GatewayRun(const std::string& run_id, const v1::Grant& grant,
+                                            const RunAccess& access) {
   gateway::OpenRun run;
   run.set_run_id(run_id);
   for (const ListenerSpec& listener_spec : ListenerSpecs(grant))
     run.add_listeners(listener_spec.role);
-  run.set_region(validated.access.region.str());
-  run.set_is_replay(validated.recording != nullptr);
-  run.set_aws_granted(grant.has_aws() || run.is_replay());
+  run.set_region(access.region.str());
+  run.set_aws_granted(grant.has_aws());
   run.set_confirms_signers(!grant.aws().account().empty());
   *run.mutable_aws_private_cidrs() = grant.aws().private_cidrs();
   if (const std::string& url = grant.aws().endpoint_override(); !url.empty()) {
     ASSIGN_OR_RETURN(const policy::Endpoint endpoint, policy::Endpoint::Parse(url));
     *run.mutable_endpoint_override() = ToDirectUpstream(endpoint);
   }
-  for (const auto& context : validated.access.clusters.contexts)
-    *run.add_clusters() = context.target;
-  for (const auto& context : validated.access.clusters.unusable)
-    *run.add_unusable_contexts() = context;
+  for (const auto& context : access.clusters.contexts) *run.add_clusters() = context.target;
+  for (const auto& context : access.clusters.unusable) *run.add_unusable_contexts() = context;
   *run.mutable_masking() = MaskingNamesOf(grant);
   AddHosts(grant, run);
   return run;

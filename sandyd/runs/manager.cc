@@ -229,9 +229,9 @@ absl::StatusOr<std::shared_ptr<Run>> RunManager::Launch(const policy::Caller& ca
           RunToCompletion(*owned, to_run, deps);
         },
         run, std::move(validated),
-        RunDeps{std::move(pool_key), std::move(aws_table), pool_, operator_aws_, aws_usage_,
-                store_.masked_objects(), audit_, copies_, output_sizes_, store_.receipts(),
-                evidence,
+        RunDeps{std::move(pool_key), std::move(aws_table), pool_, mcp_deps_.aws.operator_aws,
+                mcp_deps_.aws.usage, store_.masked_objects(), audit_, copies_, output_sizes_,
+                store_.receipts(), evidence,
                 std::make_unique<RunApprovals>(mcp_deps_.approvals, caller, run->subject()),
                 tracker, OpenToolAccess(mcp_deps_, tracker, request)}));
   } catch (const std::system_error& error) {

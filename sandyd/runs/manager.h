@@ -76,8 +76,6 @@ class RunManager {
   OutputCopies& copies_;
   DiskReserve& disk_;
   std::vector<StoredRun> interrupted_;
-  OperatorAws operator_aws_;
-  AwsUsage aws_usage_;
   OutputSizes output_sizes_;
   RunArchive archive_;
   Durations durations_;

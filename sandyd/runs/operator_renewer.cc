@@ -12,6 +12,8 @@ namespace {
 constexpr absl::Duration kLeastPause = absl::Milliseconds(250);
 constexpr absl::Duration kRetryPause = absl::Seconds(5);
 
+}  // namespace
+
 MaskText MaskerOf(GatewayLink& gateway) {
   return [&gateway](std::string text,
                     const std::vector<std::string>& known) -> absl::StatusOr<std::string> {
@@ -22,8 +24,6 @@ MaskText MaskerOf(GatewayLink& gateway) {
     return std::move(masked.texts);
   };
 }
-
-}  // namespace
 
 OperatorRenewer::OperatorRenewer(Run& run, OperatorAws& source, GatewayLink& gateway)
     : run_(run), source_(source), mask_(MaskerOf(gateway)) {}

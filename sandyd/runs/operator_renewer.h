@@ -10,6 +10,9 @@
 
 namespace sandy {
 
+// Has `gateway` mask what a credential command printed.
+MaskText MaskerOf(GatewayLink& gateway);
+
 // Supplies a run with the operator's credentials from its grant, and renews them until this is
 // destroyed.
 class OperatorRenewer {

@@ -41,14 +41,13 @@ RequestDecision DecideKubernetesRequest(const gateway::Intent& intent,
 
 }  // namespace
 
-RequestDecision DecideRequest(const gateway::Intent& intent, const ValidatedRun& validated,
-                              AwsAuthorizer& aws) {
+RequestDecision DecideRequest(const gateway::Intent& intent, const v1::Grant& grant,
+                              const ClusterAccess& clusters, AwsAuthorizer& aws) {
   RequestDecision decided = {RawName(intent), {false, "no grant allows it"}};
   if (intent.kind() == gateway::Intent::REQUEST) {
     if (intent.has_aws()) decided = aws.DecideRequest(intent);
-    if (intent.has_kubernetes())
-      decided = DecideKubernetesRequest(intent, validated.access.clusters);
-    if (intent.has_egress()) decided = DecideEgressRequest(intent, validated.grant);
+    if (intent.has_kubernetes()) decided = DecideKubernetesRequest(intent, clusters);
+    if (intent.has_egress()) decided = DecideEgressRequest(intent, grant);
   }
   if (intent.has_kubernetes()) decided.is_write = IsWrite(intent.kubernetes());
   // A use's name may end up in the audit log, where a secret in a host or a path must not.

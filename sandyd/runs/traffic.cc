@@ -25,7 +25,8 @@ gateway::Verdict RunTraffic::Authorize(const gateway::Intent& intent) {
   if (validated_.access.clusters.Find(intent.kubernetes().context()) != nullptr) {
     tried_contexts_.insert(intent.kubernetes().context());
   }
-  RequestDecision decided = DecideRequest(intent, validated_, aws_);
+  RequestDecision decided =
+      DecideRequest(intent, validated_.grant, validated_.access.clusters, aws_);
   if (!intent.egress().placeholders().empty()) {
     decided.decision = {false, "the request holds the placeholder of an MCP server's secret"};
   }

@@ -172,7 +172,9 @@ void CheckPlan(const ServerPlan& plan) {
           "a server's program is granted");
   Require(!server.has_package() || absl::StartsWith(server.package().spec(), "@good/"),
           "a server's package is granted");
-  Require(FitsInHeader(server.remote().token()), "a token fits in a header");
+  for (const v1::McpHeader& header : server.remote().headers()) {
+    Require(FitsInHeader(header.name()) && FitsInHeader(header.value()), "a header is one line");
+  }
   for (const v1::McpVariable& variable : server.env()) {
     Require(!server.has_package() || !absl::StartsWith(variable.name() + "=", "NODE_OPTIONS="),
             "no variable loads other code into a package");

@@ -339,7 +339,7 @@ TEST_P(GatewayTraffic, AddsACredentialAndWithholdsAReplyThatShowsIt) {
   AddedHeader& header = *verdict.add_headers();
   header.set_name("x-key");
   header.set_value(secret);
-  header.set_secret(secret);
+  header.add_secrets(secret);
   for (const bool shows : {false, true}) {
     auto pending = Begin();
     ServerConnection server = Allow(NextIntent(), GetParam().tls, verdict);

@@ -1,0 +1,67 @@
+#include "client/credentials/server_access.h"
+
+#include "client/credentials/aws_access.h"
+#include "client/credentials/cluster_access.h"
+#include "client/credentials/kubeconfig.h"
+#include "lib/base/text.h"
+
+namespace sandy::client {
+namespace {
+
+absl::Status ReadServerAws(const Daemon& daemon, RunOptions options, v1::McpAws& aws) {
+  for (const v1::AwsProfile& profile : aws.profiles()) options.profiles.push_back(profile.name());
+  Access access;
+  v1::StartRunRequest request;
+  RETURN_IF_ERROR(AddAws(daemon, options, CurrentEnvironment(), access, request));
+  v1::AwsEnvironment& offered = *request.mutable_aws_environment();
+  // A run would ask for these when it first needed them, but a server has nobody to ask.
+  if (offered.profile().on_demand() && !offered.profile().has_credentials()) {
+    ASSIGN_OR_RETURN(const v1::GrantedAccess granted, daemon.GetAccess());
+    // The grant's own credentials would be used in their place.
+    if (granted.profiles().empty()) {
+      ASSIGN_OR_RETURN(const Renewal first, access.sources.front().read(options.cancel));
+      *offered.mutable_profile()->mutable_credentials() = first.aws();
+    }
+  }
+  *aws.mutable_profiles() = request.profiles();
+  *aws.mutable_environment() = offered;
+  return absl::OkStatus();
+}
+
+absl::Status ReadServerClusters(const Daemon& daemon, RunOptions options,
+                                v1::McpKubernetes& kubernetes) {
+  const Environment environment = CurrentEnvironment();
+  for (const v1::KubernetesCluster& cluster : kubernetes.clusters()) {
+    options.kube_contexts.push_back(cluster.context());
+  }
+  if (options.kube_contexts.empty()) {
+    ASSIGN_OR_RETURN(const KubeContext current, LoadKubeContext(environment, ""));
+    options.kube_contexts.push_back(current.name);
+  }
+  Access access;
+  v1::StartRunRequest request;
+  RETURN_IF_ERROR(AddClusters(daemon, options, environment, access, request));
+  *kubernetes.mutable_clusters() = request.kubernetes();
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+void AddServerCredentials(const Daemon& daemon, const ServerAccessOptions& options,
+                          v1::McpConfig& config) {
+  const RunOptions shared = {.cache = options.cache, .cancel = options.cancel};
+  for (v1::McpServer& server : *config.mutable_servers()) {
+    if (!server.has_aws() && !server.has_kubernetes()) continue;
+    if (config.offline() || (options.is_wanted && !options.is_wanted(server.name()))) continue;
+    if (server.has_aws()) {
+      const absl::Status read = ReadServerAws(daemon, shared, *server.mutable_aws());
+      server.mutable_aws()->set_absence(ToValidUtf8(read.message()));
+    }
+    if (server.has_kubernetes()) {
+      const absl::Status read = ReadServerClusters(daemon, shared, *server.mutable_kubernetes());
+      server.mutable_kubernetes()->set_absence(ToValidUtf8(read.message()));
+    }
+  }
+}
+
+}  // namespace sandy::client
