@@ -12,6 +12,7 @@
 #include "lib/base/hosts.h"
 #include "lib/base/text.h"
 #include "policy/packages.h"
+#include "policy/pypi.h"
 #include "policy/wildcard.h"
 
 namespace sandy::policy {
@@ -27,6 +28,11 @@ bool AnyMatches(const Entries& patterns, const std::string& text) {
   });
 }
 
+bool ListsPypiPackage(const Entries& entries, const PypiPackage& package) {
+  return std::ranges::any_of(
+      entries, [&](const std::string& entry) { return MatchesPypiEntry(entry, package); });
+}
+
 Decision Decide(bool allowed, const v1::Grant& grant, absl::string_view noun,
                 absl::string_view name) {
   if (allowed) return {true, ""};
@@ -38,9 +44,12 @@ Decision Decide(bool allowed, const v1::Grant& grant, absl::string_view noun,
 
 Decision DecideReader(const v1::Grant& grant, const Entries& listed, absl::string_view what,
                       absl::string_view field, const std::string& origin) {
-  const std::string package = PinnedPackageName(origin);
-  const std::string& name = package.empty() ? origin : package;
-  if (AnyMatches(listed, name) || std::ranges::count(listed, origin) > 0) return {true, ""};
+  const std::optional<PypiPackage> pypi = PypiPackage::Parse(origin);
+  std::string name = pypi ? absl::StrCat(kPypiPrefix, pypi->name) : PinnedPackageName(origin);
+  if (name.empty()) name = origin;
+  const bool allowed = pypi ? ListsPypiPackage(listed, *pypi) || std::ranges::count(listed, "*") > 0
+                            : AnyMatches(listed, name) || std::ranges::count(listed, origin) > 0;
+  if (allowed) return {true, ""};
   return {false, absl::StrCat("grant \"", grant.name(), "\" does not let this server read ", what,
                               "; an operator can allow it by adding to the grant's block: mcp { ",
                               field, ": ", Quote(name), " }")};
@@ -70,8 +79,12 @@ bool IsWithin(absl::string_view path, absl::string_view folder) {
 }
 
 Decision DecideServerPackage(const v1::Grant& grant, const std::string& spec) {
-  const std::string name = PinnedPackageName(spec);
   const Entries& listed = grant.mcp().packages();
+  if (std::optional<PypiPackage> pypi = PypiPackage::Parse(spec)) {
+    pypi->extras.clear();  // An entry has none.
+    return Decide(ListsPypiPackage(listed, *pypi), grant, "package", pypi->Spec());
+  }
+  const std::string name = PinnedPackageName(spec);
   const bool allowed =
       !name.empty() && (AnyMatches(listed, name) || std::count(listed.begin(), listed.end(), spec));
   return Decide(allowed, grant, "package", spec);

@@ -22,7 +22,7 @@ bool IsAbsoluteFolder(absl::string_view path);
 // Whether `path` is `folder`, or lies beneath it. Both are plain and absolute.
 bool IsWithin(absl::string_view path, absl::string_view folder);
 
-// `spec` is "name@1.2.3".
+// `spec` is "name@1.2.3" or "pypi:name@1.2.3".
 Decision DecideServerPackage(const v1::Grant& grant, const std::string& spec);
 // `program` is kOwnNode, or a plain absolute path.
 Decision DecideProgram(const v1::Grant& grant, const std::string& program);

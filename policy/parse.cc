@@ -20,6 +20,7 @@
 #include "policy/mcp.h"
 #include "policy/observability.h"
 #include "policy/packages.h"
+#include "policy/pypi.h"
 #include "policy/syntax_hints.h"
 #include "policy/tool_prefixes.h"
 #include "policy/webhooks.h"
@@ -156,8 +157,8 @@ std::vector<std::string> GrantWarnings(const v1::Grant& grant, const ConfigLocat
   doubt(grant.has_mcp() && mcp.tools().empty() && mcp.approve_tools().empty(), "mcp",
         "no tool can be called; add `tools: \"*\"`");
   for (const std::string& entry : mcp.packages()) {
-    doubt(!IsPackagePattern(entry) && PinnedPackageName(entry).empty(), "mcp",
-          Quote(entry) + " is neither a pattern of packages' names nor \"name@1.2.3\"");
+    doubt(!IsPackagePattern(entry) && PinnedPackageName(entry).empty() && !IsPypiEntry(entry),
+          "mcp", Quote(entry) + " is neither a pattern of packages' names nor \"name@1.2.3\"");
   }
   for (const v1::EgressGrant& remote : mcp.remote()) {
     const auto posts = [&remote](const v1::EgressGrant& rule) {

@@ -7,6 +7,7 @@
 #include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
 
+#include "client/config/python_command.h"
 #include "client/config/secrets.h"
 #include "lib/base/file.h"
 #include "lib/base/text.h"
@@ -84,6 +85,7 @@ absl::Status ReadCommand(const std::vector<std::string>& command, ServerConfig& 
     return absl::InvalidArgumentError(
         R"(must start with a program, as in ["npx", "-y", "NAME@1.2.3"])");
   }
+  if (IsPythonCommand(command)) return ReadPythonCommand(command, server);
   Words words = Words(command).subspan(1);
   if (BaseName(command[0]) == "npx") {
     ASSIGN_OR_RETURN(const std::string package, TakeOptions(words));

@@ -1,5 +1,5 @@
-// What a stdio server's `command` stands for. Sandy never runs npx: it reads the command line, and
-// the daemon installs the package that it names.
+// What a stdio server's `command` stands for. Sandy never runs npx or uvx: it reads the command
+// line, and the daemon installs the package that it names.
 #pragma once
 
 #include <string>

@@ -13,17 +13,40 @@
 #include "client/config/remote.h"
 #include "client/config/values.h"
 #include "lib/base/text.h"
+#include "policy/pypi.h"
 
 namespace sandy::config {
 namespace {
 
 constexpr size_t kMaxNameBytes = 64;
+constexpr size_t kSha256Digits = 64;
 constexpr size_t kSha512Bytes = 64;
 
-bool IsIntegrity(absl::string_view text) {
+bool IsNpmIntegrity(absl::string_view text) {
   std::string digest;
   return absl::ConsumePrefix(&text, "sha512-") && absl::Base64Unescape(text, &digest) &&
          digest.size() == kSha512Bytes && absl::Base64Escape(digest) == text;
+}
+
+bool IsPypiIntegrity(absl::string_view text) {
+  return absl::ConsumePrefix(&text, "sha256:") && text.size() == kSha256Digits &&
+         text.find_first_not_of("0123456789abcdef") == absl::string_view::npos;
+}
+
+bool IsFromPypi(const ServerConfig& server) {
+  return absl::StartsWith(server.package, policy::kPypiPrefix);
+}
+
+void ReadIntegrity(const Field& entry, ServerConfig& server) {
+  const Field integrity = entry["integrity"];
+  server.integrity = integrity.Text();
+  if (server.package.empty()) Forbid(entry, {"integrity"}, "is only for an npm or PyPI package");
+  if (server.integrity.empty()) return;
+  if (IsFromPypi(server) && !IsPypiIntegrity(server.integrity)) {
+    integrity.Fail("must be \"sha256:\" and the wheel's hash in lower-case hex, as PyPI shows it");
+  } else if (!IsFromPypi(server) && !IsNpmIntegrity(server.integrity)) {
+    integrity.Fail("must be \"sha512-...\", as `npm view NAME@VERSION dist.integrity` prints");
+  }
 }
 
 std::vector<std::string> ReadHostsWithin(const Field& list, const std::vector<std::string>& allowed,
@@ -148,19 +171,16 @@ void ReadStdio(const Field& entry, Config& config, ServerConfig& server) {
   if (const absl::Status read = ReadCommand(command, server); !read.ok()) {
     entry["command"].Fail(read.message());
   }
-  const std::string version = server.version.substr(0, server.version.find('+'));
+  const std::string version = IsFromPypi(server)
+                                  ? policy::NormalPypiVersion(server.version)
+                                  : server.version.substr(0, server.version.find('+'));
   if (!server.package.empty() && !version.empty() &&
       !absl::EndsWith(server.package, "@" + version)) {
     config.notes.push_back(absl::StrCat(server.name, ": its command pins ", server.package,
                                         ", which is used in place of its version, ", version));
   }
 
-  server.integrity = entry["integrity"].Text();
-  if (server.package.empty()) Forbid(entry, {"integrity"}, "is only for an npm package");
-  if (!server.integrity.empty() && !IsIntegrity(server.integrity)) {
-    entry["integrity"].Fail(
-        "must be \"sha512-...\", as `npm view NAME@VERSION dist.integrity` prints");
-  }
+  ReadIntegrity(entry, server);
   ReadHostsAndPaths(entry, config, server);
   ReadEnv(entry, server);
   ReadAccess(entry, server);
@@ -197,14 +217,16 @@ ServerConfig ReadServer(const Field& entry, Config& config) {
                                     "lower-case letters, digits and -, at most ", kMaxNameBytes));
   }
   server.version = entry["version"].Text();
-  if (!server.version.empty() && !IsExactVersion(server.version)) {
-    entry["version"].Fail(Quote(server.version) + " must be an exact version, such as 1.2.3");
-  }
   server.transport = entry["transport"].Required().OneOf({"stdio", "http", "sse"});
   if (server.transport == "stdio") {
     ReadStdio(entry, config, server);
   } else {
     ReadRemote(entry, config, server);
+  }
+  const bool is_exact = IsExactVersion(server.version) ||
+                        (IsFromPypi(server) && !policy::NormalPypiVersion(server.version).empty());
+  if (!server.version.empty() && !is_exact) {
+    entry["version"].Fail(Quote(server.version) + " must be an exact version, such as 1.2.3");
   }
   ReadTools(entry, server);
 

@@ -45,6 +45,39 @@ TEST(McpPolicy, PackagesMatchByNameOrByOneVersion) {
   }
 }
 
+TEST(McpPolicy, APypiEntryMatchesEverySpellingOfItsPackagesAndNoOther) {
+  const v1::Grant grant =
+      GrantWith(R"(mcp { packages: "pypi:AwsLabs.*" packages: "pypi:one_two@1.2.0" })");
+  for (const char* spec : {"pypi:awslabs.core@1", "pypi:AWSLABS_-core[x]@2.0rc1",
+                           "pypi:One.Two@1.2", "pypi:one-two[cli]@01.2.0.0"}) {
+    EXPECT_TRUE(DecideServerPackage(grant, spec).allowed) << spec;
+  }
+  for (const char* spec :
+       {"pypi:awslabs@1", "pypi:awslabsx.core@1", "pypi:awslabs.core@latest", "pypi:awslabs.core",
+        "pypi:onetwo@1.2", "pypi:one-two@1.20", "pypi:one-two@1.2.post0", "pypi:one-two@1.2+x",
+        "pypi:one-two@1!1.2", "pypi:x[awslabs.core]@1", "awslabs.core@1.0.0", "one_two@1.2.0"}) {
+    EXPECT_FALSE(DecideServerPackage(grant, spec).allowed) << spec;
+  }
+  EXPECT_THAT(DecideServerPackage(grant, "pypi:Ot.her[x]@1.0").reason,
+              HasSubstr(R"(mcp { packages: "pypi:ot-her@1.0" })"));
+}
+
+TEST(McpPolicy, AnEntryNamesPackagesOfOneRegistry) {
+  const v1::Grant npm = GrantWith(R"(mcp { packages: "*" packages: "p*" aws_readers: "*a*" })");
+  EXPECT_TRUE(DecideServerPackage(npm, "a@1.0.0").allowed);
+  EXPECT_FALSE(DecideServerPackage(npm, "pypi:a@1.0.0").allowed);
+  EXPECT_TRUE(DecideAwsReader(npm, "a@1.0.0").allowed);
+  EXPECT_THAT(DecideAwsReader(npm, "pypi:a@1.0.0").reason, HasSubstr(R"(aws_readers: "pypi:a")"));
+
+  const v1::Grant pypi =
+      GrantWith(R"(mcp { packages: "pypi:*" aws_readers: "pypi:A.b" kubernetes_readers: "*" })");
+  EXPECT_TRUE(DecideServerPackage(pypi, "pypi:a@1.0.0").allowed);
+  EXPECT_FALSE(DecideServerPackage(pypi, "a@1.0.0").allowed);
+  EXPECT_TRUE(DecideAwsReader(pypi, "pypi:a_b[x]@1").allowed);
+  EXPECT_FALSE(DecideAwsReader(pypi, "a-b@1.0.0").allowed);
+  EXPECT_TRUE(DecideKubernetesReader(pypi, "pypi:other@1").allowed);
+}
+
 TEST(McpPolicy, NoWildcardLeadsOutOfUsr) {
   const v1::Grant grant = GrantWith(R"(mcp { programs: "/usr/bin/*" })");
   EXPECT_TRUE(DecideProgram(grant, "/usr/bin/python3").allowed);

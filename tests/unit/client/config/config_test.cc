@@ -190,6 +190,25 @@ TEST_F(Configs, AFaultInTheManifestNamesFileKeyAndRemedy) {
        "servers[0].command: Sandy installs the package itself"},
       {Stdio(R"("npx", "-p", "a@1.0.0", "-p", "b@1.0.0", "a")"),
        "servers[0].command: a server is one package"},
+      {Stdio(R"("uvx", "-q")"), "servers[0].command: uvx is given nothing to run"},
+      {Stdio(R"("uvx", "a")"), "servers[0].command: \"a\" has no exact version"},
+      {Stdio(R"("uvx", "a@latest")", R"("version": "1.0")"),
+       "servers[0].command: \"a@latest\" has no exact version"},
+      {Stdio(R"("uvx", "a>=1.0")"), "servers[0].command: \"a>=1.0\" has no exact version"},
+      {Stdio(R"("uvx", "a==1.*")"), "servers[0].command: \"a==1.*\" has no exact version"},
+      {Stdio(R"("uvx", "--from", "git+https://b.test/a@1.0", "a")"),
+       "servers[0].command: \"git+https://b.test/a@1.0\" is not the name of"},
+      {Stdio(R"("uvx", "--with", "b", "a@1.0")"),
+       "servers[0].command: uvx's option \"--with\" cannot be followed: a server is one package"},
+      {Stdio(R"("pipx", "run", "--index-url=https://b.test", "a==1.0")"),
+       "servers[0].command: pipx's option \"--index-url\" cannot be followed: packages come only"},
+      {Stdio(R"("uvx", "-p3.12", "a@1.0")"),
+       "servers[0].command: uvx's option \"-p\" cannot be followed: a server runs on the host's"},
+      {Stdio(R"("uvx", "--from=a@1", "--from=b@1", "a")"),
+       "servers[0].command: a server is one package"},
+      {Stdio(R"("uvx", "a@1.0")", R"("integrity": "sha256:abc")"),
+       "servers[0].integrity: must be \"sha256:\""},
+      {Stdio(R"("npx", "a@1.0.0")", R"("version": "1.0")"), "servers[0].version: \"1.0\" must be"},
       {Remote("https://api.tide.test:8443/"),
        "servers[0].url: its host is not allowed; add \"api.tide.test:8443\""},
       {Remote("https://api.tide.test@b.test/"), "servers[0].url: must be an http"},
@@ -219,6 +238,30 @@ TEST_F(Configs, AnNpxCommandBecomesAPinnedPackage) {
     EXPECT_THAT(ToMcpConfig(*config, false)->ShortDebugString(), HasSubstr(expected));
     EXPECT_EQ(config->notes.size(), config->servers[0].package == "tides@2.0.0" ? 1U : 0U);
   }
+}
+
+TEST_F(Configs, AUvxCommandBecomesAPinnedPackage) {
+  const Cases cases = {
+      {R"("uvx", "Sea.Tides@2025.4", "--from", "")",
+       R"(package { spec: "pypi:sea-tides@2025.4" } args: "--from" args: "")"},
+      {R"("/usr/bin/uvx", "-q", "--", "tides")",
+       R"(package { spec: "pypi:tides@2025.4" } allowed)"},
+      {R"("uvx", "tides[sse, CLI] == 2025.04")", R"(spec: "pypi:tides[cli,sse]@2025.4" } allowed)"},
+      {R"("uv", "tool", "run", "--from", "tides==2025.4", "serve", "x")",
+       R"(package { spec: "pypi:tides@2025.4" bin: "serve" } args: "x")"},
+      {R"("pipx", "run", "--spec=tides", "serve")", R"(@2025.4" bin: "serve" } allowed)"},
+      {R"("uvx", "tides@2.0-rc.1")", R"(package { spec: "pypi:tides@2.0rc1" } allowed)"},
+  };
+  for (const auto& [command, expected] : cases) {
+    const absl::StatusOr<Config> config = With("", Stdio(command, R"("version": "2025.4")"));
+    ASSERT_TRUE(config.ok()) << config.status();
+    EXPECT_THAT(ToMcpConfig(*config, false)->ShortDebugString(), HasSubstr(expected));
+    EXPECT_EQ(config->notes.size(), config->servers[0].package == "pypi:tides@2.0rc1" ? 1U : 0U);
+  }
+  const std::string hash = "sha256:" + std::string(64, 'a');
+  const std::string entry = Stdio(R"("uvx", "tides@1")", R"("integrity": ")" + hash + "\"");
+  EXPECT_EQ(With("", entry).value().servers.at(0).integrity, hash);
+  EXPECT_EQ(With("", Stdio(R"("uv", "run", "a.py")")).value().servers.at(0).program, "uv");
 }
 
 TEST_F(Configs, AnEntryNarrowsHostsAndPaths) {
