@@ -5,10 +5,10 @@ foreach(check baseline.ts connect.ts versions.sh)
   file(CONFIGURE OUTPUT checks/${check}.inc CONTENT "R\"script(@source@)script\"\n" @ONLY)
 endforeach()
 
-sandy_library(sandy_client FOLDERS approvals common credentials rpc runs views workspace
+sandy_library(sandy_client FOLDERS approvals common credentials oauth rpc runs views workspace
   PUBLIC sandy_api_proto nlohmann_json::nlohmann_json
-  PRIVATE sandy_api_grpc sandy_credentials sandy_crypto sandy_masking sandy_policy sandy_tree CURL::libcurl
-    EXPAT::EXPAT PkgConfig::YAML)
+  PRIVATE sandy_addresses sandy_api_grpc sandy_credentials sandy_crypto sandy_masking sandy_policy
+    sandy_tree CURL::libcurl EXPAT::EXPAT PkgConfig::YAML)
 target_include_directories(sandy_client PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 
 sandy_library(sandy_config FOLDERS config PUBLIC sandy_client PRIVATE sandy_masking sandy_policy)

@@ -9,6 +9,7 @@
 
 #include "client/common/environment.h"
 #include "client/common/json.h"
+#include "client/oauth/settings.h"
 #include "lib/base/status.h"
 
 namespace sandy::config {
@@ -35,6 +36,17 @@ struct KubernetesChoice {
   std::vector<std::string> contexts;
 };
 
+// One entry of a remote server's `headers`.
+struct Header {
+  std::string name;
+  std::string value;  // Each "${NAME}" in it stands for the user's variable.
+};
+
+struct BasicAuth {
+  std::string username;           // Like a header's value.
+  std::string password_variable;  // Empty if the name is itself a key, and there is no password.
+};
+
 struct ServerConfig {
   std::string name;
   std::string transport;  // "stdio", "http" or "sse".
@@ -49,7 +61,12 @@ struct ServerConfig {
   std::string integrity;  // Of a package.
   std::vector<std::string> args;
   std::vector<Variable> env;
-  std::string token_variable;  // Of a remote: the user's variable that holds its token, if any.
+
+  // Of a remote. Its `auth` sets at most one of the last three. See client/config/headers.h.
+  std::vector<Header> headers;
+  std::string token_variable;  // The user's variable that holds a bearer token.
+  std::optional<BasicAuth> basic;
+  std::optional<sandy::oauth::Settings> oauth;
 
   // This entry's own lists, or else those of the config's `sandbox`. Empty for a remote server.
   std::vector<std::string> hosts;

@@ -162,7 +162,7 @@ void ReadAccess(const Field& entry, ServerConfig& server) {
 }
 
 void ReadStdio(const Field& entry, Config& config, ServerConfig& server) {
-  Forbid(entry, {"url", "auth"}, "is only for the transports http and sse");
+  Forbid(entry, {"url", "auth", "headers"}, "is only for the transports http and sse");
   std::vector<std::string> command;
   for (const Field& word : entry["command"].Required().Items(kMaxArguments)) {
     command.push_back(word.TextOrEmpty());
@@ -206,10 +206,26 @@ void ReadTools(const Field& entry, ServerConfig& server) {
 }
 
 ServerConfig ReadServer(const Field& entry, Config& config) {
-  entry.Keys({"name", "transport", "version", "capabilities", "allowed_tools", "command", "env",
-              "secret_hosts", "integrity", "allowed_network", "allowed_paths", "url", "auth",
-              "max_concurrent_calls", "calls_per_minute", "timeout_ms", "max_retries", "aws",
-              "kubernetes"});
+  entry.Keys({"name",
+              "transport",
+              "version",
+              "capabilities",
+              "allowed_tools",
+              "command",
+              "env",
+              "secret_hosts",
+              "integrity",
+              "allowed_network",
+              "allowed_paths",
+              "url",
+              "auth",
+              "max_concurrent_calls",
+              "calls_per_minute",
+              "timeout_ms",
+              "max_retries",
+              "aws",
+              "kubernetes",
+              "headers"});
   ServerConfig server;
   server.name = entry["name"].Required().Text();
   if (!IsServerName(server.name)) {

@@ -7,14 +7,33 @@
 
 #include <absl/strings/str_cat.h>
 
+#include "client/config/headers.h"
 #include "client/config/values.h"
 #include "lib/base/limits.h"
 #include "lib/base/text.h"
+#include "policy/mcp.h"
 
 namespace sandy::config {
 namespace {
 
-absl::StatusOr<v1::McpFolder> FindFolder(const std::string& path) {
+// Whether a server with the folder `real` could read the user's logins, or replace a link on the
+// way to them. It need not exist yet, since a server that is running would see a later login.
+bool ExposesLogins(const std::string& real, const client::Environment& environment) {
+  namespace fs = std::filesystem;
+  std::error_code absent;
+  const fs::path logins = fs::absolute(oauth::LoginsFolder(environment), absent);
+  for (fs::path step = logins; step.has_relative_path(); step = step.parent_path()) {
+    // Compare by identity, because a bind mount gives a folder a second path.
+    for (fs::path above = fs::weakly_canonical(step, absent); above.has_relative_path();
+         above = above.parent_path()) {
+      if (fs::equivalent(above, real, absent)) return true;
+    }
+  }
+  return real == "/" || policy::IsWithin(real, fs::weakly_canonical(logins, absent).string());
+}
+
+absl::StatusOr<v1::McpFolder> FindFolder(const std::string& path,
+                                         const client::Environment& environment) {
   std::error_code error;
   const std::string real = std::filesystem::canonical(path, error);
   if (error) return absl::NotFoundError(error.message());
@@ -22,6 +41,11 @@ absl::StatusOr<v1::McpFolder> FindFolder(const std::string& path) {
   RETURN_IF_ERROR(Sys(stat(real.c_str(), &info), "stat"));
   if (!S_ISDIR(info.st_mode)) return absl::NotFoundError("it is not a folder");
   if (real != ToValidUtf8(real)) return absl::NotFoundError("its real path is not UTF-8");
+  if (ExposesLogins(real, environment)) {
+    return absl::NotFoundError(
+        absl::StrCat("it would expose ", Printable(oauth::LoginsFolder(environment)),
+                     ", where Sandy keeps OAuth tokens; name a narrower folder"));
+  }
 
   v1::McpFolder folder;
   folder.set_target(path);
@@ -31,9 +55,10 @@ absl::StatusOr<v1::McpFolder> FindFolder(const std::string& path) {
   return folder;
 }
 
-void AddFolders(const ServerConfig& server, v1::McpServer& out, std::vector<std::string>& notes) {
+void AddFolders(const ServerConfig& server, const client::Environment& environment,
+                v1::McpServer& out, std::vector<std::string>& notes) {
   for (const std::string& path : server.paths) {
-    absl::StatusOr<v1::McpFolder> folder = FindFolder(path);
+    absl::StatusOr<v1::McpFolder> folder = FindFolder(path, environment);
     if (!folder.ok()) {
       AddOnce(notes, absl::StrCat("the allowed path ", Printable(path),
                                   " is left out: ", folder.status().message()));
@@ -73,15 +98,8 @@ absl::Status SetSource(const Config& config, const ServerConfig& server,
   } else {
     out.mutable_remote()->set_url(server.url);
     out.mutable_remote()->set_sse(server.transport == "sse");
+    return AddHeaders(config, server, environment, *out.mutable_remote());
   }
-  if (server.token_variable.empty()) return absl::OkStatus();
-  const std::string user =
-      absl::StrCat("auth.token of ", server.name, " in ", Printable(config.manifest_path));
-  ASSIGN_OR_RETURN(const std::string token, Resolve(server.token_variable, user, environment));
-  v1::McpHeader& header = *out.mutable_remote()->add_headers();
-  header.set_name("authorization");
-  header.set_value("Bearer " + token);
-  header.add_secrets(token);
   return absl::OkStatus();
 }
 
@@ -137,7 +155,7 @@ absl::StatusOr<v1::McpConfig> ToMcpConfig(const Config& config, bool offline,
     RETURN_IF_ERROR(SetSource(config, server, environment, out));
     RETURN_IF_ERROR(AddEnv(config, server, environment, out));
     AddChoices(server, out);
-    AddFolders(server, out, notes != nullptr ? *notes : unwanted);
+    AddFolders(server, environment, out, notes != nullptr ? *notes : unwanted);
     out.mutable_args()->Add(server.args.begin(), server.args.end());
     out.mutable_hosts()->Add(server.hosts.begin(), server.hosts.end());
     out.mutable_allowed_tools()->Add(server.allowed_tools.begin(), server.allowed_tools.end());

@@ -9,6 +9,7 @@
 #include <nlohmann/json.hpp>
 
 #include "client/common/shape_masking.h"
+#include "client/config/headers.h"
 #include "client/gather/view.h"
 #include "lib/base/text.h"
 
@@ -80,7 +81,8 @@ std::string EnvironmentLines(const config::ServerConfig& server) {
     text += Line("      env as a placeholder:",
                  absl::StrCat(variable.name, ", for ", absl::StrJoin(variable.hosts, ", ")));
   }
-  return text + Line("      token added by the gateway:", server.token_variable);
+  return text + Line("      added by the gateway:",
+                     absl::StrJoin(config::DescribeCredentials(server), "; "));
 }
 
 std::string ServerLines(const Inspection& inspection, const v1::McpServerStatus& status,

@@ -2,7 +2,9 @@
 
 #include <sys/stat.h>
 
+#include <absl/strings/escaping.h>
 #include <absl/strings/str_cat.h>
+#include <absl/strings/str_join.h>
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
@@ -88,13 +90,13 @@ TEST_F(Configs, EveryKeyOfTheOriginalLoadsAndThoseWithNoEffectAreNamed) {
          "write_allowlist": [{"server": "tides", "tool": "reset", "args": {"type": "object"}}])",
       Remote("https://a.test/mcp?x=1",
              R"("version": "1.0.0-rc.1+b7", "capabilities": ["high", "reset", "low"],
-         "auth": {"type": "oauth", "token": "${T}", "client_id": "${I}", "token_url": "https://a.test/t"})"));
+         "auth": {"type": "bearer", "token": "${T}", "ca_bundle_path": "ca.pem"})"));
   ASSERT_TRUE(config.ok()) << config.status();
   EXPECT_THAT(config->unused,
               ElementsAre("sandbox.enforce_memory_limit", "policy.confirmation_required",
                           "policy.undo_depth", "policy.dry_run_default", "policy.ignore_patterns",
                           "policy.approval_ttl_seconds", "preferences.default_report_format",
-                          "preferences.max_planning_rounds", "servers[tides].auth",
+                          "preferences.max_planning_rounds", "servers[tides].auth.ca_bundle_path",
                           "write_allowlist[0].args"));
   EXPECT_EQ(config->report_format, "markdown");
   EXPECT_EQ(config->report_dir, "/var/reports");
@@ -108,11 +110,13 @@ TEST_F(Configs, EveryKeyOfTheOriginalLoadsAndThoseWithNoEffectAreNamed) {
   ASSERT_TRUE(sent.ok()) << sent.status();
   EXPECT_EQ(
       sent->ShortDebugString(),
-      absl::StrCat("path: \"", config->path, "\" runtime: \"firejail\" servers { name: \"tides\" ",
-                   R"(remote { url: "https://a.test/mcp?x=1" sse: true } allowed_tools: "high" )",
-                   R"(allowed_tools: "reset" write_tools: "reset" max_concurrent_calls: 2 } )",
-                   "memory_mb: 256 cpu_percent: 50 offline: true log_payloads: true ",
-                   "sources: \"", config->dir, "\" sources: \"", config->manifest_path, "\""));
+      absl::StrCat(
+          "path: \"", config->path, "\" runtime: \"firejail\" servers { name: \"tides\" ",
+          R"(remote { url: "https://a.test/mcp?x=1" sse: true headers { name: "authorization" )",
+          R"(value: "Bearer hunter2" secrets: "hunter2" } } allowed_tools: "high" )",
+          R"(allowed_tools: "reset" write_tools: "reset" max_concurrent_calls: 2 } )",
+          "memory_mb: 256 cpu_percent: 50 offline: true log_payloads: true ", "sources: \"",
+          config->dir, "\" sources: \"", config->manifest_path, "\""));
 }
 
 TEST_F(Configs, AFaultInTheConfigNamesFileKeyAndRemedy) {
@@ -218,6 +222,105 @@ TEST_F(Configs, AFaultInTheManifestNamesFileKeyAndRemedy) {
   for (const auto& [servers, fault] : cases) {
     ExpectRefused(With(kReach, servers).status(), "servers.json: " + fault);
   }
+}
+
+TEST_F(Configs, CredentialsThatWouldNotWorkOrAreWrittenOutFailToLoad) {
+  const std::string token = "ghp_" + std::string("a1B2c3D4e5F6g7H8i9J0k1L2m3N4o5P6q7R8");
+  const Cases cases = {
+      {R"("auth": {"type": "mtls"})", "auth.type: Sandy cannot present a client certificate"},
+      {R"("auth": {"type": "digest"})", R"(auth.type: "digest" is not known)"},
+      {R"("auth": {"type": "bearer"})", "auth.token: is missing"},
+      {R"("auth": {"type": "api_key", "token": null})", "auth.token: is missing"},
+      {R"("auth": {"type": "basic", "username": "ada"})", "auth.password: is missing"},
+      {R"("auth": {"type": "basic", "password": "${P}"})", "auth.username: is missing"},
+      {R"("auth": {"type": "basic", "username": "ada", "password": "hunter2"})",
+       "auth.password: must be a reference"},
+      {R"("auth": {"type": "oauth", "client_id": "a", "client_secret": "hunter2"})",
+       "auth.client_secret: must be a reference"},
+      {R"("auth": {"type": "oauth", "client_secret": "${S}"})", "auth.client_id: is missing"},
+      {R"("auth": {"type": "oauth", "client_id": "a", "token_url": "https://a.test/t"})",
+       "auth.token_url: chooses the client-credentials grant"},
+      {R"("auth": {"type": "oauth", "redirect_uri": "http://a.test/back"})",
+       "auth.redirect_uri: must be on this machine"},
+      {R"("auth": {"type": "oauth", "scopes": ["a b"]})", "auth.scopes: each scope"},
+      {R"("auth": {"type": "oauth"}, "headers": {"authorization": "${A}"})", "so does headers"},
+      {R"("headers": {"Authorization": "Bearer hunter2"})", "must take its secret from"},
+      {R"("headers": {"DD_API_KEY": "hunter2"})", "must take its secret from"},
+      {R"("headers": {"Cookie": "a=hunter2"})", "must take its secret from"},
+      {R"("headers": {"X-Note": ")" + token + R"("})", "must take its secret from"},
+      {R"("headers": {"X-Note": "${A} )" + token + R"("})", "must take its secret from"},
+      {R"("headers": {"X-Key": "${input:hunter2}"})", "each reference in it must be like"},
+      {R"("headers": {"X-Key": "${KEY"})", "each reference in it must be like"},
+      {R"("headers": {"X-A": "a\r\nHost: b"})", "must be one line"},
+      {R"("headers": {"X A": "a"})", "must be a header's name"},
+      {R"("headers": {"X-A": "a", "x-a": "b"})", "is given twice"},
+      {R"("headers": {"Host": "a"})", "where a request goes"},
+      {R"("headers": {"Content_Length": "1"})", "how a request is framed"},
+      {R"("headers": {"X-HTTP-Method-Override": "PUT"})", "a request's method"},
+      {R"("headers": {"Accept-Encoding": "gzip"})", "could hide a secret"},
+      {R"("headers": {"Mcp-Session-Id": "${S}"})", "part of the MCP protocol"},
+      {R"("headers": {"Sandy-Login": "a"})", "Sandy uses that name"},
+  };
+  for (const auto& [members, fault] : cases) {
+    ExpectRefused(With(kReach, Remote("https://api.tide.test", members)).status(), fault);
+  }
+  ExpectRefused(With("", Stdio(R"("node")", R"("headers": {})")).status(), "headers: is only for");
+}
+
+TEST_F(Configs, EachHeaderIsSentWithItsSecrets) {
+  const std::string login = absl::Base64Escape("ada@a.test:hunter2");
+  const client::Environment variables = {{"KEY", "hunter2"},
+                                         {"REGION", "eu-west"},
+                                         {"USER", "ada@a.test"},
+                                         {"WHOLE", "Basic " + login},
+                                         {"TORN", "hunter2\n"}};
+  const auto sent = [&](const std::string& members) {
+    const Config config = With(kReach, Remote("https://api.tide.test", members)).value();
+    const absl::StatusOr<v1::McpConfig> made = ToMcpConfig(config, false, nullptr, variables);
+    if (!made.ok()) return Message(made.status());
+    std::string text;
+    for (const v1::McpHeader& header : made->servers(0).remote().headers()) {
+      absl::StrAppend(&text, header.name(), ": ", header.value(), " [",
+                      absl::StrJoin(header.secrets(), "|"), "] ");
+    }
+    return text;
+  };
+  EXPECT_EQ(sent(R"("headers": {"DD_API_KEY": "${KEY}", "Authorization": "Token token=${KEY}",
+                                "X-Region": "${REGION}", "X-Project-Key": "OPS", "X-A": "$1"})"),
+            "dd_api_key: hunter2 [hunter2] authorization: Token token=hunter2 [hunter2] "
+            "x-region: eu-west [] x-project-key: OPS [] x-a: $1 [] ");
+  EXPECT_EQ(sent(R"("auth": {"type": "basic", "username": "${USER}", "password": "${KEY}"})"),
+            absl::StrCat("authorization: Basic ", login, " [", login, "|hunter2] "));
+  EXPECT_THAT(sent(R"("auth": {"type": "basic", "username": "${KEY}"})"), HasSubstr("|hunter2]"));
+  EXPECT_THAT(sent(R"("headers": {"Authorization": "${WHOLE}"})"),
+              HasSubstr(absl::StrCat("|", login, "|hunter2]")));
+  EXPECT_THAT(sent(R"("headers": {"X-Key": "${UNSET}"})"),
+              HasSubstr("UNSET is unset or empty, and headers.X-Key of tides"));
+  EXPECT_THAT(sent(R"("headers": {"X-Key": "${TORN}"})"),
+              AllOf(HasSubstr("must be one line"), Not(HasSubstr("hunter2"))));
+}
+
+TEST_F(Configs, NoServerGetsAFolderThatLeadsToTheLogins) {
+  scratch_.Write("home/work/file", "");
+  scratch_.Write("disk/local/state/sandy/logins/inner/file", "");
+  fs::create_symlink(scratch_ / "disk/local", scratch_ / "home/.local");
+  fs::create_symlink(scratch_ / "disk", scratch_ / "alias");
+  const auto is_given = [this](const std::string& folder, const std::string& home) {
+    const Config config =
+        With(absl::StrCat(R"("sandbox": {"allowed_paths": [")", scratch_ / folder, "\"]}"),
+             Stdio(R"("node")"))
+            .value();
+    return ToMcpConfig(config, false, nullptr, {{"HOME", scratch_ / home}})
+               ->servers(0)
+               .folders_size() == 1;
+  };
+  EXPECT_TRUE(is_given("home/work", "home"));
+  for (const char* folder :
+       {"home", "home/.local", "disk", "alias", "disk/local/state/sandy/logins",
+        "disk/local/state/sandy/logins/inner"}) {
+    EXPECT_FALSE(is_given(folder, "home")) << folder;
+  }
+  EXPECT_FALSE(is_given("home/work", "home/work")) << "before any login";
 }
 
 TEST_F(Configs, AnNpxCommandBecomesAPinnedPackage) {
