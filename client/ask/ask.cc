@@ -10,9 +10,6 @@
 namespace sandy::ask {
 namespace {
 
-constexpr absl::Duration kRemoteTimeout = absl::Seconds(60);
-constexpr absl::Duration kLocalTimeout = absl::Minutes(5);  // It may have no GPU.
-constexpr uint32_t kNarrativeTokens = 512;
 constexpr size_t kMaxNarrativeBytes = 8 * kKiB;
 constexpr size_t kMaxFindingsBytes = 12 * kKiB;  // What a small model's context has room for.
 constexpr size_t kMaxFindings = 60;
@@ -51,12 +48,14 @@ std::string Findings(const gather::Gathered& gathered) {
 void Narrate(Chat& chat, const std::stop_token& stop, Answer& answer) {
   absl::StatusOr<Completion> told =
       chat.Complete({{"system", kNarratorInstructions}, {"user", Findings(answer.gathered)}},
-                    kNarrativeTokens, /*schema=*/nullptr, stop);
-  if (!told.ok() || told->text.empty()) {
-    answer.narrative_error = told.ok() ? "the model said nothing" : Message(told.status());
+                    /*schema=*/nullptr, stop);
+  if (!told.ok()) {
+    answer.narrative_error = Message(told.status());
     return;
   }
-  told->text = Displayable(Utf8Prefix(told->text, kMaxNarrativeBytes));
+  const bool is_cut = told->cut_short || told->text.size() > kMaxNarrativeBytes;
+  told->text =
+      Displayable(Utf8Prefix(told->text, kMaxNarrativeBytes)) + (is_cut ? "… (cut short)" : "");
   answer.gathered.report.set_summary(told->text);
   answer.narrative = *std::move(told);
 }
@@ -97,7 +96,7 @@ absl::StatusOr<Answer> Ask(const client::Daemon& daemon, const config::Config& c
   std::optional<Chat> chat;
   if (llm.provider == "remote") {
     ASSIGN_OR_RETURN(Endpoint endpoint, Endpoint::Of(llm.endpoint, key, options.offline));
-    chat.emplace(std::move(endpoint), llm.model, kRemoteTimeout);
+    chat.emplace(std::move(endpoint), llm, on_stage);
   }
 
   // Inspect first, so that no model is started or called unless a sandbox can be built.
@@ -116,7 +115,7 @@ absl::StatusOr<Answer> Ask(const client::Daemon& daemon, const config::Config& c
   if (!chat) {
     on_stage("• starting the model");
     ASSIGN_OR_RETURN(engine, Engine::Start(config, key, options.stop));
-    chat.emplace(engine->endpoint(), llm.model, kLocalTimeout);
+    chat.emplace(engine->endpoint(), llm, on_stage);
   }
   on_stage(absl::StrCat("• planning with ", offers.size(), " tool(s)"));
   ASSIGN_OR_RETURN(Plan plan, MakePlan(*chat, goal, offers, on_stage, options.stop));

@@ -34,11 +34,22 @@ bool IsLoopback(absl::string_view host) {
                      Cidr::Parse("::1/128")->Contains(*address));
 }
 
-std::string ChatPath(absl::string_view path) {
+bool IsAzureDeployment(absl::string_view path) {
+  return absl::StrContains(path, "/openai/deployments/");
+}
+
+std::string ChatPath(const std::string& host, absl::string_view path) {
   constexpr absl::string_view kChat = "/chat/completions";
   while (absl::EndsWith(path, "/")) path.remove_suffix(1);
   if (absl::EndsWith(path, kChat)) return std::string(path);
-  return absl::StrCat(path, RE2::PartialMatch(std::string(path), "/v[0-9]") ? "" : "/v1", kChat);
+  // Azure's and Bedrock's consoles show only the host.
+  if (path.empty() &&
+      RE2::FullMatch(host, R"((?i).+\.(openai|cognitiveservices|services\.ai)\.azure\.com|)"
+                           R"(bedrock-runtime\.[^.]+\.amazonaws\.com)")) {
+    path = "/openai";
+  }
+  const bool is_whole = IsAzureDeployment(path) || RE2::PartialMatch(std::string(path), "/v[0-9]");
+  return absl::StrCat(path, is_whole ? "" : "/v1", kChat);
 }
 
 absl::Status Refuse(absl::string_view reason) {
@@ -48,8 +59,9 @@ absl::Status Refuse(absl::string_view reason) {
 absl::Status Failure(const absl::Status& fault, const std::string& origin, absl::Duration timeout) {
   if (absl::IsCancelled(fault)) return fault;
   if (absl::IsDeadlineExceeded(fault)) {
-    return absl::DeadlineExceededError(
-        absl::StrCat(origin, " did not answer in ", absl::FormatDuration(timeout)));
+    return absl::DeadlineExceededError(absl::StrCat(origin, " did not answer in ",
+                                                    absl::FormatDuration(timeout),
+                                                    "; llm.timeout_seconds sets that limit"));
   }
   if (absl::IsResourceExhausted(fault)) return absl::AbortedError(origin + " sent more than 1 MiB");
   return absl::AbortedError(absl::StrCat("cannot talk to ", origin, ": ", fault.message()));
@@ -70,8 +82,11 @@ absl::StatusOr<Endpoint> Endpoint::Of(const std::string& base, std::string key, 
   const std::string host = Part(url.get(), CURLUPART_HOST);
   const std::string query = Part(url.get(), CURLUPART_QUERY);
   endpoint.origin_ = absl::StrCat(scheme, "://", host, ":", Part(url.get(), CURLUPART_PORT));
-  endpoint.chat_path_ =
-      absl::StrCat(ChatPath(Part(url.get(), CURLUPART_PATH)), query.empty() ? "" : "?", query);
+  const std::string path = Part(url.get(), CURLUPART_PATH);
+  endpoint.chat_path_ = absl::StrCat(ChatPath(host, path), query.empty() ? "" : "?", query);
+  // There, only a Microsoft Entra token, which is a JWT, counts as a bearer token.
+  const bool is_azure = IsAzureDeployment(path) || absl::StrContains(query, "api-version=");
+  if (is_azure && !absl::StartsWith(key, "eyJ")) endpoint.key_header_ = "api-key: ";
   endpoint.loopback_ = IsLoopback(host);
   if (offline && !endpoint.loopback_) {
     return Refuse(
@@ -99,7 +114,7 @@ absl::StatusOr<client::HttpReply> Endpoint::Send(const std::string& path, const 
       .timeout = timeout,
       .max_reply_bytes = kMaxReplyBytes};
   if (!body.empty()) request.headers.emplace_back("Content-Type: application/json");
-  if (!key_.empty()) request.headers.push_back("Authorization: Bearer " + key_);
+  if (!key_.empty()) request.headers.push_back(key_header_ + key_);
   absl::StatusOr<client::HttpReply> reply = client::HttpClient().Send(request, stop);
   if (!reply.ok()) return Failure(reply.status(), origin_, timeout);
   return reply;

@@ -36,6 +36,7 @@ class Endpoint {
   std::string origin_;
   std::string chat_path_;
   std::string key_;
+  std::string key_header_ = "Authorization: Bearer ";
   bool loopback_ = false;
 };
 

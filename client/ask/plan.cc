@@ -22,7 +22,6 @@ namespace {
 using client::Json;
 
 constexpr int kAttempts = 3;
-constexpr uint32_t kPlanTokens = 1024;
 constexpr size_t kMaxPlanBytes = 32 * kKiB;
 constexpr size_t kMaxFaultBytes = 1500;
 constexpr size_t kMaxDefinitionBytes = 16 * kKiB;
@@ -175,7 +174,7 @@ absl::StatusOr<Plan> MakePlan(Chat& chat, const std::string& goal,
   const Json schema = PlanSchema(offers);
   std::vector<ChatMessage> turns = {{"system", SystemPrompt(offers)}, {"user", "Goal: " + goal}};
   for (int attempt = 1;; ++attempt) {
-    const absl::StatusOr<Completion> reply = chat.Complete(turns, kPlanTokens, &schema, stop);
+    const absl::StatusOr<Completion> reply = chat.Complete(turns, &schema, stop);
     if (absl::IsCancelled(reply.status())) return reply.status();
     auto tasks = reply.ok() ? ReadPlan(reply->text, offers) : reply.status();
     if (tasks.ok()) return Plan{.source = "model", .attempts = attempt, .tasks = *std::move(tasks)};

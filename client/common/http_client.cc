@@ -95,6 +95,9 @@ absl::StatusOr<HttpReply> HttpClient::Send(const HttpRequest& request,
     code = curl_easy_getinfo(curl_.get(), CURLINFO_RESPONSE_CODE, &reply.status);
   if (code == CURLE_OK) code = curl_easy_getinfo(curl_.get(), CURLINFO_REDIRECT_URL, &location);
   if (location != nullptr) reply.location = location;
+  curl_off_t seconds = 0;
+  if (code == CURLE_OK) code = curl_easy_getinfo(curl_.get(), CURLINFO_RETRY_AFTER, &seconds);
+  reply.retry_after = absl::Seconds(std::max<curl_off_t>(seconds, 0));
   // The options point at local variables, and must not reach the next request.
   curl_easy_reset(curl_.get());
 

@@ -26,7 +26,8 @@ struct HttpRequest {
 
 struct HttpReply {
   long status = 0;
-  std::string location;  // Where a redirect leads, as an absolute URL. It is never followed.
+  std::string location;        // Where a redirect leads, as an absolute URL. It is never followed.
+  absl::Duration retry_after;  // From the Retry-After header. Zero if there is none.
   std::string body;
 };
 

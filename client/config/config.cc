@@ -41,12 +41,16 @@ std::string Absolute(const Config& config, const std::string& path) {
 }
 
 void ReadLlm(const Field& llm, Config& config) {
-  llm.Keys({"provider", "model", "model_path", "endpoint", "api_key", "engine"});
+  llm.Keys({"provider", "model", "model_path", "endpoint", "api_key", "max_tokens",
+            "reasoning_effort", "timeout_seconds", "engine"});
   Llm& read = config.llm;
   read.provider = llm["provider"].OneOf({"host", "local", "remote"}, read.provider);
   read.model = llm["model"].TextOrEmpty();
   if (llm["model_path"].present()) read.model_path = Absolute(config, llm["model_path"].Text());
   read.api_key_variable = ReadReference(llm["api_key"]);
+  read.max_tokens = llm["max_tokens"].Number(1, 1'000'000, read.max_tokens);
+  read.reasoning_effort = llm["reasoning_effort"].Text();
+  read.timeout_seconds = llm["timeout_seconds"].Number(1, 3600, read.timeout_seconds);
   read.endpoint = llm["endpoint"].Text();
   if (read.provider == "remote") llm["endpoint"].Required();
   if (const auto host = HostOfUrl(read.endpoint); !read.endpoint.empty() && !host.ok()) {

@@ -98,6 +98,9 @@ struct Llm {
   std::string model_path;        // Absolute, or empty.
   std::string endpoint;          // An http or https URL. Never empty for "remote".
   std::string api_key_variable;  // For Resolve. Empty if there is no key.
+  uint32_t max_tokens = 16384;   // For one reply, with its reasoning.
+  std::string reasoning_effort;  // Empty leaves it to the model.
+  uint32_t timeout_seconds = 300;
   Engine engine;
 };
 

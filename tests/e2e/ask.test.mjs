@@ -23,16 +23,20 @@ function configure(llm, changes) {
   writeConfig(desk, [entry], { llm, write_allowlist: [{ server: "fixture", tool: "write" }], ...changes });
 }
 
-/** Points the config at a model that gives each reply in turn: its words, or [status, body]. Gives what it is sent. */
-async function script(t, replies, changes) {
+/**
+ * Points the config at a model that gives each reply in turn: its words, [status, body, headers], or a function of the
+ * request that gives one of those. Gives what it is sent.
+ */
+async function script(t, replies, { path = "", llm, ...changes } = {}) {
   const sent = [];
   const { url } = await startStandIn(t, async (request, response) => {
-    sent.push({ path: request.url, authorization: request.headers.authorization, ...(await readJson(request)) });
-    const reply = replies[sent.length - 1] ?? [500, { error: "the script has ended" }];
-    const [status, body] = Array.isArray(reply) ? reply : [200, { choices: [{ message: { content: reply } }], usage: { prompt_tokens: 7, completion_tokens: 3 } }];
-    response.writeHead(status).end(JSON.stringify(body));
+    sent.push({ path: request.url, authorization: request.headers.authorization, apiKey: request.headers["api-key"], ...(await readJson(request)) });
+    const next = replies[sent.length - 1] ?? [500, { error: "the script has ended" }];
+    const reply = typeof next === "function" ? next(sent.at(-1)) : next;
+    const [status, body, headers] = Array.isArray(reply) ? reply : [200, { choices: [{ message: { content: reply } }], usage: { prompt_tokens: 7, completion_tokens: 3 } }];
+    response.writeHead(status, headers).end(JSON.stringify(body));
   });
-  configure({ provider: "remote", endpoint: url, model: "scripted", api_key: "${MODEL_KEY}" }, changes);
+  configure({ provider: "remote", endpoint: url + path, model: "scripted", api_key: "${MODEL_KEY}", ...llm }, changes);
   return sent;
 }
 
@@ -105,6 +109,51 @@ test("a server that takes no response_format is asked without one", async (t) =>
   const sent = await script(t, [[400, { error: { message: "unknown field response_format" } }], GOOD, "At noon."]);
   assert.deepEqual((await ask()).plan, { source: "model", attempts: 1 });
   assert.deepEqual(sent.map(({ response_format }) => response_format?.type), ["json_schema", undefined, undefined]);
+});
+
+/** A model that reasons for 6,000 tokens, and refuses the parameters that OpenAI's reasoning models do. */
+const reasoner = (answer) => (request) => {
+  if (request.max_tokens) return [400, { error: { message: "'max_tokens' is not supported; use 'max_completion_tokens'" } }];
+  if ("temperature" in request) return [400, { error: { message: "'temperature' does not support 0" } }];
+  return request.max_completion_tokens > 6000 ? answer : [200, { choices: [{ message: { content: "" }, finish_reason: "length" }] }];
+};
+
+test("a reasoning model has room to reason, and one that runs out is not asked again", async (t) => {
+  const sent = await script(t, [...Array(3).fill(reasoner(GOOD)), reasoner("<reasoning>It says noon.</reasoning>At noon.")]);
+  const answer = await ask();
+  assert.deepEqual([answer.plan, answer.narrative.text, sent[3].reasoning_effort], [{ source: "model", attempts: 1 }, "At noon.", undefined]);
+
+  const limited = await script(t, Array(5).fill(reasoner(GOOD)), { llm: { max_tokens: 1000, reasoning_effort: "high" } });
+  assert.match((await ask()).gaps[0].detail, /1 attempt\(s\): the model used all its tokens on reasoning.*llm\.max_tokens/);
+  assert.deepEqual([limited.length, limited[2].reasoning_effort], [3, "high"]);
+});
+
+test("a model whose own limit is lower is asked with none, and a summary that was cut says so", async (t) => {
+  const cut = [200, { choices: [{ message: { content: "It is at" }, finish_reason: "length" }] }];
+  const sent = await script(t, [[400, { message: "The maximum context length is 4096 tokens." }], GOOD, cut]);
+  assert.equal((await ask()).narrative.text, "It is at… (cut short)");
+  assert.deepEqual(sent.map((request) => [request.max_tokens, request.response_format?.type]), [[16384, "json_schema"], [undefined, "json_schema"], [undefined, undefined]]);
+});
+
+test("an Azure deployment gets a key as api-key, and an Entra token as a bearer token", async (t) => {
+  const sent = await script(t, [GOOD, "At noon.", GOOD, "At noon."], { path: "/openai/deployments/tides?api-version=2024-10-21" });
+  await ask();
+  assertHas(sent[0], { path: "/openai/deployments/tides/chat/completions?api-version=2024-10-21", apiKey: KEY, authorization: undefined });
+  const token = `${Buffer.from('{"alg":"none"}').toString("base64url")}.e30.`;
+  await desk.ctl(["ask", "tides"], { env: { MODEL_KEY: token } });
+  assertHas(sent[2], { apiKey: undefined, authorization: `Bearer ${token}` });
+});
+
+test("a short Retry-After is obeyed, for the plan and the summary, and a long one is reported", async (t) => {
+  const busy = (seconds) => [429, { error: { message: "slow down" } }, { "retry-after": seconds }];
+  await script(t, [busy(1), GOOD, busy(1), "At noon."]);
+  const { stdout, stderr } = await desk.ctl(["ask", "tides"]);
+  assert.equal(stderr.match(/waiting 1s, as the model's server asks/g).length, 2);
+  assert.match(stdout, /model \(1 attempt\(s\)\)\n.*At noon\./);
+
+  const sent = await script(t, [busy(new Date(Date.now() + 3_630_000).toUTCString())]);
+  assert.match((await ask()).gaps[0].detail, /HTTP 429 "slow down"; it asks you to try again in 1h/);
+  assert.equal(sent.length, 1);
 });
 
 test("a model that refuses the key, or is not there, is a gap that says so", async (t) => {

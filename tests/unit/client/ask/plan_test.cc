@@ -169,6 +169,12 @@ TEST(Offers, AreOnlyOfReadyToolsAsTheyWerePinned) {
 TEST(Endpoint, FindsTheChatPathFromAnyBase) {
   for (const auto& [base, url] : std::vector<std::pair<std::string, std::string>>{
            {"http://localhost:11434", "http://localhost:11434/v1/chat/completions"},
+           {"https://r.openai.azure.com/",
+            "https://r.openai.azure.com:443/openai/v1/chat/completions"},
+           {"https://r.test/openai/deployments/d?api-version=1",
+            "https://r.test:443/openai/deployments/d/chat/completions?api-version=1"},
+           {"https://bedrock-runtime.eu-west-1.amazonaws.com",
+            "https://bedrock-runtime.eu-west-1.amazonaws.com:443/openai/v1/chat/completions"},
            {"https://model.test/v1/", "https://model.test:443/v1/chat/completions"},
            {"https://model.test/api", "https://model.test:443/api/v1/chat/completions"},
            {"https://model.test/v1beta/openai",
