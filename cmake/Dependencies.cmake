@@ -1,8 +1,11 @@
-# Third-party libraries, all from the distribution. scripts/setup names the Debian packages.
+# Third-party libraries, all from the distribution. scripts/lib/requirements.sh names their packages.
 
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
 find_package(OpenSSL 3 REQUIRED)
+if(POLICY CMP0167)
+  cmake_policy(SET CMP0167 NEW) # Boost describes itself to CMake 3.30 and later.
+endif()
 find_package(Boost 1.81 REQUIRED)
 find_package(CURL REQUIRED)
 find_package(SQLite3 REQUIRED)

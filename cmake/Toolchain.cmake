@@ -1,9 +1,25 @@
 # Warnings, hardening and build speed.
 
-set(CMAKE_CXX_FLAGS_RELEASE "-O2 -D_FORTIFY_SOURCE=2")
+# Ubuntu's compiler sets a level itself, and would warn in every file if it were set again.
+include(CheckCXXSourceCompiles)
+set(CMAKE_REQUIRED_FLAGS -O2)
+check_cxx_source_compiles("static_assert(_FORTIFY_SOURCE >= 2); int main() {}" SANDY_COMPILER_FORTIFIES)
+unset(CMAKE_REQUIRED_FLAGS)
+set(CMAKE_CXX_FLAGS_RELEASE -O2)
+if(NOT SANDY_COMPILER_FORTIFIES)
+  string(APPEND CMAKE_CXX_FLAGS_RELEASE " -D_FORTIFY_SOURCE=2")
+endif()
+
+# A warning that a newer compiler has learnt must not stop a user's build. scripts/setup --dev turns this on.
+set(is_usual_compiler OFF)
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
+  set(is_usual_compiler ON)
+endif()
+option(SANDY_WERROR "Treat warnings as errors" ${is_usual_compiler})
+
 add_compile_definitions(_GNU_SOURCE _GLIBCXX_ASSERTIONS)
 add_compile_options(
-  -Wall -Wextra -Wshadow -Wformat=2 -Werror -Wno-missing-field-initializers
+  -Wall -Wextra -Wshadow -Wformat=2 $<$<BOOL:${SANDY_WERROR}>:-Werror> -Wno-missing-field-initializers
   -fstack-protector-strong -fstack-clash-protection -pthread -ffunction-sections -fdata-sections)
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   # GCC 12 reports these falsely inside std::string and std::optional when optimising.

@@ -44,10 +44,12 @@ conda_install() {
   return 1
 }
 
+has_apt() { command -v apt-get >/dev/null && command -v dpkg-query >/dev/null; }
+
 # apt_install PACKAGE...: installs those that are missing.
 apt_install() {
-  if ! command -v apt-get >/dev/null; then
-    echo "This is not Debian. Install the equivalents of these yourself: $*" >&2
+  if ! has_apt; then
+    echo "This host has no apt. Install the equivalents of these yourself: $*" >&2
     return 0
   fi
   local package missing=()
