@@ -32,6 +32,7 @@ add_subdirectory(sandyctl)
 add_subdirectory(mcp-shim)
 add_subdirectory(exporter)
 
+include(cmake/Portable.cmake)
 include(cmake/Install.cmake)
 include(packaging/Package.cmake)
 

@@ -8,10 +8,9 @@ sandy_library(sandyd_core
     sandy_jail_proto sandy_policy sandy_sync
   PRIVATE sandy_accounts sandy_api_grpc sandy_credentials sandy_crypto sandy_docker_proto
     sandy_search_proto sandy_tree sandy_vm_proto nlohmann_json::nlohmann_json OpenSSL::Crypto
-    PkgConfig::SYSTEMD
     SQLite::SQLite3 ${SUBID})
 add_executable(sandyd main.cc)
-target_link_libraries(sandyd PRIVATE sandyd_core CLI11::CLI11 PkgConfig::SYSTEMD)
+target_link_libraries(sandyd PRIVATE sandyd_core CLI11::CLI11)
 
 # sandy-spawn builds native jails, and sandy-docker has an engine build them.
 sandy_library(sandy_spawn FOLDERS spawn PUBLIC sandy_confine)
@@ -23,8 +22,3 @@ sandy_library(sandy_docker FOLDERS docker
 sandy_helper(sandy-docker SOURCES docker/main.cc DEPS sandy_docker)
 
 set_target_properties(sandy-spawn sandy-docker PROPERTIES SANDY_PROTOBUF_LITE ON)
-
-# scripts/root-size reads these maps to learn which objects the linker took.
-foreach(program sandyd sandy-spawn sandy-docker)
-  target_link_options(${program} PRIVATE LINKER:-Map=${CMAKE_CURRENT_BINARY_DIR}/${program}.map)
-endforeach()

@@ -5,12 +5,10 @@
 #include <sys/signalfd.h>
 #include <sys/stat.h>
 
-#include <cinttypes>
 #include <csignal>
 
 #include <CLI/CLI.hpp>
 #include <absl/synchronization/mutex.h>
-#include <systemd/sd-daemon.h>
 
 #include "lib/base/default_socket.h"
 #include "lib/base/file.h"
@@ -24,6 +22,7 @@
 #include "sandyd/maintenance/reload.h"
 #include "sandyd/rpc/acceptor.h"
 #include "sandyd/rpc/listener.h"
+#include "sandyd/systemd.h"
 
 namespace sandy {
 namespace {
@@ -76,7 +75,7 @@ absl::Status ServeUntilStopped(const Daemon& daemon, Gate& gate, Acceptor& accep
   // missed.
   while (absl::Now() < deadline && (!gate.draining() || gate.HasWorkInProgress() || is_busy())) {
     if (absl::Now() >= next_heartbeat) {
-      sd_notify(0, "WATCHDOG=1");
+      systemd::Notify("WATCHDOG=1");
       next_heartbeat = After(absl::Seconds(1));
     }
     RETURN_IF_ERROR(
@@ -89,8 +88,8 @@ absl::Status ServeUntilStopped(const Daemon& daemon, Gate& gate, Acceptor& accep
     const absl::Duration time = absl::Seconds(daemon.policy->Get()->proto().host().drain_seconds());
     deadline = After(time);
     Log("stopping; work under way has up to " + absl::FormatDuration(time));
-    sd_notifyf(0, "STOPPING=1\nEXTEND_TIMEOUT_USEC=%" PRId64,
-               absl::ToInt64Microseconds(time + absl::Minutes(1)));
+    systemd::Notify(absl::StrCat("STOPPING=1\nEXTEND_TIMEOUT_USEC=",
+                                 absl::ToInt64Microseconds(time + absl::Minutes(1))));
   }
   return absl::OkStatus();
 }
@@ -109,7 +108,7 @@ absl::Status Serve(const Options& options) {
   RETURN_IF_ERROR(acceptor.Open());
   WarnOfUnknownActions(*daemon);
   Log("listening on " + options.socket);
-  sd_notify(0, "READY=1");
+  systemd::Notify("READY=1");
   absl::Status served = ServeUntilStopped(*daemon, gate, acceptor, listener->fd(), signals.get());
   gate.Drain();
   daemon->Stop();  // While the servers are still up, so that clients get their runs' results.

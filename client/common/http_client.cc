@@ -5,6 +5,8 @@
 
 #include <curl/curl.h>
 
+#include "lib/base/ca_bundle.h"
+
 namespace sandy::client {
 namespace {
 
@@ -76,7 +78,9 @@ absl::StatusOr<HttpReply> HttpClient::Send(const HttpRequest& request,
   set(CURLOPT_CUSTOMREQUEST, request.method.c_str());
   set(CURLOPT_HTTPHEADER, headers.get());
   if (!request.body.empty()) set(CURLOPT_POSTFIELDS, request.body.c_str());
-  if (!request.ca_file.empty()) set(CURLOPT_CAINFO, request.ca_file.c_str());
+  const std::string system_cas = SystemCaBundle();
+  set(CURLOPT_CAINFO, (request.ca_file.empty() ? system_cas : request.ca_file).c_str());
+  set(CURLOPT_PROXY_CAINFO, system_cas.c_str());
   if (!request.use_proxy) set(CURLOPT_PROXY, "");
   set(CURLOPT_NOSIGNAL, 1L);
   set(CURLOPT_TIMEOUT_MS, std::max<long>(absl::ToInt64Milliseconds(request.timeout), 1));

@@ -5,14 +5,13 @@
 #include <array>
 #include <string>
 
-#include <absl/strings/str_cat.h>
 #include <absl/strings/string_view.h>
 
 namespace sandy {
 
 struct KnownTool {
   const char* name;
-  const char* debian_package;
+  const char* debian_package;  // If it is the tool's name, other distributions have it too.
   const char* version_arguments;
 };
 
@@ -26,13 +25,6 @@ inline constexpr std::array<KnownTool, 6> kKnownTools = {{
 }};
 
 // What to tell someone whose sandbox lacks the program `name`.
-inline std::string HowToInstall(absl::string_view name) {
-  std::string where = "under /usr";
-  for (const KnownTool& tool : kKnownTools) {
-    if (name == tool.name) where = absl::StrCat("with `apt install ", tool.debian_package, "`");
-  }
-  return absl::StrCat("an operator can install it on the host ", where,
-                      ", or into a folder that the policy's tools.prefixes names");
-}
+std::string HowToInstall(absl::string_view name);
 
 }  // namespace sandy

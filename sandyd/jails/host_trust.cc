@@ -1,8 +1,8 @@
 #include "sandyd/jails/host_trust.h"
 
-#include <unistd.h>
-
 #include <cstdlib>
+
+#include "lib/base/ca_bundle.h"
 
 namespace sandy {
 
@@ -10,8 +10,7 @@ std::string HostCaBundle() {
   if (const char* chosen = std::getenv("SSL_CERT_FILE"); chosen != nullptr && *chosen != '\0') {
     return chosen;
   }
-  constexpr const char* kRedHat = "/etc/pki/tls/certs/ca-bundle.crt";
-  return access(kRedHat, R_OK) == 0 ? kRedHat : "/etc/ssl/certs/ca-certificates.crt";
+  return SystemCaBundle();
 }
 
 }  // namespace sandy

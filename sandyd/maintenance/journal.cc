@@ -1,31 +1,28 @@
 #include "sandyd/maintenance/journal.h"
 
 #include <sys/stat.h>
-#include <sys/uio.h>
 #include <unistd.h>
 
 #include <cstdlib>
 
 #include <absl/strings/str_cat.h>
-#define SD_JOURNAL_SUPPRESS_LOCATION
-#include <systemd/sd-journal.h>
 
 #include "lib/base/log.h"
 #include "lib/base/text.h"
+#include "sandyd/systemd.h"
 
 namespace sandy {
 namespace {
 
 bool SendToJournal(Severity severity, const std::string& message, const LogFields& fields) {
-  std::vector<std::string> entry = {"MESSAGE=" + message, "SYSLOG_IDENTIFIER=sandyd",
-                                    absl::StrCat("PRIORITY=", static_cast<int>(severity))};
+  std::vector<std::pair<std::string, std::string>> entry = {
+      {"MESSAGE", message},
+      {"SYSLOG_IDENTIFIER", "sandyd"},
+      {"PRIORITY", absl::StrCat(static_cast<int>(severity))}};
   for (const auto& [name, value] : fields) {
-    if (!value.empty()) entry.push_back(absl::StrCat(name, "=", Printable(value)));
+    if (!value.empty()) entry.emplace_back(name, Printable(value));
   }
-  std::vector<iovec> parts;
-  parts.reserve(entry.size());
-  for (std::string& field : entry) parts.push_back({field.data(), field.size()});
-  return sd_journal_sendv(parts.data(), static_cast<int>(parts.size())) >= 0;
+  return systemd::SendEntry(entry).ok();
 }
 
 }  // namespace

@@ -6,25 +6,16 @@
 
 #include <absl/cleanup/cleanup.h>
 #include <absl/strings/str_cat.h>
-#include <systemd/sd-daemon.h>
 
 #include "lib/base/file.h"
 #include "lib/base/trusted_path.h"
+#include "sandyd/systemd.h"
 
 namespace sandy {
 namespace {
 
 absl::StatusOr<UniqueFd> NewSocket() {
   return OwnFd(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0), "make a socket");
-}
-
-absl::StatusOr<UniqueFd> TakeFromSystemd(int count) {
-  UniqueFd socket(SD_LISTEN_FDS_START);
-  if (count != 1 || sd_is_socket_unix(socket.get(), SOCK_STREAM, 1, nullptr, 0) <= 0) {
-    return absl::InvalidArgumentError("systemd must pass exactly one listening Unix stream socket");
-  }
-  RETURN_IF_ERROR(Sys(fcntl(socket.get(), F_SETFL, O_NONBLOCK), "fcntl"));
-  return socket;
 }
 
 // Removes the socket of a daemon that died, and nothing else.
@@ -74,11 +65,12 @@ absl::Status RefuseDescriptors(int socket) {
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Listener>> Listener::Open(const std::string& path) {
-  const int passed = sd_listen_fds(/*unset_environment=*/1);
-  absl::StatusOr<UniqueFd> socket = passed > 0 ? TakeFromSystemd(passed) : Bind(path);
+  ASSIGN_OR_RETURN(std::optional<UniqueFd> passed, systemd::TakeSocket());
+  const std::string own_path = passed ? "" : path;
+  absl::StatusOr<UniqueFd> socket = passed ? *std::move(passed) : Bind(path);
   RETURN_IF_ERROR(Annotate(socket.status(), "cannot listen on " + path));
   RETURN_IF_ERROR(RefuseDescriptors(socket->get()));
-  return std::make_unique<Listener>(*std::move(socket), passed > 0 ? "" : path);
+  return std::make_unique<Listener>(*std::move(socket), own_path);
 }
 
 Listener::~Listener() {

@@ -25,7 +25,6 @@ requirements=(
   "libcurl||module libcurl|libcurl4-openssl-dev"
   "libseccomp|2.5|module libseccomp|libseccomp-dev"
   "libsubid||header shadow/subid.h|libsubid-dev"
-  "libsystemd||module libsystemd|libsystemd-dev"
   "minizip||module minizip|libminizip-dev"
   "nghttp2||module libnghttp2|libnghttp2-dev"
   "nlohmann/json|3.11|module nlohmann_json|nlohmann-json3-dev"

@@ -10,3 +10,13 @@ run_e2e() (
   # The quick tests spend much of their time waiting, so one more file runs at once than there are cores.
   node --test --test-concurrency=$(($(nproc) + ${SANDY_TEST_QUICK:-0})) --test-timeout=1200000 --test-reporter=spec "${@:2}"
 )
+
+# The oldest libraries that the packages may need, and a shell that runs on them, for tests/package/oldest-host.test.mjs.
+install_oldest_host() {
+  local prefix=${build:?}/deps/oldest-host
+  [[ -x $prefix/shell/bin/bash ]] && return 0
+  step "Installing glibc 2.34, GCC 11's libraries and OpenSSL 3.0.0 in $prefix"
+  conda_install "$prefix/libraries" --no-deps sysroot_linux-64=2.34 libgcc-ng=11.2.0 libstdcxx-ng=11.2.0 openssl=3.0.0 &&
+    conda_install "$prefix/shell" bash coreutils findutils && return 0
+  die "conda-forge is out of reach, so the packages cannot be tested on glibc 2.34"
+}

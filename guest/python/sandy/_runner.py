@@ -56,7 +56,7 @@ def report(error: BaseException) -> None:
     trace = error.__traceback__ and error.__traceback__.tb_next
     sys.excepthook(type(error), error.with_traceback(trace), trace)
     if isinstance(error, ModuleNotFoundError) and error.name:
-        package = DEBIAN_PACKAGES.get(error.name)
+        package = DEBIAN_PACKAGES.get(error.name) if os.path.exists("/usr/bin/apt") else None
         how = f"with `apt install {package}`" if package else "on the host"
         print(
             f"sandy: a sandbox cannot install {error.name}. An operator can add it to {sys.executable} {how}, "
