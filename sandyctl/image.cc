@@ -8,6 +8,7 @@
 #include "lib/base/text.h"
 #include "sandyctl/commands.h"
 #include "sandyctl/format.h"
+#include "sandyctl/image_file.h"
 #include "sandyctl/print.h"
 
 namespace sandy::ctl {
@@ -47,11 +48,43 @@ absl::StatusOr<int> ShowImage(const Context& context) {
   return PrintImage(context, image);
 }
 
+struct ImageFileFlags {
+  std::string file;
+  std::string id;
+};
+
+absl::StatusOr<int> ExportImage(const Context& context, const ImageFileFlags& flags) {
+  const bool to_pipe = flags.file == "-";
+  if (to_pipe && context.json) {
+    return absl::InvalidArgumentError("the image and --json cannot share stdout; name a file");
+  }
+  ASSIGN_OR_RETURN(const ExportedImage made, WriteImageFile(context.daemon, flags.file));
+  if (to_pipe) {
+    Note("sandy: exported image " + made.image.id());
+    return 0;
+  }
+  if (context.json) {
+    return FinishJson(
+        {{"path", flags.file}, {"bytes", made.bytes}, {"image", client::ToJson(made.image)}});
+  }
+  return Finish(FormatTable(
+      {{"id:", made.image.id()},
+       {"file:", absl::StrCat(Printable(flags.file), " (", FormatBytes(made.bytes), ")")}}));
+}
+
+absl::StatusOr<int> ImportImage(const Context& context, const ImageFileFlags& flags) {
+  const absl::StatusOr<v1::Image> image = ImportImageFile(context.daemon, flags.file, flags.id);
+  RETURN_IF_ERROR(Annotate(
+      image.status(), "cannot import " + (flags.file == "-" ? "stdin" : Printable(flags.file))));
+  return PrintImage(context, *image);
+}
+
 }  // namespace
 
 void AddImageCommand(Command& root) {
   const auto force = std::make_shared<bool>();
-  Command image = root.Add("image", "Build, delete or describe the image that all sandboxes share");
+  Command image =
+      root.Add("image", "Build, copy, delete or describe the image that all sandboxes share");
   image.Alias("snapshot");
   image.Add("create", "Build the image, unless a current one exists")
       .Flag("--force", *force, "Rebuild a current image (needs manage_images)")
@@ -59,6 +92,14 @@ void AddImageCommand(Command& root) {
   image.Add("delete", "Delete the image (needs manage_images)")
       .Flag("--force", *force, "Accepted, and changes nothing")
       .Does({DeleteImage});
+  const auto flags = std::make_shared<ImageFileFlags>();
+  image.Add("export", "Write the image to a file, for a host with no network")
+      .RequiredText("file", "FILE", flags->file, "The file to write, or - for stdout")
+      .Does(WithFlags(flags, ExportImage));
+  image.Add("import", "Make an exported image the current one (needs root)")
+      .RequiredText("file", "FILE", flags->file, "The file to read, or - for stdin")
+      .Text("--id", "ID", flags->id, "Refuse any image but the one with this id")
+      .Does(WithFlags(flags, ImportImage));
   image.Add("show", "Describe the image").Does({ShowImage});
 }
 

@@ -110,7 +110,10 @@ absl::StatusOr<std::unique_ptr<Daemon>> Daemon::Open(const std::string& state_fo
       d.store->approvals(), *d.policy, *d.audit,
       [&d](const v1::Approval& approval) { d.webhooks->Announce(approval); });
   ASSIGN_OR_RETURN(d.image_store, ImageStore::Open(state / "images"));
-  d.images = std::make_unique<ImageManager>(d.installation, *d.jailer, *d.image_store, *d.audit);
+  d.images = std::make_unique<ImageManager>(d.installation, *d.policy, *d.jailer, *d.image_store,
+                                            *d.audit);
+  d.image_transfer = std::make_unique<ImageTransfer>(state / "export", d.installation, *d.jailer,
+                                                     *d.images, *d.audit);
   d.backends = std::make_unique<Backends>(d.installation, *d.jailer, policy.proto(), state);
   ASSIGN_OR_RETURN(const MaskTagKey tag_key, MaskTagKey::Open(state / "mask-tag.key"));
   d.gateways = std::make_unique<GatewayPool>(d.installation, *d.jailer, *d.policy, tag_key,
@@ -118,8 +121,8 @@ absl::StatusOr<std::unique_ptr<Daemon>> Daemon::Open(const std::string& state_fo
   d.webhooks = std::make_unique<Webhooks>(*d.policy, *d.images, *d.gateways, *d.audit);
   d.pool = std::make_unique<WarmPool>(*d.policy, *d.images, *d.gateways);
   d.searches = std::make_unique<Searches>(*d.images, *d.backends, *d.pool, d.store->scripts());
-  ASSIGN_OR_RETURN(d.packages,
-                   PackageStore::Open(state / "packages", d.installation, *d.jailer, *d.audit));
+  ASSIGN_OR_RETURN(d.packages, PackageStore::Open(state / "packages", d.installation, *d.policy,
+                                                  *d.jailer, *d.audit));
   d.servers =
       std::make_unique<McpServerPool>(*d.packages, *d.gateways, *d.audit, *d.images, *d.aws);
   RETURN_IF_ERROR(OpenTrusted(state / "copies", /*create_mode=*/0700).status());

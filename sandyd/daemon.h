@@ -12,6 +12,7 @@
 #include "sandyd/audit/checker.h"
 #include "sandyd/audit/search_limiter.h"
 #include "sandyd/audit/write_quota.h"
+#include "sandyd/image/transfer.h"
 #include "sandyd/mcp_servers/tool_access.h"
 #include "sandyd/paced_check.h"
 #include "sandyd/replays/recording.h"
@@ -66,6 +67,7 @@ struct Daemon {
   std::unique_ptr<Jailer> jailer;
   std::unique_ptr<ImageStore> image_store;
   std::unique_ptr<ImageManager> images;
+  std::unique_ptr<ImageTransfer> image_transfer;
   std::unique_ptr<Backends> backends;
   std::unique_ptr<GatewayPool> gateways;
   std::unique_ptr<Webhooks> webhooks;

@@ -3,7 +3,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <absl/cleanup/cleanup.h>
+#include <optional>
+
 #include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_replace.h>
@@ -11,6 +12,7 @@
 
 #include "client/bundle/bundle.h"
 #include "client/bundle/zip_format.h"
+#include "client/common/whole_file.h"
 #include "client/evidence/host_source.h"
 #include "client/report/verify.h"
 #include "client/workspace/sessions.h"
@@ -100,29 +102,14 @@ absl::StatusOr<UniqueFd> OpenFolderFor(const std::string& path) {
   return folder;
 }
 
-// The file has no name until it is whole, so that an interrupted export leaves nothing behind.
-// Where the file system cannot do that, it has a hidden one.
 absl::StatusOr<Exported> WriteInOneStep(const BundleSources& sources, int folder,
                                         const std::string& name) {
-  const std::string draft = ".bundle-" + RandomHex(8);
-  const absl::Cleanup remove_draft = [&] { unlinkat(folder, draft.c_str(), 0); };
-  UniqueFd file(openat(folder, ".", O_TMPFILE | O_RDWR | O_CLOEXEC, 0600));
-  const bool is_unnamed = file.valid();
-  if (!is_unnamed) {
-    ASSIGN_OR_RETURN(
-        file, OwnFd(openat(folder, draft.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600),
-                    "create a file in its folder"));
-  }
-  ASSIGN_OR_RETURN(Exported exported, WriteBundle(sources, file));
-  RETURN_IF_ERROR(Sys(fdatasync(file.get()), "sync"));
-  if (is_unnamed) {
-    const std::string self = absl::StrCat("/proc/self/fd/", file.get());
-    RETURN_IF_ERROR(
-        Sys(linkat(AT_FDCWD, self.c_str(), folder, draft.c_str(), AT_SYMLINK_FOLLOW), "link"));
-  }
-  RETURN_IF_ERROR(CheckReplaceable(folder, name));
-  RETURN_IF_ERROR(Sys(renameat(folder, draft.c_str(), folder, name.c_str()), "rename"));
-  return exported;
+  std::optional<Exported> exported;
+  RETURN_IF_ERROR(client::WriteWholeFile(folder, name, 0600, [&](const UniqueFd& file) {
+    ASSIGN_OR_RETURN(exported, WriteBundle(sources, file));
+    return CheckReplaceable(folder, name);
+  }));
+  return *std::move(exported);
 }
 
 }  // namespace

@@ -398,6 +398,28 @@ absl::StatusOr<v1::Image> Daemon::GetImage() const {
   return Call(*connections_, &Stub::GetImage, v1::GetImageRequest());
 }
 
+absl::Status Daemon::ExportImage(const Listener<v1::ImagePart>& listener,
+                                 const std::stop_token& hang_up) const {
+  return StreamOnce(*connections_, &Stub::ExportImage, v1::ExportImageRequest(), listener, hang_up);
+}
+
+absl::StatusOr<v1::Image> Daemon::ImportImage(
+    const std::function<absl::StatusOr<bool>(v1::ImagePart&)>& next) const {
+  ASSIGN_OR_RETURN(Connection connection, connections_->Take(absl::InfiniteFuture()));
+  grpc::ClientContext context;
+  v1::Image imported;
+  const auto writer = connection.stub->ImportImage(&context, &imported);
+  v1::ImagePart part;
+  absl::StatusOr<bool> more = next(part);
+  while (more.value_or(false) && writer->Write(part)) more = next(part);
+  if (!more.ok()) context.TryCancel();
+  writer->WritesDone();
+  const grpc::Status status = writer->Finish();
+  RETURN_IF_ERROR(more.status());
+  RETURN_IF_ERROR(connections_->FinishCall(std::move(connection), status));
+  return imported;
+}
+
 absl::Status Daemon::ListAudit(const v1::ListAuditRequest& request,
                                const Listener<v1::AuditRecords>& listener,
                                const std::stop_token& hang_up) const {

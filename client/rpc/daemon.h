@@ -99,6 +99,11 @@ class Daemon {
                                         const std::stop_token& hang_up) const;
   absl::StatusOr<v1::DeleteImageResponse> DeleteImage() const;
   absl::StatusOr<v1::Image> GetImage() const;
+  absl::Status ExportImage(const Listener<v1::ImagePart>& listener,
+                           const std::stop_token& hang_up) const;
+  // `next` gives each part in turn, and then false. An error from it abandons the import.
+  absl::StatusOr<v1::Image> ImportImage(
+      const std::function<absl::StatusOr<bool>(v1::ImagePart&)>& next) const;
 
   absl::Status ListAudit(const v1::ListAuditRequest& request,
                          const Listener<v1::AuditRecords>& listener,

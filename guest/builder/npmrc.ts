@@ -1,6 +1,6 @@
 // Merges root's npmrc files into the one that npm reads here, keeping only what it needs to reach the registry.
 // Any other setting could change what is installed.
-import { readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 
 // sandyd puts the files here, without credentials that name no registry, in order of rising precedence.
@@ -18,10 +18,31 @@ function isAboutTheRegistry(line: string): boolean {
   return KEYS.has(key) || key.endsWith(":registry") || key.startsWith("//");
 }
 
+function readSettings(): string[] {
+  const texts = readdirSync(HOST_FILES).toSorted().map((name) => readFileSync(join(HOST_FILES, name), "utf8"));
+  return texts.flatMap((text) => text.split(/[\r\n]/)).filter(isAboutTheRegistry);
+}
+
 /** Writes the merged file and returns its path. In an npmrc, a later line wins. */
 export function mergeNpmrc(): string {
-  const texts = readdirSync(HOST_FILES).toSorted().map((name) => readFileSync(join(HOST_FILES, name), "utf8"));
-  const lines = texts.flatMap((text) => text.split(/[\r\n]/));
-  writeFileSync(MERGED, lines.filter(isAboutTheRegistry).join("\n"));
+  const lines = readSettings();
+  // With `ca`, npm trusts nothing else, so the policy's CAs must join that list.
+  const policyCas = readFileSync("/etc/policy-ca.pem", "utf8");
+  if (policyCas && lines.some((line) => /^\s*ca(\[\])?\s*=\s*["']?-/.test(line))) lines.push(`ca[]=${JSON.stringify(policyCas)}`);
+  writeFileSync(MERGED, lines.join("\n"));
   return MERGED;
+}
+
+/** What sandyd could not supply. It may be for a registry that is not used, so it is told only after a failure. */
+export function npmrcProblems(): string[] {
+  const problems = new Set<string>();
+  for (const line of readSettings()) {
+    // sandyd has given a prefix to each variable that it has.
+    for (const [, name] of line.matchAll(/\$\{(?!NPMRC_)(\w+)\}/g)) {
+      problems.add(`root's npmrc uses \${${name}}, which sandyd's environment lacks; set it in /etc/sandy/sandyd.env, and restart sandyd`);
+    }
+    const [, key, path] = /:(certfile|keyfile)=(.*)$/.exec(line) ?? [];
+    if (path !== undefined && !existsSync(path)) problems.add(`sandyd cannot use a ${key} of root's npmrc; an operator will find why in its log`);
+  }
+  return [...problems];
 }

@@ -2,7 +2,7 @@
 import { existsSync, mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 
-import { fail, runNpm } from "./child.js";
+import { fail, removeAddresses, runNpm } from "./child.js";
 
 const RECIPE = "/sandy/packages";
 // Where the operator's packages wait until placeExtras. Node never resolves a locked package's imports here.
@@ -27,11 +27,15 @@ function lockedVersion(name: string): string | undefined {
   return readRecipe("package-lock.json").packages[`node_modules/${name}`]?.version;
 }
 
+/** The operator's packages, as the policy lists them. */
+export function extraSpecs(): string[] {
+  return existsSync(`${RECIPE}/extra.json`) ? readRecipe("extra.json") : [];
+}
+
 /** The operator's packages, none of which would displace one of the image's own. */
 export function readExtras(): Packages {
   const extras: Packages = new Map();
-  const specs: string[] = existsSync(`${RECIPE}/extra.json`) ? readRecipe("extra.json") : [];
-  for (const spec of specs) {
+  for (const spec of extraSpecs()) {
     const refuse = (why: string) => fail(`the policy's package ${spec} cannot be added: ${why}`);
     const [, name, version] = /^((?:@\w[\w.-]*\/)?\w[\w.-]*)@(\d+\.\d+\.\d+[\w.+-]*)$/.exec(spec) ?? [];
     if (name === undefined || version === undefined) return refuse("write it as name@1.2.3");
@@ -52,6 +56,7 @@ async function installFrom(recipe: string, out: string): Promise<void> {
     writeFileSync(join(out, name), readFileSync(join(recipe, name)));
   }
   await runNpm("npm ci", out, ["ci"]);
+  removeAddresses(out);
 }
 
 export async function installLocked(out: string): Promise<void> {
@@ -79,6 +84,7 @@ export async function fetchExtras(extras: Packages): Promise<void> {
   writeFileSync(`${HOLDING}/package.json`, JSON.stringify({ dependencies: Object.fromEntries(wanted) }));
   const args = ["install", "--install-strategy=shallow", "--legacy-peer-deps"];
   await runNpm(`installing the policy's packages (${specs})`, HOLDING, args);
+  removeAddresses(HOLDING);
 }
 
 /** After this, the builder must run no library: one could load an operator's package as an optional one. */

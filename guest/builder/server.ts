@@ -3,7 +3,7 @@
 import { cpSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 
-import { fail, runNpm } from "./child.js";
+import { fail, removeAddresses, runNpm } from "./child.js";
 
 interface Locked {
   version?: string;
@@ -19,7 +19,7 @@ const OUT = "/build/out";
 const [name = "", version = ""] = process.argv.slice(2);
 mkdirSync(SCRATCH);
 writeFileSync(`${SCRATCH}/package.json`, JSON.stringify({ dependencies: { [name]: version } }));
-const flags = ["--cache=/scratch/cache", "--logs-max=0", "--git=/nonexistent", "--fetch-retries=1", "--fetch-retry-mintimeout=1000"];
+const flags = ["--cache=/scratch/cache", "--git=/nonexistent", "--fetch-retries=1"];
 await runNpm("npm install", SCRATCH, ["install", ...flags], ["--import", join(import.meta.dirname, "registry-only.js")]);
 
 // npm has checked each archive against the hash that it wrote here. Whatever has none was not checked.
@@ -31,5 +31,6 @@ for (const [path, { resolved = "https:", integrity, inBundle }] of Object.entrie
 const own = locked[`node_modules/${name}`];
 if (own?.version !== version) fail(`the registry gave version ${own?.version} in place of ${version}`);
 
+removeAddresses(SCRATCH);
 cpSync(`${SCRATCH}/node_modules`, `${OUT}/node_modules`, { recursive: true });
 writeFileSync(`${OUT}/integrity`, own.integrity ?? "");

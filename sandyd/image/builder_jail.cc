@@ -9,12 +9,14 @@
 
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_join.h>
+#include <absl/strings/str_replace.h>
 
 #include "lib/base/file.h"
 #include "lib/base/limits.h"
 #include "lib/base/sandbox_layout.h"
 #include "lib/base/text.h"
 #include "lib/base/time.h"
+#include "sandyd/image/builder_network.h"
 #include "sandyd/image/image.h"
 #include "sandyd/image/npm_settings.h"
 #include "sandyd/jails/libraries.h"
@@ -28,7 +30,12 @@ namespace fs = std::filesystem;
 constexpr ResourceLimits kBuilderLimits = {
     .memory_bytes = 3072 * kMiB, .cpu_percent = 400, .pids = 768};
 constexpr size_t kMaxLineBytes = 500;
-constexpr size_t kLinesInError = 8;
+constexpr size_t kLinesInError = 10;
+// Hiding a shorter one would garble every line.
+constexpr size_t kShortestSecret = 4;
+
+// Maps each secret to what is shown in its place.
+using HiddenTexts = std::map<std::string, std::string>;
 
 absl::StatusOr<std::string> FindNpm(const fs::path& prefix) {
   for (const char* place : {"lib/node_modules/npm", "share/nodejs/npm"}) {
@@ -47,8 +54,8 @@ absl::StatusOr<UniqueFd> WorkFolderOf(JailPlan& plan) {
 }
 
 // Passes each line of the builder's output to `progress` until it ends. Returns the last few lines.
-absl::StatusOr<std::string> Relay(int output, absl::Duration most, const Progress& progress,
-                                  const std::function<bool()>& goes_on,
+absl::StatusOr<std::string> Relay(int output, absl::Duration most, const HiddenTexts& hidden,
+                                  const Progress& progress, const std::function<bool()>& goes_on,
                                   const std::function<absl::Status()>& check_room) {
   const absl::Time deadline = After(most);
   std::deque<std::string> last;
@@ -62,10 +69,12 @@ absl::StatusOr<std::string> Relay(int output, absl::Duration most, const Progres
     if (count <= 0) return absl::StrJoin(last, "\n");
     for (const char c : absl::string_view(buffer.data(), count)) {
       if (c != '\n') {
-        if (line.size() < kMaxLineBytes) line += c;
+        if (line.size() < 64 * kKiB) line += c;
         continue;
       }
-      progress(last.emplace_back(Printable(std::exchange(line, ""))));
+      // The line is cut only now, so that it cannot end in the start of a secret.
+      absl::StrReplaceAll(hidden, &line);
+      progress(last.emplace_back(Printable(std::exchange(line, "").substr(0, kMaxLineBytes))));
       if (last.size() > kLinesInError) last.pop_front();
     }
   }
@@ -81,7 +90,7 @@ absl::Status MakeWorkFolder(const std::string& path, uid_t builder) {
 
 absl::StatusOr<JailPlan> PlanBuilder(const Installation& installation, const std::string& root,
                                      const std::string& work, std::vector<std::string> command,
-                                     bool downloads) {
+                                     const v1::NetworkSettings* network) {
   std::error_code error;
   const fs::path prefix = fs::canonical(installation.node, error).parent_path().parent_path();
   if (error) return ErrnoError("find Node 24 at " + installation.node, error.value());
@@ -90,7 +99,7 @@ absl::StatusOr<JailPlan> PlanBuilder(const Installation& installation, const std
 
   command.front().insert(0, "/sandy/builder/");
   command.insert(command.begin(), guest::Inside(guest::kNode));
-  JailPlan plan(downloads ? jail::JailSpec::BUILDER : jail::JailSpec::GUEST, command,
+  JailPlan plan(network != nullptr ? jail::JailSpec::BUILDER : jail::JailSpec::GUEST, command,
                 {"HOME=/build", "PATH=/bin", kLibraryPathEnv, "npm_config_update_notifier=false"});
   plan.spec().set_max_file_bytes(1024 * kMiB);
   RETURN_IF_ERROR(BindImageRoot(root, plan));
@@ -98,9 +107,8 @@ absl::StatusOr<JailPlan> PlanBuilder(const Installation& installation, const std
   RETURN_IF_ERROR(plan.Bind(work, "build", jail::Mount::WRITABLE));
   RETURN_IF_ERROR(plan.AddProcAndDevices());
   plan.AddTmpfs("tmp", 256 * kMiB);
-  if (downloads) {
-    plan.AddHostResolver();
-    AddNpmSettings(prefix, plan);
+  if (network != nullptr) {
+    RETURN_IF_ERROR(AddBuilderNetwork(*network, AddNpmSettings(prefix, plan), plan));
   }
   for (const auto& [path, content] : installation.recipe_files) plan.AddFile(path, content);
   return plan;
@@ -114,13 +122,17 @@ absl::Status RunBuilder(Jailer& jailer, const std::optional<QuotaOwner>& quota_o
   ASSIGN_OR_RETURN(const UniqueFd work, WorkFolderOf(plan));
   const auto check_room = [&] { return jailer.CheckRoom(work.get(), 0); };
   RETURN_IF_ERROR(check_room());
+  HiddenTexts hidden;
+  for (const std::string& secret : plan.secrets()) {
+    if (secret.size() >= kShortestSecret) hidden[secret] = "[hidden]";
+  }
   plan.PassFd(std::move(output.second));
   plan.PassFd(std::move(errors));
   ASSIGN_OR_RETURN(const std::unique_ptr<Jail> jail,
                    jailer.Start(std::move(uid), std::move(plan), kBuilderLimits, quota_owner));
 
   ASSIGN_OR_RETURN(const std::string last_lines,
-                   Relay(output.first.get(), most, progress, goes_on, check_room));
+                   Relay(output.first.get(), most, hidden, progress, goes_on, check_room));
   ASSIGN_OR_RETURN(const int exit_code, jail->Wait());
   RETURN_IF_ERROR(check_room());
   if (exit_code == 0) return absl::OkStatus();

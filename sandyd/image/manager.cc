@@ -17,9 +17,10 @@ constexpr size_t kMaxLines = 2000;
 
 }  // namespace
 
-ImageManager::ImageManager(const Installation& installation, Jailer& jailer, ImageStore& store,
-                           audit::Log& audit)
+ImageManager::ImageManager(const Installation& installation, const policy::LivePolicy& policy,
+                           Jailer& jailer, ImageStore& store, audit::Log& audit)
     : installation_(installation),
+      policy_(policy),
       recipe_(Sha256OfFiles(installation.recipe_files)),
       jailer_(jailer),
       store_(store),
@@ -93,6 +94,37 @@ absl::StatusOr<v1::Image> ImageManager::Create(
   return Describe();
 }
 
+absl::Status ImageManager::Replace(const Maker& make) {
+  const auto build = std::make_shared<Build>();
+  {
+    // On a host with no registry, the build that starts with sandyd soon fails.
+    const auto is_idle = [this]() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) { return !build_; };
+    const absl::MutexLock lock(&mutex_);
+    if (!mutex_.AwaitWithTimeout(absl::Condition(&is_idle), absl::Seconds(30))) {
+      return absl::AbortedError("an image is being built; try again when that has ended");
+    }
+    if (stopping_) return absl::UnavailableError("sandyd is stopping");
+    build_ = build;
+    building_ = true;
+  }
+  absl::Status replaced = [&]() -> absl::Status {
+    ASSIGN_OR_RETURN(const std::string staging, store_.MakeStaging());
+    ASSIGN_OR_RETURN(const image::Manifest manifest, make(staging));
+    return store_.Publish(staging + "/image", manifest);
+  }();
+  store_.Sweep();
+
+  const absl::MutexLock lock(&mutex_);
+  build_.reset();
+  building_ = false;
+  const absl::MutexLock build_lock(&build->mutex);
+  build->result =
+      replaced.ok()
+          ? replaced
+          : absl::AbortedError("an import of an image was under way, and failed; try again");
+  return replaced;
+}
+
 absl::StatusOr<bool> ImageManager::Delete(const audit::Subject& who) {
   const absl::MutexLock lock(&mutex_);
   if (build_) return absl::AbortedError("the image is being built; delete it when that has ended");
@@ -158,7 +190,8 @@ void ImageManager::RunBuild(const audit::Subject& who, Build& build) {
 absl::StatusOr<std::string> ImageManager::BuildAndPublish(const Progress& progress) {
   ASSIGN_OR_RETURN(const std::string staging, store_.MakeStaging());
   ASSIGN_OR_RETURN(const image::Manifest manifest,
-                   BuildImage(installation_, jailer_, staging, progress, stopping_));
+                   BuildImage(installation_, jailer_, policy_.Get()->proto().network(), staging,
+                              progress, stopping_));
   RETURN_IF_ERROR(store_.Publish(staging + "/image", manifest));
   return manifest.id();
 }

@@ -10,6 +10,7 @@
 #include <absl/synchronization/mutex.h>
 
 #include "policy/aws.h"
+#include "policy/live.h"
 #include "sandy/v1/sandy.pb.h"
 #include "sandyd/audit/log.h"
 #include "sandyd/image/builder.h"
@@ -20,8 +21,8 @@ namespace sandy {
 // Owns the shared image, and runs at most one build of it at a time. Thread-safe.
 class ImageManager {
  public:
-  ImageManager(const Installation& installation, Jailer& jailer, ImageStore& store,
-               audit::Log& audit);
+  ImageManager(const Installation& installation, const policy::LivePolicy& policy, Jailer& jailer,
+               ImageStore& store, audit::Log& audit);
   ~ImageManager();
 
   // The image for a run. FAILED_PRECONDITION, with the remedy, if none is ready.
@@ -35,6 +36,10 @@ class ImageManager {
   // Starts a build if one is needed, and follows it for as long as `report` returns true.
   absl::StatusOr<v1::Image> Create(const audit::Subject& who, bool force,
                                    const std::function<bool(const std::string&)>& report);
+
+  // Takes the place of a build, on the calling thread. `make` seals an image at `staging`/image.
+  using Maker = std::function<absl::StatusOr<image::Manifest>(const std::string& staging)>;
+  absl::Status Replace(const Maker& make);
 
   // Gives whether there was an image. Runs that hold it finish on it.
   absl::StatusOr<bool> Delete(const audit::Subject& who);
@@ -60,6 +65,7 @@ class ImageManager {
   absl::StatusOr<std::string> BuildAndPublish(const Progress& progress);
 
   const Installation& installation_;
+  const policy::LivePolicy& policy_;
   const std::string recipe_;
   Jailer& jailer_;
   ImageStore& store_;

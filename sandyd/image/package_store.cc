@@ -38,12 +38,13 @@ absl::Status NoteUse(const std::string& home, const std::string& spec) {
 
 absl::StatusOr<std::unique_ptr<PackageStore>> PackageStore::Open(const std::string& folder,
                                                                  const Installation& installation,
+                                                                 const policy::LivePolicy& policy,
                                                                  Jailer& jailer,
                                                                  audit::Log& audit) {
   RETURN_IF_ERROR(OpenTrusted(folder, /*create_mode=*/0700).status());
   RETURN_IF_ERROR(RemoveTree(folder + kStaging));
   RETURN_IF_ERROR(OpenTrusted(folder + kStaging, /*create_mode=*/0700).status());
-  return std::make_unique<PackageStore>(folder, installation, jailer, audit);
+  return std::make_unique<PackageStore>(folder, installation, policy, jailer, audit);
 }
 
 absl::StatusOr<InstalledPackage> PackageStore::Find(const std::string& spec) {
@@ -149,7 +150,7 @@ absl::StatusOr<std::string> PackageStore::Build(const std::string& spec, const I
 
   ASSIGN_OR_RETURN(JailPlan plan, PlanBuilder(installation_, image.Root(), work,
                                               {"server.js", name, spec.substr(name.size() + 1)},
-                                              /*downloads=*/true));
+                                              &policy_.Get()->proto().network()));
   plan.AddTmpfs("scratch", kScratchBytes);
   RETURN_IF_ERROR(RunBuilder(
       jailer_, quota_owner, uid, std::move(plan), kMaxInstallTime, [](const std::string&) {},

@@ -7,6 +7,7 @@
 #include <absl/synchronization/mutex.h>
 
 #include "lib/sync/steady_cond_var.h"
+#include "policy/live.h"
 #include "sandyd/audit/log.h"
 #include "sandyd/image/builder_jail.h"
 #include "sandyd/image/image.h"
@@ -26,10 +27,15 @@ class PackageStore {
   // Also removes whatever a crash left behind.
   static absl::StatusOr<std::unique_ptr<PackageStore>> Open(const std::string& folder,
                                                             const Installation& installation,
+                                                            const policy::LivePolicy& policy,
                                                             Jailer& jailer, audit::Log& audit);
-  PackageStore(std::string folder, const Installation& installation, Jailer& jailer,
-               audit::Log& audit)
-      : folder_(std::move(folder)), installation_(installation), jailer_(jailer), audit_(audit) {}
+  PackageStore(std::string folder, const Installation& installation,
+               const policy::LivePolicy& policy, Jailer& jailer, audit::Log& audit)
+      : folder_(std::move(folder)),
+        installation_(installation),
+        policy_(policy),
+        jailer_(jailer),
+        audit_(audit) {}
 
   // `spec` is "name@1.2.3". NOT_FOUND if it is not installed. Updates the package's last use.
   absl::StatusOr<InstalledPackage> Find(const std::string& spec);
@@ -59,6 +65,7 @@ class PackageStore {
 
   const std::string folder_;
   const Installation& installation_;
+  const policy::LivePolicy& policy_;
   Jailer& jailer_;
   audit::Log& audit_;
 

@@ -38,12 +38,17 @@ class JailPlan {
   // Keeps `fd` to send with the spec, and gives its index.
   uint32_t Hold(UniqueFd fd);
 
+  // Notes a secret that the jail is given, so that it can be kept out of what the jail prints.
+  void AddSecret(std::string secret) { secrets_.push_back(std::move(secret)); }
+  const std::vector<std::string>& secrets() const { return secrets_; }
+
   jail::JailSpec& spec() { return spec_; }
   std::vector<int> RawFds() const;
 
  private:
   jail::JailSpec spec_;
   std::vector<UniqueFd> fds_;
+  std::vector<std::string> secrets_;
 };
 
 }  // namespace sandy

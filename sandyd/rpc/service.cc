@@ -19,6 +19,7 @@
 #include "sandyd/rpc/evidence_handlers.h"
 #include "sandyd/rpc/explain.h"
 #include "sandyd/rpc/handlers.h"
+#include "sandyd/rpc/image_transfer_handlers.h"
 #include "sandyd/rpc/metrics.h"
 #include "sandyd/rpc/user_handlers.h"
 #include "sandyd/runs/listing.h"
@@ -403,6 +404,24 @@ class Service final : public v1::Sandy::Service {
   grpc::Status GetImage(Context*, const v1::GetImageRequest*, v1::Image* reply) override {
     return Answer(__func__, RequiredRole::kGrantOrOperator, reply,
                   [&](const AdmittedCall&) { return daemon_.images->Describe(); });
+  }
+
+  grpc::Status ExportImage(Context* context, const v1::ExportImageRequest*,
+                           Writer<v1::ImagePart>* writer) override {
+    Peer peer(stalls_, context, __func__, caller_);
+    return Pass(__func__, RequiredRole::kGrantOrOperator, [&](const AdmittedCall& call) {
+      const auto send = [&](const v1::ImagePart& part) { return peer.Write(writer, part); };
+      return handlers::ExportImage(daemon_, call, send, HasLeft(context));
+    });
+  }
+
+  grpc::Status ImportImage(Context* context, grpc::ServerReader<v1::ImagePart>* reader,
+                           v1::Image* reply) override {
+    Peer peer(stalls_, context, __func__, caller_);
+    return Answer(__func__, RequiredRole::kGrantOrOperator, reply, [&](const AdmittedCall& call) {
+      const auto receive = [&](v1::ImagePart& part) { return peer.Read(reader, part); };
+      return handlers::ImportImage(daemon_, call, receive, HasLeft(context));
+    });
   }
 
   grpc::Status ListAudit(Context* context, const v1::ListAuditRequest* request,

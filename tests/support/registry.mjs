@@ -20,8 +20,11 @@ function pack(files) {
   }
 }
 
-/** Gives { url, requests, publish }. With `tls`, a { key, cert }, it speaks HTTPS. With `token`, it demands that token. */
-export async function startRegistry(scope, { tls, token } = {}) {
+/**
+ * Gives { url, port, requests, publish }. With `tls`, a { key, cert }, it speaks HTTPS. With `token`, it demands that token.
+ * It calls itself `host`, or `origin` if it stands behind a proxy.
+ */
+export async function startRegistry(scope, { tls, token, host = "127.0.0.1", origin } = {}) {
   const served = new Map();
   const requests = [];
   const answer = (request, response) => {
@@ -32,7 +35,8 @@ export async function startRegistry(scope, { tls, token } = {}) {
   };
   const server = tls ? createTlsServer(tls, answer) : createServer(answer);
   scope.after(() => server.close());
-  const url = `${tls ? "https" : "http"}://127.0.0.1:${await listen(server)}`;
+  const port = await listen(server);
+  const url = origin ?? `${tls ? "https" : "http"}://${host}:${port}`;
 
   /** Adds version 1.0.0, and gives its integrity. `dist` changes what the registry says of its archive. */
   function publish(manifest, files = {}, dist = {}) {
@@ -45,5 +49,5 @@ export async function startRegistry(scope, { tls, token } = {}) {
     served.set(`/${whole.name}`, JSON.stringify({ name: whole.name, versions, "dist-tags": { latest: whole.version } }));
     return integrity;
   }
-  return { url, requests, publish };
+  return { url, port, requests, publish };
 }

@@ -167,7 +167,7 @@ class WarmPoolTest : public testing::Test {
   std::unique_ptr<audit::Log> audit_ = audit::Log::Open(state_.path()).value();
   std::unique_ptr<Jailer> jailer_ = Jailer::Create(installation_.spawn, RandomHex(8)).value();
   std::unique_ptr<ImageStore> store_ = StoreWithAnImage(state_);
-  ImageManager images_{installation_, *jailer_, *store_, *audit_};
+  ImageManager images_{installation_, policy_, *jailer_, *store_, *audit_};
   GatewayPool gateways_{installation_, *jailer_, policy_,
                         MaskTagKey::Open(state_ / "mask-tag.key").value(), state_ / "resolver"};
   StandInBackend backend_;
