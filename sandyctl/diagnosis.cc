@@ -25,18 +25,32 @@ bool IsReady(const v1::DaemonStatus& status) {
          });
 }
 
-Finding DiagnoseKernel(absl::string_view release) {
+Finding DiagnoseKernel(absl::string_view release, long landlock_version) {
   const std::vector<std::string> parts = absl::StrSplit(release, absl::ByAnyChar(".-+"));
   const std::string detail = absl::StrCat("Linux ", release);
   std::pair<int, int> version;
   if (parts.size() < 2 || !absl::SimpleAtoi(parts[0], &version.first) ||
       !absl::SimpleAtoi(parts[1], &version.second) || version < std::pair(5, 12)) {
-    return {"kernel", Level::kFailure, detail + " cannot make id-mapped mounts",
+    return {"kernel", Level::kFailure, detail + " lacks the mount calls that build a sandbox",
             "Boot Linux 5.12 or later."};
   }
-  if (version >= std::pair(5, 13)) return {"kernel", Level::kOk, detail};
-  return {"kernel", Level::kWarning, detail + " has no Landlock, which doubles the file rules",
-          "Boot Linux 5.13 or later."};
+  if (landlock_version < 1) {
+    return {"kernel", Level::kWarning,
+            detail + " has no Landlock; sandboxes work, with one layer of file rules and not two",
+            "Boot a kernel that has it, with `landlock` in its lsm= list."};
+  }
+  if (landlock_version == 1) {
+    return {"kernel", Level::kWarning,
+            detail + " has the first Landlock, under which a rename between folders fails with " +
+                "EXDEV; `mv` and Python's shutil.move still work",
+            "Boot Linux 5.19 or later."};
+  }
+  return {"kernel", Level::kOk, detail};
+}
+
+Finding DiagnoseOutput(absl::string_view obstacle) {
+  if (obstacle.empty()) return {"output", Level::kOk, "mounted, with an id mapping"};
+  return {"output", Level::kOk, absl::StrCat("copied: ", obstacle)};
 }
 
 Finding DiagnoseCgroups(absl::string_view v2_controllers, absl::string_view own_cgroups) {

@@ -21,8 +21,11 @@ struct Finding {
 // Whether the caller could run a script now, and sandyd keep its result.
 bool IsReady(const v1::DaemonStatus& status);
 
-// `release` is as `uname -r` prints it.
-Finding DiagnoseKernel(absl::string_view release);
+// `release` is as `uname -r` prints it. `landlock_version` is negative if there is none.
+Finding DiagnoseKernel(absl::string_view release, long landlock_version);
+
+// How runs get their output folder. `obstacle` is why sandyd cannot mount it, or empty.
+Finding DiagnoseOutput(absl::string_view obstacle);
 
 // From /sys/fs/cgroup/cgroup.controllers, which only version 2 has, and /proc/self/cgroup.
 Finding DiagnoseCgroups(absl::string_view v2_controllers, absl::string_view own_cgroups);

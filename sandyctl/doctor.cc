@@ -1,10 +1,14 @@
 #include <grp.h>
+#include <linux/landlock.h>
 #include <pwd.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/utsname.h>
 
 #include <algorithm>
 #include <array>
 #include <climits>
+#include <filesystem>
 #include <future>
 #include <memory>
 
@@ -99,6 +103,28 @@ void ExamineStatus(const v1::DaemonStatus& status, Findings& findings) {
                       "sandyd's state folder is nearly full; old runs are forgotten to make room, "
                       "and without room nothing runs",
                       "An operator frees space there, or sets the policy's `retention`."});
+}
+
+// sandyd mounts only a user's own folders, so this asks about the working directory if that is the
+// user's, and otherwise about their home.
+Finding ExamineOutput(const client::Daemon& daemon) {
+  const char* const home = std::getenv("HOME");
+  for (const char* place : {".", home != nullptr ? home : "."}) {
+    std::error_code error;
+    const std::string path = std::filesystem::canonical(place, error);
+    struct stat info = {};
+    if (stat(path.c_str(), &info) < 0 || info.st_uid != geteuid() || ToValidUtf8(path) != path) {
+      continue;
+    }
+    v1::OutputFolder folder;
+    folder.set_path(path);
+    folder.set_device(info.st_dev);
+    folder.set_inode(info.st_ino);
+    const absl::StatusOr<v1::ProbeOutputResponse> probed = daemon.ProbeOutput(folder);
+    if (probed.ok()) return DiagnoseOutput(probed->obstacle());
+    return {"output", Level::kSkipped, Message(probed.status())};
+  }
+  return {"output", Level::kSkipped, "needs a working directory of your own"};
 }
 
 // Nothing if the AWS_* variables name no credentials.
@@ -218,8 +244,10 @@ void ExamineAccess(const Context& context, const DoctorFlags& flags, const v1::D
 Findings Examine(const Context& context, const DoctorFlags& flags) {
   utsname host = {};
   uname(&host);
+  const long landlock =
+      syscall(SYS_landlock_create_ruleset, nullptr, 0, LANDLOCK_CREATE_RULESET_VERSION);
   Findings findings = {
-      DiagnoseKernel(host.release),
+      DiagnoseKernel(host.release, landlock),
       DiagnoseCgroups(Peek("/sys/fs/cgroup/cgroup.controllers"), Peek("/proc/self/cgroup"))};
   const absl::StatusOr<v1::DaemonStatus> status = context.daemon.CheckState();
   const std::string& socket = context.daemon.socket_path();
@@ -227,6 +255,7 @@ Findings Examine(const Context& context, const DoctorFlags& flags) {
     findings.push_back(
         {"socket", Level::kOk, absl::StrCat("sandyd ", status->version(), " at ", socket)});
     ExamineStatus(*status, findings);
+    findings.push_back(ExamineOutput(context.daemon));
   } else if (absl::IsPermissionDenied(status.status())) {
     findings.push_back({"socket", Level::kOk, socket});
     // A user who is revoked, or whose identity is in doubt, gets a different message from sandyd.

@@ -145,21 +145,29 @@ void OutputCopy::RemoveWhatIsGone(const v1::CopyListing& listing) {
   }
 }
 
+absl::Status OutputCopy::FetchFolder(const std::string& path) {
+  ASSIGN_OR_RETURN(const UniqueFd parent, MakeDirectories(output_.get(), DirName(path), 0755));
+  const std::string local = LocalStamp(path);
+  if (!local.empty() && local != kFolder) RETURN_IF_ERROR(SetAside(parent.get(), path));
+  RETURN_IF_ERROR(MakeDirectories(parent.get(), BaseName(path), 0755).status());
+  agreed_[path] = {kFolder, kFolder};
+  return absl::OkStatus();
+}
+
 absl::Status OutputCopy::Fetch(const v1::CopyEntry& entry) {
   const std::string& path = entry.path();
   RETURN_IF_ERROR(CheckCopyPath(path));
-  ASSIGN_OR_RETURN(const UniqueFd parent, MakeDirectories(output_.get(), DirName(path), 0755));
-  if (entry.kind() == v1::CopyEntry::FOLDER) {
-    const std::string local = LocalStamp(path);
-    if (!local.empty() && local != kFolder) RETURN_IF_ERROR(SetAside(parent.get(), path));
-    RETURN_IF_ERROR(MakeDirectories(parent.get(), BaseName(path), 0755).status());
-    agreed_[path] = {kFolder, kFolder};
-    return absl::OkStatus();
-  }
+  if (entry.kind() == v1::CopyEntry::FOLDER) return FetchFolder(path);
   const int home = session_.folder.fd();
   const absl::Cleanup drop_draft = [home] { unlinkat(home, kDraft, 0); };
   ASSIGN_OR_RETURN(const std::string remote, Download(path));
   const std::string theirs = HashOf(home, kDraft).value_or(kUnknown);
+  // Only the stamp has changed, as after a restart of sandyd. Any change of the user's stands.
+  if (theirs != kUnknown && agreed_.contains(path) && theirs == agreed_[path].hash) {
+    agreed_[path].remote = remote;
+    return absl::OkStatus();
+  }
+  ASSIGN_OR_RETURN(const UniqueFd parent, MakeDirectories(output_.get(), DirName(path), 0755));
   const std::optional<std::string> ours = HashOf(output_.get(), path);
   const bool unchanged = agreed_.contains(path) && ours == agreed_[path].hash;
   if (!unchanged && ours != theirs && !LocalStamp(path).empty()) {

@@ -45,6 +45,7 @@ class OutputCopy {
   absl::Status Save() const;
   std::string LocalStamp(const std::string& path) const;
   void RemoveWhatIsGone(const v1::CopyListing& listing);
+  absl::Status FetchFolder(const std::string& path);
   absl::Status Fetch(const v1::CopyEntry& entry);
   absl::StatusOr<std::string> Download(const std::string& path) const;
   absl::Status SetAside(int parent, const std::string& path);

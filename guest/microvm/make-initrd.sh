@@ -13,6 +13,22 @@ show_depends() {
   /sbin/modprobe --config /dev/null --dirname /kernel --set-version guest --show-depends --all "$@"
 }
 
+# add_module FILE TARGET. Many kernels cannot decompress their own modules, and leave that to modprobe, which the
+# guest lacks. If the host lacks the decompressor too, the guest's kernel gets its chance.
+add_module() {
+  case $1 in
+    *.xz) decompressor=xz ;;
+    *.zst) decompressor=zstd ;;
+    *.gz) decompressor=gzip ;;
+    *) decompressor= ;;
+  esac
+  if [ -n "$decompressor" ] && command -v "$decompressor" >/dev/null; then
+    "$decompressor" -dc <"$1" >"${2%.*}"
+  else
+    cat "$1" >"$2"
+  fi
+}
+
 if [ -d /kernel ]; then
   {
     # EROFS asks for this one only when it mounts, and newer kernels do not have it.
@@ -25,7 +41,7 @@ if [ -d /kernel ]; then
   while read -r action file _; do
     [ "$action" = insmod ] || continue
     case "$seen " in *" $file "*) continue ;; esac
-    cat "$file" >"modules/$order-${file##*/}"
+    add_module "$file" "modules/$order-${file##*/}"
     seen="$seen $file"
     order=$((order + 1))
   done </tmp/depends

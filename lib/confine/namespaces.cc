@@ -53,9 +53,13 @@ absl::Status EnterNamespaces(const jail::JailSpec& spec) {
   const bool private_network =
       spec.profile() != jail::JailSpec::GATEWAY && spec.profile() != jail::JailSpec::BUILDER;
   RETURN_IF_ERROR(Sys(setsid(), "setsid"));
-  RETURN_IF_ERROR(Sys(unshare(CLONE_NEWNS | CLONE_NEWIPC | CLONE_NEWUTS | CLONE_NEWCGROUP |
-                              (private_network ? CLONE_NEWNET : 0)),
-                      "make namespaces"));
+  if (unshare(CLONE_NEWNS | CLONE_NEWIPC | CLONE_NEWUTS | CLONE_NEWCGROUP |
+              (private_network ? CLONE_NEWNET : 0)) < 0) {
+    if (errno != ENOSPC) return ErrnoError("make namespaces");
+    return absl::UnavailableError(
+        "the host's user.max_net_namespaces, or its limit for mnt, ipc, uts or cgroup namespaces, "
+        "is too low");
+  }
   RETURN_IF_ERROR(
       Sys(mount(nullptr, "/", nullptr, MS_REC | MS_PRIVATE, nullptr), "make mounts private"));
   RETURN_IF_ERROR(Sys(sethostname(kHostName.data(), kHostName.size()), "set the host name"));

@@ -72,6 +72,9 @@ class Sandbox {
  public:
   virtual ~Sandbox() = default;
 
+  // Its uid and gid on the host.
+  virtual uid_t uid() const = 0;
+
   // The sandbox's only network exits, in the order of the spec's listeners.
   virtual std::vector<UniqueFd> TakeListeners() = 0;
 

@@ -45,7 +45,10 @@ class DockerBackend final : public Backend {
       return absl::UnavailableError("the policy's docker.host, " + Quote(host_) +
                                     ", is no socket on this host; use \"unix:///PATH\"");
     }
-    RETURN_IF_ERROR(Unusable(Annotate(ConnectLocal(engine_).status(), engine_)));
+    if (const absl::Status connected = ConnectLocal(engine_).status(); !connected.ok()) {
+      return Unusable(absl::StrCat(engine_, ": ", connected.message(),
+                                   "; start it, or set the policy's docker.host"));
+    }
     // Clean up once, before this daemon has a container, so that every container with its label is
     // a leftover.
     const absl::MutexLock lock(&adopt_mutex_);
@@ -53,7 +56,7 @@ class DockerBackend final : public Backend {
       docker::DockerTask task;
       task.set_adopt(true);
       const absl::StatusOr<std::string> adopted = Do(task, containers_owner_);
-      RETURN_IF_ERROR(Unusable(adopted.status()));
+      if (!adopted.ok()) return Unusable(adopted.status().message());
       description_ = *adopted;
     }
     return description_;
@@ -124,10 +127,8 @@ class DockerBackend final : public Backend {
     return Printable(outcome.description());
   }
 
-  static absl::Status Unusable(const absl::Status& cause) {
-    if (cause.ok()) return cause;
-    return absl::UnavailableError(absl::StrCat("Docker cannot be used: ", cause.message(),
-                                               "; start it, or set the policy's docker.host"));
+  static absl::Status Unusable(absl::string_view why) {
+    return absl::UnavailableError(absl::StrCat("Docker cannot be used: ", why));
   }
 
   const Installation& installation_;

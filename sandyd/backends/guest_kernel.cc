@@ -9,7 +9,11 @@
 
 #include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
+#include <absl/strings/str_join.h>
 #include <absl/strings/strip.h>
+
+#include "lib/base/file.h"
+#include "lib/base/limits.h"
 
 namespace sandy {
 namespace {
@@ -30,6 +34,23 @@ std::optional<GuestKernel> NewestUnder(const std::string& root) {
                      absl::StrCat(root, "/lib/modules/", absl::StripPrefix(newest, "vmlinuz-"))};
 }
 
+// Without a folder of modules, only the guest can tell, and sandy-agent does.
+absl::Status CheckDrivers(const GuestKernel& kernel) {
+  if (kernel.modules.empty()) return absl::OkStatus();
+  // Both lists name a driver as FOLDER/NAME.ko, which a compressor's suffix may follow.
+  ASSIGN_OR_RETURN(std::string listed, ReadFile(kernel.modules + "/modules.dep", 64 * kMiB));
+  listed += ReadFile(kernel.modules + "/modules.builtin", 64 * kMiB).value_or("");
+  std::vector<std::string> missing;
+  for (const char* driver : {"virtio_mmio", "virtio_blk", "virtio_console", "erofs", "fuse"}) {
+    if (!absl::StrContains(listed, absl::StrCat("/", driver, ".ko"))) missing.emplace_back(driver);
+  }
+  if (missing.empty()) return absl::OkStatus();
+  return absl::UnavailableError(absl::StrCat(
+      "the guest's kernel, ", kernel.path, ", lacks ", absl::StrJoin(missing, ", "),
+      "; install its extra modules, or name another kernel in the policy's microvm.kernel and "
+      "microvm.modules"));
+}
+
 }  // namespace
 
 absl::StatusOr<GuestKernel> FindGuestKernel(const v1::MicroVmSettings& settings,
@@ -48,6 +69,7 @@ absl::StatusOr<GuestKernel> FindGuestKernel(const v1::MicroVmSettings& settings,
     RETURN_IF_ERROR(Sys(access(file.c_str(), R_OK), file));
     RETURN_IF_ERROR(installation.CheckTrust(file));
   }
+  RETURN_IF_ERROR(CheckDrivers(*kernel));
   return *std::move(kernel);
 }
 

@@ -14,7 +14,7 @@ struct GuestKernel {
 };
 
 // Returns the kernel that the policy names, or else the one installed with Sandy, or else the
-// host's newest.
+// host's newest. Fails if its modules show that it lacks a driver that the guest needs.
 absl::StatusOr<GuestKernel> FindGuestKernel(const v1::MicroVmSettings& settings,
                                             const Installation& installation);
 

@@ -85,6 +85,7 @@ class JailedSandbox final : public Sandbox {
     return absl::OkStatus();
   }
 
+  uid_t uid() const override { return jail_->uid(); }
   std::vector<UniqueFd> TakeListeners() override { return std::move(listeners_); }
 
   absl::Status Claim(const FileSet& scripts, const UserFolder* output) override {

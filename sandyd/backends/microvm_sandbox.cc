@@ -13,6 +13,7 @@ class MicroVmSandbox final : public Sandbox {
   MicroVmSandbox(std::unique_ptr<Sandbox> outer, Channel relay, bool starts_programs)
       : outer_(std::move(outer)), relay_(std::move(relay)), starts_programs_(starts_programs) {}
 
+  uid_t uid() const override { return outer_->uid(); }
   std::vector<UniqueFd> TakeListeners() override { return outer_->TakeListeners(); }
   absl::Status Claim(const FileSet& scripts, const UserFolder* output) override {
     return outer_->Claim(scripts, output);

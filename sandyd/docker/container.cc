@@ -132,7 +132,7 @@ absl::StatusOr<jail::Report> RunContainer(const Channel& daemon) {
   RETURN_IF_ERROR(spawn::CheckSpec(spec, fds.size()));
   spec.add_mount_points("sys");  // Left empty.
 
-  const Engine engine(spec.container().engine());
+  ASSIGN_OR_RETURN(const Engine engine, Engine::Negotiate(spec.container().engine()));
   ASSIGN_OR_RETURN(const std::string token, KernelRandomHex(16));
   ASSIGN_OR_RETURN(const std::string suffix, KernelRandomHex(8));
   const std::string name = "sandy-" + suffix;

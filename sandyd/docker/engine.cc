@@ -4,9 +4,11 @@
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/match.h>
+#include <absl/strings/numbers.h>
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_format.h>
 #include <absl/strings/str_split.h>
+#include <absl/strings/strip.h>
 #include <boost/asio/write.hpp>
 #include <boost/beast/core/flat_buffer.hpp>
 #include <boost/beast/http/chunk_encode.hpp>
@@ -24,6 +26,11 @@ namespace {
 
 namespace http = boost::beast::http;
 using Request = http::request<http::string_body>;
+using Response = http::response<http::string_body>;
+
+// Versions of the API, without their "1.": those of Docker 20.10 and of Docker 29.0.
+constexpr int kOldestApi = 41;
+constexpr int kNewestApi = 52;
 
 constexpr size_t kMaxReplyBytes = 16 * kMiB;
 // The size of an upload's chunks, and the limit for a reply's head and for its chunks' headers.
@@ -61,7 +68,7 @@ absl::Status NoAnswer(const EngineSocket::Error& error) {
 
 // `sent` is how writing the request ended. An engine may refuse a request and hang up before it has
 // read all of it, and then its reply says more than the failed write does.
-absl::StatusOr<Json> ReadReply(EngineSocket& socket, const EngineSocket::Error& sent) {
+absl::StatusOr<Response> ReadResponse(EngineSocket& socket, const EngineSocket::Error& sent) {
   boost::beast::flat_buffer buffer(kBufferBytes);
   http::response_parser<http::string_body> parser;
   parser.header_limit(kBufferBytes);
@@ -69,16 +76,50 @@ absl::StatusOr<Json> ReadReply(EngineSocket& socket, const EngineSocket::Error& 
   EngineSocket::Error error;
   http::read(socket, buffer, parser, error);
   if (error) return NoAnswer(sent ? sent : error);
-  absl::StatusOr<Json> reply = Interpret(parser.get().result_int(), parser.get().body());
+  return parser.release();
+}
+
+absl::StatusOr<Json> ReadReply(EngineSocket& socket, const EngineSocket::Error& sent) {
+  ASSIGN_OR_RETURN(const Response response, ReadResponse(socket, sent));
+  absl::StatusOr<Json> reply = Interpret(response.result_int(), response.body());
   if (reply.ok() && sent) return NoAnswer(sent);
   return reply;
 }
 
+absl::StatusOr<int> ChooseApi(const Response& ping) {
+  // Sandy checks a container's limits and identity, but relies on the engine to add nothing to it.
+  if (ping.count("Libpod-Api-Version") > 0) {
+    return absl::UnavailableError(
+        "the engine is Podman, which takes no seccomp profile through its API, and adds mounts of "
+        "its own. Grant `backends: NATIVE`, which isolates as well, or set the policy's "
+        "docker.host to a Docker engine");
+  }
+  const std::string version(ping["Api-Version"]);
+  absl::string_view digits = version;
+  int minor = 0;
+  if (!absl::ConsumePrefix(&digits, "1.") || !absl::SimpleAtoi(digits, &minor) ||
+      minor < kOldestApi) {
+    return absl::UnavailableError(absl::StrCat("the engine's API version is ", Quote(version),
+                                               ", and Sandy needs that of Docker 20.10 or later"));
+  }
+  return std::min(minor, kNewestApi);
+}
+
 }  // namespace
+
+absl::StatusOr<Engine> Engine::Negotiate(const std::string& socket_path) {
+  ASSIGN_OR_RETURN(const Request request, MakeRequest("GET", "/_ping", "application/json"));
+  ASSIGN_OR_RETURN(EngineSocket socket, EngineSocket::Connect(socket_path, After(Timeouts().call)));
+  EngineSocket::Error sent;
+  http::write(socket, request, sent);
+  ASSIGN_OR_RETURN(const Response ping, ReadResponse(socket, sent));
+  ASSIGN_OR_RETURN(const int minor_version, ChooseApi(ping));
+  return Engine(socket_path, minor_version);
+}
 
 absl::StatusOr<Json> Engine::Send(const char* method, const std::string& path,
                                   const Json& body) const {
-  ASSIGN_OR_RETURN(Request request, MakeRequest(method, path, "application/json"));
+  ASSIGN_OR_RETURN(Request request, MakeRequest(method, prefix_ + path, "application/json"));
   if (!body.is_null()) request.body() = body.dump();
   request.prepare_payload();
   ASSIGN_OR_RETURN(EngineSocket socket, EngineSocket::Connect(socket_path_, After(timeouts_.call)));
@@ -93,7 +134,7 @@ absl::Status Engine::Delete(const std::string& path) const {
 }
 
 absl::StatusOr<Json> Engine::Upload(const std::string& path, const Source& source) const {
-  ASSIGN_OR_RETURN(Request request, MakeRequest("POST", path, "application/x-tar"));
+  ASSIGN_OR_RETURN(Request request, MakeRequest("POST", prefix_ + path, "application/x-tar"));
   request.chunked(true);
   ASSIGN_OR_RETURN(EngineSocket socket,
                    EngineSocket::Connect(socket_path_, After(timeouts_.upload)));

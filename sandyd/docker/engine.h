@@ -23,8 +23,15 @@ struct Timeouts {
 // JSON documents, the last one is returned.
 class Engine {
  public:
-  explicit Engine(std::string socket_path, Timeouts timeouts = {})
-      : socket_path_(std::move(socket_path)), timeouts_(timeouts) {}
+  // Asks the engine for its API version, and picks the newest that both sides know. No one version
+  // would do: Docker 20.10 stops at 1.41, and Docker 29.0 starts at 1.44. Refuses Podman.
+  static absl::StatusOr<Engine> Negotiate(const std::string& socket_path);
+
+  // Every call carries the API version 1.`minor_version`.
+  Engine(std::string socket_path, int minor_version, Timeouts timeouts = {})
+      : socket_path_(std::move(socket_path)),
+        prefix_("/v1." + std::to_string(minor_version)),
+        timeouts_(timeouts) {}
 
   absl::StatusOr<Json> Get(const std::string& path) const { return Send("GET", path, nullptr); }
   absl::StatusOr<Json> Post(const std::string& path, const Json& body = nullptr) const {
@@ -42,6 +49,7 @@ class Engine {
   absl::StatusOr<Json> Send(const char* method, const std::string& path, const Json& body) const;
 
   const std::string socket_path_;
+  const std::string prefix_;
   const Timeouts timeouts_;
 };
 

@@ -1,7 +1,6 @@
 #include "sandyd/docker/tasks.h"
 
 #include <algorithm>
-#include <cstring>
 #include <vector>
 
 #include <absl/strings/str_cat.h>
@@ -14,8 +13,6 @@
 
 namespace sandy::docker {
 namespace {
-
-constexpr const char* kOldestApi = "1.41";
 
 std::string Label(const DockerTask& task) { return absl::StrCat(kOwnerLabel, "=", task.owner()); }
 
@@ -36,16 +33,12 @@ absl::StatusOr<std::vector<Json>> ListOwn(const Engine& engine, const std::strin
 
 absl::StatusOr<std::string> Adopt(const Engine& engine, const DockerTask& task) {
   ASSIGN_OR_RETURN(const Json version, engine.Get("/version"));
-  std::string name = "Docker " + Text(version, "/Version");
-  if (strverscmp(Text(version, "/ApiVersion").c_str(), kOldestApi) < 0) {
-    return absl::UnavailableError(name + " is too old; Sandy needs 20.10 or later");
-  }
   ASSIGN_OR_RETURN(const std::vector<Json> leftovers, ListOwn(engine, "containers", task));
   for (const Json& container : leftovers) {
     // The earlier daemon's helper may be removing it just now, and then this fails.
     engine.Delete("/containers/" + Escape(Text(container, "/Id")) + "?force=true").IgnoreError();
   }
-  return name;
+  return "Docker " + Text(version, "/Version");
 }
 
 absl::Status ImportImage(const Engine& engine, const DockerTask& task) {
@@ -88,8 +81,8 @@ absl::Status SweepImages(const Engine& engine, const DockerTask& task) {
 }  // namespace
 
 absl::StatusOr<std::string> RunTask(const DockerTask& task) {
-  const Engine engine(task.engine());
   if (task.owner().empty()) return absl::InternalError("a task needs an owner");
+  ASSIGN_OR_RETURN(const Engine engine, Engine::Negotiate(task.engine()));
   if (task.has_adopt()) return Adopt(engine, task);
   if (task.has_import()) RETURN_IF_ERROR(ImportImage(engine, task));
   if (task.has_keep()) RETURN_IF_ERROR(SweepImages(engine, task));

@@ -52,6 +52,7 @@ class Jail {
   // a signal.
   absl::StatusOr<int> Wait();
 
+  uid_t uid() const { return *uid_; }
   const Cgroup& cgroup() const { return *cgroup_.own; }
   // After Wait.
   bool RanOutOfMemory() const { return cgroup_.own->RanOutOfMemory(); }

@@ -10,6 +10,7 @@
 #include "lib/base/text.h"
 #include "lib/base/time.h"
 #include "lib/base/tree.h"
+#include "sandyd/output_copies/owner_change.h"
 
 namespace sandy {
 namespace {
@@ -17,26 +18,19 @@ namespace {
 constexpr uint64_t kCopiesForEachUser = 4;
 constexpr uint64_t kBytesForEachEntry = 4 * kKiB;
 
-// The stamp uses ctime, the only timestamp of a file that a script cannot set.
-v1::CopyEntry EntryOf(const std::string& path, const struct stat& info) {
+v1::CopyEntry EntryOf(const std::string& path, const struct stat& info, const CopyStamps& stamps) {
   v1::CopyEntry entry;
   entry.set_path(path);
-  if (S_ISDIR(info.st_mode)) {
-    entry.set_kind(v1::CopyEntry::FOLDER);
-    entry.set_stamp("folder");
-  } else {
-    entry.set_kind(v1::CopyEntry::FILE);
-    entry.set_size(info.st_size);
-    entry.set_stamp(absl::StrCat(info.st_ino, ":", info.st_size, ":", info.st_ctim.tv_sec, ".",
-                                 info.st_ctim.tv_nsec));
-  }
+  entry.set_kind(S_ISDIR(info.st_mode) ? v1::CopyEntry::FOLDER : v1::CopyEntry::FILE);
+  if (!S_ISDIR(info.st_mode)) entry.set_size(info.st_size);
+  entry.set_stamp(stamps.Of(info));
   return entry;
 }
 
-v1::CopyEntry EntryAt(int parent, const std::string& path) {
+v1::CopyEntry EntryAt(int parent, const std::string& path, const CopyStamps& stamps) {
   struct stat info = {};
   const bool found = fstatat(parent, BaseName(path).c_str(), &info, AT_SYMLINK_NOFOLLOW) == 0;
-  return found ? EntryOf(path, info) : v1::CopyEntry();
+  return found ? EntryOf(path, info, stamps) : v1::CopyEntry();
 }
 
 // File timestamps come from a clock that ticks every few milliseconds. This waits for the tick
@@ -50,8 +44,11 @@ void AwaitTickAfter(absl::Time time) {
   }
 }
 
-absl::Status GiveTo(const policy::Caller& owner, int fd) {
-  return Sys(fchownat(fd, "", owner.uid(), owner.gid(), AT_EMPTY_PATH), "chown");
+// Gives a new entry to the owner of the copy `files`, which may be a run that is under way.
+absl::Status MatchOwner(int files, int entry) {
+  struct stat info = {};
+  RETURN_IF_ERROR(Sys(fstat(files, &info), "fstat"));
+  return Sys(fchownat(entry, "", info.st_uid, info.st_gid, AT_EMPTY_PATH), "chown");
 }
 
 // The file has no name until it is whole, so a crash leaves nothing.
@@ -78,12 +75,12 @@ absl::Status Place(int content, const std::string& home, int parent, const std::
 
 absl::StatusOr<v1::CopyListing> OutputCopies::List(const Key& key) {
   const std::string home = HomeOf(key.owner.uid(), key.session_id);
-  if (const absl::MutexLock lock(&UsageOf(key.owner.uid()).mutex);
-      access((home + "/id").c_str(), F_OK) < 0) {
+  Usage& usage = UsageOf(key.owner.uid());
+  const absl::MutexLock lock(&usage.mutex);
+  if (access((home + "/id").c_str(), F_OK) < 0) {
     ASSIGN_OR_RETURN(const UniqueFd root, Open(folder_, O_PATH | O_DIRECTORY));
-    ASSIGN_OR_RETURN(const UniqueFd made,
-                     MakeDirectories(root.get(), home.substr(folder_.size() + 1) + "/files", 0700));
-    RETURN_IF_ERROR(GiveTo(key.owner, made.get()));
+    RETURN_IF_ERROR(
+        MakeDirectories(root.get(), home.substr(folder_.size() + 1) + "/files", 0700).status());
     RETURN_IF_ERROR(ReplaceFile(home + "/id", RandomHex(16), 0600));
   }
   ASSIGN_OR_RETURN(const UniqueFd files, OpenFiles(key));
@@ -94,18 +91,24 @@ absl::StatusOr<v1::CopyListing> OutputCopies::List(const Key& key) {
   ASSIGN_OR_RETURN(const std::string id, ReadFile(home + "/id", 1 * kKiB));
   listing.set_id(Sha256Hex(id + boot));
   const Tree tree = ListTree(files.get(), key.MaxBytes());
-  for (const auto& [path, info] : tree.entries) *listing.add_entries() = EntryOf(path, info);
+  for (const auto& [path, info] : tree.entries) {
+    *listing.add_entries() = EntryOf(path, info, usage.stamps);
+  }
   listing.set_omission(tree.omission);
   return listing;
 }
 
 absl::Status OutputCopies::Read(const Key& key, const std::string& path,
-                                const std::function<bool(const v1::CopyPart&)>& send) const {
+                                const std::function<bool(const v1::CopyPart&)>& send) {
   RETURN_IF_ERROR(CheckCopyPath(path));
   ASSIGN_OR_RETURN(const UniqueFd files, OpenFiles(key));
   ASSIGN_OR_RETURN(const UniqueFd file, OpenWithoutLinks(files.get(), path, O_RDONLY | O_NONBLOCK));
   struct stat info = {};
+  Usage& usage = UsageOf(key.owner.uid());
+  absl::ReleasableMutexLock lock(&usage.mutex);
   RETURN_IF_ERROR(Sys(fstat(file.get(), &info), "fstat"));
+  v1::CopyEntry entry = EntryOf(path, info, usage.stamps);
+  lock.Release();
   if (!S_ISREG(info.st_mode) || static_cast<uint64_t>(info.st_size) > key.MaxBytes()) {
     return absl::InvalidArgumentError(Quote(path) + " is no regular file within limits.output_mb");
   }
@@ -122,7 +125,7 @@ absl::Status OutputCopies::Read(const Key& key, const std::string& path,
     if (!send(part)) return absl::CancelledError("the caller left");
   }
   part.clear_content();
-  *part.mutable_entry() = EntryOf(path, info);
+  *part.mutable_entry() = std::move(entry);
   send(part);
   return absl::OkStatus();
 }
@@ -148,7 +151,6 @@ absl::StatusOr<v1::CopyEntry> OutputCopies::Write(const Key& key, const v1::Copy
   if (entry.kind() == v1::CopyEntry::FOLDER) return Replace(key, files.get(), entry, -1);
   ASSIGN_OR_RETURN(const UniqueFd content,
                    Receive(*this, HomeOf(key.owner.uid(), key.session_id), entry.size(), next));
-  RETURN_IF_ERROR(GiveTo(key.owner, content.get()));
   return Replace(key, files.get(), entry, content.get());
 }
 
@@ -156,33 +158,43 @@ absl::StatusOr<v1::CopyEntry> OutputCopies::Replace(const Key& key, int files,
                                                     const v1::CopyEntry& entry, int content) {
   const std::string& path = entry.path();
   const std::string name = BaseName(path);
-  const absl::MutexLock lock(&UsageOf(key.owner.uid()).mutex);
+  Usage& usage = UsageOf(key.owner.uid());
+  const absl::MutexLock lock(&usage.mutex);
+  if (content >= 0) RETURN_IF_ERROR(MatchOwner(files, content));
   const absl::StatusOr<UniqueFd> parent =
       OpenWithoutLinks(files, "./" + DirName(path), O_PATH | O_DIRECTORY);
   absl::Status done = parent.status();
-  if (done.ok() && EntryAt(parent->get(), path).stamp() != entry.stamp()) {
+  if (done.ok() && EntryAt(parent->get(), path, usage.stamps).stamp() != entry.stamp()) {
     done = absl::AbortedError("a run has changed it");
   } else if (done.ok() && entry.kind() == v1::CopyEntry::ABSENT) {
     const int flags = entry.stamp() == "folder" ? AT_REMOVEDIR : 0;
     done = Sys(unlinkat(parent->get(), name.c_str(), flags), "remove");
   } else if (done.ok() && entry.kind() == v1::CopyEntry::FOLDER) {
     const absl::StatusOr<UniqueFd> made = MakeDirectories(parent->get(), name, 0755);
-    done = made.ok() ? GiveTo(key.owner, made->get()) : made.status();
+    done = made.ok() ? MatchOwner(files, made->get()) : made.status();
   } else if (done.ok()) {
     done = Place(content, HomeOf(key.owner.uid(), key.session_id), parent->get(), name);
   }
   RETURN_IF_ERROR(WithCode(absl::StatusCode::kAborted, Annotate(done, Quote(path))));
-  return EntryAt(parent->get(), path);
+  return EntryAt(parent->get(), path, usage.stamps);
 }
 
 absl::StatusOr<UserFolder> OutputCopies::ForRun(const Key& key) {
-  const absl::Time start = absl::Now();
   RETURN_IF_ERROR(OpenFiles(key).status());
   RETURN_IF_ERROR(Reserve(key, 0, /*measure=*/true));
-  AwaitTickAfter(start);
   UserFolder copy = {.owner = key.owner, .is_copy = true};
   copy.folder.set_path(HomeOf(key.owner.uid(), key.session_id) + "/files");
   return copy;
+}
+
+absl::Status OutputCopies::GiveToSandbox(const UserFolder& copy, uid_t sandbox) {
+  ASSIGN_OR_RETURN(const UniqueFd files, Open(copy.folder.path(), O_PATH | O_DIRECTORY));
+  Usage& usage = UsageOf(copy.owner.uid());
+  const absl::MutexLock lock(&usage.mutex);
+  const absl::Status changed = ChangeOwnerOfTree(
+      files.get(), sandbox, std::bind_front(&CopyStamps::NoteOwnerChange, &usage.stamps));
+  AwaitTickAfter(absl::Now());
+  return Annotate(changed, "cannot give the copy of the output folder to the sandbox");
 }
 
 absl::Status OutputCopies::ProbeInTurn(uid_t owner, const std::function<absl::Status()>& probe) {

@@ -14,11 +14,15 @@
 #include "sandy/v1/sandy.pb.h"
 #include "sandyd/backends/backend.h"
 #include "sandyd/disk/reserve.h"
+#include "sandyd/output_copies/stamps.h"
 
 namespace sandy {
 
 // Keeps copies of the output folders that cannot be mounted, one for each such session. A run
-// mounts the copy like any other output folder, and the client fetches what the run wrote.
+// mounts the copy, and the client fetches what the run wrote.
+//
+// A copy needs no id mapping, because its files belong to the sandbox that last used it. A later
+// jail that gets the same uid gains nothing: the only way into a copy is a mount that root makes.
 // Thread-safe.
 class OutputCopies {
  public:
@@ -39,13 +43,17 @@ class OutputCopies {
   absl::StatusOr<v1::CopyListing> List(const Key& key);
 
   absl::Status Read(const Key& key, const std::string& path,
-                    const std::function<bool(const v1::CopyPart&)>& send) const;
+                    const std::function<bool(const v1::CopyPart&)>& send);
 
   // `next` yields the file's content in parts, and returns false at the end.
   absl::StatusOr<v1::CopyEntry> Write(const Key& key, const v1::CopyEntry& entry,
                                       const std::function<bool(std::string&)>& next);
 
   absl::StatusOr<UserFolder> ForRun(const Key& key);
+
+  // Changes the owner of all in a copy that ForRun returned. Call it before the copy is mounted,
+  // and after the session's previous run has ended. It completes any call that a crash cut short.
+  absl::Status GiveToSandbox(const UserFolder& copy, uid_t sandbox);
 
   // Runs `probe` once the owner's other probes have ended. Each user gets one at a time, because a
   // probe uses a root process that the user's own file system can stall.
@@ -59,7 +67,8 @@ class OutputCopies {
 
  private:
   struct Usage {
-    absl::Mutex mutex;  // Also held while an entry is replaced.
+    absl::Mutex mutex;  // Also held while entries are listed, replaced or given away.
+    CopyStamps stamps ABSL_GUARDED_BY(mutex);
     // An upper bound: the last measured size plus what was written since.
     std::optional<uint64_t> stored ABSL_GUARDED_BY(mutex);
     uint64_t arriving ABSL_GUARDED_BY(mutex) = 0;

@@ -209,7 +209,7 @@ class Service final : public v1::Sandy::Service {
 
   grpc::Status ProbeOutput(Context*, const v1::OutputFolder* request,
                            v1::ProbeOutputResponse* reply) override {
-    return Pass(__func__, RequiredRole::kGrant, [&](const AdmittedCall&) {
+    return Pass(__func__, RequiredRole::kGrantOrOperator, [&](const AdmittedCall&) {
       return daemon_.copies->ProbeInTurn(caller_.uid(), [&] {
         ASSIGN_OR_RETURN(*reply->mutable_obstacle(),
                          daemon_.jailer->WhyNotMountable(DescribeOutput({*request, caller_})));

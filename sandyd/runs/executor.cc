@@ -120,6 +120,7 @@ class Executor {
     const Workspace& workspace = validated_.workspace;
     if (!workspace.output) return sandbox.Claim(workspace.scripts, /*output=*/nullptr);
     const UserFolder output = deps_.output_sizes.Take(*workspace.output);
+    if (output.is_copy) RETURN_IF_ERROR(deps_.copies.GiveToSandbox(output, sandbox.uid()));
     return sandbox.Claim(workspace.scripts, &output);
   }
 

@@ -27,7 +27,7 @@ struct RunDeps {
   AwsUsage& aws_usage;
   MaskedObjects& masked_objects;
   audit::Log& audit;
-  const OutputCopies& copies;
+  OutputCopies& copies;
   OutputSizes& output_sizes;
   Receipts& receipts;
   std::shared_ptr<RunEvidence> evidence;

@@ -11,7 +11,4 @@ namespace sandy::spawn {
 // if the user may not share one of the folders.
 absl::Status Attach(const jail::Attach& request, uint32_t id, int pidfd);
 
-// Returns a detached, id-mapped mount of the folder for the jail whose uid is `id`.
-absl::StatusOr<UniqueFd> MakeUserMount(const jail::UserFolder& folder, uint32_t id);
-
 }  // namespace sandy::spawn

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "lib/confine/confine.h"
-#include "sandyd/spawn/attach.h"
+#include "sandyd/spawn/user_mount.h"
 #include "sandyd/spawn/watch.h"
 
 namespace sandy::spawn {

@@ -8,13 +8,25 @@ import { ALICE, Daemon, grant, startDaemon } from "../support/daemon.mjs";
 import { processes, startAndWait } from "../support/host.mjs";
 import { BUILD } from "../support/paths.mjs";
 import { run, waitFor } from "../support/process.mjs";
-import { Rig } from "../support/rigs.mjs";
+import { skipSlow } from "../support/quick.mjs";
+import { Rig, skipWithout } from "../support/rigs.mjs";
+import { must } from "../support/virtual-machine.mjs";
 import { assertHas } from "../support/workbench.mjs";
 
 const TOUCH = 'import { writeFileSync } from "node:fs"; writeFileSync("output/ran", "");';
 const daemonWith = (t, settings) => startDaemon(t, { policy: `${grant(ALICE, "", "MICROVM")} microvm { ${settings} } warm { sandboxes: 0 }` });
 const statusOf = async (user) => (await user.ctl("check", "--json")).json.backends.find(({ name }) => name === "microvm");
 const qemuOf = (daemon) => processes(daemon).find(({ command }) => command.includes("qemu-system"));
+
+/** A daemon whose guests get a copy of the kernel's modules, once `change(folder)` has been at it. */
+async function daemonWithModules(t, change) {
+  const { folder } = new Rig(t);
+  cpSync(join(BUILD, "share/sandy/kernel"), folder, { recursive: true });
+  const [kernel, modules] = ["boot/vmlinuz-*", "lib/modules/*"].map((pattern) => globSync(join(folder, pattern))[0]);
+  await change(modules);
+  await must("/sbin/depmod", "--basedir", folder, basename(modules));
+  return daemonWith(t, `accelerator: TCG kernel: "${kernel}" modules: "${modules}"`);
+}
 
 async function assertNoBoundary(user, why) {
   const { outcome, exitCode, detail, session } = await user.run(TOUCH);
@@ -59,14 +71,28 @@ describe("the microVM", { skip: skipMicroVm }, () => {
     assert.deepEqual(readdirSync(join(daemon.stateDir, "microvm")).toSorted(), ["initrd", "kernel"]);
   });
 
-  test("a driver that the kernel lacks is named", async (t) => {
-    const { folder } = new Rig(t);
-    cpSync(join(BUILD, "share/sandy/kernel"), folder, { recursive: true });
-    const [kernel, modules, fuse] = ["boot/vmlinuz-*", "lib/modules/*", "**/fuse.ko*"].map((pattern) => globSync(join(folder, pattern))[0]);
-    rmSync(fuse);
-    await run("/sbin/depmod", ["--basedir", folder, basename(modules)]);
-    const daemon = await daemonWith(t, `accelerator: TCG kernel: "${kernel}" modules: "${modules}"`);
-    await assertNoBoundary(daemon.user(), /cannot make the guest's initrd[^]*Module fuse not found/);
+  test("a driver that the kernel's modules lack is named before any boot", async (t) => {
+    const daemon = await daemonWithModules(t, (modules) => {
+      for (const module of globSync(join(modules, "**/{virtio_mmio,fuse}.ko*"))) rmSync(module);
+    });
+    const why = /the guest's kernel, \S+, lacks virtio_mmio, fuse; install/;
+    const { usable, detail } = await statusOf(daemon.user());
+    assert.match(detail, why);
+    assert.equal(usable, false);
+    await assertNoBoundary(daemon.user(), why);
+  });
+
+  test("a driver that is not built in is named by the guest", async (t) => {
+    const [kernel] = globSync(join(BUILD, "share/sandy/kernel/boot/vmlinuz-*"));
+    const daemon = await daemonWith(t, `accelerator: TCG kernel: "${kernel}"`);
+    await assertNoBoundary(daemon.user(), /the guest's kernel lacks virtio_mmio, virtio_blk, virtio_console, erofs, fuse; name its modules/);
+  });
+
+  test("modules may be compressed in ways that the kernel cannot undo", { skip: skipSlow || skipWithout("/usr/bin/xz", "/usr/bin/zstd") }, async (t) => {
+    const daemon = await daemonWithModules(t, async (modules) => {
+      for (const [name, ...command] of [["virtio_mmio", "xz"], ["erofs", "zstd", "--rm"]]) await must(...command, globSync(join(modules, `**/${name}.ko`))[0]);
+    });
+    assertHas(await daemon.user().ctl("sh", "-c", "echo booted"), { code: 0, stdout: "booted\n" });
   });
 
   test("a guest that does not boot, or not in time, is a clear error", async (t) => {

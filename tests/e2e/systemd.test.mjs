@@ -25,9 +25,14 @@ const GUEST_SCRIPT = `cd /home/member
   systemctl start sandyd.socket
   say doctor ctl doctor
   say first systemctl show --value --property MainPID sandyd
-  say run ctl run --json --timeout 300 --code 'await new Promise((done) => require("net").connect(8080, "web.test").end().resume().on("close", done)); console.log(6 * 7); Buffer.alloc(400e6, 1)'
+  # As on a hardened host.
+  echo 0 >/proc/sys/user/max_user_namespaces
+  say session ctl session create copied
+  say run ctl run --json --session copied --timeout 300 --code 'require("fs").writeFileSync("output/made", "kept"); await new Promise((done) => require("net").connect(8080, "web.test").end().resume().on("close", done)); console.log(6 * 7); Buffer.alloc(400e6, 1)'
+  say output cat .sandy/copied/output/made
   say last systemctl show --value --property MainPID sandyd
   set +f
+  say copy cat /var/lib/sandy/copies/1000/*/files/made
   say cgroups echo /sys/fs/cgroup/system.slice/sandyd.service/sandy-*
   systemctl stop sandyd
   say stopped systemctl show --value --property Result sandyd
@@ -80,10 +85,11 @@ test("under its units and cgroup v2, a script runs and its limits hold", { skip:
 
   const shown = await boot(root, { cpus: 1 });
   const said = (name) => shown.match(new RegExp(`^${name}: (.*) $`, "m"))?.[1] ?? assert.fail(`no ${name} in:\n${shown}`);
-  assert.match(said("doctor"), /cgroups ok version 2/);
+  assert.match(said("doctor"), /cgroups ok version 2.* output ok mounted/);
   const result = JSON.parse(said("run"));
   assert.deepEqual([result.outcome, result.output.split("\n")[0]], ["out_of_memory", "42"], shown);
   assert.match(result.refused[0].reason, /granted on port 80, not on port 8080/);
+  assert.deepEqual([said("output"), said("copy")], ["kept", "kept"], shown);
   assert.equal(said("last"), said("first"), "the script's lack of memory must not restart the service");
   assert.match(said("cgroups"), /sandyd\.service\/sandy-[0-9a-f]+$/);
   assert.equal(said("stopped"), "success");

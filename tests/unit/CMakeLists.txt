@@ -3,7 +3,7 @@ sandy_unit_test(lib_test FOLDERS lib/base lib/confine lib/mcp
   DEPS sandy_confine sandy_mcp sandy_tree)
 sandy_unit_test(masking_test FOLDERS lib/masking DEPS sandy_gateway ZLIB::ZLIB)
 sandy_unit_test(policy_test FOLDERS policy DEPS sandy_policy)
-sandy_unit_test(sandyd_test FOLDERS sandyd DEPS sandyd_core sandy_crypto sandy_docker)
+sandy_unit_test(sandyd_test FOLDERS sandyd DEPS sandyd_core sandy_crypto sandy_docker sandy_tree)
 target_compile_definitions(sandyd_test PRIVATE SANDY_LIBEXEC_DIR="${SANDY_LIBEXEC_DIR}")
 add_dependencies(sandyd_test sandy-spawn sandy-gateway)
 sandy_unit_test(gateway_test FOLDERS gateway

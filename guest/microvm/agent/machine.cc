@@ -11,8 +11,10 @@
 
 #include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
+#include <absl/strings/str_join.h>
 
 #include "lib/base/file.h"
+#include "lib/base/limits.h"
 #include "lib/base/microvm_layout.h"
 #include "lib/base/time.h"
 
@@ -26,7 +28,10 @@ absl::Status LoadModules() {
   for (const std::string& name : names) {
     ASSIGN_OR_RETURN(const UniqueFd file, OpenAt(folder.get(), name, O_RDONLY));
     const int flags = absl::EndsWith(name, ".ko") ? 0 : kCompressedFile;
-    RETURN_IF_ERROR(Sys(syscall(SYS_finit_module, file.get(), "", flags), name));
+    const std::string operation =
+        absl::StrCat("load the module ", name,
+                     flags == 0 ? "" : ", which the host has no program to decompress");
+    RETURN_IF_ERROR(Sys(syscall(SYS_finit_module, file.get(), "", flags), operation));
   }
   return absl::OkStatus();
 }
@@ -44,6 +49,26 @@ absl::Status LeaveInitrd() {
   RETURN_IF_ERROR(Sys(chdir("/next"), "chdir"));
   RETURN_IF_ERROR(Sys(mount(".", "/", nullptr, MS_MOVE, nullptr), "move the root"));
   return Sys(chroot("."), "chroot");
+}
+
+// Without this, a missing driver would look like a device that is slow to appear.
+absl::Status RequireDrivers() {
+  constexpr std::array<std::pair<const char*, const char*>, 3> kDrivers = {
+      {{"virtio_mmio", "/sys/bus/platform/drivers/virtio-mmio"},
+       {"virtio_blk", "/sys/bus/virtio/drivers/virtio_blk"},
+       {"virtio_console", "/sys/bus/virtio/drivers/virtio_console"}}};
+  std::vector<std::string> missing;
+  for (const auto& [name, path] : kDrivers) {
+    if (access(path, F_OK) < 0) missing.emplace_back(name);
+  }
+  ASSIGN_OR_RETURN(const std::string known, ReadFile("/proc/filesystems", 64 * kKiB));
+  for (const char* name : {"erofs", "fuse"}) {
+    if (!absl::StrContains(known, absl::StrCat("\t", name, "\n"))) missing.emplace_back(name);
+  }
+  if (missing.empty()) return absl::OkStatus();
+  return absl::UnavailableError(absl::StrCat(
+      "the guest's kernel lacks ", absl::StrJoin(missing, ", "),
+      "; name its modules in the policy's microvm.modules, or another kernel in microvm.kernel"));
 }
 
 // Devices appear a moment after their drivers load. sandyd enforces the boot timeout.
@@ -71,6 +96,7 @@ absl::StatusOr<Machine> BringUp() {
   RETURN_IF_ERROR(Mount("devtmpfs", "dev", "/dev"));
   RETURN_IF_ERROR(Mount("proc", "proc", "/proc"));
   RETURN_IF_ERROR(Mount("sysfs", "sys", "/sys"));
+  RETURN_IF_ERROR(RequireDrivers());
   RETURN_IF_ERROR(Mount("cgroup2", "cgroup", "/sys/fs/cgroup"));
   RETURN_IF_ERROR(OnceItAppears([] { return Open("/dev/vda", O_PATH); }).status());
   RETURN_IF_ERROR(Mount("erofs", "/dev/vda", kImageMount, MS_RDONLY));

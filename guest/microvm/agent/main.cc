@@ -5,6 +5,7 @@
 #include <sys/reboot.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
+#include <termios.h>
 
 #include <csignal>
 #include <optional>
@@ -163,5 +164,6 @@ int main(int argc, char** argv) {
   }
   umask(022);
   sandy::LogIfError(sandy::vm::Run(), "cannot go on");
+  tcdrain(STDERR_FILENO);      // The host shows the console's last lines as the reason.
   return reboot(RB_AUTOBOOT);  // QEMU then exits.
 }

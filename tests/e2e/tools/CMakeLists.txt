@@ -7,6 +7,11 @@ target_link_libraries(decide-read-only PRIVATE sandy_policy)
 
 add_dependencies(tests name-requests decide-read-only)
 
+# Runs a program as if the kernel lacked a feature.
+add_executable(kernel-without kernel_without.cc)
+target_link_libraries(kernel-without PRIVATE ${SECCOMP_LIBRARIES})
+add_dependencies(tests kernel-without)
+
 # A directory of accounts that tests can change, stop or hang.
 add_library(nss_directory MODULE nss_directory.cc)
 set_target_properties(nss_directory PROPERTIES

@@ -31,11 +31,11 @@ TEST(ParseTimeArgument, TakesAgesDatesAndTimes) {
 }
 
 TEST(Diagnosis, ComparesKernelsAsNumbers) {
-  EXPECT_EQ(DiagnoseKernel("6.1.0-18-amd64").level, Level::kOk);
-  EXPECT_EQ(DiagnoseKernel("10.0+").level, Level::kOk);
-  EXPECT_EQ(DiagnoseKernel("5.12-rc1").level, Level::kWarning);
+  for (const char* release : {"6.1.0-18-amd64", "10.0+", "5.12-rc1"}) {
+    EXPECT_EQ(DiagnoseKernel(release, 2).level, Level::kOk) << release;
+  }
   for (const char* release : {"5.4.0", "4.19.300", ""}) {
-    EXPECT_EQ(DiagnoseKernel(release).level, Level::kFailure) << release;
+    EXPECT_EQ(DiagnoseKernel(release, 2).level, Level::kFailure) << release;
   }
 }
 

@@ -87,9 +87,17 @@ class DockerEngine : public testing::Test {
     return answer;
   }
 
+  // Negotiates with an engine whose ping has these header lines.
+  absl::StatusOr<Engine> NegotiateWith(const std::string& headers) {
+    auto served = Serve("HTTP/1.1 200 OK\r\n" + headers + "\r\nContent-Length: 2\r\n\r\nOK");
+    absl::StatusOr<Engine> engine = Engine::Negotiate(path_);
+    EXPECT_THAT(served.get(), StartsWith("GET /_ping "));
+    return engine;
+  }
+
   const Scratch scratch_;
   const std::string path_ = scratch_ / "engine.sock";
-  const Engine engine_{path_};
+  const Engine engine_{path_, 41};
   UniqueFd listener_;
 };
 
@@ -97,8 +105,26 @@ TEST_F(DockerEngine, PostsJsonAndGivesTheLastDocumentOfTheReply) {
   auto served = Serve(ChunkedReply("{\"n\":1}\r\n{\"n\":2}\r\n"), "}");
   EXPECT_EQ(engine_.Post("/containers/create", {{"a", 1}}).value().dump(), R"({"n":2})");
   const std::string request = served.get();
-  EXPECT_THAT(request, StartsWith("POST /containers/create HTTP/1.1\r\nHost: docker\r\n"));
+  EXPECT_THAT(request, StartsWith("POST /v1.41/containers/create HTTP/1.1\r\nHost: docker\r\n"));
   EXPECT_THAT(request, EndsWith("Content-Length: 7\r\n\r\n{\"a\":1}"));
+}
+
+TEST_F(DockerEngine, UsesTheNewestVersionThatBothSidesKnow) {
+  for (const auto& [offered, used] :
+       {std::pair("1.41", "1.41"), std::pair("1.45", "1.45"), std::pair("1.100", "1.52")}) {
+    const Engine engine = NegotiateWith(absl::StrCat("API-Version: ", offered)).value();
+    auto served = Serve(Reply(200, "{}"), kLastChunk);
+    EXPECT_EQ(engine.Upload("/images", SourceOf({"a"})).status(), absl::OkStatus());
+    EXPECT_THAT(served.get(), StartsWith(absl::StrCat("POST /v", used, "/images ")));
+  }
+}
+
+TEST_F(DockerEngine, RefusesAnOldEngineAndPodman) {
+  for (const char* header : {"Api-Version: 1.40", "Api-Version: 1.44/../x", "Server: other"}) {
+    EXPECT_THAT(Message(NegotiateWith(header).status()), HasSubstr("Docker 20.10 or later"));
+  }
+  EXPECT_THAT(Message(NegotiateWith("Api-Version: 1.41\r\nLibpod-Api-Version: 4.3.1").status()),
+              HasSubstr("the engine is Podman"));
 }
 
 TEST_F(DockerEngine, SendsNothingToAListenerThatIsNotRoot) {
@@ -111,8 +137,8 @@ TEST_F(DockerEngine, SendsNothingToAListenerThatIsNotRoot) {
 TEST_F(DockerEngine, OnlyA404MeansThatAnObjectIsGone) {
   auto served = Serve(Reply(404, R"({"message":"no such container"})"));
   EXPECT_EQ(engine_.Delete("/containers/a"), absl::OkStatus());
-  EXPECT_THAT(served.get(), StartsWith("DELETE /containers/a "));
-  EXPECT_TRUE(absl::IsUnavailable(Engine(scratch_ / "absent").Delete("/containers/a")));
+  EXPECT_THAT(served.get(), StartsWith("DELETE /v1.41/containers/a "));
+  EXPECT_TRUE(absl::IsUnavailable(Engine(scratch_ / "absent", 41).Delete("/containers/a")));
 }
 
 TEST_F(DockerEngine, AReplyThatIsNotAWholeSuccessIsAFailure) {
@@ -136,7 +162,8 @@ TEST_F(DockerEngine, TheSizeOfAReplyIsLimitedHoweverItIsFramed) {
 }
 
 TEST_F(DockerEngine, GivesUpOnAnEngineThatNeitherReadsNorAnswers) {
-  const Engine impatient(path_, {.call = absl::Milliseconds(20), .upload = absl::Milliseconds(20)});
+  const Engine impatient(path_, 41,
+                         {.call = absl::Milliseconds(20), .upload = absl::Milliseconds(20)});
   EXPECT_THAT(Message(impatient.Get("/version").status()), HasSubstr("timed out"));
   EXPECT_THAT(Message(impatient.Upload("/images", EndlessSource).status()), HasSubstr("timed out"));
 }

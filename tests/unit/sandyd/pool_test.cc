@@ -54,6 +54,7 @@ class StandInSandbox final : public Sandbox {
   }
 
   // The rest is for runs, and the pool must not use it.
+  uid_t uid() const override { std::abort(); }
   std::vector<UniqueFd> TakeListeners() override { std::abort(); }
   absl::Status Claim(const FileSet&, const UserFolder*) override { std::abort(); }
   int stdout_fd() const override { std::abort(); }
