@@ -1,6 +1,6 @@
 // Installs the image's packages: those of the lockfile, and those that the operator's policy adds.
-import { existsSync, mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { cpSync, existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
 
 import { fail, removeAddresses, runNpm } from "./child.js";
 
@@ -90,8 +90,8 @@ export async function fetchExtras(extras: Packages): Promise<void> {
 /** After this, the builder must run no library: one could load an operator's package as an optional one. */
 export function placeExtras(extras: Packages, modules: string): void {
   for (const name of notLocked(extras).keys()) {
-    mkdirSync(dirname(join(modules, name)), { recursive: true });
-    renameSync(join(HOLDING, "node_modules", name), join(modules, name));
+    // Not a rename, which Landlock refuses between folders before Linux 5.19.
+    cpSync(join(HOLDING, "node_modules", name), join(modules, name), { recursive: true });
   }
 }
 
