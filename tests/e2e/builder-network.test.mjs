@@ -22,7 +22,7 @@ const password = `p@ss:/%${randomBytes(12).toString("hex")}`;
 const login = `builder:${password}`;
 
 // Only the proxy knows these names, but for near.corp.test, which is also in the daemon's /etc/hosts.
-const tls = { ...ca.server("npm.corp.test", "near.corp.test", "echo.corp.test"), ca: ca.cert, requestCert: true };
+const tls = { ...ca.server("npm.corp.test", "near.corp.test", "echo.corp.test", "127.0.0.1"), ca: ca.cert, requestCert: true };
 const far = await startRegistry({ after }, { tls, token, origin: "https://npm.corp.test" });
 const near = await startRegistry({ after }, { tls: { ...tls, requestCert: false }, host: "near.corp.test" });
 const echo = createServer({ ...tls, requestCert: false }, ({ headers }, response) => {
@@ -52,6 +52,7 @@ const NPMRC = `
 @far:registry=https://npm.corp.test
 @echo:registry=https://echo.corp.test
 @near:registry=${near.url}
+@loopback:registry=https://127.0.0.1:${near.port}
 https-proxy=http://127.0.0.1:${near.port}
 //npm.corp.test/:_authToken=\${NPM_TOKEN}
 //npm.corp.test/:certfile=\${KEYS}/client.pem
@@ -95,6 +96,7 @@ test("no_proxy means to the builder what it means to the gateway", { skip: skipS
   assert.ok(proxy.targets.splice(0).includes(`near.corp.test:${near.port}`));
   await setNetwork(`${PROXY} ${CA} no_proxy: "10.0.0.0/8" no_proxy: "*.corp.test"`);
   assert.equal(await install("@near/b"), "up");
+  assert.match(await install("@loopback/absent"), /404/);
   assert.deepEqual(proxy.targets, []);
 });
 
