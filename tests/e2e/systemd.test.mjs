@@ -27,9 +27,9 @@ const GUEST_SCRIPT = `cd /home/member
   say first systemctl show --value --property MainPID sandyd
   # As on a hardened host.
   echo 0 >/proc/sys/user/max_user_namespaces
-  say session ctl session create copied
-  say run ctl run --json --session copied --timeout 300 --code 'require("fs").writeFileSync("output/made", "kept"); await new Promise((done) => require("net").connect(8080, "web.test").end().resume().on("close", done)); console.log(6 * 7); Buffer.alloc(400e6, 1)'
-  say output cat .sandy/copied/output/made
+  say session ctl session create copied-output
+  say run ctl run --json --session copied-output --timeout 300 --code 'require("fs").writeFileSync("output/made", "kept"); await new Promise((done) => require("net").connect(8080, "web.test").end().resume().on("close", done)); console.log(6 * 7); Buffer.alloc(400e6, 1)'
+  say output cat .sandy/copied-output/output/made
   say last systemctl show --value --property MainPID sandyd
   set +f
   say copy cat /var/lib/sandy/copies/1000/*/files/made
