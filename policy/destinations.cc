@@ -5,6 +5,7 @@
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/match.h>
+#include <absl/strings/str_replace.h>
 #include <absl/strings/str_split.h>
 
 #include "lib/base/hosts.h"
@@ -112,8 +113,12 @@ absl::Status CompleteEgress(v1::EgressGrant& rule, const ConfigLocation& locatio
     rule.add_methods("GET");
     rule.add_methods("HEAD");
   }
-  RETURN_IF_ERROR(location.Each("path_prefixes", rule.path_prefixes(), IsPlainPath,
-                                "is not a plain path such as /api/v1, with no wildcard or escape"));
+  const auto is_prefix = [](const std::string& path) {
+    return absl::StartsWith(path, "/") && IsPlainPath(absl::StrReplaceAll(path, {{"%2F", "/"}}));
+  };
+  RETURN_IF_ERROR(location.Each(
+      "path_prefixes", rule.path_prefixes(), is_prefix,
+      "is not a plain path such as /api/v1, with no wildcard, and no escape but %2F"));
   if (!rule.has_inject_header()) return absl::OkStatus();
   return CheckHeader(rule.inject_header(), location.Enter("inject_header"));
 }

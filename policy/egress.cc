@@ -4,6 +4,7 @@
 
 #include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
+#include <absl/strings/str_replace.h>
 #include <absl/strings/strip.h>
 
 #include "lib/base/hosts.h"
@@ -128,13 +129,7 @@ std::string DescribeClosest(const std::vector<ObservabilityServer>& servers,
                       " allows only the read API under that URL: ", DescribeReadApi(closest.api));
 }
 
-}  // namespace
-
-std::string EgressRequest::Name() const {
-  return absl::StrCat(opaque ? "connect to" : method, " ", host, ":", port, path);
-}
-
-EgressDecision DecideEgress(const v1::Grant& grant, const EgressRequest& request) {
+EgressDecision DecideAsWritten(const v1::Grant& grant, const EgressRequest& request) {
   const std::vector<ObservabilityServer> servers = ServersAt(grant, request.host, request.port);
   for (const ObservabilityServer& server : servers) {
     if (Allows(server, request)) return {.decision = {true, NameOf(server)}, .server = server};
@@ -163,6 +158,32 @@ EgressDecision DecideEgress(const v1::Grant& grant, const EgressRequest& request
         "can allow it with: egress { host: \"", request.host, "\" port: ", request.port, " }");
   }
   return {{false, absl::StrCat("Sandy refused ", request.Name(), ": ", why)}};
+}
+
+// As a server would read it that decodes "%2F" before it routes a request.
+EgressDecision DecideWithSlashes(v1::Grant grant, EgressRequest request) {
+  const auto decode = [](std::string& path) { absl::StrReplaceAll({{"%2F", "/"}}, &path); };
+  decode(request.path);
+  for (v1::EgressGrant& rule : *grant.mutable_egress()) {
+    std::ranges::for_each(*rule.mutable_path_prefixes(), decode);
+  }
+  return DecideAsWritten(grant, request);
+}
+
+}  // namespace
+
+std::string EgressRequest::Name() const {
+  return absl::StrCat(opaque ? "connect to" : method, " ", host, ":", port, path);
+}
+
+EgressDecision DecideEgress(const v1::Grant& grant, const EgressRequest& request) {
+  EgressDecision written = DecideAsWritten(grant, request);
+  if (!written.decision.IsPossible() || !absl::StrContains(request.path, "%2F")) return written;
+  const EgressDecision decoded = DecideWithSlashes(grant, request);
+  if (decoded.decision.IsPossible() && decoded.rule == written.rule) return written;
+  return {{false, absl::StrCat("Sandy refused ", request.Name(),
+                               ": a server may read its %2F as a slash, and the same rule does not "
+                               "decide that path")}};
 }
 
 std::vector<v1::EgressGrant> GrantedHosts(const v1::Grant& grant) {

@@ -30,7 +30,8 @@ struct EgressDecision {
   std::optional<ObservabilityServer> server;
 };
 
-// The `prometheus` and `loki` blocks come first, and then the egress rules.
+// The `prometheus` and `loki` blocks come first, and then the egress rules. A path with "%2F" must
+// come to the same rule whether or not that is read as a slash.
 EgressDecision DecideEgress(const v1::Grant& grant, const EgressRequest& request);
 
 // Every host and port that the grant's blocks and egress rules name, in that order.

@@ -43,7 +43,7 @@ class EgressDestination final : public Destination {
         admitted_server_(site),
         server_(site.server),
         head_(head),
-        path_(CanonicalizePath(head.path())),
+        path_(CanonicalizePath(head.path(), EncodedSlashes::kKept)),
         placeholders_(FindPlaceholders(head)) {}
 
   // A signature covers the body, and a form could name a tenant.

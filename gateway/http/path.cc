@@ -69,9 +69,21 @@ absl::Status CheckSegment(std::string segment) {
   return Unclear("too many layers of escapes");
 }
 
+absl::Status CheckPartsOfSegment(const std::string& segment) {
+  const std::vector<std::string> parts = absl::StrSplit(segment, "%2F");
+  // A server that drops what follows one of these would have a third reading, without later parts.
+  for (const absl::string_view end : {";", "%3B", "%3F", "%23", "%25"}) {
+    if (parts.size() > 1 && absl::StrContains(segment, end)) {
+      return Unclear(R"(an encoded slash in a segment with ";", "?", "#" or "%")");
+    }
+  }
+  for (const std::string& part : parts) RETURN_IF_ERROR(CheckSegment(part));
+  return absl::OkStatus();
+}
+
 }  // namespace
 
-absl::StatusOr<std::string> CanonicalizePath(absl::string_view path) {
+absl::StatusOr<std::string> CanonicalizePath(absl::string_view path, EncodedSlashes slashes) {
   if (!absl::StartsWith(path, "/") || !PercentDecode(path)) {
     return absl::InvalidArgumentError("the path must be percent-encoded, and start with \"/\"");
   }
@@ -82,7 +94,10 @@ absl::StatusOr<std::string> CanonicalizePath(absl::string_view path) {
   }
   std::vector<std::string> segments = absl::StrSplit(canonical.substr(1), '/');
   if (segments.back().empty()) segments.pop_back();
-  for (std::string& segment : segments) RETURN_IF_ERROR(CheckSegment(std::move(segment)));
+  for (const std::string& segment : segments) {
+    RETURN_IF_ERROR(slashes == EncodedSlashes::kKept ? CheckPartsOfSegment(segment)
+                                                     : CheckSegment(segment));
+  }
   return canonical;
 }
 

@@ -133,15 +133,15 @@ test("a rule covers only its port, methods and host", async () => {
 });
 
 test("a path prefix covers whole segments, however a path is spelt", async () => {
-  const allowed = ["/api", "/api/", "/api/v1?next=/../admin", "/%61pi/v1"];
+  const allowed = ["/api", "/api/", "/api/v1?next=/../admin", "/%61pi/v1", "/api/projects/shop%2fweb"];
   const refused = ["/", "/apis", "/API", "/admin?/api", "//api", "/api%2fv1", "http://narrow.test:8080/admin"];
-  for (const up of ["../", "%2e%2e/", ".%2E/", "..%2f", "..\\", "..%5c", "%252e%252e/", "..;/", "v1/../../"]) {
+  for (const up of ["../", "%2e%2e/", ".%2E/", "..%2f", "v1%2f..%2f..%2f", "..\\", "..%5c", "%252e%252e/", "..;/", "v1/../../"]) {
     refused.push(`/api/${up}admin`);
   }
   const ask = (path) => [path, `send("http://narrow.test:8080", { path: ${JSON.stringify(path)} })`];
   const { seen, arrived } = await attempt(Object.fromEntries([...allowed, ...refused].map(ask)));
   for (const path of refused) assertReply(seen[path], 403, /path|target/);
-  assert.deepEqual(urls(arrived), ["/api", "/api/", "/api/v1?next=/../admin", "/api/v1"]);
+  assert.deepEqual(urls(arrived), ["/api", "/api/", "/api/v1?next=/../admin", "/api/v1", "/api/projects/shop%2Fweb"]);
 });
 
 test("a declared loopback server is reachable, and a second one is not", async () => {

@@ -51,6 +51,15 @@ TEST(Path, RefusesWhatCouldLeaveAPrefix) {
   }
 }
 
+TEST(Path, KeepsAnEncodedSlashOnlyBetweenPlainParts) {
+  EXPECT_EQ(CanonicalizePath("/p/a%2fb%2F.c/d;v=1", EncodedSlashes::kKept).value(),
+            "/p/a%2Fb%2F.c/d;v=1");
+  for (const char* path : {"/p/..%2Fa", "/p/a%2F%2e%2e", "/p/%2Fa", "/p/a%2F", "/p/a%2F%2Fb",
+                           "/p/a%252Fb", "/p/a%2Fb%5Cc", "/p/flush;%2Fa", "/p/flush%3F%2Fa"}) {
+    EXPECT_FALSE(CanonicalizePath(path, EncodedSlashes::kKept).ok()) << path;
+  }
+}
+
 TEST(Path, ALongOneIsRefusedAndNotCut) {
   EXPECT_TRUE(CanonicalizePath("/" + std::string(2047, 'a')).ok());
   EXPECT_THAT(Message(CanonicalizePath("/" + std::string(2048, 'a')).status()),
@@ -74,16 +83,18 @@ TEST(Path, NoAcceptedPathLeavesItsPrefix) {
   std::mt19937 random(9);
   int accepted = 0;
   int escapes = 0;
-  for (int round = 0; round < 10000; ++round) {
+  for (int round = 0; round < 20000; ++round) {
     std::string path = "/api/";
     for (size_t count = random() % 7; count > 0; --count) path += atoms[random() % atoms.size()];
-    const absl::StatusOr<std::string> canonical = CanonicalizePath(path);
+    const EncodedSlashes slashes =
+        round % 2 == 0 ? EncodedSlashes::kKept : EncodedSlashes::kRefused;
+    const absl::StatusOr<std::string> canonical = CanonicalizePath(path, slashes);
     if (!canonical.ok()) {
       escapes += absl::StartsWith(Served(path, 2), "/api/") ? 0 : 1;
       continue;
     }
     ++accepted;
-    ASSERT_EQ(CanonicalizePath(*canonical), canonical) << path;
+    ASSERT_EQ(CanonicalizePath(*canonical, slashes), canonical) << path;
     ASSERT_EQ(PercentDecode(*canonical), PercentDecode(path)) << path;
     for (int decodings = 0; decodings <= 3; ++decodings) {
       ASSERT_TRUE(absl::StartsWith(Served(*canonical, decodings), "/api/")) << path;

@@ -155,6 +155,26 @@ TEST(DecideEgress, TakesTheFirstRuleThatAllowsHostPortMethodAndPath) {
   EXPECT_EQ(RuleFor(Grant("").value(), {"a.test", 443, true, false, "GET", "/"}), -1);
 }
 
+TEST(DecideEgress, APathWithAnEncodedSlashMustComeToOneRuleInBothReadings) {
+  const v1::Grant grant =
+      Grant(
+          "approvers { groups: 'leads' }"
+          "egress { host: 'a.test' path_prefixes: '/projects/shop%2Fweb' }"
+          "egress { host: 'a.test' path_prefixes: '/files/admin' approve_methods: 'POST' }"
+          "egress { host: 'a.test' path_prefixes: '/files' methods: ['GET', 'POST'] }")
+          .value();
+  const auto rule_for = [&grant](const std::string& method, const std::string& path) {
+    return RuleFor(grant, {"a.test", 443, true, false, method, path});
+  };
+  EXPECT_EQ(rule_for("GET", "/projects/shop%2Fweb/issues"), 0);
+  EXPECT_EQ(rule_for("POST", "/files/src%2Fmain.c"), 2);
+  for (const char* path :
+       {"/projects/shop%2Fweb%2Finner", "/projects/shop/web", "/files%2Fa", "/files/a%2Fflush"}) {
+    EXPECT_EQ(rule_for("GET", path), -1) << path;
+  }
+  EXPECT_EQ(rule_for("POST", "/files/admin%2Fusers"), -1);
+}
+
 TEST(DecideEgress, ASecretGoesInTheClearOnlyToLoopbackOrByChoice) {
   const auto allows = [](const std::string& host, const std::string& rule,
                          const std::string& header) {
