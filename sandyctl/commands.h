@@ -16,6 +16,7 @@ void AddExecCommand(Command& root);
 void AddImageCommand(Command& root);
 void AddImportCommand(Command& root);
 void AddKeyCommand(Command& root);
+void AddLoginCommands(Command& root);  // And `logout`.
 void AddPolicyCommand(Command& root);
 void AddReportCommand(Command& root);
 void AddReportExportCommand(Command& report);

@@ -22,6 +22,7 @@ int main(int argc, char** argv) {
     ctl::AddCheckCommand(root);
     ctl::AddDoctorCommand(root);
     ctl::AddImportCommand(root);
+    ctl::AddLoginCommands(root);
     ctl::AddImageCommand(root);
     ctl::AddReportCommand(root);
     ctl::AddKeyCommand(root);

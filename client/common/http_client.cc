@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <array>
 
+#include <absl/strings/ascii.h>
+#include <absl/strings/match.h>
+#include <absl/strings/str_cat.h>
 #include <curl/curl.h>
 
 #include "lib/base/ca_bundle.h"
@@ -16,8 +19,26 @@ using HeaderList = std::unique_ptr<curl_slist, void (*)(curl_slist*)>;
 struct Transfer {
   size_t max_reply_bytes;
   const std::stop_token& stop;
+  bool head_only;
   std::string body;
+  std::string challenge;
+  bool is_interim = false;  // The head that is being read is that of a 1xx reply.
+  bool hung_up = false;
 };
+
+size_t CollectHeader(char* data, size_t /*one*/, size_t count, void* shared) {
+  constexpr absl::string_view kChallenge = "www-authenticate:";
+  Transfer& transfer = *static_cast<Transfer*>(shared);
+  const absl::string_view line = absl::StripAsciiWhitespace(absl::string_view(data, count));
+  if (absl::StartsWith(line, "HTTP/")) {
+    transfer.is_interim = absl::StartsWith(absl::ClippedSubstr(line, line.find(' ')), " 1");
+  } else if (absl::StartsWithIgnoreCase(line, kChallenge)) {
+    if (transfer.challenge.size() + count > transfer.max_reply_bytes) return 0;
+    absl::StrAppend(&transfer.challenge, line.substr(kChallenge.size()), ",");
+  }
+  transfer.hung_up = line.empty() && transfer.head_only && !transfer.is_interim;
+  return transfer.hung_up ? 0 : count;
+}
 
 size_t CollectBody(char* data, size_t /*one*/, size_t count, void* shared) {
   Transfer& transfer = *static_cast<Transfer*>(shared);
@@ -67,7 +88,10 @@ absl::StatusOr<HttpReply> HttpClient::Send(const HttpRequest& request,
                                            const std::stop_token& stop) {
   if (!curl_) return absl::InternalError("libcurl did not start");
   ASSIGN_OR_RETURN(const HeaderList headers, MakeHeaderList(request.headers));
-  Transfer transfer = {request.max_reply_bytes, stop};
+  Transfer transfer = {request.max_reply_bytes, stop, request.head_only};
+  const HeaderList pins(curl_slist_append(nullptr, request.pinned_addresses.c_str()),
+                        curl_slist_free_all);
+  if (!pins) return absl::InternalError("out of memory");
   std::array<char, CURL_ERROR_SIZE> detail = {};
 
   CURLcode code = CURLE_OK;
@@ -82,18 +106,23 @@ absl::StatusOr<HttpReply> HttpClient::Send(const HttpRequest& request,
   set(CURLOPT_CAINFO, (request.ca_file.empty() ? system_cas : request.ca_file).c_str());
   set(CURLOPT_PROXY_CAINFO, system_cas.c_str());
   if (!request.use_proxy) set(CURLOPT_PROXY, "");
+  if (!request.pinned_addresses.empty()) set(CURLOPT_RESOLVE, pins.get());
   set(CURLOPT_NOSIGNAL, 1L);
   set(CURLOPT_TIMEOUT_MS, std::max<long>(absl::ToInt64Milliseconds(request.timeout), 1));
   set(CURLOPT_MAXFILESIZE, static_cast<long>(request.max_reply_bytes));
   set(CURLOPT_ERRORBUFFER, detail.data());
+  set(CURLOPT_SUPPRESS_CONNECT_HEADERS, 1L);
+  set(CURLOPT_HEADERFUNCTION, &CollectHeader);
+  set(CURLOPT_HEADERDATA, &transfer);
   set(CURLOPT_WRITEFUNCTION, &CollectBody);
   set(CURLOPT_WRITEDATA, &transfer);
   set(CURLOPT_XFERINFOFUNCTION, &CheckForStop);
   set(CURLOPT_XFERINFODATA, &transfer);
   set(CURLOPT_NOPROGRESS, 0L);
   if (code == CURLE_OK) code = curl_easy_perform(curl_.get());
+  if (code == CURLE_WRITE_ERROR && transfer.hung_up) code = CURLE_OK;
 
-  HttpReply reply = {.body = std::move(transfer.body)};
+  HttpReply reply = {.body = std::move(transfer.body), .challenge = std::move(transfer.challenge)};
   const char* location = nullptr;
   if (code == CURLE_OK)
     code = curl_easy_getinfo(curl_.get(), CURLINFO_RESPONSE_CODE, &reply.status);

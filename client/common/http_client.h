@@ -22,6 +22,8 @@ struct HttpRequest {
   bool use_proxy = true;   // Whether a proxy that the environment names may carry the request.
   absl::Duration timeout;  // For the whole request.
   size_t max_reply_bytes = 0;
+  std::string pinned_addresses;  // "HOST:PORT:ADDRESS,ADDRESS", to use in place of a lookup.
+  bool head_only = false;        // Hangs up once the reply's headers have come.
 };
 
 struct HttpReply {
@@ -29,6 +31,7 @@ struct HttpReply {
   std::string location;        // Where a redirect leads, as an absolute URL. It is never followed.
   absl::Duration retry_after;  // From the Retry-After header. Zero if there is none.
   std::string body;
+  std::string challenge;  // Each WWW-Authenticate header, with a comma after it.
 };
 
 // Sends requests one at a time, and reuses a connection when it can.

@@ -1,8 +1,12 @@
 #include "client/credentials/server_access.h"
 
+#include <thread>
+#include <vector>
+
 #include "client/credentials/aws_access.h"
 #include "client/credentials/cluster_access.h"
 #include "client/credentials/kubeconfig.h"
+#include "client/oauth/access.h"
 #include "lib/base/text.h"
 
 namespace sandy::client {
@@ -50,9 +54,17 @@ absl::Status ReadServerClusters(const Daemon& daemon, RunOptions options,
 void AddServerCredentials(const Daemon& daemon, const ServerAccessOptions& options,
                           v1::McpConfig& config) {
   const RunOptions shared = {.cache = options.cache, .cancel = options.cancel};
+  // Each login has a thread, so that one provider's delay does not add to another's.
+  std::vector<std::jthread> logins;
   for (v1::McpServer& server : *config.mutable_servers()) {
-    if (!server.has_aws() && !server.has_kubernetes()) continue;
+    if (!server.has_aws() && !server.has_kubernetes() && !oauth::UsesLogin(server)) continue;
     if (config.offline() || (options.is_wanted && !options.is_wanted(server.name()))) continue;
+    if (oauth::UsesLogin(server)) {
+      logins.emplace_back([&options, path = config.path(), &server] {
+        oauth::AddToken(path, CurrentEnvironment(), options.cancel, server);
+      });
+      continue;
+    }
     if (server.has_aws()) {
       const absl::Status read = ReadServerAws(daemon, shared, *server.mutable_aws());
       server.mutable_aws()->set_absence(ToValidUtf8(read.message()));

@@ -1,4 +1,4 @@
-// The user's AWS and Kubernetes credentials for the MCP servers that are to read with them.
+// The user's AWS and Kubernetes credentials and OAuth tokens, for the MCP servers that use them.
 #pragma once
 
 #include <functional>
@@ -19,8 +19,8 @@ struct ServerAccessOptions {
   std::stop_token cancel;
 };
 
-// Reads the credentials of the profiles and contexts that the servers name. If that fails for a
-// server, its `absence` says why, and the others are not affected.
+// Reads the credentials of the profiles, contexts and logins that the servers name. If that fails
+// for a server, its `absence` says why, and the others are not affected.
 void AddServerCredentials(const Daemon& daemon, const ServerAccessOptions& options,
                           v1::McpConfig& config);
 

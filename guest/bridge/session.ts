@@ -1,9 +1,11 @@
 // One MCP session, on the official client.
 import {
   Client,
+  InsufficientScopeError,
   INTERNAL_ERROR,
   ProtocolError,
   SdkHttpError,
+  SseError,
   type Tool,
   type Transport,
 } from "@modelcontextprotocol/client";
@@ -21,8 +23,14 @@ function statusOf(error: unknown): number | undefined {
   return error instanceof SdkHttpError ? error.status : undefined;
 }
 
+/** The SDK has other classes for these two. sandyd knows a refusal of credentials by the status that its words start with. */
+function refusalOf(error: unknown): number | undefined {
+  if (error instanceof InsufficientScopeError) return 403;
+  return error instanceof SseError && error.code === 401 ? 401 : undefined;
+}
+
 export function failure(error: unknown): Answer {
-  const status = statusOf(error);
+  const status = statusOf(error) ?? refusalOf(error);
   const code = error instanceof ProtocolError ? error.code : undefined;
   const { message, cause } = error instanceof Error ? error : new Error(String(error));
   const prefix = status ? `HTTP ${status}: ` : code ? `MCP error ${code}: ` : "";

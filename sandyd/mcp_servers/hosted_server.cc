@@ -18,6 +18,7 @@
 #include "policy/masking.h"
 #include "policy/packages.h"
 #include "sandyd/mcp_servers/failure.h"
+#include "sandyd/mcp_servers/remote.h"
 #include "sandyd/pool/specs.h"
 #include "sandyd/runs/home_files.h"
 #include "sandyd/runs/job.h"
@@ -228,7 +229,10 @@ absl::Status HostedServer::Interpret(FromBridge answer, const bridge::ToBridge& 
       answer.kind() == FromBridge::TRY_AGAIN ? Code::kUnavailable : Code::kUnknown,
       answer.kind() == FromBridge::TOOL_ERROR ? "the tool reported an error"
                                               : "the request failed");
-  return WithServerErrorText(failure, Utf8Prefix(words.texts, kWordsShown), words.count);
+  const std::string advice =
+      answer.kind() == FromBridge::FAILED ? AdviceOnCredentials(plan_, words.texts) : "";
+  return WithServerErrorText(failure, absl::StrCat(Utf8Prefix(words.texts, kWordsShown), advice),
+                             words.count);
 }
 
 MaskedTexts HostedServer::LastOutput() const {

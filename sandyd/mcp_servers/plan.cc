@@ -202,6 +202,12 @@ std::string ServerPlan::Fingerprint() const {
   return hash.FinishHex();
 }
 
+std::string ServerPlan::ApprovalFingerprint() const {
+  ServerPlan lasting = *this;
+  lasting.server = WithoutLoginToken(server);
+  return lasting.Fingerprint();
+}
+
 std::vector<std::string> ServerPlan::Hosts() const {
   std::set<std::string> hosts;
   for (const v1::EgressGrant& rule : grant.egress()) {

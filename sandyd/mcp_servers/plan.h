@@ -27,6 +27,8 @@ struct ServerPlan {
   // A hash of everything that a running server depends on, including its secrets, but not the
   // credentials in `access`, which can be renewed. It is never shown or recorded.
   std::string Fingerprint() const;
+  // The same without an OAuth token, so that an approval outlasts a refresh but not the login.
+  std::string ApprovalFingerprint() const;
 
   std::vector<std::string> Hosts() const;
   std::vector<std::string> Paths(bool writable) const;

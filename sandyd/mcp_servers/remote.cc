@@ -1,6 +1,7 @@
 #include "sandyd/mcp_servers/remote.h"
 
 #include <algorithm>
+#include <set>
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/match.h>
@@ -11,17 +12,49 @@
 #include "lib/base/text.h"
 #include "policy/egress.h"
 #include "policy/endpoint.h"
+#include "policy/mcp_headers.h"
 #include "sandyd/runs/credentials.h"
 
 namespace sandy {
+namespace {
+
+constexpr int kMaxSecretsPerHeader = 16;
+constexpr size_t kMaxRemoteBytes = 64 * kKiB;
+
+bool NamesLogin(const v1::McpHeader& header) { return header.name() == policy::kLoginHeader; }
+
+bool HasLogin(const v1::McpRemote& remote) {
+  return std::ranges::any_of(remote.headers(), NamesLogin);
+}
+
+absl::Status CheckRemoteHeader(const v1::McpHeader& header) {
+  if (!NamesLogin(header)) RETURN_IF_ERROR(policy::CheckMcpHeaderName(header.name()));
+  if (header.name() != absl::AsciiStrToLower(header.name())) {
+    return absl::InvalidArgumentError("must have its name in lower case");
+  }
+  if (header.secrets_size() > kMaxSecretsPerHeader) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("can hold at most ", kMaxSecretsPerHeader, " secrets"));
+  }
+  return policy::CheckMcpHeaderValue(header.value());
+}
+
+}  // namespace
 
 absl::Status CheckRemote(const v1::McpRemote& remote) {
+  if (static_cast<size_t>(remote.headers_size()) > policy::kMaxMcpHeaders ||
+      remote.ByteSizeLong() > kMaxRemoteBytes) {
+    return absl::InvalidArgumentError(absl::StrCat("it can have at most ", policy::kMaxMcpHeaders,
+                                                   " headers, of ", kMaxRemoteBytes / kKiB,
+                                                   " KiB in all with their secrets and its URL"));
+  }
+  std::set<std::string> names;
   for (const v1::McpHeader& header : remote.headers()) {
-    if (header.name() != "authorization" || header.value().size() > 8 * kKiB ||
-        !std::ranges::all_of(header.value(), absl::ascii_isprint)) {
-      return absl::InvalidArgumentError(
-          "its token must be one line of printable ASCII, of at most 8 KiB");
-    }
+    absl::Status fit = CheckRemoteHeader(header);
+    if (!names.insert(header.name()).second) fit.Update(absl::InvalidArgumentError("is repeated"));
+    if (fit.ok()) continue;
+    return absl::InvalidArgumentError(
+        absl::StrCat("its header ", Quote(header.name()), " ", fit.message()));
   }
   return absl::OkStatus();
 }
@@ -45,7 +78,7 @@ absl::Status PlanRemote(const v1::Grant& grant, ServerPlan& plan) {
     if (!rule) continue;
     if (!remote.headers().empty() && !rule->has_inject_header() && !at->tls &&
         !policy::LeadsToLoopback(*rule)) {
-      return absl::PermissionDeniedError("its token is not sent in the clear; use https");
+      return absl::PermissionDeniedError("its headers are not sent in the clear; use https");
     }
     *plan.grant.add_egress() = *rule;
   }
@@ -56,7 +89,9 @@ absl::Status PlanRemote(const v1::Grant& grant, ServerPlan& plan) {
         " } }"));
   }
   if (plan.offline) return absl::PermissionDeniedError("it is remote, and the network is off");
-  if (!remote.absence().empty()) {
+  // Nobody need log in to a server for which the operator supplies the credentials.
+  if (!remote.absence().empty() &&
+      !std::ranges::all_of(plan.grant.egress(), &v1::EgressGrant::has_inject_header)) {
     plan.missing = absl::FailedPreconditionError(ClientReason(remote.absence()));
   }
   return absl::OkStatus();
@@ -69,11 +104,50 @@ void AddRemoteHeaders(const v1::McpRemote& remote, const gateway::Intent& intent
   const bool is_safe = intent.egress().tls() || absl::StartsWith(remote.url(), "http://");
   if (!verdict.headers().empty() || !is_safe) return;
   for (const v1::McpHeader& header : remote.headers()) {
+    if (NamesLogin(header)) continue;
     gateway::AddedHeader& added = *verdict.add_headers();
     added.set_name(header.name());
     added.set_value(header.value());
     *added.mutable_secrets() = header.secrets();
   }
+}
+
+v1::McpServer WithoutLoginToken(v1::McpServer server) {
+  if (!HasLogin(server.remote())) return server;
+  for (v1::McpHeader& header : *server.mutable_remote()->mutable_headers()) {
+    if (header.name() == "authorization") header.Clear();
+  }
+  return server;
+}
+
+std::vector<std::string> DescribeRemoteHeaders(const v1::McpRemote& remote) {
+  std::vector<std::string> lines;
+  for (const v1::McpHeader& header : remote.headers()) {
+    if (NamesLogin(header)) continue;
+    const bool is_secret = !header.secrets().empty() || header.name() == "authorization";
+    lines.push_back(absl::StrCat(header.name(), "=", is_secret ? "[masked]" : header.value()));
+  }
+  return lines;
+}
+
+std::string AdviceOnCredentials(const ServerPlan& plan, absl::string_view words) {
+  if (!plan.server.has_remote()) return "";
+  const std::string login = absl::StrCat("`sandyctl login ", plan.server.name(), "`");
+  const bool has_login = HasLogin(plan.server.remote());
+  if (has_login && absl::StartsWith(words, "HTTP 403:")) {
+    return "\nIf the server wants more scopes, list them in its auth.scopes, and run " + login;
+  }
+  if (!absl::StartsWith(words, "HTTP 401:")) return "";
+  if (std::ranges::any_of(plan.grant.egress(), &v1::EgressGrant::has_inject_header)) {
+    return "\nThe server refused the header that the grant adds; tell an operator";
+  }
+  if (has_login) {
+    return "\nThe server refused its OAuth token. The next run renews it; if that fails too, run " +
+           login;
+  }
+  return "\nCheck the server's auth and headers in the manifest. For OAuth, set "
+         R"("auth": {"type": "oauth"}, and run )" +
+         login;
 }
 
 }  // namespace sandy

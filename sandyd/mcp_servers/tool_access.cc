@@ -11,6 +11,7 @@
 #include "sandyd/mcp_servers/config.h"
 #include "sandyd/mcp_servers/failure.h"
 #include "sandyd/mcp_servers/read_plan.h"
+#include "sandyd/mcp_servers/remote.h"
 
 namespace sandy {
 namespace {
@@ -67,6 +68,9 @@ std::string SettingsForApprover(const ServerPlan& plan, const HostedServer& serv
     const std::string named = variable.name() + "=";
     add("server-variable",
         is_secret ? named + "[masked]" : server.MaskArguments(named + variable.value()));
+  }
+  for (std::string& header : DescribeRemoteHeaders(plan.server.remote())) {
+    add("server-header", server.MaskArguments(std::move(header)));
   }
   for (const std::string& host : plan.Hosts()) add("server-host", host);
   for (const std::string& read : DescribeReads(plan)) add("server-reads", read);
@@ -175,7 +179,7 @@ absl::StatusOr<ToolAccess::Reached> ToolAccess::Reach(const std::string& server,
   if (judged.state() != v1::McpTool::READY) return absl::PermissionDeniedError(judged.reason());
   Reached reached = {std::move(listing.server), entry.plan->origin, Sha256Hex(judged.pinned())};
   if (limits.needs_approval) {
-    reached.server_fingerprint = entry.plan->Fingerprint();
+    reached.server_fingerprint = entry.plan->ApprovalFingerprint();
     reached.settings = SettingsForApprover(*entry.plan, *reached.server);
   }
   return reached;

@@ -19,7 +19,7 @@ add_dependencies(gateway_test gateway_under_test)
 sandy_unit_test(guest_test FOLDERS guest DEPS sandy_microvm)
 sandy_unit_test(client_test FOLDERS client DEPS sandy_masking sandyctl_commands)
 sandy_unit_test(approval_view_test FOLDERS client/approvals DEPS sandy_client)
-sandy_unit_test(config_test FOLDERS client/ask client/config client/gather client/import
+sandy_unit_test(config_test FOLDERS client/ask client/config client/gather client/import client/oauth
   DEPS sandy_ask sandy_import)
 sandy_unit_test(report_test FOLDERS client/report DEPS sandy_report sandyd_core)
 target_compile_definitions(report_test PRIVATE
