@@ -21,6 +21,9 @@ sandy_helper(sandy-agent STATIC
 
 configure_file(microvm/make-initrd.sh ${SANDY_SHARE_DIR}/guest/microvm/make-initrd.sh COPYONLY)
 
+configure_file(bridge/node.sh ${SANDY_LIBEXEC_DIR}/sandy-node COPYONLY)
+install(PROGRAMS ${SANDY_LIBEXEC_DIR}/sandy-node DESTINATION libexec/sandy)
+
 # The TypeScript that runs in jails, with its types stripped. scripts/lint checks the types.
 file(GLOB_RECURSE guest_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}
   node/*.ts bridge/*.ts builder/*.ts modules/*.ts)
@@ -42,7 +45,7 @@ add_dependencies(sandy_guest_programs sandy_guest_messages)
 
 # These are used as they are. The checker reads the types of Sandy's own modules from their source.
 file(GLOB_RECURSE guest_data CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}
-  modules/* node/*.d.ts python/*.py shell/*.sh)
+  modules/* node/*.d.ts pypi/*.py python/*.py shell/*.sh)
 foreach(file ${guest_data})
   configure_file(${file} ${SANDY_SHARE_DIR}/guest/${file} COPYONLY)
 endforeach()

@@ -46,12 +46,13 @@ absl::StatusOr<Installation> FindBeside(const std::filesystem::path& self) {
                         .agent = libexec + "sandy-agent",
                         .runner = libexec + "sandy-runner",
                         .command = libexec + "sandy-command",
+                        .node_script = libexec + "sandy-node",
                         .make_initrd = prefix + "/share/sandy/guest/microvm/make-initrd.sh",
                         .guest_kernel = prefix + "/share/sandy/kernel",
                         .node = libexec + "node"};
   for (const std::string& helper :
        {found.spawn, found.init, found.gateway, found.docker, found.entry, found.relay, found.agent,
-        found.runner, found.command}) {
+        found.runner, found.command, found.node_script}) {
     RETURN_IF_ERROR(Sys(access(helper.c_str(), X_OK), helper));
     RETURN_IF_ERROR(found.CheckTrust(helper));
   }
@@ -64,6 +65,7 @@ absl::StatusOr<Installation> FindBeside(const std::filesystem::path& self) {
   RETURN_IF_ERROR(add("guest/modules", "workspace/node_modules", found.runtime_files));
   RETURN_IF_ERROR(add("guest/python", "sandy/python", found.runner_files));
   RETURN_IF_ERROR(add("guest/shell", "sandy/shell", found.runner_files));
+  RETURN_IF_ERROR(add("guest/pypi", "sandy/pypi", found.pypi_files));
   RETURN_IF_ERROR(add("guest/builder", "sandy/builder", found.recipe_files));
   RETURN_IF_ERROR(add("guest/modules", "sandy/modules", found.recipe_files));  // To be indexed.
   RETURN_IF_ERROR(add("packages", "sandy/packages", found.recipe_files));

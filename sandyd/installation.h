@@ -33,6 +33,7 @@ struct Installation {
   std::string agent;
   std::string runner;
   std::string command;
+  std::string node_script;   // `node`, for a server whose sandbox has the host's programs.
   std::string make_initrd;   // A shell script, which runs only in a jail.
   std::string guest_kernel;  // A folder that may hold a kernel, in boot/ and lib/modules/.
   std::string node;          // A symlink to the Node that new images are built from.
@@ -41,6 +42,7 @@ struct Installation {
   FileSet runtime_files;  // For sandboxes that run Node: its programs and the `sandy` module.
   FileSet
       runner_files;  // For those that run sandy-runner: the Python module and bash's start-up file.
+  FileSet pypi_files;    // For the jails that install a server from PyPI.
   FileSet recipe_files;  // For the image's builder: its programs and the lockfile.
 };
 

@@ -1,11 +1,14 @@
 // What to execute for a stdio server.
-import { closeSync, openSync, readFileSync, readSync } from "node:fs";
+import { closeSync, existsSync, openSync, readFileSync, readSync } from "node:fs";
 import { basename, join } from "node:path";
 
 import { splitPair } from "../node/job.js";
 import type { Start } from "../node/messages.js";
+import { findPythonProgram, pythonVariables } from "./python.js";
 
 const INSTALLED = "/sandy/server/node_modules";
+// A sandbox has this script, node.sh, if it has the host's programs.
+const NODE = existsSync("/sandy/bin/node") ? "/sandy/bin/node" : process.execPath;
 
 /** As npx chooses: the only one, or the one that has the package's name. */
 function findBin(name: string, wanted: string): string {
@@ -27,11 +30,12 @@ function isNative(path: string): boolean {
 }
 
 export function commandOf(start: Start): [program: string, args: string[]] {
-  if (start.package === "") return [start.program === "node" ? process.execPath : start.program, start.args];
+  if (start.pythonPackage !== "") return [findPythonProgram(start.pythonPackage, start.bin), start.args];
+  if (start.package === "") return [start.program === "node" ? NODE : start.program, start.args];
   const bin = findBin(start.package, start.bin);
-  return isNative(bin) ? [bin, start.args] : [process.execPath, [bin, ...start.args]];
+  return isNative(bin) ? [bin, start.args] : [NODE, [bin, ...start.args]];
 }
 
 export function environmentOf(start: Start): Record<string, string | undefined> {
-  return { ...process.env, ...Object.fromEntries(start.env.map(splitPair)) };
+  return { ...process.env, ...(start.pythonPackage === "" ? {} : pythonVariables()), ...Object.fromEntries(start.env.map(splitPair)) };
 }

@@ -13,7 +13,7 @@ Packager: @MAINTAINER@
 AutoReqProv: no
 Requires: @LIBRARIES@
 Requires: ca-certificates systemd
-Recommends: jq python3
+Recommends: jq python3 python3-pip
 
 %description
 Agents run shell commands, Python and TypeScript against AWS, Kubernetes,

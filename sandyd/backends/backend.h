@@ -53,8 +53,9 @@ struct SandboxSpec {
   std::shared_ptr<const std::string> package;
   bool host_programs = false;        // Mount the host's /usr read-only.
   std::vector<SharedFolder> shared;  // Mounted by Claim. None is inside another.
-  // If set, mount sandy-runner, the `sandy` command and these folders of the host, all read-only.
+  // If set, mount these folders of the host, read-only.
   std::optional<std::vector<std::string>> tool_prefixes;
+  bool has_runner = false;  // Mount sandy-runner and the `sandy` command, and no Node program.
   uint64_t tmp_bytes = kScratchBytes;
 };
 

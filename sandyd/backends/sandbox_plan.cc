@@ -21,11 +21,14 @@ absl::Status PlanFiles(const Installation& installation, const SandboxSpec& spec
   RETURN_IF_ERROR(plan.AddProcAndDevices());
   plan.AddTmpfs("tmp", spec.tmp_bytes);
   plan.AddTmpfs(guest::kHome, kScratchBytes);
-  if (spec.tool_prefixes) {
+  if (spec.has_runner) {
     RETURN_IF_ERROR(plan.Bind(installation.runner, guest::kRunner));
     RETURN_IF_ERROR(plan.Bind(installation.command, absl::StrCat(guest::kCommandFolder, "/sandy")));
+  } else if (spec.tool_prefixes) {
+    RETURN_IF_ERROR(
+        plan.Bind(installation.node_script, absl::StrCat(guest::kCommandFolder, "/node")));
   }
-  const FileSet& own = spec.tool_prefixes ? installation.runner_files : installation.runtime_files;
+  const FileSet& own = spec.has_runner ? installation.runner_files : installation.runtime_files;
   for (const FileSet* files : {&own, &spec.files}) {
     for (const auto& [path, content] : *files) plan.AddFile(path, content);
   }

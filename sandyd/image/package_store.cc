@@ -11,6 +11,7 @@
 #include "lib/base/text.h"
 #include "lib/base/trusted_path.h"
 #include "policy/packages.h"
+#include "sandyd/image/pip_jail.h"
 #include "sandyd/image/seal.h"
 
 namespace sandy {
@@ -20,7 +21,7 @@ constexpr const char* kStaging = "/staging";
 constexpr size_t kMaxInstallsAtOnce = 4;
 constexpr int kMaxInstallsForOneUser = 2;
 constexpr absl::Duration kMaxInstallTime = absl::Minutes(10);
-constexpr uint64_t kScratchBytes = 1024 * kMiB;
+constexpr uint64_t kMaxInstallBytes = 1024 * kMiB;
 
 // Beside each package's folder is a file that holds its spec, and was last modified at its last
 // use.
@@ -47,15 +48,15 @@ absl::StatusOr<std::unique_ptr<PackageStore>> PackageStore::Open(const std::stri
   return std::make_unique<PackageStore>(folder, installation, policy, jailer, audit);
 }
 
-absl::StatusOr<InstalledPackage> PackageStore::Find(const std::string& spec) {
+absl::StatusOr<InstalledPackage> PackageStore::Find(const PackageKey& key) {
   const absl::MutexLock lock(&mutex_);
-  return Hold(spec);
+  return Hold(key);
 }
 
-absl::StatusOr<InstalledPackage> PackageStore::Hold(const std::string& spec) {
-  const std::string home = PathOf(spec);
+absl::StatusOr<InstalledPackage> PackageStore::Hold(const PackageKey& key) {
+  const std::string home = PathOf(key);
   ASSIGN_OR_RETURN(const std::string integrity, ReadFile(home + "/integrity", 1 * kKiB));
-  LogIfError(NoteUse(home, spec), spec);
+  LogIfError(NoteUse(home, key.spec), key.spec);
   std::shared_ptr<const std::string> folder = held_[home].lock();
   if (!folder) held_[home] = folder = std::make_shared<const std::string>(home);
   return InstalledPackage{std::move(folder), Printable(integrity)};
@@ -79,8 +80,7 @@ absl::Status PackageStore::RemoveUnusedSince(absl::Time cutoff) {
 
 absl::StatusOr<bool> PackageStore::MoveIfUnused(const std::string& home, absl::Time cutoff,
                                                 const std::string& aside) {
-  const auto is_this = [&](const auto& install) { return PathOf(install.first) == home; };
-  if (std::ranges::any_of(installing_, is_this)) return false;
+  if (installing_.contains(home)) return false;
   const std::string last_use = home + kLastUse;
   const auto held = held_.find(home);
   struct stat info = {};
@@ -101,73 +101,98 @@ absl::StatusOr<bool> PackageStore::MoveIfUnused(const std::string& home, absl::T
   return true;
 }
 
-absl::StatusOr<InstalledPackage> PackageStore::Install(const std::string& spec, const Image& image,
+absl::StatusOr<InstalledPackage> PackageStore::Install(const PackageKey& key, const Image& image,
                                                        const audit::Subject& who,
                                                        const QuotaOwner& quota_owner,
                                                        const Progress& progress,
                                                        const std::function<bool()>& goes_on) {
   // `progress` can block on a client, so call it before taking the package or an install slot,
   // which others may need.
-  progress("installing " + spec);
+  progress("installing " + key.spec);
+  const std::string home = PathOf(key);
   const auto is_mine = [&who](const auto& install) { return install.second == who.uid; };
   absl::ReleasableMutexLock lock(&mutex_);
-  while (installing_.contains(spec) || installing_.size() == kMaxInstallsAtOnce ||
+  while (installing_.contains(home) || installing_.size() == kMaxInstallsAtOnce ||
          std::ranges::count_if(installing_, is_mine) == kMaxInstallsForOneUser) {
     if (!goes_on()) return absl::CancelledError("the wait was given up");
     finished_.WaitFor(&mutex_, absl::Milliseconds(50));
   }
-  if (auto found = Hold(spec); !absl::IsNotFound(found.status())) return found;
-  installing_[spec] = who.uid;
+  if (auto found = Hold(key); !absl::IsNotFound(found.status())) return found;
+  installing_[home] = who.uid;
   lock.Release();
   const absl::Cleanup leave = [&] {
     const absl::MutexLock leave_lock(&mutex_);
-    installing_.erase(spec);
+    installing_.erase(home);
     finished_.SignalAll();
   };
 
   const auto record = [&](const char* outcome, audit::Fields more) {
-    more.insert(more.begin(), {{"package", spec}, {"outcome", outcome}});
+    more.insert(more.begin(), {{"package", key.spec}, {"outcome", outcome}});
+    if (key.python) more.push_back({"python", key.python->path});
     return audit_.Append("package_install", who, more).status();
   };
   RETURN_IF_ERROR(record("started", {}));
-  const absl::StatusOr<std::string> tree = Build(spec, image, quota_owner, goes_on);
-  absl::StatusOr<InstalledPackage> installed = tree.ok() ? Find(spec) : tree.status();
+  const absl::StatusOr<std::string> tree = Build(key, image, quota_owner, goes_on);
+  absl::StatusOr<InstalledPackage> installed = tree.ok() ? Find(key) : tree.status();
   RETURN_IF_ERROR(installed.ok()
                       ? record("ok", {{"integrity", installed->integrity}, {"treeSha256", *tree}})
                       : record("failed", {}));
   return installed;
 }
 
-absl::StatusOr<std::string> PackageStore::Build(const std::string& spec, const Image& image,
+absl::StatusOr<std::string> PackageStore::Build(const PackageKey& key, const Image& image,
                                                 const QuotaOwner& quota_owner,
                                                 const std::function<bool()>& goes_on) {
-  const std::string name = policy::PinnedPackageName(spec);
-  if (name.empty()) return absl::InvalidArgumentError(Quote(spec) + " is not name@1.2.3");
   const std::string work = folder_ + kStaging + "/" + RandomHex(16);
   ASSIGN_OR_RETURN(const UidPool::Lease uid, jailer_.AcquireUid());
   const absl::Cleanup tidy = [&work] { LogIfError(RemoveTree(work), "tidy an installation"); };
   RETURN_IF_ERROR(MakeWorkFolder(work, *uid));
 
-  ASSIGN_OR_RETURN(JailPlan plan, PlanBuilder(installation_, image.Root(), work,
-                                              {"server.js", name, spec.substr(name.size() + 1)},
-                                              &policy_.Get()->proto().network()));
-  plan.AddTmpfs("scratch", kScratchBytes);
-  RETURN_IF_ERROR(RunBuilder(
-      jailer_, quota_owner, uid, std::move(plan), kMaxInstallTime, [](const std::string&) {},
-      goes_on));
+  ASSIGN_OR_RETURN(std::vector<JailPlan> stages, PlanStages(key, image, work));
+  const absl::Time start = absl::Now();
+  for (JailPlan& stage : stages) {
+    const absl::Duration spent = absl::Trunc(absl::Now() - start, absl::Seconds(1));
+    RETURN_IF_ERROR(RunBuilder(
+        jailer_, quota_owner, uid, std::move(stage), kMaxInstallTime - spent,
+        [](const std::string&) {}, goes_on));
+  }
 
   const std::string built = work + "/out";
   ASSIGN_OR_RETURN(const SealedTree tree, SealTree(built));
   // Sync the tree before renaming it, so that a crash cannot leave an incomplete package installed.
   ASSIGN_OR_RETURN(const UniqueFd store, sandy::Open(folder_, O_RDONLY | O_DIRECTORY));
   RETURN_IF_ERROR(Sys(syncfs(store.get()), "sync the package"));
-  const std::string home = PathOf(spec);
+  const std::string home = PathOf(key);
   RETURN_IF_ERROR(Sys(rename(built.c_str(), home.c_str()), "shelve the package"));
   return tree.digest;
 }
 
-std::string PackageStore::PathOf(const std::string& spec) const {
-  return folder_ + "/" + Sha256Hex(spec);
+absl::StatusOr<std::vector<JailPlan>> PackageStore::PlanStages(const PackageKey& key,
+                                                               const Image& image,
+                                                               const std::string& work) const {
+  const std::shared_ptr<const policy::Policy> current = policy_.Get();
+  const v1::NetworkSettings& network = current->proto().network();
+  std::vector<JailPlan> stages;
+  if (const auto pypi = policy::PypiPackage::Parse(key.spec); pypi && key.python) {
+    const PipJails pip = {installation_, image, *key.python, *pypi, work, kMaxInstallBytes};
+    ASSIGN_OR_RETURN(JailPlan download, pip.PlanDownload(network));
+    ASSIGN_OR_RETURN(JailPlan install, pip.PlanInstall());
+    stages.push_back(std::move(download));
+    stages.push_back(std::move(install));
+    return stages;
+  }
+  const std::string name = policy::PinnedPackageName(key.spec);
+  if (name.empty()) return absl::InvalidArgumentError(Quote(key.spec) + " is not name@1.2.3");
+  ASSIGN_OR_RETURN(JailPlan npm,
+                   PlanBuilder(installation_, image.Root(), work,
+                               {"server.js", name, key.spec.substr(name.size() + 1)}, &network));
+  npm.AddTmpfs("scratch", kMaxInstallBytes);
+  stages.push_back(std::move(npm));
+  return stages;
+}
+
+std::string PackageStore::PathOf(const PackageKey& key) const {
+  return folder_ + "/" + Sha256Hex(key.python ? key.spec + " " + key.python->identity : key.spec);
 }
 
 }  // namespace sandy

@@ -2,7 +2,9 @@
 
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
+#include <vector>
 
 #include <absl/synchronization/mutex.h>
 
@@ -11,17 +13,24 @@
 #include "sandyd/audit/log.h"
 #include "sandyd/image/builder_jail.h"
 #include "sandyd/image/image.h"
+#include "sandyd/runtimes/host_tools.h"
 
 namespace sandy {
 
+struct PackageKey {
+  std::string spec;                  // "name@1.2.3", or "pypi:name@1.2.3" in its normal form.
+  std::optional<HostPython> python;  // Only for a package from PyPI, which is installed for it.
+};
+
 struct InstalledPackage {
-  // A sealed folder with node_modules. It stays on disk as long as this pointer is held.
+  // A sealed folder, with node_modules or a virtual environment. It stays on disk as long as this
+  // pointer is held.
   std::shared_ptr<const std::string> folder;
   std::string integrity;  // Of the package's own archive.
 };
 
-// The npm packages of third-party MCP servers. Each version is installed once, for all users.
-// Thread-safe.
+// The npm and PyPI packages of third-party MCP servers. Each version is installed once, for all
+// users. Thread-safe.
 class PackageStore {
  public:
   // Also removes whatever a crash left behind.
@@ -37,11 +46,11 @@ class PackageStore {
         jailer_(jailer),
         audit_(audit) {}
 
-  // `spec` is "name@1.2.3". NOT_FOUND if it is not installed. Updates the package's last use.
-  absl::StatusOr<InstalledPackage> Find(const std::string& spec);
+  // NOT_FOUND if it is not installed. Updates the package's last use.
+  absl::StatusOr<InstalledPackage> Find(const PackageKey& key);
 
   // Waits for anyone else who is installing the same, and installs it if it is still missing.
-  absl::StatusOr<InstalledPackage> Install(const std::string& spec, const Image& image,
+  absl::StatusOr<InstalledPackage> Install(const PackageKey& key, const Image& image,
                                            const audit::Subject& who, const QuotaOwner& quota_owner,
                                            const Progress& progress,
                                            const std::function<bool()>& goes_on);
@@ -51,17 +60,19 @@ class PackageStore {
   absl::Status RemoveUnusedSince(absl::Time cutoff);
 
  private:
-  absl::StatusOr<InstalledPackage> Hold(const std::string& spec)
+  absl::StatusOr<InstalledPackage> Hold(const PackageKey& key)
       ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   // Gives whether it moved the package in `home` to `aside`.
   absl::StatusOr<bool> MoveIfUnused(const std::string& home, absl::Time cutoff,
                                     const std::string& aside) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
   // Gives the hash of the tree.
-  absl::StatusOr<std::string> Build(const std::string& spec, const Image& image,
+  absl::StatusOr<std::string> Build(const PackageKey& key, const Image& image,
                                     const QuotaOwner& quota_owner,
                                     const std::function<bool()>& goes_on);
-  std::string PathOf(const std::string& spec) const;
+  absl::StatusOr<std::vector<JailPlan>> PlanStages(const PackageKey& key, const Image& image,
+                                                   const std::string& work) const;
+  std::string PathOf(const PackageKey& key) const;
 
   const std::string folder_;
   const Installation& installation_;
@@ -71,7 +82,7 @@ class PackageStore {
 
   absl::Mutex mutex_;
   SteadyCondVar finished_;
-  // Maps each spec to the user installing it.
+  // Maps each package's folder to the user installing it.
   std::map<std::string, uid_t> installing_ ABSL_GUARDED_BY(mutex_);
   // By folder.
   std::map<std::string, std::weak_ptr<const std::string>> held_ ABSL_GUARDED_BY(mutex_);

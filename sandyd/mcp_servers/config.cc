@@ -1,6 +1,7 @@
 #include "sandyd/mcp_servers/config.h"
 
 #include <algorithm>
+#include <array>
 #include <climits>
 #include <set>
 
@@ -13,6 +14,7 @@
 #include "lib/base/text.h"
 #include "policy/mcp.h"
 #include "policy/packages.h"
+#include "policy/pypi.h"
 #include "sandyd/mcp_servers/remote.h"
 
 namespace sandy {
@@ -65,19 +67,33 @@ absl::Status CheckVariable(const v1::McpVariable& variable) {
   return CheckHosts(variable.hosts());
 }
 
+// Whether a variable can make Python, bash or a search for a program choose other code.
+bool RedirectsHostTools(const std::string& name) {
+  constexpr std::array kHarmless = {"PYTHONDONTWRITEBYTECODE", "PYTHONFAULTHANDLER",
+                                    "PYTHONHASHSEED",          "PYTHONIOENCODING",
+                                    "PYTHONUNBUFFERED",        "PYTHONUTF8"};
+  if (absl::StartsWith(name, "PYTHON")) return std::ranges::count(kHarmless, name) == 0;
+  return absl::StartsWith(name, "_PYTHON") || absl::StartsWith(name, "BASH") ||
+         name == "__PYVENV_LAUNCHER__" || name == "SHELLOPTS" || name == "PATH" || name == "HOME";
+}
+
 // Refuses variables that load other code, which could then impersonate a granted package.
-absl::Status CheckLoadsNoCode(const v1::McpVariable& variable) {
+absl::Status CheckLoadsNoCode(const v1::McpServer& server, const v1::McpVariable& variable) {
+  const bool has_host_tools = absl::StartsWith(server.package().spec(), policy::kPypiPrefix) ||
+                              server.has_aws() || server.has_kubernetes();
   const std::string& name = variable.name();
   const bool loads = absl::StartsWith(name, "LD_") || absl::StartsWith(name, "OPENSSL_") ||
                      absl::StartsWith(name, "NODE_COMPILE_CACHE") || name == "NODE_OPTIONS" ||
-                     name == "NODE_PATH" || name == "GCONV_PATH";
+                     name == "NODE_PATH" || name == "GCONV_PATH" ||
+                     (has_host_tools && RedirectsHostTools(name));
   return Require(!loads, Quote(name) + " can load other code, so it cannot be set for a package");
 }
 
 absl::Status CheckSource(const v1::McpServer& server) {
   switch (server.source_case()) {
     case v1::McpServer::kPackage:
-      return Require(!policy::PinnedPackageName(server.package().spec()).empty(),
+      return Require(!policy::PinnedPackageName(server.package().spec()).empty() ||
+                         policy::PypiPackage::Parse(server.package().spec()).has_value(),
                      Quote(server.package().spec()) + " is not a package with an exact version");
     case v1::McpServer::kProgram:
       return Require(!server.program().empty(), "its program has no name");
@@ -98,7 +114,7 @@ absl::Status CheckServer(const v1::McpServer& server) {
                           "an argument holds a NUL"));
   for (const v1::McpVariable& variable : server.env()) {
     RETURN_IF_ERROR(CheckVariable(variable));
-    if (server.has_package()) RETURN_IF_ERROR(CheckLoadsNoCode(variable));
+    if (server.has_package()) RETURN_IF_ERROR(CheckLoadsNoCode(server, variable));
   }
   RETURN_IF_ERROR(CheckHosts(server.hosts()));
   RETURN_IF_ERROR(AtMost(server.folders_size(), kMaxServerFolders, "the number of its folders"));

@@ -17,6 +17,7 @@
 #include "lib/base/time.h"
 #include "policy/masking.h"
 #include "policy/packages.h"
+#include "policy/pypi.h"
 #include "sandyd/mcp_servers/failure.h"
 #include "sandyd/mcp_servers/remote.h"
 #include "sandyd/pool/specs.h"
@@ -60,6 +61,9 @@ bridge::Start StartOf(const ServerPlan& plan, const std::vector<std::string>& en
     *start.mutable_home_files() = placeholders.home_files();
   }
   start.set_package(policy::PinnedPackageName(server.package().spec()));
+  if (const auto pypi = policy::PypiPackage::Parse(server.package().spec())) {
+    start.set_python_package(pypi->name);
+  }
   start.set_bin(server.package().bin());
   start.set_program(server.program());
   *start.mutable_args() = server.args();

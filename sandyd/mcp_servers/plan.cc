@@ -15,6 +15,7 @@
 #include "lib/base/text.h"
 #include "policy/egress.h"
 #include "policy/grant_snapshot.h"
+#include "policy/pypi.h"
 #include "sandyd/mcp_servers/read_plan.h"
 #include "sandyd/mcp_servers/remote.h"
 
@@ -152,15 +153,18 @@ absl::StatusOr<ServerPlan> ServerPlan::Make(const v1::McpConfig& config,
   }
   if (server.has_package()) {
     *plan.server.mutable_package() = server.package();
-    plan.origin = server.package().spec();
+    const auto pypi = policy::PypiPackage::Parse(server.package().spec());
+    plan.origin = pypi ? pypi->Spec() : server.package().spec();
+    plan.server.mutable_package()->set_spec(plan.origin);
     RETURN_IF_ERROR(Enforce(policy::DecideServerPackage(grant, plan.origin)));
   } else {
     plan.origin = Locate(server.program());
     plan.server.set_program(plan.origin);
     if (plan.origin != policy::kOwnNode && !absl::StartsWith(plan.origin, "/usr/")) {
-      return absl::PermissionDeniedError(Quote(server.program()) +
-                                         " is not under /usr; use npx, or an interpreter such as "
-                                         "node with a file in allowed_paths");
+      return absl::PermissionDeniedError(
+          Quote(server.program()) +
+          " is not under /usr; use npx, uvx, or an interpreter such as "
+          "node with a file in allowed_paths");
     }
     RETURN_IF_ERROR(Enforce(policy::DecideProgram(grant, plan.origin)));
   }
@@ -206,6 +210,22 @@ std::string ServerPlan::ApprovalFingerprint() const {
   ServerPlan lasting = *this;
   lasting.server = WithoutLoginToken(server);
   return lasting.Fingerprint();
+}
+
+bool ServerPlan::IsFromPypi() const {
+  return absl::StartsWith(server.package().spec(), policy::kPypiPrefix);
+}
+
+absl::Status ServerPlan::CheckClearOf(const std::vector<std::string>& tool_prefixes) const {
+  for (const SharedFolder& folder : folders) {
+    for (const std::string& prefix : tool_prefixes) {
+      if (!Overlap("/" + folder.target, prefix)) continue;
+      return absl::FailedPreconditionError(
+          absl::StrCat("its folder ", Quote("/" + folder.target), " overlaps ", prefix,
+                       ", which holds the host's tools; take it out of its allowed_paths"));
+    }
+  }
+  return absl::OkStatus();
 }
 
 std::vector<std::string> ServerPlan::Hosts() const {

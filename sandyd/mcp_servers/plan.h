@@ -30,6 +30,12 @@ struct ServerPlan {
   // The same without an OAuth token, so that an approval outlasts a refresh but not the login.
   std::string ApprovalFingerprint() const;
 
+  bool IsFromPypi() const;
+  // Whether its sandbox has the programs that a shell command has.
+  bool HasHostTools() const { return IsFromPypi() || access.has_value(); }
+  // Fails if one of the user's folders would take the place of those programs.
+  absl::Status CheckClearOf(const std::vector<std::string>& tool_prefixes) const;
+
   std::vector<std::string> Hosts() const;
   std::vector<std::string> Paths(bool writable) const;
 

@@ -54,7 +54,8 @@ absl::StatusOr<std::shared_ptr<HostedServer>> McpServerPool::Acquire(
     const Watcher& watcher) {
   const uid_t user = server_owner.subject.uid;
   const std::string key =
-      absl::StrCat(user, " ", server_owner.backend_kind, " ", plan.Fingerprint());
+      absl::StrCat(user, " ", server_owner.backend_kind, " ", plan.Fingerprint(),
+                   plan.HasHostTools() ? absl::StrJoin(server_owner.tool_prefixes, ":") : "");
   Slots dropped;
   const absl::MutexLock lock(&mutex_);
   for (;; changed_.WaitFor(&mutex_, absl::Milliseconds(50))) {
@@ -110,6 +111,8 @@ absl::StatusOr<std::shared_ptr<HostedServer>> McpServerPool::Start(const ServerO
                                                                    const ServerPlan& plan,
                                                                    absl::Duration timeout,
                                                                    const Watcher& watcher) {
+  const ToolPrefixes* tools = plan.HasHostTools() ? &server_owner.tool_prefixes : nullptr;
+  if (tools != nullptr) RETURN_IF_ERROR(plan.CheckClearOf(*tools));
   ASSIGN_OR_RETURN(InstalledPackage package, Obtain(server_owner, plan, watcher));
   ASSIGN_OR_RETURN(std::shared_ptr<GatewayLink> gateway,
                    gateways_.StartUnshared(server_owner.quota_owner(), server_owner.image));
@@ -119,12 +122,12 @@ absl::StatusOr<std::shared_ptr<HostedServer>> McpServerPool::Start(const ServerO
   ASSIGN_OR_RETURN(const MaskedTexts arguments,
                    masker.Mask(absl::StrJoin(plan.server.args(), std::string(1, '\0')),
                                /*all_rules=*/false));
-  SandboxSpec spec =
-      ServerSpec(server_owner.image, server_owner.subject.uid, plan.grant, gateway->ca_pem());
+  ASSIGN_OR_RETURN(SandboxSpec spec, ServerSpec(server_owner.image, server_owner.subject.uid,
+                                                plan.grant, gateway->ca_pem(), tools));
   // Charge the user's totals, since the plan's limits apply only to this server.
   spec.quota_owner = gateway->settings().quota_owner;
   spec.package = std::move(package.folder);
-  spec.host_programs = plan.server.has_program() && plan.server.program() != policy::kOwnNode;
+  spec.host_programs |= plan.server.has_program() && plan.server.program() != policy::kOwnNode;
   spec.shared = plan.folders;
   ASSIGN_OR_RETURN(std::unique_ptr<Sandbox> sandbox, server_owner.backend->Prepare(spec));
 
@@ -162,13 +165,17 @@ absl::StatusOr<InstalledPackage> McpServerPool::Obtain(const ServerOwner& server
                                                        const Watcher& watcher) {
   if (!plan.server.has_package()) return InstalledPackage();
   const std::string& spec = plan.server.package().spec();
-  absl::StatusOr<InstalledPackage> package = packages_.Find(spec);
+  PackageKey key = {spec};
+  if (plan.IsFromPypi()) {
+    ASSIGN_OR_RETURN(key.python, FindHostPython(server_owner.tool_prefixes));
+  }
+  absl::StatusOr<InstalledPackage> package = packages_.Find(key);
   if (absl::IsNotFound(package.status()) && plan.offline) {
     return absl::FailedPreconditionError(
         spec + " is not installed yet, and the network is off; run `sandyctl check` once online");
   }
   if (absl::IsNotFound(package.status())) {
-    package = packages_.Install(spec, *server_owner.image, server_owner.subject,
+    package = packages_.Install(key, *server_owner.image, server_owner.subject,
                                 server_owner.quota_owner(), watcher.progress, watcher.keep_waiting);
   }
   if (absl::IsCancelled(package.status())) return package.status();

@@ -31,6 +31,7 @@ struct ServerOwner {
   v1::Backend backend_kind;
   Backend* backend;
   std::shared_ptr<policy::GrantTracker> tracker;  // That of the run or gather that wants them.
+  ToolPrefixes tool_prefixes;
 };
 
 // Callbacks with which a caller follows a server's progress and cancels the wait.

@@ -96,14 +96,17 @@ absl::StatusOr<std::unique_ptr<ToolAccess>> ToolAccess::Open(
     return absl::PermissionDeniedError(
         absl::StrCat("grant \"", grant.name(), "\" allows no MCP servers; an operator can allow ",
                      R"(some with: mcp { packages: "NAME" tools: "*" })"
-                     R"(, or with `programs: "node"` for one that is no npm package)"));
+                     R"(, or with `programs: "node"` for one that is no package)"));
   }
   ASSIGN_OR_RETURN(std::shared_ptr<const Image> image, mcp_deps.images.Acquire());
+  const std::shared_ptr<const policy::Policy> current = tracker->live().Get();
+  const auto& prefixes = current->proto().tools().prefixes();
   ServerOwner server_owner = {{caller.uid(), caller.Label()},
                               std::move(image),
                               backend.first,
                               backend.second,
-                              std::move(tracker)};
+                              std::move(tracker),
+                              {prefixes.begin(), prefixes.end()}};
   return std::make_unique<ToolAccess>(mcp_deps, std::move(server_owner), config);
 }
 

@@ -10,6 +10,7 @@
 #include "lib/base/reserved.h"
 #include "lib/base/sandbox_layout.h"
 #include "policy/egress.h"
+#include "sandyd/runtimes/host_tools.h"
 #include "sandyd/runtimes/typescript.h"
 
 namespace sandy {
@@ -110,13 +111,20 @@ absl::StatusOr<SandboxSpec> ScriptSpec(const PoolKey& pool_key, const std::strin
   return spec;
 }
 
-SandboxSpec ServerSpec(std::shared_ptr<const Image> image, uid_t user, const v1::Grant& grant,
-                       const std::string& gateway_ca_pem) {
+absl::StatusOr<SandboxSpec> ServerSpec(std::shared_ptr<const Image> image, uid_t user,
+                                       const v1::Grant& grant, const std::string& gateway_ca_pem,
+                                       const ToolPrefixes* tools) {
   // With few threads and a small heap, the bridge leaves most of the limits to the server.
-  guest::Launch launch =
-      LaunchNode({"--v8-pool-size=1", "--max-semi-space-size=2", "/sandy/bridge/main.js"},
-                 {"PATH=/usr/local/bin:/usr/bin:/bin", "LANG=C.UTF-8"});
-  return NetworkedSpec(std::move(image), user, grant, std::move(launch), gateway_ca_pem);
+  guest::Launch launch = LaunchNode(
+      {"--v8-pool-size=1", "--max-semi-space-size=2", "/sandy/bridge/main.js"}, {"LANG=C.UTF-8"});
+  SandboxSpec spec =
+      NetworkedSpec(std::move(image), user, grant, std::move(launch), gateway_ca_pem);
+  if (tools != nullptr) {
+    RETURN_IF_ERROR(AddHostTools(*tools, spec));
+  } else {
+    spec.launch.add_env("PATH=/usr/local/bin:/usr/bin:/bin");
+  }
+  return spec;
 }
 
 }  // namespace sandy

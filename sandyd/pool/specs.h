@@ -31,8 +31,9 @@ SandboxSpec SearcherSpec(std::shared_ptr<const Image> image, QuotaOwner quota_ow
 absl::StatusOr<SandboxSpec> ScriptSpec(const PoolKey& pool_key, const std::string& gateway_ca_pem);
 
 // The sandbox for one MCP server and its bridge. `grant` must be reduced to that server's hosts and
-// limits.
-SandboxSpec ServerSpec(std::shared_ptr<const Image> image, uid_t user, const v1::Grant& grant,
-                       const std::string& gateway_ca_pem);
+// limits. Unless `tools` is null, it also has the host's programs and those prefixes.
+absl::StatusOr<SandboxSpec> ServerSpec(std::shared_ptr<const Image> image, uid_t user,
+                                       const v1::Grant& grant, const std::string& gateway_ca_pem,
+                                       const ToolPrefixes* tools);
 
 }  // namespace sandy

@@ -1,10 +1,7 @@
 #include "sandyd/runtimes/host_runtimes.h"
 
-#include <algorithm>
-
 #include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
-#include <absl/strings/str_join.h>
 
 #include "lib/base/limits.h"
 #include "lib/base/sandbox_layout.h"
@@ -14,32 +11,15 @@
 namespace sandy {
 
 absl::Status HostRuntime::Equip(const ToolPrefixes& prefixes, SandboxSpec& spec) const {
-  RETURN_IF_ERROR(WithCode(absl::StatusCode::kUnavailable, CheckHostTools(prefixes)));
-  spec.host_programs = true;
-  spec.tool_prefixes = prefixes;
-  // Commands keep downloads in /tmp, which counts towards the memory limit.
-  spec.tmp_bytes = std::max(spec.tmp_bytes, spec.limits.memory_bytes / 4 * 3);
-  // Some programs take no variable, and read the system's CAs from Debian's or Red Hat's path.
-  for (const char* path :
-       {"etc/ssl/certs/ca-certificates.crt", "etc/pki/tls/certs/ca-bundle.crt"}) {
-    spec.files[path] = spec.files.at(guest::kGatewayCa);
-  }
-
+  RETURN_IF_ERROR(WithCode(absl::StatusCode::kUnavailable, AddHostTools(prefixes, spec)));
+  spec.has_runner = true;
   guest::Launch& launch = spec.launch;
   launch.add_argv(guest::Inside(guest::kRunner));
   launch.add_argv(policy::LanguageName(language()));
-  launch.add_env("PATH=" + absl::StrJoin(SearchPath(prefixes), ":"));
   launch.add_env("HOME=" + guest::Inside(guest::kHome));
   launch.add_env("BASH_ENV=" + guest::Inside(guest::kShellStartup));
   launch.add_env("PYTHONPATH=" + guest::Inside(guest::kPythonModules));
-  for (const char* fixed : {"USER=sandy", "LANG=C.UTF-8", "AWS_PAGER="}) launch.add_env(fixed);
-  // For a few services botocore would choose SigV4a, which the gateway cannot check.
-  launch.add_env("AWS_AUTH_SCHEME_PREFERENCE=sigv4");
-  // Go and NumPy would start a thread for each core of the host, and so exhaust limits.pids.
-  const uint32_t threads = std::max(2U, (spec.limits.cpu_percent + 99) / 100);
-  for (const char* name : {"GOMAXPROCS=", "OMP_NUM_THREADS="}) {
-    launch.add_env(absl::StrCat(name, threads));
-  }
+  launch.add_env("LANG=C.UTF-8");
   return absl::OkStatus();
 }
 

@@ -1,9 +1,13 @@
 #include "sandyd/runtimes/host_tools.h"
 
+#include <sys/stat.h>
+
 #include <algorithm>
 #include <filesystem>
 
 #include <absl/strings/match.h>
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_join.h>
 
 #include "lib/base/known_tools.h"
 #include "lib/base/sandbox_layout.h"
@@ -31,6 +35,14 @@ bool RunsInSandbox(const std::string& path, const ToolPrefixes& prefixes) {
          std::ranges::any_of(prefixes, holds_target);
 }
 
+// Empty if there is no such program.
+std::string FindOnSearchPath(const char* name, const ToolPrefixes& prefixes) {
+  for (const std::string& folder : SearchPath(prefixes)) {
+    if (RunsInSandbox(folder + "/" + name, prefixes)) return folder + "/" + name;
+  }
+  return "";
+}
+
 }  // namespace
 
 std::vector<std::string> SearchPath(const ToolPrefixes& prefixes) {
@@ -42,16 +54,11 @@ std::vector<std::string> SearchPath(const ToolPrefixes& prefixes) {
 }
 
 std::vector<v1::HostTool> FindHostTools(const ToolPrefixes& prefixes) {
-  const std::vector<std::string> folders = SearchPath(prefixes);
   std::vector<v1::HostTool> tools;
   for (const KnownTool& known : kKnownTools) {
     v1::HostTool& tool = tools.emplace_back();
     tool.set_name(known.name);
-    for (const std::string& folder : folders) {
-      if (!RunsInSandbox(folder + "/" + known.name, prefixes)) continue;
-      tool.set_path(folder + "/" + known.name);
-      break;
-    }
+    tool.set_path(FindOnSearchPath(known.name, prefixes));
   }
   return tools;
 }
@@ -72,6 +79,50 @@ absl::Status CheckHostTools(const ToolPrefixes& prefixes) {
         Annotate(trusted, "an operator must make the host's programs safe to run for others"));
   }
   return absl::OkStatus();
+}
+
+absl::Status AddHostTools(const ToolPrefixes& prefixes, SandboxSpec& spec) {
+  RETURN_IF_ERROR(CheckHostTools(prefixes));
+  spec.host_programs = true;
+  spec.tool_prefixes = prefixes;
+  // Commands keep downloads in /tmp, which counts towards the memory limit.
+  spec.tmp_bytes = std::max(spec.tmp_bytes, spec.limits.memory_bytes / 4 * 3);
+  // Some programs take no variable, and read the system's CAs from Debian's or Red Hat's path.
+  for (const char* path :
+       {"etc/ssl/certs/ca-certificates.crt", "etc/pki/tls/certs/ca-bundle.crt"}) {
+    spec.files[path] = spec.files.at(guest::kGatewayCa);
+  }
+
+  guest::Launch& launch = spec.launch;
+  launch.add_env("PATH=" + absl::StrJoin(SearchPath(prefixes), ":"));
+  for (const char* fixed : {"USER=sandy", "AWS_PAGER="}) launch.add_env(fixed);
+  // For a few services botocore would choose SigV4a, which the gateway cannot check.
+  launch.add_env("AWS_AUTH_SCHEME_PREFERENCE=sigv4");
+  // Go and NumPy would start a thread for each core of the host, and so exhaust limits.pids.
+  const uint32_t threads = std::max(2U, (spec.limits.cpu_percent + 99) / 100);
+  for (const char* name : {"GOMAXPROCS=", "OMP_NUM_THREADS="}) {
+    launch.add_env(absl::StrCat(name, threads));
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<HostPython> FindHostPython(const ToolPrefixes& prefixes) {
+  RETURN_IF_ERROR(CheckHostTools(prefixes));
+  HostPython python = {.path = FindOnSearchPath("python3", prefixes), .prefixes = prefixes};
+  if (python.path.empty()) {
+    return absl::FailedPreconditionError("a server from PyPI needs python3; " +
+                                         HowToInstall("python3"));
+  }
+  std::error_code error;
+  const fs::path real = fs::canonical(python.path, error);
+  if (error) return ErrnoError("find " + python.path, error.value());
+  python.identity = real;
+  if (absl::StartsWith(real.filename().string(), "python3.")) return python;
+  // Its name does not give its version, so any change to the file may be a new one.
+  struct stat info = {};
+  RETURN_IF_ERROR(Sys(stat(real.c_str(), &info), python.path));
+  absl::StrAppend(&python.identity, " ", info.st_size, " ", info.st_mtim.tv_sec);
+  return python;
 }
 
 }  // namespace sandy

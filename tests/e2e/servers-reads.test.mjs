@@ -11,6 +11,7 @@ import { ALICE, grant, startDaemon } from "../support/daemon.mjs";
 import { skipKubernetes, startKubernetes } from "../support/kubernetes.mjs";
 import { waitFor } from "../support/process.mjs";
 import { mcpGrant, placeFixture, writeConfig } from "../support/servers.mjs";
+import { skipTools, TOOLS_POLICY } from "../support/tools.mjs";
 import { assertHas } from "../support/workbench.mjs";
 
 const PASSWORD = `plum-tree-${randomBytes(4).toString("hex")}`;
@@ -38,7 +39,7 @@ desk.write(
 );
 
 const command = ["node", join(placeFixture(daemon).folder, "reader.mjs")];
-const entry = (changes) => ({ name: "reader", transport: "stdio", command, allowed_tools: ["aws", "kubernetes", "home"], ...changes });
+const entry = (changes) => ({ name: "reader", transport: "stdio", command, allowed_tools: ["aws", "kubernetes", "run", "home"], ...changes });
 const READ = { service: "lambda", client: "Lambda", command: "GetFunctionConfiguration", input: { FunctionName: "orders" } };
 const decode = (text) => JSON.parse(Buffer.from(JSON.parse(text)));
 const startsSoFar = () => daemon.audit().filter(({ type }) => type === "server_start");
@@ -157,5 +158,14 @@ describe("Kubernetes", { skip: skipKubernetes }, async () => {
       assert.match(seen.body, request.path.endsWith("exec") ? /no grant allows/ : BEYOND);
     }
     assert.match((await call("aws", READ)).error, /AWS only if its config has "aws"/);
+  });
+
+  test("such a server has the host's tools and can start its own Node, and another server has no tools", { skip: skipTools }, async () => {
+    await daemon.reload(grant(ALICE, `${mcpGrant('kubernetes_readers: "*"')} kubernetes { server: "${cluster.url}" access: FULL }`) + TOOLS_POLICY);
+    const kubectl = { program: "kubectl", args: ["get", "pod", "web", "--output=name"] };
+    assert.deepEqual(await call("run", kubectl), { seen: "pod/web" });
+    assert.deepEqual(await call("run", { args: ["--print", "6 * 7"] }), { seen: "42" });
+    writeConfig(desk, [entry()]);
+    assert.match((await call("run", kubectl)).error, /ENOENT/);
   });
 });
