@@ -17,7 +17,6 @@ set(archive_folder /usr/lib/${CMAKE_LIBRARY_ARCHITECTURE})
 if(SANDY_PORTABLE)
   file(GLOB sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/lib/portable/*.cc)
   add_library(sandy_portable OBJECT ${sources})
-  set_target_properties(sandy_portable PROPERTIES DISABLE_PRECOMPILE_HEADERS ON)
 endif()
 
 # An archive's own time is that of its release, so an update would not make the programs look outdated.

@@ -15,11 +15,12 @@ function addTests(root, deb) {
   runAtBoot(root, "/usr/libexec/sandy/node --test-reporter=tap /opt/tests/package/guest.mjs");
 }
 
+// The tests need useradd, which a minimal Debian 13 lacks.
 for (const [release, suite] of [["12", "bookworm"], ["13", "trixie"]]) {
   test(`the .deb works on a Debian ${release} that has nothing else, under systemd and cgroup v2`, async (t) => {
     const root = join(scratchFolder(t), "root");
     const deb = builtPackage("deb");
-    await bootstrap(root, deb, { suite });
+    await bootstrap(root, deb, { suite, include: ["passwd"] });
     assert.equal(Number.parseInt(readFileSync(join(root, "etc/debian_version"), "utf8")), Number(release));
     addTests(root, deb);
     // The guest cannot reach a registry to build one.
