@@ -54,5 +54,8 @@ endforeach()
 foreach(file package.json package-lock.json bridge/package.json bridge/package-lock.json botocore.txt)
   configure_file(packages/${file} ${SANDY_SHARE_DIR}/packages/${file} COPYONLY)
 endforeach()
+# This is part of the image's recipe, so that a release with only a newer Node rebuilds the image too.
+execute_process(COMMAND ${SANDY_NODE} --version OUTPUT_VARIABLE node_version COMMAND_ERROR_IS_FATAL ANY)
+file(CONFIGURE OUTPUT ${SANDY_SHARE_DIR}/packages/node-version CONTENT "${node_version}")
 file(MAKE_DIRECTORY ${SANDY_LIBEXEC_DIR})
 file(CREATE_LINK ${SANDY_NODE} ${SANDY_LIBEXEC_DIR}/node SYMBOLIC)

@@ -72,8 +72,8 @@ Tool ImageTool(const Daemon& daemon) {
   return {.name = "sandy_image",
           .title = "Manage the image",
           .description =
-              "Create the shared sandbox image if a run says that it is missing, or delete it. It "
-              "takes minutes: call again to keep waiting.",
+              "Create the shared sandbox image if a run asks for it, or delete it. An outdated one "
+              "often still serves. It takes minutes: call again to keep waiting.",
           .parameters = {{.name = "action", .required = true, .choices = {"create", "delete"}},
                          {.name = "force", .type = Type::kBoolean}},
           .hints = {.idempotent = true},

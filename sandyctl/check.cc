@@ -64,15 +64,19 @@ client::Json ToJson(const v1::DaemonStatus& status, const std::string& socket) {
           {"warm", ToJson(status.warm())}};
 }
 
+std::string Describe(const v1::Image& image) {
+  if (image.state() == v1::Image::READY) return client::DescribeState(image);
+  return client::DescribeState(image) +
+         (image.building() ? "; a build is under way" : "; build it with `sandyctl image create`");
+}
+
 std::string Describe(const v1::DaemonStatus& status, const std::string& socket) {
-  const bool has_image = status.image().state() == v1::Image::READY;
   std::vector<Row> summary = {
       {"daemon:", absl::StrCat("sandyd ", status.version(), " at ", socket)},
       {"user:", absl::StrCat(status.user(), " (uid ", status.uid(),
                              status.is_operator() ? ", operator)" : ")")},
       {"grant:", status.grant().empty() ? "none, so you cannot run scripts" : status.grant()},
-      {"image:", client::StateName(status.image()) +
-                     (has_image ? "" : "; build it with `sandyctl image create`")},
+      {"image:", Describe(status.image())},
       {"warm:", Describe(status.warm())},
   };
   if (status.low_on_disk()) summary.push_back({"disk:", "sandyd's state folder is nearly full"});

@@ -18,8 +18,7 @@ using Level = Finding::Level;
 }  // namespace
 
 bool IsReady(const v1::DaemonStatus& status) {
-  return status.image().state() == v1::Image::READY &&
-         std::ranges::none_of(status.state_problems(), NeedsRepair) &&
+  return status.image().usable() && std::ranges::none_of(status.state_problems(), NeedsRepair) &&
          std::ranges::any_of(status.backends(), [](const v1::BackendStatus& backend) {
            return backend.granted() && backend.usable();
          });

@@ -70,7 +70,7 @@ std::string HowToGetGrant() {
 Finding ExamineImage(const v1::Image& image) {
   if (image.state() == v1::Image::READY)
     return {"image", Level::kOk, "Node " + image.node_version()};
-  return {"image", Level::kFailure, client::StateName(image),
+  return {"image", image.usable() ? Level::kWarning : Level::kFailure, client::DescribeState(image),
           image.building() ? "Wait for the build: `sandyctl image create` follows it."
                            : "Run `sandyctl image create`."};
 }

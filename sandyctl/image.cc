@@ -16,8 +16,8 @@ namespace {
 
 absl::StatusOr<int> PrintImage(const Context& context, const v1::Image& image) {
   if (context.json) return FinishJson(client::ToJson(image));
-  std::vector<Row> rows = {
-      {"state:", client::StateName(image) + (image.building() ? " (a build is under way)" : "")}};
+  std::vector<Row> rows = {{"state:", client::DescribeState(image) +
+                                          (image.building() ? " (a build is under way)" : "")}};
   if (!image.id().empty()) {
     rows.push_back({"id:", image.id()});
     rows.push_back({"created:", FormatUnixMillis(image.created_at_ms())});

@@ -92,6 +92,7 @@ absl::StatusOr<Installation> Installation::Find() {
 
 void Installation::AddPackages(const std::set<std::string>& pinned) {
   if (pinned.empty()) return;
+  added_packages = pinned;
   recipe_files["sandy/packages/extra.json"] = "[\"" + absl::StrJoin(pinned, "\",\"") + "\"]";
 }
 

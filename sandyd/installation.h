@@ -44,6 +44,7 @@ struct Installation {
       runner_files;  // For those that run sandy-runner: the Python module and bash's start-up file.
   FileSet pypi_files;    // For the jails that install a server from PyPI.
   FileSet recipe_files;  // For the image's builder: its programs and the lockfile.
+  std::set<std::string> added_packages;
 };
 
 }  // namespace sandy

@@ -11,8 +11,15 @@ std::string StateName(const v1::Image& image) {
   return absl::AsciiStrToLower(v1::Image::State_Name(image.state()));
 }
 
+std::string DescribeState(const v1::Image& image) {
+  if (image.state() != v1::Image::OUTDATED) return StateName(image);
+  return image.usable() ? "outdated, but runs use it until a new one is built"
+                        : "outdated, and runs are refused until a new one is built";
+}
+
 Json ToJson(const v1::Image& image) {
-  Json json = {{"state", StateName(image)}, {"building", image.building()}};
+  Json json = {
+      {"state", StateName(image)}, {"usable", image.usable()}, {"building", image.building()}};
   if (image.id().empty()) return json;
   json["id"] = image.id();
   json["createdAt"] = FormatTimestamp(absl::FromUnixMillis(image.created_at_ms()));

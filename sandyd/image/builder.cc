@@ -11,6 +11,7 @@
 #include "lib/base/sandbox_layout.h"
 #include "lib/base/text.h"
 #include "lib/base/time.h"
+#include "sandyd/image/fitness.h"
 #include "sandyd/image/seal.h"
 #include "sandyd/jails/libraries.h"
 
@@ -127,6 +128,7 @@ absl::StatusOr<image::Manifest> BuildImage(const Installation& installation, Jai
   RETURN_IF_ERROR(RunStages(installation, jailer, network, staging, progress, abandon));
   progress("sealing the image");
   RETURN_IF_ERROR(Assemble(staging));
+  RETURN_IF_ERROR(WriteAddedPackages(image, installation.added_packages));
   RETURN_IF_ERROR(ReplaceFile(image / "recipe", RecipeStamp(installation), 0644));
   return SealImage(installation, image);
 }
@@ -138,6 +140,7 @@ absl::StatusOr<image::Manifest> SealImage(const Installation& installation, cons
   image::Manifest manifest;
   manifest.set_id(tree.digest);
   manifest.set_recipe(Sha256OfFiles(installation.recipe_files));
+  manifest.set_layout(kImageLayout);
   manifest.set_created_at_ms(NowMs());
   manifest.set_node_version(Printable(version));
   manifest.set_files(tree.files);

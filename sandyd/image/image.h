@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <string>
 
 #include "sandy/internal/image.pb.h"
@@ -16,6 +17,7 @@ struct Image {
 
   std::string folder;
   image::Manifest manifest;
+  std::set<std::string> added_packages;  // From the policy under which it was built.
 };
 
 // Mounts each top-level entry of an image's root in the jail, read-only.

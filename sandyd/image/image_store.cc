@@ -10,6 +10,7 @@
 #include "lib/base/limits.h"
 #include "lib/base/log.h"
 #include "lib/base/trusted_path.h"
+#include "sandyd/image/fitness.h"
 #include "sandyd/image/seal.h"
 
 namespace sandy {
@@ -26,12 +27,12 @@ absl::StatusOr<std::unique_ptr<ImageStore>> ImageStore::Open(const std::string& 
   RETURN_IF_ERROR(OpenTrusted(folder, /*create_mode=*/0700).status());
   auto store = std::make_unique<ImageStore>(folder);
 
-  Image image;
+  image::Manifest manifest;
   const std::string link = fs::path(folder) / kCurrent;
-  const absl::StatusOr<std::string> manifest = ReadFile(link + kManifest, 4 * kKiB);
-  if (!absl::IsNotFound(manifest.status())) RETURN_IF_ERROR(manifest.status());
-  if (manifest.ok() && image.manifest.ParseFromString(*manifest) && !image.manifest.id().empty()) {
-    image.folder = fs::path(folder) / image.manifest.id();
+  const absl::StatusOr<std::string> stored = ReadFile(link + kManifest, 4 * kKiB);
+  if (!absl::IsNotFound(stored.status())) RETURN_IF_ERROR(stored.status());
+  if (stored.ok() && manifest.ParseFromString(*stored) && !manifest.id().empty()) {
+    ASSIGN_OR_RETURN(Image image, LoadImage(fs::path(folder) / manifest.id(), manifest));
     const absl::MutexLock lock(&store->mutex_);
     store->current_ = std::make_shared<const Image>(std::move(image));
   }
@@ -57,6 +58,7 @@ absl::Status ImageStore::Publish(const std::string& built, const image::Manifest
   const std::string home = fs::path(folder_) / manifest.id();
   if (rename(built.c_str(), home.c_str()) < 0 && errno != ENOTEMPTY) return ErrnoError(home);
   RETURN_IF_ERROR(ReplaceFile(home + kManifest, manifest.SerializeAsString(), 0644));
+  ASSIGN_OR_RETURN(Image image, LoadImage(home, manifest));
 
   // Sync the tree before switching the link, so that a crash cannot leave an incomplete image
   // current.
@@ -68,7 +70,7 @@ absl::Status ImageStore::Publish(const std::string& built, const image::Manifest
   const absl::MutexLock lock(&mutex_);
   RETURN_IF_ERROR(Sys(renameat(AT_FDCWD, draft.c_str(), store.get(), kCurrent), "switch images"));
   if (current_) retired_.emplace(current_->manifest.id(), current_);
-  current_ = std::make_shared<const Image>(Image{home, manifest});
+  current_ = std::make_shared<const Image>(std::move(image));
   return absl::OkStatus();
 }
 

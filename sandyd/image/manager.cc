@@ -8,6 +8,7 @@
 #include "lib/base/log.h"
 #include "lib/base/thread.h"
 #include "lib/base/time.h"
+#include "sandyd/image/fitness.h"
 
 namespace sandy {
 namespace {
@@ -30,12 +31,17 @@ ImageManager::~ImageManager() { Stop(); }
 
 absl::StatusOr<std::shared_ptr<const Image>> ImageManager::Acquire() const {
   std::shared_ptr<const Image> image = store_.Current();
-  if (image && image->manifest.recipe() == recipe_) return image;
+  const absl::Status usable = CheckUsable(image.get());
+  if (usable.ok()) return image;
   return absl::FailedPreconditionError(absl::StrCat(
-      image ? "the sandbox image is from another release of Sandy, or the policy's packages changed"
-            : "there is no sandbox image",
-      building_ ? "; wait for the build that is under way" : "; build it",
+      Message(usable), building_ ? "; a new one is being built, so wait for it" : "; build one",
       R"( with `sandyctl image create`, or the tool sandy_image with action "create")"));
+}
+
+absl::Status ImageManager::CheckUsable(const Image* image) const {
+  if (image == nullptr) return absl::FailedPreconditionError("there is no sandbox image");
+  if (image->manifest.recipe() == recipe_) return absl::OkStatus();
+  return CheckFitness(*image, installation_.added_packages);
 }
 
 absl::StatusOr<std::shared_ptr<const policy::AwsAccessTable>> ImageManager::AwsTable(
@@ -61,6 +67,7 @@ v1::Image ImageManager::Describe() const {
   }
   const image::Manifest& manifest = image->manifest;
   view.set_state(manifest.recipe() == recipe_ ? v1::Image::READY : v1::Image::OUTDATED);
+  view.set_usable(CheckUsable(image.get()).ok());
   view.set_id(manifest.id());
   view.set_created_at_ms(manifest.created_at_ms());
   view.set_node_version(manifest.node_version());
@@ -154,7 +161,7 @@ void ImageManager::AwaitBuild() {
 absl::StatusOr<std::shared_ptr<ImageManager::Build>> ImageManager::JoinOrStart(
     const audit::Subject& who, bool force) {
   const absl::MutexLock lock(&mutex_);
-  if (!force && Acquire().ok()) return nullptr;
+  if (!force && Describe().state() == v1::Image::READY) return nullptr;
   if (build_) return build_;
   if (stopping_) return absl::UnavailableError("sandyd is stopping");
   RETURN_IF_ERROR(audit_.Append("image_build", who, {{"recipe", recipe_}}).status());
@@ -182,12 +189,15 @@ void ImageManager::RunBuild(const audit::Subject& who, Build& build) {
   // Set the result last, so that a caller who sees it also sees that the build has ended.
   const absl::MutexLock build_lock(&build.mutex);
   const bool no_boundary = absl::IsUnavailable(id.status());
+  const char* failure = Describe().usable() ? "cannot build the image, so runs keep the old one"
+                                            : "cannot build the image";
   build.result =
       WithCode(no_boundary ? absl::StatusCode::kUnavailable : absl::StatusCode::kInternal,
-               Annotate(id.status(), "cannot build the image"));
+               Annotate(id.status(), failure));
 }
 
 absl::StatusOr<std::string> ImageManager::BuildAndPublish(const Progress& progress) {
+  if (Describe().usable()) progress("runs go on with the old image until this one is built");
   ASSIGN_OR_RETURN(const std::string staging, store_.MakeStaging());
   ASSIGN_OR_RETURN(const image::Manifest manifest,
                    BuildImage(installation_, jailer_, policy_.Get()->proto().network(), staging,

@@ -25,7 +25,8 @@ class ImageManager {
                ImageStore& store, audit::Log& audit);
   ~ImageManager();
 
-  // The image for a run. FAILED_PRECONDITION, with the remedy, if none is ready.
+  // The image for a run, which may be an outdated one that is fit to serve. FAILED_PRECONDITION,
+  // with the remedy, if there is none.
   absl::StatusOr<std::shared_ptr<const Image>> Acquire() const;
 
   // What each AWS operation of the image's SDK does.
@@ -60,6 +61,7 @@ class ImageManager {
     std::optional<absl::Status> result ABSL_GUARDED_BY(mutex);
   };
 
+  absl::Status CheckUsable(const Image* image) const;
   absl::StatusOr<std::shared_ptr<Build>> JoinOrStart(const audit::Subject& who, bool force);
   void RunBuild(const audit::Subject& who, Build& build);
   absl::StatusOr<std::string> BuildAndPublish(const Progress& progress);

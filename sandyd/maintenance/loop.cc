@@ -60,6 +60,7 @@ void MaintenanceLoop::RunCleanup(const std::stop_token& stop) {
       const audit::Head head = daemon_.audit->synced_head();
       if (std::exchange(announced, head.seq) != head.seq) AnnounceHead(head, *daemon_.host_key);
     }
+    if (daemon_.image_store->HasReleased()) daemon_.images->Sweep();
     daemon_.disk->UpdateSpareFile();
     daemon_.RecordStart().IgnoreError();  // A failure was already logged at start-up.
     if (!can_rotate) continue;
@@ -89,7 +90,6 @@ void MaintenanceLoop::ApplyRetention(const v1::RetentionSettings& retention) {
   LogIfError(daemon_.packages->RemoveUnusedSince(DaysAgo(retention.package_days())),
              "remove unused packages");
   LogIfError(daemon_.store->masked_objects().DeleteExpired(), "forget old masked objects");
-  if (daemon_.image_store->HasReleased()) daemon_.images->Sweep();
 }
 
 }  // namespace sandy

@@ -233,8 +233,9 @@ absl::Status CreateImage(const Daemon& daemon, const AdmittedCall& call, bool fo
     return send(event);
   };
   v1::ImageEvent last;
+  const std::string old_id = daemon.images->Describe().id();
   ASSIGN_OR_RETURN(*last.mutable_image(), daemon.images->Create(call.Subject(), force, report));
-  if (force) {
+  if (force || last.image().id() != old_id) {
     daemon.pool->RetireAll();  // Pooled sandboxes keep the old image on disk.
     daemon.servers->RetireAll();
     daemon.images->Sweep();

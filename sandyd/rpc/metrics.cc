@@ -100,7 +100,10 @@ v1::Metrics GetMetrics(const Daemon& daemon, const Gate& gate) {
   gauge("state_free_bytes", "Free space on the state folder's disk.",
         FreeBytes(daemon.state_folder).value_or(0));
   gauge("audit_seq", "The seq of the last audit record.", daemon.audit->head().seq);
-  gauge("image_ready", "1 if runs have an image.", daemon.images->Acquire().ok() ? 1 : 0);
+  const v1::Image image = daemon.images->Describe();
+  gauge("image_ready", "1 if runs have an image.", image.usable() ? 1 : 0);
+  gauge("image_outdated", "1 if the image needs to be rebuilt.",
+        image.state() == v1::Image::OUTDATED ? 1 : 0);
   return std::move(out).Finish();
 }
 

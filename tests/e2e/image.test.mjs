@@ -1,17 +1,18 @@
 // Making and deleting the image, on daemons that do not share the tests' one.
 import assert from "node:assert/strict";
-import { readFileSync, readdirSync, writeFileSync } from "node:fs";
+import { readFileSync, readdirSync } from "node:fs";
 import { createServer } from "node:http";
 import { join } from "node:path";
 import { test } from "node:test";
 import { ALICE, BOB, Daemon, grant, startDaemon } from "../support/daemon.mjs";
-import { jailCgroups, processes, startAndWait, UNTIL_GO } from "../support/host.mjs";
-import { copyImages } from "../support/images.mjs";
+import { isAlive, jailCgroups, processes, startAndWait, UNTIL_GO } from "../support/host.mjs";
+import { placeOldImage } from "../support/images.mjs";
 import { IMAGES } from "../support/paths.mjs";
-import { listen, run, waitFor } from "../support/process.mjs";
+import { listen, waitFor } from "../support/process.mjs";
 import { skipSlow } from "../support/quick.mjs";
+import { configOf, fixtureServer, hostingAs, mcpGrant } from "../support/servers.mjs";
 
-const policy = grant(ALICE, "manage_images: true") + grant(BOB);
+const policy = grant(ALICE, "manage_images: true") + grant(BOB, mcpGrant());
 const state = async (user) => (await user.ctl("image", "show", "--json")).json.state;
 
 test("a failed build says why and leaves nothing, and npm runs jailed", async (t) => {
@@ -32,6 +33,7 @@ test("a failed build says why and leaves nothing, and npm runs jailed", async (t
   const npm = processes(daemon).find(({ command }) => command.startsWith("npm"));
   assert.deepEqual([npm.field("CapBnd"), npm.field("Seccomp")], ["0".repeat(16), "2"]);
   assert.ok(parseInt(npm.field("Uid")) >= 0x71000000);
+  assert.match((await bob.run("")).detail, /no sandbox image; a new one is being built/);
   holding = false;
   for (const response of held) response.writeHead(404).end();
 
@@ -42,27 +44,36 @@ test("a failed build says why and leaves nothing, and npm runs jailed", async (t
   assert.deepEqual(jailCgroups(daemon), []);
 });
 
-test("an outdated image is refused, anyone may replace it, and deleting needs manage_images", { skip: skipSlow }, async (t) => {
+test("anyone may replace an outdated image, work moves over, and deleting needs manage_images", { skip: skipSlow }, async (t) => {
   const daemon = new Daemon({ policy, images: null });
   t.after(() => daemon.destroy());
   const images = join(daemon.stateDir, "images");
-  await copyImages(IMAGES, images);
-  // The manifest holds the id, and then the recipe's digest.
-  const manifest = join(images, "current/manifest");
-  const text = readFileSync(manifest, "latin1");
-  const [id, recipe] = text.match(/[0-9a-f]{64}/g);
-  await run("rm", [manifest]);
-  writeFileSync(manifest, text.replace(recipe, "0".repeat(64)), "latin1");
+  const oldId = placeOldImage(daemon);
+  const [id] = readFileSync(join(IMAGES, "current/manifest"), "latin1").match(/[0-9a-f]{64}/);
   await daemon.start();
   const [alice, bob] = [daemon.user(ALICE), daemon.user(BOB)];
+  const [hosting, config] = [await hostingAs(t, bob), configOf(fixtureServer(daemon))];
+  const serverInstance = async () => JSON.parse((await hosting.gather(config, ["seen"]))[0].text).instance;
+  const runners = () => processes(daemon).filter(({ command }) => /runner\.js|checker\.js/.test(command));
   assert.equal(await state(bob), "outdated");
-  assert.match((await bob.run("")).detail, /another release/);
+  const oldInstance = await serverInstance();
+  const early = await startAndWait(bob, `${UNTIL_GO} console.log((await import("yaml")).parse("5"));`);
+  await alice.run("");
+  const onOldImage = runners().map(({ pid }) => pid);
 
   // Two callers share one build, and the same lockfile gives the same image.
   const builds = await Promise.all([bob, alice].map((user) => user.ctl("image", "create", "--json")));
   assert.deepEqual(builds.map(({ json }) => json.id), [id, id]);
-  assert.match(builds[0].stderr, /downloaded \d+ packages/);
+  assert.match(builds[0].stderr, /runs go on with the old image[^]*downloaded \d+ packages/);
   assert.equal(daemon.audit().filter(({ type }) => type === "image_build").length, 1);
+
+  // The old image stays for the run that has it. Once that ends, nothing holds it.
+  assert.ok(readdirSync(images).includes(oldId));
+  bob.write(join(early.session.outputPath, "go"), "");
+  assert.equal((await early.running.done).stdout, "started\n5\n");
+  await waitFor("the old image to be removed", () => !readdirSync(images).includes(oldId), 120);
+  assert.deepEqual(onOldImage.filter(isAlive), []);
+  assert.notEqual(await serverInstance(), oldInstance);
 
   for (const command of [["delete"], ["create", "--force"]]) {
     const refused = await bob.ctl("image", ...command);
@@ -72,7 +83,6 @@ test("an outdated image is refused, anyone may replace it, and deleting needs ma
 
   // Deleting it retires what waits, but a run that holds it can still load from it.
   await alice.run("");
-  const runners = () => processes(daemon).filter(({ command }) => /runner\.js|checker\.js/.test(command));
   await waitFor("a checker and two ready sandboxes", () => runners().length === 3);
   const { session, running } = await startAndWait(bob, `${UNTIL_GO} console.log((await import("yaml")).parse("6"));`);
   assert.equal((await alice.ctl("image", "delete")).code, 0);

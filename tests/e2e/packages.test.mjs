@@ -46,10 +46,7 @@ test("a package that is missing, or would displace one of the image's, fails the
 
 test("the image is outdated once the policy adds a package", async (t) => {
   const user = (await startDaemon(t, { policy: grant(ALICE) + image(["dayjs@1.11.13"]) })).user();
-  assert.equal((await user.ctl("image", "show", "--json")).json.state, "outdated");
-  const { code, stderr } = await user.ctl("search", "dayjs");
-  assert.notEqual(code, 0);
-  assert.match(stderr, /sandyctl image create/);
+  assert.partialDeepStrictEqual((await user.ctl("image", "show", "--json")).json, { state: "outdated", usable: true });
 });
 
 test("added packages can be imported and searched", { skip: skipSlow }, async (t) => {
@@ -106,5 +103,12 @@ test("added packages can be imported and searched", { skip: skipSlow }, async (t
   await t.test("though an added AWS client is shown as one that the gateway does not know", async () => {
     const { allowed, reason } = await find("@aws-sdk/client-polly", "DescribeVoicesCommand");
     assert.deepEqual([allowed, reason], [false, "the gateway knows only the AWS clients that come with Sandy"]);
+  });
+
+  await t.test("until the policy drops one", async () => {
+    await daemon.reload(policy.replace('packages: "zod@3.25.76"', ""));
+    await daemon.stop();
+    await daemon.start();
+    assert.match((await alice.run("")).detail, /has the package "zod@3.25.76", which the policy does not list/);
   });
 });
