@@ -27,8 +27,7 @@ before(async () => {
   await must("tar", "--extract", "--file", builtPackage("tar.gz"), "--directory", join(root, "opt"), "--strip-components=1");
   await must("install", "--directory", "--mode=700", join(root, "var/lib/sandy"));
   await must("cp", "--archive", "--link", IMAGES, join(root, "var/lib/sandy/images"));
-  const landlock = "--system-call-filter=landlock_create_ruleset landlock_add_rule landlock_restrict_self";
-  container = await bootContainer(root, ["--private-network", landlock]);
+  container = await bootContainer(root, ["--private-network"]);
   await sh("useradd --create-home member");
 });
 
