@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { chmodSync, existsSync, globSync, mkdirSync, readFileSync, readdirSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { after, describe, test } from "node:test";
+import { after, before, describe, test } from "node:test";
 import { BACKENDS } from "../support/backends.mjs";
 import { Desk } from "../support/clients.mjs";
 import { ALICE, Daemon, grant } from "../support/daemon.mjs";
@@ -55,9 +55,11 @@ async function doctor(daemon, wrapper = []) {
   return Object.fromEntries(JSON.parse(stdout).checks.map(({ check, result, detail }) => [check, `${result}: ${detail}`]));
 }
 
-describe("with no user namespaces", async () => {
+describe("with no user namespaces", () => {
   const wrapper = without("user-namespaces");
-  const daemon = await startUnder({ after }, wrapper);
+  let daemon;
+  before(() => (daemon = new Daemon({ policy: POLICY })).start(wrapper));
+  after(() => daemon.destroy());
   const copyOf = (path) => globSync(`${daemon.stateDir}/copies/${ALICE}/*/files/${path}`)[0];
 
   test("runs share the output folder, and the doctor says how", async () => {
@@ -90,10 +92,10 @@ describe("with no user namespaces", async () => {
     const call = await rpcAs(t, daemon.user());
     const stamps = async () => (await call("ListCopy", { name })).entries.map(({ stamp }) => stamp);
     await sh("echo a > edited; echo a > kept");
-    const before = await stamps();
+    const earlier = await stamps();
     await sh("true");
     await sh("cp -p edited /tmp/was; echo b > edited; touch -r /tmp/was edited");
-    assert.deepEqual((await stamps()).map((stamp, index) => stamp === before[index]), [false, true]);
+    assert.deepEqual((await stamps()).map((stamp, index) => stamp === earlier[index]), [false, true]);
   });
 
   test("a second client's files reach the run that is under way, and its own run follows", async () => {
