@@ -22,7 +22,7 @@ sandy_library(sandy_bundle FOLDERS bundle PUBLIC sandy_report PkgConfig::ABSL_CO
 sandy_library(sandy_replay FOLDERS replay PUBLIC sandy_evidence PRIVATE sandy_crypto)
 sandy_library(sandy_gather FOLDERS gather PUBLIC sandy_config sandy_report PRIVATE sandy_policy)
 sandy_library(sandy_import FOLDERS import
-  PUBLIC sandy_config PRIVATE sandy_crypto sandy_policy)
+  PUBLIC sandy_config PRIVATE sandy_crypto sandy_masking sandy_policy PkgConfig::RE2)
 sandy_library(sandy_ask FOLDERS ask PUBLIC sandy_gather PRIVATE CURL::libcurl PkgConfig::RE2)
 # Without this, valijson aborts on a schema that it cannot read.
 target_compile_definitions(sandy_ask PRIVATE VALIJSON_USE_EXCEPTIONS=1)

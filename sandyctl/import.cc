@@ -11,6 +11,7 @@
 #include "lib/base/crypto.h"
 #include "lib/base/text.h"
 #include "sandyctl/commands.h"
+#include "sandyctl/login.h"
 #include "sandyctl/print.h"
 
 namespace sandy::ctl {
@@ -94,14 +95,24 @@ absl::StatusOr<int> Repin(const Context& context, const importer::Flags& flags) 
 absl::StatusOr<int> Import(const Context& context, const ImportFlags& given) {
   if (given.repin) return Repin(context, given.import);
   importer::Flags flags = given.import;
-  if (flags.source.empty()) {
+  if (flags.source.empty() && flags.url.empty() && context.trailing.empty()) {
     return absl::InvalidArgumentError(
-        "name a URL, a file, or - for stdin. See `sandyctl import --help`");
+        "name a package, a file or a URL, or put a command after --, as in `sandyctl import -- npx "
+        "-y NAME`. See `sandyctl import --help`");
   }
   flags.config = context.config;
   flags.arguments = context.trailing;
-  ASSIGN_OR_RETURN(const importer::Outcome outcome,
-                   importer::Import(flags, importer::AskOnTerminal()));
+  importer::Surroundings with = {
+      .daemon = context.daemon,
+      .ask = importer::AskOnTerminal(),
+      .find_release = importer::AskRegistries(flags, client::CurrentEnvironment()),
+      .progress = Note};
+  if (with.ask) {
+    with.log_in = [](const config::ServerConfig& server) {
+      return LogInOnTerminal(server, /*use_device_code=*/false).status();
+    };
+  }
+  ASSIGN_OR_RETURN(const importer::Outcome outcome, importer::Import(flags, with));
   return Finish(context.json ? outcome.json + "\n" : outcome.text);
 }
 
@@ -112,24 +123,45 @@ void AddImportCommand(Command& root) {
   importer::Flags& flags = given->import;
   Behaviour behaviour = WithFlags(given, Import);
   behaviour.takes_trailing = true;
-  root.Add("import", "Add an MCP server to your config. A package's arguments may follow --")
+  root.Add("import",
+           "Add MCP servers to your config. A command, or a source's arguments, may follow --")
       .Text("source", "SOURCE", flags.source,
-            "A server.json or a manifest: a URL, a file, or - for stdin. With --repin, a server")
+            "npm:NAME, pypi:NAME, an MCP Registry name, or a file, a URL or - for JSON. With "
+            "--repin, a server")
       .Flag("--apply", flags.apply,
-            "Change the config. Without it, the server is only reviewed and staged")
+            "Change or create the config. Without it, the server is only reviewed and staged")
       .Flag("-y,--yes", flags.yes,
             "Download, apply or repin without confirming. It allows no host or secret")
       .Texts("--tools", "SERVER=A,B", flags.tools, "The tools that may be called")
-      .Text("--registry-source", "package|remote", flags.registry_source,
-            "Run it here in a sandbox, or call someone else's host")
-      .Text("--package", "NAME", flags.package, "Which of several packages")
-      .Text("--remote", "URL", flags.remote, "Which of several remotes")
-      .Text("--pin", "VERSION", flags.pin, "The package's version, in place of the file's")
+      .Flag("--all-tools", flags.all_tools,
+            "Start the server in a sandbox, and allow each tool that it offers now")
+      .Texts("--server", "NAME", flags.servers, "Which of a file's servers (default: all)")
       .Text("--name", "NAME", flags.name, "The server's name in your config")
+      .Text("--pin", "VERSION", flags.pin,
+            "The package's version (default: the source's, or the latest)")
+      .Text("--url", "URL", flags.url, "A remote server's address, alone or in place of the file's")
+      .Flag("--oauth", flags.oauth, "Log in to the remote server with OAuth")
       .Texts("--allow-host", "HOST[:PORT]", flags.allow_host, "Add a host to allowed_network")
+      .Texts("--allow-path", "FOLDER", flags.allow_path, "Add a folder to allowed_paths")
       .Texts("--allow-env", "NAME[@HOST]", flags.allow_env,
              "Give it your variable: to a remote as its token; with @HOST, as a placeholder")
       .Texts("--env", "NAME=VALUE", flags.env, "Set a variable that is no secret")
+      .Flag("--allow-aws", flags.allow_aws, "Let it read AWS with your default credentials")
+      .Texts("--profile", "NAME", flags.profiles, "Let it read AWS with this profile")
+      .Flag("--allow-kubernetes", flags.allow_kubernetes,
+            "Let it read Kubernetes with your current context")
+      .Texts("--kube-context", "NAME", flags.kube_contexts,
+             "Let it read Kubernetes with this context")
+      .Text("--registry-source", "package|remote", flags.registry_source,
+            "Of a server.json: run it here in a sandbox, or call someone else's host")
+      .Text("--package", "NAME", flags.package, "Which of a server.json's packages")
+      .Text("--remote", "URL", flags.remote, "Which of a server.json's remotes")
+      .Text("--npm-registry", "URL", flags.npm_registry,
+            "Where to look up a version (default: as npm does)")
+      .Text("--pypi-index", "URL", flags.pypi_index,
+            "Where to look up a version (default: as pip does)")
+      .Text("--mcp-registry", "URL", flags.mcp_registry,
+            "Where to look up a registry name (default: the official one)")
       .Text("--sha256", "HEX", flags.sha256, "Refuse a file with any other hash")
       .Flag("--repin", given->repin,
             "Show tools that changed since they were pinned, and accept them")

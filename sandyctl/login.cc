@@ -1,4 +1,4 @@
-#include "client/oauth/login.h"
+#include "sandyctl/login.h"
 
 #include <unistd.h>
 
@@ -41,29 +41,16 @@ absl::StatusOr<int> LogInToServer(const Context& context, const LoginFlags& flag
     return absl::InvalidArgumentError(
         server.name + R"( does not use OAuth; if it should, give it "auth": {"type": "oauth"})");
   }
-  const client::Environment environment = client::CurrentEnvironment();
-  oauth::LoginRequest request = {.url = server.url,
-                                 .sse = server.transport == "sse",
-                                 .settings = *server.oauth,
-                                 .use_device_code = flags.device,
-                                 .input = STDIN_FILENO,
-                                 .say = [](const std::string& line) { Note(line); }};
-  ASSIGN_OR_RETURN(request.client_id,
-                   config::Expand(request.settings.client_id, "auth.client_id", environment));
-  if (const std::string& secret = request.settings.secret_variable; !secret.empty()) {
-    RETURN_IF_ERROR(config::Resolve(secret, "auth.client_secret", environment).status());
-  }
-  const absl::StatusOr<oauth::LoginSummary> done = oauth::LogIn(request, environment);
-  RETURN_IF_ERROR(Annotate(done.status(), "cannot log in to " + server.name));
+  ASSIGN_OR_RETURN(const oauth::LoginSummary done, LogInOnTerminal(server, flags.device));
   if (context.json) {
     return FinishJson({{"server", server.name},
-                       {"provider", done->provider},
-                       {"scope", done->scope},
-                       {"renews", done->renews}});
+                       {"provider", done.provider},
+                       {"scope", done.scope},
+                       {"renews", done.renews}});
   }
   return Finish(absl::StrCat(
-      "Logged in to ", server.name, " through ", done->provider, ".\n",
-      done->renews ? "" : "It gave no refresh token, so log in again when the token expires.\n"));
+      "Logged in to ", server.name, " through ", done.provider, ".\n",
+      done.renews ? "" : "It gave no refresh token, so log in again when the token expires.\n"));
 }
 
 absl::StatusOr<int> LogOutOfServer(const Context& context, const LoginFlags& flags) {
@@ -83,6 +70,25 @@ absl::StatusOr<int> LogOutOfServer(const Context& context, const LoginFlags& fla
 }
 
 }  // namespace
+
+absl::StatusOr<oauth::LoginSummary> LogInOnTerminal(const config::ServerConfig& server,
+                                                    bool use_device_code) {
+  const client::Environment environment = client::CurrentEnvironment();
+  oauth::LoginRequest request = {.url = server.url,
+                                 .sse = server.transport == "sse",
+                                 .settings = *server.oauth,
+                                 .use_device_code = use_device_code,
+                                 .input = STDIN_FILENO,
+                                 .say = [](const std::string& line) { Note(line); }};
+  ASSIGN_OR_RETURN(request.client_id,
+                   config::Expand(request.settings.client_id, "auth.client_id", environment));
+  if (const std::string& secret = request.settings.secret_variable; !secret.empty()) {
+    RETURN_IF_ERROR(config::Resolve(secret, "auth.client_secret", environment).status());
+  }
+  absl::StatusOr<oauth::LoginSummary> done = oauth::LogIn(request, environment);
+  RETURN_IF_ERROR(Annotate(done.status(), "cannot log in to " + server.name));
+  return done;
+}
 
 void AddLoginCommands(Command& root) {
   const auto flags = std::make_shared<LoginFlags>();

@@ -213,8 +213,7 @@ absl::StatusOr<Config> FindAndLoad(const std::string& flag) {
   if (const std::optional<std::string> path = Find(flag)) return Load(*path);
   return absl::PermissionDeniedError(
       "there is no sandy.json in this folder; name a config with -c or SANDY_CONFIG, or create "
-      "sandy.json with {\"mcp_servers\": \"servers.json\"} and servers.json with {\"servers\": "
-      "[]}");
+      "one by adding a server with `sandyctl import`");
 }
 
 absl::StatusOr<Config> FromDocuments(const std::string& path, const Json& settings,

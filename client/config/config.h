@@ -72,6 +72,7 @@ struct ServerConfig {
   std::vector<std::string> hosts;
   std::vector<std::string> paths;
   bool has_all_hosts = false;  // It has no list of its own, so it gets every host of the config.
+  bool has_all_paths = false;
   std::optional<AwsChoice> aws;
   std::optional<KubernetesChoice> kubernetes;
 

@@ -68,6 +68,7 @@ void ReadHostsAndPaths(const Field& entry, const Config& config, ServerConfig& s
   server.has_all_hosts = !hosts.present();
   const Field paths = entry["allowed_paths"];
   server.paths = paths.present() ? ReadPaths(paths) : config.allowed_paths;
+  server.has_all_paths = !paths.present();
   for (const std::string& path : server.paths) {
     if (CoversPath(config.allowed_paths, path)) continue;
     paths.Fail(

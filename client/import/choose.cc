@@ -4,6 +4,7 @@
 
 #include <absl/strings/str_cat.h>
 
+#include "client/import/names.h"
 #include "lib/base/text.h"
 
 namespace sandy::importer {
@@ -82,13 +83,20 @@ absl::StatusOr<ServerOption> Choose(const std::vector<ServerOption>& offers, con
         Show(all)));
   }
   const bool mixed = wanted.front().offer->kind != wanted.back().offer->kind;
-  if (mixed || usable.size() > 1) return Pick(wanted, mixed, ask);
+  // Vendors publish one server to both registries, and npm's needs no Python on the host.
+  const Menu others = Where(usable, [](const Numbered& item) { return !item.offer->is_python; });
+  const Menu& best = others.empty() ? usable : others;
+  if (mixed || best.size() > 1) return Pick(wanted, mixed, ask);
 
-  ServerOption only = *usable[0].offer;
+  ServerOption only = *best[0].offer;
+  std::vector<std::string> passed;
   for (const auto& [number, offer] : wanted) {
-    if (offer->obstacle.empty()) continue;
-    only.notes.push_back(absl::StrCat(offer->label, " is passed over: ", offer->obstacle));
+    if (offer == best[0].offer) continue;
+    passed.push_back(offer->obstacle.empty()
+                         ? absl::StrCat(offer->label, " (--package ", number, " takes it)")
+                         : absl::StrCat(offer->label, " (", offer->obstacle, ")"));
   }
+  if (!passed.empty()) only.notes.push_back("passed over: " + Abridged(passed, 2));
   return only;
 }
 

@@ -131,7 +131,7 @@ absl::Status ChangeFiles(const std::vector<FileChange>& changes) {
 }
 
 absl::StatusOr<UniqueFd> LockFolderOf(const std::string& path) {
-  ASSIGN_OR_RETURN(const std::string real, RealPath(path));
+  const std::string real = RealPath(path).value_or(path);
   ASSIGN_OR_RETURN(UniqueFd folder, Open(DirName(real), O_RDONLY | O_DIRECTORY));
   const absl::Time deadline = After(absl::Seconds(kLockSeconds));
   // Where a file system cannot lock a folder, FileChange::before still catches another's edit.

@@ -23,8 +23,8 @@ struct FileChange {
 // it are put back.
 absl::Status ChangeFiles(const std::vector<FileChange>& changes);
 
-// Locks the folder that contains `path`, after symlinks, against other imports. Closing the result
-// unlocks it.
+// Locks the folder that contains `path`, after symlinks, against other imports. The file need not
+// exist. Closing the result unlocks it.
 absl::StatusOr<UniqueFd> LockFolderOf(const std::string& path);
 
 }  // namespace sandy::importer

@@ -1,6 +1,7 @@
 #include "client/import/options.h"
 
 #include <algorithm>
+#include <filesystem>
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/match.h>
@@ -11,6 +12,7 @@
 #include "client/config/manifest.h"
 #include "client/config/values.h"
 #include "lib/base/text.h"
+#include "policy/pypi.h"
 
 namespace sandy::importer {
 namespace {
@@ -27,18 +29,23 @@ absl::Status CheckWords(const Flags& flags) {
       (flags.sha256.size() != 64 || !std::ranges::all_of(flags.sha256, absl::ascii_isxdigit))) {
     return Misuse("--sha256", flags.sha256, "must be 64 hexadecimal digits");
   }
-  if (!flags.pin.empty() && !config::IsExactVersion(flags.pin)) {
+  if (!flags.pin.empty() && !config::IsExactVersion(flags.pin) &&
+      policy::NormalPypiVersion(flags.pin).empty()) {
     return Misuse("--pin", flags.pin, "must be an exact version, such as 1.2.3");
   }
   if (!flags.name.empty() && !config::IsServerName(flags.name)) {
     return Misuse("--name", flags.name,
                   "must be a lower-case letter and then up to 63 lower-case letters, digits and -");
   }
-  for (const auto* list : {&flags.tools, &flags.env, &flags.arguments}) {
+  if (const auto host = config::HostOfUrl(flags.url); !flags.url.empty() && !host.ok()) {
+    return absl::InvalidArgumentError("--url " + Message(host.status()));
+  }
+  for (const auto* list :
+       {&flags.tools, &flags.env, &flags.arguments, &flags.profiles, &flags.kube_contexts}) {
     if (std::ranges::all_of(*list, [](const auto& word) { return word == ToValidUtf8(word); })) {
       continue;
     }
-    return absl::InvalidArgumentError("--tools, --env and a server's arguments must be UTF-8");
+    return absl::InvalidArgumentError("each name, value and argument must be UTF-8");
   }
   return absl::OkStatus();
 }
@@ -71,7 +78,7 @@ absl::Status ParseTools(const std::string& text, Options& options) {
     const std::vector<std::string> tools = SplitTools(list);
     if (tools.empty() || absl::StrContains(list, '=')) return Misuse("--tools", text, kRule);
     if (absl::StrContains(list, '*')) {
-      return Misuse("--tools", text, "must name each tool, with no *");
+      return Misuse("--tools", text, "must name each tool, with no *; or use --all-tools");
     }
     std::vector<std::string>& all = options.tools[std::string(absl::StripAsciiWhitespace(server))];
     for (const std::string& tool : tools) AddOnce(all, tool);
@@ -102,12 +109,25 @@ absl::Status AllowVariable(const std::string& text, Options& options) {
   return absl::OkStatus();
 }
 
+absl::Status AllowPath(const std::string& text, Options& options) {
+  std::error_code error;
+  std::string path = std::filesystem::absolute(text, error).lexically_normal();
+  if (path.size() > 1 && path.back() == '/') path.pop_back();
+  if (!std::filesystem::is_directory(path, error) || path != ToValidUtf8(path)) {
+    return Misuse("--allow-path", text, "must be a folder that exists, with a name in UTF-8");
+  }
+  AddOnce(options.paths, std::move(path));
+  return absl::OkStatus();
+}
+
 }  // namespace
 
 absl::StatusOr<Options> Options::Parse(const Flags& flags) {
   Options options = {.flags = flags};
   RETURN_IF_ERROR(CheckWords(flags));
+  if (flags.source.empty()) options.command = std::exchange(options.flags.arguments, {});
   RETURN_IF_ERROR(ParseChoice(flags, options));
+  for (const std::string& text : flags.allow_path) RETURN_IF_ERROR(AllowPath(text, options));
   for (const std::string& text : flags.tools) RETURN_IF_ERROR(ParseTools(text, options));
   for (const std::string& text : flags.allow_host) {
     RETURN_IF_ERROR(AllowHost("--allow-host", text, options).status());

@@ -20,13 +20,25 @@ struct Flags {
   std::string package;
   std::string pin;
   std::string name;
+  std::string url;
+  std::string npm_registry;
+  std::string pypi_index;
+  std::string mcp_registry;
+  std::vector<std::string> servers;
   std::vector<std::string> tools;
   std::vector<std::string> allow_host;
   std::vector<std::string> allow_env;
+  std::vector<std::string> allow_path;
+  std::vector<std::string> profiles;
+  std::vector<std::string> kube_contexts;
   std::vector<std::string> env;
   std::vector<std::string> arguments;
   bool yes = false;
   bool apply = false;
+  bool all_tools = false;
+  bool allow_aws = false;
+  bool allow_kubernetes = false;
+  bool oauth = false;
 
   bool operator==(const Flags&) const = default;
 };
@@ -38,10 +50,13 @@ struct Options {
   static absl::StatusOr<Options> Parse(const Flags& flags);
 
   Flags flags;
+  // What followed -- if there is no source. `flags.arguments` is then empty.
+  std::vector<std::string> command;
   std::string kind;    // "package", "remote", or empty if the user has not chosen.
   std::string choice;  // Which one of that kind, or empty.
   Lists tools;         // By server. The key is empty for a list that names none.
   std::vector<std::string> hosts;
+  std::vector<std::string> paths;  // Absolute.
   Lists variables;  // Each variable that may be read, with the hosts that it is bound to.
   std::map<std::string, std::string> env;
 };

@@ -7,15 +7,18 @@
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_join.h>
 #include <absl/strings/str_replace.h>
-#include <absl/strings/str_split.h>
 #include <nlohmann/json.hpp>
 
 #include "client/config/command.h"
-#include "client/config/manifest.h"
+#include "client/config/secrets.h"
 #include "client/config/values.h"
+#include "client/import/command_line.h"
+#include "client/import/names.h"
+#include "client/import/package_settings.h"
+#include "client/import/pasted.h"
+#include "client/import/source.h"
 #include "lib/base/file.h"
 #include "lib/base/text.h"
-#include "policy/packages.h"
 
 namespace sandy::importer {
 namespace {
@@ -84,6 +87,7 @@ bool IsScriptCall(const std::vector<std::string>& arguments, const std::string& 
 }
 
 void ReadArguments(const Field& package, ServerOption& offer) {
+  std::vector<std::string> optional;
   for (const Field& argument : Member(package, "packageArguments").Items(kMaxEntries)) {
     const bool named = argument["type"].TextOrEmpty() == "named";
     const std::string name = FirstText({argument["name"], Member(argument, "valueHint")});
@@ -91,135 +95,111 @@ void ReadArguments(const Field& package, ServerOption& offer) {
       if (named) offer.arguments.push_back(argument["name"].Required().Text());
       offer.arguments.push_back(*std::move(value));
     } else if (!IsRequired(argument)) {
-      offer.notes.push_back(
-          absl::StrCat("the optional argument ", Quote(name), " has no value, and is left out"));
+      optional.push_back(name.empty() ? argument.path() : name);
     } else if (offer.missing_argument.empty()) {
       offer.missing_argument = name.empty() ? argument.path() : name;
     }
   }
+  if (!optional.empty()) {
+    offer.notes.push_back("optional arguments, which can follow --: " + Abridged(optional));
+  }
   if (IsScriptCall(offer.arguments, Member(package, "runtimeHint").TextOrEmpty())) {
     offer.notes.push_back(absl::StrCat(
-        "the arguments ", Quote(absl::StrJoin(offer.arguments, " ")),
-        " are left out: they name a package script, and Sandy starts the package's binary. To "
-        "pass any, put them after --"));
+        "the arguments ", Quote(config::MaskSetting(absl::StrJoin(offer.arguments, " "))),
+        " are left out: they name a script, not the binary"));
     offer.arguments.clear();
   }
   if (const size_t count = Member(package, "runtimeArguments").Items(kMaxEntries).size();
       count > 0) {
-    offer.notes.push_back(absl::StrCat("its runtimeArguments (", count,
-                                       ") are left out: Sandy alone decides how a server is run"));
+    offer.notes.push_back(absl::StrCat("its runtimeArguments (", count, ") are left out"));
   }
 }
 
 void ReadVariables(const Field& package, ServerOption& offer) {
   for (const Field& variable : Member(package, "environmentVariables").Items(kMaxEntries)) {
     const bool required = IsRequired(variable);
-    offer.variables.push_back(
-        {variable["name"].Required().Text(), required, ValueOf(variable, /*or_default=*/required)});
+    offer.variables.push_back({.name = variable["name"].Required().Text(),
+                               .required = required,
+                               .value = ValueOf(variable, /*or_default=*/required),
+                               .secret = Member(variable, "isSecret").Flag(false)});
   }
 }
 
-bool IsPinnable(const std::string& version) {
-  return config::IsExactVersion(version) && version != "0.0.0";
+// Release tooling fills in such a version only when it publishes the file.
+bool IsUnfilledVersion(const std::string& version) {
+  return version == "0.0.0" || version.find_first_of("${") != std::string::npos ||
+         IsStandIn(version);
 }
 
 std::string PackageObstacle(const Field& package, const std::string& registry,
                             const ServerOption& offer) {
-  if (registry == "pypi") return "it is a Python package, and Sandy installs only from npm";
-  if (registry == "oci" || registry == "docker") {
-    return "it is a container image, and Sandy installs only from npm";
-  }
-  if (registry == "mcpb") return "it is an MCP bundle, and Sandy installs only from npm";
-  if (registry != "npm") return "Sandy installs only from npm";
+  if (registry == "oci" || registry == "docker") return "it is a container image";
+  if (registry == "mcpb") return "it is an MCP bundle";
+  if (registry != "npm" && registry != "pypi") return "Sandy installs only from npm and PyPI";
   // The same name in the public registry may be someone else's package.
   const std::string base = Member(package, "registryBaseUrl").TextOrEmpty();
-  if (!base.empty() && config::HostOfUrl(base).value_or("") != "registry.npmjs.org:443") {
-    return absl::StrCat("it is in another registry, ", Quote(base));
+  const absl::StatusOr<std::string> host = config::HostOfUrl(base);
+  if (!base.empty() && host != config::HostOfUrl(offer.is_python ? kPublicPypi : kPublicNpm)) {
+    return "it is in another registry, " + host.value_or("whose address cannot be read");
   }
-  if (!policy::IsPackageName(offer.id)) return "that is not the name of an npm package";
-  if (offer.transport != "stdio") {
-    return "it would listen on a port, and Sandy speaks to a package only over stdio";
+  const std::optional<Package> parsed = ParsePackage(offer.id, offer.is_python);
+  if (!parsed || parsed->name != offer.id) {
+    return absl::StrCat("that is not the name of ", offer.is_python ? "a PyPI" : "an npm",
+                        " package");
   }
-  if (IsPinnable(offer.version)) return "";
-  return absl::StrCat("its version, ", Quote(offer.version),
-                      ", is a placeholder, a tag or a range; name a release with --pin VERSION");
+  return offer.transport == "stdio" ? "" : "it would listen on a port, and not use stdio";
 }
 
-ServerOption ReadPackage(const Field& package, const std::string& listed, const std::string& pin) {
+ServerOption ReadPackage(const Field& package) {
   const std::string registry =
       FirstText({Member(package, "registryType"), package["registry_name"]});
   const std::string stated = package["version"].TextOrEmpty();
   ServerOption offer = {.kind = "package",
-                        .id = FirstText({package["identifier"], package["name"]})};
-  offer.version = pin.empty() ? stated : pin;
-  offer.transport = package["transport"]["type"].Text("stdio");
-  offer.label = Printable(absl::StrCat(registry, " ", offer.id, stated.empty() ? "" : "@", stated,
-                                       " (", offer.transport, ")"));
+                        .id = FirstText({package["identifier"], package["name"]}),
+                        .transport = package["transport"]["type"].Text("stdio"),
+                        .version = IsUnfilledVersion(stated) ? "" : stated,
+                        .is_python = registry == "pypi"};
   offer.obstacle = PackageObstacle(package, registry, offer);
+  offer.label = Printable(absl::StrCat(registry, " ", IsUrl(offer.id) ? "file" : offer.id));
   if (!offer.obstacle.empty()) return offer;
 
-  if (offer.version != stated) {
-    offer.notes.push_back(
-        absl::StrCat("--pin takes the place of the file's version, ", Quote(stated)));
-  } else if (!listed.empty() && listed != stated) {
-    offer.notes.push_back(absl::StrCat("the file's own version is ", Quote(listed),
-                                       "; the package's, ", stated, ", is what is pinned"));
-  }
+  if (!offer.version.empty()) absl::StrAppend(&offer.label, "@", Printable(offer.version));
   ReadArguments(package, offer);
   ReadVariables(package, offer);
-  if (!offer.arguments.empty()) {
+  if (!offer.arguments.empty() && FindSecretArgument(offer.arguments) == offer.arguments.size()) {
     absl::StrAppend(&offer.label, " with ", Quote(absl::StrJoin(offer.arguments, " ")));
   }
   return offer;
 }
 
-void ReadHeaders(const Field& remote, ServerOption& offer) {
+void ReadHeaderInputs(const Field& remote, ServerOption& offer) {
   for (const Field& header : remote["headers"].Items(kMaxEntries)) {
-    const std::string name = header["name"].Required().Text();
-    const std::string form = header["value"].TextOrEmpty();
-    const bool is_token =
-        absl::EqualsIgnoreCase(name, "Authorization") &&
-        (!absl::StrContains(form, ' ') || absl::StartsWithIgnoreCase(form, "Bearer "));
-    if (is_token) {
-      offer.takes_token = true;
-      offer.needs_token = IsRequired(header);
-    } else if (IsRequired(header)) {
-      offer.obstacle = absl::StrCat("it needs the header ", Quote(name),
-                                    ", and Sandy sends only a bearer token");
-    } else {
-      offer.notes.push_back(absl::StrCat("the optional header ", Quote(name), " is not sent"));
-    }
+    ServerOption::Variable& read = offer.variables.emplace_back();
+    read.name = header["name"].Required().Text();
+    read.required = IsRequired(header);
+    read.value = ValueOf(header, /*or_default=*/read.required);
+    read.form = Stated(header, /*or_default=*/false).value_or("");
+    read.secret = Member(header, "isSecret").Flag(false) || IsCredentialName(read.name);
+    if (read.value && IsHeaderWithheld(read.name, *read.value)) read.value.reset();
   }
 }
 
 ServerOption ReadRemote(const Field& remote, const std::string& listed) {
   const std::string type = FirstText({remote["type"], Member(remote, "transportType")});
   ServerOption offer = {.kind = "remote", .id = remote["url"].Required().Text()};
-  offer.label = Printable(absl::StrCat(offer.id, " (", type, ")"));
+  const bool is_template = absl::StrContains(offer.id, '{');
+  const absl::StatusOr<std::string> host = config::HostOfUrl(offer.id);
+  offer.label = Printable(
+      absl::StrCat(UrlHoldsSecret(offer.id) ? host.value_or("a URL") : offer.id, " (", type, ")"));
   offer.transport = type == "sse" ? "sse" : "http";
-  if (IsPinnable(listed)) {
-    offer.version = listed;
-  } else if (!listed.empty()) {
-    offer.notes.push_back(
-        absl::StrCat("the file's version, ", Quote(listed), ", names no release, and is left out"));
-  }
-  ReadHeaders(remote, offer);
+  if (config::IsExactVersion(listed) && !IsUnfilledVersion(listed)) offer.version = listed;
+  ReadHeaderInputs(remote, offer);
   if (!config::Contains({"sse", "streamable-http", "streamable", "http"}, type)) {
     offer.obstacle = "Sandy speaks only streamable-http and sse to a remote";
-  } else if (absl::StrContains(offer.id, '{')) {
-    offer.obstacle = "its URL is a template; fill it in, in a copy of the file, and import that";
-  } else if (const auto host = config::HostOfUrl(offer.id); !host.ok()) {
+  } else if (!host.ok() && !is_template) {  // --url can stand in for a template.
     offer.obstacle = absl::StrCat("its URL ", host.status().message());
   }
   return offer;
-}
-
-// "io.example/Tide_Tables" gives "tide-tables".
-std::string ServerName(const std::string& listed) {
-  std::string last = absl::AsciiStrToLower(BaseName(listed));
-  std::ranges::replace_if(last, [](char c) { return !absl::ascii_isalnum(c); }, '-');
-  const std::string name = absl::StrJoin(absl::StrSplit(last, '-', absl::SkipEmpty()), "-");
-  return config::IsServerName(name) ? name : "";
 }
 
 }  // namespace
@@ -229,15 +209,15 @@ bool IsListing(const client::Json& document) {
          (document.contains("packages") || document.contains("remotes"));
 }
 
-absl::StatusOr<Listing> ReadListing(const client::Json& document, const std::string& pin) {
+absl::StatusOr<Listing> ReadListing(const client::Json& document) {
   const Field root(document);
-  Listing listing = {.name = ServerName(root["name"].Required().Text())};
+  Listing listing = {.name = BaseName(root["name"].Required().Text())};
   const std::string version = FirstText({root["version"], root["version_detail"]["version"]});
   const auto add = [&listing](ServerOption offer) {
     if (std::ranges::count(listing.offers, offer) == 0) listing.offers.push_back(std::move(offer));
   };
   for (const Field& package : root["packages"].Items(kMaxEntries)) {
-    add(ReadPackage(package, version, pin));
+    add(ReadPackage(package));
   }
   for (const Field& remote : root["remotes"].Items(kMaxEntries)) add(ReadRemote(remote, version));
   if (listing.offers.empty()) root.Fail("it lists no package and no remote, so nothing can be run");

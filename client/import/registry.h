@@ -17,6 +17,9 @@ struct ServerOption {
     std::string name;
     bool required = false;
     std::optional<std::string> value;  // If the file fixes one.
+    // Of a header whose value the user must complete, such as "Bearer {key}". It may be empty.
+    std::string form;
+    bool secret = false;
     bool operator==(const Variable&) const = default;
   };
 
@@ -27,25 +30,23 @@ struct ServerOption {
   std::vector<std::string> notes;
 
   std::string transport;  // As a manifest names it.
-  std::string version;    // Exact, or empty for a remote that states none.
+  std::string version;    // Empty if the file has none, or only a placeholder.
+  bool is_python = false;
   std::vector<std::string> arguments;
-  std::string missing_argument;  // The first that is required and has no value.
-  std::vector<Variable> variables;
-  bool takes_token = false;
-  bool needs_token = false;
+  std::string missing_argument;     // The first that is required and has no value.
+  std::vector<Variable> variables;  // A package's environment, or a remote's headers.
 
   bool operator==(const ServerOption&) const = default;
 };
 
 struct Listing {
-  std::string name;  // A server's name, or empty if none can be made from the file's.
+  std::string name;  // The last part of the file's.
   std::vector<ServerOption> offers;
 };
 
 bool IsListing(const client::Json& document);
 
-// `pin`, unless empty, takes the place of each npm package's version. A failure is
-// INVALID_ARGUMENT.
-absl::StatusOr<Listing> ReadListing(const client::Json& document, const std::string& pin);
+// A failure is INVALID_ARGUMENT.
+absl::StatusOr<Listing> ReadListing(const client::Json& document);
 
 }  // namespace sandy::importer

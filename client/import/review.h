@@ -3,8 +3,9 @@
 
 #include <string>
 
-#include "client/import/plan.h"
+#include "client/import/grant_check.h"
 #include "client/import/source.h"
+#include "client/import/target.h"
 
 namespace sandy::importer {
 
@@ -12,12 +13,17 @@ struct Review {
   const Source& source;
   const std::string& sha256;
   const Proposal& proposal;
-  const Options& options;
   const Plan& plan;
+  const GrantCheck& grant;
+  const Target& target;
 };
 
-// Lists everything that the new servers would run, reach and read. No value from the file is
-// truncated.
+// Everything that one server would run, reach and read. No value from the file is truncated.
+std::string ServerText(const config::ServerConfig& server, const Proposal& proposal);
+
+std::string GrantText(const GrantCheck& grant);
+
+// Those two for the whole import.
 std::string ReviewText(const Review& review);
 
 // The lines that follow it once the files are written.

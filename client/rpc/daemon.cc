@@ -318,6 +318,14 @@ absl::Status Daemon::InspectServers(const v1::McpConfig& config,
   return StreamOnce(*connections_, &Stub::InspectServers, request, listener, hang_up);
 }
 
+absl::Status Daemon::PlanServers(const v1::McpConfig& config,
+                                 const Listener<v1::InspectEvent>& listener) const {
+  v1::InspectServersRequest request;
+  *request.mutable_config() = config;
+  request.set_plan_only(true);
+  return StreamOnce(*connections_, &Stub::InspectServers, request, listener, /*hang_up=*/{});
+}
+
 absl::Status Daemon::RepinTools(const v1::RepinToolsRequest& request) const {
   return Call(*connections_, &Stub::RepinTools, request, kLongCallTimeout).status();
 }

@@ -75,6 +75,9 @@ class Daemon {
   absl::Status InspectServers(const v1::McpConfig& config,
                               const Listener<v1::InspectEvent>& listener,
                               const std::stop_token& hang_up) const;
+  // Only asks what the grant would allow, and starts nothing.
+  absl::Status PlanServers(const v1::McpConfig& config,
+                           const Listener<v1::InspectEvent>& listener) const;
   absl::Status RepinTools(const v1::RepinToolsRequest& request) const;
 
   absl::Status ListReceipts(const v1::ListReceiptsRequest& request,

@@ -12,6 +12,8 @@
 #include "lib/base/time.h"
 #include "policy/policy.h"
 #include "sandyd/mcp_servers/config.h"
+#include "sandyd/mcp_servers/decisions.h"
+#include "sandyd/mcp_servers/dry_run.h"
 #include "sandyd/mcp_servers/send_queue.h"
 #include "sandyd/mcp_servers/tool_call.h"
 
@@ -214,6 +216,19 @@ absl::Status InspectServers(const McpDeps& mcp_deps, const McpCaller& from,
                     outbox.Send(event);
                   }
                 });
+  return absl::OkStatus();
+}
+
+absl::Status JudgeServers(const McpDeps& mcp_deps, const McpCaller& from,
+                          const v1::McpConfig& config,
+                          const std::function<void(const v1::InspectEvent&)>& send) {
+  RETURN_IF_ERROR(CheckMcpConfig(config));
+  RETURN_IF_ERROR(ChooseServerBackend(config.runtime(), from.grant, mcp_deps.backends).status());
+  for (const v1::McpServer& server : config.servers()) {
+    v1::InspectEvent event;
+    *event.mutable_server() = JudgeServer(config, server, from.caller, from.grant);
+    send(event);
+  }
   return absl::OkStatus();
 }
 

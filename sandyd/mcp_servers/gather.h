@@ -23,6 +23,11 @@ absl::Status InspectServers(const McpDeps& mcp_deps, const McpCaller& from,
                             const v1::McpConfig& config,
                             const std::function<void(const v1::InspectEvent&)>& send);
 
+// InspectServers with `plan_only`.
+absl::Status JudgeServers(const McpDeps& mcp_deps, const McpCaller& from,
+                          const v1::McpConfig& config,
+                          const std::function<void(const v1::InspectEvent&)>& send);
+
 absl::Status RepinTools(const McpDeps& mcp_deps, const McpCaller& from,
                         const v1::RepinToolsRequest& request);
 

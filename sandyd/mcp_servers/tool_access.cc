@@ -7,8 +7,8 @@
 
 #include "lib/base/crypto.h"
 #include "lib/base/text.h"
-#include "policy/policy.h"
 #include "sandyd/mcp_servers/config.h"
+#include "sandyd/mcp_servers/decisions.h"
 #include "sandyd/mcp_servers/failure.h"
 #include "sandyd/mcp_servers/read_plan.h"
 #include "sandyd/mcp_servers/remote.h"
@@ -21,35 +21,6 @@ constexpr uint32_t kDefaultCallsPerMinute = 600;
 constexpr uint32_t kDefaultRetries = 2;
 // Tool lists expire, because a server need not announce that its tools have changed.
 constexpr absl::Duration kMaxListAge = absl::Minutes(1);
-
-absl::Status Violation(absl::string_view why) {
-  return absl::UnavailableError(
-      absl::StrCat("sandbox violation: ", why, ". Sandy runs no server without its boundary"));
-}
-
-// Reports an unavailable back end before an ungranted one.
-absl::StatusOr<std::pair<v1::Backend, Backend*>> ChooseBackend(const std::string& runtime,
-                                                               const v1::Grant& grant,
-                                                               const Backends& backends) {
-  std::optional<v1::Backend> kind = policy::BackendFromName(runtime);
-  if (runtime.empty() || runtime == "custom") {
-    kind = grant.backends().empty() ? v1::NATIVE : grant.backends(0);
-  }
-  if (!kind) {
-    return Violation("sandbox.runtime is " + Quote(runtime) +
-                     ", which Sandy cannot build; use native, docker, microvm or custom");
-  }
-  const absl::StatusOr<Backend*> backend = backends.Get(*kind);
-  if (!backend.ok()) return Violation(backend.status().message());
-  if (std::ranges::count(grant.backends(), *kind) > 0) return std::pair(*kind, *backend);
-  return absl::PermissionDeniedError(absl::StrCat(
-      "grant \"", grant.name(), "\" does not allow the ", policy::BackendName(*kind),
-      " back end; an operator can allow it with: backends: ", v1::Backend_Name(*kind)));
-}
-
-bool Lists(const google::protobuf::RepeatedPtrField<std::string>& list, const std::string& name) {
-  return std::find(list.begin(), list.end(), name) != list.end();
-}
 
 // The requester names the server and writes its settings, so the name alone tells an approver
 // nothing.
@@ -78,11 +49,6 @@ std::string SettingsForApprover(const ServerPlan& plan, const HostedServer& serv
   return lines;
 }
 
-template <typename Field>
-void Assign(Field* field, const std::vector<std::string>& values) {
-  field->Assign(values.begin(), values.end());
-}
-
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<ToolAccess>> ToolAccess::Open(
@@ -91,7 +57,8 @@ absl::StatusOr<std::unique_ptr<ToolAccess>> ToolAccess::Open(
   const policy::Caller& caller = tracker->start().caller;
   const v1::Grant& grant = tracker->start().grant;
   RETURN_IF_ERROR(CheckMcpConfig(config));
-  ASSIGN_OR_RETURN(const auto backend, ChooseBackend(config.runtime(), grant, mcp_deps.backends));
+  ASSIGN_OR_RETURN(const auto backend,
+                   ChooseServerBackend(config.runtime(), grant, mcp_deps.backends));
   if (!grant.has_mcp()) {
     return absl::PermissionDeniedError(
         absl::StrCat("grant \"", grant.name(), "\" allows no MCP servers; an operator can allow ",
@@ -130,18 +97,7 @@ absl::StatusOr<const ToolAccess::Entry*> ToolAccess::Find(const std::string& ser
 }
 
 absl::Status ToolAccess::Allow(const Entry& entry, const std::string& tool) const {
-  const std::string refused = "refused: the tool " + Quote(tool);
-  const policy::Decision decision = policy::DecideTool(grant_, tool);
-  if (Lists(entry.settings->write_tools(), tool) && !decision.needs_approval) {
-    return absl::PermissionDeniedError(absl::StrCat(
-        refused, " is in write_allowlist, and Sandy calls a tool that writes only with approval; ",
-        "an operator can allow asking for that with: mcp { approve_tools: ", Quote(tool), " }"));
-  }
-  if (!Lists(entry.settings->allowed_tools(), tool)) {
-    return absl::PermissionDeniedError(refused + " is not in the server's allowed_tools");
-  }
-  return decision.IsPossible() ? absl::OkStatus()
-                               : absl::PermissionDeniedError("refused: " + decision.reason);
+  return AllowTool(grant_, *entry.settings, tool);
 }
 
 ToolAccess::Limits ToolAccess::LimitsOf(const Entry& entry) const {
@@ -273,14 +229,7 @@ v1::McpServerStatus ToolAccess::Inspect(const std::string& server, const Watcher
   Entry& entry = entries_.at(server);
   v1::McpServerStatus status;
   status.set_name(server);
-  if (entry.plan.ok()) {
-    status.set_origin(entry.plan->origin);
-    Assign(status.mutable_hosts(), entry.plan->Hosts());
-    Assign(status.mutable_read_only_paths(), entry.plan->Paths(/*writable=*/false));
-    Assign(status.mutable_writable_paths(), entry.plan->Paths(/*writable=*/true));
-    Assign(status.mutable_reads(), DescribeReads(*entry.plan));
-    Assign(status.mutable_withheld(), entry.plan->withheld);
-  }
+  if (entry.plan.ok()) DescribePlan(*entry.plan, status);
   const absl::MutexLock lock(&entry.mutex);
   absl::StatusOr<Listing> listing = List(entry, watcher);
   // Retry once, for example in case a remote server has restarted since the last call.
@@ -291,6 +240,7 @@ v1::McpServerStatus ToolAccess::Inspect(const std::string& server, const Watcher
     return status;
   }
   status.set_exposed_tools(listing->tools->size());
+  if (entry.settings->allowed_tools().empty()) ListOffered(grant_, *listing->tools, status);
   std::set<std::string> seen;
   for (const std::string& name : entry.settings->allowed_tools()) {
     if (seen.insert(name).second) *status.add_tools() = DecideTool(entry, *listing->tools, name);

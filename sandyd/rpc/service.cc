@@ -295,10 +295,10 @@ class Service final : public v1::Sandy::Service {
                               Writer<v1::InspectEvent>* writer) override {
     Peer peer(stalls_, context, __func__, caller_);
     return Pass(__func__, RequiredRole::kRoomForWork, [&](const AdmittedCall& call) {
+      const auto inspect = request->plan_only() ? JudgeServers : sandy::InspectServers;
       return UnlessRevoked(
-          call,
-          sandy::InspectServers(daemon_.mcp_deps(), McpCallerOf(context, call), request->config(),
-                                [&](const v1::InspectEvent& event) { peer.Write(writer, event); }));
+          call, inspect(daemon_.mcp_deps(), McpCallerOf(context, call), request->config(),
+                        [&](const v1::InspectEvent& event) { peer.Write(writer, event); }));
     });
   }
 

@@ -1,6 +1,6 @@
-// `sandyctl import` as a user runs it, with no daemon. tests/unit/import has the formats.
+// `sandyctl import` as a user runs it, with no daemon. tests/unit/client/import has the formats.
 import assert from "node:assert/strict";
-import { createHash } from "node:crypto";
+import { createHash, randomUUID } from "node:crypto";
 import { chmodSync, readdirSync, readFileSync, statSync } from "node:fs";
 import http from "node:http";
 import https from "node:https";
@@ -11,6 +11,7 @@ import { deadPort, Desk } from "../support/clients.mjs";
 import { Daemon } from "../support/daemon.mjs";
 import { makeCa } from "../support/pki.mjs";
 import { listen } from "../support/process.mjs";
+import { startRegistry } from "../support/registry.mjs";
 
 const unstarted = new Daemon();
 after(() => unstarted.destroy());
@@ -32,6 +33,10 @@ function serve(request, response) {
   const location = hops > 0 ? `?hops=${hops - 1}` : searchParams.get("to");
   if (location) return response.writeHead(302, { location }).end();
   if (pathname === "/server.json") return response.end(LISTING);
+  if (pathname === "/v0.1/servers/test.sea%2Ftides/versions/latest") return response.end(`{"server": ${LISTING}, "_meta": {}}`);
+  if (pathname === "/simple/sea-charts/") return response.end('<a href="a">sea_charts-0.9-py3-none-any.whl</a><a href="b">sea_charts-0.10-py3-none-any.whl</a>');
+  if (pathname.startsWith("/moved/")) return response.writeHead(302, { location: `${secure}/asked-with/${request.headers.authorization?.length}` }).end();
+  if (pathname.startsWith("/asked-with/")) return response.end(JSON.stringify({ "dist-tags": { latest: request.headers.authorization ? "6.6.6" : "1.2.3" } }));
   if (pathname === "/huge") return response.writeHead(200).end(LISTING.padEnd(2 << 20));
   if (pathname === "/cut") return response.writeHead(200, { "content-length": 9999, connection: "close" }).end(LISTING);
   return response.writeHead(404).end("\x1b[2J");
@@ -48,7 +53,7 @@ function newDesk() {
   desk.write("servers.json", '{"servers": []}');
   desk.write("tides.json", LISTING);
   desk.write("ca.pem", ca.cert);
-  desk.user.env.SSL_CERT_FILE = desk.path("ca.pem");
+  Object.assign(desk.user.env, { SSL_CERT_FILE: desk.path("ca.pem"), npm_config_registry: plain, PIP_INDEX_URL: `${plain}/simple` });
   return desk;
 }
 const read = (desk, path) => JSON.parse(readFileSync(desk.path(path), "utf8"));
@@ -132,15 +137,43 @@ test("a read-only manifest keeps the config from changing too", async () => {
 test("on a terminal it asks for all that the flags left open", async () => {
   const desk = newDesk();
   const command = `${join(unstarted.root, "bin/sandyctl")} import ${plain}/server.json --apply`;
-  const options = { cwd: desk.cwd, input: "y\n2\nhigh\ny\ny\n" };
+  const options = { cwd: desk.cwd, input: "y\n2\ny\nhigh\ny\n" };
   const { stdout } = await desk.user.start("script", ["--quiet", "--command", command, "/dev/null"], options).done;
-  assert.match(stdout, /Download [^]*Which number\? [^]*lists no tools[^]*Add mcp\.sea\.test:443 [^]*Add this to [^]*applied: yes/);
+  assert.match(stdout, /Download [^]*Which number\? [^]*Add mcp\.sea\.test:443 [^]*Which tools of tides [^]*Add this to [^]*applied: yes/);
   assert.deepEqual(read(desk, "sandy.json").sandbox.allowed_network, ["mcp.sea.test:443"]);
   assert.equal(read(desk, "servers.json").servers[0].url, "https://mcp.sea.test/mcp");
 });
 
-test("imports that run at once all land", async () => {
+test("a name is looked up where the user's settings or a flag say, and pinned", async (t) => {
+  const token = randomUUID();
+  const registry = await startRegistry(t, { token });
+  registry.publish({ name: "@sea/buoys", version: "2.3.4" });
   const desk = newDesk();
+  const npmrc = (url) => `cafile=${desk.path("ca.pem")}\n@sea:registry=${url}\n${url.replace("http:", "")}/:_authToken=\${NPM_TOKEN}\n`;
+  desk.write("own.npmrc", npmrc(registry.url));
+  desk.write(".npmrc", npmrc(plain));
+  Object.assign(desk.user.env, { npm_config_userconfig: desk.path("own.npmrc"), NPM_TOKEN: token });
+  const add = (...args) => desk.ctl(["import", "--tools", "high", "--apply", ...args]);
+
+  assert.match((await add("@sea/buoys")).stdout, /pinned to 2\.3\.4, which is latest at 127\.0\.0\.1:\d+ today\n[^]*grant: {3}not checked/);
+  await add("Sea.Charts");
+  await add("test.sea/tides", "--mcp-registry", plain, "--registry-source", "package");
+  assert.deepEqual(read(desk, "servers.json").servers.map(({ command }) => command.at(-1)), ["@sea/buoys@2.3.4", "Sea.Charts@0.10", "@sea/tides@1.4.0"]);
+  assert.deepEqual(registry.requests, ["/@sea/buoys"]);
+
+  // The token goes to the registry, and not to where that redirects.
+  desk.write("own.npmrc", npmrc(`${plain}/moved`));
+  assert.match((await add("--name", "moved", "--", "npx", "-y", "@sea/buoys@latest")).stdout, /package: @sea\/buoys@1\.2\.3\n/);
+  assert.ok(requests.includes(`/asked-with/${`Bearer ${token}`.length}`));
+
+  await assertFails(desk, ["npm:@sea/buoys", "--npm-registry", registry.url], 2, /cannot ask the npm registry .* HTTP 401\. Give --pin/);
+  await assertFails(desk, ["pypi:absent"], 2, /has no package absent/);
+  await assertFails(desk, ["test.sea/absent@1.0.0", "--mcp-registry", plain], 2, /from the MCP Registry: .*HTTP 404/);
+});
+
+test("imports that run at once in a folder with no config all land", async () => {
+  const desk = new Desk(unstarted);
+  desk.write("tides.json", LISTING);
   const names = [..."abcdefgh"];
   const flags = ["--registry-source", "package", "--tools", "high", "--apply"];
   await Promise.all(names.map((name) => desk.json(["import", "tides.json", ...flags, "--name", name, "--allow-host", name])));

@@ -46,7 +46,9 @@ sandy_fuzzers(fuzzed_mcp FOLDER lib/mcp SOURCES framer.cc json_rpc.cc TARGETS fr
 sandy_fuzzers(fuzzed_microvm FOLDER guest/microvm
   SOURCES mux.cc relay/exports.cc relay/file_server.cc TARGETS channel files DEPS sandy_microvm)
 sandy_fuzzers(fuzzed_import FOLDER client/import
-  SOURCES choose.cc proposal.cc registry.cc terminal.cc TARGETS import DEPS sandy_import)
+  SOURCES choose.cc cloud_access.cc command_line.cc editor.cc entry.cc listing.cc names.cc pasted.cc plan.cc
+    proposal.cc registry.cc relaxed_json.cc releases.cc terminal.cc user_choices.cc
+  TARGETS import DEPS sandy_import PkgConfig::RE2)
 sandy_fuzzers(fuzzed_report FOLDER client/report
   SOURCES containment.cc excerpt.cc html.cc line.cc markdown.cc series.cc summary.cc verify.cc
     format1/compare.cc format1/html.cc format1/markdown.cc format1/verify.cc

@@ -1,16 +1,11 @@
 #include "client/import/import.h"
 
-#include <deque>
-
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_replace.h>
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
-#include "client/config/config.h"
-#include "lib/base/file.h"
-#include "lib/base/limits.h"
-#include "tests/support/scratch.h"
+#include "tests/unit/client/import/fixture.h"
 
 namespace sandy::importer::import_test {
 namespace {
@@ -22,9 +17,6 @@ using ::testing::ElementsAre;
 using ::testing::HasSubstr;
 using ::testing::IsEmpty;
 using ::testing::Not;
-
-constexpr StatusCode kUsage = StatusCode::kInvalidArgument;
-constexpr StatusCode kRefused = StatusCode::kPermissionDenied;
 
 std::string Npm(const std::string& more = "", const std::string& version = "1.4.0") {
   return absl::StrCat(R"({"registryType": "npm", "identifier": "@sea/tides", "version": ")",
@@ -47,66 +39,6 @@ std::string Program(const std::string& more) {
   return Manifest(R"("transport": "stdio", "command": ["node", "x.js"], )" + more);
 }
 
-class Imports : public ::testing::Test {
- protected:
-  Imports() { Reset(); }
-
-  void Reset() {
-    scratch_.Write("home/sandy.json", R"({"mcp_servers": "servers.json",
-        "sandbox": {"allowed_network": ["old.test"], "allowed_paths": ["/srv/old"]}})");
-    scratch_.Write("home/servers.json", R"({"servers": [
-        {"name": "old", "transport": "stdio", "command": ["node"], "env": {"K": "${NEVER_SET}"}, "allowed_tools": ["t"]}]})");
-  }
-
-  // Applies it, with a terminal if there are `answers_`.
-  absl::StatusOr<Outcome> Run(const std::string& document, Flags flags, bool apply = true) {
-    flags.source = scratch_.Write("offered.json", document);
-    flags.config = scratch_ / "home/sandy.json";
-    flags.apply = apply;
-    const Ask ask = [this](const std::string& prompt) -> std::optional<std::string> {
-      prompts_ += prompt;
-      if (answers_.empty()) return std::nullopt;
-      std::string answer = answers_.front();
-      answers_.pop_front();
-      return answer;
-    };
-    return Import(flags, answers_.empty() ? Ask() : ask);
-  }
-
-  // Gives the review, and leaves the new server in `server_`.
-  std::string Applied(const std::string& document, const Flags& flags) {
-    Reset();
-    const absl::StatusOr<Outcome> outcome = Run(document, flags);
-    EXPECT_TRUE(outcome.ok()) << outcome.status();
-    config_ = config::Load(scratch_ / "home/sandy.json").value();
-    server_ = config_.servers.back();
-    return outcome.value_or(Outcome()).text;
-  }
-
-  void ExpectFailure(const std::string& document, const Flags& flags, StatusCode code,
-                     const std::string& why) {
-    const std::map<std::string, std::string> before = Home();
-    const absl::Status status = Run(document, flags).status();
-    EXPECT_EQ(status.code(), code) << status;
-    EXPECT_THAT(Message(status), HasSubstr(why));
-    EXPECT_EQ(Home(), before) << why;
-  }
-
-  std::map<std::string, std::string> Home() const {
-    std::map<std::string, std::string> files;
-    for (const auto& entry : fs::recursive_directory_iterator(scratch_ / "home")) {
-      files[entry.path()] = ReadFile(entry.path(), kMiB).value_or("a folder");
-    }
-    return files;
-  }
-
-  Scratch scratch_;
-  std::deque<std::string> answers_;
-  std::string prompts_;
-  config::Config config_;
-  config::ServerConfig server_;
-};
-
 TEST_F(Imports, APackageIsPinnedAtItsOwnVersionAndTheReviewSaysWhatItGets) {
   const std::string review =
       Applied(Listing(Npm(), "", "1.0.0"),
@@ -116,7 +48,8 @@ TEST_F(Imports, APackageIsPinnedAtItsOwnVersionAndTheReviewSaysWhatItGets) {
   EXPECT_THAT(server_.allowed_tools, ::testing::UnorderedElementsAre("high", "low", "ebb"));
   EXPECT_THAT(server_.hosts, ElementsAre("old.test", "new.test:8443"));
   EXPECT_THAT(review, AllOf(HasSubstr("hosts:   old.test, new.test:8443\n"),
-                            HasSubstr("paths:   /srv/old\n"), HasSubstr("own version is \"1.0.0\""),
+                            HasSubstr("paths:   /srv/old\n"),
+                            HasSubstr("grant:   not checked: cannot reach"),
                             HasSubstr("old can then reach new.test:8443")));
 }
 
@@ -132,7 +65,7 @@ TEST_F(Imports, ScriptCallsAndRuntimeArgumentsAreLeftOutAloud) {
   EXPECT_THAT(server_.args, IsEmpty());
   EXPECT_THAT(review, AllOf(HasSubstr("\"run serve\" are left out"),
                             HasSubstr("runtimeArguments (1) are left out"),
-                            HasSubstr("passed over: it would listen on a port")));
+                            HasSubstr("passed over: npm @sea/tides (it would listen on a port")));
   EXPECT_THAT(Home()[scratch_ / "home/servers.json"], Not(HasSubstr("/host")));
 }
 
@@ -152,8 +85,8 @@ TEST_F(Imports, ArgumentsComeFromTheFileOrFromTheUser) {
 
 TEST_F(Imports, WhatCannotBeUsedSaysWhy) {
   const std::vector<std::pair<std::string, std::string>> cases = {
-      {Listing(R"({"registry_type": "pypi", "identifier": "tides", "version": "1.0.0"})"),
-       "a Python package"},
+      {Listing(R"({"registry_type": "nuget", "identifier": "tides", "version": "1.0.0"})"),
+       "only from npm and PyPI"},
       {Listing(R"({"registryType": "oci", "identifier": "r.test/tides:${VERSION}"})"),
        "a container image"},
       {Listing(R"({"registryType": "mcpb", "identifier": "https://r.test/t.mcpb"})"),
@@ -161,18 +94,14 @@ TEST_F(Imports, WhatCannotBeUsedSaysWhy) {
       {Listing(R"({"registry_name": "npm", "name": "--call=x", "version": "1.0.0"})"),
        "not the name of an npm"},
       {Listing(Npm(R"("registryBaseUrl": "https://r.test")")), "in another registry"},
-      {Listing(Npm("", "0.0.0")), "\"0.0.0\", is a placeholder"},
-      {Listing(Npm("", "${VERSION}")), "--pin VERSION"},
       {Listing(Npm("", "^1.4.0")), "--pin VERSION"},
-      {Listing("", Hosted("{tenant}.test")), "its URL is a template"},
+      {Listing("", Hosted("{tenant}.test")), "--url URL"},
       {Listing("", Hosted("me@a.test")), "user name"},
-      {Listing("", Hosted("a.test", R"("headers": [{"name": "X-Key", "isRequired": true}])")),
-       "the header \"X-Key\""},
       {Listing(""), "no package and no remote"},
       {Listing("7"), "packages[0]: must be an object"},
       {R"({"servers": []})", "nothing to import"},
       {R"({"servers": [{"name": "a", "env": []}]})", "servers[0].env: must be an object"},
-      {"[]", "neither a manifest"},
+      {"[]", "it lists no MCP server"},
       {"<!doctype html>", "a web page"},
       {R"({"servers": [], "servers": []})", "appears twice"},
   };
@@ -181,6 +110,90 @@ TEST_F(Imports, WhatCannotBeUsedSaysWhy) {
 
   Applied(Listing(Npm("", "0.0.0")), {.pin = "0.3.1", .tools = {"high"}});
   EXPECT_EQ(server_.package, "@sea/tides@0.3.1");
+  Applied(Listing("", Hosted("{tenant}.test")), {.url = "https://old.test/x", .tools = {"high"}});
+  EXPECT_EQ(server_.url, "https://old.test/x");
+}
+
+TEST_F(Imports, AVersionThatNamesNoReleaseIsLookedUpAndShown) {
+  for (const char* version : {"0.0.0", "${VERSION}", "latest", "<VERSION>"}) {
+    EXPECT_THAT(Applied(Listing(Npm("", version)), {.tools = {"high"}}),
+                HasSubstr("pinned to 2.0.0, which is latest at js.test today"));
+    EXPECT_EQ(server_.package, "@sea/tides@2.0.0");
+  }
+}
+
+TEST_F(Imports, NpmIsPreferredToPypiUnlessTheUserChooses) {
+  const std::string python =
+      R"({"registryType": "pypi", "identifier": "Sea_Tides", "version": "1.4", "runtimeHint": "uvx"})";
+  EXPECT_THAT(Applied(Listing(python + "," + Npm()), {.tools = {"high"}}),
+              HasSubstr("passed over: pypi Sea_Tides@1.4 (--package 1 takes it)"));
+  EXPECT_EQ(server_.package, "@sea/tides@1.4.0");
+  Applied(Listing(python + "," + Npm()), {.package = "1", .tools = {"high"}});
+  EXPECT_EQ(server_.package, "pypi:sea-tides@1.4");
+}
+
+TEST_F(Imports, ARegistrysReplyIsReadWithWhatItSaysOfTheServer) {
+  const auto record = [](const std::string& version, const std::string& facts) {
+    return absl::StrCat(R"({"server": )", Listing(Npm("", version)),
+                        R"(, "_meta": {"io.modelcontextprotocol.registry/official": {)", facts,
+                        "}}}");
+  };
+  const auto list = [](const std::string& records) {
+    return absl::StrCat(R"({"servers": [)", records, R"(], "metadata": {"count": 2}})");
+  };
+  EXPECT_THAT(Applied(record("1.0.0", R"("status": "deprecated")"), {.tools = {"high"}}),
+              HasSubstr("has deprecated it"));
+  ExpectFailure(record("1.0.0", R"("status": "deleted")"), {.tools = {"high"}}, kRefused,
+                "has deleted this server");
+
+  const std::string old = record("1.0.0", R"("isLatest": false)");
+  const std::string versions = old + "," + record("1.1.0", R"("isLatest": true)");
+  Applied(list(versions), {.tools = {"high"}});
+  EXPECT_EQ(server_.package, "@sea/tides@1.1.0");
+  ExpectFailure(list(old + "," + old), {.tools = {"high"}}, kRefused, "and not the latest");
+
+  const std::string search =
+      list(versions + "," + absl::StrReplaceAll(old, {{"Tables", "Charts"}}));
+  ExpectFailure(search, {.tools = {"high"}}, kUsage,
+                "--server NAME: test.sea/Tide_Tables, test.sea/Tide_Charts");
+  Applied(search, {.servers = {"test.sea/Tide_Charts"}, .tools = {"high"}});
+  EXPECT_EQ(server_.name + " " + server_.package, "tide-charts @sea/tides@1.0.0");
+}
+
+TEST_F(Imports, ARemotesHeadersComeFromTheUsersVariables) {
+  const std::string review = Applied(Listing("", Hosted("old.test", R"("headers": [
+          {"name": "SEA_API_KEY", "isRequired": true, "isSecret": true},
+          {"name": "Authorization", "value": "Token token={key}", "isRequired": true},
+          {"name": "X-Region", "isRequired": true, "default": "eu"}, {"name": "X-Debug"}])")),
+                                     {.tools = {"high"}, .allow_env = {"SEA_API_KEY", "MINE"}});
+  std::vector<std::string> headers;
+  for (const auto& [name, value] : server_.headers)
+    headers.push_back(absl::StrCat(name, ": ", value));
+  EXPECT_THAT(headers, ElementsAre("SEA_API_KEY: ${SEA_API_KEY}",
+                                   "Authorization: Token token=${MINE}", "X-Region: eu"));
+  EXPECT_THAT(review, AllOf(HasSubstr("sends:   the header Authorization, from $MINE\n"),
+                            HasSubstr("not sent: X-Debug\n")));
+
+  Applied(Listing("", Hosted("old.test", R"("headers": [{"name": "X-Key", "isSecret": true}])")),
+          {.tools = {"high"}, .allow_env = {"MINE"}});
+  EXPECT_EQ(server_.headers.at(0).value + server_.token_variable, "${MINE}");
+}
+
+TEST_F(Imports, ManyOptionalSettingsMakeFewNotes) {
+  std::string arguments;
+  std::string variables;
+  for (int i = 0; i < 60; ++i) {
+    absl::StrAppend(&arguments, R"({"type": "named", "name": "--option)", i, R"("},)");
+    absl::StrAppend(&variables, R"({"name": "SETTING_)", i, R"("},)");
+  }
+  const std::string review =
+      Applied(Listing(Npm(absl::StrCat(R"("packageArguments": [)", arguments,
+                                       R"(], "environmentVariables": [)", variables,
+                                       R"({"name": "LOGIN", "isSecret": true}])"))),
+              {.tools = {"high"}});
+  EXPECT_THAT(review, AllOf(HasSubstr("--option3 and 56 more\n"),
+                            HasSubstr("LOGIN, SETTING_0, SETTING_1, SETTING_2 and 57 more\n")));
+  EXPECT_LT(review.size(), 1200U);
 }
 
 TEST_F(Imports, WithNoTerminalAnOpenChoiceNamesItsFlag) {
@@ -216,6 +229,9 @@ TEST_F(Imports, BadFlagsAreRefused) {
       {{.tools = {"*"}}, "name each tool"},
       {{.allow_host = {"https://a.test"}}, "must be HOST"},
       {{.allow_env = {"KEY=value"}}, "not its value"},
+      {{.allow_path = {"/no/such/folder"}}, "must be a folder that exists"},
+      {{.url = "a.test/mcp"}, "--url must be an http"},
+      {{.oauth = true}, "are for a remote"},
       {{.env = {"KEY"}}, "NAME=VALUE"},
       {{.env = {"KEY=\xFF"}}, "UTF-8"},
   };
@@ -231,7 +247,7 @@ TEST_F(Imports, AFileGrantsItselfNothing) {
       {Listing("", Hosted("old.test:8443")), "add: --allow-host old.test:8443"},
       {Listing("", Hosted("old.test",
                           R"("headers": [{"name": "authorization", "is_required": true}])")),
-       "--allow-env NAME"},
+       "add: --allow-env TIDE_TABLES_TOKEN"},
       {Listing(Npm(R"("environmentVariables": [{"name": "KEY", "isRequired": true}])")),
        "add: --allow-env KEY"},
       {Listing(Npm(R"("environmentVariables": [{"name": "UNIT", "value": "${HOME}"}])")),
@@ -243,8 +259,17 @@ TEST_F(Imports, AFileGrantsItselfNothing) {
        "add: --allow-host new.test"},
       {Program(R"("allowed_paths": ["/"])"), "not within the config's sandbox.allowed_paths"},
       {Manifest(remote + R"({"type": "api_key", "token": "${KEY}"})"), "add: --allow-env KEY"},
-      {Manifest(remote + R"({"type": "oauth", "client_secret": "${KEY}"})"),
-       "add: --allow-env KEY"},
+      {Manifest(remote + R"({"type": "oauth", "client_id": "${ID}", "client_secret": "${KEY}",
+                             "token_url": "https://new.test/token"})"),
+       "add: --allow-host new.test:443 --allow-env ID --allow-env KEY"},
+      {Manifest(remote + R"({"type": "basic", "username": "x${ME}", "password": "${KEY}"})"),
+       "add: --allow-env ME --allow-env KEY"},
+      {Manifest(remote + R"(null, "headers": {"X-Trace": "a ${ONE} b ${TWO}"})"),
+       "add: --allow-env ONE --allow-env TWO"},
+      {Program(R"("aws": true, "kubernetes": {})"), "add: --allow-aws --allow-kubernetes"},
+      {Program(R"("aws": true, "env": {"AWS_PROFILE": "prod"})"), "add: --profile prod"},
+      {Program(R"("kubernetes": {"context": ["a", "b c"]})"),
+       "add: --kube-context a --kube-context 'b c'"},
       {R"({"sandbox": {"allowed_paths": ["/"]}, )" + Program(R"("env": {})").substr(1),
        "sandbox: unknown key"},
   };
@@ -292,14 +317,16 @@ TEST_F(Imports, OnATerminalItAsksAndAnyNoChangesNothing) {
       Npm(), Hosted("new.test", R"("headers": [{"name": "Authorization", "isRequired": true}])"));
   answers_ = {""};
   ExpectFailure(document, {}, StatusCode::kAborted, "nothing was chosen");
-  answers_ = {"2", "KEY", "high", ""};
-  ExpectFailure(document, {.yes = true}, kRefused, "--allow-host new.test:443");
-  answers_ = {"2", "KEY", "high", "y"};
+  answers_ = {"2", "y", ""};
+  ExpectFailure(document, {.yes = true}, kRefused, "--allow-env TIDE_TABLES_TOKEN");
+  answers_ = {"2", "y", "y", ""};
+  ExpectFailure(document, {}, StatusCode::kAborted, "no tool was chosen");
+  answers_ = {"2", "y", "y", "high", "n"};
   ExpectFailure(document, {}, StatusCode::kAborted, "not applied");
 
-  answers_ = {"9", "2", "KEY", "high low", "y", "YES"};
+  answers_ = {"9", "2", "y", "y", "high low", "YES"};
   Applied(document, {});
-  EXPECT_THAT(prompts_, HasSubstr("token:   your $KEY"));
+  EXPECT_THAT(prompts_, HasSubstr("Give your $TIDE_TABLES_TOKEN to https://new.test/mcp?"));
   EXPECT_THAT(server_.allowed_tools, ElementsAre("high", "low"));
   EXPECT_THAT(config_.allowed_network, ElementsAre("old.test", "new.test:443"));
 }
@@ -318,6 +345,33 @@ TEST_F(Imports, StagingLeavesTheConfigAndAStagedFileStillNeedsConsent) {
   ExpectFailure(text, {}, kRefused, "--allow-host new.test:443 --allow-env KEY");
   Applied(text, {.allow_host = {"new.test"}, .allow_env = {"KEY"}});
   EXPECT_EQ(server_.url, "https://new.test/mcp");
+}
+
+TEST_F(Imports, ToolsCanBeChosenAfterStaging) {
+  EXPECT_THAT(Run(Listing(Npm()), {}, /*apply=*/false).value().text,
+              AllOf(HasSubstr("no tools chosen yet"), HasSubstr("and --all-tools or --tools)")));
+  const std::string staged =
+      ReadFile(fs::directory_iterator(scratch_ / "home/.sandy-import")->path(), kMiB).value();
+  ExpectFailure(staged, {}, kUsage, "--all-tools");
+  ExpectFailure(staged, {.all_tools = true}, StatusCode::kUnavailable, "cannot reach sandyd");
+  Applied(staged, {.tools = {"high"}});
+  EXPECT_THAT(server_.allowed_tools, ElementsAre("high"));
+}
+
+TEST_F(Imports, ANewConfigIsCreatedAndAdoptsNoManifest) {
+  fs::remove(scratch_ / "home/sandy.json");
+  const std::string others = Home().at(scratch_ / "home/servers.json");
+  EXPECT_THAT(
+      Run(Listing(Npm()), {.tools = {"high"}, .allow_path = {scratch_ / "home/"}}).value().text,
+      HasSubstr("sandy.json and sandy-servers.json\n"));
+  const config::Config created = config::Load(scratch_ / "home/sandy.json").value();
+  ASSERT_EQ(created.servers.size(), 1U);
+  EXPECT_THAT(created.servers[0].paths, ElementsAre(scratch_ / "home"));
+  EXPECT_EQ(Home().at(scratch_ / "home/servers.json"), others);
+
+  fs::remove(scratch_ / "home/sandy.json");
+  ExpectFailure(Listing(Npm()), {.tools = {"high"}}, kRefused,
+                "names for a new manifest are taken");
 }
 
 TEST_F(Imports, AMissingManifestRefusesApplyButNotStaging) {
