@@ -69,7 +69,8 @@ std::vector<std::string> HintsFor(const ServerConfig& server, const Proposal& pr
   return hints;
 }
 
-std::vector<std::string> NextSteps(const Plan& plan, const client::Environment& environment) {
+std::vector<std::string> NextSteps(const Plan& plan, const Proposal& proposal,
+                                   const client::Environment& environment) {
   std::vector<std::string> steps;
   std::vector<std::string> unset = plan.variables;
   std::erase_if(unset, [&environment](const std::string& name) {
@@ -77,7 +78,8 @@ std::vector<std::string> NextSteps(const Plan& plan, const client::Environment& 
   });
   if (!unset.empty()) steps.push_back("export " + absl::StrJoin(unset, ", "));
   for (const ServerConfig& server : plan.config.servers) {
-    if (server.oauth && server.oauth->token_url.empty()) {
+    // One that has listed its tools has its login.
+    if (server.oauth && !proposal.offered.contains(server.name)) {
       steps.push_back(absl::StrCat("run `sandyctl login ", server.name, "`"));
     }
   }

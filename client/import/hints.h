@@ -13,6 +13,7 @@ namespace sandy::importer {
 std::vector<std::string> HintsFor(const config::ServerConfig& server, const Proposal& proposal);
 
 // Printable steps that follow an import that was applied, in order.
-std::vector<std::string> NextSteps(const Plan& plan, const client::Environment& environment);
+std::vector<std::string> NextSteps(const Plan& plan, const Proposal& proposal,
+                                   const client::Environment& environment);
 
 }  // namespace sandy::importer

@@ -132,6 +132,7 @@ absl::StatusOr<Options> Options::Parse(const Flags& flags) {
   for (const std::string& text : flags.allow_host) {
     RETURN_IF_ERROR(AllowHost("--allow-host", text, options).status());
   }
+  if (!flags.url.empty()) AddOnce(options.hosts, *config::HostOfUrl(flags.url));
   for (const std::string& text : flags.allow_env) RETURN_IF_ERROR(AllowVariable(text, options));
   for (const std::string& text : flags.env) {
     const auto [name, value] = Halves(absl::StrSplit(text, absl::MaxSplits('=', 1)));

@@ -207,7 +207,8 @@ std::string ReviewText(const Review& review) {
 std::string OutcomeText(const Review& review, const std::string& staged, bool applied) {
   const Plan& plan = review.plan;
   if (applied) {
-    const std::vector<std::string> steps = NextSteps(plan, client::CurrentEnvironment());
+    const std::vector<std::string> steps =
+        NextSteps(plan, review.proposal, client::CurrentEnvironment());
     return Line("applied", "yes; next, " + absl::StrJoin(steps, ", then "));
   }
   const std::string missing = MissingFlags(plan);

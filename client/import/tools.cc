@@ -34,8 +34,7 @@ absl::StatusOr<v1::McpServerStatus> StartAndList(config::Config config, const Se
   config.servers = {server};
   ASSIGN_OR_RETURN(v1::McpConfig sent, WithCredentials(config, with));
   // `sandyctl login` cannot help yet, since the server is not in the config.
-  if (server.oauth && server.oauth->token_url.empty() &&
-      !sent.servers(0).remote().absence().empty()) {
+  if (server.oauth && !sent.servers(0).remote().absence().empty()) {
     if (!with.log_in) return absl::AbortedError("it needs a login, and there is no terminal");
     RETURN_IF_ERROR(WithCode(absl::StatusCode::kAborted, with.log_in(server)));
     ASSIGN_OR_RETURN(sent, WithCredentials(config, with));

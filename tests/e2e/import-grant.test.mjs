@@ -25,7 +25,7 @@ test("the lines that it prints are all that an operator must add, with no image 
     far: { url: "https://mcp.sea.test/mcp", headers: { "X-Api-Key": "${env:FAR_KEY}" } },
   };
   desk.write("mcp.json", JSON.stringify({ mcpServers }));
-  const access = ["--allow-aws", "--allow-host", "api.sea.test", "--allow-path", "/usr/../var/tmp"];
+  const access = ["--allow-aws", "--allow-host", "api.sea.test", "--allow-path", placeFixture(bare).folder];
   const args = ["import", "mcp.json", "--tools", "tides=high,low;cloud=list;far=high", ...access];
 
   const { stdout, code } = await desk.ctl(args);
@@ -39,7 +39,7 @@ test("the lines that it prints are all that an operator must add, with no image 
     "mcp {",
     '  aws_readers: "pypi:awslabs-sea"',
     '  packages: ["@sea/tides@1.4.0", "pypi:awslabs-sea@2.1"]',
-    '  read_only_paths: "/var/tmp"',
+    `  read_only_paths: "${bare.root}/fixtures"`,
     '  tools: ["high", "low", "list"]',
     '  remote { host: "mcp.sea.test" port: 443 }',
     "}",

@@ -140,6 +140,27 @@ test("over SSH the address is pasted, and only this login's counts", async () =>
   assert.equal(await call(desk), "grace");
 });
 
+test("an import logs in to list the tools, and that login then serves the config", async () => {
+  const desk = newDesk();
+  writeConfig(desk, []);
+  const args = ["import", "--url", `${server.origin}/mcp`, "--name", "far", "--oauth", "--all-tools", "--apply", "--yes"];
+  assert.match((await desk.ctl(args)).stderr, /name them with --tools: it needs a login, and there is no terminal/);
+
+  const line = [join(daemon.root, "bin/sandyctl"), ...args].join(" ");
+  const { command, args: all, env } = desk.user.command("script", ["--quiet", "--return", "--command", line, "/dev/null"]);
+  const child = spawn(command, all, { cwd: desk.cwd, env });
+  after(() => child.kill());
+  const closed = once(child, "close");
+  let printed = "";
+  child.stdout.on("data", (text) => (printed += text));
+  const [, url] = await waitFor("an address", () => printed.match(/^ {2}(http\S*)\r\n/m));
+  const browser = new Browser(ca, "ida");
+  await browser.open(await browser.approve(url));
+  assert.deepEqual(await closed, [0, null], printed);
+  assert.match(printed, /applied: yes; next, run `sandyctl check`/);
+  assert.equal(await call(desk), "ida");
+});
+
 test("a redirect from another issuer, or a refusal, ends the login with nothing stored", { skip: skipSlow }, async () => {
   for (const [edit, cause] of [
     [(query) => query.set("iss", server.origin), /does not name .* as its issuer/],
