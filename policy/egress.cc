@@ -178,11 +178,17 @@ std::string EgressRequest::Name() const {
 
 EgressDecision DecideEgress(const v1::Grant& grant, const EgressRequest& request) {
   EgressDecision written = DecideAsWritten(grant, request);
-  if (!written.decision.IsPossible() || !absl::StrContains(request.path, "%2F")) return written;
+  const auto is_encoded = [](const std::string& path) { return absl::StrContains(path, "%2F"); };
+  const auto has_encoded = [&](const v1::EgressGrant& rule) {
+    return std::ranges::any_of(rule.path_prefixes(), is_encoded);
+  };
+  const bool has_two_readings =
+      is_encoded(request.path) || std::ranges::any_of(grant.egress(), has_encoded);
+  if (!written.decision.IsPossible() || !has_two_readings) return written;
   const EgressDecision decoded = DecideWithSlashes(grant, request);
   if (decoded.decision.IsPossible() && decoded.rule == written.rule) return written;
   return {{false, absl::StrCat("Sandy refused ", request.Name(),
-                               ": a server may read its %2F as a slash, and the same rule does not "
+                               ": a server may read %2F as a slash, and the same rule does not "
                                "decide that path")}};
 }
 

@@ -13,6 +13,7 @@
 #include "lib/base/text.h"
 #include "policy/packages.h"
 #include "policy/pypi.h"
+#include "policy/unsafe_gets.h"
 #include "policy/wildcard.h"
 
 namespace sandy::policy {
@@ -123,6 +124,13 @@ v1::KubernetesGrant ReadOnlyForm(v1::KubernetesGrant rule) {
   rule.set_access(v1::READ_ONLY);
   rule.clear_allow_actions();
   rule.clear_approve_actions();
+  // An entry that spells out a path can allow a GET that writes.
+  const auto is_harmful = [](const std::string& entry) {
+    const size_t path = entry.find('/', entry.find('/') + 1);
+    return path != entry.npos && !HarmOfGet(entry.substr(path)).empty();
+  };
+  auto& services = *rule.mutable_proxy_services();
+  services.erase(std::remove_if(services.begin(), services.end(), is_harmful), services.end());
   return rule;
 }
 

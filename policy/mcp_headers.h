@@ -11,10 +11,6 @@ namespace sandy::policy {
 
 inline constexpr size_t kMaxMcpHeaders = 16;
 
-// An entry of McpRemote.headers that is never sent. It says that the Authorization header holds the
-// current token of an OAuth login, and its value stays the same for as long as that login lasts.
-inline constexpr const char* kLoginHeader = "sandy-login";
-
 // Errors from these two are INVALID_ARGUMENT, start with a verb, and quote nothing.
 absl::Status CheckMcpHeaderName(absl::string_view name);
 absl::Status CheckMcpHeaderValue(absl::string_view value);

@@ -136,6 +136,10 @@ std::string PypiPackage::Spec() const {
   return absl::StrCat(kPypiPrefix, NameWithExtras(*this), "@", version);
 }
 
+std::string PypiPackage::Identity() const {
+  return absl::StrCat(kPypiPrefix, NameWithExtras(*this), "@", WithoutTrailingZeros(version));
+}
+
 std::string PypiPackage::Requirement() const {
   return absl::StrCat(NameWithExtras(*this), "==", version);
 }

@@ -26,6 +26,7 @@ struct PypiPackage {
 
   std::string Spec() const;         // "pypi:name[extra]@1.2.3"
   std::string Requirement() const;  // "name[extra]==1.2.3"
+  std::string Identity() const;     // The same for all specs that install the same files.
 
   std::string name;
   std::set<std::string> extras;

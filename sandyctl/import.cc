@@ -146,7 +146,8 @@ void AddImportCommand(Command& root) {
       .Texts("--allow-env", "NAME[@HOST]", flags.allow_env,
              "Give it your variable: to a remote as its token; with @HOST, as a placeholder")
       .Texts("--env", "NAME=VALUE", flags.env, "Set a variable that is no secret")
-      .Flag("--allow-aws", flags.allow_aws, "Let it read AWS with your default credentials")
+      .Flag("--allow-aws", flags.allow_aws,
+            "Let it read AWS as a script that names no profile does")
       .Texts("--profile", "NAME", flags.profiles, "Let it read AWS with this profile")
       .Flag("--allow-kubernetes", flags.allow_kubernetes,
             "Let it read Kubernetes with your current context")

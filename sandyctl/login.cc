@@ -9,6 +9,9 @@
 #include <nlohmann/json.hpp>
 
 #include "client/config/headers.h"
+#include "client/config/values.h"
+#include "client/import/pasted.h"
+#include "client/import/terminal.h"
 #include "lib/base/text.h"
 #include "sandyctl/commands.h"
 #include "sandyctl/print.h"
@@ -19,7 +22,22 @@ namespace {
 struct LoginFlags {
   std::string server;
   bool device = false;
+  std::vector<std::string> hosts;
 };
+
+absl::Status ConfirmRecipient(const oauth::Settings& settings,
+                              const std::vector<std::string>& hosts, const oauth::Url& url) {
+  std::vector<std::string> variables = importer::VariablesIn(settings.client_id);
+  if (!settings.secret_variable.empty()) variables.push_back(settings.secret_variable);
+  if (variables.empty() || config::Contains(hosts, url.at.host)) return absl::OkStatus();
+  const std::string sending = absl::StrCat("your $", absl::StrJoin(variables, " and $"), " to ",
+                                           importer::Visible(url.Origin()));
+  if (importer::Confirm(importer::AskOnTerminal(), "Send " + sending + "?"))
+    return absl::OkStatus();
+  return absl::PermissionDeniedError(absl::StrCat("it would send ", sending,
+                                                  "; if you expect that, add --allow-host ",
+                                                  ShellQuote(url.at.host)));
+}
 
 absl::StatusOr<config::ServerConfig> FindRemoteServer(const Context& context,
                                                       const std::string& name) {
@@ -41,7 +59,8 @@ absl::StatusOr<int> LogInToServer(const Context& context, const LoginFlags& flag
     return absl::InvalidArgumentError(
         server.name + R"( does not use OAuth; if it should, give it "auth": {"type": "oauth"})");
   }
-  ASSIGN_OR_RETURN(const oauth::LoginSummary done, LogInOnTerminal(server, flags.device));
+  ASSIGN_OR_RETURN(const oauth::LoginSummary done,
+                   LogInOnTerminal(server, flags.device, flags.hosts));
   if (context.json) {
     return FinishJson({{"server", server.name},
                        {"provider", done.provider},
@@ -72,7 +91,8 @@ absl::StatusOr<int> LogOutOfServer(const Context& context, const LoginFlags& fla
 }  // namespace
 
 absl::StatusOr<oauth::LoginSummary> LogInOnTerminal(const config::ServerConfig& server,
-                                                    bool use_device_code) {
+                                                    bool use_device_code,
+                                                    const std::vector<std::string>& hosts) {
   const client::Environment environment = client::CurrentEnvironment();
   oauth::LoginRequest request = {.url = server.url,
                                  .sse = server.transport == "sse",
@@ -80,6 +100,9 @@ absl::StatusOr<oauth::LoginSummary> LogInOnTerminal(const config::ServerConfig& 
                                  .use_device_code = use_device_code,
                                  .input = STDIN_FILENO,
                                  .say = [](const std::string& line) { Note(line); }};
+  request.confirm_recipient = [&](const oauth::Url& url) {
+    return ConfirmRecipient(*server.oauth, hosts, url);
+  };
   ASSIGN_OR_RETURN(request.client_id,
                    config::Expand(request.settings.client_id, "auth.client_id", environment));
   if (const std::string& secret = request.settings.secret_variable; !secret.empty()) {
@@ -96,6 +119,8 @@ void AddLoginCommands(Command& root) {
   root.Add("login", "Log in to a remote MCP server that uses OAuth")
       .RequiredText("server", "SERVER", flags->server, kServerHelp)
       .Flag("--device", flags->device, "Enter a code on the provider's page, if it offers that")
+      .Texts("--allow-host", "HOST", flags->hosts,
+             "Let this host have the client's secret, without asking")
       .Does(WithFlags(flags, LogInToServer));
   root.Add("logout", "Revoke and delete your OAuth tokens for a remote MCP server")
       .RequiredText("server", "SERVER", flags->server, kServerHelp)

@@ -123,8 +123,8 @@ absl::StatusOr<std::unique_ptr<Daemon>> Daemon::Open(const std::string& state_fo
   d.searches = std::make_unique<Searches>(*d.images, *d.backends, *d.pool, d.store->scripts());
   ASSIGN_OR_RETURN(d.packages, PackageStore::Open(state / "packages", d.installation, *d.policy,
                                                   *d.jailer, *d.audit));
-  d.servers =
-      std::make_unique<McpServerPool>(*d.packages, *d.gateways, *d.audit, *d.images, *d.aws);
+  d.servers = std::make_unique<McpServerPool>(*d.packages, *d.gateways, *d.audit, *d.images, *d.aws,
+                                              d.store->masked_objects());
   RETURN_IF_ERROR(OpenTrusted(state / "copies", /*create_mode=*/0700).status());
   d.copies = std::make_unique<OutputCopies>(state / "copies", *d.disk);
   d.recordings = std::make_unique<Recordings>(state / "evidence", *d.disk);

@@ -115,7 +115,9 @@ bool Chat::DropRejectedParameter(const client::HttpReply& refusal, bool wants_js
     return true;
   }
   // The limit is past the model's own, which then applies.
-  if (names("tokens") && !std::exchange(limit_name_, "").empty()) return true;
+  const bool blames_limit = names("max_tokens") || names("max_completion_tokens") ||
+                            names(absl::StrCat(settings_.max_tokens));
+  if (blames_limit && !std::exchange(limit_name_, "").empty()) return true;
   return (names("temperature") && std::exchange(temperature_, false)) ||
          (wants_json && std::exchange(response_format_, false));
 }

@@ -215,9 +215,8 @@ absl::Status AddHeaders(const Config& config, const ServerConfig& server,
   }
   if (server.basic) return builder.AddBasic(*server.basic);
   if (server.oauth) {
-    v1::McpHeader& login = *remote.add_headers();
-    login.set_name(policy::kLoginHeader);
-    login.set_value(oauth::LoginName(server.url, *server.oauth));
+    // oauth::AddToken finds the login by this name, and puts its id in its place.
+    remote.set_login(oauth::LoginName(server.url, *server.oauth));
     remote.set_absence("its login was not read, because the code does not have its name as a word");
   }
   return absl::OkStatus();

@@ -6,6 +6,8 @@
 #include <filesystem>
 
 #include <absl/strings/str_cat.h>
+#include <absl/strings/str_join.h>
+#include <absl/strings/str_split.h>
 
 #include "client/config/headers.h"
 #include "client/config/values.h"
@@ -16,24 +18,41 @@
 namespace sandy::config {
 namespace {
 
-// Whether a server with the folder `real` could read the user's logins, or replace a link on the
-// way to them. It need not exist yet, since a server that is running would see a later login.
-bool ExposesLogins(const std::string& real, const client::Environment& environment) {
+// Whether a server with the folder `real` could read the file or folder `secret`, or replace a link
+// on the way to it. It need not exist yet, since a server that is running would see a later login.
+bool Exposes(const std::string& real, const std::string& secret) {
   namespace fs = std::filesystem;
   std::error_code absent;
-  const fs::path logins = fs::absolute(oauth::LoginsFolder(environment), absent);
-  for (fs::path step = logins; step.has_relative_path(); step = step.parent_path()) {
+  const fs::path whole = fs::absolute(secret, absent);
+  for (fs::path step = whole; step.has_relative_path(); step = step.parent_path()) {
     // Compare by identity, because a bind mount gives a folder a second path.
     for (fs::path above = fs::weakly_canonical(step, absent); above.has_relative_path();
          above = above.parent_path()) {
       if (fs::equivalent(above, real, absent)) return true;
     }
   }
-  return real == "/" || policy::IsWithin(real, fs::weakly_canonical(logins, absent).string());
+  return real == "/" || policy::IsWithin(real, fs::weakly_canonical(whole, absent).string());
+}
+
+// Where the user keeps credentials that the server must not have, because it gets them only through
+// the gateway.
+std::vector<std::string> PlacesOfCredentials(const ServerConfig& server,
+                                             const client::Environment& environment) {
+  std::vector<std::string> places = {oauth::LoginsFolder(environment)};
+  if (!server.aws && !server.kubernetes) return places;
+  const std::string listed = absl::StrJoin(
+      {std::string("~/.aws:~/.kube"), client::Variable(environment, "AWS_CONFIG_FILE"),
+       client::Variable(environment, "AWS_SHARED_CREDENTIALS_FILE"),
+       client::Variable(environment, "KUBECONFIG")},
+      ":");
+  for (const absl::string_view place : absl::StrSplit(listed, ':', absl::SkipEmpty())) {
+    places.push_back(client::ExpandHome(environment, std::string(place)));
+  }
+  return places;
 }
 
 absl::StatusOr<v1::McpFolder> FindFolder(const std::string& path,
-                                         const client::Environment& environment) {
+                                         const std::vector<std::string>& credentials) {
   std::error_code error;
   const std::string real = std::filesystem::canonical(path, error);
   if (error) return absl::NotFoundError(error.message());
@@ -41,10 +60,11 @@ absl::StatusOr<v1::McpFolder> FindFolder(const std::string& path,
   RETURN_IF_ERROR(Sys(stat(real.c_str(), &info), "stat"));
   if (!S_ISDIR(info.st_mode)) return absl::NotFoundError("it is not a folder");
   if (real != ToValidUtf8(real)) return absl::NotFoundError("its real path is not UTF-8");
-  if (ExposesLogins(real, environment)) {
+  for (const std::string& place : credentials) {
+    if (!Exposes(real, place)) continue;
     return absl::NotFoundError(
-        absl::StrCat("it would expose ", Printable(oauth::LoginsFolder(environment)),
-                     ", where Sandy keeps OAuth tokens; name a narrower folder"));
+        absl::StrCat("it would expose ", Printable(place),
+                     ", which holds credentials or OAuth tokens; name a narrower folder"));
   }
 
   v1::McpFolder folder;
@@ -58,7 +78,8 @@ absl::StatusOr<v1::McpFolder> FindFolder(const std::string& path,
 void AddFolders(const ServerConfig& server, const client::Environment& environment,
                 v1::McpServer& out, std::vector<std::string>& notes) {
   for (const std::string& path : server.paths) {
-    absl::StatusOr<v1::McpFolder> folder = FindFolder(path, environment);
+    absl::StatusOr<v1::McpFolder> folder =
+        FindFolder(path, PlacesOfCredentials(server, environment));
     if (!folder.ok()) {
       AddOnce(notes, absl::StrCat("the allowed path ", Printable(path),
                                   " is left out: ", folder.status().message()));

@@ -49,17 +49,31 @@ absl::Status ReadServerClusters(const Daemon& daemon, RunOptions options,
   return absl::OkStatus();
 }
 
+// A login's token is checked with a request from this process, so the grant is asked first.
+bool GrantAllows(const Daemon& daemon, v1::McpConfig config, const v1::McpServer& server) {
+  config.clear_servers();
+  *config.add_servers() = server;
+  bool is_allowed = false;
+  const absl::Status asked =
+      daemon.PlanServers(config, [&is_allowed](const v1::InspectEvent& event) {
+        if (event.has_server()) is_allowed = event.server().error().empty();
+      });
+  return asked.ok() && is_allowed;
+}
+
 }  // namespace
 
 void AddServerCredentials(const Daemon& daemon, const ServerAccessOptions& options,
                           v1::McpConfig& config) {
   const RunOptions shared = {.cache = options.cache, .cancel = options.cancel};
+  const v1::McpConfig without_credentials = config;
   // Each login has a thread, so that one provider's delay does not add to another's.
   std::vector<std::jthread> logins;
   for (v1::McpServer& server : *config.mutable_servers()) {
     if (!server.has_aws() && !server.has_kubernetes() && !oauth::UsesLogin(server)) continue;
     if (config.offline() || (options.is_wanted && !options.is_wanted(server.name()))) continue;
     if (oauth::UsesLogin(server)) {
+      if (!GrantAllows(daemon, without_credentials, server)) continue;
       logins.emplace_back([&options, path = config.path(), &server] {
         oauth::AddToken(path, CurrentEnvironment(), options.cancel, server);
       });

@@ -50,7 +50,7 @@ Cloud AwsCloud(const Flags& flags) {
           .title = "AWS",
           .choice = "profile",
           .choice_flag = "--profile",
-          .usual = "default credentials",
+          .usual = "AWS_* variables or grant's credentials",
           .signs = {"aws", "awslabs"},
           .credentials = {"AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN",
                           "AWS_CONFIG_FILE", "AWS_SHARED_CREDENTIALS_FILE"},

@@ -219,7 +219,10 @@ void FillInHeaders(Launch& launch) {
   Settings values;
   for (const auto& [name, value] : launch.env) {
     const bool is_hidden = VariablesIn(value).empty() && IsWithheld(name, value);
-    values.emplace_back(Reference(name), is_hidden ? SchemeOf(value) + Reference(name) : value);
+    // If the variable holds the scheme too, the token alone needs a variable with another name.
+    const std::string scheme = SchemeOf(value);
+    const std::string hidden = scheme.empty() ? Reference(name) : scheme + "<token>";
+    values.emplace_back(Reference(name), is_hidden ? hidden : value);
   }
   for (auto& header : launch.headers) header.second = absl::StrReplaceAll(header.second, values);
   launch.env.clear();

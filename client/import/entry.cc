@@ -245,6 +245,15 @@ absl::StatusOr<Draft> WithoutSecrets(const Json& entry) {
   Draft draft;
   draft.entry = entry;
   if (UrlHoldsSecret(StringMember(entry, "url"))) return SecretInUrl();
+  const Json auth = entry.value("auth", Json());
+  if (UrlHoldsSecret(StringMember(auth, "token_url"))) return SecretInUrl();
+  for (const char* key : {"token", "password", "client_secret", "username"}) {
+    const std::string value = StringMember(auth, key);
+    if (!value.empty() && VariablesIn(value).empty() && IsWithheld(key, value)) {
+      return absl::PermissionDeniedError(
+          absl::StrCat("auth.", key, ": must be a reference, such as \"${NAME}\""));
+    }
+  }
   std::vector<std::string> command;
   for (const Json& word : entry.value("command", Json())) {
     command.push_back(word.is_string() ? word.get<std::string>() : "");

@@ -36,7 +36,10 @@ absl::StatusOr<FileChange> Staging(const Review& review) {
   const Json source = {{"url", ToValidUtf8(review.source.name)},
                        {"sha256", review.sha256},
                        {"fetchedAt", FormatTimestamp(absl::Now())}};
-  const Json staged = {{"source", source}, {"manifest", review.proposal.manifest}};
+  Json staged = {{"source", source}, {"manifest", review.proposal.manifest}};
+  for (const auto& [server, patterns] : review.proposal.hidden_tools) {
+    if (!patterns.empty()) staged["hiddenTools"][server] = patterns;
+  }
   FileChange change = {
       absl::StrCat(review.target.config.dir, "/.sandy-import/", review.sha256, ".json"),
       staged.dump(2) + "\n"};

@@ -76,7 +76,9 @@ void PlanNewHosts(const Proposal& proposal, const Field& manifest, const Options
 // Asks for each server separately, so that the user sees who would get the value.
 void PlanVariables(const Proposal& proposal, const Options& options, Plan& plan) {
   for (const Json& entry : proposal.manifest.at("servers")) {
-    const std::string recipient = Visible(StringMember(entry, IsStdio(entry) ? "name" : "url"));
+    std::string recipient = Visible(StringMember(entry, IsStdio(entry) ? "name" : "url"));
+    const std::string token_url = StringMember(entry.value("auth", Json()), "token_url");
+    if (!token_url.empty()) absl::StrAppend(&recipient, " and to ", Visible(token_url));
     for (const std::string& name : ReferencesOf(entry)) {
       config::AddOnce(plan.variables, name);
       const Request request = {"--allow-env " + name,

@@ -142,6 +142,18 @@ absl::Status AddManifest(const Json& document, const Options& options, Proposal&
   return absl::OkStatus();
 }
 
+// A staged copy remembers which tools its source excluded.
+absl::Status AddStaged(const Json& document, const Options& options, Proposal& proposal) {
+  const Field root(document);
+  for (const Field& hidden : root["hiddenTools"].Members()) {
+    if (!IsSelected(hidden.key(), options)) continue;
+    const std::string& name = options.flags.name.empty() ? hidden.key() : options.flags.name;
+    proposal.hidden_tools[name] = hidden.Texts(config::kMaxListItems);
+  }
+  RETURN_IF_ERROR(WithCode(absl::StatusCode::kPermissionDenied, root.status()));
+  return AddManifest(document["manifest"], options, proposal);
+}
+
 }  // namespace
 
 absl::Status Proposal::Skip(const std::string& server, const absl::Status& why) {
@@ -165,7 +177,7 @@ absl::StatusOr<Proposal> Propose(const Json& document, const Options& options, c
     ASSIGN_OR_RETURN(const Launch launch, ChooseFromRegistry(document, options, ask));
     RETURN_IF_ERROR(AddLaunches({launch}, options, find_release, taken, proposal));
   } else if (document.contains("source") && document.contains("manifest")) {
-    RETURN_IF_ERROR(AddManifest(document["manifest"], options, proposal));
+    RETURN_IF_ERROR(AddStaged(document, options, proposal));
   } else if (document.contains("servers") && document["servers"].is_array()) {
     RETURN_IF_ERROR(AddManifest(document, options, proposal));
   } else {

@@ -147,7 +147,11 @@ absl::StatusOr<Source> ReadSource(const Options& options, const Ask& ask,
   std::error_code absent;
   // A folder may well have the name of the package that was cloned into it.
   const std::filesystem::file_status file = std::filesystem::status(flags.source, absent);
-  const bool is_file = flags.source == "-" || (exists(file) && !is_directory(file));
+  // A file in a checked-out folder must not take the place of the package that the user named.
+  const bool is_name = RE2::PartialMatch(flags.source, "^(npm:|pypi:|@)") ||
+                       (RE2::FullMatch(flags.source, *kRegistryName) &&
+                        !RE2::PartialMatch(flags.source, *kFileName));
+  const bool is_file = flags.source == "-" || (!is_name && exists(file) && !is_directory(file));
   absl::StatusOr<Source> source = IsUrl(flags.source) ? FromUrl(flags.source, flags.yes, ask)
                                   : is_file           ? FromFile(flags.source)
                                                       : FromName(flags, ask, find_release);

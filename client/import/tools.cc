@@ -103,8 +103,16 @@ class ToolChooser {
               const Surroundings& with, Proposal& proposal)
       : plan_(plan), grant_(grant), server_(server), with_(with), proposal_(proposal) {}
 
-  absl::Status TakeAll() {
-    const absl::StatusOr<std::vector<v1::McpTool>> tools = Offered();
+  absl::Status TakeAll(const Options& options) {
+    // The user has not seen the entry yet, so it starts with only what the flags name.
+    ServerConfig narrowed = server_;
+    std::erase_if(narrowed.hosts,
+                  [&](const auto& host) { return !config::CoversHost(options.hosts, host); });
+    std::erase_if(narrowed.paths,
+                  [&](const auto& path) { return !config::CoversPath(options.paths, path); });
+    if (server_.has_all_hosts) narrowed.hosts = options.hosts;
+    if (server_.has_all_paths) narrowed.paths = options.paths;
+    const absl::StatusOr<std::vector<v1::McpTool>> tools = Offered(narrowed);
     if (tools.ok()) return Record(NamesOfTools(*tools));
     const absl::Status why(tools.status().code(),
                            absl::StrCat("cannot list the tools of ", server_.name,
@@ -117,7 +125,7 @@ class ToolChooser {
     if (grant_.unchecked.empty() && !grant_.refused.contains(server_.name) &&
         Confirm(with_.ask, ServerText(server_, proposal_) +
                                "Start it in a sandbox, to see which tools it has?")) {
-      const absl::StatusOr<std::vector<v1::McpTool>> tools = Offered();
+      const absl::StatusOr<std::vector<v1::McpTool>> tools = Offered(server_);
       if (tools.ok()) return Record(PickTools(*tools, with_.ask));
       preface = absl::StrCat("It did not list them: ", tools.status().message(), "\n");
     }
@@ -128,11 +136,11 @@ class ToolChooser {
 
  private:
   // Those that could be called.
-  absl::StatusOr<std::vector<v1::McpTool>> Offered() {
+  absl::StatusOr<std::vector<v1::McpTool>> Offered(const ServerConfig& started) {
     if (grant_.refused.contains(server_.name)) {
       return absl::PermissionDeniedError("the grant does not let it start");
     }
-    ASSIGN_OR_RETURN(const v1::McpServerStatus status, StartAndList(plan_.config, server_, with_));
+    ASSIGN_OR_RETURN(const v1::McpServerStatus status, StartAndList(plan_.config, started, with_));
     proposal_.offered[server_.name] = status.exposed_tools();
     std::vector<v1::McpTool> usable;
     ToolNames refused;
@@ -190,7 +198,7 @@ absl::Status ChooseTools(const Plan& plan, const GrantCheck& grant, const Option
   for (const ServerConfig& server : plan.config.servers) {
     if (!server.allowed_tools.empty()) continue;
     ToolChooser chooser(plan, grant, server, with, proposal);
-    RETURN_IF_ERROR(options.flags.all_tools ? chooser.TakeAll() : chooser.AskUser());
+    RETURN_IF_ERROR(options.flags.all_tools ? chooser.TakeAll(options) : chooser.AskUser());
   }
   return absl::OkStatus();
 }

@@ -1,7 +1,5 @@
 #include "client/oauth/access.h"
 
-#include <algorithm>
-
 #include <absl/strings/str_cat.h>
 
 #include "client/oauth/challenge.h"
@@ -9,15 +7,12 @@
 #include "client/oauth/store.h"
 #include "lib/base/text.h"
 #include "lib/base/time.h"
-#include "policy/mcp_headers.h"
 
 namespace sandy::oauth {
 namespace {
 
 // The probe only saves a failed run, so it must not hold one up for long.
 constexpr absl::Duration kProbeTimeout = absl::Seconds(3);
-
-bool IsLoginHeader(const v1::McpHeader& header) { return header.name() == policy::kLoginHeader; }
 
 bool HasPassed(int64_t time_ms) { return time_ms != 0 && NowMs() >= time_ms; }
 
@@ -77,7 +72,7 @@ class TokenSource {
     client::HttpRequest request = {.headers = {"Authorization: Bearer " + login.access_token},
                                    .timeout = kProbeTimeout};
     for (const v1::McpHeader& header : remote_.headers()) {
-      if (!IsLoginHeader(header)) request.headers.push_back(header.name() + ": " + header.value());
+      request.headers.push_back(header.name() + ": " + header.value());
     }
     Web web(Reach::kPlainLoopback, environment_);  // It is the user who named this URL.
     const auto reply = Probe(web, *url, remote_.sse(), std::move(request), stop_);
@@ -111,16 +106,13 @@ class TokenSource {
 
 }  // namespace
 
-bool UsesLogin(const v1::McpServer& server) {
-  return std::ranges::any_of(server.remote().headers(), IsLoginHeader);
-}
+bool UsesLogin(const v1::McpServer& server) { return !server.remote().login().empty(); }
 
 void AddToken(const std::string& config_path, const client::Environment& environment,
               const std::stop_token& stop, v1::McpServer& server) {
   v1::McpRemote& remote = *server.mutable_remote();
-  v1::McpHeader& marker = *std::ranges::find_if(*remote.mutable_headers(), IsLoginHeader);
   const absl::StatusOr<Login> login =
-      TokenSource(marker.value(), remote, environment, stop).Current();
+      TokenSource(remote.login(), remote, environment, stop).Current();
   if (!login.ok()) {
     remote.set_absence(ToValidUtf8(absl::StrCat(
         login.status().message(),
@@ -129,7 +121,7 @@ void AddToken(const std::string& config_path, const client::Environment& environ
     return;
   }
   remote.clear_absence();
-  marker.set_value(login->id);
+  remote.set_login(login->id);
   v1::McpHeader& header = *remote.add_headers();
   header.set_name("authorization");
   header.set_value("Bearer " + login->access_token);

@@ -1,6 +1,7 @@
 #include "client/oauth/login.h"
 
 #include <algorithm>
+#include <set>
 
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_join.h>
@@ -33,13 +34,35 @@ std::string ChooseScope(const Discovered& found, const Settings& settings) {
   return absl::StrJoin(scopes, " ");
 }
 
+// Logins with other scopes count too, since a server can talk its user into changing those.
+bool KnowsClientFromAnotherIssuer(const Store& store, const LoginRequest& request,
+                                  const std::string& issuer) {
+  const auto names = store.NamesFor(request.url).value_or(std::vector<std::string>());
+  return !request.client_id.empty() && std::ranges::any_of(names, [&](const std::string& name) {
+    const absl::StatusOr<Login> earlier = store.Load(name);
+    return earlier.ok() && earlier->HasUser() && earlier->client_id == request.client_id &&
+           earlier->issuer != issuer;
+  });
+}
+
+absl::Status ConfirmRecipients(const LoginRequest& request,
+                               const std::vector<std::string>& endpoints) {
+  std::set<std::string> asked;
+  for (const std::string& endpoint : endpoints) {
+    if (endpoint.empty()) continue;
+    ASSIGN_OR_RETURN(const Url url, Url::Parse(endpoint));
+    if (asked.insert(url.Origin()).second) RETURN_IF_ERROR(request.confirm_recipient(url));
+  }
+  return absl::OkStatus();
+}
+
 absl::Status CheckProviderFits(const Provider& provider, const LoginRequest& request,
-                               const absl::StatusOr<Login>& earlier) {
+                               const Store& store) {
   const auto unfit = [&provider](absl::string_view why) {
     return absl::PermissionDeniedError(absl::StrCat("its provider, ", Quote(provider.issuer), why));
   };
   // A configured client, and its secret, belong to the provider that issued them.
-  if (!request.client_id.empty() && earlier.ok() && earlier->issuer != provider.issuer) {
+  if (KnowsClientFromAnotherIssuer(store, request, provider.issuer)) {
     return unfit(
         ", is not that of the last login; if you expect that, run `sandyctl logout` first");
   }
@@ -62,8 +85,11 @@ absl::Status LogInAsUser(const LoginRequest& request, const Url& server,
   ASSIGN_OR_RETURN(Web web, Web::Around(server, environment));
   ASSIGN_OR_RETURN(const Discovered found, Discover(web, server, request.sse));
   const Provider& provider = found.provider;
-  RETURN_IF_ERROR(CheckProviderFits(
-      provider, request, Store(environment).Load(LoginName(request.url, request.settings))));
+  RETURN_IF_ERROR(CheckProviderFits(provider, request, Store(environment)));
+  RETURN_IF_ERROR(ConfirmRecipients(
+      request,
+      {provider.token_endpoint, provider.revocation_endpoint,
+       request.use_device_code ? provider.device_endpoint : provider.authorization_endpoint}));
   login.reach = web.reach();
   login.issuer = provider.issuer;
   login.token_endpoint = provider.token_endpoint;
@@ -83,7 +109,7 @@ absl::Status LogInAsUser(const LoginRequest& request, const Url& server,
     return AuthorizeWithDeviceCode(flow);
   }
   ASSIGN_OR_RETURN(const RedirectReceiver receiver,
-                   RedirectReceiver::Listen(request.settings.redirect_uri, request.say));
+                   RedirectReceiver::Listen(request.settings.redirect_uri));
   RETURN_IF_ERROR(ensure_client(receiver.uri()));
   return AuthorizeInBrowser(flow, receiver, request.input);
 }
@@ -94,6 +120,7 @@ absl::Status LogInAsClient(const LoginRequest& request, const Url& server,
     return absl::InvalidArgumentError("its auth has a token_url and no user; leave out --device");
   }
   ASSIGN_OR_RETURN(const Url endpoint, Url::Parse(request.settings.token_url));
+  RETURN_IF_ERROR(request.confirm_recipient(endpoint));
   ASSIGN_OR_RETURN(Web web, Web::Around(endpoint, environment));
   login.reach = web.reach();
   login.token_endpoint = request.settings.token_url;

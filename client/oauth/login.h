@@ -17,6 +17,9 @@ struct LoginRequest {
   bool use_device_code = false;
   int input = -1;  // Where the user can paste an address.
   Say say;
+  // Asked for each origin that would get the value of one of the user's variables. The manifest and
+  // the server choose those origins, and no grant limits them.
+  std::function<absl::Status(const Url&)> confirm_recipient;
 };
 
 // It holds no secret.

@@ -24,19 +24,21 @@ namespace {
 constexpr size_t kMaxVisitors = 32;
 constexpr size_t kMaxVisitBytes = 64 * kKiB;
 
-absl::StatusOr<UniqueFd> ListenOnLoopback(uint16_t& port) {
+// Updates `address` with the port that it got.
+template <typename Address>
+absl::StatusOr<UniqueFd> ListenAt(int family, Address& address) {
   ASSIGN_OR_RETURN(UniqueFd listener,
-                   OwnFd(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0), "socket"));
+                   OwnFd(socket(family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0), "socket"));
   const int on = 1;
   RETURN_IF_ERROR(
       Sys(setsockopt(listener.get(), SOL_SOCKET, SO_REUSEADDR, &on, sizeof on), "setsockopt"));
-  sockaddr_in address = {AF_INET, htons(port), {htonl(INADDR_LOOPBACK)}};
   socklen_t size = sizeof address;
   auto* const generic = reinterpret_cast<sockaddr*>(&address);
-  RETURN_IF_ERROR(Sys(bind(listener.get(), generic, size), "bind"));
+  if (bind(listener.get(), generic, size) < 0) {
+    return errno == EADDRINUSE ? absl::AlreadyExistsError("it is taken") : ErrnoError("bind");
+  }
   RETURN_IF_ERROR(Sys(listen(listener.get(), kMaxVisitors), "listen"));
   RETURN_IF_ERROR(Sys(getsockname(listener.get(), generic, &size), "getsockname"));
-  port = ntohs(address.sin_port);
   return listener;
 }
 
@@ -51,23 +53,24 @@ bool ReadMore(int fd, std::string& text) {
 // One call of Await.
 class RedirectWait {
  public:
-  RedirectWait(const std::string& state, int listener, int input, const Say& say)
-      : state_(state), listener_(listener), input_(input), say_(say) {}
+  RedirectWait(const std::string& state, std::array<int, 2> listeners, int input, const Say& say)
+      : state_(state), listeners_(listeners), input_(input), say_(say) {}
 
   const std::optional<Form>& found() const { return found_; }
-  bool CanGoOn() const { return listener_ >= 0 || input_ >= 0; }
 
   absl::Status Step(absl::Time deadline) {
-    std::vector<pollfd> events = {{listener_, POLLIN}, {input_, POLLIN}};
+    std::vector<pollfd> events = {
+        {listeners_[0], POLLIN}, {listeners_[1], POLLIN}, {input_, POLLIN}};
     for (const Visitor& visitor : visitors_) events.push_back({visitor.socket.get(), POLLIN});
     RETURN_IF_ERROR(
         Sys(TEMP_FAILURE_RETRY(poll(events.data(), events.size(), PollTimeout(deadline))), "poll"));
     for (size_t i = 0; i < visitors_.size(); ++i) {
-      if (events[i + 2].revents != 0) Serve(visitors_[i]);
+      if (events[i + 3].revents != 0) Serve(visitors_[i]);
     }
     std::erase_if(visitors_, [](const Visitor& visitor) { return visitor.is_done; });
-    if (events[0].revents != 0) Accept();
-    if (events[1].revents != 0) ReadPasted();
+    if (events[0].revents != 0) Accept(listeners_[0]);
+    if (events[1].revents != 0) Accept(listeners_[1]);
+    if (events[2].revents != 0) ReadPasted();
     return absl::OkStatus();
   }
 
@@ -87,9 +90,9 @@ class RedirectWait {
     return true;
   }
 
-  void Accept() {
+  void Accept(int listener) {
     absl::StatusOr<UniqueFd> accepted =
-        OwnFd(accept4(listener_, nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK), "accept");
+        OwnFd(accept4(listener, nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK), "accept");
     if (!accepted.ok()) return;
     if (visitors_.size() == kMaxVisitors) visitors_.pop_front();
     visitors_.push_back({*std::move(accepted)});
@@ -128,7 +131,7 @@ class RedirectWait {
   }
 
   const std::string& state_;
-  const int listener_;
+  const std::array<int, 2> listeners_;
   int input_;
   const Say& say_;
   std::deque<Visitor> visitors_;
@@ -138,31 +141,38 @@ class RedirectWait {
 
 }  // namespace
 
-absl::StatusOr<RedirectReceiver> RedirectReceiver::Listen(const std::string& configured_uri,
-                                                          const Say& say) {
+absl::StatusOr<RedirectReceiver> RedirectReceiver::Listen(const std::string& configured_uri) {
   RedirectReceiver receiver;
+  sockaddr_in ipv4 = {AF_INET, 0, {htonl(INADDR_LOOPBACK)}};
   if (configured_uri.empty()) {
-    uint16_t port = 0;
-    ASSIGN_OR_RETURN(receiver.socket_, ListenOnLoopback(port));
-    receiver.uri_ = absl::StrCat("http://127.0.0.1:", port, "/callback");
+    ASSIGN_OR_RETURN(receiver.ipv4_, ListenAt(AF_INET, ipv4));
+    receiver.uri_ = absl::StrCat("http://127.0.0.1:", ntohs(ipv4.sin_port), "/callback");
     return receiver;
   }
   receiver.uri_ = configured_uri;
-  ASSIGN_OR_RETURN(Url url, Url::Parse(configured_uri));
-  if (absl::StatusOr<UniqueFd> listener = ListenOnLoopback(url.at.port); listener.ok()) {
-    receiver.socket_ = *std::move(listener);
-  } else {
-    say(absl::StrCat("Sandy cannot listen on port ", url.at.port, " (", listener.status().message(),
-                     "), so you will have to paste the address."));
-  }
+  ASSIGN_OR_RETURN(const Url url, Url::Parse(configured_uri));
+  const auto failure = [&url](const absl::Status& why) {
+    return absl::FailedPreconditionError(absl::StrCat("cannot listen on port ", url.at.port,
+                                                      " of auth.redirect_uri: ", why.message()));
+  };
+  ipv4.sin_port = htons(url.at.port);
+  absl::StatusOr<UniqueFd> listener = ListenAt(AF_INET, ipv4);
+  if (!listener.ok()) return failure(listener.status());
+  receiver.ipv4_ = *std::move(listener);
+  if (url.at.host != "localhost") return receiver;
+  // Browsers try ::1 first. Any other failure means that this host has no IPv6.
+  sockaddr_in6 ipv6 = {
+      .sin6_family = AF_INET6, .sin6_port = ipv4.sin_port, .sin6_addr = in6addr_loopback};
+  listener = ListenAt(AF_INET6, ipv6);
+  if (absl::IsAlreadyExists(listener.status())) return failure(listener.status());
+  if (listener.ok()) receiver.ipv6_ = *std::move(listener);
   return receiver;
 }
 
 absl::StatusOr<Form> RedirectReceiver::Await(const std::string& state, int input,
                                              absl::Time deadline, const Say& say) const {
-  RedirectWait wait(state, socket_.get(), input, say);
+  RedirectWait wait(state, {ipv4_.get(), ipv6_.get()}, input, say);
   while (!wait.found()) {
-    if (!wait.CanGoOn()) return absl::AbortedError("the input ended with no address; try again");
     if (absl::Now() >= deadline) return absl::DeadlineExceededError("nobody logged in; try again");
     RETURN_IF_ERROR(wait.Step(deadline));
   }

@@ -17,9 +17,9 @@ using Say = std::function<void(const std::string&)>;
 
 class RedirectReceiver {
  public:
-  // Listens on 127.0.0.1, at the port of `configured_uri`, or at a free one if that is empty. If
-  // the configured port is taken, it says so, and only pasting works.
-  static absl::StatusOr<RedirectReceiver> Listen(const std::string& configured_uri, const Say& say);
+  // Listens on loopback, at the port of `configured_uri`, or at a free one if that is empty. It
+  // fails if the port is taken, since whoever has it would get the redirect.
+  static absl::StatusOr<RedirectReceiver> Listen(const std::string& configured_uri);
 
   const std::string& uri() const { return uri_; }
 
@@ -31,7 +31,8 @@ class RedirectReceiver {
  private:
   RedirectReceiver() = default;
 
-  UniqueFd socket_;
+  UniqueFd ipv4_;
+  UniqueFd ipv6_;
   std::string uri_;
 };
 

@@ -29,6 +29,11 @@ export async function runNode(
   if (code !== 0) fail([`${what} failed (${signal ?? `exit code ${code}`})`, ...advice()].join("\n"));
 }
 
+/** Cuts each URL down to its origin, since some registries have their token in the path. */
+function withoutPaths(line: string): string {
+  return line.replaceAll(/\bhttps?:\/\/\S+/g, (url) => URL.parse(url)?.origin ?? "a URL");
+}
+
 /** Runs npm, which runs no package's scripts. */
 export async function runNpm(what: string, cwd: string, args: string[], nodeFlags: string[] = []): Promise<void> {
   let fetched = 0;
@@ -44,9 +49,9 @@ export async function runNpm(what: string, cwd: string, args: string[], nodeFlag
     } else if (line.startsWith("npm error")) {
       // The cause comes first. A stack and general advice follow.
       if (line === "npm error syscall symlink") fail("a dependency is a path, and does not come from the registry");
-      if (!line.includes("logs-max=0") && ++complaints <= MAX_ERROR_LINES) console.log(line);
+      if (!line.includes("logs-max=0") && ++complaints <= MAX_ERROR_LINES) console.log(withoutPaths(line));
     } else if (!/^npm (http|warn|notice) |^$/.test(line) || /attempt \d+ failed/.test(line)) {
-      console.log(line);
+      console.log(withoutPaths(line));
     }
   };
   const network = ["--import", join(import.meta.dirname, "npm-network.js")];

@@ -75,6 +75,9 @@ class Diagnosis:
             self._unread.append(f"{without_credentials(failure[1])}: {without_credentials(failure[2])}")
         return False
 
+    def missed_an_index(self) -> bool:
+        return bool(self._unread)
+
     def explain(self, output: str) -> str:
         if self._unread:
             return (f"cannot read the index at {self._unread[0]}\n"

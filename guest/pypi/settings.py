@@ -30,6 +30,9 @@ def apply_host_settings() -> None:
             settings[key.replace("_", "-").removeprefix("--")] = value
     for key in KEYS & settings.keys():
         os.environ.setdefault("PIP_" + key.upper().replace("-", "_"), settings[key])
+    # The policy's proxy, which sandyd has put in the usual variables, outranks pip's own.
+    if "SANDY_NO_PROXY" in os.environ:
+        os.environ.pop("PIP_PROXY", None)
     if os.environ.get("PIP_NO_INDEX", "").lower() in ("1", "true", "yes", "on"):
         fail("root's pip settings have no-index, and Sandy installs only from an index")
 

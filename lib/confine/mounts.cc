@@ -18,19 +18,21 @@ absl::StatusOr<UniqueFd> NewFileSystem(const std::string& type,
   return OwnFd(fsmount(context.get(), FSMOUNT_CLOEXEC, attributes | MOUNT_ATTR_NOSUID), operation);
 }
 
-absl::StatusOr<UniqueFd> CloneMount(int source, uint64_t attributes, int id_map) {
+absl::StatusOr<UniqueFd> CloneMount(int source, uint64_t attributes) {
   constexpr unsigned kWholeTree = AT_EMPTY_PATH | AT_RECURSIVE;
   ASSIGN_OR_RETURN(
       UniqueFd mount,
       OwnFd(open_tree(source, "", OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC | kWholeTree), "open_tree"));
   mount_attr change = {.attr_set = attributes | MOUNT_ATTR_NOSUID, .propagation = MS_PRIVATE};
-  if (id_map >= 0) {
-    change.attr_set |= MOUNT_ATTR_IDMAP;
-    change.userns_fd = id_map;
-  }
   RETURN_IF_ERROR(
       Sys(mount_setattr(mount.get(), "", kWholeTree, &change, sizeof change), "mount_setattr"));
   return mount;
+}
+
+absl::Status MapIds(int mount, int id_map) {
+  mount_attr change = {.attr_set = MOUNT_ATTR_IDMAP, .userns_fd = static_cast<uint64_t>(id_map)};
+  return Sys(mount_setattr(mount, "", AT_EMPTY_PATH | AT_RECURSIVE, &change, sizeof change),
+             "mount_setattr");
 }
 
 absl::Status MakeReadOnly(int mount) {

@@ -21,8 +21,11 @@ absl::StatusOr<UniqueFd> NewFileSystem(const std::string& type,
                                        uint64_t attributes);
 
 // A bind mount of `source` with all that is mounted beneath it, so that nothing which the host has
-// covered is revealed. `id_map` is a user namespace, or -1.
-absl::StatusOr<UniqueFd> CloneMount(int source, uint64_t attributes, int id_map = -1);
+// covered is revealed.
+absl::StatusOr<UniqueFd> CloneMount(int source, uint64_t attributes);
+
+// Gives a mount that has not been placed yet, and all beneath it, the mapping of a user namespace.
+absl::Status MapIds(int mount, int id_map);
 
 // Affects this mount alone, not those beneath it.
 absl::Status MakeReadOnly(int mount);

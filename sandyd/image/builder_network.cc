@@ -13,6 +13,7 @@
 
 #include "lib/base/file.h"
 #include "lib/base/limits.h"
+#include "lib/base/log.h"
 #include "lib/base/trusted_path.h"
 #include "policy/endpoint.h"
 #include "sandyd/jails/host_trust.h"
@@ -90,9 +91,13 @@ absl::Status AddBuilderNetwork(const v1::NetworkSettings& network, std::set<std:
   RETURN_IF_ERROR(WithCode(absl::StatusCode::kInternal,
                            Annotate(cas.status(), "the policy's network.extra_ca_files")));
   plan.AddFile("etc/policy-ca.pem", *cas);
-  ca_files.insert(HostCaBundle());
+  absl::StrAppend(&*cas, ReadFile(HostCaBundle(), 1 * kMiB).value_or(""), "\n");
+  ca_files.erase(HostCaBundle());
   for (const std::string& file : ca_files) {
-    absl::StrAppend(&*cas, ReadFile(file, 1 * kMiB).value_or(""), "\n");
+    // Whoever can add a CA can choose what is installed.
+    const absl::StatusOr<UniqueFd> trusted = OpenTrusted(file);
+    LogIfError(trusted.status(), "ignoring the CA file " + file);
+    if (trusted.ok()) absl::StrAppend(&*cas, ReadAll(trusted->get(), 1 * kMiB).value_or(""), "\n");
   }
   plan.AddFile("etc/ca.pem", *cas);
   for (const char* name :

@@ -11,6 +11,7 @@
 #include "lib/base/text.h"
 #include "lib/base/trusted_path.h"
 #include "policy/packages.h"
+#include "policy/pypi.h"
 #include "sandyd/image/pip_jail.h"
 #include "sandyd/image/seal.h"
 
@@ -35,6 +36,20 @@ absl::Status NoteUse(const std::string& home, const std::string& spec) {
   return lseek(file.get(), 0, SEEK_END) == 0 ? WriteAll(file.get(), spec) : absl::OkStatus();
 }
 
+// Packages that an earlier release installed have npm's record of where they came from, which may
+// hold a token. Each tree is sealed, so no link is followed.
+absl::Status RemoveRegistryAddresses(const std::string& folder) {
+  ASSIGN_OR_RETURN(const UniqueFd store, Open(folder, O_PATH | O_DIRECTORY));
+  ASSIGN_OR_RETURN(const std::vector<std::string> names, ListDirectory(store.get()));
+  for (const std::string& name : names) {
+    const std::string record = name + "/node_modules/.package-lock.json";
+    if (unlinkat(store.get(), record.c_str(), 0) < 0 && errno != ENOENT && errno != ENOTDIR) {
+      return ErrnoError("remove " + record);
+    }
+  }
+  return absl::OkStatus();
+}
+
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<PackageStore>> PackageStore::Open(const std::string& folder,
@@ -45,6 +60,7 @@ absl::StatusOr<std::unique_ptr<PackageStore>> PackageStore::Open(const std::stri
   RETURN_IF_ERROR(OpenTrusted(folder, /*create_mode=*/0700).status());
   RETURN_IF_ERROR(RemoveTree(folder + kStaging));
   RETURN_IF_ERROR(OpenTrusted(folder + kStaging, /*create_mode=*/0700).status());
+  RETURN_IF_ERROR(RemoveRegistryAddresses(folder));
   return std::make_unique<PackageStore>(folder, installation, policy, jailer, audit);
 }
 
@@ -192,7 +208,9 @@ absl::StatusOr<std::vector<JailPlan>> PackageStore::PlanStages(const PackageKey&
 }
 
 std::string PackageStore::PathOf(const PackageKey& key) const {
-  return folder_ + "/" + Sha256Hex(key.python ? key.spec + " " + key.python->identity : key.spec);
+  const std::optional<policy::PypiPackage> pypi = policy::PypiPackage::Parse(key.spec);
+  return folder_ + "/" +
+         Sha256Hex(pypi && key.python ? pypi->Identity() + " " + key.python->identity : key.spec);
 }
 
 }  // namespace sandy

@@ -140,7 +140,7 @@ absl::Status HostedServer::Connect(OperatorAws& operator_aws, const KeepWaiting&
                      IdentitiesOf(*plan_.access, operator_aws, *gateway_, keep_waiting));
     open.mutable_identities()->Assign(identities.begin(), identities.end());
     const absl::MutexLock lock(&renew_mutex_);
-    credentials_.Take(subject_.run, identities, plan_.access->clusters);
+    credentials_.Take(subject_.run, identities, *plan_.access, absl::InfinitePast());
   }
   RETURN_IF_ERROR(sandbox_->Claim({}, /*output=*/nullptr));
   absl::Cleanup close_run = [this] { gateway_->CloseRun(subject_.run); };
@@ -163,12 +163,12 @@ absl::Status HostedServer::Start(OperatorAws& operator_aws, absl::Duration timeo
   return Ask(std::move(request), timeout, keep_waiting).status();
 }
 
-absl::Status HostedServer::Renew(const RunAccess& access, OperatorAws& operator_aws,
-                                 const KeepWaiting& keep_waiting) {
+absl::Status HostedServer::Renew(const RunAccess& access, absl::Time read_at,
+                                 OperatorAws& operator_aws, const KeepWaiting& keep_waiting) {
   ASSIGN_OR_RETURN(const std::vector<gateway::AwsIdentity> identities,
                    IdentitiesOf(access, operator_aws, *gateway_, keep_waiting));
   const absl::MutexLock lock(&renew_mutex_);
-  return gateway_->Renew(credentials_.Take(subject_.run, identities, access.clusters));
+  return gateway_->Renew(credentials_.Take(subject_.run, identities, access, read_at));
 }
 
 absl::StatusOr<std::shared_ptr<const ToolList>> HostedServer::Tools(

@@ -52,7 +52,7 @@ class HostedServer {
 
   // Gives the gateway whichever credentials of `access` are newer than its own. `access` must be of
   // a plan with this server's fingerprint.
-  absl::Status Renew(const RunAccess& access, OperatorAws& operator_aws,
+  absl::Status Renew(const RunAccess& access, absl::Time read_at, OperatorAws& operator_aws,
                      const KeepWaiting& keep_waiting);
 
   // Returns the server's tools. Fetches them again if the cached list is older than `fresh_since`,

@@ -209,6 +209,12 @@ std::string ServerPlan::Fingerprint() const {
 std::string ServerPlan::ApprovalFingerprint() const {
   ServerPlan lasting = *this;
   lasting.server = WithoutLoginToken(server);
+  // Keys from a web identity are new each time, so the account stands for them.
+  if (lasting.access) {
+    for (RunAccess::Account& account : lasting.access->accounts) {
+      if (!account.identity.account_id().empty()) account.identity.clear_credentials();
+    }
+  }
   return lasting.Fingerprint();
 }
 

@@ -1,24 +1,12 @@
 #include "sandyd/mcp_servers/read_credentials.h"
 
+#include <absl/time/clock.h>
+
 #include "lib/base/credential_sources.h"
 #include "sandyd/runs/credentials.h"
 #include "sandyd/runs/operator_renewer.h"
 
 namespace sandy {
-namespace {
-
-// Zero if they do not expire.
-int64_t ExpiryOf(const gateway::Renew& renewal) {
-  return renewal.has_identity() ? renewal.identity().credentials().expires_at_ms()
-                                : renewal.kubernetes().expires_at_ms();
-}
-
-bool IsNewer(const gateway::Renew& offered, const gateway::Renew& held) {
-  return offered.SerializeAsString() != held.SerializeAsString() &&
-         (ExpiryOf(offered) == 0 || ExpiryOf(offered) >= ExpiryOf(held));
-}
-
-}  // namespace
 
 absl::StatusOr<std::vector<gateway::AwsIdentity>> IdentitiesOf(
     const RunAccess& access, OperatorAws& operator_aws, GatewayLink& gateway,
@@ -39,24 +27,30 @@ absl::StatusOr<std::vector<gateway::AwsIdentity>> IdentitiesOf(
 
 std::vector<gateway::Renew> HeldCredentials::Take(
     const std::string& run_id, const std::vector<gateway::AwsIdentity>& identities,
-    const ClusterAccess& clusters) {
+    const RunAccess& access, absl::Time read_at) {
   std::vector<gateway::Renew> renewals;
-  const auto offer = [&](const std::string& source, gateway::Renew renewal) {
+  const auto offer = [&](const std::string& source, gateway::Renew renewal, absl::Time time) {
     renewal.set_run_id(run_id);
     renewal.set_source(source);
-    if (IsNewer(renewal, held_[source])) renewals.push_back(held_[source] = std::move(renewal));
+    Held& held = held_[source];
+    if (time < held.read_at) return;
+    if (renewal.SerializeAsString() != held.renewal.SerializeAsString())
+      renewals.push_back(renewal);
+    held = {std::move(renewal), time};
   };
-  for (const gateway::AwsIdentity& identity : identities) {
+  for (size_t i = 0; i < identities.size(); ++i) {
+    const gateway::AwsIdentity& identity = identities[i];
     if (!identity.has_credentials()) continue;
     gateway::Renew renewal;
     renewal.mutable_identity()->set_account_id(identity.account_id());
     *renewal.mutable_identity()->mutable_credentials() = identity.credentials();
-    offer(AwsSource(identity.profile()), std::move(renewal));
+    offer(AwsSource(identity.profile()), std::move(renewal),
+          access.accounts[i].held_by_operator ? absl::Now() : read_at);
   }
-  for (const ClusterAccess::Context& context : clusters.contexts) {
+  for (const ClusterAccess::Context& context : access.clusters.contexts) {
     gateway::Renew renewal;
     *renewal.mutable_kubernetes() = context.target.credentials();
-    offer(KubernetesSource(context.target.context()), std::move(renewal));
+    offer(KubernetesSource(context.target.context()), std::move(renewal), read_at);
   }
   return renewals;
 }

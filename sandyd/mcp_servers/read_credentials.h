@@ -17,16 +17,21 @@ absl::StatusOr<std::vector<gateway::AwsIdentity>> IdentitiesOf(
     const std::function<bool()>& keep_waiting);
 
 // Remembers which credentials a server's gateway has. Several clients can use one server, and each
-// brings the credentials that it read, so the newest are kept. Not thread-safe.
+// brings the credentials that it read, so those that were read last are kept. Not thread-safe.
 class HeldCredentials {
  public:
-  // Returns a renewal for each of these that is newer than what was held, and holds it from now on.
+  // Returns a renewal for each source that changes. `identities` are those of `access`, whose
+  // client read its credentials at `read_at`.
   std::vector<gateway::Renew> Take(const std::string& run_id,
                                    const std::vector<gateway::AwsIdentity>& identities,
-                                   const ClusterAccess& clusters);
+                                   const RunAccess& access, absl::Time read_at);
 
  private:
-  std::map<std::string, gateway::Renew> held_;  // By source.
+  struct Held {
+    gateway::Renew renewal;
+    absl::Time read_at = absl::InfinitePast();
+  };
+  std::map<std::string, Held> held_;  // By source.
 };
 
 }  // namespace sandy

@@ -21,14 +21,8 @@ namespace {
 constexpr int kMaxSecretsPerHeader = 16;
 constexpr size_t kMaxRemoteBytes = 64 * kKiB;
 
-bool NamesLogin(const v1::McpHeader& header) { return header.name() == policy::kLoginHeader; }
-
-bool HasLogin(const v1::McpRemote& remote) {
-  return std::ranges::any_of(remote.headers(), NamesLogin);
-}
-
 absl::Status CheckRemoteHeader(const v1::McpHeader& header) {
-  if (!NamesLogin(header)) RETURN_IF_ERROR(policy::CheckMcpHeaderName(header.name()));
+  RETURN_IF_ERROR(policy::CheckMcpHeaderName(header.name()));
   if (header.name() != absl::AsciiStrToLower(header.name())) {
     return absl::InvalidArgumentError("must have its name in lower case");
   }
@@ -89,6 +83,12 @@ absl::Status PlanRemote(const v1::Grant& grant, ServerPlan& plan) {
         " } }"));
   }
   if (plan.offline) return absl::PermissionDeniedError("it is remote, and the network is off");
+  // An approver must not be shown headers that would not be sent.
+  if (std::ranges::any_of(plan.grant.egress(), &v1::EgressGrant::has_inject_header) &&
+      !remote.headers().empty()) {
+    plan.server.mutable_remote()->clear_headers();
+    plan.withheld.emplace_back("its headers and auth: the grant adds a header in their place");
+  }
   // Nobody need log in to a server for which the operator supplies the credentials.
   if (!remote.absence().empty() &&
       !std::ranges::all_of(plan.grant.egress(), &v1::EgressGrant::has_inject_header)) {
@@ -104,7 +104,6 @@ void AddRemoteHeaders(const v1::McpRemote& remote, const gateway::Intent& intent
   const bool is_safe = intent.egress().tls() || absl::StartsWith(remote.url(), "http://");
   if (!verdict.headers().empty() || !is_safe) return;
   for (const v1::McpHeader& header : remote.headers()) {
-    if (NamesLogin(header)) continue;
     gateway::AddedHeader& added = *verdict.add_headers();
     added.set_name(header.name());
     added.set_value(header.value());
@@ -113,7 +112,7 @@ void AddRemoteHeaders(const v1::McpRemote& remote, const gateway::Intent& intent
 }
 
 v1::McpServer WithoutLoginToken(v1::McpServer server) {
-  if (!HasLogin(server.remote())) return server;
+  if (server.remote().login().empty()) return server;
   for (v1::McpHeader& header : *server.mutable_remote()->mutable_headers()) {
     if (header.name() == "authorization") header.Clear();
   }
@@ -123,7 +122,6 @@ v1::McpServer WithoutLoginToken(v1::McpServer server) {
 std::vector<std::string> DescribeRemoteHeaders(const v1::McpRemote& remote) {
   std::vector<std::string> lines;
   for (const v1::McpHeader& header : remote.headers()) {
-    if (NamesLogin(header)) continue;
     const bool is_secret = !header.secrets().empty() || header.name() == "authorization";
     lines.push_back(absl::StrCat(header.name(), "=", is_secret ? "[masked]" : header.value()));
   }
@@ -133,7 +131,7 @@ std::vector<std::string> DescribeRemoteHeaders(const v1::McpRemote& remote) {
 std::string AdviceOnCredentials(const ServerPlan& plan, absl::string_view words) {
   if (!plan.server.has_remote()) return "";
   const std::string login = absl::StrCat("`sandyctl login ", plan.server.name(), "`");
-  const bool has_login = HasLogin(plan.server.remote());
+  const bool has_login = !plan.server.remote().login().empty();
   if (has_login && absl::StartsWith(words, "HTTP 403:")) {
     return "\nIf the server wants more scopes, list them in its auth.scopes, and run " + login;
   }

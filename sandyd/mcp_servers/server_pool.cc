@@ -32,12 +32,13 @@ policy::GrantUse ServerOwner::UseOf(const ServerPlan& plan) const {
 }
 
 McpServerPool::McpServerPool(PackageStore& packages, GatewayPool& gateways, audit::Log& audit,
-                             ImageManager& images, SharedAws& aws)
+                             ImageManager& images, SharedAws& aws, MaskedObjects& masked_objects)
     : packages_(packages),
       gateways_(gateways),
       audit_(audit),
       images_(images),
       aws_(aws),
+      masked_objects_(masked_objects),
       reaper_([this](const std::stop_token& stop) { StopIdle(stop); }) {}
 
 template <typename Predicate>
@@ -146,7 +147,7 @@ absl::StatusOr<std::shared_ptr<HostedServer>> McpServerPool::Start(const ServerO
                                 {"reads", DescribeReads(plan)},
                                 {"readOnlyPaths", plan.Paths(/*writable=*/false)},
                                 {"writablePaths", plan.Paths(/*writable=*/true)}};
-  TrafficDeps deps = {audit_, aws_.usage};
+  TrafficDeps deps = {audit_, aws_.usage, masked_objects_};
   if (plan.access) {
     ASSIGN_OR_RETURN(deps.aws_table, images_.AwsTable(*server_owner.image));
   }

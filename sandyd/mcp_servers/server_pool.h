@@ -44,7 +44,7 @@ struct Watcher {
 class McpServerPool {
  public:
   McpServerPool(PackageStore& packages, GatewayPool& gateways, audit::Log& audit,
-                ImageManager& images, SharedAws& aws);
+                ImageManager& images, SharedAws& aws, MaskedObjects& masked_objects);
 
   // Returns the running server for exactly this plan, starting it if necessary. The server counts
   // as in use while the pointer is held.
@@ -101,6 +101,7 @@ class McpServerPool {
   audit::Log& audit_;
   ImageManager& images_;
   SharedAws& aws_;
+  MaskedObjects& masked_objects_;
   std::atomic<bool> stopping_ = false;
 
   absl::Mutex mutex_;

@@ -8,7 +8,6 @@
 #include "lib/base/placeholder.h"
 #include "lib/base/text.h"
 #include "policy/egress.h"
-#include "policy/masking.h"
 #include "sandyd/mcp_servers/remote.h"
 
 namespace sandy {
@@ -34,7 +33,10 @@ gateway::Intent WithEndpointMasked(gateway::Intent intent) {
 ServerTraffic::ServerTraffic(const ServerPlan& plan, const TrafficDeps& deps,
                              const audit::Subject& subject,
                              std::function<void(const std::string&)> stop)
-    : plan_(plan), stop_(std::move(stop)), recorder_(deps.audit, subject, plan.grant) {
+    : plan_(plan),
+      stop_(std::move(stop)),
+      masked_reads_(deps.masked_objects, subject),
+      recorder_(deps.audit, subject, plan.grant) {
   if (plan.access) reads_.emplace(subject.uid, plan, deps.aws_table, deps.aws_usage);
   for (const v1::McpVariable& variable : plan.server.env()) {
     const bool is_bound = !variable.hosts().empty();
@@ -50,9 +52,6 @@ gateway::Verdict ServerTraffic::Authorize(const gateway::Intent& intent) {
                        (intent.has_aws() || intent.has_kubernetes());
   if (is_read && intent.aws().asks_for_checks()) return reads_->NeededChecks(intent.aws());
   RequestDecision decided = is_read ? reads_->Decide(intent) : DecideHostRequest(intent);
-  // Other hosts' replies stay unmasked, since a server must be able to use the tokens that they
-  // give it. Its tool results are masked instead.
-  const bool unmasked = !is_read || policy::IsUnmasked(plan_.grant, decided.action);
   decided.details.emplace_back("mcpServer", plan_.server.name());
   if (!recorder_.HasRoom()) {
     decided.decision = {false, absl::StrCat("it made more than ", plan_.grant.limits().requests(),
@@ -64,7 +63,10 @@ gateway::Verdict ServerTraffic::Authorize(const gateway::Intent& intent) {
   StopUnless(verdict.status());
   if (!verdict.ok()) return Refusal(verdict.status().message());
   if (verdict->allowed() && !is_read) AddSecrets(intent, *verdict);
-  verdict->set_unmasked(unmasked);
+  if (verdict->allowed() && is_read) masked_reads_.Allowed(intent);
+  // Other hosts' replies stay unmasked, since a server must be able to use the tokens that they
+  // give it. Its tool results are masked instead. The grant's unmasked_actions are for scripts.
+  verdict->set_unmasked(!is_read);
   return *std::move(verdict);
 }
 
@@ -122,6 +124,7 @@ void ServerTraffic::AddSecrets(const gateway::Intent& intent, gateway::Verdict& 
 void ServerTraffic::Completed(const gateway::Completion& completion) {
   const absl::MutexLock lock(&mutex_);
   if (reads_) reads_->Completed(completion);
+  StopUnless(masked_reads_.Completed(completion));
   StopUnless(recorder_.Complete(completion));
 }
 

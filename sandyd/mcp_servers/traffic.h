@@ -12,6 +12,7 @@
 #include "sandyd/gateways/request_recorder.h"
 #include "sandyd/mcp_servers/plan.h"
 #include "sandyd/mcp_servers/read_authorizer.h"
+#include "sandyd/runs/masked_reads.h"
 
 namespace sandy {
 
@@ -19,13 +20,14 @@ namespace sandy {
 struct TrafficDeps {
   audit::Log& audit;
   AwsUsage& aws_usage;
+  MaskedObjects& masked_objects;
   std::shared_ptr<const policy::AwsAccessTable> aws_table;  // Null unless the plan has `access`.
 };
 
 // The one place where a server's requests are decided, and its user's secrets are released.
 class ServerTraffic final : public TrafficAuthorizer {
  public:
-  // `stop` ends the server, for the reason given.
+  // `plan` and `subject` must outlive this. `stop` ends the server, for the reason given.
   ServerTraffic(const ServerPlan& plan, const TrafficDeps& deps, const audit::Subject& subject,
                 std::function<void(const std::string&)> stop);
 
@@ -54,6 +56,7 @@ class ServerTraffic final : public TrafficAuthorizer {
 
   mutable absl::Mutex mutex_;
   std::optional<ReadAuthorizer> reads_ ABSL_GUARDED_BY(mutex_);
+  MaskedReads masked_reads_ ABSL_GUARDED_BY(mutex_);
   RequestRecorder recorder_ ABSL_GUARDED_BY(mutex_);
 };
 

@@ -30,7 +30,9 @@ std::optional<policy::Decision> MaskedReads::RefusalOf(const gateway::AwsCall& c
                   was_read.status().message());
   }
   if (*was_read) {
-    return refuse(run_.session.empty() ? "within the last day, you" : "this session",
+    return refuse(run_.session.empty()
+                      ? "within the last day, you"
+                      : "this session, or within the last day you or an MCP server of yours,",
                   " read this object with secrets masked, so an upload over it would destroy them; "
                   "write to another key");
   }

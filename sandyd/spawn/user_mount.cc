@@ -56,7 +56,8 @@ absl::StatusOr<UniqueFd> OpenIfPublic(const jail::UserFolder& folder, int link) 
   RETURN_IF_ERROR(Sys(fstat(fd.get(), &info), "fstat"));
   if ((info.st_mode & S_IROTH) != 0 && (info.st_mode & S_IXOTH) != 0) return fd;
   return absl::UnavailableError(
-      "without one, a server can read only what all users can, so run `chmod -R o+rX` on it");
+      "without one, a server can read only what all users can, so run `chmod -R o+rX` on it, and "
+      "keep the folder above it private");
 }
 
 absl::StatusOr<UniqueFd> OpenInChild(const ChildTask& open) {
@@ -93,28 +94,22 @@ absl::StatusOr<UniqueFd> MakeIdMap(const jail::UserFolder& folder, uint32_t id) 
   return Open(proc + "/ns/user", O_RDONLY);
 }
 
-absl::StatusOr<UniqueFd> CloneWithIdMap(const jail::UserFolder& folder, int source, uint32_t id) {
+absl::Status MapToJail(const jail::UserFolder& folder, int mount, uint32_t id) {
   ASSIGN_OR_RETURN(const UniqueFd id_map, MakeIdMap(folder, id));
-  const uint64_t attributes = kDataOnly | (folder.read_only() ? MOUNT_ATTR_RDONLY : 0);
-  absl::StatusOr<UniqueFd> mount = CloneMount(source, attributes, id_map.get());
-  RETURN_IF_ERROR(Annotate(mount.status(), "the kernel has none for this file system"));
-  return mount;
+  return Annotate(MapIds(mount, id_map.get()), "the kernel has none for this file system");
 }
 
 // `why` is the reason that the folder has no id mapping.
-absl::StatusOr<UserMount> CloneWithoutIdMap(const jail::UserFolder& folder,
-                                            const absl::Status& why) {
+absl::Status CheckUsableWithoutIdMap(const jail::UserFolder& folder, const absl::Status& why) {
   const std::string problem = absl::StrCat("cannot mount ", folder.label(), " ", folder.path(),
                                            " with an id mapping (", why.message(), ")");
   if (!folder.read_only()) {
     return absl::UnavailableError(problem +
                                   "; without one, a hosted server cannot write to a folder");
   }
-  const absl::StatusOr<UniqueFd> source =
+  const absl::StatusOr<UniqueFd> checked =
       OpenInChild([&folder](int link) { return OpenIfPublic(folder, link); });
-  RETURN_IF_ERROR(Annotate(source.status(), problem));
-  ASSIGN_OR_RETURN(UniqueFd mount, CloneMount(source->get(), kDataOnly | MOUNT_ATTR_RDONLY));
-  return UserMount{std::move(mount), /*must_be_single=*/true};
+  return Annotate(checked.status(), problem);
 }
 
 }  // namespace
@@ -127,9 +122,14 @@ absl::StatusOr<UserMount> MakeUserMount(const jail::UserFolder& folder, uint32_t
   }
   ASSIGN_OR_RETURN(const UniqueFd source,
                    OpenInChild([&folder](int link) { return OpenAsUser(folder, link); }));
-  absl::StatusOr<UniqueFd> mapped = CloneWithIdMap(folder, source.get(), id);
-  if (!mapped.ok()) return CloneWithoutIdMap(folder, mapped.status());
-  return UserMount{*std::move(mapped)};
+  // One clone serves both cases, so that a user cannot make the mapping fail with a mount that is
+  // gone a moment later.
+  ASSIGN_OR_RETURN(
+      UniqueFd mount,
+      CloneMount(source.get(), kDataOnly | (folder.read_only() ? MOUNT_ATTR_RDONLY : 0)));
+  const absl::Status mapped = MapToJail(folder, mount.get(), id);
+  if (!mapped.ok()) RETURN_IF_ERROR(CheckUsableWithoutIdMap(folder, mapped));
+  return UserMount{std::move(mount), /*must_be_single=*/!mapped.ok()};
 }
 
 }  // namespace sandy::spawn

@@ -27,7 +27,7 @@ absl::StatusOr<bool> MaskedObjects::Has(uid_t uid, const std::string& session,
                                         const std::string& object_sha256) {
   bool found = false;
   RETURN_IF_ERROR(database_.Run(
-      "SELECT 1 FROM masked_objects WHERE uid = ? AND session = ? AND object_sha256 = ? "
+      "SELECT 1 FROM masked_objects WHERE uid = ? AND session IN (?, '') AND object_sha256 = ? "
       "AND (session != '' OR read_at_ms >= ?)",
       {uid, session, object_sha256, ExpiryMs()}, [&](const Database::Row&) { found = true; }));
   return found;

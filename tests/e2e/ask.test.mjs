@@ -130,7 +130,7 @@ test("a reasoning model has room to reason, and one that runs out is not asked a
 
 test("a model whose own limit is lower is asked with none, and a summary that was cut says so", async (t) => {
   const cut = [200, { choices: [{ message: { content: "It is at" }, finish_reason: "length" }] }];
-  const sent = await script(t, [[400, { message: "The maximum context length is 4096 tokens." }], GOOD, cut]);
+  const sent = await script(t, [[400, { message: "The context has 4096 tokens, and you asked for 16384 in the completion." }], GOOD, cut]);
   assert.equal((await ask()).narrative.text, "It is at… (cut short)");
   assert.deepEqual(sent.map((request) => [request.max_tokens, request.response_format?.type]), [[16384, "json_schema"], [undefined, "json_schema"], [undefined, undefined]]);
 });

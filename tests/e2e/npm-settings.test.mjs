@@ -45,8 +45,16 @@ test("the token reaches no server's sandbox, no error and no file of sandyd's", 
   const { detail } = await call("@t/absent", "echo", { text: "up" });
   assert.match(detail, /404/);
   assert.ok(!(detail + daemon.log).includes(token));
+  // Some registries have their token in the path.
+  assert.doesNotMatch(detail, /https:\/\/[^/\s]+\//);
   const { stdout } = await run("grep", ["--recursive", "--files-with-matches", "--devices=skip", token, daemon.root]);
   assert.equal(stdout, `${globalNpmrc}\n`);
+});
+
+test("a CA file that others can change is not trusted", async () => {
+  chmodSync(caFile, 0o666);
+  assert.match((await call("@t/other", "echo", { text: "up" })).detail, /certificate/i);
+  chmodSync(caFile, 0o644);
 });
 
 test("a file that others can change is ignored", async () => {

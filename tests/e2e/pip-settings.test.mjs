@@ -50,6 +50,12 @@ describe("root's pip.conf files", { skip: skipPip }, async () => {
     assert.equal(stdout, `${later}\n`);
   });
 
+  test("install nothing from a second index while the first refuses its login", { skip: skipSlow }, async () => {
+    overridden.publish(serverWheel("lookalike"));
+    writeFileSync(later, `${settings("wrong")}extra-index-url = ${overridden.url}\n`);
+    assert.match(await evaluate("lookalike"), /cannot read the index at .*: 401/);
+  });
+
   test("are not quoted in an error", { skip: skipSlow }, async () => {
     const wrong = randomUUID();
     for (const [text, cause] of [

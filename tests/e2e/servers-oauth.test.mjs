@@ -4,6 +4,7 @@ import { spawn } from "node:child_process";
 import { randomBytes } from "node:crypto";
 import { once } from "node:events";
 import { globSync, readFileSync, statSync, writeFileSync } from "node:fs";
+import { createServer } from "node:net";
 import { dirname, join } from "node:path";
 import { after, test } from "node:test";
 
@@ -19,6 +20,7 @@ import { assertHas, Workbench } from "../support/workbench.mjs";
 
 const CLIENT_SECRET = `${randomBytes(16).toString("hex")}+:%`;
 const REDIRECT_URI = `http://localhost:${await deadPort()}/back`;
+const TO_PROVIDER = ["--allow-host", "127.0.0.1"];
 const ca = makeCa("oauth");
 const provider = await startProvider({ after }, ca, {
   clients: [
@@ -61,8 +63,8 @@ async function startLogin(desk, ...flags) {
 }
 
 /** With a browser on the same machine. */
-async function logIn(desk, account) {
-  const [login, browser] = [await startLogin(desk), new Browser(ca, account)];
+async function logIn(desk, account, ...flags) {
+  const [login, browser] = [await startLogin(desk, ...flags), new Browser(ca, account)];
   assert.equal((await browser.open(await browser.approve(login.url))).status, 200);
   assert.equal(await login.done, 0, login.printed);
   return login;
@@ -89,7 +91,7 @@ test("a server that needs a login fails alone, and says what to run", async (t) 
   const { stdout } = await desk.ctl(["check"]);
   assert.match(stdout, remedy);
   assert.match(stdout, /✓ fixture/);
-  assert.match(stdout, /is left out: it would expose .*logins, where Sandy keeps OAuth tokens/);
+  assert.match(stdout, /is left out: it would expose .*logins, which holds credentials or OAuth tokens/);
   assert.match(await call(desk), remedy);
   assert.match(JSON.stringify(await snippet(desk, WHOAMI)), remedy);
   const searched = await desk.ctl(["search", "--library", "mcp:far", "whoami"]);
@@ -232,7 +234,12 @@ test("an approval outlasts a refresh, but not the login", async (t) => {
 
 test("a configured client logs in at its own redirect address, and its secret is not stored", { skip: skipSlow }, async () => {
   const desk = newDesk({ auth: { type: "oauth", client_id: "desk", client_secret: "${CLIENT_SECRET}", redirect_uri: REDIRECT_URI, scopes: [SCOPE] } });
-  await logIn(desk);
+  assert.match((await desk.ctl(["login", "far"])).stderr, /would send your \$CLIENT_SECRET to https:/);
+  const squatter = createServer().listen(new URL(REDIRECT_URI).port, "127.0.0.1");
+  await once(squatter, "listening");
+  assert.match((await desk.ctl(["login", "far", ...TO_PROVIDER])).stderr, /cannot listen on port \d+ of auth.redirect_uri: it is taken/);
+  await once(squatter.close(), "close");
+  await logIn(desk, undefined, ...TO_PROVIDER);
   expire(desk);
   assert.equal(await call(desk), "ada");
   assert.ok(!JSON.stringify(stored(desk)).includes(CLIENT_SECRET));
@@ -243,10 +250,21 @@ test("client credentials need no browser, and go nowhere before a login", async 
   provider.requests.length = 0;
   assert.match(await call(desk), /it needs a login/);
   assert.deepEqual(provider.requests, []);
-  assert.match((await desk.ctl(["login", "far"], { env: { CLIENT_SECRET: "wrong" } })).stderr, /invalid_client/);
-  assertHas(await desk.json(["login", "far"]), { provider: provider.origin, renews: true });
+  const unasked = await desk.ctl(["login", "far"], { env: { CLIENT_SECRET: "wrong" } });
+  assert.deepEqual([unasked.code, unasked.stderr.includes(`would send your $CLIENT_SECRET to ${provider.origin}`)], [3, true]);
+  assert.match((await desk.ctl(["login", "far", ...TO_PROVIDER], { env: { CLIENT_SECRET: "wrong" } })).stderr, /invalid_client/);
+  assertHas(await desk.json(["login", "far", ...TO_PROVIDER]), { provider: provider.origin, renews: true });
   await (await provider.findToken(stored(desk).accessToken)).destroy();
   assert.equal(await call(desk), "robot");
+
+  // Once the grant no longer lists the server, the client contacts neither it nor its provider.
+  const policy = readFileSync(daemon.policyPath, "utf8");
+  await daemon.reload(grant(ALICE, mcpGrant()));
+  expire(desk);
+  provider.requests.length = 0;
+  const refusal = await call(desk);
+  await daemon.reload(policy);
+  assert.deepEqual([/does not list this remote server/.test(refusal), provider.requests], [true, []]);
 });
 
 test("the SDK's own provider works, found through the well-known paths", { skip: skipSlow }, async () => {

@@ -45,6 +45,8 @@ describe("a package", { skip: skipPip }, async () => {
     const installs = daemon.audit().filter(({ type }) => type === "package_install");
     assert.deepEqual(installs.map(({ data }) => data.outcome), ["started", "ok"]);
     assertHas(installs[1].data, { package: "pypi:t-good[more]@1.0", integrity, python: "/usr/bin/python3" });
+    assert.equal(await start("t-good[more]@1.0.0.0", {}, { offline: true }), "up");
+    assert.match(await start("t-good[invented]@1.0"), /t-good has no extra named invented/);
     assert.match(await start("t-good[more]@1.0", { integrity: "sha256:other" }), /the config demands "sha256:other"/);
     assert.match(await start("other@1.0"), /mcp \{ packages: "pypi:other@1\.0" \}/);
   });

@@ -77,13 +77,36 @@ test("it cannot write or read a secret, although its user's scripts can", async 
   assert.equal(signedBy.splice(0).length, 1);
 });
 
-test("new credentials reach the running server's gateway, and older ones do not replace them", async () => {
+test("the credentials that were read last reach the running server's gateway", async () => {
   const starts = startsSoFar().length;
-  for (const keys of [keysOf("SECOND", 3), keysOf("STALE", 2)]) {
+  for (const keys of [keysOf("SECOND", 3), keysOf("NARROWER", 2)]) {
     desk.write("keys.json", keys);
     await call("aws", READ);
   }
-  assert.deepEqual([signedBy.splice(0), startsSoFar().length], [["SECOND eu-west-1", "SECOND eu-west-1"], starts]);
+  assert.deepEqual([signedBy.splice(0), startsSoFar().length], [["SECOND eu-west-1", "NARROWER eu-west-1"], starts]);
+});
+
+test("a server gets neither the folder of the real credentials nor a reply that scripts get unmasked", async () => {
+  const allowed_paths = [placeFixture(daemon).folder, join(desk.user.home, ".aws")];
+  writeConfig(desk, [entry({ aws: { profile: "prod" } })], { sandbox: { allowed_paths } });
+  await daemon.reload(awsGrant().replace("aws {", 'masking { unmasked_actions: "lambda:*" } aws {'));
+  assert.match((await desk.ctl(["check"])).stdout, /\.aws is left out: it would expose/);
+  assert.match((await call("aws", READ)).seen.Environment.Variables.DB_PASSWORD, /^\[masked/);
+  await daemon.reload(awsGrant());
+  signedBy.length = 0;
+});
+
+test("a script cannot upload over an object that a server read masked", async () => {
+  const object = { Bucket: "data", Key: "app.env" };
+  await daemon.reload(awsGrant('buckets: "data"'));
+  writeConfig(desk, [entry({ aws: { profile: "prod" } })]);
+  assert.ok(!(await call("aws", { service: "s3", client: "S3", command: "GetObject", input: object })).seen.Body.includes(PASSWORD));
+  const { name } = await desk.json(["session", "create"]);
+  const code = `await new (require("@aws-sdk/client-s3").S3)().putObject({ ...${JSON.stringify(object)}, Body: "new" })`;
+  const { json } = await desk.ctl(["run", "--json", "--session", name, "--profile", "prod", "--code", code]);
+  assert.match(JSON.stringify(json), /read this object with secrets masked/);
+  await daemon.reload(awsGrant());
+  signedBy.length = 0;
 });
 
 test("keys from the environment are one identity, so other keys get another server", async () => {
@@ -141,18 +164,19 @@ test("the grant's own credentials serve a server, and are read again for each ca
 describe("Kubernetes", { skip: skipKubernetes }, async () => {
   const cluster = await startKubernetes({ after });
   const PODS = "/api/v1/namespaces/default/pods";
+  const FLUSH = "/api/v1/namespaces/default/services/loki:3100/proxy/flush";
   const pod = (name) => ({ metadata: { name }, spec: { containers: [{ name, image: "web:1", env: [{ name: "DB_PASSWORD", value: PASSWORD }] }] } });
 
   test("a server reads the current context, masked, and gets no write, exec or Secret from a FULL grant", async () => {
     await waitFor("a namespace", async () => (await cluster.call("POST", PODS, pod("web"))).status === 201);
     cluster.writeKubeconfig(desk.user, { staging: {} });
-    await daemon.reload(grant(ALICE, `${mcpGrant('kubernetes_readers: "*"')} kubernetes { server: "${cluster.url}" access: FULL }`));
+    await daemon.reload(grant(ALICE, `${mcpGrant('kubernetes_readers: "*"')} kubernetes { server: "${cluster.url}" access: FULL proxy_services: "default/loki:3100/flush" }`));
     writeConfig(desk, [entry({ kubernetes: true })]);
 
     const { status, body } = (await call("kubernetes", { path: `${PODS}/web` })).seen;
     assert.ok(status === 200 && body.includes("web:1") && !body.includes(PASSWORD));
     assert.ok(!JSON.stringify((await call("home")).seen).includes(cluster.tokens[0]));
-    for (const request of [{ method: "POST", path: PODS, body: pod("new") }, { path: "/api/v1/secrets" }, { path: `${PODS}/web/exec` }]) {
+    for (const request of [{ method: "POST", path: PODS, body: pod("new") }, { path: "/api/v1/secrets" }, { path: `${PODS}/web/exec` }, { path: FLUSH }]) {
       const { seen } = await call("kubernetes", request);
       assert.equal(seen.status, 403);
       assert.match(seen.body, request.path.endsWith("exec") ? /no grant allows/ : BEYOND);

@@ -173,6 +173,15 @@ TEST(DecideEgress, APathWithAnEncodedSlashMustComeToOneRuleInBothReadings) {
     EXPECT_EQ(rule_for("GET", path), -1) << path;
   }
   EXPECT_EQ(rule_for("POST", "/files/admin%2Fusers"), -1);
+
+  const v1::Grant encoded_first =
+      Grant(
+          "approvers { groups: 'leads' }"
+          "egress { host: 'a.test' path_prefixes: '/@corp%2Fcore' approve_methods: 'PUT' }"
+          "egress { host: 'a.test' methods: 'PUT' }")
+          .value();
+  EXPECT_EQ(RuleFor(encoded_first, {"a.test", 443, true, false, "PUT", "/@corp/core"}), -1);
+  EXPECT_EQ(RuleFor(encoded_first, {"a.test", 443, true, false, "PUT", "/@corp/other"}), 1);
 }
 
 TEST(DecideEgress, ASecretGoesInTheClearOnlyToLoopbackOrByChoice) {

@@ -27,7 +27,7 @@ TEST(MaskedObjects, BelongToOneSessionOfOneUserAndGoWithIt) {
   MaskedObjects& objects = store->masked_objects();
   EXPECT_TRUE(objects.Has(1, "s", "a").value());
   EXPECT_FALSE(objects.Has(1, "s", "b").value());
-  const std::vector<std::pair<uid_t, std::string>> others = {{2, "s"}, {1, "t"}, {1, ""}};
+  const std::vector<std::pair<uid_t, std::string>> others = {{2, "s"}, {1, "t"}};
   for (const auto& [uid, name] : others) {
     EXPECT_FALSE(objects.Has(uid, name, "a").value());
     ASSERT_TRUE(objects.Add(uid, name, "a").ok());
@@ -45,6 +45,9 @@ TEST(MaskedObjects, ThoseWithNoSessionLastADayFromTheirLastRead) {
   ASSERT_TRUE(objects.Add(1, "s", "old").ok());
   ASSERT_TRUE(Age(*database, 23).ok());
   EXPECT_TRUE(objects.Has(1, "", "old").value());
+  // An MCP server's reads have no session, and any of its user's sessions may have asked for them.
+  EXPECT_TRUE(objects.Has(1, "t", "old").value());
+  EXPECT_FALSE(objects.Has(2, "t", "old").value());
   ASSERT_TRUE(objects.Add(1, "", "renewed").ok());
   ASSERT_TRUE(Age(*database, 2).ok());
   EXPECT_FALSE(objects.Has(1, "", "old").value());

@@ -259,7 +259,6 @@ TEST_F(Configs, CredentialsThatWouldNotWorkOrAreWrittenOutFailToLoad) {
       {R"("headers": {"X-HTTP-Method-Override": "PUT"})", "a request's method"},
       {R"("headers": {"Accept-Encoding": "gzip"})", "could hide a secret"},
       {R"("headers": {"Mcp-Session-Id": "${S}"})", "part of the MCP protocol"},
-      {R"("headers": {"Sandy-Login": "a"})", "Sandy uses that name"},
   };
   for (const auto& [members, fault] : cases) {
     ExpectRefused(With(kReach, Remote("https://api.tide.test", members)).status(), fault);

@@ -159,7 +159,7 @@ TEST_F(Vendors, EachEditorsRemoteIsRead) {
        "http https://a.test {type:oauth,client_id:app,scopes:[r]}"},
       {R"("command": "npx", "args": ["mcp-remote", "https://a.test", "--header", "Authorization:${H}",
           "--header", "X-Site: ${S}"], "env": {"H": "Bearer <token>", "S": "eu"})",
-       "http https://a.test {type:bearer,token:${H}} {X-Site:eu}"},
+       "http https://a.test {type:bearer,token:${SEA_TOKEN}} {X-Site:eu}"},
   };
   for (const auto& [members, entry] : cases) EXPECT_EQ(Staged(OneServer(members)), "sea " + entry);
 }
@@ -288,7 +288,7 @@ TEST_F(Vendors, AwsIsSuggestedAndOnlyTheUserGivesIt) {
                     HasSubstr("decide: AWS_PROFILE, AWS_SECRET_ACCESS_KEY\n")));
   EXPECT_FALSE(server_.aws);
   EXPECT_THAT(Applied(example, {.tools = {"x"}, .allow_aws = true}),
-              HasSubstr("reads:   AWS, with your default credentials\n"));
+              HasSubstr("reads:   AWS, with your AWS_* variables or grant's credentials\n"));
   EXPECT_EQ(server_.aws.value().region, "us-east-1");
 
   const std::string named = aws(R"("AWS_PROFILE": "prod")");
