@@ -36,7 +36,6 @@ constexpr auto kReservedHeaders = std::to_array<ReservedHeaders>({
     {"accept-charset accept-encoding if-range range request-range",
      "it could hide a secret in a reply"},
     {"accept last-event-id mcp-*", "it is part of the MCP protocol"},
-    {"sandy-*", "Sandy uses that name itself"},
 });
 
 bool IsAmongHeaders(absl::string_view name, absl::string_view names) {

@@ -114,9 +114,10 @@ class ToolChooser {
     if (server_.has_all_paths) narrowed.paths = options.paths;
     const absl::StatusOr<std::vector<v1::McpTool>> tools = Offered(narrowed);
     if (tools.ok()) return Record(NamesOfTools(*tools));
+    const char* remedy = grant_.refused.contains(server_.name) ? "" : ", so name them with --tools";
     const absl::Status why(tools.status().code(),
-                           absl::StrCat("cannot list the tools of ", server_.name,
-                                        ", so name them with --tools: ", tools.status().message()));
+                           absl::StrCat("cannot list the tools of ", server_.name, remedy, ": ",
+                                        tools.status().message()));
     return absl::IsUnavailable(why) ? why : proposal_.Skip(server_.name, why);
   }
 

@@ -256,6 +256,7 @@ absl::StatusOr<FromBridge> HostedServer::Ask(bridge::ToBridge request, absl::Dur
   const auto slot = asked_.try_emplace(request.id()).first;
   mutex_.Unlock();
   const absl::Time deadline = After(timeout);
+  const uint64_t refused_before = traffic_.refused_reads();
   Send(request);
 
   mutex_.Lock();
@@ -272,6 +273,10 @@ absl::StatusOr<FromBridge> HostedServer::Ask(bridge::ToBridge request, absl::Dur
   retired_ |= timed_out;
   lock.Release();
   if (answer) {
+    // Servers report Sandy's refusal as an internal error, but another try would be refused too.
+    if (answer->kind() == FromBridge::TRY_AGAIN && traffic_.refused_reads() > refused_before) {
+      answer->set_kind(FromBridge::FAILED);
+    }
     failure = Interpret(*std::move(answer), request);
   } else if (timed_out) {
     const MaskedTexts output = request.has_call() ? MaskedTexts() : LastOutput();

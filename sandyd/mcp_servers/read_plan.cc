@@ -11,20 +11,22 @@ namespace {
 absl::Status AddGrantedBlocks(const v1::McpServer& server, const v1::Grant& grant,
                               ServerPlan& plan) {
   const auto require = [&grant](const policy::Decision& decision, bool has_block,
-                                absl::string_view block) {
+                                absl::string_view block, absl::string_view fields) {
     if (!decision.allowed) return absl::PermissionDeniedError(decision.reason);
     if (has_block) return absl::OkStatus();
-    return absl::PermissionDeniedError(absl::StrCat("its config asks for \"", block,
-                                                    "\", and grant \"", grant.name(), "\" has no ",
-                                                    block, " block"));
+    return absl::PermissionDeniedError(absl::StrCat(
+        "its config asks for \"", block, "\", and grant \"", grant.name(), "\" has no ", block,
+        " block; an operator can add: ", block, " { ", fields, " }"));
   };
   if (server.has_aws()) {
-    RETURN_IF_ERROR(require(policy::DecideAwsReader(grant, plan.origin), grant.has_aws(), "aws"));
+    RETURN_IF_ERROR(require(policy::DecideAwsReader(grant, plan.origin), grant.has_aws(), "aws",
+                            "access: READ_ONLY"));
     *plan.grant.mutable_aws() = grant.aws();
   }
   if (server.has_kubernetes()) {
     RETURN_IF_ERROR(require(policy::DecideKubernetesReader(grant, plan.origin),
-                            !grant.kubernetes().empty(), "kubernetes"));
+                            !grant.kubernetes().empty(), "kubernetes",
+                            R"(server: "THE SERVER IN YOUR KUBECONFIG" access: READ_ONLY)"));
     *plan.grant.mutable_kubernetes() = grant.kubernetes();
   }
   return absl::OkStatus();

@@ -63,6 +63,7 @@ gateway::Verdict ServerTraffic::Authorize(const gateway::Intent& intent) {
   StopUnless(verdict.status());
   if (!verdict.ok()) return Refusal(verdict.status().message());
   if (verdict->allowed() && !is_read) AddSecrets(intent, *verdict);
+  if (!verdict->allowed() && is_read) ++refused_reads_;
   if (verdict->allowed() && is_read) masked_reads_.Allowed(intent);
   // Other hosts' replies stay unmasked, since a server must be able to use the tokens that they
   // give it. Its tool results are masked instead. The grant's unmasked_actions are for scripts.

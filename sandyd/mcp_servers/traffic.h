@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <functional>
 #include <map>
 #include <optional>
@@ -40,6 +41,8 @@ class ServerTraffic final : public TrafficAuthorizer {
 
   // Describes the latest few refusals in a sentence, or returns an empty string. Thread-safe.
   std::string DescribeRefusals() const;
+  // How many of its requests to AWS and Kubernetes have been refused. Thread-safe.
+  uint64_t refused_reads() const { return refused_reads_; }
 
  private:
   RequestDecision DecideHostRequest(const gateway::Intent& intent) const;
@@ -53,6 +56,8 @@ class ServerTraffic final : public TrafficAuthorizer {
   const std::function<void(const std::string&)> stop_;
   std::vector<std::string> environment_;
   std::map<std::string, const v1::McpVariable*> bound_;  // By placeholder.
+
+  std::atomic<uint64_t> refused_reads_ = 0;
 
   mutable absl::Mutex mutex_;
   std::optional<ReadAuthorizer> reads_ ABSL_GUARDED_BY(mutex_);

@@ -103,6 +103,16 @@ test("S3 objects go up and come back in both address styles", async () => {
   }
 });
 
+/** sandyd renames its temporary files while it runs. */
+function readUnlessRenamed(path) {
+  try {
+    return readFileSync(path);
+  } catch (error) {
+    if (error.code === "ENOENT") return "";
+    throw error;
+  }
+}
+
 test("the real credentials are nowhere in the sandbox, the output or the daemon's files", async () => {
   const run = await startProbe(
     writer,
@@ -129,7 +139,7 @@ test("the real credentials are nowhere in the sandbox, the output or the daemon'
   const files = readdirSync(daemon.root, { recursive: true, withFileTypes: true })
     .map((entry) => entry.isFile() && join(entry.parentPath, entry.name))
     .filter((path) => path && !path.startsWith(join(daemon.stateDir, "images")));
-  const places = [daemon.log, run.running.stdout, run.running.stderr, ...files.map((path) => readFileSync(path))];
+  const places = [daemon.log, run.running.stdout, run.running.stderr, ...files.map(readUnlessRenamed)];
   assert.ok(readFileSync(join(run.session.outputPath, "heap")).includes(placeholder.value.secretAccessKey));
   for (const [name, secret] of Object.entries(moto.credentials)) {
     assert.ok(!places.some((place) => place.includes(secret)), `the real ${name} was found`);

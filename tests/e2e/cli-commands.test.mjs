@@ -127,7 +127,7 @@ test("image show describes the image, and create accepts a current one", async (
 
 test("with no image, each command says so", async (t) => {
   const desk = new Desk(await startDaemon(t, { policy: grant(ALICE, "manage_images: true"), images: null }));
-  assert.deepEqual(await desk.json(["snapshot", "show"]), { state: "missing", building: false });
+  assert.deepEqual(await desk.json(["snapshot", "show"]), { state: "missing", usable: false, building: false });
   assert.deepEqual(await desk.json(["image", "delete"]), { existed: false });
   assert.equal((await desk.ctl(["image", "delete"])).stdout, "sandy: there was no image\n");
   assert.match((await desk.ctl(["check"])).stdout, /^image: +missing[^]*^RESULT: DEGRADED$/m);

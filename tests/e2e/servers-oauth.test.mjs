@@ -20,7 +20,7 @@ import { assertHas, Workbench } from "../support/workbench.mjs";
 
 const CLIENT_SECRET = `${randomBytes(16).toString("hex")}+:%`;
 const REDIRECT_URI = `http://localhost:${await deadPort()}/back`;
-const TO_PROVIDER = ["--allow-host", "127.0.0.1"];
+const TO_PROVIDER = ["--allow-host", "localhost"];
 const ca = makeCa("oauth");
 const provider = await startProvider({ after }, ca, {
   clients: [

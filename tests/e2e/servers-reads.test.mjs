@@ -68,6 +68,7 @@ test("a server reads AWS as its user, sees only placeholders and masks, and is a
 test("it cannot write or read a secret, although its user's scripts can", async () => {
   const write = { ...READ, command: "DeleteFunction" };
   assert.match((await call("aws", write)).error, BEYOND);
+  assert.equal(daemon.audit().findLast(({ type }) => type === "mcp_call").data.attempts, 1);
   const secret = { service: "secrets-manager", client: "SecretsManager", command: "GetSecretValue", input: { SecretId: "db" } };
   assert.match((await call("aws", secret)).error, BEYOND);
   assert.deepEqual(signedBy, []);
@@ -147,6 +148,8 @@ test("both the config and the grant must ask for it, and narrowing the grant sto
 
   await daemon.reload(awsGrant("", 'kubernetes_readers: "*"'));
   assert.match((await call("aws", READ)).error, /does not let this server read AWS.*mcp \{ aws_readers: "node" \}/);
+  await daemon.reload(grant(ALICE, mcpGrant('aws_readers: "*"')));
+  assert.match((await call("aws", READ)).error, /has no aws block; an operator can add: aws \{ access: READ_ONLY \}/);
   assert.deepEqual(signedBy, []);
 });
 
