@@ -4,6 +4,7 @@ import email
 import importlib
 import io
 import os
+import re
 import zipfile
 from pathlib import Path
 
@@ -16,8 +17,9 @@ from stages import INTEGRITY, PIP_VARIABLES, WHEELS, fail, name_in
 def check_extras(wheel: Path, requirement: str) -> None:
     """pip only warns of an unknown extra, so each made-up name would install another copy of the package."""
     with zipfile.ZipFile(wheel) as archive:
-        path = next(name for name in archive.namelist() if name.count("/") == 1 and name.endswith(".dist-info/METADATA"))
-        offered = {name_in(extra) for extra in email.message_from_bytes(archive.read(path)).get_all("Provides-Extra", [])}
+        path = next(name for name in archive.namelist() if re.fullmatch(r"[^/]+\.dist-info/METADATA", name))
+        metadata = email.message_from_bytes(archive.read(path))
+    offered = {name_in(extra) for extra in metadata.get_all("Provides-Extra", [])}
     for extra in filter(None, requirement.partition("[")[2].partition("]")[0].split(",")):
         if extra not in offered:
             fail(f"{name_in(requirement)} has no extra named {extra}")

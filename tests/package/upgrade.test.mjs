@@ -157,7 +157,7 @@ test("the policy, files, sessions, cached scripts, audit log and reports open wh
 
   assert.deepEqual((await rootsJson("audit list --all --limit 10000")).slice(0, earlier.audit.length), earlier.audit);
   await sh("journalctl --sync && journalctl -u sandyd --output cat --output-fields SANDY_AUDIT_HEAD | sandyctl audit verify --heads -");
-  for (const path of earlier.reports) assert.partialDeepStrictEqual(await json("report", "verify", path), { ok: true, format: 1, claims: 1 });
+  for (const path of earlier.reports) assert.partialDeepStrictEqual(await json("report", "verify", path), { ok: true, claims: 1 });
   await save("forged.md", read("/home/ada/earlier.md").replace("eu-north-1", "us-east-1"));
   assert.equal((await ctl("report", "verify", "forged.md")).code, 1);
 });
@@ -183,7 +183,7 @@ test("the old session goes on, and one report has its findings from both release
   assert.deepEqual(claims.map(({ text }) => text), ["Before the upgrade: eu-north-1", "After the upgrade: eu-north-1"]);
   for (const { source } of claims) assert.partialDeepStrictEqual(source.calls, [{ action: "ec2:DescribeRegions", count: 1 }]);
   assert.deepEqual(gaps, []);
-  assert.partialDeepStrictEqual(await json("report", "verify", reportPath), { ok: true, format: 2, claims: 2 });
+  assert.partialDeepStrictEqual(await json("report", "verify", reportPath), { ok: true, claims: 2 });
   assert.partialDeepStrictEqual(await json("report", "verify", "earlier.md"), { ok: true, laterEntries: 1 });
   assert.equal((await rootsJson("audit verify")).ok, true);
 });

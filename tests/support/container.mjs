@@ -5,7 +5,9 @@ import { join } from "node:path";
 import { run, start, waitFor } from "./process.mjs";
 
 // Under cgroup v1, systemd-nspawn mounts the controllers read-only. What it mounts is the container's own subtree.
-const INIT = `for name in memory pids cpu; do
+// The container may share this host's network, so its systemd must not apply its own sysctls.
+const INIT = `ln -sf /dev/null /etc/systemd/system/systemd-sysctl.service
+for name in memory pids cpu; do
   if [ -d /sys/fs/cgroup/$name/ ] && mountpoint -q /sys/fs/cgroup/$name/; then mount -o remount,bind,rw /sys/fs/cgroup/$name/; fi
 done
 exec /sbin/init`;
@@ -35,7 +37,8 @@ export async function bootContainer(root, flags = []) {
   options.push("--system-call-filter=landlock_create_ruleset landlock_add_rule landlock_restrict_self");
   if (cgroups.length > 0) options.push("--keep-unit");
   const machine = [`--machine=sandy-${randomUUID()}`, `--directory=${root}`, "/bin/sh", "-c", INIT];
-  const nspawn = start("sh", ["-c", `${joins}exec systemd-nspawn "$@"`, "sh", ...options, ...flags, ...machine]);
+  // sandyd writes to /proc/sys/net in each sandbox's own network namespace.
+  const nspawn = start("sh", ["-c", `${joins}SYSTEMD_NSPAWN_API_VFS_WRITABLE=network exec systemd-nspawn "$@"`, "sh", ...options, ...flags, ...machine]);
   const container = {
     run: (args, more) => run("nsenter", ["--all", "--root", "--wd", `--target=${container.init}`, "env", "-i", "PATH=/usr/sbin:/usr/bin", ...args], more),
     async stop() {
