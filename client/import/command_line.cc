@@ -290,8 +290,8 @@ std::optional<Package> ParsePackage(absl::string_view spec, bool is_python) {
   const size_t end = std::min(spec.find_first_of(is_python ? "@=<>~!" : "@", 1), spec.size());
   absl::string_view version = spec.substr(end);
   if (!absl::ConsumePrefix(&version, "==")) absl::ConsumePrefix(&version, "@");
-  const Package package = {is_python, std::string(absl::StripAsciiWhitespace(spec.substr(0, end))),
-                           std::string(absl::StripAsciiWhitespace(version))};
+  Package package = {is_python, std::string(absl::StripAsciiWhitespace(spec.substr(0, end))),
+                     std::string(absl::StripAsciiWhitespace(version))};
   const bool is_name =
       is_python ? policy::PypiPackage::Parse(absl::StrCat("pypi:", package.name, "@1")).has_value()
                 : policy::IsPackageName(package.name);

@@ -208,7 +208,7 @@ std::string NameOfHost(const std::string& url) {
 
 // "@sea/mcp-server-tides" gives "tides", and "@sea/mcp" gives "sea".
 std::string NameOfPackage(const std::string& package) {
-  const std::string name = package.substr(0, package.find('['));
+  std::string name = package.substr(0, package.find('['));
   for (const std::string& part : {BaseName(name), DirName(name)}) {
     std::vector<std::string> words = WordsOfName(part);
     std::erase_if(words, [](const auto& word) { return word == "mcp" || word == "server"; });

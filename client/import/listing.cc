@@ -28,7 +28,7 @@ bool IsRegistryRecord(const Json& value) {
 }
 
 // Older replies have the server's own members beside `_meta`.
-const Json& ListingOf(const Json& record) {
+Json ListingOf(const Json& record) {
   return IsListing(record) || !record.contains("server") ? record : record["server"];
 }
 

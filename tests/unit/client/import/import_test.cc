@@ -167,6 +167,7 @@ TEST_F(Imports, ARemotesHeadersComeFromTheUsersVariables) {
           {"name": "X-Region", "isRequired": true, "default": "eu"}, {"name": "X-Debug"}])")),
                                      {.tools = {"high"}, .allow_env = {"SEA_API_KEY", "MINE"}});
   std::vector<std::string> headers;
+  headers.reserve(server_.headers.size());
   for (const auto& [name, value] : server_.headers)
     headers.push_back(absl::StrCat(name, ": ", value));
   EXPECT_THAT(headers, ElementsAre("SEA_API_KEY: ${SEA_API_KEY}",
