@@ -21,7 +21,7 @@ namespace {
 
 using masking::NameKind;
 
-// The other two are for `auth`.
+// This leaves room for the header that `auth` adds.
 constexpr size_t kMaxOwnHeaders = policy::kMaxMcpHeaders - 2;
 
 // Each variable stands after the literal with its index, so there is one more literal.

@@ -77,9 +77,9 @@ absl::StatusOr<v1::McpFolder> FindFolder(const std::string& path,
 
 void AddFolders(const ServerConfig& server, const client::Environment& environment,
                 v1::McpServer& out, std::vector<std::string>& notes) {
+  const std::vector<std::string> credentials = PlacesOfCredentials(server, environment);
   for (const std::string& path : server.paths) {
-    absl::StatusOr<v1::McpFolder> folder =
-        FindFolder(path, PlacesOfCredentials(server, environment));
+    absl::StatusOr<v1::McpFolder> folder = FindFolder(path, credentials);
     if (!folder.ok()) {
       AddOnce(notes, absl::StrCat("the allowed path ", Printable(path),
                                   " is left out: ", folder.status().message()));

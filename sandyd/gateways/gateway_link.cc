@@ -13,7 +13,6 @@
 #include "lib/base/limits.h"
 #include "lib/base/log.h"
 #include "lib/base/thread.h"
-#include "lib/base/trusted_path.h"
 #include "lib/evidence/body_file.h"
 #include "sandyd/gateways/upstream.h"
 #include "sandyd/jails/host_trust.h"
@@ -44,13 +43,9 @@ absl::StatusOr<JailPlan> PlanJail(const Installation& installation,
   files["sandy-gateway"] = installation.gateway;
   files["aws-catalog"] = image.AwsCatalog();
   for (const auto& [inside, source] : files) RETURN_IF_ERROR(plan.Bind(source, inside));
-  ASSIGN_OR_RETURN(std::string cas, ReadFile(HostCaBundle(), 4 * kMiB));
-  for (const std::string& path : network.extra_ca_files()) {
-    ASSIGN_OR_RETURN(const UniqueFd file, OpenTrusted(path));
-    ASSIGN_OR_RETURN(const std::string extra, ReadAll(file.get(), 1 * kMiB));
-    absl::StrAppend(&cas, "\n", extra);
-  }
-  plan.AddFile("ca.pem", cas);
+  ASSIGN_OR_RETURN(const std::string host_cas, ReadFile(HostCaBundle(), 4 * kMiB));
+  ASSIGN_OR_RETURN(const std::string policy_cas, ReadPolicyCas(network));
+  plan.AddFile("ca.pem", absl::StrCat(host_cas, "\n", policy_cas));
   RETURN_IF_ERROR(resolver.AddTo(plan));
   // The gateway can open no file for writing, so this limit is for the memfds that Mask passes it.
   plan.spec().set_max_file_bytes(std::max(2 * kMaxTextsBytes, evidence::kMaxBodyFileBytes));

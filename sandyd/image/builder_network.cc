@@ -14,7 +14,6 @@
 #include "lib/base/file.h"
 #include "lib/base/limits.h"
 #include "lib/base/log.h"
-#include "lib/base/trusted_path.h"
 #include "policy/endpoint.h"
 #include "sandyd/jails/host_trust.h"
 #include "sandyd/secrets/secret_file.h"
@@ -71,16 +70,6 @@ void AddOwnProxy(JailPlan& plan) {
   }
 }
 
-absl::StatusOr<std::string> ReadPolicyCas(const v1::NetworkSettings& network) {
-  std::string cas;
-  for (const std::string& path : network.extra_ca_files()) {
-    ASSIGN_OR_RETURN(const UniqueFd file, OpenTrusted(path));
-    ASSIGN_OR_RETURN(const std::string pem, ReadAll(file.get(), 1 * kMiB));
-    absl::StrAppend(&cas, pem, "\n");
-  }
-  return cas;
-}
-
 }  // namespace
 
 absl::Status AddBuilderNetwork(const v1::NetworkSettings& network, std::set<std::string> ca_files,
@@ -95,9 +84,9 @@ absl::Status AddBuilderNetwork(const v1::NetworkSettings& network, std::set<std:
   ca_files.erase(HostCaBundle());
   for (const std::string& file : ca_files) {
     // Whoever can add a CA can choose what is installed.
-    const absl::StatusOr<UniqueFd> trusted = OpenTrusted(file);
-    LogIfError(trusted.status(), "ignoring the CA file " + file);
-    if (trusted.ok()) absl::StrAppend(&*cas, ReadAll(trusted->get(), 1 * kMiB).value_or(""), "\n");
+    const absl::StatusOr<std::string> pem = ReadTrusted(file);
+    LogIfError(pem.status(), "ignoring the CA file " + file);
+    absl::StrAppend(&*cas, pem.value_or(""), "\n");
   }
   plan.AddFile("etc/ca.pem", *cas);
   for (const char* name :

@@ -15,10 +15,8 @@
 #include <absl/strings/str_split.h>
 #include <absl/strings/strip.h>
 
-#include "lib/base/file.h"
-#include "lib/base/limits.h"
 #include "lib/base/log.h"
-#include "lib/base/trusted_path.h"
+#include "sandyd/jails/host_trust.h"
 
 namespace sandy {
 namespace {
@@ -27,11 +25,6 @@ using Pair = std::pair<absl::string_view, absl::string_view>;
 
 constexpr std::array kVariables = {"npm_config_registry", "npm_config_proxy",
                                    "npm_config_https_proxy"};
-
-absl::StatusOr<std::string> ReadTrusted(const std::string& path) {
-  ASSIGN_OR_RETURN(const UniqueFd file, OpenTrusted(path));
-  return ReadAll(file.get(), 1 * kMiB);
-}
 
 // Rewrites root's npmrc files for one jail.
 class NpmrcCopier {
@@ -111,9 +104,7 @@ std::set<std::string> AddNpmSettings(const std::string& node_prefix, JailPlan& p
                                           node_prefix + "/etc/npmrc", "/root/.npmrc"};
   NpmrcCopier copier(plan);
   for (size_t i = 0; i < files.size(); ++i) {
-    const absl::StatusOr<std::string> npmrc = ReadTrusted(files[i]);
-    if (access(files[i].c_str(), F_OK) == 0) LogIfError(npmrc.status(), "ignoring " + files[i]);
-    plan.AddFile(absl::StrCat("etc/npmrc.d/", i), copier.ForJail(npmrc.value_or("")));
+    plan.AddFile(absl::StrCat("etc/npmrc.d/", i), copier.ForJail(ReadTrustedOrEmpty(files[i])));
   }
 
   for (const std::string lower : kVariables) {

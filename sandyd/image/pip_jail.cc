@@ -1,7 +1,5 @@
 #include "sandyd/image/pip_jail.h"
 
-#include <unistd.h>
-
 #include <array>
 #include <cstdlib>
 #include <set>
@@ -11,11 +9,8 @@
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_split.h>
 
-#include "lib/base/file.h"
 #include "lib/base/limits.h"
-#include "lib/base/log.h"
 #include "lib/base/sandbox_layout.h"
-#include "lib/base/trusted_path.h"
 #include "sandyd/backends/host_programs.h"
 #include "sandyd/image/builder_network.h"
 #include "sandyd/jails/host_trust.h"
@@ -29,20 +24,12 @@ constexpr std::array kPipFiles = {"/etc/xdg/pip/pip.conf", "/etc/pip.conf", "/ro
 constexpr std::array kPipVariables = {"PIP_INDEX_URL", "PIP_EXTRA_INDEX_URL", "PIP_TRUSTED_HOST",
                                       "PIP_PROXY"};
 
-// Empty unless only root can change the file.
-std::string ReadPipFile(const char* path) {
-  const absl::StatusOr<UniqueFd> file = OpenTrusted(path);
-  if (file.ok()) return ReadAll(file->get(), 1 * kMiB).value_or("");
-  if (access(path, F_OK) == 0) LogIfError(file.status(), absl::StrCat("ignoring ", path));
-  return "";
-}
-
 // The files are parsed in the jail. This only looks for each `cert`, and returns the files that
 // they name, because the jail cannot open those.
 std::set<std::string> AddPipSettings(JailPlan& plan) {
   std::set<std::string> ca_files;
   for (size_t i = 0; i < kPipFiles.size(); ++i) {
-    const std::string text = ReadPipFile(kPipFiles[i]);
+    const std::string text = ReadTrustedOrEmpty(kPipFiles[i]);
     plan.AddFile(absl::StrCat("etc/pip.conf.d/", i), text);
     for (const absl::string_view line : absl::StrSplit(text, '\n')) {
       const std::pair<absl::string_view, absl::string_view> setting =

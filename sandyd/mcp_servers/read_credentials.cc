@@ -3,7 +3,6 @@
 #include <absl/time/clock.h>
 
 #include "lib/base/credential_sources.h"
-#include "sandyd/runs/credentials.h"
 #include "sandyd/runs/operator_renewer.h"
 
 namespace sandy {
@@ -19,8 +18,7 @@ absl::StatusOr<std::vector<gateway::AwsIdentity>> IdentitiesOf(
         const OperatorAws::Fetched fetched,
         operator_aws.Fetch(
             *account.held_by_operator, [&] { return !keep_waiting(); }, MaskerOf(gateway)));
-    ASSIGN_OR_RETURN(identity, ToIdentity(account.identity.profile(), fetched.credentials));
-    *identity.mutable_placeholder() = account.identity.placeholder();
+    ASSIGN_OR_RETURN(identity, WithOperatorKeys(account, fetched.credentials));
   }
   return identities;
 }

@@ -25,6 +25,15 @@ MaskText MaskerOf(GatewayLink& gateway) {
   };
 }
 
+absl::StatusOr<gateway::AwsIdentity> WithOperatorKeys(const RunAccess::Account& account,
+                                                      const v1::AwsCredentials& credentials) {
+  ASSIGN_OR_RETURN(gateway::AwsIdentity identity,
+                   ToIdentity(account.held_by_operator->name(), credentials));
+  *identity.mutable_placeholder() = account.identity.placeholder();
+  identity.set_is_mentioned(account.is_mentioned);
+  return identity;
+}
+
 OperatorRenewer::OperatorRenewer(Run& run, OperatorAws& source, GatewayLink& gateway)
     : run_(run), source_(source), mask_(MaskerOf(gateway)) {}
 
@@ -32,9 +41,7 @@ absl::StatusOr<gateway::AwsIdentity> OperatorRenewer::Supply(const RunAccess::Ac
   const v1::OperatorCredentials& held = *account.held_by_operator;
   ASSIGN_OR_RETURN(const OperatorAws::Fetched fetched,
                    source_.Fetch(held, [this] { return run_.stop_reason().has_value(); }, mask_));
-  ASSIGN_OR_RETURN(gateway::AwsIdentity identity, ToIdentity(held.name(), fetched.credentials));
-  *identity.mutable_placeholder() = account.identity.placeholder();
-  identity.set_is_mentioned(account.is_mentioned);
+  ASSIGN_OR_RETURN(gateway::AwsIdentity identity, WithOperatorKeys(account, fetched.credentials));
   try {
     threads_.emplace_back([this, held, due = fetched.stale_at](const std::stop_token& stop) {
       KeepFresh(stop, held, due);

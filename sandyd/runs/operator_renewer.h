@@ -13,6 +13,11 @@ namespace sandy {
 // Has `gateway` mask what a credential command printed.
 MaskText MaskerOf(GatewayLink& gateway);
 
+// The identity of an account that the operator holds, with these credentials and its own
+// placeholder.
+absl::StatusOr<gateway::AwsIdentity> WithOperatorKeys(const RunAccess::Account& account,
+                                                      const v1::AwsCredentials& credentials);
+
 // Supplies a run with the operator's credentials from its grant, and renews them until this is
 // destroyed.
 class OperatorRenewer {
