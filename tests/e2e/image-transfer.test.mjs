@@ -1,4 +1,4 @@
-// `image export` and `image import`. Most cases use a tiny image that GNU tar packs, and the last uses the real one.
+// `image export` and `image import`. Most cases use a tiny image that GNU tar packs, and the last two use the real one.
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { createHash, randomBytes } from "node:crypto";
@@ -161,4 +161,14 @@ test("the real image moves to a host with no network, where everything then work
     const { output } = await user.run('import { parse } from "yaml"; console.log(parse("6") * 7);', "--backend", name);
     assert.equal(output, "42\n", name);
   }
+});
+
+test("the real image moves through a pipe", { skip: skipSlow }, async (t) => {
+  const from = (await startDaemon(t, { policy })).user(ALICE);
+  const to = (await startDaemon(t, { policy, images: null })).user(0);
+  const { id } = (await from.ctl("image", "show", "--json")).json;
+  const { command, args, cwd, env } = from.command("sandyctl", ["image", "export", "-"]);
+  const file = execFileSync(command, args, { cwd, env, stdio: "pipe", maxBuffer: 1 << 30 });
+  const { json } = await importAs(to, file, "--id", id, "--json");
+  assert.deepEqual([json.state, json.id], ["ready", id]);
 });
