@@ -18,6 +18,14 @@ constexpr size_t kMaxLines = 2000;
 
 }  // namespace
 
+void DescribeManifest(const image::Manifest& manifest, v1::Image& view) {
+  view.set_id(manifest.id());
+  view.set_created_at_ms(manifest.created_at_ms());
+  view.set_node_version(manifest.node_version());
+  view.set_files(manifest.files());
+  view.set_bytes(manifest.bytes());
+}
+
 ImageManager::ImageManager(const Installation& installation, const policy::LivePolicy& policy,
                            Jailer& jailer, ImageStore& store, audit::Log& audit)
     : installation_(installation),
@@ -68,11 +76,7 @@ v1::Image ImageManager::Describe() const {
   const image::Manifest& manifest = image->manifest;
   view.set_state(manifest.recipe() == recipe_ ? v1::Image::READY : v1::Image::OUTDATED);
   view.set_usable(CheckUsable(image.get()).ok());
-  view.set_id(manifest.id());
-  view.set_created_at_ms(manifest.created_at_ms());
-  view.set_node_version(manifest.node_version());
-  view.set_files(manifest.files());
-  view.set_bytes(manifest.bytes());
+  DescribeManifest(manifest, view);
   return view;
 }
 

@@ -18,6 +18,9 @@
 
 namespace sandy {
 
+// Copies into `view` what a client may know of `manifest`.
+void DescribeManifest(const image::Manifest& manifest, v1::Image& view);
+
 // Owns the shared image, and runs at most one build of it at a time. Thread-safe.
 class ImageManager {
  public:

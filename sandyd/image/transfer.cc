@@ -54,11 +54,7 @@ v1::ImagePart Announce(const image::Manifest& manifest) {
   v1::ImagePart part;
   v1::Image& image = *part.mutable_image();
   image.set_state(v1::Image::READY);
-  image.set_id(manifest.id());
-  image.set_created_at_ms(manifest.created_at_ms());
-  image.set_node_version(manifest.node_version());
-  image.set_files(manifest.files());
-  image.set_bytes(manifest.bytes());
+  DescribeManifest(manifest, image);
   return part;
 }
 
