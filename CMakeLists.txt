@@ -30,6 +30,7 @@ add_subdirectory(client)
 add_subdirectory(guides)
 add_subdirectory(sandyctl)
 add_subdirectory(mcp-shim)
+add_subdirectory(mcp-http)
 add_subdirectory(exporter)
 
 include(cmake/Portable.cmake)

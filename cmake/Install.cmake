@@ -1,6 +1,6 @@
 # `cmake --install build` copies the programs into a prefix that only root can change.
 
-install(TARGETS sandyd sandyctl sandy-mcp sandy-metrics DESTINATION bin)
+install(TARGETS sandyd sandyctl sandy-mcp sandy-mcp-http sandy-metrics DESTINATION bin)
 install(DIRECTORY ${SANDY_SHARE_DIR} DESTINATION share)
 install(FILES policy/default.txtpb DESTINATION share/sandy RENAME default-policy.txtpb)
 install(DIRECTORY docs examples DESTINATION share/doc/sandy)
@@ -29,7 +29,7 @@ add_custom_command(
   OUTPUT ${manuals}/man/man8/sandyd.8.gz
   COMMAND ${SANDY_NODE} --no-warnings ${PROJECT_SOURCE_DIR}/packaging/manuals/main.ts
           ${PROJECT_BINARY_DIR}/bin ${manuals}
-  DEPENDS sandyd sandyctl sandy-mcp sandy-metrics ${manual_sources})
+  DEPENDS sandyd sandyctl sandy-mcp sandy-mcp-http sandy-metrics ${manual_sources})
 add_custom_target(sandy_manuals ALL DEPENDS ${manuals}/man/man8/sandyd.8.gz)
 install(DIRECTORY ${manuals}/ DESTINATION share)
 

@@ -9,8 +9,8 @@ endif()
 option(SANDY_PORTABLE "Link static archives, and need no more than glibc 2.34" ${portable_by_default})
 
 # Any other library stays shared, and the packages carry it. Root's programs may have no such library.
-set(archive_names absl_[^.]+ address_sorting cap cares cmark-gfm cmark-gfm-extensions expat gpr grpc grpc.. minizip nghttp2
-  protobuf protobuf-lite re2 seccomp sqlite3 subid upb yaml-cpp z zstd)
+set(archive_names absl_[^.]+ address_sorting cap cares cjose cmark-gfm cmark-gfm-extensions expat gpr grpc grpc.. jansson
+  minizip nghttp2 protobuf protobuf-lite re2 seccomp sqlite3 subid upb yaml-cpp z zstd)
 list(JOIN archive_names "|" archive_pattern)
 set(archive_folder /usr/lib/${CMAKE_LIBRARY_ARCHITECTURE})
 
@@ -32,7 +32,7 @@ endforeach()
 file(CONFIGURE OUTPUT ${archive_list} CONTENT "${lines}")
 
 get_property(programs GLOBAL PROPERTY SANDY_HELPERS)
-list(APPEND programs sandyd sandyctl sandy-mcp sandy-metrics)
+list(APPEND programs sandyd sandyctl sandy-mcp sandy-mcp-http sandy-metrics)
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/maps)
 foreach(program IN LISTS programs)
   # scripts/root-size and the bill of materials read these maps to learn what the linker took.

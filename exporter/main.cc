@@ -12,6 +12,7 @@
 
 #include "client/common/process.h"
 #include "client/rpc/daemon.h"
+#include "client/views/run_report.h"
 #include "lib/base/default_socket.h"
 #include "lib/base/log.h"
 #include "lib/base/text.h"
@@ -121,9 +122,5 @@ int main(int argc, char** argv) {
   absl::Status status = sandy::client::PrepareProcess();
   if (status.ok()) status = *listens ? sandy::Serve(daemon, address) : sandy::PrintOnce(daemon);
   sandy::LogIfError(status, "error");
-  return status.ok()                        ? 0
-         : absl::IsInvalidArgument(status)  ? 2
-         : absl::IsPermissionDenied(status) ? 3
-         : absl::IsUnavailable(status)      ? 4
-                                            : 1;
+  return sandy::client::ExitCode(status);
 }

@@ -8,9 +8,11 @@
 #include "client/common/process.h"
 #include "client/credentials/background_renewer.h"
 #include "lib/base/default_socket.h"
+#include "lib/base/remote_layout.h"
 #include "lib/base/version.h"
 #include "lib/mcp/stdio_transport.h"
 #include "mcp-shim/guide_resources.h"
+#include "mcp-shim/remote/server.h"
 #include "mcp-shim/service.h"
 
 namespace sandy::shim {
@@ -21,11 +23,12 @@ constexpr absl::Duration kEndOfInputGrace = absl::Seconds(3);
 // For runs to be cancelled and temporary sessions deleted after a signal.
 constexpr absl::Duration kInterruptGrace = absl::Seconds(5);
 
-absl::Status Serve(const std::string& socket, const Settings& settings) {
+absl::Status Serve(const std::string& socket, const Settings& settings, bool is_remote) {
   // Otherwise each thread keeps a heap as large as its largest call, and cannot be made to give
   // all of that back.
   mallopt(M_ARENA_MAX, 1);
   RETURN_IF_ERROR(client::PrepareProcess());
+  if (is_remote) return ServeRemoteUser(client::Daemon(socket), settings);
   ASSIGN_OR_RETURN(const auto interrupts, client::Interrupts::Watch(kInterruptGrace));
   return mcp::ServeStdio(guides::WithGuides(MakeService(client::Daemon(socket), settings)),
                          kEndOfInputGrace, interrupts->token());
@@ -63,13 +66,15 @@ int main(int argc, char** argv) {
                  "Shorten results to this size (default: 8000 for VS Code, else 39000)")
       ->type_name("BYTES")
       ->check(CLI::Range(4000, 1'000'000).description(""));
+  // Only sandyd passes this, so the empty group hides it.
+  const CLI::Option* is_remote = app.add_flag(sandy::remote::kShimFlag)->group("");
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : 2;
   }
 
-  const absl::Status status = sandy::shim::Serve(socket, settings);
+  const absl::Status status = sandy::shim::Serve(socket, settings, is_remote->count() > 0);
   if (!status.ok()) std::cerr << "error: " << status.message() << '\n';
   return status.ok() ? 0 : 1;
 }

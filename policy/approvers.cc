@@ -18,6 +18,8 @@ bool KeepsApprovers(const v1::Approvers& before, const v1::Approvers& after) {
         some, [&all](const std::string& entry) { return std::ranges::count(all, entry) > 0; });
   };
   return includes(after.users(), before.users()) && includes(after.groups(), before.groups()) &&
+         includes(after.oidc_subjects(), before.oidc_subjects()) &&
+         includes(after.oidc_groups(), before.oidc_groups()) &&
          after.required() <= before.required();
 }
 

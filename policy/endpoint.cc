@@ -55,6 +55,13 @@ absl::StatusOr<Endpoint> Endpoint::ParseHostPort(absl::string_view text) {
   return absl::InvalidArgumentError("must be HOST:PORT, such as 127.0.0.1:9090");
 }
 
+bool Endpoint::IsLoopback() const {
+  const std::optional<std::vector<uint8_t>> address = ParseAddress(host);
+  if (!address) return host == "localhost";
+  return Cidr::Parse("127.0.0.0/8")->Contains(*address) ||
+         Cidr::Parse("::1/128")->Contains(*address);
+}
+
 bool IsPlainPath(absl::string_view path) {
   if (!absl::ConsumePrefix(&path, "/")) return false;
   if (path.empty()) return true;

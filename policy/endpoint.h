@@ -18,6 +18,9 @@ struct Endpoint {
   // "HOST:PORT", with no scheme.
   static absl::StatusOr<Endpoint> ParseHostPort(absl::string_view text);
 
+  // Whether the host is "localhost" or a loopback address.
+  bool IsLoopback() const;
+
   bool tls;
   std::string host;  // Lower case, without brackets.
   uint16_t port;

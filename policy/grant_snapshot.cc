@@ -119,6 +119,8 @@ bool KeepsAccess(v1::Grant before, v1::Grant after) {
     grant->clear_name();
     grant->clear_users();
     grant->clear_groups();
+    grant->clear_oidc_subjects();
+    grant->clear_oidc_groups();
     grant->clear_limits();
     grant->clear_manage_images();
     grant->clear_keep_bodies();

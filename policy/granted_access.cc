@@ -89,6 +89,10 @@ v1::GrantedAccess DescribeAccess(const v1::Grant& grant) {
   for (int i = 0; i < grant.backends_size(); ++i)
     access.add_backends(BackendName(grant.backends(i)));
   for (const std::string& user : grant.approvers().users()) access.add_approvers("user " + user);
+  for (const std::string& subject : grant.approvers().oidc_subjects())
+    access.add_approvers("remote user " + subject);
+  for (const std::string& group : grant.approvers().oidc_groups())
+    access.add_approvers("remote group " + group);
   for (const std::string& group : grant.approvers().groups())
     access.add_approvers("group " + group);
   access.set_manage_images(grant.manage_images());

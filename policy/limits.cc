@@ -33,6 +33,7 @@ constexpr std::array kLimitRules = {
     LimitRule{"requests_per_second", 10, 1'000'000, 2000},
     LimitRule{"kept_mb", 1, 1024 * 1024, 1024},
     LimitRule{"evidence_mb", 1, 1024 * 1024, 2048},
+    LimitRule{"home_mb", 1, 1024 * 1024, 4096},
     LimitRule{"pending_approvals", 1, 200, 32},
     LimitRule{"audit_mb_per_hour", 1, 1024 * 1024, 512},
     LimitRule{"user_memory_mb", 128, 64 * 1024 * 1024},
@@ -63,6 +64,10 @@ constexpr std::array kHostRules = {
     LimitRule{"kept_mb", 1, 64 * 1024 * 1024, 16384},
     LimitRule{"free_disk_mb", 0, 64 * 1024 * 1024, 256},
     LimitRule{"drain_seconds", 0, 600, 30},
+};
+constexpr std::array kOidcRules = {
+    LimitRule{"active_users", 1, 2000, 1000},
+    LimitRule{"idle_seconds", 1, 24 * 3600, 600},
 };
 constexpr std::array kRetentionRules = {
     LimitRule{"run_days", 1, 36500},
@@ -112,6 +117,7 @@ absl::Status CompleteLimits(v1::Grant& grant, const ConfigLocation& location) {
 absl::Status CheckSettings(const v1::Policy& part, const ConfigLocation& top) {
   RETURN_IF_ERROR(CheckRanges(part.warm(), kWarmRules, top.Enter("warm")));
   RETURN_IF_ERROR(CheckRanges(part.host(), kHostRules, top.Enter("host")));
+  RETURN_IF_ERROR(CheckRanges(part.oidc(), kOidcRules, top.Enter("oidc")));
   return CheckRanges(part.retention(), kRetentionRules, top.Enter("retention"));
 }
 
@@ -119,6 +125,7 @@ void FillSettings(v1::Policy& whole) {
   FillDefaults(*whole.mutable_warm(), kWarmRules);
   FillDefaults(*whole.mutable_host(), kHostRules);
   FillDefaults(*whole.mutable_retention(), kRetentionRules);
+  if (whole.has_oidc()) FillDefaults(*whole.mutable_oidc(), kOidcRules);
 }
 
 }  // namespace sandy::policy

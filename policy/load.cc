@@ -9,6 +9,7 @@
 #include "lib/base/limits.h"
 #include "lib/base/text.h"
 #include "lib/base/trusted_path.h"
+#include "policy/oidc.h"
 #include "policy/parse.h"
 #include "policy/tool_prefixes.h"
 
@@ -58,6 +59,10 @@ absl::StatusOr<Policy> LoadPolicy(const std::string& path, NameResolver& names) 
   const Accounts accounts = {names.Resolve(unresolved.Names())};
   for (std::string& warning : unresolved.With(accounts).NameWarnings()) {
     parser.Warn(std::move(warning));
+  }
+  if (!unresolved.proto().has_oidc() &&
+      std::ranges::any_of(unresolved.proto().grant(), NamesRemoteUsers)) {
+    parser.Warn("a grant names remote users, but none can sign in until there is an `oidc` block");
   }
   for (const std::string& prefix : unresolved.proto().tools().prefixes()) {
     if (const absl::Status trusted = CheckToolFolder(prefix); !trusted.ok()) {

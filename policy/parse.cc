@@ -19,6 +19,7 @@
 #include "policy/limits.h"
 #include "policy/mcp.h"
 #include "policy/observability.h"
+#include "policy/oidc.h"
 #include "policy/packages.h"
 #include "policy/pypi.h"
 #include "policy/syntax_hints.h"
@@ -96,18 +97,20 @@ absl::Status CheckApprovers(const v1::Grant& grant, const ConfigLocation& locati
   RETURN_IF_ERROR(CheckNames(approvers.groups(), inner, "groups"));
   RETURN_IF_ERROR(CheckWebhooks(approvers, inner));
   if (!grant.has_approvers() && !HasApprovableRequests(grant)) return absl::OkStatus();
+  const bool has_groups = !approvers.groups().empty() || !approvers.oidc_groups().empty();
+  const uint32_t people = approvers.users_size() + approvers.oidc_subjects_size();
   RETURN_IF_ERROR(location.Require(
-      !approvers.users().empty() || !approvers.groups().empty(), "approvers",
+      has_groups || people > 0, "approvers",
       R"(nobody could approve this grant's requests; add: approvers { groups: "NAME" })"));
-  return inner.Require(!approvers.groups().empty() ||
-                           approvers.required() <= static_cast<uint32_t>(approvers.users_size()),
-                       "required", "is more than the approvers that are listed");
+  return inner.Require(has_groups || approvers.required() <= people, "required",
+                       "is more than the approvers that are listed");
 }
 
 absl::Status CompleteGrant(v1::Grant& grant, const ConfigLocation& location) {
   if (!IsName(grant.name())) return location.Error("name", -1, "every grant needs a plain name");
   RETURN_IF_ERROR(CheckNames(grant.users(), location, "users"));
   RETURN_IF_ERROR(CheckNames(grant.groups(), location, "groups"));
+  RETURN_IF_ERROR(CheckRemoteNames(grant, location));
   for (int i = 0; i < grant.backends_size(); ++i) {
     if (grant.backends(i) == v1::BACKEND_UNSPECIFIED || !v1::Backend_IsValid(grant.backends(i))) {
       return location.Error("backends", i, "use NATIVE, DOCKER or MICROVM");
@@ -132,7 +135,8 @@ std::vector<std::string> GrantWarnings(const v1::Grant& grant, const ConfigLocat
   const auto doubt = [&](bool condition, const std::string& field, absl::string_view problem) {
     if (condition) doubts.push_back(location.Describe(field, -1, problem));
   };
-  doubt(grant.users().empty() && grant.groups().empty(), "users", "the grant names nobody");
+  doubt(grant.users().empty() && grant.groups().empty() && !NamesRemoteUsers(grant), "users",
+        "the grant names nobody");
   doubt(grant.backends().empty(), "backends", "the grant can run nothing; add `backends: NATIVE`");
   const v1::Limits& limits = grant.limits();
   doubt(limits.has_user_memory_mb() && limits.user_memory_mb() < limits.memory_mb(), "limits",
@@ -206,6 +210,8 @@ std::vector<std::string> ShadowWarnings(const v1::Grant& grant, const v1::Policy
   };
   look("users", [](const v1::Grant& of) -> const auto& { return of.users(); });
   look("groups", [](const v1::Grant& of) -> const auto& { return of.groups(); });
+  look("oidc_subjects", [](const v1::Grant& of) -> const auto& { return of.oidc_subjects(); });
+  look("oidc_groups", [](const v1::Grant& of) -> const auto& { return of.oidc_groups(); });
   return shadows;
 }
 
@@ -236,6 +242,7 @@ absl::Status PolicyParser::Add(const std::string& file, absl::string_view text) 
   RETURN_IF_ERROR(CheckToolPrefixes(part.tools(), whole.tools(), top.Enter("tools")));
   RETURN_IF_ERROR(CheckSettings(part, top));
   RETURN_IF_ERROR(CheckNames(part.metrics().readers(), top.Enter("metrics"), "readers"));
+  if (part.has_oidc()) RETURN_IF_ERROR(CheckOidc(part.oidc(), whole.oidc(), top.Enter("oidc")));
   for (int i = 0; i < part.grant_size(); ++i) {
     v1::Grant& grant = *part.mutable_grant(i);
     const ConfigLocation location = top.Enter("grant", i);
@@ -251,6 +258,7 @@ absl::Status PolicyParser::Add(const std::string& file, absl::string_view text) 
   part.clear_grant();
   whole.MergeFrom(part);
   FillSettings(whole);
+  if (whole.has_oidc()) FillOidc(*whole.mutable_oidc());
   return absl::OkStatus();
 }
 

@@ -48,6 +48,15 @@ bool ListsGroupOf(const Entries& entries, const Caller& caller, const AccountIds
   });
 }
 
+// For a grant, or its approvers.
+template <typename Members>
+bool ListsRemote(const v1::Policy& policy, const Members& members, const SignIn& sign_in) {
+  const auto is_theirs = [&](const std::string& group) { return sign_in.groups.contains(group); };
+  return policy.has_oidc() && sign_in.issuer == policy.oidc().issuer() &&
+         (std::ranges::count(members.oidc_subjects(), sign_in.subject) > 0 ||
+          std::ranges::any_of(members.oidc_groups(), is_theirs));
+}
+
 const Entries& EntriesOf(const v1::Grant& grant, Kind kind) {
   return kind == Kind::kUser ? grant.users() : grant.groups();
 }
@@ -61,6 +70,10 @@ struct Candidate {
 
 Candidate FindCandidate(const v1::Policy& policy, const Caller& caller, const AccountIds& ids) {
   for (const v1::Grant& grant : policy.grant()) {
+    if (caller.sign_in()) {
+      if (ListsRemote(policy, grant, *caller.sign_in())) return {&grant};
+      continue;
+    }
     std::optional<AccountName> doubt;
     for (const Kind kind : {Kind::kUser, Kind::kGroup}) {
       for (const std::string& entry : EntriesOf(grant, kind)) {
@@ -102,6 +115,11 @@ std::vector<NameUse> NameUses(const v1::Policy& policy) {
   }
   add(Kind::kGroup, policy.auditors(), "auditors", false);
   add(Kind::kGroup, policy.metrics().readers(), "metrics.readers", false);
+  const v1::OidcSettings& oidc = policy.oidc();
+  Entries users;
+  if (!oidc.front_user().empty()) *users.Add() = oidc.front_user();
+  for (const v1::LocalAccount& account : oidc.local_account()) *users.Add() = account.user();
+  add(Kind::kUser, users, "oidc", false);
   return uses;
 }
 
@@ -171,9 +189,10 @@ bool Policy::IsApprover(const Caller& caller, std::optional<absl::string_view> g
   };
   const auto lists_caller = [&](const v1::Grant& candidate) {
     const v1::Approvers& approvers = candidate.approvers();
-    return (!grant || candidate.name() == *grant) &&
-           (std::ranges::any_of(approvers.users(), is_caller) ||
-            ListsGroupOf(approvers.groups(), caller, accounts_.ids));
+    if (grant && candidate.name() != *grant) return false;
+    if (caller.sign_in()) return ListsRemote(proto_, approvers, *caller.sign_in());
+    return std::ranges::any_of(approvers.users(), is_caller) ||
+           ListsGroupOf(approvers.groups(), caller, accounts_.ids);
   };
   return !IsRevoked(caller.uid()) && std::ranges::any_of(proto_.grant(), lists_caller);
 }
@@ -181,6 +200,24 @@ bool Policy::IsApprover(const Caller& caller, std::optional<absl::string_view> g
 bool Policy::MayReadMetrics(const Caller& caller) const {
   return IsOperator(caller) || (!IsRevoked(caller.uid()) &&
                                 ListsGroupOf(proto_.metrics().readers(), caller, accounts_.ids));
+}
+
+bool Policy::IsFront(const Caller& caller) const {
+  return proto_.has_oidc() && !caller.sign_in() && !IsRevoked(caller.uid()) &&
+         MatchEntry(Kind::kUser, proto_.oidc().front_user(), caller, accounts_.ids) == Match::kYes;
+}
+
+bool Policy::MayBeOnePerson(uid_t local, const SignIn& remote) const {
+  if (remote.issuer != proto_.oidc().issuer()) return true;
+  const Caller account(local, static_cast<gid_t>(-1), std::nullopt, {});
+  bool is_listed = false;
+  for (const v1::LocalAccount& entry : proto_.oidc().local_account()) {
+    const Match match = MatchEntry(Kind::kUser, entry.user(), account, accounts_.ids);
+    if (match != Match::kNo && std::ranges::count(entry.subjects(), remote.subject) > 0)
+      return true;
+    is_listed |= match == Match::kYes;
+  }
+  return !is_listed;
 }
 
 std::vector<AccountName> Policy::Names() const {

@@ -40,6 +40,12 @@ class Policy {
 
   bool MayReadMetrics(const Caller& caller) const;
 
+  // Whether the caller may say which remote user has signed in.
+  bool IsFront(const Caller& caller) const;
+
+  // True unless `oidc.local_account` says that the local account is not this remote user.
+  bool MayBeOnePerson(uid_t local, const SignIn& remote) const;
+
   const v1::Policy& proto() const { return proto_; }
 
   // Warnings about settings that are valid, but unlikely to do what their author meant.

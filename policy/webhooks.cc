@@ -49,15 +49,9 @@ absl::StatusOr<WebhookUrl> WebhookUrl::Parse(absl::string_view url, const v1::We
         "most 2048 bytes");
   }
   WebhookUrl parsed = {*server, absl::StrCat(absl::StartsWith(rest, "/") ? "" : "/", rest)};
-  if (server->tls || parsed.IsLoopback() || !webhook.connect_to().empty()) return parsed;
+  if (server->tls || parsed.server.IsLoopback() || !webhook.connect_to().empty()) return parsed;
   return absl::InvalidArgumentError(
       "would be sent in the clear; use https, or else a loopback address or connect_to");
-}
-
-bool WebhookUrl::IsLoopback() const {
-  v1::EgressGrant address;
-  address.set_host(server.host);
-  return server.host == "localhost" || LeadsToLoopback(address);
 }
 
 absl::Status CheckWebhooks(const v1::Approvers& approvers, const ConfigLocation& location) {

@@ -13,8 +13,6 @@ struct WebhookUrl {
   // `url` is the webhook's own, or the text of its `url_file`.
   static absl::StatusOr<WebhookUrl> Parse(absl::string_view url, const v1::Webhook& webhook);
 
-  bool IsLoopback() const;
-
   Endpoint server;     // With no path.
   std::string target;  // The path and the query, as they are written.
 };

@@ -2,12 +2,12 @@
 
 # sandyd, without main.cc so that tests can link it.
 sandy_library(sandyd_core
-  FOLDERS . approvals audit backends disk evidence gateways image jails maintenance mcp_servers output_copies pool replays rpc
-    runs runtimes search secrets sessions store
+  FOLDERS . approvals audit backends disk evidence gateways image jails maintenance mcp_servers output_copies pool remote replays
+    rpc runs runtimes search secrets sessions store
   PUBLIC sandy_api_proto sandy_body_file sandy_bridge_proto sandy_cgroup sandy_gateway_proto sandy_image_proto
     sandy_jail_proto sandy_policy sandy_sync
   PRIVATE sandy_accounts sandy_api_grpc sandy_credentials sandy_crypto sandy_docker_proto
-    sandy_search_proto sandy_tree sandy_vm_proto nlohmann_json::nlohmann_json OpenSSL::Crypto
+    sandy_search_proto sandy_shim_proto sandy_tree sandy_vm_proto nlohmann_json::nlohmann_json OpenSSL::Crypto
     SQLite::SQLite3 ${SUBID})
 add_executable(sandyd main.cc)
 target_link_libraries(sandyd PRIVATE sandyd_core CLI11::CLI11)

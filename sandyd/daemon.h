@@ -15,6 +15,8 @@
 #include "sandyd/image/transfer.h"
 #include "sandyd/mcp_servers/tool_access.h"
 #include "sandyd/paced_check.h"
+#include "sandyd/remote/shims.h"
+#include "sandyd/remote/users.h"
 #include "sandyd/replays/recording.h"
 #include "sandyd/search/searches.h"
 #include "sandyd/sessions/manager.h"
@@ -80,6 +82,9 @@ struct Daemon {
   std::unique_ptr<Recordings> recordings;
   std::unique_ptr<RunManager> runs;
   std::unique_ptr<SessionManager> sessions;
+  std::unique_ptr<Homes> homes;
+  std::unique_ptr<RemoteUsers> remote_users;
+  std::unique_ptr<RemoteShims> shims;
   std::unique_ptr<PacedCheck> database_check;
   std::unique_ptr<PacedCheck> audit_check;
 };

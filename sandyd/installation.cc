@@ -46,6 +46,7 @@ absl::StatusOr<Installation> FindBeside(const std::filesystem::path& self) {
                         .agent = libexec + "sandy-agent",
                         .runner = libexec + "sandy-runner",
                         .command = libexec + "sandy-command",
+                        .shim = prefix + "/bin/sandy-mcp",
                         .node_script = libexec + "sandy-node",
                         .make_initrd = prefix + "/share/sandy/guest/microvm/make-initrd.sh",
                         .guest_kernel = prefix + "/share/sandy/kernel",

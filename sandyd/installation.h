@@ -33,6 +33,7 @@ struct Installation {
   std::string agent;
   std::string runner;
   std::string command;
+  std::string shim;          // sandy-mcp, which runs in a jail for each remote user.
   std::string node_script;   // `node`, for a server whose sandbox has the host's programs.
   std::string make_initrd;   // A shell script, which runs only in a jail.
   std::string guest_kernel;  // A folder that may hold a kernel, in boot/ and lib/modules/.

@@ -102,7 +102,7 @@ absl::Status Serve(const Options& options) {
   ASSIGN_OR_RETURN(const UniqueFd signals, PrepareProcess());
   ASSIGN_OR_RETURN(const auto daemon, Daemon::Open(options.state_dir, options.policy));
   ASSIGN_OR_RETURN(const auto listener, Listener::Open(options.socket));
-  Gate gate(*daemon->policy, *daemon->audit);
+  Gate gate(*daemon->policy, *daemon->audit, *daemon->remote_users);
   ASSIGN_OR_RETURN(CallerNames names, CallerNames::Create());
   Acceptor acceptor(*daemon, gate, std::move(names), absl::Seconds(options.stall_seconds));
   RETURN_IF_ERROR(acceptor.Open());

@@ -20,6 +20,9 @@ struct Transfer {
   size_t max_reply_bytes;
   const std::stop_token& stop;
   bool head_only;
+  const ReplyReader* reader;
+  CURL* curl;
+  ReplyReader::Headers headers;
   std::string body;
   std::string challenge;
   bool is_interim = false;  // The head that is being read is that of a 1xx reply.
@@ -36,12 +39,26 @@ size_t CollectHeader(char* data, size_t /*one*/, size_t count, void* shared) {
     if (transfer.challenge.size() + count > transfer.max_reply_bytes) return 0;
     absl::StrAppend(&transfer.challenge, line.substr(kChallenge.size()), ",");
   }
+  if (transfer.reader != nullptr && !transfer.is_interim) {
+    if (const size_t colon = line.find(':'); colon != line.npos) {
+      transfer.headers.emplace_back(line.substr(0, colon),
+                                    absl::StripAsciiWhitespace(line.substr(colon + 1)));
+    }
+    long status = 0;
+    curl_easy_getinfo(transfer.curl, CURLINFO_RESPONSE_CODE, &status);
+    transfer.hung_up = line.empty() && !transfer.reader->on_head(status, transfer.headers);
+    return transfer.hung_up ? 0 : count;
+  }
   transfer.hung_up = line.empty() && transfer.head_only && !transfer.is_interim;
   return transfer.hung_up ? 0 : count;
 }
 
 size_t CollectBody(char* data, size_t /*one*/, size_t count, void* shared) {
   Transfer& transfer = *static_cast<Transfer*>(shared);
+  if (transfer.reader != nullptr) {
+    transfer.hung_up = !transfer.reader->on_body({data, count});
+    return transfer.hung_up ? 0 : count;
+  }
   if (transfer.body.size() + count > transfer.max_reply_bytes) return 0;
   transfer.body.append(data, count);
   return count;
@@ -88,10 +105,13 @@ absl::StatusOr<HttpReply> HttpClient::Send(const HttpRequest& request,
                                            const std::stop_token& stop) {
   if (!curl_) return absl::InternalError("libcurl did not start");
   ASSIGN_OR_RETURN(const HeaderList headers, MakeHeaderList(request.headers));
-  Transfer transfer = {request.max_reply_bytes, stop, request.head_only};
+  Transfer transfer = {request.max_reply_bytes, stop, request.head_only, request.reader,
+                       curl_.get()};
   const HeaderList pins(curl_slist_append(nullptr, request.pinned_addresses.c_str()),
                         curl_slist_free_all);
-  if (!pins) return absl::InternalError("out of memory");
+  const HeaderList route(curl_slist_append(nullptr, ("::" + request.connect_to).c_str()),
+                         curl_slist_free_all);
+  if (!pins || !route) return absl::InternalError("out of memory");
   std::array<char, CURL_ERROR_SIZE> detail = {};
 
   CURLcode code = CURLE_OK;
@@ -101,15 +121,29 @@ absl::StatusOr<HttpReply> HttpClient::Send(const HttpRequest& request,
   set(CURLOPT_URL, request.url.c_str());
   set(CURLOPT_CUSTOMREQUEST, request.method.c_str());
   set(CURLOPT_HTTPHEADER, headers.get());
-  if (!request.body.empty()) set(CURLOPT_POSTFIELDS, request.body.c_str());
+  if (!request.body.empty()) {
+    set(CURLOPT_POSTFIELDSIZE, static_cast<long>(request.body.size()));
+    set(CURLOPT_POSTFIELDS, request.body.data());
+  }
   const std::string system_cas = SystemCaBundle();
   set(CURLOPT_CAINFO, (request.ca_file.empty() ? system_cas : request.ca_file).c_str());
+  curl_blob cas = {const_cast<char*>(request.ca_pem.data()), request.ca_pem.size(), CURL_BLOB_COPY};
+  if (!request.ca_pem.empty()) set(CURLOPT_CAINFO_BLOB, &cas);
   set(CURLOPT_PROXY_CAINFO, system_cas.c_str());
   if (!request.use_proxy) set(CURLOPT_PROXY, "");
   if (!request.pinned_addresses.empty()) set(CURLOPT_RESOLVE, pins.get());
   set(CURLOPT_NOSIGNAL, 1L);
   set(CURLOPT_TIMEOUT_MS, std::max<long>(absl::ToInt64Milliseconds(request.timeout), 1));
-  set(CURLOPT_MAXFILESIZE, static_cast<long>(request.max_reply_bytes));
+  if (!request.connect_to.empty()) set(CURLOPT_CONNECT_TO, route.get());
+  set(CURLOPT_CONNECTTIMEOUT_MS, long{absl::ToInt64Milliseconds(request.connect_timeout)});
+  if (request.reader == nullptr) {
+    set(CURLOPT_MAXFILESIZE, static_cast<long>(request.max_reply_bytes));
+  } else {
+    // A stream may be long, so a server that has vanished is noticed by its silence at TCP's level.
+    set(CURLOPT_TCP_KEEPALIVE, 1L);
+    set(CURLOPT_TCP_KEEPIDLE, 5L);
+    set(CURLOPT_TCP_KEEPINTVL, 1L);
+  }
   set(CURLOPT_ERRORBUFFER, detail.data());
   set(CURLOPT_SUPPRESS_CONNECT_HEADERS, 1L);
   set(CURLOPT_HEADERFUNCTION, &CollectHeader);
@@ -131,12 +165,15 @@ absl::StatusOr<HttpReply> HttpClient::Send(const HttpRequest& request,
   curl_off_t seconds = 0;
   if (code == CURLE_OK) code = curl_easy_getinfo(curl_.get(), CURLINFO_RETRY_AFTER, &seconds);
   reply.retry_after = absl::Seconds(std::max<curl_off_t>(seconds, 0));
+  long sent_bytes = 0;
+  curl_easy_getinfo(curl_.get(), CURLINFO_REQUEST_SIZE, &sent_bytes);
+  const bool never_connected = request.connect_timeout != absl::ZeroDuration() && sent_bytes == 0;
   // The options point at local variables, and must not reach the next request.
   curl_easy_reset(curl_.get());
 
   if (stop.stop_requested()) return absl::CancelledError("cancelled");
   if (code == CURLE_OK) return reply;
-  return absl::Status(StatusCodeOf(code),
+  return absl::Status(never_connected ? absl::StatusCode::kUnavailable : StatusCodeOf(code),
                       detail[0] != '\0' ? detail.data() : curl_easy_strerror(code));
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <memory>
 #include <stop_token>
 #include <string>
@@ -13,17 +14,30 @@
 
 namespace sandy::client {
 
+// Takes a reply as it arrives. Either function can give false to hang up.
+struct ReplyReader {
+  using Headers = std::vector<std::pair<std::string, std::string>>;
+  std::function<bool(long status, const Headers&)> on_head;
+  std::function<bool(absl::string_view)> on_body;
+};
+
 struct HttpRequest {
   std::string method = "GET";
   std::string url;
   std::vector<std::string> headers;  // Each is "Name: value".
   std::string body;
   std::string ca_file;     // Empty for the system's certificate authorities.
+  std::string ca_pem;      // If given, these are trusted instead.
   bool use_proxy = true;   // Whether a proxy that the environment names may carry the request.
   absl::Duration timeout;  // For the whole request.
   size_t max_reply_bytes = 0;
   std::string pinned_addresses;  // "HOST:PORT:ADDRESS,ADDRESS", to use in place of a lookup.
   bool head_only = false;        // Hangs up once the reply's headers have come.
+  std::string connect_to;        // "HOST:PORT" to dial in place of the URL's.
+  // If given, it bounds the lookup and the connection, and a failure of either is UNAVAILABLE.
+  absl::Duration connect_timeout;
+  // If given, it gets the reply, whose size then has no limit.
+  const ReplyReader* reader = nullptr;
 };
 
 struct HttpReply {

@@ -8,6 +8,7 @@
 #include <absl/strings/str_cat.h>
 
 #include "client/common/list_names.h"
+#include "client/common/remote_user.h"
 #include "client/credentials/access_cache.h"
 #include "client/credentials/aws_profile.h"
 #include "client/credentials/aws_settings.h"
@@ -148,6 +149,11 @@ absl::Status ReadFirst(std::vector<CredentialSource>& sources, const std::stop_t
 absl::Status DescribeNamed(const RunOptions& options, const Environment& environment,
                            Access& access, v1::StartRunRequest& request) {
   if (options.imds_port != 0) {
+    if (IsRemoteUser()) {
+      return absl::PermissionDeniedError(
+          "imdsPort is refused to remote users, because the port would be one of Sandy's host and "
+          "not of your machine; leave it out, and use a profile that sandy_access lists");
+    }
     if (!options.profiles.empty()) {
       return absl::InvalidArgumentError("give a profile or an IMDS port, and not both");
     }

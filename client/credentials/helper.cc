@@ -13,6 +13,7 @@
 #include <absl/strings/str_join.h>
 #include <absl/strings/str_split.h>
 
+#include "client/common/remote_user.h"
 #include "lib/base/capture.h"
 #include "lib/base/limits.h"
 #include "lib/base/text.h"
@@ -150,6 +151,7 @@ absl::StatusOr<std::vector<std::string>> SplitCommand(absl::string_view command)
 }
 
 absl::StatusOr<std::string> RunHelper(const Helper& helper, const std::stop_token& stop) {
+  if (IsRemoteUser()) return absl::AbortedError("no credential helper runs for a remote user");
   const std::string& name = helper.argv.at(0);
   if (absl::StrContains(name.substr(0, name.find('/')), '=')) {
     return absl::AbortedError(

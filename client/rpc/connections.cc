@@ -17,8 +17,6 @@
 namespace sandy::client {
 namespace {
 
-constexpr size_t kMaxIdle = 2;
-
 // Requests carry credentials, and replies name folders to write and delete, so nothing is exchanged
 // with a listener that any other user could have started.
 absl::StatusOr<UniqueFd> ConnectToRoot(const std::string& path) {
@@ -109,7 +107,7 @@ absl::Status Connections::FinishCall(Connection connection, const grpc::Status& 
   // Do not reuse a connection after a failure. For example, sandyd soon hangs up on a caller who
   // has lost their grant.
   const std::lock_guard lock(mutex_);
-  if (ended.ok() && idle_.size() < kMaxIdle) idle_.push_back(std::move(connection));
+  if (ended.ok() && idle_.size() < max_idle_) idle_.push_back(std::move(connection));
   return ended;
 }
 

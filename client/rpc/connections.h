@@ -25,7 +25,7 @@ struct Connection {
 // Lends each call a connection of its own, and keeps a few between calls. Any thread may use it.
 class Connections {
  public:
-  explicit Connections(std::string path) : path_(std::move(path)) {}
+  Connections(std::string path, size_t max_idle) : path_(std::move(path)), max_idle_(max_idle) {}
 
   // Returns a connection that sandyd has not closed. That is checked before a request is sent,
   // because afterwards nobody can tell whether sandyd acted on it. No request is ever retried.
@@ -39,6 +39,7 @@ class Connections {
 
  private:
   const std::string path_;
+  const size_t max_idle_;
   std::mutex mutex_;
   std::vector<Connection> idle_;
 };

@@ -162,9 +162,9 @@ std::string FindSocket(const std::string& flag) {
 
 }  // namespace
 
-Daemon::Daemon(const std::string& socket_flag)
+Daemon::Daemon(const std::string& socket_flag, size_t idle_connections)
     : socket_path_(FindSocket(socket_flag)),
-      connections_(std::make_shared<Connections>(socket_path_)) {}
+      connections_(std::make_shared<Connections>(socket_path_, idle_connections)) {}
 
 absl::StatusOr<v1::DaemonStatus> Daemon::GetStatus() const {
   return Call(*connections_, &Stub::GetStatus, v1::GetStatusRequest());
@@ -481,6 +481,24 @@ absl::StatusOr<v1::ListRevocationsResponse> Daemon::ListRevocations() const {
 
 absl::StatusOr<v1::Metrics> Daemon::GetMetrics() const {
   return Call(*connections_, &Stub::GetMetrics, v1::GetMetricsRequest());
+}
+
+absl::StatusOr<v1::FrontSettings> Daemon::GetFrontSettings() const {
+  return Call(*connections_, &Stub::GetFrontSettings, v1::GetFrontSettingsRequest());
+}
+
+absl::Status Daemon::CallShim(const v1::ShimCall& call, const Listener<v1::ShimData>& listener,
+                              const std::stop_token& hang_up) const {
+  return Stream(*connections_, &Stub::CallShim, call, listener, hang_up);
+}
+
+absl::StatusOr<v1::RemoteApprovalsReply> Daemon::HandleRemoteApprovals(
+    const v1::RemoteApprovalsRequest& request) const {
+  return Call(*connections_, &Stub::HandleRemoteApprovals, request);
+}
+
+absl::StatusOr<v1::FindHomeReply> Daemon::FindHome(const v1::FindHomeRequest& request) const {
+  return Call(*connections_, &Stub::FindHome, request);
 }
 
 }  // namespace sandy::client

@@ -23,8 +23,8 @@ class Daemon {
   using Listener = std::function<void(const Event&)>;
 
   // Uses `socket_flag` unless it is empty, then SANDY_SOCKET, then the default. Connects to
-  // nothing.
-  explicit Daemon(const std::string& socket_flag);
+  // nothing. Each call in progress has a connection, and up to `idle_connections` are kept.
+  explicit Daemon(const std::string& socket_flag, size_t idle_connections = 2);
 
   const std::string& socket_path() const { return socket_path_; }
 
@@ -123,6 +123,13 @@ class Daemon {
   absl::StatusOr<v1::ListRevocationsResponse> ListRevocations() const;
 
   absl::StatusOr<v1::Metrics> GetMetrics() const;
+
+  absl::StatusOr<v1::FrontSettings> GetFrontSettings() const;
+  absl::Status CallShim(const v1::ShimCall& call, const Listener<v1::ShimData>& listener,
+                        const std::stop_token& hang_up) const;
+  absl::StatusOr<v1::RemoteApprovalsReply> HandleRemoteApprovals(
+      const v1::RemoteApprovalsRequest& request) const;
+  absl::StatusOr<v1::FindHomeReply> FindHome(const v1::FindHomeRequest& request) const;
 
  private:
   std::string socket_path_;

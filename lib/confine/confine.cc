@@ -83,7 +83,7 @@ absl::Status Confine(const jail::JailSpec& spec, const std::vector<UniqueFd>& fd
   // From here on no path leads to the host.
   RETURN_IF_ERROR(EnterRoot(spec, mounts));
   // From here on there is no privilege, and no way to regain any.
-  RETURN_IF_ERROR(BecomeJailUser(spec.id()));
+  RETURN_IF_ERROR(BecomeJailUser(spec.remote_uid() != 0 ? spec.remote_uid() : spec.id()));
   RETURN_IF_ERROR(DieWithParent(link));
   return SealAndExecute(spec, fds);
 }
@@ -95,6 +95,7 @@ absl::Status CheckSpec(const jail::JailSpec& spec, size_t fd_count) {
   const bool complete =
       spec.id() != 0 && spec.profile() != jail::JailSpec::PROFILE_UNSPECIFIED &&
       jail::JailSpec::Profile_IsValid(spec.profile()) && !spec.argv().empty() &&
+      (spec.profile() == jail::JailSpec::SHIM) == (spec.remote_uid() != 0) &&
       (!spec.cgroup_procs_fd().empty() || spec.has_container()) &&
       spec.program_fd_size() > STDERR_FILENO && spec.program_fd_size() <= kMaxProgramFds &&
       std::ranges::all_of(spec.program_fd(), sent) &&

@@ -62,7 +62,7 @@ constexpr absl::string_view kOptimisations = "splice fallocate";
 
 // Their arguments lie in memory, where a filter cannot see them. ENOSYS makes callers fall back on
 // older calls, which are filtered.
-constexpr absl::string_view kAbsent = "clone3 openat2 io_uring_setup fchmodat2";
+constexpr absl::string_view kAbsent = "clone3 io_uring_setup fchmodat2";
 
 struct Filter {
   // Allows each of the space-separated calls when all the conditions hold.
@@ -87,6 +87,7 @@ scmp_arg_cmp Masked(unsigned argument, uint64_t mask, uint64_t value) {
 
 scmp_arg_cmp Without(unsigned argument, uint64_t bits) { return Masked(argument, bits, 0); }
 
+constexpr uint64_t kTypeMask = 0xF;  // A socket's type, without its flags.
 constexpr uint64_t kNamespaces = CLONE_NEWNS | CLONE_NEWCGROUP | CLONE_NEWUTS | CLONE_NEWIPC |
                                  CLONE_NEWUSER | CLONE_NEWPID | CLONE_NEWNET;
 
@@ -117,7 +118,6 @@ void AllowBasics(Filter& filter) {
 
   // TCP, UDP, and the netlink that lists interfaces. With no AF_UNIX, a socket file in a mounted
   // folder leads nowhere, and nor does an abstract name on the host's network.
-  constexpr uint64_t kTypeMask = 0xF;
   for (const uint64_t family : {AF_INET, AF_INET6}) {
     for (const auto& [type, protocol] :
          {std::pair(SOCK_STREAM, IPPROTO_TCP), std::pair(SOCK_DGRAM, IPPROTO_UDP)}) {
@@ -150,6 +150,17 @@ void AllowFilesAndProcesses(Filter& filter) {
   filter.Allow("renameat2", {Without(4, ~uint64_t{RENAME_NOREPLACE | RENAME_EXCHANGE})});
 }
 
+// For a remote user's shim, which runs no user's code.
+void AllowClient(Filter& filter) {
+  // Its network namespace has no abstract name, and its only socket file is its own way to sandyd.
+  filter.Allow("socket", {Is(0, AF_UNIX), Masked(1, kTypeMask, SOCK_STREAM)});
+  // The client opens files with this call. It could set a setuid bit, but only in a home, which
+  // nobody but root can reach except through a nosuid mount.
+  filter.Allow("openat2");
+  // It gives a file a name once that is whole. There is still no way to make a symlink.
+  filter.Allow("linkat");
+}
+
 void AllowEmulator(Filter& filter) {
   filter.Allow("memfd_create mincore");
   filter.Allow("prctl", {Is(0, PR_SET_TIMERSLACK)});
@@ -171,6 +182,11 @@ std::vector<SystemCallRule> SystemCallRules(jail::JailSpec::Profile profile) {
     AllowFilesAndProcesses(filter);
   }
   if (profile == jail::JailSpec::BUILDER) filter.Allow("link linkat");
+  if (profile == jail::JailSpec::SHIM) {
+    AllowClient(filter);
+  } else {
+    filter.Add(ENOSYS, "openat2", {});  // As with kAbsent.
+  }
   if (profile == jail::JailSpec::VMM) AllowEmulator(filter);
   return std::move(filter.rules);
 }

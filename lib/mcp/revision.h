@@ -16,6 +16,12 @@ inline constexpr std::array kRevisionNames = {"2024-11-05", "2025-03-26", "2025-
 
 inline constexpr Revision kNewestWithHandshake = Revision::k20251125;
 
+// Where a stateless message has what `initialize` would have said, in its `_meta`.
+inline constexpr const char* kRevisionKey = "io.modelcontextprotocol/protocolVersion";
+inline constexpr const char* kCapabilitiesKey = "io.modelcontextprotocol/clientCapabilities";
+inline constexpr const char* kClientInfoKey = "io.modelcontextprotocol/clientInfo";
+inline constexpr const char* kServerInfoKey = "io.modelcontextprotocol/serverInfo";
+
 inline const char* Name(Revision revision) { return kRevisionNames[static_cast<size_t>(revision)]; }
 
 inline std::optional<Revision> ParseRevision(absl::string_view name) {

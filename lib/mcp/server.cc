@@ -12,11 +12,6 @@
 namespace sandy::mcp {
 namespace {
 
-constexpr const char* kRevisionKey = "io.modelcontextprotocol/protocolVersion";
-constexpr const char* kCapabilitiesKey = "io.modelcontextprotocol/clientCapabilities";
-constexpr const char* kClientInfoKey = "io.modelcontextprotocol/clientInfo";
-constexpr const char* kServerInfoKey = "io.modelcontextprotocol/serverInfo";
-
 // Resources change only with the program. The tools' hints can change at any time.
 constexpr int kCacheTtlMs = 3'600'000;
 constexpr int kToolsTtlMs = 10'000;
@@ -173,10 +168,10 @@ std::optional<Json> Server::Dispatch(const Request& request, Revision revision,
   if (request.method == "tools/call") return CallTool(request, revision, reply);
   if (request.method == "tools/list") return ListTools(request, revision);
   if (request.method == "resources/list") {
-    return List(request, revision, "resources", Listing(service_.resources));
+    return List(request, revision, "resources", Listing(service_->resources));
   }
   if (request.method == "resources/templates/list") {
-    return List(request, revision, "resourceTemplates", Listing(service_.resource_templates));
+    return List(request, revision, "resourceTemplates", Listing(service_->resource_templates));
   }
   if (request.method == "resources/read") return ReadResource(request, revision);
   if (request.method == "server/discover") return Discover(request, revision);
@@ -199,14 +194,14 @@ Json Server::Initialize(const Request& request) {
   return ResultMessage(request.id, {{"protocolVersion", Name(revision)},
                                     {"capabilities", Capabilities(revision)},
                                     {"serverInfo", Identity()},
-                                    {"instructions", service_.instructions}});
+                                    {"instructions", service_->instructions}});
 }
 
 Json Server::Discover(const Request& request, Revision revision) const {
   return Result(request.id, revision,
                 Cacheable({{"supportedVersions", SupportedRevisions()},
                            {"capabilities", Capabilities(revision)},
-                           {"instructions", service_.instructions}},
+                           {"instructions", service_->instructions}},
                           revision));
 }
 
@@ -220,8 +215,8 @@ Json Server::List(const Request& request, Revision revision, const char* key, Js
 }
 
 Json Server::ListTools(const Request& request, Revision revision) const {
-  std::vector<Tool> tools = service_.tools;
-  if (service_.update_hints) service_.update_hints(tools);
+  std::vector<Tool> tools = service_->tools;
+  if (service_->update_hints) service_->update_hints(tools);
   Json response = List(request, revision, "tools", Listing(tools, revision));
   if (IsStateless(revision) && response.contains("result"))
     response["result"]["ttlMs"] = kToolsTtlMs;
@@ -239,8 +234,8 @@ Json Server::ReadResource(const Request& request, Revision revision) const {
     return ErrorMessage(request.id, kInvalidParams, "resources/read takes a string uri");
   }
   const auto& wanted = uri.get_ref<const std::string&>();
-  const auto resource = std::ranges::find(service_.resources, wanted, &Resource::uri);
-  if (resource != service_.resources.end()) {
+  const auto resource = std::ranges::find(service_->resources, wanted, &Resource::uri);
+  if (resource != service_->resources.end()) {
     return Result(request.id, revision, Cacheable({{"contents", Contents(*resource)}}, revision));
   }
   Json error =
@@ -262,10 +257,10 @@ std::optional<Json> Server::CallTool(const Request& request, Revision revision,
     return ErrorMessage(request.id, kInvalidParams,
                         "tools/call takes a string name and an object of arguments");
   }
-  const auto tool = std::ranges::find_if(service_.tools, [&name](const Tool& candidate) {
+  const auto tool = std::ranges::find_if(service_->tools, [&name](const Tool& candidate) {
     return candidate.AnswersTo(name.get_ref<const std::string&>());
   });
-  if (tool == service_.tools.end()) {
+  if (tool == service_->tools.end()) {
     return ErrorMessage(request.id, kInvalidParams,
                         "unknown tool " + Quote(name.get<std::string>()));
   }
@@ -307,7 +302,7 @@ Call::Notifier Server::ProgressNotifier(const Request& request, Revision revisio
   };
 }
 
-Json Server::Identity() const { return {{"name", service_.name}, {"version", service_.version}}; }
+Json Server::Identity() const { return {{"name", service_->name}, {"version", service_->version}}; }
 
 Json Server::Result(const Json& id, Revision revision, Json result) const {
   if (IsStateless(revision)) {

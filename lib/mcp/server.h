@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -34,7 +35,16 @@ class Server {
   // Sends one message. Worker threads call it too.
   using Sender = std::function<void(const Json& message)>;
 
-  Server(Service service, Sender send) : service_(std::move(service)), send_(std::move(send)) {}
+  Server(Service service, Sender send)
+      : Server(std::make_shared<const Service>(std::move(service)), std::move(send)) {}
+  Server(std::shared_ptr<const Service> service, Sender send)
+      : service_(std::move(service)), send_(std::move(send)) {}
+
+  // Goes on from an `initialize` that another Server answered.
+  void Resume(Revision revision, std::string client) {
+    negotiated_ = latest_ = revision;
+    client_ = std::move(client);
+  }
 
   void Receive(const Frame& frame);
 
@@ -72,7 +82,7 @@ class Server {
   // For a message whose id may be missing or unusable.
   Json Reject(const Json& id, int code, absl::string_view message) const;
 
-  const Service service_;
+  const std::shared_ptr<const Service> service_;
   const Sender send_;
   std::optional<Revision> negotiated_;
   std::string client_;              // The name that initialize gave.

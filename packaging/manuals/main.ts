@@ -14,6 +14,7 @@ const CONFIG: [string, string] = ["SANDY_CONFIG", "The config of MCP servers and
 const PAGES: Record<string, Page> = {
   sandyctl: { section: 1, lists: { ENVIRONMENT: [SOCKET, CONFIG] } },
   "sandy-mcp": { section: 1, lists: { ENVIRONMENT: [SOCKET, CONFIG] } },
+  "sandy-mcp-http": { section: 1, lists: { ENVIRONMENT: [SOCKET] } },
   "sandy-metrics": { section: 1, lists: { ENVIRONMENT: [SOCKET] } },
   sandyd: {
     section: 8,

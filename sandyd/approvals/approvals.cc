@@ -53,17 +53,30 @@ v1::Requester ToStored(const policy::GrantSnapshot& snapshot) {
   for (const policy::Group& group : snapshot.caller.groups()) stored.add_groups(group.gid);
   stored.set_is_subordinate(snapshot.caller.is_subordinate());
   stored.set_grant(snapshot.grant.SerializeAsString());
+  if (const std::optional<policy::SignIn>& sign_in = snapshot.caller.sign_in()) {
+    stored.set_issuer(sign_in->issuer);
+    stored.set_subject(sign_in->subject);
+    stored.mutable_oidc_groups()->Assign(sign_in->groups.begin(), sign_in->groups.end());
+  }
   return stored;
+}
+
+policy::Caller FromStored(uid_t uid, const v1::Requester& stored) {
+  if (!stored.subject().empty()) {
+    const auto& groups = stored.oidc_groups();
+    return policy::Caller::Remote(
+        uid, stored.name(), {stored.issuer(), stored.subject(), {groups.begin(), groups.end()}});
+  }
+  std::vector<policy::Group> groups;
+  for (const gid_t gid : stored.groups()) groups.push_back({gid});
+  return {uid, stored.gid(), stored.has_name() ? std::optional(stored.name()) : std::nullopt,
+          std::move(groups), stored.is_subordinate()};
 }
 
 // The grant that the policy now gives the requester, or null if it no longer supports the approval.
 const v1::Grant* SupportingGrant(const policy::Policy& policy, const Approval& approval,
                                  const v1::Requester& stored) {
-  std::vector<policy::Group> groups;
-  for (const gid_t gid : stored.groups()) groups.push_back({gid});
-  const policy::Caller caller(approval.uid(), stored.gid(),
-                              stored.has_name() ? std::optional(stored.name()) : std::nullopt,
-                              std::move(groups), stored.is_subordinate());
+  const policy::Caller caller = FromStored(approval.uid(), stored);
   const auto is_revoked = [&](const Approval::Vote& vote) { return policy.IsRevoked(vote.uid()); };
   const v1::Grant* const now = policy.GrantFor(caller);
   v1::Grant then;

@@ -51,7 +51,7 @@ absl::StatusOr<gateway::CallWebhook> AddressedCall(const v1::Webhook& webhook) {
   gateway::Upstream& upstream = *call.mutable_upstream();
   if (webhook.connect_to().empty()) {
     upstream = ToUpstream(url.server);
-    upstream.set_any_address(url.IsLoopback() || ParseAddress(url.server.host).has_value());
+    upstream.set_any_address(url.server.IsLoopback() || ParseAddress(url.server.host).has_value());
     *upstream.mutable_private_cidrs() = webhook.private_cidrs();
   } else {
     ASSIGN_OR_RETURN(const auto to, policy::Endpoint::ParseHostPort(webhook.connect_to()));

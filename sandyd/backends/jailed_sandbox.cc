@@ -29,6 +29,7 @@ jail::UserFolder Describe(const SharedFolder& shared, const char* label) {
   folder.set_path(source.folder.path());
   folder.set_device(source.folder.device());
   folder.set_inode(source.folder.inode());
+  folder.set_root(source.owner.root_folder());
   folder.set_uid(source.owner.uid());
   folder.set_gid(source.owner.gid());
   for (const policy::Group& group : source.owner.groups()) folder.add_groups(group.gid);

@@ -50,7 +50,14 @@ EndedWork EndWhatIsNotAllowed(const Daemon& daemon, std::optional<uid_t> only) {
     return MakeResult(v1::RunResult::LIMIT_EXCEEDED, share.message());
   };
   EndedWork ended;
-  ended.runs = daemon.runs->queue().StopDisallowed(objection);
+  ended.runs = daemon.runs->queue().StopDisallowed([&](policy::GrantTracker& tracker) {
+    std::optional<v1::RunResult> result = objection(tracker);
+    const auto payer = payers.find(tracker.start().caller.uid());
+    if (result || payer == payers.end()) return result;
+    const absl::Status room = daemon.homes->CheckRoom(tracker.start().caller, payer->second.limits);
+    if (!room.ok()) result = MakeResult(v1::RunResult::LIMIT_EXCEEDED, room.message());
+    return result;
+  });
   ended.servers = daemon.servers->StopWhere([&](policy::GrantTracker& tracker) {
     return objection(tracker).value_or(v1::RunResult()).detail();
   });

@@ -31,7 +31,8 @@ MaintenanceLoop::MaintenanceLoop(const Daemon& daemon)
     : daemon_(daemon),
       watcher_([this](const std::stop_token& stop) { Watch(stop); }),
       reloader_([this](const std::stop_token& stop) { Reload(stop); }),
-      cleaner_([this](const std::stop_token& stop) { RunCleanup(stop); }) {}
+      cleaner_([this](const std::stop_token& stop) { RunCleanup(stop); }),
+      remote_sweeper_([this](const std::stop_token& stop) { SweepRemote(stop); }) {}
 
 void MaintenanceLoop::Watch(const std::stop_token& stop) {
   while (SleepUntil(After(kTick), stop)) EnforcePolicy(daemon_);
@@ -69,6 +70,13 @@ void MaintenanceLoop::RunCleanup(const std::stop_token& stop) {
     LogIfError(rotated.status(), "rotate the audit log");
     can_rotate = rotated.ok();
   } while (SleepUntil(After(kTick), stop));
+}
+
+void MaintenanceLoop::SweepRemote(const std::stop_token& stop) {
+  while (SleepUntil(After(kTick), stop)) {
+    daemon_.shims->Sweep([this](uid_t user) { return !daemon_.runs->queue().Views(user).empty(); });
+    daemon_.homes->Measure();
+  }
 }
 
 void MaintenanceLoop::ApplyRetention(const v1::RetentionSettings& retention) {

@@ -26,6 +26,7 @@ class MaintenanceLoop {
   void Watch(const std::stop_token& stop);
   void Reload(const std::stop_token& stop);
   void RunCleanup(const std::stop_token& stop);
+  void SweepRemote(const std::stop_token& stop);
   void ApplyRetention(const v1::RetentionSettings& retention);
 
   const Daemon& daemon_;
@@ -33,6 +34,7 @@ class MaintenanceLoop {
   std::jthread watcher_;
   std::jthread reloader_;
   std::jthread cleaner_;
+  std::jthread remote_sweeper_;
 };
 
 }  // namespace sandy

@@ -48,8 +48,10 @@ absl::Status Acceptor::Open() {
 }
 
 absl::Status Acceptor::Turn(int listener, int wake_fd, absl::Duration most) {
+  const bool is_paused = absl::Now() < accept_again_;
   std::vector<pollfd> events = {{wake_fd, POLLIN},
-                                {absl::Now() < accept_again_ ? -1 : listener, POLLIN}};
+                                {is_paused ? -1 : listener, POLLIN},
+                                {is_paused ? -1 : daemon_.shims->listeners_fd(), POLLIN}};
   for (const Connection& connection : connections_) {
     events.push_back({connection.duplicate.get(), POLLRDHUP});
   }
@@ -61,7 +63,7 @@ absl::Status Acceptor::Turn(int listener, int wake_fd, absl::Duration most) {
   for (Identity& identity : identities_) {
     if (gate_.HasAnyRole(identity.caller)) identity.last_authorized = now;
   }
-  auto event = events.begin() + 2;
+  auto event = events.begin() + 3;
   connections_.remove_if([&](const Connection& connection) {
     connection.identity->last_connected = now;
     const bool overstayed = now - connection.identity->last_authorized > kLostAccessTime;
@@ -73,6 +75,7 @@ absl::Status Acceptor::Turn(int listener, int wake_fd, absl::Duration most) {
   DropIdle();
   RouteNamed();
   if (events[1].revents != 0) AcceptWaiting(listener);
+  if (events[2].revents != 0) AcceptShims();
   gate_.SetConnections(connections_.size());
   return absl::OkStatus();
 }
@@ -102,6 +105,19 @@ void Acceptor::AcceptWaiting(int listener) {
       accept_again_ = After(kTick);
       return;
     }
+  }
+}
+
+void Acceptor::AcceptShims() {
+  for (int i = 0; i < kAcceptsPerTurn; ++i) {
+    absl::StatusOr<RemoteShims::Connection> shim = daemon_.shims->Accept();
+    if (absl::IsNotFound(shim.status())) return;
+    if (!shim.ok()) {
+      LogIfError(shim.status(), "pausing");
+      accept_again_ = After(kTick);
+      return;
+    }
+    LogIfError(Route(CallerSocket(std::move(shim->socket)), shim->caller), "dropping a connection");
   }
 }
 
@@ -149,8 +165,10 @@ absl::Status Acceptor::Route(CallerSocket socket, const policy::Caller& caller) 
 absl::StatusOr<Acceptor::Identity*> Acceptor::IdentityOf(const policy::Caller& caller) {
   const auto known = std::ranges::find(identities_, caller, &Identity::caller);
   if (known != identities_.end()) return &*known;
+  const int threads =
+      ChannelServer::kUsualThreads + (daemon_.policy->Get()->IsFront(caller) ? kMaxFrontCalls : 0);
   ASSIGN_OR_RETURN(std::unique_ptr<ChannelServer> server,
-                   ChannelServer::Start(MakeService(daemon_, gate_, stalls_, caller)));
+                   ChannelServer::Start(MakeService(daemon_, gate_, stalls_, caller), threads));
   return &identities_.emplace_back(Identity{caller, std::move(server)});
 }
 

@@ -14,8 +14,9 @@
 namespace sandy {
 
 // Accepts connections, gets each peer's identity from the kernel, and hands the connection to that
-// identity's gRPC server. A caller whom the gate does not admit is told why, and nothing that it
-// sent is read. It runs on one thread, which never blocks on the directory service.
+// identity's gRPC server. A remote user's shim is known by the socket that it was given. A caller
+// whom the gate does not admit is told why, and nothing that it sent is read. It runs on one
+// thread, which never blocks on the directory service.
 class Acceptor {
  public:
   // A client that neither reads nor writes for `stall_limit` during a call is disconnected.
@@ -57,6 +58,7 @@ class Acceptor {
   };
 
   void AcceptWaiting(int listener);
+  void AcceptShims();
   absl::Status Identify(CallerSocket socket);
   void RouteNamed();
   absl::Status Route(CallerSocket socket, const policy::Caller& caller);

@@ -57,7 +57,7 @@ absl::StatusOr<PeerIds> ReadPeer(int socket) {
   return PeerIds{peer.uid, peer.gid, std::move(gids)};
 }
 
-absl::StatusOr<uid_t> FindUser(const std::string& user) {
+absl::StatusOr<uid_t> FindLocalUser(const std::string& user) {
   if (const std::optional<uint32_t> uid = policy::ParseId(user)) return *uid;
   if (user.empty() || user.size() > kMaxNameBytes || Printable(user) != user) {
     return absl::InvalidArgumentError(Quote(user) + " is neither a user's name nor a uid");

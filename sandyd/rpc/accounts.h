@@ -23,7 +23,7 @@ absl::StatusOr<PeerIds> ReadPeer(int socket);
 // UNAVAILABLE.
 
 // Accepts a name or a numeric uid. A numeric uid needs no lookup.
-absl::StatusOr<uid_t> FindUser(const std::string& user);
+absl::StatusOr<uid_t> FindLocalUser(const std::string& user);
 
 // Who the user would be after logging in now. A uid with no account has no groups.
 absl::StatusOr<policy::Caller> CallerAtLogin(uid_t uid);

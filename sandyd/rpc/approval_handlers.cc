@@ -1,7 +1,6 @@
 #include "sandyd/rpc/approval_handlers.h"
 
 #include <algorithm>
-#include <set>
 
 #include <absl/strings/str_cat.h>
 
@@ -9,7 +8,7 @@
 #include "lib/base/text.h"
 #include "lib/base/time.h"
 #include "sandyd/audit/envelope.h"
-#include "sandyd/rpc/subordinate_uids.h"
+#include "sandyd/rpc/people.h"
 
 namespace sandy::handlers {
 namespace {
@@ -117,35 +116,25 @@ absl::StatusOr<std::vector<std::string>> FindCited(const Daemon& daemon, uid_t u
   return records;
 }
 
-// Whether one account can act as both uids. An error if that cannot be established.
-absl::StatusOr<bool> AreOnePerson(uid_t first, uid_t second) {
-  std::set<uid_t> seen;
-  bool overlaps = false;
-  for (const uid_t uid : {first, second}) {
-    const std::optional<std::vector<uid_t>> owners = OwnersOfSubordinate(uid);
-    if (!owners) {
-      return absl::PermissionDeniedError(absl::StrCat("Sandy cannot tell who else can act as uid ",
-                                                      uid, "; an operator must mend /etc/subuid"));
-    }
-    std::set<uid_t> accounts(owners->begin(), owners->end());
-    accounts.insert(uid);
-    for (const uid_t account : accounts) overlaps |= !seen.insert(account).second;
-  }
-  return overlaps;
+absl::Status MayBeOnePerson(const std::string& other) {
+  return absl::PermissionDeniedError(absl::StrCat(
+      "Sandy cannot rule out that you are also ", other, ", so another person must decide; if you ",
+      "are not, an operator can list the local account under oidc.local_account in the policy"));
 }
 
 absl::Status CheckMayVote(const AdmittedCall& call, const v1::Approval& approval, bool approves) {
-  const uid_t voter = call.caller.uid();
-  ASSIGN_OR_RETURN(const bool is_requester, AreOnePerson(voter, approval.uid()));
-  if (is_requester) {
+  ASSIGN_OR_RETURN(const Likeness to_requester, ComparePeople(call, approval.uid()));
+  if (to_requester == Likeness::kSame) {
     return absl::PermissionDeniedError(
         "you asked for " + approval.id() +
         ", as yourself or through a subordinate uid, so another person must decide on it");
   }
+  if (to_requester == Likeness::kMaybeSame) return MayBeOnePerson(approval.user());
   for (const v1::Approval::Vote& vote : approval.votes()) {
     if (!approves || approval.state() != v1::Approval::PENDING) break;
-    ASSIGN_OR_RETURN(const bool has_voted, AreOnePerson(voter, vote.uid()));
-    if (!has_voted) continue;
+    ASSIGN_OR_RETURN(const Likeness to_voter, ComparePeople(call, vote.uid()));
+    if (to_voter == Likeness::kDifferent) continue;
+    if (to_voter == Likeness::kMaybeSame) return MayBeOnePerson(vote.user());
     return absl::PermissionDeniedError("you have already approved " + approval.id() +
                                        ", which needs a second person's approval");
   }

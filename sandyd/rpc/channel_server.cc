@@ -10,7 +10,6 @@
 namespace sandy {
 namespace {
 
-constexpr int kMaxThreads = 512;
 constexpr int kMaxStreamsPerConnection = 128;
 
 class GrpcChannelServer final : public ChannelServer {
@@ -36,11 +35,11 @@ class GrpcChannelServer final : public ChannelServer {
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<ChannelServer>> ChannelServer::Start(
-    std::shared_ptr<grpc::Service> service) {
+    std::shared_ptr<grpc::Service> service, int max_threads) {
   grpc::ServerBuilder builder;
   builder.RegisterService(service.get());
   grpc::ResourceQuota quota;
-  builder.SetResourceQuota(quota.SetMaxThreads(kMaxThreads));
+  builder.SetResourceQuota(quota.SetMaxThreads(max_threads));
   builder.SetMaxReceiveMessageSize(static_cast<int>(kMaxMessageBytes));
   builder.AddChannelArgument(GRPC_ARG_MAX_CONCURRENT_STREAMS, kMaxStreamsPerConnection);
   builder.AddChannelArgument(GRPC_ARG_ENABLE_CHANNELZ, 0);

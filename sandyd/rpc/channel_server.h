@@ -17,8 +17,11 @@ namespace sandy {
 // cannot tell who is on a Unix socket, so sandyd keeps one of these for each identity.
 class ChannelServer {
  public:
+  static constexpr int kUsualThreads = 512;
+
+  // Each call in progress has a thread.
   static absl::StatusOr<std::unique_ptr<ChannelServer>> Start(
-      std::shared_ptr<grpc::Service> service);
+      std::shared_ptr<grpc::Service> service, int max_threads = kUsualThreads);
 
   // Cancels the calls in progress, and waits for them.
   virtual ~ChannelServer() = default;

@@ -137,6 +137,11 @@ absl::StatusOr<v1::Explanation> Explain(const Daemon& daemon, const AdmittedCall
   ASSIGN_OR_RETURN(const std::optional<uid_t> uid, call.Scope(request.user(), /*all=*/false));
   std::optional<std::string> withheld = call.policy->WhyWithheld(call.caller);
   if (uid != call.caller.uid()) {
+    if (policy::IsRemoteUid(*uid)) {
+      return absl::InvalidArgumentError(
+          "a remote user's grant depends on the groups in their token; their latest remote_sign_in "
+          "record in `sandyctl audit list --user` names it");
+    }
     ASSIGN_OR_RETURN(const policy::Caller other, CallerAtLogin(*uid));
     grant = call.policy->GrantFor(other);
     withheld = call.policy->WhyWithheld(other);

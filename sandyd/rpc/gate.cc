@@ -5,9 +5,11 @@
 #include <algorithm>
 
 #include <absl/cleanup/cleanup.h>
+#include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
 
 #include "lib/base/log.h"
+#include "lib/base/text.h"
 #include "lib/base/time.h"
 #include "policy/grant_snapshot.h"
 #include "sandyd/jails/uid_pool.h"
@@ -23,6 +25,8 @@ constexpr absl::Duration kLongestDelay = absl::Seconds(5);
 // For operators and readers of metrics who have no grant.
 constexpr uint32_t kUngrantedConnections = 64;
 constexpr uint32_t kUngrantedCallsPerSecond = 500;
+// Each of the front's calls also counts against the rate of the user for whom it is made.
+constexpr uint32_t kFrontCallsPerSecond = 100'000;
 // A user past the audit quota must still be able to stop work. Those calls are recorded too, so
 // they are slowed down rather than refused.
 constexpr uint32_t kCallsPerSecondPastAuditShare = 10;
@@ -36,9 +40,24 @@ constexpr const char* kTooManyConnections =
     "you have too many connections to sandyd, under the policy's limits.connections or "
     "host.connections; close some of your clients";
 
+std::string WhyUnnamed(const policy::Caller& caller) {
+  if (!caller.sign_in()) {
+    return absl::StrCat("no grant in Sandy's policy names user ", caller.Label(),
+                        "; an operator can add `users: \"", caller.Label(), "\"` to a grant");
+  }
+  return absl::StrCat("no grant in Sandy's policy names ", caller.Label(), ", or any of the ",
+                      caller.sign_in()->groups.size(), " groups in their token; an operator can ",
+                      "add `oidc_subjects: ", Quote(caller.sign_in()->subject), "` to a grant");
+}
+
 absl::Status CheckRole(const AdmittedCall& call, RequiredRole need) {
   if (call.policy->IsRevoked(call.caller.uid()))
     return absl::PermissionDeniedError(policy::kRevoked);
+  const bool is_front = call.policy->IsFront(call.caller);
+  if (need == RequiredRole::kFront) {
+    if (is_front) return absl::OkStatus();
+    return absl::PermissionDeniedError("only the policy's oidc.front_user can do this");
+  }
   const bool reads_metrics = call.policy->MayReadMetrics(call.caller);
   if (need == RequiredRole::kOperator || need == RequiredRole::kMetricsReader) {
     if (call.is_operator || (need == RequiredRole::kMetricsReader && reads_metrics))
@@ -52,13 +71,10 @@ absl::Status CheckRole(const AdmittedCall& call, RequiredRole need) {
       (need == RequiredRole::kGrantOrOperator && call.is_operator) ||
       (need == RequiredRole::kGrantOperatorOrAuditor && (call.is_operator || call.is_auditor)) ||
       (need == RequiredRole::kAnyRole &&
-       (reads_metrics || call.is_auditor || call.policy->IsApprover(call.caller)));
+       (reads_metrics || is_front || call.is_auditor || call.policy->IsApprover(call.caller)));
   if (call.grant == nullptr && !needs_no_grant) {
     return absl::PermissionDeniedError(
-        call.policy->WhyWithheld(call.caller)
-            .value_or(absl::StrCat("no grant in Sandy's policy names user ", call.caller.Label(),
-                                   "; an operator can add `users: \"", call.caller.Label(),
-                                   "\"` to a grant")));
+        call.policy->WhyWithheld(call.caller).value_or(WhyUnnamed(call.caller)));
   }
   if (need == RequiredRole::kManageImages && !call.grant->manage_images()) {
     return absl::PermissionDeniedError(
@@ -83,6 +99,11 @@ absl::StatusOr<std::optional<uid_t>> AdmittedCall::Scope(const std::string& user
   return uid;
 }
 
+absl::StatusOr<uid_t> AdmittedCall::FindUser(const std::string& user) const {
+  return absl::StartsWith(user, policy::kRemoteLabelPrefix) ? remote_users.FindByName(user)
+                                                            : FindLocalUser(user);
+}
+
 bool AdmittedCall::HasLostAccess() const {
   const std::shared_ptr<const policy::Policy> now = live.Get();
   if (now == policy) return false;
@@ -99,7 +120,8 @@ absl::Status Gate::Admit(const policy::Caller& caller, Connections open) {
   const absl::StatusOr<AdmittedCall> call = Authorize(caller, RequiredRole::kAnyRole);
   absl::Status status = call.status();
   if (call.ok()) {
-    const size_t most = call->grant ? call->grant->limits().connections() : kUngrantedConnections;
+    size_t most = call->grant ? call->grant->limits().connections() : kUngrantedConnections;
+    if (call->policy->IsFront(caller)) most = kMaxFrontCalls;
     // Each connection takes two descriptors, and running out of them would break everything.
     const size_t host_most =
         std::min<size_t>(call->policy->proto().host().connections(), sysconf(_SC_OPEN_MAX) / 4);
@@ -119,7 +141,11 @@ absl::Status Gate::Admit(const policy::Caller& caller, Connections open) {
 absl::Status Gate::Pass(const policy::Caller& caller, const char* rpc, RequiredRole need,
                         const std::function<absl::Status(const AdmittedCall&)>& handler) {
   absl::Status status = Handle(caller, need, handler);
-  RecordRefusal(caller, caller.uid(), rpc, status);
+  // What the front is refused for a remote user is recorded under that user.
+  if (status.ok() || (need == RequiredRole::kFront && policy_.Get()->IsFront(caller)))
+    return status;
+  const bool is_stranger = caller.sign_in() && !HasAnyRole(caller);
+  RecordRefusal(caller, is_stranger ? kUngrantedCallers : caller.uid(), rpc, status);
   return status;
 }
 
@@ -134,21 +160,25 @@ absl::StatusOr<AdmittedCall> Gate::Authorize(const policy::Caller& caller,
   if (UidPool::IsReserved(caller.uid())) {
     return absl::PermissionDeniedError("this uid is reserved for Sandy's own sandboxes");
   }
+  if (policy::IsRemoteUid(caller.uid()) && !caller.sign_in()) {
+    return absl::PermissionDeniedError("this uid is reserved for Sandy's remote users");
+  }
   const std::shared_ptr<const policy::Policy> policy = policy_.Get();
   AdmittedCall call = {caller,
                        policy_,
                        policy,
                        policy->GrantFor(caller),
                        policy->IsOperator(caller),
-                       policy->IsAuditor(caller)};
+                       policy->IsAuditor(caller),
+                       remote_users_};
   RETURN_IF_ERROR(CheckRole(call, need));
   return call;
 }
 
-absl::StatusOr<absl::Duration> Gate::Enter(uid_t uid, uint32_t per_second) {
+absl::StatusOr<absl::Duration> Gate::Enter(uid_t uid, int most_calls, uint32_t per_second) {
   const absl::MutexLock lock(&mutex_);
   Usage& usage = usage_[uid];
-  if (usage.calls >= kMaxCallsPerUser) {
+  if (usage.calls >= most_calls) {
     return absl::ResourceExhaustedError(
         absl::StrCat("you have ", usage.calls, " calls in progress, which is the limit"));
   }
@@ -170,9 +200,12 @@ absl::Status Gate::Handle(const policy::Caller& caller, RequiredRole need,
     rate = call.grant->limits().calls_per_second();
     if (!share.ok()) rate = std::min(rate, kCallsPerSecondPastAuditShare);
   }
-  ASSIGN_OR_RETURN(const absl::Duration delay, Enter(caller.uid(), rate));
+  ASSIGN_OR_RETURN(const absl::Duration delay,
+                   need == RequiredRole::kFront
+                       ? Enter(caller.uid(), kMaxFrontCalls, kFrontCallsPerSecond)
+                       : Enter(caller.uid(), kMaxCallsPerUser, rate));
   // Count the work before checking `draining_`, so that a drain cannot miss it.
-  const int work = need == RequiredRole::kRoomForWork ? 1 : 0;
+  const int work = need == RequiredRole::kRoomForWork || need == RequiredRole::kCallToShim ? 1 : 0;
   working_ += work;
   const absl::Cleanup leave = [&] {
     working_ -= work;

@@ -10,6 +10,7 @@
 #include "policy/fairness.h"
 #include "policy/live.h"
 #include "sandyd/audit/log.h"
+#include "sandyd/remote/users.h"
 
 namespace sandy {
 
@@ -26,16 +27,26 @@ enum class RequiredRole {
   // A grant with audit quota left. The disk must also have room, and the daemon must not be
   // stopping.
   kRoomForWork,
+  // A grant, and the daemon must not be stopping. A stop waits for such a call, as it does for
+  // work.
+  kCallToShim,
   kManageImages,
   kOperator,
   kMetricsReader,
+  kFront,
 };
+
+// How many calls the front may have in progress, for all remote users together.
+inline constexpr int kMaxFrontCalls = 1024;
 
 // A caller who has passed the gate.
 struct AdmittedCall {
   // Returns the uid whose sessions or records the call is about. That is the caller, unless an
   // operator names `user` or asks for `all`. For `all` it returns nullopt.
   absl::StatusOr<std::optional<uid_t>> Scope(const std::string& user, bool all) const;
+
+  // Accepts a uid, a local user's name, or "oidc:" and a remote user's name or subject.
+  absl::StatusOr<uid_t> FindUser(const std::string& user) const;
 
   audit::Subject Subject() const { return {caller.uid(), caller.Label()}; }
 
@@ -54,12 +65,14 @@ struct AdmittedCall {
   const v1::Grant* grant;  // Points into `policy`. Never null if the RPC requires a grant.
   bool is_operator;
   bool is_auditor;
+  const RemoteUsers& remote_users;
 };
 
 // Every RPC passes here, for policy, quota, and the audit of refusals. Thread-safe.
 class Gate {
  public:
-  Gate(const policy::LivePolicy& policy, audit::Log& audit) : policy_(policy), audit_(audit) {}
+  Gate(const policy::LivePolicy& policy, audit::Log& audit, const RemoteUsers& remote_users)
+      : policy_(policy), audit_(audit), remote_users_(remote_users) {}
 
   struct Connections {
     size_t own;
@@ -98,7 +111,7 @@ class Gate {
 
   absl::StatusOr<AdmittedCall> Authorize(const policy::Caller& caller, RequiredRole need) const;
   // Counts a call as in progress, and gives how long it must wait for the caller's rate.
-  absl::StatusOr<absl::Duration> Enter(uid_t uid, uint32_t per_second);
+  absl::StatusOr<absl::Duration> Enter(uid_t uid, int most_calls, uint32_t per_second);
   absl::Status Handle(const policy::Caller& caller, RequiredRole need,
                       const std::function<absl::Status(const AdmittedCall&)>& handler);
   void RecordRefusal(const policy::Caller& caller, uid_t budget, const char* rpc,
@@ -106,6 +119,7 @@ class Gate {
 
   const policy::LivePolicy& policy_;
   audit::Log& audit_;
+  const RemoteUsers& remote_users_;
   std::atomic<bool> draining_ = false;
   std::atomic<int> working_ = 0;
   std::atomic<size_t> connections_ = 0;

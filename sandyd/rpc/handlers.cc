@@ -41,7 +41,13 @@ void AddStateProblems(const Daemon& daemon, bool check_first, v1::DaemonStatus& 
 v1::Grant GrantAsShownTo(const policy::Caller& caller, v1::Grant grant) {
   grant.clear_groups();
   grant.clear_users();
-  grant.add_users(caller.Label());
+  grant.clear_oidc_groups();
+  grant.clear_oidc_subjects();
+  if (caller.sign_in()) {
+    grant.add_oidc_subjects(caller.sign_in()->subject);
+  } else {
+    grant.add_users(caller.Label());
+  }
   if (grant.has_approvers()) grant.mutable_approvers()->clear_webhook();
   for (int i = 0; i < grant.aws().credentials_size(); ++i) {
     grant.mutable_aws()->mutable_credentials(i)->clear_file();

@@ -18,6 +18,7 @@
 #include "sandyd/rpc/audit_handlers.h"
 #include "sandyd/rpc/evidence_handlers.h"
 #include "sandyd/rpc/explain.h"
+#include "sandyd/rpc/front_handlers.h"
 #include "sandyd/rpc/handlers.h"
 #include "sandyd/rpc/image_transfer_handlers.h"
 #include "sandyd/rpc/metrics.h"
@@ -374,8 +375,11 @@ class Service final : public v1::Sandy::Service {
 
   grpc::Status DecideApprovals(Context*, const v1::DecideApprovalsRequest* request,
                                v1::ApprovalList* reply) override {
-    return Answer(__func__, RequiredRole::kAnyRole, reply, [&](const AdmittedCall& call) {
-      return handlers::DecideApprovals(daemon_, call, *request);
+    return Pass(__func__, RequiredRole::kAnyRole, [&](const AdmittedCall& call) {
+      // A remote caller of this service is a shim, which acts for an agent.
+      if (caller_.sign_in()) return absl::PermissionDeniedError("decide on it in a browser");
+      ASSIGN_OR_RETURN(*reply, handlers::DecideApprovals(daemon_, call, *request));
+      return absl::OkStatus();
     });
   }
 
@@ -499,6 +503,36 @@ class Service final : public v1::Sandy::Service {
                   [&](const AdmittedCall&) { return handlers::GetMetrics(daemon_, gate_); });
   }
 
+  grpc::Status GetFrontSettings(Context*, const v1::GetFrontSettingsRequest*,
+                                v1::FrontSettings* reply) override {
+    return Answer(__func__, RequiredRole::kFront, reply, [&](const AdmittedCall& call) {
+      return handlers::GetFrontSettings(daemon_, gate_, call);
+    });
+  }
+
+  grpc::Status CallShim(Context* context, const v1::ShimCall* request,
+                        Writer<v1::ShimData>* writer) override {
+    Peer peer(stalls_, context, __func__, caller_);
+    return Pass(__func__, RequiredRole::kFront, [&](const AdmittedCall& call) {
+      const auto send = [&](const v1::ShimData& data) { return peer.Write(writer, data); };
+      return handlers::CallShim(daemon_, gate_, call, *request, send, HasLeft(context));
+    });
+  }
+
+  grpc::Status HandleRemoteApprovals(Context* context, const v1::RemoteApprovalsRequest* request,
+                                     v1::RemoteApprovalsReply* reply) override {
+    return Answer(__func__, RequiredRole::kFront, reply, [&](const AdmittedCall& call) {
+      return handlers::HandleRemoteApprovals(daemon_, gate_, call, *request, HasLeft(context));
+    });
+  }
+
+  grpc::Status FindHome(Context*, const v1::FindHomeRequest* request,
+                        v1::FindHomeReply* reply) override {
+    return Answer(__func__, RequiredRole::kFront, reply, [&](const AdmittedCall& call) {
+      return handlers::FindHome(daemon_, gate_, call, *request);
+    });
+  }
+
  private:
   // Treats a caller who lost access or ran out of audit quota as gone. Otherwise the call could
   // restart the servers that were stopped for that reason.
@@ -514,7 +548,10 @@ class Service final : public v1::Sandy::Service {
   grpc::Status Pass(const char* rpc, RequiredRole need,
                     const std::function<absl::Status(const AdmittedCall&)>& handler) {
     const absl::Status status = gate_.Pass(caller_, rpc, need, [&](const AdmittedCall& call) {
-      if (need == RequiredRole::kRoomForWork) RETURN_IF_ERROR(daemon_.disk->CheckRoomForWork());
+      if (need == RequiredRole::kRoomForWork) {
+        RETURN_IF_ERROR(daemon_.disk->CheckRoomForWork());
+        RETURN_IF_ERROR(daemon_.homes->CheckRoom(caller_, call.grant->limits()));
+      }
       return handler(call);
     });
     // Abseil and gRPC use the same numbers for their status codes.

@@ -9,14 +9,17 @@ namespace sandy::handlers {
 
 absl::StatusOr<v1::RevokeUserResponse> RevokeUser(const Daemon& daemon, const AdmittedCall& call,
                                                   const std::string& user) {
-  ASSIGN_OR_RETURN(const uid_t uid, FindUser(user));
+  ASSIGN_OR_RETURN(const uid_t uid, call.FindUser(user));
+  if (const std::optional<RemoteUserRow> remote = daemon.remote_users->Find(uid)) {
+    return sandy::RevokeUser(daemon, {uid, remote->label}, call.caller);
+  }
   const std::string label = policy::ParseId(user) ? LabelOf(uid) : user;
   return sandy::RevokeUser(daemon, {uid, label}, call.caller);
 }
 
 absl::StatusOr<v1::Revocation> RestoreUser(const Daemon& daemon, const AdmittedCall& call,
                                            const std::string& user) {
-  absl::StatusOr<uid_t> uid = FindUser(user);
+  absl::StatusOr<uid_t> uid = call.FindUser(user);
   if (!uid.ok()) {
     // Accept the name stored with the revocation, so that this works even if the account is gone.
     ASSIGN_OR_RETURN(const std::vector<v1::Revocation> all, daemon.store->revocations().List());

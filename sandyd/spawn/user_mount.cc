@@ -21,6 +21,10 @@ namespace {
 // Runs in a child. Root never resolves, or even looks at, a path that a user chose: that user may
 // control its file system.
 absl::StatusOr<UniqueFd> OpenAsUser(const jail::UserFolder& folder, int link) {
+  if (!folder.root().empty()) {
+    RETURN_IF_ERROR(Sys(chdir(folder.root().c_str()), "enter a remote user's folder"));
+    RETURN_IF_ERROR(Sys(chroot("."), "chroot"));
+  }
   RETURN_IF_ERROR(
       BecomeUser(folder.uid(), folder.gid(), {folder.groups().begin(), folder.groups().end()}));
   RETURN_IF_ERROR(DieWithParent(link));

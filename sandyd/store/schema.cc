@@ -172,6 +172,18 @@ constexpr const char* kVersion6 = R"sql(
   CREATE INDEX approvals_by_state ON approvals (state);
 )sql";
 
+// Version 7 adds remote users. No row is ever deleted, so that no uid passes to another person.
+constexpr const char* kVersion7 = R"sql(
+  CREATE TABLE remote_users (
+    uid       INTEGER PRIMARY KEY,
+    issuer    TEXT NOT NULL,
+    subject   TEXT NOT NULL,
+    label     TEXT NOT NULL UNIQUE,
+    home_host TEXT NOT NULL,  -- As in the policy's oidc.hosts. Empty if none is known.
+    UNIQUE (issuer, subject)
+  ) STRICT;
+)sql";
+
 // SQLite keeps the index of its write-ahead log in a shared file, which cannot be created on a full
 // disk. In that case, reopen with an exclusive lock, which keeps the index in memory.
 absl::StatusOr<std::unique_ptr<Database>> OpenChecked(const std::string& path) {
@@ -222,6 +234,7 @@ absl::StatusOr<std::unique_ptr<Database>> OpenStateDatabase(const std::string& p
   if (version == 0) RETURN_IF_ERROR(database->Script(kVersion4));
   if (version < 5) RETURN_IF_ERROR(database->Script(kVersion5));
   if (version < 6) RETURN_IF_ERROR(database->Script(kVersion6));
+  if (version < 7) RETURN_IF_ERROR(database->Script(kVersion7));
   RETURN_IF_ERROR(
       database->Script(absl::StrCat("PRAGMA user_version = ", kSchemaVersion, "; COMMIT")));
   return database;

@@ -9,7 +9,7 @@
 
 namespace sandy {
 
-inline constexpr int64_t kSchemaVersion = 6;
+inline constexpr int64_t kSchemaVersion = 7;
 
 // Opens the state database, and brings it to this version in one transaction. Refuses one that a
 // later release wrote.

@@ -15,6 +15,7 @@
 #include "sandyd/store/database.h"
 #include "sandyd/store/masked_objects.h"
 #include "sandyd/store/receipts.h"
+#include "sandyd/store/remote_user_rows.h"
 #include "sandyd/store/revocations.h"
 #include "sandyd/store/script_cache.h"
 #include "sandyd/store/tool_pins.h"
@@ -49,7 +50,8 @@ class Store {
         revocations_(*database_),
         masked_objects_(*database_),
         receipts_(*database_),
-        approvals_(*database_) {}
+        approvals_(*database_),
+        remote_users_(*database_) {}
 
   ScriptCache& scripts() { return scripts_; }
   ToolPins& pins() { return pins_; }
@@ -57,6 +59,7 @@ class Store {
   MaskedObjects& masked_objects() { return masked_objects_; }
   Receipts& receipts() { return receipts_; }
   ApprovalRows& approvals() { return approvals_; }
+  RemoteUserRows& remote_users() { return remote_users_; }
 
   // Reads the whole database. DATA_LOSS if it is damaged.
   absl::Status Check(const std::stop_token& stop);
@@ -122,6 +125,7 @@ class Store {
   MaskedObjects masked_objects_;
   Receipts receipts_;
   ApprovalRows approvals_;
+  RemoteUserRows remote_users_;
 };
 
 }  // namespace sandy

@@ -16,6 +16,7 @@ const MAY_INCLUDE = {
   exporter: ["lib", "client"],
   sandyctl: ["lib", "proto", "policy", "client", "guides"],
   "mcp-shim": ["lib", "proto", "client", "guides"],
+  "mcp-http": ["lib", "proto", "policy", "client"],
 };
 
 const topFolder = (path) => path.split("/")[0];

@@ -37,7 +37,7 @@ export class Daemon {
     if (images) symlinkSync(images, join(this.stateDir, "images"));
     writeFileSync(this.policyPath, withPoolSettings(policy), { mode: 0o644 });
     // The checkout may be closed to other users.
-    for (const client of ["sandyctl", "sandy-mcp", "sandy-metrics"]) {
+    for (const client of ["sandyctl", "sandy-mcp", "sandy-mcp-http", "sandy-metrics"]) {
       cpSync(join(BUILD, "bin", client), join(this.root, "bin", client));
     }
   }

@@ -64,7 +64,11 @@ class GateTest : public testing::Test {
   Scratch folder_;
   policy::LivePolicy policy_{PolicyFrom("")};
   std::unique_ptr<audit::Log> audit_ = audit::Log::Open(folder_.path()).value();
-  Gate gate_{policy_, *audit_};
+  std::unique_ptr<Store> store_ = Store::Open(folder_ / "sandy.db").value();
+  DiskReserve disk_{AT_FDCWD, policy_};
+  Homes homes_{folder_.path(), disk_};
+  RemoteUsers remote_users_{store_->remote_users(), homes_, *audit_};
+  Gate gate_{policy_, *audit_, remote_users_};
 };
 
 TEST_F(GateTest, EachRoleAdmitsItsHoldersAndNobodyElse) {

@@ -1,0 +1,99 @@
+#include "mcp-http/cluster/homes.h"
+
+#include <algorithm>
+
+#include "lib/base/crypto.h"
+#include "lib/base/time.h"
+#include "policy/endpoint.h"
+
+namespace sandy::front {
+namespace {
+
+// Less than the minute after which many MCP clients and proxies give up.
+constexpr absl::Duration kLongestRestartWait = absl::Seconds(50);
+constexpr absl::Duration kRestartPoll = absl::Milliseconds(250);
+
+// Empty unless the answer names a home that this host's policy has not retired.
+std::string HomeIn(const absl::StatusOr<client::HttpReply>& answer, const Visit& visit) {
+  const bool is_usable = answer.ok() && answer->status == 200 &&
+                         policy::Endpoint::ParseHostPort(answer->body).ok() &&
+                         std::ranges::count(visit.settings.retired_hosts(), answer->body) == 0;
+  return is_usable ? answer->body : "";
+}
+
+}  // namespace
+
+absl::Status HomeHosts::ServeAtHome(const Visit& visit, const v1::RemoteUser& user,
+                                    const std::string& body,
+                                    const std::function<void()>& serve_here) const {
+  const bool is_alone = visit.settings.hosts().empty();
+  const bool was_forwarded = !visit.request().Header(kForwardedHeader).empty();
+  const absl::Time deadline = After(was_forwarded ? absl::ZeroDuration() : kLongestRestartWait);
+  while (true) {
+    const absl::StatusOr<std::string> home = is_alone ? peers_.self() : Find(visit, user);
+    if (home.ok() && *home == peers_.self()) {
+      serve_here();
+      return absl::OkStatus();
+    }
+    if (home.ok() && was_forwarded) return absl::UnavailableError("this host is not your home");
+    absl::Status served =
+        home.ok() ? Annotate(peers_.Forward(visit, *home, body), "the host that keeps your work")
+                  : home.status();
+    if (!absl::IsUnavailable(served) || absl::Now() >= deadline ||
+        !SleepUntil(After(kRestartPoll), visit.exchange.left())) {
+      return served;
+    }
+  }
+}
+
+http::Response HomeHosts::AnswerPeer(const Visit& visit, const v1::RemoteUser& user) const {
+  const auto& hosts = visit.settings.hosts();
+  absl::StatusOr<std::string> home = Settle(user, "");
+  if (home.ok() && home->empty() && visit.request().method == "POST" && !hosts.empty() &&
+      hosts[0] == peers_.self()) {
+    home = Assign(visit, user);
+  }
+  if (!home.ok()) return http::Response::Text(HttpStatusOf(home.status()), Message(home.status()));
+  return {200, {{"Content-Type", "text/plain"}}, *home};
+}
+
+absl::StatusOr<std::string> HomeHosts::Find(const Visit& visit, const v1::RemoteUser& user) const {
+  ASSIGN_OR_RETURN(std::string home, Settle(user, ""));
+  if (!home.empty()) return home;
+  const std::string& first = visit.settings.hosts(0);
+  if (first == peers_.self()) return Assign(visit, user);
+  home = HomeIn(peers_.Ask(visit, first, "POST", kHomePath), visit);
+  if (home.empty()) home = AskAround(visit).home;
+  if (!home.empty()) return Settle(user, home);
+  return absl::UnavailableError(
+      "Sandy's first host, which gives each new user a home, does not answer; try again soon");
+}
+
+// It asks the others first, in case this host has lost its state or has only now become the first.
+absl::StatusOr<std::string> HomeHosts::Assign(const Visit& visit,
+                                              const v1::RemoteUser& user) const {
+  const Survey survey = AskAround(visit);
+  if (!survey.home.empty()) return Settle(user, survey.home);
+  const auto rank = [&user](const std::string& host) { return Sha256Hex(host + user.subject()); };
+  return Settle(user, *std::ranges::max_element(survey.answered, {}, rank));
+}
+
+HomeHosts::Survey HomeHosts::AskAround(const Visit& visit) const {
+  Survey survey = {.answered = {peers_.self()}};
+  for (const auto& [host, answer] : peers_.AskOthers(visit, kHomePath)) {
+    if (answer.ok() && answer->status == 200) survey.answered.push_back(host);
+    if (survey.home.empty()) survey.home = HomeIn(answer, visit);
+  }
+  return survey;
+}
+
+absl::StatusOr<std::string> HomeHosts::Settle(const v1::RemoteUser& user,
+                                              const std::string& proposed) const {
+  v1::FindHomeRequest request;
+  *request.mutable_user() = user;
+  request.set_proposed(proposed);
+  ASSIGN_OR_RETURN(const v1::FindHomeReply reply, daemon_.FindHome(request));
+  return reply.home();
+}
+
+}  // namespace sandy::front

@@ -1,0 +1,109 @@
+#include "mcp-http/router.h"
+
+#include <absl/strings/str_cat.h>
+
+#include "client/oauth/url.h"
+#include "mcp-http/auth/bearer.h"
+
+namespace sandy::front {
+namespace {
+
+constexpr size_t kMaxAddressBytes = 64;
+
+absl::Status CheckFit(const v1::FrontSettings& settings, const Exposure& exposure) {
+  if (settings.url().empty() && (!exposure.is_loopback || exposure.is_behind_proxy)) {
+    return absl::PermissionDeniedError(
+        "the policy's oidc block must give the `url` at which users reach Sandy, such as "
+        "url: \"https://sandy.example.com\"");
+  }
+  if (!settings.hosts().empty() && exposure.self.empty()) {
+    return absl::PermissionDeniedError(
+        "the policy has oidc.hosts, so say with --self which of them this host is");
+  }
+  return absl::OkStatus();
+}
+
+http::Response NotServing() {
+  return WithRetryAdvice(
+      http::Response::Text(503, "Sandy is starting, stopping, or not set up; its log says which."));
+}
+
+}  // namespace
+
+absl::Status Router::CheckSettings() {
+  ASSIGN_OR_RETURN(const Settings settings, settings_.Get());
+  return CheckFit(*settings, exposure_);
+}
+
+void Router::Serve(http::Exchange& exchange) {
+  const http::Request& request = exchange.request();
+  if (request.path == "/healthz") return exchange.Send(http::Response::Text(200, "ok"));
+  const absl::StatusOr<Settings> settings = settings_.Get();
+  if (!settings.ok() || !CheckFit(**settings, exposure_).ok()) return exchange.Send(NotServing());
+  if (request.path == "/readyz") {
+    return exchange.Send((*settings)->is_stopping() ? NotServing()
+                                                    : http::Response::Text(200, "ok"));
+  }
+  const absl::StatusOr<std::string> origin = OriginFor(**settings, request);
+  if (!origin.ok()) {
+    return AnswerStranger(exchange, http::Response::Text(403, Message(origin.status())));
+  }
+  Route({exchange, **settings, *origin});
+}
+
+// Browsers name the page that makes a request in Origin. A page that has pointed its own name at
+// loopback gives itself away in Host.
+absl::StatusOr<std::string> Router::OriginFor(const v1::FrontSettings& settings,
+                                              const http::Request& request) const {
+  const absl::StatusOr<oauth::Url> url = oauth::Url::Parse(
+      settings.url().empty()
+          ? absl::StrCat(exposure_.tls ? "https://" : "http://", request.Header("host"))
+          : settings.url());
+  if (!url.ok() || (settings.url().empty() && !url->at.IsLoopback())) {
+    return absl::PermissionDeniedError(
+        "With no `url` in the policy's oidc block, Sandy answers only at a loopback address.");
+  }
+  if (request.headers.contains("origin") && request.Header("origin") != url->Origin()) {
+    return absl::PermissionDeniedError("Sandy takes no requests from other sites' pages.");
+  }
+  return url->Origin();
+}
+
+// A proxy adds the address that it saw to the end of the list. Any before that are the client's
+// claim.
+std::string Router::AddressOf(const http::Request& request) const {
+  const std::string list = request.Header("x-forwarded-for");
+  if (!exposure_.is_behind_proxy || list.empty()) return request.peer;
+  return list.substr(list.rfind(',') + 1, kMaxAddressBytes);
+}
+
+void Router::Route(const Visit& visit) {
+  const std::string& path = visit.request().path;
+  if (path == kMcpPath || path == kHomePath) return ServeAgent(visit);
+  if (path == kMetadataPath || path == absl::StrCat(kMetadataPath, kMcpPath)) {
+    return visit.exchange.Send(ResourceMetadata(visit));
+  }
+  AnswerStranger(visit.exchange, http::Response::Text(404, "Sandy's MCP server is at /mcp."));
+}
+
+void Router::ServeAgent(const Visit& visit) {
+  http::Exchange& exchange = visit.exchange;
+  const absl::StatusOr<v1::RemoteUser> user = BearerOf(visit, provider_);
+  if (!user.ok()) return AnswerStranger(exchange, McpEndpoint::Refusal(visit, user.status()));
+  const absl::StatusOr<Limits::Admission> admitted = limits_.AdmitUser(user->subject());
+  if (!admitted.ok()) return exchange.Send(McpEndpoint::Refusal(visit, admitted.status()));
+  const std::optional<std::string> body = exchange.ReadBody(kMaxMcpBodyBytes);
+  if (!body) return;
+  if (visit.request().path == kHomePath) return exchange.Send(homes_.AnswerPeer(visit, *user));
+  const absl::Status served =
+      homes_.ServeAtHome(visit, *user, *body, [&] { mcp_.Serve(visit, *user, *body); });
+  if (!served.ok() && !exchange.has_begun()) exchange.Send(McpEndpoint::Refusal(visit, served));
+}
+
+void Router::AnswerStranger(http::Exchange& exchange, const http::Response& response) {
+  const absl::Status admitted = limits_.AdmitStranger(AddressOf(exchange.request()));
+  exchange.Send(admitted.ok() ? response
+                              : WithRetryAdvice(http::Response::Text(429, Message(admitted))));
+}
+
+}  // namespace sandy::front

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <map>
+#include <string>
+
+#include <absl/synchronization/mutex.h>
+#include <absl/time/time.h>
+
+#include "policy/caller.h"
+#include "sandyd/disk/reserve.h"
+
+namespace sandy {
+
+// Remote users' files. Each user has a folder UID, which is root's and stands for their "/", and in
+// it a folder `home`, which is theirs. Only their shim and their sandboxes can write there, and
+// neither can make a symlink. Thread-safe.
+class Homes {
+ public:
+  // Only root may be able to enter `folder`.
+  Homes(std::string folder, const DiskReserve& disk) : folder_(std::move(folder)), disk_(disk) {}
+
+  std::string RootOf(uid_t uid) const;
+
+  // Makes the user's folders if they are missing, and gives the path of `home`.
+  absl::StatusOr<std::string> Make(uid_t uid) const;
+
+  // RESOURCE_EXHAUSTED if the user's home was over its limit when it was last measured, or the disk
+  // is nearly full. It also asks for the home to be measured again. A local user always has room.
+  absl::Status CheckRoom(const policy::Caller& user, const v1::Limits& limits);
+
+  // Measures the homes that have been asked about. Call it from one background thread.
+  void Measure();
+
+ private:
+  struct Usage {
+    uint64_t bytes = 0;
+    bool is_wanted = false;
+    absl::Time not_before = absl::InfinitePast();
+  };
+
+  const std::string folder_;
+  const DiskReserve& disk_;
+  absl::Mutex mutex_;
+  std::map<uid_t, Usage> usage_ ABSL_GUARDED_BY(mutex_);
+};
+
+}  // namespace sandy

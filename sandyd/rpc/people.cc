@@ -1,0 +1,56 @@
+#include "sandyd/rpc/people.h"
+
+#include <algorithm>
+#include <set>
+
+#include <absl/strings/str_cat.h>
+
+#include "sandyd/rpc/subordinate_uids.h"
+
+namespace sandy {
+namespace {
+
+// The local accounts that can act as `uid`, with itself.
+absl::StatusOr<std::set<uid_t>> AccountsBehind(uid_t uid) {
+  const std::optional<std::vector<uid_t>> owners = OwnersOfSubordinate(uid);
+  if (!owners) {
+    return absl::PermissionDeniedError(absl::StrCat("Sandy cannot tell who else can act as uid ",
+                                                    uid, "; an operator must mend /etc/subuid"));
+  }
+  std::set<uid_t> accounts(owners->begin(), owners->end());
+  accounts.insert(uid);
+  return accounts;
+}
+
+absl::StatusOr<Likeness> CompareLocals(uid_t first, uid_t second) {
+  ASSIGN_OR_RETURN(const std::set<uid_t> firsts, AccountsBehind(first));
+  ASSIGN_OR_RETURN(const std::set<uid_t> seconds, AccountsBehind(second));
+  const auto is_shared = [&seconds](uid_t account) { return seconds.contains(account); };
+  return std::ranges::any_of(firsts, is_shared) ? Likeness::kSame : Likeness::kDifferent;
+}
+
+absl::StatusOr<Likeness> CompareAcross(const AdmittedCall& call, uid_t local,
+                                       const policy::SignIn& remote) {
+  ASSIGN_OR_RETURN(const std::set<uid_t> accounts, AccountsBehind(local));
+  const auto may_be = [&](uid_t account) {
+    return call.live.Get()->MayBeOnePerson(account, remote);
+  };
+  return std::ranges::any_of(accounts, may_be) ? Likeness::kMaybeSame : Likeness::kDifferent;
+}
+
+}  // namespace
+
+absl::StatusOr<Likeness> ComparePeople(const AdmittedCall& call, uid_t other) {
+  if (call.caller.uid() == other) return Likeness::kSame;
+  const std::optional<policy::SignIn>& own = call.caller.sign_in();
+  if (!policy::IsRemoteUid(other)) {
+    return own ? CompareAcross(call, other, *own) : CompareLocals(call.caller.uid(), other);
+  }
+  const std::optional<RemoteUserRow> row = call.remote_users.Find(other);
+  if (!row) return Likeness::kMaybeSame;
+  if (!own) return CompareAcross(call, call.caller.uid(), {row->issuer, row->subject});
+  // After a change of provider, the same people have new subjects.
+  return own->issuer == row->issuer ? Likeness::kDifferent : Likeness::kMaybeSame;
+}
+
+}  // namespace sandy

@@ -1,0 +1,17 @@
+// Whether two identities are one person, who must not approve their own request.
+#pragma once
+
+#include "sandyd/rpc/gate.h"
+
+namespace sandy {
+
+enum class Likeness {
+  kDifferent,
+  kMaybeSame,  // One is remote, and nothing says that the other is someone else.
+  kSame,       // One account can act as both.
+};
+
+// Compares the caller with the user `other`. An error if /etc/subuid cannot be read.
+absl::StatusOr<Likeness> ComparePeople(const AdmittedCall& call, uid_t other);
+
+}  // namespace sandy
