@@ -97,7 +97,7 @@ void Router::ServeAgent(const Visit& visit) {
   if (visit.request().path == kHomePath) return exchange.Send(homes_.AnswerPeer(visit, *user));
   const absl::Status served =
       homes_.ServeAtHome(visit, *user, *body, [&] { mcp_.Serve(visit, *user, *body); });
-  if (!served.ok() && !exchange.has_begun()) exchange.Send(McpEndpoint::Refusal(visit, served));
+  if (!served.ok()) McpEndpoint::ReportFailure(visit, *body, served);
 }
 
 void Router::AnswerStranger(http::Exchange& exchange, const http::Response& response) {

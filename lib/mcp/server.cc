@@ -136,18 +136,18 @@ std::optional<Json> Server::Handle(const Json& message, const Reply& reply) {
 }
 
 std::optional<Json> Server::Route(const Request& request, const Reply& reply) {
-  if (request.method == "initialize") return Initialize(request);
   const Json& meta = Member(request.params, "_meta");
   const Json& named = Member(meta, kRevisionKey);
   const std::optional<Revision> revision =
       named.is_string() ? ParseRevision(named.get<std::string>()) : std::nullopt;
+  const bool stateless = revision && IsStateless(*revision);
+  if (request.method == "initialize" && !stateless) return Initialize(request);
 
   if (request.method != "server/discover" && (named.is_null() || revision)) {
-    const bool stateless = revision && IsStateless(*revision);
     if (negotiated_ && !stateless) return Dispatch(request, *negotiated_, reply);
     if (request.method == "ping" && !stateless) return ResultMessage(request.id, Json::object());
   }
-  if (named.is_string() && !(revision && IsStateless(*revision))) {
+  if (named.is_string() && !stateless) {
     Json error = ErrorMessage(
         request.id, kUnsupportedRevision,
         revision ? "this protocol version begins with initialize" : "unsupported protocol version");

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "lib/base/crypto.h"
+#include "lib/base/log.h"
 #include "lib/base/time.h"
 #include "policy/endpoint.h"
 
@@ -29,21 +30,31 @@ absl::Status HomeHosts::ServeAtHome(const Visit& visit, const v1::RemoteUser& us
   const bool is_alone = visit.settings.hosts().empty();
   const bool was_forwarded = !visit.request().Header(kForwardedHeader).empty();
   const absl::Time deadline = After(was_forwarded ? absl::ZeroDuration() : kLongestRestartWait);
-  while (true) {
+  for (bool is_first_try = true;; is_first_try = false) {
     const absl::StatusOr<std::string> home = is_alone ? peers_.self() : Find(visit, user);
     if (home.ok() && *home == peers_.self()) {
       serve_here();
       return absl::OkStatus();
     }
     if (home.ok() && was_forwarded) return absl::UnavailableError("this host is not your home");
-    absl::Status served =
-        home.ok() ? Annotate(peers_.Forward(visit, *home, body), "the host that keeps your work")
-                  : home.status();
+    absl::Status served = home.ok() ? PassOn(visit, *home, body, is_first_try) : home.status();
     if (!absl::IsUnavailable(served) || absl::Now() >= deadline ||
         !SleepUntil(After(kRestartPoll), visit.exchange.left())) {
       return served;
     }
   }
+}
+
+absl::Status HomeHosts::PassOn(const Visit& visit, const std::string& home, const std::string& body,
+                               bool logs_failure) const {
+  absl::Status passed = peers_.Forward(visit, home, body);
+  if (passed.ok() || absl::IsCancelled(passed)) return passed;
+  if (logs_failure) LogIfError(passed, "cannot pass a request to " + home);
+  if (absl::IsUnavailable(passed)) {
+    return absl::UnavailableError("the host that keeps your work does not answer; try again soon");
+  }
+  return absl::AbortedError(
+      "the call was interrupted, and may have run in part: the host that keeps your work has gone");
 }
 
 http::Response HomeHosts::AnswerPeer(const Visit& visit, const v1::RemoteUser& user) const {

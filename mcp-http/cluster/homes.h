@@ -36,6 +36,8 @@ class HomeHosts {
 
   absl::StatusOr<std::string> Find(const Visit& visit, const v1::RemoteUser& user) const;
   absl::StatusOr<std::string> Assign(const Visit& visit, const v1::RemoteUser& user) const;
+  absl::Status PassOn(const Visit& visit, const std::string& home, const std::string& body,
+                      bool logs_failure) const;
   Survey AskAround(const Visit& visit) const;
   // Stores `proposed` unless it is empty or there is a home already. Gives the stored home, if any.
   absl::StatusOr<std::string> Settle(const v1::RemoteUser& user, const std::string& proposed) const;

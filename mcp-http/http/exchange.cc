@@ -128,6 +128,7 @@ std::string Exchange::Head(const Response& response, std::optional<size_t> lengt
       keeps_alive_ ? "" : "\r\nConnection: close",
       "\r\nCache-Control: no-store\r\nX-Content-Type-Options: nosniff\r\n");
   for (auto [name, value] : response.headers) {
+    is_event_stream_ |= name == "Content-Type" && value == kEventStream;
     std::ranges::replace_if(value, absl::ascii_iscntrl, ' ');
     absl::StrAppend(&head, name, ": ", value, "\r\n");
   }

@@ -42,6 +42,7 @@ class Exchange {
   bool Write(absl::string_view piece);
   void End();
   bool has_begun() const { return has_begun_; }
+  bool is_event_stream() const { return is_event_stream_; }
 
  private:
   struct Parser;
@@ -58,6 +59,7 @@ class Exchange {
   Request request_;
   bool keeps_alive_ = false;
   bool has_begun_ = false;
+  bool is_event_stream_ = false;
   bool is_broken_ = false;
   bool is_complete_ = false;
 };

@@ -7,6 +7,8 @@
 
 namespace sandy::http {
 
+inline constexpr const char* kEventStream = "text/event-stream";
+
 // A request's head.
 struct Request {
   // `name` is in lower case. Empty if there is no such header.

@@ -56,6 +56,17 @@ http::Response McpEndpoint::Refusal(const Visit& visit, const absl::Status& why,
   return WithRetryAdvice(RpcError(HttpStatusOf(why), id, kServerError, why.message()));
 }
 
+void McpEndpoint::ReportFailure(const Visit& visit, const std::string& body,
+                                const absl::Status& why) {
+  const mcp::Json id = Member(mcp::ParseStrictly(body).value_or(nullptr), "id");
+  if (!visit.exchange.has_begun()) return visit.exchange.Send(Refusal(visit, why, id));
+  // A client would wait for the end of a broken stream until its own timeout. The blank line ends
+  // any event that was cut short.
+  if (!visit.exchange.is_event_stream() || !visit.exchange.Write("\n\n")) return;
+  Responder(visit.exchange, nullptr)
+      .Add(mcp::Serialize(mcp::ErrorMessage(id, kServerError, why.message())));
+}
+
 void McpEndpoint::Serve(const Visit& visit, const v1::RemoteUser& user, const std::string& body) {
   const http::Request& request = visit.request();
   const std::string session = request.Header(kSessionHeader);
@@ -100,6 +111,10 @@ void McpEndpoint::Post(const Visit& visit, const v1::RemoteUser& user, Conversat
     }
     conversation = {};
   }
+  if (NamesUnknownRevision(request, *message)) {
+    return visit.exchange.Send(RpcError(400, Member(*message, "id"), mcp::kUnsupportedRevision,
+                                        "the MCP-Protocol-Version header names no known revision"));
+  }
   Relay(visit, user, conversation, body, *message);
 }
 
@@ -138,7 +153,8 @@ void McpEndpoint::Relay(const Visit& visit, const v1::RemoteUser& user,
   const ShimOutcome outcome = CallShim(daemon_, user, request, on_reply, cancel.get_token());
 
   if (responder.has_answered()) return;
-  if (outcome.status.ok() || cancel.stop_requested()) return responder.EndUnanswered();
+  if (outcome.status.ok()) return visit.exchange.Send({202});  // A batch of notifications.
+  if (cancel.stop_requested()) return responder.EndUnanswered();
   if (!outcome.has_started) return visit.exchange.Send(Refusal(visit, outcome.status, id));
   responder.Add(mcp::Serialize(mcp::ErrorMessage(
       id, kServerError,

@@ -31,6 +31,8 @@ class McpEndpoint {
   // The answer to a request of which nothing has been done.
   static http::Response Refusal(const Visit& visit, const absl::Status& why,
                                 const mcp::Json& id = nullptr);
+  // For a request that was to be served by another host, whose response may have begun.
+  static void ReportFailure(const Visit& visit, const std::string& body, const absl::Status& why);
 
  private:
   // The user's subject, the session, and the request's id as JSON.

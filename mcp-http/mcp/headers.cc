@@ -41,6 +41,12 @@ bool IsStatelessMessage(const http::Request& request, const mcp::Json& message) 
   return (named.is_string() && is_stateless(named)) || (!header.empty() && is_stateless(header));
 }
 
+bool NamesUnknownRevision(const http::Request& request, const mcp::Json& message) {
+  const std::string header = request.Header("mcp-protocol-version");
+  return !header.empty() && !mcp::ParseRevision(header) && RevisionInBody(message).is_null() &&
+         mcp::Member(message, "method") != "initialize";
+}
+
 absl::Status CheckMirroredHeaders(const http::Request& request, const mcp::Json& message) {
   const auto check = [&](const char* header, const mcp::Json& value) {
     // A body that lacks the value has an error of its own coming.

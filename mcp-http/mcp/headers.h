@@ -14,6 +14,9 @@ inline constexpr int kHeaderMismatch = -32020;
 // know.
 bool IsStatelessMessage(const http::Request& request, const mcp::Json& message);
 
+// Whether only the header names a revision, and Sandy does not know it. `initialize` may name any.
+bool NamesUnknownRevision(const http::Request& request, const mcp::Json& message);
+
 // A stateless request repeats its revision, method and name in headers, by which a proxy may route
 // or refuse it. An error says which of them is missing or differs from the body.
 absl::Status CheckMirroredHeaders(const http::Request& request, const mcp::Json& message);

@@ -8,8 +8,9 @@
 namespace sandy::front {
 namespace {
 
+using http::kEventStream;
+
 constexpr absl::Duration kLongestSilence = absl::Seconds(5);
-constexpr const char* kEventStream = "text/event-stream";
 
 }  // namespace
 
@@ -35,8 +36,8 @@ bool Responder::KeepAlive() {
 }
 
 void Responder::EndUnanswered() {
-  if (!exchange_.has_begun()) return exchange_.Send({202});
-  exchange_.End();
+  if (WriteEvent("") && exchange_.has_begun()) return exchange_.End();
+  exchange_.Send({202});
 }
 
 bool Responder::WriteEvent(const std::string& text) {

@@ -25,7 +25,7 @@ class Responder {
   bool KeepAlive();
 
   bool has_answered() const { return has_answered_; }
-  // For a request that gets no response, such as one that was cancelled.
+  // For a request that was cancelled, and so gets no response.
   void EndUnanswered();
 
  private:

@@ -94,6 +94,7 @@ v1::Metrics GetMetrics(const Daemon& daemon, const Gate& gate) {
     gauge("approvals_pending", "Requests that wait for a decision.", pending->size());
   }
   gauge("servers", "Third-party MCP servers that are up or starting.", daemon.servers->size());
+  gauge("remote_shims", "Remote users' shims that are running.", daemon.shims->count());
   gauge("connections", "Open connections to sandyd.", gate.connections());
   gauge("heap_bytes", "Memory that sandyd has allocated and not freed.", HeapBytes());
   gauge("jail_memory_bytes", "Memory of all jails but containers.", daemon.jailer->MemoryBytes());

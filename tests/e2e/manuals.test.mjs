@@ -8,7 +8,7 @@ import { run } from "../support/process.mjs";
 const MANUALS = join(BUILD, "manuals");
 
 test("each manual page renders with no warning", async () => {
-  const pages = { sandyctl: "audit verify", sandyd: "SIGHUP", "sandy-mcp": "SANDY_SOCKET", "sandy-metrics": "--listen" };
+  const pages = { sandyctl: "audit verify", sandyd: "SIGHUP", "sandy-mcp": "SANDY_SOCKET", "sandy-mcp-http": "--behind-proxy", "sandy-metrics": "--listen" };
   for (const [name, part] of Object.entries(pages)) {
     const { stdout, stderr } = await run("man", ["--warnings", "--manpath", join(MANUALS, "man"), name], { env: { ...process.env, MANWIDTH: "200" } });
     assert.equal(stderr, "");

@@ -6,14 +6,16 @@ import { dirname, join } from "node:path";
 import { test } from "node:test";
 import { skipMicroVm } from "../support/backends.mjs";
 import { copyImages } from "../support/images.mjs";
-import { BUILD, IMAGES } from "../support/paths.mjs";
+import { BUILD, IMAGES, REPO } from "../support/paths.mjs";
 import { run } from "../support/process.mjs";
 import { boot, must, runAtBoot } from "../support/virtual-machine.mjs";
 
 const PROGRAMS = ["sh", "cat", "mount", "setpriv", "systemctl"].map((name) => `/usr/bin/${name}`);
 
 const POLICY = `grant { name: "member" users: "member" backends: NATIVE
-  limits { memory_mb: 128 warm_mb: 0 } egress { host: "web.test" port: 80 methods: "GET" } }`;
+  limits { memory_mb: 128 warm_mb: 0 } egress { host: "web.test" port: 80 methods: "GET" } }
+  oidc { issuer: "http://127.0.0.1:9000" audience: "sandy" front_user: "sandy-http" url: "https://sandy.test" }
+  grant { name: "remote" oidc_subjects: "ada" backends: NATIVE limits { warm_mb: 0 } }`;
 
 // Prints each answer as a line "NAME: VALUE". Nothing starts sandyd but the first use of its socket.
 const GUEST_SCRIPT = `cd /home/member
@@ -25,6 +27,8 @@ const GUEST_SCRIPT = `cd /home/member
   systemctl start sandyd.socket
   say doctor ctl doctor
   say first systemctl show --value --property MainPID sandyd
+  systemctl start sandy-mcp-http
+  say remote /var/lib/sandy/images/current/root/bin/node /remote-call.mjs
   # As on a hardened host.
   echo 0 >/proc/sys/user/max_user_namespaces
   say session ctl session create copied-output
@@ -34,7 +38,7 @@ const GUEST_SCRIPT = `cd /home/member
   set +f
   say copy cat /var/lib/sandy/copies/1000/*/files/made
   say cgroups echo /sys/fs/cgroup/system.slice/sandyd.service/sandy-*
-  systemctl stop sandyd
+  systemctl stop sandy-mcp-http sandyd
   say stopped systemctl show --value --property Result sandyd
   say left echo /sys/fs/cgroup/system.slice/sandyd.servic?`;
 
@@ -65,12 +69,12 @@ async function addSystem(root) {
   }
   write(join(root, "etc/os-release"), "ID=test\n");
   write(join(root, "etc/machine-id"), `${"1".repeat(32)}\n`);
-  write(join(root, "etc/passwd"), "root:x:0:0::/root:/bin/sh\nmember:x:1000:1000::/home/member:/bin/sh\n");
-  write(join(root, "etc/group"), "root:x:0:\nmember:x:1000:\n");
+  write(join(root, "etc/passwd"), "root:x:0:0::/root:/bin/sh\nmember:x:1000:1000::/home/member:/bin/sh\nsandy-http:x:900:900::/:/bin/sh\n");
+  write(join(root, "etc/group"), "root:x:0:\nmember:x:1000:\nsandy-http:x:900:\n");
   await must("install", "--directory", "--owner", "1000", join(root, "home/member"));
 }
 
-test("under its units and cgroup v2, a script runs and its limits hold", { skip: skipMicroVm }, async (t) => {
+test("under its units and cgroup v2, local and remote users' scripts run, and their limits hold", { skip: skipMicroVm }, async (t) => {
   const scratch = mkdtempSync("/var/tmp/sandy-test-");
   t.after(() => run("rm", ["-rf", "--one-file-system", scratch]));
   const root = join(scratch, "root");
@@ -78,6 +82,7 @@ test("under its units and cgroup v2, a script runs and its limits hold", { skip:
   await addSystem(root);
   write(join(root, "etc/sandy/policy.txtpb"), POLICY);
   write(join(root, "test.sh"), GUEST_SCRIPT);
+  cpSync(join(REPO, "tests/support/fixtures/remote-call.mjs"), join(root, "remote-call.mjs"));
   runAtBoot(root, "/bin/sh /test.sh");
   // The machine cannot reach a registry to build an image. Its script needs none of the largest packages.
   mkdirSync(join(root, "var/lib/sandy"), { recursive: true, mode: 0o700 });
@@ -90,6 +95,7 @@ test("under its units and cgroup v2, a script runs and its limits hold", { skip:
   assert.deepEqual([result.outcome, result.output.split("\n")[0]], ["out_of_memory", "42"], shown);
   assert.match(result.refused[0].reason, /granted on port 80, not on port 8080/);
   assert.deepEqual([said("output"), said("copy")], ["kept", "kept"], shown);
+  assert.equal(said("remote"), "remotely", shown);
   assert.equal(said("last"), said("first"), "the script's lack of memory must not restart the service");
   assert.match(said("cgroups"), /sandyd\.service\/sandy-[0-9a-f]+$/);
   assert.equal(said("stopped"), "success");

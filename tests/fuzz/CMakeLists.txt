@@ -61,3 +61,6 @@ sandy_fuzzers(fuzzed_rpc FOLDER sandyd
     runs/validated_run.cc mcp_servers/config.cc mcp_servers/plan.cc rpc/audit_handlers.cc
     rpc/explain.cc audit/query.cc ../lib/base/names.cc ../policy/endpoint.cc ../policy/mcp.cc
   TARGETS rpc DEPS sandyd_core)
+sandy_fuzzers(fuzzed_front FOLDER mcp-http
+  SOURCES http/exchange.cc auth/claims.cc auth/key_set.cc mcp/headers.cc mcp/session_id.cc
+  TARGETS front DEPS sandy_front Boost::headers)

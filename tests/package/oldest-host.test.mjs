@@ -84,7 +84,7 @@ test("the installer refuses a prefix that others can change, and otherwise insta
   const { code, stdout, stderr } = await inside("/opt/install");
   assert.equal(code, 0, stderr);
   assert.match(stdout, /has no systemd/);
-  for (const program of ["sandyctl", "sandyd", "sandy-mcp", "sandy-metrics"]) assert.match((await inside(program, "--version")).stdout, /\d+\.\d+\.\d+/, program);
+  for (const program of ["sandyctl", "sandyd", "sandy-mcp", "sandy-mcp-http", "sandy-metrics"]) assert.match((await inside(program, "--version")).stdout, /\d+\.\d+\.\d+/, program);
   for (const helper of globSync("usr/local/libexec/sandy/sandy-{docker,gateway,spawn}", { cwd: root })) {
     const listed = await inside("LD_TRACE_LOADED_OBJECTS=1", "LD_WARN=1", `/${helper}`);
     assert.match(listed.stdout, /libc\.so\.6 => \/lib64\//);
