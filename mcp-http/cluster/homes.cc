@@ -104,6 +104,10 @@ absl::StatusOr<std::string> HomeHosts::Settle(const v1::RemoteUser& user,
   *request.mutable_user() = user;
   request.set_proposed(proposed);
   ASSIGN_OR_RETURN(const v1::FindHomeReply reply, daemon_.FindHome(request));
+  // The visit's settings can be older than the policy by which sandyd has refused the proposal.
+  if (!proposed.empty() && reply.home().empty()) {
+    return absl::UnavailableError("the host that kept your work has just been retired; try again");
+  }
   return reply.home();
 }
 
