@@ -38,9 +38,9 @@ sandy_library(sandy_masking FOLDERS masking
 target_compile_options(sandy_masking PRIVATE -fno-semantic-interposition)
 
 # sandyd itself sets up cgroups and ports, but leaves confinement to its helpers.
-add_library(sandy_cgroup STATIC confine/cgroup.cc confine/cgroup_mounts.cc confine/other_ports.cc)
+add_library(sandy_cgroup STATIC confine/cgroup.cc confine/cgroup_ceiling.cc confine/cgroup_mounts.cc confine/other_ports.cc)
 target_link_libraries(sandy_cgroup PUBLIC sandy_guest_proto)
 # The libraries are given by name, so that static programs get the archives.
 sandy_library(sandy_confine FOLDERS confine
-  EXCEPT confine/cgroup.cc confine/cgroup_mounts.cc confine/other_ports.cc
+  EXCEPT confine/cgroup.cc confine/cgroup_ceiling.cc confine/cgroup_mounts.cc confine/other_ports.cc
   PUBLIC sandy_jail_proto ${SECCOMP_LIBRARIES} ${CAP_LIBRARIES})

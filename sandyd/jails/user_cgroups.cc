@@ -8,13 +8,22 @@
 #include "lib/base/file.h"
 #include "lib/base/limits.h"
 #include "lib/base/log.h"
+#include "lib/confine/cgroup_ceiling.h"
 
 namespace sandy {
 namespace {
 
+// In a container, or in a unit with limits, the machine is no larger than sandyd's cgroup. If jails
+// could fill that, the kernel would count sandyd among the processes to kill.
 absl::StatusOr<policy::Totals> MeasureMachine() {
+  ASSIGN_OR_RETURN(const std::string mounts, ReadFile("/proc/self/mountinfo", 64 * kMiB));
+  ASSIGN_OR_RETURN(const std::string own_cgroups, ReadFile("/proc/self/cgroup", 1 * kMiB));
+  const CgroupCeiling ceiling = FindCeiling(FindHierarchies(mounts, own_cgroups));
   const uint64_t bytes = static_cast<uint64_t>(sysconf(_SC_PHYS_PAGES)) * sysconf(_SC_PAGESIZE);
-  policy::Totals machine = {.memory_mb = bytes / kMiB, .cpu_percent = 0, .pids = UINT32_MAX};
+  policy::Totals machine = {
+      .memory_mb = std::min(bytes, ceiling.memory_bytes) / kMiB,
+      .cpu_percent = 0,
+      .pids = static_cast<uint32_t>(std::min<uint64_t>(UINT32_MAX, ceiling.pids))};
   for (const std::string path : {"/proc/sys/kernel/pid_max", "/proc/sys/kernel/threads-max"}) {
     ASSIGN_OR_RETURN(const std::string text, ReadFile(path, 1 * kKiB));
     uint32_t most = 0;
