@@ -1,28 +1,20 @@
 // usage: main.ts BUILD_FOLDER VERSION MAINTAINER
 import { globSync, mkdirSync, realpathSync, renameSync, rmSync, statSync } from "node:fs";
 import { basename, join } from "node:path";
-import { writeBill } from "./bill.ts";
-import { debianComponents } from "./debian-components.ts";
+import { makeContents } from "./contents.ts";
 import { makeDeb, makeRpm, makeTarball } from "./formats.ts";
-import { checkHostNeeds } from "./host-needs.ts";
-import { nodeComponents } from "./node-components.ts";
-import { makeStage } from "./stage.ts";
-import { PackagingError, run } from "./system.ts";
+import { PackagingError } from "./system.ts";
 
 const [buildFolder = "", version = "", maintainer = ""] = process.argv.slice(2);
 const build = realpathSync(buildFolder);
 const work = join(build, "package-work");
 
 function makePackages(): void {
-  const stage = makeStage(build, join(work, "stage"));
-  const hostNeeds = checkHostNeeds(stage.prefix);
-  writeBill(stage.prefix, version, [...debianComponents(build, stage), ...nodeComponents(build, stage)]);
-  // sandyd refuses files that a group can change, whatever the umask of the build was.
-  run("chmod", "-R", "u=rwX,go=rX", stage.prefix);
+  const contents = makeContents(build, version, join(work, "stage"));
   for (const make of [makeDeb, makeRpm, makeTarball]) {
     const folder = join(work, make.name);
     mkdirSync(folder);
-    const made = make({ prefix: stage.prefix, version, maintainer, hostNeeds }, folder);
+    const made = make({ ...contents, version, maintainer }, folder);
     const target = join(build, basename(made));
     renameSync(made, target);
     console.log(`${target} (${Math.round(statSync(target).size / 1e6)} MB)`);

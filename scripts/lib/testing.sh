@@ -20,3 +20,16 @@ install_oldest_host() {
     conda_install "$prefix/shell" bash coreutils findutils && return 0
   die "conda-forge is out of reach, so the packages cannot be tested on glibc 2.34"
 }
+
+# A node and its control plane, for tests/cluster. The kubelet is the last release that runs on cgroup v1. Needs backends.sh.
+install_cluster() {
+  local prefix=${build:?}/deps/cluster
+  apt_install iproute2 nftables umoci
+  [[ -d $prefix/debian ]] && return 0
+  step "Installing Kubernetes, Helm, CoreDNS and containerd in $prefix"
+  conda_install "$prefix" kubernetes-{server,node,client}=1.34 kubernetes-helm etcd coredns ||
+    die "conda-forge is out of reach, so the chart cannot be tested"
+  apt-get update -qq >&2
+  apt_unpack "$prefix/debian.part" catatonit containerd containernetworking-plugins runc || die "cannot unpack Debian's containerd"
+  mv "$prefix/debian.part" "$prefix/debian"
+}

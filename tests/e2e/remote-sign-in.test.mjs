@@ -14,7 +14,7 @@ import { Agent, groupGrant, startFront, startRemote } from "../support/front.mjs
 import { Browser } from "../support/oauth.mjs";
 import { makeCa } from "../support/pki.mjs";
 import { waitFor } from "../support/process.mjs";
-import { AUDIENCE, encode, newKey, signJwt, startSignIn } from "../support/sign-in.mjs";
+import { AUDIENCE, Login, encode, newKey, signJwt, startSignIn } from "../support/sign-in.mjs";
 
 const people = { ada: { groups: ["sre"], email: "ada@example.com" } };
 const setUp = { people, grants: groupGrant("sre") };
@@ -22,19 +22,6 @@ const { signIn, daemon, front } = await startRemote({ after }, setUp);
 
 const statusWith = async (token, url = front.url) => (await new Agent(url, token).request("ping")).status;
 const keyFetches = (provider) => provider.site.requests.filter((path) => path === "/jwks").length;
-
-/** What an MCP client keeps of a login. */
-class Login {
-  redirectUrl = "http://127.0.0.1:9/callback";
-  clientMetadata = { redirect_uris: [this.redirectUrl], grant_types: ["authorization_code", "refresh_token"], token_endpoint_auth_method: "none" };
-  clientInformation = () => this.client;
-  saveClientInformation = (client) => void (this.client = client);
-  tokens = () => this.saved;
-  saveTokens = (tokens) => void (this.saved = tokens);
-  codeVerifier = () => this.verifier;
-  saveCodeVerifier = (verifier) => void (this.verifier = verifier);
-  redirectToAuthorization = (url) => void (this.opened = url.href);
-}
 
 test("the official client needs only the URL: it finds the provider, signs in, and renews its token", async (t) => {
   signIn.accessTokenSeconds = 3;

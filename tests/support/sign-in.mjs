@@ -22,6 +22,19 @@ export function signJwt(key, claims, header = {}) {
   return `${text}.${sign("sha256", Buffer.from(text), { key: key.privateKey, dsaEncoding: "ieee-p1363" }).toString("base64url")}`;
 }
 
+/** What an MCP client keeps of a login. */
+export class Login {
+  redirectUrl = "http://127.0.0.1:9/callback";
+  clientMetadata = { redirect_uris: [this.redirectUrl], grant_types: ["authorization_code", "refresh_token"], token_endpoint_auth_method: "none" };
+  clientInformation = () => this.client;
+  saveClientInformation = (client) => void (this.client = client);
+  tokens = () => this.saved;
+  saveTokens = (tokens) => void (this.saved = tokens);
+  codeVerifier = () => this.verifier;
+  saveCodeVerifier = (verifier) => void (this.verifier = verifier);
+  redirectToAuthorization = (url) => void (this.opened = url.href);
+}
+
 export class SignIn {
   /** The claims of each account besides `sub`, such as { ada: { groups: ["sre"] } }. Anyone can sign in, with any password. */
   people = {};
