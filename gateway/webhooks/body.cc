@@ -24,6 +24,10 @@ std::string CommandFor(const CallWebhook::Request& request) {
   return "sandyctl approval show " + request.id();
 }
 
+std::string LinkFor(const CallWebhook& call, const CallWebhook::Request& request) {
+  return absl::StrCat(call.pages_url(), "/approvals/", request.id());
+}
+
 WebhookJson PlainBody(const CallWebhook& call) {
   WebhookJson body = {{"event", "approval_requested"}, {"host", call.sandy_host()}};
   for (const CallWebhook::Request& request : call.requests()) {
@@ -34,6 +38,7 @@ WebhookJson PlainBody(const CallWebhook& call) {
                                  {"resource", request.resource()},
                                  {"expiresAt", ExpiryOf(request)},
                                  {"command", CommandFor(request)}});
+    if (!call.pages_url().empty()) body["approvals"].back()["url"] = LinkFor(call, request);
   }
   return body;
 }
@@ -52,14 +57,22 @@ WebhookJson SlackBlock(const std::string& text) {
           {"text", {{"type", "plain_text"}, {"text", text}, {"emoji", false}}}};
 }
 
+// Only formatted text can hold a link, so `url` must have nothing that a requester chose.
+WebhookJson SlackLink(const std::string& url, const char* label) {
+  return {{"type", "mrkdwn"},
+          {"text", absl::StrCat("<", SlackField(url), "|", label, ">")},
+          {"verbatim", true}};
+}
+
 WebhookJson SlackBody(const CallWebhook& call) {
   const std::string heading = absl::StrCat(
       "Sandy on ", SlackField(call.sandy_host()), " has ", call.requests_size(),
       call.requests_size() == 1 ? " request that needs" : " requests that need", " approval.");
+  const bool has_pages = !call.pages_url().empty();
+  const std::string hint = has_pages ? " Open: " + SlackField(call.pages_url() + "/approvals")
+                                     : " Run: sandyctl approval list";
   // Notifications show `text`, which Slack does format. So it has nothing that a requester chose.
-  WebhookJson body = {{"text", heading + " Run: sandyctl approval list"},
-                      {"unfurl_links", false},
-                      {"unfurl_media", false}};
+  WebhookJson body = {{"text", heading + hint}, {"unfurl_links", false}, {"unfurl_media", false}};
   body["blocks"].push_back(SlackBlock(heading));
   for (const CallWebhook::Request& request : call.requests()) {
     const std::string resource =
@@ -67,7 +80,11 @@ WebhookJson SlackBody(const CallWebhook& call) {
     body["blocks"].push_back(SlackBlock(absl::StrCat(
         "Requester: ", SlackField(request.requester()), "\nAction: ", SlackField(request.action()),
         "\nTarget: ", SlackField(request.target()), resource, "\nExpires: ", ExpiryOf(request),
-        "\nTo see it: ", CommandFor(request))));
+        has_pages ? "\nOn the host: " : "\nTo see it: ", CommandFor(request))));
+    if (has_pages) {
+      body["blocks"].back()["fields"].push_back(
+          SlackLink(LinkFor(call, request), "Read it, and decide"));
+    }
   }
   return body;
 }

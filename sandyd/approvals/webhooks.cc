@@ -6,6 +6,7 @@
 #include <climits>
 
 #include <absl/strings/str_cat.h>
+#include <absl/strings/strip.h>
 
 #include "lib/base/hosts.h"
 #include "lib/base/log.h"
@@ -66,7 +67,9 @@ absl::StatusOr<gateway::CallWebhook> AddressedCall(const v1::Webhook& webhook) {
 }
 
 // This is all that a webhook learns.
-void DescribeBatch(const AnnouncementQueue::Batch& batch, gateway::CallWebhook& call) {
+void DescribeBatch(const AnnouncementQueue::Batch& batch, const v1::OidcSettings& oidc,
+                   gateway::CallWebhook& call) {
+  if (oidc.has_pages()) call.set_pages_url(std::string(absl::StripSuffix(oidc.url(), "/")));
   std::array<char, HOST_NAME_MAX + 1> host = {};
   if (gethostname(host.data(), HOST_NAME_MAX) == 0) call.set_sandy_host(Printable(host.data()));
   for (const v1::Approval& approval : batch) {
@@ -148,7 +151,7 @@ std::optional<Webhooks::Batch> Webhooks::TakeNext() {
 
 absl::Status Webhooks::Send(const Batch& batch, const v1::Webhook& webhook, audit::Fields fields) {
   ASSIGN_OR_RETURN(gateway::CallWebhook call, AddressedCall(webhook));
-  DescribeBatch(batch, call);
+  DescribeBatch(batch, policy_.Get()->proto().oidc(), call);
   if (!gateway_) {
     ASSIGN_OR_RETURN(const std::shared_ptr<const Image> image, images_.Acquire());
     ASSIGN_OR_RETURN(gateway_, gateways_.StartUnshared(WebhookQuotaOwner(), image));

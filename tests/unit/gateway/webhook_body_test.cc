@@ -9,8 +9,9 @@ namespace {
 
 using testing::HasSubstr;
 
-nlohmann::json BodyWith(const std::string& text, bool is_slack) {
+nlohmann::json BodyWith(const std::string& text, bool is_slack, const std::string& pages = "") {
   CallWebhook call;
+  call.set_pages_url(pages);
   call.set_is_slack(is_slack);
   CallWebhook::Request& request = *call.add_requests();
   request.set_id("apr-1");
@@ -34,6 +35,20 @@ TEST(WebhookBody, ARequestersTextStaysText) {
   EXPECT_THAT(shown, HasSubstr("Action: &lt;!channel&gt; &lt;https://a.test|*see*&gt; &amp; "));
   EXPECT_EQ(shown.find_first_of("<>"), std::string::npos);
   EXPECT_EQ(std::ranges::count(shown, '\n'), 5);
+}
+
+TEST(WebhookBody, LinksToThePagesIfThereAreAny) {
+  const std::string pages = "https://sandy.test";
+  EXPECT_EQ(BodyWith("a", /*is_slack=*/false, pages)["approvals"][0]["url"],
+            pages + "/approvals/apr-1");
+  EXPECT_FALSE(BodyWith("a", /*is_slack=*/false)["approvals"][0].contains("url"));
+
+  const nlohmann::json slack = BodyWith("<!channel>", /*is_slack=*/true, pages);
+  EXPECT_THAT(slack["text"].get<std::string>(), testing::EndsWith(pages + "/approvals"));
+  EXPECT_EQ(slack["blocks"][1]["text"]["type"], "plain_text");
+  EXPECT_EQ(slack["blocks"][1]["fields"][0]["text"],
+            "<" + pages + "/approvals/apr-1|Read it, and decide>");
+  EXPECT_FALSE(BodyWith("a", /*is_slack=*/true)["blocks"][1].contains("fields"));
 }
 
 TEST(WebhookBody, LongTextCannotMakeSlackRefuseTheMessage) {
