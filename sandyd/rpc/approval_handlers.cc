@@ -172,11 +172,16 @@ absl::StatusOr<v1::ApprovalDetail> GetApproval(const Daemon& daemon, const Admit
   RETURN_IF_ERROR(FindVisible(daemon, call, {&id, &id + 1}).status());
   ASSIGN_OR_RETURN(v1::ApprovalDetail detail, daemon.approvals->rows().FindDetail(id));
   // A patch that tests or sets a guess at a secret would show in either whether the guess is right.
-  if (detail.approval().uid() == call.caller.uid() &&
-      !(detail.diff().empty() && detail.diff_problem().empty())) {
-    detail.clear_diff();
-    detail.set_diff_problem("only approvers may see it");
-  }
+  // So they are kept from anyone who may be the requester under another identity.
+  if (detail.diff().empty() && detail.diff_problem().empty()) return detail;
+  const Likeness likeness =
+      ComparePeople(call, detail.approval().uid()).value_or(Likeness::kMaybeSame);
+  if (likeness == Likeness::kDifferent) return detail;
+  detail.clear_diff();
+  detail.set_diff_problem(
+      likeness == Likeness::kSame
+          ? "only approvers may see it"
+          : "Sandy cannot rule out that you are the requester, who may not see it");
   return detail;
 }
 
