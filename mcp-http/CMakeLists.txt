@@ -1,5 +1,5 @@
 # All but main.cc, so that tests can link it.
-sandy_library(sandy_front FOLDERS . auth cluster http mcp
+sandy_library(sandy_front FOLDERS . auth cluster http mcp pages
   PUBLIC sandy_client sandy_mcp sandy_policy sandy_shim_proto OpenSSL::SSL
   PRIVATE sandy_crypto Boost::headers PkgConfig::CJOSE)
 

@@ -1,9 +1,13 @@
 #include "mcp-http/router.h"
 
+#include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
 
 #include "client/oauth/url.h"
 #include "mcp-http/auth/bearer.h"
+#include "mcp-http/pages/keys.h"
+#include "mcp-http/pages/layout.h"
+#include "mcp-http/pages/paths.h"
 
 namespace sandy::front {
 namespace {
@@ -23,9 +27,17 @@ absl::Status CheckFit(const v1::FrontSettings& settings, const Exposure& exposur
   return absl::OkStatus();
 }
 
-http::Response NotServing() {
-  return WithRetryAdvice(
-      http::Response::Text(503, "Sandy is starting, stopping, or not set up; its log says which."));
+// A page for a browser, and plain text for any other client.
+http::Response RefusalFor(const http::Request& request, const absl::Status& why) {
+  return WithRetryAdvice(absl::StartsWith(request.Header("accept"), "text/html")
+                             ? pages::ErrorPage(nullptr, why, pages::kStartPath)
+                             : http::Response::Text(HttpStatusOf(why), Message(why)));
+}
+
+http::Response NotServing(const http::Request& request) {
+  return RefusalFor(
+      request,
+      absl::UnavailableError("Sandy is starting, stopping, or not set up; its log says which."));
 }
 
 }  // namespace
@@ -39,14 +51,16 @@ void Router::Serve(http::Exchange& exchange) {
   const http::Request& request = exchange.request();
   if (request.path == "/healthz") return exchange.Send(http::Response::Text(200, "ok"));
   const absl::StatusOr<Settings> settings = settings_.Get();
-  if (!settings.ok() || !CheckFit(**settings, exposure_).ok()) return exchange.Send(NotServing());
+  if (!settings.ok() || !CheckFit(**settings, exposure_).ok()) {
+    return exchange.Send(NotServing(request));
+  }
   if (request.path == "/readyz") {
-    return exchange.Send((*settings)->is_stopping() ? NotServing()
+    return exchange.Send((*settings)->is_stopping() ? NotServing(request)
                                                     : http::Response::Text(200, "ok"));
   }
   const absl::StatusOr<std::string> origin = OriginFor(**settings, request);
   if (!origin.ok()) {
-    return AnswerStranger(exchange, http::Response::Text(403, Message(origin.status())));
+    return AnswerStranger(exchange, RefusalFor(request, origin.status()));
   }
   Route({exchange, **settings, *origin});
 }
@@ -79,10 +93,16 @@ std::string Router::AddressOf(const http::Request& request) const {
 
 void Router::Route(const Visit& visit) {
   const std::string& path = visit.request().path;
-  if (path == kMcpPath || path == kHomePath) return ServeAgent(visit);
+  const bool has_pages = pages::Site::IsOpen(visit.settings);
+  // Another host asks for a user's home with whichever it was given: a token, or the pages' cookie.
+  const bool is_for_agent =
+      path == kMcpPath || (path == kHomePath && (HasBearer(visit) || !has_pages));
+  if (is_for_agent) return ServeAgent(visit);
   if (path == kMetadataPath || path == absl::StrCat(kMetadataPath, kMcpPath)) {
     return visit.exchange.Send(ResourceMetadata(visit));
   }
+  if (path == pages::kKeysPath || path == pages::kHostKeysPath) return ServeKeys(visit);
+  if (has_pages) return pages_.Serve(visit, AddressOf(visit.request()));
   AnswerStranger(visit.exchange, http::Response::Text(404, "Sandy's MCP server is at /mcp."));
 }
 
@@ -100,10 +120,18 @@ void Router::ServeAgent(const Visit& visit) {
   if (!served.ok()) McpEndpoint::ReportFailure(visit, *body, served);
 }
 
+// The limit comes first, since one request makes one to every other host.
+void Router::ServeKeys(const Visit& visit) {
+  const absl::Status admitted = limits_.AdmitStranger(AddressOf(visit.request()));
+  if (!admitted.ok()) return visit.exchange.Send(RefusalFor(visit.request(), admitted));
+  visit.exchange.Send(visit.request().path == pages::kKeysPath
+                          ? pages::KeysOfAllHosts(visit, peers_)
+                          : pages::KeysOfThisHost(visit));
+}
+
 void Router::AnswerStranger(http::Exchange& exchange, const http::Response& response) {
   const absl::Status admitted = limits_.AdmitStranger(AddressOf(exchange.request()));
-  exchange.Send(admitted.ok() ? response
-                              : WithRetryAdvice(http::Response::Text(429, Message(admitted))));
+  exchange.Send(admitted.ok() ? response : RefusalFor(exchange.request(), admitted));
 }
 
 }  // namespace sandy::front

@@ -6,6 +6,7 @@
 #include "mcp-http/cluster/homes.h"
 #include "mcp-http/limits.h"
 #include "mcp-http/mcp/endpoint.h"
+#include "mcp-http/pages/site.h"
 #include "mcp-http/settings.h"
 
 namespace sandy::front {
@@ -26,7 +27,8 @@ class Router {
         settings_(daemon),
         peers_(exposure.self, exposure.tls),
         homes_(daemon, peers_),
-        mcp_(daemon) {}
+        mcp_(daemon),
+        pages_(daemon, provider_, limits_, peers_, homes_) {}
 
   // Whether sandyd accepts this front, and its settings fit the exposure.
   absl::Status CheckSettings();
@@ -39,6 +41,7 @@ class Router {
   std::string AddressOf(const http::Request& request) const;
   void Route(const Visit& visit);
   void ServeAgent(const Visit& visit);
+  void ServeKeys(const Visit& visit);
   // Sends a response to a caller who has proved no identity, unless they are past their rate.
   void AnswerStranger(http::Exchange& exchange, const http::Response& response);
 
@@ -49,6 +52,7 @@ class Router {
   const Peers peers_;
   const HomeHosts homes_;
   McpEndpoint mcp_;
+  const pages::Site pages_;
 };
 
 }  // namespace sandy::front

@@ -35,13 +35,19 @@ std::string EscapeIndented(absl::string_view line, Cautions& cautions) {
 
 }  // namespace
 
-void Page::AddHeading(absl::string_view words) { absl::StrAppend(&text_, words, "\n"); }
+void Page::AddHeading(absl::string_view words) {
+  rows_.push_back({Row::kHeading, std::string(words)});
+  absl::StrAppend(&text_, words, "\n");
+}
 
 void Page::AddField(absl::string_view label, absl::string_view escaped) {
-  if (!escaped.empty()) AddWrapped(absl::StrFormat("%-10s ", absl::StrCat(label, ":")), escaped);
+  if (escaped.empty()) return;
+  rows_.push_back({Row::kField, std::string(escaped), std::string(label)});
+  AddWrapped(absl::StrFormat("%-10s ", absl::StrCat(label, ":")), escaped);
 }
 
 void Page::AddQuoted(absl::string_view escaped) {
+  rows_.push_back({Row::kQuoted, std::string(escaped)});
   AddWrapped(escaped.empty() ? "  |" : "  | ", escaped);
 }
 

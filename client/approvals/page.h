@@ -1,6 +1,8 @@
 #pragma once
 
+#include <cstdint>
 #include <string>
+#include <vector>
 
 #include "client/approvals/escaping.h"
 
@@ -12,6 +14,14 @@ class Page {
  public:
   static constexpr size_t kWidth = 80;
 
+  // What was added, before it was wrapped: for a reader who is not at a terminal.
+  struct Row {
+    enum Kind : uint8_t { kHeading, kField, kQuoted };
+    Kind kind;
+    std::string text;
+    std::string label;  // Only a field has one.
+  };
+
   // Sandy's own words, which fit on a line.
   void AddHeading(absl::string_view words);
   // "label:    value". Adds nothing for an empty value.
@@ -22,11 +32,13 @@ class Page {
   void AddQuotedLines(absl::string_view bytes, Cautions& cautions);
 
   const std::string& text() const { return text_; }
+  const std::vector<Row>& rows() const { return rows_; }
 
  private:
   void AddWrapped(std::string margin, absl::string_view escaped);
 
   std::string text_;
+  std::vector<Row> rows_;
 };
 
 }  // namespace sandy::approvals

@@ -29,15 +29,6 @@ std::string Escaped(absl::string_view bytes) {
   return Escape(bytes, ignored);
 }
 
-// For lists and summaries, which a long name must not fill.
-std::string Brief(absl::string_view bytes) {
-  std::string escaped = Escaped(bytes);
-  if (escaped.size() <= kMaxBriefLength) return escaped;
-  size_t end = 0;
-  while (end < kMaxBriefLength) end += FirstUnitLength(absl::string_view(escaped).substr(end));
-  return absl::StrCat(escaped.substr(0, end), "\\{and more}");
-}
-
 std::string StateText(const Approval& approval) {
   std::string text = StateName(approval.state());
   if (IsOpen(approval)) absl::StrAppend(&text, " until ", TimeOf(approval.expires_at_ms()));
@@ -48,27 +39,16 @@ std::string StateText(const Approval& approval) {
   return text;
 }
 
-void AddEarlier(const Approval& approval, Page& page) {
-  if (!approval.has_earlier()) return;
-  const Approval::Earlier& earlier = approval.earlier();
-  page.AddField("WARNING",
-                absl::StrCat("THE SAME REQUEST ",
-                             earlier.state() == Approval::APPLIED ? "WAS ALREADY APPLIED"
-                                                                  : "MAY ALREADY HAVE BEEN APPLIED",
-                             ". It was sent at ", TimeOf(earlier.sent_at_ms()), ", under ",
-                             earlier.id(), "."));
-}
-
 void AddBriefly(const Approval& approval, Page& page) {
   page.AddField("approval", absl::StrCat(approval.id(), ", ", StateText(approval)));
   page.AddField("action", Brief(approval.action()));
   page.AddField("resource", Brief(approval.resource()));
   page.AddField("target", Brief(approval.target()));
-  AddEarlier(approval, page);
+  page.AddField("WARNING", EarlierWarning(approval));
 }
 
 void AddHead(const Approval& approval, Page& page, Cautions& cautions) {
-  AddEarlier(approval, page);
+  page.AddField("WARNING", EarlierWarning(approval));
   page.AddField("state", StateText(approval));
   page.AddField("asked by", absl::StrCat(Escaped(approval.user()), " (uid ", approval.uid(),
                                          "), under the grant ", Escaped(approval.grant())));
@@ -210,6 +190,30 @@ std::string DetailText(const std::vector<v1::ApprovalDetail>& details, const Lis
   return absl::StrCat(page.text(), "== Summary\n", summary.text());
 }
 
+Description DescribeInFull(const v1::ApprovalDetail& detail) {
+  Page page;
+  std::vector<std::string> cautions = AddDetail(detail, page);
+  return {page.rows(), std::move(cautions)};
+}
+
+std::string Brief(absl::string_view bytes) {
+  std::string escaped = Escaped(bytes);
+  if (escaped.size() <= kMaxBriefLength) return escaped;
+  size_t end = 0;
+  while (end < kMaxBriefLength) end += FirstUnitLength(absl::string_view(escaped).substr(end));
+  return absl::StrCat(escaped.substr(0, end), "\\{and more}");
+}
+
+std::string EarlierWarning(const Approval& approval) {
+  if (!approval.has_earlier()) return "";
+  const Approval::Earlier& earlier = approval.earlier();
+  return absl::StrCat("THE SAME REQUEST ",
+                      earlier.state() == Approval::APPLIED ? "WAS ALREADY APPLIED"
+                                                           : "MAY ALREADY HAVE BEEN APPLIED",
+                      ". It was sent at ", TimeOf(earlier.sent_at_ms()), ", under ", earlier.id(),
+                      ".");
+}
+
 Json VotesJson(const Approval& approval) {
   Json votes = Json::array();
   for (const Approval::Vote& vote : approval.votes()) {
@@ -256,8 +260,7 @@ Json ToJson(const v1::ApprovalDetail& detail) {
   } else {
     json["diff"] = detail.diff();
   }
-  Page unused;
-  json["cautions"] = AddDetail(detail, unused);
+  json["cautions"] = DescribeInFull(detail).cautions;
   return json;
 }
 

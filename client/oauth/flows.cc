@@ -34,6 +34,10 @@ absl::Status PollForDeviceTokens(const Flow& flow, const client::Json& offer) {
 
 }  // namespace
 
+std::string ChallengeFor(const std::string& verifier) {
+  return absl::WebSafeBase64Escape(absl::HexStringToBytes(Sha256Hex(verifier)));
+}
+
 absl::StatusOr<std::string> CodeIn(const Form& redirect, const Provider& provider) {
   // First, because even an error from another issuer must not be shown.
   if ((provider.sends_issuer || redirect.contains("iss")) &&
@@ -58,16 +62,15 @@ absl::Status AuthorizeInBrowser(const Flow& flow, const RedirectReceiver& receiv
   const std::string verifier = RandomWord();
   // OpenID Connect ignores offline_access unless the user is asked for consent.
   const bool is_offline = absl::StrContains(" " + flow.login.scope + " ", " offline_access ");
-  const Form request = {
-      {"response_type", "code"},
-      {"client_id", flow.login.client_id},
-      {"redirect_uri", receiver.uri()},
-      {"state", state},
-      {"code_challenge", absl::WebSafeBase64Escape(absl::HexStringToBytes(Sha256Hex(verifier)))},
-      {"code_challenge_method", "S256"},
-      {"resource", flow.login.resource},
-      {"scope", flow.login.scope},
-      {"prompt", is_offline ? "consent" : ""}};
+  const Form request = {{"response_type", "code"},
+                        {"client_id", flow.login.client_id},
+                        {"redirect_uri", receiver.uri()},
+                        {"state", state},
+                        {"code_challenge", ChallengeFor(verifier)},
+                        {"code_challenge_method", "S256"},
+                        {"resource", flow.login.resource},
+                        {"scope", flow.login.scope},
+                        {"prompt", is_offline ? "consent" : ""}};
   ASSIGN_OR_RETURN(Url page, Url::Parse(flow.provider.authorization_endpoint));
   absl::StrAppend(&page.query, page.query.empty() ? "" : "&", EncodeForm(request));
   flow.say(absl::StrCat(

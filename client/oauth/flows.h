@@ -21,6 +21,9 @@ absl::Status AuthorizeInBrowser(const Flow& flow, const RedirectReceiver& receiv
 // The device grant (RFC 8628).
 absl::Status AuthorizeWithDeviceCode(const Flow& flow);
 
+// The S256 challenge for a PKCE verifier (RFC 7636).
+std::string ChallengeFor(const std::string& verifier);
+
 // The code in a redirect's query, once its issuer is checked (RFC 9207).
 absl::StatusOr<std::string> CodeIn(const Form& redirect, const Provider& provider);
 

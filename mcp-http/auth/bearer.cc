@@ -12,10 +12,6 @@ namespace {
 
 constexpr absl::string_view kBearerScheme = "Bearer ";
 
-bool HasBearer(const Visit& visit) {
-  return absl::StartsWithIgnoreCase(visit.request().Header("authorization"), kBearerScheme);
-}
-
 }  // namespace
 
 http::Response ResourceMetadata(const Visit& visit) {
@@ -27,6 +23,10 @@ http::Response ResourceMetadata(const Visit& visit) {
     metadata["scopes_supported"].push_back(scope);
   }
   return http::Response::Json(200, mcp::Serialize(metadata));
+}
+
+bool HasBearer(const Visit& visit) {
+  return absl::StartsWithIgnoreCase(visit.request().Header("authorization"), kBearerScheme);
 }
 
 absl::StatusOr<v1::RemoteUser> BearerOf(const Visit& visit, Provider& provider) {

@@ -12,6 +12,9 @@ inline constexpr const char* kMetadataPath = "/.well-known/oauth-protected-resou
 // Tells a client which provider issues tokens for Sandy.
 http::Response ResourceMetadata(const Visit& visit);
 
+// Whether the request offers an access token, be it valid or not.
+bool HasBearer(const Visit& visit);
+
 // The user whose access token is in the Authorization header. UNAUTHENTICATED if it has none that
 // is valid, and UNAVAILABLE if that cannot be told.
 absl::StatusOr<v1::RemoteUser> BearerOf(const Visit& visit, Provider& provider);

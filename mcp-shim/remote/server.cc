@@ -8,6 +8,7 @@
 #include <list>
 #include <mutex>
 
+#include "client/report/publish.h"
 #include "lib/base/channel.h"
 #include "lib/base/file.h"
 #include "lib/base/remote_layout.h"
@@ -16,6 +17,7 @@
 #include "lib/base/time.h"
 #include "mcp-shim/guide_resources.h"
 #include "mcp-shim/remote/home.h"
+#include "mcp-shim/remote/markdown_report.h"
 #include "mcp-shim/remote/tools.h"
 #include "sandy/internal/shim.pb.h"
 
@@ -57,6 +59,19 @@ class Replies {
   const Channel& channel_;
   std::mutex mutex_;
 };
+
+// Markdown is parsed here, in the user's own jail, and not by the front that serves everyone.
+absl::Status SendAsHtml(const std::string& path, Replies& replies) {
+  const absl::StatusOr<UniqueFd> file = OpenReport(path);
+  RETURN_IF_ERROR(file.status());
+  ASSIGN_OR_RETURN(const report::Format format, report::FormatOfFile(path));
+  if (format == report::Format::kHtml) return replies.SendFile(file);
+  ASSIGN_OR_RETURN(const std::string html, RenderMarkdownReport(file->get(), BaseName(path)));
+  for (size_t offset = 0; offset < html.size(); offset += kPieceBytes) {
+    RETURN_IF_ERROR(replies.SendData(html.substr(offset, kPieceBytes)));
+  }
+  return absl::OkStatus();
+}
 
 // Returns once the message has its answer. If sandyd closes the channel first, a call is cancelled.
 absl::Status AnswerMcp(const std::shared_ptr<const mcp::Service>& service,
@@ -139,6 +154,8 @@ class RemoteServer {
             OpenInHome(daemon_, request.read_file().session(), request.read_file().path()));
       case Request::kReadReport:
         return replies.SendFile(OpenReport(request.read_report()));
+      case Request::kRenderReport:
+        return SendAsHtml(request.render_report(), replies);
       case Request::kExportBundle:
         RETURN_IF_ERROR(CheckRoom());
         return replies.SendFile(ExportBundle(daemon_, request.export_bundle()));

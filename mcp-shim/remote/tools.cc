@@ -2,12 +2,15 @@
 
 #include <sys/stat.h>
 
+#include <algorithm>
+
 #include <absl/strings/escaping.h>
 #include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
 #include <absl/strings/strip.h>
 
 #include "client/common/environment.h"
+#include "client/common/json.h"
 #include "client/common/terminal_filter.h"
 #include "client/oauth/url.h"
 #include "client/workspace/sessions.h"
@@ -28,7 +31,7 @@ using mcp::ToolResult;
 constexpr char kRemoteInstructions[] =
     "\n\nSandy runs on a server, so the paths in its results are not on this machine. Pass a "
     "script as sandy_run's content, and read files with sandy_files. Give the user a report's "
-    "reportUrl, if it has one.";
+    "reportUrl, if it has one, and any approvalUrl, to pass to an approver.";
 constexpr size_t kLongestCharacter = 4;
 
 Json ToListing(const Work& work, bool with_files) {
@@ -129,6 +132,18 @@ void AddReportUrl(const std::string& pages, ToolResult& result) {
   result.text = mcp::Serialize(result.structured);
 }
 
+// One link is enough, since its page lists the run's other steps.
+void AddApprovalUrl(const std::string& pages, ToolResult& result) {
+  const Json& steps = mcp::Member(result.structured, "approvals");
+  const auto pending = std::find_if(steps.begin(), steps.end(), [](const Json& step) {
+    return mcp::Member(step, "state") == "pending";
+  });
+  if (pages.empty() || pending == steps.end()) return;
+  result.structured["approvalUrl"] = absl::StrCat(absl::StripSuffix(pages, "/"), "/approvals/",
+                                                  client::StringMember(*pending, "id"));
+  result.text = mcp::Serialize(result.structured);
+}
+
 }  // namespace
 
 void AdaptToRemoteUser(mcp::Service& service, const client::Daemon& daemon,
@@ -141,6 +156,7 @@ void AdaptToRemoteUser(mcp::Service& service, const client::Daemon& daemon,
       if (arguments.Has("content")) RETURN_IF_ERROR(check_room());
       ASSIGN_OR_RETURN(ToolResult result, handler(arguments, call));
       AddReportUrl(pages, result);
+      AddApprovalUrl(pages, result);
       return result;
     };
   }

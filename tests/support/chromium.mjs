@@ -1,4 +1,4 @@
-// A headless Chromium with one page, driven over its DevTools pipe. It can resolve no name.
+// A headless Chromium with one page, driven over its DevTools pipe. It can reach no other machine.
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { mkdtempSync, rmSync } from "node:fs";
@@ -15,14 +15,14 @@ const FLAGS = [
   "--hide-scrollbars",
   "--disable-background-networking",
   "--disable-component-update",
-  "--host-resolver-rules=MAP * ~NOTFOUND",
   "--remote-debugging-pipe",
 ];
 
-/** Gives `send(method, params)`, `open(path)`, `evaluate(fn)`, and the `events` so far. */
-export async function openBrowser(scope) {
+/** Gives `send(method, params)`, `open(path)`, `evaluate(fn)`, and the `events` so far. Only with `loopback` can it reach this machine's servers. */
+export async function openBrowser(scope, { loopback = false } = {}) {
+  const hosts = loopback ? "MAP localhost 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1" : "MAP * ~NOTFOUND";
   const profile = mkdtempSync("/var/tmp/sandy-test-chromium-");
-  const child = spawn(CHROMIUM, [...FLAGS, `--user-data-dir=${profile}`], {
+  const child = spawn(CHROMIUM, [...FLAGS, `--host-resolver-rules=${hosts}`, `--user-data-dir=${profile}`], {
     env: { PATH: process.env.PATH, HOME: profile },
     stdio: ["ignore", "ignore", "ignore", "pipe", "pipe"],
   });

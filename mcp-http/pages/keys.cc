@@ -1,0 +1,46 @@
+#include "mcp-http/pages/keys.h"
+
+#include <algorithm>
+#include <map>
+
+#include <absl/strings/match.h>
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_join.h>
+
+#include "mcp-http/pages/paths.h"
+
+namespace sandy::front::pages {
+namespace {
+
+bool HoldsKeys(const absl::StatusOr<client::HttpReply>& answer) {
+  return answer.ok() && answer->status == 200 &&
+         absl::StartsWith(answer->body, "-----BEGIN PUBLIC KEY-----\n") &&
+         absl::EndsWith(answer->body, "-----END PUBLIC KEY-----\n");
+}
+
+}  // namespace
+
+http::Response KeysOfThisHost(const Visit& visit) {
+  return {200, {{"Content-Type", "text/plain"}}, absl::StrJoin(visit.settings.public_keys(), "")};
+}
+
+http::Response KeysOfAllHosts(const Visit& visit, const Peers& peers) {
+  http::Response all = KeysOfThisHost(visit);
+  // In the order of the hosts' names, so that every host gives the same file.
+  std::map<std::string, std::string> by_host = {{peers.self(), std::exchange(all.body, "")}};
+  const auto& hosts = visit.settings.hosts();
+  for (const auto& [host, answer] : peers.AskOthers(visit, kHostKeysPath)) {
+    if (!HoldsKeys(answer)) {
+      // A stranger is not told the host's address.
+      return WithRetryAdvice(http::Response::Text(
+          503, absl::StrCat("Host ", std::ranges::find(hosts, host) - hosts.begin() + 1, " of ",
+                            hosts.size(), " did not give its keys, so the file would be ",
+                            "incomplete. Try again soon.")));
+    }
+    by_host[host] = answer->body;
+  }
+  for (const auto& [host, keys] : by_host) all.body += keys;
+  return std::move(all).With("Content-Disposition", "attachment; filename=\"sandy-keys.pem\"");
+}
+
+}  // namespace sandy::front::pages
