@@ -109,6 +109,13 @@ void DaemonLink::SendWebhookCalled(WebhookCalled outcome) {
   Send(message);
 }
 
+void DaemonLink::SendCredentialsFetched(CredentialsFetched answer) {
+  if (answer.has_error()) Bound(answer.mutable_error());
+  FromGateway message;
+  *message.mutable_credentials_fetched() = std::move(answer);
+  Send(message);
+}
+
 void DaemonLink::Notify(Intent intent) { SendIntent(std::move(intent)); }
 
 Task<Verdict> DaemonLink::Ask(Intent intent) {

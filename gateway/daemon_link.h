@@ -34,6 +34,7 @@ class DaemonLink {
   void SendTextsMasked(const TextsMasked& answer);
   void SendPreview(Preview preview);
   void SendWebhookCalled(WebhookCalled outcome);
+  void SendCredentialsFetched(CredentialsFetched answer);
 
   RecordMasker& record_masker() { return record_masker_; }
 

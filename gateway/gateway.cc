@@ -7,6 +7,7 @@
 #include <boost/asio/io_context.hpp>
 
 #include "gateway/connections.h"
+#include "gateway/credentials/fetch.h"
 #include "gateway/filters/mask_texts.h"
 #include "gateway/limits.h"
 #include "gateway/webhooks/delivery.h"
@@ -56,6 +57,8 @@ class Runs {
       shared_.daemon.SendTextsMasked(AnswerMaskTexts(message.mask_texts(), fds));
     } else if (message.has_call_webhook()) {
       Spawn(shared_.executor, DeliverToWebhook(shared_, message.call_webhook()));
+    } else if (message.has_fetch_credentials()) {
+      Spawn(shared_.executor, AnswerFetchCredentials(shared_, message.fetch_credentials()));
     } else {
       return absl::InternalError("sandyd sent an unknown message; are the two of one version?");
     }

@@ -21,21 +21,6 @@ constexpr absl::string_view kAction =
 constexpr absl::string_view kAccountId =
     "is not an account's 12 digits, with no hyphen or wildcard";
 
-absl::Status CheckCredentials(const v1::OperatorCredentials& source,
-                              const ConfigLocation& location) {
-  RETURN_IF_ERROR(location.Check("name", ProfileName::Parse(source.name()).status()));
-  RETURN_IF_ERROR(location.Require(source.file().empty() != source.command().empty(), "file",
-                                   "give either a file or a command"));
-  RETURN_IF_ERROR(
-      source.file().empty()
-          ? location.Require(IsAbsolute(source.command(0)), "command",
-                             "must start with an absolute path; give each argument its own "
-                             "`command` entry")
-          : location.Require(IsAbsolute(source.file()), "file", "must be an absolute path"));
-  if (source.region().empty()) return absl::OkStatus();
-  return location.Check("region", Region::Parse(source.region()).status());
-}
-
 absl::Status CheckOwners(const v1::AwsGrant& aws, const ConfigLocation& location) {
   const auto is_bucket = [](const std::string& name) {
     absl::string_view rest = name;
@@ -101,13 +86,6 @@ absl::Status CheckAws(const v1::AwsGrant& aws, const ConfigLocation& location) {
   RETURN_IF_ERROR(CheckOwners(aws, location));
   for (int i = 0; i < aws.hourly_caps_size(); ++i) {
     RETURN_IF_ERROR(CheckCap(aws.hourly_caps(i), location.Enter("hourly_caps", i)));
-  }
-  std::set<std::string> names;
-  for (int i = 0; i < aws.credentials_size(); ++i) {
-    const ConfigLocation inner = location.Enter("credentials", i);
-    RETURN_IF_ERROR(CheckCredentials(aws.credentials(i), inner));
-    RETURN_IF_ERROR(inner.Require(names.insert(aws.credentials(i).name()).second, "name",
-                                  "earlier credentials have the same name"));
   }
   if (aws.endpoint_override().empty()) return absl::OkStatus();
   return location.Check("endpoint_override", Endpoint::Parse(aws.endpoint_override()).status());

@@ -14,6 +14,7 @@
 #include "policy/aws_grant.h"
 #include "policy/egress.h"
 #include "policy/endpoint.h"
+#include "policy/grant_credentials.h"
 #include "policy/kubernetes.h"
 #include "policy/masking.h"
 #include "policy/mcp.h"
@@ -275,6 +276,7 @@ absl::Status CompleteDestinations(v1::Grant& grant, const ConfigLocation& locati
   RETURN_IF_ERROR(CompleteServers(ReadApi::kPrometheus, grant, location));
   RETURN_IF_ERROR(CompleteServers(ReadApi::kLoki, grant, location));
   RETURN_IF_ERROR(CheckHostCount(grant, location));
+  RETURN_IF_ERROR(CheckGrantCredentials(grant, location));
   return grant.has_mcp() ? CompleteMcp(*grant.mutable_mcp(), location.Enter("mcp"))
                          : absl::OkStatus();
 }

@@ -91,6 +91,7 @@ void IgnoreWider(v1::KubernetesGrant& before, v1::KubernetesGrant& after) {
   IgnoreWiderActions(before, after);
   IgnoreExtras(after.mutable_private_cidrs(), before.private_cidrs());
   IgnoreExtras(after.mutable_proxy_services(), before.proxy_services());
+  if (!before.has_credentials()) after.clear_credentials();
   // An empty list is all namespaces.
   if (after.namespaces().empty()) before.clear_namespaces();
   if (!before.namespaces().empty()) IgnoreExtras(after.mutable_namespaces(), before.namespaces());
@@ -106,6 +107,8 @@ void IgnoreWider(v1::McpGrant& before, v1::McpGrant& after) {
   IgnoreExtras(after.mutable_kubernetes_readers(), before.kubernetes_readers());
   IgnoreExtras(after.mutable_read_only_paths(), before.read_only_paths());
   IgnoreExtras(after.mutable_writable_paths(), before.writable_paths());
+  if (before.config().empty()) after.clear_config();
+  IgnoreExtras(after.mutable_config_variable(), before.config_variable());
   for (v1::McpGrant* mcp : {&before, &after}) {
     mcp->clear_servers();
     mcp->clear_idle_seconds();

@@ -6,6 +6,7 @@
 #include <absl/strings/str_join.h>
 
 #include "lib/base/text.h"
+#include "policy/grant_credentials.h"
 #include "policy/grant_snapshot.h"
 #include "policy/languages.h"
 #include "policy/mcp.h"
@@ -84,6 +85,7 @@ GrantUse UseOfKubernetes(const std::string& server, KubernetesAction action) {
     ClearActions(route);
     route.clear_namespaces();
     route.clear_proxy_services();
+    route.clear_credentials();  // They are a use of their own.
     return Terms{DecideKubernetes(**rule, action), route.SerializeAsString()};
   };
   return use;
@@ -131,6 +133,15 @@ GrantUse UseOfCredentials(const std::string& name) {
           }};
 }
 
+GrantUse UseOfClusterCredentials(const std::string& name) {
+  return {"the Kubernetes credentials " + Quote(name), name, [name](const v1::Grant& grant) {
+            const v1::KubernetesGrant* const rule = FindClusterCredentials(grant, name);
+            if (rule == nullptr) return Terms{{false}};
+            return Terms{{true},
+                         KeyFrom({rule->server(), rule->credentials().SerializeAsString()})};
+          }};
+}
+
 bool KeepsAccessBeyondUses(v1::Grant before, v1::Grant after) {
   for (v1::Grant* grant : {&before, &after}) {
     grant->clear_backends();
@@ -141,6 +152,9 @@ bool KeepsAccessBeyondUses(v1::Grant before, v1::Grant after) {
     grant->clear_loki();
     ClearWhatUsesDecide(*grant->mutable_aws());
     ClearServersAndTools(*grant->mutable_mcp());
+    // A server's plan keeps these two, so a change to them stops the servers and nothing else.
+    grant->mutable_mcp()->clear_config();
+    grant->mutable_mcp()->clear_config_variable();
   }
   return KeepsAccess(std::move(before), std::move(after));
 }

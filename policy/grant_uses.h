@@ -34,6 +34,7 @@ GrantUse UseOfTool(const std::string& tool);
 GrantUse UseOfBackend(v1::Backend backend);
 GrantUse UseOfLanguage(v1::Language language);
 GrantUse UseOfCredentials(const std::string& name);
+GrantUse UseOfClusterCredentials(const std::string& name);
 
 // Like KeepsAccess, but it leaves out the fields that the uses above and a server's plan answer
 // for. That leaves masking, and any field that is not known here.

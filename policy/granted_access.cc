@@ -58,6 +58,7 @@ void DescribeDestinations(const v1::Grant& grant, v1::GrantedAccess& access) {
   for (const v1::KubernetesGrant& rule : grant.kubernetes()) {
     v1::GrantedAccess::Cluster& cluster = *access.add_clusters();
     cluster.set_server(rule.server());
+    cluster.set_context(rule.credentials().name());
     *cluster.mutable_actions() = ActionsOf(rule);
     *cluster.mutable_namespaces() = rule.namespaces();
   }

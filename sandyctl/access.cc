@@ -105,6 +105,7 @@ absl::StatusOr<int> ShowAccess(const Context& context, const client::AccessSelec
                    {"server", "SERVER"},
                    {"namespace", "NAMESPACE"},
                    {"granted", "GRANTED"},
+                   {"source", "FROM"},
                    {"problem", "PROBLEM"}}),
       AccessTable(json, "clusters",
                   {{"server", "GRANTED CLUSTER"},

@@ -186,9 +186,14 @@ Finding ExamineAws(const Context& context, const DoctorFlags& flags, const v1::D
 
 // An empty `name` is the current context. If its credentials are at hand, adds it to `usable`.
 Finding ExamineContext(const Context& context, const std::string& name,
-                       client::RunOptions& usable) {
+                       const v1::DaemonStatus& status, client::RunOptions& usable) {
   const Level trouble = name.empty() ? Level::kWarning : Level::kFailure;
   const auto found = client::LoadKubeContext(client::CurrentEnvironment(), name);
+  for (const std::string& held : status.operator_contexts()) {
+    if (!absl::IsNotFound(found.status()) || (!name.empty() && name != held)) continue;
+    usable.kube_contexts.push_back(held);
+    return {"kubernetes", Level::kOk, "the grant provides " + held};
+  }
   if (absl::IsNotFound(found.status()) && name.empty()) {
     return {"kubernetes", Level::kSkipped, "there is no current context"};
   }
@@ -230,7 +235,7 @@ void ExamineAccess(const Context& context, const DoctorFlags& flags, const v1::D
   usable.cache = &cache;
   for (const std::string& name :
        flags.kube_contexts.empty() ? std::vector<std::string>(1) : flags.kube_contexts) {
-    const Finding found = ExamineContext(context, name, usable);
+    const Finding found = ExamineContext(context, name, status, usable);
     // A request to the cluster will say more.
     if (found.level != Level::kOk || !can_run) findings.push_back(found);
   }

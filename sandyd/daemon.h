@@ -76,7 +76,7 @@ struct Daemon {
   std::unique_ptr<WarmPool> pool;
   std::unique_ptr<Searches> searches;
   std::unique_ptr<PackageStore> packages;
-  std::unique_ptr<SharedAws> aws = std::make_unique<SharedAws>();
+  std::unique_ptr<SharedAws> aws;
   std::unique_ptr<McpServerPool> servers;
   std::unique_ptr<OutputCopies> copies;
   std::unique_ptr<Recordings> recordings;

@@ -60,12 +60,13 @@ ContextSummary Describe(const std::string& name, const absl::StatusOr<KubeContex
           .problem = unsupported.empty() ? "" : "Sandy does not support " + unsupported};
 }
 
-void AddContexts(const Environment& environment, AccessOverview& overview) {
+void AddOwnContexts(const Environment& environment, AccessOverview& overview) {
   const absl::StatusOr<KubeContexts> all = LoadKubeContexts(environment);
   if (!all.ok()) {
-    // Having no kubeconfig matters only to someone who is granted a cluster.
-    if (!absl::IsNotFound(all.status()) || !overview.granted.clusters().empty()) {
-      overview.problems.push_back(Message(all.status()));
+    // Having no kubeconfig matters only to someone who is granted a cluster, but no credentials.
+    const absl::Status lack = DefaultContext(overview.granted, environment).status();
+    if (!lack.ok() && (!absl::IsNotFound(lack) || !overview.granted.clusters().empty())) {
+      overview.problems.push_back(Message(lack));
     }
     return;
   }
@@ -77,8 +78,26 @@ void AddContexts(const Environment& environment, AccessOverview& overview) {
     overview.contexts.push_back(
         {.name = all->current, .problem = "it is the current context, but is not defined"});
   }
-  std::ranges::stable_sort(overview.contexts, {}, [&all](const ContextSummary& context) {
-    return std::pair(context.name != all->current, !context.granted);
+}
+
+void AddContexts(const Environment& environment, AccessOverview& overview) {
+  AddOwnContexts(environment, overview);
+  for (const v1::GrantedAccess::Cluster& cluster : overview.granted.clusters()) {
+    // A name that both have means the user's own.
+    if (cluster.context().empty() ||
+        std::ranges::count(overview.contexts, cluster.context(), &ContextSummary::name) > 0) {
+      continue;
+    }
+    overview.contexts.push_back({.name = cluster.context(),
+                                 .server = cluster.server(),
+                                 .granted = true,
+                                 .source = "grant"});
+  }
+  if (overview.current_context.empty()) {
+    overview.current_context = DefaultContext(overview.granted, environment).value_or("");
+  }
+  std::ranges::stable_sort(overview.contexts, {}, [&overview](const ContextSummary& context) {
+    return std::pair(context.name != overview.current_context, !context.granted);
   });
 }
 

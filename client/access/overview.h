@@ -22,6 +22,7 @@ struct ContextSummary {
   std::string default_namespace;
   bool granted = false;  // The grant lists its server.
   std::string problem;
+  std::string source;  // "grant", or empty for one of the user's kubeconfig.
 };
 
 struct AccessOverview {

@@ -65,6 +65,7 @@ Json ContextJson(const ContextSummary& context, const AccessOverview& overview) 
   Set(json, "server", context.server);
   Set(json, "namespace", context.default_namespace);
   json["granted"] = context.granted;
+  Set(json, "source", context.source);
   Set(json, "problem", context.problem);
   return json;
 }

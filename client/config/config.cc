@@ -7,10 +7,12 @@
 #include <absl/strings/str_join.h>
 #include <nlohmann/json.hpp>
 
+#include "client/common/remote_user.h"
 #include "client/config/document.h"
 #include "client/config/manifest.h"
 #include "client/config/values.h"
 #include "lib/base/file.h"
+#include "lib/base/remote_layout.h"
 #include "lib/base/text.h"
 
 namespace sandy::config {
@@ -159,6 +161,9 @@ absl::StatusOr<Config> ReadSettings(const std::string& path, const Json& setting
   }
   config.manifest_path = Absolute(config, manifest.Text());
   config.report_dir = Absolute(config, root["report_output_dir"].Text("reports"));
+  if (client::IsRemoteUser()) {
+    config.report_dir = absl::StrCat("/", remote::kHome, "/", remote::kReportsFolder);
+  }
   if (const Field templates = root["templates"]; templates.present()) {
     templates.Keys({"path"});
     config.templates_path = Absolute(config, templates["path"].Required().Text());
@@ -181,6 +186,11 @@ absl::StatusOr<Json> ReadOrRefuse(const std::string& path, absl::string_view if_
   absl::StatusOr<Json> document = ReadDocument(path);
   if (document.ok()) return document;
   if (!absl::IsNotFound(document.status())) return Refused(document.status());
+  if (client::IsRemoteUser()) {
+    return absl::PermissionDeniedError(absl::StrCat(
+        "your grant's config of MCP servers cannot be used, because ", Quote(BaseName(path)),
+        " is not in its folder or cannot be read; ask an operator to check it, and sandyd's log"));
+  }
   return absl::PermissionDeniedError(
       absl::StrCat(Printable(path), " does not exist; ", if_missing));
 }
@@ -226,6 +236,11 @@ absl::StatusOr<std::string> Resolve(const std::string& variable, absl::string_vi
                                     const client::Environment& environment) {
   std::string value = client::Variable(environment, variable);
   if (!value.empty() && value == ToValidUtf8(value)) return value;
+  if (client::IsRemoteUser()) {
+    return absl::PermissionDeniedError(
+        absl::StrCat("your grant has no usable config_variable named ", variable, ", and ",
+                     needed_by, " needs it; ask an operator to check the grant, and sandyd's log"));
+  }
   return absl::PermissionDeniedError(absl::StrCat(
       "the environment variable ", variable, value.empty() ? " is unset or empty" : " is not UTF-8",
       ", and ", needed_by, " needs it; set it, or remove the reference"));

@@ -10,6 +10,7 @@
 #include <absl/strings/str_join.h>
 #include <absl/strings/str_split.h>
 
+#include "client/common/remote_user.h"
 #include "client/config/secrets.h"
 #include "client/config/values.h"
 #include "lib/base/text.h"
@@ -90,7 +91,8 @@ class HeaderBuilder {
     ASSIGN_OR_RETURN(v1::McpHeader* const added, Append(header.name, value, key));
     for (const std::string& variable : SplitTemplate(header.value).variables) {
       const std::string part = client::Variable(environment_, variable);
-      if (NamesCredential(header.name) ||
+      // A remote user's variables are all the operator's secrets.
+      if (client::IsRemoteUser() || NamesCredential(header.name) ||
           !masking::FindSecretsOfValue(variable, part, finder_).empty()) {
         AddHeaderSecret(part, *added);
       }
@@ -117,7 +119,7 @@ class HeaderBuilder {
     AddHeaderSecret(password, *added);
     // Some services take an API key as the user's name. Others take an address that results show.
     for (const std::string& variable : SplitTemplate(basic.username).variables) {
-      if (password.size() < masking::KnownSecrets::kMinBytes ||
+      if (client::IsRemoteUser() || password.size() < masking::KnownSecrets::kMinBytes ||
           finder_.Classify(variable) >= NameKind::kLikely) {
         AddHeaderSecret(client::Variable(environment_, variable), *added);
       }

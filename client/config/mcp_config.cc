@@ -9,9 +9,12 @@
 #include <absl/strings/str_join.h>
 #include <absl/strings/str_split.h>
 
+#include "client/common/remote_user.h"
 #include "client/config/headers.h"
 #include "client/config/values.h"
+#include "lib/base/file.h"
 #include "lib/base/limits.h"
+#include "lib/base/remote_layout.h"
 #include "lib/base/text.h"
 #include "policy/mcp.h"
 
@@ -53,6 +56,9 @@ std::vector<std::string> PlacesOfCredentials(const ServerConfig& server,
 
 absl::StatusOr<v1::McpFolder> FindFolder(const std::string& path,
                                          const std::vector<std::string>& credentials) {
+  if (client::IsRemoteUser()) {
+    return absl::NotFoundError("a remote user's servers get none of the host's folders");
+  }
   std::error_code error;
   const std::string real = std::filesystem::canonical(path, error);
   if (error) return absl::NotFoundError(error.message());
@@ -124,6 +130,20 @@ absl::Status SetSource(const Config& config, const ServerConfig& server,
   return absl::OkStatus();
 }
 
+// The values of "${NAME}" for a remote user, which are the grant's and not in the environment.
+absl::StatusOr<client::Environment> VariablesOfGrant() {
+  client::Environment variables;
+  const std::string path = absl::StrCat("/", remote::kVariablesFolder, "/");
+  const absl::StatusOr<UniqueFd> folder = Open(path, O_PATH | O_DIRECTORY);
+  if (absl::IsNotFound(folder.status())) return variables;
+  RETURN_IF_ERROR(folder.status());
+  ASSIGN_OR_RETURN(const std::vector<std::string> names, ListDirectory(folder->get()));
+  for (const std::string& name : names) {
+    ASSIGN_OR_RETURN(variables[name], ReadFile(path + name, kMaxArgumentBytes));
+  }
+  return variables;
+}
+
 // Only names what the server is to read. client::AddServerCredentials adds the rest.
 void AddChoices(const ServerConfig& server, v1::McpServer& out) {
   constexpr const char* kNotRead =
@@ -162,6 +182,8 @@ absl::StatusOr<v1::McpConfig> ToMcpConfig(const Config& config, bool offline,
                                           std::vector<std::string>* notes,
                                           const client::Environment& environment) {
   std::vector<std::string> unwanted;
+  ASSIGN_OR_RETURN(const client::Environment variables,
+                   client::IsRemoteUser() ? VariablesOfGrant() : environment);
   v1::McpConfig result;
   result.set_path(ToValidUtf8(config.path));
   AddSources(config, result);
@@ -173,8 +195,8 @@ absl::StatusOr<v1::McpConfig> ToMcpConfig(const Config& config, bool offline,
   for (const ServerConfig& server : config.servers) {
     v1::McpServer& out = *result.add_servers();
     out.set_name(server.name);
-    RETURN_IF_ERROR(SetSource(config, server, environment, out));
-    RETURN_IF_ERROR(AddEnv(config, server, environment, out));
+    RETURN_IF_ERROR(SetSource(config, server, variables, out));
+    RETURN_IF_ERROR(AddEnv(config, server, variables, out));
     AddChoices(server, out);
     AddFolders(server, environment, out, notes != nullptr ? *notes : unwanted);
     out.mutable_args()->Add(server.args.begin(), server.args.end());

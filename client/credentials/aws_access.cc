@@ -25,6 +25,9 @@ namespace {
 constexpr size_t kMaxProfiles = 64;
 constexpr size_t kParallelHelpers = 8;
 constexpr absl::Duration kKeyFileInterval = absl::Seconds(2);
+constexpr const char* kNoRemoteKeys =
+    "your grant holds no AWS credentials, and a remote user has no others; ask an operator to add "
+    "some. sandy_access lists what you can use";
 
 // The run's profiles, without repeats. "default" goes first, because the first profile serves SDK
 // clients that name none, and the SDK treats those as naming "default".
@@ -43,6 +46,7 @@ absl::StatusOr<std::vector<std::string>> ProfileNames(const RunOptions& options)
 }
 
 std::string OwnProfiles(const AwsConfig& config) {
+  if (IsRemoteUser()) return "Use a profile that sandy_access lists, or ask an operator to add one";
   return absl::StrCat("Your own profiles, in ", Printable(config.config_path), " and ",
                       Printable(config.credentials_path), ": ", ListNames(config.profiles));
 }
@@ -298,7 +302,8 @@ absl::Status AddAws(const Daemon& daemon, const RunOptions& options, const Envir
     return AddNamed(options, environment, access, request);
   }
   const absl::Status usable = OfferEnvironment(environment, options.cache, access, offered);
-  offered.set_absence(ToValidUtf8(usable.message()));
+  // sandyd gives this reason only if the grant has no credentials either.
+  offered.set_absence(IsRemoteUser() ? kNoRemoteKeys : ToValidUtf8(usable.message()));
   OfferMentioned(daemon, environment, options.cache, access, request);
   return absl::OkStatus();
 }

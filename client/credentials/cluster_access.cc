@@ -1,9 +1,12 @@
 #include "client/credentials/cluster_access.h"
 
+#include <algorithm>
 #include <set>
 
 #include <absl/strings/str_cat.h>
+#include <absl/strings/str_join.h>
 
+#include "client/common/remote_user.h"
 #include "client/credentials/access_cache.h"
 #include "client/credentials/kube_credentials.h"
 #include "client/credentials/mentions.h"
@@ -48,13 +51,58 @@ absl::Status CheckListed(const Daemon& daemon, const KubeContext& context) {
                                                   Quote(context.name), ": ", answer.reason()));
 }
 
+// If sandyd does not answer, starting the run will say why.
+std::vector<std::string> AskContextsOfGrant(const Daemon& daemon) {
+  return ContextsOfGrant(daemon.GetAccess().value_or(v1::GrantedAccess()));
+}
+
+// As with profiles, a name that both the user and the grant have means the user's own.
+bool IsOwnContext(const Environment& environment, const std::string& name) {
+  const absl::StatusOr<std::vector<std::string>> own = KubeContextNames(environment);
+  return own.ok() ? std::ranges::count(*own, name) > 0 : !absl::IsNotFound(own.status());
+}
+
+// `why` says that the user has no such context of their own.
+absl::Status NoSuchContext(const absl::Status& why, const std::string& name,
+                           const std::vector<std::string>& of_grant) {
+  const std::string offered =
+      of_grant.empty() ? "" : "; your grant offers " + absl::StrJoin(of_grant, ", ");
+  if (!IsRemoteUser()) return absl::NotFoundError(absl::StrCat(why.message(), offered));
+  if (name.empty()) {
+    return absl::NotFoundError(
+        "your grant holds no Kubernetes credentials, and a remote user has no others; ask an "
+        "operator to add some. sandy_access lists what you can use");
+  }
+  return absl::NotFoundError(
+      absl::StrCat("unknown Kubernetes context ", Quote(name), offered,
+                   ". Use a context that sandy_access lists, or ask an operator to add one"));
+}
+
+// Adds a context that is not in the user's kubeconfig, for the reason `why`.
+absl::Status AddContextOfGrant(const Daemon& daemon, const std::string& name,
+                               v1::KubernetesCluster::Choice choice, const absl::Status& why,
+                               v1::StartRunRequest& request) {
+  const std::vector<std::string> of_grant = AskContextsOfGrant(daemon);
+  if (std::ranges::count(of_grant, name) == 0) return NoSuchContext(why, name, of_grant);
+  v1::KubernetesCluster& cluster = *request.add_kubernetes();
+  cluster.set_context(name);
+  cluster.set_choice(choice);
+  cluster.set_from_grant(true);
+  return absl::OkStatus();
+}
+
 // An empty `name` is the current context. Unless the context is NAMED, its helper does not run
 // until a request needs it.
 absl::Status AddContext(const Daemon& daemon, const std::string& name,
                         v1::KubernetesCluster::Choice choice, const RunOptions& options,
                         const Environment& environment, Access& access,
                         v1::StartRunRequest& request) {
-  ASSIGN_OR_RETURN(const KubeContext context, LoadKubeContext(environment, name));
+  const absl::StatusOr<KubeContext> loaded = LoadKubeContext(environment, name);
+  if (!loaded.ok() && !name.empty() && !IsOwnContext(environment, name)) {
+    return AddContextOfGrant(daemon, name, choice, loaded.status(), request);
+  }
+  RETURN_IF_ERROR(loaded.status());
+  const KubeContext& context = *loaded;
   ASSIGN_OR_RETURN(v1::KubernetesCluster cluster, DescribeCluster(context));
   CredentialSource source = ContextSource(context, environment, options.cache);
   const bool is_named = choice == v1::KubernetesCluster::NAMED;
@@ -71,6 +119,29 @@ absl::Status AddContext(const Daemon& daemon, const std::string& name,
   return absl::OkStatus();
 }
 
+// Whether the user's kubeconfig has chosen a current context, or may have but cannot be read.
+bool HasCurrentContext(const Environment& environment) {
+  const absl::StatusOr<KubeContexts> all = LoadKubeContexts(environment);
+  return all.ok() ? !all->current.empty() : !absl::IsNotFound(all.status());
+}
+
+void OfferCurrentContext(const Daemon& daemon, const RunOptions& options,
+                         const Environment& environment, Access& access,
+                         v1::StartRunRequest& request) {
+  const absl::Status added =
+      AddContext(daemon, "", v1::KubernetesCluster::CURRENT, options, environment, access, request);
+  if (added.ok()) return;
+  request.set_kubernetes_absence(
+      ToValidUtf8(Message(IsRemoteUser() ? NoSuchContext(added, "", {}) : added)));
+  // A run that brings no cluster gets the grant's first. This user meant another, so bring that.
+  if (HasCurrentContext(environment) && !AskContextsOfGrant(daemon).empty()) {
+    v1::KubernetesCluster& unusable = *request.add_kubernetes();
+    unusable.set_context("current");
+    unusable.set_choice(v1::KubernetesCluster::CURRENT);
+    unusable.set_problem(request.kubernetes_absence());
+  }
+}
+
 void OfferMentionedContexts(const Daemon& daemon, const RunOptions& options,
                             const Environment& environment, Access& access,
                             v1::StartRunRequest& request) {
@@ -78,9 +149,13 @@ void OfferMentionedContexts(const Daemon& daemon, const RunOptions& options,
   if (!mentions.Concern("context")) return;
   std::vector<std::string> names =
       KubeContextNames(environment).value_or(std::vector<std::string>());
+  for (std::string& name : AskContextsOfGrant(daemon)) {
+    if (std::ranges::count(names, name) == 0) names.push_back(std::move(name));
+  }
   for (const v1::KubernetesCluster& current : request.kubernetes())
     std::erase(names, current.context());
-  for (const std::string& name : mentions.Among(names, kMaxContexts - request.kubernetes_size())) {
+  // One place is for the current context.
+  for (const std::string& name : mentions.Among(names, kMaxContexts - 1)) {
     constexpr auto kMentioned = v1::KubernetesCluster::MENTIONED;
     const absl::Status added =
         AddContext(daemon, name, kMentioned, options, environment, access, request);
@@ -98,9 +173,7 @@ absl::Status AddClusters(const Daemon& daemon, const RunOptions& options,
                          const Environment& environment, Access& access,
                          v1::StartRunRequest& request) {
   if (options.kube_contexts.empty()) {
-    const absl::Status added = AddContext(daemon, "", v1::KubernetesCluster::CURRENT, options,
-                                          environment, access, request);
-    request.set_kubernetes_absence(ToValidUtf8(added.message()));
+    OfferCurrentContext(daemon, options, environment, access, request);
     OfferMentionedContexts(daemon, options, environment, access, request);
     return absl::OkStatus();
   }
@@ -116,6 +189,24 @@ absl::Status AddClusters(const Daemon& daemon, const RunOptions& options,
                                access, request));
   }
   return absl::OkStatus();
+}
+
+std::vector<std::string> ContextsOfGrant(const v1::GrantedAccess& granted) {
+  std::vector<std::string> names;
+  for (const v1::GrantedAccess::Cluster& cluster : granted.clusters()) {
+    if (!cluster.context().empty()) names.push_back(cluster.context());
+  }
+  return names;
+}
+
+absl::StatusOr<std::string> DefaultContext(const v1::GrantedAccess& granted,
+                                           const Environment& environment) {
+  const absl::StatusOr<KubeContext> own = LoadKubeContext(environment, "");
+  if (own.ok()) return own->name;
+  if (HasCurrentContext(environment)) return own.status();
+  const std::vector<std::string> of_grant = ContextsOfGrant(granted);
+  if (of_grant.empty()) return NoSuchContext(own.status(), "", of_grant);
+  return of_grant.front();
 }
 
 bool ListsCluster(const v1::GrantedAccess& granted, const std::string& server) {

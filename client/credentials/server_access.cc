@@ -5,7 +5,6 @@
 
 #include "client/credentials/aws_access.h"
 #include "client/credentials/cluster_access.h"
-#include "client/credentials/kubeconfig.h"
 #include "client/oauth/access.h"
 #include "lib/base/text.h"
 
@@ -39,8 +38,8 @@ absl::Status ReadServerClusters(const Daemon& daemon, RunOptions options,
     options.kube_contexts.push_back(cluster.context());
   }
   if (options.kube_contexts.empty()) {
-    ASSIGN_OR_RETURN(const KubeContext current, LoadKubeContext(environment, ""));
-    options.kube_contexts.push_back(current.name);
+    ASSIGN_OR_RETURN(const v1::GrantedAccess granted, daemon.GetAccess());
+    ASSIGN_OR_RETURN(options.kube_contexts.emplace_back(), DefaultContext(granted, environment));
   }
   Access access;
   v1::StartRunRequest request;

@@ -2,6 +2,7 @@
 
 #include <absl/strings/match.h>
 
+#include "client/common/remote_user.h"
 #include "client/config/mcp_config.h"
 #include "client/credentials/server_access.h"
 #include "policy/mcp.h"
@@ -54,9 +55,11 @@ absl::StatusOr<Inspection> Inspect(const client::Daemon& daemon, const config::C
 absl::Status OfferServers(const std::string& flag, client::RunOptions& options) {
   const std::optional<std::string> path = config::Find(flag);
   if (!path) {
-    options.mcp_absence =
-        "no config was found; name one with -c or SANDY_CONFIG, or put sandy.json in the working "
-        "directory";
+    options.mcp_absence = client::IsRemoteUser() ? "your grant has no config of MCP servers; ask "
+                                                   "an operator to name one in its mcp.config"
+                                                 : "no config was found; name one with -c or "
+                                                   "SANDY_CONFIG, or put sandy.json in the working "
+                                                   "directory";
     return absl::OkStatus();
   }
   const absl::StatusOr<config::Config> loaded = config::Load(*path);

@@ -2,6 +2,7 @@
 
 #include <absl/strings/str_cat.h>
 
+#include "client/common/remote_user.h"
 #include "client/oauth/challenge.h"
 #include "client/oauth/provider_client.h"
 #include "client/oauth/store.h"
@@ -111,6 +112,12 @@ bool UsesLogin(const v1::McpServer& server) { return !server.remote().login().em
 void AddToken(const std::string& config_path, const client::Environment& environment,
               const std::stop_token& stop, v1::McpServer& server) {
   v1::McpRemote& remote = *server.mutable_remote();
+  if (client::IsRemoteUser()) {
+    remote.set_absence(
+        "it needs an OAuth login, which a remote user cannot make; ask an operator to give it a "
+        "token with a config_variable or an inject_header");
+    return;
+  }
   const absl::StatusOr<Login> login =
       TokenSource(remote.login(), remote, environment, stop).Current();
   if (!login.ok()) {

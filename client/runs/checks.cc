@@ -60,7 +60,9 @@ std::vector<std::string> AwsTargets(const v1::GrantedAccess& granted, const RunO
 // The current context, if the grant lists its server.
 absl::StatusOr<std::string> GrantedCurrentContext(const v1::GrantedAccess& granted,
                                                   const Environment& environment) {
-  ASSIGN_OR_RETURN(const KubeContext context, LoadKubeContext(environment, ""));
+  const absl::StatusOr<KubeContext> own = LoadKubeContext(environment, "");
+  if (!own.ok()) return DefaultContext(granted, environment);
+  const KubeContext& context = *own;
   if (ListsCluster(granted, context.cluster.server)) return context.name;
   return absl::PermissionDeniedError(
       absl::StrCat("the grant does not list the server of the current context, ",

@@ -78,14 +78,22 @@ std::string Scope(const Authorization& auth) {
   return absl::StrCat(auth.date, "/", auth.region, "/", auth.signing_name, "/", kTerminator);
 }
 
-std::string Signature(const Request& request, const Authorization& auth, bool raw_path,
-                      const Keys& keys) {
+std::string SignatureTimestamp(absl::Time time) {
+  return absl::FormatTime("%Y%m%dT%H%M%SZ", time, absl::UTCTimeZone());
+}
+
+std::string SignatureAt(absl::string_view timestamp, const Request& request,
+                        const Authorization& auth, bool raw_path, const Keys& keys) {
   std::string key = Hmac("AWS4" + keys.secret_access_key, auth.date);
   key = Hmac(Hmac(Hmac(key, auth.region), auth.signing_name), kTerminator);
-  return absl::BytesToHexString(Hmac(
-      key,
-      absl::StrCat(kAlgorithm, "\n", request.headers.Get("x-amz-date"), "\n", Scope(auth), "\n",
-                   Sha256Hex(CanonicalRequest(request, auth.signed_headers, raw_path)))));
+  return absl::BytesToHexString(
+      Hmac(key, absl::StrCat(kAlgorithm, "\n", timestamp, "\n", Scope(auth), "\n",
+                             Sha256Hex(CanonicalRequest(request, auth.signed_headers, raw_path)))));
+}
+
+std::string Signature(const Request& request, const Authorization& auth, bool raw_path,
+                      const Keys& keys) {
+  return SignatureAt(request.headers.Get("x-amz-date"), request, auth, raw_path, keys);
 }
 
 bool IsPresigned(const Query& query) {
@@ -154,7 +162,7 @@ absl::Status VerifySignature(const Request& request, const Authorization& claim,
 
 void Resign(Request& request, const Authorization& original, bool raw_path, const Keys& keys,
             absl::Time now) {
-  const std::string timestamp = absl::FormatTime("%Y%m%dT%H%M%SZ", now, absl::UTCTimeZone());
+  const std::string timestamp = SignatureTimestamp(now);
   request.headers.Remove("authorization");
   request.headers.Remove("x-amz-security-token");
   request.headers.Set("x-amz-date", timestamp);
@@ -174,6 +182,23 @@ void Resign(Request& request, const Authorization& original, bool raw_path, cons
                       absl::StrCat(kAlgorithm, " Credential=", keys.access_key_id, "/", Scope(auth),
                                    ", SignedHeaders=", absl::StrJoin(auth.signed_headers, ";"),
                                    ", Signature=", Signature(request, auth, raw_path, keys)));
+}
+
+void Presign(Request& request, Authorization scope, const Keys& keys, absl::Time now,
+             absl::Duration lifetime) {
+  const std::string timestamp = SignatureTimestamp(now);
+  scope.date = timestamp.substr(0, timestamp.find('T'));
+  for (const Header& header : request.headers) scope.signed_headers.push_back(header.name);
+  std::ranges::sort(scope.signed_headers);
+  Query& query = request.query;
+  query.push_back({"X-Amz-Algorithm", std::string(kAlgorithm)});
+  query.push_back({"X-Amz-Credential", absl::StrCat(keys.access_key_id, "/", Scope(scope))});
+  query.push_back({"X-Amz-Date", timestamp});
+  query.push_back({"X-Amz-Expires", absl::StrCat(absl::ToInt64Seconds(lifetime))});
+  query.push_back({"X-Amz-SignedHeaders", absl::StrJoin(scope.signed_headers, ";")});
+  if (!keys.session_token.empty()) query.push_back({"X-Amz-Security-Token", keys.session_token});
+  query.push_back(
+      {"X-Amz-Signature", SignatureAt(timestamp, request, scope, /*raw_path=*/false, keys)});
 }
 
 }  // namespace sandy::gateway

@@ -1,4 +1,4 @@
-// AWS Signature Version 4, in its Authorization header form.
+// AWS Signature Version 4.
 #pragma once
 
 #include <string>
@@ -41,5 +41,10 @@ absl::Status VerifySignature(const Request& request, const Authorization& claim,
 // Replaces the signature, date and token, keeping the scope and signed headers of `original`.
 void Resign(Request& request, const Authorization& original, bool raw_path, const Keys& keys,
             absl::Time now);
+
+// Signs all the headers of one of the gateway's own requests, and adds the signature to its query.
+// `scope` has only the region and the signing name. Not for S3.
+void Presign(Request& request, Authorization scope, const Keys& keys, absl::Time now,
+             absl::Duration lifetime);
 
 }  // namespace sandy::gateway

@@ -10,6 +10,10 @@ namespace sandy::remote {
 inline constexpr const char* kShimFlag = "--for-remote-user";
 inline constexpr const char* kHome = "home";  // Both are relative to the jail's root.
 inline constexpr const char* kSocket = "sandyd.sock";
+// The grant's config of MCP servers with its manifest, and a file for each of its variables.
+inline constexpr const char* kConfigFolder = "config";
+inline constexpr const char* kVariablesFolder = "variables";
+inline constexpr const char* kReportsFolder = "reports";  // In the home, for reports of gathers.
 // Holds the address of the pages, if the policy has them and a `url`.
 inline constexpr const char* kPagesVariable = "SANDY_PAGES_URL";
 inline constexpr int kControlFd = 3;

@@ -30,7 +30,6 @@ constexpr int kMaxSessionsListed = 500;
 constexpr int kMaxReportsListed = 1000;
 constexpr int kMaxFilesListed = 2000;
 constexpr const char* kSessionsFolder = ".sandy";
-constexpr const char* kGatherReportsFolder = "reports";
 
 int64_t ModifiedMs(const struct stat& info) {
   return absl::ToUnixMillis(absl::TimeFromTimespec(info.st_mtim));
@@ -42,7 +41,7 @@ bool MayHoldReports(absl::string_view name) { return name != "scripts" && name !
 bool IsReportPath(const std::string& path) {
   const std::vector<absl::string_view> parts = absl::StrSplit(path, '/');
   const bool is_placed =
-      (parts.size() > 1 && parts[0] == kGatherReportsFolder) ||
+      (parts.size() > 1 && parts[0] == remote::kReportsFolder) ||
       (parts.size() > 2 && parts[0] == kSessionsFolder && MayHoldReports(parts[2]));
   return is_placed && CheckCopyPath(path).ok() && report::FormatOfFile(path).ok();
 }
@@ -123,7 +122,7 @@ absl::StatusOr<Work> FindWork(const client::Daemon& daemon, const std::string& s
          one != all.sessions().rend() && work.sessions_size() < kMaxSessionsListed; ++one) {
       AddSession(*one, work);
     }
-    AddReportsIn(kGatherReportsFolder, "", work);
+    AddReportsIn(remote::kReportsFolder, "", work);
   } else {
     ASSIGN_OR_RETURN(const client::Session resumed, client::ResumeSession(daemon, session));
     AddFilesOf(resumed, AddSession(resumed.record, work));

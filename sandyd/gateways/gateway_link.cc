@@ -24,7 +24,7 @@ namespace {
 
 constexpr ResourceLimits kGatewayLimits = {
     .memory_bytes = 512 * kMiB, .cpu_percent = 200, .pids = 32};
-constexpr size_t kMaxMessageFromGateway = 32 * kKiB;  // Besides the text for an approver.
+constexpr size_t kMaxMessageFromGateway = 32 * kKiB;  // Besides what BulkBytesOf counts.
 constexpr size_t kMaxTextsBytes = 64 * kMiB;          // Applies both before and after masking.
 constexpr absl::Duration kGatewayTimeout = absl::Seconds(20);
 constexpr absl::Duration kWaitStep = absl::Milliseconds(100);
@@ -76,6 +76,12 @@ const std::string& RunIdOf(const gateway::FromGateway& message) {
   if (message.has_preview()) return message.preview().run_id();
   if (message.has_credentials_wanted()) return message.credentials_wanted().run_id();
   return message.run_closed().run_id();
+}
+
+// The size of the parts that may be long: the text for an approver, and a cluster's certificates.
+size_t BulkBytesOf(const gateway::FromGateway& message) {
+  return message.intent().form().size() + message.preview().diff().size() +
+         (message.has_credentials_fetched() ? message.credentials_fetched().ByteSizeLong() : 0);
 }
 
 gateway::WebhookCalled UnansweredWebhook() {
@@ -245,6 +251,31 @@ void GatewayLink::CallWebhook(gateway::CallWebhook call, WebhookDone done) {
   Send(message).IgnoreError();  // A failure ends the link, and Listen then calls `done`.
 }
 
+absl::StatusOr<gateway::CredentialsFetched> GatewayLink::FetchCredentials(
+    const gateway::FetchCredentials& request, const std::function<bool()>& abandoned) {
+  {
+    const absl::MutexLock lock(&mutex_);
+    awaits_credentials_ = true;
+  }
+  gateway::ToGateway message;
+  *message.mutable_fetch_credentials() = request;
+  RETURN_IF_ERROR(Send(message));
+
+  const auto is_over = [this]() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
+    return lost_ || credentials_.has_value();
+  };
+  for (const absl::Time deadline = After(kGatewayTimeout); absl::Now() < deadline;) {
+    if (abandoned()) return absl::CancelledError("the wait was given up");
+    const absl::MutexLock lock(&mutex_);
+    if (!changed_.WaitFor(&mutex_, kWaitStep, is_over)) continue;
+    if (credentials_) return *credentials_;
+    return absl::InternalError("the gateway that was to fetch them stopped");
+  }
+  return absl::DeadlineExceededError(
+      absl::StrCat("no answer came in ", absl::FormatDuration(kGatewayTimeout),
+                   "; check that this host can reach STS, or the instance's metadata service"));
+}
+
 absl::Status GatewayLink::Send(const gateway::ToGateway& message, const std::vector<int>& fds) {
   const absl::MutexLock lock(&send_mutex_);
   const absl::Status sent = channel_.Send(message, After(kGatewayTimeout), fds);
@@ -289,9 +320,8 @@ void GatewayLink::AwaitTurn() {
 }
 
 absl::Status GatewayLink::Handle(const gateway::FromGateway& message) {
-  const size_t for_approver = message.intent().form().size() + message.preview().diff().size();
-  if (for_approver > kMaxApprovalBytes ||
-      message.ByteSizeLong() - for_approver > kMaxMessageFromGateway) {
+  const size_t bulk = BulkBytesOf(message);
+  if (bulk > kMaxApprovalBytes || message.ByteSizeLong() - bulk > kMaxMessageFromGateway) {
     return absl::InternalError("it sent a message that is too long");
   }
   if (message.has_texts_masked()) {
@@ -307,6 +337,14 @@ absl::Status GatewayLink::Handle(const gateway::FromGateway& message) {
     const auto call = webhooks_.extract(message.webhook_called().id());
     if (call.empty()) return absl::InternalError("it spoke of a webhook that it was not given");
     call.mapped()(message.webhook_called());
+    return absl::OkStatus();
+  }
+  if (message.has_credentials_fetched()) {
+    if (!std::exchange(awaits_credentials_, false)) {
+      return absl::InternalError("it sent credentials that it was not asked for");
+    }
+    credentials_ = message.credentials_fetched();
+    changed_.SignalAll();
     return absl::OkStatus();
   }
   const auto run = runs_.find(RunIdOf(message));

@@ -84,6 +84,10 @@ class GatewayLink {
   using WebhookDone = std::function<void(const gateway::WebhookCalled&)>;
   void CallWebhook(gateway::CallWebhook call, WebhookDone done);
 
+  // Only for a gateway that was started for this one request. CANCELLED once `abandoned` is true.
+  absl::StatusOr<gateway::CredentialsFetched> FetchCredentials(
+      const gateway::FetchCredentials& request, const std::function<bool()>& abandoned);
+
  private:
   // Gives how many secrets were masked.
   absl::StatusOr<uint64_t> AskToMask(gateway::MaskTexts request, int file,
@@ -109,6 +113,8 @@ class GatewayLink {
   std::map<uint64_t, std::optional<gateway::TextsMasked>> masks_ ABSL_GUARDED_BY(mutex_);
   uint64_t last_webhook_id_ ABSL_GUARDED_BY(mutex_) = 0;
   std::map<uint64_t, WebhookDone> webhooks_ ABSL_GUARDED_BY(mutex_);
+  bool awaits_credentials_ ABSL_GUARDED_BY(mutex_) = false;
+  std::optional<gateway::CredentialsFetched> credentials_ ABSL_GUARDED_BY(mutex_);
   int waiting_ ABSL_GUARDED_BY(mutex_) = 0;  // Threads in CloseRun or Mask.
   bool lost_ ABSL_GUARDED_BY(mutex_) = false;
   std::jthread listener_;

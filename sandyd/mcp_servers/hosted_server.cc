@@ -132,15 +132,18 @@ HostedServer::HostedServer(ServerPlan plan, const TrafficDeps& deps, audit::Subj
       masker_(std::move(masker)),
       sandbox_(std::move(sandbox)) {}
 
-absl::Status HostedServer::Connect(OperatorAws& operator_aws, const KeepWaiting& keep_waiting) {
+absl::Status HostedServer::Connect(OperatorSecrets& operator_secrets,
+                                   const KeepWaiting& keep_waiting) {
   gateway::OpenRun open = RunWithHostsOnly(subject_.run, plan_.grant);
   if (plan_.access) {
-    ASSIGN_OR_RETURN(open, GatewayRun(subject_.run, plan_.grant, *plan_.access));
-    ASSIGN_OR_RETURN(const std::vector<gateway::AwsIdentity> identities,
-                     IdentitiesOf(*plan_.access, operator_aws, *gateway_, keep_waiting));
-    open.mutable_identities()->Assign(identities.begin(), identities.end());
+    ASSIGN_OR_RETURN(const RunAccess access,
+                     Complete(*plan_.access, operator_secrets, keep_waiting));
+    ASSIGN_OR_RETURN(open, GatewayRun(subject_.run, plan_.grant, access));
+    for (const RunAccess::Account& account : access.accounts) {
+      *open.add_identities() = account.identity;
+    }
     const absl::MutexLock lock(&renew_mutex_);
-    credentials_.Take(subject_.run, identities, *plan_.access, absl::InfinitePast());
+    credentials_.Take(subject_.run, access, absl::InfinitePast());
   }
   RETURN_IF_ERROR(sandbox_->Claim({}, /*output=*/nullptr));
   absl::Cleanup close_run = [this] { gateway_->CloseRun(subject_.run); };
@@ -151,10 +154,10 @@ absl::Status HostedServer::Connect(OperatorAws& operator_aws, const KeepWaiting&
   return absl::OkStatus();
 }
 
-absl::Status HostedServer::Start(OperatorAws& operator_aws, absl::Duration timeout,
+absl::Status HostedServer::Start(OperatorSecrets& operator_secrets, absl::Duration timeout,
                                  const KeepWaiting& keep_waiting) {
   // Mount the folders, then connect the network, and only then start the server's code.
-  if (absl::Status connected = Connect(operator_aws, keep_waiting); !connected.ok()) {
+  if (absl::Status connected = Connect(operator_secrets, keep_waiting); !connected.ok()) {
     RecordStop("it did not start: " + Message(connected));
     return connected;
   }
@@ -164,11 +167,19 @@ absl::Status HostedServer::Start(OperatorAws& operator_aws, absl::Duration timeo
 }
 
 absl::Status HostedServer::Renew(const RunAccess& access, absl::Time read_at,
-                                 OperatorAws& operator_aws, const KeepWaiting& keep_waiting) {
-  ASSIGN_OR_RETURN(const std::vector<gateway::AwsIdentity> identities,
-                   IdentitiesOf(access, operator_aws, *gateway_, keep_waiting));
+                                 OperatorSecrets& operator_secrets,
+                                 const KeepWaiting& keep_waiting) {
+  ASSIGN_OR_RETURN(const RunAccess whole, Complete(access, operator_secrets, keep_waiting));
   const absl::MutexLock lock(&renew_mutex_);
-  return gateway_->Renew(credentials_.Take(subject_.run, identities, access, read_at));
+  return gateway_->Renew(credentials_.Take(subject_.run, whole, read_at));
+}
+
+absl::StatusOr<RunAccess> HostedServer::Complete(const RunAccess& access,
+                                                 OperatorSecrets& operator_secrets,
+                                                 const KeepWaiting& keep_waiting) const {
+  return WithOperatorCredentials(
+      access, operator_secrets,
+      {subject_, access.granted_aws, *gateway_, [&keep_waiting] { return !keep_waiting(); }});
 }
 
 absl::StatusOr<std::shared_ptr<const ToolList>> HostedServer::Tools(

@@ -47,12 +47,12 @@ class HostedServer {
 
   // Claims the sandbox, starts the server and does the MCP handshake. Call once, before any other
   // method.
-  absl::Status Start(OperatorAws& operator_aws, absl::Duration timeout,
+  absl::Status Start(OperatorSecrets& operator_secrets, absl::Duration timeout,
                      const KeepWaiting& keep_waiting);
 
   // Gives the gateway whichever credentials of `access` are newer than its own. `access` must be of
   // a plan with this server's fingerprint.
-  absl::Status Renew(const RunAccess& access, absl::Time read_at, OperatorAws& operator_aws,
+  absl::Status Renew(const RunAccess& access, absl::Time read_at, OperatorSecrets& operator_secrets,
                      const KeepWaiting& keep_waiting);
 
   // Returns the server's tools. Fetches them again if the cached list is older than `fresh_since`,
@@ -87,7 +87,10 @@ class HostedServer {
 
  private:
   // On a failure, `listener_` has not started.
-  absl::Status Connect(OperatorAws& operator_aws, const KeepWaiting& keep_waiting);
+  absl::Status Connect(OperatorSecrets& operator_secrets, const KeepWaiting& keep_waiting);
+  // Adds the credentials that the operator holds.
+  absl::StatusOr<RunAccess> Complete(const RunAccess& access, OperatorSecrets& operator_secrets,
+                                     const KeepWaiting& keep_waiting) const;
   void RecordStop(const std::string& cause);
   absl::StatusOr<bridge::FromBridge> Ask(bridge::ToBridge request, absl::Duration timeout,
                                          const KeepWaiting& keep_waiting);

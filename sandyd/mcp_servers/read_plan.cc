@@ -77,6 +77,8 @@ absl::Status PlanReads(const v1::McpServer& server, const v1::Grant& grant, Serv
   }
   if (!plan.missing.ok()) return absl::OkStatus();
   ASSIGN_OR_RETURN(plan.access, RunAccess::Parse(AsRunRequest(server), plan.grant));
+  // A token for EKS is signed with AWS credentials, even for a server that may not read AWS.
+  plan.access->granted_aws = grant.aws();
   if (server.has_aws()) plan.missing = RequireAccount(plan.access->accounts.front());
   return absl::OkStatus();
 }

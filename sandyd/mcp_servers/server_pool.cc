@@ -154,7 +154,7 @@ absl::StatusOr<std::shared_ptr<HostedServer>> McpServerPool::Start(const ServerO
   RETURN_IF_ERROR(audit_.Append("server_start", subject, fields).status());
   auto server = std::make_shared<HostedServer>(plan, deps, subject, std::move(gateway),
                                                std::move(masker), std::move(sandbox));
-  const absl::Status started = server->Start(aws_.operator_aws, timeout, watcher.keep_waiting);
+  const absl::Status started = server->Start(aws_.operator_secrets, timeout, watcher.keep_waiting);
   if (started.ok()) return server;
   server->Stop("it did not start");
   return WithErrorTextOf(started, Annotate(started, "startup failure"));

@@ -153,8 +153,8 @@ absl::StatusOr<ToolAccess::Listing> ToolAccess::List(Entry& entry, const Watcher
   const absl::Duration timeout = std::max(LimitsOf(entry).timeout, kDefaultTimeout);
   const auto server = mcp_deps_.server_pool.Acquire(server_owner_, *entry.plan, timeout, watcher);
   if (server.ok() && entry.plan->access) {
-    RETURN_IF_ERROR((*server)->Renew(*entry.plan->access, opened_at_, mcp_deps_.aws.operator_aws,
-                                     watcher.keep_waiting));
+    RETURN_IF_ERROR((*server)->Renew(*entry.plan->access, opened_at_,
+                                     mcp_deps_.aws.operator_secrets, watcher.keep_waiting));
   }
   const absl::Time fresh_since = std::max(opened_at_, absl::Now() - kMaxListAge);
   const auto tools =

@@ -15,6 +15,7 @@
 #include "lib/base/file.h"
 #include "lib/base/log.h"
 #include "lib/base/remote_layout.h"
+#include "lib/base/text.h"
 #include "lib/base/time.h"
 #include "sandy/internal/shim.pb.h"
 #include "sandyd/jails/libraries.h"
@@ -62,11 +63,24 @@ absl::StatusOr<JailPlan> PlanShim(const ShimJail::Deps& deps, const policy::Gran
   return plan;
 }
 
+// The variables are files and not part of the environment, where a name such as LD_PRELOAD or
+// AWS_PROFILE would mean something else.
+void AddConfig(const ShimConfig& config, const v1::Grant& grant, JailPlan& plan) {
+  if (config.path.empty()) return;
+  plan.spec().add_env("SANDY_CONFIG=" + config.path);
+  for (const auto& [path, text] : config.files) plan.AddFile(path, text);
+  for (const std::string& problem : config.problems) {
+    LogAs(Severity::kWarning, absl::StrCat("grant ", Quote(grant.name()),
+                                           ": cannot read all of mcp.config: ", problem));
+  }
+}
+
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<ShimJail>> ShimJail::Start(const Deps& deps,
                                                           const policy::GrantSnapshot& user,
-                                                          const v1::OidcSettings& oidc) {
+                                                          const v1::OidcSettings& oidc,
+                                                          const ShimConfig& config) {
   const uid_t uid = user.caller.uid();
   ASSIGN_OR_RETURN(const std::string home, deps.homes.Make(uid));
   // Once the jail has mounted the socket, it has no name on the host.
@@ -76,6 +90,7 @@ absl::StatusOr<std::unique_ptr<ShimJail>> ShimJail::Start(const Deps& deps,
   ASSIGN_OR_RETURN(UniqueFd listener, ListenIn(root.get(), name, uid));
   ASSIGN_OR_RETURN(JailPlan plan, PlanShim(deps, user, home, deps.homes.RootOf(uid) + "/" + name));
   if (oidc.has_pages()) plan.spec().add_env(absl::StrCat(remote::kPagesVariable, "=", oidc.url()));
+  AddConfig(config, user.grant, plan);
 
   // Nothing reads this pipe until the shim has ended, so a write to it must never block.
   ASSIGN_OR_RETURN(FdPair log, MakePipe());

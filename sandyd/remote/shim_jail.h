@@ -9,12 +9,13 @@
 #include "sandyd/installation.h"
 #include "sandyd/jails/jail.h"
 #include "sandyd/remote/homes.h"
+#include "sandyd/remote/shim_config.h"
 
 namespace sandy {
 
-// A remote user's sandy-mcp, in a jail with no network and no file of the host's but its own code
-// and the user's home. It calls sandyd as any client does, but through a socket that only this jail
-// has, so whoever connects there is that user. Thread-safe.
+// A remote user's sandy-mcp, in a jail with no network and no file of the host's but its own code,
+// the user's home and a copy of the grant's server config. It calls sandyd as any client does, but
+// through a socket that only this jail has, so whoever connects there is that user. Thread-safe.
 class ShimJail {
  public:
   struct Deps {
@@ -24,7 +25,8 @@ class ShimJail {
   };
   static absl::StatusOr<std::unique_ptr<ShimJail>> Start(const Deps& deps,
                                                          const policy::GrantSnapshot& user,
-                                                         const v1::OidcSettings& oidc);
+                                                         const v1::OidcSettings& oidc,
+                                                         const ShimConfig& config);
 
   ShimJail(std::unique_ptr<Jail> jail, UniqueFd listener, Channel control, UniqueFd log);
   ShimJail(const ShimJail&) = delete;

@@ -19,13 +19,9 @@ constexpr size_t kMaxShimsPerUser = 8;
 // When there are too many shims, one that has had no call for this long makes room.
 constexpr absl::Duration kIdleWhenCrowded = absl::Seconds(10);
 
-// What a shim takes from its user's grant when it starts.
-std::string StartSettingsOf(const v1::Grant& grant) {
-  v1::Grant settings;
-  settings.mutable_limits()->set_home_mb(grant.limits().home_mb());
-  settings.mutable_mcp()->set_config(grant.mcp().config());
-  *settings.mutable_mcp()->mutable_config_variable() = grant.mcp().config_variable();
-  return settings.SerializeAsString();
+// What a shim takes from its user's grant when it starts. If that changes, another shim is started.
+std::string StartSettingsOf(const v1::Grant& grant, const ShimConfig& config) {
+  return absl::StrCat(grant.limits().home_mb(), " ", config.Digest());
 }
 
 // A call that began while its user was signed in may go on for this long afterwards.
@@ -44,8 +40,10 @@ absl::StatusOr<std::unique_ptr<RemoteShims>> RemoteShims::Create(const ShimJail:
 
 absl::StatusOr<std::shared_ptr<ShimJail>> RemoteShims::Acquire(const policy::GrantSnapshot& user,
                                                                absl::Time signed_in_until) {
-  ASSIGN_OR_RETURN(const std::shared_ptr<Entry> entry, Reserve(user, signed_in_until));
-  absl::call_once(entry->start_once, [&] { entry->started = Start(*entry); });
+  const ShimConfig config = ShimConfig::Read(user.grant.mcp());
+  ASSIGN_OR_RETURN(const std::shared_ptr<Entry> entry,
+                   Reserve(user, StartSettingsOf(user.grant, config), signed_in_until));
+  absl::call_once(entry->start_once, [&] { entry->started = Start(*entry, config); });
   const absl::MutexLock lock(&mutex_);
   if (!entry->started.ok()) {
     entry->is_retired = true;
@@ -60,7 +58,8 @@ absl::StatusOr<std::shared_ptr<ShimJail>> RemoteShims::Acquire(const policy::Gra
 }
 
 absl::StatusOr<std::shared_ptr<RemoteShims::Entry>> RemoteShims::Reserve(
-    const policy::GrantSnapshot& user, absl::Time signed_in_until) {
+    const policy::GrantSnapshot& user, const std::string& start_settings,
+    absl::Time signed_in_until) {
   const uint32_t most = policy_.Get()->proto().oidc().active_users();
   const absl::MutexLock lock(&mutex_);
   std::shared_ptr<Entry> found;
@@ -71,8 +70,8 @@ absl::StatusOr<std::shared_ptr<RemoteShims::Entry>> RemoteShims::Reserve(
     ++own_shims;
     own_calls += entry->calls;
     if (entry->is_retired || entry->user.caller != user.caller) continue;
-    entry->is_retired = (entry->jail && entry->jail->HasEnded()) ||
-                        StartSettingsOf(entry->user.grant) != StartSettingsOf(user.grant);
+    entry->is_retired =
+        (entry->jail && entry->jail->HasEnded()) || entry->start_settings != start_settings;
     if (!entry->is_retired) found = entry;
   }
   if (own_calls >= remote::kMaxCallsPerShim) {
@@ -87,16 +86,16 @@ absl::StatusOr<std::shared_ptr<RemoteShims::Entry>> RemoteShims::Reserve(
     return absl::ResourceExhaustedError(
         "this host has as many active users as the policy's oidc.active_users; try again soon");
   }
-  if (!found) found = entries_.emplace_back(std::make_shared<Entry>(user));
+  if (!found) found = entries_.emplace_back(std::make_shared<Entry>(user, start_settings));
   ++found->calls;
   found->signed_in_until = std::max(found->signed_in_until, signed_in_until);
   return found;
 }
 
-absl::Status RemoteShims::Start(Entry& entry) {
+absl::Status RemoteShims::Start(Entry& entry, const ShimConfig& config) {
   RETURN_IF_ERROR(RecordSignIn(entry.user));
   ASSIGN_OR_RETURN(std::unique_ptr<ShimJail> jail,
-                   ShimJail::Start(deps_, entry.user, policy_.Get()->proto().oidc()));
+                   ShimJail::Start(deps_, entry.user, policy_.Get()->proto().oidc(), config));
   epoll_event event = {.events = EPOLLIN, .data = {.fd = jail->listener()}};
   const absl::MutexLock lock(&mutex_);
   entry.jail = std::move(jail);

@@ -49,6 +49,7 @@ class RemoteShims {
  private:
   struct Entry {
     const policy::GrantSnapshot user;
+    const std::string start_settings;
     absl::once_flag start_once;
     absl::Status started;  // Written once, under `start_once`.
     // The rest is guarded by mutex_.
@@ -60,8 +61,9 @@ class RemoteShims {
   };
 
   absl::StatusOr<std::shared_ptr<Entry>> Reserve(const policy::GrantSnapshot& user,
+                                                 const std::string& start_settings,
                                                  absl::Time signed_in_until);
-  absl::Status Start(Entry& entry);
+  absl::Status Start(Entry& entry, const ShimConfig& config);
   absl::Status RecordSignIn(const policy::GrantSnapshot& user);
 
   const ShimJail::Deps deps_;

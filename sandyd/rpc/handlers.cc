@@ -8,6 +8,7 @@
 #include "lib/base/text.h"
 #include "lib/base/time.h"
 #include "lib/base/version.h"
+#include "policy/grant_credentials.h"
 #include "policy/granted_access.h"
 #include "policy/languages.h"
 #include "sandyd/maintenance/enforce.h"
@@ -49,10 +50,7 @@ v1::Grant GrantAsShownTo(const policy::Caller& caller, v1::Grant grant) {
     grant.add_users(caller.Label());
   }
   if (grant.has_approvers()) grant.mutable_approvers()->clear_webhook();
-  for (int i = 0; i < grant.aws().credentials_size(); ++i) {
-    grant.mutable_aws()->mutable_credentials(i)->clear_file();
-    grant.mutable_aws()->mutable_credentials(i)->clear_command();
-  }
+  policy::HideCredentialSources(grant);
   for (v1::EgressGrant& rule : *grant.mutable_egress()) {
     if (rule.has_inject_header()) rule.mutable_inject_header()->clear_file();
   }
@@ -80,6 +78,9 @@ v1::DaemonStatus GetStatus(const Daemon& daemon, const AdmittedCall& call, bool 
     status.set_grant(call.grant->name());
     for (const v1::OperatorCredentials& held : call.grant->aws().credentials()) {
       status.add_operator_profiles(held.name());
+    }
+    for (const v1::KubernetesGrant& rule : call.grant->kubernetes()) {
+      if (rule.has_credentials()) status.add_operator_contexts(rule.credentials().name());
     }
   }
   status.set_low_on_disk(!daemon.disk->HasRoomForWork());

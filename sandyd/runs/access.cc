@@ -204,7 +204,7 @@ gateway::AwsIdentity RunAccess::Account::Unusable(const absl::Status& why) const
 absl::StatusOr<RunAccess> RunAccess::Parse(const v1::StartRunRequest& request,
                                            const v1::Grant& grant) {
   if (!request.region().empty()) RETURN_IF_ERROR(Region::Parse(request.region()).status());
-  RunAccess access = {.region = Region::Default()};
+  RunAccess access = {.region = Region::Default(), .granted_aws = grant.aws()};
   if (!request.profiles().empty()) {
     ASSIGN_OR_RETURN(access.accounts, NamedAccounts(request, grant));
   } else {
@@ -227,7 +227,7 @@ std::set<std::string> RunAccess::ClientSources() const {
       sources.insert(AwsSource(identity.profile()));
   }
   for (const ClusterAccess::Context& context : clusters.contexts) {
-    sources.insert(KubernetesSource(context.target.context()));
+    if (!context.is_held_by_operator) sources.insert(KubernetesSource(context.target.context()));
   }
   return sources;
 }

@@ -44,6 +44,7 @@ struct RunAccess {
   std::vector<Account> accounts;
   Region region;
   ClusterAccess clusters;
+  v1::AwsGrant granted_aws;  // For fetching the credentials that the operator holds.
 };
 
 // Validates the credentials, or the failure, that a client sent for one of `sources`.

@@ -12,6 +12,7 @@
 #include "lib/base/placeholder.h"
 #include "lib/base/text.h"
 #include "policy/endpoint.h"
+#include "policy/grant_credentials.h"
 #include "policy/kubernetes.h"
 #include "sandyd/gateways/upstream.h"
 #include "sandyd/runs/credentials.h"
@@ -75,26 +76,25 @@ absl::StatusOr<gateway::Upstream> UpstreamOf(const policy::Endpoint& server,
   return upstream;
 }
 
-absl::StatusOr<Context> ParseContext(const v1::KubernetesCluster& cluster, const v1::Grant& grant) {
-  if (!cluster.problem().empty())
-    return absl::InvalidArgumentError(ClientReason(cluster.problem()));
-  ASSIGN_OR_RETURN(const v1::KubernetesGrant* rule, policy::FindCluster(grant, cluster.server()));
+// `rule` must be the one for the cluster's server.
+absl::StatusOr<gateway::Kubernetes> GatewayTargetOf(const v1::KubernetesCluster& cluster,
+                                                    const v1::KubernetesGrant& rule) {
   ASSIGN_OR_RETURN(const policy::Endpoint server,
                    policy::Endpoint::ParseWithPath(cluster.server()));
   const std::string tls_name = absl::AsciiStrToLower(cluster.tls_server_name());
   RETURN_IF_ERROR(CheckShape(cluster, tls_name));
   if (!tls_name.empty() && tls_name != server.host &&
-      std::count(rule->tls_server_names().begin(), rule->tls_server_names().end(), tls_name) == 0) {
+      std::count(rule.tls_server_names().begin(), rule.tls_server_names().end(), tls_name) == 0) {
     return absl::PermissionDeniedError(
         absl::StrCat("its tls-server-name is not its server's host; ", kAddToBlock,
                      "kubernetes { tls_server_names: \"", tls_name, "\" }"));
   }
-  RETURN_IF_ERROR(CheckProxy(cluster.proxy_url(), *rule));
+  RETURN_IF_ERROR(CheckProxy(cluster.proxy_url(), rule));
 
   gateway::Kubernetes target;
   target.set_context(cluster.context());
   target.set_placeholder_token(placeholder::NewToken());
-  ASSIGN_OR_RETURN(*target.mutable_server(), UpstreamOf(server, *rule));
+  ASSIGN_OR_RETURN(*target.mutable_server(), UpstreamOf(server, rule));
   target.set_path_prefix(server.path);
   target.set_ca_pem(cluster.ca_pem());
   target.set_tls_server_name(tls_name);
@@ -102,8 +102,48 @@ absl::StatusOr<Context> ParseContext(const v1::KubernetesCluster& cluster, const
   if (cluster.has_credentials() || !cluster.on_demand()) {
     ASSIGN_OR_RETURN(*target.mutable_credentials(), ToGateway(cluster.credentials()));
   }
-  return Context{std::move(target), *rule, cluster.server(), cluster.namespace_(),
-                 cluster.choice() == v1::KubernetesCluster::NAMED};
+  return target;
+}
+
+// Nothing in it comes from the user, who could otherwise have the operator's credentials sent
+// through a proxy, or under a CA or a TLS name, of their own choice.
+Context OperatorsContext(const v1::KubernetesGrant& rule, bool is_named) {
+  Context context = {.rule = rule,
+                     .server = rule.server(),
+                     .default_namespace = rule.credentials().namespace_(),
+                     .is_named = is_named,
+                     .is_held_by_operator = true};
+  context.target.set_context(rule.credentials().name());
+  context.target.set_placeholder_token(placeholder::NewToken());
+  return context;
+}
+
+absl::StatusOr<Context> ParseContext(const v1::KubernetesCluster& cluster, const v1::Grant& grant) {
+  const bool is_named = cluster.choice() == v1::KubernetesCluster::NAMED;
+  if (cluster.from_grant()) {
+    const v1::KubernetesGrant* const rule =
+        policy::FindClusterCredentials(grant, cluster.context());
+    if (rule != nullptr) return OperatorsContext(*rule, is_named);
+    return absl::NotFoundError(
+        "your grant has no credentials of that name; sandy_access and `sandyctl access` list them");
+  }
+  if (!cluster.problem().empty())
+    return absl::InvalidArgumentError(ClientReason(cluster.problem()));
+  ASSIGN_OR_RETURN(const v1::KubernetesGrant* rule, policy::FindCluster(grant, cluster.server()));
+  ASSIGN_OR_RETURN(gateway::Kubernetes target, GatewayTargetOf(cluster, *rule));
+  return Context{std::move(target), *rule, cluster.server(), cluster.namespace_(), is_named};
+}
+
+// Makes the grant's first credentials the current context of a run that brings none. `names` are
+// those in the request, where one may mean a context of the user's own.
+void DefaultToOperatorsContext(const v1::Grant& grant, const std::set<std::string>& names,
+                               ClusterAccess& access) {
+  const auto rule = std::ranges::find_if(grant.kubernetes(), &v1::KubernetesGrant::has_credentials);
+  if (rule == grant.kubernetes().end()) return;
+  const std::string& name = rule->credentials().name();
+  if (!names.contains(name)) access.contexts.push_back(OperatorsContext(*rule, /*is_named=*/false));
+  const Context* const context = access.Find(name);
+  if (context != nullptr && context->is_held_by_operator) access.current = name;
 }
 
 gateway::UnusableContext UnusableContextOf(const std::string& name, absl::string_view reason) {
@@ -144,6 +184,11 @@ absl::StatusOr<ClusterAccess> ClusterAccess::Parse(const v1::StartRunRequest& re
     if (is_new && CheckContextName(name).ok())
       access.unusable.push_back(UnusableContextOf(name, why.message()));
   }
+  // A run whose own current context cannot be used must not go to another cluster instead.
+  if (std::ranges::count(request.kubernetes(), v1::KubernetesCluster::MENTIONED,
+                         &v1::KubernetesCluster::choice) == request.kubernetes_size()) {
+    DefaultToOperatorsContext(grant, names, access);
+  }
   if (!access.current.empty()) return access;
   // With no current context, a client would try localhost:8080, and never be told why that fails.
   access.current = "sandy";
@@ -152,6 +197,26 @@ absl::StatusOr<ClusterAccess> ClusterAccess::Parse(const v1::StartRunRequest& re
     absence = "this run has no Kubernetes cluster; pass kubeContext (--kube-context)";
   access.unusable.insert(access.unusable.begin(), UnusableContextOf(access.current, absence));
   return access;
+}
+
+absl::StatusOr<gateway::Kubernetes> Context::TargetWith(v1::KubernetesCluster read) const {
+  v1::Grant only_this_rule;
+  *only_this_rule.add_kubernetes() = rule;
+  if (!policy::FindCluster(only_this_rule, read.server()).ok()) {
+    return absl::FailedPreconditionError(absl::StrCat(
+        "it is for the server ", Quote(read.server()), ", but its block in the grant is for ",
+        Quote(rule.server()), "; correct `server`, or name another `context`"));
+  }
+  read.set_context(target.context());
+  ASSIGN_OR_RETURN(gateway::Kubernetes whole, GatewayTargetOf(read, rule));
+  whole.set_placeholder_token(target.placeholder_token());
+  return whole;
+}
+
+gateway::UnusableContext Context::Unusable(const absl::Status& why) const {
+  gateway::UnusableContext unusable = UnusableContextOf(target.context(), why.message());
+  unusable.set_placeholder_token(target.placeholder_token());
+  return unusable;
 }
 
 const Context* ClusterAccess::Find(const std::string& name) const {

@@ -145,13 +145,9 @@ class Executor {
     GatewayLink& gateway = *pooled_.gateway;
     ASSIGN_OR_RETURN(gateway::OpenRun open,
                      GatewayRun(run_.id(), validated_.grant, validated_.access));
-    OperatorRenewer renewer(run_, deps_.operator_aws, gateway);
-    for (const RunAccess::Account& account : validated_.access.accounts) {
-      absl::StatusOr<gateway::AwsIdentity> identity =
-          account.held_by_operator ? renewer.Supply(account) : account.identity;
-      if (!identity.ok() && account.is_mentioned) identity = account.Unusable(identity.status());
-      ASSIGN_OR_RETURN(*open.add_identities(), std::move(identity));
-    }
+    OperatorRenewer renewer(run_, validated_.access, *deps_.tracker, deps_.operator_secrets,
+                            gateway);
+    RETURN_IF_ERROR(renewer.AddTo(open));
 
     // Mount the folders, then connect the network, and only then send the code.
     RETURN_IF_ERROR(Claim(sandbox));

@@ -13,7 +13,7 @@
 #include "sandyd/runs/output_sizes.h"
 #include "sandyd/runs/run.h"
 #include "sandyd/runs/validated_run.h"
-#include "sandyd/secrets/operator_aws.h"
+#include "sandyd/secrets/operator_secrets.h"
 #include "sandyd/store/masked_objects.h"
 
 namespace sandy {
@@ -23,7 +23,7 @@ struct RunDeps {
   PoolKey pool_key;
   std::shared_ptr<const policy::AwsAccessTable> aws_table;
   WarmPool& pool;
-  OperatorAws& operator_aws;
+  OperatorSecrets& operator_secrets;
   AwsUsage& aws_usage;
   MaskedObjects& masked_objects;
   audit::Log& audit;

@@ -22,7 +22,12 @@ absl::StatusOr<gateway::OpenRun> GatewayRun(const std::string& run_id, const v1:
     ASSIGN_OR_RETURN(const policy::Endpoint endpoint, policy::Endpoint::Parse(url));
     *run.mutable_endpoint_override() = ToDirectUpstream(endpoint);
   }
-  for (const auto& context : access.clusters.contexts) *run.add_clusters() = context.target;
+  for (const auto& context : access.clusters.contexts) {
+    // The caller adds a context of the operator's once its files have been read.
+    if (context.target.has_server() || !context.is_held_by_operator) {
+      *run.add_clusters() = context.target;
+    }
+  }
   for (const auto& context : access.clusters.unusable) *run.add_unusable_contexts() = context;
   *run.mutable_masking() = MaskingNamesOf(grant);
   AddHosts(grant, run);

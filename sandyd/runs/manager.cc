@@ -79,6 +79,10 @@ std::vector<policy::GrantUse> NeedsOf(const ValidatedRun& validated) {
     if (!account.held_by_operator) continue;
     needs.push_back(policy::UseOfCredentials(account.held_by_operator->name()));
   }
+  for (const ClusterAccess::Context& context : validated.access.clusters.contexts) {
+    if (!context.is_held_by_operator) continue;
+    needs.push_back(policy::UseOfClusterCredentials(context.target.context()));
+  }
   return needs;
 }
 
@@ -229,7 +233,7 @@ absl::StatusOr<std::shared_ptr<Run>> RunManager::Launch(const policy::Caller& ca
           RunToCompletion(*owned, to_run, deps);
         },
         run, std::move(validated),
-        RunDeps{std::move(pool_key), std::move(aws_table), pool_, mcp_deps_.aws.operator_aws,
+        RunDeps{std::move(pool_key), std::move(aws_table), pool_, mcp_deps_.aws.operator_secrets,
                 mcp_deps_.aws.usage, store_.masked_objects(), audit_, copies_, output_sizes_,
                 store_.receipts(), evidence,
                 std::make_unique<RunApprovals>(mcp_deps_.approvals, caller, run->subject()),

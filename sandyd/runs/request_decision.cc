@@ -12,8 +12,13 @@ bool IsWrite(const gateway::KubernetesCall& call) {
   return call.verb() != "get" && call.verb() != "list" && call.verb() != "watch";
 }
 
-// A load balancer may route by the TLS name, so that is part of which cluster it is.
+// A load balancer may route by the TLS name, so that is part of which cluster it is. The
+// grant's own credentials bring their own TLS name.
 std::string ClusterTargetOf(const ClusterAccess::Context& context) {
+  if (context.is_held_by_operator) {
+    return absl::StrCat("cluster ", context.server, " with the grant's credentials ",
+                        context.target.context());
+  }
   const std::string& tls_name = context.target.tls_server_name();
   return absl::StrCat("cluster ", context.server, tls_name.empty() ? "" : " as ", tls_name);
 }

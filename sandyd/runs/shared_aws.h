@@ -1,13 +1,16 @@
 #pragma once
 
 #include "sandyd/runs/aws_usage.h"
-#include "sandyd/secrets/operator_aws.h"
+#include "sandyd/secrets/operator_secrets.h"
 
 namespace sandy {
 
 // What all runs and MCP servers share when they use AWS.
 struct SharedAws {
-  OperatorAws operator_aws;
+  SharedAws(const policy::LivePolicy& policy, GatewayPool& gateways)
+      : operator_secrets(policy, gateways) {}
+
+  OperatorSecrets operator_secrets;
   AwsUsage usage;
 };
 

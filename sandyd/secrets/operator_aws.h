@@ -1,47 +1,38 @@
 #pragma once
 
-#include <functional>
-#include <map>
-#include <string>
-
-#include <absl/synchronization/mutex.h>
-#include <absl/time/time.h>
-
-#include "lib/base/status.h"
-#include "lib/sync/steady_cond_var.h"
+#include "policy/live.h"
 #include "sandy/v1/policy.pb.h"
 #include "sandy/v1/sandy.pb.h"
-#include "sandyd/secrets/command_notes.h"
+#include "sandyd/secrets/credential_fetcher.h"
 
 namespace sandy {
 
-// Fetches the operator's AWS credentials that grants name, from a file or a command. Thread-safe.
+// Fetches the operator's AWS credentials that grants name. Thread-safe.
 class OperatorAws {
  public:
-  struct Fetched {
-    v1::AwsCredentials credentials;
-    absl::Time stale_at = absl::InfinitePast();  // When to fetch again.
-  };
+  using Fetched = Expiring<v1::AwsCredentials>;
 
-  // A command's answer is shared by all runs until it is stale. CANCELLED once `abandoned` is true.
-  // `mask` is for its stderr, which goes to the log.
-  absl::StatusOr<Fetched> Fetch(const v1::OperatorCredentials& source,
-                                const std::function<bool()>& abandoned, const MaskText& mask);
+  OperatorAws(const policy::LivePolicy& policy, CredentialFetcher& fetcher)
+      : policy_(policy), fetcher_(fetcher) {}
+
+  // A command's answer is shared by all users until it is stale, but the keys of an assumed role
+  // are only for `user`. CANCELLED once the user has abandoned the wait. The cause of any other
+  // error goes to the log, and not to the user.
+  absl::StatusOr<Fetched> Fetch(const v1::OperatorCredentials& source, const CredentialUser& user);
 
  private:
-  struct Entry {
-    absl::Mutex mutex;
-    SteadyCondVar command_ended;
-    bool is_running ABSL_GUARDED_BY(mutex) = false;
-    Fetched last ABSL_GUARDED_BY(mutex);
-  };
-
+  absl::StatusOr<Fetched> FetchFromSource(const v1::OperatorCredentials& source,
+                                          const CredentialUser& user);
   absl::StatusOr<Fetched> FetchByCommand(const v1::OperatorCredentials& source,
-                                         const std::function<bool()>& abandoned,
-                                         const MaskText& mask);
+                                         const CredentialUser& user);
+  // `stored` is what the source's file or command gave, if it has one.
+  absl::StatusOr<Fetched> FetchFromAws(const v1::OperatorCredentials& source,
+                                       const v1::AwsCredentials& stored,
+                                       const CredentialUser& user);
 
-  absl::Mutex mutex_;
-  std::map<std::string, Entry> entries_ ABSL_GUARDED_BY(mutex_);
+  const policy::LivePolicy& policy_;
+  CredentialFetcher& fetcher_;
+  ExpiringCache<v1::AwsCredentials> command_answers_;
 };
 
 }  // namespace sandy

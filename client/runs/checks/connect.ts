@@ -92,7 +92,7 @@ function remedy(kind: string, error: unknown): string {
   const denied = status === 401 || status === 403;
   if (kind === "kubernetes") {
     return denied
-      ? "Log in again, so that `kubectl get --raw /api` works outside Sandy."
+      ? "If the credentials are your own, log in again, so that `kubectl get --raw /api` works outside Sandy. If they are the grant's, ask an operator."
       : "Check the context's server and CA, and that this host can reach the cluster.";
   }
   const block = `the grant's ${kind} block`;

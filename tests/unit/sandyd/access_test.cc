@@ -83,6 +83,42 @@ TEST(RunAccess, OnlyAServerThatTheGrantSpellsOutMayHaveAnyAddress) {
   EXPECT_FALSE(any_address("https://*.test"));
 }
 
+constexpr const char* kHeldCluster =
+    "kubernetes { server: 'https://k.test' tls_server_names: 'other.test' proxy: 'http://p.test:1' "
+    "credentials { name: 'prod' service_account: '/pod' } }";
+
+TEST(RunAccess, NothingOfTheUsersGoesWithTheGrantsClusterCredentials) {
+  const std::string own =
+      "context: 'prod' server: 'https://k.test' ca_pem: 'MINE' tls_server_name: 'other.test' "
+      "proxy_url: 'http://p.test:1' on_demand: true credentials { token: 'MINE' }";
+  const RunAccess held = Parse("kubernetes { from_grant: true " + own + " }", kHeldCluster).value();
+  gateway::Kubernetes target = held.clusters.contexts.at(0).target;
+  target.clear_context();
+  target.clear_placeholder_token();
+  EXPECT_EQ(target.SerializeAsString(), "");
+  EXPECT_TRUE(held.ClientSources().empty());
+
+  const RunAccess mine = Parse("kubernetes { " + own + " }", kHeldCluster).value();
+  EXPECT_FALSE(mine.clusters.contexts.at(0).is_held_by_operator);
+  EXPECT_EQ(mine.clusters.contexts.at(0).target.ca_pem(), "MINE");
+  EXPECT_EQ(mine.ClientSources().size(), 1U);
+}
+
+TEST(RunAccess, OnlyARunThatBringsNoClusterGetsTheGrantsFirst) {
+  const auto gets_it = [](const std::string& request) {
+    const ClusterAccess clusters = Parse(request, kHeldCluster).value().clusters;
+    const ClusterAccess::Context* const current = clusters.Find(clusters.current);
+    return current != nullptr && current->is_held_by_operator;
+  };
+  EXPECT_TRUE(gets_it(""));
+  EXPECT_TRUE(gets_it("kubernetes { context: 'prod' choice: MENTIONED from_grant: true }"));
+  EXPECT_FALSE(
+      gets_it("kubernetes { context: 'prod' choice: MENTIONED server: 'https://k.test' }"));
+  EXPECT_FALSE(gets_it("kubernetes { context: 'dev' choice: CURRENT server: 'https://dev.test' }"));
+  EXPECT_TRUE(absl::IsNotFound(
+      Parse("kubernetes { context: 'dev' from_grant: true }", kHeldCluster).status()));
+}
+
 TEST(ToIdentity, TheAccountInTheKeyOutranksTheStatedOne) {
   const auto account = [](const std::string& key) {
     const auto credentials = FromText<v1::AwsCredentials>(
