@@ -273,7 +273,7 @@ TEST(Destinations, EveryExampleInTheManualLoads) {
     EXPECT_EQ(Message(parser.Add("docs", manual.substr(at, manual.find("```", at) - at))), "");
   }
   const Policy policy = std::move(parser).Finish();
-  EXPECT_EQ(policy.proto().grant_size(), 11);
+  EXPECT_EQ(policy.proto().grant_size(), 13);
   EXPECT_THAT(policy.warnings(), testing::IsEmpty());
 }
 
