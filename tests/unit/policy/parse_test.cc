@@ -99,7 +99,7 @@ TEST(Policy, FillsInEveryLimit) {
             "memory_mb: 256 cpu_percent: 100 pids: 128 timeout_seconds: 900 concurrent_runs: 8 "
             "wait_seconds: 45 output_mb: 4096 requests: 100000 warm_mb: 800 waiting_runs: 64 "
             "connections: 512 calls_per_second: 500 requests_per_second: 2000 kept_mb: 1024 "
-            "audit_mb_per_hour: 512 evidence_mb: 2048 pending_approvals: 32");
+            "audit_mb_per_hour: 512 evidence_mb: 2048 pending_approvals: 32 home_mb: 4096");
   std::vector<const google::protobuf::FieldDescriptor*> set;
   v1::Limits::GetReflection()->ListFields(limits, &set);
   EXPECT_EQ(std::ssize(set), v1::Limits::descriptor()->field_count() - 3)

@@ -7,6 +7,7 @@
 #include "lib/base/file.h"
 #include "lib/base/limits.h"
 #include "sandyd/jails/uid_pool.h"
+#include "sandyd/store/store.h"
 #include "tests/support/scratch.h"
 #include "tests/unit/sandyd/policies.h"
 
