@@ -13,6 +13,7 @@
 #include "lib/base/limits.h"
 #include "lib/base/trusted_path.h"
 #include "sandyd/audit/chain.h"
+#include "sandyd/audit/index.h"
 
 namespace sandy::audit {
 namespace {
@@ -68,7 +69,9 @@ absl::StatusOr<std::set<uint64_t>> ListRotated(const std::string& folder) {
   return ends;
 }
 
-absl::StatusOr<bool> ReadForward(int file, uint64_t from, uint64_t to, const LineVisitor& visit) {
+absl::StatusOr<bool> ReadForward(int file, Span span, const LineVisitor& visit,
+                                 uint64_t* line_end) {
+  auto [from, to] = span;
   std::string buffer;  // Carries the start of a split line to the next block.
   for (size_t size = 0; from < to; from += size) {
     DropIfTooLong(buffer);
@@ -77,6 +80,7 @@ absl::StatusOr<bool> ReadForward(int file, uint64_t from, uint64_t to, const Lin
     RETURN_IF_ERROR(ReadAt(file, from, &buffer[buffer.size() - size], size));
     size_t start = 0;
     for (size_t end = 0; (end = buffer.find('\n', start)) != std::string::npos; start = end + 1) {
+      if (line_end != nullptr) *line_end = from + size - (buffer.size() - end - 1);
       if (!visit(absl::string_view(buffer).substr(start, end - start))) return false;
     }
     buffer.erase(0, start);
@@ -84,13 +88,14 @@ absl::StatusOr<bool> ReadForward(int file, uint64_t from, uint64_t to, const Lin
   return true;
 }
 
-absl::StatusOr<bool> ReadBackward(int file, uint64_t to, const LineVisitor& visit,
+absl::StatusOr<bool> ReadBackward(int file, Span span, const LineVisitor& visit,
                                   uint64_t* line_start) {
+  auto [from, to] = span;
   std::string buffer;     // Carries the end of a split line to the next block.
   bool is_whole = false;  // Whether a newline followed the line in `buffer`.
-  for (size_t size = 0; to > 0; to -= size) {
+  for (size_t size = 0; to > from; to -= size) {
     DropIfTooLong(buffer);
-    size = std::min(kBlockBytes, to);
+    size = std::min(kBlockBytes, to - from);
     buffer.insert(0, size, '\0');
     RETURN_IF_ERROR(ReadAt(file, to - size, buffer.data(), size));
     while (const void* newline = memrchr(buffer.data(), '\n', buffer.size())) {
@@ -101,7 +106,7 @@ absl::StatusOr<bool> ReadBackward(int file, uint64_t to, const LineVisitor& visi
       buffer.resize(at);
     }
   }
-  if (line_start != nullptr) *line_start = 0;
+  if (line_start != nullptr) *line_start = from;
   return !is_whole || visit(buffer);
 }
 
@@ -114,40 +119,77 @@ absl::StatusOr<Head> LastHeadOf(int file) {
     if (record.ok()) head = {record->seq, std::string(record->hash)};
     return !record.ok();
   };
-  RETURN_IF_ERROR(ReadBackward(file, info.st_size, take).status());
+  RETURN_IF_ERROR(ReadBackward(file, {0, static_cast<uint64_t>(info.st_size)}, take).status());
   return head;
 }
 
 Snapshot::Snapshot(std::string folder, std::vector<uint64_t> rotated, UniqueFd live,
-                   uint64_t live_bytes, Head head)
+                   uint64_t live_bytes, Head head, Index& index)
     : folder_(std::move(folder)),
       rotated_(std::move(rotated)),
       live_(std::move(live)),
       live_bytes_(live_bytes),
-      head_(std::move(head)) {}
+      head_(std::move(head)),
+      index_(&index) {}
 
-absl::Status Snapshot::Forward(Position from, absl::Time since, const LineVisitor& visit) const {
+absl::Status Snapshot::Forward(Position from, const Wanted& wanted,
+                               const LineVisitor& visit) const {
   for (const uint64_t last_seq : rotated_) {
     if (last_seq <= from.after_file) continue;
-    ASSIGN_OR_RETURN(const Rotated part, OpenRotated(RotatedPath(folder_, last_seq), since));
-    ASSIGN_OR_RETURN(const bool goes_on, ReadForward(part.file.get(), std::exchange(from.offset, 0),
-                                                     part.bytes, visit));
+    ASSIGN_OR_RETURN(const Rotated part, OpenRotated(RotatedPath(folder_, last_seq), wanted.since));
+    const Span span = {std::exchange(from.offset, 0), part.bytes};
+    ASSIGN_OR_RETURN(const bool goes_on, ReadOnward(part.file.get(), span, wanted, visit));
     if (!goes_on) return absl::OkStatus();
   }
-  return ReadForward(live_.get(), from.offset, live_bytes_, visit).status();
+  return ReadOnward(live_.get(), {from.offset, live_bytes_}, wanted, visit).status();
 }
 
-absl::Status Snapshot::Backward(absl::Time since, const LineVisitor& visit,
+absl::Status Snapshot::Backward(const Wanted& wanted, const LineVisitor& visit,
                                 Position& line_start) const {
   line_start = end();
-  ASSIGN_OR_RETURN(bool goes_on, ReadBackward(live_.get(), live_bytes_, visit, &line_start.offset));
+  ASSIGN_OR_RETURN(bool goes_on,
+                   ReadFromEnd(live_.get(), live_bytes_, wanted, visit, line_start.offset));
   for (size_t left = rotated_.size(); left > 0 && goes_on; --left) {
     line_start.after_file = left > 1 ? rotated_[left - 2] : 0;
     ASSIGN_OR_RETURN(const Rotated part,
-                     OpenRotated(RotatedPath(folder_, rotated_[left - 1]), since));
-    ASSIGN_OR_RETURN(goes_on, ReadBackward(part.file.get(), part.bytes, visit, &line_start.offset));
+                     OpenRotated(RotatedPath(folder_, rotated_[left - 1]), wanted.since));
+    ASSIGN_OR_RETURN(goes_on,
+                     ReadFromEnd(part.file.get(), part.bytes, wanted, visit, line_start.offset));
   }
   return absl::OkStatus();
+}
+
+absl::Status Snapshot::ForEachFile(
+    const std::function<absl::Status(int, uint64_t, bool)>& visit) const {
+  for (const uint64_t last_seq : rotated_) {
+    ASSIGN_OR_RETURN(const Rotated part,
+                     OpenRotated(RotatedPath(folder_, last_seq), absl::InfinitePast()));
+    RETURN_IF_ERROR(visit(part.file.get(), part.bytes, /*is_complete=*/true));
+  }
+  return visit(live_.get(), live_bytes_, /*is_complete=*/false);
+}
+
+std::vector<Span> Snapshot::SpansOf(int file, uint64_t bytes, const Wanted& wanted) const {
+  if (wanted.key.empty() || bytes == 0) return {{0, bytes}};
+  return index_->Find(file, bytes, wanted.key);
+}
+
+absl::StatusOr<bool> Snapshot::ReadOnward(int file, Span span, const Wanted& wanted,
+                                          const LineVisitor& visit) const {
+  for (const auto [from, to] : SpansOf(file, span.to, wanted)) {
+    ASSIGN_OR_RETURN(const bool goes_on, ReadForward(file, {std::max(from, span.from), to}, visit));
+    if (!goes_on) return false;
+  }
+  return true;
+}
+
+absl::StatusOr<bool> Snapshot::ReadFromEnd(int file, uint64_t bytes, const Wanted& wanted,
+                                           const LineVisitor& visit, uint64_t& line_start) const {
+  for (std::vector<Span> spans = SpansOf(file, bytes, wanted); !spans.empty(); spans.pop_back()) {
+    ASSIGN_OR_RETURN(const bool goes_on, ReadBackward(file, spans.back(), visit, &line_start));
+    if (!goes_on) return false;
+  }
+  return true;
 }
 
 }  // namespace sandy::audit

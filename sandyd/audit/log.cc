@@ -11,6 +11,7 @@
 #include "lib/base/limits.h"
 #include "lib/base/time.h"
 #include "sandyd/audit/envelope.h"
+#include "sandyd/audit/index.h"
 
 namespace sandy::audit {
 namespace {
@@ -88,6 +89,7 @@ absl::StatusOr<std::unique_ptr<Log>> Log::Open(const std::string& folder) {
 
 Log::Log(std::string folder, std::set<uint64_t> rotated, UniqueFd file, uint64_t size, Head head)
     : folder_(std::move(folder)),
+      index_(std::make_shared<Index>(folder_ + "/audit.index")),
       rotated_(std::move(rotated)),
       file_(std::make_shared<UniqueFd>(std::move(file))),
       size_(size),
@@ -243,7 +245,13 @@ absl::StatusOr<Snapshot> Log::Read() const {
     RETURN_IF_ERROR(live.ok() ? Sys(fstat(live->get(), &info), "fstat") : live.status());
   }
   const uint64_t size = torn_ ? std::min<uint64_t>(size_, info.st_size) : info.st_size;
-  return Snapshot(folder_, {rotated_.begin(), rotated_.end()}, *std::move(live), size, head_);
+  return Snapshot(folder_, {rotated_.begin(), rotated_.end()}, *std::move(live), size, head_,
+                  *index_);
+}
+
+absl::StatusOr<bool> Log::UpdateIndex() {
+  ASSIGN_OR_RETURN(const Snapshot log, Read());
+  return index_->Update(log, /*most_bytes=*/32 * kMiB);
 }
 
 Head Log::head() const {

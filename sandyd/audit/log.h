@@ -52,6 +52,10 @@ class Log {
 
   absl::StatusOr<Snapshot> Read() const;
 
+  // Indexes some more of the log, so that searches for a session or a run can skip the rest. Gives
+  // whether there is more to do. Call it from one thread.
+  absl::StatusOr<bool> UpdateIndex();
+
   Head head() const;
   // The last head known to be on disk. No crash can roll the log back past it.
   Head synced_head() const;
@@ -75,6 +79,7 @@ class Log {
   void Count(const std::string& line, absl::Time now) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
   const std::string folder_;
+  const std::shared_ptr<Index> index_;
   absl::Mutex sync_mutex_ ABSL_ACQUIRED_BEFORE(mutex_);
   mutable absl::Mutex mutex_;
   std::set<uint64_t> rotated_ ABSL_GUARDED_BY(mutex_);

@@ -29,6 +29,10 @@ std::string Bound(absl::Time time) {
   return FormatTimestamp(std::clamp(time, absl::UnixEpoch(), absl::FromUnixSeconds(253402300799)));
 }
 
+Wanted WantedBy(const Filter& filter) {
+  return {filter.since, Escape(filter.run.empty() ? filter.session : filter.run)};
+}
+
 LineVisitor Matching(Filter filter, const LineVisitor& visit) {
   for (std::string* text : {&filter.session, &filter.run, &filter.type, &filter.outcome}) {
     *text = Escape(*text);
@@ -55,7 +59,9 @@ LineVisitor Matching(Filter filter, const LineVisitor& visit) {
 
 absl::Status Scan(const Snapshot& log, Position from, const Filter& filter,
                   const LineVisitor& visit, const Abandoned& abandoned) {
-  const auto read = [&](const LineVisitor& each) { return log.Forward(from, filter.since, each); };
+  const auto read = [&](const LineVisitor& each) {
+    return log.Forward(from, WantedBy(filter), each);
+  };
   return UnlessAbandoned(read, Matching(filter, visit), abandoned);
 }
 
@@ -68,7 +74,7 @@ absl::StatusOr<Position> FindNewest(const Snapshot& log, const Filter& filter, u
     return --count > 0;
   };
   const auto read = [&](const LineVisitor& each) {
-    return log.Backward(filter.since, each, line_start);
+    return log.Backward(WantedBy(filter), each, line_start);
   };
   if (count > 0) RETURN_IF_ERROR(UnlessAbandoned(read, Matching(filter, note), abandoned));
   return oldest;
@@ -76,9 +82,7 @@ absl::StatusOr<Position> FindNewest(const Snapshot& log, const Filter& filter, u
 
 absl::Status ReadEveryLine(const Snapshot& log, const LineVisitor& visit,
                            const Abandoned& abandoned) {
-  const auto read = [&](const LineVisitor& each) {
-    return log.Forward({}, absl::InfinitePast(), each);
-  };
+  const auto read = [&](const LineVisitor& each) { return log.Forward({}, {}, each); };
   return UnlessAbandoned(read, visit, abandoned);
 }
 

@@ -11,6 +11,7 @@ namespace sandy {
 namespace {
 
 constexpr absl::Duration kTick = absl::Milliseconds(500);
+constexpr absl::Duration kIndexInterval = absl::Seconds(2);
 constexpr absl::Duration kTidyInterval = absl::Minutes(1);
 
 absl::Time DaysAgo(uint32_t days) { return absl::Now() - absl::Hours(24) * days; }
@@ -32,7 +33,8 @@ MaintenanceLoop::MaintenanceLoop(const Daemon& daemon)
       watcher_([this](const std::stop_token& stop) { Watch(stop); }),
       reloader_([this](const std::stop_token& stop) { Reload(stop); }),
       cleaner_([this](const std::stop_token& stop) { RunCleanup(stop); }),
-      remote_sweeper_([this](const std::stop_token& stop) { SweepRemote(stop); }) {}
+      remote_sweeper_([this](const std::stop_token& stop) { SweepRemote(stop); }),
+      indexer_([this](const std::stop_token& stop) { IndexAudit(stop); }) {}
 
 void MaintenanceLoop::Watch(const std::stop_token& stop) {
   while (SleepUntil(After(kTick), stop)) EnforcePolicy(daemon_);
@@ -76,6 +78,26 @@ void MaintenanceLoop::SweepRemote(const std::stop_token& stop) {
   while (SleepUntil(After(kTick), stop)) {
     daemon_.shims->Sweep([this](uid_t user) { return !daemon_.runs->queue().Views(user).empty(); });
     daemon_.homes->Measure();
+  }
+}
+
+void MaintenanceLoop::IndexAudit(const std::stop_token& stop) {
+  absl::Duration pause = absl::ZeroDuration();
+  std::optional<uint64_t> indexed_seq;
+  while (SleepUntil(After(pause), stop)) {
+    pause = kIndexInterval;
+    const uint64_t seq = daemon_.audit->head().seq;
+    if (seq == indexed_seq || !daemon_.disk->CheckRoom(DiskReserve::Use::kBulk, 0).ok()) continue;
+    const absl::StatusOr<bool> has_more = daemon_.audit->UpdateIndex();
+    if (!has_more.ok()) {
+      if (!absl::IsDataLoss(has_more.status()))
+        LogIfError(has_more.status(), "index the audit log");
+      pause = kTidyInterval;
+    } else if (*has_more) {
+      pause = absl::ZeroDuration();
+    } else {
+      indexed_seq = seq;
+    }
   }
 }
 
