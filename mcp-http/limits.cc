@@ -13,6 +13,10 @@ constexpr uint32_t kStrangerRequestsPerSecond = 20;
 constexpr uint32_t kUserRequestsPerSecond = 200;
 // More than a shim takes, so that a user at that limit can still cancel a call.
 constexpr size_t kMaxRequestsPerUser = remote::kMaxCallsPerShim + 16;
+// A call holds several copies of its body for as long as it lasts. Small ones are always taken.
+constexpr size_t kFreeBodyBytes = 64 * kKiB;
+constexpr size_t kMaxBodyBytesPerUser = 16 * kMiB;
+constexpr size_t kMaxBodyBytes = 128 * kMiB;
 constexpr size_t kMaxCallersTracked = 50'000;
 
 }  // namespace
@@ -25,7 +29,7 @@ absl::Status Limits::AdmitStranger(const std::string& address) {
       "your address; wait a few seconds");
 }
 
-absl::StatusOr<Limits::Admission> Limits::AdmitUser(const std::string& subject) {
+absl::StatusOr<Limits::Admission> Limits::AdmitUser(const std::string& subject, size_t body_bytes) {
   const std::lock_guard lock(mutex_);
   Usage* const usage = Count(users_, subject, kUserRequestsPerSecond);
   if (usage == nullptr || usage->in_progress == kMaxRequestsPerUser) {
@@ -33,10 +37,18 @@ absl::StatusOr<Limits::Admission> Limits::AdmitUser(const std::string& subject) 
         absl::StrCat("you may make ", kUserRequestsPerSecond, " requests a second, and have ",
                      kMaxRequestsPerUser, " in progress; wait a moment"));
   }
+  const size_t charged = body_bytes > kFreeBodyBytes ? body_bytes : 0;
+  if (usage->body_bytes + charged > kMaxBodyBytesPerUser || body_bytes_ + charged > kMaxBodyBytes) {
+    return absl::ResourceExhaustedError("too many large requests are in progress; wait a moment");
+  }
   ++usage->in_progress;
-  return Admission(usage, [this](Usage* ended) {
+  usage->body_bytes += charged;
+  body_bytes_ += charged;
+  return Admission(usage, [this, charged](Usage* ended) {
     const std::lock_guard release_lock(mutex_);
     --ended->in_progress;
+    ended->body_bytes -= charged;
+    body_bytes_ -= charged;
   });
 }
 

@@ -17,14 +17,16 @@ class Limits {
   // Counts a request that proved no identity.
   absl::Status AdmitStranger(const std::string& address);
 
-  // Counts a request of a signed-in user, as in progress for as long as the result is held.
+  // Counts a request of a signed-in user, whose body may have `body_bytes`, as in progress for as
+  // long as the result is held.
   using Admission = std::shared_ptr<void>;
-  absl::StatusOr<Admission> AdmitUser(const std::string& subject);
+  absl::StatusOr<Admission> AdmitUser(const std::string& subject, size_t body_bytes = 0);
 
  private:
   struct Usage {
     policy::RateLimiter pace;
     size_t in_progress = 0;
+    size_t body_bytes = 0;
   };
   using Usages = std::map<std::string, Usage>;
 
@@ -34,6 +36,7 @@ class Limits {
   std::mutex mutex_;
   Usages strangers_;
   Usages users_;
+  size_t body_bytes_ = 0;
 };
 
 }  // namespace sandy::front

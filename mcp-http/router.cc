@@ -5,14 +5,14 @@
 
 #include "client/oauth/url.h"
 #include "mcp-http/auth/bearer.h"
+#include "mcp-http/auth/claims.h"
+#include "mcp-http/http/client_address.h"
 #include "mcp-http/pages/keys.h"
 #include "mcp-http/pages/layout.h"
 #include "mcp-http/pages/paths.h"
 
 namespace sandy::front {
 namespace {
-
-constexpr size_t kMaxAddressBytes = 64;
 
 absl::Status CheckFit(const v1::FrontSettings& settings, const Exposure& exposure) {
   if (settings.url().empty() && (!exposure.is_loopback || exposure.is_behind_proxy)) {
@@ -88,7 +88,7 @@ absl::StatusOr<std::string> Router::OriginFor(const v1::FrontSettings& settings,
 std::string Router::AddressOf(const http::Request& request) const {
   const std::string list = request.Header("x-forwarded-for");
   if (!exposure_.is_behind_proxy || list.empty()) return request.peer;
-  return list.substr(list.rfind(',') + 1, kMaxAddressBytes);
+  return http::ClientOf(list.substr(list.rfind(',') + 1));
 }
 
 void Router::Route(const Visit& visit) {
@@ -109,8 +109,13 @@ void Router::Route(const Visit& visit) {
 void Router::ServeAgent(const Visit& visit) {
   http::Exchange& exchange = visit.exchange;
   const absl::StatusOr<v1::RemoteUser> user = BearerOf(visit, provider_);
+  // A client renews its token only after this answer, so no flood from its address may hold it
+  // back.
+  if (user.status().message() == kTokenExpired)
+    return exchange.Send(Challenge(visit, user.status()));
   if (!user.ok()) return AnswerStranger(exchange, McpEndpoint::Refusal(visit, user.status()));
-  const absl::StatusOr<Limits::Admission> admitted = limits_.AdmitUser(user->subject());
+  const absl::StatusOr<Limits::Admission> admitted =
+      limits_.AdmitUser(user->subject(), exchange.BodyBound(kMaxMcpBodyBytes));
   if (!admitted.ok()) return exchange.Send(McpEndpoint::Refusal(visit, admitted.status()));
   const std::optional<std::string> body = exchange.ReadBody(kMaxMcpBodyBytes);
   if (!body) return;

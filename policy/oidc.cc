@@ -79,6 +79,7 @@ absl::Status CheckOidc(const v1::OidcSettings& part, const v1::OidcSettings& ear
     RETURN_IF_ERROR(location.Check("url", CheckSignInUrl(whole.url(), false)));
   for (const auto& [field, is_given, claim] :
        {std::tuple("groups_claim", part.has_groups_claim(), part.groups_claim()),
+        std::tuple("subject_claim", !part.subject_claim().empty(), part.subject_claim()),
         std::tuple("name_claim", part.has_name_claim(), part.name_claim())}) {
     RETURN_IF_ERROR(
         location.Require(!is_given || IsClaimText(claim), field, "give a claim's name"));

@@ -134,7 +134,7 @@ absl::StatusOr<std::unique_ptr<Daemon>> Daemon::Open(const std::string& state_fo
   d.sessions =
       std::make_unique<SessionManager>(*d.store, *d.audit, *d.runs, *d.copies, *d.evidence);
   RETURN_IF_ERROR(OpenTrusted(state / "homes", /*create_mode=*/0700).status());
-  d.homes = std::make_unique<Homes>(state / "homes", *d.disk);
+  d.homes = std::make_unique<Homes>(state / "homes");
   ASSIGN_OR_RETURN(d.remote_users, RemoteUsers::Open(d.store->remote_users(), *d.homes, *d.audit));
   ASSIGN_OR_RETURN(d.shims,
                    RemoteShims::Create({d.installation, *d.jailer, *d.homes}, *d.policy, *d.audit));

@@ -41,13 +41,10 @@ absl::Status CheckValidity(const SignedToken& token, const v1::FrontSettings& se
   if (!IsMeantFor(token, audience)) return refuse("the token is for another audience");
   const std::optional<absl::Time> expiry = TimeClaim(token.claims, "exp");
   if (!expiry) return refuse("the token has no expiry");
-  if (*expiry <= now) return refuse("the token has expired");
+  if (*expiry <= now) return refuse(kTokenExpired);
   if (token.claims.contains("nbf") &&
       TimeClaim(token.claims, "nbf").value_or(absl::InfiniteFuture()) > now + kClockSkew) {
     return refuse("the token is not valid yet");
-  }
-  if (!policy::IsClaimText(client::StringMember(token.claims, "sub"))) {
-    return refuse("the token has no subject of one line and at most 255 bytes");
   }
   // Going on without them could give the user a later grant, which an earlier one should hide.
   if (mcp::Member(token.claims, "_claim_names").contains(settings.groups_claim())) {
@@ -56,6 +53,26 @@ absl::Status CheckValidity(const SignedToken& token, const v1::FrontSettings& se
         "those that are assigned to Sandy");
   }
   return absl::OkStatus();
+}
+
+// If an agent's token and an ID token named one person differently, that person could approve their
+// own agent's requests. Entra ID and Okta do so in `sub`, and have the lasting id in `oid` or
+// `uid`.
+absl::StatusOr<std::string> SubjectOf(const mcp::Json& claims, const v1::FrontSettings& settings,
+                                      bool is_for_pages) {
+  std::string claim = settings.subject_claim();
+  if (is_for_pages && !settings.pages_subject_claim().empty())
+    claim = settings.pages_subject_claim();
+  if (claim.empty() && !is_for_pages && !settings.pages_client_id().empty() &&
+      (claims.contains("oid") || claims.contains("uid"))) {
+    return absl::UnauthenticatedError(
+        "the token names its user in `oid` or `uid` as well as in `sub`; an operator must say "
+        "which "
+        "counts, with oidc.subject_claim in Sandy's policy");
+  }
+  std::string subject = client::StringMember(claims, claim.empty() ? "sub" : claim.c_str());
+  if (policy::IsClaimText(subject)) return subject;
+  return absl::UnauthenticatedError("the token has no subject of one line and at most 255 bytes");
 }
 
 }  // namespace
@@ -71,7 +88,8 @@ absl::StatusOr<v1::RemoteUser> UserOf(const SignedToken& token, const v1::FrontS
   const mcp::Json& claims = token.claims;
   v1::RemoteUser user;
   user.set_issuer(settings.issuer());
-  user.set_subject(client::StringMember(claims, "sub"));
+  ASSIGN_OR_RETURN(*user.mutable_subject(),
+                   SubjectOf(claims, settings, audience == settings.pages_client_id()));
   user.set_expires_at_ms(absl::ToUnixMillis(TimeClaim(claims, "exp").value_or(now)));
   const mcp::Json& verified = mcp::Member(claims, "email_verified");
   if (settings.name_claim() != "email" || (verified != false && verified != "false")) {

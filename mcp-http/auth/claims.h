@@ -10,6 +10,8 @@
 
 namespace sandy::front {
 
+inline constexpr const char* kTokenExpired = "the token has expired";
+
 // Whether the token's `aud` is, or includes, `audience`.
 bool IsMeantFor(const SignedToken& token, const std::string& audience);
 

@@ -68,9 +68,9 @@ absl::StatusOr<std::shared_ptr<const Provider::Published>> Provider::Get(
     const v1::FrontSettings& settings) {
   std::shared_ptr<const Published> known = Current(settings.issuer());
   if (known && absl::Now() - known->fetched_at < kKeysFreshTime) return known;
-  // While one thread fetches, the others go on with the keys that they have.
+  // While the provider is down, one thread tries it, and the others go on with the keys they have.
   std::unique_lock fetching(fetch_mutex_, std::try_to_lock);
-  if (!fetching && known) return known;
+  if (!fetching && known && is_down_) return known;
   if (!fetching) fetching.lock();
   Refresh(settings, known.get());
   known = Current(settings.issuer());
@@ -123,6 +123,7 @@ void Provider::Refresh(const v1::FrontSettings& settings, const Published* seen)
   fetches_paid_at_ = fetched.ok() ? std::max(fetches_paid_at_, absl::Now()) + kFetchGap
                                   : After(kFetchGap * kFetchBurst);
   LogIfError(fetched.status(), "cannot get the keys of the provider " + settings.issuer());
+  is_down_ = !fetched.ok();
   if (!fetched.ok()) return;
   const std::lock_guard lock(mutex_);
   published_ = std::make_shared<const Published>(*std::move(fetched));

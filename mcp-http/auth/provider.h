@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <memory>
 #include <mutex>
 #include <string>
@@ -44,6 +45,7 @@ class Provider {
 
   std::mutex fetch_mutex_;
   absl::Time fetches_paid_at_ = absl::InfinitePast();  // Guarded by fetch_mutex_.
+  std::atomic<bool> is_down_ = false;
   std::mutex mutex_;
   std::shared_ptr<const Published> published_;
 };

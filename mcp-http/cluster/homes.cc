@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include <absl/strings/ascii.h>
+
 #include "lib/base/crypto.h"
 #include "lib/base/log.h"
 #include "lib/base/time.h"
@@ -59,32 +61,52 @@ absl::Status HomeHosts::PassOn(const Visit& visit, const std::string& home, cons
 
 http::Response HomeHosts::AnswerPeer(const Visit& visit, const v1::RemoteUser& user) const {
   const auto& hosts = visit.settings.hosts();
-  absl::StatusOr<std::string> home = Settle(user, "");
-  if (home.ok() && home->empty() && visit.request().method == "POST" && !hosts.empty() &&
-      hosts[0] == peers_.self()) {
-    home = Assign(visit, user);
-  }
+  const bool decides =
+      visit.request().method == "POST" && !hosts.empty() && hosts[0] == peers_.self();
+  const absl::StatusOr<std::string> home = decides ? Find(visit, user) : Settle(user, "");
   if (!home.ok()) return http::Response::Text(HttpStatusOf(home.status()), Message(home.status()));
   return {200, {{"Content-Type", "text/plain"}}, *home};
 }
 
+// The user's token goes to the result. So that is a host which this host's policy lists, or which
+// the first host's does, as it may for a while during a change.
 absl::StatusOr<std::string> HomeHosts::Find(const Visit& visit, const v1::RemoteUser& user) const {
+  const auto& hosts = visit.settings.hosts();
+  const auto is_listed = [&](const std::string& host) {
+    return std::ranges::count(hosts, host) > 0;
+  };
   ASSIGN_OR_RETURN(std::string home, Settle(user, ""));
-  if (!home.empty()) return home;
-  const std::string& first = visit.settings.hosts(0);
-  if (first == peers_.self()) return Assign(visit, user);
-  home = HomeIn(peers_.Ask(visit, first, "POST", kHomePath), visit);
-  if (home.empty()) home = AskAround(visit).home;
-  if (!home.empty()) return Settle(user, home);
+  if (is_listed(home)) return home;
+  if (hosts[0] != peers_.self()) {
+    const absl::StatusOr<client::HttpReply> answer = peers_.Ask(visit, hosts[0], "POST", kHomePath);
+    if (answer.ok() && answer->status == 403) {
+      return absl::PermissionDeniedError(absl::StripAsciiWhitespace(answer->body));
+    }
+    const std::string decided = HomeIn(answer, visit);
+    if (!decided.empty() && (home.empty() || home == decided)) return Settle(user, decided);
+  }
+  if (home.empty()) {
+    ASSIGN_OR_RETURN(home, Search(visit, user));
+  }
+  if (is_listed(home)) return home;
   return absl::UnavailableError(
-      "Sandy's first host, which gives each new user a home, does not answer; try again soon");
+      "the host that keeps your work is not in the policy's oidc.hosts; an operator must add it, "
+      "or "
+      "list it in oidc.retired_hosts");
 }
 
-// It asks the others first, in case this host has lost its state or has only now become the first.
-absl::StatusOr<std::string> HomeHosts::Assign(const Visit& visit,
+// The first host asks the others too, in case it has lost its state or has only now become the
+// first.
+absl::StatusOr<std::string> HomeHosts::Search(const Visit& visit,
                                               const v1::RemoteUser& user) const {
   const Survey survey = AskAround(visit);
+  // That cut the survey short.
+  if (visit.exchange.left().stop_requested()) return absl::CancelledError("the client has left");
   if (!survey.home.empty()) return Settle(user, survey.home);
+  if (visit.settings.hosts(0) != peers_.self()) {
+    return absl::UnavailableError(
+        "Sandy's first host, which gives each new user a home, does not answer; try again soon");
+  }
   const auto rank = [&user](const std::string& host) { return Sha256Hex(host + user.subject()); };
   return Settle(user, *std::ranges::max_element(survey.answered, {}, rank));
 }
@@ -104,6 +126,9 @@ absl::StatusOr<std::string> HomeHosts::Settle(const v1::RemoteUser& user,
   *request.mutable_user() = user;
   request.set_proposed(proposed);
   ASSIGN_OR_RETURN(const v1::FindHomeReply reply, daemon_.FindHome(request));
+  if (proposed.empty() && reply.has_worked_here() && !peers_.self().empty()) {
+    return Settle(user, peers_.self());
+  }
   // The visit's settings can be older than the policy by which sandyd has refused the proposal.
   if (!proposed.empty() && reply.home().empty()) {
     return absl::UnavailableError("the host that kept your work has just been retired; try again");

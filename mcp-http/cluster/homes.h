@@ -35,7 +35,7 @@ class HomeHosts {
   };
 
   absl::StatusOr<std::string> Find(const Visit& visit, const v1::RemoteUser& user) const;
-  absl::StatusOr<std::string> Assign(const Visit& visit, const v1::RemoteUser& user) const;
+  absl::StatusOr<std::string> Search(const Visit& visit, const v1::RemoteUser& user) const;
   absl::Status PassOn(const Visit& visit, const std::string& home, const std::string& body,
                       bool logs_failure) const;
   Survey AskAround(const Visit& visit) const;

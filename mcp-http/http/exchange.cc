@@ -74,6 +74,11 @@ bool Exchange::ReadHead(absl::Duration patience) {
   return true;
 }
 
+size_t Exchange::BodyBound(size_t max_bytes) const {
+  if (parser_->is_done()) return 0;
+  return std::min<uint64_t>(parser_->content_length().value_or(max_bytes), max_bytes);
+}
+
 std::optional<std::string> Exchange::ReadBody(size_t max_bytes) {
   absl::Status read;
   if (parser_->content_length().value_or(0) > max_bytes) read = absl::OutOfRangeError("");
@@ -88,11 +93,16 @@ std::optional<std::string> Exchange::ReadBody(size_t max_bytes) {
 }
 
 absl::Status Exchange::ParseUntil(bool whole, absl::Time deadline) {
+  size_t parsed_bytes = 0;
   while (!(whole ? parser_->is_done() : parser_->is_header_done())) {
     boost::system::error_code error = beast::error::need_more;
     if (!unread_.empty()) {
-      unread_.erase(0, parser_->put(boost::asio::buffer(unread_), error));
+      const size_t count = parser_->put(boost::asio::buffer(unread_), error);
+      unread_.erase(0, count);
+      parsed_bytes += count;
     }
+    // Beast applies its own limit to each piece of a head, and not to their sum.
+    if (!whole && parsed_bytes > kMaxHeadBytes) return absl::OutOfRangeError("");
     if (!error) continue;
     if (error == beast::error::header_limit || error == beast::error::body_limit ||
         unread_.size() > kMaxHeadBytes) {

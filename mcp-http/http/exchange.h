@@ -31,6 +31,8 @@ class Exchange {
   // Stopped once the client has hung up, or the server gives up on it.
   const std::stop_token& left() const { return left_; }
 
+  // The most that ReadBody(`max_bytes`) can give.
+  size_t BodyBound(size_t max_bytes) const;
   // Call once. If the body is too large, too slow or malformed, this answers, and gives nothing.
   std::optional<std::string> ReadBody(size_t max_bytes);
 

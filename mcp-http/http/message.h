@@ -23,7 +23,7 @@ struct Request {
   std::string query;  // Without the "?".
   // By name in lower case. The values of a repeated header are joined, as one list.
   std::map<std::string, std::string> headers;
-  std::string peer;  // The address of the other end of the connection.
+  std::string peer;  // The other end of the connection, as ClientOf gives it.
 };
 
 struct Response {

@@ -16,6 +16,7 @@
 #include "lib/base/log.h"
 #include "lib/base/thread.h"
 #include "lib/base/time.h"
+#include "mcp-http/http/client_address.h"
 
 namespace sandy::http {
 namespace {
@@ -129,7 +130,7 @@ void Server::AcceptOne() {
     if (errno == EMFILE || errno == ENFILE) absl::SleepFor(kAcceptPause);
     return;
   }
-  std::string peer = NameOfEnd(socket.get(), getpeername).host.data();
+  std::string peer = ClientOf(NameOfEnd(socket.get(), getpeername).host.data());
   if (!MakeRoomFor(peer)) return;
   Connection& connection = connections_.emplace_back();
   connection.socket = std::move(socket);
@@ -149,27 +150,26 @@ void Server::AcceptOne() {
 
 bool Server::MakeRoomFor(const std::string& peer) {
   const std::lock_guard lock(mutex_);
-  const auto is_open = [](const Connection& one) { return !one.left.stop_requested(); };
-  const auto is_peers = [&](const Connection& one) { return is_open(one) && one.peer == peer; };
-  const bool peer_is_full = static_cast<size_t>(std::ranges::count_if(connections_, is_peers)) >=
-                            options_.max_per_address;
+  const auto is_peers = [&](const Connection& one) { return !one.is_broken && one.peer == peer; };
+  const bool peer_is_full = std::cmp_greater_equal(std::ranges::count_if(connections_, is_peers),
+                                                   options_.max_per_address);
   if (!peer_is_full && connections_.size() < options_.max_connections) return true;
   // Broken connections take a moment to end, and must not pile up meanwhile.
   if (connections_.size() >= 2 * options_.max_connections) return false;
-  const auto idlest = std::ranges::min_element(connections_, {}, [&](const Connection& one) {
-    return (peer_is_full ? is_peers(one) : is_open(one)) ? one.idle_since : absl::InfiniteFuture();
-  });
-  if (!(peer_is_full ? is_peers(*idlest) : is_open(*idlest)) ||
-      idlest->idle_since == absl::InfiniteFuture()) {
-    return false;
-  }
-  Break(*idlest);
+  const auto useless_since = [&](const Connection& one) {
+    if (one.is_broken || (peer_is_full && one.peer != peer)) return absl::InfiniteFuture();
+    return one.is_stalled ? absl::InfinitePast() : one.idle_since;
+  };
+  const auto victim = std::ranges::min_element(connections_, {}, useless_since);
+  if (useless_since(*victim) == absl::InfiniteFuture()) return false;
+  Break(*victim);
   return true;
 }
 
 void Server::Serve(Connection& connection, const TlsContext& tls) {
   absl::StatusOr<Stream> stream = Stream::Open(connection.socket.get(), tls);
   if (!stream.ok()) return;
+  stream->ReportStallsIn(connection.is_stalled);
   std::string unread;
   for (absl::Duration patience = kFirstRequestWait;; patience = kNextRequestWait) {
     Exchange exchange(*stream, unread, connection.peer, connection.left.get_token());
@@ -187,6 +187,7 @@ bool Server::SetIdle(Connection& connection, bool is_idle) {
 }
 
 void Server::Break(Connection& connection) {
+  connection.is_broken = true;
   connection.left.request_stop();
   shutdown(connection.socket.get(), SHUT_RDWR);
 }

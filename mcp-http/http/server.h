@@ -14,7 +14,8 @@
 namespace sandy::http {
 
 // Serves each connection on a thread of its own. When it has as many as it may, a new one takes the
-// place of the one that has waited longest for a request, so idle clients cannot lock others out.
+// place of one whose client does not read, or else of the one that has waited longest for a
+// request. So a client with no work in progress cannot lock others out.
 class Server {
  public:
   struct Options {
@@ -50,6 +51,8 @@ class Server {
     std::stop_source left;
     // When it began to wait for a request. The infinite future while it has one.
     absl::Time idle_since = absl::Now();
+    std::atomic<bool> is_stalled = false;
+    bool is_broken = false;
     std::atomic<bool> is_done = false;
     std::jthread thread;
   };

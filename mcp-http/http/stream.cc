@@ -55,6 +55,7 @@ absl::Status Stream::ReadMore(std::string& buffer, absl::Time deadline) {
   ReadBuffer piece;
   size_t count = 0;
   if (absl::Now() > deadline) return absl::DeadlineExceededError("the client is too slow");
+  ERR_clear_error();  // OpenSSL would take an earlier failure of this thread's for this call's.
   while (BIO_read_ex(bio_.get(), piece.data(), piece.size(), &count) != 1) {
     RETURN_IF_ERROR(WaitToRetry(deadline));
   }
@@ -63,6 +64,7 @@ absl::Status Stream::ReadMore(std::string& buffer, absl::Time deadline) {
 }
 
 absl::Status Stream::Write(absl::string_view bytes, absl::Time deadline) {
+  ERR_clear_error();
   while (!bytes.empty()) {
     size_t count = 0;
     if (BIO_write_ex(bio_.get(), bytes.data(), bytes.size(), &count) != 1) {
@@ -86,7 +88,11 @@ void Stream::Finish() {
 absl::Status Stream::WaitToRetry(absl::Time deadline) {
   ERR_clear_error();
   if (!BIO_should_retry(bio_.get())) return absl::AbortedError("the connection has closed");
-  return WaitFor(socket_, BIO_should_write(bio_.get()) ? POLLOUT : POLLIN, deadline);
+  if (!BIO_should_write(bio_.get())) return WaitFor(socket_, POLLIN, deadline);
+  if (is_stalled_ != nullptr) *is_stalled_ = true;
+  absl::Status waited = WaitFor(socket_, POLLOUT, deadline);
+  if (is_stalled_ != nullptr) *is_stalled_ = false;
+  return waited;
 }
 
 }  // namespace sandy::http

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <memory>
 #include <string>
 
@@ -21,6 +22,9 @@ class Stream {
   // `socket` is non-blocking, and must outlive this. `tls` may be null.
   static absl::StatusOr<Stream> Open(int socket, const TlsContext& tls);
 
+  // Has `flag` set for as long as a write waits for the client to read.
+  void ReportStallsIn(std::atomic<bool>& flag) { is_stalled_ = &flag; }
+
   // Adds at least one byte to `buffer`. ABORTED at the end of the stream.
   absl::Status ReadMore(std::string& buffer, absl::Time deadline);
   absl::Status Write(absl::string_view bytes, absl::Time deadline);
@@ -37,6 +41,7 @@ class Stream {
 
   int socket_;
   Bio bio_;
+  std::atomic<bool>* is_stalled_ = nullptr;
 };
 
 }  // namespace sandy::http

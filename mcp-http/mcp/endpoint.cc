@@ -1,6 +1,7 @@
 #include "mcp-http/mcp/endpoint.h"
 
 #include <absl/cleanup/cleanup.h>
+#include <absl/strings/str_cat.h>
 
 #include "client/common/json.h"
 #include "lib/base/crypto.h"
@@ -16,6 +17,8 @@ namespace {
 using mcp::Member;
 
 constexpr int kServerError = -32000;
+// A batch counts as one request against the limits, and all of its calls must start at once.
+constexpr size_t kMaxBatch = 8;
 constexpr size_t kMaxEndedSessions = 10'000;
 constexpr const char* kSessionHeader = "mcp-session-id";
 
@@ -33,6 +36,10 @@ std::optional<http::Response> CheckPost(const http::Request& request,
   }
   if (!Accepts(request, "application/json")) {
     return RpcError(406, nullptr, kServerError, "accept application/json and text/event-stream");
+  }
+  if (message.ok() && message->is_array() && message->size() > kMaxBatch) {
+    return RpcError(400, nullptr, mcp::kInvalidRequest,
+                    absl::StrCat("a batch holds at most ", kMaxBatch, " messages"));
   }
   if (message.ok()) return std::nullopt;
   return RpcError(400, nullptr,
@@ -167,7 +174,10 @@ void McpEndpoint::Cancel(const std::string& subject, const std::string& session,
   if (session.empty()) return;
   const std::lock_guard lock(mutex_);
   for (auto& [key, cancel] : calls_) {
-    if (key == CallKey(subject, session, id.empty() ? std::get<2>(key) : id)) cancel.request_stop();
+    const auto& [of_subject, of_session, of_id] = key;
+    if (of_subject == subject && of_session == session && (id.empty() || of_id == id)) {
+      cancel.request_stop();
+    }
   }
 }
 

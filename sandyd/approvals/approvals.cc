@@ -136,8 +136,10 @@ absl::StatusOr<Approvals::Answer> Approvals::Request(const policy::Caller& calle
       (last.state() == Approval::DENIED && NowMs() < last.expires_at_ms())) {
     return Answer{Answer::Kind::kStanding, last};
   }
+  // A user's grant depends on their groups, and another grant may have other approvers.
+  const bool is_open = last.state() == Approval::PENDING || last.state() == Approval::APPROVED;
+  if (!is_open || last.grant() != grant->name()) return Ask(requester, run, change, history);
   if (last.state() == Approval::APPROVED) return Use(last, run);
-  if (last.state() != Approval::PENDING) return Ask(requester, run, change, history);
   if (last.run() != RunOrGather(run) && moves_[last.id()]++ < kMaxMovesBetweenRuns) {
     last.set_run(RunOrGather(run));
     last.set_session(run.session);

@@ -34,6 +34,7 @@ MaintenanceLoop::MaintenanceLoop(const Daemon& daemon)
       reloader_([this](const std::stop_token& stop) { Reload(stop); }),
       cleaner_([this](const std::stop_token& stop) { RunCleanup(stop); }),
       remote_sweeper_([this](const std::stop_token& stop) { SweepRemote(stop); }),
+      home_measurer_([this](const std::stop_token& stop) { MeasureHomes(stop); }),
       indexer_([this](const std::stop_token& stop) { IndexAudit(stop); }) {}
 
 void MaintenanceLoop::Watch(const std::stop_token& stop) {
@@ -77,8 +78,11 @@ void MaintenanceLoop::RunCleanup(const std::stop_token& stop) {
 void MaintenanceLoop::SweepRemote(const std::stop_token& stop) {
   while (SleepUntil(After(kTick), stop)) {
     daemon_.shims->Sweep([this](uid_t user) { return !daemon_.runs->queue().Views(user).empty(); });
-    daemon_.homes->Measure();
   }
+}
+
+void MaintenanceLoop::MeasureHomes(const std::stop_token& stop) {
+  while (SleepUntil(After(kTick), stop)) daemon_.homes->Measure();
 }
 
 void MaintenanceLoop::IndexAudit(const std::stop_token& stop) {

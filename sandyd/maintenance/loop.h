@@ -27,6 +27,7 @@ class MaintenanceLoop {
   void Reload(const std::stop_token& stop);
   void RunCleanup(const std::stop_token& stop);
   void SweepRemote(const std::stop_token& stop);
+  void MeasureHomes(const std::stop_token& stop);
   void IndexAudit(const std::stop_token& stop);
   void ApplyRetention(const v1::RetentionSettings& retention);
 
@@ -36,6 +37,7 @@ class MaintenanceLoop {
   std::jthread reloader_;
   std::jthread cleaner_;
   std::jthread remote_sweeper_;
+  std::jthread home_measurer_;
   std::jthread indexer_;
 };
 

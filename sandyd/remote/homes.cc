@@ -18,10 +18,13 @@ namespace {
 constexpr absl::Duration kLeastMeasureGap = absl::Seconds(1);
 // So that a home with very many files cannot keep the measuring thread to itself.
 constexpr int kRestPerMeasure = 20;
+constexpr absl::Duration kLongestMeasureGap = absl::Seconds(3);
 
 }  // namespace
 
 std::string Homes::RootOf(uid_t uid) const { return absl::StrCat(folder_, "/", uid); }
+
+bool Homes::Exists(uid_t uid) const { return access(RootOf(uid).c_str(), F_OK) == 0; }
 
 absl::StatusOr<std::string> Homes::Make(uid_t uid) const {
   ASSIGN_OR_RETURN(const UniqueFd all, Open(folder_, O_PATH | O_DIRECTORY));
@@ -34,7 +37,6 @@ absl::StatusOr<std::string> Homes::Make(uid_t uid) const {
 
 absl::Status Homes::CheckRoom(const policy::Caller& user, const v1::Limits& limits) {
   if (!user.sign_in()) return absl::OkStatus();
-  RETURN_IF_ERROR(disk_.CheckRoom(DiskReserve::Use::kBulk, 0));
   const absl::MutexLock lock(&mutex_);
   Usage& usage = usage_[user.uid()];
   usage.is_wanted = true;
@@ -59,8 +61,8 @@ void Homes::Measure() {
     const uint64_t bytes = FolderBytes(RootOf(uid), /*unknown_bytes=*/kMiB * kMiB);
     const absl::MutexLock lock(&mutex_);
     usage_[uid].bytes = bytes;
-    usage_[uid].not_before =
-        After(std::max(kLeastMeasureGap, (absl::Now() - start) * kRestPerMeasure));
+    usage_[uid].not_before = After(
+        std::clamp((absl::Now() - start) * kRestPerMeasure, kLeastMeasureGap, kLongestMeasureGap));
   }
 }
 

@@ -6,8 +6,9 @@
 #include <absl/synchronization/mutex.h>
 #include <absl/time/time.h>
 
+#include "lib/base/status.h"
 #include "policy/caller.h"
-#include "sandyd/disk/reserve.h"
+#include "sandy/v1/policy.pb.h"
 
 namespace sandy {
 
@@ -17,15 +18,16 @@ namespace sandy {
 class Homes {
  public:
   // Only root may be able to enter `folder`.
-  Homes(std::string folder, const DiskReserve& disk) : folder_(std::move(folder)), disk_(disk) {}
+  explicit Homes(std::string folder) : folder_(std::move(folder)) {}
 
   std::string RootOf(uid_t uid) const;
+  bool Exists(uid_t uid) const;
 
   // Makes the user's folders if they are missing, and gives the path of `home`.
   absl::StatusOr<std::string> Make(uid_t uid) const;
 
-  // RESOURCE_EXHAUSTED if the user's home was over its limit when it was last measured, or the disk
-  // is nearly full. It also asks for the home to be measured again. A local user always has room.
+  // RESOURCE_EXHAUSTED if the user's home was over its limit when it was last measured. It also
+  // asks for the home to be measured again. A local user always has room.
   absl::Status CheckRoom(const policy::Caller& user, const v1::Limits& limits);
 
   // Measures the homes that have been asked about. Call it from one background thread.
@@ -39,7 +41,6 @@ class Homes {
   };
 
   const std::string folder_;
-  const DiskReserve& disk_;
   absl::Mutex mutex_;
   std::map<uid_t, Usage> usage_ ABSL_GUARDED_BY(mutex_);
 };

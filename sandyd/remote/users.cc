@@ -16,6 +16,8 @@ namespace sandy {
 namespace {
 
 constexpr int kMaxRemoteGroups = 1000;
+// Each change of name is written to disk, and a user may hold tokens with two names at once.
+constexpr absl::Duration kLeastRenameGap = absl::Hours(1);
 
 absl::Status CheckVouchedUser(const v1::RemoteUser& user, const v1::OidcSettings& oidc) {
   if (user.issuer() != oidc.issuer()) {
@@ -71,6 +73,7 @@ absl::Status RemoteUsers::Register(const policy::Caller& caller) {
     if (UidFor(key) != caller.uid() || by_label_.contains(caller.Label())) {
       return absl::UnavailableError("another new user has just taken this uid or name; try again");
     }
+    if (before) renamed_at_[caller.uid()] = absl::Now();
   }
   const RemoteUserRow row = {caller.uid(), key.first, key.second, caller.Label(),
                              before ? before->home_host : ""};
@@ -80,6 +83,17 @@ absl::Status RemoteUsers::Register(const policy::Caller& caller) {
   RETURN_IF_ERROR(rows_.Save(row));
   Remember(row);
   return absl::OkStatus();
+}
+
+absl::Status RemoteUsers::RegisterSubject(const std::string& subject,
+                                          const policy::Policy& policy) {
+  if (!policy.proto().has_oidc()) return absl::NotFoundError("the policy has no `oidc` block");
+  v1::RemoteUser user;
+  user.set_issuer(policy.proto().oidc().issuer());
+  user.set_subject(subject);
+  user.set_expires_at_ms(INT64_MAX);
+  ASSIGN_OR_RETURN(const policy::Caller caller, Identify(user, policy));
+  return Register(caller);
 }
 
 absl::StatusOr<std::string> RemoteUsers::SettleHomeHost(uid_t uid, const std::string& proposed,
@@ -113,6 +127,14 @@ absl::StatusOr<uid_t> RemoteUsers::FindByName(const std::string& name) const {
                                                  "their uids: ", absl::StrJoin(found, ", ")));
 }
 
+absl::StatusOr<uid_t> RemoteUsers::FindBySubject(const std::string& issuer,
+                                                 const std::string& subject) const {
+  const absl::MutexLock lock(&mutex_);
+  if (const auto known = by_key_.find({issuer, subject}); known != by_key_.end())
+    return known->second;
+  return absl::NotFoundError("no subject " + Quote(subject) + " has signed in to this host");
+}
+
 std::optional<RemoteUserRow> RemoteUsers::Find(uid_t uid) const {
   const absl::MutexLock lock(&mutex_);
   const auto user = users_.find(uid);
@@ -136,7 +158,10 @@ uid_t RemoteUsers::UidFor(const Key& key) const {
 std::string RemoteUsers::LabelFor(uid_t uid, const v1::RemoteUser& user) const {
   const bool has_name = policy::IsClaimText(user.name()) && !absl::StrContains(user.name(), '#');
   const auto known = users_.find(uid);
-  if (!has_name && known != users_.end()) return known->second.label;
+  const auto renamed = renamed_at_.find(uid);
+  const bool may_rename =
+      renamed == renamed_at_.end() || absl::Now() - renamed->second > kLeastRenameGap;
+  if (known != users_.end() && !(has_name && may_rename)) return known->second.label;
   std::string label = policy::kRemoteLabelPrefix + (has_name ? user.name() : user.subject());
   const auto holder = by_label_.find(label);
   return holder == by_label_.end() || holder->second == uid ? label : absl::StrCat(label, "#", uid);

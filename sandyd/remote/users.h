@@ -15,6 +15,9 @@
 
 namespace sandy {
 
+// Before a subject, where it must not be taken for a name.
+inline constexpr const char* kSubjectPrefix = "oidc-subject:";
+
 // Gives each remote user a uid, which is theirs for good, and a label that no other user has.
 // Thread-safe.
 class RemoteUsers {
@@ -31,6 +34,8 @@ class RemoteUsers {
                                           const policy::Policy& policy) const;
   // Call with the result of Identify, before anything is done under its uid.
   absl::Status Register(const policy::Caller& caller);
+  // The same for someone who has not signed in.
+  absl::Status RegisterSubject(const std::string& subject, const policy::Policy& policy);
 
   // Gives the registered user's home host, after recording `proposed` if they have none that
   // `oidc` still allows. It is empty if neither is there.
@@ -39,6 +44,7 @@ class RemoteUsers {
 
   // `name` is "oidc:" and then a user's name or subject.
   absl::StatusOr<uid_t> FindByName(const std::string& name) const;
+  absl::StatusOr<uid_t> FindBySubject(const std::string& issuer, const std::string& subject) const;
   std::optional<RemoteUserRow> Find(uid_t uid) const;
 
  private:
@@ -58,6 +64,7 @@ class RemoteUsers {
   std::map<uid_t, RemoteUserRow> users_ ABSL_GUARDED_BY(mutex_);
   std::map<Key, uid_t> by_key_ ABSL_GUARDED_BY(mutex_);
   std::map<std::string, uid_t> by_label_ ABSL_GUARDED_BY(mutex_);
+  std::map<uid_t, absl::Time> renamed_at_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace sandy

@@ -55,12 +55,14 @@ absl::StatusOr<v1::FrontSettings> GetFrontSettings(const Daemon& daemon, const G
   settings.set_url(oidc.url());
   settings.set_groups_claim(oidc.groups_claim());
   settings.set_name_claim(oidc.name_claim());
+  settings.set_subject_claim(oidc.subject_claim());
   *settings.mutable_scopes() = oidc.scopes();
   for (const std::string& group : policy::RemoteGroupsIn(policy)) settings.add_groups(group);
   *settings.mutable_hosts() = oidc.hosts();
   *settings.mutable_retired_hosts() = oidc.retired_hosts();
   if (oidc.has_pages()) {
     settings.set_pages_client_id(oidc.pages().client_id());
+    settings.set_pages_subject_claim(oidc.pages().subject_claim());
     *settings.mutable_pages_scopes() = oidc.pages().scopes();
     // Without its secret the pages stay closed, and agents are not affected.
     const absl::StatusOr<std::string> secret = ReadSecretLine(oidc.pages().client_secret_file());
@@ -84,7 +86,8 @@ absl::Status CallShim(const Daemon& daemon, Gate& gate, const AdmittedCall& fron
     ASSIGN_OR_RETURN(const std::shared_ptr<ShimJail> shim,
                      daemon.shims->Acquire({call.caller, *call.grant},
                                            absl::FromUnixMillis(request.user().expires_at_ms())));
-    const absl::Status room = daemon.homes->CheckRoom(call.caller, call.grant->limits());
+    absl::Status room = daemon.homes->CheckRoom(call.caller, call.grant->limits());
+    room.Update(daemon.disk->CheckRoomForWork());
     ASSIGN_OR_RETURN(const Channel channel, shim->OpenChannel(Message(room)));
     if (!send(v1::ShimData())) return absl::CancelledError("the front has left");
     RETURN_IF_ERROR(
@@ -132,6 +135,8 @@ absl::StatusOr<v1::FindHomeReply> FindHome(const Daemon& daemon, Gate& gate,
     ASSIGN_OR_RETURN(*reply.mutable_home(),
                      daemon.remote_users->SettleHomeHost(call.caller.uid(), proposed,
                                                          call.policy->proto().oidc()));
+    reply.set_has_worked_here(daemon.remote_users->Find(call.caller.uid())->home_host.empty() &&
+                              daemon.homes->Exists(call.caller.uid()));
     return absl::OkStatus();
   };
   RETURN_IF_ERROR(

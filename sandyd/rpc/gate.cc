@@ -7,6 +7,7 @@
 #include <absl/cleanup/cleanup.h>
 #include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
+#include <absl/strings/strip.h>
 
 #include "lib/base/log.h"
 #include "lib/base/text.h"
@@ -100,6 +101,9 @@ absl::StatusOr<std::optional<uid_t>> AdmittedCall::Scope(const std::string& user
 }
 
 absl::StatusOr<uid_t> AdmittedCall::FindUser(const std::string& user) const {
+  if (absl::string_view subject = user; absl::ConsumePrefix(&subject, kSubjectPrefix)) {
+    return remote_users.FindBySubject(policy->proto().oidc().issuer(), std::string(subject));
+  }
   return absl::StartsWith(user, policy::kRemoteLabelPrefix) ? remote_users.FindByName(user)
                                                             : FindLocalUser(user);
 }

@@ -45,7 +45,8 @@ struct AdmittedCall {
   // operator names `user` or asks for `all`. For `all` it returns nullopt.
   absl::StatusOr<std::optional<uid_t>> Scope(const std::string& user, bool all) const;
 
-  // Accepts a uid, a local user's name, or "oidc:" and a remote user's name or subject.
+  // Accepts a uid, a local user's name, or "oidc:" and a remote user's name or subject, or
+  // kSubjectPrefix and a subject.
   absl::StatusOr<uid_t> FindUser(const std::string& user) const;
 
   audit::Subject Subject() const { return {caller.uid(), caller.Label()}; }

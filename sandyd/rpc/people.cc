@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include <absl/strings/ascii.h>
 #include <absl/strings/str_cat.h>
 
 #include "sandyd/rpc/subordinate_uids.h"
@@ -38,6 +39,11 @@ absl::StatusOr<Likeness> CompareAcross(const AdmittedCall& call, uid_t local,
   return std::ranges::any_of(accounts, may_be) ? Likeness::kMaybeSame : Likeness::kDifferent;
 }
 
+std::set<std::string> NamesOf(const std::string& label, const std::string& subject) {
+  return {absl::AsciiStrToLower(label.substr(0, label.rfind('#'))),
+          absl::AsciiStrToLower(policy::kRemoteLabelPrefix + subject)};
+}
+
 }  // namespace
 
 absl::StatusOr<Likeness> ComparePeople(const AdmittedCall& call, uid_t other) {
@@ -50,7 +56,12 @@ absl::StatusOr<Likeness> ComparePeople(const AdmittedCall& call, uid_t other) {
   if (!row) return Likeness::kMaybeSame;
   if (!own) return CompareAcross(call, call.caller.uid(), {row->issuer, row->subject});
   // After a change of provider, the same people have new subjects.
-  return own->issuer == row->issuer ? Likeness::kDifferent : Likeness::kMaybeSame;
+  if (own->issuer != row->issuer) return Likeness::kMaybeSame;
+  // So do they if the policy takes the subject from different claims for agents and for the pages.
+  const std::set<std::string> names = NamesOf(call.caller.Label(), own->subject);
+  const auto is_own = [&names](const std::string& name) { return names.contains(name); };
+  return std::ranges::any_of(NamesOf(row->label, row->subject), is_own) ? Likeness::kMaybeSame
+                                                                        : Likeness::kDifferent;
 }
 
 }  // namespace sandy

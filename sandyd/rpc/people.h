@@ -7,7 +7,7 @@ namespace sandy {
 
 enum class Likeness {
   kDifferent,
-  kMaybeSame,  // One is remote, and nothing says that the other is someone else.
+  kMaybeSame,  // One is remote, and the other is local and not told apart, or has the same name.
   kSame,       // One account can act as both.
 };
 

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include <absl/strings/strip.h>
+
 #include "sandyd/maintenance/revocation.h"
 #include "sandyd/rpc/accounts.h"
 
@@ -9,6 +11,10 @@ namespace sandy::handlers {
 
 absl::StatusOr<v1::RevokeUserResponse> RevokeUser(const Daemon& daemon, const AdmittedCall& call,
                                                   const std::string& user) {
+  // A person must be revocable on a host that they have not come to yet.
+  if (absl::string_view subject = user; absl::ConsumePrefix(&subject, kSubjectPrefix)) {
+    RETURN_IF_ERROR(daemon.remote_users->RegisterSubject(std::string(subject), *call.policy));
+  }
   ASSIGN_OR_RETURN(const uid_t uid, call.FindUser(user));
   if (const std::optional<RemoteUserRow> remote = daemon.remote_users->Find(uid)) {
     return sandy::RevokeUser(daemon, {uid, remote->label}, call.caller);

@@ -73,7 +73,7 @@ class Supervisor {
 
   // Returns when the script is done, the sandbox has ended, or the run has been stopped.
   absl::Status Watch(GatewayLink& gateway, const OutputCopies& copies) {
-    const absl::Duration interval = WritesCopy() ? kCopySampleInterval : kSampleInterval;
+    const absl::Duration interval = WritesToStateFolder() ? kCopySampleInterval : kSampleInterval;
     absl::Time next_sample = After(interval);
     while (!runner_.exit_code()) {
       run_.Acknowledge();
@@ -115,13 +115,15 @@ class Supervisor {
   }
 
  private:
-  bool WritesCopy() const {
-    return validated_.workspace.output && validated_.workspace.output->is_copy;
+  // A copy of an output folder is there, and so is a remote user's own.
+  bool WritesToStateFolder() const {
+    const std::optional<UserFolder>& output = validated_.workspace.output;
+    return output && (output->is_copy || output->owner.sign_in());
   }
 
   void Sample(const OutputCopies& copies) {
     run_.SetMemory(sandbox_.MemoryBytes());
-    if (!WritesCopy()) return;
+    if (!WritesToStateFolder()) return;
     if (const absl::Status room = copies.CheckRoom(0); !room.ok()) {
       run_.Stop(MakeResult(v1::RunResult::LIMIT_EXCEEDED, room.message()));
     }

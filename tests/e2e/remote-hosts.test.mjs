@@ -129,10 +129,32 @@ test("an added host moves nobody and takes new users, and a retired host's users
   await hosts.agent(recent, second).call("sandy_create_session");
   assert.deepEqual(hosts.homesOf(recent), [third]);
 
+  // A host that is no longer listed gets no token, and its users do not lose their home by that alone.
+  await first.daemon.reload(hosts.policy([first.name, second.name]));
+  const askFirst = () => fetch(`${first.front.origin}/cluster/home`, { method: "POST", headers: hosts.agent(recent, first).headers });
+  await waitFor("the home to be withheld", async () => /not in the policy's oidc\.hosts/.test(await (await askFirst()).text()));
+
   await third.front.stop();
   for (const { daemon } of [first, second]) await daemon.reload(hosts.policy([first.name, second.name], [third.name]));
   assert.deepEqual(await sessionsOf(hosts.agent(recent, second)), []);
   assert.deepEqual(await sessionsOf(hosts.agent(old, first)), [session]);
+});
+
+test("the users of a host that was alone keep their work when it becomes one of several", async (t) => {
+  const hosts = await Hosts.start(t, 2);
+  const [first, second] = hosts.all;
+  await second.front.stop();
+  await second.daemon.reload(hosts.policy([]));
+  await hosts.startFront(second);
+  const subjects = Array.from({ length: 8 }, (_, index) => `user-${index}`);
+  for (const subject of subjects) await hosts.agent(subject, second).call("sandy_create_session");
+  await second.daemon.reload(hosts.policy([first.name, second.name]));
+  for (const subject of subjects) assert.equal((await sessionsOf(hosts.agent(subject, first))).length, 1);
+
+  await first.daemon.user(0).ctl("user", "revoke", "oidc-subject:leaver");
+  await second.front.stop();
+  await hosts.startFront(second);
+  assert.match((await hosts.agent("leaver", second).request("ping")).error.message, /an operator has revoked your access/);
 });
 
 test("hosts that serve HTTPS use it between them, and check the certificate", async (t) => {

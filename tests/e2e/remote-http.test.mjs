@@ -1,11 +1,12 @@
 // sandy-mcp-http as an HTTP server: where it will listen, what it bounds, and how it stops.
 import assert from "node:assert/strict";
 import { once } from "node:events";
-import { chownSync, writeFileSync } from "node:fs";
+import { chownSync, readFileSync, writeFileSync } from "node:fs";
 import * as https from "node:https";
 import { connect } from "node:net";
 import { join } from "node:path";
 import { after, test } from "node:test";
+import { setTimeout as sleep } from "node:timers/promises";
 
 import { ALICE, grant } from "../support/daemon.mjs";
 import { Agent, groupGrant, startFront, startRemote } from "../support/front.mjs";
@@ -88,6 +89,27 @@ test("a request that is too large or ambiguous is refused before its body is rea
   for (const [status, bytes] of cases) assert.equal(await statusOf(bytes), status, bytes.slice(-100));
 });
 
+test("headers count against their limit however they are cut into pieces", async () => {
+  const socket = await open(front);
+  socket.setNoDelay().write("POST /mcp HTTP/1.1\r\nHost: 127.0.0.1\r\nX");
+  for (let sent = 0; sent < 100 && !socket.heard; sent++) {
+    socket.write(`-Padding: ${"x".repeat(1000)}\r\nX`);
+    await sleep(2);
+  }
+  socket.write(": end\r\n\r\n");
+  assert.match(await socket.ended, /^HTTP\/1.1 431/);
+});
+
+test("one user's large bodies have a budget, and small ones still pass", async (t) => {
+  const holders = await Promise.all(Array.from({ length: 4 }, () => open(front)));
+  t.after(() => holders.forEach((socket) => socket.destroy()));
+  const large = (subject) => head("Content-Length: 4194304\r\nExpect: 100-continue\r\n", subject);
+  for (const socket of holders) socket.write(large("ada"));
+  await waitFor("all to be admitted", () => holders.every((socket) => socket.heard.startsWith("HTTP/1.1 100")));
+  assert.deepEqual([await statusOf(large("ada")), await statusOf(large("bo"))], [429, 100]);
+  assert.equal((await agent("ada").request("ping")).status, 200);
+});
+
 test("the unread body of a refused request is never taken for the next request", async () => {
   const socket = await open(front);
   const hidden = `${head(`Content-Length: ${PING.length}\r\n`)}${PING}`;
@@ -107,6 +129,22 @@ test("idle connections give way to a user's, and never outnumber the limit", asy
   assert.equal((await new Agent(small.url, signIn.token("ada")).request("ping")).status, 200);
 });
 
+test("connections whose clients read nothing give way too", async (t) => {
+  const small = await startFront(t, daemon, ["--max-connections", "8"]);
+  const deaf = await Promise.all(Array.from({ length: 8 }, () => open(small)));
+  t.after(() => deaf.forEach((socket) => socket.destroy()));
+  const requests = "GET /healthz HTTP/1.1\r\nHost: 127.0.0.1\r\n\r\n".repeat(100_000);
+  for (const socket of deaf) socket.pause().end(requests);
+  let cpuTime;
+  await waitFor("the front to be stuck writing to all of them", async () => {
+    await sleep(300);
+    const before = cpuTime;
+    cpuTime = readFileSync(`/proc/${small.pid}/stat`, "utf8").split(" ").slice(13, 15).join();
+    return cpuTime === before;
+  });
+  assert.equal((await new Agent(small.url, signIn.token("ada")).request("ping")).status, 200);
+});
+
 test("floods are refused for each user and for each stranger's address, and nobody else notices", async (t) => {
   const own = await startRemote(t, { ...setUp, oidc: 'url: "https://sandy.example.com"', flags: ["--behind-proxy"] });
   const floodUntilRefused = async (send) => {
@@ -117,7 +155,11 @@ test("floods are refused for each user and for each stranger's address, and nobo
   };
   const stranger = new Agent(own.front.url);
   const from = (address) => stranger.request("ping", {}, { "x-forwarded-for": `${Math.random()}, ${address}` });
-  assert.ok((await floodUntilRefused(() => from("198.51.100.7"))).headers.has("retry-after"));
+  let port = 1024;
+  assert.ok((await floodUntilRefused(() => from(`198.51.100.7:${port++}`))).headers.has("retry-after"));
+  assert.ok(await floodUntilRefused(() => from(`2001:db8::${(port++).toString(16)}`)));
+  const expired = Array.from({ length: 30 }, () => own.agent("ada", { exp: 1 }).request("ping", {}, { "x-forwarded-for": "2001:db8::1" }));
+  assert.deepEqual(new Set((await Promise.all(expired)).map((answer) => answer.status)), new Set([401]));
   const challenge = await from("198.51.100.8");
   assert.match(challenge.headers.get("www-authenticate"), /resource_metadata="https:\/\/sandy\.example\.com\/\.well-known/);
 

@@ -57,6 +57,7 @@ test("a session keeps its revision and its client's limits, belongs to its user,
   const answers = await (await old.post(batch)).json();
   assert.deepEqual(answers.map((answer) => answer.id).toSorted(), [1, 2]);
   assert.ok(answers.every((answer) => answer.result && !answer.result.structuredContent));
+  assert.equal((await old.post(Array.from({ length: 9 }, (_, id) => ({ ...batch[1], id })))).status, 400);
 
   await small.initialize("Visual Studio Code");
   assert.equal((await small.post(batch)).status, 400);

@@ -161,3 +161,20 @@ test("the policy chooses the claims for groups and names", async (t) => {
   assert.equal((await own.agent("ada", { "https://example.com/roles": ["sre"], upn: "lovelace" }).request("ping")).status, 200);
   assert.equal(own.daemon.audit().findLast((record) => record.type === "remote_sign_in").user, "oidc:lovelace");
 });
+
+test("where a provider has another id than `sub`, the policy must say which counts once there are pages", async (t) => {
+  const own = await startRemote(t, setUp);
+  const [first, second] = ["for-one-app", "for-another"].map((sub) => own.agent("ada", { sub, oid: "lasting" }));
+  const pages = 'pages { client_id: "pages" client_secret_file: "/none" }';
+  assert.equal((await first.request("ping")).status, 200);
+
+  await own.daemon.reload(own.signIn.policy(pages) + setUp.grants);
+  const refused = await waitFor("the refusal", async () => (await first.request("ping")).error_description);
+  assert.match(refused, /oidc\.subject_claim/);
+
+  await own.daemon.reload(own.signIn.policy(`${pages} subject_claim: "oid"`) + setUp.grants);
+  await waitFor("the new policy", async () => (await first.request("ping")).status === 200);
+  const { sessionName } = await first.call("sandy_create_session");
+  assert.equal((await second.call("sandy_resume_session", { sessionName })).sessionName, sessionName);
+  assert.match((await own.agent("ada").request("ping")).error_description, /has no subject/);
+});

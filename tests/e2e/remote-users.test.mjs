@@ -109,6 +109,25 @@ test("nobody can take another user's name, and an unverified address is not used
   assert.equal(recordsOf(daemon, "remote_user", "eve")[0].user, "oidc:eve");
 });
 
+test("a name follows the provider's, but two tokens cannot make it flicker", async () => {
+  for (const email of ["old@example.com", "new@example.com", "old@example.com", "new@example.com"]) {
+    await agent("renamed", { ...SRE, email }).call("sandy_access");
+  }
+  const names = recordsOf(daemon, "remote_user", "renamed").map(({ user, data }) => [data.was, user]);
+  assert.deepEqual(names, [[undefined, "oidc:old@example.com"], ["oidc:old@example.com", "oidc:new@example.com"]]);
+});
+
+test("a subject can be revoked before it has signed in, and is never taken for another user's name", async () => {
+  const namesake = agent("namesake", { ...SRE, email: "leaver" });
+  await namesake.call("sandy_access");
+  assert.equal((await daemon.user(0).ctl("user", "revoke", "oidc-subject:leaver")).code, 0);
+  assert.equal((await agent("leaver", SRE).request("ping")).status, 403);
+  assert.equal((await namesake.request("ping")).status, 200);
+  assert.match((await daemon.user(0).ctl("user", "revoke", "oidc:leaver")).stderr, /fits several users/);
+  assert.equal((await daemon.user(0).ctl("user", "restore", "oidc-subject:leaver")).code, 0);
+  assert.equal((await agent("leaver", SRE).request("ping")).status, 200);
+});
+
 test("the shim runs as the user, with no privilege, no network and none of the host's files", async () => {
   await ada.call("sandy_access");
   const [shim] = shimsOf(daemon, uidOf(daemon, "ada"));

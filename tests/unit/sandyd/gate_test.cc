@@ -66,8 +66,7 @@ class GateTest : public testing::Test {
   policy::LivePolicy policy_{PolicyFrom("")};
   std::unique_ptr<audit::Log> audit_ = audit::Log::Open(folder_.path()).value();
   std::unique_ptr<Store> store_ = Store::Open(folder_ / "sandy.db").value();
-  DiskReserve disk_{AT_FDCWD, policy_};
-  Homes homes_{folder_.path(), disk_};
+  Homes homes_{folder_.path()};
   RemoteUsers remote_users_{store_->remote_users(), homes_, *audit_};
   Gate gate_{policy_, *audit_, remote_users_};
 };
