@@ -21,6 +21,8 @@ constexpr absl::Duration kLongestSignIn = absl::Hours(1);
 // only while that list, and the claims from which it was filled, stay the same.
 SignedCookie PersonCookie(const Visit& visit) {
   Sha256 context;
+  context.UpdateField(visit.settings.subject_claim());
+  context.UpdateField(visit.settings.pages_subject_claim());
   context.UpdateField(visit.settings.name_claim());
   context.UpdateField(visit.settings.groups_claim());
   for (const std::string& group : visit.settings.groups()) context.UpdateField(group);

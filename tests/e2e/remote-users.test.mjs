@@ -86,7 +86,7 @@ test("one remote user sees nothing of another's sessions, files, saved scripts o
 
 test("records and reports name the remote user, and operators find them by name or subject", async () => {
   const session = await newSession(ada);
-  await ada.call("sandy_shell", { session, command: "sandy evidence 'nothing is wrong'" });
+  assert.equal((await ada.call("sandy_shell", { session, command: "sandy evidence --summary 'nothing is wrong'" })).exitCode, 0);
   const { reportPath } = await ada.call("sandy_report_session", { session });
   assert.match((await ada.call("sandy_files", { path: reportPath })).text, /oidc:ada@example\.com/);
   assert.ok((await ada.call("sandy_files")).reports.includes(reportPath));
