@@ -8,13 +8,16 @@ import { after, test } from "node:test";
 import tls from "node:tls";
 
 import { groupGrant } from "../support/front.mjs";
+import { Browser } from "../support/oauth.mjs";
 import { API_SERVER, NODE_ADDRESS, Node } from "./node.mjs";
 import { Person, call, underLoad } from "./person.mjs";
 import { IMAGE, Release } from "./release.mjs";
 
+const PEM_BLOCK = /-----BEGIN.*?-----END PUBLIC KEY-----\n/gs;
 const POD_MEMORY_MB = 3072;
 const CLUSTER = `kubernetes { server: "${API_SERVER}" access: READ_ONLY credentials { name: "here" service_account: "/etc/sandy-tokens/service-account" } }`;
 const POLICY = `network { extra_ca_files: "/etc/sandy-secrets/company/ca.pem" }
+oidc { scopes: "sandy" pages { client_id: "pages" client_secret_file: "/etc/sandy-secrets/company/pages-secret" scopes: "groups" } }
 warm { sandboxes: 0 }
 ${groupGrant("sre", `limits { memory_mb: 256 } ${CLUSTER}`)}
 ${groupGrant("greedy", "limits { memory_mb: 16384 user_memory_mb: 16384 }")}`;
@@ -112,7 +115,7 @@ test("through any pod, a user reaches their own sessions and async runs, and nob
 test("only sandyd's container has any capability, or the pod's secrets and tokens", async () => {
   const look = "grep -E '^(CapBnd|NoNewPrivs)' /proc/self/status; find /etc/sandy-secrets /etc/sandy-tokens /run/secrets -type f -printf '%f %U %m\\n' | sort";
   const seen = async (container) => (await release.exec("sandy-0", container, look)).stdout.trim().split("\n");
-  assert.deepEqual((await seen("sandyd")).slice(1), ["NoNewPrivs:\t1", "ca.crt 0 400", "ca.pem 0 400", "token 0 400", "token 0 400"]);
+  assert.deepEqual((await seen("sandyd")).slice(1), ["NoNewPrivs:\t1", "ca.crt 0 400", "ca.pem 0 400", "pages-secret 0 400", "token 0 400", "token 0 400"]);
   for (const container of ["front", "reloader", "metrics"]) assert.deepEqual(await seen(container), ["CapBnd:\t0000000000000000", "NoNewPrivs:\t1"]);
 
   const { stdout: token } = await release.exec("sandy-0", "sandyd", "cat /etc/sandy-tokens/web-identity/token");
@@ -143,8 +146,7 @@ test("a changed policy is reloaded with no restart, and a bad one leaves the old
   assert.match(await node.kubectl("logs", "sandy-policy-check"), /values\.txtpb:1.*grnat/);
   assert.equal((await node.get("configmap/sandy-policy")).data["values.txtpb"], release.values.policy);
 
-  const edit = (text) => node.kubectl("patch", "configmap/sandy-policy", "--field-manager=helm", "--patch", JSON.stringify({ data: { "values.txtpb": text } }));
-  await edit("grnat {}");
+  await node.kubectl("patch", "configmap/sandy-policy", "--patch", JSON.stringify({ data: { "values.txtpb": "grnat {}" } }));
   await bothHave("failed", 1);
   assert.match(await node.kubectl("logs", "sandy-1", "--container=reloader"), /the policy in force stays.*grnat/);
   const refused = await node.run("kubectl", ["sandy", "reload"]);
@@ -152,8 +154,7 @@ test("a changed policy is reloaded with no restart, and a bad one leaves the old
   assert.equal(refused.code, 1);
   await dana.addLine();
 
-  await edit(release.values.policy);
-  await release.upgrade({ policy: POLICY });
+  await release.upgrade({ policy: POLICY }, "--force-conflicts");
   assert.match(await release.plugin("reload"), /sandy-0: reloaded.*sandy-1: reloaded/s);
   await assert.rejects(dana.addLine(), /grant/);
   assert.deepEqual(await lives(), before);
@@ -193,9 +194,20 @@ test("each pod serves its metrics", async () => {
 let keys;
 test("one command prints every pod's key", async () => {
   keys = await release.plugin("keys");
-  const blocks = keys.match(/-----BEGIN[^]*?-----END PUBLIC KEY-----\n/g);
+  const blocks = keys.match(PEM_BLOCK);
   assert.deepEqual([...new Set(blocks)].map((pem) => createPublicKey(pem).asymmetricKeyType), ["ed25519", "ed25519"]);
   assert.equal(blocks[1], (await release.exec("sandy-1", "sandyd", "sandyctl key show")).stdout);
+  assert.deepEqual((await (await fetch(`${release.url}/keys`)).text()).match(PEM_BLOCK).toSorted(), blocks.toSorted());
+});
+
+test("a person signs in to the pages, whose secret comes from a Secret, and opens their report", async () => {
+  const { reportUrl } = await bo.call("sandy_report_session", { session: bo.session });
+  const browser = new Browser(node.ca, bo.subject);
+  const back = await browser.approve((await browser.open(reportUrl)).location);
+  assert.equal((await browser.open(back)).location, reportUrl);
+  const { status, body } = await browser.open(reportUrl);
+  assert.equal(status, 200);
+  assert.match(body, new RegExp(bo.session));
 });
 
 // It follows from here on, through a kill, an upgrade and a scale-up.
@@ -224,7 +236,7 @@ test("killing a pod under load interrupts only its runs, and its users find ever
 
   const hit = [ada, team[2]];
   assert.deepEqual(load.failures.filter(({ subject }) => !hit.some((person) => person.subject === subject)), []);
-  assert.equal((await ada.status(doomed)).result.outcome, "interrupted");
+  assert.equal((await ada.status(doomed)).outcome, "interrupted");
   assert.equal((await bo.status(spared)).state, "running");
   await bo.call("sandy_run_sandbox", { mode: "cancel", executionId: spared });
   for (const person of team) {

@@ -11,7 +11,7 @@ import { makeCa } from "../support/pki.mjs";
 import { run, start, waitFor } from "../support/process.mjs";
 
 export const NODE_ADDRESS = "10.200.0.1";
-export const API_SERVER = "https://10.96.0.1";
+export const API_SERVER = "https://kubernetes.default.svc";
 const TOOLS = join(BUILD, "deps/cluster");
 const PAUSE_IMAGE = "localhost/pause:1";
 const CONTAINERD = "/run/containerd/containerd.sock";

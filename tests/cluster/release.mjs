@@ -1,11 +1,11 @@
 // The chart as installed on a Node, with what a company would put around it: a provider, and a proxy that ends TLS.
+import { randomBytes } from "node:crypto";
 import { once } from "node:events";
 import http from "node:http";
 import https from "node:https";
-import { join } from "node:path";
 import tls from "node:tls";
 
-import { REPO } from "../support/paths.mjs";
+import { CHART } from "../support/chart.mjs";
 import { AUDIENCE, SignIn } from "../support/sign-in.mjs";
 import { NODE_ADDRESS } from "./node.mjs";
 
@@ -24,7 +24,11 @@ export class Release {
     const site = { origin: `https://${NODE_ADDRESS}:8443` };
     await this.#listen(scope, 8443, (request, response) => site.handle(request, response));
     this.signIn = new SignIn(site);
-    await this.node.apply({ apiVersion: "v1", kind: "Secret", metadata: { name: "company" }, stringData: { "ca.pem": this.node.ca.cert } });
+    const pages = { client_id: "pages", client_secret: randomBytes(16).toString("hex"), redirect_uris: [`${this.url}/signed-in`] };
+    this.signIn.clients.push(pages);
+    this.signIn.restart();
+    const stringData = { "ca.pem": this.node.ca.cert, "pages-secret": pages.client_secret };
+    await this.node.apply({ apiVersion: "v1", kind: "Secret", metadata: { name: "company" }, stringData });
     await this.node.until("the default account", async () => (await this.node.get("serviceaccounts")).items.length > 0);
     this.values = {
       image: { repository: IMAGE, tag: "test", pullPolicy: "Never" },
@@ -41,17 +45,17 @@ export class Release {
   }
 
   /** Gives Helm's result, and keeps the changes only if it succeeds. */
-  async tryUpgrade(changes) {
+  async tryUpgrade(changes, ...flags) {
     const values = { ...this.values, ...changes };
     const file = this.node.write("values.json", values);
-    const result = await this.node.run("helm", ["upgrade", "--install", "sandy", join(REPO, "deploy/helm/sandy"), "--values", file, "--timeout=2m"]);
+    const result = await this.node.run("helm", ["upgrade", "--install", "sandy", CHART, "--values", file, "--timeout=2m", ...flags]);
     if (result.code === 0) this.values = values;
     return result;
   }
 
   /** Returns once every pod runs the new version. */
-  async upgrade(changes) {
-    const { code, stderr } = await this.tryUpgrade(changes);
+  async upgrade(changes, ...flags) {
+    const { code, stderr } = await this.tryUpgrade(changes, ...flags);
     if (code !== 0) throw new Error(`helm failed: ${stderr}`);
     await this.settled();
   }
