@@ -8,6 +8,7 @@ import { after, test } from "node:test";
 import tls from "node:tls";
 
 import { groupGrant } from "../support/front.mjs";
+import { configFiles, inlineServer } from "../support/grant-files.mjs";
 import { Browser } from "../support/oauth.mjs";
 import { API_SERVER, NODE_ADDRESS, Node } from "./node.mjs";
 import { Person, call, underLoad } from "./person.mjs";
@@ -19,7 +20,7 @@ const CLUSTER = `kubernetes { server: "${API_SERVER}" access: READ_ONLY credenti
 const POLICY = `network { extra_ca_files: "/etc/sandy-secrets/company/ca.pem" }
 oidc { scopes: "sandy" pages { client_id: "pages" client_secret_file: "/etc/sandy-secrets/company/pages-secret" scopes: "groups" } }
 warm { sandboxes: 0 }
-${groupGrant("sre", `limits { memory_mb: 256 } ${CLUSTER}`)}
+${groupGrant("sre", `limits { memory_mb: 256 } ${CLUSTER} mcp { programs: "node" tools: "*" config: "/etc/sandy-servers/sandy.json" }`)}
 ${groupGrant("greedy", "limits { memory_mb: 16384 user_memory_mb: 16384 }")}`;
 
 const scope = { after };
@@ -29,6 +30,7 @@ await node.start();
 await node.importImage(process.env.SANDY_CONTAINER_IMAGE);
 const release = await new Release(node).install(scope, {
   policy: POLICY,
+  serverConfig: configFiles([inlineServer("fixture", "server.mjs", { allowed_tools: ["echo"] })]),
   resources: { sandyd: { requests: { cpu: "100m", memory: "1Gi" }, limits: { memory: `${POD_MEMORY_MB}Mi` } } },
   serviceAccount: { mountToken: true, clusterRoles: ["view"], webIdentityAudience: "sts.amazonaws.com" },
 });
@@ -89,6 +91,7 @@ async function assertNothingLost(t, people, load) {
 }
 
 const [ada, bo] = [await signInAt("sandy-0"), await signInAt("sandy-1")];
+const leaver = await signInAt("sandy-1");
 const team = [ada, bo, await signInAt("sandy-0"), await signInAt("sandy-1")];
 
 test("a signed-in user runs TypeScript and the image's tools", async () => {
@@ -125,11 +128,18 @@ test("only sandyd's container has any capability, or the pod's secrets and token
 
 test("a run reads the cluster with the pod's service account, and cannot change it or see the token", async () => {
   assert.equal((await bo.shell("kubectl get pods --output name")).output, "pod/sandy-0\npod/sandy-1\n");
-  assert.match((await bo.shell("kubectl delete pod sandy-0")).output, /Forbidden.*sandy/is);
+  assert.match((await bo.shell("kubectl delete pod sandy-0")).output, /Forbidden/);
+  const refused = await release.records("--session", bo.session, "--outcome", "refused");
+  assert.deepEqual(refused.map(({ pod, data }) => [pod, data.action]), [["sandy-1", "delete pods"]]);
   const { stdout: token } = await release.exec("sandy-1", "sandyd", "cat /etc/sandy-tokens/service-account/token");
   const { output } = await bo.shell("kubectl config view --raw; env; cat /etc/sandy-tokens/service-account/token");
   assert.match(output, /name: here.*No such file/s);
   assert.ok(!output.includes(token.split(".")[2]));
+});
+
+test("a user gathers from an MCP server that the chart's values configure", async () => {
+  const result = await ada.call("sandy_gather", { goal: "test", gather: [{ id: "a", server: "fixture", tool: "echo", args: { text: "hello" } }] });
+  assert.equal(result.claims?.[0]?.text, "hello", JSON.stringify(result));
 });
 
 test("a changed policy is reloaded with no restart, and a bad one leaves the old in force", async () => {
@@ -288,19 +298,25 @@ test("one command has followed every pod's audit records through all that, each 
   await follower.stop();
 });
 
-test("one command revokes a user, whichever pod they call", async () => {
-  const origins = await Promise.all(["sandy-0", "sandy-1", "sandy-2"].map(originOf));
-  const person = team.pop();
-  const clients = await Promise.all(origins.map((origin) => person.connect(origin)));
-  await person.start("sleep 603");
-  assert.match(await release.plugin("revoke", `oidc:${person.subject}`), /sandy-1: runs ended: +1/);
-  for (const client of clients) await assert.rejects(call(client, "sandy_access"), /revoked/);
-  assert.match((await node.run("kubectl", ["sandy", "revoke", "oidc:nobody"])).stderr, /no pod knows that user/);
+test("one command revokes a user on every pod, even one that has never seen them", async () => {
+  const client = await leaver.connect(await originOf("sandy-1"));
+  await leaver.start("sleep 603", client);
+  const said = await release.plugin("revoke", `oidc:${leaver.subject}`);
+  const [, uid] = said.match(/^sandy-1: revoked: +oidc:\S+ \(uid (\d+)\)\nsandy-1: runs ended: +1$/m);
+  assert.match(said, new RegExp(`^sandy-2: revoked: +uid ${uid}$`, "m"));
+  await assert.rejects(call(client, "sandy_access"), /revoked/);
+  for (const pod of ["sandy-0", "sandy-2"]) await assert.rejects(leaver.connect(await originOf(pod)), /revoked/);
+  assert.match((await node.run("kubectl", ["sandy", "revoke", "oidc:nobody"])).stderr, /no pod that answers knows that user/);
+
+  await release.plugin("each", "user", "restore", uid);
+  await leaver.addLine(await leaver.connect(await originOf("sandy-2")));
 });
 
 test("scaling down needs the pod to be retired, and then its users get a new home", async (t) => {
   assert.match((await release.tryUpgrade({ replicas: 2 })).stderr, /would remove sandy-2 and strand its users\. Add 2 to retiredPods/);
   assert.match((await release.tryUpgrade({ retiredPods: [2] })).stderr, /sandy-2 is running and would stay/);
+  const homes = (await release.records("--type", "remote_home")).filter(({ data }) => data.host.startsWith("sandy-2"));
+  assert.deepEqual([...new Set(homes.map(({ user }) => user))], [`oidc:${cy.subject}`]);
   const { "sandy-2": _, ...before } = await lives();
   const load = await underLoad(team, async () => {
     await release.upgrade({ replicas: 2, retiredPods: [2] });

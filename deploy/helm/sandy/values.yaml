@@ -26,6 +26,10 @@ policy: ""
 # in sandyd's container can read.
 secrets: []
 
+# For a grant's mcp.config: the content of sandy.json and of its manifest, by file name. Each becomes JSON in
+# /etc/sandy-servers. A change applies to the next call, and restarts nothing.
+serverConfig: {}
+
 replicas: 2
 # When you lower `replicas`, add the number of each pod that goes, so that its users get a new home. Never remove an
 # entry. If the same pod goes a second time, add its number again.

@@ -1,4 +1,4 @@
-{{- /* Nothing in the pod's template may depend on `replicas`, `retiredPods` or `policy`, or a change to those would restart every pod. */ -}}
+{{- /* Nothing in the pod's template may depend on `replicas`, `retiredPods`, `policy` or `serverConfig`, or a change to those would restart every pod. */ -}}
 {{- $name := include "sandy.name" . -}}
 {{- $account := .Values.serviceAccount -}}
 {{- $scheme := ternary "HTTP" "HTTPS" (empty .Values.tlsSecret) -}}
@@ -92,6 +92,7 @@ spec:
             - { name: socket, mountPath: /run/sandy }
             - { name: uid-locks, mountPath: /run/sandy-uids }
             - { name: policy, mountPath: /etc/sandy, readOnly: true }
+            - { name: servers, mountPath: /etc/sandy-servers, readOnly: true }
             {{- range $index, $secret := .Values.secrets }}
             - { name: secret-{{ $index }}, mountPath: /etc/sandy-secrets/{{ $secret }}, readOnly: true }
             {{- end }}
@@ -164,6 +165,11 @@ spec:
           emptyDir: { medium: Memory, sizeLimit: 1Mi }
         - name: uid-locks
           emptyDir: { medium: Memory, sizeLimit: 1Mi }
+        - name: servers
+          projected:
+            defaultMode: 0444
+            sources:
+              - configMap: { name: {{ $name }}-servers }
         - name: hosts
           configMap: { name: {{ $name }}-hosts }
         - {{ include "sandy.policyVolume" (print $name "-policy") | nindent 10 | trim }}
