@@ -7,6 +7,7 @@ import { dirname } from "node:path";
 import { after, test } from "node:test";
 import tls from "node:tls";
 
+import { EVERY_OPTION, render } from "../support/chart.mjs";
 import { groupGrant } from "../support/front.mjs";
 import { configFiles, inlineServer } from "../support/grant-files.mjs";
 import { Browser } from "../support/oauth.mjs";
@@ -27,7 +28,7 @@ const scope = { after };
 const node = new Node();
 after(() => Promise.all([...node.servers.values()].map((server) => server.stop("SIGKILL"))));
 await node.start();
-await node.importImage(process.env.SANDY_CONTAINER_IMAGE);
+await node.importImage(process.env.SANDY_CONTAINER_IMAGE, `${IMAGE}:test`);
 const release = await new Release(node).install(scope, {
   policy: POLICY,
   serverConfig: configFiles([inlineServer("fixture", "server.mjs", { allowed_tools: ["echo"] })]),
@@ -93,6 +94,16 @@ async function assertNothingLost(t, people, load) {
 const [ada, bo] = [await signInAt("sandy-0"), await signInAt("sandy-1")];
 const leaver = await signInAt("sandy-1");
 const team = [ada, bo, await signInAt("sandy-0"), await signInAt("sandy-1")];
+
+test("the API server accepts what the chart makes of every option", async () => {
+  // This cluster has no Prometheus operator to define the first kind, and the release has made the second already.
+  const items = Object.values(await render(EVERY_OPTION)).filter(({ kind }) => !["PodMonitor", "ClusterRoleBinding"].includes(kind));
+  await node.kubectl("create", "namespace", "options");
+  await node.until("its default account", async () => (await node.get("serviceaccounts", "--namespace=options")).items.length > 0);
+  const flags = ["--namespace=options", "--dry-run=server", "--validate=strict", "--filename=-"];
+  const created = await node.must("kubectl", ["create", ...flags], JSON.stringify({ apiVersion: "v1", kind: "List", items }));
+  assert.equal(created.match(/ created /g).length, items.length);
+});
 
 test("a signed-in user runs TypeScript and the image's tools", async () => {
   assert.equal((await ada.call("sandy_run_sandbox", { code: "return require('simple-statistics').median([3, 1, 2])" })).returnValue, "2");

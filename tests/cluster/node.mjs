@@ -85,8 +85,13 @@ export class Node {
     return this;
   }
 
-  importImage(archive) {
-    return this.#ctr("images", "import", archive);
+  /** Imports the archive that holds the image `name`, and removes the images that earlier tests left. */
+  async importImage(archive, name) {
+    await this.#ctr("images", "import", archive);
+    const rows = (await this.#ctr("images", "list")).trim().split("\n").slice(1).map((row) => row.split(/ +/));
+    const kept = rows.filter(([reference]) => [name, PAUSE_IMAGE].includes(reference)).map(([, , digest]) => digest);
+    const old = rows.filter(([, , digest]) => !kept.includes(digest)).map(([reference]) => reference);
+    if (old.length > 0) await this.#ctr("images", "remove", ...old);
   }
 
   tagImage(from, to) {

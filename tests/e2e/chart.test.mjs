@@ -6,22 +6,12 @@ import { test } from "node:test";
 
 import { parse } from "yaml";
 
-import { CHART, REQUIRED_VALUES, helm, render } from "../support/chart.mjs";
+import { CHART, EVERY_OPTION, REQUIRED_VALUES, helm, render } from "../support/chart.mjs";
 import { BUILD, REPO } from "../support/paths.mjs";
 import { run } from "../support/process.mjs";
 import { skipWithout } from "../support/rigs.mjs";
 
 const skip = skipWithout("helm");
-const EVERY_OPTION = {
-  secrets: ["one", "two"],
-  tlsSecret: "front",
-  ingress: { enabled: true, className: "nginx", tlsSecret: "public" },
-  networkPolicy: { ...REQUIRED_VALUES.networkPolicy, metricsFrom: [{ podSelector: {} }], egress: [{ ports: [{ port: 443 }] }] },
-  metrics: { podMonitor: { enabled: true, labels: { team: "sre" } } },
-  serviceAccount: { mountToken: true, clusterRoles: ["view"], webIdentityAudience: "sts.amazonaws.com" },
-  podLabels: { team: "sre" },
-  podAnnotations: { team: "sre" },
-};
 
 test("the chart passes Helm's linter, and has Sandy's version", { skip }, async () => {
   for (const changes of [{}, EVERY_OPTION]) {

@@ -18,6 +18,17 @@ export const REQUIRED_VALUES = {
   networkPolicy: { from: [{ namespaceSelector: { matchLabels: { name: "ingress" } } }] },
 };
 
+export const EVERY_OPTION = {
+  secrets: ["one", "two"],
+  tlsSecret: "front",
+  ingress: { enabled: true, className: "nginx", tlsSecret: "public" },
+  networkPolicy: { ...REQUIRED_VALUES.networkPolicy, metricsFrom: [{ podSelector: {} }], egress: [{ ports: [{ port: 443 }] }] },
+  metrics: { podMonitor: { enabled: true, labels: { team: "sre" } } },
+  serviceAccount: { mountToken: true, clusterRoles: ["view"], webIdentityAudience: "sts.amazonaws.com" },
+  podLabels: { team: "sre" },
+  podAnnotations: { team: "sre" },
+};
+
 /** Runs `helm template` or `helm lint`, with `changes` to the values that every release needs. */
 export function helm(command, changes = {}) {
   const args = [command, ...(command === "lint" ? ["--strict"] : ["sandy"]), CHART, "--kube-version=1.34.0", "--values=-"];
