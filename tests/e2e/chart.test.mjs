@@ -6,7 +6,7 @@ import { test } from "node:test";
 
 import { parse } from "yaml";
 
-import { CHART, EVERY_OPTION, REQUIRED_VALUES, helm, render } from "../support/chart.mjs";
+import { CHART, EVERY_OPTION, helm, render } from "../support/chart.mjs";
 import { BUILD, REPO } from "../support/paths.mjs";
 import { run } from "../support/process.mjs";
 import { skipWithout } from "../support/rigs.mjs";

@@ -1,6 +1,6 @@
 # One program for each top-level folder of the source.
 sandy_unit_test(lib_test FOLDERS lib/base lib/confine lib/mcp
-  DEPS sandy_confine sandy_mcp sandy_tree)
+  DEPS sandy_cgroup sandy_confine sandy_mcp sandy_tree)
 sandy_unit_test(masking_test FOLDERS lib/masking DEPS sandy_gateway ZLIB::ZLIB)
 sandy_unit_test(policy_test FOLDERS policy DEPS sandy_policy)
 sandy_unit_test(sandyd_test FOLDERS sandyd DEPS sandyd_core sandy_crypto sandy_docker sandy_tree)
