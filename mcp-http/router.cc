@@ -7,7 +7,6 @@
 #include "mcp-http/auth/bearer.h"
 #include "mcp-http/auth/claims.h"
 #include "mcp-http/http/client_address.h"
-#include "mcp-http/pages/keys.h"
 #include "mcp-http/pages/layout.h"
 #include "mcp-http/pages/paths.h"
 
@@ -129,9 +128,8 @@ void Router::ServeAgent(const Visit& visit) {
 void Router::ServeKeys(const Visit& visit) {
   const absl::Status admitted = limits_.AdmitStranger(AddressOf(visit.request()));
   if (!admitted.ok()) return visit.exchange.Send(RefusalFor(visit.request(), admitted));
-  visit.exchange.Send(visit.request().path == pages::kKeysPath
-                          ? pages::KeysOfAllHosts(visit, peers_)
-                          : pages::KeysOfThisHost(visit));
+  visit.exchange.Send(visit.request().path == pages::kKeysPath ? all_keys_.Get(visit, peers_)
+                                                               : pages::KeysOfThisHost(visit));
 }
 
 void Router::AnswerStranger(http::Exchange& exchange, const http::Response& response) {

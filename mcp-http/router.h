@@ -6,6 +6,7 @@
 #include "mcp-http/cluster/homes.h"
 #include "mcp-http/limits.h"
 #include "mcp-http/mcp/endpoint.h"
+#include "mcp-http/pages/keys.h"
 #include "mcp-http/pages/site.h"
 #include "mcp-http/settings.h"
 
@@ -53,6 +54,7 @@ class Router {
   const HomeHosts homes_;
   McpEndpoint mcp_;
   const pages::Site pages_;
+  pages::KeysOfAllHosts all_keys_;
 };
 
 }  // namespace sandy::front

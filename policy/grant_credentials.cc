@@ -174,9 +174,9 @@ const v1::KubernetesGrant* FindClusterCredentials(const v1::Grant& grant, const 
   return nullptr;
 }
 
-// A plain name has no "=", so it cannot pass for one that ends in a uid. Among plain names, only a
-// remote user's has an "@", and only a uid is all digits.
-std::string RoleSessionName(uid_t uid, absl::string_view label, const v1::OidcSettings& oidc) {
+// A plain name has no "=", so it cannot pass for one that ends in a uid. A remote user's is never
+// plain, since many providers let users choose their own.
+std::string RoleSessionName(uid_t uid, absl::string_view label) {
   const bool is_remote = IsRemoteUid(uid);
   std::string name(is_remote ? absl::StripPrefix(label, kRemoteLabelPrefix) : label);
   const auto is_forbidden = [](char c) { return !IsMadeOf({&c, 1}, "+,.@_-"); };
@@ -184,11 +184,7 @@ std::string RoleSessionName(uid_t uid, absl::string_view label, const v1::OidcSe
                         std::ranges::none_of(name, is_forbidden);
   const bool is_another_uid =
       std::ranges::all_of(name, absl::ascii_isdigit) && name != absl::StrCat(uid);
-  // A host keeps its own users' names apart, but does not know those on other hosts.
-  const bool may_be_shared = is_remote && oidc.hosts_size() > 1;
-  if (is_valid && is_remote == absl::StrContains(name, '@') && !is_another_uid && !may_be_shared) {
-    return name;
-  }
+  if (is_valid && !is_remote && !is_another_uid) return name;
   const std::string suffix = absl::StrCat("=", uid);
   std::ranges::replace_if(name, is_forbidden, '-');
   return name.substr(0, kMaxSessionNameBytes - suffix.size()) + suffix;

@@ -20,7 +20,7 @@ const v1::KubernetesGrant* FindClusterCredentials(const v1::Grant& grant, const 
 
 // The RoleSessionName of the user with this uid and Caller::Label. No two users have the same one.
 // It is the user's plain name where that can mean nobody else, and otherwise ends in "=UID".
-std::string RoleSessionName(uid_t uid, absl::string_view label, const v1::OidcSettings& oidc);
+std::string RoleSessionName(uid_t uid, absl::string_view label);
 
 // Removes all that says where these secrets come from.
 void HideCredentialSources(v1::Grant& grant);

@@ -123,7 +123,7 @@ absl::StatusOr<std::unique_ptr<Daemon>> Daemon::Open(const std::string& state_fo
   d.searches = std::make_unique<Searches>(*d.images, *d.backends, *d.pool, d.store->scripts());
   ASSIGN_OR_RETURN(d.packages, PackageStore::Open(state / "packages", d.installation, *d.policy,
                                                   *d.jailer, *d.audit));
-  d.aws = std::make_unique<SharedAws>(*d.policy, *d.gateways);
+  d.aws = std::make_unique<SharedAws>(*d.gateways);
   d.servers = std::make_unique<McpServerPool>(*d.packages, *d.gateways, *d.audit, *d.images, *d.aws,
                                               d.store->masked_objects());
   RETURN_IF_ERROR(OpenTrusted(state / "copies", /*create_mode=*/0700).status());

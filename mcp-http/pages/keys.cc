@@ -12,6 +12,9 @@
 namespace sandy::front::pages {
 namespace {
 
+// Long enough to stay within the rate that other hosts allow this one, whoever asks it.
+constexpr std::chrono::milliseconds kKeysKeptFor(200);
+
 bool HoldsKeys(const absl::StatusOr<client::HttpReply>& answer) {
   return answer.ok() && answer->status == 200 &&
          absl::StartsWith(answer->body, "-----BEGIN PUBLIC KEY-----\n") &&
@@ -24,7 +27,18 @@ http::Response KeysOfThisHost(const Visit& visit) {
   return {200, {{"Content-Type", "text/plain"}}, absl::StrJoin(visit.settings.public_keys(), "")};
 }
 
-http::Response KeysOfAllHosts(const Visit& visit, const Peers& peers) {
+http::Response KeysOfAllHosts::Get(const Visit& visit, const Peers& peers) {
+  const absl::MutexLock lock(&mutex_);
+  if (std::chrono::steady_clock::now() >= stale_at_) {
+    last_ = Collect(visit, peers);
+    // A visitor who leaves cancels the requests, and that failure is theirs alone.
+    if (!visit.exchange.left().stop_requested())
+      stale_at_ = std::chrono::steady_clock::now() + kKeysKeptFor;
+  }
+  return last_;
+}
+
+http::Response KeysOfAllHosts::Collect(const Visit& visit, const Peers& peers) {
   http::Response all = KeysOfThisHost(visit);
   // In the order of the hosts' names, so that every host gives the same file.
   std::map<std::string, std::string> by_host = {{peers.self(), std::exchange(all.body, "")}};

@@ -131,6 +131,18 @@ v1::Limits LimitsOf(const v1::McpConfig& config, v1::Limits limits) {
   return limits;
 }
 
+// The grant's AWS credentials, if a kubeconfig of the operator's may sign EKS tokens with them. The
+// plan's own grant has them only if the server may also read AWS.
+std::string SigningCredentials(const ServerPlan& plan) {
+  if (!plan.access || std::ranges::none_of(plan.access->clusters.contexts,
+                                           &ClusterAccess::Context::is_held_by_operator)) {
+    return "";
+  }
+  v1::AwsGrant signing;
+  *signing.mutable_credentials() = plan.access->granted_aws.credentials();
+  return signing.SerializeAsString();
+}
+
 }  // namespace
 
 absl::StatusOr<ServerPlan> ServerPlan::Make(const v1::McpConfig& config,
@@ -185,6 +197,7 @@ bool ServerPlan::HoldsUnder(const policy::Caller& caller, const v1::Grant& other
     });
   };
   return next.ok() && policy::KeepsAccess(grant, next->grant) &&
+         SigningCredentials(*this) == SigningCredentials(*next) &&
          std::ranges::all_of(folders, is_kept);
 }
 
@@ -193,7 +206,7 @@ std::string ServerPlan::Fingerprint() const {
   hash.UpdateField(config.path());
   hash.UpdateField(server.SerializeAsString());
   hash.UpdateField(grant.SerializeAsString());
-  if (access) hash.UpdateField(WhatIsRead(*access));
+  if (access) hash.UpdateField(WhatIsRead(*access) + SigningCredentials(*this));
   for (const auto& [target, source, writable] : folders) {
     hash.UpdateField(target);
     hash.UpdateField(source.folder.SerializeAsString());

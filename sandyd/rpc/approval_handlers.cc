@@ -118,8 +118,9 @@ absl::StatusOr<std::vector<std::string>> FindCited(const Daemon& daemon, uid_t u
 
 absl::Status MayBeOnePerson(const std::string& other) {
   return absl::PermissionDeniedError(absl::StrCat(
-      "Sandy cannot rule out that you are also ", other, ", so another person must decide; if you ",
-      "are not, an operator can list the local account under oidc.local_account in the policy"));
+      "Sandy cannot rule out that you are also ", other, ", so another person must decide; an ",
+      "operator can tell a local account from remote users with oidc.local_account in the policy, ",
+      "and remote users who have no names from each other with oidc.subject_claim"));
 }
 
 absl::Status CheckMayVote(const AdmittedCall& call, const v1::Approval& approval, bool approves) {

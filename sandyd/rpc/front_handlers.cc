@@ -43,6 +43,15 @@ absl::Status PassReplies(const Channel& shim, const std::function<bool(const v1:
   }
 }
 
+// Anyone can get a cookie that is signed with the secret, and so test guesses at it.
+absl::StatusOr<std::string> ReadPagesSecret(const std::string& path) {
+  constexpr size_t kLeastBytes = 32;
+  ASSIGN_OR_RETURN(std::string secret, ReadSecretLine(path));
+  if (secret.size() >= kLeastBytes) return secret;
+  return absl::FailedPreconditionError(
+      absl::StrCat(path, " must hold at least ", kLeastBytes, " random characters"));
+}
+
 }  // namespace
 
 absl::StatusOr<v1::FrontSettings> GetFrontSettings(const Daemon& daemon, const Gate& gate,
@@ -65,7 +74,7 @@ absl::StatusOr<v1::FrontSettings> GetFrontSettings(const Daemon& daemon, const G
     settings.set_pages_subject_claim(oidc.pages().subject_claim());
     *settings.mutable_pages_scopes() = oidc.pages().scopes();
     // Without its secret the pages stay closed, and agents are not affected.
-    const absl::StatusOr<std::string> secret = ReadSecretLine(oidc.pages().client_secret_file());
+    const absl::StatusOr<std::string> secret = ReadPagesSecret(oidc.pages().client_secret_file());
     HideFromUser(secret.status(), "the pages' client secret").IgnoreError();
     settings.set_pages_client_secret(secret.value_or(""));
   }

@@ -39,6 +39,7 @@ absl::StatusOr<Likeness> CompareAcross(const AdmittedCall& call, uid_t local,
   return std::ranges::any_of(accounts, may_be) ? Likeness::kMaybeSame : Likeness::kDifferent;
 }
 
+// The subject, and the name if the user has one.
 std::set<std::string> NamesOf(const std::string& label, const std::string& subject) {
   return {absl::AsciiStrToLower(label.substr(0, label.rfind('#'))),
           absl::AsciiStrToLower(policy::kRemoteLabelPrefix + subject)};
@@ -57,11 +58,16 @@ absl::StatusOr<Likeness> ComparePeople(const AdmittedCall& call, uid_t other) {
   if (!own) return CompareAcross(call, call.caller.uid(), {row->issuer, row->subject});
   // After a change of provider, the same people have new subjects.
   if (own->issuer != row->issuer) return Likeness::kMaybeSame;
-  // So do they if the policy takes the subject from different claims for agents and for the pages.
+  // Some providers give a person one subject for their agent and another for the pages. Only a name
+  // would show that, so without names the policy must vouch for the subject.
   const std::set<std::string> names = NamesOf(call.caller.Label(), own->subject);
+  const std::set<std::string> others = NamesOf(row->label, row->subject);
+  const bool has_names = names.size() > 1 && others.size() > 1;
+  if (!has_names && call.live.Get()->proto().oidc().subject_claim().empty()) {
+    return Likeness::kMaybeSame;
+  }
   const auto is_own = [&names](const std::string& name) { return names.contains(name); };
-  return std::ranges::any_of(NamesOf(row->label, row->subject), is_own) ? Likeness::kMaybeSame
-                                                                        : Likeness::kDifferent;
+  return std::ranges::any_of(others, is_own) ? Likeness::kMaybeSame : Likeness::kDifferent;
 }
 
 }  // namespace sandy

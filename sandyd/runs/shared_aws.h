@@ -7,8 +7,7 @@ namespace sandy {
 
 // What all runs and MCP servers share when they use AWS.
 struct SharedAws {
-  SharedAws(const policy::LivePolicy& policy, GatewayPool& gateways)
-      : operator_secrets(policy, gateways) {}
+  explicit SharedAws(GatewayPool& gateways) : operator_secrets(gateways) {}
 
   OperatorSecrets operator_secrets;
   AwsUsage usage;

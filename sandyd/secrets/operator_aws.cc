@@ -148,8 +148,7 @@ absl::StatusOr<OperatorAws::Fetched> OperatorAws::FetchFromAws(
     wanted.mutable_role()->set_arn(source.role_arn());
     wanted.mutable_role()->set_external_id(source.external_id());
   }
-  wanted.set_session_name(
-      policy::RoleSessionName(user.subject.uid, user.subject.user, policy_.Get()->proto().oidc()));
+  wanted.set_session_name(policy::RoleSessionName(user.subject.uid, user.subject.user));
   wanted.set_region(source.region().empty() ? Region::Default().str() : source.region());
   ASSIGN_OR_RETURN(*wanted.mutable_sts(), StsUpstream(user.aws, wanted.region()));
 

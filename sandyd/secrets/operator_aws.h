@@ -12,8 +12,7 @@ class OperatorAws {
  public:
   using Fetched = Expiring<v1::AwsCredentials>;
 
-  OperatorAws(const policy::LivePolicy& policy, CredentialFetcher& fetcher)
-      : policy_(policy), fetcher_(fetcher) {}
+  explicit OperatorAws(CredentialFetcher& fetcher) : fetcher_(fetcher) {}
 
   // A command's answer is shared by all users until it is stale, but the keys of an assumed role
   // are only for `user`. CANCELLED once the user has abandoned the wait. The cause of any other
@@ -30,7 +29,6 @@ class OperatorAws {
                                        const v1::AwsCredentials& stored,
                                        const CredentialUser& user);
 
-  const policy::LivePolicy& policy_;
   CredentialFetcher& fetcher_;
   ExpiringCache<v1::AwsCredentials> command_answers_;
 };

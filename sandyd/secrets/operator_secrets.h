@@ -7,8 +7,8 @@ namespace sandy {
 
 // Where all runs and hosted servers get the credentials that their grants hold.
 struct OperatorSecrets {
-  OperatorSecrets(const policy::LivePolicy& policy, GatewayPool& gateways)
-      : fetcher(gateways), aws(policy, fetcher), clusters(fetcher, aws) {}
+  explicit OperatorSecrets(GatewayPool& gateways)
+      : fetcher(gateways), aws(fetcher), clusters(fetcher, aws) {}
 
   CredentialFetcher fetcher;
   OperatorAws aws;

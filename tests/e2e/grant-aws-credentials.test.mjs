@@ -106,35 +106,36 @@ const [ada, bo, cy, di] = ["ada", "bo", "cy", "di"].map((name) => agent(name));
 const WHO = `const { STSClient, GetCallerIdentityCommand } = require("@aws-sdk/client-sts");
   const who = () => new STSClient({}).send(new GetCallerIdentityCommand({})).then(({ Arn }) => Arn.replace(/.*assumed-role./, ""), (error) => error.message);`;
 const whoIs = (user, more) => printedBy(user, `${WHO} console.log(await who());`, more);
+const sessionOf = (name) => `${name}@example.com=${daemon.audit().find(({ user }) => user === `oidc:${name}@example.com`).uid}`;
 
 test("a web identity's role is assumed for each user under their own name, and their keys are kept", async (t) => {
-  assert.equal(await whoIs(ada), "admin/ada@example.com");
-  assert.equal(await whoIs(bo), "admin/bo@example.com");
-  assert.equal(await whoIs(ada), "admin/ada@example.com");
-  assert.deepEqual(sts.assumed, ["ada@example.com", "bo@example.com"]);
+  assert.equal(await whoIs(ada), `admin/${sessionOf("ada")}`);
+  assert.equal(await whoIs(bo), `admin/${sessionOf("bo")}`);
+  assert.equal(await whoIs(ada), `admin/${sessionOf("ada")}`);
+  assert.deepEqual(sts.assumed, ["ada", "bo"].map(sessionOf));
   assert.equal(await whoIs(await localAgent(t, daemon)), `admin/${ALICE}`);
 });
 
 test("an instance's role is used as it is, or to assume another, as are the keys of a file", async () => {
   assert.equal(await whoIs(ada, { profile: "instance" }), "admin/test");
-  assert.equal(await whoIs(ada, { profile: "instance-role" }), "reader/ada@example.com");
-  assert.equal(await whoIs(bo, { profile: "file-role" }), "reader/bo@example.com");
+  assert.equal(await whoIs(ada, { profile: "instance-role" }), `reader/${sessionOf("ada")}`);
+  assert.equal(await whoIs(bo, { profile: "file-role" }), `reader/${sessionOf("bo")}`);
   assert.match(await whoIs(bo, { profile: "wrong-id" }), /cannot read the grant's credentials "wrong-id"; an operator will find why/);
-  assert.match(daemon.log, /sts:AssumeRole of \S+role\/reader for bo@example.com answered 403 AccessDenied; check/);
+  assert.match(daemon.log, /sts:AssumeRole of \S+role\/reader for bo@example.com=\d+ answered 403 AccessDenied; check/);
 });
 
 test("STS is reached through the policy's proxy, and trusted under its CAs", async () => {
   assert.deepEqual(proxy.targets, []);
-  assert.equal(await whoIs(cy), "admin/cy@example.com");
+  assert.equal(await whoIs(cy), `admin/${sessionOf("cy")}`);
   assert.deepEqual(new Set(proxy.targets), new Set([`${STS_HOST}:443`]));
 });
 
 test("a hosted server and a sigv4 Prometheus get the user's own role", async () => {
   const { Arn } = await readThrough(ada, "aws", { service: "sts", client: "STS", command: "GetCallerIdentity" });
-  assert.match(Arn, /assumed-role\/admin\/ada@example.com$/);
+  assert.match(Arn, /assumed-role\/admin\/ada@example.com=\d+$/);
   rotateToken(); // So that the keys which STS gave Bo last are those of the default profile.
   assert.equal(await printedBy(bo, 'console.log((await fetch(process.env.PROMETHEUS_URL + "/api/v1/labels")).status)'), "200");
-  assert.deepEqual(prometheus.signers, ["bo@example.com"]);
+  assert.deepEqual(prometheus.signers, [sessionOf("bo")]);
 });
 
 test("keys are renewed during a run, with the token that has replaced the first", async (t) => {
@@ -163,10 +164,10 @@ test("a token that STS refuses, or that others could replace, stops the run and 
   assert.match(await whoIs(ada), /cannot read the grant's credentials "web"/);
   assert.match(daemon.log, /token is writable by users other than root/);
   chmodSync(tokenFile, 0o640);
-  assert.equal(await whoIs(ada), "admin/ada@example.com");
+  assert.equal(await whoIs(ada), `admin/${sessionOf("ada")}`);
 
   const records = daemon.log + JSON.stringify(daemon.audit());
-  for (const secret of [stale, sts.token, SecretAccessKey, sts.keys["ada@example.com"].secretAccessKey]) assert.ok(!records.includes(secret));
+  for (const secret of [stale, sts.token, SecretAccessKey, sts.keys[sessionOf("ada")].secretAccessKey]) assert.ok(!records.includes(secret));
 });
 
 test("a user is shown the names of the credentials, and not where they come from", async () => {

@@ -167,6 +167,16 @@ describe("a grant's clusters", { skip: skipKubernetes }, async () => {
     assert.match(daemon.log, /has "--role-arn", which Sandy does not support/);
   });
 
+  test("a hosted server ends when the AWS credentials that could sign its tokens change", async () => {
+    const starts = () => daemon.audit().filter(({ type }) => type === "server_start").length;
+    const read = () => readThrough(ada, "kubernetes", { path: "/api/v1/namespaces/default/pods" });
+    await read();
+    const before = starts();
+    await daemon.reload(signIn.policy() + grants.replaceAll(`credentials { name: "signer" file: "${keyFile}" }`, ""));
+    await daemon.reload(signIn.policy() + grants);
+    assert.deepEqual([(await read()).status, starts()], [200, before + 1]);
+  });
+
   test("a run follows a rotated token, and ends when the credentials are withdrawn", async () => {
     const shows = await startSnippet(ada, `${API} for (let last; ; await new Promise((wake) => setTimeout(wake, 200))) if (last !== (last = await who())) console.log(last);`);
     await shows(/admin-0/);

@@ -7,7 +7,7 @@ import { after, test } from "node:test";
 import { startStandIn } from "../support/aws.mjs";
 import { DANA, approval, approve, post, startFlags } from "../support/change-desk.mjs";
 import { ALICE, grant } from "../support/daemon.mjs";
-import { groupGrant } from "../support/front.mjs";
+import { Agent, groupGrant } from "../support/front.mjs";
 import { askAs, startPages } from "../support/pages.mjs";
 import { makeCa } from "../support/pki.mjs";
 import { skipTools, TOOLS_POLICY } from "../support/tools.mjs";
@@ -108,6 +108,35 @@ test("the page has all that the command line shows, as text, and a reason that c
 
   await lee.decide(id, "deny", { note: "<b>No</b>" });
   assert.match((await ada.open(target)).html, /&lt;b&gt;No/);
+});
+
+test("a second subject with the requester's name is not another person", async () => {
+  Object.assign(people, { twin: { groups: ["leads"], email: "ADA" }, other: { groups: ["leads"], email: "adam" } });
+  const id = await askAs(agent, post("twin"));
+  const [twin, other] = await Promise.all(["twin", "other"].map((subject) => site.visitor(subject).signIn()));
+  assert.match((await twin.decide(id, "approve")).text, /cannot rule out that you are also oidc:ada/);
+  await other.decide(id, "approve");
+  assert.equal(await other.stateOf(id), "approved");
+});
+
+test("unless the policy vouches for the subject, only users with names are told apart", async () => {
+  await site.daemon.reload(site.policy(grants(), "", ""));
+  const other = await site.visitor("other").signIn();
+  const named = new Agent(site.front.url, site.signIn.token("eve", { groups: people.ada.groups, email: "eve@example.com" }));
+  const [ofNameless, ofNamed] = [await askAs(agent, post("nameless")), await askAs(named, post("named"))];
+  assert.match((await other.decide(ofNameless, "approve")).text, /cannot rule out .* oidc\.subject_claim/);
+  assert.match((await (await site.visitor("lee").signIn()).decide(ofNamed, "approve")).text, /cannot rule out/);
+  await other.decide(ofNamed, "approve");
+  assert.equal(await other.stateOf(ofNamed), "approved");
+});
+
+test("an approval under one grant is not used when the requester's next token has another", async () => {
+  await site.daemon.reload(site.policy(grants() + groupGrant("interns", rules("required: 2"))));
+  const id = await askAs(agent, post("moved"));
+  await lee.decide(id, "approve");
+  const moved = new Agent(site.front.url, site.signIn.token("ada", { groups: ["interns"] }));
+  assert.notEqual(await askAs(moved, post("moved")), id);
+  assert.ok(!flags.bodies.includes("moved"));
 });
 
 test("a local and a remote identity count as two people only if the policy tells them apart", async () => {

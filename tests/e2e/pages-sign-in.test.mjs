@@ -138,7 +138,7 @@ test("signing out takes the person's own form", async () => {
   assert.equal(await isSignedIn(ada), false);
 });
 
-test("new groups in the policy or a new secret end every sign-in, and with no secret or client there are no pages", async () => {
+test("new groups in the policy or a new secret end every sign-in, and with a short secret or no client there are no pages", async () => {
   const ada = await site.visitor("ada").signIn();
   const statusBecomes = (status) => waitFor(`status ${status}`, async () => (await ada.open("/approvals")).status === status);
   await site.daemon.reload(site.policy(groupGrant("admins") + groupGrant("sre")));
@@ -148,8 +148,9 @@ test("new groups in the policy or a new secret end every sign-in, and with no se
   const secret = readFileSync(site.secretFile);
   writeFileSync(site.secretFile, randomBytes(16).toString("hex"));
   await statusBecomes(303);
-  writeFileSync(site.secretFile, "");
+  writeFileSync(site.secretFile, "x".repeat(31));
   await statusBecomes(404);
+  assert.match(site.daemon.log, /must hold at least 32 random characters/);
   writeFileSync(site.secretFile, secret);
   await statusBecomes(200);
   await site.daemon.reload(signIn.policy(`url: "${url}"`) + groupGrant("admins") + groupGrant("sre"));

@@ -32,7 +32,7 @@ export async function startPages(scope, { people, grants, count = 1, isDirect = 
 
   const client = `pages { client_id: "${CLIENT_ID}" client_secret_file: "${secretFile}" scopes: "email" scopes: "groups" }`;
   const listed = count > 1 ? names.map((name) => `hosts: "${name}"`).join(" ") : "";
-  const policy = (granted, oidc = "") => signIn.policy(`url: "${url}" ${client} ${listed} ${oidc}`) + granted;
+  const policy = (granted, oidc = "", claim = 'subject_claim: "sub"') => signIn.policy(`url: "${url}" ${client} ${listed} ${claim} ${oidc}`) + granted;
   const hosts = await Promise.all(
     names.map(async (name) => {
       const daemon = await startDaemon(scope, { policy: policy(grants) });

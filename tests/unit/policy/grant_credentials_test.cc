@@ -126,16 +126,11 @@ TEST(GrantCredentials, AChangeConcernsOnlyWorkThatUsesThem) {
 }
 
 TEST(RoleSessionName, IsThePlainNameWhereThatCanMeanNobodyElse) {
-  v1::OidcSettings oidc;
-  EXPECT_EQ(RoleSessionName(1000, "ada", oidc), "ada");
-  EXPECT_EQ(RoleSessionName(1000, "1000", oidc), "1000");
-  EXPECT_EQ(RoleSessionName(1000, "ada@example.com", oidc), "ada@example.com=1000");
-  EXPECT_EQ(RoleSessionName(kFirstRemoteUid, "oidc:ada@example.com", oidc), "ada@example.com");
-  EXPECT_EQ(RoleSessionName(kFirstRemoteUid, "oidc:Ada King", oidc), "Ada-King=2013265920");
-  oidc.add_hosts("a:1");
-  oidc.add_hosts("b:1");
-  EXPECT_EQ(RoleSessionName(kFirstRemoteUid, "oidc:ada@example.com", oidc),
-            "ada@example.com=2013265920");
+  EXPECT_EQ(RoleSessionName(1000, "ada"), "ada");
+  EXPECT_EQ(RoleSessionName(1000, "1000"), "1000");
+  EXPECT_EQ(RoleSessionName(1000, "ada@example.com"), "ada@example.com");
+  EXPECT_EQ(RoleSessionName(kFirstRemoteUid, "oidc:ada@example.com"), "ada@example.com=2013265920");
+  EXPECT_EQ(RoleSessionName(kFirstRemoteUid, "oidc:Ada King"), "Ada-King=2013265920");
 }
 
 TEST(RoleSessionName, IsValidAndDiffersBetweenUsers) {
@@ -147,14 +142,14 @@ TEST(RoleSessionName, IsValidAndDiffersBetweenUsers) {
            "a", "ada@x#5", "\u00e5da@x", longest, longest + "1@x", longest + "2@x"}) {
     const uid_t uid = next++;
     for (const std::string& session :
-         {RoleSessionName(uid, name, {}),
-          RoleSessionName(kFirstRemoteUid + uid, kRemoteLabelPrefix + name, {})}) {
+         {RoleSessionName(uid, name),
+          RoleSessionName(kFirstRemoteUid + uid, kRemoteLabelPrefix + name)}) {
       EXPECT_THAT(session, testing::MatchesRegex("[A-Za-z0-9_+=,.@-]{2,64}"));
       EXPECT_TRUE(seen.insert(session).second) << session;
     }
   }
   // The uid 1001 has no account, and another's is named "1001".
-  EXPECT_NE(RoleSessionName(1001, "1001", {}), RoleSessionName(7, "1001", {}));
+  EXPECT_NE(RoleSessionName(1001, "1001"), RoleSessionName(7, "1001"));
 }
 
 }  // namespace
