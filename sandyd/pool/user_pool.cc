@@ -39,10 +39,6 @@ bool IsBuiltFor(const PooledSandbox& member, const PoolKey& pool_key) {
   return member.backend == pool_key.backend && member.tool_prefixes == pool_key.tool_prefixes;
 }
 
-bool Has(const std::vector<std::string>& list, const std::string& name) {
-  return std::ranges::find(list, name) != list.end();
-}
-
 }  // namespace
 
 template <typename Predicate>
@@ -106,16 +102,11 @@ void UserPool::Finish(const PoolKey& pool_key, std::shared_ptr<GatewayLink> gate
   std::erase_if(demands_, [runtime](const Demand& other) { return other.runtime == runtime; });
   const size_t most =
       std::min(kMaxPackages, pool_key_.grant.limits().memory_mb() / kLimitMbForEachPackage);
-  std::vector<std::string> recent;
-  const auto add = [&](const std::vector<std::string>& names) {
-    for (const std::string& name : names) {
-      if (recent.size() < most && !Has(recent, name)) recent.push_back(name);
-    }
-  };
-  add(packages);
-  add(demand.packages);
+  demand.history.NoteRun(packages);
+  const std::vector<std::string> recent = demand.history.Likely(most);
   const bool is_same = std::ranges::is_permutation(recent, demand.packages);
-  demands_.push_front({runtime, recent, is_same ? demand.measured_bytes : 0});
+  demands_.push_front(
+      {runtime, recent, is_same ? demand.measured_bytes : 0, std::move(demand.history)});
   // The next script is likely to import what this one did.
   Discard(discards, [&](const PooledSandbox& member) {
     return member.runtime == runtime && !std::ranges::is_permutation(member.packages, recent);
@@ -192,7 +183,7 @@ void UserPool::RefreshMembers(Discards& discards) {
     if (!sound && member.role == Role::kScript) {
       PauseRefills();
       // A preloaded package may have caused the failure.
-      DemandOf(member.runtime).packages.clear();
+      DemandOf(member.runtime) = {member.runtime};
     }
     return !sound;
   });

@@ -11,6 +11,7 @@
 #include "sandyd/gateways/gateway_link.h"
 #include "sandyd/pool/budget.h"
 #include "sandyd/pool/pool_key.h"
+#include "sandyd/pool/recent_packages.h"
 
 namespace sandy {
 
@@ -87,6 +88,7 @@ class UserPool {
     const Runtime* runtime;
     std::vector<std::string> packages;  // The most recently imported first.
     uint64_t measured_bytes = 0;  // The memory use of the last sandbox that preloaded `packages`.
+    RecentPackages history;
   };
 
   // The language with the fewest ready sandboxes, and of those the one used last. Null if all have
