@@ -15,15 +15,15 @@ const CLIENTS = {
   Lambda: ["ListFunctions", "Marker", "Functions?.[0]?.FunctionName"],
 };
 
-const importOf = (name) =>
+export const importOf = (name) =>
   `import { ${name}Client, ${CLIENTS[name][0]}Command } from "@aws-sdk/client-${name.toLowerCase()}";\n`;
 
-function callOf(name, client, tag) {
+export function callOf(name, client, tag) {
   const [command, input, echo] = CLIENTS[name];
   return `(await ${client}.send(new ${command}Command({ ${input}: "${tag}" }))).${echo}`;
 }
 
-function oneRequestEach(names, tag) {
+export function oneRequestEach(names, tag) {
   const calls = names.map((name) => callOf(name, `new ${name}Client()`, tag));
   return {
     source: `${names.map(importOf).join("")}console.log(${calls.join(", ")});\n`,
@@ -44,6 +44,20 @@ console.log(JSON.stringify({ innerMs, mainMs, helpersMs: allMs - mainMs }));
 
 const repeated = (call, tag) =>
   timed(`let right = 0;\nfor (let i = 0; i < ${REQUESTS}; i++) if (${call} === "seen-${tag}") right++;`, "right");
+
+const download = (kind, tag) => ({
+  source: `import { GetObjectCommand, S3Client } from "@aws-sdk/client-s3";
+let size = 0, sum = 0, next = 0;
+${timed(
+  `const object = await new S3Client().send(new GetObjectCommand({ Bucket: "bench", Key: "${kind}-${tag}" }));
+for await (const piece of object.Body as AsyncIterable<Buffer>) {
+  for (; next < size + piece.length; next += ${SAMPLE_STRIDE}) sum += piece[next - size];
+  size += piece.length;
+}`,
+  "object.ETag, size, sum",
+)}`,
+  expected: `seen-${tag} ${DOWNLOAD_BYTES} ${downloadSum(kind)}`,
+});
 
 /**
  * `tools` are Sandy's. `slow` cases take fewer samples, and `inner` ones are judged by the script's own
@@ -104,24 +118,8 @@ ${repeated("(await ask())", tag)}`,
       expected: `${REQUESTS}`,
     }),
   },
-  download: {
-    title: `${DOWNLOAD_BYTES / 1e6} MB from S3`,
-    slow: true,
-    inner: true,
-    script: (tag) => ({
-      source: `import { GetObjectCommand, S3Client } from "@aws-sdk/client-s3";
-let size = 0, sum = 0, next = 0;
-${timed(
-  `const object = await new S3Client().send(new GetObjectCommand({ Bucket: "bench", Key: "${tag}" }));
-for await (const piece of object.Body as AsyncIterable<Buffer>) {
-  for (; next < size + piece.length; next += ${SAMPLE_STRIDE}) sum += piece[next - size];
-  size += piece.length;
-}`,
-  "object.ETag, size, sum",
-)}`,
-      expected: `seen-${tag} ${DOWNLOAD_BYTES} ${downloadSum()}`,
-    }),
-  },
+  download: { title: `${DOWNLOAD_BYTES / 1e6} MB from S3`, slow: true, inner: true, script: (tag) => download("binary", tag) },
+  text: { title: "The same, of logs", peers: ["node"], slow: true, inner: true, script: (tag) => download("text", tag) },
   cold: { title: "One EC2 request, nothing ready", cold: true, peers: ["docker"], slow: true, script: ec2 },
   burst: { title: `${BURST} EC2 runs back to back`, peers: ["docker"], script: ec2 },
   contained: { title: "One EC2 request, Docker back end", backend: "docker", peers: ["docker"], script: ec2 },

@@ -1,10 +1,9 @@
 // Shell commands and Python over MCP, against the same programs with no sandbox. The two take turns.
 import { randomBytes } from "node:crypto";
-import { join } from "node:path";
-import { run } from "../support/process.mjs";
-import { TOOLS, TOOLS_POLICY } from "../support/tools.mjs";
+import { TOOLS_POLICY } from "../support/tools.mjs";
 import { PODS } from "./cases.mjs";
 import { summarise } from "./figures.mjs";
+import { Peers } from "./peers.mjs";
 import { runProgram } from "./program.mjs";
 import { Sandy } from "./sandy.mjs";
 import { milliseconds, table } from "./tables.mjs";
@@ -46,27 +45,15 @@ const COMMANDS = [
   },
 ];
 
-/** As the same user, from the start of the process to its end. */
-async function runPlain({ user, awsUrl, caPath }, { command, python }) {
-  const script = join(user.home, "main.py");
-  if (python) user.write(script, python);
-  const env = { PATH: `${TOOLS}/bin:/usr/bin:/bin`, HOME: user.home, AWS_EC2_METADATA_DISABLED: "true", AWS_ENDPOINT_URL: awsUrl, AWS_CA_BUNDLE: caPath };
-  const [program, ...args] = python ? ["python3", script] : ["bash", "-c", command];
-  const begun = performance.now();
-  const { code, stdout, stderr } = await run(program, args, { uid: user.uid, gid: user.uid, cwd: user.home, env });
-  if (code !== 0) throw new Error(`${program} exited with ${code}: ${stderr}`);
-  return { ms: performance.now() - begun, output: stdout };
-}
-
 async function measure(scope) {
   const world = await new World(scope).start(true);
-  const sandy = new Sandy(world);
+  const [sandy, peers] = [new Sandy(world), new Peers(world)];
   await sandy.restart(TOOLS_POLICY);
   await sandy.newSession();
   const results = [];
   for (const { title, target, most, access, work } of COMMANDS) {
     console.error(`measuring ${title}`);
-    const contenders = { sandy: (code) => sandy.runTool(code, access), plain: (code) => runPlain(world, code) };
+    const contenders = { sandy: (code) => sandy.runTool(code, access), plain: (code) => peers.runTool("node", code) };
     const samples = { sandy: [], plain: [] };
     for (let turn = -UNTIMED; turn < SAMPLES; turn++) {
       for (const [name, contender] of Object.entries(contenders)) {

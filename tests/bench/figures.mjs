@@ -7,22 +7,23 @@ export const machine = () =>
 
 /** The title, the case, Sandy's tool, the peer, and the most that the ratio of their medians may be. */
 const SPEED_TARGETS = [
-  ["`sandy_run`, EC2 script", "ec2", "sandy_run", "docker", 0.1],
+  ["`sandy_run`, EC2 script", "ec2", "sandy_run", "docker", 0.05],
   ["`sandy_run`, rotating among five clients", "rotate", "sandy_run", "docker", 0.25],
   ["`sandy_run_sandbox`, EC2 script", "ec2", "sandy_run_sandbox", "node", 0.15],
   ["`sandy_run_sandbox`, Kubernetes script", "kubernetes", "sandy_run_sandbox", "node", 0.15],
   ["`sandy_run_sandbox`, empty script", "empty", "sandy_run_sandbox", "node", 0.2],
-  ["First run, nothing ready", "cold", "sandy_run", "docker", 0.9],
-  ["50 runs back to back", "burst", "sandy_run", "docker", 0.4],
+  ["First run, nothing ready", "cold", "sandy_run", "docker", 0.7],
+  ["50 runs back to back", "burst", "sandy_run", "docker", 0.15],
   ["`sandy_run` on the Docker back end, EC2 script", "contained", "sandy_run", "docker", 0.15],
-  ["500 requests, by the script's clock", "requests", "sandy_run", "node", 1.25],
+  ["500 requests, by the script's clock", "requests", "sandy_run", "node", 1.5],
   ["The download, by the script's clock", "download", "sandy_run", "node", 1.5],
+  ["The download of text that is masked", "text", "sandy_run", "node", 3],
 ];
 
 const MEMORY_TARGETS = [
   ["sandyd, idle after use", "sandyd", 30],
   ["A gateway, at most", "gateway", 20],
-  ["An active user's pool and checker, at most", "warm", 800],
+  ["An active user's pool and checker, at most", "warm", 350],
   ["That user's jails after the idle time", "idle", 0],
 ];
 

@@ -6,6 +6,7 @@ import { stripTypeScriptTypes } from "node:module";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { BUILD, IMAGES } from "../support/paths.mjs";
+import { TOOLS } from "../support/tools.mjs";
 import { startEngine } from "./docker.mjs";
 
 const TIMEOUT_MS = 120_000;
@@ -53,21 +54,25 @@ export class Peers {
     this.#write("srt.json", JSON.stringify({ network, filesystem: { denyRead: [], allowWrite: ["."], denyWrite: [] } }));
   }
 
+  #inDocker(inside, env, folders) {
+    const { user, caPath } = this.#world;
+    const variables = Object.entries(env).map(([name, value]) => `--env=${name}=${value}`);
+    const volumes = [user.home, caPath, ...folders].map((path) => `--volume=${path}:${path}`);
+    const flags = ["--rm", "--network=host", `--user=${user.uid}:${user.uid}`, `--workdir=${this.#folder}`];
+    return [this.#docker.cli, ["run", ...flags, ...variables, ...volumes, "bench", ...inside], { env: this.#docker.env }];
+  }
+
   /** The program, its arguments, and how to spawn it. */
   #command(peer, { offline, id }) {
     const { user, awsUrl, awsPort, caPath, cluster } = this.#world;
-    const env = { HOME: user.home, AWS_EC2_METADATA_DISABLED: "true", AWS_ENDPOINT_URL: awsUrl };
+    const env = { HOME: user.home, AWS_EC2_METADATA_DISABLED: "true", ...(awsUrl && { AWS_ENDPOINT_URL: awsUrl }) };
     // Node starts more slowly with this, so only a script that needs it gets it.
     if (!offline && id !== "kubernetes") env.NODE_EXTRA_CA_CERTS = caPath;
     // The compiler itself, without the launcher that would start one more Node.
     const tsc = `${this.#modules}/@typescript/typescript-linux-${process.arch}/lib/tsc`;
 
     if (peer === "docker") {
-      const variables = Object.entries({ ...env, LD_LIBRARY_PATH: "/lib" }).map(([name, value]) => `--env=${name}=${value}`);
-      const volumes = [user.home, this.#modules, caPath].map((path) => `--volume=${path}:${path}`);
-      const flags = ["--rm", "--network=host", `--user=${user.uid}:${user.uid}`, `--workdir=${this.#folder}`];
-      const inside = ["/bin/sh", "-c", `${tsc} && exec /bin/node main.js`];
-      return [this.#docker.cli, ["run", ...flags, ...variables, ...volumes, "bench", ...inside], { env: this.#docker.env }];
+      return this.#inDocker(["/bin/sh", "-c", `${tsc} && exec /bin/node main.js`], { ...env, LD_LIBRARY_PATH: "/lib" }, [this.#modules]);
     }
     const node = `${this.#image}/bin/node`;
     const libraries = { LD_LIBRARY_PATH: `${this.#image}/lib` };
@@ -88,7 +93,21 @@ export class Peers {
     rmSync(join(this.#folder, "main.js"), { force: true });
     if (peer === "node") this.#write("main.js", stripTypeScriptTypes(source));
     else this.#write("main.ts", source);
-    const [command, args, options] = this.#command(peer, work);
+    return this.#time(...this.#command(peer, work));
+  }
+
+  /** The same for a shell command or a Python script, with the tests' tools, in Docker or else with no sandbox. */
+  runTool(peer, { command, python }) {
+    const { user, awsUrl, caPath } = this.#world;
+    if (python) this.#write("main.py", python);
+    const env = { PATH: `${TOOLS}/bin:/usr/bin:/bin`, HOME: user.home, AWS_EC2_METADATA_DISABLED: "true", AWS_CA_BUNDLE: caPath };
+    if (awsUrl) env.AWS_ENDPOINT_URL = awsUrl;
+    const [program, ...args] = python ? ["python3", "main.py"] : ["bash", "-c", command];
+    if (peer === "docker") return this.#time(...this.#inDocker([program, ...args], env, [TOOLS, "/usr"]));
+    return this.#time(program, args, { uid: user.uid, gid: user.uid, env });
+  }
+
+  async #time(command, args, options) {
     const begun = performance.now();
     const child = spawn(command, args, { ...options, cwd: this.#folder, timeout: TIMEOUT_MS, stdio: ["ignore", "pipe", "pipe"] });
     const [[code], output, errors] = await Promise.all([once(child, "close"), text(child.stdout), text(child.stderr)]);

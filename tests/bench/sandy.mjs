@@ -89,8 +89,8 @@ export class Sandy {
   }
 
   /** Gives the milliseconds from the request to its result, the CPU time spent outside the sandbox, and what the script printed. */
-  async run(tool, { source, name = "main.ts" }, { offline, id, inner, backend }) {
-    const access = offline ? {} : id === "kubernetes" ? { kubeContext: "test" } : { profile: "default" };
+  async run(tool, { source, name = "main.ts" }, { offline, id, inner, backend, profiles = ["default"] }) {
+    const access = offline ? {} : id === "kubernetes" ? { kubeContext: "test" } : { profiles };
     const code = tool === "sandy_run" ? { session: this.#session, script: name, content: source } : { code: source };
     const before = inner && this.#cpuMs();
     const begun = performance.now();

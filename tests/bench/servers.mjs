@@ -17,7 +17,7 @@ import { milliseconds, table } from "./tables.mjs";
 
 const SAMPLES = 20;
 const PAUSE_MS = 300;
-const TARGET = 0.1;
+const TARGET = 0.07;
 
 /** Each call is [tool, args, a part of its answer]. They differ each time, so no cache can answer. */
 function newCalls() {

@@ -1,5 +1,6 @@
 // What all contenders share: the servers, one unprivileged user, and the image's Node and packages.
 import { execFileSync } from "node:child_process";
+import { randomBytes } from "node:crypto";
 import { mkdirSync, writeFileSync } from "node:fs";
 import { networkInterfaces } from "node:os";
 import { join } from "node:path";
@@ -8,10 +9,10 @@ import { skipKubernetes, startKubernetes } from "../support/kubernetes.mjs";
 import { makeCa } from "../support/pki.mjs";
 import { start, waitFor } from "../support/process.mjs";
 import { PODS } from "./cases.mjs";
-import { ACCESS_KEY_ID } from "./stand-in.mjs";
+import { ACCESS_KEY_ID, SECOND_ACCESS_KEY_ID } from "./stand-in.mjs";
 
-async function startStandIn(scope, ca) {
-  const input = JSON.stringify(ca.server("127.0.0.1"));
+async function startStandIn(scope, ca, names) {
+  const input = JSON.stringify(ca.server("127.0.0.1", ...names));
   const server = start(process.execPath, [join(import.meta.dirname, "stand-in.mjs")], { input });
   scope.after(() => server.stop());
   return waitFor("the stand-in for AWS", () => {
@@ -43,14 +44,15 @@ export class World {
     scope.after(() => this.daemon.destroy());
   }
 
-  async start(withCluster) {
+  /** The stand-in for AWS has a certificate for `awsNames` too. */
+  async start(withCluster, awsNames = []) {
     if (Object.keys(networkInterfaces()).join() !== "lo") throw new Error("start this through scripts/bench");
     const ca = makeCa("bench");
     writeFileSync(this.caPath, ca.cert, { mode: 0o644 });
-    this.awsPort = await startStandIn(this.scope, ca);
+    this.awsPort = await startStandIn(this.scope, ca, awsNames);
     this.awsUrl = `https://127.0.0.1:${this.awsPort}`;
-    const keys = `aws_access_key_id = ${ACCESS_KEY_ID}\naws_secret_access_key = mK3vQ8rT1xZ6bN4cW9yH2jL7pD5sF0gA3eU8iO1t`;
-    this.user.write(join(this.user.home, ".aws/credentials"), `[default]\n${keys}\n`);
+    const keys = (id) => `aws_access_key_id = ${id}\naws_secret_access_key = ${randomBytes(30).toString("base64")}`;
+    this.user.write(join(this.user.home, ".aws/credentials"), `[default]\n${keys(ACCESS_KEY_ID)}\n[second]\n${keys(SECOND_ACCESS_KEY_ID)}\n`);
     this.user.write(join(this.user.home, ".aws/config"), "[default]\nregion = us-west-2\n");
     if (withCluster && !skipKubernetes) this.cluster = await startCluster(this.scope, this.user);
     return this;
