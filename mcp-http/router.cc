@@ -102,7 +102,12 @@ void Router::Route(const Visit& visit) {
   }
   if (path == pages::kKeysPath || path == pages::kHostKeysPath) return ServeKeys(visit);
   if (has_pages) return pages_.Serve(visit, AddressOf(visit.request()));
-  AnswerStranger(visit.exchange, http::Response::Text(404, "Sandy's MCP server is at /mcp."));
+  const char* const closed = visit.settings.pages_client_id().empty()
+                                 ? ""
+                                 : " Its pages are closed, because sandyd cannot use their client "
+                                   "secret; its log says why.";
+  AnswerStranger(visit.exchange,
+                 http::Response::Text(404, absl::StrCat("Sandy's MCP server is at /mcp.", closed)));
 }
 
 void Router::ServeAgent(const Visit& visit) {

@@ -38,7 +38,9 @@ absl::Status CheckValidity(const SignedToken& token, const v1::FrontSettings& se
   if (mcp::Member(token.claims, "iss") != settings.issuer()) {
     return refuse("the token is from another issuer");
   }
-  if (!IsMeantFor(token, audience)) return refuse("the token is for another audience");
+  if (!IsMeantFor(token, audience)) {
+    return refuse("the token is for another audience than " + Quote(audience));
+  }
   const std::optional<absl::Time> expiry = TimeClaim(token.claims, "exp");
   if (!expiry) return refuse("the token has no expiry");
   if (*expiry <= now) return refuse(kTokenExpired);

@@ -22,7 +22,7 @@ using ReadBuffer = std::array<char, 16 * kKiB>;
 }  // namespace
 
 absl::StatusOr<TlsContext> LoadTls(const std::string& certificate, const std::string& key) {
-  const TlsContext tls(SSL_CTX_new(TLS_server_method()), SSL_CTX_free);
+  TlsContext tls(SSL_CTX_new(TLS_server_method()), SSL_CTX_free);
   if (!tls || SSL_CTX_set_min_proto_version(tls.get(), TLS1_2_VERSION) != 1) {
     return absl::InternalError("OpenSSL did not start");
   }

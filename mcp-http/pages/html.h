@@ -13,8 +13,8 @@ namespace sandy::front::pages {
 class Html {
  public:
   struct Markup {
-    consteval Markup(const char* constant)
-        : text(constant) {}  // NOLINT(google-explicit-constructor)
+    // NOLINTNEXTLINE(google-explicit-constructor): callers pass a string literal.
+    consteval Markup(const char* constant) : text(constant) {}
     absl::string_view text;
   };
 

@@ -71,9 +71,12 @@ absl::StatusOr<std::string> FetchIdToken(const Visit& visit, const Provider::Pub
   const client::Json answer = client::ParseJson(reply->body);
   std::string token = client::StringMember(answer, "id_token");
   if (reply->status == 200 && !token.empty()) return token;
-  return absl::PermissionDeniedError(absl::StrCat("the provider gave no ID token: its status was ",
-                                                  reply->status, ", and its error ",
-                                                  Quote(client::StringMember(answer, "error"))));
+  const std::string error = client::StringMember(answer, "error");
+  return absl::PermissionDeniedError(absl::StrCat(
+      "the provider gave no ID token: its status was ", reply->status, ", and its error ",
+      Quote(error),
+      error == "invalid_client" ? "; an operator must check the client id and secret in oidc.pages"
+                                : ""));
 }
 
 // What OpenID Connect asks of an ID token, besides what UserOf checks of every token.

@@ -148,8 +148,8 @@ absl::Status Site::Dispatch(const PersonVisit& visit) const {
 // Someone who is only an approver has no home and no shim, and still gets their approvals.
 absl::Status Site::ShowStart(const PersonVisit& visit) const {
   std::optional<absl::StatusOr<Html>> work;
-  const absl::Status reached = homes_.ServeAtHome(
-      visit, visit.person.user, "", [&] { work = ReportsAndSessions(daemon_, visit); });
+  absl::Status reached = homes_.ServeAtHome(visit, visit.person.user, "",
+                                            [&] { work = ReportsAndSessions(daemon_, visit); });
   if (visit.exchange.has_begun())
     return reached;  // Their home is another host, which has answered.
   if (!work) work = reached;

@@ -14,7 +14,8 @@ namespace {
 std::string SizeText(uint64_t bytes) {
   if (bytes < kKiB) return absl::StrCat(bytes, bytes == 1 ? " byte" : " bytes");
   const bool is_small = bytes < kMiB;
-  return absl::StrFormat("%.1f %s", static_cast<double>(bytes) / (is_small ? kKiB : kMiB),
+  return absl::StrFormat("%.1f %s",
+                         static_cast<double>(bytes) / static_cast<double>(is_small ? kKiB : kMiB),
                          is_small ? "KiB" : "MiB");
 }
 

@@ -57,7 +57,7 @@ struct Wanted {
 // The log as it was at one moment. Files that have been removed since are passed over.
 class Snapshot {
  public:
-  // `live` is invalid if there is no such file.
+  // `live` is invalid if there is no such file. `index` must outlive the snapshot.
   Snapshot(std::string folder, std::vector<uint64_t> rotated, UniqueFd live, uint64_t live_bytes,
            Head head, Index& index);
 

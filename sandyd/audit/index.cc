@@ -79,7 +79,7 @@ absl::StatusOr<std::vector<Span>> Index::Look(int file, uint64_t bytes, absl::st
 }
 
 absl::StatusOr<bool> Index::Update(const Snapshot& log, uint64_t most_bytes) {
-  const absl::Status updated = UpdateFiles(log, most_bytes);
+  absl::Status updated = UpdateFiles(log, most_bytes);
   if (updated.ok()) return most_bytes == 0;
   const absl::MutexLock lock(&mutex_);
   Close(updated);

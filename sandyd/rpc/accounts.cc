@@ -66,8 +66,9 @@ absl::StatusOr<uid_t> FindLocalUser(const std::string& user) {
       kLookupTimeout, [user] { return accounts::UidOf(user); });
   RETURN_IF_ERROR(Annotate(uid.status(), "cannot look up " + Quote(user) + "; give a uid instead"));
   if (uid->has_value()) return **uid;
-  return absl::NotFoundError("there is no user named " + Quote(user) +
-                             "; if the directory is down, give a uid instead");
+  return absl::NotFoundError(
+      "there is no user named " + Quote(user) +
+      "; if the directory is down, give a uid instead, and for a remote user, oidc:NAME");
 }
 
 absl::StatusOr<policy::Caller> CallerAtLogin(uid_t uid) {

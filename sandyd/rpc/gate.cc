@@ -46,9 +46,10 @@ std::string WhyUnnamed(const policy::Caller& caller) {
     return absl::StrCat("no grant in Sandy's policy names user ", caller.Label(),
                         "; an operator can add `users: \"", caller.Label(), "\"` to a grant");
   }
-  return absl::StrCat("no grant in Sandy's policy names ", caller.Label(), ", or any of the ",
-                      caller.sign_in()->groups.size(), " groups in their token; an operator can ",
-                      "add `oidc_subjects: ", Quote(caller.sign_in()->subject), "` to a grant");
+  return absl::StrCat("no grant in Sandy's policy names ", caller.Label(),
+                      " or a group in their token; an operator can check the provider's groups "
+                      "claim, or add `oidc_subjects: ",
+                      Quote(caller.sign_in()->subject), "` to a grant");
 }
 
 absl::Status CheckRole(const AdmittedCall& call, RequiredRole need) {

@@ -214,9 +214,9 @@ absl::StatusOr<gateway::Kubernetes> Context::TargetWith(v1::KubernetesCluster re
 }
 
 gateway::UnusableContext Context::Unusable(const absl::Status& why) const {
-  gateway::UnusableContext unusable = UnusableContextOf(target.context(), why.message());
-  unusable.set_placeholder_token(target.placeholder_token());
-  return unusable;
+  gateway::UnusableContext refused = UnusableContextOf(target.context(), why.message());
+  refused.set_placeholder_token(target.placeholder_token());
+  return refused;
 }
 
 const Context* ClusterAccess::Find(const std::string& name) const {

@@ -318,6 +318,7 @@ test("one command revokes a user on every pod, even one that has never seen them
   await assert.rejects(call(client, "sandy_access"), /revoked/);
   for (const pod of ["sandy-0", "sandy-2"]) await assert.rejects(leaver.connect(await originOf(pod)), /revoked/);
   assert.match((await node.run("kubectl", ["sandy", "revoke", "oidc:nobody"])).stderr, /no pod that answers knows that user/);
+  assert.equal((await release.plugin("revoke", "oidc-subject:nobody")).match(/: revoked:/g).length, 3);
 
   await release.plugin("each", "user", "restore", uid);
   await leaver.addLine(await leaver.connect(await originOf("sandy-2")));

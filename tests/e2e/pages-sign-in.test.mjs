@@ -151,6 +151,7 @@ test("new groups in the policy or a new secret end every sign-in, and with a sho
   writeFileSync(site.secretFile, "x".repeat(31));
   await statusBecomes(404);
   assert.match(site.daemon.log, /must hold at least 32 random characters/);
+  assert.match((await ada.open("/")).html, /pages are closed/);
   writeFileSync(site.secretFile, secret);
   await statusBecomes(200);
   await site.daemon.reload(signIn.policy(`url: "${url}"`) + groupGrant("admins") + groupGrant("sre"));

@@ -48,6 +48,9 @@ struct World {
     daemon.audit = std::make_unique<audit::Log>(
         folder.path(), std::set<uint64_t>(),
         Open(folder / "audit.jsonl", O_RDWR | O_CREAT | O_APPEND, 0600).value(), 0, audit::Head());
+    daemon.homes = std::make_unique<Homes>(folder / "homes");
+    daemon.remote_users =
+        std::make_unique<RemoteUsers>(daemon.store->remote_users(), *daemon.homes, *daemon.audit);
     for (const auto& [uid, name] : {std::pair(kCaller, "mine"), std::pair(kOtherUser, "theirs")}) {
       Require(daemon.store->scripts().Save(uid, CacheName::Parse(name).value(), name, name).ok() &&
                   daemon.audit->Append("run_start", {uid, name, "calm-otter", "run"}).ok() &&
@@ -58,7 +61,13 @@ struct World {
 
   AdmittedCall Call() const {
     const std::shared_ptr<const policy::Policy> policy = daemon.policy->Get();
-    return {caller, *daemon.policy, policy, &policy->proto().grant(0), /*is_operator=*/false};
+    return {caller,
+            *daemon.policy,
+            policy,
+            &policy->proto().grant(0),
+            /*is_operator=*/false,
+            /*is_auditor=*/false,
+            *daemon.remote_users};
   }
 
   const google::protobuf::LogSilencer silencer;  // Protobuf logs each string that is not UTF-8.

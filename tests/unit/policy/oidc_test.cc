@@ -116,7 +116,7 @@ TEST(OidcPolicy, UnsafeOrIncompleteSettingsAreRefusedByField) {
   }
   for (const std::string issuer : {"http://127.0.0.1:1", "http://localhost", "http://[::1]:1",
                                    "https://a.example/realms/b", "https://a.example/"}) {
-    EXPECT_EQ(PolicyParser().Add("policy", "oidc { issuer: '" + issuer + "'" + rest),
+    EXPECT_EQ(PolicyParser().Add("policy", absl::StrCat("oidc { issuer: '", issuer, "'", rest)),
               absl::OkStatus());
   }
 }

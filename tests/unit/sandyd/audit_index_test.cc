@@ -100,11 +100,11 @@ TEST_F(AuditIndexTest, SearchesAreRightWhateverPartIsIndexed) {
     Append(step == 0 ? 500 : static_cast<int>(random_() % 400));
     if (random_() % 2 == 0) IndexAll();
     ASSERT_TRUE(random_() % 4 != 0 || log_->Rotate(0).ok());
-    if (random_() % 4 == 0) Reopen();
-    ExpectSearchesAreRight();
     // The index may now reach further than that snapshot.
     const Filter last = {.session = absl::StrCat("s", appended_ / 200)};
     for (const uint64_t seq : Search(earlier, {}, last)) EXPECT_LE(seq, earlier.head().seq);
+    if (random_() % 4 == 0) Reopen();
+    ExpectSearchesAreRight();
   }
   ASSERT_TRUE(log_->Expire(absl::InfiniteFuture()).ok());
   Append(800);
