@@ -31,7 +31,7 @@ test("systemd accepts the units, and the socket starts the daemon", async () => 
   assert.equal((await ctl("member", "session", "list")).code, 0);
   assert.equal(await property("sandyd.service", "ActiveState"), "active");
   assert.equal(await property("sandy-audit-rotate.timer", "ActiveState"), "active");
-  assert.equal(await property("sandy-metrics.service", "ActiveState"), "inactive");
+  for (const unit of ["sandy-metrics.service", "sandy-mcp-http.service"]) assert.equal(await property(unit, "ActiveState"), "inactive");
 });
 
 test("the group has read-only AWS and nothing else, and doctor tells a stranger how to join", async () => {
