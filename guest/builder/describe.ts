@@ -3,7 +3,7 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 
 import { runNode } from "./child.js";
-import { flattenClientExports } from "./flatten-exports.js";
+import { mergeClientDeclarations } from "./merge-declarations.js";
 import { libraryNames, placeExtras, readExtras } from "./packages.js";
 
 const OUT = "/build/out";
@@ -21,4 +21,4 @@ writeFileSync(`${MODULES}/.sandy/libraries.json`, JSON.stringify(libraryNames(ex
 
 console.log("indexing the libraries");
 await runNode("the search index", OUT, [join(import.meta.dirname, "search/main.js"), "/sandy/modules"]);
-flattenClientExports(MODULES, locked);
+mergeClientDeclarations(MODULES, locked);

@@ -14,6 +14,8 @@ const COMPILER_OPTIONS = {
   target: "es2025",
   module: "nodenext",
   moduleResolution: "nodenext",
+  // The image has each AWS client's declarations merged into one file: see guest/builder/merge-declarations.ts.
+  moduleSuffixes: [".sandy-merged", ""],
   types: ["node"],
   strict: true,
   stableTypeOrdering: true,

@@ -1,11 +1,9 @@
 // The type checker stays in memory between a user's runs. Nothing but the time taken may show that.
 import assert from "node:assert/strict";
-import { closeSync, constants, openSync, readFileSync, writeSync } from "node:fs";
-import { join } from "node:path";
+import { closeSync, constants, openSync, writeSync } from "node:fs";
 import { after, test } from "node:test";
 import { ALICE, BOB, grant, keepSandboxesReady, startDaemon } from "../support/daemon.mjs";
 import { isAlive, processes } from "../support/host.mjs";
-import { IMAGES } from "../support/paths.mjs";
 import { waitFor } from "../support/process.mjs";
 import { cannotSlowDisk, slowDisk } from "../support/slow-disk.mjs";
 import { runnerFor } from "../support/snippets.mjs";
@@ -84,8 +82,9 @@ test("an AWS client's types are all there, and its types are not values", async 
   const uses = "const one: Instance & Partial<__MetadataBearer> = { State: { Name: InstanceStateName.running } }; void [EC2, Instance$, paginateDescribeVpcs, waitUntilVpcExists, $Command, __Client];";
   assert.equal(await alice({ "main.ts": `${imports} ${uses} console.log(one.State?.Name);` }), "OK running");
   assert.match(await alice({ "main.ts": `${imports} console.log(Instance);` }), /error TS2693/);
-  const index = readFileSync(join(IMAGES, "current/root/node_modules/@aws-sdk/client-ec2/dist-types/index.d.ts"), "utf8");
-  assert.doesNotMatch(index, /^export \*/m, "builder/flatten-exports.ts no longer knows the SDK's forms");
+  assert.match(await alice({ "main.ts": 'import * as ec2 from "@aws-sdk/client-ec2"; ec2.none;' }), /'none' does not exist on .*index\.sandy-merged/);
+  const deep = 'import type { InstanceStateName as Deep } from "@aws-sdk/client-ec2/dist-types/models/enums.js";';
+  assert.equal(await alice({ "main.ts": `${imports} ${deep} const name: Deep = InstanceStateName.stopped; console.log(name);` }), "OK stopped");
 });
 
 test("a global declaration counts only while the script imports it", async () => {
@@ -190,6 +189,8 @@ test("the compiler has threads enough for declarations that come from a slow dis
   const own = await startDaemon(t);
   const reads = await slowDisk(t, own, "node_modules/@aws-sdk/client-ec2/dist-types");
   const check = await checkerOf(t, own.user());
-  assert.match(await check({ "main.ts": 'import { EC2 } from "@aws-sdk/client-ec2"; const n: number = new EC2();' }), /^TYPE_ERROR .* TS2322/);
+  // The package's own name leads to one merged file, and this path to all the published ones.
+  const script = 'import { EC2 } from "@aws-sdk/client-ec2/dist-types/EC2.js"; const n: number = new EC2();';
+  assert.match(await check({ "main.ts": script }), /^TYPE_ERROR .* TS2322/);
   assert.ok(reads() > 256, `${reads()} reads`);
 });
