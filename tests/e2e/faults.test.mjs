@@ -4,94 +4,24 @@ import { appendFileSync, readFileSync, readdirSync, rmSync } from "node:fs";
 import { createServer } from "node:http";
 import { join } from "node:path";
 import { test } from "node:test";
-import { setTimeout as sleep } from "node:timers/promises";
 import { startStandIn } from "../support/aws.mjs";
-import { Desk } from "../support/clients.mjs";
 import { ALICE, Daemon, grant, startDaemon } from "../support/daemon.mjs";
 import * as host from "../support/host.mjs";
-import { startImds } from "../support/imds.mjs";
 import { copyImages } from "../support/images.mjs";
-import { IMAGES, imagePackage } from "../support/paths.mjs";
+import { killAtRandom } from "../support/kills.mjs";
+import { IMAGES } from "../support/paths.mjs";
 import { listen, run, waitFor } from "../support/process.mjs";
 import { skipSlow } from "../support/quick.mjs";
-import { printed, rpcAs, runRequest, runSnippet, runToEnd } from "../support/rpc.mjs";
-import { Workbench } from "../support/workbench.mjs";
+import { rpcAs, runRequest, runSnippet, runToEnd } from "../support/rpc.mjs";
 
-const CANARY = "canary-Zk29vLm4Qp7Xc1Rt8Yb3";
 const egressTo = (api) => `egress { host: "api.test" port: 80 connect_to: "127.0.0.1:${api.port}" }`;
 const allowedIn = (records) => records.filter(({ type, data }) => type === "request" && data.decision === "allowed").length;
 
 test("100 kills at random points lose nothing that was acknowledged, and leave nothing behind", { skip: skipSlow }, async (t) => {
   const seed = process.env.SANDY_SEED ?? "faults";
-  const random = imagePackage("seedrandom")(seed);
   t.diagnostic(`SANDY_SEED=${seed}`);
-  const api = await startStandIn(t, (_, response) => setTimeout(() => response.end(), 10));
-  const imds = await startImds(t, () => ({ accessKeyId: "AKIAFAULTS", secretAccessKey: CANARY }));
-  const daemon = await startDaemon(t, { policy: `${grant(ALICE, `${egressTo(api)} aws { access: READ_ONLY }`)} warm { sandboxes: 1 idle_seconds: 4 }` });
-  const desk = new Desk(daemon);
-  const mounts = host.mounts();
-  const acknowledged = { sessions: [], results: new Map(), started: [] };
-  const codeFor = (tag) => `for (let i = 0; i < 8; i++) await fetch("http://api.test/"); console.log("${tag}");`;
-
-  async function script(bench, tag) {
-    const { sessionName: session, scriptsPath } = await bench.tool("sandy_create_session");
-    if (!session) return;
-    acknowledged.sessions.push(session);
-    desk.write(join(scriptsPath, "main.ts"), codeFor(tag));
-    const result = await bench.tool("sandy_run", { session, script: "main.ts", imdsPort: imds.port });
-    if (result.outcome === "ok") acknowledged.results.set(result.runId, tag);
-  }
-  async function snippet(bench, tag) {
-    const { executionId } = await bench.call({ mode: "async", code: codeFor(tag) });
-    if (executionId) acknowledged.started.push(executionId);
-  }
-  const find = (pattern) => host.processes(daemon).find(({ command }) => pattern.test(command))?.pid;
-
-  let bench = await Workbench.open(t, desk);
-  const kills = { sandyd: 0, gateway: 0, checker: 0, shim: 0 };
-  for (let round = 0; Object.values(kills).some((count) => count < 25); round++) {
-    assert.ok(round < 400, `too few kills found their process: ${JSON.stringify(kills)}`);
-    const left = Object.keys(kills).filter((name) => kills[name] < 25);
-    const victim = left[Math.floor(random() * left.length)];
-    const work = Promise.allSettled([script(bench, `script-${round}`), snippet(bench, `snippet-${round}`)]);
-    await sleep(random() ** 2 * 900);
-    const pid = { sandyd: () => daemon.pid, shim: () => bench.pid, gateway: () => find(/^\/sandy-gateway/), checker: () => find(/checker\.js/) }[victim]();
-    if (pid && host.kill(pid)) kills[victim]++;
-    if (victim === "sandyd") {
-      await daemon.process.done;
-      await waitFor("every jail to follow sandyd", () => host.processes(daemon).length === 0);
-    }
-    await work;
-    if (victim === "shim") bench = await Workbench.open(t, desk);
-    if (victim !== "sandyd") continue;
-    assert.equal((await run("grep", ["-rqF", "--devices=skip", "--exclude-dir=bin", CANARY, daemon.root])).code, 1);
-    assert.ok(!daemon.log.includes(CANARY));
-    await daemon.start();
-    assert.deepEqual(host.jailCgroups(daemon), []);
-  }
-  await script(bench, "last");
-  assert.equal([...acknowledged.results.values()].at(-1), "last");
-  await waitFor("the idle time", () => host.processes(daemon).length + host.jailCgroups(daemon).length === 0);
-  assert.equal(host.mounts(), mounts);
-
-  const call = await rpcAs(t, desk.user);
-  const sessions = (await call("ListSessions")).sessions.map(({ name }) => name);
-  assert.deepEqual(acknowledged.sessions.filter((name) => !sessions.includes(name)), []);
-  const records = daemon.audit();
-  const endsOf = (id) => records.filter(({ type, run: of }) => type === "run_end" && of === id).map(({ data }) => data.outcome);
-  const outcomes = new Set();
-  for (const runId of [...acknowledged.started, ...acknowledged.results.keys()]) {
-    const events = await call("AttachRun", { runId });
-    const outcome = events.at(-1).finished.result.outcome.toLowerCase();
-    outcomes.add(outcome);
-    assert.equal(endsOf(runId).at(-1), outcome);
-    if (acknowledged.results.has(runId)) assert.deepEqual([outcome, printed(events)], ["ok", `${acknowledged.results.get(runId)}\n`]);
-  }
-  assert.ok(outcomes.has("interrupted") && outcomes.has("ok"), [...outcomes].join());
-  assert.deepEqual(records.filter(({ type, run: id }) => type === "run_start" && endsOf(id).length === 0), []);
-  assert.ok(imds.reads > 0, "the canary was fetched");
-  assert.ok(allowedIn(records) >= api.requests.length);
-  assert.equal((await call("VerifyAudit")).problem, "");
+  const { approvals, replies } = await killAtRandom(t, 100, seed);
+  assert.ok(replies > 0 && Object.values(approvals).every((count) => count > 0), JSON.stringify({ approvals, replies }));
 });
 
 test("on a full disk nothing runs or leaves unrecorded, and work goes on once there is room", async (t) => {
@@ -151,11 +81,12 @@ test("wherever its descriptors run out, sandyd names the cause, lives on and lea
   }
   assert.ok(spare > 5);
 
-  await allow(3);
+  // These are all in use. With fewer, Linux would refuse to poll the descriptors that sandyd already has.
+  await allow(6);
   const waiting = alice.ctl("session", "list");
   await waitFor("sandyd to pause", () => daemon.log.includes("pausing"));
   await allow(4096);
-  assert.equal((await waiting).code, 0);
+  assert.equal((await waiting).code, 0, daemon.log);
   assert.equal((await alice.ctl("audit", "verify")).code, 0);
   await waitFor("the descriptors to be given back", () => host.descriptors(daemon) <= idle);
 });
