@@ -11,9 +11,11 @@ const MODULES = `${OUT}/node_modules`;
 
 const locked = libraryNames(new Map());
 console.log("compiling the libraries");
-// With these flags V8 writes the same bytes each time, so that one lockfile gives one image.
-const compile = ["--predictable", "--random-seed=1", join(import.meta.dirname, "code-cache.js"), MODULES];
-await runNode("the bytecode cache", OUT, [...compile, ...locked]);
+// With the first two flags V8 writes the same bytes each time, so that one lockfile gives one image. A Node that starts from the
+// snapshot draws new seeds. The snapshot holds Node's own modules, compiled, and bytecode suits only the snapshot that made it.
+const flags = ["--predictable", "--random-seed=1", `--snapshot-blob=${MODULES}/.sandy/startup.blob`];
+await runNode("the start-up snapshot", OUT, [...flags, "--build-snapshot", join(import.meta.dirname, "snapshot-entry.js")]);
+await runNode("the bytecode cache", OUT, [...flags, join(import.meta.dirname, "code-cache.js"), MODULES, ...locked]);
 
 const extras = readExtras();
 placeExtras(extras, MODULES);

@@ -3,6 +3,7 @@
 import { Console } from "node:console";
 import { readFileSync } from "node:fs";
 import { Writable } from "node:stream";
+import { runInNewContext } from "node:vm";
 import { rehearseClock } from "./clock.js";
 import { load, SANDYS_OWN } from "./libraries.js";
 import { seedRandom } from "./random.js";
@@ -42,6 +43,15 @@ const printing = once("console", () => {
   process.stdout.write("");
 });
 
+/** Loading leaves about as much garbage as it keeps, and V8 does not collect while the process waits for its job. */
+function releaseMemory(): void {
+  const { setFlagsFromString } = process.getBuiltinModule("node:v8");
+  setFlagsFromString("--expose-gc");
+  const collect = runInNewContext("gc") as NodeJS.GCFunction;
+  setFlagsFromString("--no-expose-gc"); // V8 accepts the image's bytecode only with the flags that it was made with.
+  collect({ type: "major", execution: "sync", flavor: "last-resort" });
+}
+
 function preload(name: string): void {
   if (name !== KUBERNETES) return void load(name);
   // It brings its own undici, which would take over fetch() for a script that never asked for it.
@@ -70,7 +80,8 @@ function loading(name: string): Step[] {
 /** The warm-up steps for when the script is not known yet. */
 export function planForAnything(packages: string[]): Step[] {
   const steps = packages.flatMap((name) => [...loading(name), ...rehearsals(name)]);
-  return [rehearseSnippet, printing, script, clock, ...steps, tls, http, rehearseSnippet];
+  // When runs come back to back, only the first steps are done in time. So those that any run is sure to need come first.
+  return [...steps, printing, clock, script, rehearseSnippet, tls, http, rehearseSnippet, releaseMemory];
 }
 
 /** The warm-up steps for a script that is being type-checked. Its imports are loaded first. */

@@ -14,11 +14,6 @@ namespace {
 // One name@version a line. An image with no added package has no such file.
 constexpr const char* kAddedPackages = "/added-packages";
 
-// The last recipe whose manifests had no layout, with no package added. Images of earlier recipes
-// class some of AWS's unsigned operations as reads, and none of them lists its added packages.
-constexpr absl::string_view kUnmarkedRecipeOfLayout1 =
-    "2dd4d4c5568a55ddd5d53d955f796eacbed7269087aa3ee4372a575633b46299";
-
 }  // namespace
 
 absl::Status WriteAddedPackages(const std::string& folder, const std::set<std::string>& packages) {
@@ -29,7 +24,6 @@ absl::Status WriteAddedPackages(const std::string& folder, const std::set<std::s
 absl::StatusOr<Image> LoadImage(std::string folder, image::Manifest manifest) {
   const absl::StatusOr<std::string> added = ReadFile(folder + kAddedPackages, 1 * kMiB);
   if (!absl::IsNotFound(added.status())) RETURN_IF_ERROR(added.status());
-  if (manifest.recipe() == kUnmarkedRecipeOfLayout1) manifest.set_layout(1);
   Image image = {.folder = std::move(folder), .manifest = std::move(manifest)};
   if (added.ok()) image.added_packages = absl::StrSplit(*added, '\n', absl::SkipEmpty());
   return image;

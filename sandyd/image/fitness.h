@@ -14,7 +14,7 @@ namespace sandy {
 // and meaning of the AWS tables, the files in node_modules/.sandy, the packages that Sandy's own
 // code loads, and Node's major version. Raise it when an image that was built before a change would
 // be wrong after it. tests/e2e/image-layout.test.mjs notices such changes.
-inline constexpr uint32_t kImageLayout = 1;
+inline constexpr uint32_t kImageLayout = 2;
 
 // Lists the policy's packages in the tree at `folder`, before that is sealed.
 absl::Status WriteAddedPackages(const std::string& folder, const std::set<std::string>& packages);

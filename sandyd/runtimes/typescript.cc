@@ -13,6 +13,7 @@ guest::Launch LaunchNode(const std::vector<std::string>& args,
                          const std::vector<std::string>& env) {
   guest::Launch launch;
   launch.add_argv(guest::Inside(guest::kNode));
+  launch.add_argv("--snapshot-blob=/node_modules/.sandy/startup.blob");
   launch.mutable_argv()->Add(args.begin(), args.end());
   launch.add_env(kLibraryPathEnv);
   launch.add_env("HOME=" + guest::Inside(guest::kHome));
