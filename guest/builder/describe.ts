@@ -11,9 +11,10 @@ const MODULES = `${OUT}/node_modules`;
 
 const locked = libraryNames(new Map());
 console.log("compiling the libraries");
-// With the first two flags V8 writes the same bytes each time, so that one lockfile gives one image. A Node that starts from the
-// snapshot draws new seeds. The snapshot holds Node's own modules, compiled, and bytecode suits only the snapshot that made it.
-const flags = ["--predictable", "--random-seed=1", `--snapshot-blob=${MODULES}/.sandy/startup.blob`];
+// With these V8 writes the same bytes each time, so that one lockfile gives one image. Each later start draws new seeds.
+const repeatable = ["--predictable", "--random-seed=1"];
+// V8 accepts a snapshot and bytecode only with the flags that made them, so these match sandyd/runtimes/typescript.cc.
+const flags = [...repeatable, "--no-incremental-marking", `--snapshot-blob=${MODULES}/.sandy/startup.blob`];
 await runNode("the start-up snapshot", OUT, [...flags, "--build-snapshot", join(import.meta.dirname, "snapshot-entry.js")]);
 await runNode("the bytecode cache", OUT, [...flags, join(import.meta.dirname, "code-cache.js"), MODULES, ...locked]);
 

@@ -11,7 +11,7 @@ import { type Files, foldersOf, isOwn } from "./checker-files.js";
 
 const AMBIENT = join(import.meta.dirname, "ambient.d.ts");
 
-// The compiler holds about six bytes for each byte of declarations, and ten megabytes for a program.
+// The compiler holds from six to twelve bytes for each byte of declarations, and a few megabytes for a program.
 const MAX_DECLARATION_BYTES = 16 * 2 ** 20;
 const MAX_PROGRAMS = 6;
 

@@ -58,7 +58,7 @@ function check(api: API, program: Program, script: string): Verdict {
 }
 
 // The compiler collects garbage sooner than Go would. A memory limit would have it thrash on a large script.
-process.env.GOGC = "60";
+process.env.GOGC = "30";
 const api = new API({ cwd: WORKSPACE });
 const { options } = api.parseJsonConfigFileContent(
   { compilerOptions: COMPILER_OPTIONS, files: [] },

@@ -25,7 +25,9 @@ unsigned char* Bytes(std::string& data) { return reinterpret_cast<unsigned char*
 }  // namespace
 
 Sha256::Sha256() : context_(EVP_MD_CTX_new(), EVP_MD_CTX_free) {
-  Require(context_ && EVP_DigestInit_ex(context_.get(), EVP_sha256(), nullptr) == 1);
+  // EVP_sha256() would look the algorithm up again each time, which costs more than a short hash.
+  static const EVP_MD* const kAlgorithm = EVP_MD_fetch(nullptr, "SHA256", nullptr);
+  Require(context_ && EVP_DigestInit_ex(context_.get(), kAlgorithm, nullptr) == 1);
 }
 
 void Sha256::Update(absl::string_view data) {

@@ -20,12 +20,18 @@ constexpr size_t kLimitMbForEachPackage = 128;
 constexpr uint64_t kGatewayBytes = 20 * kMiB;
 constexpr uint64_t kUnmeasuredBytes = 32 * kMiB;
 
+// One ready sandbox for each language makes most runs fast. A spare helps only when runs overlap,
+// so spares are kept only while the pool is within a third of the user's `warm_mb`.
+constexpr uint64_t kSpareDivisor = 3;
+
 // Refills are delayed because they slow a run down: sandyd builds the jail at full priority, and
 // even a background sandbox shares caches and cores with the run. The delay is long enough for a
 // short run and its reply, and longer if a sandbox is already waiting for the next run.
 constexpr absl::Duration kRefillAfterTakingLast = absl::Milliseconds(250);
 constexpr absl::Duration kRefillAfterTaking = absl::Seconds(5);
 constexpr absl::Duration kRefillAfterFinish = absl::Milliseconds(10);
+// A run that starts this soon after another leaves no pause to refill in, so it delays nothing.
+constexpr absl::Duration kBackToBack = absl::Milliseconds(100);
 
 bool HasEvent(int fd, short event) { return WaitFor(fd, event, absl::InfinitePast()).ok(); }
 
@@ -81,6 +87,7 @@ void UserPool::Put(PooledSandbox pooled, Discards& discards) {
 void UserPool::Start(const PoolKey& pool_key) {
   pool_key_ = pool_key;
   ++running_;
+  if (absl::Now() - last_finished_ < kBackToBack) return;
   refill_at_ =
       After(CountReady(pool_key.runtime) == 0 ? kRefillAfterTakingLast : kRefillAfterTaking);
 }
@@ -88,7 +95,7 @@ void UserPool::Start(const PoolKey& pool_key) {
 void UserPool::Finish(const PoolKey& pool_key, std::shared_ptr<GatewayLink> gateway,
                       const std::vector<std::string>& packages, Discards& discards) {
   running_ -= std::min(running_, 1U);
-  last_used_ = absl::Now();
+  last_used_ = last_finished_ = absl::Now();
   if (!gateway) return;
   // A search may have opened this pool since the run started, and knows nothing of back ends.
   if (pool_key_.backend == nullptr) pool_key_ = pool_key;
@@ -127,8 +134,13 @@ const UserPool::Demand* UserPool::NeediestDemand() const {
   const auto neediest = std::ranges::min_element(demands_, {}, ready);
   const bool wanted = pool_key_.backend != nullptr && neediest != demands_.end() &&
                       ready(*neediest) < most_ready_ &&
-                      ready(*neediest) + running_ < pool_key_.grant.limits().concurrent_runs();
+                      ready(*neediest) + running_ < pool_key_.grant.limits().concurrent_runs() &&
+                      (ready(*neediest) == 0 || HasRoomForSpares(neediest->ExpectedBytes()));
   return wanted ? &*neediest : nullptr;
+}
+
+bool UserPool::HasRoomForSpares(uint64_t more_bytes) const {
+  return Bytes() + more_bytes <= pool_key_.grant.limits().warm_mb() * kMiB / kSpareDivisor;
 }
 
 UserPool::Refill UserPool::BeginRefill() {
@@ -145,12 +157,13 @@ void UserPool::EndRefill() {
   refill_bytes_ = 0;
 }
 
-void UserPool::ShareMemory(Discards& discards) {
+void UserPool::DropSpares(Discards& discards) {
+  // A sandbox uses more while it warms up than afterwards.
+  if (refilling_ || warming() > 0) return;
   const Demand* const demand = NeediestDemand();
-  if (demand == nullptr || refilling_ || CountReady(demand->runtime) > 0) return;
-  const uint64_t limit = pool_key_.grant.limits().warm_mb() * kMiB;
+  const uint64_t wanted_bytes = demand != nullptr ? demand->ExpectedBytes() : 0;
   for (auto member = members_.end(); member != members_.begin();) {
-    if (Bytes() + demand->ExpectedBytes() <= limit) return;
+    if (HasRoomForSpares(wanted_bytes)) return;
     if (const auto spare = std::prev(member);
         spare->runtime != nullptr && CountReady(spare->runtime) > 1) {
       discards.splice(discards.end(), members_, spare);
@@ -187,7 +200,7 @@ void UserPool::RefreshMembers(Discards& discards) {
     }
     return !sound;
   });
-  ShareMemory(discards);
+  DropSpares(discards);
 }
 
 void UserPool::Shrink(Discards& discards) {

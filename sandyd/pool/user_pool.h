@@ -95,8 +95,10 @@ class UserPool {
   // enough.
   const Demand* NeediestDemand() const;
   Demand& DemandOf(const Runtime* runtime);
-  // Gives up a spare sandbox of another language, if a language that has none would not fit.
-  void ShareMemory(Discards& discards);
+  // A spare is a ready sandbox of a language that has another.
+  bool HasRoomForSpares(uint64_t more_bytes) const;
+  // Discards spares until there is room for them, counting a sandbox that is yet to be prepared.
+  void DropSpares(Discards& discards);
   size_t CountReady(const Runtime* runtime) const;
   size_t Count(PooledSandbox::Role role) const;
   uint64_t Bytes() const;
@@ -114,6 +116,7 @@ class UserPool {
   bool refilling_ = false;
   uint64_t refill_bytes_ = 0;  // What the sandbox that is being prepared is expected to use.
   absl::Time last_used_ = absl::Now();
+  absl::Time last_finished_ = absl::InfinitePast();
   absl::Time refill_at_ = absl::InfiniteFuture();
 };
 

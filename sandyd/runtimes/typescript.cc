@@ -13,6 +13,10 @@ guest::Launch LaunchNode(const std::vector<std::string>& args,
                          const std::vector<std::string>& env) {
   guest::Launch launch;
   launch.add_argv(guest::Inside(guest::kNode));
+  // Collecting garbage all at once takes less CPU time and memory than doing so in steps, and no
+  // script needs short pauses.
+  launch.add_argv("--no-incremental-marking");
+  // The snapshot has Node's own modules compiled. guest/builder/describe.ts makes it.
   launch.add_argv("--snapshot-blob=/node_modules/.sandy/startup.blob");
   launch.mutable_argv()->Add(args.begin(), args.end());
   launch.add_env(kLibraryPathEnv);

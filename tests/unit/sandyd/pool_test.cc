@@ -250,7 +250,7 @@ TEST_F(WarmPoolTest, EachLanguageInUseHasItsOwnReadySandboxAndPackages) {
 }
 
 TEST_F(WarmPoolTest, ALanguageWithNoReadySandboxGetsTheMemoryOfAnothersSpare) {
-  policy_.Set(PolicyFrom(GrantText(kAlice, "limits { warm_mb: 110 }")));
+  policy_.Set(PolicyFrom(GrantText(kAlice, "limits { warm_mb: 330 }")));
   const auto run = [this](const PoolKey& key) {
     const WarmPool::ForRun started = pool_.StartRun(key).value();
     pool_.FinishRun(key, started.pooled.gateway, {});
@@ -264,6 +264,20 @@ TEST_F(WarmPoolTest, ALanguageWithNoReadySandboxGetsTheMemoryOfAnothersSpare) {
   ASSERT_TRUE(Eventually([&] { return pool_.Status(kAlice).ready_sandboxes() == 2; }));
   EXPECT_TRUE(pool_.StartRun(KeyOf(kAlice, v1::SHELL)).value().warm);
   EXPECT_TRUE(pool_.StartRun(KeyOf(kAlice)).value().warm);
+}
+
+TEST_F(WarmPoolTest, SparesAreKeptOnlyWithinAThirdOfTheLimit) {
+  for (const auto& [warm_mb, has_spare] : {std::pair(150, false), std::pair(330, true)}) {
+    Load(GrantText(kAlice, absl::StrCat("limits { warm_mb: ", warm_mb, " }")));
+    const PoolKey key = KeyOf(kAlice);
+    UserPool user_pool(key, /*most_ready=*/2);
+    Discards discards;
+    WarmPool::ForRun run = pool_.StartRun(key).value();
+    user_pool.Finish(key, run.pooled.gateway, {}, discards);
+    EXPECT_NE(user_pool.RefillTime(), absl::InfiniteFuture());
+    user_pool.Put(std::move(run.pooled), discards);
+    EXPECT_EQ(user_pool.RefillTime() != absl::InfiniteFuture(), has_spare) << warm_mb;
+  }
 }
 
 TEST_F(WarmPoolTest, ShrinkingAPoolThatHasOnlyARefillUnderWayEmptiesIt) {
