@@ -257,7 +257,10 @@ bool IsActionPattern(absl::string_view pattern) {
 
 // IsActionPattern admits no character but `*` that fnmatch treats specially.
 bool MatchesAction(absl::string_view pattern, absl::string_view action) {
-  return fnmatch(std::string(pattern).c_str(), std::string(action).c_str(), FNM_CASEFOLD) == 0;
+  // Each request is compared with hundreds of patterns, and most are for another service.
+  const absl::string_view literal_start = pattern.substr(0, pattern.find_first_of("*?[\\"));
+  return absl::StartsWithIgnoreCase(action, literal_start) &&
+         fnmatch(std::string(pattern).c_str(), std::string(action).c_str(), FNM_CASEFOLD) == 0;
 }
 
 }  // namespace sandy::policy

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cstdlib>
 #include <map>
 #include <set>
 #include <utility>
@@ -15,8 +14,6 @@
 #include <absl/strings/str_split.h>
 #include <absl/strings/strip.h>
 #include <openssl/crypto.h>
-#include <openssl/hmac.h>
-#include <openssl/sha.h>
 
 #include "lib/base/crypto.h"
 
@@ -29,16 +26,6 @@ constexpr absl::string_view kAuthority = ":authority";
 constexpr absl::string_view kTerminator = "aws4_request";
 
 absl::Status Refuse(absl::string_view message) { return absl::PermissionDeniedError(message); }
-
-std::string Hmac(absl::string_view key, absl::string_view data) {
-  std::array<unsigned char, SHA256_DIGEST_LENGTH> digest = {};
-  if (HMAC(EVP_sha256(), key.data(), static_cast<int>(key.size()),
-           reinterpret_cast<const unsigned char*>(data.data()), data.size(), digest.data(),
-           nullptr) == nullptr) {
-    std::abort();
-  }
-  return {digest.begin(), digest.end()};
-}
 
 std::string CanonicalPath(absl::string_view path) {
   std::vector<std::string> segments;
@@ -84,11 +71,11 @@ std::string SignatureTimestamp(absl::Time time) {
 
 std::string SignatureAt(absl::string_view timestamp, const Request& request,
                         const Authorization& auth, bool raw_path, const Keys& keys) {
-  std::string key = Hmac("AWS4" + keys.secret_access_key, auth.date);
-  key = Hmac(Hmac(Hmac(key, auth.region), auth.signing_name), kTerminator);
-  return absl::BytesToHexString(
-      Hmac(key, absl::StrCat(kAlgorithm, "\n", timestamp, "\n", Scope(auth), "\n",
-                             Sha256Hex(CanonicalRequest(request, auth.signed_headers, raw_path)))));
+  std::string key = HmacSha256("AWS4" + keys.secret_access_key, auth.date);
+  key = HmacSha256(HmacSha256(HmacSha256(key, auth.region), auth.signing_name), kTerminator);
+  return absl::BytesToHexString(HmacSha256(
+      key, absl::StrCat(kAlgorithm, "\n", timestamp, "\n", Scope(auth), "\n",
+                        Sha256Hex(CanonicalRequest(request, auth.signed_headers, raw_path)))));
 }
 
 std::string Signature(const Request& request, const Authorization& auth, bool raw_path,

@@ -1,6 +1,7 @@
 #include "lib/base/crypto.h"
 
 #include <algorithm>
+#include <array>
 #include <cstdio>
 #include <cstdlib>
 
@@ -21,6 +22,24 @@ void Require(bool ok) {
 }
 
 unsigned char* Bytes(std::string& data) { return reinterpret_cast<unsigned char*>(data.data()); }
+
+const unsigned char* Bytes(absl::string_view data) {
+  // To OpenSSL, a null key is not an empty one: it means that the last key stays.
+  return reinterpret_cast<const unsigned char*>(data.empty() ? "" : data.data());
+}
+
+using MacContext = std::unique_ptr<EVP_MAC_CTX, decltype(&EVP_MAC_CTX_free)>;
+
+EVP_MAC_CTX* NewHmacContext() {
+  const std::unique_ptr<EVP_MAC, decltype(&EVP_MAC_free)> mac(
+      EVP_MAC_fetch(nullptr, "HMAC", nullptr), EVP_MAC_free);
+  EVP_MAC_CTX* const context = mac ? EVP_MAC_CTX_new(mac.get()) : nullptr;
+  std::string digest = "SHA256";
+  const std::array parameters = {OSSL_PARAM_construct_utf8_string("digest", digest.data(), 0),
+                                 OSSL_PARAM_construct_end()};
+  Require(context != nullptr && EVP_MAC_init(context, Bytes(""), 0, parameters.data()) == 1);
+  return context;
+}
 
 }  // namespace
 
@@ -49,6 +68,18 @@ std::string Sha256Hex(absl::string_view data) {
   Sha256 hash;
   hash.Update(data);
   return hash.FinishHex();
+}
+
+std::string HmacSha256(absl::string_view key, absl::string_view data) {
+  // Copying a context takes a fraction of the time of looking its algorithms up.
+  static const EVP_MAC_CTX* const kUnkeyed = NewHmacContext();
+  const MacContext context(EVP_MAC_CTX_dup(kUnkeyed), EVP_MAC_CTX_free);
+  std::string digest(SHA256_DIGEST_LENGTH, '\0');
+  size_t size = 0;
+  Require(context && EVP_MAC_init(context.get(), Bytes(key), key.size(), nullptr) == 1 &&
+          EVP_MAC_update(context.get(), Bytes(data), data.size()) == 1 &&
+          EVP_MAC_final(context.get(), Bytes(digest), &size, digest.size()) == 1);
+  return digest;
 }
 
 bool IsSha256(absl::string_view text) {

@@ -26,6 +26,9 @@ class Sha256 {
 
 std::string Sha256Hex(absl::string_view data);
 
+// The 32 bytes of the HMAC.
+std::string HmacSha256(absl::string_view key, absl::string_view data);
+
 // Whether `text` is 64 hex digits.
 bool IsSha256(absl::string_view text);
 

@@ -1,7 +1,5 @@
 #include "mcp-http/pages/signed_cookie.h"
 
-#include <array>
-#include <cstdlib>
 #include <initializer_list>
 
 #include <absl/strings/ascii.h>
@@ -13,7 +11,8 @@
 #include <absl/strings/strip.h>
 #include <absl/time/clock.h>
 #include <openssl/crypto.h>
-#include <openssl/hmac.h>
+
+#include "lib/base/crypto.h"
 
 namespace sandy::front::pages {
 namespace {
@@ -25,14 +24,7 @@ constexpr const char* kExpiryField = "expires";
 std::string MacOf(absl::string_view key, std::initializer_list<absl::string_view> fields) {
   std::string message;
   for (const absl::string_view field : fields) absl::StrAppend(&message, field.size(), ":", field);
-  std::array<unsigned char, EVP_MAX_MD_SIZE> mac = {};
-  unsigned int size = 0;
-  if (HMAC(EVP_sha256(), key.data(), static_cast<int>(key.size()),
-           reinterpret_cast<const unsigned char*>(message.data()), message.size(), mac.data(),
-           &size) == nullptr) {
-    std::abort();  // As in lib/base/crypto.h: no caller can go on without it.
-  }
-  return absl::WebSafeBase64Escape(std::string(mac.begin(), mac.begin() + size));
+  return absl::WebSafeBase64Escape(HmacSha256(key, message));
 }
 
 std::string CookieNamed(const http::Request& request, const std::string& name) {

@@ -25,9 +25,9 @@ constexpr uint64_t kUnmeasuredBytes = 32 * kMiB;
 constexpr uint64_t kSpareDivisor = 3;
 
 // Refills are delayed because they slow a run down: sandyd builds the jail at full priority, and
-// even a background sandbox shares caches and cores with the run. The delay is long enough for a
-// short run and its reply, and longer if a sandbox is already waiting for the next run.
-constexpr absl::Duration kRefillAfterTakingLast = absl::Milliseconds(250);
+// even a background sandbox shares caches and cores with the run. The delay is long enough for
+// most runs and their replies, and longer if a sandbox is already waiting for the next run.
+constexpr absl::Duration kRefillAfterTakingLast = absl::Seconds(2);
 constexpr absl::Duration kRefillAfterTaking = absl::Seconds(5);
 constexpr absl::Duration kRefillAfterFinish = absl::Milliseconds(10);
 // A run that starts this soon after another leaves no pause to refill in, so it delays nothing.

@@ -10,6 +10,7 @@ import { createInterface } from "node:readline";
 import { setTimeout as sleep } from "node:timers/promises";
 import { Desk } from "../support/clients.mjs";
 import { ALICE, grant, startDaemon } from "../support/daemon.mjs";
+import { run } from "../support/process.mjs";
 import { mcpGrant, REAL, writeConfig } from "../support/servers.mjs";
 import { summarise } from "./figures.mjs";
 import { runProgram } from "./program.mjs";
@@ -88,6 +89,11 @@ async function contenders(scope) {
     "`sandyctl run`": async (calls) => {
       desk.write("request.json", JSON.stringify(requestOf(calls)));
       return texts(await desk.json(["run", "request.json", "--no-progress"]));
+    },
+    // No command could be faster than this, as it must start a process and then do what sandy_report does.
+    "`sandy_report`, and starting `/bin/true`": async (calls) => {
+      await run("/bin/true", []);
+      return tool("sandy_report")(calls);
     },
     "`sandy_report`": tool("sandy_report"),
     "`sandy_gather`": tool("sandy_gather"),

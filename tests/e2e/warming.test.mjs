@@ -68,17 +68,32 @@ test("warm and cold runs see the same settings, and warming sends nothing out", 
   assert.deepEqual([ended.outcome, ended.stdout], ["OK", "true FIRST\n"]);
 });
 
-test("V8 accepts the image's bytecode in a sandbox", async (t) => {
+test("V8 accepts the image's bytecode in a cold sandbox, and in one that has collected its garbage", async (t) => {
+  const alice = (await startDaemon(t)).user();
+  const { snippet } = await runnerFor(t, alice);
+  const verdictsOn = async (client) => {
+    const { error, returned } = await snippet(`
+      const vm = require("vm"), { Script } = vm, verdicts = new Set();
+      vm.Script = function (...args) {
+        const script = new Script(...args);
+        verdicts.add(script.cachedDataRejected);
+        return script;
+      };
+      require("module").syncBuiltinESMExports();
+      require("@aws-sdk/client-${client}");
+      return [...verdicts, typeof gc, vm.runInNewContext("typeof gc")].join();`);
+    return error + returned;
+  };
+  assert.match(await verdictsOn("sqs"), /^"?false,undefined,undefined"?$/);
+  await untilWarm(alice);
+  assert.match(await verdictsOn("sns"), /^"?false,undefined,undefined"?$/);
+});
+
+test("sandboxes start from one snapshot, but share no random numbers", async (t) => {
   const { snippet } = await runnerFor(t, (await startDaemon(t)).user());
-  const { error, returned } = await snippet(`
-    const vm = require("vm"), { Script } = vm, verdicts = new Set();
-    vm.Script = function (...args) {
-      const script = new Script(...args);
-      verdicts.add(script.cachedDataRejected);
-      return script;
-    };
-    require("module").syncBuiltinESMExports();
-    require("@aws-sdk/client-sqs");
-    return [...verdicts];`);
-  assert.deepEqual([error, returned], ["", "[false]"]);
+  // A library's numbers do not follow from the run's seed.
+  const code = `const asLibrary = (text) => require("vm").runInThisContext(text, { filename: "library.js" });
+    console.log(asLibrary("Math.random()"), asLibrary("crypto.randomUUID()"), require("crypto").randomBytes(16).toString("hex"));`;
+  const drawn = `${(await snippet(code)).stdout}${(await snippet(code)).stdout}`.trim().split(/\s/);
+  assert.equal(new Set(drawn).size, 6, drawn.join());
 });
