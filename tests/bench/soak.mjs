@@ -4,13 +4,26 @@ import { assertFlat, soak } from "../support/soak.mjs";
 import { runProgram } from "./program.mjs";
 import { table } from "./tables.mjs";
 
+const RUNS = 20_000;
+const STAGES = 10;
+
+const perThousand = (seconds) => (seconds * 1000 * STAGES) / RUNS;
+const COLUMNS = {
+  "After runs": ({ runs }) => runs.toLocaleString("en-US"),
+  "Seconds for each thousand": ({ seconds }) => Math.round(perThousand(seconds)),
+  "sandyd's CPU seconds for each thousand": ({ cpuSeconds }) => perThousand(cpuSeconds).toFixed(1),
+  "Its anonymous memory, MB": ({ megabytes }) => megabytes.toFixed(1),
+  "Its heap in use, MB": ({ heapKb }) => (heapKb / 1024).toFixed(1),
+  "Its descriptors": ({ descriptors }) => descriptors,
+};
+
 function format({ stages, wrong, peakJailMb }) {
-  const rows = stages.map(({ runs, seconds, megabytes, descriptors }) => [runs, Math.round(seconds), megabytes.toFixed(1), descriptors]);
-  return `${table(["After runs", "Seconds for the stage", "sandyd's anonymous memory, MB", "Its descriptors"], rows)}
+  const rows = stages.map((stage) => Object.values(COLUMNS).map((cell) => cell(stage)));
+  return `${table(Object.keys(COLUMNS), rows)}
 
 Wrong results: ${wrong.length}. All jails together peaked at ${Math.round(peakJailMb).toLocaleString("en-US")} MB.`;
 }
 
-const report = await runProgram("soak", (scope) => soak(scope, { users: 40, runs: 5000, stages: 5 }), format);
+const report = await runProgram("soak", (scope) => soak(scope, { users: 40, runs: RUNS, stages: STAGES }), format);
 assert.deepEqual(report.wrong, []);
 assertFlat(report);

@@ -53,6 +53,12 @@ const KINDS = {
 
 const megabytesOf = (daemon) => readFileSync(`/proc/${daemon.pid}/status`, "utf8").match(/^RssAnon:\s+(\d+)/m)[1] / 1024;
 
+/** The CPU time of all its threads so far. A tick is 10 ms. */
+function cpuSecondsOf(daemon) {
+  const [user, system] = readFileSync(`/proc/${daemon.pid}/stat`, "utf8").split(") ")[1].split(" ").slice(11);
+  return (Number(user) + Number(system)) / 100;
+}
+
 async function heapKbOf(operator) {
   const { metrics } = await operator("GetMetrics");
   return Math.round(metrics.find(({ name }) => name === "sandy_heap_bytes").samples[0].value / 1024);
@@ -60,7 +66,7 @@ async function heapKbOf(operator) {
 
 /**
  * Shares `runs` among `users`, who all work at once, in `stages`. After each stage all jails are ended and sandyd is measured.
- * Gives { stages: [{ runs, seconds, megabytes, heapKb, descriptors }], peakJailMb, wrong }.
+ * Gives { stages: [{ runs, seconds, cpuSeconds, megabytes, heapKb, descriptors }], peakJailMb, wrong }.
  */
 export async function soak(scope, { users, runs, stages }) {
   const random = imagePackage("seedrandom")(process.env.SANDY_SEED ?? "soak");
@@ -86,12 +92,12 @@ export async function soak(scope, { users, runs, stages }) {
     }
   }
   for (let stage = 1; stage <= stages; stage++) {
-    const started = performance.now();
+    const [started, cpuBefore] = [performance.now(), cpuSecondsOf(daemon)];
     await Promise.all(crowd.map((user) => work(user, (runs * stage) / stages)));
-    const seconds = (performance.now() - started) / 1000;
+    const times = { seconds: (performance.now() - started) / 1000, cpuSeconds: cpuSecondsOf(daemon) - cpuBefore };
     assert.equal((await daemon.reload(policy(stage))).code, 0);
     await waitFor("the jails to go", () => jailCgroups(daemon).length === 0);
-    report.stages.push({ runs: begun, seconds, megabytes: megabytesOf(daemon), heapKb: await heapKbOf(operator), descriptors: descriptors(daemon) });
+    report.stages.push({ runs: begun, ...times, megabytes: megabytesOf(daemon), heapKb: await heapKbOf(operator), descriptors: descriptors(daemon) });
   }
   assert.equal((await daemon.user(0).ctl("audit", "verify")).code, 0);
   return { ...report, peakJailMb: groupLimit(daemon, undefined, "memory.peak", "memory.max_usage_in_bytes") / 2 ** 20 };
