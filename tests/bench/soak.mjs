@@ -11,6 +11,7 @@ const perThousand = (seconds) => (seconds * 1000 * STAGES) / RUNS;
 const COLUMNS = {
   "After runs": ({ runs }) => runs.toLocaleString("en-US"),
   "Seconds for each thousand": ({ seconds }) => Math.round(perThousand(seconds)),
+  "A plain Node's start, CPU ms": ({ controlMs }) => controlMs.toFixed(1),
   "sandyd's CPU seconds for each thousand": ({ cpuSeconds }) => perThousand(cpuSeconds).toFixed(1),
   "Its anonymous memory, MB": ({ megabytes }) => megabytes.toFixed(1),
   "Its heap in use, MB": ({ heapKb }) => (heapKb / 1024).toFixed(1),

@@ -2,11 +2,12 @@
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
+import { setTimeout } from "node:timers/promises";
 import { startStandIn } from "./aws.mjs";
 import { ALICE, grant, startDaemon } from "./daemon.mjs";
 import { descriptors, groupLimit, jailCgroups } from "./host.mjs";
 import { imagePackage } from "./paths.mjs";
-import { waitFor } from "./process.mjs";
+import { run, waitFor } from "./process.mjs";
 import { rpcAs, runRequest, runSnippet, runToEnd } from "./rpc.mjs";
 import { configOf, fixtureServer, hostingAs, mcpGrant } from "./servers.mjs";
 import { assertHas, NEVER_ENDS } from "./workbench.mjs";
@@ -59,6 +60,16 @@ function cpuSecondsOf(daemon) {
   return (Number(user) + Number(system)) / 100;
 }
 
+/** The mean CPU time that a plain Node takes to start, sampled until `work` ends. It shows how the machine's own speed varies. */
+async function controlMsDuring(work) {
+  const samples = [];
+  do {
+    const { stdout } = await run(process.execPath, ["-p", "const { user, system } = process.cpuUsage(); (user + system) / 1000"]);
+    samples.push(Number(stdout));
+  } while (await Promise.race([work.then(() => false), setTimeout(2000, true)]));
+  return samples.reduce((sum, ms) => sum + ms) / samples.length;
+}
+
 async function heapKbOf(operator) {
   const { metrics } = await operator("GetMetrics");
   return Math.round(metrics.find(({ name }) => name === "sandy_heap_bytes").samples[0].value / 1024);
@@ -66,7 +77,7 @@ async function heapKbOf(operator) {
 
 /**
  * Shares `runs` among `users`, who all work at once, in `stages`. After each stage all jails are ended and sandyd is measured.
- * Gives { stages: [{ runs, seconds, cpuSeconds, megabytes, heapKb, descriptors }], peakJailMb, wrong }.
+ * Gives { stages: [{ runs, seconds, cpuSeconds, controlMs, megabytes, heapKb, descriptors }], peakJailMb, wrong }.
  */
 export async function soak(scope, { users, runs, stages }) {
   const random = imagePackage("seedrandom")(process.env.SANDY_SEED ?? "soak");
@@ -93,8 +104,8 @@ export async function soak(scope, { users, runs, stages }) {
   }
   for (let stage = 1; stage <= stages; stage++) {
     const [started, cpuBefore] = [performance.now(), cpuSecondsOf(daemon)];
-    await Promise.all(crowd.map((user) => work(user, (runs * stage) / stages)));
-    const times = { seconds: (performance.now() - started) / 1000, cpuSeconds: cpuSecondsOf(daemon) - cpuBefore };
+    const controlMs = await controlMsDuring(Promise.all(crowd.map((user) => work(user, (runs * stage) / stages))));
+    const times = { controlMs, seconds: (performance.now() - started) / 1000, cpuSeconds: cpuSecondsOf(daemon) - cpuBefore };
     assert.equal((await daemon.reload(policy(stage))).code, 0);
     await waitFor("the jails to go", () => jailCgroups(daemon).length === 0);
     report.stages.push({ runs: begun, ...times, megabytes: megabytesOf(daemon), heapKb: await heapKbOf(operator), descriptors: descriptors(daemon) });
