@@ -102,7 +102,8 @@ Task<absl::Status> UpstreamConnection::ReadWhole(HttpParser& parser, size_t max_
   while (!parser.done()) {
     CO_RETURN_IF_ERROR(co_await stream_->ReadBody(parser, piece, kFetchTimeout));
     reply.body += piece;
-    if (reply.body.size() > max_bytes) co_return absl::UnavailableError("it sent too much");
+    if (reply.body.size() > max_bytes)
+      co_return absl::UnavailableError(absl::StrCat("its reply is over ", max_bytes, " bytes"));
   }
   co_return absl::OkStatus();
 }

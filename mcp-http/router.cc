@@ -90,51 +90,52 @@ std::string Router::AddressOf(const http::Request& request) const {
   return http::ClientOf(list.substr(list.rfind(',') + 1));
 }
 
-void Router::Route(const Visit& visit) {
-  const std::string& path = visit.request().path;
-  const bool has_pages = pages::Site::IsOpen(visit.settings);
+void Router::Route(const RequestContext& context) {
+  const std::string& path = context.request().path;
+  const bool has_pages = pages::Site::IsOpen(context.settings);
   // Another host asks for a user's home with whichever it was given: a token, or the pages' cookie.
   const bool is_for_agent =
-      path == kMcpPath || (path == kHomePath && (HasBearer(visit) || !has_pages));
-  if (is_for_agent) return ServeAgent(visit);
+      path == kMcpPath || (path == kHomePath && (HasBearer(context) || !has_pages));
+  if (is_for_agent) return ServeAgent(context);
   if (path == kMetadataPath || path == absl::StrCat(kMetadataPath, kMcpPath)) {
-    return visit.exchange.Send(ResourceMetadata(visit));
+    return context.exchange.Send(ResourceMetadata(context));
   }
-  if (path == pages::kKeysPath || path == pages::kHostKeysPath) return ServeKeys(visit);
-  if (has_pages) return pages_.Serve(visit, AddressOf(visit.request()));
-  const char* const closed = visit.settings.pages_client_id().empty()
+  if (path == pages::kKeysPath || path == pages::kHostKeysPath) return ServeKeys(context);
+  if (has_pages) return pages_.Serve(context, AddressOf(context.request()));
+  const char* const closed = context.settings.pages_client_id().empty()
                                  ? ""
                                  : " Its pages are closed, because sandyd cannot use their client "
                                    "secret; its log says why.";
-  AnswerStranger(visit.exchange,
+  AnswerStranger(context.exchange,
                  http::Response::Text(404, absl::StrCat("Sandy's MCP server is at /mcp.", closed)));
 }
 
-void Router::ServeAgent(const Visit& visit) {
-  http::Exchange& exchange = visit.exchange;
-  const absl::StatusOr<v1::RemoteUser> user = BearerOf(visit, provider_);
+void Router::ServeAgent(const RequestContext& context) {
+  http::Exchange& exchange = context.exchange;
+  const absl::StatusOr<v1::RemoteUser> user = BearerOf(context, provider_);
   // A client renews its token only after this answer, so no flood from its address may hold it
   // back.
   if (user.status().message() == kTokenExpired)
-    return exchange.Send(Challenge(visit, user.status()));
-  if (!user.ok()) return AnswerStranger(exchange, McpEndpoint::Refusal(visit, user.status()));
+    return exchange.Send(Challenge(context, user.status()));
+  if (!user.ok()) return AnswerStranger(exchange, McpEndpoint::Refusal(context, user.status()));
   const absl::StatusOr<Limits::Admission> admitted =
       limits_.AdmitUser(user->subject(), exchange.BodyBound(kMaxMcpBodyBytes));
-  if (!admitted.ok()) return exchange.Send(McpEndpoint::Refusal(visit, admitted.status()));
+  if (!admitted.ok()) return exchange.Send(McpEndpoint::Refusal(context, admitted.status()));
   const std::optional<std::string> body = exchange.ReadBody(kMaxMcpBodyBytes);
   if (!body) return;
-  if (visit.request().path == kHomePath) return exchange.Send(homes_.AnswerPeer(visit, *user));
+  if (context.request().path == kHomePath) return exchange.Send(homes_.AnswerPeer(context, *user));
   const absl::Status served =
-      homes_.ServeAtHome(visit, *user, *body, [&] { mcp_.Serve(visit, *user, *body); });
-  if (!served.ok()) McpEndpoint::ReportFailure(visit, *body, served);
+      homes_.ServeAtHome(context, *user, *body, [&] { mcp_.Serve(context, *user, *body); });
+  if (!served.ok()) McpEndpoint::ReportFailure(context, *body, served);
 }
 
 // The limit comes first, since one request makes one to every other host.
-void Router::ServeKeys(const Visit& visit) {
-  const absl::Status admitted = limits_.AdmitStranger(AddressOf(visit.request()));
-  if (!admitted.ok()) return visit.exchange.Send(RefusalFor(visit.request(), admitted));
-  visit.exchange.Send(visit.request().path == pages::kKeysPath ? all_keys_.Get(visit, peers_)
-                                                               : pages::KeysOfThisHost(visit));
+void Router::ServeKeys(const RequestContext& context) {
+  const absl::Status admitted = limits_.AdmitStranger(AddressOf(context.request()));
+  if (!admitted.ok()) return context.exchange.Send(RefusalFor(context.request(), admitted));
+  context.exchange.Send(context.request().path == pages::kKeysPath
+                            ? all_keys_.Get(context, peers_)
+                            : pages::KeysOfThisHost(context));
 }
 
 void Router::AnswerStranger(http::Exchange& exchange, const http::Response& response) {

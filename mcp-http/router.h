@@ -40,9 +40,9 @@ class Router {
   absl::StatusOr<std::string> OriginFor(const v1::FrontSettings& settings,
                                         const http::Request& request) const;
   std::string AddressOf(const http::Request& request) const;
-  void Route(const Visit& visit);
-  void ServeAgent(const Visit& visit);
-  void ServeKeys(const Visit& visit);
+  void Route(const RequestContext& context);
+  void ServeAgent(const RequestContext& context);
+  void ServeKeys(const RequestContext& context);
   // Sends a response to a caller who has proved no identity, unless they are past their rate.
   void AnswerStranger(http::Exchange& exchange, const http::Response& response);
 

@@ -31,7 +31,7 @@ v1::Grant BasisOfApproval(v1::Grant grant, ApprovalKind kind) {
   grant.clear_prometheus();
   grant.clear_loki();
   grant.mutable_approvers()->clear_webhook();
-  // An approval does not rest on what needs none.
+  // Ignore the rules that need no approval, so that changing them does not end open approvals.
   const auto clear_allowed = [](auto& rule) {
     rule.clear_access();
     rule.clear_allow_actions();

@@ -67,7 +67,7 @@ absl::StatusOr<Policy> LoadPolicy(const std::string& path, NameResolver& names) 
   for (const std::string& prefix : unresolved.proto().tools().prefixes()) {
     if (const absl::Status trusted = CheckToolFolder(prefix); !trusted.ok()) {
       parser.Warn(
-          "tools.prefixes: no shell command or Python script can run until this is mended: " +
+          "tools.prefixes: no shell command or Python script can run until this is fixed: " +
           Message(trusted));
     }
   }

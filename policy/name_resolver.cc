@@ -21,12 +21,12 @@ constexpr std::chrono::milliseconds kLeastInterval(5000);
 constexpr std::chrono::milliseconds kIntervalForEachName(50);
 constexpr std::chrono::milliseconds kLongestInterval(10 * 60 * 1000);
 
-struct Answer {
+struct IdLookup {
   std::optional<uint32_t> id;
   bool last_id_is_anothers = false;
 };
 
-Answer LookUp(const AccountName& account, std::optional<uint32_t> last_id) {
+IdLookup LookUp(const AccountName& account, std::optional<uint32_t> last_id) {
   const bool is_user = account.kind == AccountName::Kind::kUser;
   const auto id = is_user ? accounts::UidOf(account.name) : accounts::GidOf(account.name);
   if (id.ok() && id->has_value()) return {*id};
@@ -95,7 +95,7 @@ class NameResolver::State : public std::enable_shared_from_this<State> {
     std::optional<Clock::time_point> answered;
   };
 
-  void Record(const AccountName& name, const Answer& answer) {
+  void Record(const AccountName& name, const IdLookup& answer) {
     const absl::MutexLock lock(&mutex_);
     const auto found = entries_.find(name);
     if (found == entries_.end()) return;

@@ -139,7 +139,7 @@ std::string Consequence(const NameUse& use, const AccountIds& ids) {
 std::string Remedy(const AccountName& name) {
   return absl::StrCat("check `getent ", name.kind == Kind::kUser ? "passwd " : "group ",
                       Quote(name.name),
-                      "`, and then mend the directory, create the account, or correct the entry, "
+                      "`, and then fix the directory, create the account, or correct the entry, "
                       "which may be a numeric id");
 }
 

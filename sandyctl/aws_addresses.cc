@@ -124,7 +124,7 @@ Finding Diagnose(const std::vector<Lookup>& lookups, const v1::Grant& grant,
   if (std::ranges::none_of(lookups, [](const Lookup& one) { return one.addresses.ok(); })) {
     const Lookup& first = lookups.front();
     return {kCheck, Level::kWarning, first.host + ": " + Message(first.addresses.status()),
-            "Mend this host's DNS. If it needs a proxy, an operator sets the policy's "
+            "Fix this host's DNS. If it needs a proxy, an operator sets the policy's "
             "`network.proxy`."};
   }
   return {kCheck, Level::kOk,

@@ -137,7 +137,7 @@ std::optional<Finding> ExamineAwsVariables(const Context& context) {
                                 ? Message(access->sources.front().read(/*stop=*/{}).status())
                                 : offered.absence();
   if (!fault.empty()) {
-    return Finding{"aws", Level::kWarning, fault, "Log in again, or mend your AWS_* variables."};
+    return Finding{"aws", Level::kWarning, fault, "Log in again, or fix your AWS_* variables."};
   }
   return Finding{"aws", Level::kOk, "credentials are at hand from " + offered.profile_variable()};
 }
@@ -154,7 +154,7 @@ Finding ExamineAws(const Context& context, const DoctorFlags& flags, const v1::D
   if (!NamesAws(flags)) {
     const absl::StatusOr<client::AwsConfig> config =
         client::LoadAwsConfig(client::CurrentEnvironment());
-    if (!config.ok()) return {"aws", Level::kFailure, Message(config.status()), "Mend that file."};
+    if (!config.ok()) return {"aws", Level::kFailure, Message(config.status()), "Fix that file."};
     if (!status.operator_profiles().empty()) {
       return {"aws", Level::kOk,
               "the grant provides " + absl::StrJoin(status.operator_profiles(), ", ")};
@@ -171,7 +171,7 @@ Finding ExamineAws(const Context& context, const DoctorFlags& flags, const v1::D
   const absl::StatusOr<client::Access> access = client::AddAccess(context.daemon, options, request);
   if (!access.ok()) {
     return {"aws", Level::kFailure, Message(access.status()),
-            "Log in again, or mend the profile or the IMDS server."};
+            "Log in again, or fix the profile or the IMDS server."};
   }
   for (const v1::AwsProfile& profile : request.profiles()) {
     if (profile.has_credentials() ||
@@ -199,7 +199,7 @@ Finding ExamineContext(const Context& context, const std::string& name,
   }
   if (!found.ok())
     return {"kubernetes", trouble, Message(found.status()),
-            "Mend the kubeconfig, or name another context."};
+            "Fix the kubeconfig, or name another context."};
   v1::StartRunRequest request;
   const client::RunOptions alone = {.kube_contexts = {found->name}, .cache = usable.cache};
   const absl::Status added = client::AddAccess(context.daemon, alone, request).status();

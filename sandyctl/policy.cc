@@ -21,7 +21,7 @@ struct PolicyFlags {
   std::string file_flag;
 };
 
-struct Question {
+struct ExplainFlags {
   std::vector<std::string> action;
   std::string role;
   std::string bucket;
@@ -76,32 +76,32 @@ absl::StatusOr<int> Reload(const Context& context) {
                              {"servers ended:", absl::StrCat(reply.ended_servers())}}));
 }
 
-absl::StatusOr<v1::ExplainRequest> ToRequest(const Question& question) {
-  if (question.action.empty()) {
+absl::StatusOr<v1::ExplainRequest> ToRequest(const ExplainFlags& flags) {
+  if (flags.action.empty()) {
     return absl::InvalidArgumentError(
         "name an action, such as ec2:TerminateInstances, `list pods` or a URL");
   }
-  if (!question.server.empty() && !question.kube_context.empty()) {
+  if (!flags.server.empty() && !flags.kube_context.empty()) {
     return absl::InvalidArgumentError("give --server or --kube-context, and not both");
   }
   v1::ExplainRequest request;
-  request.set_action(ToValidUtf8(absl::StrJoin(question.action, " ")));
-  request.set_user(ToValidUtf8(question.user));
-  request.set_role_arn(ToValidUtf8(question.role));
-  request.set_bucket(ToValidUtf8(question.bucket));
-  request.set_namespace_(ToValidUtf8(question.kube_namespace));
-  request.set_name(ToValidUtf8(question.name));
-  request.set_kubernetes_server(ToValidUtf8(question.server));
-  if (!question.kube_context.empty()) {
+  request.set_action(ToValidUtf8(absl::StrJoin(flags.action, " ")));
+  request.set_user(ToValidUtf8(flags.user));
+  request.set_role_arn(ToValidUtf8(flags.role));
+  request.set_bucket(ToValidUtf8(flags.bucket));
+  request.set_namespace_(ToValidUtf8(flags.kube_namespace));
+  request.set_name(ToValidUtf8(flags.name));
+  request.set_kubernetes_server(ToValidUtf8(flags.server));
+  if (!flags.kube_context.empty()) {
     ASSIGN_OR_RETURN(const client::KubeContext context,
-                     client::LoadKubeContext(client::CurrentEnvironment(), question.kube_context));
+                     client::LoadKubeContext(client::CurrentEnvironment(), flags.kube_context));
     request.set_kubernetes_server(context.cluster.server);
   }
   return request;
 }
 
-absl::StatusOr<int> Explain(const Context& context, const Question& question) {
-  ASSIGN_OR_RETURN(const v1::ExplainRequest request, ToRequest(question));
+absl::StatusOr<int> Explain(const Context& context, const ExplainFlags& flags) {
+  ASSIGN_OR_RETURN(const v1::ExplainRequest request, ToRequest(flags));
   ASSIGN_OR_RETURN(const v1::Explanation answer, context.daemon.Explain(request));
   const int code = answer.allowed() ? 0 : 3;
   if (context.json) {
@@ -137,20 +137,19 @@ void AddPolicyCommand(Command& root) {
       .Does({[flags](const Context& context) { return ShowPolicy(context, *flags); }});
   policy.Add("reload", "Have sandyd read the policy again (root and operators)").Does({Reload});
 
-  const auto question = std::make_shared<Question>();
+  const auto flags = std::make_shared<ExplainFlags>();
   policy.Add("explain", "Say what your grant would do with a request; exits 3 if it would refuse")
-      .Texts("action", "ACTION", question->action,
+      .Texts("action", "ACTION", flags->action,
              "SERVICE:OPERATION, a Kubernetes VERB RESOURCE, or [METHOD] URL")
-      .Text("--user", "USER", question->user,
-            "Ask for this user, by name or uid (root and operators)")
-      .Text("--role", "ARN", question->role, "The role, for sts:AssumeRole")
-      .Text("--bucket", "NAME", question->bucket, "The S3 bucket that the request names")
-      .Text("-n,--namespace", "NAME", question->kube_namespace,
+      .Text("--user", "USER", flags->user, "Ask for this user, by name or uid (root and operators)")
+      .Text("--role", "ARN", flags->role, "The role, for sts:AssumeRole")
+      .Text("--bucket", "NAME", flags->bucket, "The S3 bucket that the request names")
+      .Text("-n,--namespace", "NAME", flags->kube_namespace,
             "The Kubernetes namespace (default: cluster-wide)")
-      .Text("--name", "NAME", question->name, "The Kubernetes object")
-      .Text("--server", "URL", question->server, "The API server (default: the grant's first)")
-      .Text("--kube-context", "NAME", question->kube_context, "The API server of this context")
-      .Does({[question](const Context& context) { return Explain(context, *question); }});
+      .Text("--name", "NAME", flags->name, "The Kubernetes object")
+      .Text("--server", "URL", flags->server, "The API server (default: the grant's first)")
+      .Text("--kube-context", "NAME", flags->kube_context, "The API server of this context")
+      .Does({[flags](const Context& context) { return Explain(context, *flags); }});
 }
 
 }  // namespace sandy::ctl

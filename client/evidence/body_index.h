@@ -37,14 +37,14 @@ class BodyIndex {
   absl::StatusOr<std::string> Read(const std::string& sha256) const;
 
  private:
-  struct Place {
+  struct BodyLocation {
     off_t offset;
     size_t size;
   };
 
   UniqueFd file_;
   off_t end_ = 0;
-  std::map<std::string, Place> places_;
+  std::map<std::string, BodyLocation> places_;
 };
 
 }  // namespace sandy::evidence

@@ -6,6 +6,7 @@
 #include <thread>
 
 #include "client/credentials/background_renewer.h"
+#include "lib/base/thread.h"
 #include "lib/base/time.h"
 
 namespace sandy::client {
@@ -21,7 +22,12 @@ class Canceller {
   Canceller(const Daemon& daemon, const std::stop_token& cancel)
       : daemon_(daemon), on_cancel_(cancel, [this] {
           // On a new thread, so that the caller who cancels does not block.
-          thread_ = std::jthread([this](const std::stop_token& ended) { Run(ended); });
+          auto thread = StartThread([this](const std::stop_token& ended) { Run(ended); });
+          if (thread.ok()) {
+            thread_ = *std::move(thread);
+          } else {
+            hang_up_.request_stop();
+          }
         }) {}
 
   void SetRunId(const std::string& id) {

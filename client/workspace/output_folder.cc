@@ -24,11 +24,8 @@ absl::StatusOr<bool> CanMount(const Daemon& daemon, const Session& session,
                                          DirName(session.folder.path()));
   if (const std::lock_guard lock(mutex); mountable.contains(place)) return true;
 
-  const absl::StatusOr<v1::ProbeOutputResponse> probed = daemon.ProbeOutput(folder);
-  // An older sandyd, which can only mount.
-  if (absl::IsUnimplemented(probed.status())) return true;
-  RETURN_IF_ERROR(probed.status());
-  if (!probed->obstacle().empty()) return false;
+  ASSIGN_OR_RETURN(const v1::ProbeOutputResponse probed, daemon.ProbeOutput(folder));
+  if (!probed.obstacle().empty()) return false;
   const std::lock_guard lock(mutex);
   mountable.insert(place);
   return true;

@@ -23,7 +23,7 @@ struct HostTime {
 class AwsClock {
  public:
   // How far AWS is ahead of the host. It is zero until a reply has shown otherwise, and again once
-  // the host's clock has been set, which has probably mended it.
+  // the host's clock has been set, which has probably fixed it.
   absl::Duration Offset(HostTime host = HostTime::Now()) const;
   absl::Time Now(HostTime host = HostTime::Now()) const { return host.wall + Offset(host); }
   // The time to compare expiry against. Some keys get their expiry from AWS and others from a local

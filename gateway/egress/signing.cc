@@ -45,7 +45,8 @@ absl::StatusOr<std::vector<std::string>> SignForScript(const Signing& signing,
                                                        const AdmittedServer& site,
                                                        const Identities& identities,
                                                        Request& request, absl::Time now) {
-  if (!site.is_signed) return absl::InternalError("sandyd did not announce that it is signed");
+  if (!site.is_signed)
+    return absl::InternalError("the run does not list this host as one that needs SigV4");
   ASSIGN_OR_RETURN(const Identity signer, FindSigner(signing.profile(), site, identities));
   // Keys have expired only if both clocks say so: see AwsClock::Earliest.
   RETURN_IF_ERROR(signer.CheckUsable(std::min(now, absl::Now())));

@@ -13,7 +13,7 @@
 namespace sandy::gateway {
 
 // One kubeconfig context of a run, with one set of credentials. A renewal creates a new Cluster
-// with its own Trust, so connections made with the old client certificate are not reused.
+// with its own TlsClientConfig, so connections made with the old client certificate are not reused.
 struct Cluster {
   Cluster(Kubernetes given, const std::string& bundle_path, std::string renewal_failure = "");
 

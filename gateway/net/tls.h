@@ -62,7 +62,7 @@ class TlsClientConfig {
   explicit TlsClientConfig(Sources sources);
 
   const std::string& bundle_path() const { return sources_.bundle_path; }
-  // Two Trust objects have the same fingerprint only if all their sources are equal.
+  // Two TlsClientConfigs have the same fingerprint only if all their sources are equal.
   const std::string& fingerprint() const { return fingerprint_; }
 
   // A client session whose handshake fails unless the peer proves to be `host`, a name or address.

@@ -56,7 +56,7 @@ void Mux::AddStream(uint32_t id, UniqueFd fd, Use use) {
   Frame frame = On(id);
   frame.mutable_end();
   Send(frame);
-  frame.mutable_deaf();
+  frame.mutable_stop_sending();
   Send(frame);
 }
 
@@ -142,7 +142,7 @@ void Mux::Write(uint32_t id) {
   if (count < 0 && errno == EAGAIN) return;
   Frame frame = On(id);
   if (count < 0) {
-    frame.mutable_deaf();
+    frame.mutable_stop_sending();
     stream.pending.clear();
     stream.writing = false;
   } else {
@@ -200,7 +200,7 @@ absl::Status Mux::WriteWire() {
 
 // A peer that ignores its window only fills the memory of its own sandbox.
 absl::Status Mux::Dispatch(const Frame& frame) {
-  if (!frame.has_data() && !frame.has_credit() && !frame.has_end() && !frame.has_deaf()) {
+  if (!frame.has_data() && !frame.has_credit() && !frame.has_end() && !frame.has_stop_sending()) {
     return on_frame_(frame);
   }
   const auto found = streams_.find(frame.stream());
@@ -209,7 +209,7 @@ absl::Status Mux::Dispatch(const Frame& frame) {
   if (stream.writing) stream.pending += frame.data();
   stream.credit = std::min(stream.credit + frame.credit(), kWindowBytes);
   stream.peer_ended |= frame.has_end();
-  stream.reading &= !frame.has_deaf();
+  stream.reading &= !frame.has_stop_sending();
   return absl::OkStatus();
 }
 

@@ -23,7 +23,7 @@ class Mux {
   // What is done with a stream's descriptor.
   enum class Use { kRead, kWrite, kBoth };
 
-  // `on_frame` receives every frame except data, credit, end and deaf.
+  // `on_frame` receives every frame except data, credit, end and stop_sending.
   Mux(UniqueFd wire, std::function<absl::Status(const Frame&)> on_frame);
 
   void Send(const Frame& frame);

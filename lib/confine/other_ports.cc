@@ -109,12 +109,14 @@ std::vector<bpf_insn> Assemble(const guest::Launch& launch, int map) {
 absl::StatusOr<UniqueFd> SandboxNetworkOf(int listener) {
   struct stat theirs = {};
   RETURN_IF_ERROR(Sys(fstat(listener, &theirs), "fstat"));
-  if (!S_ISSOCK(theirs.st_mode)) return absl::InternalError("the listener is no socket");
+  if (!S_ISSOCK(theirs.st_mode))
+    return absl::InternalError("the sandbox's listener is not a socket");
   ASSIGN_OR_RETURN(UniqueFd network, OwnFd(ioctl(listener, SIOCGSKNS), "find its network"));
   struct stat ours = {};
   RETURN_IF_ERROR(Sys(fstat(network.get(), &theirs), "fstat"));
   RETURN_IF_ERROR(Sys(stat("/proc/self/ns/net", &ours), "find the host's network"));
-  if (theirs.st_ino == ours.st_ino) return absl::InternalError("the listener is the host's");
+  if (theirs.st_ino == ours.st_ino)
+    return absl::InternalError("the sandbox's listener is in the host's network namespace");
   return network;
 }
 

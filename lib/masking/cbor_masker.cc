@@ -14,7 +14,7 @@ constexpr uint8_t kIndefinite = 31;
 absl::Status MalformedCbor() { return absl::DataLossError("it is not well-formed CBOR"); }
 
 // The start of an item.
-struct Head {
+struct ItemHead {
   uint8_t major = 0;
   bool is_indefinite = false;
   uint64_t argument = 0;
@@ -23,16 +23,16 @@ struct Head {
   bool IsBreak() const { return major == kSimple && is_indefinite; }
 };
 
-absl::StatusOr<Head> ReadHead(absl::string_view input) {
-  if (input.empty()) return Head();
+absl::StatusOr<ItemHead> ReadHead(absl::string_view input) {
+  if (input.empty()) return ItemHead();
   const auto first = static_cast<uint8_t>(input[0]);
   const uint8_t minor = first & 0x1F;
-  Head head = {static_cast<uint8_t>(first >> 5), minor == kIndefinite, minor, 1};
+  ItemHead head = {static_cast<uint8_t>(first >> 5), minor == kIndefinite, minor, 1};
   if (head.is_indefinite && (head.major < kBytes || head.major == kTag)) return MalformedCbor();
   if (head.is_indefinite || minor < kOneByteFollows) return head;
   if (minor > kEightBytesFollow) return MalformedCbor();
   head.size += size_t{1} << (minor - kOneByteFollows);
-  if (input.size() < head.size) return Head();
+  if (input.size() < head.size) return ItemHead();
   head.argument = 0;
   for (const char byte : input.substr(1, head.size - 1)) {
     head.argument = head.argument << 8 | static_cast<uint8_t>(byte);
@@ -43,9 +43,9 @@ absl::StatusOr<Head> ReadHead(absl::string_view input) {
 // The size of the string at the front of `input`, or zero if it is unfinished. A string may come in
 // chunks, whose content is appended to `content` if that is given.
 absl::StatusOr<size_t> ReadString(absl::string_view input, std::string* content) {
-  ASSIGN_OR_RETURN(const Head outer, ReadHead(input));
+  ASSIGN_OR_RETURN(const ItemHead outer, ReadHead(input));
   for (size_t at = outer.is_indefinite ? 1 : 0;;) {
-    ASSIGN_OR_RETURN(const Head chunk, ReadHead(input.substr(at)));
+    ASSIGN_OR_RETURN(const ItemHead chunk, ReadHead(input.substr(at)));
     if (chunk.size == 0) return 0;
     at += chunk.size;
     if (chunk.IsBreak()) return at;
@@ -69,7 +69,7 @@ absl::Status CborMasker::Read(absl::string_view& input, bool /*last*/) {
 }
 
 absl::StatusOr<size_t> CborMasker::ReadItem(absl::string_view input) {
-  ASSIGN_OR_RETURN(const Head head, ReadHead(input));
+  ASSIGN_OR_RETURN(const ItemHead head, ReadHead(input));
   if (head.size == 0 || head.major == kTag) return head.size;
   Container* const outer = containers_.empty() ? nullptr : &containers_.back();
   if (head.IsBreak()) {

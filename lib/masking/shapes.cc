@@ -12,7 +12,7 @@
 namespace sandy::masking {
 namespace {
 
-using enum Shape::Place;
+using enum Shape::Anchor;
 
 constexpr size_t kLineBytes = 400;
 

@@ -9,7 +9,7 @@
 namespace sandy::masking {
 
 struct Shape {
-  enum class Place {
+  enum class Anchor {
     kStartOfWord,     // The pattern starts at the marker, which does not continue a word.
     kAnywhere,        // The pattern starts at the marker.
     kInUrlWithLogin,  // The same, but only before an "@", which is much quicker to rule out.
@@ -19,7 +19,7 @@ struct Shape {
   // Space-separated strings of at least three bytes, in which "~" stands for a space. The pattern
   // is tried only where one of them occurs, in any letter case.
   const char* markers;
-  Place place;
+  Anchor place;
   Pattern pattern;  // Its first matching group, or else the whole match, is the secret.
   bool (*confirm)(absl::string_view secret) = nullptr;
 };

@@ -14,37 +14,37 @@ constexpr absl::string_view kBearerScheme = "Bearer ";
 
 }  // namespace
 
-http::Response ResourceMetadata(const Visit& visit) {
-  mcp::Json metadata = {{"resource", visit.origin + kMcpPath},
+http::Response ResourceMetadata(const RequestContext& context) {
+  mcp::Json metadata = {{"resource", context.origin + kMcpPath},
                         {"resource_name", "Sandy"},
-                        {"authorization_servers", {visit.settings.issuer()}},
+                        {"authorization_servers", {context.settings.issuer()}},
                         {"bearer_methods_supported", {"header"}}};
-  for (const std::string& scope : visit.settings.scopes()) {
+  for (const std::string& scope : context.settings.scopes()) {
     metadata["scopes_supported"].push_back(scope);
   }
   return http::Response::Json(200, mcp::Serialize(metadata));
 }
 
-bool HasBearer(const Visit& visit) {
-  return absl::StartsWithIgnoreCase(visit.request().Header("authorization"), kBearerScheme);
+bool HasBearer(const RequestContext& context) {
+  return absl::StartsWithIgnoreCase(context.request().Header("authorization"), kBearerScheme);
 }
 
-absl::StatusOr<v1::RemoteUser> BearerOf(const Visit& visit, Provider& provider) {
-  if (!HasBearer(visit)) return absl::UnauthenticatedError("sign in, and send an access token");
+absl::StatusOr<v1::RemoteUser> BearerOf(const RequestContext& context, Provider& provider) {
+  if (!HasBearer(context)) return absl::UnauthenticatedError("sign in, and send an access token");
   const std::string token(absl::StripAsciiWhitespace(
-      visit.request().Header("authorization").substr(kBearerScheme.size())));
-  ASSIGN_OR_RETURN(const SignedToken verified, provider.Verify(visit.settings, token));
-  return UserOf(verified, visit.settings, visit.settings.audience(), absl::Now());
+      context.request().Header("authorization").substr(kBearerScheme.size())));
+  ASSIGN_OR_RETURN(const SignedToken verified, provider.Verify(context.settings, token));
+  return UserOf(verified, context.settings, context.settings.audience(), absl::Now());
 }
 
-http::Response Challenge(const Visit& visit, const absl::Status& why) {
+http::Response Challenge(const RequestContext& context, const absl::Status& why) {
   std::string challenge =
-      absl::StrCat("Bearer resource_metadata=\"", visit.origin, kMetadataPath, kMcpPath, "\"");
-  if (!visit.settings.scopes().empty()) {
-    absl::StrAppend(&challenge, ", scope=\"", absl::StrJoin(visit.settings.scopes(), " "), "\"");
+      absl::StrCat("Bearer resource_metadata=\"", context.origin, kMetadataPath, kMcpPath, "\"");
+  if (!context.settings.scopes().empty()) {
+    absl::StrAppend(&challenge, ", scope=\"", absl::StrJoin(context.settings.scopes(), " "), "\"");
   }
   mcp::Json body = {{"error_description", Message(why)}};
-  if (HasBearer(visit)) {
+  if (HasBearer(context)) {
     challenge += ", error=\"invalid_token\"";
     body["error"] = "invalid_token";
   }

@@ -21,12 +21,12 @@ class HomeHosts {
 
   // Calls `serve_here` if this host is the user's home, and otherwise has their home answer the
   // request, waiting a while if that is restarting. On failure the response may have begun.
-  absl::Status ServeAtHome(const Visit& visit, const v1::RemoteUser& user, const std::string& body,
-                           const std::function<void()>& serve_here) const;
+  absl::Status ServeAtHome(const RequestContext& context, const v1::RemoteUser& user,
+                           const std::string& body, const std::function<void()>& serve_here) const;
 
   // For another host's request to kHomePath. GET asks what this host knows, and POST for a
   // decision.
-  http::Response AnswerPeer(const Visit& visit, const v1::RemoteUser& user) const;
+  http::Response AnswerPeer(const RequestContext& context, const v1::RemoteUser& user) const;
 
  private:
   struct Survey {
@@ -34,11 +34,12 @@ class HomeHosts {
     std::vector<std::string> answered;  // With this host.
   };
 
-  absl::StatusOr<std::string> Find(const Visit& visit, const v1::RemoteUser& user) const;
-  absl::StatusOr<std::string> Search(const Visit& visit, const v1::RemoteUser& user) const;
-  absl::Status PassOn(const Visit& visit, const std::string& home, const std::string& body,
-                      bool logs_failure) const;
-  Survey AskAround(const Visit& visit) const;
+  absl::StatusOr<std::string> Find(const RequestContext& context, const v1::RemoteUser& user) const;
+  absl::StatusOr<std::string> Search(const RequestContext& context,
+                                     const v1::RemoteUser& user) const;
+  absl::Status PassOn(const RequestContext& context, const std::string& home,
+                      const std::string& body, bool logs_failure) const;
+  Survey AskAround(const RequestContext& context) const;
   // Stores `proposed` unless it is empty or there is a home already. Gives the stored home, if any.
   absl::StatusOr<std::string> Settle(const v1::RemoteUser& user, const std::string& proposed) const;
 

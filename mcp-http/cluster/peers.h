@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "client/common/http_client.h"
-#include "mcp-http/visit.h"
+#include "mcp-http/request_context.h"
 
 namespace sandy::front {
 
@@ -22,22 +22,24 @@ class Peers {
   Peers(std::string self, bool tls) : self_(std::move(self)), tls_(tls) {}
 
   const std::string& self() const { return self_; }
-  std::vector<std::string> Others(const Visit& visit) const;
+  std::vector<std::string> Others(const RequestContext& context) const;
 
-  // A short request of this front's own, for the visit's user. UNAVAILABLE if nothing was sent.
-  absl::StatusOr<client::HttpReply> Ask(const Visit& visit, const std::string& host,
+  // A short request of this front's own, for the user who made this one. UNAVAILABLE if nothing was
+  // sent.
+  absl::StatusOr<client::HttpReply> Ask(const RequestContext& context, const std::string& host,
                                         const std::string& method, const std::string& target,
                                         const std::string& body = "") const;
   // A GET to each of the others, at once. Gives the answers by host.
   std::map<std::string, absl::StatusOr<client::HttpReply>> AskOthers(
-      const Visit& visit, const std::string& target) const;
+      const RequestContext& context, const std::string& target) const;
 
-  // Passes the visit's own request to `host`, and its response back. UNAVAILABLE if nothing was
+  // Passes the user's own request to `host`, and its response back. UNAVAILABLE if nothing was
   // done, as when that host is restarting. After any other failure the response may have begun.
-  absl::Status Forward(const Visit& visit, const std::string& host, const std::string& body) const;
+  absl::Status Forward(const RequestContext& context, const std::string& host,
+                       const std::string& body) const;
 
  private:
-  client::HttpRequest RequestTo(const Visit& visit, const std::string& host,
+  client::HttpRequest RequestTo(const RequestContext& context, const std::string& host,
                                 const std::string& target) const;
 
   const std::string self_;

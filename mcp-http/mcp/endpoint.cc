@@ -57,30 +57,31 @@ bool NeedsNoAnswer(const mcp::Json& message) {
 
 }  // namespace
 
-http::Response McpEndpoint::Refusal(const Visit& visit, const absl::Status& why,
+http::Response McpEndpoint::Refusal(const RequestContext& context, const absl::Status& why,
                                     const mcp::Json& id) {
-  if (absl::IsUnauthenticated(why)) return Challenge(visit, why);
+  if (absl::IsUnauthenticated(why)) return Challenge(context, why);
   return WithRetryAdvice(RpcError(HttpStatusOf(why), id, kServerError, why.message()));
 }
 
-void McpEndpoint::ReportFailure(const Visit& visit, const std::string& body,
+void McpEndpoint::ReportFailure(const RequestContext& context, const std::string& body,
                                 const absl::Status& why) {
   const mcp::Json id = Member(mcp::ParseStrictly(body).value_or(nullptr), "id");
-  if (!visit.exchange.has_begun()) return visit.exchange.Send(Refusal(visit, why, id));
+  if (!context.exchange.has_begun()) return context.exchange.Send(Refusal(context, why, id));
   // A client would wait for the end of a broken stream until its own timeout. The blank line ends
   // any event that was cut short.
-  if (!visit.exchange.is_event_stream() || !visit.exchange.Write("\n\n")) return;
-  Responder(visit.exchange, nullptr)
+  if (!context.exchange.is_event_stream() || !context.exchange.Write("\n\n")) return;
+  Responder(context.exchange, nullptr)
       .Add(mcp::Serialize(mcp::ErrorMessage(id, kServerError, why.message())));
 }
 
-void McpEndpoint::Serve(const Visit& visit, const v1::RemoteUser& user, const std::string& body) {
-  const http::Request& request = visit.request();
+void McpEndpoint::Serve(const RequestContext& context, const v1::RemoteUser& user,
+                        const std::string& body) {
+  const http::Request& request = context.request();
   const std::string session = request.Header(kSessionHeader);
   if (request.method != "POST" && (request.method != "DELETE" || session.empty())) {
-    return visit.exchange.Send(RpcError(405, nullptr, kServerError,
-                                        "send each message with POST; there is no other stream")
-                                   .With("Allow", "POST, DELETE"));
+    return context.exchange.Send(RpcError(405, nullptr, kServerError,
+                                          "send each message with POST; there is no other stream")
+                                     .With("Allow", "POST, DELETE"));
   }
   const std::string revision = request.Header("mcp-protocol-version");
   // A client need not have a session. One of revision 2025-03-26 does not name its revision either.
@@ -90,57 +91,60 @@ void McpEndpoint::Serve(const Visit& visit, const v1::RemoteUser& user, const st
     conversation = HasEnded(session) ? std::nullopt : ReadSessionId(user, session);
   }
   if (!conversation) {
-    return visit.exchange.Send(
+    return context.exchange.Send(
         RpcError(404, nullptr, kServerError, "you have no such session; send initialize again"));
   }
-  if (request.method == "POST") return Post(visit, user, *conversation, body);
+  if (request.method == "POST") return Post(context, user, *conversation, body);
   if (ReadSessionId(user, session)) EndSession(session);
   Cancel(user.subject(), session, "");
-  visit.exchange.Send({200});
+  context.exchange.Send({200});
 }
 
-void McpEndpoint::Post(const Visit& visit, const v1::RemoteUser& user, Conversation conversation,
-                       const std::string& body) {
-  const http::Request& request = visit.request();
+void McpEndpoint::Post(const RequestContext& context, const v1::RemoteUser& user,
+                       Conversation conversation, const std::string& body) {
+  const http::Request& request = context.request();
   const absl::StatusOr<mcp::Json> message = mcp::ParseStrictly(body);
-  if (const auto refusal = CheckPost(request, message)) return visit.exchange.Send(*refusal);
+  if (const auto refusal = CheckPost(request, message)) return context.exchange.Send(*refusal);
   if (NeedsNoAnswer(*message)) {
     if (Member(*message, "method") == "notifications/cancelled") {
       Cancel(user.subject(), request.Header(kSessionHeader),
              mcp::Serialize(Member(Member(*message, "params"), "requestId")));
     }
-    return visit.exchange.Send({202});
+    return context.exchange.Send({202});
   }
   if (IsStatelessMessage(request, *message)) {
     if (const absl::Status mirrored = CheckMirroredHeaders(request, *message); !mirrored.ok()) {
-      return visit.exchange.Send(
+      return context.exchange.Send(
           RpcError(400, Member(*message, "id"), kHeaderMismatch, mirrored.message()));
     }
     conversation = {};
   }
   if (NamesUnknownRevision(request, *message)) {
-    return visit.exchange.Send(RpcError(400, Member(*message, "id"), mcp::kUnsupportedRevision,
-                                        "the MCP-Protocol-Version header names no known revision"));
+    return context.exchange.Send(
+        RpcError(400, Member(*message, "id"), mcp::kUnsupportedRevision,
+                 "the MCP-Protocol-Version header names no known revision"));
   }
-  Relay(visit, user, conversation, body, *message);
+  Relay(context, user, conversation, body, *message);
 }
 
-void McpEndpoint::Relay(const Visit& visit, const v1::RemoteUser& user,
+void McpEndpoint::Relay(const RequestContext& context, const v1::RemoteUser& user,
                         const Conversation& conversation, const std::string& body,
                         const mcp::Json& message) {
   const mcp::Json& id = Member(message, "id");
   std::stop_source cancel;
-  const std::stop_callback on_leaving(visit.exchange.left(), [&cancel] { cancel.request_stop(); });
+  const std::stop_callback on_leaving(context.exchange.left(),
+                                      [&cancel] { cancel.request_stop(); });
   std::unique_lock lock(mutex_);
   const auto call = calls_.emplace(
-      CallKey(user.subject(), visit.request().Header(kSessionHeader), mcp::Serialize(id)), cancel);
+      CallKey(user.subject(), context.request().Header(kSessionHeader), mcp::Serialize(id)),
+      cancel);
   lock.unlock();
   const absl::Cleanup forget = [&] {
     lock.lock();
     calls_.erase(call);
   };
 
-  Responder responder(visit.exchange, [&](const mcp::Json& answer, http::Response& response) {
+  Responder responder(context.exchange, [&](const mcp::Json& answer, http::Response& response) {
     const mcp::Json& revision = Member(Member(answer, "result"), "protocolVersion");
     if (Member(message, "method") == "initialize" && revision.is_string()) {
       const mcp::Json& client = Member(Member(message, "params"), "clientInfo");
@@ -160,9 +164,9 @@ void McpEndpoint::Relay(const Visit& visit, const v1::RemoteUser& user,
   const ShimOutcome outcome = CallShim(daemon_, user, request, on_reply, cancel.get_token());
 
   if (responder.has_answered()) return;
-  if (outcome.status.ok()) return visit.exchange.Send({202});  // A batch of notifications.
+  if (outcome.status.ok()) return context.exchange.Send({202});  // A batch of notifications.
   if (cancel.stop_requested()) return responder.EndUnanswered();
-  if (!outcome.has_started) return visit.exchange.Send(Refusal(visit, outcome.status, id));
+  if (!outcome.has_started) return context.exchange.Send(Refusal(context, outcome.status, id));
   responder.Add(mcp::Serialize(mcp::ErrorMessage(
       id, kServerError,
       "the call was interrupted, and may have run in part: " + Message(outcome.status))));

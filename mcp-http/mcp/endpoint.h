@@ -14,7 +14,7 @@
 #include "lib/base/limits.h"
 #include "lib/mcp/json_rpc.h"
 #include "mcp-http/mcp/session_id.h"
-#include "mcp-http/visit.h"
+#include "mcp-http/request_context.h"
 
 namespace sandy::front {
 
@@ -26,22 +26,23 @@ class McpEndpoint {
  public:
   explicit McpEndpoint(const client::Daemon& daemon) : daemon_(daemon) {}
 
-  void Serve(const Visit& visit, const v1::RemoteUser& user, const std::string& body);
+  void Serve(const RequestContext& context, const v1::RemoteUser& user, const std::string& body);
 
   // The answer to a request of which nothing has been done.
-  static http::Response Refusal(const Visit& visit, const absl::Status& why,
+  static http::Response Refusal(const RequestContext& context, const absl::Status& why,
                                 const mcp::Json& id = nullptr);
   // For a request that was to be served by another host, whose response may have begun.
-  static void ReportFailure(const Visit& visit, const std::string& body, const absl::Status& why);
+  static void ReportFailure(const RequestContext& context, const std::string& body,
+                            const absl::Status& why);
 
  private:
   // The user's subject, the session, and the request's id as JSON.
   using CallKey = std::tuple<std::string, std::string, std::string>;
 
-  void Post(const Visit& visit, const v1::RemoteUser& user, Conversation conversation,
+  void Post(const RequestContext& context, const v1::RemoteUser& user, Conversation conversation,
             const std::string& body);
-  void Relay(const Visit& visit, const v1::RemoteUser& user, const Conversation& conversation,
-             const std::string& body, const mcp::Json& message);
+  void Relay(const RequestContext& context, const v1::RemoteUser& user,
+             const Conversation& conversation, const std::string& body, const mcp::Json& message);
   // With no id, it cancels all calls of the session.
   void Cancel(const std::string& subject, const std::string& session, const std::string& id);
   void EndSession(const std::string& session);

@@ -20,12 +20,12 @@ v1::RemoteApprovalsRequest ListRequest() {
 }
 
 // The safeguards of `sandyctl approval approve`.
-absl::Status CheckReadAsItIs(const PersonVisit& visit, const v1::Approval& approval) {
-  if (visit.Field("shown") != DigestOfReason(approval)) {
+absl::Status CheckReadAsItIs(const SignedInRequest& context, const v1::Approval& approval) {
+  if (context.Field("shown") != DigestOfReason(approval)) {
     return absl::FailedPreconditionError("nothing was approved: the reason for " + approval.id() +
                                          " has changed; read it again");
   }
-  if (approval.has_earlier() && visit.Field("again") != "yes") {
+  if (approval.has_earlier() && context.Field("again") != "yes") {
     return absl::FailedPreconditionError(
         "nothing was approved: the same request was sent before, so confirm that it should be "
         "sent again");
@@ -35,11 +35,11 @@ absl::Status CheckReadAsItIs(const PersonVisit& visit, const v1::Approval& appro
 
 }  // namespace
 
-absl::StatusOr<ApprovalPages::Lists> ApprovalPages::List(const PersonVisit& visit) const {
+absl::StatusOr<ApprovalPages::Lists> ApprovalPages::List(const SignedInRequest& context) const {
   std::vector<v1::RemoteApprovalsReply> replies;
-  ASSIGN_OR_RETURN(replies.emplace_back(), Ask(visit, ListRequest()));
+  ASSIGN_OR_RETURN(replies.emplace_back(), Ask(context, ListRequest()));
   Html gaps;
-  for (const auto& [host, answer] : peers_.AskOthers(visit, kHostApprovalsPath)) {
+  for (const auto& [host, answer] : peers_.AskOthers(context, kHostApprovalsPath)) {
     v1::RemoteApprovalsReply reply;
     if (answer.ok() && answer->status == 200 && reply.ParseFromString(answer->body)) {
       replies.push_back(std::move(reply));
@@ -68,75 +68,76 @@ absl::StatusOr<ApprovalPages::Lists> ApprovalPages::List(const PersonVisit& visi
                                "yet sent, are listed here."))};
 }
 
-absl::Status ApprovalPages::ShowList(const PersonVisit& visit) const {
-  ASSIGN_OR_RETURN(const Lists lists, List(visit));
-  visit.exchange.Send(
-      Page(&visit.person, "Approvals", Html::Of("$0$1", lists.waiting, lists.others)));
+absl::Status ApprovalPages::ShowList(const SignedInRequest& context) const {
+  ASSIGN_OR_RETURN(const Lists lists, List(context));
+  context.exchange.Send(
+      Page(&context.person, "Approvals", Html::Of("$0$1", lists.waiting, lists.others)));
   return absl::OkStatus();
 }
 
-absl::Status ApprovalPages::ServeOne(const PersonVisit& visit, const std::string& id) const {
+absl::Status ApprovalPages::ServeOne(const SignedInRequest& context, const std::string& id) const {
   v1::RemoteApprovalsRequest request;
   request.mutable_get()->set_id(id);
-  const absl::StatusOr<v1::RemoteApprovalsReply> found = Ask(visit, request);
-  if (absl::IsNotFound(found.status()) && visit.request().Header(kForwardedHeader).empty()) {
-    ASSIGN_OR_RETURN(const std::optional<std::string> host, FindHost(visit, id));
-    if (host) return Annotate(peers_.Forward(visit, *host, visit.body), "the host " + *host);
+  const absl::StatusOr<v1::RemoteApprovalsReply> found = Ask(context, request);
+  if (absl::IsNotFound(found.status()) && context.request().Header(kForwardedHeader).empty()) {
+    ASSIGN_OR_RETURN(const std::optional<std::string> host, FindHost(context, id));
+    if (host) return Annotate(peers_.Forward(context, *host, context.body), "the host " + *host);
   }
   RETURN_IF_ERROR(found.status());
-  return visit.request().method == "POST" ? Decide(visit, found->detail().approval())
-                                          : Show(visit, *found);
+  return context.request().method == "POST" ? Decide(context, found->detail().approval())
+                                            : Show(context, *found);
 }
 
-absl::Status ApprovalPages::AnswerPeer(const PersonVisit& visit) const {
+absl::Status ApprovalPages::AnswerPeer(const SignedInRequest& context) const {
   v1::RemoteApprovalsRequest request = ListRequest();
-  if (const std::string id = visit.Field("id"); !id.empty()) request.mutable_list()->add_ids(id);
-  ASSIGN_OR_RETURN(const v1::RemoteApprovalsReply reply, Ask(visit, request));
-  visit.exchange.Send(
+  if (const std::string id = context.Field("id"); !id.empty()) request.mutable_list()->add_ids(id);
+  ASSIGN_OR_RETURN(const v1::RemoteApprovalsReply reply, Ask(context, request));
+  context.exchange.Send(
       {200, {{"Content-Type", "application/x-protobuf"}}, reply.SerializeAsString()});
   return absl::OkStatus();
 }
 
 absl::StatusOr<v1::RemoteApprovalsReply> ApprovalPages::Ask(
-    const PersonVisit& visit, v1::RemoteApprovalsRequest request) const {
-  *request.mutable_user() = visit.person.user;
+    const SignedInRequest& context, v1::RemoteApprovalsRequest request) const {
+  *request.mutable_user() = context.person.user;
   return daemon_.HandleRemoteApprovals(request);
 }
 
-absl::Status ApprovalPages::Show(const PersonVisit& visit,
+absl::Status ApprovalPages::Show(const SignedInRequest& context,
                                  const v1::RemoteApprovalsReply& found) const {
   const v1::Approval& approval = found.detail().approval();
   v1::RemoteApprovalsRequest request;
   request.mutable_list()->set_run(approval.run());
-  ASSIGN_OR_RETURN(const v1::RemoteApprovalsReply of_run, Ask(visit, request));
-  visit.exchange.Send(
-      Page(&visit.person, "Request for approval",
-           ApprovalInFull(visit.person, found.uid(), found.detail(), of_run.list().approvals())));
+  ASSIGN_OR_RETURN(const v1::RemoteApprovalsReply of_run, Ask(context, request));
+  context.exchange.Send(
+      Page(&context.person, "Request for approval",
+           ApprovalInFull(context.person, found.uid(), found.detail(), of_run.list().approvals())));
   return absl::OkStatus();
 }
 
-absl::Status ApprovalPages::Decide(const PersonVisit& visit, const v1::Approval& approval) const {
-  const std::string decision = visit.Field("decision");
+absl::Status ApprovalPages::Decide(const SignedInRequest& context,
+                                   const v1::Approval& approval) const {
+  const std::string decision = context.Field("decision");
   if (decision != "approve" && decision != "deny") {
     return absl::InvalidArgumentError("the form says neither to approve nor to deny");
   }
   const bool approves = decision == "approve";
-  if (approves) RETURN_IF_ERROR(CheckReadAsItIs(visit, approval));
-  const std::string note = absl::StrReplaceAll(visit.Field("note"), {{"\r\n", "\n"}});
+  if (approves) RETURN_IF_ERROR(CheckReadAsItIs(context, approval));
+  const std::string note = absl::StrReplaceAll(context.Field("note"), {{"\r\n", "\n"}});
   v1::RemoteApprovalsRequest request;
   request.mutable_decide()->add_ids(approval.id());
   request.mutable_decide()->set_approve(approves);
   request.mutable_decide()->set_note(std::string(absl::StripAsciiWhitespace(note)));
-  RETURN_IF_ERROR(Ask(visit, request).status());
-  visit.exchange.Send(Redirect(visit.origin + kApprovalPrefix + approval.id()));
+  RETURN_IF_ERROR(Ask(context, request).status());
+  context.exchange.Send(Redirect(context.origin + kApprovalPrefix + approval.id()));
   return absl::OkStatus();
 }
 
-absl::StatusOr<std::optional<std::string>> ApprovalPages::FindHost(const PersonVisit& visit,
+absl::StatusOr<std::optional<std::string>> ApprovalPages::FindHost(const SignedInRequest& context,
                                                                    const std::string& id) const {
   std::string silent;
   for (const auto& [host, answer] :
-       peers_.AskOthers(visit, LinkTo(kHostApprovalsPath, {{"id", id}}))) {
+       peers_.AskOthers(context, LinkTo(kHostApprovalsPath, {{"id", id}}))) {
     if (answer.ok() && answer->status == 200) return std::optional(host);
     if (!answer.ok() || answer->status != 404) silent = host;
   }

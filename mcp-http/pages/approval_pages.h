@@ -22,22 +22,22 @@ class ApprovalPages {
     Html waiting;  // For this person's decision. It names any host that did not answer.
     Html others;
   };
-  absl::StatusOr<Lists> List(const PersonVisit& visit) const;
+  absl::StatusOr<Lists> List(const SignedInRequest& context) const;
 
   // Each of these sends the response. On failure, that may have begun.
-  absl::Status ShowList(const PersonVisit& visit) const;
+  absl::Status ShowList(const SignedInRequest& context) const;
   // A GET shows the approval, and a POST decides on it.
-  absl::Status ServeOne(const PersonVisit& visit, const std::string& id) const;
+  absl::Status ServeOne(const SignedInRequest& context, const std::string& id) const;
   // For another host's request to kHostApprovalsPath.
-  absl::Status AnswerPeer(const PersonVisit& visit) const;
+  absl::Status AnswerPeer(const SignedInRequest& context) const;
 
  private:
-  absl::StatusOr<v1::RemoteApprovalsReply> Ask(const PersonVisit& visit,
+  absl::StatusOr<v1::RemoteApprovalsReply> Ask(const SignedInRequest& context,
                                                v1::RemoteApprovalsRequest request) const;
-  absl::Status Show(const PersonVisit& visit, const v1::RemoteApprovalsReply& found) const;
-  absl::Status Decide(const PersonVisit& visit, const v1::Approval& approval) const;
+  absl::Status Show(const SignedInRequest& context, const v1::RemoteApprovalsReply& found) const;
+  absl::Status Decide(const SignedInRequest& context, const v1::Approval& approval) const;
   // The other host that has this approval, if any.
-  absl::StatusOr<std::optional<std::string>> FindHost(const PersonVisit& visit,
+  absl::StatusOr<std::optional<std::string>> FindHost(const SignedInRequest& context,
                                                       const std::string& id) const;
 
   const client::Daemon daemon_;

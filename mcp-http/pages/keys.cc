@@ -23,27 +23,27 @@ bool HoldsKeys(const absl::StatusOr<client::HttpReply>& answer) {
 
 }  // namespace
 
-http::Response KeysOfThisHost(const Visit& visit) {
-  return {200, {{"Content-Type", "text/plain"}}, absl::StrJoin(visit.settings.public_keys(), "")};
+http::Response KeysOfThisHost(const RequestContext& context) {
+  return {200, {{"Content-Type", "text/plain"}}, absl::StrJoin(context.settings.public_keys(), "")};
 }
 
-http::Response KeysOfAllHosts::Get(const Visit& visit, const Peers& peers) {
+http::Response KeysOfAllHosts::Get(const RequestContext& context, const Peers& peers) {
   const absl::MutexLock lock(&mutex_);
   if (std::chrono::steady_clock::now() >= stale_at_) {
-    last_ = Collect(visit, peers);
+    last_ = Collect(context, peers);
     // A visitor who leaves cancels the requests, and that failure is theirs alone.
-    if (!visit.exchange.left().stop_requested())
+    if (!context.exchange.left().stop_requested())
       stale_at_ = std::chrono::steady_clock::now() + kKeysKeptFor;
   }
   return last_;
 }
 
-http::Response KeysOfAllHosts::Collect(const Visit& visit, const Peers& peers) {
-  http::Response all = KeysOfThisHost(visit);
+http::Response KeysOfAllHosts::Collect(const RequestContext& context, const Peers& peers) {
+  http::Response all = KeysOfThisHost(context);
   // In the order of the hosts' names, so that every host gives the same file.
   std::map<std::string, std::string> by_host = {{peers.self(), std::exchange(all.body, "")}};
-  const auto& hosts = visit.settings.hosts();
-  for (const auto& [host, answer] : peers.AskOthers(visit, kHostKeysPath)) {
+  const auto& hosts = context.settings.hosts();
+  for (const auto& [host, answer] : peers.AskOthers(context, kHostKeysPath)) {
     if (!HoldsKeys(answer)) {
       // A stranger is not told the host's address.
       return WithRetryAdvice(http::Response::Text(

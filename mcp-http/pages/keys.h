@@ -9,16 +9,16 @@
 
 namespace sandy::front::pages {
 
-http::Response KeysOfThisHost(const Visit& visit);
+http::Response KeysOfThisHost(const RequestContext& context);
 
 // Asks the other hosts for one visitor at a time, and shares the answer with those who waited.
 class KeysOfAllHosts {
  public:
   // Fails if any host does not give its keys, since that host's bundles would then seem forged.
-  http::Response Get(const Visit& visit, const Peers& peers);
+  http::Response Get(const RequestContext& context, const Peers& peers);
 
  private:
-  static http::Response Collect(const Visit& visit, const Peers& peers);
+  static http::Response Collect(const RequestContext& context, const Peers& peers);
 
   absl::Mutex mutex_;
   http::Response last_ ABSL_GUARDED_BY(mutex_);

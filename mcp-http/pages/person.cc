@@ -19,14 +19,14 @@ constexpr absl::Duration kLongestSignIn = absl::Hours(1);
 
 // A cookie is small, so it has one bit for each group that the policy names. It is therefore valid
 // only while that list, and the claims from which it was filled, stay the same.
-SignedCookie PersonCookie(const Visit& visit) {
-  Sha256 context;
-  context.UpdateField(visit.settings.subject_claim());
-  context.UpdateField(visit.settings.pages_subject_claim());
-  context.UpdateField(visit.settings.name_claim());
-  context.UpdateField(visit.settings.groups_claim());
-  for (const std::string& group : visit.settings.groups()) context.UpdateField(group);
-  return {visit, "sandy", context.FinishHex()};
+SignedCookie PersonCookie(const RequestContext& context) {
+  Sha256 claim_settings;
+  claim_settings.UpdateField(context.settings.subject_claim());
+  claim_settings.UpdateField(context.settings.pages_subject_claim());
+  claim_settings.UpdateField(context.settings.name_claim());
+  claim_settings.UpdateField(context.settings.groups_claim());
+  for (const std::string& group : context.settings.groups()) claim_settings.UpdateField(group);
+  return {context, "sandy", claim_settings.FinishHex()};
 }
 
 std::string PackGroups(const v1::FrontSettings& settings, const v1::RemoteUser& user) {
@@ -53,33 +53,35 @@ bool UnpackGroups(const v1::FrontSettings& settings, const std::string& packed,
 
 }  // namespace
 
-std::optional<Person> PersonOf(const Visit& visit) {
-  const std::optional<SignedCookie::Content> cookie = PersonCookie(visit).Read();
+std::optional<Person> PersonOf(const RequestContext& context) {
+  const std::optional<SignedCookie::Content> cookie = PersonCookie(context).Read();
   if (!cookie) return std::nullopt;
   Person person = {.form_token = cookie->form_token};
-  person.user.set_issuer(visit.settings.issuer());
+  person.user.set_issuer(context.settings.issuer());
   person.user.set_subject(oauth::FieldOf(cookie->fields, "subject"));
   person.user.set_name(oauth::FieldOf(cookie->fields, "name"));
   person.user.set_expires_at_ms(absl::ToUnixMillis(cookie->expiry));
-  if (!UnpackGroups(visit.settings, oauth::FieldOf(cookie->fields, "groups"), person.user)) {
+  if (!UnpackGroups(context.settings, oauth::FieldOf(cookie->fields, "groups"), person.user)) {
     return std::nullopt;
   }
   return person;
 }
 
-absl::StatusOr<std::string> RememberPerson(const Visit& visit, const v1::RemoteUser& user) {
-  return PersonCookie(visit).Set(
+absl::StatusOr<std::string> RememberPerson(const RequestContext& context,
+                                           const v1::RemoteUser& user) {
+  return PersonCookie(context).Set(
       {{"subject", user.subject()},
        {"name", policy::IsClaimText(user.name()) ? user.name() : ""},
-       {"groups", PackGroups(visit.settings, user)},
+       {"groups", PackGroups(context.settings, user)},
        {"id", RandomHex(16)}},  // So that each sign-in has a form token of its own.
       std::min(absl::FromUnixMillis(user.expires_at_ms()), After(kLongestSignIn)));
 }
 
-std::string ForgetPerson(const Visit& visit) { return PersonCookie(visit).Clear(); }
+std::string ForgetPerson(const RequestContext& context) { return PersonCookie(context).Clear(); }
 
-absl::Status CheckOwnForm(const Visit& visit, const Person& person, const oauth::Form& form) {
-  if (visit.request().Header("origin") == visit.origin &&
+absl::Status CheckOwnForm(const RequestContext& context, const Person& person,
+                          const oauth::Form& form) {
+  if (context.request().Header("origin") == context.origin &&
       IsSameSecret(person.form_token, oauth::FieldOf(form, kFormTokenField))) {
     return absl::OkStatus();
   }
@@ -87,7 +89,7 @@ absl::Status CheckOwnForm(const Visit& visit, const Person& person, const oauth:
       "nothing was done, because this form is not from your present sign-in; open the page again");
 }
 
-std::string PersonVisit::Field(const std::string& name) const {
+std::string SignedInRequest::Field(const std::string& name) const {
   return ToValidUtf8(oauth::FieldOf(fields, name));
 }
 

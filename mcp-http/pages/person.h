@@ -5,7 +5,7 @@
 #include <string>
 
 #include "client/oauth/url.h"
-#include "mcp-http/visit.h"
+#include "mcp-http/request_context.h"
 
 namespace sandy::front::pages {
 
@@ -17,17 +17,19 @@ struct Person {
 };
 
 // Nothing unless the request has a valid cookie.
-std::optional<Person> PersonOf(const Visit& visit);
+std::optional<Person> PersonOf(const RequestContext& context);
 
 // Values for Set-Cookie. The cookie lasts as long as `user`'s token, and at most an hour.
-absl::StatusOr<std::string> RememberPerson(const Visit& visit, const v1::RemoteUser& user);
-std::string ForgetPerson(const Visit& visit);
+absl::StatusOr<std::string> RememberPerson(const RequestContext& context,
+                                           const v1::RemoteUser& user);
+std::string ForgetPerson(const RequestContext& context);
 
 // PERMISSION_DENIED unless `form` came from a page that Sandy gave to this person.
-absl::Status CheckOwnForm(const Visit& visit, const Person& person, const oauth::Form& form);
+absl::Status CheckOwnForm(const RequestContext& context, const Person& person,
+                          const oauth::Form& form);
 
 // A request of a signed-in person, which has passed every check.
-struct PersonVisit : Visit {
+struct SignedInRequest : RequestContext {
   std::string Field(const std::string& name) const;
 
   Person person;

@@ -23,11 +23,11 @@ constexpr absl::Duration kLongestAttempt = absl::Minutes(15);
 // Even with every byte escaped, this fits in the cookie.
 constexpr size_t kMaxReturnBytes = 800;
 
-SignedCookie AttemptCookie(const Visit& visit) { return {visit, "sandy-sign-in", ""}; }
+SignedCookie AttemptCookie(const RequestContext& context) { return {context, "sandy-sign-in", ""}; }
 
-absl::StatusOr<std::shared_ptr<const Provider::Published>> EndpointsOf(const Visit& visit,
-                                                                       Provider& provider) {
-  ASSIGN_OR_RETURN(auto published, provider.Get(visit.settings));
+absl::StatusOr<std::shared_ptr<const Provider::Published>> EndpointsOf(
+    const RequestContext& context, Provider& provider) {
+  ASSIGN_OR_RETURN(auto published, provider.Get(context.settings));
   if (!published->authorization_endpoint.empty() && !published->token_endpoint.empty()) {
     return published;
   }
@@ -43,14 +43,15 @@ std::string ScopeOf(const v1::FrontSettings& settings) {
   return scope;
 }
 
-absl::StatusOr<std::string> FetchIdToken(const Visit& visit, const Provider::Published& published,
+absl::StatusOr<std::string> FetchIdToken(const RequestContext& context,
+                                         const Provider::Published& published,
                                          const std::string& code, const std::string& verifier) {
-  const std::string& id = visit.settings.pages_client_id();
-  const std::string& secret = visit.settings.pages_client_secret();
+  const std::string& id = context.settings.pages_client_id();
+  const std::string& secret = context.settings.pages_client_secret();
   oauth::Form form = {{"grant_type", "authorization_code"},
                       {"code", code},
                       {"code_verifier", verifier},
-                      {"redirect_uri", visit.origin + kSignedInPath}};
+                      {"redirect_uri", context.origin + kSignedInPath}};
   client::HttpRequest request = {
       .method = "POST",
       .url = published.token_endpoint,
@@ -66,7 +67,7 @@ absl::StatusOr<std::string> FetchIdToken(const Visit& visit, const Provider::Pub
   }
   request.body = oauth::EncodeForm(form);
   const absl::StatusOr<client::HttpReply> reply =
-      Provider::Send(visit.settings, std::move(request));
+      Provider::Send(context.settings, std::move(request));
   RETURN_IF_ERROR(Annotate(reply.status(), "the sign-in provider does not answer"));
   const client::Json answer = client::ParseJson(reply->body);
   std::string token = client::StringMember(answer, "id_token");
@@ -95,23 +96,23 @@ absl::Status CheckIdToken(const SignedToken& token, const std::string& client_id
 
 }  // namespace
 
-absl::StatusOr<http::Response> StartSignIn(const Visit& visit, Provider& provider) {
-  ASSIGN_OR_RETURN(const auto published, EndpointsOf(visit, provider));
+absl::StatusOr<http::Response> StartSignIn(const RequestContext& context, Provider& provider) {
+  ASSIGN_OR_RETURN(const auto published, EndpointsOf(context, provider));
   const std::string state = RandomHex(16);
   const std::string nonce = RandomHex(16);
   const std::string verifier = RandomHex(32);
-  const std::string target = visit.request().Target();
-  ASSIGN_OR_RETURN(
-      const std::string cookie,
-      AttemptCookie(visit).Set({{"state", state},
-                                {"nonce", nonce},
-                                {"verifier", verifier},
-                                {"target", target.size() <= kMaxReturnBytes ? target : kStartPath}},
-                               After(kLongestAttempt)));
+  const std::string target = context.request().Target();
+  ASSIGN_OR_RETURN(const std::string cookie,
+                   AttemptCookie(context).Set(
+                       {{"state", state},
+                        {"nonce", nonce},
+                        {"verifier", verifier},
+                        {"target", target.size() <= kMaxReturnBytes ? target : kStartPath}},
+                       After(kLongestAttempt)));
   const oauth::Form request = {{"response_type", "code"},
-                               {"client_id", visit.settings.pages_client_id()},
-                               {"redirect_uri", visit.origin + kSignedInPath},
-                               {"scope", ScopeOf(visit.settings)},
+                               {"client_id", context.settings.pages_client_id()},
+                               {"redirect_uri", context.origin + kSignedInPath},
+                               {"scope", ScopeOf(context.settings)},
                                {"state", state},
                                {"nonce", nonce},
                                {"code_challenge", oauth::ChallengeFor(verifier)},
@@ -121,9 +122,9 @@ absl::StatusOr<http::Response> StartSignIn(const Visit& visit, Provider& provide
   return Redirect(page.Text()).With("Set-Cookie", cookie);
 }
 
-absl::StatusOr<http::Response> FinishSignIn(const Visit& visit, Provider& provider) {
-  const oauth::Form redirect = oauth::DecodeForm(visit.request().query);
-  const SignedCookie attempt_cookie = AttemptCookie(visit);
+absl::StatusOr<http::Response> FinishSignIn(const RequestContext& context, Provider& provider) {
+  const oauth::Form redirect = oauth::DecodeForm(context.request().query);
+  const SignedCookie attempt_cookie = AttemptCookie(context);
   const std::optional<SignedCookie::Content> attempt = attempt_cookie.Read();
   if (!attempt ||
       !IsSameSecret(oauth::FieldOf(attempt->fields, "state"), oauth::FieldOf(redirect, "state"))) {
@@ -132,23 +133,24 @@ absl::StatusOr<http::Response> FinishSignIn(const Visit& visit, Provider& provid
   }
   const auto kept = [&attempt](const char* name) { return oauth::FieldOf(attempt->fields, name); };
 
-  ASSIGN_OR_RETURN(const auto published, EndpointsOf(visit, provider));
+  ASSIGN_OR_RETURN(const auto published, EndpointsOf(context, provider));
   const bool sends_issuer =
       mcp::Member(published->document, "authorization_response_iss_parameter_supported") == true;
   ASSIGN_OR_RETURN(
       const std::string code,
-      oauth::CodeIn(redirect, {.issuer = visit.settings.issuer(), .sends_issuer = sends_issuer}));
-  ASSIGN_OR_RETURN(const std::string text, FetchIdToken(visit, *published, code, kept("verifier")));
+      oauth::CodeIn(redirect, {.issuer = context.settings.issuer(), .sends_issuer = sends_issuer}));
+  ASSIGN_OR_RETURN(const std::string text,
+                   FetchIdToken(context, *published, code, kept("verifier")));
 
-  const std::string& client_id = visit.settings.pages_client_id();
-  ASSIGN_OR_RETURN(const SignedToken token, provider.Verify(visit.settings, text));
+  const std::string& client_id = context.settings.pages_client_id();
+  ASSIGN_OR_RETURN(const SignedToken token, provider.Verify(context.settings, text));
   ASSIGN_OR_RETURN(const v1::RemoteUser user,
-                   UserOf(token, visit.settings, client_id, absl::Now()));
+                   UserOf(token, context.settings, client_id, absl::Now()));
   RETURN_IF_ERROR(CheckIdToken(token, client_id, kept("nonce")));
 
-  ASSIGN_OR_RETURN(const std::string cookie, RememberPerson(visit, user));
+  ASSIGN_OR_RETURN(const std::string cookie, RememberPerson(context, user));
   // A target starts with "/", so after the origin it cannot lead to another site.
-  return Redirect(visit.origin + kept("target"))
+  return Redirect(context.origin + kept("target"))
       .With("Set-Cookie", cookie)
       .With("Set-Cookie", attempt_cookie.Clear());
 }

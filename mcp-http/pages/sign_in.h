@@ -3,14 +3,14 @@
 #pragma once
 
 #include "mcp-http/auth/provider.h"
-#include "mcp-http/visit.h"
+#include "mcp-http/request_context.h"
 
 namespace sandy::front::pages {
 
 // Sends the browser to the provider, to come back to the page that it has asked for.
-absl::StatusOr<http::Response> StartSignIn(const Visit& visit, Provider& provider);
+absl::StatusOr<http::Response> StartSignIn(const RequestContext& context, Provider& provider);
 
 // For the provider's redirect to kSignedInPath. Gives the browser its cookie, and sends it on.
-absl::StatusOr<http::Response> FinishSignIn(const Visit& visit, Provider& provider);
+absl::StatusOr<http::Response> FinishSignIn(const RequestContext& context, Provider& provider);
 
 }  // namespace sandy::front::pages

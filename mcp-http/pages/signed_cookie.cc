@@ -39,13 +39,14 @@ std::string CookieNamed(const http::Request& request, const std::string& name) {
 }  // namespace
 
 // With the __Host- prefix, a browser lets no other host of the domain set the cookie.
-SignedCookie::SignedCookie(const Visit& visit, const std::string& name, const std::string& context)
-    : visit_(visit),
-      is_secure_(absl::StartsWith(visit.origin, "https:")),
+SignedCookie::SignedCookie(const RequestContext& context, const std::string& name,
+                           const std::string& bound_to)
+    : visit_(context),
+      is_secure_(absl::StartsWith(context.origin, "https:")),
       name_(is_secure_ ? "__Host-" + name : name),
-      key_(MacOf(visit.settings.pages_client_secret(),
-                 {"Sandy's pages, version 1", visit.settings.issuer(),
-                  visit.settings.pages_client_id(), visit.origin, name, context})) {}
+      key_(MacOf(context.settings.pages_client_secret(),
+                 {"Sandy's pages, version 1", context.settings.issuer(),
+                  context.settings.pages_client_id(), context.origin, name, bound_to})) {}
 
 absl::StatusOr<std::string> SignedCookie::Set(oauth::Form fields, absl::Time expiry) const {
   fields[kExpiryField] = absl::StrCat(absl::ToUnixSeconds(expiry));

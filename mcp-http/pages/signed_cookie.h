@@ -6,7 +6,7 @@
 #include <absl/time/time.h>
 
 #include "client/oauth/url.h"
-#include "mcp-http/visit.h"
+#include "mcp-http/request_context.h"
 
 namespace sandy::front::pages {
 
@@ -14,8 +14,8 @@ namespace sandy::front::pages {
 // host can check it, and none keeps any state.
 class SignedCookie {
  public:
-  // It is valid only for this `name`, issuer, client and origin, and while `context` is the same.
-  SignedCookie(const Visit& visit, const std::string& name, const std::string& context);
+  // It is valid only for this `name`, issuer, client and origin, and while `bound_to` is the same.
+  SignedCookie(const RequestContext& context, const std::string& name, const std::string& bound_to);
 
   // The value of a Set-Cookie header. OUT_OF_RANGE if a browser would not keep so much.
   absl::StatusOr<std::string> Set(oauth::Form fields, absl::Time expiry) const;
@@ -33,7 +33,7 @@ class SignedCookie {
   std::string Sign(absl::string_view use, absl::string_view payload) const;
   std::string Header(const std::string& value, absl::Duration lifetime) const;
 
-  const Visit& visit_;
+  const RequestContext& visit_;
   const bool is_secure_;
   const std::string name_;
   const std::string key_;

@@ -22,7 +22,7 @@ constexpr size_t kMaxApprovalIdBytes = 64;
 // Those that the person's home host serves.
 struct WorkPage {
   const char* path;
-  absl::Status (*serve)(const client::Daemon&, const PersonVisit&);
+  absl::Status (*serve)(const client::Daemon&, const SignedInRequest&);
 };
 constexpr std::array<WorkPage, 5> kWorkPages = {{{kSessionPath, ShowSession},
                                                  {kReportPath, ShowReport},
@@ -74,38 +74,38 @@ bool Site::IsOpen(const v1::FrontSettings& settings) {
   return !settings.pages_client_id().empty() && !settings.pages_client_secret().empty();
 }
 
-void Site::Serve(const Visit& visit, const std::string& address) const {
-  const http::Request& request = visit.request();
+void Site::Serve(const RequestContext& context, const std::string& address) const {
+  const http::Request& request = context.request();
   const bool needs_person = IsPageToOpen(request) || IsFormToTake(request) || IsFromPeer(request);
   // A request with a token as well as a cookie could be two people's, and another host would take
   // it for the token's.
   const std::optional<Person> person =
-      needs_person && !HasBearer(visit) ? PersonOf(visit) : std::nullopt;
+      needs_person && !HasBearer(context) ? PersonOf(context) : std::nullopt;
   if (!person) {
-    const absl::StatusOr<http::Response> answer = AnswerStranger(visit, address);
-    return visit.exchange.Send(answer.ok() ? *answer
-                                           : FailurePage(request, nullptr, answer.status()));
+    const absl::StatusOr<http::Response> answer = AnswerStranger(context, address);
+    return context.exchange.Send(answer.ok() ? *answer
+                                             : FailurePage(request, nullptr, answer.status()));
   }
-  const absl::Status served = ServePerson(visit, *person);
-  if (!served.ok() && !visit.exchange.has_begun()) {
-    visit.exchange.Send(FailurePage(request, &*person, served));
+  const absl::Status served = ServePerson(context, *person);
+  if (!served.ok() && !context.exchange.has_begun()) {
+    context.exchange.Send(FailurePage(request, &*person, served));
   }
 }
 
-absl::StatusOr<http::Response> Site::AnswerStranger(const Visit& visit,
+absl::StatusOr<http::Response> Site::AnswerStranger(const RequestContext& context,
                                                     const std::string& address) const {
-  const http::Request& request = visit.request();
+  const http::Request& request = context.request();
   RETURN_IF_ERROR(limits_.AdmitStranger(address));
-  if (HasBearer(visit)) {
+  if (HasBearer(context)) {
     return absl::PermissionDeniedError(
         "these pages are for people, and take no access token; Sandy's MCP server is at /mcp");
   }
-  if (IsPageToOpen(request)) return StartSignIn(visit, provider_);
+  if (IsPageToOpen(request)) return StartSignIn(context, provider_);
   if (IsFormToTake(request) || IsFromPeer(request)) {
     return absl::UnauthenticatedError("nothing was done, because your sign-in has ended");
   }
   if (request.method == "GET" && request.path == kSignedInPath)
-    return FinishSignIn(visit, provider_);
+    return FinishSignIn(context, provider_);
   if (request.method == "GET" && request.path == kSignedOutPath) {
     return Page(nullptr, "You have signed out",
                 Html::Of("<p>You may still be signed in at your provider. On a shared device, sign "
@@ -115,45 +115,46 @@ absl::StatusOr<http::Response> Site::AnswerStranger(const Visit& visit,
   return absl::NotFoundError("there is no such page; Sandy's MCP server is at /mcp");
 }
 
-absl::Status Site::ServePerson(const Visit& visit, const Person& person) const {
-  const http::Request& request = visit.request();
+absl::Status Site::ServePerson(const RequestContext& context, const Person& person) const {
+  const http::Request& request = context.request();
   ASSIGN_OR_RETURN(const Limits::Admission admission, limits_.AdmitUser(person.user.subject()));
   const bool is_form = IsFormToTake(request);
-  const std::optional<std::string> body = visit.exchange.ReadBody(is_form ? kMaxFormBytes : 0);
+  const std::optional<std::string> body = context.exchange.ReadBody(is_form ? kMaxFormBytes : 0);
   if (!body) return absl::OkStatus();
   const oauth::Form fields = oauth::DecodeForm(is_form ? *body : request.query);
-  if (is_form) RETURN_IF_ERROR(CheckOwnForm(visit, person, fields));
-  return Dispatch({visit, person, *body, fields});
+  if (is_form) RETURN_IF_ERROR(CheckOwnForm(context, person, fields));
+  return Dispatch({context, person, *body, fields});
 }
 
-absl::Status Site::Dispatch(const PersonVisit& visit) const {
-  const std::string& path = visit.request().path;
+absl::Status Site::Dispatch(const SignedInRequest& context) const {
+  const std::string& path = context.request().path;
   if (const WorkPage* const page = WorkPageAt(path)) {
     absl::Status served;
-    RETURN_IF_ERROR(homes_.ServeAtHome(visit, visit.person.user, "",
-                                       [&] { served = page->serve(daemon_, visit); }));
+    RETURN_IF_ERROR(homes_.ServeAtHome(context, context.person.user, "",
+                                       [&] { served = page->serve(daemon_, context); }));
     return served;
   }
-  if (const std::string id = ApprovalIdIn(path); !id.empty()) return approvals_.ServeOne(visit, id);
-  if (path == kApprovalsPath) return approvals_.ShowList(visit);
-  if (path == kHostApprovalsPath) return approvals_.AnswerPeer(visit);
-  if (path == kStartPath) return ShowStart(visit);
-  visit.exchange.Send(
+  if (const std::string id = ApprovalIdIn(path); !id.empty())
+    return approvals_.ServeOne(context, id);
+  if (path == kApprovalsPath) return approvals_.ShowList(context);
+  if (path == kHostApprovalsPath) return approvals_.AnswerPeer(context);
+  if (path == kStartPath) return ShowStart(context);
+  context.exchange.Send(
       path == kHomePath
-          ? homes_.AnswerPeer(visit, visit.person.user)
-          : Redirect(visit.origin + kSignedOutPath).With("Set-Cookie", ForgetPerson(visit)));
+          ? homes_.AnswerPeer(context, context.person.user)
+          : Redirect(context.origin + kSignedOutPath).With("Set-Cookie", ForgetPerson(context)));
   return absl::OkStatus();
 }
 
 // Someone who is only an approver has no home and no shim, and still gets their approvals.
-absl::Status Site::ShowStart(const PersonVisit& visit) const {
+absl::Status Site::ShowStart(const SignedInRequest& context) const {
   std::optional<absl::StatusOr<Html>> work;
-  absl::Status reached = homes_.ServeAtHome(visit, visit.person.user, "",
-                                            [&] { work = ReportsAndSessions(daemon_, visit); });
-  if (visit.exchange.has_begun())
+  absl::Status reached = homes_.ServeAtHome(context, context.person.user, "",
+                                            [&] { work = ReportsAndSessions(daemon_, context); });
+  if (context.exchange.has_begun())
     return reached;  // Their home is another host, which has answered.
   if (!work) work = reached;
-  ASSIGN_OR_RETURN(const ApprovalPages::Lists lists, approvals_.List(visit));
+  ASSIGN_OR_RETURN(const ApprovalPages::Lists lists, approvals_.List(context));
   Html content = lists.waiting;
   if (work->ok()) {
     content += **work;
@@ -164,7 +165,7 @@ absl::Status Site::ShowStart(const PersonVisit& visit) const {
   } else {
     content += Html::Of("<h2>Reports</h2>$0", Notice(Html::Of("$0", SentenceOf(work->status()))));
   }
-  visit.exchange.Send(Page(&visit.person, "Your work", content));
+  context.exchange.Send(Page(&context.person, "Your work", content));
   return absl::OkStatus();
 }
 

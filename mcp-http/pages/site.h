@@ -25,15 +25,15 @@ class Site {
   static bool IsOpen(const v1::FrontSettings& settings);
 
   // `address` is the visitor's, by which those who have not signed in are limited.
-  void Serve(const Visit& visit, const std::string& address) const;
+  void Serve(const RequestContext& context, const std::string& address) const;
 
  private:
-  absl::StatusOr<http::Response> AnswerStranger(const Visit& visit,
+  absl::StatusOr<http::Response> AnswerStranger(const RequestContext& context,
                                                 const std::string& address) const;
   // These send the response. On failure, that may have begun.
-  absl::Status ServePerson(const Visit& visit, const Person& person) const;
-  absl::Status Dispatch(const PersonVisit& visit) const;
-  absl::Status ShowStart(const PersonVisit& visit) const;
+  absl::Status ServePerson(const RequestContext& context, const Person& person) const;
+  absl::Status Dispatch(const SignedInRequest& context) const;
+  absl::Status ShowStart(const SignedInRequest& context) const;
 
   const client::Daemon daemon_;
   Provider& provider_;

@@ -8,13 +8,14 @@
 
 namespace sandy::front::pages {
 
-absl::StatusOr<Html> ReportsAndSessions(const client::Daemon& daemon, const PersonVisit& visit);
+absl::StatusOr<Html> ReportsAndSessions(const client::Daemon& daemon,
+                                        const SignedInRequest& context);
 
 // Each sends the response. On failure, that may have begun.
-absl::Status ShowSession(const client::Daemon& daemon, const PersonVisit& visit);
-absl::Status ShowReport(const client::Daemon& daemon, const PersonVisit& visit);
-absl::Status DownloadReport(const client::Daemon& daemon, const PersonVisit& visit);
-absl::Status DownloadBundle(const client::Daemon& daemon, const PersonVisit& visit);
-absl::Status DownloadFile(const client::Daemon& daemon, const PersonVisit& visit);
+absl::Status ShowSession(const client::Daemon& daemon, const SignedInRequest& context);
+absl::Status ShowReport(const client::Daemon& daemon, const SignedInRequest& context);
+absl::Status DownloadReport(const client::Daemon& daemon, const SignedInRequest& context);
+absl::Status DownloadBundle(const client::Daemon& daemon, const SignedInRequest& context);
+absl::Status DownloadFile(const client::Daemon& daemon, const SignedInRequest& context);
 
 }  // namespace sandy::front::pages

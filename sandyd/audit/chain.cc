@@ -11,7 +11,9 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
-std::string Seal(const std::string& hash) { return absl::StrCat(R"(,"hash":")", hash, "\"}"); }
+std::string HashSuffix(const std::string& hash) {
+  return absl::StrCat(R"(,"hash":")", hash, "\"}");
+}
 
 // All ASCII, so that the file is safe to show in a terminal.
 std::string Dump(const Json& value) {
@@ -45,9 +47,9 @@ Link Extend(const Head& previous, absl::Time at, const std::string& type, const 
   record["prev"] = previous.hash;
 
   std::string line = Dump(record);
-  line.pop_back();  // The closing brace, which Seal puts back.
+  line.pop_back();  // The closing brace, which HashSuffix puts back.
   const std::string hash = Sha256Hex(line);
-  return {line + Seal(hash), {previous.seq + 1, hash}};
+  return {line + HashSuffix(hash), {previous.seq + 1, hash}};
 }
 
 std::string Escape(const std::string& text) {

@@ -101,7 +101,8 @@ class DockerBackend final : public Backend {
     *container.mutable_limits() = ToMessage(spec.limits);
     ASSIGN_OR_RETURN(const guest::Launch launch, LaunchOf(spec));
     const auto start = [&](JailPlan whole) -> absl::StatusOr<std::unique_ptr<Jail>> {
-      ASSIGN_OR_RETURN(Placement cgroup, jailer_.Place(*uid, whole, spec.limits, spec.quota_owner));
+      ASSIGN_OR_RETURN(Placement cgroup,
+                       jailer_.CreateCgroup(*uid, whole, spec.limits, spec.quota_owner));
       auto jail = StartJail(installation_.docker, uid, std::move(cgroup), std::move(whole));
       RETURN_IF_ERROR(Annotate(jail.status(), "cannot build a Docker sandbox"));
       return jail;

@@ -62,7 +62,9 @@ absl::StatusOr<Entry> FindEntry(pid_t pid, uint32_t id, const std::string& token
   ASSIGN_OR_RETURN(spawn::Child dialler,
                    spawn::RunChild(0, [&](int) { return Dial(pidfd.get(), token); }));
   ASSIGN_OR_RETURN(const ucred peer, PeerOf(dialler.result.get()));
-  if (peer.pid != pid || peer.uid != id) return absl::UnavailableError("it has another identity");
+  if (peer.pid != pid || peer.uid != id)
+    return absl::UnavailableError(
+        "the process that answered in the container has the wrong pid or uid");
   return Entry{pid, std::move(pidfd), Channel(std::move(dialler.result), 64 * kKiB)};
 }
 

@@ -37,7 +37,8 @@ absl::StatusOr<EngineSocket> EngineSocket::Connect(const std::string& path, absl
     return absl::UnavailableError("Docker did not answer: " + Message(socket.status()));
   }
   const absl::StatusOr<ucred> peer = PeerOf(socket->get());
-  if (!peer.ok() || peer->uid != 0) return absl::UnavailableError("the engine is not root's");
+  if (!peer.ok() || peer->uid != 0)
+    return absl::UnavailableError("the process on the Docker socket does not run as root");
   return EngineSocket(*std::move(socket), deadline);
 }
 

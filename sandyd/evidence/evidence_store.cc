@@ -17,7 +17,7 @@ namespace {
 constexpr int64_t kMaxRunsInReport = 20'000;
 constexpr int64_t kSessionlessReceiptsKept = 1000;
 constexpr int64_t kRowsChangedAtOnce = 500;  // Bounded, since a change blocks the database.
-constexpr absl::Duration kLongestSealing = absl::Seconds(60);
+constexpr absl::Duration kLongestSigning = absl::Seconds(60);
 
 }  // namespace
 
@@ -36,14 +36,14 @@ void EvidenceStore::NoteEnd(const RunEvidence& run) {
   live_[run.row().run_id].has_ended = true;
 }
 
-void EvidenceStore::Seal(RunEvidence& run) {
+void EvidenceStore::SignReceipt(RunEvidence& run) {
   const ReceiptRow& row = run.row();
   LogIfError(Sign(run, /*rebuilt=*/false), "sign the receipt of " + row.run_id);
   run.ReleaseUsage();
   {
     const absl::MutexLock lock(&mutex_);
     live_.erase(row.run_id);
-    sealed_.SignalAll();
+    signed_.SignalAll();
   }
   if (!row.session.empty()) return;
   const auto forgotten = receipts_.ForgetSessionless(row.uid, kSessionlessReceiptsKept);
@@ -78,13 +78,13 @@ absl::Status EvidenceStore::Sign(RunEvidence& run, bool rebuilt) {
       totals.body_bytes += lseek(file->get(), 0, SEEK_END);
     }
   }
-  RETURN_IF_ERROR(receipts_.Seal(row.run_id, envelope, totals.body_bytes));
+  RETURN_IF_ERROR(receipts_.SaveEnvelope(row.run_id, envelope, totals.body_bytes));
   return RefreshUsage(row.uid).status();
 }
 
 void EvidenceStore::AwaitReceipts(const std::string& run_id, int64_t session_id) {
   const absl::MutexLock lock(&mutex_);
-  sealed_.WaitFor(&mutex_, kLongestSealing, [&]() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
+  signed_.WaitFor(&mutex_, kLongestSigning, [&]() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
     return std::ranges::none_of(live_, [&](const auto& entry) {
       const auto& [id, run] = entry;
       return run.has_ended && (id == run_id || (session_id != 0 && run.session_id == session_id));
@@ -102,19 +102,19 @@ absl::StatusOr<std::vector<ReceiptRow>> EvidenceStore::OfSession(
   AwaitReceipts("", session.id);
   ASSIGN_OR_RETURN(std::vector<ReceiptRow> rows,
                    receipts_.OfSession(session.id, kMaxRunsInReport + 1));
-  std::vector<ReceiptRow> unsealed;
-  std::ranges::copy_if(rows, std::back_inserter(unsealed), [this](const ReceiptRow& row) {
+  std::vector<ReceiptRow> not_signed;
+  std::ranges::copy_if(rows, std::back_inserter(not_signed), [this](const ReceiptRow& row) {
     return row.envelope.empty() && !IsLive(row.run_id);
   });
   ASSIGN_OR_RETURN(const bool is_old, receipts_.LacksReceipts(session.id));
-  if (is_old || !unsealed.empty()) {
+  if (is_old || !not_signed.empty()) {
     const v1::Session& info = session.info;
     const audit::Filter filter = {.uid = info.uid(),
                                   .session = info.name(),
                                   .since = absl::FromUnixMillis(info.created_at_ms())};
     const ReceiptRow model = {
         .uid = info.uid(), .user = info.user(), .session = info.name(), .session_id = session.id};
-    RETURN_IF_ERROR(Rebuild(filter, model, unsealed, abandoned));
+    RETURN_IF_ERROR(Rebuild(filter, model, not_signed, abandoned));
     RETURN_IF_ERROR(receipts_.NoteHasReceipts(session.id));
     ASSIGN_OR_RETURN(rows, receipts_.OfSession(session.id, kMaxRunsInReport + 1));
   }

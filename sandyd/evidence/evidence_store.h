@@ -24,14 +24,14 @@ class EvidenceStore {
                 const DiskReserve& disk)
       : folder_(std::move(folder)), receipts_(receipts), key_(key), audit_(audit), disk_(disk) {}
 
-  // Put the result in the `sink` of the run's audit subject before its first record. Seal or
+  // Put the result in the `sink` of the run's audit subject before its first record. SignReceipt or
   // Abandon must follow.
   absl::StatusOr<std::shared_ptr<RunEvidence>> Begin(const ReceiptRow& row, const v1::Grant& grant);
   // Call before a client can learn that the run is over. Readers then wait for its receipt, so the
   // client need not.
   void NoteEnd(const RunEvidence& run);
   // Signs the receipt. If that fails, it is made from the audit log when it is first asked for.
-  void Seal(RunEvidence& run);
+  void SignReceipt(RunEvidence& run);
   // For a run that was not accepted after all.
   void Abandon(const RunEvidence& run);
 
@@ -65,10 +65,11 @@ class EvidenceStore {
   // Waits for the receipt of this run, or of each in this session, if it has ended.
   void AwaitReceipts(const std::string& run_id, int64_t session_id);
   bool IsLive(const std::string& run_id);
-  // Makes a receipt for each run that has none and is not live, among `unsealed` and those that the
-  // filter finds. Such a run gets the owner and session of `model`.
+  // Makes a receipt for each run that has none and is not live, among `not_signed` and those that
+  // the filter finds. Such a run gets the owner and session of `model`.
   absl::Status Rebuild(const audit::Filter& filter, const ReceiptRow& model,
-                       const std::vector<ReceiptRow>& unsealed, const audit::Abandoned& abandoned);
+                       const std::vector<ReceiptRow>& not_signed,
+                       const audit::Abandoned& abandoned);
   absl::Status RemoveBodies(const Receipts::RunIds& ids, const std::string& why);
   absl::Status RemoveFiles(const Receipts::RunIds& ids, bool records_too);
   absl::StatusOr<std::shared_ptr<BodyUsage>> RefreshUsage(uid_t uid);
@@ -81,7 +82,7 @@ class EvidenceStore {
 
   absl::Mutex rebuild_mutex_ ABSL_ACQUIRED_BEFORE(mutex_);
   absl::Mutex mutex_;
-  SteadyCondVar sealed_;
+  SteadyCondVar signed_;
   std::map<std::string, LiveRun> live_ ABSL_GUARDED_BY(mutex_);
   std::map<uid_t, std::shared_ptr<BodyUsage>> usage_ ABSL_GUARDED_BY(mutex_);
 };

@@ -19,7 +19,7 @@ ReceiptRow RowOfStart(const audit::Envelope& start, ReceiptRow model) {
 }  // namespace
 
 absl::Status EvidenceStore::Rebuild(const audit::Filter& filter, const ReceiptRow& model,
-                                    const std::vector<ReceiptRow>& unsealed,
+                                    const std::vector<ReceiptRow>& not_signed,
                                     const audit::Abandoned& abandoned) {
   const absl::MutexLock one_at_a_time(&rebuild_mutex_);
   std::map<std::string, RunEvidence> open;
@@ -34,7 +34,7 @@ absl::Status EvidenceStore::Rebuild(const audit::Filter& filter, const ReceiptRo
     }
     return absl::OkStatus();
   };
-  for (const ReceiptRow& row : unsealed) RETURN_IF_ERROR(begin(row));
+  for (const ReceiptRow& row : not_signed) RETURN_IF_ERROR(begin(row));
 
   absl::Status failure;
   const audit::LineVisitor visit = [&](absl::string_view line) {

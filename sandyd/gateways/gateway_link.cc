@@ -13,11 +13,7 @@
 #include "lib/base/limits.h"
 #include "lib/base/log.h"
 #include "lib/base/thread.h"
-#include "lib/evidence/body_file.h"
-#include "sandyd/gateways/upstream.h"
-#include "sandyd/jails/host_trust.h"
-#include "sandyd/jails/libraries.h"
-#include "sandyd/secrets/secret_file.h"
+#include "sandyd/gateways/gateway_setup.h"
 
 namespace sandy {
 namespace {
@@ -25,50 +21,11 @@ namespace {
 constexpr ResourceLimits kGatewayLimits = {
     .memory_bytes = 512 * kMiB, .cpu_percent = 200, .pids = 32};
 constexpr size_t kMaxMessageFromGateway = 32 * kKiB;  // Besides what BulkBytesOf counts.
-constexpr size_t kMaxTextsBytes = 64 * kMiB;          // Applies both before and after masking.
 constexpr absl::Duration kGatewayTimeout = absl::Seconds(20);
 constexpr absl::Duration kWaitStep = absl::Milliseconds(100);
 // This plus the longest run that a grant can allow fits in the three-day lifetime of the gateway's
 // CA.
 constexpr absl::Duration kMaxAgeForNewRuns = absl::Hours(24);
-
-// The gateway's root holds its own code, the resolver's settings and two files of data.
-absl::StatusOr<JailPlan> PlanJail(const Installation& installation,
-                                  const v1::NetworkSettings& network, const Image& image,
-                                  ResolverFiles& resolver) {
-  JailPlan plan(jail::JailSpec::GATEWAY,
-                {"/sandy-gateway", "--catalog", "/aws-catalog", "--ca-bundle", "/ca.pem"},
-                {kLibraryPathEnv});
-  ASSIGN_OR_RETURN(auto files, FindLibraries(installation.gateway));
-  files["sandy-gateway"] = installation.gateway;
-  files["aws-catalog"] = image.AwsCatalog();
-  for (const auto& [inside, source] : files) RETURN_IF_ERROR(plan.Bind(source, inside));
-  ASSIGN_OR_RETURN(const std::string host_cas, ReadFile(HostCaBundle(), 4 * kMiB));
-  ASSIGN_OR_RETURN(const std::string policy_cas, ReadPolicyCas(network));
-  plan.AddFile("ca.pem", absl::StrCat(host_cas, "\n", policy_cas));
-  RETURN_IF_ERROR(resolver.AddTo(plan));
-  // The gateway can open no file for writing, so this limit is for the memfds that Mask passes it.
-  plan.spec().set_max_file_bytes(std::max(2 * kMaxTextsBytes, evidence::kMaxBodyFileBytes));
-  return plan;
-}
-
-absl::StatusOr<gateway::ToGateway> Configuration(const GatewaySettings& settings) {
-  const v1::NetworkSettings& network = settings.network;
-  gateway::ToGateway message;
-  gateway::Configure& configure = *message.mutable_configure();
-  configure.set_mask_tag_key(settings.mask_tag_key);
-  if (network.proxy().empty()) return message;
-  ASSIGN_OR_RETURN(const policy::Endpoint proxy, policy::Endpoint::Parse(network.proxy()));
-  *configure.mutable_proxy() = ToDirectUpstream(proxy);
-  *configure.mutable_no_proxy() = network.no_proxy();
-  if (!network.proxy_credentials_file().empty()) {
-    const absl::StatusOr<std::string> credentials =
-        ReadSecretLine(network.proxy_credentials_file());
-    RETURN_IF_ERROR(HideFromUser(credentials.status(), "the proxy's credentials"));
-    configure.set_proxy_credentials(*credentials);
-  }
-  return message;
-}
 
 const std::string& RunIdOf(const gateway::FromGateway& message) {
   if (message.has_intent()) return message.intent().run_id();
@@ -105,9 +62,9 @@ bool CopyToLog(int pipe) {
 absl::StatusOr<std::shared_ptr<GatewayLink>> GatewayLink::Start(const Installation& installation,
                                                                 Jailer& jailer, Throttle& throttle,
                                                                 GatewaySettings settings) {
-  ASSIGN_OR_RETURN(JailPlan plan,
-                   PlanJail(installation, settings.network, *settings.image, *settings.resolver));
-  ASSIGN_OR_RETURN(const gateway::ToGateway configuration, Configuration(settings));
+  ASSIGN_OR_RETURN(JailPlan plan, PlanGatewayJail(installation, settings.network, *settings.image,
+                                                  *settings.resolver));
+  ASSIGN_OR_RETURN(const gateway::ToGateway configuration, GatewayConfiguration(settings));
   ASSIGN_OR_RETURN(FdPair log, MakePipe());
   ASSIGN_OR_RETURN(UniqueFd errors, Duplicate(log.second.get()));
   ASSIGN_OR_RETURN(FdPair link, MakeSocketPair());

@@ -66,7 +66,7 @@ class GatewayLink {
   // Whether a new run on `image` may use this gateway.
   bool IsUsableWith(const Image& image) const;
 
-  // `judge` must stay alive until CloseRun returns. Call CloseRun even if this fails.
+  // `authorizer` must stay alive until CloseRun returns. Call CloseRun even if this fails.
   absl::Status OpenRun(const gateway::OpenRun& run, const std::vector<UniqueFd>& listeners,
                        TrafficAuthorizer& authorizer);
   absl::Status Renew(const std::vector<gateway::Renew>& renewals);

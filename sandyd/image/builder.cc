@@ -11,7 +11,7 @@
 #include "lib/base/sandbox_layout.h"
 #include "lib/base/text.h"
 #include "lib/base/time.h"
-#include "sandyd/image/fitness.h"
+#include "sandyd/image/compatibility.h"
 #include "sandyd/image/seal.h"
 #include "sandyd/jails/libraries.h"
 

@@ -10,7 +10,7 @@
 #include "lib/base/limits.h"
 #include "lib/base/log.h"
 #include "lib/base/trusted_path.h"
-#include "sandyd/image/fitness.h"
+#include "sandyd/image/compatibility.h"
 #include "sandyd/image/seal.h"
 
 namespace sandy {

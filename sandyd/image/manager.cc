@@ -8,7 +8,7 @@
 #include "lib/base/log.h"
 #include "lib/base/thread.h"
 #include "lib/base/time.h"
-#include "sandyd/image/fitness.h"
+#include "sandyd/image/compatibility.h"
 
 namespace sandy {
 namespace {
@@ -49,7 +49,7 @@ absl::StatusOr<std::shared_ptr<const Image>> ImageManager::Acquire() const {
 absl::Status ImageManager::CheckUsable(const Image* image) const {
   if (image == nullptr) return absl::FailedPreconditionError("there is no sandbox image");
   if (image->manifest.recipe() == recipe_) return absl::OkStatus();
-  return CheckFitness(*image, installation_.added_packages);
+  return CheckImageCompatible(*image, installation_.added_packages);
 }
 
 absl::StatusOr<std::shared_ptr<const policy::AwsAccessTable>> ImageManager::AwsTable(

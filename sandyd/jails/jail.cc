@@ -121,12 +121,13 @@ absl::StatusOr<std::unique_ptr<Jail>> Jailer::Start(UidPool::Lease uid, JailPlan
 absl::StatusOr<std::unique_ptr<Jail>> Jailer::TryStart(
     UidPool::Lease uid, JailPlan plan, const ResourceLimits& limits,
     const std::optional<QuotaOwner>& quota_owner) {
-  ASSIGN_OR_RETURN(Placement cgroup, Place(*uid, plan, limits, quota_owner));
+  ASSIGN_OR_RETURN(Placement cgroup, CreateCgroup(*uid, plan, limits, quota_owner));
   return StartJail(spawn_path_, std::move(uid), std::move(cgroup), std::move(plan));
 }
 
-absl::StatusOr<Placement> Jailer::Place(uid_t uid, JailPlan& plan, const ResourceLimits& limits,
-                                        const std::optional<QuotaOwner>& quota_owner) {
+absl::StatusOr<Placement> Jailer::CreateCgroup(uid_t uid, JailPlan& plan,
+                                               const ResourceLimits& limits,
+                                               const std::optional<QuotaOwner>& quota_owner) {
   RETURN_IF_ERROR(user_cgroups_.status());
   Placement cgroup;
   ASSIGN_OR_RETURN(cgroup.parent, (*user_cgroups_)->ParentFor(quota_owner));

@@ -87,8 +87,8 @@ class Jailer {
 
   // Creates the cgroup for the jail with this uid, and adds the descriptors for joining it to
   // `plan`.
-  absl::StatusOr<Placement> Place(uid_t uid, JailPlan& plan, const ResourceLimits& limits,
-                                  const std::optional<QuotaOwner>& quota_owner);
+  absl::StatusOr<Placement> CreateCgroup(uid_t uid, JailPlan& plan, const ResourceLimits& limits,
+                                         const std::optional<QuotaOwner>& quota_owner);
 
   absl::Status LimitHost(const v1::HostLimits& limits);
   void LimitUser(const QuotaOwner& quota_owner);

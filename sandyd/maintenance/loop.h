@@ -13,8 +13,8 @@ absl::StatusOr<std::string> RotateAudit(const Daemon& daemon, const audit::Subje
                                         uint64_t least_bytes);
 
 // Runs policy enforcement, reloads, audit rotation and retention in the background until it is
-// destroyed. It has three threads, so that enforcement never waits for old files to be deleted, or
-// for a reload that is blocked on the directory service.
+// destroyed. Each job has its own thread, so that enforcement never waits for old files to be
+// deleted, or for a reload that is blocked on the directory service.
 class MaintenanceLoop {
  public:
   explicit MaintenanceLoop(const Daemon& daemon);

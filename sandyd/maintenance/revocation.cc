@@ -65,7 +65,7 @@ absl::StatusOr<v1::RevokeUserResponse> RevokeUser(const Daemon& daemon, const au
   LogAs(Severity::kNotice, absl::StrCat(by.Label(), " revoked user ", user.user));
   RETURN_IF_ERROR(Annotate(saved.status(),
                            "the user is cut off, but only until sandyd restarts; revoke them again "
-                           "once this is mended"));
+                           "once this is fixed"));
   RETURN_IF_ERROR(Annotate(recorded, "the user is revoked, but the audit log does not say so"));
 
   v1::RevokeUserResponse reply;

@@ -8,7 +8,7 @@ namespace sandy {
 
 // What the grant would make of `server`, which must belong to a config that passed CheckMcpConfig.
 // It starts nothing and needs no image. `error` has a line for every refusal, and not only for the
-// first, so that an operator can mend them all at once. `tools` has only those that are refused.
+// first, so that an operator can fix them all at once. `tools` has only those that are refused.
 v1::McpServerStatus JudgeServer(const v1::McpConfig& config, const v1::McpServer& server,
                                 const policy::Caller& caller, const v1::Grant& grant);
 

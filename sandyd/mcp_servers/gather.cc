@@ -182,7 +182,7 @@ absl::Status Gather(const McpDeps& mcp_deps, const McpCaller& from,
                           .started_at_ms = NowMs()};
   ASSIGN_OR_RETURN(const std::shared_ptr<RunEvidence> kept,
                    mcp_deps.evidence.Begin(row, from.grant));
-  const absl::Cleanup seal = [&] { mcp_deps.evidence.Seal(*kept); };
+  const absl::Cleanup sign = [&] { mcp_deps.evidence.SignReceipt(*kept); };
   return Gatherer(*tool_access, kept, request, WhileWanted(mcp_deps, from), send).Run();
 }
 

@@ -119,9 +119,9 @@ absl::StatusOr<ToolAccess::Limits> ToolAccess::Admit(const std::string& server,
   return limits;
 }
 
-absl::StatusOr<ToolAccess::Reached> ToolAccess::Reach(const std::string& server,
-                                                      const std::string& tool,
-                                                      const Watcher& watcher) {
+absl::StatusOr<ToolAccess::VerifiedTool> ToolAccess::StartAndVerify(const std::string& server,
+                                                                    const std::string& tool,
+                                                                    const Watcher& watcher) {
   ASSIGN_OR_RETURN(const Limits limits, Admit(server, tool));
   RETURN_IF_ERROR(server_owner_.tracker->Check(policy::UseOfTool(tool)));
   Entry& entry = entries_.at(server);
@@ -136,12 +136,13 @@ absl::StatusOr<ToolAccess::Reached> ToolAccess::Reach(const std::string& server,
   }
   const v1::McpTool judged = DecideTool(entry, *listing.tools, tool);
   if (judged.state() != v1::McpTool::READY) return absl::PermissionDeniedError(judged.reason());
-  Reached reached = {std::move(listing.server), entry.plan->origin, Sha256Hex(judged.pinned())};
+  VerifiedTool verified = {std::move(listing.server), entry.plan->origin,
+                           Sha256Hex(judged.pinned())};
   if (limits.needs_approval) {
-    reached.server_fingerprint = entry.plan->ApprovalFingerprint();
-    reached.settings = SettingsForApprover(*entry.plan, *reached.server);
+    verified.server_fingerprint = entry.plan->ApprovalFingerprint();
+    verified.settings = SettingsForApprover(*entry.plan, *verified.server);
   }
-  return reached;
+  return verified;
 }
 
 absl::StatusOr<ToolAccess::Listing> ToolAccess::List(Entry& entry, const Watcher& watcher) {

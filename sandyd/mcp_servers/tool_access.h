@@ -29,7 +29,8 @@ struct McpDeps {
 };
 
 // The tools that one config gives one user during a gather, a check or a run. Every tool call gets
-// its server from Reach, so all callers are subject to the same allowlist and pins. Thread-safe.
+// its server from StartAndVerify, so all callers are subject to the same allowlist and pins.
+// Thread-safe.
 class ToolAccess {
  public:
   struct Limits {
@@ -40,7 +41,7 @@ class ToolAccess {
     bool needs_approval = false;
   };
   // A running server whose tool still matches its pin.
-  struct Reached {
+  struct VerifiedTool {
     std::shared_ptr<HostedServer> server;
     std::string origin;
     std::string tool_sha256;
@@ -65,8 +66,8 @@ class ToolAccess {
 
   // Starts the server if necessary, and checks the tool's pin. PERMISSION_DENIED means that the
   // tool is refused. Any other error is a failure of the server.
-  absl::StatusOr<Reached> Reach(const std::string& server, const std::string& tool,
-                                const Watcher& watcher);
+  absl::StatusOr<VerifiedTool> StartAndVerify(const std::string& server, const std::string& tool,
+                                              const Watcher& watcher);
 
   // `server` must be in the config.
   v1::McpServerStatus Inspect(const std::string& server, const Watcher& watcher);

@@ -112,15 +112,15 @@ absl::StatusOr<HostedServer::Result> ToolCall::CallWithRetries(const Watcher& wa
 absl::StatusOr<HostedServer::Result> ToolCall::Attempt(const Watcher& watcher) {
   // Check before the rate limit, so that an impossible call uses none of it, and again afterwards,
   // since the wait can be long.
-  RETURN_IF_ERROR(tool_access_.Reach(task_.server(), task_.tool(), watcher).status());
+  RETURN_IF_ERROR(tool_access_.StartAndVerify(task_.server(), task_.tool(), watcher).status());
   RETURN_IF_ERROR(turn_->Pace(limits_->calls_per_minute, watcher.keep_waiting));
-  ASSIGN_OR_RETURN(const ToolAccess::Reached reached,
-                   tool_access_.Reach(task_.server(), task_.tool(), watcher));
-  origin_ = reached.origin;
-  server_run_ = reached.server->id();
-  tool_sha256_ = reached.tool_sha256;
-  if (attempts_ == 0) masked_arguments_ = reached.server->MaskArguments(task_.arguments());
-  if (limits_->needs_approval) RETURN_IF_ERROR(UseApproval(reached));
+  ASSIGN_OR_RETURN(const ToolAccess::VerifiedTool verified,
+                   tool_access_.StartAndVerify(task_.server(), task_.tool(), watcher));
+  origin_ = verified.origin;
+  server_run_ = verified.server->id();
+  tool_sha256_ = verified.tool_sha256;
+  if (attempts_ == 0) masked_arguments_ = verified.server->MaskArguments(task_.arguments());
+  if (limits_->needs_approval) RETURN_IF_ERROR(UseApproval(verified));
   RETURN_IF_ERROR(tool_access_.server_owner().tracker->Admit(policy::UseOfTool(task_.tool())));
 
   audit::Fields fields = IdentifyingFields();
@@ -134,19 +134,19 @@ absl::StatusOr<HostedServer::Result> ToolCall::Attempt(const Watcher& watcher) {
   call.set_want_result(!index_);
   const absl::Time sent = absl::Now();
   absl::StatusOr<HostedServer::Result> result =
-      reached.server->Call(call, limits_->timeout, watcher.keep_waiting);
+      verified.server->Call(call, limits_->timeout, watcher.keep_waiting);
   in_flight_ += absl::Now() - sent;
   return result;
 }
 
-absl::Status ToolCall::UseApproval(const ToolAccess::Reached& reached) {
+absl::Status ToolCall::UseApproval(const ToolAccess::VerifiedTool& verified) {
   if (absl::StrContains(task_.arguments(), "[masked"))
     return absl::PermissionDeniedError(kHoldsMask);
   const RunApprovals::Outcome outcome = approvals_.Request(
       {.action = Printable("tool " + task_.tool()),
-       .target = Printable(absl::StrCat("MCP server ", task_.server(), " (", reached.origin, ")")),
-       .unshown_target = reached.server_fingerprint + reached.tool_sha256,
-       .request = absl::StrCat("CALL ", Printable(task_.tool()), "\n", reached.settings, "\n",
+       .target = Printable(absl::StrCat("MCP server ", task_.server(), " (", verified.origin, ")")),
+       .unshown_target = verified.server_fingerprint + verified.tool_sha256,
+       .request = absl::StrCat("CALL ", Printable(task_.tool()), "\n", verified.settings, "\n",
                                task_.arguments()),
        .kind = policy::ApprovalKind::kTool});
   approval_ = outcome.id;

@@ -32,7 +32,7 @@ class ToolCall {
  private:
   absl::StatusOr<HostedServer::Result> CallWithRetries(const Watcher& watcher);
   absl::StatusOr<HostedServer::Result> Attempt(const Watcher& watcher);
-  absl::Status UseApproval(const ToolAccess::Reached& reached);
+  absl::Status UseApproval(const ToolAccess::VerifiedTool& verified);
   absl::Status FinishApproval(const absl::Status& called) const;
   absl::StatusOr<Outcome> Record(const absl::Status& failure, Outcome outcome) const;
   // Keeps the arguments and the result, and adds the fields that lead to them.

@@ -28,8 +28,8 @@ class RemoteUsers {
   RemoteUsers(RemoteUserRows& rows, const Homes& homes, audit::Log& audit)
       : rows_(rows), homes_(homes), audit_(audit) {}
 
-  // Checks the front's word, and gives the caller that it stands for. This stores nothing, so that
-  // people with no role cannot fill the database.
+  // Validates the identity that sandy-mcp-http reports, and returns its Caller. This stores
+  // nothing, so that people with no role cannot fill the database.
   absl::StatusOr<policy::Caller> Identify(const v1::RemoteUser& user,
                                           const policy::Policy& policy) const;
   // Call with the result of Identify, before anything is done under its uid.

@@ -8,7 +8,7 @@
 #include "lib/base/text.h"
 #include "lib/base/time.h"
 #include "sandyd/audit/envelope.h"
-#include "sandyd/rpc/people.h"
+#include "sandyd/rpc/same_person.h"
 
 namespace sandy::handlers {
 namespace {
@@ -124,18 +124,18 @@ absl::Status MayBeOnePerson(const std::string& other) {
 }
 
 absl::Status CheckMayVote(const AdmittedCall& call, const v1::Approval& approval, bool approves) {
-  ASSIGN_OR_RETURN(const Likeness to_requester, ComparePeople(call, approval.uid()));
-  if (to_requester == Likeness::kSame) {
+  ASSIGN_OR_RETURN(const IdentityMatch to_requester, CompareIdentities(call, approval.uid()));
+  if (to_requester == IdentityMatch::kSame) {
     return absl::PermissionDeniedError(
         "you asked for " + approval.id() +
         ", as yourself or through a subordinate uid, so another person must decide on it");
   }
-  if (to_requester == Likeness::kMaybeSame) return MayBeOnePerson(approval.user());
+  if (to_requester == IdentityMatch::kMaybeSame) return MayBeOnePerson(approval.user());
   for (const v1::Approval::Vote& vote : approval.votes()) {
     if (!approves || approval.state() != v1::Approval::PENDING) break;
-    ASSIGN_OR_RETURN(const Likeness to_voter, ComparePeople(call, vote.uid()));
-    if (to_voter == Likeness::kDifferent) continue;
-    if (to_voter == Likeness::kMaybeSame) return MayBeOnePerson(vote.user());
+    ASSIGN_OR_RETURN(const IdentityMatch to_voter, CompareIdentities(call, vote.uid()));
+    if (to_voter == IdentityMatch::kDifferent) continue;
+    if (to_voter == IdentityMatch::kMaybeSame) return MayBeOnePerson(vote.user());
     return absl::PermissionDeniedError("you have already approved " + approval.id() +
                                        ", which needs a second person's approval");
   }
@@ -172,15 +172,15 @@ absl::StatusOr<v1::ApprovalDetail> GetApproval(const Daemon& daemon, const Admit
   RETURN_IF_ERROR(daemon.approvals->CloseOutdated());
   RETURN_IF_ERROR(FindVisible(daemon, call, {&id, &id + 1}).status());
   ASSIGN_OR_RETURN(v1::ApprovalDetail detail, daemon.approvals->rows().FindDetail(id));
-  // A patch that tests or sets a guess at a secret would show in either whether the guess is right.
-  // So they are kept from anyone who may be the requester under another identity.
+  // The diff, or the error in its place, reveals whether a patch guessed a secret correctly. So
+  // both are hidden from anyone who may be the requester under another identity.
   if (detail.diff().empty() && detail.diff_problem().empty()) return detail;
-  const Likeness likeness =
-      ComparePeople(call, detail.approval().uid()).value_or(Likeness::kMaybeSame);
-  if (likeness == Likeness::kDifferent) return detail;
+  const IdentityMatch match =
+      CompareIdentities(call, detail.approval().uid()).value_or(IdentityMatch::kMaybeSame);
+  if (match == IdentityMatch::kDifferent) return detail;
   detail.clear_diff();
   detail.set_diff_problem(
-      likeness == Likeness::kSame
+      match == IdentityMatch::kSame
           ? "only approvers may see it"
           : "Sandy cannot rule out that you are the requester, who may not see it");
   return detail;

@@ -50,7 +50,8 @@ absl::StatusOr<audit::Filter> FilterOf(const AdmittedCall& call,
                                               "; leave it out to list every record"));
   }
   if (request.ByteSizeLong() > kMaxFilterBytes)
-    return absl::OutOfRangeError("a filter is too long");
+    return absl::OutOfRangeError(
+        absl::StrCat("the filters are over ", kMaxFilterBytes, " bytes in all; shorten them"));
   audit::Filter filter = {uid,
                           request.session(),
                           request.run_id(),

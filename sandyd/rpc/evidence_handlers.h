@@ -1,4 +1,4 @@
-// The RPCs for receipts, reports and the host's key. Each has passed the gate.
+// The RPCs for receipts and reports. Each has passed the gate.
 #pragma once
 
 #include <functional>
@@ -29,8 +29,5 @@ bool IsOwnGather(const Daemon& daemon, uid_t caller, const std::string& id);
 // Removes the bodies of a gather for which IsOwnGather holds.
 absl::StatusOr<v1::Session> DeleteGather(const Daemon& daemon, const AdmittedCall& call,
                                          const std::string& id);
-
-v1::HostKeys GetKeys(const Daemon& daemon);
-absl::StatusOr<v1::HostKeys> RotateKey(const Daemon& daemon, const AdmittedCall& call);
 
 }  // namespace sandy::handlers

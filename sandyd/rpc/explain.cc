@@ -22,12 +22,12 @@ using Pair = std::pair<std::string, std::string>;
 
 constexpr size_t kMaxRequestBytes = 8192;
 
-struct Answer {
+struct ExplainedDecision {
   std::string action;
   policy::Decision decision;
 };
 
-absl::StatusOr<Answer> ExplainUrl(const v1::Grant& grant, const std::string& text) {
+absl::StatusOr<ExplainedDecision> ExplainUrl(const v1::Grant& grant, const std::string& text) {
   auto [method, url] = Pair(absl::StrSplit(text, absl::MaxSplits(' ', 1)));
   if (url.empty()) url = std::exchange(method, "GET");
   url = url.substr(0, url.find_first_of("?#"));
@@ -42,7 +42,7 @@ absl::StatusOr<Answer> ExplainUrl(const v1::Grant& grant, const std::string& tex
     request.method = absl::AsciiStrToUpper(method);
     request.path = to->path.empty() ? "/" : to->path;
   }
-  Answer answer = {request.Name(), policy::DecideEgress(grant, request).decision};
+  ExplainedDecision answer = {request.Name(), policy::DecideEgress(grant, request).decision};
   if ((absl::EndsWith(to->host, ".amazonaws.com") || absl::EndsWith(to->host, ".api.aws")) &&
       !absl::StrContains(to->host, "aps-workspaces")) {
     answer.decision.reason +=
@@ -52,8 +52,8 @@ absl::StatusOr<Answer> ExplainUrl(const v1::Grant& grant, const std::string& tex
   return answer;
 }
 
-absl::StatusOr<Answer> ExplainAws(const Daemon& daemon, const v1::Grant& grant,
-                                  const v1::ExplainRequest& request) {
+absl::StatusOr<ExplainedDecision> ExplainAws(const Daemon& daemon, const v1::Grant& grant,
+                                             const v1::ExplainRequest& request) {
   if (!policy::IsActionPattern(request.action()) || absl::StrContains(request.action(), '*')) {
     return absl::InvalidArgumentError(Quote(request.action()) +
                                       " is not one AWS operation, such as ec2:DescribeInstances");
@@ -71,7 +71,7 @@ absl::StatusOr<Answer> ExplainAws(const Daemon& daemon, const v1::Grant& grant,
                               .stops_own_query = true};
   if (!request.bucket().empty()) asked.buckets.push_back({.name = request.bucket()});
   const policy::AwsOutlook outlook = policy::DecideInEachAccount(grant, *table, asked);
-  Answer answer = {request.action(), outlook.best};
+  ExplainedDecision answer = {request.action(), outlook.best};
   if (answer.decision.IsPossible()) {
     answer.decision = policy::ExplainOwnership(grant, asked, std::move(answer.decision));
   }
@@ -90,8 +90,8 @@ absl::StatusOr<Answer> ExplainAws(const Daemon& daemon, const v1::Grant& grant,
   return answer;
 }
 
-absl::StatusOr<Answer> ExplainKubernetes(const v1::Grant& grant,
-                                         const v1::ExplainRequest& request) {
+absl::StatusOr<ExplainedDecision> ExplainKubernetes(const v1::Grant& grant,
+                                                    const v1::ExplainRequest& request) {
   policy::KubernetesAction action;
   if (!request.action().empty()) {
     if (absl::StrContains(request.action(), '*')) {
@@ -103,22 +103,23 @@ absl::StatusOr<Answer> ExplainKubernetes(const v1::Grant& grant,
   }
   const std::string& server = request.kubernetes_server();
   if (server.empty() && grant.kubernetes().empty()) {
-    return Answer{request.action(),
-                  {false,
-                   "the grant lists no cluster; an operator can add one with: "
-                   "kubernetes { server: \"https://HOST:6443\" access: READ_ONLY }"}};
+    return ExplainedDecision{request.action(),
+                             {false,
+                              "the grant lists no cluster; an operator can add one with: "
+                              "kubernetes { server: \"https://HOST:6443\" access: READ_ONLY }"}};
   }
   const auto rule = server.empty() ? &grant.kubernetes(0) : policy::FindCluster(grant, server);
   if (absl::IsPermissionDenied(rule.status())) {
-    return Answer{request.action(), {false, Message(rule.status())}};
+    return ExplainedDecision{request.action(), {false, Message(rule.status())}};
   }
   RETURN_IF_ERROR(rule.status());
-  if (request.action().empty()) return Answer{"", {true, "server: \"" + (*rule)->server() + "\""}};
-  return Answer{action.Name(), policy::DecideKubernetes(**rule, action)};
+  if (request.action().empty())
+    return ExplainedDecision{"", {true, "server: \"" + (*rule)->server() + "\""}};
+  return ExplainedDecision{action.Name(), policy::DecideKubernetes(**rule, action)};
 }
 
-absl::StatusOr<Answer> Dispatch(const Daemon& daemon, const v1::Grant& grant,
-                                const v1::ExplainRequest& request) {
+absl::StatusOr<ExplainedDecision> Dispatch(const Daemon& daemon, const v1::Grant& grant,
+                                           const v1::ExplainRequest& request) {
   const std::string& action = request.action();
   if (absl::StrContains(action, "://")) return ExplainUrl(grant, action);
   if (action.empty() || absl::StrContains(action, ' ')) return ExplainKubernetes(grant, request);
@@ -132,7 +133,8 @@ absl::StatusOr<Answer> Dispatch(const Daemon& daemon, const v1::Grant& grant,
 absl::StatusOr<v1::Explanation> Explain(const Daemon& daemon, const AdmittedCall& call,
                                         const v1::ExplainRequest& request) {
   if (request.ByteSizeLong() > kMaxRequestBytes)
-    return absl::OutOfRangeError("the question is too long");
+    return absl::OutOfRangeError(absl::StrCat("the request is over ", kMaxRequestBytes,
+                                              " bytes; shorten its action or names"));
   const v1::Grant* grant = call.grant;
   ASSIGN_OR_RETURN(const std::optional<uid_t> uid, call.Scope(request.user(), /*all=*/false));
   std::optional<std::string> withheld = call.policy->WhyWithheld(call.caller);
@@ -146,9 +148,10 @@ absl::StatusOr<v1::Explanation> Explain(const Daemon& daemon, const AdmittedCall
     grant = call.policy->GrantFor(other);
     withheld = call.policy->WhyWithheld(other);
   }
-  Answer answer = {request.action(),
-                   {false, withheld ? "this user is told: " + *withheld
-                                    : "no grant names this user or any of their groups"}};
+  ExplainedDecision answer = {
+      request.action(),
+      {false, withheld ? "this user is told: " + *withheld
+                       : "no grant names this user or any of their groups"}};
   if (grant != nullptr) {
     ASSIGN_OR_RETURN(answer, Dispatch(daemon, *grant, request));
   }

@@ -10,7 +10,7 @@
 #include "policy/oidc.h"
 #include "sandyd/jails/host_trust.h"
 #include "sandyd/rpc/approval_handlers.h"
-#include "sandyd/rpc/evidence_handlers.h"
+#include "sandyd/rpc/key_handlers.h"
 #include "sandyd/secrets/secret_file.h"
 
 namespace sandy::handlers {
@@ -81,7 +81,7 @@ absl::StatusOr<v1::FrontSettings> GetFrontSettings(const Daemon& daemon, const G
   ASSIGN_OR_RETURN(const std::string host_cas, ReadFile(HostCaBundle(), 4 * kMiB));
   ASSIGN_OR_RETURN(const std::string policy_cas, ReadPolicyCas(policy.network()));
   settings.set_ca_pem(absl::StrCat(host_cas, "\n", policy_cas));
-  ASSIGN_OR_RETURN(const v1::HostKeys keys, absl::StatusOr<v1::HostKeys>(GetKeys(daemon)));
+  const v1::HostKeys keys = GetKeys(daemon);
   *settings.mutable_public_keys() = keys.public_keys();
   settings.set_is_stopping(gate.draining());
   return settings;

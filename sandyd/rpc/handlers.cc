@@ -183,7 +183,8 @@ absl::StatusOr<OutputCopies::Key> FindCopy(const Daemon& daemon, const AdmittedC
 
 absl::StatusOr<v1::CopyListing> ListCopy(const Daemon& daemon, const AdmittedCall& call,
                                          const v1::SessionRequest& request) {
-  if (!request.user().empty()) return absl::InvalidArgumentError("a copy is its owner's alone");
+  if (!request.user().empty())
+    return absl::InvalidArgumentError("only a session's owner can list its output copy");
   ASSIGN_OR_RETURN(const OutputCopies::Key key, FindCopy(daemon, call, request.name()));
   absl::StatusOr<v1::CopyListing> listing = daemon.copies->List(key);
   // The session may have been deleted just before its copy was made.

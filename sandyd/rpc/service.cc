@@ -21,6 +21,7 @@
 #include "sandyd/rpc/front_handlers.h"
 #include "sandyd/rpc/handlers.h"
 #include "sandyd/rpc/image_transfer_handlers.h"
+#include "sandyd/rpc/key_handlers.h"
 #include "sandyd/rpc/metrics.h"
 #include "sandyd/rpc/user_handlers.h"
 #include "sandyd/runs/listing.h"
@@ -377,7 +378,9 @@ class Service final : public v1::Sandy::Service {
                                v1::ApprovalList* reply) override {
     return Pass(__func__, RequiredRole::kAnyRole, [&](const AdmittedCall& call) {
       // A remote caller of this service is a shim, which acts for an agent.
-      if (caller_.sign_in()) return absl::PermissionDeniedError("decide on it in a browser");
+      if (caller_.sign_in())
+        return absl::PermissionDeniedError(
+            "a remote user's agent cannot approve or deny a request; use its page in a browser");
       ASSIGN_OR_RETURN(*reply, handlers::DecideApprovals(daemon_, call, *request));
       return absl::OkStatus();
     });

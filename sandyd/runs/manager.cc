@@ -241,7 +241,7 @@ absl::StatusOr<std::shared_ptr<Run>> RunManager::Launch(const policy::Caller& ca
   } catch (const std::system_error& error) {
     const absl::Status failure = ErrnoError("start a thread for the run", error.code().value());
     const v1::Run ended = Record(owner, run->subject(), view, {ResultOfError(failure)});
-    if (run->subject().sink) mcp_deps_.evidence.Seal(*evidence);
+    if (run->subject().sink) mcp_deps_.evidence.SignReceipt(*evidence);
     run->Finish(ended);
     queue_.Leave(*run);
   }
@@ -288,7 +288,7 @@ void RunManager::RunToCompletion(Run& run, const ValidatedRun& validated, const 
   run.Finish(final_view);
 
   // The client waits for none of this.
-  if (!validated.recording) mcp_deps_.evidence.Seal(*deps.evidence);
+  if (!validated.recording) mcp_deps_.evidence.SignReceipt(*deps.evidence);
   done.spent.reset();
   LogIfError(audit_.Sync(), "save the audit log's head");
   LogIfError(archive_.Keep(run.owner(), final_view, validated.grant.limits()), "forget old runs");

@@ -56,7 +56,8 @@ class RunManager {
   absl::StatusOr<std::shared_ptr<Run>> Launch(const policy::Caller& caller, const v1::Grant& grant,
                                               const v1::StartRunRequest& request,
                                               ValidatedRun validated);
-  // A replay's is known to no store and takes no record, so a replay never gets a receipt.
+  // For a replay, the result is not stored and receives no audit records, so a replay never gets a
+  // receipt.
   absl::StatusOr<std::shared_ptr<RunEvidence>> BeginEvidence(const ReceiptRow& row,
                                                              const ValidatedRun& validated);
   absl::Status Admit(Run& run, const ValidatedRun& validated, const PoolKey& pool_key);

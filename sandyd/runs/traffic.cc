@@ -40,8 +40,8 @@ gateway::Verdict RunTraffic::Authorize(const gateway::Intent& intent) {
   if (decided.decision.IsPossible()) {
     decided.decision = masked_reads_.RefusalOf(intent.aws()).value_or(decided.decision);
   }
-  // Record checks every request against the policy in force. This is so that no approval is asked
-  // for in vain.
+  // Record() checks the current policy later. Check it here too, so that nobody is asked to approve
+  // a request that would then be refused.
   if (decided.decision.needs_approval && decided.use) {
     RefuseUnless(tracker_.Check(*decided.use), decided);
   }

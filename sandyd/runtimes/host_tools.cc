@@ -66,7 +66,7 @@ std::vector<v1::HostTool> FindHostTools(const ToolPrefixes& prefixes) {
 absl::Status CheckHostTools(const ToolPrefixes& prefixes) {
   for (const std::string& prefix : prefixes) {
     RETURN_IF_ERROR(Annotate(policy::CheckToolFolder(prefix),
-                             "an operator must mend the policy's tools.prefixes"));
+                             "an operator must fix the policy's tools.prefixes"));
   }
   std::vector<std::string> paths = {"/usr/local/bin", "/usr/bin"};
   for (const v1::HostTool& tool : FindHostTools(prefixes)) {

@@ -66,7 +66,8 @@ absl::StatusOr<UniqueFd> OpenIfPublic(const jail::UserFolder& folder, int link) 
 
 absl::StatusOr<UniqueFd> OpenInChild(const ChildTask& open) {
   ASSIGN_OR_RETURN(Child opener, RunChild(0, open));
-  if (!opener.result.valid()) return absl::AbortedError("a folder's opener was killed");
+  if (!opener.result.valid())
+    return absl::AbortedError("the process that opens your folder was killed; try again");
   return std::move(opener.result);
 }
 

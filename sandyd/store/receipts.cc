@@ -19,8 +19,8 @@ absl::Status Receipts::NoteInputs(const std::string& run_id, const std::string& 
   return database_.Run("UPDATE receipts SET inputs_sha256 = ? WHERE run_id = ?", {sha256, run_id});
 }
 
-absl::Status Receipts::Seal(const std::string& run_id, const std::string& envelope,
-                            int64_t body_bytes) {
+absl::Status Receipts::SaveEnvelope(const std::string& run_id, const std::string& envelope,
+                                    int64_t body_bytes) {
   return database_.Run(
       "UPDATE receipts SET envelope = ?, body_bytes = iif(removed = '', ?, 0) WHERE run_id = ?",
       {envelope, body_bytes, run_id});

@@ -40,7 +40,8 @@ class Receipts {
   absl::Status Add(const ReceiptRow& row);
   absl::Status Remove(const std::string& run_id);
   absl::Status NoteInputs(const std::string& run_id, const std::string& sha256);
-  absl::Status Seal(const std::string& run_id, const std::string& envelope, int64_t body_bytes);
+  absl::Status SaveEnvelope(const std::string& run_id, const std::string& envelope,
+                            int64_t body_bytes);
   absl::StatusOr<ReceiptRow> Find(const std::string& run_id);
   // In the order in which the runs started.
   absl::StatusOr<std::vector<ReceiptRow>> OfSession(int64_t session_id, int64_t limit);

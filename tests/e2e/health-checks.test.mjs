@@ -63,7 +63,7 @@ describe("servers", { skip: skipKubernetes || skipPrometheus }, () => {
       /^expired: HTTP 401.* Log in again/,
       /^gone: .* can reach the cluster/,
       /^http:\/\/down\.test: .* Check that the server is up/,
-      /^http:\/\/prefix\.test\/wrong: HTTP 404.* mends the url/,
+      /^http:\/\/prefix\.test\/wrong: HTTP 404.* fixes the url/,
       /^http:\/\/locked\.test: HTTP 401: no token .*inject_header/,
     ].entries()) {
       assert.match(failures[index], expected);

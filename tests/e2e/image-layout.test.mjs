@@ -33,7 +33,7 @@ function indexSchema() {
 }
 
 test("the image is as its layout's number says", () => {
-  const [, number] = read(REPO, "sandyd/image/fitness.h").match(/kImageLayout = (\d+);/);
+  const [, number] = read(REPO, "sandyd/image/compatibility.h").match(/kImageLayout = (\d+);/);
   const layout = {
     node: read(IMAGE, "node-version").split(".")[0],
     awsAccess: digest(read(IMAGE, "aws-access")),
@@ -49,7 +49,7 @@ test("the image is as its layout's number says", () => {
   assert.deepEqual(
     changed,
     [],
-    `${file} differs in ${changed.join(", ")}. Raise kImageLayout in sandyd/image/fitness.h, and save this under the new number:\n` +
+    `${file} differs in ${changed.join(", ")}. Raise kImageLayout in sandyd/image/compatibility.h, and save this under the new number:\n` +
       JSON.stringify(layout, null, 2),
   );
 });

@@ -111,8 +111,8 @@ describe("failures", { concurrency: 2 }, () => {
   }
 
   test("an internal error is retried twice, or as the config says", async () => {
-    const [mended] = await gather(fixture(), ["flaky", { failures: 2 }]);
-    assertHas(mended, { text: "at last", attempts: 3 });
+    const [fixed] = await gather(fixture(), ["flaky", { failures: 2 }]);
+    assertHas(fixed, { text: "at last", attempts: 3 });
     const [given] = await gather(fixture({ maxRetries: 1 }), ["flaky", { failures: 2 }]);
     assert.match(given.detail, /^the request failed \(after 2 attempts\): MCP error -32603: .*try later/);
   });

@@ -215,6 +215,6 @@ test("tools.prefixes come first on PATH, are in the run's record, and must be ro
     assert.match((await own.reload(withPrefix)).json.warnings.join(), /tools\.prefixes: no shell command/);
     const refused = await run();
     assert.deepEqual([refused.code, refused.stdout], [4, ""]);
-    assert.match(refused.stderr, /an operator must mend the policy's tools\.prefixes/);
+    assert.match(refused.stderr, /an operator must fix the policy's tools\.prefixes/);
   }
 });

@@ -33,7 +33,7 @@ async function setUp(t, addressOf) {
   return { resolver, daemon, alice, doctor, reload };
 }
 
-test("the doctor finds VPC endpoints, and its line mends the grant", async (t) => {
+test("the doctor finds VPC endpoints, and its line fixes the grant", async (t) => {
   const inVpc = { "logs.eu-west-1.amazonaws.com": "10.20.1.5", "ssm.eu-west-1.amazonaws.com": "10.20.130.9" };
   const { alice, doctor, reload } = await setUp(t, (name) => inVpc[name] ?? "52.94.0.1");
   assert.equal((await doctor("--region", "us-east-1")).result, "ok");
@@ -45,8 +45,8 @@ test("the doctor finds VPC endpoints, and its line mends the grant", async (t) =
   assert.match(found.fix, /aws block of the grant "for-21001".*: private_cidrs: "10\.20\.0\.0\/16"$/);
 
   await reload(policyWith(lineIn(found.fix)));
-  const mended = await doctor();
-  assert.deepEqual([mended.code, mended.result], [0, "ok"]);
+  const fixed = await doctor();
+  assert.deepEqual([fixed.code, fixed.result], [0, "ok"]);
 });
 
 test("the doctor looks up nothing that the gateway would not", async (t) => {

@@ -87,7 +87,7 @@ function describe(error: unknown): string {
 
 function remedy(kind: string, error: unknown): string {
   const status = error instanceof HttpError ? error.status : 0;
-  if (kind === "aws") return "Mend what the error names. `sandyctl access` lists the profiles that you can use.";
+  if (kind === "aws") return "Fix what the error names. `sandyctl access` lists the profiles that you can use.";
   if (status === 403 && String(error).includes("Sandy")) return "Do as the refusal says.";
   const denied = status === 401 || status === 403;
   if (kind === "kubernetes") {
@@ -96,9 +96,9 @@ function remedy(kind: string, error: unknown): string {
       : "Check the context's server and CA, and that this host can reach the cluster.";
   }
   const block = `the grant's ${kind} block`;
-  if (denied) return `An operator mends inject_header, tenant or sigv4 in ${block}.`;
-  if (status > 0 && status < 500) return `An operator mends the url in ${block}: it is all that comes before ${kind === "loki" ? "/loki" : ""}/api/v1.`;
-  return `Check that the server is up. If it is, an operator mends url, connect_to or private_cidrs in ${block}.`;
+  if (denied) return `An operator fixes inject_header, tenant or sigv4 in ${block}.`;
+  if (status > 0 && status < 500) return `An operator fixes the url in ${block}: it is all that comes before ${kind === "loki" ? "/loki" : ""}/api/v1.`;
+  return `Check that the server is up. If it is, an operator fixes url, connect_to or private_cidrs in ${block}.`;
 }
 
 async function examine(target: string) {

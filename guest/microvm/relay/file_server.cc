@@ -22,7 +22,7 @@ constexpr uint32_t kMaxTransferBytes = 128 * kKiB;
 constexpr uint64_t kCacheSeconds = 1;
 constexpr mode_t kPermissions = 01777;
 
-// Returns zero or an errno. A Place that was not found has an invalid folder, so EBADF means
+// Returns zero or an errno. A ResolvedPath that was not found has an invalid folder, so EBADF means
 // ENOENT.
 int Check(long result) {
   if (result >= 0) return 0;

@@ -130,7 +130,8 @@ TEST_F(DockerEngine, RefusesAnOldEngineAndPodman) {
 TEST_F(DockerEngine, SendsNothingToAListenerThatIsNotRoot) {
   Listen(65534);
   auto served = Serve(Reply(200, "{}"));
-  EXPECT_EQ(engine_.Get("/version").status(), absl::UnavailableError("the engine is not root's"));
+  EXPECT_EQ(engine_.Get("/version").status(),
+            absl::UnavailableError("the process on the Docker socket does not run as root"));
   EXPECT_EQ(served.get(), "");
 }
 

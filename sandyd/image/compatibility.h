@@ -24,6 +24,6 @@ absl::StatusOr<Image> LoadImage(std::string folder, image::Manifest manifest);
 
 // FAILED_PRECONDITION, with the reason, unless `image` may serve this release under a policy that
 // adds `packages`. It may lack some of those, but must have no others.
-absl::Status CheckFitness(const Image& image, const std::set<std::string>& packages);
+absl::Status CheckImageCompatible(const Image& image, const std::set<std::string>& packages);
 
 }  // namespace sandy

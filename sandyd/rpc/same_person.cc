@@ -1,4 +1,4 @@
-#include "sandyd/rpc/people.h"
+#include "sandyd/rpc/same_person.h"
 
 #include <algorithm>
 #include <set>
@@ -16,27 +16,28 @@ absl::StatusOr<std::set<uid_t>> AccountsBehind(uid_t uid) {
   const std::optional<std::vector<uid_t>> owners = OwnersOfSubordinate(uid);
   if (!owners) {
     return absl::PermissionDeniedError(absl::StrCat("Sandy cannot tell who else can act as uid ",
-                                                    uid, "; an operator must mend /etc/subuid"));
+                                                    uid, "; an operator must fix /etc/subuid"));
   }
   std::set<uid_t> accounts(owners->begin(), owners->end());
   accounts.insert(uid);
   return accounts;
 }
 
-absl::StatusOr<Likeness> CompareLocals(uid_t first, uid_t second) {
+absl::StatusOr<IdentityMatch> CompareLocals(uid_t first, uid_t second) {
   ASSIGN_OR_RETURN(const std::set<uid_t> firsts, AccountsBehind(first));
   ASSIGN_OR_RETURN(const std::set<uid_t> seconds, AccountsBehind(second));
   const auto is_shared = [&seconds](uid_t account) { return seconds.contains(account); };
-  return std::ranges::any_of(firsts, is_shared) ? Likeness::kSame : Likeness::kDifferent;
+  return std::ranges::any_of(firsts, is_shared) ? IdentityMatch::kSame : IdentityMatch::kDifferent;
 }
 
-absl::StatusOr<Likeness> CompareAcross(const AdmittedCall& call, uid_t local,
-                                       const policy::SignIn& remote) {
+absl::StatusOr<IdentityMatch> CompareAcross(const AdmittedCall& call, uid_t local,
+                                            const policy::SignIn& remote) {
   ASSIGN_OR_RETURN(const std::set<uid_t> accounts, AccountsBehind(local));
   const auto may_be = [&](uid_t account) {
     return call.live.Get()->MayBeOnePerson(account, remote);
   };
-  return std::ranges::any_of(accounts, may_be) ? Likeness::kMaybeSame : Likeness::kDifferent;
+  return std::ranges::any_of(accounts, may_be) ? IdentityMatch::kMaybeSame
+                                               : IdentityMatch::kDifferent;
 }
 
 // The subject, and the name if the user has one.
@@ -47,27 +48,28 @@ std::set<std::string> NamesOf(const std::string& label, const std::string& subje
 
 }  // namespace
 
-absl::StatusOr<Likeness> ComparePeople(const AdmittedCall& call, uid_t other) {
-  if (call.caller.uid() == other) return Likeness::kSame;
+absl::StatusOr<IdentityMatch> CompareIdentities(const AdmittedCall& call, uid_t other) {
+  if (call.caller.uid() == other) return IdentityMatch::kSame;
   const std::optional<policy::SignIn>& own = call.caller.sign_in();
   if (!policy::IsRemoteUid(other)) {
     return own ? CompareAcross(call, other, *own) : CompareLocals(call.caller.uid(), other);
   }
   const std::optional<RemoteUserRow> row = call.remote_users.Find(other);
-  if (!row) return Likeness::kMaybeSame;
+  if (!row) return IdentityMatch::kMaybeSame;
   if (!own) return CompareAcross(call, call.caller.uid(), {row->issuer, row->subject});
   // After a change of provider, the same people have new subjects.
-  if (own->issuer != row->issuer) return Likeness::kMaybeSame;
+  if (own->issuer != row->issuer) return IdentityMatch::kMaybeSame;
   // Some providers give a person one subject for their agent and another for the pages. Only a name
   // would show that, so without names the policy must vouch for the subject.
   const std::set<std::string> names = NamesOf(call.caller.Label(), own->subject);
   const std::set<std::string> others = NamesOf(row->label, row->subject);
   const bool has_names = names.size() > 1 && others.size() > 1;
   if (!has_names && call.live.Get()->proto().oidc().subject_claim().empty()) {
-    return Likeness::kMaybeSame;
+    return IdentityMatch::kMaybeSame;
   }
   const auto is_own = [&names](const std::string& name) { return names.contains(name); };
-  return std::ranges::any_of(others, is_own) ? Likeness::kMaybeSame : Likeness::kDifferent;
+  return std::ranges::any_of(others, is_own) ? IdentityMatch::kMaybeSame
+                                             : IdentityMatch::kDifferent;
 }
 
 }  // namespace sandy

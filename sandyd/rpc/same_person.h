@@ -5,13 +5,13 @@
 
 namespace sandy {
 
-enum class Likeness {
+enum class IdentityMatch {
   kDifferent,
   kMaybeSame,  // One is remote, and the other is local and not told apart, or has the same name.
   kSame,       // One account can act as both.
 };
 
 // Compares the caller with the user `other`. An error if /etc/subuid cannot be read.
-absl::StatusOr<Likeness> ComparePeople(const AdmittedCall& call, uid_t other);
+absl::StatusOr<IdentityMatch> CompareIdentities(const AdmittedCall& call, uid_t other);
 
 }  // namespace sandy

@@ -1,4 +1,4 @@
-#include "sandyd/image/fitness.h"
+#include "sandyd/image/compatibility.h"
 
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_join.h>
@@ -29,7 +29,7 @@ absl::StatusOr<Image> LoadImage(std::string folder, image::Manifest manifest) {
   return image;
 }
 
-absl::Status CheckFitness(const Image& image, const std::set<std::string>& packages) {
+absl::Status CheckImageCompatible(const Image& image, const std::set<std::string>& packages) {
   if (image.manifest.layout() != kImageLayout) {
     return absl::FailedPreconditionError(
         "the sandbox image is from another release of Sandy, and this release cannot use it");

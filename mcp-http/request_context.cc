@@ -1,4 +1,4 @@
-#include "mcp-http/visit.h"
+#include "mcp-http/request_context.h"
 
 namespace sandy::front {
 

@@ -8,7 +8,7 @@
 namespace sandy::front {
 
 // One request, with the settings under which it is served.
-struct Visit {
+struct RequestContext {
   const http::Request& request() const { return exchange.request(); }
 
   http::Exchange& exchange;
