@@ -1,5 +1,7 @@
 #include "sandyd/maintenance/loop.h"
 
+#include <malloc.h>
+
 #include "lib/base/file.h"
 #include "lib/base/log.h"
 #include "lib/base/time.h"
@@ -63,6 +65,8 @@ void MaintenanceLoop::RunCleanup(const std::stop_token& stop) {
       LogIfError(daemon_.audit->Sync(), "save the audit log's head");
       const audit::Head head = daemon_.audit->synced_head();
       if (std::exchange(announced, head.seq) != head.seq) AnnounceHead(head, *daemon_.host_key);
+      // glibc keeps freed pages in each thread's arena, so sandyd would stay at its busiest size.
+      malloc_trim(0);
     }
     if (daemon_.image_store->HasReleased()) daemon_.images->Sweep();
     daemon_.disk->UpdateSpareFile();
