@@ -6,7 +6,7 @@
 
 #include "lib/base/crypto.h"
 #include "lib/base/limits.h"
-#include "sandyd/audit/envelope.h"
+#include "sandyd/audit/chain.h"
 
 namespace sandy::audit {
 namespace {
@@ -14,6 +14,9 @@ namespace {
 constexpr uint64_t kIndexBlockBytes = 64 * kKiB;
 // Enough of a file's start for the first record's seq and time, and of a line's end for its hash.
 constexpr uint64_t kMarkBytes = 128;
+// The key of a block with a damaged line. Every search reads it, as the line may since have been
+// restored from a backup.
+constexpr absl::string_view kDamagedKey = "";
 
 constexpr const char* kIndexSchema = R"sql(
   PRAGMA journal_mode = WAL;
@@ -68,11 +71,14 @@ absl::StatusOr<std::vector<Span>> Index::Look(int file, uint64_t bytes, absl::st
   std::vector<Span> spans;
   // The index may reach further than the caller's snapshot.
   const auto add = [&](uint64_t from, uint64_t to) {
-    if (from < bytes) spans.push_back({from, std::min(to, bytes)});
+    if (from >= bytes) return;
+    // Neighbours are joined, because a restored line may lie across them.
+    if (spans.empty() || spans.back().to < from) spans.push_back({from});
+    spans.back().to = std::min(to, bytes);
   };
   RETURN_IF_ERROR(database_->Run(
-      "SELECT start, end FROM blocks WHERE file = ? AND key = ? AND end <= ? ORDER BY start",
-      {id, ShortDigest(key), static_cast<int64_t>(covered)},
+      "SELECT start, end FROM blocks WHERE file = ? AND key IN (?, ?) AND end <= ? ORDER BY start",
+      {id, ShortDigest(key), ShortDigest(kDamagedKey), static_cast<int64_t>(covered)},
       [&](const Database::Row& row) { add(row.Integer(0), row.Integer(1)); }));
   add(covered, bytes);
   return spans;
@@ -84,6 +90,11 @@ absl::StatusOr<bool> Index::Update(const Snapshot& log, uint64_t most_bytes) {
   const absl::MutexLock lock(&mutex_);
   Close(updated);
   return updated;
+}
+
+void Index::Discard() {
+  const absl::MutexLock lock(&mutex_);
+  Remove();
 }
 
 absl::Status Index::UpdateFiles(const Snapshot& log, uint64_t& most_bytes) {
@@ -118,6 +129,7 @@ absl::StatusOr<uint64_t> Index::UpdateFile(int file, uint64_t bytes, bool is_com
     }
     Block& block = blocks.back();
     block.span.to = line_end;
+    if (!ReadIntact(line).ok()) block.keys.emplace(kDamagedKey);
     const Envelope record = Envelope::Read(line).value_or(Envelope{});
     for (const absl::string_view key : {record.session, record.run}) {
       if (!key.empty() && !block.keys.contains(key)) block.keys.emplace(key);
@@ -194,7 +206,11 @@ absl::Status Index::ForgetAllBut(const std::set<int64_t>& ids) {
 
 void Index::Close(const absl::Status& failure) {
   database_.reset();
-  if (!absl::IsDataLoss(failure)) return;
+  if (absl::IsDataLoss(failure)) Remove();
+}
+
+void Index::Remove() {
+  database_.reset();
   for (const char* suffix : {"-wal", "-shm", ""}) unlink((path_ + suffix).c_str());
 }
 

@@ -14,19 +14,22 @@
 namespace sandy::audit {
 
 // Says which parts of the log's files hold the records of one session or run, so that a search need
-// not read the rest. It is only a shortcut: what it does not cover is read in full, it is checked
-// against the file before each use, and it is made again if it is lost. Thread-safe.
+// not read the rest. It is only a shortcut: what it does not cover is read in full, each use checks
+// that a file starts and ends as it did, and it is made again if it is lost. Thread-safe.
 class Index {
  public:
   explicit Index(std::string path) : path_(std::move(path)) {}
 
   // The parts of a file's first `bytes` that can hold a record whose session or run is `key`, as
-  // that is stored. They are in order.
+  // that is stored. They are in order, and include every part that was damaged when it was indexed.
   std::vector<Span> Find(int file, uint64_t bytes, absl::string_view key);
 
   // Indexes about `most_bytes` more of the log, and forgets files that have gone. Gives whether
   // there is more to do. Call it from one thread.
   absl::StatusOr<bool> Update(const Snapshot& log, uint64_t most_bytes);
+
+  // Removes the index, so that searches read the whole log until Update has made it again.
+  void Discard();
 
  private:
   struct Block;
@@ -44,6 +47,7 @@ class Index {
   absl::Status ForgetAllBut(const std::set<int64_t>& ids) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   // Call after any failure. A damaged index is removed.
   void Close(const absl::Status& failure) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void Remove() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
   const std::string path_;
   absl::Mutex mutex_;

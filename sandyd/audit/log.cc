@@ -250,8 +250,18 @@ absl::StatusOr<Snapshot> Log::Read() const {
 }
 
 absl::StatusOr<bool> Log::UpdateIndex() {
-  ASSIGN_OR_RETURN(const Snapshot log, Read());
-  return index_->Update(log, /*most_bytes=*/32 * kMiB);
+  const uint64_t seq = head().seq;
+  if (indexed_seq_.exchange(seq) == seq) return false;
+  const absl::StatusOr<Snapshot> log = Read();
+  absl::StatusOr<bool> has_more =
+      log.ok() ? index_->Update(*log, /*most_bytes=*/32 * kMiB) : log.status();
+  if (has_more.value_or(true)) indexed_seq_ = 0;
+  return has_more;
+}
+
+void Log::DiscardIndex() {
+  index_->Discard();
+  indexed_seq_ = 0;
 }
 
 Head Log::head() const {

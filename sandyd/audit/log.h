@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <deque>
 #include <map>
 #include <memory>
@@ -55,6 +56,8 @@ class Log {
   // Indexes some more of the log, so that searches for a session or a run can skip the rest. Gives
   // whether there is more to do. Call it from one thread.
   absl::StatusOr<bool> UpdateIndex();
+  // Has UpdateIndex start afresh. Unlike the log, the index has no hashes to show a changed entry.
+  void DiscardIndex();
 
   Head head() const;
   // The last head known to be on disk. No crash can roll the log back past it.
@@ -80,6 +83,8 @@ class Log {
 
   const std::string folder_;
   const std::shared_ptr<Index> index_;
+  // The head's seq when the index last caught up with it, or zero.
+  std::atomic<uint64_t> indexed_seq_ = 0;
   absl::Mutex sync_mutex_ ABSL_ACQUIRED_BEFORE(mutex_);
   mutable absl::Mutex mutex_;
   std::set<uint64_t> rotated_ ABSL_GUARDED_BY(mutex_);

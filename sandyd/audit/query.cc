@@ -30,6 +30,7 @@ std::string Bound(absl::Time time) {
 }
 
 Wanted WantedBy(const Filter& filter) {
+  if (!filter.uses_index) return {.since = filter.since};
   return {filter.since, Escape(filter.run.empty() ? filter.session : filter.run)};
 }
 

@@ -18,6 +18,8 @@ struct Filter {
   std::string outcome;
   absl::Time since = absl::InfinitePast();
   absl::Time until = absl::InfiniteFuture();  // Not included.
+  // Whether to trust the index, which can be wrong if the disk has changed it.
+  bool uses_index = true;
 };
 
 // Polled during a long read, which ends as CANCELLED if this returns true.

@@ -67,7 +67,7 @@ class EvidenceStore {
   bool IsLive(const std::string& run_id);
   // Makes a receipt for each run that has none and is not live, among `not_signed` and those that
   // the filter finds. Such a run gets the owner and session of `model`.
-  absl::Status Rebuild(const audit::Filter& filter, const ReceiptRow& model,
+  absl::Status Rebuild(audit::Filter filter, const ReceiptRow& model,
                        const std::vector<ReceiptRow>& not_signed,
                        const audit::Abandoned& abandoned);
   absl::Status RemoveBodies(const Receipts::RunIds& ids, const std::string& why);

@@ -18,7 +18,7 @@ ReceiptRow RowOfStart(const audit::Envelope& start, ReceiptRow model) {
 
 }  // namespace
 
-absl::Status EvidenceStore::Rebuild(const audit::Filter& filter, const ReceiptRow& model,
+absl::Status EvidenceStore::Rebuild(audit::Filter filter, const ReceiptRow& model,
                                     const std::vector<ReceiptRow>& not_signed,
                                     const audit::Abandoned& abandoned) {
   const absl::MutexLock one_at_a_time(&rebuild_mutex_);
@@ -51,6 +51,7 @@ absl::Status EvidenceStore::Rebuild(const audit::Filter& filter, const ReceiptRo
     return failure.ok();
   };
   ASSIGN_OR_RETURN(const audit::Snapshot log, audit_.Read());
+  filter.uses_index = false;  // A receipt that missed a record could never be corrected.
   const absl::Status scanned = audit::Scan(log, {}, filter, visit, abandoned);
   RETURN_IF_ERROR(failure);
   RETURN_IF_ERROR(scanned);

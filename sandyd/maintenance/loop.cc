@@ -14,6 +14,7 @@ namespace {
 
 constexpr absl::Duration kTick = absl::Milliseconds(500);
 constexpr absl::Duration kIndexInterval = absl::Seconds(2);
+constexpr absl::Duration kIndexLifetime = absl::Hours(24);
 constexpr absl::Duration kTidyInterval = absl::Minutes(1);
 
 absl::Time DaysAgo(uint32_t days) { return absl::Now() - absl::Hours(24) * days; }
@@ -91,11 +92,14 @@ void MaintenanceLoop::MeasureHomes(const std::stop_token& stop) {
 
 void MaintenanceLoop::IndexAudit(const std::stop_token& stop) {
   absl::Duration pause = absl::ZeroDuration();
-  std::optional<uint64_t> indexed_seq;
+  absl::Time discard_at = After(kIndexLifetime);
   while (SleepUntil(After(pause), stop)) {
     pause = kIndexInterval;
-    const uint64_t seq = daemon_.audit->head().seq;
-    if (seq == indexed_seq || !daemon_.disk->CheckRoom(DiskReserve::Use::kBulk, 0).ok()) continue;
+    if (!daemon_.disk->CheckRoom(DiskReserve::Use::kBulk, 0).ok()) continue;
+    if (absl::Now() >= discard_at) {
+      discard_at = After(kIndexLifetime);
+      daemon_.audit->DiscardIndex();
+    }
     const absl::StatusOr<bool> has_more = daemon_.audit->UpdateIndex();
     if (!has_more.ok()) {
       if (!absl::IsDataLoss(has_more.status()))
@@ -103,8 +107,6 @@ void MaintenanceLoop::IndexAudit(const std::stop_token& stop) {
       pause = kTidyInterval;
     } else if (*has_more) {
       pause = absl::ZeroDuration();
-    } else {
-      indexed_seq = seq;
     }
   }
 }

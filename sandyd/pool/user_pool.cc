@@ -111,9 +111,11 @@ void UserPool::Finish(const PoolKey& pool_key, std::shared_ptr<GatewayLink> gate
       std::min(kMaxPackages, pool_key_.grant.limits().memory_mb() / kLimitMbForEachPackage);
   demand.history.NoteRun(packages);
   const std::vector<std::string> recent = demand.history.Likely(most);
-  const bool is_same = std::ranges::is_permutation(recent, demand.packages);
-  demands_.push_front(
-      {runtime, recent, is_same ? demand.measured_bytes : 0, std::move(demand.history)});
+  if (!std::ranges::is_permutation(recent, demand.packages)) {
+    demand.measured_bytes = demand.peak_bytes = 0;
+  }
+  demand.packages = recent;
+  demands_.push_front(std::move(demand));
   // The next script is likely to import what this one did.
   Discard(discards, [&](const PooledSandbox& member) {
     return member.runtime == runtime && !std::ranges::is_permutation(member.packages, recent);
@@ -186,6 +188,10 @@ void UserPool::RefreshMembers(Discards& discards) {
   Discard(discards, [&](PooledSandbox& member) {
     bool sound = IsAlive(*member.sandbox);
     member.bytes = member.sandbox->MemoryBytes();
+    if (member.warming) {
+      Demand& demand = DemandOf(member.runtime);
+      demand.peak_bytes = std::max(demand.peak_bytes, member.bytes);
+    }
     if (sound && member.warming && HasEvent(member.sandbox->program().fd(), POLLIN)) {
       guest::FromRunner notice;
       sound = member.sandbox->program().Receive(notice, absl::Now()).ok() && notice.has_warm() &&
@@ -229,7 +235,7 @@ PoolUsage UserPool::Usage(absl::Time now) const {
           .last_used = last_used_,
           .bytes = Bytes(),
           .limit = pool_key_.grant.limits().warm_mb() * kMiB,
-          .wanted_bytes = RefillTime() <= now ? NeediestDemand()->ExpectedBytes() : 0};
+          .wanted_bytes = RefillTime() <= now ? NeediestDemand()->ExpectedPeakBytes() : 0};
 }
 
 size_t UserPool::warming() const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <list>
 #include <memory>
 #include <optional>
@@ -84,10 +85,12 @@ class UserPool {
   // A language that the user has run, and is likely to run again.
   struct Demand {
     uint64_t ExpectedBytes() const;
+    uint64_t ExpectedPeakBytes() const { return std::max(ExpectedBytes(), peak_bytes); }
 
     const Runtime* runtime;
     std::vector<std::string> packages;  // The most recently imported first.
     uint64_t measured_bytes = 0;  // The memory use of the last sandbox that preloaded `packages`.
+    uint64_t peak_bytes = 0;      // The most that such a sandbox has used while it warmed up.
     RecentPackages history;
   };
 

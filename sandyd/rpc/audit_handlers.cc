@@ -118,6 +118,8 @@ absl::StatusOr<v1::AuditVerdict> VerifyAudit(const Daemon& daemon, const Admitte
     ASSIGN_OR_RETURN(verdict, daemon.audit_checker->Check(heads, abandoned));
     return absl::OkStatus();
   }));
+  // Later searches then depend only on the records that were verified.
+  daemon.audit->DiscardIndex();
   v1::AuditVerdict reply;
   reply.set_ok(verdict.problem.empty());
   reply.set_records(verdict.intact);

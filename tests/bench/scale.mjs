@@ -48,7 +48,6 @@ function operations(daemon, sessions) {
     "`audit list --limit 100`": lists(ALICE, 100, "audit", "list", "--limit", "100"),
     "`audit list --session`, the oldest": lists(ALICE, RECORDS_EACH, "audit", "list", "--session", nameOf(0)),
     "`audit list --all --outcome refused`": lists(0, sessions, "audit", "list", "--all", "--outcome", "refused"),
-    "`audit verify`": async () => assert.ok((await daemon.user(0).ctl("audit", "verify", "--json")).json.records > sessions * RECORDS_EACH),
   };
 }
 
@@ -65,6 +64,9 @@ async function measure(scope) {
       await sample("Start-up", () => daemon.start());
       for (const [name, work] of Object.entries(operations(daemon, sessions))) await sample(name, work);
     }
+    // This comes last, because it discards the log's index.
+    const verify = async () => assert.ok((await daemon.user(0).ctl("audit", "verify", "--json")).json.records > sessions * RECORDS_EACH);
+    for (let round = 0; round < SAMPLES; round++) await sample("`audit verify`", verify);
     const medians = Object.entries(samples).map(([name, times]) => [name, summarise(times).median]);
     results.push({ sessions, records: sessions * RECORDS_EACH, medians: Object.fromEntries(medians) });
   }

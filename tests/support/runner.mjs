@@ -31,8 +31,10 @@ bind() {
 ${MOUNT_ALL.join("\n")}
 exec /usr/sbin/chroot . "$@"`;
 
+// As sandyd/runtimes/typescript.cc gives them.
+const NODE_FLAGS = ["--no-incremental-marking", "--snapshot-blob=/node_modules/.sandy/startup.blob"];
 const COMMANDS = {
-  ts: ["/usr/bin/env", "LD_LIBRARY_PATH=/sandy/image/lib", "/sandy/image/bin/node", "--permission", "--allow-fs-read=*", "--allow-fs-write=*", "/sandy/node/runner.js"],
+  ts: ["/usr/bin/env", "LD_LIBRARY_PATH=/sandy/image/lib", "/sandy/image/bin/node", ...NODE_FLAGS, "--permission", "--allow-fs-read=*", "--allow-fs-write=*", "/sandy/node/runner.js"],
   py: ["/sandy/runner", "python"],
 };
 

@@ -10,6 +10,7 @@
 #include "sandyd/audit/envelope.h"
 #include "sandyd/audit/log.h"
 #include "sandyd/audit/query.h"
+#include "sandyd/store/database.h"
 #include "tests/support/scratch.h"
 
 namespace sandy::audit::index_test {
@@ -143,6 +144,37 @@ TEST_F(AuditIndexTest, DamagedLinesAndADamagedIndexHideNothing) {
   ExpectSearchesAreRight();
   IndexAll();
   EXPECT_LT(LinesReadFor("s7"), 1000U);
+}
+
+TEST_F(AuditIndexTest, LinesThatAreRestoredAfterIndexingAreFound) {
+  Append(3000);
+  const std::string rotated = log_->Rotate(0).value();
+  Append(1);
+  const std::string intact = ReadFile(rotated, 4 * kMiB).value();
+  std::string damaged = intact;
+  // Newlines among the junk end blocks in the middle of what will be lines again.
+  for (size_t at = intact.size() / 4; at < intact.size() * 3 / 4; ++at) {
+    damaged[at] = random_() % 500 == 0 ? '\n' : '\0';
+  }
+  ASSERT_TRUE(ReplaceFile(rotated, damaged, 0600).ok());
+  IndexAll();
+  ASSERT_TRUE(ReplaceFile(rotated, intact, 0600).ok());
+  ExpectSearchesAreRight();
+}
+
+TEST_F(AuditIndexTest, AnIndexThatHasLostEntriesCanBePassedOverOrDiscarded) {
+  Append(2000);
+  IndexAll();
+  const std::vector<uint64_t> all = Search(log_->Read().value(), {}, {.session = "s1"});
+  ASSERT_TRUE(Database::Open(folder_ / "audit.index").value()->Script("DELETE FROM blocks").ok());
+  EXPECT_NE(Search(log_->Read().value(), {}, {.session = "s1"}), all);
+  EXPECT_EQ(Search(log_->Read().value(), {}, {.session = "s1", .uses_index = false}), all);
+
+  log_->DiscardIndex();
+  ExpectSearchesAreRight();
+  IndexAll();
+  ExpectSearchesAreRight();
+  EXPECT_LT(LinesReadFor("s1"), 700U);
 }
 
 }  // namespace

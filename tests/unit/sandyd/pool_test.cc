@@ -37,6 +37,7 @@ struct Inside {
   SandboxSpec spec;
   Channel runner;
   std::atomic<bool> background = false;
+  std::atomic<uint64_t> bytes = kSandboxBytes;
 };
 
 class StandInSandbox final : public Sandbox {
@@ -47,7 +48,7 @@ class StandInSandbox final : public Sandbox {
 
   const Channel& program() const override { return program_; }
   int exit_fd() const override { return exit_.first.get(); }
-  uint64_t MemoryBytes() const override { return kSandboxBytes; }
+  uint64_t MemoryBytes() const override { return inside->bytes; }
   absl::Status SetBackground(bool background) override {
     inside->background = background;
     return absl::OkStatus();
@@ -278,6 +279,27 @@ TEST_F(WarmPoolTest, SparesAreKeptOnlyWithinAThirdOfTheLimit) {
     user_pool.Put(std::move(run.pooled), discards);
     EXPECT_EQ(user_pool.RefillTime() != absl::InfiniteFuture(), has_spare) << warm_mb;
   }
+}
+
+TEST_F(WarmPoolTest, ARefillAsksForAsMuchMemoryAsTheLastWarmUpNeededAtItsPeak) {
+  const PoolKey key = KeyOf(kAlice);
+  UserPool user_pool(key, /*most_ready=*/1);
+  Discards discards;
+  PooledSandbox member = pool_.StartRun(key).value().pooled;
+  user_pool.Finish(key, member.gateway, {}, discards);
+  const std::shared_ptr<Inside> inside = InsideOf(member);
+  guest::FromRunner warm;
+  ASSERT_TRUE(member.sandbox->program().Receive(warm, absl::InfiniteFuture()).ok());
+  member.warming = true;
+  user_pool.Put(std::move(member), discards);
+
+  inside->bytes = 2 * kSandboxBytes;
+  user_pool.RefreshMembers(discards);
+  inside->bytes = kSandboxBytes;
+  ASSERT_TRUE(inside->runner.Send(warm, absl::InfiniteFuture()).ok());
+  user_pool.RefreshMembers(discards);
+  ASSERT_TRUE(user_pool.Take(Role::kScript, key, discards));
+  EXPECT_EQ(user_pool.Usage(After(absl::Minutes(1))).wanted_bytes, 2 * kSandboxBytes);
 }
 
 TEST_F(WarmPoolTest, ShrinkingAPoolThatHasOnlyARefillUnderWayEmptiesIt) {
