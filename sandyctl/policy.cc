@@ -137,19 +137,20 @@ void AddPolicyCommand(Command& root) {
       .Does({[flags](const Context& context) { return ShowPolicy(context, *flags); }});
   policy.Add("reload", "Have sandyd read the policy again (root and operators)").Does({Reload});
 
-  const auto flags = std::make_shared<ExplainFlags>();
+  const auto explained = std::make_shared<ExplainFlags>();
   policy.Add("explain", "Say what your grant would do with a request; exits 3 if it would refuse")
-      .Texts("action", "ACTION", flags->action,
+      .Texts("action", "ACTION", explained->action,
              "SERVICE:OPERATION, a Kubernetes VERB RESOURCE, or [METHOD] URL")
-      .Text("--user", "USER", flags->user, "Ask for this user, by name or uid (root and operators)")
-      .Text("--role", "ARN", flags->role, "The role, for sts:AssumeRole")
-      .Text("--bucket", "NAME", flags->bucket, "The S3 bucket that the request names")
-      .Text("-n,--namespace", "NAME", flags->kube_namespace,
+      .Text("--user", "USER", explained->user,
+            "Ask for this user, by name or uid (root and operators)")
+      .Text("--role", "ARN", explained->role, "The role, for sts:AssumeRole")
+      .Text("--bucket", "NAME", explained->bucket, "The S3 bucket that the request names")
+      .Text("-n,--namespace", "NAME", explained->kube_namespace,
             "The Kubernetes namespace (default: cluster-wide)")
-      .Text("--name", "NAME", flags->name, "The Kubernetes object")
-      .Text("--server", "URL", flags->server, "The API server (default: the grant's first)")
-      .Text("--kube-context", "NAME", flags->kube_context, "The API server of this context")
-      .Does({[flags](const Context& context) { return Explain(context, *flags); }});
+      .Text("--name", "NAME", explained->name, "The Kubernetes object")
+      .Text("--server", "URL", explained->server, "The API server (default: the grant's first)")
+      .Text("--kube-context", "NAME", explained->kube_context, "The API server of this context")
+      .Does({[explained](const Context& context) { return Explain(context, *explained); }});
 }
 
 }  // namespace sandy::ctl
