@@ -108,14 +108,7 @@ absl::Status Serve(const Flags& flags) {
     ASSIGN_OR_RETURN(options.tls, http::LoadTls(flags.certificate, flags.key));
   }
   Router router(client::Daemon(flags.socket, kIdleDaemonConnections), exposure);
-  absl::Status fit = router.CheckSettings();
-  if (absl::IsPermissionDenied(fit)) {
-    // sandyd's own words would advise a grant, which the front does not need.
-    return absl::PermissionDeniedError(
-        absl::StrCat("sandyd refuses uid ", geteuid(),
-                     ": only the policy's oidc.front_user can run this program"));
-  }
-  RETURN_IF_ERROR(fit);
+  RETURN_IF_ERROR(router.CheckSettings());
   const absl::StatusOr<std::unique_ptr<http::Server>> server =
       http::Server::Listen(address, options, std::bind_front(&Router::Serve, &router));
   RETURN_IF_ERROR(Annotate(server.status(), "cannot listen on " + Quote(flags.listen)));

@@ -1,5 +1,7 @@
 #include "mcp-http/router.h"
 
+#include <unistd.h>
+
 #include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
 
@@ -42,8 +44,14 @@ http::Response NotServing(const http::Request& request) {
 }  // namespace
 
 absl::Status Router::CheckSettings() {
-  ASSIGN_OR_RETURN(const Settings settings, settings_.Get());
-  return CheckFit(*settings, exposure_);
+  const absl::StatusOr<Settings> settings = settings_.Get();
+  if (absl::IsPermissionDenied(settings.status())) {
+    // sandyd's own words would advise a grant, which the front does not need.
+    return absl::PermissionDeniedError(
+        absl::StrCat("sandyd refuses uid ", geteuid(),
+                     ": only the policy's oidc.front_user can run this program"));
+  }
+  return settings.ok() ? CheckFit(**settings, exposure_) : settings.status();
 }
 
 void Router::Serve(http::Exchange& exchange) {

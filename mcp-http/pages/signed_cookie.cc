@@ -41,7 +41,7 @@ std::string CookieNamed(const http::Request& request, const std::string& name) {
 // With the __Host- prefix, a browser lets no other host of the domain set the cookie.
 SignedCookie::SignedCookie(const RequestContext& context, const std::string& name,
                            const std::string& bound_to)
-    : visit_(context),
+    : context_(context),
       is_secure_(absl::StartsWith(context.origin, "https:")),
       name_(is_secure_ ? "__Host-" + name : name),
       key_(MacOf(context.settings.pages_client_secret(),
@@ -61,9 +61,9 @@ std::string SignedCookie::Clear() const { return Header("", absl::ZeroDuration()
 
 std::optional<SignedCookie::Content> SignedCookie::Read() const {
   // Anyone could work out the key of an empty secret.
-  if (visit_.settings.pages_client_secret().empty()) return std::nullopt;
+  if (context_.settings.pages_client_secret().empty()) return std::nullopt;
   const std::pair<std::string, std::string> parts =
-      absl::StrSplit(CookieNamed(visit_.request(), name_), absl::MaxSplits('.', 1));
+      absl::StrSplit(CookieNamed(context_.request(), name_), absl::MaxSplits('.', 1));
   const auto& [payload, signature] = parts;
   std::string text;
   if (!IsSameSecret(Sign("cookie", payload), signature) ||

@@ -33,7 +33,7 @@ class SignedCookie {
   std::string Sign(absl::string_view use, absl::string_view payload) const;
   std::string Header(const std::string& value, absl::Duration lifetime) const;
 
-  const RequestContext& visit_;
+  const RequestContext& context_;
   const bool is_secure_;
   const std::string name_;
   const std::string key_;

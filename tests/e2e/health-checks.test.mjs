@@ -60,7 +60,7 @@ describe("servers", { skip: skipKubernetes || skipPrometheus }, () => {
     t.diagnostic(failures.join("\n"));
     assert.deepEqual([code, found.length, failures.length], [1, 8, 5]);
     for (const [index, expected] of [
-      /^expired: HTTP 401.* Log in again/,
+      /^expired: HTTP 401.* log in again/,
       /^gone: .* can reach the cluster/,
       /^http:\/\/down\.test: .* Check that the server is up/,
       /^http:\/\/prefix\.test\/wrong: HTTP 404.* fixes the url/,

@@ -119,22 +119,25 @@ test("a second subject with the requester's name is not another person", async (
   assert.equal(await other.stateOf(id), "approved");
 });
 
-test("unless the policy vouches for the subject, only users with names are told apart", async () => {
-  await site.daemon.reload(site.policy(grants(), "", ""));
-  const other = await site.visitor("other").signIn();
-  const named = new Agent(site.front.url, site.signIn.token("eve", { groups: people.ada.groups, email: "eve@example.com" }));
-  const [ofNameless, ofNamed] = [await askAs(agent, post("nameless")), await askAs(named, post("named"))];
+// These two have their own sites, because a change to the policy's claims or groups signs everyone out.
+test("unless the policy vouches for the subject, only users with names are told apart", async (t) => {
+  const own = await startPages(t, { people: { ...people, other: { groups: ["leads"], email: "adam" } }, grants: grants(), claim: "" });
+  const other = await own.visitor("other").signIn();
+  const named = new Agent(own.front.url, own.signIn.token("eve", { groups: people.ada.groups, email: "eve@example.com" }));
+  const [ofNameless, ofNamed] = [await askAs(own.agent("ada"), post("nameless")), await askAs(named, post("named"))];
   assert.match((await other.decide(ofNameless, "approve")).text, /cannot rule out .* oidc\.subject_claim/);
-  assert.match((await (await site.visitor("lee").signIn()).decide(ofNamed, "approve")).text, /cannot rule out/);
+  assert.match((await (await own.visitor("lee").signIn()).decide(ofNamed, "approve")).text, /cannot rule out/);
   await other.decide(ofNamed, "approve");
   assert.equal(await other.stateOf(ofNamed), "approved");
 });
 
-test("an approval under one grant is not used when the requester's next token has another", async () => {
-  await site.daemon.reload(site.policy(grants() + groupGrant("interns", rules("required: 2"))));
-  const id = await askAs(agent, post("moved"));
-  await lee.decide(id, "approve");
-  const moved = new Agent(site.front.url, site.signIn.token("ada", { groups: ["interns"] }));
+test("an approval under one grant is not used when the requester's next token has another", async (t) => {
+  const own = await startPages(t, { people, grants: grants() + groupGrant("interns", rules("required: 2")) });
+  const id = await askAs(own.agent("ada"), post("moved"));
+  const approver = await own.visitor("lee").signIn();
+  await approver.decide(id, "approve");
+  assert.equal(await approver.stateOf(id), "approved");
+  const moved = new Agent(own.front.url, own.signIn.token("ada", { groups: ["interns"] }));
   assert.notEqual(await askAs(moved, post("moved")), id);
   assert.ok(!flags.bodies.includes("moved"));
 });

@@ -7,6 +7,7 @@ import { post, startFlags } from "../support/change-desk.mjs";
 import { BOB, grant } from "../support/daemon.mjs";
 import { groupGrant } from "../support/front.mjs";
 import { askAs, startPages } from "../support/pages.mjs";
+import { waitFor } from "../support/process.mjs";
 
 const flags = await startFlags({ after });
 const grants = groupGrant("sre", `${flags.egress('approve_methods: "POST"')} approvers { oidc_groups: "leads" }`) + grant(BOB);
@@ -122,6 +123,7 @@ test("an approver decides through any host, and is told when one does not answer
     const { text } = await far.open(target);
     assert.ok(text.includes(`The host ${home.name} did not answer`) && !text.includes("Nothing waits"), text);
   }
-  const keys = await far.open("/keys");
+  // The whole file is kept for a moment after it was last asked for.
+  const keys = await waitFor("the kept keys to expire", () => far.open("/keys").then((page) => page.status !== 200 && page));
   assert.deepEqual([keys.status, /BEGIN/.test(keys.html)], [503, false]);
 });

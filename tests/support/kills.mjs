@@ -87,20 +87,20 @@ export async function killAtRandom(scope, count, seed) {
   for (let round = 0; left.length > 0; round++) {
     assert.ok(round < 4 * count, `too few kills found their process: ${JSON.stringify(kills)}`);
     const victim = pick(left);
-    let isOver = false;
+    const over = new AbortController();
     const repeat = async (name, work) => {
-      for (let turn = 0; !isOver; turn++) await work(`${name}-${round}-${turn}`);
+      for (let turn = 0; !over.signal.aborted; turn++) await work(`${name}-${round}-${turn}`);
     };
     const work = Promise.allSettled([
       runs.script(site.bench, `script-${round}`),
       runs.snippet(site.bench, `snippet-${round}`),
       repeat("remote", (tag) => runs.remote(site.agent, tag)),
-      repeat("change", (tag) => changes.make(tag, () => isOver)),
+      repeat("change", (tag) => changes.make(tag, () => over.signal.aborted)),
     ]);
     await sleep(random() ** 2 * LATEST_KILL_MS);
     const pid = pick(site.pidsOf(victim));
     const isKilled = pid !== undefined && host.kill(pid);
-    isOver = true;
+    over.abort();
     await work;
     if (isKilled) {
       kills[victim]++;

@@ -16,7 +16,7 @@ export const CLIENT_ID = "sandy-pages";
  * A provider, and `count` hosts behind one `url`. With `isDirect`, a real browser can reach that URL; otherwise it is that of a proxy, whose
  * part a Visitor plays. `policy(grants, oidc)` gives a whole policy for them.
  */
-export async function startPages(scope, { people, grants, count = 1, isDirect = false }) {
+export async function startPages(scope, { people, grants, count = 1, isDirect = false, claim = 'subject_claim: "sub"' }) {
   const ports = await freePorts(count);
   const names = ports.map((port) => `127.0.0.1:${port}`);
   const url = isDirect ? `http://localhost:${ports[0]}` : "https://sandy.example.com";
@@ -32,7 +32,7 @@ export async function startPages(scope, { people, grants, count = 1, isDirect = 
 
   const client = `pages { client_id: "${CLIENT_ID}" client_secret_file: "${secretFile}" scopes: "email" scopes: "groups" }`;
   const listed = count > 1 ? names.map((name) => `hosts: "${name}"`).join(" ") : "";
-  const policy = (granted, oidc = "", claim = 'subject_claim: "sub"') => signIn.policy(`url: "${url}" ${client} ${listed} ${claim} ${oidc}`) + granted;
+  const policy = (granted, oidc = "") => signIn.policy(`url: "${url}" ${client} ${listed} ${claim} ${oidc}`) + granted;
   const hosts = await Promise.all(
     names.map(async (name) => {
       const daemon = await startDaemon(scope, { policy: policy(grants) });
