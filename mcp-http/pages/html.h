@@ -13,8 +13,10 @@ namespace sandy::front::pages {
 class Html {
  public:
   struct Markup {
+    // Without a length, string_view tests for null, which is no constant under GCC's UBSan.
     // NOLINTNEXTLINE(google-explicit-constructor): callers pass a string literal.
-    consteval Markup(const char* constant) : text(constant) {}
+    consteval Markup(const char* constant)
+        : text(constant, std::char_traits<char>::length(constant)) {}
     absl::string_view text;
   };
 
