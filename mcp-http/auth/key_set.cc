@@ -5,8 +5,10 @@
 #include <algorithm>
 #include <array>
 
+#include <absl/strings/ascii.h>
 #include <absl/strings/escaping.h>
 #include <absl/strings/str_split.h>
+#include <absl/strings/strip.h>
 #include <nlohmann/json.hpp>
 
 #include "client/common/json.h"
@@ -20,6 +22,26 @@ constexpr size_t kLeastRsaBits = 2048;
 constexpr size_t kMaxKeys = 32;
 constexpr std::array<absl::string_view, 9> kAlgorithms = {
     "RS256", "RS384", "RS512", "PS256", "PS384", "PS512", "ES256", "ES384", "ES512"};
+
+// cjose aborts the process on some malformed base64, so it is given only text that passes this.
+bool IsBase64Url(absl::string_view text) {
+  while (absl::ConsumeSuffix(&text, "=")) {
+  }
+  const auto is_digit = [](char c) { return absl::ascii_isalnum(c) || c == '-' || c == '_'; };
+  return text.size() % 4 != 1 && std::ranges::all_of(text, is_digit);
+}
+
+// Null if the key is malformed. Only its public numbers reach cjose.
+cjose_jwk_t* ImportPublicKey(const mcp::Json& key) {
+  mcp::Json checked = {{"kty", StringMember(key, "kty")}, {"crv", StringMember(key, "crv")}};
+  for (const char* name : checked["kty"] == "RSA" ? std::array{"n", "e"} : std::array{"x", "y"}) {
+    const std::string number = StringMember(key, name);
+    if (number.empty() || !IsBase64Url(number)) return nullptr;
+    checked[name] = number;
+  }
+  const std::string text = mcp::Serialize(checked);
+  return cjose_jwk_import(text.data(), text.size(), nullptr);
+}
 
 // Null unless the part holds an object in which no key is repeated.
 mcp::Json DecodePart(absl::string_view part) {
@@ -44,8 +66,7 @@ absl::StatusOr<KeySet> KeySet::Parse(const std::string& json) {
     const std::string type = StringMember(key, "kty");
     const std::string use = StringMember(key, "use");
     if ((type != "RSA" && type != "EC") || !(use.empty() || use == "sig")) continue;
-    const std::string text = mcp::Serialize(key);
-    cjose_jwk_t* const imported = cjose_jwk_import(text.data(), text.size(), nullptr);
+    cjose_jwk_t* const imported = ImportPublicKey(key);
     if (imported == nullptr) continue;
     const std::shared_ptr<cjose_jwk_t> jwk(imported, cjose_jwk_release);
     if (type == "RSA" && cjose_jwk_get_keysize(jwk.get(), nullptr) < kLeastRsaBits) continue;
@@ -58,7 +79,8 @@ absl::StatusOr<KeySet> KeySet::Parse(const std::string& json) {
 
 absl::StatusOr<SignedToken> KeySet::Verify(const std::string& token) const {
   const std::vector<absl::string_view> parts = absl::StrSplit(token, '.');
-  const mcp::Json header = parts.size() == 3 ? DecodePart(parts[0]) : nullptr;
+  const bool is_well_formed = parts.size() == 3 && std::ranges::all_of(parts, IsBase64Url);
+  const mcp::Json header = is_well_formed ? DecodePart(parts[0]) : nullptr;
   if (header.is_null()) {
     return absl::UnauthenticatedError(
         "the token is not a signed JWT; the provider must issue JWT access tokens for Sandy");

@@ -87,7 +87,13 @@ test("only a current token of the provider's, for this audience, is accepted", a
       `${asHmac}.${createHmac("sha256", publicPem).update(asHmac).digest("base64url")}`,
       signJwt(key, claims, { crit: ["b64"], b64: true }),
     ],
-    "not a signed JWT": ["opaque", "a.b.c", `${signIn.token("ada")}.more`],
+    "not a signed JWT": [
+      "opaque",
+      "a.b.c",
+      `${signIn.token("ada")}.more`,
+      // One base64 digit before the padding is an assertion failure in cjose.
+      ...["A===", "AAAAA=AA"].flatMap((part) => [`${head}.${part}.${signature}`, `${head}.${encode(claims)}.${part}`]),
+    ],
     "not a bearer|another issuer": signJwt(key, JSON.stringify(claims).replace("{", '{"sub":"bo",')),
   };
   for (const [reason, tokens] of Object.entries(refused)) {

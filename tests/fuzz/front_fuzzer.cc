@@ -18,11 +18,13 @@ namespace {
 
 constexpr size_t kMaxBody = 2000;
 
-// The curve's generator, so it is a valid key. No seed has a signature under it.
+// The curve's generator, and an arbitrary modulus. No seed has a signature under either.
 const KeySet& Keys() {
   static const KeySet keys = KeySet::Parse(R"({"keys":[{"kty":"EC","crv":"P-256",
       "x":"axfR8uEsQkf4vOblY6RA8ncDfYEt6zOg9KE5RdiYwpY",
-      "y":"T-NC4v4af5uO5-tKfA-eFivOM1drMV7Oy7ZAaDe_UfU"}]})")
+      "y":"T-NC4v4af5uO5-tKfA-eFivOM1drMV7Oy7ZAaDe_UfU"},
+      {"kty":"RSA","e":"AQAB","n":")" + std::string(344, 'x') +
+                                           R"("}]})")
                                  .value();
   return keys;
 }
@@ -51,6 +53,7 @@ void Inspect(http::Exchange& exchange) {
   const mcp::Json message = mcp::ParseStrictly(*body).value_or(nullptr);
   if (IsStatelessMessage(request, message)) CheckMirroredHeaders(request, message).IgnoreError();
   CheckClaims(message);
+  KeySet::Parse(*body).IgnoreError();  // This comes from the provider.
   exchange.Send({200, {{"Echo", *body}}});
 }
 
