@@ -129,8 +129,9 @@ absl::StatusOr<uint64_t> Index::UpdateFile(int file, uint64_t bytes, bool is_com
     }
     Block& block = blocks.back();
     block.span.to = line_end;
-    if (!ReadIntact(line).ok()) block.keys.emplace(kDamagedKey);
-    const Envelope record = Envelope::Read(line).value_or(Envelope{});
+    const absl::StatusOr<Envelope> intact = ReadIntact(line);
+    if (!intact.ok()) block.keys.emplace(kDamagedKey);
+    const Envelope record = intact.value_or(Envelope{});
     for (const absl::string_view key : {record.session, record.run}) {
       if (!key.empty() && !block.keys.contains(key)) block.keys.emplace(key);
     }
