@@ -3,6 +3,7 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 
 import { runNode } from "./child.js";
+import { removeKubernetesComments } from "./kubernetes-comments.js";
 import { mergeClientDeclarations } from "./merge-declarations.js";
 import { libraryNames, placeExtras, readExtras } from "./packages.js";
 
@@ -25,3 +26,4 @@ writeFileSync(`${MODULES}/.sandy/libraries.json`, JSON.stringify(libraryNames(ex
 console.log("indexing the libraries");
 await runNode("the search index", OUT, [join(import.meta.dirname, "search/main.js"), "/sandy/modules"]);
 mergeClientDeclarations(MODULES, locked);
+removeKubernetesComments(MODULES);

@@ -6,7 +6,7 @@ import { isAbsolute } from "node:path";
 import { type DeclarationFile, type Export, moduleOf, readDeclarationFile, type Reference } from "./declaration-file.js";
 
 /** guest/node/checker.ts has the compiler prefer a file with this suffix. */
-const MERGED_INDEX = "index.sandy-merged.d.ts";
+export const CHECKER_SUFFIX = ".sandy-merged.d.ts";
 
 const INLINE_IMPORT = /import\("([^"]+)"\)\.([\w$]+)/;
 const STRING = /"(?:[^"\\]|\\.)*"/;
@@ -87,6 +87,6 @@ class Merger {
 export function mergeClientDeclarations(modules: string, libraries: string[]): void {
   for (const client of libraries.filter((name) => name.startsWith("@aws-sdk/client-"))) {
     const folder = `${modules}/${client}/dist-types`;
-    writeFileSync(`${folder}/${MERGED_INDEX}`, new Merger().merge(`${folder}/index.d.ts`));
+    writeFileSync(`${folder}/index${CHECKER_SUFFIX}`, new Merger().merge(`${folder}/index.d.ts`));
   }
 }

@@ -11,8 +11,10 @@ import { type Files, foldersOf, isOwn } from "./checker-files.js";
 
 const AMBIENT = join(import.meta.dirname, "ambient.d.ts");
 
-// The compiler holds from six to twelve bytes for each byte of declarations, and a few megabytes for a program.
-const MAX_DECLARATION_BYTES = 16 * 2 ** 20;
+// The compiler's process takes about 16 bytes for each byte of declarations, and a few megabytes for a program. Every script needs
+// 6 MB of declarations. The rest is enough for EC2, Kubernetes and a small client, or for EC2 and six usual ones.
+const MAX_DECLARATION_BYTES = 12 * 2 ** 20;
+const MIN_SAVED_BYTES = 2 * 2 ** 20;
 const MAX_PROGRAMS = 6;
 
 interface Version {
@@ -26,6 +28,7 @@ interface Kept extends Version {
   packages: Set<string>;
 }
 
+const sum = (numbers: number[]): number => numbers.reduce((total, number) => total + number, 0);
 const programOf = ({ snapshot, id }: Version): Program => snapshot.getProgram(id) as Program;
 
 /** A guess, which only picks among the kept programs. */
@@ -40,6 +43,7 @@ export class Programs {
   /** The most recently used comes first. */
   #kept: Kept[] = [];
   #spent: Snapshot[] = [];
+  /** By path, for each library file that the compiler has read. */
   readonly #sizes = new Map<string, number>();
 
   constructor(api: API, options: CompilerOptions) {
@@ -87,22 +91,19 @@ export class Programs {
     return { snapshot, id: both.operation.createdPrograms[0].getProject().id };
   }
 
-  /** Lets go of the least recently used programs that do not fit. This can wait until after the reply. */
+  /** Lets go of the least recently used programs. This can wait until after the reply. */
   trim(): void {
-    const counted = new Set<string>();
-    let bytes = 0;
-    const firstUnfit = this.#kept.findIndex((kept, index) => {
-      for (const path of programOf(kept).getSourceFileNames()) {
-        if (!counted.has(path)) bytes += isOwn(path) ? 0 : this.#size(path);
-        counted.add(path);
-      }
-      return index > 0 && (index >= MAX_PROGRAMS || bytes > MAX_DECLARATION_BYTES);
-    });
-    if (firstUnfit > 0) this.#spent.push(...this.#kept.splice(firstUnfit).map((kept) => kept.snapshot));
+    this.#spent.push(...this.#kept.splice(MAX_PROGRAMS).map((kept) => kept.snapshot));
     // An update that changes nothing can give back the snapshot that it began with.
     for (const snapshot of this.#spent.splice(0)) {
       if (!this.#kept.some((kept) => kept.snapshot === snapshot)) snapshot.dispose();
     }
+  }
+
+  /** Whether the compiler has read too many declarations, and a new one would need much less for the latest program. */
+  isOverfull(): boolean {
+    const latest = sum(programOf(this.#kept[0]!).getSourceFileNames().map((path) => (isOwn(path) ? 0 : this.#size(path))));
+    return sum([...this.#sizes.values()]) > Math.max(MAX_DECLARATION_BYTES, latest + MIN_SAVED_BYTES);
   }
 
   #size(path: string): number {

@@ -14,7 +14,7 @@ const COMPILER_OPTIONS = {
   target: "es2025",
   module: "nodenext",
   moduleResolution: "nodenext",
-  // The image has each AWS client's declarations merged into one file: see guest/builder/merge-declarations.ts.
+  // The image has smaller copies of some declarations: see merge-declarations.ts and kubernetes-comments.ts in guest/builder.
   moduleSuffixes: [".sandy-merged", ""],
   types: ["node"],
   strict: true,
@@ -57,20 +57,35 @@ function check(api: API, program: Program, script: string): Verdict {
   return [diagnostics, diagnostics ? {} : javaScriptOf(typescript, program.getJavaScriptEmit(typescript))];
 }
 
+/** The compiler is a process of its own. */
+class Compiler {
+  readonly api = new API({ cwd: WORKSPACE });
+  readonly programs = new Programs(
+    this.api,
+    this.api.parseJsonConfigFileContent({ compilerOptions: COMPILER_OPTIONS, files: [] }, { configDirectory: WORKSPACE }).options,
+  );
+
+  check(script: string, files: Files): Verdict {
+    const checkFiles = (main: string, given: Files): Verdict => check(this.api, this.programs.open(main, workspaceOf(given)), main);
+    return checkExcerpt(script, files, checkFiles) ?? checkFiles(script, files);
+  }
+}
+
 // The compiler collects garbage sooner than Go would. A memory limit would have it thrash on a large script.
 process.env.GOGC = "30";
-const api = new API({ cwd: WORKSPACE });
-const { options } = api.parseJsonConfigFileContent(
-  { compilerOptions: COMPILER_OPTIONS, files: [] },
-  { configDirectory: WORKSPACE },
-);
-const programs = new Programs(api, options);
-const checkFiles = (script: string, files: Files): Verdict => check(api, programs.open(script, workspaceOf(files)), script);
+let compiler = new Compiler();
 for (;;) {
   const request = receive(CheckRequest);
   const script = join(SCRIPTS, request.script);
   const files = readFiles(request.files);
-  const [diagnostics, compiled] = checkExcerpt(script, files, checkFiles) ?? checkFiles(script, files);
+  const [diagnostics, compiled] = compiler.check(script, files);
   send(CheckReply, { diagnostics: Buffer.from(diagnostics), program: Buffer.from(JSON.stringify(compiled)) });
-  programs.trim();
+  compiler.programs.trim();
+  if (compiler.programs.isOverfull()) {
+    // Go gives freed memory back only slowly and in part. The new compiler reads what the next script is likely to need.
+    compiler.api.close();
+    compiler = new Compiler();
+    compiler.check(script, files);
+    await new Promise(setImmediate); // Node reaps the old process only when its event loop turns.
+  }
 }

@@ -83,7 +83,7 @@ SandboxSpec CheckerSpec(std::shared_ptr<const Image> image, QuotaOwner quota_own
           // The compiler is written in Go, whose runtime cannot see the cgroup's limits from inside
           // the sandbox. The small young-generation heap saves Node about 15 MB while it is idle.
           .launch = LaunchNode({"--max-semi-space-size=2", "/sandy/node/checker.js"},
-                               {"GOMAXPROCS=4", "GOMEMLIMIT=1500MiB"}),
+                               {"GOMAXPROCS=2", "GOMEMLIMIT=1500MiB", kOneMallocArenaEnv}),
           .quota_owner = std::move(quota_owner)};
 }
 

@@ -1,6 +1,6 @@
 // The type checker stays in memory between a user's runs. Nothing but the time taken may show that.
 import assert from "node:assert/strict";
-import { closeSync, constants, openSync, writeSync } from "node:fs";
+import { closeSync, constants, existsSync, openSync, writeSync } from "node:fs";
 import { after, test } from "node:test";
 import { ALICE, BOB, grant, keepSandboxesReady, startDaemon } from "../support/daemon.mjs";
 import { isAlive, processes } from "../support/host.mjs";
@@ -156,6 +156,25 @@ test("a program that was let go is made again, and those that were kept are stil
     const files = { "main.ts": `import "${name}"; import { value } from "./util.js"; const n: null = value;`, "util.ts": `export const value = ${turn};` };
     assert.match(await alice(files), new RegExp(`TS2322: Type '${turn}' is not`));
   }
+});
+
+test("a compiler that has read too many declarations is replaced, but not for one large script", async (t) => {
+  const own = await startDaemon(t);
+  const check = await checkerOf(t, own.user());
+  const use = async (...clients) => {
+    const imports = clients.map((name) => `import "@aws-sdk/client-${name}";`).join("");
+    // The second check is answered only after any replacement.
+    for (const turn of [1, 2]) assert.match(await check({ "main.ts": `${imports} const n: null = ${turn};` }), new RegExp(`Type '${turn}'`));
+    return compilerOf(own, checkers(own)[0]).pid;
+  };
+  const first = await use("sts");
+  const [checker] = checkers(own);
+  assert.equal(await use("ec2", "sagemaker", "quicksight", "glue"), first);
+  const second = await use("s3");
+  assert.notEqual(second, first);
+  assert.equal(await use("ec2"), second);
+  assert.deepEqual(pids(checkers(own)), [checker.pid]);
+  assert.ok(!existsSync(`/proc/${first}`), "the old compiler is reaped");
 });
 
 test("a checker whose Node or whose compiler is killed is replaced, and the run does not notice", async (t) => {

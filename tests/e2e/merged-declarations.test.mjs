@@ -1,9 +1,10 @@
-// The type checker reads each AWS client's declarations from one merged file, which must say what the published files say.
+// The type checker reads smaller copies of the AWS and Kubernetes clients' declarations, which must say what the published files say.
 import assert from "node:assert/strict";
 import { globSync, mkdtempSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { basename, join } from "node:path";
 import { test } from "node:test";
+import { parse } from "sucrase/dist/parser/index.js";
 import { IMAGES } from "../support/paths.mjs";
 import { run } from "../support/process.mjs";
 import { QUICK } from "../support/quick.mjs";
@@ -42,4 +43,23 @@ test("an AWS client's merged declarations compile, and give the published types"
     const { code, stdout } = await run(COMPILER, [...options, ...batch.map((client) => `${client}.ts`)], { cwd: folder });
     assert.deepEqual({ code, stdout }, { code: 0, stdout: "" });
   }
+});
+
+test("the Kubernetes client's declarations lose their comments and nothing else, and no line moves", () => {
+  const tokensOf = (source) => {
+    let [line, at] = [1, 0];
+    return parse(source, false, true, false).tokens.map(({ start, end }) => {
+      for (; at < start; at++) line += source[at] === "\n";
+      return `${line} ${source.slice(start, end)}`;
+    });
+  };
+  const copies = globSync(join(MODULES, "@kubernetes/client-node/dist/gen/*/*.sandy-merged.d.ts"));
+  let [publishedBytes, copiedBytes] = [0, 0];
+  for (const path of copies) {
+    const [copy, published] = [path, path.replace(".sandy-merged", "")].map((file) => readFileSync(file, "utf8"));
+    assert.deepEqual(tokensOf(copy), tokensOf(published), path);
+    publishedBytes += published.length;
+    copiedBytes += copy.length;
+  }
+  assert.ok(copiedBytes < publishedBytes / 4, `${copiedBytes} of ${publishedBytes}`);
 });
