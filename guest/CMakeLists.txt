@@ -27,7 +27,7 @@ install(PROGRAMS ${SANDY_LIBEXEC_DIR}/sandy-node DESTINATION libexec/sandy)
 # The TypeScript that runs in jails, with its types stripped. scripts/lint checks the types.
 file(GLOB_RECURSE guest_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}
   node/*.ts bridge/*.ts builder/*.ts modules/*.ts)
-list(FILTER guest_sources EXCLUDE REGEX "\\.d\\.ts$|^node/messages\\.ts$")
+list(FILTER guest_sources EXCLUDE REGEX "\\.d\\.ts$|^node/(messages|runner)\\.ts$")
 set(guest_outputs)
 foreach(source ${guest_sources})
   string(REGEX REPLACE "\\.ts$" ".js" output ${SANDY_SHARE_DIR}/guest/${source})
@@ -38,9 +38,19 @@ foreach(source ${guest_sources})
     DEPENDS ${source} ${PROJECT_SOURCE_DIR}/cmake/strip-types.mjs)
   list(APPEND guest_outputs ${output})
 endforeach()
-add_custom_target(sandy_guest_programs ALL DEPENDS ${guest_outputs})
 
 add_subdirectory(protobuf)
+
+# Every run starts the runner, and Node loads one file faster than twenty. esbuild comes with the protobuf generator.
+set(runner ${SANDY_SHARE_DIR}/guest/node/runner.js)
+add_custom_command(
+  OUTPUT ${runner}
+  COMMAND ${SANDY_NODE} ${CMAKE_CURRENT_BINARY_DIR}/protobuf/node_modules/esbuild/bin/esbuild node/runner.ts
+          --outfile=${runner} --bundle --external:./messages.js --format=esm --platform=node
+          --keep-names --log-level=warning
+  WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
+  DEPENDS node/runner.ts ${guest_sources})
+add_custom_target(sandy_guest_programs ALL DEPENDS ${guest_outputs} ${runner})
 add_dependencies(sandy_guest_programs sandy_guest_messages)
 
 # These are used as they are. The checker reads the types of Sandy's own modules from their source.

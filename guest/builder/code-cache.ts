@@ -4,6 +4,7 @@
 import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import Module, { createRequire } from "node:module";
 import { dirname, relative } from "node:path";
+import { Readable } from "node:stream";
 import { Script } from "node:vm";
 
 interface Compiler {
@@ -46,6 +47,20 @@ load("sucrase").transform('import { a } from "a"; const b: B = await a(`${1}`, {
 // The SDK loads these only when it first needs credentials.
 for (const source of ["ini", "process", "web-identity"]) load(`@aws-sdk/credential-provider-${source}`);
 load("@smithy/credential-provider-imds");
+// One request in each of AWS's five usual protocols. The handler answers by itself, so nothing is sent.
+for (const [service, method, reply] of [
+  ["EC2", "describeRegions", "<a><regionInfo><item><regionName>b</regionName></item></regionInfo></a>"],
+  ["S3", "listBuckets", "<a><Buckets><Bucket><Name>b</Name></Bucket></Buckets></a>"],
+  ["STS", "getCallerIdentity", "<a><GetCallerIdentityResult><Arn>b</Arn></GetCallerIdentityResult></a>"],
+  ["DynamoDB", "listTables", '{"TableNames":["b"]}'],
+  ["Lambda", "listFunctions", '{"Functions":[{"FunctionName":"b"}]}'],
+] as const) {
+  const { HttpResponse } = load("@smithy/core/protocols");
+  const handle = async () => ({ response: new HttpResponse({ statusCode: 200, headers: {}, body: Readable.from([Buffer.from(reply)]) }) });
+  const Client = load(`@aws-sdk/client-${service.toLowerCase()}`)[service];
+  const credentials = { accessKeyId: "none", secretAccessKey: "none" };
+  await new Client({ region: "us-west-2", credentials, requestHandler: { handle } })[method]({});
+}
 
 mkdirSync(`${modules}/.sandy/bytecode`, { recursive: true });
 for (const [path, script] of scripts) {

@@ -1,17 +1,19 @@
 // Runs a type-checked script as Node's main module.
 import { type ModuleHooks, registerHooks, runMain, setSourceMapsSupport } from "node:module";
 import { fileURLToPath, pathToFileURL } from "node:url";
+import { loadAwsClient } from "./aws-methods.js";
 import { cacheOf } from "./code-cache.js";
 import { announceNaturalEnd } from "./exit.js";
 import { type Job, SCRIPTS } from "./job.js";
 import { admitToScript } from "./libraries.js";
+import { moduleExporting, namedImportOf, withNamesInSpecifiers } from "./named-imports.js";
 
 const USERS_FILE = /^file:\/\/\/workspace\/(?!node_modules\/)/;
 
 /** Serves the checker's JavaScript in place of each TypeScript file. */
 function serve(program: Record<string, string>, libraries: string[]): ModuleHooks {
   const compiled = new Map(
-    Object.entries(program).map(([path, source]) => [pathToFileURL(path).href, source]),
+    Object.entries(program).map(([path, source]) => [pathToFileURL(path).href, withNamesInSpecifiers(source)]),
   );
   return registerHooks({
     resolve(specifier, context, next) {
@@ -20,11 +22,20 @@ function serve(program: Record<string, string>, libraries: string[]): ModuleHook
         const url = pathToFileURL(fileURLToPath(asked).replace(/\.(m?)js$/, ".$1ts")).href;
         if (compiled.has(url)) return { url, format: "module", shortCircuit: true };
       }
-      const found = next(specifier, context);
-      if (USERS_FILE.test(context.parentURL ?? "")) admitToScript(specifier, found.url, libraries);
+      const named = namedImportOf(specifier);
+      const asWritten = named?.library ?? specifier;
+      const found = next(asWritten, context);
+      if (USERS_FILE.test(context.parentURL ?? "")) admitToScript(asWritten, found.url, libraries);
+      const path = found.url.startsWith("file:") ? fileURLToPath(found.url) : "";
+      if (cacheOf(path) === undefined) return found;
+      // If a name is missing, Node is left to say so.
+      const client = named && loadAwsClient(path);
+      if (client && named.names.every((name) => Object.hasOwn(client, name))) {
+        compiled.set(specifier, moduleExporting(named.names, path));
+        return { url: specifier, format: "module" };
+      }
       // Or else Node would compile the whole file, only to learn its format.
-      const isCached = found.url.startsWith("file:") && cacheOf(fileURLToPath(found.url)) !== undefined;
-      return isCached ? { ...found, format: "commonjs" } : found;
+      return { ...found, format: "commonjs" };
     },
     load(url, context, next) {
       const source = compiled.get(url);

@@ -4,6 +4,7 @@ import { Console } from "node:console";
 import { readFileSync } from "node:fs";
 import { Writable } from "node:stream";
 import { runInNewContext } from "node:vm";
+import { loadAwsClient } from "./aws-methods.js";
 import { rehearseClock } from "./clock.js";
 import { load, SANDYS_OWN } from "./libraries.js";
 import { seedRandom } from "./random.js";
@@ -19,6 +20,8 @@ const FETCH_DISPATCHER = Symbol.for("undici.globalDispatcher.1");
 // A run that finds no sandbox ready does not pay for loading these.
 const network = () => import("./rehearse-network.js");
 const clients = () => import("./rehearse-clients.js");
+
+const isAwsClient = (name: string): boolean => name.startsWith("@aws-sdk/client-") && IN_IMAGE.includes(name);
 
 const taken = new Set<string>();
 
@@ -52,17 +55,16 @@ function releaseMemory(): void {
   collect({ type: "major", execution: "sync", flavor: "last-resort" });
 }
 
-function preload(name: string): void {
-  if (name !== KUBERNETES) return void load(name);
+function loadKubernetes(): void {
   // It brings its own undici, which would take over fetch() for a script that never asked for it.
   void Headers; // Has Node install its dispatcher.
   const dispatcher: unknown = Reflect.get(globalThis, FETCH_DISPATCHER);
-  load(name);
+  load(KUBERNETES);
   Reflect.set(globalThis, FETCH_DISPATCHER, dispatcher);
 }
 
 function rehearsals(name: string): Step[] {
-  if (name.startsWith("@aws-sdk/client-") && IN_IMAGE.includes(name)) {
+  if (isAwsClient(name)) {
     return [once(`send ${name}`, async () => (await clients()).rehearseAwsClient(name)), awsTransport, tls];
   }
   if (name === KUBERNETES) {
@@ -71,17 +73,23 @@ function rehearsals(name: string): Step[] {
   return name.startsWith("@prodisco/") ? [http, tls] : [];
 }
 
-/** Preloads a library for both `require` and `import`. Sandy's own are ES modules, for which `require` covers both. */
+/**
+ * Preloads a library for both `require` and `import`. `require` covers both for Sandy's own, which are ES modules, and for the
+ * usual imports of an AWS client: see named-imports.ts.
+ */
 function loading(name: string): Step[] {
   if (SANDYS_OWN.includes(name)) return [() => load(name)];
-  return IN_IMAGE.includes(name) ? [() => preload(name), () => importAsScript(name)] : [];
+  if (isAwsClient(name)) return [() => loadAwsClient(name)];
+  if (!IN_IMAGE.includes(name)) return [];
+  return [name === KUBERNETES ? loadKubernetes : () => load(name), () => importAsScript(name)];
 }
 
 /** The warm-up steps for when the script is not known yet. */
 export function planForAnything(packages: string[]): Step[] {
   const steps = packages.flatMap((name) => [...loading(name), ...rehearsals(name)]);
+  const namespaces = packages.filter(isAwsClient).map((name) => () => importAsScript(name));
   // When runs come back to back, only the first steps are done in time. So those that any run is sure to need come first.
-  return [...steps, printing, clock, script, rehearseSnippet, tls, http, rehearseSnippet, releaseMemory];
+  return [...steps, printing, clock, script, rehearseSnippet, tls, http, ...namespaces, rehearseSnippet, releaseMemory];
 }
 
 /** The warm-up steps for a script that is being type-checked. Its imports are loaded first. */

@@ -1,5 +1,8 @@
 #include "sandyd/runtimes/typescript.h"
 
+#include <algorithm>
+#include <bit>
+
 #include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
 
@@ -26,13 +29,16 @@ guest::Launch LaunchNode(const std::vector<std::string>& args,
 }
 
 absl::Status TypeScriptRuntime::Equip(const ToolPrefixes& /*prefixes*/, SandboxSpec& spec) const {
+  // An SDK loads much faster if it fits in V8's young generation, which takes twice this size.
+  const uint64_t memory_mb = spec.limits.memory_bytes / kMiB;
+  const uint64_t semi_space_mb = std::min<uint64_t>(32, std::bit_floor(memory_mb / 16));
   // Node's permission model is not the boundary. It turns attempts to start processes, workers and
   // addons into clear errors.
   spec.launch.MergeFrom(
       LaunchNode({"--permission", "--allow-fs-read=*", "--allow-fs-write=*",
-                  absl::StrCat("--max-old-space-size=", spec.limits.memory_bytes / kMiB),
-                  "/sandy/node/runner.js"},
-                 {}));
+                  absl::StrCat("--min-semi-space-size=", semi_space_mb),
+                  absl::StrCat("--max-old-space-size=", memory_mb), "/sandy/node/runner.js"},
+                 {kOneMallocArenaEnv}));
   return absl::OkStatus();
 }
 

@@ -97,3 +97,27 @@ test("sandboxes start from one snapshot, but share no random numbers", async (t)
   const drawn = `${(await snippet(code)).stdout}${(await snippet(code)).stdout}`.trim().split(/\s/);
   assert.equal(new Set(drawn).size, 6, drawn.join());
 });
+
+test("every way to import an AWS client gives the same classes, in a cold sandbox and in a warm one", async (t) => {
+  const alice = (await startDaemon(t)).user();
+  const { script } = await runnerFor(t, alice);
+  const source = `import { SQS, SQSClient as Plain } from "@aws-sdk/client-sqs";
+import * as all from "@aws-sdk/client-sqs";
+const later = await import("@aws-sdk/client-sqs");
+console.log(SQS === all.SQS, Plain === later.SQSClient, "ListQueuesCommand" in later, Object.getOwnPropertySymbols(SQS.prototype));
+console.log(typeof SQS.prototype.listQueues, Object.keys(SQS.prototype).length > 20, new Error().stack?.split("\\n")[1]);`;
+  const expected = /^true true true \[\]\nfunction true .*\/main\.ts:5:86\)?\n$/;
+  assert.match((await script(source)).stdout, expected);
+  await untilWarm(alice);
+  assert.match((await script(source)).stdout, expected);
+
+  const missing = await script('// @ts-ignore\nimport { SQS, NoSuchCommand } from "@aws-sdk/client-sqs";\nconsole.log(SQS.name, NoSuchCommand);');
+  assert.equal(missing.stdout, "");
+  assert.match(missing.stderr, /SyntaxError: .*'NoSuchCommand'/);
+});
+
+test("a script that makes much garbage fits in a small memory limit", async (t) => {
+  const { snippet } = await runnerFor(t, (await startDaemon(t, { policy: grant(ALICE, "limits { memory_mb: 64 }") })).user());
+  const { error, returned } = await snippet("let last; for (let i = 0; i < 3e5; i++) last = new Array(100).fill(i); return last[0];");
+  assert.deepEqual([error, returned], ["", "299999"]);
+});
