@@ -4,4 +4,4 @@ sandy_library(sandy_front FOLDERS . auth cluster http mcp pages
   PRIVATE sandy_crypto Boost::headers PkgConfig::CJOSE)
 
 add_executable(sandy-mcp-http main.cc)
-target_link_libraries(sandy-mcp-http PRIVATE sandy_front CLI11::CLI11)
+target_link_libraries(sandy-mcp-http PRIVATE sandy_front sandy_libcurl_at_start CLI11::CLI11)

@@ -4,4 +4,4 @@ sandy_library(sandy_shim FOLDERS . remote
     PkgConfig::CMARK)
 
 add_executable(sandy-mcp main.cc)
-target_link_libraries(sandy-mcp PRIVATE sandy_shim CLI11::CLI11)
+target_link_libraries(sandy-mcp PRIVATE sandy_shim sandy_libcurl_at_start CLI11::CLI11)

@@ -1,6 +1,7 @@
 #include "sandyctl/command.h"
 
 #include <algorithm>
+#include <cstdlib>
 
 #include <CLI/CLI.hpp>
 #include <absl/strings/numbers.h>
@@ -94,8 +95,8 @@ Command& Command::Number(const std::string& name, uint32_t max, uint32_t& target
 
 void Command::Does(Behaviour behaviour) { behaviours_[&app_] = std::move(behaviour); }
 
-int RunCommandLine(std::vector<std::string> arguments,
-                   const std::function<void(Command&)>& declare) {
+void RunCommandLine(std::vector<std::string> arguments,
+                    const std::function<void(Command&)>& declare) {
   // Arguments after "--" are the script's, so keep them from the parser, which would interpret
   // some.
   const auto dashes = std::ranges::find(arguments, "--");
@@ -128,7 +129,7 @@ int RunCommandLine(std::vector<std::string> arguments,
     std::ranges::reverse(arguments);
     app.parse(arguments);
   } catch (const CLI::Success& request) {
-    return app.exit(request);
+    std::exit(app.exit(request));
   } catch (const CLI::ParseError& error) {
     misuse = Printable(error.what());
   }
@@ -140,11 +141,13 @@ int RunCommandLine(std::vector<std::string> arguments,
   } else if (misuse.empty() && !trailing.empty() && !behaviour.takes_trailing) {
     misuse = "this command takes nothing after --";
   }
+  const Context context = {client::Daemon(socket), json, trailing, config};
   const absl::StatusOr<int> code =
       misuse.empty()
-          ? behaviour.action({client::Daemon(socket), json, trailing, config})
+          ? behaviour.action(context)
           : absl::InvalidArgumentError(absl::StrCat(misuse, ". See `", words, " --help`"));
-  return code.ok() ? *code : PrintError(code.status(), json, behaviour.reports_as_run);
+  // Closing the connection would wait for gRPC's threads to end. No output is buffered.
+  std::quick_exit(code.ok() ? *code : PrintError(code.status(), json, behaviour.reports_as_run));
 }
 
 }  // namespace sandy::ctl

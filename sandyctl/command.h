@@ -70,8 +70,8 @@ class Command {
   Behaviours& behaviours_;
 };
 
-// Parses the arguments, runs the command that they choose, and returns the exit status.
-int RunCommandLine(std::vector<std::string> arguments,
-                   const std::function<void(Command&)>& declare);
+// Parses the arguments, runs the command that they choose, and exits with its status.
+[[noreturn]] void RunCommandLine(std::vector<std::string> arguments,
+                                 const std::function<void(Command&)>& declare);
 
 }  // namespace sandy::ctl

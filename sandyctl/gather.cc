@@ -4,8 +4,11 @@
 #include <absl/strings/str_join.h>
 #include <nlohmann/json.hpp>
 
+#include "client/evidence/keys.h"
 #include "client/gather/view.h"
+#include "lib/base/crypto.h"
 #include "lib/base/text.h"
+#include "lib/base/thread.h"
 #include "sandyctl/print.h"
 
 namespace sandy::ctl {
@@ -13,6 +16,14 @@ namespace {
 
 // Long enough to finish writing a report.
 constexpr absl::Duration kGatherInterruptGrace = absl::Seconds(15);
+
+// OpenSSL and Protobuf's JSON parser take milliseconds to set themselves up, and a report needs
+// both.
+void SetUpLibrariesForReport(const std::stop_token& /*stop*/) {
+  Sha256Hex(RandomHex(1));
+  v1::Statement statement;
+  evidence::ParseJsonText("{}", statement).IgnoreError();
+}
 
 }  // namespace
 
@@ -89,6 +100,8 @@ absl::StatusOr<int> RunRequest(const Context& context, const std::string& name,
   ASSIGN_OR_RETURN(const config::Config config, config::FindAndLoad(context.config));
   ASSIGN_OR_RETURN(const gather::Request request, gather::LoadRequest(name, config));
   ASSIGN_OR_RETURN(const Gathering gathering, Gathering::Prepare(config, request, flags));
+  // This overlaps with the calls. If the thread cannot start, the report does the same work later.
+  const absl::StatusOr<std::jthread> setting_up = StartThread(SetUpLibrariesForReport);
   ASSIGN_OR_RETURN(gather::Gathered gathered,
                    gather::Gather(context.daemon, config, request, gathering.options()));
   return gathering.Conclude(context, gathered, {.verb = "run"});

@@ -9,7 +9,7 @@ int main(int argc, char** argv) {
   if (const absl::Status ready = sandy::client::PrepareProcess(); !ready.ok()) {
     return ctl::PrintError(ready, /*json=*/false, /*as_run=*/false);
   }
-  return ctl::RunCommandLine({argv + 1, argv + argc}, [](ctl::Command& root) {
+  ctl::RunCommandLine({argv + 1, argv + argc}, [](ctl::Command& root) {
     ctl::AddRunCommand(root);
     ctl::AddShellCommand(root);
     ctl::AddAccessCommand(root);

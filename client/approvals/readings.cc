@@ -11,10 +11,10 @@
 #include <absl/strings/str_join.h>
 #include <absl/strings/str_replace.h>
 #include <absl/strings/str_split.h>
-#include <curl/curl.h>
 #include <nlohmann/json.hpp>
 
 #include "client/common/json.h"
+#include "client/common/libcurl.h"
 
 namespace sandy::approvals {
 namespace {
@@ -195,11 +195,12 @@ class XmlReader {
   std::string text_;  // Since the last tag.
 };
 
-using CurlText = std::unique_ptr<char, decltype(&curl_free)>;
+using CurlText = std::unique_ptr<char, void (*)(void*)>;
 
 std::string PercentEncoded(const std::string& text) {
-  const CurlText encoded(curl_easy_escape(nullptr, text.c_str(), static_cast<int>(text.size())),
-                         curl_free);
+  const CurlText encoded(
+      client::Curl().easy_escape(nullptr, text.c_str(), static_cast<int>(text.size())),
+      client::Curl().free);
   return encoded == nullptr ? "" : encoded.get();
 }
 
@@ -241,7 +242,8 @@ std::string PercentDecoded(absl::string_view text) {
   if (text.empty()) return "";  // curl would take a length of zero for a C string's.
   int length = 0;
   const CurlText decoded(
-      curl_easy_unescape(nullptr, text.data(), static_cast<int>(text.size()), &length), curl_free);
+      client::Curl().easy_unescape(nullptr, text.data(), static_cast<int>(text.size()), &length),
+      client::Curl().free);
   return decoded == nullptr ? std::string(text) : std::string(decoded.get(), length);
 }
 

@@ -10,8 +10,8 @@
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_replace.h>
 #include <absl/strings/strip.h>
-#include <curl/curl.h>
 
+#include "client/common/libcurl.h"
 #include "lib/base/hosts.h"
 #include "lib/base/limits.h"
 
@@ -22,8 +22,8 @@ constexpr size_t kMaxReplyBytes = 1 * kMiB;
 
 std::string Part(CURLU* url, CURLUPart part) {
   char* text = nullptr;
-  if (curl_url_get(url, part, &text, CURLU_DEFAULT_PORT) != CURLUE_OK) return "";
-  return std::unique_ptr<char, void (*)(void*)>(text, curl_free).get();
+  if (client::Curl().url_get(url, part, &text, CURLU_DEFAULT_PORT) != CURLUE_OK) return "";
+  return std::unique_ptr<char, void (*)(void*)>(text, client::Curl().free).get();
 }
 
 // libcurl answers for "localhost" itself, and asks no resolver.
@@ -70,8 +70,10 @@ absl::Status Failure(const absl::Status& fault, const std::string& origin, absl:
 }  // namespace
 
 absl::StatusOr<Endpoint> Endpoint::Of(const std::string& base, std::string key, bool offline) {
-  const std::unique_ptr<CURLU, void (*)(CURLU*)> url(curl_url(), curl_url_cleanup);
-  if (!url || curl_url_set(url.get(), CURLUPART_URL, base.c_str(), CURLU_DISALLOW_USER) != 0) {
+  const std::unique_ptr<CURLU, void (*)(CURLU*)> url(client::Curl().url(),
+                                                     client::Curl().url_cleanup);
+  if (!url ||
+      client::Curl().url_set(url.get(), CURLUPART_URL, base.c_str(), CURLU_DISALLOW_USER) != 0) {
     return Refuse("must be an http or https URL, with no user name or password");
   }
   const std::string scheme = Part(url.get(), CURLUPART_SCHEME);

@@ -6,8 +6,8 @@
 #include <absl/strings/ascii.h>
 #include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
-#include <curl/curl.h>
 
+#include "client/common/libcurl.h"
 #include "lib/base/ca_bundle.h"
 
 namespace sandy::client {
@@ -45,7 +45,7 @@ size_t CollectHeader(char* data, size_t /*one*/, size_t count, void* shared) {
                                     absl::StripAsciiWhitespace(line.substr(colon + 1)));
     }
     long status = 0;
-    curl_easy_getinfo(transfer.curl, CURLINFO_RESPONSE_CODE, &status);
+    Curl().easy_getinfo(transfer.curl, CURLINFO_RESPONSE_CODE, &status);
     transfer.hung_up = line.empty() && !transfer.reader->on_head(status, transfer.headers);
     return transfer.hung_up ? 0 : count;
   }
@@ -69,15 +69,15 @@ int CheckForStop(void* shared, curl_off_t, curl_off_t, curl_off_t, curl_off_t) {
 }
 
 CURL* NewCurlHandle() {
-  static const CURLcode started = curl_global_init(CURL_GLOBAL_DEFAULT);
-  return started == CURLE_OK ? curl_easy_init() : nullptr;
+  static const CURLcode started = Curl().global_init(CURL_GLOBAL_DEFAULT);
+  return started == CURLE_OK ? Curl().easy_init() : nullptr;
 }
 
 absl::StatusOr<HeaderList> MakeHeaderList(const std::vector<std::string>& headers) {
   // Without the empty Expect, libcurl would wait for "100 Continue" before it sends a large body.
-  HeaderList list(curl_slist_append(nullptr, "Expect:"), curl_slist_free_all);
+  HeaderList list(Curl().slist_append(nullptr, "Expect:"), Curl().slist_free_all);
   const auto append = [&](const std::string& line) {
-    return curl_slist_append(list.get(), line.c_str()) != nullptr;
+    return Curl().slist_append(list.get(), line.c_str()) != nullptr;
   };
   if (!list || !std::ranges::all_of(headers, append)) return absl::InternalError("out of memory");
   return list;
@@ -99,7 +99,7 @@ absl::StatusCode StatusCodeOf(CURLcode code) {
 
 }  // namespace
 
-HttpClient::HttpClient() : curl_(NewCurlHandle(), curl_easy_cleanup) {}
+HttpClient::HttpClient() : curl_(NewCurlHandle(), Curl().easy_cleanup) {}
 
 absl::StatusOr<HttpReply> HttpClient::Send(const HttpRequest& request,
                                            const std::stop_token& stop) {
@@ -107,16 +107,16 @@ absl::StatusOr<HttpReply> HttpClient::Send(const HttpRequest& request,
   ASSIGN_OR_RETURN(const HeaderList headers, MakeHeaderList(request.headers));
   Transfer transfer = {request.max_reply_bytes, stop, request.head_only, request.reader,
                        curl_.get()};
-  const HeaderList pins(curl_slist_append(nullptr, request.pinned_addresses.c_str()),
-                        curl_slist_free_all);
-  const HeaderList route(curl_slist_append(nullptr, ("::" + request.connect_to).c_str()),
-                         curl_slist_free_all);
+  const HeaderList pins(Curl().slist_append(nullptr, request.pinned_addresses.c_str()),
+                        Curl().slist_free_all);
+  const HeaderList route(Curl().slist_append(nullptr, ("::" + request.connect_to).c_str()),
+                         Curl().slist_free_all);
   if (!pins || !route) return absl::InternalError("out of memory");
   std::array<char, CURL_ERROR_SIZE> detail = {};
 
   CURLcode code = CURLE_OK;
   const auto set = [&](CURLoption option, auto value) {
-    if (code == CURLE_OK) code = curl_easy_setopt(curl_.get(), option, value);
+    if (code == CURLE_OK) code = Curl().easy_setopt(curl_.get(), option, value);
   };
   set(CURLOPT_URL, request.url.c_str());
   set(CURLOPT_CUSTOMREQUEST, request.method.c_str());
@@ -153,28 +153,28 @@ absl::StatusOr<HttpReply> HttpClient::Send(const HttpRequest& request,
   set(CURLOPT_XFERINFOFUNCTION, &CheckForStop);
   set(CURLOPT_XFERINFODATA, &transfer);
   set(CURLOPT_NOPROGRESS, 0L);
-  if (code == CURLE_OK) code = curl_easy_perform(curl_.get());
+  if (code == CURLE_OK) code = Curl().easy_perform(curl_.get());
   if (code == CURLE_WRITE_ERROR && transfer.hung_up) code = CURLE_OK;
 
   HttpReply reply = {.body = std::move(transfer.body), .challenge = std::move(transfer.challenge)};
   const char* location = nullptr;
   if (code == CURLE_OK)
-    code = curl_easy_getinfo(curl_.get(), CURLINFO_RESPONSE_CODE, &reply.status);
-  if (code == CURLE_OK) code = curl_easy_getinfo(curl_.get(), CURLINFO_REDIRECT_URL, &location);
+    code = Curl().easy_getinfo(curl_.get(), CURLINFO_RESPONSE_CODE, &reply.status);
+  if (code == CURLE_OK) code = Curl().easy_getinfo(curl_.get(), CURLINFO_REDIRECT_URL, &location);
   if (location != nullptr) reply.location = location;
   curl_off_t seconds = 0;
-  if (code == CURLE_OK) code = curl_easy_getinfo(curl_.get(), CURLINFO_RETRY_AFTER, &seconds);
+  if (code == CURLE_OK) code = Curl().easy_getinfo(curl_.get(), CURLINFO_RETRY_AFTER, &seconds);
   reply.retry_after = absl::Seconds(std::max<curl_off_t>(seconds, 0));
   long sent_bytes = 0;
-  curl_easy_getinfo(curl_.get(), CURLINFO_REQUEST_SIZE, &sent_bytes);
+  Curl().easy_getinfo(curl_.get(), CURLINFO_REQUEST_SIZE, &sent_bytes);
   const bool never_connected = request.connect_timeout != absl::ZeroDuration() && sent_bytes == 0;
   // The options point at local variables, and must not reach the next request.
-  curl_easy_reset(curl_.get());
+  Curl().easy_reset(curl_.get());
 
   if (stop.stop_requested()) return absl::CancelledError("cancelled");
   if (code == CURLE_OK) return reply;
   return absl::Status(never_connected ? absl::StatusCode::kUnavailable : StatusCodeOf(code),
-                      detail[0] != '\0' ? detail.data() : curl_easy_strerror(code));
+                      detail[0] != '\0' ? detail.data() : Curl().easy_strerror(code));
 }
 
 }  // namespace sandy::client

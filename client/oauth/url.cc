@@ -7,8 +7,8 @@
 #include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_split.h>
-#include <curl/curl.h>
 
+#include "client/common/libcurl.h"
 #include "lib/base/limits.h"
 
 namespace sandy::oauth {
@@ -22,7 +22,8 @@ std::string FormUnescape(std::string text) {
   std::ranges::replace(text, '+', ' ');
   int size = 0;
   const CurlText plain(
-      curl_easy_unescape(nullptr, text.c_str(), static_cast<int>(text.size()), &size), curl_free);
+      client::Curl().easy_unescape(nullptr, text.c_str(), static_cast<int>(text.size()), &size),
+      client::Curl().free);
   return plain ? std::string(plain.get(), size) : "";
 }
 
@@ -53,8 +54,9 @@ std::string Url::Text() const {
 }
 
 std::string FormEscape(const std::string& text) {
-  const CurlText escaped(curl_easy_escape(nullptr, text.c_str(), static_cast<int>(text.size())),
-                         curl_free);
+  const CurlText escaped(
+      client::Curl().easy_escape(nullptr, text.c_str(), static_cast<int>(text.size())),
+      client::Curl().free);
   return escaped ? escaped.get() : "";
 }
 

@@ -1,6 +1,6 @@
 // Lays out the prefix that all three packages hold.
 import { cpSync, existsSync, realpathSync, rmSync, statSync, symlinkSync } from "node:fs";
-import { dirname, join, relative } from "node:path";
+import { basename, dirname, join, relative } from "node:path";
 import { elfFilesUnder, readLinkage, resolveLibraries } from "./elf.ts";
 import { isHostLibrary } from "./host-needs.ts";
 import { PackagingError, copy, readText, run } from "./system.ts";
@@ -40,7 +40,8 @@ function carryLibraries(stage: Stage, program: string): void {
     wantNeedsOf(found.get(name)!);
     carry(stage, found.get(name)!, join(LIBRARY_FOLDER, name));
   }
-  if (wanted.size === 0) return;
+  // sandyctl opens libcurl only when it needs it, and uses the copy that is carried for sandy-mcp.
+  if (wanted.size === 0 && basename(program) !== "sandyctl") return;
   // Unlike RUNPATH, RPATH also holds for the libraries' own libraries, which can so stay as Debian built them.
   const folder = relative(dirname(program), join(stage.prefix, LIBRARY_FOLDER));
   run("patchelf", "--force-rpath", "--set-rpath", `$ORIGIN/${folder}`, program);

@@ -1,16 +1,16 @@
 // Times three calls to a hosted MCP server that is up, against starting that server by hand.
 //
 //   scripts/bench servers [--json]
-import { spawn } from "node:child_process";
+import { execFile, spawn } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import { once } from "node:events";
 import { globSync } from "node:fs";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { setTimeout as sleep } from "node:timers/promises";
+import { promisify } from "node:util";
 import { Desk } from "../support/clients.mjs";
 import { ALICE, grant, startDaemon } from "../support/daemon.mjs";
-import { run } from "../support/process.mjs";
 import { mcpGrant, REAL, writeConfig } from "../support/servers.mjs";
 import { summarise } from "./figures.mjs";
 import { runProgram } from "./program.mjs";
@@ -77,6 +77,11 @@ async function contenders(scope) {
   scope.after(shim.stop);
   await shim.ready;
 
+  // Like the server by hand, a command is started directly, and not through the tests' wrappers.
+  const { args: wrapped, env } = desk.user.command("sandyctl");
+  const sandyctl = wrapped.at(-1);
+  const runAsUser = async (path, args) => (await promisify(execFile)(path, args, { cwd: desk.cwd, env, uid: ALICE, gid: ALICE })).stdout;
+
   const texts = ({ claims }) => ({ texts: claims.map(({ text }) => text) });
   const tool = (name) => async (calls) => texts((await shim.call(name, requestOf(calls))).structuredContent);
   return {
@@ -88,11 +93,11 @@ async function contenders(scope) {
     },
     "`sandyctl run`": async (calls) => {
       desk.write("request.json", JSON.stringify(requestOf(calls)));
-      return texts(await desk.json(["run", "request.json", "--no-progress"]));
+      return texts(JSON.parse(await runAsUser(sandyctl, ["--json", "run", "request.json", "--no-progress"])));
     },
     // No command could be faster than this, as it must start a process and then do what sandy_report does.
     "`sandy_report`, and starting `/bin/true`": async (calls) => {
-      await run("/bin/true", []);
+      await runAsUser("/bin/true", []);
       return tool("sandy_report")(calls);
     },
     "`sandy_report`": tool("sandy_report"),

@@ -45,6 +45,10 @@ test("the bill of materials accounts for each program and library that is not Sa
   assert.equal(new Set(components.map((component) => component["bom-ref"])).size, components.length);
 });
 
+test("sandyctl, which opens libcurl late, looks for it among the carried libraries", async () => {
+  assert.equal(await must("patchelf", "--print-rpath", join(prefix, "bin/sandyctl")), "$ORIGIN/../libexec/sandy/lib");
+});
+
 test("it also names what has no file of its own, with versions and licences", async () => {
   const named = (name) => components.find((component) => component.name === name) ?? assert.fail(`${name} is not listed`);
   const fromDebian = { "libgrpc++-dev": "linked statically", "libc6-dev": "linked statically", "libcli11-dev": "headers", "libvalijson-dev": "headers", "nlohmann-json3-dev": "headers" };
@@ -71,15 +75,15 @@ test("packaging refuses a file that needs more of a host, or that would load a l
     return folder;
   }
   const debians = (name) => globSync(`/usr/lib/*-linux-gnu/${name}`)[0];
-  const [sandyctl, libraries] = [join(prefix, "bin/sandyctl"), join(prefix, "libexec/sandy/lib")];
-  const clients = { "bin/sandyctl": sandyctl, "bin/sandy-metrics": join(prefix, "bin/sandy-metrics"), "libexec/sandy/lib": libraries };
+  const [shim, libraries] = [join(prefix, "bin/sandy-mcp"), join(prefix, "libexec/sandy/lib")];
+  const clients = { "bin/sandy-mcp": shim, "bin/sandy-metrics": join(prefix, "bin/sandy-metrics"), "libexec/sandy/lib": libraries };
   assert.ok(checkHostNeeds(prefixWith(clients)).get("libc.so.6").has("GLIBC_2.34"));
 
   assert.throws(() => checkHostNeeds(prefixWith({ "lib/libexpat.so.1": debians("libexpat.so.1") })), /libexpat\.so\.1 needs GLIBC_2\.36 from libc\.so\.6/);
   assert.throws(() => checkHostNeeds(prefixWith({ "bin/cmake": "/usr/bin/cmake" })), /cmake needs GLIBCXX_3\.4\.30 from libstdc/);
   assert.throws(() => checkHostNeeds(prefixWith({ "lib/libssl.so.3": debians("libssl.so.3") })), /needs OPENSSL_3\.0\.3 from libcrypto/);
-  assert.throws(() => checkHostNeeds(prefixWith({ "bin/sandyctl": sandyctl })), /needs libcurl\.so\.4, which the package does not carry/);
-  assert.throws(() => checkHostNeeds(prefixWith({ "bin/sandyd": sandyctl, "libexec/sandy/lib": libraries })), /sandyd runs as root/);
+  assert.throws(() => checkHostNeeds(prefixWith({ "bin/sandy-mcp": shim })), /needs libcurl\.so\.4, which the package does not carry/);
+  assert.throws(() => checkHostNeeds(prefixWith({ "bin/sandyd": shim, "libexec/sandy/lib": libraries })), /sandyd runs as root/);
   const stray = prefixWith({ "bin/sandyd": join(prefix, "bin/sandyd") });
   for (const folder of ["/home/builder/lib", "$ORIGIN/../../lib", "$ORIGIN:"]) {
     await must("patchelf", "--set-rpath", folder, join(stray, "bin/sandyd"));
