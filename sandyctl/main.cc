@@ -1,7 +1,43 @@
+#include <algorithm>
+#include <array>
+
 #include "client/common/process.h"
 #include "client/credentials/background_renewer.h"
 #include "sandyctl/commands.h"
 #include "sandyctl/print.h"
+
+namespace sandy::ctl {
+namespace {
+
+struct Declaration {
+  absl::string_view command;  // The first one that `add` adds.
+  void (*add)(Command& root);
+};
+
+// In the order of `sandyctl --help`.
+constexpr auto kDeclarations = std::to_array<Declaration>({
+    {"run", AddRunCommand},      {"sh", AddShellCommand},        {"access", AddAccessCommand},
+    {"ask", AddAskCommand},      {"exec", AddExecCommand},       {"approval", AddApprovalCommand},
+    {"cache", AddCacheCommand},  {"search", AddSearchCommand},   {"session", AddSessionCommand},
+    {"check", AddCheckCommand},  {"doctor", AddDoctorCommand},   {"import", AddImportCommand},
+    {"login", AddLoginCommands}, {"image", AddImageCommand},     {"report", AddReportCommand},
+    {"key", AddKeyCommand},      {"audit", AddAuditCommand},     {"policy", AddPolicyCommand},
+    {"user", AddUserCommand},    {"prime", AddResourceCommands}, {"skill", AddSkillCommand},
+});
+
+// Declaring every command takes a tenth of the start-up time, so one that is named first is
+// declared alone.
+void Declare(const std::vector<std::string>& arguments, Command& root) {
+  const auto first =
+      std::ranges::find_if(arguments, [](const std::string& word) { return word != "--json"; });
+  for (const Declaration& declaration : kDeclarations) {
+    if (first != arguments.end() && *first == declaration.command) return declaration.add(root);
+  }
+  for (const Declaration& declaration : kDeclarations) declaration.add(root);
+}
+
+}  // namespace
+}  // namespace sandy::ctl
 
 int main(int argc, char** argv) {
   namespace ctl = sandy::ctl;
@@ -9,27 +45,6 @@ int main(int argc, char** argv) {
   if (const absl::Status ready = sandy::client::PrepareProcess(); !ready.ok()) {
     return ctl::PrintError(ready, /*json=*/false, /*as_run=*/false);
   }
-  ctl::RunCommandLine({argv + 1, argv + argc}, [](ctl::Command& root) {
-    ctl::AddRunCommand(root);
-    ctl::AddShellCommand(root);
-    ctl::AddAccessCommand(root);
-    ctl::AddAskCommand(root);
-    ctl::AddExecCommand(root);
-    ctl::AddApprovalCommand(root);
-    ctl::AddCacheCommand(root);
-    ctl::AddSearchCommand(root);
-    ctl::AddSessionCommand(root);
-    ctl::AddCheckCommand(root);
-    ctl::AddDoctorCommand(root);
-    ctl::AddImportCommand(root);
-    ctl::AddLoginCommands(root);
-    ctl::AddImageCommand(root);
-    ctl::AddReportCommand(root);
-    ctl::AddKeyCommand(root);
-    ctl::AddAuditCommand(root);
-    ctl::AddPolicyCommand(root);
-    ctl::AddUserCommand(root);
-    ctl::AddResourceCommands(root);
-    ctl::AddSkillCommand(root);
-  });
+  const std::vector<std::string> arguments(argv + 1, argv + argc);
+  ctl::RunCommandLine(arguments, [&](ctl::Command& root) { ctl::Declare(arguments, root); });
 }

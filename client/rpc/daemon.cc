@@ -1,17 +1,15 @@
 #include "client/rpc/daemon.h"
 
 #include <algorithm>
-#include <atomic>
 #include <cstdlib>
-#include <mutex>
 #include <optional>
 
 #include "client/common/shape_masking.h"
 #include "client/rpc/connections.h"
 #include "client/rpc/resumption.h"
+#include "client/rpc/stall_detector.h"
 #include "lib/base/default_socket.h"
 #include "lib/base/text.h"
-#include "lib/base/thread.h"
 #include "lib/base/time.h"
 
 namespace sandy::client {
@@ -24,8 +22,6 @@ constexpr absl::Duration kCallTimeout = absl::Seconds(30);
 constexpr absl::Duration kLongCallTimeout = absl::Minutes(10);
 // Extra time for sandyd to answer after a requested wait has run out.
 constexpr absl::Duration kWaitGrace = absl::Seconds(4);
-// Shorter than any stall timeout that sandyd can be configured with.
-constexpr absl::Duration kShortestStall = absl::Seconds(1);
 
 template <typename Request, typename Response>
 absl::StatusOr<Response> Call(Connections& connections,
@@ -62,52 +58,12 @@ absl::Status Stream(Connections& connections,
   return connections.FinishCall(std::move(connection), status, hang_up.stop_requested());
 }
 
-// Forwards a stream's events, and detects whether sandyd may have closed the stream because this
-// side stalled: the listener was slow, or this process was suspended.
-template <typename Event>
-class StallDetector {
- public:
-  explicit StallDetector(Daemon::Listener<Event> next) : next_(std::move(next)) {
-    // Without this thread, a quiet stream counts as a stall too, which costs one needless attempt.
-    auto ticker = StartThread([this](const std::stop_token& stop) {
-      while (SleepUntil(After(kShortestStall / 4), stop)) Tick();
-    });
-    if (ticker.ok()) ticker_ = *std::move(ticker);
-  }
-
-  Daemon::Listener<Event> listener() {
-    return [this](const Event& event) {
-      const absl::Time start = absl::Now();
-      next_(event);
-      if (absl::Now() - start > kShortestStall) has_stalled_ = true;
-    };
-  }
-
-  // Asked at the end of each stream.
-  bool WasCutOff(const absl::Status& ended) {
-    Tick();
-    return has_stalled_.exchange(false) && absl::IsUnavailable(ended);
-  }
-
- private:
-  void Tick() {
-    const std::lock_guard lock(mutex_);
-    const absl::Time now = absl::Now();
-    if (now - std::exchange(last_tick_, now) > kShortestStall) has_stalled_ = true;
-  }
-
-  const Daemon::Listener<Event> next_;
-  std::mutex mutex_;
-  absl::Time last_tick_ = absl::Now();
-  std::atomic<bool> has_stalled_ = false;
-  std::jthread ticker_;  // Last, as it uses the rest.
-};
-
 // For a stream that cannot be resumed.
 template <typename Method, typename Request, typename Event>
 absl::Status StreamOnce(Connections& connections, Method method, const Request& request,
-                        const Daemon::Listener<Event>& listener, const std::stop_token& hang_up) {
-  StallDetector<Event> stalls(listener);
+                        const Daemon::Listener<Event>& listener, const std::stop_token& hang_up,
+                        StreamPace pace = StreamPace::kMayBeQuiet) {
+  StallDetector<Event> stalls(listener, pace);
   absl::Status ended = Stream(connections, method, request, stalls.listener(), hang_up);
   if (!stalls.WasCutOff(ended) || !Call(connections, &Stub::GetImage, v1::GetImageRequest()).ok())
     return ended;
@@ -332,12 +288,14 @@ absl::Status Daemon::RepinTools(const v1::RepinToolsRequest& request) const {
 
 absl::Status Daemon::ListReceipts(const v1::ListReceiptsRequest& request,
                                   const Listener<v1::ReceiptList>& listener) const {
-  return StreamOnce(*connections_, &Stub::ListReceipts, request, listener, /*hang_up=*/{});
+  return StreamOnce(*connections_, &Stub::ListReceipts, request, listener, /*hang_up=*/{},
+                    StreamPace::kSteady);
 }
 
 absl::Status Daemon::ReadEvidence(const v1::ReadEvidenceRequest& request,
                                   const Listener<v1::EvidenceChunk>& listener) const {
-  return StreamOnce(*connections_, &Stub::ReadEvidence, request, listener, /*hang_up=*/{});
+  return StreamOnce(*connections_, &Stub::ReadEvidence, request, listener, /*hang_up=*/{},
+                    StreamPace::kSteady);
 }
 
 absl::StatusOr<v1::SessionContents::Withdrawal> Daemon::WithdrawEvidence(
