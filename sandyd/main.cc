@@ -1,5 +1,6 @@
 // sandyd: the root daemon. docs/architecture.md describes its parts.
 
+#include <malloc.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
@@ -12,6 +13,7 @@
 
 #include "lib/base/default_socket.h"
 #include "lib/base/file.h"
+#include "lib/base/limits.h"
 #include "lib/base/log.h"
 #include "lib/base/time.h"
 #include "lib/base/version.h"
@@ -40,6 +42,11 @@ absl::StatusOr<UniqueFd> PrepareProcess() {
   umask(077);
   // Credentials pass through this process, so it leaves no core file.
   RETURN_IF_ERROR(Sys(prctl(PR_SET_DUMPABLE, 0), "prctl"));
+  // By default glibc makes eight arenas for each core, and raises these thresholds whenever a large
+  // block is freed. Each arena would then keep the megabytes that it once needed.
+  mallopt(M_ARENA_MAX, 4);
+  mallopt(M_MMAP_THRESHOLD, 1 * kMiB);
+  mallopt(M_TRIM_THRESHOLD, 256 * kKiB);
   rlimit files = {};
   RETURN_IF_ERROR(Sys(getrlimit(RLIMIT_NOFILE, &files), "getrlimit"));
   files.rlim_cur = files.rlim_max;

@@ -53,12 +53,11 @@ absl::Status CheckNotRefused(int socket, absl::Time deadline, const std::stop_to
 absl::StatusOr<Connection> Connect(const std::string& path, absl::Time deadline,
                                    const std::stop_token& hang_up) {
   ASSIGN_OR_RETURN(UniqueFd fd, ConnectToRoot(path));
-  RETURN_IF_ERROR(CheckNotRefused(fd.get(), deadline, hang_up));
-  ASSIGN_OR_RETURN(UniqueFd copy, Duplicate(fd.get()));
-
   // Without a lasting reference, gRPC would stop and restart its threads around every call.
   static std::once_flag started;
   std::call_once(started, grpc_init);
+  RETURN_IF_ERROR(CheckNotRefused(fd.get(), deadline, hang_up));
+  ASSIGN_OR_RETURN(UniqueFd copy, Duplicate(fd.get()));
 
   grpc::ChannelArguments arguments;
   arguments.SetMaxReceiveMessageSize(kMaxMessageBytes);

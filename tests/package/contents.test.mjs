@@ -46,7 +46,7 @@ test("the bill of materials accounts for each program and library that is not Sa
 });
 
 test("sandyctl, which opens libcurl late, looks for it among the carried libraries", async () => {
-  assert.equal(await must("patchelf", "--print-rpath", join(prefix, "bin/sandyctl")), "$ORIGIN/../libexec/sandy/lib");
+  assert.equal(await must("patchelf", "--print-rpath", join(prefix, "bin/sandyctl")), "$ORIGIN/../libexec/sandy/lib\n");
 });
 
 test("it also names what has no file of its own, with versions and licences", async () => {
