@@ -49,7 +49,7 @@ add_custom_command(
           --outfile=${runner} --bundle --external:./messages.js --format=esm --platform=node
           --keep-names --log-level=warning
   WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
-  DEPENDS node/runner.ts ${guest_sources})
+  DEPENDS node/runner.ts ${guest_sources} protobuf/package-lock.json)
 add_custom_target(sandy_guest_programs ALL DEPENDS ${guest_outputs} ${runner})
 add_dependencies(sandy_guest_programs sandy_guest_messages)
 

@@ -1,5 +1,9 @@
 #include "sandyctl/command.h"
 
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/lsan_interface.h>
+#endif
+
 #include <algorithm>
 #include <cstdlib>
 
@@ -44,6 +48,15 @@ std::pair<const CLI::App*, std::string> Chosen(const CLI::App& root) {
 std::string Choices(const CLI::App& app) {
   return absl::StrJoin(app.get_subcommands(nullptr), ", ",
                        [](std::string* out, const CLI::App* sub) { *out += sub->get_name(); });
+}
+
+// Runs no destructors, because closing a connection waits for gRPC's threads to end. No command
+// buffers its output.
+[[noreturn]] void ExitAtOnce(int code) {
+#ifdef __SANITIZE_ADDRESS__
+  __lsan_do_leak_check();
+#endif
+  std::quick_exit(code);
 }
 
 }  // namespace
@@ -146,8 +159,7 @@ void RunCommandLine(std::vector<std::string> arguments,
       misuse.empty()
           ? behaviour.action(context)
           : absl::InvalidArgumentError(absl::StrCat(misuse, ". See `", words, " --help`"));
-  // Closing the connection would wait for gRPC's threads to end. No output is buffered.
-  std::quick_exit(code.ok() ? *code : PrintError(code.status(), json, behaviour.reports_as_run));
+  ExitAtOnce(code.ok() ? *code : PrintError(code.status(), json, behaviour.reports_as_run));
 }
 
 }  // namespace sandy::ctl

@@ -1,7 +1,10 @@
 // An AWS package gives its all-in-one class, such as EC2, a method for each operation. V8 copies a prototype's layout whenever it
 // gains a property, so EC2's 900 methods take a sixth of the package's loading time. A prototype that V8 keeps as a hash table
-// takes them at once.
-import { load } from "./libraries.js";
+// gains them without copying.
+import { createRequire } from "node:module";
+
+// These are Sandy's requests and not the script's, so the policy's `libraries` must not judge them.
+const load = createRequire(import.meta.url);
 
 interface Core {
   createAggregatedClient(commands: object, client: { prototype: object }, options?: object): void;
@@ -14,7 +17,7 @@ function makeHashTable(object: object): void {
   for (const key of keys) Reflect.deleteProperty(object, key);
 }
 
-/** Loads an AWS client as `load` would, but faster. */
+/** Gives an AWS client's exports. */
 export function loadAwsClient(name: string): object {
   const core = load("@smithy/core/client") as Core;
   const { createAggregatedClient } = core;

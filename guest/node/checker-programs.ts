@@ -45,6 +45,7 @@ export class Programs {
   #spent: Snapshot[] = [];
   /** By path, for each library file that the compiler has read. */
   readonly #sizes = new Map<string, number>();
+  #latestBytes = 0;
 
   constructor(api: API, options: CompilerOptions) {
     this.#api = api;
@@ -91,8 +92,10 @@ export class Programs {
     return { snapshot, id: both.operation.createdPrograms[0].getProject().id };
   }
 
-  /** Lets go of the least recently used programs. This can wait until after the reply. */
+  /** Counts the latest program's declarations, and lets go of the oldest programs. This can wait until after the reply. */
   trim(): void {
+    const libraries = programOf(this.#kept[0]!).getSourceFileNames().filter((path) => !isOwn(path));
+    this.#latestBytes = sum(libraries.map((path) => this.#size(path)));
     this.#spent.push(...this.#kept.splice(MAX_PROGRAMS).map((kept) => kept.snapshot));
     // An update that changes nothing can give back the snapshot that it began with.
     for (const snapshot of this.#spent.splice(0)) {
@@ -102,8 +105,7 @@ export class Programs {
 
   /** Whether the compiler has read too many declarations, and a new one would need much less for the latest program. */
   isOverfull(): boolean {
-    const latest = sum(programOf(this.#kept[0]!).getSourceFileNames().map((path) => (isOwn(path) ? 0 : this.#size(path))));
-    return sum([...this.#sizes.values()]) > Math.max(MAX_DECLARATION_BYTES, latest + MIN_SAVED_BYTES);
+    return sum([...this.#sizes.values()]) > Math.max(MAX_DECLARATION_BYTES, this.#latestBytes + MIN_SAVED_BYTES);
   }
 
   #size(path: string): number {

@@ -9,6 +9,8 @@ import { Programs } from "./checker-programs.js";
 import { CheckReply, CheckRequest } from "./messages.js";
 
 const MAX_DIAGNOSTICS = 200;
+// A check that is repeated in advance delays the next request, so a slow one is not repeated.
+const MAX_RECHECK_MS = 5000;
 
 const COMPILER_OPTIONS = {
   target: "es2025",
@@ -78,6 +80,7 @@ for (;;) {
   const request = receive(CheckRequest);
   const script = join(SCRIPTS, request.script);
   const files = readFiles(request.files);
+  const started = performance.now();
   const [diagnostics, compiled] = compiler.check(script, files);
   send(CheckReply, { diagnostics: Buffer.from(diagnostics), program: Buffer.from(JSON.stringify(compiled)) });
   compiler.programs.trim();
@@ -85,7 +88,10 @@ for (;;) {
     // Go gives freed memory back only slowly and in part. The new compiler reads what the next script is likely to need.
     compiler.api.close();
     compiler = new Compiler();
-    compiler.check(script, files);
+    if (performance.now() - started < MAX_RECHECK_MS) {
+      compiler.check(script, files);
+      compiler.programs.trim();
+    }
     await new Promise(setImmediate); // Node reaps the old process only when its event loop turns.
   }
 }

@@ -15,8 +15,10 @@ export interface NamedImport {
 /** Adds the imported names to the specifier of each such import. No line or statement moves. */
 export function withNamesInSpecifiers(javaScript: string): string {
   return javaScript.replaceAll(OPENING_STATEMENT, (statement) =>
-    statement.replace(NAMED_IMPORT, (_all, start: string, list: string, library: string) => {
+    statement.replace(NAMED_IMPORT, (all, start: string, list: string, library: string) => {
       const names = new Set(list.split(",").flatMap((item) => item.match(/[\w$]+/) ?? []));
+      // Node makes these two itself.
+      if (names.has("default") || names.has("__esModule")) return all;
       return `${start}"${SCHEME}${library}?${[...names].join()}";`;
     }),
   );
@@ -29,8 +31,10 @@ export function namedImportOf(specifier: string): NamedImport | undefined {
   return { library, names: names.split(",") };
 }
 
-/** An ES module that exports these names of the CommonJS file at `path`. */
-export function moduleExporting(names: string[], path: string): string {
+/** An ES module with the imported names of the CommonJS file at `path`, which has these `exports`. */
+export function moduleFor({ library, names }: NamedImport, path: string, exports: object): string {
+  const missing = names.find((name) => !Object.hasOwn(exports, name));
+  if (missing !== undefined) throw new SyntaxError(`The module '${library}' has no export named '${missing}'`);
   const quoted = JSON.stringify(path);
   return `export const { ${names.join()} } = process.getBuiltinModule("node:module").createRequire(${quoted})(${quoted});`;
 }

@@ -6,7 +6,7 @@ import { cacheOf } from "./code-cache.js";
 import { announceNaturalEnd } from "./exit.js";
 import { type Job, SCRIPTS } from "./job.js";
 import { admitToScript } from "./libraries.js";
-import { moduleExporting, namedImportOf, withNamesInSpecifiers } from "./named-imports.js";
+import { moduleFor, namedImportOf, withNamesInSpecifiers } from "./named-imports.js";
 
 const USERS_FILE = /^file:\/\/\/workspace\/(?!node_modules\/)/;
 
@@ -28,10 +28,8 @@ function serve(program: Record<string, string>, libraries: string[]): ModuleHook
       if (USERS_FILE.test(context.parentURL ?? "")) admitToScript(asWritten, found.url, libraries);
       const path = found.url.startsWith("file:") ? fileURLToPath(found.url) : "";
       if (cacheOf(path) === undefined) return found;
-      // If a name is missing, Node is left to say so.
-      const client = named && loadAwsClient(path);
-      if (client && named.names.every((name) => Object.hasOwn(client, name))) {
-        compiled.set(specifier, moduleExporting(named.names, path));
+      if (named) {
+        compiled.set(specifier, moduleFor(named, path, loadAwsClient(path)));
         return { url: specifier, format: "module" };
       }
       // Or else Node would compile the whole file, only to learn its format.

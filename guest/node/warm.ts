@@ -74,8 +74,8 @@ function rehearsals(name: string): Step[] {
 }
 
 /**
- * Preloads a library for both `require` and `import`. `require` covers both for Sandy's own, which are ES modules, and for the
- * usual imports of an AWS client: see named-imports.ts.
+ * Preloads a library for both `require` and `import`. `require` covers both for Sandy's own, which are ES modules, and for
+ * named imports of an AWS client: see named-imports.ts.
  */
 function loading(name: string): Step[] {
   if (SANDYS_OWN.includes(name)) return [() => load(name)];

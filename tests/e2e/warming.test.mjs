@@ -113,11 +113,25 @@ console.log(typeof SQS.prototype.listQueues, Object.keys(SQS.prototype).length >
 
   const missing = await script('// @ts-ignore\nimport { SQS, NoSuchCommand } from "@aws-sdk/client-sqs";\nconsole.log(SQS.name, NoSuchCommand);');
   assert.equal(missing.stdout, "");
-  assert.match(missing.stderr, /SyntaxError: .*'NoSuchCommand'/);
+  assert.match(missing.stderr, /SyntaxError: .*'@aws-sdk\/client-sqs' .*'NoSuchCommand'/);
 });
 
 test("a script that makes much garbage fits in a small memory limit", async (t) => {
   const { snippet } = await runnerFor(t, (await startDaemon(t, { policy: grant(ALICE, "limits { memory_mb: 64 }") })).user());
   const { error, returned } = await snippet("let last; for (let i = 0; i < 3e5; i++) last = new Array(100).fill(i); return last[0];");
   assert.deepEqual([error, returned], ["", "299999"]);
+});
+
+test("a helper may import an allowed AWS client that was not preloaded, and no other", async (t) => {
+  const alice = (await startDaemon(t, { policy: grant(ALICE, 'libraries: "@aws-sdk/client-s*" limits { warm_mb: 0 }') })).user();
+  const { script } = await runnerFor(t, alice);
+  const session = await alice.session();
+  const viaHelper = (name) => {
+    const helper = `import { ${name} } from "@aws-sdk/client-${name.toLowerCase()}"; console.log(${name}.name);`;
+    const files = Object.entries({ "main.ts": 'import "./helper.js";', "helper.ts": helper });
+    return script("", { session, script: "main.ts", files: files.map(([path, text]) => ({ path, content: Buffer.from(text) })) });
+  };
+  const allowed = await viaHelper("SQS");
+  assert.deepEqual([allowed.stderr, allowed.stdout], ["", "SQS\n"]);
+  assert.match((await viaHelper("IAM")).stderr, /Module '@aws-sdk\/client-iam' not available in sandbox/);
 });

@@ -24,6 +24,7 @@ test("other imports, and text that only looks like an import, stay as they are",
   for (const source of [
     `import * as ec2 from "${EC2}";`,
     `import ec2, { EC2 } from "${EC2}";`,
+    `import { default as ec2, EC2 } from "${EC2}";`,
     `import {} from "${EC2}";`,
     `import { "EC2" as Quoted } from "${EC2}";`,
     `import { EC2 } from "${EC2}/dist-es/index.js";`,
