@@ -43,10 +43,10 @@ absl::StatusOr<UniqueFd> PrepareProcess() {
   // Credentials pass through this process, so it leaves no core file.
   RETURN_IF_ERROR(Sys(prctl(PR_SET_DUMPABLE, 0), "prctl"));
   // By default glibc makes eight arenas for each core, and raises these thresholds whenever a large
-  // block is freed. Each arena would then keep the megabytes that it once needed.
-  mallopt(M_ARENA_MAX, 4);
-  mallopt(M_MMAP_THRESHOLD, 1 * kMiB);
-  mallopt(M_TRIM_THRESHOLD, 256 * kKiB);
+  // block is freed. Each arena could then keep up to 64 MB that it once needed.
+  mallopt(M_ARENA_MAX, 2);
+  mallopt(M_MMAP_THRESHOLD, 4 * kMiB);
+  mallopt(M_TRIM_THRESHOLD, 4 * kMiB);
   rlimit files = {};
   RETURN_IF_ERROR(Sys(getrlimit(RLIMIT_NOFILE, &files), "getrlimit"));
   files.rlim_cur = files.rlim_max;
