@@ -157,7 +157,9 @@ UserPool* WarmPool::EnforceLimits() {
       continue;
     }
     user_pool.RefreshMembers(discards_);
-    warming += user_pool.warming();
+    // Only so many sandboxes warm up at once. A user's runs can starve their own for any length of
+    // time, so those are not counted, or they would keep everyone else's from starting.
+    if (!user_pool.has_runs()) warming += user_pool.warming();
   }
   while (true) {
     std::vector<PoolUsage> usages;

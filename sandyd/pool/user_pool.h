@@ -69,6 +69,7 @@ class UserPool {
 
   PoolUsage Usage(absl::Time now) const;
   bool IsIdleSince(absl::Time time) const { return running_ == 0 && last_used_ < time; }
+  bool has_runs() const { return running_ > 0; }
   size_t warming() const;
   // When the next refill may start, or the infinite future if none is wanted.
   absl::Time RefillTime() const;

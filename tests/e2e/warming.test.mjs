@@ -3,7 +3,8 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
 import { startStandIn } from "../support/aws.mjs";
-import { ALICE, grant, keepSandboxesReady, startDaemon } from "../support/daemon.mjs";
+import { ALICE, BOB, grant, keepSandboxesReady, startDaemon } from "../support/daemon.mjs";
+import { processes } from "../support/host.mjs";
 import { waitFor } from "../support/process.mjs";
 import { runnerFor } from "../support/snippets.mjs";
 
@@ -134,4 +135,23 @@ test("a helper may import an allowed AWS client that was not preloaded, and no o
   const allowed = await viaHelper("SQS");
   assert.deepEqual([allowed.stderr, allowed.stdout], ["", "SQS\n"]);
   assert.match((await viaHelper("IAM")).stderr, /Module '@aws-sdk\/client-iam' not available in sandbox/);
+});
+
+test("a busy user's sandboxes that never finish warming do not hold up another user's", async (t) => {
+  const daemon = await startDaemon(t, { policy: grant([ALICE, BOB], "limits { warm_mb: 2000 }") });
+  const [alice, bob] = [daemon.user(ALICE), daemon.user(BOB)];
+  const runners = () => processes(daemon).filter(({ command }) => /^\S*node .*runner\.js/.test(command));
+  const busy = bob.start("sandyctl", ["run", "--timeout", "600", "--code", 'console.log("on"); await new Promise(() => setInterval(Date, 1000));']);
+  t.after(() => busy.stop());
+  await waitFor("the long run", () => busy.stdout.includes("on"));
+  assert.equal((await bob.ctl("run", "--code", 'require("@kubernetes/client-node");')).code, 0);
+  // Stopping them stands in for runs that leave them no CPU time.
+  await waitFor("two sandboxes to be stopped as they warm", () => {
+    for (const { pid } of runners()) process.kill(pid, "SIGSTOP");
+    return runners().length === 3;
+  });
+  for (const { pid } of runners()) process.kill(pid, "SIGSTOP");
+
+  assert.equal((await alice.ctl("run", "--code", "1")).code, 0);
+  await untilWarm(alice);
 });

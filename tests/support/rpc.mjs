@@ -31,7 +31,7 @@ export function connectAs(user) {
 
 /** Gives `call(name, request)`, which resolves to the reply, or for a stream to all its messages. `call.client` is gRPC's own. */
 export async function rpcAs(scope, user) {
-  const relay = createServer((near) => {
+  const relay = createServer({ noDelay: true }, (near) => {
     const far = connectAs(user);
     near.on("error", () => far.destroy()).pipe(far.on("error", () => near.destroy())).pipe(near);
   });
