@@ -85,6 +85,9 @@ export class Shapes extends Map<string, Shape> {
 
   #value(name: string, type: string, depth: number): string {
     if (type.endsWith("[]")) return depth < MAX_DEPTH ? `[${this.#value(name, type.slice(0, -2), depth + 1)}]` : "[]";
+    // The items of a sparse list may be null, but not undefined.
+    const nullable = /^\((.+) \| null\)$/.exec(type);
+    if (nullable) return this.#value(name, nullable[1]!, depth);
     if (/^(Partial<)?Record</.test(type)) return "{}";
     if (/^(string|StreamingBlob)|\| string$/.test(type)) return JSON.stringify(`<${name}>`);
     if (type === "Date") return /start|from|after/i.test(name) ? "new Date(Date.now() - 3_600_000)" : "new Date()";
