@@ -1,6 +1,6 @@
 // What a daemon holds on the host, read from /proc and /sys.
 import { createHash } from "node:crypto";
-import { globSync, readFileSync, readdirSync, realpathSync } from "node:fs";
+import { globSync, readFileSync, readdirSync, realpathSync, statSync } from "node:fs";
 import { waitFor } from "./process.mjs";
 
 function attempt(read, fallback) {
@@ -64,7 +64,16 @@ export function cpuQuota(pid) {
   return parseInt(text(`/sys/fs/cgroup/${controllers}/${path}/${controllers ? "cpu.cfs_quota_us" : "cpu.max"}`)) || undefined;
 }
 
-export const descriptors = (daemon) => readdirSync(`/proc/${daemon.pid}/fd`).length;
+/** The audit log's index is not counted, because sandyd opens it only once the log has grown. */
+export function descriptors({ pid, stateDir }) {
+  const isIndex = (fd) => {
+    const [open, ...index] = [`/proc/${pid}/fd/${fd}`, ...["", "-wal", "-shm"].map((end) => `${stateDir}/audit.index${end}`)].map((path) =>
+      statSync(path, { throwIfNoEntry: false }),
+    );
+    return open && index.some((file) => file?.dev === open.dev && file.ino === open.ino);
+  };
+  return readdirSync(`/proc/${pid}/fd`).filter((fd) => !isIndex(fd)).length;
+}
 export const mounts = () => text("/proc/self/mountinfo");
 export const isAlive = (pid) => /^State:\s*[^Z]/m.test(text(`/proc/${pid}/status`));
 
