@@ -92,9 +92,11 @@ absl::StatusOr<Cancellation> CancelExecution(const Daemon& daemon, const std::st
 }
 
 std::vector<std::string> StateNames() {
-  // Every start of sandyctl needs these, and asking Protobuf would build all of its descriptors.
-  static_assert(v1::Run::Phase_MAX == v1::Run::PHASE_TIMEOUT);
-  return {"pending", "running", "completed", "failed", "cancelled", "timeout"};
+  std::vector<std::string> names;
+  for (int phase = v1::Run::PHASE_PENDING; phase <= v1::Run::Phase_MAX; ++phase) {
+    names.push_back(PhaseName(static_cast<v1::Run::Phase>(phase)));
+  }
+  return names;
 }
 
 std::string StateOf(const v1::Run& run) { return PhaseName(PhaseOf(run)); }
